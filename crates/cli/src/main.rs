@@ -1,0 +1,3 @@
+//! The warpfuse command line.
+
+fn main() {}

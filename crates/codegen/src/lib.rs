@@ -1,0 +1,1 @@
+//! Turns warpfuse specs and tile copies into CUDA source.

@@ -1,0 +1,1 @@
+//! Fusion specs, archive layouts and bounds checks of warpfuse.

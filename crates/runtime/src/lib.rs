@@ -1,0 +1,1 @@
+//! Compiler, kernel cache, memory pool and launches of warpfuse.

@@ -1,0 +1,1 @@
+//! Compresses numeric data on NVIDIA GPUs at memory speed.
