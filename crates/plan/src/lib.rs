@@ -1,1 +1,29 @@
-//! Fusion specs, archive layouts and bounds checks of warpfuse.
+//! Fusion specs, the frame layout and the bounds checks of warpfuse.
+//!
+//! Everything a back end relies on is checked here, once: a [`Descriptor`] has sizes that fit, an
+//! [`Addressing`] stays inside its buffer, and a [`Frame`] has an index that matches its payload.
+//! This crate knows nothing of CUDA or files.
+
+#![forbid(unsafe_code)]
+
+pub mod block;
+mod descriptor;
+mod dtype;
+mod error;
+mod frame;
+pub mod header;
+pub mod index;
+mod layout;
+mod spec;
+mod tiling;
+mod tolerance;
+
+pub use descriptor::{Descriptor, MAX_RANK};
+pub use dtype::{DType, Element};
+pub use error::{Error, Result};
+pub use frame::Frame;
+pub use header::Header;
+pub use layout::{Access, Addressing, Axis, Layout};
+pub use spec::{BlockShape, Coder, ExternalPredictor, Predictor, WarpFusionSpec};
+pub use tiling::{Block, Slab, Tiling};
+pub use tolerance::{Bound, Tolerance};

@@ -1,0 +1,96 @@
+//! A spec together with a shape: all that a back end needs to know before it sees data.
+
+use crate::{
+    DType, Element, Predictor, Result, Tiling, WarpFusionSpec, error::invalid, header, index,
+};
+
+/// The most axes that an array can have.
+pub const MAX_RANK: usize = 32;
+
+/// Kernels number blocks with 31 bits, which allows 2⁴¹ values in the default specs.
+const MAX_BLOCKS: usize = i32::MAX as usize;
+
+/// The least share of its blocks that an array must fill for a block shape to be chosen.
+const MIN_BLOCK_USE: f64 = 0.7;
+
+/// A spec and a shape. It fixes which kernel runs and how large its buffers must be.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Descriptor {
+    spec: WarpFusionSpec,
+    shape: Vec<usize>,
+}
+
+impl Descriptor {
+    /// Describes an array of `shape`, slowest axis first. The empty shape holds one value.
+    ///
+    /// # Errors
+    /// If the shape has more than 32 axes, or more values than can be addressed.
+    pub fn new(spec: WarpFusionSpec, shape: &[usize]) -> Result<Self> {
+        if shape.len() > MAX_RANK {
+            return Err(invalid!("the shape has {} axes; the limit is {MAX_RANK}", shape.len()));
+        }
+        // Zero extents are left out, so that no product of some of the extents can overflow, and
+        // the margin leaves room for the header and the index.
+        let n_bytes = shape
+            .iter()
+            .try_fold(spec.dtype().size(), |product, &extent| product.checked_mul(extent.max(1)));
+        let fits = n_bytes.is_some_and(|n_bytes| n_bytes <= isize::MAX as usize / 2);
+        let descriptor = Self { spec, shape: shape.to_vec() };
+        if !fits || Tiling::of(&descriptor).n_blocks() > MAX_BLOCKS {
+            return Err(invalid!("the shape {shape:?} is too large for one frame"));
+        }
+        Ok(descriptor)
+    }
+
+    /// Describes an array with the Lorenzo predictor of the most axes whose blocks it fills well.
+    /// Its frame is never longer than 1.01 × the raw bytes + 1 KiB.
+    ///
+    /// # Errors
+    /// As for [`Descriptor::new`].
+    pub fn auto(dtype: DType, shape: &[usize]) -> Result<Self> {
+        let with = |predictor| Self::new(WarpFusionSpec::new(dtype, predictor), shape);
+        let fills_blocks = |descriptor: &Self| {
+            let tiling = Tiling::of(descriptor);
+            let capacity = tiling.n_blocks() as f64 * tiling.block_len() as f64;
+            descriptor.n_values() as f64 > MIN_BLOCK_USE * capacity
+        };
+        [Predictor::Lorenzo3D, Predictor::Lorenzo2D]
+            .into_iter()
+            .find_map(|predictor| with(predictor).ok().filter(fills_blocks))
+            .map_or_else(|| with(Predictor::Lorenzo1D), Ok)
+    }
+
+    /// The spec.
+    pub fn spec(&self) -> &WarpFusionSpec {
+        &self.spec
+    }
+
+    /// The extents, slowest axis first.
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    /// The number of values.
+    pub fn n_values(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    /// The bytes that the values take uncompressed.
+    pub fn raw_len(&self) -> usize {
+        self.n_values() * self.spec.dtype().size()
+    }
+
+    /// The most bytes that a frame can take, whatever the values and the bound.
+    pub fn max_frame_len(&self) -> usize {
+        header::len(self) + index::len(Tiling::of(self).n_blocks()) + self.raw_len()
+    }
+
+    /// Checks that the values are of type `T`.
+    #[doc(hidden)]
+    pub fn check_element<T: Element>(&self) -> Result<()> {
+        match self.spec.dtype() {
+            dtype if dtype == T::DTYPE => Ok(()),
+            dtype => Err(invalid!("the array holds {dtype}, but the buffer holds {}", T::DTYPE)),
+        }
+    }
+}

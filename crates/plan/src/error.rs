@@ -1,0 +1,42 @@
+//! Errors, sorted by what the caller can do about them.
+
+/// The result of checking an argument or a frame.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Why an argument or a frame was refused.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// The call is wrong, whatever the data.
+    #[error("{0}")]
+    InvalidArgument(String),
+    /// The frame does not fit the buffer meant for it.
+    #[error("the frame needs {needed} bytes, but the output has {available}")]
+    OutputTooSmall {
+        /// The frame's length in bytes.
+        needed: u64,
+        /// The buffer's length in bytes.
+        available: u64,
+    },
+    /// The frame ends early.
+    #[error("the frame is cut short: it needs {needed} bytes, but only {available} are there")]
+    Truncated {
+        /// The least length that the frame can have, in bytes.
+        needed: u64,
+        /// The bytes given.
+        available: u64,
+    },
+    /// The frame contradicts the format.
+    #[error("the frame is damaged: {0}")]
+    Corrupt(String),
+    /// The frame uses a version, id or flag that this build does not know.
+    #[error("{0} is unknown to this version of warpfuse; the frame is newer, or damaged")]
+    Unsupported(String),
+}
+
+macro_rules! invalid {
+    ($($message:tt)*) => { $crate::Error::InvalidArgument(format!($($message)*)) };
+}
+macro_rules! corrupt {
+    ($($message:tt)*) => { $crate::Error::Corrupt(format!($($message)*)) };
+}
+pub(crate) use {corrupt, invalid};

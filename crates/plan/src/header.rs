@@ -1,0 +1,213 @@
+//! The frame header. `docs/format.md` gives its layout.
+
+use crate::{
+    BlockShape, Coder, DType, Descriptor, Error, ExternalPredictor, MAX_RANK, Predictor, Result,
+    Tiling, WarpFusionSpec, error::corrupt, index,
+};
+
+const MAGIC: [u8; 4] = *b"WFAR";
+const VERSION: u8 = 1;
+const GRID_QUANTISER: u8 = 0;
+const EXTERNAL_PREDICTOR: u8 = 255;
+
+const DTYPES: &[(u8, DType)] = &[(0, DType::F32), (1, DType::F64)];
+const CODERS: &[(u8, Coder)] = &[(0, Coder::Fast)];
+const BLOCK_SHAPES: &[(u8, BlockShape)] =
+    &[(0, BlockShape::Line), (1, BlockShape::Square), (2, BlockShape::Cube)];
+const PREDICTORS: &[(u8, Predictor)] = &[
+    (0, Predictor::None),
+    (1, Predictor::Lorenzo1D),
+    (2, Predictor::Lorenzo2D),
+    (3, Predictor::Lorenzo3D),
+];
+
+/// The flag that says the fill field is in use.
+pub const FLAG_FILL: u32 = 1;
+/// The byte offset of the flags. From here to [`SHAPE_AT`], a header depends on the call and the
+/// data; all its other bytes follow from the descriptor.
+pub const FLAGS_AT: usize = 12;
+/// The byte offset of the frame's length.
+pub const FRAME_LEN_AT: usize = 16;
+/// The byte offset of the absolute bound.
+pub const BOUND_AT: usize = 24;
+/// The byte offset of the extents.
+pub const SHAPE_AT: usize = 40;
+/// The most bytes that a header takes.
+pub const MAX_LEN: usize = SHAPE_AT + 8 * MAX_RANK + 8 + ExternalPredictor::MAX_NAME_LEN;
+
+/// Bytes in the header of a frame of `descriptor`.
+pub fn len(descriptor: &Descriptor) -> usize {
+    let external_len = match descriptor.spec().predictor() {
+        Predictor::External(external) => 8 + external.name().len().next_multiple_of(4),
+        _ => 0,
+    };
+    SHAPE_AT + 8 * descriptor.shape().len() + external_len
+}
+
+/// What a frame says of itself.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Header {
+    /// The spec and the shape.
+    pub descriptor: Descriptor,
+    /// The bytes in the frame, this header included.
+    pub frame_len: usize,
+    /// The absolute bound that the frame keeps; 0 if it is lossless.
+    pub bound: f64,
+    /// The bits of the declared fill value.
+    pub fill_bits: Option<u64>,
+}
+
+impl Header {
+    /// The header of a frame whose blocks take `payload_len` bytes.
+    pub fn new(
+        descriptor: Descriptor,
+        bound: f64,
+        fill_bits: Option<u64>,
+        payload_len: usize,
+    ) -> Self {
+        let mut header = Self { descriptor, frame_len: 0, bound, fill_bits };
+        header.frame_len = header.payload_at() + payload_len;
+        header
+    }
+
+    /// The byte offset of the first block, which follows the header and the index.
+    pub fn payload_at(&self) -> usize {
+        len(&self.descriptor) + index::len(Tiling::of(&self.descriptor).n_blocks())
+    }
+
+    /// Writes the header and the index of blocks with these sizes.
+    ///
+    /// # Panics
+    /// If `frame` is shorter than [`Header::payload_at`].
+    pub fn write_with_index(&self, block_words: &[u16], frame: &mut [u8]) {
+        let (header, index) = frame[..self.payload_at()].split_at_mut(len(&self.descriptor));
+        header.copy_from_slice(&self.to_bytes());
+        index::write(block_words, index);
+    }
+
+    /// The header alone.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let (spec, shape) = (self.descriptor.spec(), self.descriptor.shape());
+        let mut bytes = Vec::with_capacity(len(&self.descriptor));
+        bytes.extend(MAGIC);
+        bytes.extend([
+            VERSION,
+            id_of(DTYPES, &spec.dtype()),
+            GRID_QUANTISER,
+            match spec.predictor() {
+                Predictor::External(_) => EXTERNAL_PREDICTOR,
+                built_in => id_of(PREDICTORS, built_in),
+            },
+            id_of(CODERS, &spec.coder()),
+            id_of(BLOCK_SHAPES, &spec.predictor().block_shape()),
+            spec.elems_per_lane() as u8,
+            shape.len() as u8,
+        ]);
+        bytes.extend(self.fill_bits.map_or(0, |_| FLAG_FILL).to_le_bytes());
+        bytes.extend((self.frame_len as u64).to_le_bytes());
+        bytes.extend(self.bound.to_le_bytes());
+        bytes.extend(self.fill_bits.unwrap_or(0).to_le_bytes());
+        bytes.extend(shape.iter().flat_map(|&extent| (extent as u64).to_le_bytes()));
+        if let Predictor::External(external) = spec.predictor() {
+            bytes.extend(external.version().to_le_bytes());
+            bytes.extend((external.name().len() as u32).to_le_bytes());
+            bytes.extend(external.name().bytes());
+        }
+        bytes.resize(len(&self.descriptor), 0);
+        bytes
+    }
+
+    /// Reads and checks the header at the start of `bytes`, of which [`MAX_LEN`] are enough.
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        let mut reader = Reader { bytes, at: 0 };
+        if reader.array()? != MAGIC {
+            return Err(corrupt!("it does not start with \"WFAR\""));
+        }
+        let [version, dtype, quantiser, predictor, coder, block_shape, elems_per_lane, rank] =
+            reader.array()?;
+        by_id("frame version", &[(VERSION, ())], version)?;
+        by_id("quantiser", &[(GRID_QUANTISER, ())], quantiser)?;
+        let dtype = by_id("type", DTYPES, dtype)?;
+        let coder = by_id("coder", CODERS, coder)?;
+        let block_shape = by_id("block shape", BLOCK_SHAPES, block_shape)?;
+        let flags = u32::from_le_bytes(reader.array()?);
+        if flags & !FLAG_FILL != 0 {
+            return Err(Error::Unsupported(format!("flag {:#x}", flags & !FLAG_FILL)));
+        }
+        let frame_len = reader.size()?;
+        let bound = f64::from_le_bytes(reader.array()?);
+        let fill_bits = Some(u64::from_le_bytes(reader.array()?)).filter(|_| flags == FLAG_FILL);
+        let shape = (0..rank).map(|_| reader.size()).collect::<Result<Vec<_>>>()?;
+        let predictor = match predictor {
+            EXTERNAL_PREDICTOR => Predictor::External(reader.external(block_shape)?),
+            id => by_id("predictor", PREDICTORS, id)?,
+        };
+        if predictor.block_shape() != block_shape {
+            return Err(corrupt!("predictor {predictor} does not use {block_shape:?} blocks"));
+        }
+        let descriptor = WarpFusionSpec::new(dtype, predictor)
+            .with_coder(coder)
+            .with_elems_per_lane(elems_per_lane.into())
+            .and_then(|spec| Descriptor::new(spec, &shape))
+            .map_err(|error| corrupt!("{error}"))?;
+        Self { descriptor, frame_len, bound, fill_bits }.checked()
+    }
+
+    fn checked(self) -> Result<Self> {
+        if !(self.bound.is_finite() && self.bound.is_sign_positive()) {
+            return Err(corrupt!("its bound is {}", self.bound));
+        }
+        let possible = self.payload_at()..=self.descriptor.max_frame_len();
+        if !possible.contains(&self.frame_len) || !self.frame_len.is_multiple_of(4) {
+            let len = self.frame_len;
+            return Err(corrupt!("its length is {len}, not a multiple of 4 in {possible:?}"));
+        }
+        Ok(self)
+    }
+}
+
+fn id_of<T: PartialEq>(table: &[(u8, T)], value: &T) -> u8 {
+    table.iter().find(|(_, known)| known == value).expect("every variant has an id").0
+}
+
+fn by_id<T: Clone>(kind: &str, table: &[(u8, T)], id: u8) -> Result<T> {
+    match table.iter().find(|(known, _)| *known == id) {
+        Some((_, value)) => Ok(value.clone()),
+        None => Err(Error::Unsupported(format!("{kind} {id}"))),
+    }
+}
+
+struct Reader<'a> {
+    bytes: &'a [u8],
+    at: usize,
+}
+
+impl<'a> Reader<'a> {
+    fn take(&mut self, len: usize) -> Result<&'a [u8]> {
+        let field = self.bytes.get(self.at..self.at + len).ok_or(Error::Truncated {
+            needed: (self.at + len) as u64,
+            available: self.bytes.len() as u64,
+        })?;
+        self.at += len;
+        Ok(field)
+    }
+
+    fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
+        self.take(N).map(|field| std::array::from_fn(|i| field[i]))
+    }
+
+    fn size(&mut self) -> Result<usize> {
+        let size = u64::from_le_bytes(self.array()?);
+        usize::try_from(size).map_err(|_| corrupt!("the size {size} cannot be addressed"))
+    }
+
+    fn external(&mut self, block_shape: BlockShape) -> Result<ExternalPredictor> {
+        let version = u32::from_le_bytes(self.array()?);
+        let name_len = u32::from_le_bytes(self.array()?) as usize;
+        if name_len > ExternalPredictor::MAX_NAME_LEN {
+            return Err(corrupt!("its predictor's name has {name_len} bytes"));
+        }
+        let name = String::from_utf8_lossy(&self.take(name_len.next_multiple_of(4))?[..name_len]);
+        ExternalPredictor::new(&name, version, block_shape).map_err(|error| corrupt!("{error}"))
+    }
+}
