@@ -1,1 +1,3 @@
 //! End-to-end tests and the kernel emulator.
+
+pub mod emulator;

@@ -1,0 +1,3 @@
+//! Kernels run in the emulator.
+
+mod emulator;
