@@ -1,3 +1,34 @@
-//! Development tasks of warpfuse.
+//! Development tasks of warpfuse. Each subcommand has a file of its own.
 
-fn main() {}
+mod gpu_test;
+mod lint;
+mod nvrtc;
+mod test;
+mod workspace;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Development tasks of warpfuse.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Run every test that needs no GPU, fetching NVRTC if there is none.
+    Test(test::Args),
+    /// Check formatting, clippy and the API documentation.
+    Lint,
+    /// Build a folder that runs the GPU tests on a host with no Rust.
+    GpuTest(gpu_test::Args),
+}
+
+fn main() -> ExitCode {
+    let result = match Task::parse() {
+        Task::Test(args) => test::run(args),
+        Task::Lint => lint::run(),
+        Task::GpuTest(args) => gpu_test::run(args),
+    };
+    let Err(error) = result else { return ExitCode::SUCCESS };
+    eprintln!("error: {error:#}");
+    ExitCode::FAILURE
+}

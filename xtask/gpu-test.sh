@@ -1,0 +1,90 @@
+#!/usr/bin/env bash
+# The run.sh of the folder that `cargo xtask gpu-test` builds.
+set -uo pipefail
+
+usage() {
+  cat <<'END'
+usage: run.sh [--sanitize[=TOOL]] [FILTER | TEST-OPTION]...
+
+With no arguments, runs the GPU tests, the examples and the command line on a sample.
+Filters and options such as --nocapture go to the test binary, and only it runs.
+
+--sanitize runs the selected tests whose names contain "sanitize" under compute-sanitizer's
+memcheck and racecheck, or under one TOOL.
+
+The host needs an NVIDIA driver and NVRTC. Set WARPFUSE_NVRTC if `bin/warpfuse doctor` finds none.
+END
+}
+
+die() {
+  echo "run.sh: $*" >&2
+  exit 1
+}
+
+# Runs a command and carries on if it fails.
+failed=()
+step() {
+  echo "== $1" >&2
+  "${@:2}" || failed+=("$1")
+}
+
+# Tests and examples start in the same relative folders as under Cargo.
+in_tests() { (cd tests && "$@"); }
+
+command_line() {
+  local sample=tests/samples/relief.npy device
+  for device in cuda cpu; do
+    warpfuse compress $sample -o "$scratch/$device.wf" --rel 1e-3 --device $device || return
+  done
+  cmp "$scratch/cuda.wf" "$scratch/cpu.wf" && warpfuse verify $sample "$scratch/cuda.wf" --device cuda
+}
+
+tools=()
+test_args=()
+for arg in "$@"; do
+  case $arg in
+    -h | --help) usage && exit ;;
+    --sanitize) tools+=(memcheck racecheck) ;;
+    --sanitize=*) tools+=("${arg#*=}") ;;
+    *) test_args+=("$arg") ;;
+  esac
+done
+
+cd "$(dirname "$(readlink -f "$0")")" || exit
+bundle=$PWD
+PATH=$bundle/bin:$PATH:${CUDA_HOME:-/usr/local/cuda}/bin
+
+if ! nvidia-smi -L 2>/dev/null | grep '^GPU' >&2 && ! compgen -G '/dev/nvidia[0-9]*' >/dev/null; then
+  die "no NVIDIA GPU found: nvidia-smi lists none, and there is no /dev/nvidia0"
+fi
+
+scratch=$(mktemp -d) || exit
+trap 'rm -rf "$scratch"' EXIT
+export WARPFUSE_CACHE_DIR=${WARPFUSE_CACHE_DIR:-$scratch/cache}
+
+gpu_tests=("$bundle/bin/gpu" --ignored)
+listing=$("${gpu_tests[@]}" --list "${test_args[@]}") || die "cannot list the tests"
+selected=$(sed -n 's/: test$//p' <<<"$listing")
+[[ $selected ]] || die "no GPU test matches: ${test_args[*]}"
+
+if ((${#tools[@]})); then
+  command -v compute-sanitizer >/dev/null || die "compute-sanitizer is not on PATH or in CUDA_HOME"
+  mapfile -t names < <(grep sanitize <<<"$selected")
+  ((${#names[@]})) || die "no selected test has \"sanitize\" in its name"
+  for tool in "${tools[@]}"; do
+    # The tests check the driver's statuses themselves, and provoke some errors on purpose.
+    step "$tool" in_tests compute-sanitizer --tool "$tool" --error-exitcode 1 \
+      --report-api-errors no "${gpu_tests[@]}" --test-threads 1 --exact "${names[@]}"
+  done
+else
+  step tests in_tests "${gpu_tests[@]}" "${test_args[@]}"
+fi
+
+if (($# == 0)); then
+  shopt -s nullglob
+  for example in examples/*; do step "$example" "$example"; done
+  step "command line" command_line
+fi
+
+((${#failed[@]} == 0)) || die "failed:$(printf ' [%s]' "${failed[@]}")"
+echo "run.sh: all passed" >&2
