@@ -1,1 +1,32 @@
-//! The CPU twin of the warpfuse kernels.
+//! The CPU twin of the warpfuse kernels: it reads and writes the same frames, byte for byte.
+//!
+//! A block passes through the same stages as on a GPU, each in a module of its own:
+//!
+//! ```text
+//! buffer ─view─ values ─quantiser─ codes ─predictor─ residuals ─coder─ words
+//! ```
+//!
+//! Calls run on the current rayon pool. What they write does not depend on its size or on the CPU.
+
+mod code;
+mod coder;
+mod compress;
+mod decoder;
+mod decompress;
+mod encoder;
+mod exceptions;
+mod float;
+mod geometry;
+mod grid;
+mod predictor;
+mod quantiser;
+mod range;
+mod twin;
+mod view;
+mod words;
+
+pub use code::Code;
+pub use compress::{compress, compress_into};
+pub use decompress::decompress;
+pub use range::value_range;
+pub use twin::{BlockPredictor, PredictorTwin};

@@ -1,0 +1,112 @@
+//! The integers that predictors work on.
+
+use std::{
+    fmt::Debug,
+    ops::{BitAnd, BitOr, BitXor, Not, Shl, Shr},
+};
+
+/// A quantised value or a residual: an unsigned integer as wide as the element, which holds a
+/// signed number in two's complement. `Ord` and `>>` treat it as unsigned. The trait is sealed.
+pub trait Code:
+    Copy
+    + Debug
+    + Default
+    + Ord
+    + Send
+    + Sync
+    + 'static
+    + Not<Output = Self>
+    + BitAnd<Output = Self>
+    + BitOr<Output = Self>
+    + BitXor<Output = Self>
+    + Shl<u32, Output = Self>
+    + Shr<u32, Output = Self>
+    + sealed::Sealed
+{
+    /// The width in bits.
+    const BITS: u32;
+    /// 0.
+    const ZERO: Self;
+    /// 1.
+    const ONE: Self;
+
+    /// The low bits of `value`.
+    fn truncate(value: u64) -> Self;
+    /// The code, extended with zeros.
+    fn to_u64(self) -> u64;
+    /// The sum, wrapping around.
+    #[must_use]
+    fn wrapping_add(self, other: Self) -> Self;
+    /// The difference, wrapping around.
+    #[must_use]
+    fn wrapping_sub(self, other: Self) -> Self;
+    /// The product, wrapping around.
+    #[must_use]
+    fn wrapping_mul(self, other: Self) -> Self;
+    /// The negation, wrapping around.
+    #[must_use]
+    fn wrapping_neg(self) -> Self;
+    /// A shift right by `n_bits`, less than [`Code::BITS`], that copies the sign bit.
+    #[must_use]
+    fn signed_shr(self, n_bits: u32) -> Self;
+    /// Whether `self < other` as signed numbers.
+    fn signed_lt(self, other: Self) -> bool;
+}
+
+macro_rules! code {
+    ($unsigned:ty, $signed:ty) => {
+        impl sealed::Sealed for $unsigned {}
+
+        impl Code for $unsigned {
+            const BITS: u32 = Self::BITS;
+            const ZERO: Self = 0;
+            const ONE: Self = 1;
+
+            #[inline(always)]
+            fn truncate(value: u64) -> Self {
+                value as Self
+            }
+            #[inline(always)]
+            fn to_u64(self) -> u64 {
+                self.into()
+            }
+            #[inline(always)]
+            fn wrapping_add(self, other: Self) -> Self {
+                self.wrapping_add(other)
+            }
+            #[inline(always)]
+            fn wrapping_sub(self, other: Self) -> Self {
+                self.wrapping_sub(other)
+            }
+            #[inline(always)]
+            fn wrapping_mul(self, other: Self) -> Self {
+                self.wrapping_mul(other)
+            }
+            #[inline(always)]
+            fn wrapping_neg(self) -> Self {
+                self.wrapping_neg()
+            }
+            #[inline(always)]
+            fn signed_shr(self, n_bits: u32) -> Self {
+                (self as $signed >> n_bits) as Self
+            }
+            #[inline(always)]
+            fn signed_lt(self, other: Self) -> bool {
+                (self as $signed) < other as $signed
+            }
+        }
+    };
+}
+
+code!(u32, i32);
+code!(u64, i64);
+
+/// All ones if `code` is negative, or else zero.
+#[inline(always)]
+pub(crate) fn sign_mask<C: Code>(code: C) -> C {
+    code.signed_shr(C::BITS - 1)
+}
+
+mod sealed {
+    pub trait Sealed {}
+}

@@ -1,0 +1,107 @@
+//! Transposes the 32 × 32 bits of every brick at once: slots become planes, and planes slots.
+//!
+//! A transpose is five exchanges, in any order, each of which swaps one bit of the row's number
+//! with the same bit of the bit's number. Planes that are known to be zero make the widest
+//! exchanges one-sided, and leave fewer rows for the rest.
+
+use std::iter::zip;
+
+use crate::geometry::{Matrix, Row};
+
+/// Turns a row for each slot into a row for each plane. No word may have more than `n_planes` bits,
+/// and the rows from `n_planes` on are left with no meaning.
+#[inline(always)]
+pub(crate) fn to_planes(matrix: &mut Matrix, n_planes: usize) {
+    if n_planes <= 16 {
+        fold::<16>(matrix)
+    } else {
+        exchange::<16>(matrix)
+    }
+    if n_planes <= 8 {
+        fold::<8>(matrix)
+    } else {
+        exchange::<8>(rows(matrix, n_planes, 16))
+    }
+    exchange_in_bytes(rows(matrix, n_planes, 8));
+}
+
+/// The inverse of [`to_planes`]. It does not read the rows from `n_planes` on.
+#[inline(always)]
+pub(crate) fn to_slots(matrix: &mut Matrix, n_planes: usize) {
+    let n_rows = n_planes.next_power_of_two().max(8);
+    matrix[n_planes..n_rows].fill([0; _]);
+    exchange_in_bytes(rows(matrix, n_planes, 8));
+    if n_planes <= 8 {
+        unfold::<8>(matrix)
+    } else {
+        exchange::<8>(rows(matrix, n_planes, 16))
+    }
+    if n_planes <= 16 { unfold::<16>(matrix) } else { exchange::<16>(matrix) }
+}
+
+/// The whole groups of `group_len` rows that hold the planes.
+#[inline(always)]
+fn rows(matrix: &mut Matrix, n_planes: usize, group_len: usize) -> &mut [Row] {
+    &mut matrix[..n_planes.next_multiple_of(group_len)]
+}
+
+/// The bits whose number has bit `distance` clear.
+const fn low_bits(distance: usize) -> u32 {
+    u32::MAX / ((1 << distance) + 1)
+}
+
+#[inline(always)]
+fn swap_bits(low: u32, high: u32, distance: usize) -> (u32, u32) {
+    let mask = low_bits(distance);
+    (low & mask | high << distance & !mask, low >> distance & mask | high & !mask)
+}
+
+#[inline(always)]
+fn exchange<const DISTANCE: usize>(rows: &mut [Row]) {
+    for group in rows.chunks_exact_mut(2 * DISTANCE) {
+        let (low, high) = group.split_at_mut(DISTANCE);
+        for (low, high) in zip(low.as_flattened_mut(), high.as_flattened_mut()) {
+            (*low, *high) = swap_bits(*low, *high, DISTANCE);
+        }
+    }
+}
+
+/// The three narrowest exchanges, on eight rows at a time so that they stay in registers.
+#[inline(always)]
+fn exchange_in_bytes(rows: &mut [Row]) {
+    for group in rows.as_chunks_mut::<8>().0 {
+        for brick_idx in 0..group[0].len() {
+            let mut words = [0; 8];
+            for (word, row) in zip(&mut words, &*group) {
+                *word = row[brick_idx];
+            }
+            for (distance, lows) in [(4, [0, 1, 2, 3]), (2, [0, 1, 4, 5]), (1, [0, 2, 4, 6])] {
+                for low in lows {
+                    let high = low + distance;
+                    (words[low], words[high]) = swap_bits(words[low], words[high], distance);
+                }
+            }
+            for (word, row) in zip(words, &mut *group) {
+                row[brick_idx] = word;
+            }
+        }
+    }
+}
+
+/// An exchange that would leave its high rows zero, and so does not write them.
+#[inline(always)]
+fn fold<const DISTANCE: usize>(matrix: &mut Matrix) {
+    let (low, high) = matrix[..2 * DISTANCE].split_at_mut(DISTANCE);
+    for (low, high) in zip(low.as_flattened_mut(), high.as_flattened()) {
+        *low |= high << DISTANCE;
+    }
+}
+
+/// An exchange that takes its high rows to be zero.
+#[inline(always)]
+fn unfold<const DISTANCE: usize>(matrix: &mut Matrix) {
+    let (low, high) = matrix[..2 * DISTANCE].split_at_mut(DISTANCE);
+    for (low, high) in zip(low.as_flattened_mut(), high.as_flattened_mut()) {
+        (*low, *high) = swap_bits(*low, 0, DISTANCE);
+    }
+}

@@ -1,0 +1,170 @@
+//! Arrays to frames.
+//!
+//! Threads encode a *wave* of consecutive blocks into buffers of their own, which are then copied
+//! into the frame and used again. So the memory needed does not grow with the array, apart from two
+//! bytes for each block.
+
+use std::ops::Range;
+
+use bytemuck::cast_slice;
+use rayon::prelude::*;
+use warpfuse_plan::{Bound, DType, Descriptor, Element, Error, Header, Layout, Result, Tolerance};
+
+use crate::{
+    PredictorTwin,
+    encoder::{Encoder, Stages},
+    float::{Float, unsupported},
+    geometry::Geometry,
+    predictor::Predictor,
+    quantiser::Quantiser,
+    range,
+    view::View,
+    words::{Word, words_in},
+};
+
+/// Values that a thread encodes or decodes at a time.
+pub(crate) const TASK_LEN: usize = 1 << 16;
+/// Tasks in a wave for each thread, so that a slow one holds up the others less.
+const TASKS_PER_THREAD: usize = 4;
+
+/// Compresses the array that `layout` places in `values`. `twin` is given exactly if the
+/// descriptor's predictor is external.
+///
+/// # Errors
+/// If `T`, the layout or the twin does not fit the descriptor.
+pub fn compress<T: Element>(
+    descriptor: &Descriptor,
+    tolerance: &Tolerance,
+    values: &[T],
+    layout: &Layout,
+    twin: Option<&PredictorTwin>,
+) -> Result<Vec<u8>> {
+    descriptor.check_element::<T>()?;
+    View::new(descriptor, layout, values)?;
+    // Pages that are never written are never backed by memory.
+    let max_len = descriptor.max_frame_len();
+    let mut frame = bytemuck::try_zeroed_vec(max_len).map_err(|()| {
+        Error::InvalidArgument(format!("there is no memory for a frame of up to {max_len} bytes"))
+    })?;
+    let frame_len = compress_into(descriptor, tolerance, values, layout, twin, &mut frame)?;
+    frame.truncate(frame_len);
+    frame.shrink_to_fit();
+    Ok(frame)
+}
+
+/// Like [`compress`], but writes the frame at the start of `out` and returns its length. No byte
+/// after the frame is touched. [`Descriptor::max_frame_len`] bytes are always enough.
+///
+/// # Errors
+/// As for [`compress`], or [`Error::OutputTooSmall`] with the frame's exact length. What `out` holds
+/// then means nothing.
+pub fn compress_into<T: Element>(
+    descriptor: &Descriptor,
+    tolerance: &Tolerance,
+    values: &[T],
+    layout: &Layout,
+    twin: Option<&PredictorTwin>,
+    out: &mut [u8],
+) -> Result<usize> {
+    descriptor.check_element::<T>()?;
+    let job = Job { descriptor, tolerance, layout, twin };
+    match T::DTYPE {
+        DType::F32 => job.run_f32(cast_slice(values), out),
+        DType::F64 => job.run_f64(cast_slice(values), out),
+        _ => Err(unsupported::<T>()),
+    }
+}
+
+struct Job<'a> {
+    descriptor: &'a Descriptor,
+    tolerance: &'a Tolerance,
+    layout: &'a Layout,
+    twin: Option<&'a PredictorTwin>,
+}
+
+impl Job<'_> {
+    // These two are not generic, so the codec is compiled once, here, and not in each caller.
+    fn run_f32(&self, values: &[f32], out: &mut [u8]) -> Result<usize> {
+        self.run(values, out)
+    }
+
+    fn run_f64(&self, values: &[f64], out: &mut [u8]) -> Result<usize> {
+        self.run(values, out)
+    }
+
+    fn run<F: Float>(&self, values: &[F], out: &mut [u8]) -> Result<usize> {
+        let (spec, fill_bits) = (self.descriptor.spec(), self.tolerance.fill_bits());
+        let predictor = Predictor::of::<F>(spec, self.twin)?;
+        let view = View::new(self.descriptor, self.layout, values)?;
+        let bound = self.tolerance.bound().resolve(match (self.tolerance.bound(), self.layout) {
+            (Bound::Relative(_), Layout::Dense) => range::of_slice(values, fill_bits),
+            (Bound::Relative(_), _) => range::of_view(&view, fill_bits),
+            _ => None,
+        });
+        let quantiser = Quantiser::new(bound, fill_bits);
+        let stages = Stages { geometry: Geometry::of(spec), quantiser, predictor };
+
+        let mut header = Header::new(self.descriptor.clone(), bound, fill_bits, 0);
+        let payload = out.get_mut(header.payload_at()..).unwrap_or_default();
+        let block_words = encode_payload(&stages, &view, payload);
+        header.frame_len += block_words.iter().map(|&size| 4 * usize::from(size)).sum::<usize>();
+        if header.frame_len > out.len() {
+            let (needed, available) = (header.frame_len as u64, out.len() as u64);
+            return Err(Error::OutputTooSmall { needed, available });
+        }
+        header.write_with_index(&block_words, out);
+        Ok(header.frame_len)
+    }
+}
+
+/// Writes the blocks end to end, for as long as they fit, and returns the size of each.
+fn encode_payload<F: Float>(
+    stages: &Stages<F>,
+    view: &View<F>,
+    mut payload: &mut [u8],
+) -> Vec<u16> {
+    let (n_blocks, block_len) = (view.map.tiling.n_blocks(), view.map.tiling.block_len());
+    let task_blocks = (TASK_LEN / block_len).min(n_blocks).max(1);
+    let n_tasks = match rayon::current_num_threads() {
+        // Rayon runs a single task on the calling thread.
+        1 => 1,
+        n_threads => (n_threads * TASKS_PER_THREAD).min(n_blocks / task_blocks).max(1),
+    };
+    let buffer_words = task_blocks * block_len * words_in::<F::Code>();
+    let mut buffers: Vec<Vec<Word>> = (0..n_tasks).map(|_| vec![[0; 4]; buffer_words]).collect();
+    let mut block_words = vec![0; n_blocks];
+
+    for (wave_idx, sizes) in block_words.chunks_mut(n_tasks * task_blocks).enumerate() {
+        let tasks = sizes.par_chunks_mut(task_blocks).zip(&mut buffers).enumerate();
+        let parts: Vec<&[u8]> = tasks
+            .map(|(task_idx, (sizes, buffer))| {
+                let first = (wave_idx * n_tasks + task_idx) * task_blocks;
+                let n_words =
+                    encode_blocks(stages, view, first..first + sizes.len(), sizes, buffer);
+                buffer[..n_words].as_flattened()
+            })
+            .collect();
+        let place = |part: &&[u8]| payload.split_off_mut(..part.len());
+        let places: Vec<&mut [u8]> = parts.iter().map_while(place).collect();
+        places.into_par_iter().zip(parts).for_each(|(place, part)| place.copy_from_slice(part));
+    }
+    block_words
+}
+
+/// Writes blocks into `buffer` and their sizes into `sizes`, and returns the sum of those.
+fn encode_blocks<F: Float>(
+    stages: &Stages<F>,
+    view: &View<F>,
+    blocks: Range<usize>,
+    sizes: &mut [u16],
+    buffer: &mut [Word],
+) -> usize {
+    let mut encoder = Encoder::new(stages);
+    let mut end = 0;
+    for (block_idx, size) in blocks.zip(sizes) {
+        let n_words = encoder.encode(view, &view.map.tiling.block(block_idx), &mut buffer[end..]);
+        *size = n_words as u16;
+        end += n_words;
+    }
+    end
+}

@@ -1,0 +1,80 @@
+//! One block from untrusted words to values.
+
+use std::{cmp::Ordering, iter::zip};
+
+use warpfuse_plan::{
+    Block,
+    block::{HEAD_EXCEPTIONS, HEAD_OUTER, HEAD_RESERVED, HEAD_SHARED_EXCEPTION},
+};
+
+use crate::{
+    coder::Planes,
+    encoder::Stages,
+    exceptions::Exceptions,
+    float::Float,
+    geometry::Buffer,
+    words::{Fault, Reader, Word, load, words_in},
+};
+
+/// Decodes blocks on one thread.
+pub(crate) struct Decoder<'a, F: Float> {
+    stages: &'a Stages<F>,
+    values: Buffer<F>,
+    codes: Buffer<F::Code>,
+    planes: Planes,
+}
+
+impl<'a, F: Float> Decoder<'a, F> {
+    pub fn new(stages: &'a Stages<F>) -> Self {
+        Self { stages, values: Buffer::default(), codes: Buffer::default(), planes: Planes::new() }
+    }
+
+    /// The values of a block in row-major order. Those at padding mean nothing.
+    #[inline(always)]
+    pub fn decode(&mut self, block: &Block, words: &[Word]) -> Result<&[F], Fault> {
+        let raw_words = block.n_values() * words_in::<F::Code>();
+        let zero_head_and_anchor = &[[0; 4]; 3][..1 + words_in::<F::Code>()];
+        match words.len().cmp(&raw_words) {
+            Ordering::Less => {
+                self.decode_coded(if words.is_empty() { zero_head_and_anchor } else { words })?;
+            }
+            Ordering::Equal => self.decode_raw(block, words),
+            Ordering::Greater => return Err(Fault::TooLarge { n_words: words.len(), raw_words }),
+        }
+        Ok(&*self.values)
+    }
+
+    #[inline(always)]
+    fn decode_coded(&mut self, words: &[Word]) -> Result<(), Fault> {
+        let Stages { geometry, quantiser, predictor } = self.stages;
+        let mut reader = Reader(words);
+        let head: u32 = reader.read("head")?;
+        let has_exceptions = head & HEAD_EXCEPTIONS != 0;
+        if head & HEAD_RESERVED != 0 || head & HEAD_SHARED_EXCEPTION != 0 && !has_exceptions {
+            return Err(Fault::Head(head));
+        }
+        let anchor = reader.read("anchor")?;
+        self.planes.read::<F::Code>(geometry, head, &mut reader)?;
+
+        let codes = &mut self.codes[..geometry.len()];
+        self.planes.join(geometry, codes);
+        codes[0] = anchor;
+        predictor.inverse(geometry, codes);
+        quantiser.dequantise(codes, head & HEAD_OUTER != 0, &mut *self.values);
+        if has_exceptions {
+            Exceptions::patch(geometry, head, &mut reader, &mut self.values)?;
+        }
+        reader.finish()
+    }
+
+    #[inline(always)]
+    fn decode_raw(&mut self, block: &Block, words: &[Word]) {
+        let value_words = words_in::<F::Code>();
+        let rows = words.chunks_exact(block.extents[2] * value_words);
+        for (start, row) in zip(self.stages.geometry.row_starts(block.extents), rows) {
+            for (value, words) in zip(&mut self.values[start..], row.chunks_exact(value_words)) {
+                *value = F::from_bits(load(words));
+            }
+        }
+    }
+}

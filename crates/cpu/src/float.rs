@@ -1,0 +1,98 @@
+//! What the codec needs of `f32` and `f64`, so that it is written once for both.
+
+use std::ops::{Add, Div, Mul, Sub};
+
+use warpfuse_plan::Element;
+
+use crate::{Code, PredictorTwin, twin::Transforms};
+
+/// An IEEE 754 type. Its operators round to nearest and are never fused.
+pub(crate) trait Float:
+    Element
+    + Default
+    + PartialOrd
+    + Into<f64>
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Div<Output = Self>
+{
+    /// The integer of the same width.
+    type Code: Code;
+    /// The stored bits of the mantissa.
+    const MANTISSA_BITS: u32;
+    /// The exponent of the greatest finite value.
+    const MAX_EXPONENT: u32;
+    const ZERO: Self;
+    const INFINITY: Self;
+
+    fn bits(self) -> Self::Code;
+    fn from_bits(bits: Self::Code) -> Self;
+    /// The nearest value.
+    fn from_f64(value: f64) -> Self;
+    /// The nearest value to a signed code.
+    fn from_code(code: Self::Code) -> Self;
+    fn abs(self) -> Self;
+    fn mul_add(self, factor: Self, addend: Self) -> Self;
+    /// The twin's functions for codes of this width.
+    fn transforms(twin: &PredictorTwin) -> Transforms<Self::Code>;
+
+    /// `other` if either is NaN, which makes it one instruction.
+    #[inline(always)]
+    fn lesser(self, other: Self) -> Self {
+        if self < other { self } else { other }
+    }
+
+    #[inline(always)]
+    fn is_finite(self) -> bool {
+        self.abs() < Self::INFINITY
+    }
+}
+
+macro_rules! float {
+    ($float:ty, $code:ty, $signed:ty, $transforms:ident) => {
+        impl Float for $float {
+            type Code = $code;
+            const MANTISSA_BITS: u32 = Self::MANTISSA_DIGITS - 1;
+            const MAX_EXPONENT: u32 = Self::MAX_EXP as u32 - 1;
+            const ZERO: Self = 0.0;
+            const INFINITY: Self = Self::INFINITY;
+
+            #[inline(always)]
+            fn bits(self) -> $code {
+                self.to_bits()
+            }
+            #[inline(always)]
+            fn from_bits(bits: $code) -> Self {
+                Self::from_bits(bits)
+            }
+            #[inline(always)]
+            fn from_f64(value: f64) -> Self {
+                value as Self
+            }
+            #[inline(always)]
+            fn from_code(code: $code) -> Self {
+                code as $signed as Self
+            }
+            #[inline(always)]
+            fn abs(self) -> Self {
+                self.abs()
+            }
+            #[inline(always)]
+            fn mul_add(self, factor: Self, addend: Self) -> Self {
+                self.mul_add(factor, addend)
+            }
+            fn transforms(twin: &PredictorTwin) -> Transforms<$code> {
+                twin.$transforms
+            }
+        }
+    };
+}
+
+float!(f32, u32, i32, narrow);
+float!(f64, u64, i64, wide);
+
+/// The error for a type that `warpfuse-plan` knows and this crate does not.
+pub(crate) fn unsupported<T: Element>() -> warpfuse_plan::Error {
+    warpfuse_plan::Error::Unsupported(format!("type {}", T::DTYPE))
+}

@@ -1,0 +1,175 @@
+//! The two orders of a block's positions, and which of them are padding.
+//!
+//! Values, codes and residuals are in row-major order. The coder works on a [`Matrix`], with a row
+//! for each slot and a column for each brick: what a lane does to its brick on a GPU is then one
+//! vector operation on whole rows.
+
+use std::{
+    array,
+    ops::{Deref, DerefMut},
+};
+
+use warpfuse_plan::WarpFusionSpec;
+
+/// Slots in a brick, and the most bricks in a block.
+pub(crate) const LANES: usize = 32;
+/// The most values in a block.
+pub(crate) const MAX_LEN: usize = LANES * LANES;
+
+/// One word for each brick.
+pub(crate) type Row = [u32; LANES];
+/// A row for each slot, or for each of 32 planes.
+pub(crate) type Matrix = [Row; LANES];
+
+/// Keeps vectors from straddling cache lines.
+#[derive(Clone, Copy, Debug)]
+#[repr(align(64))]
+pub(crate) struct Aligned<T>(pub T);
+
+impl<T> Deref for Aligned<T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+impl<T> DerefMut for Aligned<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.0
+    }
+}
+
+/// Room for a block in row-major order.
+pub(crate) type Buffer<T> = Aligned<[T; MAX_LEN]>;
+
+impl<T: Copy + Default> Default for Buffer<T> {
+    fn default() -> Self {
+        Self([T::default(); MAX_LEN])
+    }
+}
+
+/// The blocks and bricks of a spec.
+#[derive(Clone, Debug)]
+pub(crate) struct Geometry {
+    /// A whole block's extents.
+    pub extents: [usize; 3],
+    pub n_bricks: usize,
+    /// The row-major position of each brick's first slot.
+    brick_origins: [u16; LANES],
+    /// The row-major position of each slot of the first brick.
+    slot_offsets: [u16; LANES],
+}
+
+impl Geometry {
+    pub fn of(spec: &WarpFusionSpec) -> Self {
+        let (extents, brick) = (spec.block_extents(), spec.brick_extents());
+        let positions = |counts: [usize; 3], steps: [usize; 3]| {
+            array::from_fn(|i| {
+                let at = [i / counts[2] / counts[1], i / counts[2] % counts[1], i % counts[2]];
+                (0..3).fold(0, |sum, axis| sum * extents[axis] + at[axis] * steps[axis]) as u16
+            })
+        };
+        Self {
+            extents,
+            n_bricks: spec.elems_per_lane(),
+            brick_origins: positions(array::from_fn(|axis| extents[axis] / brick[axis]), brick),
+            slot_offsets: positions(brick, [1; 3]),
+        }
+    }
+
+    /// The values in a whole block.
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        (self.n_bricks * LANES).min(MAX_LEN)
+    }
+
+    /// A bit for each brick.
+    #[inline(always)]
+    pub fn all_bricks(&self) -> u32 {
+        !0 >> (LANES - self.n_bricks)
+    }
+
+    /// The row-major position of a slot.
+    #[inline(always)]
+    pub fn position(&self, brick_idx: usize, slot_idx: usize) -> usize {
+        usize::from(self.brick_origins[brick_idx] + self.slot_offsets[slot_idx]) % MAX_LEN
+    }
+
+    /// Zeroes all of `block` that lies outside `extents`.
+    #[inline(always)]
+    pub fn clear_padding<T: Copy + Default>(&self, block: &mut [T], extents: [usize; 3]) {
+        clear_padding(block, self.extents, extents);
+    }
+
+    /// The position in the block of the first value of each row inside `extents`.
+    #[inline(always)]
+    pub fn row_starts(&self, [nz, ny, _]: [usize; 3]) -> impl Iterator<Item = usize> + use<> {
+        let [_, height, width] = self.extents;
+        (0..nz).flat_map(move |z| (0..ny).map(move |y| (z * height + y) * width))
+    }
+
+    /// Reorders a block from row-major order.
+    #[inline(always)]
+    pub fn to_matrix(&self, block: &[u32; MAX_LEN], matrix: &mut Matrix) {
+        for (slot_idx, row) in matrix.iter_mut().enumerate() {
+            for (brick_idx, word) in row[..self.n_bricks].iter_mut().enumerate() {
+                *word = block[self.position(brick_idx, slot_idx)];
+            }
+        }
+    }
+
+    /// Reorders a block to row-major order.
+    #[inline(always)]
+    pub fn to_row_major(&self, matrix: &Matrix, block: &mut [u32; MAX_LEN]) {
+        for (slot_idx, row) in matrix.iter().enumerate() {
+            for (brick_idx, &word) in row[..self.n_bricks].iter().enumerate() {
+                block[self.position(brick_idx, slot_idx)] = word;
+            }
+        }
+    }
+}
+
+/// Zeroes all of a block of `whole` extents that lies outside `inside`.
+#[inline(always)]
+pub(crate) fn clear_padding<T: Copy + Default>(
+    block: &mut [T],
+    whole: [usize; 3],
+    inside: [usize; 3],
+) {
+    if inside == whole {
+        return;
+    }
+    let ([_, height, width], [nz, ny, nx]) = (whole, inside);
+    let (layers, padding) = block.split_at_mut(nz * height * width);
+    padding.fill(T::default());
+    for layer in layers.chunks_exact_mut(height * width) {
+        let (rows, padding) = layer.split_at_mut(ny * width);
+        padding.fill(T::default());
+        if nx < width {
+            rows.chunks_exact_mut(width).for_each(|row| row[nx..].fill(T::default()));
+        }
+    }
+}
+
+/// The indices of a mask's set bits, from the lowest.
+#[inline(always)]
+pub(crate) fn set_bits(mut mask: u32) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (mask != 0).then_some(mask.trailing_zeros() as usize);
+        mask &= mask.wrapping_sub(1);
+        lowest
+    })
+}
+
+/// A mask with a bit for each word of `row` that is not zero.
+#[inline(always)]
+pub(crate) fn nonzero_mask(row: &Row) -> u32 {
+    let mut mask = 0;
+    for (brick_idx, &word) in row.iter().enumerate() {
+        mask |= u32::from(word != 0) << brick_idx;
+    }
+    mask
+}

@@ -1,0 +1,94 @@
+//! Moving blocks between the caller's buffer and row-major order.
+
+use std::{marker::PhantomData, ptr::NonNull};
+
+use warpfuse_plan::{Access, Addressing, Block, Descriptor, Layout, Result, Tiling};
+
+/// An array in a buffer that is read.
+pub(crate) struct View<'a, T> {
+    buffer: &'a [T],
+    pub map: Map,
+}
+
+impl<'a, T: Copy> View<'a, T> {
+    pub fn new(descriptor: &Descriptor, layout: &Layout, buffer: &'a [T]) -> Result<Self> {
+        Ok(Self { buffer, map: Map::new(descriptor, layout, buffer.len(), Access::Read)? })
+    }
+
+    /// Copies a block into `values`, whose padding is left as it is.
+    #[inline(always)]
+    pub fn load(&self, block: &Block, values: &mut [T]) {
+        self.map.for_each_run(block, |in_block, in_buffer, len| {
+            values[in_block..][..len].copy_from_slice(&self.buffer[in_buffer..][..len]);
+        });
+    }
+}
+
+/// An array in a buffer that threads write at once, each to blocks of its own. Blocks interleave in
+/// memory, so the buffer cannot be split into a slice for each thread.
+pub(crate) struct SharedView<'a, T> {
+    buffer: NonNull<[T]>,
+    borrow: PhantomData<&'a mut [T]>,
+    pub map: Map,
+}
+
+// SAFETY: A shared reference allows only `store`, whose callers keep to different blocks.
+unsafe impl<T: Send> Sync for SharedView<'_, T> {}
+
+impl<'a, T: Copy> SharedView<'a, T> {
+    pub fn new(descriptor: &Descriptor, layout: &Layout, buffer: &'a mut [T]) -> Result<Self> {
+        let map = Map::new(descriptor, layout, buffer.len(), Access::Write)?;
+        Ok(Self { buffer: buffer.into(), borrow: PhantomData, map })
+    }
+
+    /// Copies a block, without its padding, out of `values`.
+    ///
+    /// # Safety
+    /// `block` must be one of this view's tiling, and no other thread may be storing it.
+    #[inline(always)]
+    pub unsafe fn store(&self, block: &Block, values: &[T]) {
+        self.map.for_each_run(block, |in_block, in_buffer, len| {
+            let run = &values[in_block..][..len];
+            assert!(in_buffer < self.buffer.len() && len <= self.buffer.len() - in_buffer);
+            // SAFETY: The run lies in the buffer, which `self` borrows mutably. `Access::Write`
+            // made sure that no two values share a position, and the caller has this block alone.
+            unsafe {
+                let to = self.buffer.cast::<T>().add(in_buffer);
+                to.as_ptr().copy_from_nonoverlapping(run.as_ptr(), len);
+            }
+        });
+    }
+}
+
+/// Where an array's blocks lie in its buffer.
+pub(crate) struct Map {
+    pub tiling: Tiling,
+    addressing: Addressing,
+}
+
+impl Map {
+    fn new(descriptor: &Descriptor, layout: &Layout, len: usize, access: Access) -> Result<Self> {
+        let addressing = Addressing::new(descriptor, layout, len, access)?;
+        Ok(Self { tiling: Tiling::of(descriptor), addressing })
+    }
+
+    /// Calls `visit(position in the block, position in the buffer, length)` for each run of the
+    /// block's values that are next to each other in both.
+    #[inline(always)]
+    fn for_each_run(&self, block: &Block, mut visit: impl FnMut(usize, usize, usize)) {
+        let ([z0, y0, x0], [nz, ny, nx]) = (block.origin, block.extents);
+        let [_, height, width] = self.tiling.block;
+        for z in 0..nz {
+            for y in 0..ny {
+                let in_block = (z * height + y) * width;
+                if self.addressing.has_dense_rows() {
+                    visit(in_block, self.addressing.position([z0 + z, y0 + y, x0]), nx);
+                } else {
+                    for x in 0..nx {
+                        visit(in_block + x, self.addressing.position([z0 + z, y0 + y, x0 + x]), 1);
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! Reading and writing a block as little-endian words, at any alignment.
+
+use std::fmt;
+
+use crate::Code;
+
+/// A word as it is stored.
+pub(crate) type Word = [u8; 4];
+
+/// The words in a code or a value.
+pub(crate) const fn words_in<C: Code>() -> usize {
+    C::BITS as usize / 32
+}
+
+/// What is wrong with a block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Fault {
+    TooLarge { n_words: usize, raw_words: usize },
+    EndsIn(&'static str),
+    Leftover { n_words: usize },
+    Head(u32),
+    Planes { n_planes: usize, n_dense: usize, limit: usize },
+    NoSuchBrick(&'static str),
+    AllOutsideAny,
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::TooLarge { n_words, raw_words } => {
+                write!(f, "has {n_words} words, but its raw values take only {raw_words}")
+            }
+            Self::EndsIn(part) => write!(f, "ends in the middle of its {part}"),
+            Self::Leftover { n_words } => write!(f, "has {n_words} words after its last part"),
+            Self::Head(head) => write!(f, "has flags that are not allowed in its head {head:#x}"),
+            Self::Planes { n_planes, n_dense, limit } => {
+                write!(f, "has {n_dense} dense planes of {n_planes}, where the limit is {limit}")
+            }
+            Self::NoSuchBrick(part) => write!(f, "names a brick that it lacks in its {part}"),
+            Self::AllOutsideAny => f.write_str("marks a brick as all exceptions, and as none"),
+        }
+    }
+}
+
+/// The part of an untrusted block that is still to be read.
+pub(crate) struct Reader<'a>(pub &'a [Word]);
+
+impl<'a> Reader<'a> {
+    /// The next words, which belong to `part`.
+    #[inline(always)]
+    pub fn take(&mut self, n_words: usize, part: &'static str) -> Result<&'a [Word], Fault> {
+        self.0.split_off(..n_words).ok_or(Fault::EndsIn(part))
+    }
+
+    #[inline(always)]
+    pub fn read<C: Code>(&mut self, part: &'static str) -> Result<C, Fault> {
+        self.take(words_in::<C>(), part).map(load)
+    }
+
+    #[inline(always)]
+    pub fn finish(self) -> Result<(), Fault> {
+        if self.0.is_empty() { Ok(()) } else { Err(Fault::Leftover { n_words: self.0.len() }) }
+    }
+}
+
+/// The room that is left for a block. The encoder works out its size first, so this never runs out.
+pub(crate) struct Writer<'a>(pub &'a mut [Word]);
+
+impl<'a> Writer<'a> {
+    /// The next words, for the caller to fill.
+    #[inline(always)]
+    pub fn take(&mut self, n_words: usize) -> &'a mut [Word] {
+        self.0.split_off_mut(..n_words).expect("there is room for a raw block")
+    }
+
+    #[inline(always)]
+    pub fn write<C: Code>(&mut self, code: C) {
+        store(code, self.take(words_in::<C>()));
+    }
+}
+
+/// The code at the start of `words`.
+#[inline(always)]
+pub(crate) fn load<C: Code>(words: &[Word]) -> C {
+    let mut bytes = [0; 8];
+    bytes[..size_of::<C>()].copy_from_slice(&words.as_flattened()[..size_of::<C>()]);
+    C::truncate(u64::from_le_bytes(bytes))
+}
+
+/// Writes `code` at the start of `words`.
+#[inline(always)]
+pub(crate) fn store<C: Code>(code: C, words: &mut [Word]) {
+    let bytes = code.to_u64().to_le_bytes();
+    words.as_flattened_mut()[..size_of::<C>()].copy_from_slice(&bytes[..size_of::<C>()]);
+}
