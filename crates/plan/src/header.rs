@@ -10,7 +10,7 @@ const VERSION: u8 = 1;
 const GRID_QUANTISER: u8 = 0;
 const EXTERNAL_PREDICTOR: u8 = 255;
 
-const DTYPES: &[(u8, DType)] = &[(0, DType::F32), (1, DType::F64)];
+pub(crate) const DTYPES: &[(u8, DType)] = &[(0, DType::F32), (1, DType::F64)];
 const CODERS: &[(u8, Coder)] = &[(0, Coder::Fast)];
 const BLOCK_SHAPES: &[(u8, BlockShape)] =
     &[(0, BlockShape::Line), (1, BlockShape::Square), (2, BlockShape::Cube)];
@@ -166,11 +166,11 @@ impl Header {
     }
 }
 
-fn id_of<T: PartialEq>(table: &[(u8, T)], value: &T) -> u8 {
+pub(crate) fn id_of<T: PartialEq>(table: &[(u8, T)], value: &T) -> u8 {
     table.iter().find(|(_, known)| known == value).expect("every variant has an id").0
 }
 
-fn by_id<T: Clone>(kind: &str, table: &[(u8, T)], id: u8) -> Result<T> {
+pub(crate) fn by_id<T: Clone>(kind: &str, table: &[(u8, T)], id: u8) -> Result<T> {
     match table.iter().find(|(known, _)| *known == id) {
         Some((_, value)) => Ok(value.clone()),
         None => Err(Error::Unsupported(format!("{kind} {id}"))),
