@@ -31,4 +31,61 @@ WF_DEVICE void prefetch(const void* global) {
   asm volatile("prefetch.global.L2 [%0];" : : "l"(global));
 }
 
+// `ldmatrix`: a warp loads N (1, 2 or 4) matrices of 8 x 8 16-bit elements from shared memory. Lane
+// 8 * m + r points to the 16 aligned bytes of row r of matrix m. Each lane receives two elements of
+// each matrix: those at row lane / 4 from column 2 * (lane % 4) on, or the same of its transpose.
+template <bool TRANSPOSED, u32 N> WF_DEVICE void load_matrices(const void* row, u32 (&pairs)[N]) {
+  static_assert(N == 1 || N == 2 || N == 4);
+  const u32 address = __cvta_generic_to_shared(row);
+#define WF_LDMATRIX(form, operands, ...)                                        \
+  asm volatile("ldmatrix.sync.aligned.m8n8" form ".shared.b16 " operands ";"    \
+               : __VA_ARGS__ : "r"(address) : "memory")
+#define WF_EITHER(count, ...)                                                   \
+  if constexpr (TRANSPOSED) WF_LDMATRIX(count ".trans", __VA_ARGS__);           \
+  else WF_LDMATRIX(count, __VA_ARGS__)
+  if constexpr (N == 1) {
+    WF_EITHER(".x1", "{%0}, [%1]", "=r"(pairs[0]));
+  } else if constexpr (N == 2) {
+    WF_EITHER(".x2", "{%0, %1}, [%2]", "=r"(pairs[0]), "=r"(pairs[1]));
+  } else {
+    WF_EITHER(".x4", "{%0, %1, %2, %3}, [%4]", "=r"(pairs[0]), "=r"(pairs[1]), "=r"(pairs[2]),
+              "=r"(pairs[3]));
+  }
+#undef WF_EITHER
+#undef WF_LDMATRIX
+}
+
+// `stmatrix`, the inverse of `load_matrices`. It needs sm_90.
+template <bool TRANSPOSED, u32 N> WF_DEVICE void store_matrices(void* row, const u32 (&pairs)[N]) {
+  static_assert(N == 1 || N == 2 || N == 4);
+  const u32 address = __cvta_generic_to_shared(row);
+#define WF_STMATRIX(form, operands, ...)                                              \
+  asm volatile("stmatrix.sync.aligned.m8n8" form ".shared.b16 [%0], " operands ";"    \
+               : : "r"(address), __VA_ARGS__ : "memory")
+#define WF_EITHER(count, ...)                                                         \
+  if constexpr (TRANSPOSED) WF_STMATRIX(count ".trans", __VA_ARGS__);                 \
+  else WF_STMATRIX(count, __VA_ARGS__)
+  if constexpr (N == 1) {
+    WF_EITHER(".x1", "{%1}", "r"(pairs[0]));
+  } else if constexpr (N == 2) {
+    WF_EITHER(".x2", "{%1, %2}", "r"(pairs[0]), "r"(pairs[1]));
+  } else {
+    WF_EITHER(".x4", "{%1, %2, %3, %4}", "r"(pairs[0]), "r"(pairs[1]), "r"(pairs[2]),
+              "r"(pairs[3]));
+  }
+#undef WF_EITHER
+#undef WF_STMATRIX
+}
+
+// `mma.m16n8k16`: a warp adds the product of f16 matrices A (16 x 16) and B (16 x 8) to `sums`. The
+// operands are pairs as `load_matrices` gives them, B's from its transpose. A lane's sums are at
+// rows lane / 4 and 8 further down, from column 2 * (lane % 4) on. It needs sm_80.
+WF_DEVICE void multiply_matrices(const u32 (&a)[4], const u32 (&b)[2], f32 (&sums)[4]) {
+  asm volatile(
+      "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 "
+      "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
+}
+
 }  // namespace warpfuse

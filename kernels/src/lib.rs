@@ -10,6 +10,7 @@ macro_rules! headers {
 
 /// Every header, as the name that `#include` uses and its text.
 pub const HEADERS: &[(&str, &str)] = headers![
+    "copy.cuh",
     "ptx.cuh",
     "types.cuh",
 ];

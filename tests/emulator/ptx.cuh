@@ -23,4 +23,51 @@ WF_DEVICE u32 load_relaxed(const u32* global) {
 
 WF_DEVICE void prefetch(const void* global) { emulator::check_read(global, 1); }
 
+// The element of a matrix that is `half` of this lane's pair, given every lane's row.
+template <bool TRANSPOSED, class T>
+WF_DEVICE T& matrix_element(const emulator::Lanes<T*>& rows, u32 matrix, u32 half) {
+  const u32 group = emulator::lane() / 4, place = emulator::lane() % 4 * 2 + half;
+  T* row = rows[8 * matrix + (TRANSPOSED ? place : group)];
+  emulator::check_shared(row, 16, 16);
+  return row[TRANSPOSED ? group : place];
+}
+
+template <bool TRANSPOSED, u32 N> WF_DEVICE void load_matrices(const void* row, u32 (&pairs)[N]) {
+  const auto rows = emulator::exchange("ldmatrix", static_cast<const u16*>(row));
+  for (u32 m = 0; m < N; ++m) {
+    pairs[m] = matrix_element<TRANSPOSED>(rows, m, 0);
+    pairs[m] |= u32(matrix_element<TRANSPOSED>(rows, m, 1)) << 16;
+  }
+}
+
+template <bool TRANSPOSED, u32 N> WF_DEVICE void store_matrices(void* row, const u32 (&pairs)[N]) {
+  const auto rows = emulator::exchange("stmatrix", static_cast<u16*>(row));
+  for (u32 m = 0; m < N; ++m) {
+    matrix_element<TRANSPOSED>(rows, m, 0) = pairs[m];
+    matrix_element<TRANSPOSED>(rows, m, 1) = pairs[m] >> 16;
+  }
+}
+
+// The sums are rounded after each term, which a tensor core does not promise.
+WF_DEVICE void multiply_matrices(const u32 (&a)[4], const u32 (&b)[2], f32 (&sums)[4]) {
+  struct Operands {
+    u32 a[4], b[2];
+  };
+  const auto lanes = emulator::exchange("mma", Operands{{a[0], a[1], a[2], a[3]}, {b[0], b[1]}});
+  const auto widen = [](u32 pair, u32 k) {
+    const u32 half = pair >> k % 2 * 16, magnitude = (half & 0x7fff) << 13;
+    const bool is_finite = (half & 0x7c00) != 0x7c00;
+    const f32 value = is_finite ? __uint_as_float(magnitude) * 0x1p112f
+                                : __uint_as_float(magnitude | 0x7f800000);
+    return half & 0x8000 ? -value : value;
+  };
+  for (u32 i = 0; i < 4; ++i) {
+    const u32 row = emulator::lane() / 4 + i / 2 * 8, column = emulator::lane() % 4 * 2 + i % 2;
+    for (u32 k = 0; k < 16; ++k) {
+      sums[i] += widen(lanes[row % 8 * 4 + k % 8 / 2].a[k / 8 * 2 + row / 8], k) *
+                 widen(lanes[column * 4 + k % 8 / 2].b[k / 8], k);
+    }
+  }
+}
+
 }  // namespace warpfuse

@@ -1,1 +1,3 @@
 //! Turns warpfuse specs and tile copies into CUDA source.
+
+pub mod copy;
