@@ -1,3 +1,4 @@
 //! Kernels run in the emulator.
 
+mod copy;
 mod emulator;

@@ -1,3 +1,4 @@
 //! End-to-end tests and the kernel emulator.
 
+pub mod copy;
 pub mod emulator;
