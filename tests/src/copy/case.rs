@@ -77,9 +77,13 @@ impl Case {
             r#"{function}
 extern "C" __global__ void __launch_bounds__({n_threads})
 {name}({element}* src_image, {element}* dst_image, u32* totals, const i64* arguments) {{
-  run_case<{src}, {dst}>(src_image, dst_image, totals, [&](auto& src, auto& dst) {{
-    copy_{name}(src, dst, threadIdx.x{arguments});
-  }});
+  {src} src(src_image);
+  {dst} dst(dst_image);
+  before_copy();
+  copy_{name}(src.tile, dst.tile, threadIdx.x{arguments});
+  after_copy(totals);
+  src.save(src_image);
+  dst.save(dst_image);
 }}
 "#,
             function = self.lower(sm).function(),

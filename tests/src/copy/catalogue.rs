@@ -34,7 +34,7 @@ fn global_and_shared() -> Vec<Case> {
         pair("view", U32, &[8, 8, 16], warp, view, block(&[128, 16, 1]))
             .with_edge()
             .both_ways([[]; 2]),
-        pair("bytes", U8, &[64, 64], Scope::Warpgroup, memory(&[80, 1], 16), block(&[64, 1]))
+        pair("byte_tile", U8, &[64, 64], Scope::Warpgroup, memory(&[80, 1], 16), block(&[64, 1]))
             .both_ways(wide),
         pair("straddled", U16, &[21, 40], cta, memory(&[48, 1], 16), memory(&[40, 1], 16))
             .both_ways(wide),

@@ -34,16 +34,13 @@ template <class T, u32 LENGTH> struct InRegisters {
   }
 };
 
-template <class Src, class Dst, class T, class Copy>
-WF_DEVICE void run_case(T* src_image, T* dst_image, u32* totals, Copy copy) {
+WF_DEVICE void before_copy() {
   if (threadIdx.x == 0) tallies()[0] = tallies()[1] = 0;
-  Src src(src_image);
-  Dst dst(dst_image);
   __syncthreads();
-  copy(src.tile, dst.tile);
+}
+
+WF_DEVICE void after_copy(u32* totals) {
   __syncthreads();
-  src.save(src_image);
-  dst.save(dst_image);
   for (u32 i = threadIdx.x; i < 2; i += blockDim.x) totals[i] = tallies()[i];
 }
 

@@ -6,6 +6,10 @@ use crate::copy::index::{Index, SIDE_NAMES, sum};
 use crate::copy::partition::Method;
 use crate::copy::{Cache, Edge, Swizzle};
 
+/// A longer address gets a line and a name of its own.
+const MAX_INLINE_ADDRESS: usize = 48;
+const ADDRESS_NAMES: [&str; 2] = ["from", "to"];
+
 impl Emitter<'_> {
     /// Applies the thread's part of each offset in memory.
     pub(super) fn move_to_thread(&self) -> impl Iterator<Item = String> {
@@ -108,7 +112,19 @@ impl Emitter<'_> {
         format!("{}[{}]", SIDE_NAMES[side], sum(&[&self.outer_offset(side), &within_vector]))
     }
 
+    /// Defines the step's address on one side, if it is too long to write where it is used.
+    pub(super) fn name_address(&self, side: usize) -> Lines {
+        let address = self.copy.sides[side].memory().map(|memory| self.full_address(side, memory));
+        let long = address.filter(|address| address.len() > MAX_INLINE_ADDRESS);
+        Vec::from_iter(long.map(|address| format!("auto* {} = {address};", ADDRESS_NAMES[side])))
+    }
+
     fn address(&self, side: usize, memory: &Memory) -> String {
+        let address = self.full_address(side, memory);
+        if address.len() > MAX_INLINE_ADDRESS { ADDRESS_NAMES[side].into() } else { address }
+    }
+
+    fn full_address(&self, side: usize, memory: &Memory) -> String {
         let (name, outer) = (SIDE_NAMES[side], self.outer_offset(side));
         let Some(swizzle @ Swizzle { bits, base, shift }) = memory.swizzle else {
             return sum(&[&name, &outer]);

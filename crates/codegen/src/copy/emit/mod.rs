@@ -94,7 +94,8 @@ impl Emitter<'_> {
         if self.plan.method == Method::Staged && n_steps > 1 {
             return self.staged_steps();
         }
-        let body = [self.test_edges(), self.transfer()].concat();
+        let addresses = [SRC, DST].map(|side| self.name_address(side)).concat();
+        let body = [self.test_edges(), addresses, self.transfer()].concat();
         if n_steps == 1 {
             body
         } else if self.copy.spaces().contains(&Space::Registers) {
@@ -127,8 +128,8 @@ impl Emitter<'_> {
             if self.copy.edge == Some(Edge::Skip) { self.test_edges() } else { Lines::new() };
         let lines = [
             vec![format!("{} held[{batch}];", self.value_type())],
-            pass([self.test_edges(), read].concat()),
-            pass([tests_again, self.write(&held)].concat()),
+            pass([self.test_edges(), self.name_address(SRC), read].concat()),
+            pass([tests_again, self.name_address(DST), self.write(&held)].concat()),
         ]
         .concat();
         if n_batches == 1 {
