@@ -19,7 +19,7 @@ pub struct Nvrtc {
     path: PathBuf,
 }
 
-/// An NVRTC release, such as 12.9.
+/// A CUDA release, such as 12.9.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Version {
     /// The CUDA major version.

@@ -61,9 +61,16 @@ impl Search {
         Self::new(&vars, None, Vec::new())
     }
 
+    /// Only one library, or one folder.
+    pub fn only(path: impl Into<PathBuf>) -> Self {
+        let path = path.into();
+        let place = Place::Path(path::absolute(&path).unwrap_or(path));
+        Self { places: vec![place], overridden: true }
+    }
+
     fn new(vars: Vars<'_>, loader: Option<Place>, last: Vec<Place>) -> Self {
-        if let Some(path) = vars(OVERRIDE_VAR).and_then(|path| path::absolute(path).ok()) {
-            return Self { places: vec![Place::Path(path)], overridden: true };
+        if let Some(path) = vars(OVERRIDE_VAR).filter(|path| !path.is_empty()) {
+            return Self::only(path);
         }
         let toolkits = ["CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"]
             .into_iter()
@@ -185,7 +192,10 @@ impl fmt::Display for NotFound {
             writeln!(f, "  {line}")?;
         }
         if self.overridden {
-            writeln!(f, "{OVERRIDE_VAR} is set, so no other place was searched.")?;
+            writeln!(
+                f,
+                "{OVERRIDE_VAR} or the program names this path, so no other was searched."
+            )?;
         }
         let major = self.driver_major.unwrap_or(NEWEST_KNOWN_MAJOR);
         let wheel = match major {

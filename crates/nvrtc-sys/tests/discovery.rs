@@ -189,7 +189,7 @@ fn a_wrong_override_is_an_error_even_if_another_library_would_do() {
     let machine = Machine::new();
     machine.install("cuda/lib64/libnvrtc.so.12", 12);
     let search = machine.search(&[("WARPFUSE_NVRTC", "typo"), ("CUDA_HOME", "cuda")]);
-    assert_fails(&search, None, &["typo: not there", "WARPFUSE_NVRTC is set"]);
+    assert_fails(&search, None, &["typo: not there", "no other was searched"]);
 }
 
 #[test]

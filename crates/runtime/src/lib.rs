@@ -1,1 +1,49 @@
 //! Compiler, kernel cache, memory pool and launches of warpfuse.
+//!
+//! This is the only crate that talks to the device. The driver and NVRTC are both loaded at run
+//! time, so it builds without CUDA, and a machine that lacks either gets an [`Error`].
+//!
+//! - A [`Context`] is a device. A [`Stream`] queues work on it; [`AsStream`] admits the caller's.
+//! - [`DeviceBuffer`], [`PinnedBuffer`] and [`Pool`] own memory; [`DeviceSlice`] and
+//!   [`DeviceSliceMut`] admit the caller's. Copies are methods of [`StreamRef`].
+//! - A [`Compiler`] turns CUDA text into a [`Function`], by way of a [`Bundle`], a [`DiskCache`]
+//!   or NVRTC.
+//!
+//! Any handle can be dropped while work that uses it is still queued.
+
+mod arch;
+mod compiler;
+mod context;
+mod device;
+mod driver;
+mod error;
+mod event;
+mod function;
+mod graph;
+mod memory;
+mod module;
+mod stream;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use arch::Arch;
+pub use compiler::{
+    Binary, Bundle, CacheEntry, CacheStats, Compiler, CompilerBuilder, DiskCache, KernelReport,
+    Retargeted,
+};
+pub use context::{Context, ContextGuard, MemoryInfo};
+pub use error::{Error, Result};
+pub use event::Event;
+pub use function::{Arg, Dim3, Function};
+pub use graph::Graph;
+pub use memory::{
+    DeviceBuffer, DeviceSlice, DeviceSliceMut, DeviceView, DeviceViewMut, Phase, PinnedBuffer,
+    Pool, PoolGuard, PoolStats, ReadAccess, Tracker, WriteAccess,
+};
+pub use stream::{AsStream, Stream, StreamRef};
+pub use warpfuse_nvrtc_sys::Version;
+
+/// Locks a mutex even if a thread panicked with it: no lock here guards a half-made change.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

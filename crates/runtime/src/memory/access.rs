@@ -1,0 +1,150 @@
+//! Telling a buffer's owner that a stream uses it.
+//!
+//! Borrows end when a call returns, but the work that it queued runs later. An owner that recycles
+//! memory in stream order has to know about that work, so each use is bracketed by two notices.
+
+use std::fmt;
+
+use bytemuck::Pod;
+
+use crate::driver::log_failure;
+use crate::{Arg, DeviceSlice, DeviceSliceMut, Result, StreamRef};
+
+/// The owner of some device memory, told before and after a stream is given work on it.
+pub trait Tracker: Send + Sync {
+    /// `stream` is about to be given, or has just been given, work that reads the memory.
+    fn on_read(&self, stream: &StreamRef<'_>, phase: Phase) -> Result<()>;
+
+    /// The same for work that writes the memory.
+    fn on_write(&mut self, stream: &StreamRef<'_>, phase: Phase) -> Result<()> {
+        self.on_read(stream, phase)
+    }
+}
+
+/// Which of the two notices a [`Tracker`] is getting.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    /// The time to refuse the stream, or to make it wait for earlier uses.
+    Before,
+    /// The time to record an event that later uses, and the freeing of the memory, wait for.
+    After,
+}
+
+/// Leave to queue work that reads a slice. Drop it once that work has been queued.
+#[must_use = "keep it until the work has been queued"]
+pub struct ReadAccess<'a> {
+    device_ptr: u64,
+    stream: &'a StreamRef<'a>,
+    tracker: Option<&'a dyn Tracker>,
+}
+
+/// Leave to queue work that reads or writes a slice. Drop it once that work has been queued.
+#[must_use = "keep it until the work has been queued"]
+pub struct WriteAccess<'a> {
+    device_ptr: u64,
+    stream: &'a StreamRef<'a>,
+    tracker: Option<&'a mut dyn Tracker>,
+}
+
+impl StreamRef<'_> {
+    /// Prepares for work on this stream that reads `slice`. Does not wait.
+    ///
+    /// For a buffer from the driver, or a pool guard on its own stream, this makes no driver call.
+    pub fn read<'a, T: Pod>(
+        &'a self,
+        slice: &'a (impl DeviceSlice<T> + ?Sized),
+    ) -> Result<ReadAccess<'a>> {
+        let (device_ptr, tracker) = (slice.device_ptr(), slice.tracker());
+        if let Some(tracker) = tracker {
+            tracker.on_read(self, Phase::Before)?;
+        }
+        Ok(ReadAccess { device_ptr, stream: self, tracker })
+    }
+
+    /// Prepares for work on this stream that writes `slice`, as [`read`](Self::read) does.
+    pub fn write<'a, T: Pod>(
+        &'a self,
+        slice: &'a mut (impl DeviceSliceMut<T> + ?Sized),
+    ) -> Result<WriteAccess<'a>> {
+        let (device_ptr, mut tracker) = (slice.device_ptr(), slice.tracker_mut());
+        if let Some(tracker) = &mut tracker {
+            tracker.on_write(self, Phase::Before)?;
+        }
+        Ok(WriteAccess { device_ptr, stream: self, tracker })
+    }
+
+    /// Tracks memory that is allocated and freed in the order of `home`, by making this stream's
+    /// use of it look as if it had been queued there.
+    ///
+    /// Captured work does not run until a replay, whose caller answers for the memory.
+    pub(crate) fn borrow_from(&self, home: &StreamRef<'_>, phase: Phase) -> Result<()> {
+        home.context().check_same("buffer", self.context())?;
+        if self.handle() == home.handle() || self.is_capturing()? {
+            return Ok(());
+        }
+        match phase {
+            Phase::Before => self.wait_for(home),
+            Phase::After => home.wait_for(self),
+        }
+    }
+}
+
+impl ReadAccess<'_> {
+    /// The device address of the slice.
+    pub fn device_ptr(&self) -> u64 {
+        self.device_ptr
+    }
+
+    /// That address as a kernel argument.
+    pub fn arg(&self) -> Arg<'_> {
+        Arg::of(&self.device_ptr)
+    }
+}
+
+impl WriteAccess<'_> {
+    /// The device address of the slice.
+    pub fn device_ptr(&self) -> u64 {
+        self.device_ptr
+    }
+
+    /// That address as a kernel argument.
+    pub fn arg(&self) -> Arg<'_> {
+        Arg::of(&self.device_ptr)
+    }
+}
+
+impl Drop for ReadAccess<'_> {
+    fn drop(&mut self) {
+        if let Some(tracker) = self.tracker {
+            settle(self.stream, tracker.on_read(self.stream, Phase::After));
+        }
+    }
+}
+
+impl Drop for WriteAccess<'_> {
+    fn drop(&mut self) {
+        if let Some(tracker) = &mut self.tracker {
+            settle(self.stream, tracker.on_write(self.stream, Phase::After));
+        }
+    }
+}
+
+/// If the owner could not note the work, it must have finished before the borrow ends.
+fn settle(stream: &StreamRef<'_>, noted: Result<()>) {
+    if noted.is_err() {
+        log_failure(noted);
+        log_failure(stream.synchronize());
+    }
+}
+
+impl fmt::Debug for ReadAccess<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "ReadAccess({:#x})", self.device_ptr)
+    }
+}
+
+impl fmt::Debug for WriteAccess<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "WriteAccess({:#x})", self.device_ptr)
+    }
+}
