@@ -19,6 +19,14 @@ WF_DEVICE u32 permute_bytes(u32 low, u32 high, u32 selector) {
   return result;
 }
 
+// The bits of `chosen` where `mask` is set, and of `other` elsewhere. Written with operators, a
+// constant mask and its complement become two constants, and this takes two instructions.
+WF_DEVICE u32 select_bits(u32 mask, u32 chosen, u32 other) {
+  u32 result;
+  asm("lop3.b32 %0, %1, %2, %3, 0xe2;" : "=r"(result) : "r"(chosen), "r"(mask), "r"(other));
+  return result;
+}
+
 // Reads a word that another CTA of the same launch may be writing.
 WF_DEVICE u32 load_relaxed(const u32* global) {
   u32 word;

@@ -3,6 +3,7 @@
 
 #define WF_DEVICE __device__ __forceinline__
 #define WF_UNROLL _Pragma("unroll")
+#define WF_NO_UNROLL _Pragma("unroll 1")
 
 namespace warpfuse {
 

@@ -10,7 +10,24 @@ macro_rules! headers {
 
 /// Every header, as the name that `#include` uses and its text.
 pub const HEADERS: &[(&str, &str)] = headers![
+    "array/bit_planes.cuh",
+    "array/block.cuh",
+    "array/copies.cuh",
+    "array/decode.cuh",
+    "array/decompress.cuh",
+    "array/encode.cuh",
+    "array/exceptions.cuh",
+    "array/frame.cuh",
+    "array/grid.cuh",
+    "array/launch.cuh",
+    "array/predictors.cuh",
+    "array/range.cuh",
+    "array/single_pass.cuh",
+    "array/tile.cuh",
+    "array/two_pass.cuh",
     "copy.cuh",
+    "float.cuh",
     "ptx.cuh",
     "types.cuh",
+    "warp.cuh",
 ];

@@ -16,6 +16,10 @@ WF_DEVICE u32 permute_bytes(u32 low, u32 high, u32 selector) {
   return result;
 }
 
+WF_DEVICE u32 select_bits(u32 mask, u32 chosen, u32 other) {
+  return (chosen & mask) | (other & ~mask);
+}
+
 WF_DEVICE u32 load_relaxed(const u32* global) {
   emulator::poll();
   return *global;

@@ -1,3 +1,7 @@
-//! Turns warpfuse specs and tile copies into CUDA source.
+//! Turns warpfuse specs and tile copies into CUDA source. It needs no driver and no compiler.
 
+#![forbid(unsafe_code)]
+
+pub mod array;
 pub mod copy;
+mod shared_struct;

@@ -1,0 +1,200 @@
+//! What the host and the array kernels must agree on. `array/abi.cuh` is generated from this file.
+
+use bytemuck::Zeroable;
+use warpfuse_plan::{
+    Addressing, Bound, Descriptor, Error, Header, MAX_RANK, Result, Tiling, Tolerance, block,
+    header, index,
+};
+
+use super::kernel::{CTA_STATE_BYTES, MAX_WARPS};
+use crate::shared_struct::shared_struct;
+
+shared_struct! {
+    /// Every run-time value of a launch but its addresses. Triples are `[z, y, x]`.
+    pub struct Params {
+        /// The absolute bound, or the fraction of the range.
+        bound: f64,
+        /// The fill value's bits, or 0.
+        fill_bits: u64,
+        is_relative: u32,
+        has_fill: u32,
+        pub(super) n_blocks: u32,
+        /// Blocks along each axis.
+        grid: [u32; 3],
+        /// 2^63 divided by `grid[1]` and by `grid[2]`, rounded up.
+        grid_reciprocals: [u64; 2],
+        /// The extents of the last block along each axis.
+        last_extents: [u32; 3],
+        /// The number of axes that were folded into one but have no common stride, or 0.
+        n_unfolded: u32,
+        /// In elements.
+        strides: [i64; 3],
+        pub(super) header_words: u64,
+        /// The words before the first block.
+        pub(super) payload_at: u64,
+        /// Fastest first.
+        unfolded_extents: [u64; MAX_RANK],
+        unfolded_strides: [i64; MAX_RANK],
+        /// The header of a frame with no payload. Kernels fill in the length and a relative bound.
+        pub(super) header: [u32; header::MAX_LEN / 4],
+    }
+}
+
+shared_struct! {
+    /// The device addresses of a launch.
+    pub struct Buffers {
+        /// The array's first value.
+        pub values: u64,
+        /// The frame.
+        pub frame: u64,
+        /// The bytes in the frame's buffer.
+        pub frame_capacity: u64,
+        /// Scratch, which starts with a `Scratch`.
+        pub scratch: u64,
+        /// A `Status`.
+        pub status: u64,
+        /// Whether the rows of every block are dense and start on a multiple of 16 bytes.
+        pub is_aligned: u64,
+    }
+}
+
+shared_struct! {
+    /// The start of scratch. Tile sizes or an index follow it.
+    pub(super) struct Scratch {
+        /// The range pass's results as sortable integers, or 0 if it found no value.
+        max_key: u64,
+        negated_min_key: u64,
+        /// The number of tiles handed out.
+        tickets: u32,
+        unused: u32,
+    }
+}
+
+shared_struct! {
+    /// What queued work leaves on the device for its caller.
+    pub struct Status {
+        /// The frame's length in bytes.
+        pub(super) frame_len: u64,
+        /// 0 for success, or a fault in the high half and the block it concerns in the low half.
+        fault: u64,
+        /// The bytes in the frame's buffer.
+        frame_capacity: u64,
+    }
+}
+
+// A fault that explains the others has a greater number, since the greatest is the one kept.
+const FAULT_BLOCK: u32 = 1;
+const FAULT_INDEX: u32 = 2;
+const FAULT_TRUNCATED: u32 = 3;
+const FAULT_HEADER: u32 = 4;
+const FAULT_OUTPUT_TOO_SMALL: u32 = 5;
+const FAULT_INPUT_CHANGED: u32 = 6;
+
+impl Params {
+    /// The parameters for an array that lies as `addressing` says. Decoding ignores `tolerance`.
+    pub fn new(descriptor: &Descriptor, tolerance: &Tolerance, addressing: &Addressing) -> Self {
+        let tiling = Tiling::of(descriptor);
+        let (bound, is_relative) = match tolerance.bound() {
+            Bound::Relative(fraction) => (fraction, true),
+            other => (other.resolve(None), false),
+        };
+        let fill_bits = tolerance.fill_bits();
+        let empty = Header::new(descriptor.clone(), tolerance.bound().resolve(None), fill_bits, 0);
+        let header = empty.to_bytes();
+
+        // A descriptor has fewer than 2³¹ blocks, so the counts fit wherever there are any.
+        let mut params = Self {
+            bound,
+            fill_bits: fill_bits.unwrap_or(0),
+            is_relative: is_relative.into(),
+            has_fill: fill_bits.is_some().into(),
+            n_blocks: tiling.n_blocks() as u32,
+            grid: tiling.grid.map(|n_blocks| n_blocks as u32),
+            grid_reciprocals: [1, 2].map(|axis| (1u64 << 63).div_ceil(tiling.grid[axis].max(1) as u64)),
+            last_extents: [0, 1, 2]
+                .map(|axis| (tiling.extents[axis].saturating_sub(1) % tiling.block[axis] + 1) as u32),
+            n_unfolded: addressing.unfolded().len() as u32,
+            strides: addressing.strides().map(|stride| stride as i64),
+            header_words: header.len() as u64 / 4,
+            payload_at: empty.frame_len as u64 / 4,
+            ..Self::zeroed()
+        };
+        for (i, axis) in addressing.unfolded().iter().enumerate() {
+            params.unfolded_extents[i] = axis.extent as u64;
+            params.unfolded_strides[i] = axis.stride as i64;
+        }
+        bytemuck::cast_slice_mut(&mut params.header)[..header.len()].copy_from_slice(&header);
+        params
+    }
+
+    /// Whether the range pass must run first.
+    pub fn is_relative(&self) -> bool {
+        self.is_relative != 0
+    }
+
+    /// Whether every row of every block is dense and 16-byte aligned if the array's first is.
+    pub(super) fn keeps_alignment(&self, value_size: usize) -> bool {
+        let [z, y, x] = self.strides;
+        self.n_unfolded == 0 && x == 1 && (z | y) % (16 / value_size as i64) == 0
+    }
+}
+
+impl Status {
+    /// The frame's length, or what went wrong.
+    pub fn result(&self) -> Result<usize> {
+        let (needed, available, block_idx) = (self.frame_len, self.frame_capacity, self.fault as u32);
+        Err(match (self.fault >> 32) as u32 {
+            0 => return Ok(self.frame_len as usize),
+            FAULT_BLOCK => Error::Corrupt(format!("block {block_idx} is malformed")),
+            FAULT_INDEX => Error::Corrupt(format!("its index misplaces block {block_idx}")),
+            FAULT_TRUNCATED => Error::Truncated { needed, available },
+            FAULT_HEADER => Error::Corrupt("its header does not match the descriptor".into()),
+            FAULT_OUTPUT_TOO_SMALL => Error::OutputTooSmall { needed, available },
+            FAULT_INPUT_CHANGED => Error::InvalidArgument(format!(
+                "block {block_idx} of the input changed between measuring and packing"
+            )),
+            _ => Error::InvalidArgument("no call has written this status".into()),
+        })
+    }
+}
+
+/// The text of `array/abi.cuh`.
+pub(super) fn header() -> String {
+    let constants = [
+        ("HEAD_CODER", block::HEAD_CODER),
+        ("HEAD_OUTER", block::HEAD_OUTER),
+        ("HEAD_EXCEPTIONS", block::HEAD_EXCEPTIONS),
+        ("HEAD_SHARED_EXCEPTION", block::HEAD_SHARED_EXCEPTION),
+        ("HEAD_RESERVED", block::HEAD_RESERVED),
+        ("GROUP_BLOCKS", index::GROUP_BLOCKS as u32),
+        ("GROUP_WORDS", index::GROUP_LEN as u32 / 4),
+        ("FLAG_FILL", header::FLAG_FILL),
+        ("FLAGS_WORD", header::FLAGS_AT as u32 / 4),
+        ("FRAME_LEN_WORD", header::FRAME_LEN_AT as u32 / 4),
+        ("BOUND_WORD", header::BOUND_AT as u32 / 4),
+        ("SHAPE_WORD", header::SHAPE_AT as u32 / 4),
+        ("FAULT_BLOCK", FAULT_BLOCK),
+        ("FAULT_INDEX", FAULT_INDEX),
+        ("FAULT_TRUNCATED", FAULT_TRUNCATED),
+        ("FAULT_HEADER", FAULT_HEADER),
+        ("FAULT_OUTPUT_TOO_SMALL", FAULT_OUTPUT_TOO_SMALL),
+        ("FAULT_INPUT_CHANGED", FAULT_INPUT_CHANGED),
+        ("MAX_WARPS", MAX_WARPS),
+        ("CTA_STATE_BYTES", CTA_STATE_BYTES),
+    ];
+    let declare = |(name, value): (&str, u32)| match value {
+        ..=0xfff => format!("constexpr u32 {name} = {value};\n"),
+        _ => format!("constexpr u32 {name} = {value:#x};\n"),
+    };
+    let parts = [
+        "// Generated by warpfuse from the host's definitions.\n#pragma once\n#include \"types.cuh\"\n",
+        "namespace warpfuse {\n",
+        &constants.map(declare).concat(),
+        &Params::cuda(),
+        &Buffers::cuda(),
+        &Scratch::cuda(),
+        &Status::cuda(),
+        "}  // namespace warpfuse\n",
+    ];
+    parts.join("\n")
+}

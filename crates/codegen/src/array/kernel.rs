@@ -1,0 +1,116 @@
+//! The array kernels, and the geometry that they are launched with. None of it affects a frame.
+
+use std::fmt;
+
+use warpfuse_plan::{DType, WarpFusionSpec};
+
+/// The most warps in a CTA of the single-pass kernel.
+pub(super) const MAX_WARPS: u32 = 16;
+/// The fewest warps in any CTA. Scratch is sized for the most tiles that this allows.
+pub(super) const MIN_WARPS: u32 = 2;
+/// The shared memory before the first stage.
+pub(super) const CTA_STATE_BYTES: u32 = 640;
+
+/// An entry point of the generated source. Each takes a `Params` and a `Buffers`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kernel {
+    /// Finds the least and the greatest value, for a relative bound.
+    Range,
+    /// Writes a frame in one pass.
+    Compress,
+    /// Finds the size of every block.
+    Rate,
+    /// Turns those sizes into offsets.
+    Scan,
+    /// Writes a frame at those offsets.
+    Pack,
+    /// Decodes a frame.
+    Decompress,
+}
+
+/// The size of one CTA.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cta {
+    /// Its threads.
+    pub n_threads: u32,
+    /// Its dynamic shared memory.
+    pub shared_bytes: u32,
+}
+
+/// The warps in a CTA, and the CTAs that registers must leave room for on a multiprocessor.
+pub(super) struct Tuning {
+    pub n_warps: u32,
+    pub resident_ctas: u32,
+}
+
+impl Kernel {
+    /// Every kernel.
+    pub const ALL: [Self; 6] =
+        [Self::Range, Self::Compress, Self::Rate, Self::Scan, Self::Pack, Self::Decompress];
+
+    /// The name of the `__global__` function.
+    pub fn entry(self) -> String {
+        format!("warpfuse_{self}")
+    }
+
+    /// The CTA to launch with on a device that gives a CTA at most `shared_limit` bytes.
+    pub fn cta(self, spec: &WarpFusionSpec, shared_limit: u32) -> Cta {
+        let n_stages = match self {
+            Self::Scan => 0,
+            Self::Compress => 2,
+            _ => 1,
+        };
+        let warp_bytes = n_stages * (32 * spec.elems_per_lane() * spec.dtype().size()) as u32;
+        let room = shared_limit.saturating_sub(CTA_STATE_BYTES).checked_div(warp_bytes);
+        let n_warps = self.tuning(spec).n_warps.min(room.unwrap_or(u32::MAX)).max(MIN_WARPS);
+        Cta { n_threads: 32 * n_warps, shared_bytes: CTA_STATE_BYTES + n_warps * warp_bytes }
+    }
+
+    /// The CTAs to launch on a device that holds `resident_ctas` of them at once.
+    pub(super) fn n_ctas(self, n_blocks: u32, cta: Cta, resident_ctas: u32) -> u32 {
+        let n_tiles = n_blocks.div_ceil(cta.n_threads / 32);
+        match self {
+            Self::Scan => 1,
+            Self::Decompress => n_tiles,
+            _ => n_tiles.min(resident_ctas.max(1)),
+        }
+    }
+
+    /// Chosen by sweeps on an H100, on the standard run of `docs/performance.md`.
+    pub(super) fn tuning(self, spec: &WarpFusionSpec) -> Tuning {
+        let (n_warps, resident_ctas) = match (self, spec.dtype()) {
+            (Self::Scan, _) => (32, 1),
+            (Self::Compress, DType::F32) => (8, 3),
+            (Self::Compress, _) => (4, 3),
+            (Self::Decompress, DType::F32) => (4, 8),
+            (Self::Decompress, _) => (4, 4),
+            (_, DType::F32) => (4, 6),
+            _ => (4, 3),
+        };
+        Tuning { n_warps, resident_ctas }
+    }
+
+    /// The header that holds the kernel's body.
+    pub(super) fn header(self) -> &'static str {
+        match self {
+            Self::Range => "array/range.cuh",
+            Self::Compress => "array/single_pass.cuh",
+            Self::Rate | Self::Scan | Self::Pack => "array/two_pass.cuh",
+            Self::Decompress => "array/decompress.cuh",
+        }
+    }
+}
+
+impl fmt::Display for Kernel {
+    /// Writes the name of the kernel's body.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Range => "range",
+            Self::Compress => "compress",
+            Self::Rate => "rate",
+            Self::Scan => "scan",
+            Self::Pack => "pack",
+            Self::Decompress => "decompress",
+        })
+    }
+}

@@ -1,0 +1,55 @@
+// The fused decoder. Each warp finds one block through the index and decodes it, with no word from
+// any other. Between them, the warps make every check that the CPU makes of a frame.
+#pragma once
+#include "array/decode.cuh"
+#include "array/frame.cuh"
+#include "array/launch.cuh"
+
+namespace warpfuse {
+
+// The whole warp checks that the header is the descriptor's, and that the frame fits its buffer.
+WF_DEVICE void warp_check_header(const Frame& frame, u32 lane) {
+  bool matches = true;
+  WF_NO_UNROLL for (u32 i = lane; i < frame.params.header_words; i += 32) {
+    bool varies = i >= FLAGS_WORD && i < SHAPE_WORD;
+    matches &= varies || frame.words()[i] == frame.params.header[i];
+  }
+  f64 bound = frame.stated_bound();
+  matches &= (frame.words()[FLAGS_WORD] & ~FLAG_FILL) == 0;
+  matches &= is_finite(bound) && to_signed(to_bits(bound)) >= 0;
+  if (!matches) frame.report(FAULT_HEADER, 0);
+  if (lane == 0) frame.report_len(frame.stated_len(), FAULT_TRUNCATED);
+}
+
+// Whether a block lies inside the buffer and, at either end of a group, meets its neighbour.
+WF_DEVICE bool is_in_place(const Frame& frame, u32 block_idx, Span span) {
+  const Index index = frame.index();
+  u64 end = span.offset + span.n_words;
+  if (span.offset > frame.payload_capacity() || end > frame.payload_capacity()) return false;
+  if (block_idx == 0 && span.offset != 0) return false;
+  if (block_idx == index.n_blocks - 1) {
+    if (index.pads_after(block_idx) && index.size(block_idx + 1) != 0) return false;
+    return frame.len_with(end) == frame.stated_len();
+  }
+  return (block_idx + 1) % GROUP_BLOCKS != 0 || index.group_offset(block_idx + 1) == end;
+}
+
+// Kernel body, with a warp for each block. The status must be zeroed.
+template <class Spec>
+WF_DEVICE void decompress(const Params& params, const Buffers& buffers) {
+  const Frame frame{params, buffers};
+  const u32 lane = lane_idx(), warp = warp_idx(), block_idx = blockIdx.x * cta_warps() + warp;
+  if (block_idx >= params.n_blocks) return;
+  if (block_idx == 0) warp_check_header(frame, lane);
+
+  f64 bound = frame.stated_bound();
+  Span span = frame.index().warp_find(block_idx, lane);
+  if (!is_in_place(frame, block_idx, span)) {
+    if (lane == 0) frame.report(FAULT_INDEX, block_idx);
+  } else if (!warp_decode_block<Spec>(params, buffers, block_idx, frame.payload() + span.offset,
+                                      span.n_words, bound, stage_at<Spec>(warp), lane)) {
+    if (lane == 0) frame.report(FAULT_BLOCK, block_idx);
+  }
+}
+
+}  // namespace warpfuse

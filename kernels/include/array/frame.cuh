@@ -1,0 +1,105 @@
+// A frame's header and index, in device memory. A frame is aligned to 4 bytes only.
+#pragma once
+#include "array/exceptions.cuh"
+#include "float.cuh"
+
+namespace warpfuse {
+
+// The first word of a block, counted from the start of the payload, and its size.
+struct Span {
+  u64 offset;
+  u32 n_words;
+};
+
+struct Index {
+  u32* words;
+  u32 n_blocks;
+
+  WF_DEVICE u32* entry(u32 block_idx) const {
+    return words + u64(block_idx / GROUP_BLOCKS) * GROUP_WORDS;
+  }
+
+  WF_DEVICE u16& size(u32 block_idx) const {
+    return reinterpret_cast<u16*>(entry(block_idx) + 2)[block_idx % GROUP_BLOCKS];
+  }
+
+  WF_DEVICE u64 group_offset(u32 block_idx) const { return read_words<u64>(entry(block_idx)); }
+
+  // Whether the block's size is followed by two bytes of padding.
+  WF_DEVICE bool pads_after(u32 block_idx) const {
+    return block_idx == n_blocks - 1 && block_idx % 2 == 0;
+  }
+
+  // One thread records a block's size.
+  WF_DEVICE void write_size(u32 block_idx, u32 n_words) const {
+    size(block_idx) = u16(n_words);
+    if (pads_after(block_idx)) size(block_idx + 1) = 0;
+  }
+
+  // The whole warp calls it: each lane reads one size of the block's group.
+  WF_DEVICE Span warp_find(u32 block_idx, u32 lane) const {
+    u32 in_group = block_idx % GROUP_BLOCKS;
+    u64 offset = group_offset(block_idx);
+    u32 n_words = lane <= in_group ? size(block_idx - in_group + lane) : 0;
+    return {offset + warp_sum(lane < in_group ? n_words : 0),
+            __shfl_sync(ALL_LANES, n_words, in_group)};
+  }
+};
+
+struct Frame {
+  const Params& params;
+  const Buffers& buffers;
+
+  WF_DEVICE u32* words() const { return reinterpret_cast<u32*>(buffers.frame); }
+  WF_DEVICE Index index() const { return {words() + params.header_words, params.n_blocks}; }
+  WF_DEVICE u32* payload() const { return words() + params.payload_at; }
+  WF_DEVICE Status& status() const { return *reinterpret_cast<Status*>(buffers.status); }
+
+  // The launcher has checked that the buffer has room for the header and the index.
+  WF_DEVICE u64 payload_capacity() const { return buffers.frame_capacity / 4 - params.payload_at; }
+
+  WF_DEVICE u64 stated_len() const { return read_words<u64>(words() + FRAME_LEN_WORD); }
+  WF_DEVICE f64 stated_bound() const { return to_float(read_words<u64>(words() + BOUND_WORD)); }
+
+  // The bytes in a frame whose payload has `payload_words`.
+  WF_DEVICE u64 len_with(u64 payload_words) const { return 4 * (params.payload_at + payload_words); }
+
+  // Of all the faults that a launch reports, the greatest stays.
+  WF_DEVICE void report(u32 fault, u32 block_idx) const {
+    atomicMax(&status().fault, u64(fault) << 32 | block_idx);
+  }
+
+  // One thread reports the frame's length, and `fault` if the buffer is shorter.
+  WF_DEVICE void report_len(u64 frame_len, u32 fault) const {
+    status().frame_len = frame_len;
+    status().frame_capacity = buffers.frame_capacity;
+    if (frame_len > buffers.frame_capacity) report(fault, 0);
+  }
+
+  // The whole warp moves a block from `stage` to its place and records it in the index. A block
+  // that does not fit is left out.
+  WF_DEVICE void warp_write_block(u32 block_idx, Span span, const u32* stage, u32 lane) const {
+    if (lane == 0) {
+      index().write_size(block_idx, span.n_words);
+      if (block_idx % GROUP_BLOCKS == 0) write_words(index().entry(block_idx), span.offset);
+    }
+    if (span.offset <= payload_capacity() && span.n_words <= payload_capacity() - span.offset) {
+      u32* target = payload() + span.offset;
+      for (u32 i = lane; i < span.n_words; i += 32) target[i] = stage[i];
+    }
+    __syncwarp();  // The next block may reuse `stage`.
+  }
+
+  // The warp that placed the last block writes the header and the frame's length.
+  WF_DEVICE void warp_finish(u64 payload_words, f64 bound, u32 lane) const {
+    WF_NO_UNROLL for (u32 i = lane; i < params.header_words; i += 32) words()[i] = params.header[i];
+    __syncwarp();
+    if (lane == 0) {
+      write_words(words() + FRAME_LEN_WORD, len_with(payload_words));
+      write_words(words() + BOUND_WORD, to_bits(bound));
+      report_len(len_with(payload_words), FAULT_OUTPUT_TOO_SMALL);
+    }
+  }
+};
+
+}  // namespace warpfuse

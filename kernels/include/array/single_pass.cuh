@@ -1,0 +1,120 @@
+// Compression in one pass over the input.
+//
+// A block's offset is the sum of all earlier sizes, which no CTA knows when it has just encoded it.
+// So persistent CTAs take tiles (a block for each warp) by ticket, publish each tile's size, and
+// keep the tile in shared memory while they encode the next. By then the earlier tiles have almost
+// always been published, and the CTA adds those since its last tile to a running sum of its own.
+//
+// A CTA waits only for tiles with lower tickets, whose CTAs are running and publish them before
+// they wait for anything later, so the launch ends however CTAs are scheduled.
+#pragma once
+#include "array/encode.cuh"
+#include "array/frame.cuh"
+#include "array/range.cuh"
+
+namespace warpfuse {
+
+// One zeroed word of scratch for each tile: | warps that have reported: 8 | words: 24 |.
+struct TileSizes {
+  static constexpr u32 ONE_WARP = 1 << 24;
+  u32* tiles;
+
+  // One lane of every warp calls it, even of a warp that has no block.
+  WF_DEVICE void publish(u32 tile_idx, u32 n_words) const {
+    atomicAdd(tiles + tile_idx, ONE_WARP | n_words);
+  }
+
+  // The whole CTA waits for tiles `from` to `to`. Each thread gets a part of the sum of their sizes.
+  WF_DEVICE u64 cta_await(u32 from, u32 to) const {
+    u64 sum = 0;
+    WF_NO_UNROLL for (u32 idx = from + threadIdx.x; idx < to; idx += blockDim.x) {
+      u32 state;
+      do state = load_relaxed(tiles + idx);
+      while (state / ONE_WARP != cta_warps());
+      sum += state % ONE_WARP;
+    }
+    return sum;
+  }
+};
+
+template <class Spec>
+struct SinglePassState {
+  // What the warps tell each other at a round's barrier. Rounds alternate between two, because a
+  // fast warp writes the next while a slow one still reads this.
+  struct Exchange {
+    u64 earlier_words[MAX_WARPS];
+    u32 block_words[MAX_WARPS];
+    u32 next_tile;
+  };
+  Quantiser<Spec> quantiser;
+  Exchange exchanges[2];
+};
+
+// Kernel body. Scratch must be zeroed, and each warp has two stages.
+template <class Spec>
+WF_DEVICE void compress(const Params& params, const Buffers& buffers) {
+  auto& state = cta_state<SinglePassState<Spec>>();
+  const Frame frame{params, buffers};
+  const TileSizes sizes{scratch_words(buffers)};
+  const u32 lane = lane_idx(), warp = warp_idx(), n_warps = cta_warps();
+  const u32 n_tiles = (params.n_blocks + n_warps - 1) / n_warps;
+  u32* const tickets = &scratch_of(buffers).tickets;
+
+  if (threadIdx.x == 0) state.exchanges[1].next_tile = atomicAdd(tickets, 1);
+  state.quantiser.cta_prepare(params, buffers);
+
+  u32 tile = state.exchanges[1].next_tile;
+  u32 held_tile = n_tiles, held_words = 0, held_offset_in_tile = 0;
+  u32 summed_tiles = 0;
+  u64 summed_words = 0;
+
+  for (u32 turn = 0; tile < n_tiles || held_tile < n_tiles; turn ^= 1) {
+    auto& exchange = state.exchanges[turn];
+    u32 next_tile = threadIdx.x == 0 ? atomicAdd(tickets, 1) : 0;
+
+    u32 n_words = 0;
+    if (tile < n_tiles) {
+      if (u32 block_idx = tile * n_warps + warp; block_idx < params.n_blocks) {
+#if PREFETCH
+        Tile<Spec>::warp_prefetch(params, buffers, block_idx + gridDim.x * n_warps * PREFETCH / 4, lane);
+#endif
+        BlockEncoder<Spec> encoder(params, buffers, state.quantiser.grid, block_idx,
+                                   stage_at<Spec>(2 * warp + turn), lane);
+        n_words = encoder.n_words();
+        if (lane == 0) sizes.publish(tile, n_words);
+        encoder.write();
+      } else if (lane == 0) {
+        sizes.publish(tile, 0);
+      }
+    }
+
+    u64 earlier_words = held_tile < n_tiles ? sizes.cta_await(summed_tiles, held_tile) : 0;
+    earlier_words = warp_sum(earlier_words);
+    if (lane == 0) {
+      exchange.earlier_words[warp] = earlier_words;
+      exchange.block_words[warp] = n_words;
+      if (warp == 0) exchange.next_tile = next_tile;
+    }
+    __syncthreads();
+
+    if (held_tile < n_tiles) {
+      summed_words += warp_sum(lane < n_warps ? exchange.earlier_words[lane] : 0);
+      summed_tiles = held_tile;
+      u32 block_idx = held_tile * n_warps + warp;
+      Span span{summed_words + held_offset_in_tile, held_words};
+      if (block_idx < params.n_blocks) {
+        frame.warp_write_block(block_idx, span, stage_at<Spec>(2 * warp + (turn ^ 1)), lane);
+      }
+      if (block_idx == params.n_blocks - 1) {
+        if (lane == 0) frame.status().fault = 0;
+        frame.warp_finish(span.offset + span.n_words, state.quantiser.bound, lane);
+      }
+    }
+    held_tile = tile;
+    held_words = n_words;
+    held_offset_in_tile = warp_sum(lane < warp ? exchange.block_words[lane] : 0);
+    tile = exchange.next_tile;
+  }
+}
+
+}  // namespace warpfuse

@@ -1,0 +1,82 @@
+// Moves a block between the array and the lanes' bricks, by the best route that the view allows:
+//
+// - A whole block of an aligned view moves 16 bytes at a time: straight to or from registers if a
+//   brick's rows are that wide, and otherwise through `stage`.
+// - Any other block of a view with one stride per axis moves through `stage` a value at a time,
+//   with neighbouring lanes on neighbouring values.
+// - A view whose folded axes have no common stride is gathered or scattered through `stage`.
+//
+// The whole warp calls each function. Padding loads as zero and is never stored.
+#pragma once
+#include "array/block.cuh"
+#include "ptx.cuh"
+
+namespace warpfuse {
+
+template <class Spec>
+struct Tile {
+  using Word = typename Spec::Word;
+  using Shape = typename Spec::Shape;
+  using Whole = typename Shape::Block;
+  using Copies = typename Spec::Copies;
+  static constexpr bool BRICK_ROW_IS_VECTOR = Shape::Brick::X * sizeof(Word) == 16;
+
+  // Afterwards `stage` is free for the warp to write.
+  static WF_DEVICE void warp_load(const Block<Shape, Word>& block, bool is_aligned, u32* stage,
+                                  Word (&brick)[32], u32 lane) {
+    Word* tile = reinterpret_cast<Word*>(stage);
+    const i64(&strides)[3] = block.params.strides;
+    if (is_aligned && block.is_whole()) {
+      if constexpr (BRICK_ROW_IS_VECTOR) return Copies::aligned_to_bricks(block.origin, brick, lane, strides);
+      else Copies::aligned_to_tile(block.origin, tile, lane, strides);
+    } else if (block.params.n_unfolded == 0) {
+      Copies::clipped_to_tile(block.origin, tile, lane, strides, block.extents);
+    } else {
+      WF_NO_UNROLL for (u32 i = lane; i < Whole::SIZE; i += 32) {
+        Position at = Whole::position(i);
+        tile[Copies::tile_offset(i)] = block.contains(at) ? block[at] : 0;
+      }
+    }
+    __syncwarp();
+    WF_UNROLL for (Word& slot : brick) slot = 0;  // Stays so in lanes that have no brick.
+    Copies::tile_to_bricks(tile, brick, lane);
+    __syncwarp();
+  }
+
+  // `stage` must be free for the warp to write.
+  static WF_DEVICE void warp_store(const Block<Shape, Word>& block, bool is_aligned, u32* stage,
+                                   const Word (&brick)[32], u32 lane) {
+    Word* tile = reinterpret_cast<Word*>(stage);
+    const i64(&strides)[3] = block.params.strides;
+    bool is_vector = is_aligned && block.is_whole();
+    if constexpr (BRICK_ROW_IS_VECTOR) {
+      if (is_vector) return Copies::bricks_to_aligned(brick, block.origin, lane, strides);
+    }
+    Copies::bricks_to_tile(brick, tile, lane);
+    __syncwarp();
+    if (is_vector) {
+      if constexpr (!BRICK_ROW_IS_VECTOR) Copies::tile_to_aligned(tile, block.origin, lane, strides);
+    } else if (block.params.n_unfolded == 0) {
+      Copies::tile_to_clipped(tile, block.origin, lane, strides, block.extents);
+    } else {
+      block.warp_for_each(lane, [&](Word& value, Position at, u32) {
+        value = tile[Copies::tile_offset((at.z * Whole::Y + at.y) * Whole::X + at.x)];
+      });
+    }
+  }
+
+  // Starts a block, if there is one, on its way to the L2 cache.
+  static WF_DEVICE void warp_prefetch(const Params& params, const Buffers& buffers, u32 block_idx,
+                                      u32 lane) {
+    if (block_idx >= params.n_blocks || params.n_unfolded != 0) return;
+    auto block = Block<Shape, Word>::at(params, buffers.values, block_idx);
+    if (!block.is_whole()) return;
+    constexpr u32 RUN = Whole::X * sizeof(Word) < 128 ? Whole::X : 128 / sizeof(Word);
+    WF_UNROLL for (u32 first = 0; first < Whole::SIZE; first += 32 * RUN) {
+      Position at = Whole::position((first + lane * RUN) % Whole::SIZE);
+      prefetch(block.origin + (at.z * params.strides[0] + at.y * params.strides[1] + at.x * params.strides[2]));
+    }
+  }
+};
+
+}  // namespace warpfuse

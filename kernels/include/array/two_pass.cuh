@@ -1,0 +1,77 @@
+// Compression as rate → scan → pack, which knows the frame's length before it needs the output.
+// The first two kernels build the frame's index in scratch.
+#pragma once
+#include "array/encode.cuh"
+#include "array/frame.cuh"
+#include "array/range.cuh"
+
+namespace warpfuse {
+
+WF_DEVICE Index scratch_index(const Params& params, const Buffers& buffers) {
+  return {scratch_words(buffers), params.n_blocks};
+}
+
+// Kernel body: the size of every block.
+template <class Spec>
+WF_DEVICE void rate(const Params& params, const Buffers& buffers) {
+  auto& quantiser = cta_state<Quantiser<Spec>>();
+  quantiser.cta_prepare(params, buffers);
+  u32 lane = lane_idx();
+  for_each_block<Spec>(params, [&](u32 block_idx, u32* stage) {
+    BlockEncoder<Spec> encoder(params, buffers, quantiser.grid, block_idx, stage, lane);
+    if (lane == 0) scratch_index(params, buffers).write_size(block_idx, encoder.n_words());
+  });
+}
+
+// Kernel body, for a single CTA: the offset of every group of blocks, and the frame's length.
+template <class Spec>
+WF_DEVICE void scan(const Params& params, const Buffers& buffers) {
+  auto& warp_totals = cta_state<u32[32]>();
+  const Index index = scratch_index(params, buffers);
+  const u32 lane = lane_idx(), warp = warp_idx();
+  u64 offset = 0;
+
+  for (u32 start = 0; start < params.n_blocks; start += blockDim.x * GROUP_BLOCKS) {
+    u32 first_block = start + threadIdx.x * GROUP_BLOCKS, group_words = 0;
+    WF_UNROLL for (u32 pair = 0; pair < GROUP_BLOCKS / 2; pair++) {
+      bool exists = first_block + 2 * pair < params.n_blocks;
+      u32 sizes = exists ? index.entry(first_block)[2 + pair] : 0;
+      group_words += (sizes & 0xffff) + (sizes >> 16);
+    }
+    u32 before_in_warp = warp_exclusive_sum(group_words, lane);
+    if (lane == 31) warp_totals[warp] = before_in_warp + group_words;
+    __syncthreads();
+    u32 total = lane < cta_warps() ? warp_totals[lane] : 0;
+    u32 before = warp_sum(lane < warp ? total : 0) + before_in_warp;
+    if (first_block < params.n_blocks) write_words(index.entry(first_block), offset + before);
+    offset += warp_sum(total);
+    __syncthreads();  // The next round overwrites the totals.
+  }
+
+  const Frame frame{params, buffers};
+  if (threadIdx.x == 0) frame.status() = {frame.len_with(offset), 0, 0};
+}
+
+// Kernel body: every block, at the place that `scan` gave it. The status must be zeroed.
+template <class Spec>
+WF_DEVICE void pack(const Params& params, const Buffers& buffers) {
+  auto& quantiser = cta_state<Quantiser<Spec>>();
+  quantiser.cta_prepare(params, buffers);
+  const Frame frame{params, buffers};
+  u32 lane = lane_idx();
+  for_each_block<Spec>(params, [&](u32 block_idx, u32* stage) {
+    Span span = scratch_index(params, buffers).warp_find(block_idx, lane);
+    BlockEncoder<Spec> encoder(params, buffers, quantiser.grid, block_idx, stage, lane);
+    if (encoder.n_words() != span.n_words) {
+      if (lane == 0) frame.report(FAULT_INPUT_CHANGED, block_idx);
+      return;
+    }
+    encoder.write();
+    frame.warp_write_block(block_idx, span, stage, lane);
+    if (block_idx == params.n_blocks - 1) {
+      frame.warp_finish(span.offset + span.n_words, quantiser.bound, lane);
+    }
+  });
+}
+
+}  // namespace warpfuse

@@ -1,0 +1,68 @@
+// Warp-wide reductions and scans. All 32 lanes call each one, and every lane gets the result.
+#pragma once
+#include "types.cuh"
+
+namespace warpfuse {
+
+WF_DEVICE u32 lane_idx() { return threadIdx.x % 32; }
+
+// The shuffle tells the compiler that the result is uniform, so what derives from it is computed
+// once per warp and stays out of the lanes' registers.
+WF_DEVICE u32 warp_idx() { return __shfl_sync(ALL_LANES, threadIdx.x / 32, 0); }
+
+WF_DEVICE u32 cta_warps() { return blockDim.x / 32; }
+
+// A word with its lowest `n` bits set, for `n` up to 32.
+WF_DEVICE u32 low_bits(u32 n) { return u32((u64(1) << n) - 1); }
+
+WF_DEVICE u32 count_ones(u32 word) { return __popc(word); }
+WF_DEVICE u32 count_ones(u64 word) { return __popcll(word); }
+WF_DEVICE u32 bit_width(u32 word) { return 32 - __clz(word); }
+WF_DEVICE u32 bit_width(u64 word) { return 64 - __clzll(word); }
+
+// How many of the lanes in `lanes` come before `lane`.
+WF_DEVICE u32 rank_in(u32 lanes, u32 lane) { return count_ones(lanes & ((1u << lane) - 1)); }
+
+template <class T, class Combine>
+WF_DEVICE T warp_reduce(T value, Combine combine) {
+  WF_UNROLL for (u32 distance = 16; distance > 0; distance /= 2) {
+    value = combine(value, __shfl_xor_sync(ALL_LANES, value, distance));
+  }
+  return value;
+}
+
+#if __CUDA_ARCH__ >= 800
+WF_DEVICE u32 warp_sum(u32 value) { return __reduce_add_sync(ALL_LANES, value); }
+WF_DEVICE u32 warp_or(u32 value) { return __reduce_or_sync(ALL_LANES, value); }
+#else
+WF_DEVICE u32 warp_sum(u32 value) { return warp_reduce(value, [](u32 a, u32 b) { return a + b; }); }
+WF_DEVICE u32 warp_or(u32 value) { return warp_reduce(value, [](u32 a, u32 b) { return a | b; }); }
+#endif
+
+// The sum must be below 2^56.
+WF_DEVICE u64 warp_sum(u64 value) {
+  return (u64(warp_sum(u32(value >> 24))) << 24) + warp_sum(u32(value) & 0xffffff);
+}
+
+WF_DEVICE u64 warp_or(u64 value) {
+  return u64(warp_or(u32(value >> 32))) << 32 | warp_or(u32(value));
+}
+
+template <class Word>
+WF_DEVICE Word warp_and(Word value) {
+  return ~warp_or(Word(~value));
+}
+
+// The sum of `value` over the earlier lanes of the caller's run. A run is `LANES` lanes that are
+// `STRIDE` apart.
+template <u32 LANES = 32, u32 STRIDE = 1, class T>
+WF_DEVICE T warp_exclusive_sum(T value, u32 lane) {
+  T sum = value;
+  WF_UNROLL for (u32 distance = 1; distance < LANES; distance *= 2) {
+    T earlier = __shfl_up_sync(ALL_LANES, sum, distance * STRIDE);
+    if (lane / STRIDE % LANES >= distance) sum += earlier;
+  }
+  return sum - value;
+}
+
+}  // namespace warpfuse
