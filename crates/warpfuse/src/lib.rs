@@ -1,1 +1,60 @@
-//! Compresses numeric data on NVIDIA GPUs at memory speed.
+//! Compresses float arrays within a guaranteed error bound, on an NVIDIA GPU or on the CPU. Both
+//! write the same bytes.
+//!
+//! ```
+//! use warpfuse::{Bound, Options};
+//!
+//! let values: Vec<f32> = (0..64 * 64).map(|i| (i as f32 / 500.0).sin()).collect();
+//! let frame = warpfuse::compress(&values, &[64, 64], &Options::new(Bound::Absolute(1e-3)))?;
+//! let decoded = warpfuse::decompress::<f32>(&frame)?;
+//!
+//! assert_eq!(decoded.shape, [64, 64]);
+//! assert!(values.iter().zip(&decoded.values).all(|(a, b)| (a - b).abs() <= 1e-3));
+//! # Ok::<(), warpfuse::Error>(())
+//! ```
+//!
+//! - [`compress`] and [`decompress`] work on the CPU.
+//! - A [`Device`] does the same for host memory on a device of your choice, and takes [`View`]s.
+//! - [`predictor`] lets another crate add a predictor.
+
+mod device;
+mod error;
+mod frame_info;
+mod options;
+pub mod predictor;
+mod view;
+
+pub use device::Device;
+pub use error::{Error, Result};
+pub use frame_info::FrameInfo;
+pub use options::Options;
+pub use view::{Array, View};
+pub use warpfuse_plan::{
+    Bound, Coder, DType, Descriptor, Element, Error as CodecError, Predictor, WarpFusionSpec,
+};
+
+/// Compresses a row-major array of `shape` into a frame, on the CPU.
+///
+/// # Errors
+/// If the shape does not match the values, or the options are invalid.
+pub fn compress<T: Element>(values: &[T], shape: &[usize], options: &Options) -> Result<Vec<u8>> {
+    Device::cpu().compress(values, shape, options)
+}
+
+/// Decodes the frame at the start of `frame`, on the CPU.
+///
+/// # Errors
+/// If the frame is damaged, holds another type, or needs a predictor that is not registered.
+pub fn decompress<T: Element>(frame: &[u8]) -> Result<Array<Vec<T>>> {
+    Device::cpu().decompress(frame)
+}
+
+/// The least and the greatest of the finite values that are not `fill`, if there are any. With
+/// [`Bound::resolve`], it lets the parts of one field share a relative bound.
+///
+/// # Errors
+/// If `fill` overflows `T`.
+pub fn value_range<T: Element>(values: &[T], fill: Option<f64>) -> Result<Option<(f64, f64)>> {
+    let tolerance = warpfuse_plan::Tolerance::new(T::DTYPE, Bound::Lossless, fill)?;
+    Ok(warpfuse_cpu::value_range(values, tolerance.fill_bits()))
+}

@@ -1,0 +1,32 @@
+//! The error of every call.
+
+use crate::CodecError;
+
+/// The result of a call.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Why a call failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// An argument or a frame was refused. Another device would refuse it too.
+    #[error(transparent)]
+    Codec(#[from] CodecError),
+    /// The frame or the options name a predictor that this process has not registered.
+    #[error("predictor '{name}' version {version} is not built in, and has not been registered")]
+    UnknownPredictor {
+        /// Its name.
+        name: String,
+        /// Its version.
+        version: u32,
+    },
+    /// The host has no room for the result.
+    #[error("cannot allocate {0} bytes of host memory")]
+    OutOfHostMemory(usize),
+}
+
+/// A zeroed vector, or an error if a size that came from a frame is more than the host can give.
+pub(crate) fn zeroed_vec<T: bytemuck::Pod>(len: usize) -> Result<Vec<T>> {
+    bytemuck::try_zeroed_vec(len)
+        .map_err(|()| Error::OutOfHostMemory(len.saturating_mul(size_of::<T>())))
+}

@@ -1,0 +1,42 @@
+//! What a frame says of itself.
+
+use warpfuse_plan::Header;
+
+use crate::{DType, Descriptor, Result};
+
+/// A frame's header.
+#[derive(Clone, Debug, PartialEq)]
+pub struct FrameInfo(pub(crate) Header);
+
+impl FrameInfo {
+    /// Reads the header at the start of `frame`. Its first 512 bytes are enough.
+    ///
+    /// # Errors
+    /// If the header is cut short, damaged, or from a newer version.
+    pub fn read(frame: &[u8]) -> Result<Self> {
+        Ok(Self(Header::parse(frame)?))
+    }
+
+    /// The spec and the shape.
+    pub fn descriptor(&self) -> &Descriptor {
+        &self.0.descriptor
+    }
+
+    /// The bytes in the whole frame.
+    pub fn frame_len(&self) -> usize {
+        self.0.frame_len
+    }
+
+    /// The absolute bound that the frame keeps, which is 0 if it is lossless.
+    pub fn bound(&self) -> f64 {
+        self.0.bound
+    }
+
+    /// The declared fill value, in the array's type.
+    pub fn fill(&self) -> Option<f64> {
+        self.0.fill_bits.map(|bits| match self.descriptor().spec().dtype() {
+            DType::F32 => f32::from_bits(bits as u32).into(),
+            _ => f64::from_bits(bits),
+        })
+    }
+}
