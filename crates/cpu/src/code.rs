@@ -107,6 +107,12 @@ pub(crate) fn sign_mask<C: Code>(code: C) -> C {
     code.signed_shr(C::BITS - 1)
 }
 
+/// Only the sign bit.
+#[inline(always)]
+pub(crate) fn sign_bit<C: Code>() -> C {
+    C::ONE << (C::BITS - 1)
+}
+
 mod sealed {
     pub trait Sealed {}
 }

@@ -19,7 +19,7 @@ use crate::{
     quantiser::Quantiser,
     range,
     view::View,
-    words::{Word, words_in},
+    words::{Word, Writer, words_in},
 };
 
 /// Values that a thread encodes or decodes at a time.
@@ -130,7 +130,7 @@ fn encode_payload<F: Float>(
         1 => 1,
         n_threads => (n_threads * TASKS_PER_THREAD).min(n_blocks / task_blocks).max(1),
     };
-    let buffer_words = task_blocks * block_len * words_in::<F::Code>();
+    let buffer_words = task_blocks * block_len * words_in::<F::Code>() + Writer::SLACK;
     let mut buffers: Vec<Vec<Word>> = (0..n_tasks).map(|_| vec![[0; 4]; buffer_words]).collect();
     let mut block_words = vec![0; n_blocks];
 

@@ -29,25 +29,23 @@ impl<'a, F: Float> Decoder<'a, F> {
         Self { stages, values: Buffer::default(), codes: Buffer::default(), planes: Planes::new() }
     }
 
-    /// The values of a block in row-major order. Those at padding mean nothing.
-    #[inline(always)]
-    pub fn decode(&mut self, block: &Block, words: &[Word]) -> Result<&[F], Fault> {
+    /// Decodes the block in the first `n_words` of `words`. Its values are in row-major order, and
+    /// those at padding mean nothing.
+    pub fn decode(&mut self, block: &Block, words: &[Word], n_words: usize) -> Result<&[F], Fault> {
         let raw_words = block.n_values() * words_in::<F::Code>();
-        let zero_head_and_anchor = &[[0; 4]; 3][..1 + words_in::<F::Code>()];
-        match words.len().cmp(&raw_words) {
-            Ordering::Less => {
-                self.decode_coded(if words.is_empty() { zero_head_and_anchor } else { words })?;
+        match n_words.cmp(&raw_words) {
+            Ordering::Less if n_words == 0 => {
+                self.decode_coded(Reader::new(&[[0; 4]; 3], 1 + words_in::<F::Code>()))?;
             }
-            Ordering::Equal => self.decode_raw(block, words),
-            Ordering::Greater => return Err(Fault::TooLarge { n_words: words.len(), raw_words }),
+            Ordering::Less => self.decode_coded(Reader::new(words, n_words))?,
+            Ordering::Equal => self.decode_raw(block, &words[..n_words]),
+            Ordering::Greater => return Err(Fault::TooLarge { n_words, raw_words }),
         }
         Ok(&*self.values)
     }
 
-    #[inline(always)]
-    fn decode_coded(&mut self, words: &[Word]) -> Result<(), Fault> {
+    fn decode_coded(&mut self, mut reader: Reader) -> Result<(), Fault> {
         let Stages { geometry, quantiser, predictor } = self.stages;
-        let mut reader = Reader(words);
         let head: u32 = reader.read("head")?;
         let has_exceptions = head & HEAD_EXCEPTIONS != 0;
         if head & HEAD_RESERVED != 0 || head & HEAD_SHARED_EXCEPTION != 0 && !has_exceptions {
@@ -67,7 +65,6 @@ impl<'a, F: Float> Decoder<'a, F> {
         reader.finish()
     }
 
-    #[inline(always)]
     fn decode_raw(&mut self, block: &Block, words: &[Word]) {
         let value_words = words_in::<F::Code>();
         let rows = words.chunks_exact(block.extents[2] * value_words);

@@ -90,11 +90,11 @@ unsafe fn decode_blocks<F: Float>(
     let mut decoder = Decoder::new(stages);
     let mut payload = frame.payload(blocks.clone()).as_chunks().0;
     for (size, block_idx) in frame.block_words(blocks.start).zip(blocks) {
-        let words = payload.split_off(..size.into()).expect("a frame's index fits its payload");
         let block = view.map.tiling.block(block_idx);
         let values = decoder
-            .decode(&block, words)
+            .decode(&block, payload, size.into())
             .map_err(|fault| Error::Corrupt(format!("block {block_idx} {fault}")))?;
+        payload = &payload[size.into()..];
         // SAFETY: The caller gave this thread the block.
         unsafe { view.store(&block, values) };
     }

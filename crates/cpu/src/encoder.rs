@@ -38,8 +38,8 @@ impl<'a, F: Float> Encoder<'a, F> {
         Self { stages, values, codes, flags, planes: Planes::new() }
     }
 
-    /// Writes a block at the start of `out`, which has room for it raw, and returns its words.
-    #[inline(always)]
+    /// Writes a block at the start of `out`, and returns its size. There must be room for it raw,
+    /// and for [`Writer::SLACK`].
     pub fn encode(&mut self, view: &View<F>, block: &Block, out: &mut [Word]) -> usize {
         let Stages { geometry, quantiser, predictor } = self.stages;
         let len = geometry.len();
@@ -57,7 +57,7 @@ impl<'a, F: Float> Encoder<'a, F> {
         let mut exceptions = None;
         if found.has_exceptions {
             let exceptions = exceptions.insert(Exceptions::find(geometry, values, &self.flags));
-            exceptions.lend_codes(geometry, block.extents, &mut self.codes);
+            exceptions.lend_codes(geometry, block.extents, &self.flags, &mut self.codes);
             head |= exceptions.head();
             n_words += exceptions.n_words::<F::Code>();
         }
@@ -86,7 +86,6 @@ impl<'a, F: Float> Encoder<'a, F> {
         n_words
     }
 
-    #[inline(always)]
     fn encode_raw(&mut self, block: &Block, out: &mut [Word]) -> usize {
         let Stages { geometry, quantiser, .. } = self.stages;
         quantiser.snap(&mut self.values[..geometry.len()]);

@@ -1,13 +1,15 @@
 //! Values that are stored bit for bit, beside the codes.
 
-use std::iter::zip;
+use std::{hint::select_unpredictable, iter::zip};
 
 use warpfuse_plan::block::{HEAD_EXCEPTIONS, HEAD_SHARED_EXCEPTION};
 
 use crate::{
     Code,
     float::Float,
-    geometry::{Geometry, MAX_LEN, Row, nonzero_mask, set_bits},
+    geometry::{Aligned, Buffer, Geometry, LANES, MAX_LEN, Matrix, Row, mask_where, set_bits},
+    reorder,
+    simd::vectorised,
     words::{Fault, Reader, Writer, words_in},
 };
 
@@ -23,25 +25,26 @@ pub(crate) struct Exceptions {
 
 impl Exceptions {
     /// Finds the exceptions among `values` from their `flags`.
-    #[inline(always)]
     pub fn find<F: Float>(geometry: &Geometry, values: &[F], flags: &[u32; MAX_LEN]) -> Self {
         let slots = slot_masks(geometry, flags);
-        let (mut in_some, mut in_all) = (F::Code::ZERO, !F::Code::ZERO);
-        for (value, &flag) in zip(values, flags) {
-            let mask = F::Code::truncate(flag.into()).wrapping_neg();
-            in_some = in_some | value.bits() & mask;
-            in_all = in_all & (value.bits() | !mask);
-        }
-        let all = !nonzero_mask(&slots.map(|mask| !mask));
-        Self { slots, any: nonzero_mask(&slots), all, is_shared: in_some == in_all }
+        vectorised!(simd => {
+            let (mut in_some, mut in_all) = (F::Code::ZERO, !F::Code::ZERO);
+            for (value, &flag) in zip(values, flags) {
+                let mask = F::Code::truncate(flag.into()).wrapping_neg();
+                in_some = in_some | value.bits() & mask;
+                in_all = in_all & (value.bits() | !mask);
+            }
+            let (any, all) = (!mask_where(simd, &slots, 0), mask_where(simd, &slots, !0));
+            Self { slots, any, all, is_shared: in_some == in_all }
+        })
     }
 
     /// Gives each exception the code of a value near it, so that it costs the predictor little.
-    #[inline(always)]
     pub fn lend_codes<C: Code>(
         &self,
         geometry: &Geometry,
         extents: [usize; 3],
+        flags: &[u32; MAX_LEN],
         codes: &mut [C; MAX_LEN],
     ) {
         let mut lenders = self.slots.map(|mask| !mask);
@@ -53,32 +56,31 @@ impl Exceptions {
         let first_lender = |brick_idx: usize| {
             set_bits(lenders[brick_idx]).next().map(|slot| geometry.position(brick_idx, slot))
         };
-        let of_block = (0..geometry.n_bricks).find_map(first_lender);
-        let Some(of_block) = of_block else { return };
-        for brick_idx in set_bits(self.any) {
-            let first = first_lender(brick_idx).unwrap_or(of_block);
-            for slot_idx in set_bits(self.slots[brick_idx]) {
-                let earlier = lenders[brick_idx] & !(!0 << slot_idx);
-                let nearest = earlier.checked_ilog2();
-                let from = nearest.map_or(first, |at| geometry.position(brick_idx, at as usize));
-                codes[geometry.position(brick_idx, slot_idx)] = codes[from];
+        // If the block has no lender, the exceptions keep their code of 0.
+        let Some(of_block) = (0..geometry.n_bricks).find_map(first_lender) else { return };
+        fill_flagged(codes[of_block], flags, &mut codes[..geometry.len()]);
+        for brick_idx in set_bits(self.mixed()) {
+            let Some(first) = first_lender(brick_idx) else { continue };
+            let mut lent = codes[first];
+            for slot_idx in 0..LANES {
+                // Padding is given a code too, which does no harm.
+                let code = &mut codes[geometry.position(brick_idx, slot_idx)];
+                lent = select_unpredictable(lenders[brick_idx] >> slot_idx & 1 != 0, *code, lent);
+                *code = lent;
             }
         }
     }
 
     /// The exceptions' bits of the head.
-    #[inline(always)]
     pub fn head(&self) -> u32 {
         HEAD_EXCEPTIONS | if self.is_shared { HEAD_SHARED_EXCEPTION } else { 0 }
     }
 
     /// The words that [`Exceptions::write`] writes.
-    #[inline(always)]
     pub fn n_words<C: Code>(&self) -> usize {
         2 + self.mixed().count_ones() as usize + self.n_stored() * words_in::<C>()
     }
 
-    #[inline(always)]
     pub fn write<F: Float>(&self, geometry: &Geometry, values: &[F], writer: &mut Writer) {
         writer.write(self.any);
         writer.write(self.all);
@@ -89,7 +91,6 @@ impl Exceptions {
     }
 
     /// Reads the exceptions that `head` announces into their places in `values`.
-    #[inline(always)]
     pub fn patch<F: Float>(
         geometry: &Geometry,
         head: u32,
@@ -105,13 +106,18 @@ impl Exceptions {
             return Err(Fault::AllOutsideAny);
         }
         let is_shared = head & HEAD_SHARED_EXCEPTION != 0;
-        let mut exceptions = Self { slots: [!0; _], any, all, is_shared };
+        let mut exceptions = Self { slots: [0; _], any, all, is_shared };
+        set_bits(all).for_each(|brick_idx| exceptions.slots[brick_idx] = !0);
         for brick_idx in set_bits(exceptions.mixed()) {
             exceptions.slots[brick_idx] = reader.read(PART)?;
         }
         if is_shared {
             let value = F::from_bits(reader.read(PART)?);
-            exceptions.positions(geometry).for_each(|at| values[at] = value);
+            fill_flagged(
+                value,
+                &flags_of(geometry, &exceptions.slots),
+                &mut values[..geometry.len()],
+            );
         } else {
             for at in exceptions.positions(geometry) {
                 values[at] = F::from_bits(reader.read(PART)?);
@@ -140,14 +146,36 @@ impl Exceptions {
     }
 }
 
+/// Puts `value` wherever the flag is 1.
+fn fill_flagged<T: Copy>(value: T, flags: &[u32; MAX_LEN], block: &mut [T]) {
+    vectorised!(_ => {
+        let value = value;
+        for (held, &flag) in zip(block, flags) {
+            *held = select_unpredictable(flag != 0, value, *held);
+        }
+    });
+}
+
 /// The slots of each brick whose flag is 1.
-#[inline(always)]
 fn slot_masks(geometry: &Geometry, flags: &[u32; MAX_LEN]) -> Row {
-    let mut matrix = [[0; _]; _];
-    geometry.to_matrix(flags, &mut matrix);
-    let mut masks = [0; _];
-    for (slot_idx, row) in matrix.iter().enumerate() {
-        zip(&mut masks, row).for_each(|(mask, flag)| *mask |= flag << slot_idx);
-    }
-    masks
+    let mut matrix: Aligned<Matrix> = Aligned([[0; _]; _]);
+    reorder::to_matrix(geometry, flags, &mut matrix);
+    vectorised!(_ => {
+        let mut masks = [0; _];
+        for (slot_idx, row) in matrix.iter().enumerate() {
+            zip(&mut masks, row).for_each(|(mask, flag)| *mask |= flag << slot_idx);
+        }
+        masks
+    })
+}
+
+/// The inverse of [`slot_masks`].
+fn flags_of(geometry: &Geometry, masks: &Row) -> Buffer<u32> {
+    let mut matrix: Aligned<Matrix> = Aligned([[0; _]; _]);
+    vectorised!(_ => for (slot_idx, row) in matrix.iter_mut().enumerate() {
+        zip(row, masks).for_each(|(flag, mask)| *flag = mask >> slot_idx & 1);
+    });
+    let mut flags = Buffer::default();
+    reorder::to_row_major(geometry, &matrix, &mut flags);
+    flags
 }

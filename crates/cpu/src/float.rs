@@ -4,7 +4,7 @@ use std::ops::{Add, Div, Mul, Sub};
 
 use warpfuse_plan::Element;
 
-use crate::{Code, PredictorTwin, twin::Transforms};
+use crate::{PredictorTwin, simd::Lane, twin::Transforms};
 
 /// An IEEE 754 type. Its operators round to nearest and are never fused.
 pub(crate) trait Float:
@@ -18,7 +18,7 @@ pub(crate) trait Float:
     + Div<Output = Self>
 {
     /// The integer of the same width.
-    type Code: Code;
+    type Code: Lane;
     /// The stored bits of the mantissa.
     const MANTISSA_BITS: u32;
     /// The exponent of the greatest finite value.

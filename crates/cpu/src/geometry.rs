@@ -9,6 +9,7 @@ use std::{
     ops::{Deref, DerefMut},
 };
 
+use fearless_simd::prelude::*;
 use warpfuse_plan::WarpFusionSpec;
 
 /// Slots in a brick, and the most bricks in a block.
@@ -57,6 +58,8 @@ pub(crate) struct Geometry {
     /// A whole block's extents.
     pub extents: [usize; 3],
     pub n_bricks: usize,
+    /// A brick's extent along x.
+    pub brick_width: usize,
     /// The row-major position of each brick's first slot.
     brick_origins: [u16; LANES],
     /// The row-major position of each slot of the first brick.
@@ -75,6 +78,7 @@ impl Geometry {
         Self {
             extents,
             n_bricks: spec.elems_per_lane(),
+            brick_width: brick[2],
             brick_origins: positions(array::from_fn(|axis| extents[axis] / brick[axis]), brick),
             slot_offsets: positions(brick, [1; 3]),
         }
@@ -110,30 +114,31 @@ impl Geometry {
         let [_, height, width] = self.extents;
         (0..nz).flat_map(move |z| (0..ny).map(move |y| (z * height + y) * width))
     }
-
-    /// Reorders a block from row-major order.
-    #[inline(always)]
-    pub fn to_matrix(&self, block: &[u32; MAX_LEN], matrix: &mut Matrix) {
-        for (slot_idx, row) in matrix.iter_mut().enumerate() {
-            for (brick_idx, word) in row[..self.n_bricks].iter_mut().enumerate() {
-                *word = block[self.position(brick_idx, slot_idx)];
-            }
-        }
-    }
-
-    /// Reorders a block to row-major order.
-    #[inline(always)]
-    pub fn to_row_major(&self, matrix: &Matrix, block: &mut [u32; MAX_LEN]) {
-        for (slot_idx, row) in matrix.iter().enumerate() {
-            for (brick_idx, &word) in row[..self.n_bricks].iter().enumerate() {
-                block[self.position(brick_idx, slot_idx)] = word;
-            }
-        }
-    }
 }
 
+/// Evaluates `$body` in a copy of its own for each block shape, so that its loops unroll.
+macro_rules! with_constant_extents {
+    ($extents:expr, $names:pat => $body:expr) => {
+        match $extents {
+            [8, 8, 16] => {
+                let $names = [8, 8, 16];
+                $body
+            }
+            [1, 32, 32] => {
+                let $names = [1, 32, 32];
+                $body
+            }
+            [nz, ny, nx] => {
+                debug_assert_eq!([nz, ny], [1, 1]);
+                let $names = [1, 1, nx];
+                $body
+            }
+        }
+    };
+}
+pub(crate) use with_constant_extents;
+
 /// Zeroes all of a block of `whole` extents that lies outside `inside`.
-#[inline(always)]
 pub(crate) fn clear_padding<T: Copy + Default>(
     block: &mut [T],
     whole: [usize; 3],
@@ -164,12 +169,13 @@ pub(crate) fn set_bits(mut mask: u32) -> impl Iterator<Item = usize> {
     })
 }
 
-/// A mask with a bit for each word of `row` that is not zero.
+/// A mask with a bit for each word of `row` that equals `word`.
 #[inline(always)]
-pub(crate) fn nonzero_mask(row: &Row) -> u32 {
+pub(crate) fn mask_where<S: Simd>(simd: S, row: &Row, word: u32) -> u32 {
     let mut mask = 0;
-    for (brick_idx, &word) in row.iter().enumerate() {
-        mask |= u32::from(word != 0) << brick_idx;
+    for (i, words) in row.chunks_exact(S::u32s::LEN).enumerate() {
+        let is_equal = S::u32s::from_slice(simd, words).simd_eq(word);
+        mask |= (is_equal.to_bitmask() as u32) << (i * S::u32s::LEN);
     }
     mask
 }

@@ -2,7 +2,11 @@
 //!
 //! Every function here computes all its cases and selects one, so that loops over it vectorise.
 
-use crate::{Code, code::sign_mask, float::Float};
+use crate::{
+    Code,
+    code::{sign_bit, sign_mask},
+    float::Float,
+};
 
 /// The map between values and codes for one bound. The format's names are in brackets.
 #[derive(Clone, Copy, Debug)]
@@ -55,7 +59,7 @@ impl<F: Float> Grid<F> {
             fine_offset,
             own_offset: if is_lossless { zero } else { fine_offset.wrapping_add(one << m) },
             negation_carry: if is_lossless { zero } else { one },
-            first_outer_code: first_fine_code.max(one << 1).wrapping_sub(one),
+            first_outer_code: first_fine_code.max(F::Code::truncate(2)).wrapping_sub(one),
         }
     }
 
@@ -154,7 +158,7 @@ fn round_product<F: Float>(a: F, b: F) -> (F::Code, F) {
 
 #[inline(always)]
 fn with_sign_of<F: Float>(code: F::Code, size: F) -> F {
-    F::from_bits(size.bits() | code & F::Code::ONE << (F::Code::BITS - 1))
+    F::from_bits(size.bits() | code & sign_bit::<F::Code>())
 }
 
 #[inline(always)]

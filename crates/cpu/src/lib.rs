@@ -21,6 +21,8 @@ mod grid;
 mod predictor;
 mod quantiser;
 mod range;
+mod reorder;
+mod simd;
 mod twin;
 mod view;
 mod words;

@@ -6,6 +6,7 @@ use crate::{
     Code,
     float::Float,
     grid::{Grid, Point},
+    simd::vectorised,
 };
 
 /// A grid, and the fill value that must stay apart from it.
@@ -34,11 +35,15 @@ impl<F: Float> Quantiser<F> {
 
     /// Writes the code of each value. Exceptions get 0, and a 1 in `flags`, which means
     /// nothing unless there are some.
-    #[inline(always)]
     pub fn quantise(&self, values: &[F], codes: &mut [F::Code], flags: &mut [u32]) -> Findings {
-        if self.grid.has_steps() && self.quantise_inner(values, codes) {
+        if self.grid.has_steps() && vectorised!(_ => self.quantise_inner(values, codes)) {
             return Findings::default();
         }
+        vectorised!(_ => self.quantise_any(values, codes, flags))
+    }
+
+    #[inline(always)]
+    fn quantise_any(self, values: &[F], codes: &mut [F::Code], flags: &mut [u32]) -> Findings {
         let mut found = Findings::default();
         for (&value, (code, flag)) in zip(values, zip(codes, flags)) {
             let point = self.grid.quantise(value);
@@ -54,7 +59,7 @@ impl<F: Float> Quantiser<F> {
 
     /// The short way, which nearly all blocks take. False if there is anything to find.
     #[inline(always)]
-    fn quantise_inner(&self, values: &[F], codes: &mut [F::Code]) -> bool {
+    fn quantise_inner(self, values: &[F], codes: &mut [F::Code]) -> bool {
         let mut is_plain = true;
         for (&value, code) in zip(values, codes) {
             let point = self.grid.quantise_inner(value);
@@ -65,27 +70,28 @@ impl<F: Float> Quantiser<F> {
     }
 
     /// Replaces each value with what a decoder must give for it.
-    #[inline(always)]
-    pub fn snap(&self, values: &mut [F]) {
-        for value in values {
+    pub fn snap(self, values: &mut [F]) {
+        vectorised!(_ => for value in values {
             let point = self.grid.quantise(*value);
             let is_kept = !value.is_finite() | self.meets_fill(*value, &point) | !point.is_sound;
             *value = if is_kept { *value } else { point.decoded };
-        }
+        });
     }
 
     /// Writes the value of each code.
-    #[inline(always)]
     pub fn dequantise(&self, codes: &[F::Code], has_outer: bool, values: &mut [F]) {
-        if has_outer {
-            for (&code, value) in zip(codes, values) {
-                *value = self.grid.value(code);
+        vectorised!(_ => {
+            let grid = self.grid;
+            if has_outer {
+                for (&code, value) in zip(codes, values) {
+                    *value = grid.value(code);
+                }
+            } else {
+                for (&code, value) in zip(codes, values) {
+                    *value = grid.inner_value(code);
+                }
             }
-        } else {
-            for (&code, value) in zip(codes, values) {
-                *value = self.grid.inner_value(code);
-            }
-        }
+        });
     }
 
     #[inline(always)]

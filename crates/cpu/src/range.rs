@@ -4,7 +4,14 @@ use bytemuck::cast_slice;
 use rayon::prelude::*;
 use warpfuse_plan::{DType, Element};
 
-use crate::{Code, float::Float, geometry::Buffer, view::View};
+use crate::{
+    Code,
+    code::{sign_bit, sign_mask},
+    float::Float,
+    geometry::Buffer,
+    simd::vectorised,
+    view::View,
+};
 
 /// Values that a thread scans at a time.
 const TASK_LEN: usize = 1 << 18;
@@ -41,6 +48,28 @@ fn union(a: (f64, f64), b: (f64, f64)) -> (f64, f64) {
 
 fn scan<F: Float>(values: &[F], fill_bits: Option<u64>) -> Option<(f64, f64)> {
     let fill = fill_bits.map_or(F::INFINITY.bits(), F::Code::truncate);
-    let counted = values.iter().filter(|value| value.is_finite() && value.bits() != fill);
-    counted.map(|&value| (value.into(), value.into())).reduce(union)
+    // Integers, unlike floats, can be reduced in any order, which lets this loop vectorise.
+    let (least, greatest) = vectorised!(_ => {
+        let (mut least, mut greatest) = (!F::Code::ZERO, F::Code::ZERO);
+        for value in values {
+            let is_counted = value.is_finite() & (value.bits() != fill);
+            let counted = F::Code::truncate(is_counted.into()).wrapping_neg();
+            let key = to_key(value.bits());
+            least = least.min(key | !counted);
+            greatest = greatest.max(key & counted);
+        }
+        (least, greatest)
+    });
+    let value = |key| F::from_bits(from_key(key)).into();
+    (least <= greatest).then(|| (value(least), value(greatest)))
+}
+
+/// Maps a float's bits to an integer that sorts as the float does.
+#[inline(always)]
+fn to_key<C: Code>(bits: C) -> C {
+    bits ^ (sign_mask(bits) | sign_bit())
+}
+
+fn from_key<C: Code>(key: C) -> C {
+    key ^ (sign_mask(!key) | sign_bit())
 }

@@ -4,6 +4,8 @@ use std::{marker::PhantomData, ptr::NonNull};
 
 use warpfuse_plan::{Access, Addressing, Block, Descriptor, Layout, Result, Tiling};
 
+use crate::simd::vectorised;
+
 /// An array in a buffer that is read.
 pub(crate) struct View<'a, T> {
     buffer: &'a [T],
@@ -16,11 +18,14 @@ impl<'a, T: Copy> View<'a, T> {
     }
 
     /// Copies a block into `values`, whose padding is left as it is.
-    #[inline(always)]
     pub fn load(&self, block: &Block, values: &mut [T]) {
-        self.map.for_each_run(block, |in_block, in_buffer, len| {
-            values[in_block..][..len].copy_from_slice(&self.buffer[in_buffer..][..len]);
-        });
+        self.map.for_each_run(
+            block,
+            #[inline(always)]
+            |in_block, in_buffer, len| {
+                values[in_block..][..len].copy_from_slice(&self.buffer[in_buffer..][..len]);
+            },
+        );
     }
 }
 
@@ -45,18 +50,21 @@ impl<'a, T: Copy> SharedView<'a, T> {
     ///
     /// # Safety
     /// `block` must be one of this view's tiling, and no other thread may be storing it.
-    #[inline(always)]
     pub unsafe fn store(&self, block: &Block, values: &[T]) {
-        self.map.for_each_run(block, |in_block, in_buffer, len| {
-            let run = &values[in_block..][..len];
-            assert!(in_buffer < self.buffer.len() && len <= self.buffer.len() - in_buffer);
-            // SAFETY: The run lies in the buffer, which `self` borrows mutably. `Access::Write`
-            // made sure that no two values share a position, and the caller has this block alone.
-            unsafe {
-                let to = self.buffer.cast::<T>().add(in_buffer);
-                to.as_ptr().copy_from_nonoverlapping(run.as_ptr(), len);
-            }
-        });
+        self.map.for_each_run(
+            block,
+            #[inline(always)]
+            |in_block, in_buffer, len| {
+                let run = &values[in_block..][..len];
+                assert!(in_buffer < self.buffer.len() && len <= self.buffer.len() - in_buffer);
+                // SAFETY: The run lies in the buffer, which `self` borrows mutably. `Access::Write`
+                // made sure that no two values share a position, and the caller has this block alone.
+                unsafe {
+                    let to = self.buffer.cast::<T>().add(in_buffer);
+                    to.as_ptr().copy_from_nonoverlapping(run.as_ptr(), len);
+                }
+            },
+        );
     }
 }
 
@@ -74,20 +82,36 @@ impl Map {
 
     /// Calls `visit(position in the block, position in the buffer, length)` for each run of the
     /// block's values that are next to each other in both.
-    #[inline(always)]
     fn for_each_run(&self, block: &Block, mut visit: impl FnMut(usize, usize, usize)) {
         let ([z0, y0, x0], [nz, ny, nx]) = (block.origin, block.extents);
         let [_, height, width] = self.tiling.block;
+        if self.addressing.has_dense_rows() && self.addressing.unfolded().is_empty() {
+            // Copies of a constant length are a few vector moves rather than a call.
+            return vectorised!(_ => match nx {
+                16 => self.for_each_row(block, 16, visit),
+                32 => self.for_each_row(block, 32, visit),
+                _ => self.for_each_row(block, nx, visit),
+            });
+        }
+        let run_len = if self.addressing.has_dense_rows() { nx } else { 1 };
+        for (z, y) in (0..nz).flat_map(|z| (0..ny).map(move |y| (z, y))) {
+            for x in (0..nx).step_by(run_len) {
+                let in_buffer = self.addressing.position([z0 + z, y0 + y, x0 + x]);
+                visit((z * height + y) * width + x, in_buffer, run_len);
+            }
+        }
+    }
+
+    /// The same where each row is a run and each axis has a stride.
+    #[inline(always)]
+    fn for_each_row(&self, block: &Block, nx: usize, mut visit: impl FnMut(usize, usize, usize)) {
+        let ([nz, ny, _], [_, height, width]) = (block.extents, self.tiling.block);
+        let [z_stride, y_stride, _] = self.addressing.strides();
+        let origin = self.addressing.position(block.origin);
         for z in 0..nz {
             for y in 0..ny {
-                let in_block = (z * height + y) * width;
-                if self.addressing.has_dense_rows() {
-                    visit(in_block, self.addressing.position([z0 + z, y0 + y, x0]), nx);
-                } else {
-                    for x in 0..nx {
-                        visit(in_block + x, self.addressing.position([z0 + z, y0 + y, x0 + x]), 1);
-                    }
-                }
+                let delta = z as isize * z_stride + y as isize * y_stride;
+                visit((z * height + y) * width, origin.wrapping_add_signed(delta), nx);
             }
         }
     }

@@ -43,13 +43,31 @@ impl fmt::Display for Fault {
 }
 
 /// The part of an untrusted block that is still to be read.
-pub(crate) struct Reader<'a>(pub &'a [Word]);
+pub(crate) struct Reader<'a> {
+    /// The rest of the block, and then whatever follows it.
+    words: &'a [Word],
+    n_left: usize,
+}
 
 impl<'a> Reader<'a> {
+    /// Reads the block in the first `n_words` of `words`.
+    pub fn new(words: &'a [Word], n_words: usize) -> Self {
+        Self { words, n_left: n_words }
+    }
+
     /// The next words, which belong to `part`.
     #[inline(always)]
     pub fn take(&mut self, n_words: usize, part: &'static str) -> Result<&'a [Word], Fault> {
-        self.0.split_off(..n_words).ok_or(Fault::EndsIn(part))
+        self.take_open(n_words, part).map(|words| &words[..n_words])
+    }
+
+    /// Like [`Reader::take`], but the slice runs on, so that whole vectors can be loaded from it.
+    #[inline(always)]
+    pub fn take_open(&mut self, n_words: usize, part: &'static str) -> Result<&'a [Word], Fault> {
+        self.n_left = self.n_left.checked_sub(n_words).ok_or(Fault::EndsIn(part))?;
+        let words = self.words;
+        self.words = &words[n_words..];
+        Ok(words)
     }
 
     #[inline(always)]
@@ -57,9 +75,8 @@ impl<'a> Reader<'a> {
         self.take(words_in::<C>(), part).map(load)
     }
 
-    #[inline(always)]
     pub fn finish(self) -> Result<(), Fault> {
-        if self.0.is_empty() { Ok(()) } else { Err(Fault::Leftover { n_words: self.0.len() }) }
+        if self.n_left == 0 { Ok(()) } else { Err(Fault::Leftover { n_words: self.n_left }) }
     }
 }
 
@@ -67,6 +84,9 @@ impl<'a> Reader<'a> {
 pub(crate) struct Writer<'a>(pub &'a mut [Word]);
 
 impl<'a> Writer<'a> {
+    /// The words past a raw block that there must be room for, since whole vectors are stored.
+    pub const SLACK: usize = 16;
+
     /// The next words, for the caller to fill.
     #[inline(always)]
     pub fn take(&mut self, n_words: usize) -> &'a mut [Word] {

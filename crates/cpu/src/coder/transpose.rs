@@ -6,37 +6,30 @@
 
 use std::iter::zip;
 
-use crate::geometry::{Matrix, Row};
+use crate::{
+    geometry::{Matrix, Row},
+    simd::vectorised,
+};
 
 /// Turns a row for each slot into a row for each plane. No word may have more than `n_planes` bits,
 /// and the rows from `n_planes` on are left with no meaning.
-#[inline(always)]
-pub(crate) fn to_planes(matrix: &mut Matrix, n_planes: usize) {
-    if n_planes <= 16 {
-        fold::<16>(matrix)
-    } else {
-        exchange::<16>(matrix)
-    }
-    if n_planes <= 8 {
-        fold::<8>(matrix)
-    } else {
-        exchange::<8>(rows(matrix, n_planes, 16))
-    }
-    exchange_in_bytes(rows(matrix, n_planes, 8));
+pub(super) fn to_planes(matrix: &mut Matrix, n_planes: usize) {
+    vectorised!(_ => {
+        if n_planes <= 16 { fold::<16>(matrix) } else { exchange::<16>(matrix) }
+        if n_planes <= 8 { fold::<8>(matrix) } else { exchange::<8>(rows(matrix, n_planes, 16)) }
+        exchange_in_bytes(rows(matrix, n_planes, 8));
+    });
 }
 
 /// The inverse of [`to_planes`]. It does not read the rows from `n_planes` on.
-#[inline(always)]
-pub(crate) fn to_slots(matrix: &mut Matrix, n_planes: usize) {
+pub(super) fn to_slots(matrix: &mut Matrix, n_planes: usize) {
     let n_rows = n_planes.next_power_of_two().max(8);
     matrix[n_planes..n_rows].fill([0; _]);
-    exchange_in_bytes(rows(matrix, n_planes, 8));
-    if n_planes <= 8 {
-        unfold::<8>(matrix)
-    } else {
-        exchange::<8>(rows(matrix, n_planes, 16))
-    }
-    if n_planes <= 16 { unfold::<16>(matrix) } else { exchange::<16>(matrix) }
+    vectorised!(_ => {
+        exchange_in_bytes(rows(matrix, n_planes, 8));
+        if n_planes <= 8 { unfold::<8>(matrix) } else { exchange::<8>(rows(matrix, n_planes, 16)) }
+        if n_planes <= 16 { unfold::<16>(matrix) } else { exchange::<16>(matrix) }
+    });
 }
 
 /// The whole groups of `group_len` rows that hold the planes.

@@ -1,8 +1,10 @@
 //! The second stage: a block's codes to residuals, and back, in row-major order.
 
+mod lorenzo;
+
 use warpfuse_plan::{self as plan, Error, Result, WarpFusionSpec};
 
-use crate::{Code, PredictorTwin, float::Float, geometry::Geometry, twin::Transforms};
+use crate::{PredictorTwin, float::Float, geometry::Geometry, simd::Lane, twin::Transforms};
 
 /// A spec's predictor, ready to run.
 #[derive(Clone, Copy, Debug)]
@@ -12,7 +14,7 @@ pub(crate) enum Predictor<C> {
     External(Transforms<C>),
 }
 
-impl<C: Code> Predictor<C> {
+impl<C: Lane> Predictor<C> {
     /// Checks that there is a twin exactly if the spec needs one, and that it fits.
     pub fn of<F: Float<Code = C>>(
         spec: &WarpFusionSpec,
@@ -39,41 +41,19 @@ impl<C: Code> Predictor<C> {
     }
 
     /// Replaces codes with residuals.
-    #[inline(always)]
     pub fn forward(&self, geometry: &Geometry, block: &mut [C]) {
         match self {
             Self::None => {}
-            Self::Lorenzo => {
-                let mut stride = 1;
-                for extent in geometry.extents.into_iter().rev() {
-                    for span in block.chunks_exact_mut(stride * extent) {
-                        for i in (stride..span.len()).rev() {
-                            span[i] = span[i].wrapping_sub(span[i - stride]);
-                        }
-                    }
-                    stride *= extent;
-                }
-            }
+            Self::Lorenzo => lorenzo::forward(geometry.extents, block),
             Self::External(transforms) => (transforms.forward)(block),
         }
     }
 
     /// Replaces residuals with codes.
-    #[inline(always)]
     pub fn inverse(&self, geometry: &Geometry, block: &mut [C]) {
         match self {
             Self::None => {}
-            Self::Lorenzo => {
-                let mut stride = 1;
-                for extent in geometry.extents.into_iter().rev() {
-                    for span in block.chunks_exact_mut(stride * extent) {
-                        for i in stride..span.len() {
-                            span[i] = span[i].wrapping_add(span[i - stride]);
-                        }
-                    }
-                    stride *= extent;
-                }
-            }
+            Self::Lorenzo => lorenzo::inverse(geometry.extents, block),
             Self::External(transforms) => (transforms.inverse)(block),
         }
     }

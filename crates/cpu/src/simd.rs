@@ -1,0 +1,59 @@
+//! Run-time choice of the instruction set.
+//!
+//! Each stage's loop is compiled for every level of vector instructions, inside [`vectorised`].
+//! What it calls must be `#[inline(always)]`, or it is compiled for the baseline only.
+
+use fearless_simd::{Level, Simd, SimdInt, SimdIntElement};
+
+use crate::Code;
+
+/// Evaluates an expression with the best instructions of this CPU, whose token it can name.
+macro_rules! vectorised {
+    ($simd:pat => $body:expr) => {
+        fearless_simd::dispatch!($crate::simd::level(), $simd => $body)
+    };
+}
+pub(crate) use vectorised;
+
+#[cfg(not(test))]
+#[inline(always)]
+pub(crate) fn level() -> Level {
+    Level::new()
+}
+
+#[cfg(test)]
+pub(crate) fn level() -> Level {
+    LEVEL.get()
+}
+
+#[cfg(test)]
+thread_local! {
+    /// Lets tests run the levels below this CPU's best.
+    pub(crate) static LEVEL: std::cell::Cell<Level> = Level::new().into();
+}
+
+/// A code that has a vector type.
+pub(crate) trait Lane: Code + SimdIntElement {
+    /// As many codes as fit a register.
+    type Vector<S: Simd>: SimdInt<S, Element = Self>;
+}
+
+impl Lane for u32 {
+    type Vector<S: Simd> = S::u32s;
+}
+
+impl Lane for u64 {
+    type Vector<S: Simd> = S::u64s;
+}
+
+/// The vector at `slice[at]`.
+#[inline(always)]
+pub(crate) fn load<S: Simd, V: SimdInt<S>>(simd: S, slice: &[V::Element], at: usize) -> V {
+    V::from_slice(simd, &slice[at..at + V::LEN])
+}
+
+/// Writes a vector at `slice[at]`.
+#[inline(always)]
+pub(crate) fn store<S: Simd, V: SimdInt<S>>(vector: V, slice: &mut [V::Element], at: usize) {
+    vector.store_slice(&mut slice[at..at + V::LEN]);
+}
