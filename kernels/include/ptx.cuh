@@ -39,6 +39,14 @@ WF_DEVICE void prefetch(const void* global) {
   asm volatile("prefetch.global.L2 [%0];" : : "l"(global));
 }
 
+// Computes an address in global memory here and hides its derivation. The compiler then adds each
+// later offset to it, where it would otherwise rebuild every address from the start of the array.
+template <class T> WF_DEVICE T* opaque(T* global) {
+  asm volatile("" : "+l"(global));
+  __builtin_assume(__isGlobal(global));
+  return global;
+}
+
 // `ldmatrix`: a warp loads N (1, 2 or 4) matrices of 8 x 8 16-bit elements from shared memory. Lane
 // 8 * m + r points to the 16 aligned bytes of row r of matrix m. Each lane receives two elements of
 // each matrix: those at row lane / 4 from column 2 * (lane % 4) on, or the same of its transpose.

@@ -27,6 +27,8 @@ WF_DEVICE u32 load_relaxed(const u32* global) {
 
 WF_DEVICE void prefetch(const void* global) { emulator::check_read(global, 1); }
 
+template <class T> WF_DEVICE T* opaque(T* global) { return global; }
+
 // The element of a matrix that is `half` of this lane's pair, given every lane's row.
 template <bool TRANSPOSED, class T>
 WF_DEVICE T& matrix_element(const emulator::Lanes<T*>& rows, u32 matrix, u32 half) {

@@ -19,6 +19,7 @@ pub struct Case {
     /// The source and the destination.
     pub(super) places: [Place; 2],
     pub(super) edge: Option<Edge>,
+    pub(super) max_unroll: Option<u32>,
     pub(super) forced: Option<Variant>,
 }
 
@@ -48,6 +49,9 @@ impl Case {
         let mut copy = TileCopy::new(self.scope, src, dst);
         if let Some(edge) = self.edge {
             copy = copy.with_runtime_extents(edge);
+        }
+        if let Some(n_steps) = self.max_unroll {
+            copy = copy.with_max_unroll(n_steps);
         }
         if let Some(variant) = self.forced {
             copy = copy.force(variant);
@@ -163,7 +167,9 @@ extern "C" __global__ void __launch_bounds__({n_threads})
         let tallies: [u32; 2] = bytemuck::pod_read_unaligned(&buffers[2]);
         let due = [(0, n_read), (1, n_written)]
             .map(|(side, n_bytes)| self.places[side].memory().map_or(0, |_| n_bytes as u32));
-        if D::TALLIES && tallies != due {
+        let read_whole = [(images[0].places.len() * size) as u32, due[1]];
+        let may_read_whole = matches!(self.places[0], Place::Shared(_));
+        if D::TALLIES && tallies != due && !(may_read_whole && tallies == read_whole) {
             return Err(format!("{tallies:?} bytes were loaded and stored, not {due:?}"));
         }
         Ok(())

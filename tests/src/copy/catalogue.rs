@@ -31,8 +31,12 @@ fn global_and_shared() -> Vec<Case> {
         pair("line", U32, &[1024], warp, line.clone(), block(&[1])).both_ways(streamed),
         pair("short_line", U32, &[32], warp, line, block(&[1])).both_ways(streamed),
         pair("block", U64, &[8, 8, 16], warp, array, block(&[128, 16, 1])).both_ways(streamed),
-        pair("view", U32, &[8, 8, 16], warp, view, block(&[128, 16, 1]))
+        pair("view", U32, &[8, 8, 16], warp, view.clone(), block(&[128, 16, 1]))
             .with_edge()
+            .both_ways([[]; 2]),
+        pair("rolled_view", U32, &[8, 8, 16], warp, view, block(&[128, 16, 1]))
+            .with_edge()
+            .rolled()
             .both_ways([[]; 2]),
         pair("byte_tile", U8, &[64, 64], Scope::Warpgroup, memory(&[80, 1], 16), block(&[64, 1]))
             .both_ways(wide),
@@ -139,12 +143,17 @@ fn case(
     places: [Place; 2],
 ) -> Case {
     let (name, shape, instructions) = (name.into(), shape.into(), Vec::new());
-    Case { name, instructions, element, shape, scope, places, edge: None, forced: Some(variant) }
+    let (edge, max_unroll, forced) = (None, None, Some(variant));
+    Case { name, instructions, element, shape, scope, places, edge, max_unroll, forced }
 }
 
 impl Case {
     fn with_edge(self) -> Self {
         Self { edge: Some(Edge::ZeroFill), ..self }
+    }
+
+    fn rolled(self) -> Self {
+        Self { max_unroll: Some(4), ..self }
     }
 
     /// The case and its reverse, each with the instructions that it needs. The reverse skips what

@@ -46,6 +46,7 @@ impl Dice {
             scope,
             places,
             edge: (kind >= 2 && self.one_in(2)).then_some(edge),
+            max_unroll: self.one_in(3).then(|| self.0.u32(1..=5)),
             forced: self.one_in(15).then_some(Variant::Fallback),
         })
     }

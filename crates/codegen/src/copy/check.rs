@@ -28,6 +28,7 @@ pub(super) struct Checked {
     /// Indexed by [`SRC`] and [`DST`].
     pub sides: [Side; 2],
     pub edge: Option<Edge>,
+    pub max_unroll: Option<u32>,
     pub sm: u32,
 }
 
@@ -61,7 +62,7 @@ fn invalid(part: &'static str) -> impl Fn(String) -> CopyError {
 
 impl Checked {
     pub fn new(copy: &TileCopy, sm: u32) -> Result<Self, CopyError> {
-        let &TileCopy { scope, ref src, ref dst, edge, .. } = copy;
+        let &TileCopy { scope, ref src, ref dst, edge, max_unroll, .. } = copy;
         if src.element != dst.element {
             return Err(CopyError::ElementMismatch { src: src.element, dst: dst.element });
         }
@@ -71,6 +72,9 @@ impl Checked {
         }
         check_shape(&src.shape).map_err(invalid("shape"))?;
         check_scope(scope).map_err(invalid("scope"))?;
+        if max_unroll == Some(0) {
+            return Err(invalid("unroll limit")("it must be at least 1 step".into()));
+        }
         let sides = [
             Side::new(src, scope).map_err(invalid("source"))?,
             Side::new(dst, scope).map_err(invalid("destination"))?,
@@ -78,7 +82,8 @@ impl Checked {
         if let Side::Memory(memory) = &sides[DST] {
             check_no_overlap(&dst.shape, &memory.strides).map_err(invalid("destination"))?;
         }
-        Ok(Self { element: src.element, shape: src.shape.clone(), scope, sides, edge, sm })
+        let (element, shape) = (src.element, src.shape.clone());
+        Ok(Self { element, shape, scope, sides, edge, max_unroll, sm })
     }
 
     pub fn spaces(&self) -> [Space; 2] {

@@ -60,6 +60,11 @@ impl Index {
         self.terms.is_empty()
     }
 
+    /// The number of terms with a run-time stride.
+    pub fn n_strides(&self) -> usize {
+        self.terms.iter().filter(|term| term.step.runtime_axis.is_some()).count()
+    }
+
     /// Every bit that is set in any value of an index whose steps are all fixed.
     pub fn bits_used(&self) -> i64 {
         let value = |variable: u32| -> i64 {

@@ -31,19 +31,31 @@ pub struct TileCopy {
     src: Tile,
     dst: Tile,
     edge: Option<Edge>,
+    max_unroll: Option<u32>,
     forced: Option<Variant>,
 }
 
 impl TileCopy {
     /// Describes a copy of all of `src` into `dst`. Nothing is checked until it is lowered.
     pub fn new(scope: Scope, src: Tile, dst: Tile) -> Self {
-        Self { scope, src, dst, edge: None, forced: None }
+        Self { scope, src, dst, edge: None, max_unroll: None, forced: None }
     }
 
-    /// Makes the function take an extent for each axis and read only the elements within them.
+    /// Makes the function take an extent for each axis and copy only the elements within them.
+    ///
+    /// Global memory is never read beyond the extents. A tile in shared memory may be read whole.
     #[must_use]
     pub fn with_runtime_extents(self, edge: Edge) -> Self {
         Self { edge: Some(edge), ..self }
+    }
+
+    /// Writes out at most `n_steps` steps, and loops over the rest. That makes the code short and
+    /// quick to compile, but a thread then has no more than `n_steps` loads in flight.
+    ///
+    /// It has no effect on a copy to or from registers, which a loop cannot index.
+    #[must_use]
+    pub fn with_max_unroll(self, n_steps: u32) -> Self {
+        Self { max_unroll: Some(n_steps), ..self }
     }
 
     /// Uses `variant` whatever its priority. Lowering fails if it declines.

@@ -4,7 +4,7 @@ use super::{Emitter, Lines, block, unrolled};
 use crate::copy::check::{DST, Memory, SRC, Side};
 use crate::copy::index::{Index, SIDE_NAMES, sum};
 use crate::copy::partition::Method;
-use crate::copy::{Cache, Edge, Swizzle};
+use crate::copy::{Cache, Space, Swizzle};
 
 /// A longer address gets a line and a name of its own.
 const MAX_INLINE_ADDRESS: usize = 48;
@@ -16,10 +16,25 @@ impl Emitter<'_> {
         self.copy.memories().filter_map(|(at, memory)| {
             let (name, offset) = (SIDE_NAMES[at], self.thread_offset(at));
             (!offset.is_zero()).then(|| match memory.swizzle {
+                None if self.is_pinned(at) || self.n_global_strides(at) > 1 => {
+                    format!("{name} = opaque({name} + {offset});")
+                }
                 None => format!("{name} += {offset};"),
                 Some(_) => format!("const u32 {name}_origin = {offset};"),
             })
         })
+    }
+
+    /// Whether each address is computed ahead of its predicate. Left alone, the compiler puts all
+    /// the arithmetic of a run-time stride under every predicate, which doubles the code.
+    fn is_pinned(&self, side: usize) -> bool {
+        self.copy.edge.is_some() && self.n_global_strides(side) > 0
+    }
+
+    /// The number of run-time strides that the steps take through global memory on one side.
+    fn n_global_strides(&self, side: usize) -> usize {
+        let is_global = self.copy.spaces()[side] == Space::Global;
+        if is_global { self.outer_offset(side).n_strides() } else { 0 }
     }
 
     /// The type of what one access moves.
@@ -48,22 +63,18 @@ impl Emitter<'_> {
         lines
     }
 
-    /// The value of one access. A vector must come from memory.
+    /// The value of one access. A vector must come from memory, and the caller must skip a single
+    /// element that is to be skipped.
     pub(super) fn read(&self) -> String {
         let Side::Memory(memory) = &self.copy.sides[SRC] else {
             return self.or_zero("inside", self.register(SRC));
         };
         let (width, address) = (self.plan.width(), self.address(SRC, memory));
         if width == 1 {
-            let load = format!("tile::load{}({address})", self.template(None, memory));
-            let is_predicated = match self.copy.edge {
-                // A direct copy skips the read along with the write.
-                Some(Edge::Skip) => self.plan.method == Method::Staged && self.plan.n_steps() > 1,
-                edge => edge.is_some(),
-            };
-            return if is_predicated { format!("inside ? {load} : 0") } else { load };
+            let template = self.template(None, memory);
+            return self.or_zero("inside", format!("tile::load{template}({address})"));
         }
-        let count = if self.copy.edge.is_some() { ", n_inside" } else { "" };
+        let count = if self.read_is_predicated() { ", n_inside" } else { "" };
         let template = self.template(Some(width), memory);
         format!("tile::load_{}{template}({address}{count})", self.vector_noun())
     }
@@ -112,22 +123,27 @@ impl Emitter<'_> {
         format!("{}[{}]", SIDE_NAMES[side], sum(&[&self.outer_offset(side), &within_vector]))
     }
 
-    /// Defines the step's address on one side, if it is too long to write where it is used.
+    /// Defines the step's address on one side, unless it is written where it is used.
     pub(super) fn name_address(&self, side: usize) -> Lines {
         let address = self.copy.sides[side].memory().map(|memory| self.full_address(side, memory));
-        let long = address.filter(|address| address.len() > MAX_INLINE_ADDRESS);
-        Vec::from_iter(long.map(|address| format!("auto* {} = {address};", ADDRESS_NAMES[side])))
+        let named = address.filter(|address| self.has_name(side, address));
+        Vec::from_iter(named.map(|address| format!("auto* {} = {address};", ADDRESS_NAMES[side])))
+    }
+
+    fn has_name(&self, side: usize, address: &str) -> bool {
+        self.is_pinned(side) || address.len() > MAX_INLINE_ADDRESS
     }
 
     fn address(&self, side: usize, memory: &Memory) -> String {
         let address = self.full_address(side, memory);
-        if address.len() > MAX_INLINE_ADDRESS { ADDRESS_NAMES[side].into() } else { address }
+        if self.has_name(side, &address) { ADDRESS_NAMES[side].into() } else { address }
     }
 
     fn full_address(&self, side: usize, memory: &Memory) -> String {
         let (name, outer) = (SIDE_NAMES[side], self.outer_offset(side));
         let Some(swizzle @ Swizzle { bits, base, shift }) = memory.swizzle else {
-            return sum(&[&name, &outer]);
+            let address = sum(&[&name, &outer]);
+            return if self.is_pinned(side) { format!("opaque({address})") } else { address };
         };
         let thread = self.thread_offset(side);
         let shared_bits = thread.bits_used() & outer.bits_used();

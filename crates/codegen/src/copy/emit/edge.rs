@@ -1,13 +1,15 @@
 //! The predicates of a copy with run-time extents.
 //!
-//! Each extent first loses the thread's own coordinate. What is left, `left0`, `left1` and so on,
-//! is then compared with a constant in each step.
+//! Each extent first loses the thread's own coordinate, so that a step compares it with a constant.
+//! An axis that the steps do not move along is tested only once: a thread outside it sets another
+//! axis's extent to zero.
 
 use std::ops::Range;
 
 use super::{Emitter, Lines, block};
-use crate::copy::Edge;
+use crate::copy::check::SRC;
 use crate::copy::index::{Index, sum};
+use crate::copy::{Edge, Space};
 
 impl Emitter<'_> {
     /// The axes that have run-time extents: all or none.
@@ -20,13 +22,19 @@ impl Emitter<'_> {
         if let Some((axis, length)) = self.overhung_axis() {
             lines.push(format!("if (extent{axis} > {length}) extent{axis} = {length};"));
         }
-        for axis in self.edge_axes() {
+        let (still, moving) = self.still_and_moving_axes();
+        for &axis in &moving {
             let start = self.thread_coordinate(axis);
             if !start.is_zero() {
-                lines.push(format!(
-                    "const u32 left{axis} = tile::remaining(extent{axis}, {start});"
-                ));
+                lines.push(format!("extent{axis} = tile::remaining(extent{axis}, {start});"));
             }
+        }
+        if !still.is_empty() {
+            let is_outside =
+                |&axis: &usize| format!("{} >= extent{axis}", self.thread_coordinate(axis));
+            let tests: Vec<_> = still.iter().map(is_outside).collect();
+            let last = moving[moving.len() - 1];
+            lines.push(format!("if ({}) extent{last} = 0;", tests.join(" || ")));
         }
         lines
     }
@@ -36,19 +44,28 @@ impl Emitter<'_> {
         if self.copy.edge.is_none() {
             return Lines::new();
         }
-        let tests: Vec<_> = (self.edge_axes().filter(|&axis| Some(axis) != self.vector_axis()))
-            .map(|axis| format!("{} < {}", self.outer_coordinate(axis), self.left(axis)))
+        let tests: Vec<_> = (self.still_and_moving_axes().1.into_iter())
+            .filter(|&axis| Some(axis) != self.vector_axis())
+            .map(|axis| format!("{} < extent{axis}", self.outer_coordinate(axis)))
             .collect();
         let tests = tests.join(" && ");
         let Some(axis) = self.vector_axis() else {
             return vec![format!("const bool inside = {tests};")];
         };
         let count = match self.outer_coordinate(axis) {
-            start if start.is_zero() => self.left(axis),
-            start => format!("tile::remaining({}, {start})", self.left(axis)),
+            start if start.is_zero() => format!("extent{axis}"),
+            start => format!("tile::remaining(extent{axis}, {start})"),
         };
         let count = if tests.is_empty() { count } else { format!("{tests} ? {count} : 0") };
         vec![format!("const u32 n_inside = {count};")]
+    }
+
+    /// Whether a load stops at the extents. What is loaded from shared memory only to be skipped
+    /// does no harm, and costs less than a predicate.
+    pub(super) fn read_is_predicated(&self) -> bool {
+        let stays_in_shared_tile =
+            self.copy.spaces()[SRC] == Space::Shared && self.overhung_axis().is_none();
+        self.copy.edge.is_some_and(|edge| edge != Edge::Skip || !stays_in_shared_tile)
     }
 
     /// How many elements of a vector to store, if not always all of them.
@@ -87,9 +104,16 @@ impl Emitter<'_> {
         (!length.is_multiple_of(self.plan.width())).then_some((axis, length))
     }
 
-    fn left(&self, axis: usize) -> String {
-        let name = if self.thread_coordinate(axis).is_zero() { "extent" } else { "left" };
-        format!("{name}{axis}")
+    /// The axes on which a thread stays at one coordinate, and the rest. So that there is always an
+    /// extent to test, the last axis counts as moving if no other is.
+    fn still_and_moving_axes(&self) -> (Vec<usize>, Vec<usize>) {
+        let (mut still, mut moving): (Vec<_>, Vec<_>) = self.edge_axes().partition(|&axis| {
+            self.outer_coordinate(axis).is_zero() && Some(axis) != self.vector_axis()
+        });
+        if moving.is_empty() {
+            moving.extend(still.pop());
+        }
+        (still, moving)
     }
 
     fn thread_coordinate(&self, axis: usize) -> Index {

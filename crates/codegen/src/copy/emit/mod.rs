@@ -6,21 +6,14 @@
 
 mod access;
 mod edge;
+mod steps;
 
 use super::check::{Checked, DST, SRC, Side};
 use super::index::{Index, SIDE_NAMES};
-use super::partition::{Method, Partition};
+use super::partition::Partition;
 use super::registers::Over;
-use super::{Edge, Space, Stride, Variant};
+use super::{Edge, Stride, Variant};
 
-/// A staged copy holds no more accesses than this in a thread at once...
-const MAX_BATCH_ACCESSES: u32 = 32;
-/// ...in no more registers than this...
-const MAX_BATCH_REGISTERS: u32 = 64;
-/// ...and no more than half of the 65,536 that a CTA can have.
-const MAX_SCOPE_REGISTERS: u32 = 32_768;
-/// Longer loops over batches are left rolled, to keep the code small.
-const MAX_UNROLLED_BATCHES: u32 = 4;
 const LINE_WIDTH: usize = 100;
 
 type Lines = Vec<String>;
@@ -86,74 +79,6 @@ impl Emitter<'_> {
         }
         lines.extend(self.move_to_thread());
         lines.extend(self.measure_edges());
-        lines
-    }
-
-    fn steps(&self) -> Lines {
-        let n_steps = self.plan.n_steps();
-        if self.plan.method == Method::Staged && n_steps > 1 {
-            return self.staged_steps();
-        }
-        let addresses = [SRC, DST].map(|side| self.name_address(side)).concat();
-        let body = [self.test_edges(), addresses, self.transfer()].concat();
-        if n_steps == 1 {
-            body
-        } else if self.copy.spaces().contains(&Space::Registers) {
-            block(&unrolled("i", n_steps), body)
-        } else {
-            block(&format!("for (u32 i = 0; i < {n_steps}; i++)"), body)
-        }
-    }
-
-    /// Reads a batch of accesses into `held`, then writes them all.
-    fn staged_steps(&self) -> Lines {
-        let n_steps = self.plan.n_steps();
-        let n_registers = (self.plan.width() * self.copy.element.n_bytes()).div_ceil(4);
-        let budget = MAX_BATCH_REGISTERS.min(MAX_SCOPE_REGISTERS / self.copy.scope.n_threads());
-        let n_batches = n_steps.div_ceil(MAX_BATCH_ACCESSES.min(budget / n_registers));
-        let batch = n_steps.div_ceil(n_batches);
-
-        let counter = if n_batches == 1 { "i" } else { "k" };
-        let pass = |body: Lines| {
-            let mut lines = Lines::new();
-            if n_batches > 1 {
-                lines.push("const u32 i = first + k;".into());
-            }
-            lines.extend(self.guard(n_batches * batch, body));
-            block(&unrolled(counter, batch), lines)
-        };
-        let held = format!("held[{counter}]");
-        let read = vec![format!("{held} = {};", self.read())];
-        let tests_again =
-            if self.copy.edge == Some(Edge::Skip) { self.test_edges() } else { Lines::new() };
-        let lines = [
-            vec![format!("{} held[{batch}];", self.value_type())],
-            pass([self.test_edges(), self.name_address(SRC), read].concat()),
-            pass([tests_again, self.name_address(DST), self.write(&held)].concat()),
-        ]
-        .concat();
-        if n_batches == 1 {
-            return lines;
-        }
-        let unroll = if n_batches <= MAX_UNROLLED_BATCHES { "WF_UNROLL " } else { "" };
-        block(&format!("{unroll}for (u32 first = 0; first < {n_steps}; first += {batch})"), lines)
-    }
-
-    /// Keeps `body` from running past the last access when `i` counts up to `n_counts`.
-    fn guard(&self, n_counts: u32, body: Lines) -> Lines {
-        let &Partition { n_threads, n_accesses, .. } = self.plan;
-        let n_full = n_accesses / n_threads;
-        let mut lines = Lines::new();
-        if self.plan.threads.is_none() {
-            lines.push(format!("const u32 access = i * {n_threads} + thread;"));
-        }
-        lines.extend(match n_accesses % n_threads {
-            0 if n_counts == n_full => body,
-            0 => block(&format!("if (i < {n_full})"), body),
-            rest => {
-                block(&format!("if (i < {n_full} || (i == {n_full} && thread < {rest}))"), body)
-            }
-        });
         lines
     }
 
