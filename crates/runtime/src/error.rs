@@ -90,6 +90,10 @@ pub enum Error {
     #[error("{0}")]
     InvalidArgument(String),
 
+    /// The array codec refused an argument or a frame.
+    #[error(transparent)]
+    Codec(#[from] warpfuse_plan::Error),
+
     /// Bytes that should be a bundle are damaged, or are something else.
     #[error("{origin} is not a usable kernel bundle: {reason}")]
     #[non_exhaustive]

@@ -8,10 +8,12 @@
 //!   [`DeviceSliceMut`] admit the caller's. Copies are methods of [`StreamRef`].
 //! - A [`Compiler`] turns CUDA text into a [`Function`], by way of a [`Bundle`], a [`DiskCache`]
 //!   or NVRTC.
+//! - An [`ArrayLauncher`] runs the array codec's kernels for one spec.
 //!
 //! Any handle can be dropped while work that uses it is still queued.
 
 mod arch;
+mod array;
 mod compiler;
 mod context;
 mod device;
@@ -27,6 +29,7 @@ mod stream;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use arch::Arch;
+pub use array::{ArrayLauncher, ArrayProgram};
 pub use compiler::{
     Binary, Bundle, CacheEntry, CacheStats, Compiler, CompilerBuilder, DiskCache, KernelReport,
     Retargeted,

@@ -1,6 +1,6 @@
 //! The error of every call.
 
-use crate::CodecError;
+use crate::{CodecError, cuda};
 
 /// The result of a call.
 pub type Result<T> = std::result::Result<T, Error>;
@@ -23,6 +23,18 @@ pub enum Error {
     /// The host has no room for the result.
     #[error("cannot allocate {0} bytes of host memory")]
     OutOfHostMemory(usize),
+    /// The GPU, its driver or NVRTC failed, or is missing.
+    #[error(transparent)]
+    Cuda(cuda::Error),
+}
+
+impl From<cuda::Error> for Error {
+    fn from(error: cuda::Error) -> Self {
+        match error {
+            cuda::Error::Codec(error) => Self::Codec(error),
+            error => Self::Cuda(error),
+        }
+    }
 }
 
 /// A zeroed vector, or an error if a size that came from a frame is more than the host can give.

@@ -6,22 +6,23 @@
 
 use std::{
     any::TypeId,
-    sync::{Arc, PoisonError, RwLock},
+    sync::{PoisonError, RwLock},
 };
 
 use warpfuse_cpu::PredictorTwin;
 pub use warpfuse_cpu::{BlockPredictor, Code};
 pub use warpfuse_plan::{BlockShape, ExternalPredictor};
+use warpfuse_runtime::ArrayProgram;
 
 use crate::{CodecError, Error, Predictor, Result, WarpFusionSpec};
 
-static REGISTRY: RwLock<Vec<Arc<Registered>>> = RwLock::new(Vec::new());
+static REGISTRY: RwLock<Vec<Registered>> = RwLock::new(Vec::new());
 
-pub(crate) struct Registered {
+struct Registered {
     id: ExternalPredictor,
     rust_type: TypeId,
-    pub twin: PredictorTwin,
-    pub cuda_policy: String,
+    twin: PredictorTwin,
+    cuda_policy: String,
 }
 
 /// Makes a predictor known to this process, and returns it for [`Options::with_predictor`].
@@ -50,10 +51,12 @@ pub unsafe fn register<P: BlockPredictor + 'static>(
     match registry.iter().find(|known| known.id.name() == name && known.id.version() == version) {
         None => {
             let cuda_policy = cuda_policy.to_owned();
-            registry.push(Arc::new(Registered { id: id.clone(), rust_type, twin, cuda_policy }));
+            registry.push(Registered { id: id.clone(), rust_type, twin, cuda_policy });
         }
         Some(known)
-            if known.id == id && known.rust_type == rust_type && known.cuda_policy == cuda_policy => {}
+            if known.id == id
+                && known.rust_type == rust_type
+                && known.cuda_policy == cuda_policy => {}
         Some(_) => {
             let message = format!("another predictor is registered as '{name}' version {version}");
             return Err(CodecError::InvalidArgument(message).into());
@@ -62,12 +65,22 @@ pub unsafe fn register<P: BlockPredictor + 'static>(
     Ok(Predictor::External(id))
 }
 
-/// The registration that `spec` needs, if its predictor is not built in.
-pub(crate) fn lookup(spec: &WarpFusionSpec) -> Result<Option<Arc<Registered>>> {
+/// The CPU half of the predictor of `spec`, unless that is built in.
+pub(crate) fn twin_of(spec: &WarpFusionSpec) -> Result<Option<PredictorTwin>> {
+    lookup(spec, |known| known.twin)
+}
+
+/// What the kernels of `spec` are compiled from.
+pub(crate) fn program_of(spec: &WarpFusionSpec) -> Result<ArrayProgram> {
+    let external_policy = lookup(spec, |known| known.cuda_policy.clone())?;
+    Ok(ArrayProgram { spec: spec.clone(), external_policy })
+}
+
+fn lookup<R>(spec: &WarpFusionSpec, read: impl Fn(&Registered) -> R) -> Result<Option<R>> {
     let Predictor::External(id) = spec.predictor() else { return Ok(None) };
     let registry = REGISTRY.read().unwrap_or_else(PoisonError::into_inner);
     match registry.iter().find(|known| known.id == *id) {
-        Some(known) => Ok(Some(Arc::clone(known))),
+        Some(known) => Ok(Some(read(known))),
         None => Err(Error::UnknownPredictor { name: id.name().to_owned(), version: id.version() }),
     }
 }

@@ -49,7 +49,7 @@ WF_DEVICE void scan(const Params& params, const Buffers& buffers) {
   }
 
   const Frame frame{params, buffers};
-  if (threadIdx.x == 0) frame.status() = {frame.len_with(offset), 0, 0};
+  if (threadIdx.x == 0) frame.status() = {frame.len_with(offset), 0, 0, 0};
 }
 
 // Kernel body: every block, at the place that `scan` gave it. The status must be zeroed.

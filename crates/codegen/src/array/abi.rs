@@ -79,6 +79,7 @@ shared_struct! {
         fault: u64,
         /// The bytes in the frame's buffer.
         frame_capacity: u64,
+        reserved: u64,
     }
 }
 
@@ -110,9 +111,11 @@ impl Params {
             has_fill: fill_bits.is_some().into(),
             n_blocks: tiling.n_blocks() as u32,
             grid: tiling.grid.map(|n_blocks| n_blocks as u32),
-            grid_reciprocals: [1, 2].map(|axis| (1u64 << 63).div_ceil(tiling.grid[axis].max(1) as u64)),
-            last_extents: [0, 1, 2]
-                .map(|axis| (tiling.extents[axis].saturating_sub(1) % tiling.block[axis] + 1) as u32),
+            grid_reciprocals: [1, 2]
+                .map(|axis| (1u64 << 63).div_ceil(tiling.grid[axis].max(1) as u64)),
+            last_extents: [0, 1, 2].map(|axis| {
+                (tiling.extents[axis].saturating_sub(1) % tiling.block[axis] + 1) as u32
+            }),
             n_unfolded: addressing.unfolded().len() as u32,
             strides: addressing.strides().map(|stride| stride as i64),
             header_words: header.len() as u64 / 4,
@@ -142,9 +145,15 @@ impl Params {
 impl Status {
     /// The frame's length, or what went wrong.
     pub fn result(&self) -> Result<usize> {
-        let (needed, available, block_idx) = (self.frame_len, self.frame_capacity, self.fault as u32);
+        self.result_from_block(0)
+    }
+
+    /// The same for a part of a larger frame, in which its first block is `first_block`.
+    pub fn result_from_block(&self, first_block: usize) -> Result<usize> {
+        let (needed, available) = (self.frame_len, self.frame_capacity);
+        let block_idx = first_block + self.fault as u32 as usize;
         Err(match (self.fault >> 32) as u32 {
-            0 => return Ok(self.frame_len as usize),
+            0 if self.frame_len != 0 => return Ok(self.frame_len as usize),
             FAULT_BLOCK => Error::Corrupt(format!("block {block_idx} is malformed")),
             FAULT_INDEX => Error::Corrupt(format!("its index misplaces block {block_idx}")),
             FAULT_TRUNCATED => Error::Truncated { needed, available },

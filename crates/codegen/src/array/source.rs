@@ -79,7 +79,8 @@ impl Unit<'_> {
 
     fn write_spec(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let extents = |[z, y, x]: [usize; 3]| format!("Extents<{z}, {y}, {x}>");
-        let (block, brick) = (extents(self.spec.block_extents()), extents(self.spec.brick_extents()));
+        let (block, brick) =
+            (extents(self.spec.block_extents()), extents(self.spec.brick_extents()));
         let value = self.spec.dtype();
         let predictor = match self.spec.predictor() {
             Predictor::None => "NoPredictor",

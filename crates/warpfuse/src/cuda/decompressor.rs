@@ -1,0 +1,72 @@
+//! Decoding that was prepared in advance.
+
+use std::marker::PhantomData;
+
+use warpfuse_codegen::array::Pass;
+use warpfuse_plan::Tolerance;
+
+use super::prepared::{Memory, Operands, Prepared};
+use super::{AsStream, DeviceSlice, DeviceSliceMut, Gpu, Status};
+use crate::{Bound, Descriptor, Element, Result, View};
+
+/// Decodes frames of one spec and shape. [`Gpu::decompressor`] makes it.
+///
+/// A frame starts its buffer, which must be aligned to 4 bytes and may be longer. It is not
+/// trusted: damage never causes an access outside that buffer and the view.
+#[derive(Clone, Debug)]
+pub struct Decompressor<T> {
+    prepared: Prepared,
+    values: PhantomData<T>,
+}
+
+impl<T: Element> Decompressor<T> {
+    pub(super) fn new(gpu: &Gpu, descriptor: Descriptor) -> Result<Self> {
+        descriptor.check_element::<T>()?;
+        // The kernel reads the bound from the frame.
+        let unused = Tolerance::new(T::DTYPE, Bound::Lossless, None)?;
+        let prepared = Prepared::new(gpu, Pass::Decompress, descriptor, unused)?;
+        Ok(Self { prepared, values: PhantomData })
+    }
+
+    /// The spec and the shape.
+    pub fn descriptor(&self) -> &Descriptor {
+        &self.prepared.descriptor
+    }
+
+    /// Decodes a frame, and waits for the stream.
+    ///
+    /// # Errors
+    /// If the view does not match the shape, the frame is damaged or has another descriptor, or the
+    /// device fails.
+    pub fn decompress<'a, B: DeviceSliceMut<T> + ?Sized + 'a>(
+        &self,
+        frame: &(impl DeviceSlice<u8> + ?Sized),
+        values: impl Into<View<&'a mut B>>,
+        stream: &(impl AsStream + ?Sized),
+    ) -> Result<()> {
+        let (View { buffer, layout }, stream) = (values.into(), stream.as_stream()?);
+        let operands = Operands::new(buffer, &layout, Memory::of(frame), 0);
+        let _leave = (stream.read(frame)?, stream.write(buffer)?);
+        // SAFETY: `_leave` covers both buffers.
+        unsafe { self.prepared.run(Pass::Decompress, operands, &stream) }.map(drop)
+    }
+
+    /// Queues the decoding of a frame. It does not wait, compile or allocate device memory, so it
+    /// can be captured in a graph. What is wrong with the frame, if anything, is left in `status`.
+    ///
+    /// # Errors
+    /// If the view does not match the shape, a buffer is misaligned or too short, or the device fails.
+    pub fn enqueue<'a, B: DeviceSliceMut<T> + ?Sized + 'a>(
+        &self,
+        frame: &(impl DeviceSlice<u8> + ?Sized),
+        values: impl Into<View<&'a mut B>>,
+        status: &mut (impl DeviceSliceMut<Status> + ?Sized),
+        stream: &(impl AsStream + ?Sized),
+    ) -> Result<()> {
+        let (View { buffer, layout }, stream) = (values.into(), stream.as_stream()?);
+        let operands = Operands::new(buffer, &layout, Memory::of(frame), 0);
+        let _leave = (stream.read(frame)?, stream.write(buffer)?);
+        // SAFETY: `_leave` covers both buffers, and decoding needs no scratch.
+        unsafe { self.prepared.enqueue(Pass::Decompress, operands, status, &stream) }
+    }
+}

@@ -1,0 +1,183 @@
+//! A GPU with its compiler and its pool, and the calls that allocate and wait.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use warpfuse_codegen::array::Kernel;
+use warpfuse_plan::header;
+use warpfuse_runtime::ArrayLauncher;
+
+use super::host::Lanes;
+use super::{
+    AsStream, Compiler, Compressor, Context, Decompressor, DeviceBuffer, DeviceSlice, Pool,
+};
+use crate::predictor::program_of;
+use crate::{
+    Array, CodecError, DType, Descriptor, Element, Error, FrameInfo, Options, Predictor, Result,
+    View, WarpFusionSpec,
+};
+
+/// A CUDA context, with the compiler that makes its kernels and the pool that gives it memory.
+///
+/// Cloning is cheap, and any thread may use it with any stream of that context.
+#[derive(Clone, Debug)]
+pub struct Gpu(Arc<Shared>);
+
+#[derive(Debug)]
+struct Shared {
+    compiler: Compiler,
+    pool: Pool,
+    launchers: Mutex<HashMap<WarpFusionSpec, Arc<ArrayLauncher>>>,
+    lanes: Lanes,
+}
+
+impl Gpu {
+    /// The primary context of device `ordinal`, with a compiler set up from the environment.
+    ///
+    /// # Errors
+    /// If there is no driver or no such device. NVRTC is not needed until a kernel is.
+    pub fn new(ordinal: usize) -> Result<Self> {
+        Self::with_compiler(Compiler::new(&Context::new(ordinal)?)?)
+    }
+
+    /// The context of `compiler`, which may be the caller's own.
+    ///
+    /// # Errors
+    /// If it is a cross-compiler, which has no context.
+    pub fn with_compiler(compiler: Compiler) -> Result<Self> {
+        let no_device = || CodecError::InvalidArgument("a cross-compiler has no device".into());
+        let pool = Pool::new(compiler.context().ok_or_else(no_device)?);
+        let (launchers, lanes) = Default::default();
+        Ok(Self(Arc::new(Shared { compiler, pool, launchers, lanes })))
+    }
+
+    /// The context.
+    pub fn context(&self) -> &Context {
+        self.0.pool.context()
+    }
+
+    /// The compiler.
+    pub fn compiler(&self) -> &Compiler {
+        &self.0.compiler
+    }
+
+    /// The pool that all scratch and results come from.
+    pub fn pool(&self) -> &Pool {
+        &self.0.pool
+    }
+
+    /// Compresses an array of `shape` into a new frame, of exactly its length. Waits for the stream.
+    ///
+    /// If the pool has no room for the worst case, the frame is [measured](Compressor::measure)
+    /// first, which is slower.
+    ///
+    /// # Errors
+    /// If the view does not match the shape, the options are invalid, or the device fails.
+    pub fn compress<'a, T: Element, B: DeviceSlice<T> + ?Sized + 'a>(
+        &self,
+        values: impl Into<View<&'a B>>,
+        shape: &[usize],
+        options: &Options,
+        stream: &(impl AsStream + ?Sized),
+    ) -> Result<DeviceBuffer<u8>> {
+        let (values, stream) = (values.into(), stream.as_stream()?);
+        let compressor = self.compressor::<T>(shape, options)?;
+        let roomy = self.pool().alloc::<u8>(&stream, compressor.max_frame_len());
+        let in_one_pass = roomy.map_err(Error::from).and_then(|mut roomy| {
+            let frame_len = compressor.compress::<B>(values.clone(), &mut roomy, &stream)?;
+            let mut frame = self.pool().alloc(&stream, frame_len)?;
+            stream.copy(&roomy.slice(..frame_len)?, &mut frame)?;
+            Ok(frame)
+        });
+        let frame = match in_one_pass {
+            Err(Error::Cuda(super::Error::OutOfMemory { .. })) => {
+                let measured = compressor.measure::<B>(values, &stream)?;
+                let mut frame = self.pool().alloc(&stream, measured.frame_len())?;
+                measured.pack(&mut frame)?;
+                frame
+            }
+            frame => frame?,
+        };
+        stream.synchronize()?;
+        Ok(frame.into_buffer())
+    }
+
+    /// Decodes the frame at the start of `frame` into a new array. Waits for the stream.
+    ///
+    /// # Errors
+    /// If the frame is damaged, holds another type, or needs a predictor that is not registered,
+    /// or if the device fails.
+    pub fn decompress<T: Element>(
+        &self,
+        frame: &(impl DeviceSlice<u8> + ?Sized),
+        stream: &(impl AsStream + ?Sized),
+    ) -> Result<Array<DeviceBuffer<T>>> {
+        let info = self.frame_info(frame, stream)?;
+        // The frame must be all there before its header sizes an allocation.
+        if info.frame_len() > frame.len() {
+            let (needed, available) = (info.frame_len() as u64, frame.len() as u64);
+            return Err(CodecError::Truncated { needed, available }.into());
+        }
+        let (descriptor, stream) = (info.descriptor(), stream.as_stream()?);
+        let decompressor = self.decompressor::<T>(descriptor)?;
+        let mut values = self.pool().alloc(&stream, descriptor.n_values())?;
+        decompressor.decompress(frame, &mut values, &stream)?;
+        Ok(Array { shape: descriptor.shape().to_vec(), values: values.into_buffer() })
+    }
+
+    /// Reads the header of a frame in device memory. Waits for the stream.
+    ///
+    /// # Errors
+    /// As for [`FrameInfo::read`], or if the device fails.
+    pub fn frame_info(
+        &self,
+        frame: &(impl DeviceSlice<u8> + ?Sized),
+        stream: &(impl AsStream + ?Sized),
+    ) -> Result<FrameInfo> {
+        let start = frame.view().into_slice(..frame.len().min(header::MAX_LEN))?;
+        FrameInfo::read(&stream.as_stream()?.download_vec(&start)?)
+    }
+
+    /// Prepares to compress arrays of `shape`, compiling a kernel if its spec is new.
+    ///
+    /// # Errors
+    /// If the options are invalid, or a kernel cannot be compiled.
+    pub fn compressor<T: Element>(
+        &self,
+        shape: &[usize],
+        options: &Options,
+    ) -> Result<Compressor<T>> {
+        let (descriptor, tolerance) = options.resolve(T::DTYPE, shape)?;
+        Compressor::new(self, descriptor, tolerance)
+    }
+
+    /// Prepares to decode frames of `descriptor`, whatever their bounds, compiling a kernel if its
+    /// spec is new.
+    ///
+    /// # Errors
+    /// If the descriptor is for another type, or the kernel cannot be compiled.
+    pub fn decompressor<T: Element>(&self, descriptor: &Descriptor) -> Result<Decompressor<T>> {
+        Decompressor::new(self, descriptor.clone())
+    }
+
+    pub(super) fn launcher(&self, spec: &WarpFusionSpec) -> Result<Arc<ArrayLauncher>> {
+        let mut launchers = self.0.launchers.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(launcher) = launchers.get(spec) {
+            return Ok(Arc::clone(launcher));
+        }
+        let launcher = Arc::new(ArrayLauncher::new(self.compiler().clone(), program_of(spec)?));
+        launchers.insert(spec.clone(), Arc::clone(&launcher));
+        Ok(launcher)
+    }
+
+    pub(super) fn lanes(&self) -> &Lanes {
+        &self.0.lanes
+    }
+
+    /// Fails unless kernels can be had, from a bundle or from an NVRTC that knows the device. The
+    /// smallest kernel stands for the rest.
+    pub(crate) fn check_has_kernels(&self) -> Result<()> {
+        let spec = WarpFusionSpec::new(DType::F32, Predictor::None);
+        Ok(self.launcher(&spec)?.prepare(&[Kernel::Scan])?)
+    }
+}

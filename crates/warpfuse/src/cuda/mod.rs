@@ -1,0 +1,44 @@
+//! Compression of device memory, on your streams or ours.
+//!
+//! A [`Gpu`] allocates, compiles and waits as it needs to:
+//!
+//! ```no_run
+//! use warpfuse::cuda::{DeviceBuffer, Gpu, Stream};
+//! use warpfuse::{Bound, Options};
+//!
+//! let gpu = Gpu::new(0)?;
+//! let stream = Stream::new(gpu.context())?;
+//! let values = DeviceBuffer::from_slice(&stream, &vec![1.5f32; 512 * 512])?;
+//!
+//! let frame = gpu.compress(&values, &[512, 512], &Options::new(Bound::Relative(1e-3)), &stream)?;
+//! let decoded = gpu.decompress::<f32>(&frame, &stream)?;
+//! assert_eq!(stream.download_vec(&decoded.values)?[7], 1.5);
+//! # Ok::<(), warpfuse::Error>(())
+//! ```
+//!
+//! A [`Compressor`] or a [`Decompressor`] is prepared once. Its `enqueue` then does none of those
+//! things, so it can be captured in a [`Graph`]. It leaves a [`Status`] on the device.
+//!
+//! Buffers are anything that implements [`DeviceSlice`], and streams anything that implements
+//! [`AsStream`]. The `cust` and `cudarc` features implement both for those crates' types.
+
+mod compressor;
+mod decompressor;
+mod gpu;
+pub(crate) mod host;
+mod precompile;
+mod prepared;
+mod status;
+
+pub use compressor::{Compressor, Measured};
+pub use decompressor::Decompressor;
+pub use gpu::Gpu;
+pub use precompile::precompile;
+pub use status::Status;
+pub use warpfuse_runtime::{
+    Arch, Arg, AsStream, Binary, Bundle, CacheEntry, CacheStats, Compiler, CompilerBuilder,
+    Context, ContextGuard, DeviceBuffer, DeviceSlice, DeviceSliceMut, DeviceView, DeviceViewMut,
+    Dim3, DiskCache, Error, Event, Function, Graph, KernelReport, MemoryInfo, Phase, PinnedBuffer,
+    Pool, PoolGuard, PoolStats, ReadAccess, Retargeted, Stream, StreamRef, Tracker, Version,
+    WriteAccess,
+};

@@ -1,0 +1,172 @@
+//! Host memory in, host memory out, on a device of the caller's choice.
+
+use std::fmt;
+
+use warpfuse_plan::{Frame, Layout};
+
+use crate::cuda::{self, Context, Gpu};
+use crate::error::zeroed_vec;
+use crate::predictor::twin_of;
+use crate::{Array, Element, Error, Options, Result, View};
+
+/// Where arrays in host memory are compressed and decoded. Every device writes the same bytes.
+///
+/// The CPU uses the current rayon pool. A GPU overlaps upload, kernel and download, so it runs at
+/// the speed of the bus if the caller's memory is [pinned](cuda::PinnedBuffer). It leaves strided
+/// views to the CPU, for which gathering them would be most of the work anyway.
+///
+/// Cloning is cheap, and threads may share one device.
+#[derive(Clone, Debug)]
+pub struct Device {
+    gpu: Option<Gpu>,
+    /// Whether a kernel that cannot be compiled for want of NVRTC sends the work to the CPU.
+    may_fall_back: bool,
+}
+
+impl Device {
+    /// The CPU.
+    pub fn cpu() -> Self {
+        Self { gpu: None, may_fall_back: false }
+    }
+
+    /// The CUDA device `ordinal`.
+    ///
+    /// # Errors
+    /// If there is no driver, or no such device.
+    pub fn cuda(ordinal: usize) -> Result<Self> {
+        Gpu::new(ordinal).map(Self::from)
+    }
+
+    /// The first GPU if it can be used, and otherwise the CPU. A GPU that is there but cannot be
+    /// used, as when NVRTC is missing, is reported with the remedy as a `tracing` warning.
+    pub fn auto() -> Self {
+        if !Context::device_count().is_ok_and(|count| count > 0) {
+            return Self::cpu();
+        }
+        match Gpu::new(0).and_then(|gpu| gpu.check_has_kernels().map(|()| gpu)) {
+            Ok(gpu) => Self { gpu: Some(gpu), may_fall_back: true },
+            Err(error) => {
+                warn_of_fallback(&error);
+                Self::cpu()
+            }
+        }
+    }
+
+    /// The GPU, unless this is the CPU.
+    pub fn gpu(&self) -> Option<&Gpu> {
+        self.gpu.as_ref()
+    }
+
+    /// Compresses an array of `shape` into a new frame.
+    ///
+    /// # Errors
+    /// If the view does not match the shape, the options are invalid, or the device fails.
+    pub fn compress<'a, T: Element, B: AsRef<[T]> + ?Sized + 'a>(
+        &self,
+        values: impl Into<View<&'a B>>,
+        shape: &[usize],
+        options: &Options,
+    ) -> Result<Vec<u8>> {
+        // Pages that are never written are never backed by memory.
+        let mut frame = zeroed_vec(options.descriptor(T::DTYPE, shape)?.max_frame_len())?;
+        let frame_len = self.compress_into(values, shape, options, &mut frame)?;
+        frame.truncate(frame_len);
+        frame.shrink_to_fit();
+        Ok(frame)
+    }
+
+    /// Compresses an array of `shape` into the start of `frame`, and gives the frame's length.
+    /// [`Descriptor::max_frame_len`](crate::Descriptor::max_frame_len) bytes are always enough.
+    ///
+    /// # Errors
+    /// As for [`compress`](Self::compress), or if the frame does not fit.
+    pub fn compress_into<'a, T: Element, B: AsRef<[T]> + ?Sized + 'a>(
+        &self,
+        values: impl Into<View<&'a B>>,
+        shape: &[usize],
+        options: &Options,
+        frame: &mut [u8],
+    ) -> Result<usize> {
+        let View { buffer, layout } = values.into();
+        let values = buffer.as_ref();
+        let (descriptor, tolerance) = options.resolve(T::DTYPE, shape)?;
+        let on_gpu = |gpu: &Gpu| cuda::host::compress(gpu, &descriptor, &tolerance, values, frame);
+        if let Some(frame_len) = self.try_gpu(&layout, on_gpu)? {
+            return Ok(frame_len);
+        }
+        let twin = twin_of(descriptor.spec())?;
+        let twin = twin.as_ref();
+        Ok(warpfuse_cpu::compress_into(&descriptor, &tolerance, values, &layout, twin, frame)?)
+    }
+
+    /// Decodes the frame at the start of `frame` into a new array.
+    ///
+    /// # Errors
+    /// If the frame is damaged, holds another type, or needs a predictor that is not registered,
+    /// or if the device fails.
+    pub fn decompress<T: Element>(&self, frame: &[u8]) -> Result<Array<Vec<T>>> {
+        let frame = Frame::parse(frame)?;
+        let descriptor = &frame.header().descriptor;
+        descriptor.check_element::<T>()?;
+        let mut values = zeroed_vec(descriptor.n_values())?;
+        self.decode(&frame, &mut values, &Layout::Dense)?;
+        Ok(Array { shape: descriptor.shape().to_vec(), values })
+    }
+
+    /// Decodes the frame at the start of `frame` into a view of its shape. Nothing outside the view
+    /// is written, even if the frame is damaged.
+    ///
+    /// # Errors
+    /// As for [`decompress`](Self::decompress), or if the view does not match the frame's shape.
+    pub fn decompress_into<'a, T: Element, B: AsMut<[T]> + ?Sized + 'a>(
+        &self,
+        frame: &[u8],
+        values: impl Into<View<&'a mut B>>,
+    ) -> Result<()> {
+        let View { buffer, layout } = values.into();
+        self.decode(&Frame::parse(frame)?, buffer.as_mut(), &layout)
+    }
+
+    fn decode<T: Element>(&self, frame: &Frame, values: &mut [T], layout: &Layout) -> Result<()> {
+        if self.try_gpu(layout, |gpu| cuda::host::decompress(gpu, frame, values))?.is_none() {
+            let twin = twin_of(frame.header().descriptor.spec())?;
+            warpfuse_cpu::decompress(frame, values, layout, twin.as_ref())?;
+        }
+        Ok(())
+    }
+
+    /// The result of `work`, or `None` if the CPU should do it.
+    fn try_gpu<R>(
+        &self,
+        layout: &Layout,
+        work: impl FnOnce(&Gpu) -> Result<R>,
+    ) -> Result<Option<R>> {
+        match self.gpu.as_ref().filter(|_| *layout == Layout::Dense).map(work).transpose() {
+            Err(error @ Error::Cuda(cuda::Error::NoNvrtc { .. })) if self.may_fall_back => {
+                warn_of_fallback(&error);
+                Ok(None)
+            }
+            result => result,
+        }
+    }
+}
+
+fn warn_of_fallback(error: &Error) {
+    tracing::warn!("using the CPU, because the GPU cannot be used: {error}");
+}
+
+impl From<Gpu> for Device {
+    fn from(gpu: Gpu) -> Self {
+        Self { gpu: Some(gpu), may_fall_back: false }
+    }
+}
+
+impl fmt::Display for Device {
+    /// Writes `cpu`, or the likes of `cuda:0 (NVIDIA H100 80GB HBM3)`.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.gpu.as_ref().map(Gpu::context) {
+            Some(context) => write!(f, "cuda:{} ({})", context.ordinal(), context.name()),
+            None => f.write_str("cpu"),
+        }
+    }
+}
