@@ -1,3 +1,74 @@
-//! The warpfuse command line.
+//! The `warpfuse` command line: files in, files out. `docs/command-line.md` is its manual.
 
-fn main() {}
+#![forbid(unsafe_code)]
+
+mod accuracy;
+mod archive;
+mod args;
+mod array_file;
+mod commands;
+mod element;
+mod mirror;
+mod npy;
+mod output;
+mod report;
+
+use std::{
+    env,
+    io::{self, Write},
+    process::ExitCode,
+};
+
+use anyhow::{Result, bail};
+use clap::Parser;
+use tracing::level_filters::LevelFilter;
+
+use crate::{
+    args::{DeviceChoice, UsageError},
+    commands::Command,
+};
+
+/// Compresses numeric data on NVIDIA GPUs, or on the CPU, with an error bound that always holds.
+#[derive(Debug, Parser)]
+#[command(name = "warpfuse", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// auto, cpu, cuda or cuda:N; every device writes the same bytes
+    #[arg(long, global = true, default_value = "auto", display_order = 100)]
+    device: DeviceChoice,
+    /// Print the result as one JSON object
+    #[arg(long, global = true, display_order = 100)]
+    json: bool,
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    log_to_stderr();
+    let Err(error) = run(cli) else { return ExitCode::SUCCESS };
+    writeln!(io::stderr(), "error: {error:#}").ok();
+    ExitCode::from(if error.is::<UsageError>() { 2 } else { 1 })
+}
+
+fn run(cli: Cli) -> Result<()> {
+    let report = cli.command.run(cli.device)?;
+    match if cli.json { report.print_json() } else { report.print_text() } {
+        // A reader such as `head` may leave once it has seen enough.
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
+        printed => printed?,
+    }
+    match report.failure {
+        Some(failure) => bail!(failure),
+        None => Ok(()),
+    }
+}
+
+fn log_to_stderr() {
+    let level = env::var("WARPFUSE_LOG").ok().and_then(|level| level.parse().ok());
+    tracing_subscriber::fmt()
+        .with_max_level(level.unwrap_or(LevelFilter::WARN))
+        .with_writer(io::stderr)
+        .with_target(false)
+        .without_time()
+        .init();
+}

@@ -21,6 +21,7 @@
 pub mod cuda;
 mod device;
 mod error;
+pub mod file;
 mod frame_info;
 mod options;
 pub mod predictor;

@@ -1,0 +1,176 @@
+//! Measures decoded values against their originals, with no slack for rounding.
+
+use bytemuck::bytes_of;
+use rayon::prelude::*;
+use serde_json::json;
+
+use crate::{element::Float, report::Report};
+
+const CHUNK_VALUES: usize = 1 << 16;
+
+/// The errors seen so far. The result does not depend on the number of threads.
+#[derive(Clone, Copy, Debug)]
+pub struct Accuracy {
+    bound: f64,
+    fill: Option<f64>,
+    /// The largest error among the finite values that are not the fill, rounded up.
+    max_error: f64,
+    /// The values that are out of bound, or that had to keep their bits and did not.
+    n_violations: u64,
+    /// The position of the first of those.
+    first_violation: Option<usize>,
+    n_measured: u64,
+    /// The sum of the squared errors, in units of [`Accuracy::scale`].
+    sum_squares: f64,
+    min: f64,
+    max: f64,
+}
+
+impl Accuracy {
+    /// Checks an absolute bound. Under a bound of 0, every value must keep its bits.
+    pub fn new(bound: f64, fill: Option<f64>) -> Self {
+        Self {
+            bound,
+            fill,
+            max_error: 0.0,
+            n_violations: 0,
+            first_violation: None,
+            n_measured: 0,
+            sum_squares: 0.0,
+            min: f64::INFINITY,
+            max: f64::NEG_INFINITY,
+        }
+    }
+
+    /// Takes in consecutive values, of which the first is at position `first`.
+    pub fn add<T: Float>(&mut self, first: usize, original: &[T], decoded: &[T]) {
+        let chunks = original.par_chunks(CHUNK_VALUES).zip(decoded.par_chunks(CHUNK_VALUES));
+        let parts: Vec<Self> = chunks
+            .enumerate()
+            .map(|(chunk_idx, (original, decoded))| {
+                let mut part = Self::new(self.bound, self.fill);
+                for (i, (&original, &decoded)) in original.iter().zip(decoded).enumerate() {
+                    if !part.measure(original, decoded) {
+                        part.n_violations += 1;
+                        part.first_violation.get_or_insert(first + chunk_idx * CHUNK_VALUES + i);
+                    }
+                }
+                part
+            })
+            .collect();
+        parts.iter().for_each(|part| self.merge(part));
+    }
+
+    /// Adds the findings to a report, and fails it if any value broke the promise.
+    pub fn report(&self, report: &mut Report) {
+        report.extend(json!({
+            "max_error": self.max_error,
+            "psnr_db": self.psnr(),
+            "violations": self.n_violations,
+            "ok": self.n_violations == 0,
+        }));
+        report.line("max error", format_args!("{:.5e}", self.max_error));
+        if let Some(psnr) = self.psnr() {
+            report.line("PSNR", format_args!("{psnr:.2} dB"));
+        }
+        report.line("violations", self.n_violations);
+        report.failure = self.first_violation.map(|first| {
+            let n_violations = self.n_violations;
+            format!("the bound is broken, first at position {first}; violations: {n_violations}")
+        });
+    }
+
+    /// The range over the root mean square error, in decibels, if that is finite.
+    fn psnr(&self) -> Option<f64> {
+        let rms = (self.sum_squares / self.n_measured as f64).sqrt() * self.scale();
+        let half_range = self.max / 2.0 - self.min / 2.0;
+        Some(20.0 * (half_range / rms * 2.0).log10()).filter(|psnr| psnr.is_finite())
+    }
+
+    /// A unit in which errors can be squared without overflow or underflow.
+    fn scale(&self) -> f64 {
+        if self.bound > 0.0 { self.bound } else { 1.0 }
+    }
+
+    /// Records one value's error, and says whether it is allowed.
+    fn measure<T: Float>(&mut self, original: T, decoded: T) -> bool {
+        let same_bits = || bytes_of(&original) == bytes_of(&decoded);
+        let value: f64 = original.into();
+        if !value.is_finite() || self.fill.map(f64::to_bits) == Some(value.to_bits()) {
+            return same_bits();
+        }
+        let error = distance_rounded_up(value, decoded.into());
+        self.max_error = self.max_error.max(error);
+        self.sum_squares += (error / self.scale()).powi(2);
+        self.n_measured += 1;
+        (self.min, self.max) = (self.min.min(value), self.max.max(value));
+        if self.bound > 0.0 { error <= self.bound } else { same_bits() }
+    }
+
+    fn merge(&mut self, part: &Self) {
+        self.max_error = self.max_error.max(part.max_error);
+        self.n_violations += part.n_violations;
+        self.first_violation = self.first_violation.into_iter().chain(part.first_violation).min();
+        self.n_measured += part.n_measured;
+        self.sum_squares += part.sum_squares;
+        (self.min, self.max) = (self.min.min(part.min), self.max.max(part.max));
+    }
+}
+
+/// The least `f64` that is not below `|a − b|` in exact arithmetic, or infinity if `b` is NaN. So it
+/// is within a bound exactly when the true distance is.
+fn distance_rounded_up(a: f64, b: f64) -> f64 {
+    let rounded = a - b;
+    // Dekker's two-sum gives what the subtraction lost, exactly, if it starts from the larger term.
+    let lost = if a.abs() >= b.abs() { (a - rounded) - b } else { a - (rounded + b) };
+    if rounded.is_nan() {
+        f64::INFINITY
+    } else if lost != 0.0 && (lost < 0.0) == (rounded < 0.0) {
+        rounded.abs().next_up()
+    } else {
+        rounded.abs()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn holds<T: Float>(bound: f64, fill: Option<f64>, original: T, decoded: T) -> bool {
+        let mut accuracy = Accuracy::new(bound, fill);
+        accuracy.add(0, &[original], &[decoded]);
+        accuracy.n_violations == 0
+    }
+
+    #[test]
+    fn an_excess_that_subtraction_rounds_away_still_counts() {
+        for sign in [1.0f32, -1.0] {
+            for (small, within) in [(-1e-30, false), (0.0, true), (1e-30, true)] {
+                assert_eq!(holds(1.0, None, sign, sign * small), within);
+                assert_eq!(holds(1.0, None, sign * small, sign), within);
+            }
+        }
+        assert!(!holds(f64::MAX, None, f64::MAX, -f64::MAX));
+    }
+
+    #[test]
+    fn special_values_must_keep_their_bits() {
+        let payload = f32::from_bits(0x7fc0_1234);
+        assert!(holds(1.0, None, payload, payload));
+        assert!(!holds(1.0, None, payload, f32::NAN));
+        assert!(!holds(1.0, None, 0.5, f32::NAN));
+        assert!(!holds(1.0, None, f64::INFINITY, f64::MAX));
+        assert!(!holds(1.0, Some(-9.0), -9.0, -9.5));
+        assert!(holds(1.0, None, -0.0, 0.0));
+        assert!(!holds(0.0, None, -0.0, 0.0));
+    }
+
+    #[test]
+    fn psnr_is_range_over_rms_error_at_any_magnitude() {
+        for unit in [1.0, 1e-200, 1e200] {
+            let mut accuracy = Accuracy::new(2.0 * unit, None);
+            accuracy.add(0, &[0.0, 100.0 * unit], &[unit, 99.0 * unit]);
+            assert!((accuracy.psnr().unwrap() - 40.0).abs() < 1e-9);
+        }
+    }
+}

@@ -1,0 +1,32 @@
+//! Opens the `.wf` file that a command was given.
+
+use std::{fs::File, path::Path};
+
+use anyhow::{Context, Result, bail};
+use warpfuse::file::{ArrayInfo, Reader};
+
+use crate::array_file::open_input;
+
+/// A `.wf` file whose directory has been checked.
+pub struct Archive {
+    pub reader: Reader<File>,
+    /// The bytes in the file.
+    pub len: u64,
+}
+
+impl Archive {
+    pub fn open(path: &Path) -> Result<Self> {
+        let archive =
+            open_input(path).and_then(|(file, len)| Ok(Self { reader: Reader::new(file)?, len }));
+        archive.with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    /// The name and description of the one array that a `.npy` or raw file can stand for.
+    pub fn only_array(&self) -> Result<(String, ArrayInfo)> {
+        let [entry] = self.reader.entries() else {
+            let n_entries = self.reader.entries().len();
+            bail!("the archive has {n_entries} entries, but a .npy or raw file holds one array");
+        };
+        Ok((entry.name.clone(), self.reader.array(&entry.name)?.clone()))
+    }
+}

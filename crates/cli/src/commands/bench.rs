@@ -1,0 +1,216 @@
+//! `warpfuse bench`
+
+mod cpu;
+mod gpu;
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use serde_json::json;
+use warpfuse::{Bound, DType, Device, Options, value_range};
+
+use self::{cpu::CpuRig, gpu::GpuRig};
+use crate::{
+    accuracy::Accuracy,
+    args::{CodecArgs, DeviceChoice, InputArgs, PredictorChoice, Shape},
+    array_file::{ArrayLayout, ArrayReader},
+    element::{Float, with_element, zeroed},
+    mirror::mirror,
+    report::{Report, bound_text, ratio, size_text},
+};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    input: InputArgs,
+    #[command(flatten)]
+    codec: CodecArgs,
+    /// auto, none, lorenzo1d, lorenzo2d or lorenzo3d; several, with commas, are timed in turn
+    #[arg(long, value_name = "NAMES", default_value = "auto", value_delimiter = ',')]
+    predictor: Vec<PredictorChoice>,
+    /// Mirror the array along each axis until it has this shape, as in 256x1024x1024
+    #[arg(long, value_name = "SHAPE")]
+    tile_to: Option<Shape>,
+    /// Convert the values to this type first: f32 or f64
+    #[arg(long = "as", value_name = "TYPE")]
+    as_dtype: Option<DType>,
+    /// On a GPU, compress by rate, scan and pack instead of in a single pass
+    #[arg(long)]
+    two_pass: bool,
+    /// The timed calls to take the median of [default: 21 on a GPU, 5 on the CPU]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    repeat: Option<u16>,
+}
+
+/// An array on a device, and the buffers that timing it needs. Times are medians after a warm-up.
+trait Rig<T> {
+    /// Times a plain copy of the array.
+    fn copy(&mut self) -> Result<Duration>;
+
+    /// Times compressing the array and decoding it into a buffer of NaN, and gives what came back.
+    fn round_trip(&mut self, options: &Options) -> Result<(Trial, &[T])>;
+}
+
+/// What a round trip took.
+struct Trial {
+    compress: Duration,
+    decompress: Duration,
+    frame_len: usize,
+    /// `None` on the CPU.
+    memory: Option<DeviceMemory>,
+}
+
+/// The device memory that a round trip needs beside its input and output.
+#[derive(Clone, Copy)]
+struct DeviceMemory {
+    scratch_len: usize,
+    /// Those made after the warm-up.
+    driver_allocations: u64,
+}
+
+/// The array to time.
+struct Field<T> {
+    values: Vec<T>,
+    /// Slowest axis first.
+    shape: Vec<usize>,
+}
+
+pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
+    let mut input = args.input.open()?;
+    let layout = ArrayLayout::new(
+        args.as_dtype.unwrap_or(input.layout.dtype),
+        args.tile_to.as_ref().map_or(&input.layout.shape, |Shape(shape)| shape).clone(),
+        input.layout.order,
+    );
+    let options = args.predictor.iter().map(|choice| args.codec.options(choice, layout.dtype));
+    let options = options.collect::<Result<Vec<_>>>()?;
+    let device = device.open()?;
+
+    let mut report = Report::new(layout.to_json());
+    report.line("array", format_args!("{layout}, {}", size_text(layout.raw_len()?)));
+    with_element!(layout.dtype, T => {
+        Field::<T>::load(&mut input, &layout)
+            .and_then(|field| measure(args, &device, &field, &options, &mut report))
+    })
+    .with_context(|| format!("cannot time {}", args.input.path().display()))?;
+    Ok(report)
+}
+
+fn measure<T: Float>(
+    args: &Args,
+    device: &Device,
+    field: &Field<T>,
+    options: &[Options],
+    report: &mut Report,
+) -> Result<()> {
+    let n_calls = |default| args.repeat.map_or(default, usize::from);
+    let mut rig: Box<dyn Rig<T>> = match device.gpu() {
+        Some(gpu) => {
+            report.line("device", device);
+            Box::new(GpuRig::new(gpu, field, n_calls(21), args.two_pass)?)
+        }
+        None => {
+            let n_threads = rayon::current_num_threads();
+            report.extend(json!({ "threads": n_threads }));
+            report.line("device", device);
+            report.line("threads", n_threads);
+            if args.two_pass {
+                tracing::warn!("--two-pass changes nothing on the CPU");
+            }
+            Box::new(CpuRig::new(field, n_calls(5))?)
+        }
+    };
+    let copy_gbps = 2.0 * field.gbps(rig.copy()?);
+    report.extend(json!({
+        "device": device.to_string(),
+        "raw_bytes": field.raw_len(),
+        "two_pass": args.two_pass && device.gpu().is_some(),
+        "copy_gbps": copy_gbps,
+    }));
+    report.line("copy", format_args!("{copy_gbps:.2} GB/s, read plus written"));
+
+    let mut runs = Vec::new();
+    for options in options {
+        let (trial, decoded) = rig.round_trip(options)?;
+        report.gap();
+        runs.push(report.nest(field.assess(options, &trial, decoded)?));
+    }
+    report.extend(runs[0].clone());
+    report.extend(json!({ "runs": runs, "ok": report.failure.is_none() }));
+    Ok(())
+}
+
+impl<T: Float> Field<T> {
+    /// Reads the input, and gives it the type and shape of `layout`.
+    fn load(input: &mut ArrayReader, layout: &ArrayLayout) -> Result<Self> {
+        let order = input.layout.order;
+        let (from, shape) =
+            (order.slowest_first(&input.layout.shape), order.slowest_first(&layout.shape));
+        let mut values: Vec<T> = with_element!(input.layout.dtype, Stored => {
+            let mut stored: Vec<Stored> = zeroed(from.iter().product())?;
+            input.read(0, &mut stored)?;
+            Ok(bytemuck::try_cast_vec(stored).unwrap_or_else(|(_, stored)| convert(&stored)))
+        })?;
+        if shape != from {
+            values = mirror(&values, &from, &shape)?;
+        }
+        anyhow::ensure!(!values.is_empty(), "the array is empty");
+        Ok(Self { values, shape })
+    }
+
+    fn raw_len(&self) -> u64 {
+        size_of_val(&self.values[..]) as u64
+    }
+
+    fn gbps(&self, time: Duration) -> f64 {
+        self.raw_len() as f64 / time.as_nanos().max(1) as f64
+    }
+
+    /// Describes a trial, and checks its values against a bound that the device had no part in.
+    fn assess(&self, options: &Options, trial: &Trial, decoded: &[T]) -> Result<Report> {
+        let fill = options.fill().map(|fill| T::nearest(fill).into());
+        let (relative, range) = match options.bound() {
+            Bound::Relative(fraction) => (Some(fraction), value_range(&self.values, fill)?),
+            _ => (None, None),
+        };
+        let bound = options.bound().resolve(range);
+        let descriptor = options.descriptor(T::DTYPE, &self.shape)?;
+        let ratio = ratio(self.raw_len(), trial.frame_len as u64);
+
+        let mut report = Report::new(json!({
+            "predictor": descriptor.spec().predictor().to_string(),
+            "coder": descriptor.spec().coder().to_string(),
+            "abs_bound": bound,
+            "rel_bound": relative,
+            "frame_bytes": trial.frame_len,
+            "ratio": ratio,
+            "compress_gbps": self.gbps(trial.compress),
+            "decompress_gbps": self.gbps(trial.decompress),
+            "scratch_bytes": trial.memory.map(|memory| memory.scratch_len),
+            "driver_allocations": trial.memory.map(|memory| memory.driver_allocations),
+        }));
+        report.line("predictor", descriptor.spec().predictor());
+        report.line("ratio", format_args!("{ratio:.2}"));
+        for (label, time) in [("compress", trial.compress), ("decompress", trial.decompress)] {
+            report.line(label, format_args!("{:.2} GB/s ({time:.1?})", self.gbps(time)));
+        }
+        if let Some(DeviceMemory { scratch_len, driver_allocations }) = trial.memory {
+            report.line("scratch", size_text(scratch_len as u64));
+            report.line("allocations", driver_allocations);
+        }
+        report.line("bound", bound_text(bound, relative));
+        let mut accuracy = Accuracy::new(bound, fill);
+        accuracy.add(0, &self.values, decoded);
+        accuracy.report(&mut report);
+        Ok(report)
+    }
+}
+
+fn convert<S: Float, T: Float>(values: &[S]) -> Vec<T> {
+    values.iter().map(|&value| T::nearest(value.into())).collect()
+}
+
+fn median(mut times: Vec<Duration>) -> Duration {
+    times.sort();
+    times[times.len() / 2]
+}

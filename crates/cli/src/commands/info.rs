@@ -1,0 +1,90 @@
+//! `warpfuse info`
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use serde_json::{Map, Value, json};
+use warpfuse::file::{Attributes, Entry};
+
+use crate::{
+    archive::Archive,
+    array_file::ArrayLayout,
+    report::{Report, bound_text, ratio, size_text},
+};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The compressed file
+    #[arg(value_name = "IN.wf")]
+    input: PathBuf,
+}
+
+pub fn run(args: &Args) -> Result<Report> {
+    let mut archive = Archive::open(&args.input)?;
+    let mut report = Report::default();
+    add_attributes(archive.reader.attributes(), &mut report);
+    let (mut entries, mut raw_len) = (Vec::new(), 0);
+    for entry in archive.reader.entries().to_vec() {
+        let part = describe_array(&mut archive, &entry)
+            .with_context(|| format!("cannot read {}", args.input.display()))?;
+        entries.push(report.nest(part));
+        raw_len += archive.reader.array(&entry.name)?.raw_len();
+    }
+
+    let ratio = ratio(raw_len, archive.len);
+    report.extend(
+        json!({ "entries": entries, "raw_bytes": raw_len, "file_bytes": archive.len, "ratio": ratio }),
+    );
+    report.line("raw size", size_text(raw_len));
+    report.line("file size", size_text(archive.len));
+    report.line("ratio", format_args!("{ratio:.2}"));
+    Ok(report)
+}
+
+fn describe_array(archive: &mut Archive, entry: &Entry) -> Result<Report> {
+    let descriptor = archive.reader.first_descriptor(&entry.name)?;
+    let spec = descriptor.as_ref().map(|descriptor| descriptor.spec());
+    let array = archive.reader.array(&entry.name)?;
+    let layout = ArrayLayout::of(array);
+
+    let mut report = Report::new(json!({
+        "name": entry.name,
+        "kind": "array",
+        "abs_bound": array.absolute_bound(),
+        "rel_bound": array.relative_bound(),
+        "fill": array.fill(),
+        "predictor": spec.map(|spec| spec.predictor().to_string()),
+        "coder": spec.map(|spec| spec.coder().to_string()),
+        "segments": entry.segments.len(),
+        "raw_bytes": array.raw_len(),
+        "stored_bytes": entry.stored_len(),
+    }));
+    report.extend(layout.to_json());
+    match entry.name.as_str() {
+        "" => report.line("array", layout),
+        name => report.line("array", format_args!("{name:?}: {layout}")),
+    }
+    report.line("bound", bound_text(array.absolute_bound(), array.relative_bound()));
+    if let Some(fill) = array.fill() {
+        report.line("fill", format_args!("{fill:?}"));
+    }
+    if let Some(spec) = spec {
+        report.line("predictor", spec.predictor());
+        report.line("coder", spec.coder());
+    }
+    let stored = size_text(entry.stored_len());
+    report.line("segments", format_args!("{} ({stored})", entry.segments.len()));
+    add_attributes(&entry.attributes, &mut report);
+    Ok(report)
+}
+
+/// Shows text as it is, and other values by their size.
+fn add_attributes(attributes: &Attributes, report: &mut Report) {
+    let mut object = Map::new();
+    for (key, value) in attributes {
+        let value = str::from_utf8(value).map_or(json!({ "bytes": value.len() }), Value::from);
+        report.line("attribute", format_args!("{key:?} = {value}"));
+        object.insert(key.clone(), value);
+    }
+    report.extend(json!({ "attributes": object }));
+}

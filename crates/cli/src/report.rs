@@ -1,0 +1,96 @@
+//! What a command has to say, for a person and for a script.
+
+use std::{
+    fmt::Display,
+    io::{self, Write},
+};
+
+use serde_json::{Map, Value};
+
+/// A command's result: a table of labelled lines, and the object that `--json` prints instead.
+#[derive(Debug, Default)]
+pub struct Report {
+    object: Map<String, Value>,
+    lines: Vec<(String, String)>,
+    /// A message for stderr, from a command whose real output is a file.
+    pub summary: Option<String>,
+    /// Why the command fails even though it has a result to show.
+    pub failure: Option<String>,
+}
+
+impl Report {
+    /// A report whose JSON has the keys of `object`.
+    pub fn new(object: Value) -> Self {
+        let mut report = Self::default();
+        report.extend(object);
+        report
+    }
+
+    /// Adds the keys of `object` to the JSON.
+    pub fn extend(&mut self, object: Value) {
+        if let Value::Object(object) = object {
+            self.object.extend(object);
+        }
+    }
+
+    /// Adds to the table. Text of several lines keeps its indent.
+    pub fn line(&mut self, label: &str, text: impl Display) {
+        for (i, line) in text.to_string().lines().enumerate() {
+            self.lines.push((if i == 0 { label } else { "" }.to_owned(), line.to_owned()));
+        }
+    }
+
+    /// Adds an empty line to the table.
+    pub fn gap(&mut self) {
+        self.lines.push(Default::default());
+    }
+
+    /// Takes over the lines and the failure of `part`, and returns its JSON for the caller to place.
+    pub fn nest(&mut self, part: Self) -> Value {
+        self.failure = self.failure.take().or(part.failure);
+        self.lines.extend(part.lines);
+        part.object.into()
+    }
+
+    pub fn print_json(&self) -> io::Result<()> {
+        writeln!(io::stdout(), "{}", serde_json::to_string(&self.object)?)
+    }
+
+    pub fn print_text(&self) -> io::Result<()> {
+        let width = self.lines.iter().map(|(label, _)| label.len()).max().unwrap_or(0);
+        for (label, text) in &self.lines {
+            writeln!(io::stdout(), "{}", format!("{label:width$}  {text}").trim_end())?;
+        }
+        self.summary.iter().try_for_each(|summary| writeln!(io::stderr(), "{summary}"))
+    }
+}
+
+/// A shape as `--shape` spells it.
+pub fn shape_text(shape: &[usize]) -> String {
+    let extents: Vec<String> = shape.iter().map(usize::to_string).collect();
+    if shape.is_empty() { "scalar".to_owned() } else { extents.join("x") }
+}
+
+/// A number of bytes, in the largest unit that it fills.
+pub fn size_text(n_bytes: u64) -> String {
+    let units = [(40, "TiB"), (30, "GiB"), (20, "MiB"), (10, "KiB")];
+    match units.into_iter().find(|(shift, _)| n_bytes >> shift > 0) {
+        Some((shift, unit)) => format!("{:.1} {unit}", n_bytes as f64 / (1u64 << shift) as f64),
+        None => format!("{n_bytes} bytes"),
+    }
+}
+
+/// An absolute bound, and the relative one that it came from.
+pub fn bound_text(absolute: f64, relative: Option<f64>) -> String {
+    match (absolute == 0.0, relative) {
+        (true, None) => "lossless".to_owned(),
+        (true, Some(relative)) => format!("lossless (rel {relative:e})"),
+        (false, None) => format!("abs {absolute:e}"),
+        (false, Some(relative)) => format!("abs {absolute:.5e} (rel {relative:e})"),
+    }
+}
+
+/// Raw bytes over compressed bytes.
+pub fn ratio(raw_len: u64, compressed_len: u64) -> f64 {
+    raw_len as f64 / compressed_len as f64
+}

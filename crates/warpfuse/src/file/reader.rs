@@ -1,0 +1,115 @@
+//! Reads a file a segment at a time.
+
+use std::{
+    collections::HashMap,
+    io::{self, Read, Seek},
+};
+
+use warpfuse_plan::{Header, container::Directory, header};
+
+use super::{ArrayInfo, Attributes, Entry, Result, invalid, pages::PageReader};
+use crate::{Descriptor, Device, Element};
+
+/// An open `.wf` file. Whatever it returns has passed its checksum.
+#[derive(Debug)]
+pub struct Reader<R> {
+    pages: PageReader<R>,
+    directory: Directory,
+    by_name: HashMap<String, usize>,
+}
+
+impl<R: Read + Seek> Reader<R> {
+    /// Reads and checks the directory. Segments are checked when they are read.
+    pub fn new(source: R) -> Result<Self> {
+        let mut pages = PageReader::new(source)?;
+        let place = pages.footer().directory();
+        let directory = Directory::parse(pages.read(place.clone())?, place.start)?;
+        let by_name = directory.entries.iter().map(|entry| entry.name.clone()).zip(0..).collect();
+        Ok(Self { pages, directory, by_name })
+    }
+
+    /// The attributes of the whole file.
+    pub fn attributes(&self) -> &Attributes {
+        &self.directory.attributes
+    }
+
+    /// The entries, in the order that they were written.
+    pub fn entries(&self) -> &[Entry] {
+        &self.directory.entries
+    }
+
+    /// The entry called `name`.
+    pub fn entry(&self, name: &str) -> Result<&Entry> {
+        let found = self.by_name.get(name).map(|&entry_idx| &self.directory.entries[entry_idx]);
+        found.ok_or_else(|| invalid(format!("the file has no entry named {name:?}")))
+    }
+
+    /// The array called `name`.
+    pub fn array(&self, name: &str) -> Result<&ArrayInfo> {
+        self.entry(name)?.as_array().ok_or_else(|| invalid(format!("{name:?} is not an array")))
+    }
+
+    /// The spec and shape of an array's first segment. An empty array has none.
+    pub fn first_descriptor(&mut self, name: &str) -> Result<Option<Descriptor>> {
+        self.array(name)?;
+        let Some(place) = self.entry(name)?.segments.first().cloned() else { return Ok(None) };
+        let header_end = place.end.min(place.start + header::MAX_LEN as u64);
+        Ok(Some(Header::parse(self.pages.read(place.start..header_end)?)?.descriptor))
+    }
+
+    /// Decodes a whole array, with its values in the [order](ArrayInfo::order) it was written in.
+    ///
+    /// # Errors
+    /// If the values take more than `max_len` bytes, since a small file can hold a very large array.
+    /// Otherwise as for [`Reader::read_array_with`].
+    pub fn read_array<T: Element>(
+        &mut self,
+        device: &Device,
+        name: &str,
+        max_len: u64,
+    ) -> Result<Vec<T>> {
+        let raw_len = self.array(name)?.raw_len();
+        if raw_len > max_len {
+            return Err(invalid(format!("{name:?} takes {raw_len} bytes; the limit is {max_len}")));
+        }
+        let mut values = Vec::new();
+        self.read_array_with(device, name, |first, run: &[T]| {
+            let len = values.len().max(first + run.len());
+            values.try_reserve(len - values.len())?;
+            values.resize(len, T::zeroed());
+            values[first..][..run.len()].copy_from_slice(run);
+            Ok(())
+        })?;
+        Ok(values)
+    }
+
+    /// Decodes an array with only one segment in memory at a time.
+    ///
+    /// `sink(first, values)` takes consecutive values, of which the first is at position `first` in
+    /// the array's [order](ArrayInfo::order). It is given each value once. The runs come in rising
+    /// order, unless one layer of the array's blocks was larger than a segment.
+    ///
+    /// # Errors
+    /// If there is no such array of `T`, if a segment is damaged, or with the error of `sink`.
+    pub fn read_array_with<T: Element>(
+        &mut self,
+        device: &Device,
+        name: &str,
+        mut sink: impl FnMut(usize, &[T]) -> io::Result<()>,
+    ) -> Result<()> {
+        let array = self.array(name)?.clone();
+        if array.dtype() != T::DTYPE {
+            return Err(invalid(format!("{name:?} holds {}, not {}", array.dtype(), T::DTYPE)));
+        }
+        let mut values = Vec::new();
+        for (segment, place) in array.grid().segments().zip(self.entry(name)?.segments.clone()) {
+            let frame = self.pages.read(place)?;
+            // A frame that passes has an index entry for each block, which vouches for its size.
+            array.check_frame(&Header::parse(frame)?, segment.n_values(), frame.len())?;
+            values.resize(segment.n_values(), T::zeroed());
+            device.decompress_into(frame, &mut values)?;
+            segment.runs().try_for_each(|(first, run)| sink(first, &values[run]))?;
+        }
+        Ok(())
+    }
+}

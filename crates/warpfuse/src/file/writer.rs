@@ -1,0 +1,181 @@
+//! Writes a file a segment at a time, from its first byte to its last.
+
+use std::{
+    collections::HashSet,
+    io::{self, Write},
+    ops::Range,
+};
+
+use warpfuse_plan::container::{Checksums, Directory, Grid, SIGNATURE, Segment};
+
+use super::{ArrayInfo, Attributes, Content, Entry, Order, Result, invalid};
+use crate::{Bound, Device, Element, Options, value_range};
+
+/// Enough to keep a GPU or many cores busy, and for one layer of blocks of a 1024 × 1024 plane.
+const DEFAULT_SEGMENT_LEN: usize = 32 << 20;
+
+/// A `.wf` file that is being written. It cannot be read until [`Writer::finish`] has returned.
+///
+/// Its bytes depend only on the calls made, never on the device or the number of threads.
+#[derive(Debug)]
+pub struct Writer<W> {
+    sink: W,
+    checksums: Checksums,
+    directory: Directory,
+    names: HashSet<String>,
+    segment_len: usize,
+    /// The sink holds part of an entry that was never completed.
+    is_broken: bool,
+}
+
+impl<W: Write> Writer<W> {
+    /// Starts a file. Writes are large, so `sink` needs no buffer.
+    pub fn new(sink: W) -> Result<Self> {
+        let mut writer = Self {
+            sink,
+            checksums: Checksums::default(),
+            directory: Directory::default(),
+            names: HashSet::new(),
+            segment_len: DEFAULT_SEGMENT_LEN,
+            is_broken: false,
+        };
+        writer.append(&SIGNATURE)?;
+        Ok(writer)
+    }
+
+    /// Cuts arrays into segments of at most `segment_len` uncompressed bytes, but of at least one
+    /// block and at most 256 MiB. The default is 32 MiB. Writing or reading needs about twice that.
+    #[must_use]
+    pub fn with_segment_len(self, segment_len: usize) -> Self {
+        Self { segment_len, ..self }
+    }
+
+    /// The attributes of the whole file.
+    pub fn attributes_mut(&mut self) -> &mut Attributes {
+        &mut self.directory.attributes
+    }
+
+    /// Adds a row-major array that is in memory, and returns its attributes for the caller to fill.
+    ///
+    /// # Errors
+    /// If `values` does not have `shape`. Otherwise as for [`Writer::write_array_with`].
+    pub fn write_array<T: Element>(
+        &mut self,
+        device: &Device,
+        name: &str,
+        values: &[T],
+        shape: &[usize],
+        options: &Options,
+    ) -> Result<&mut Attributes> {
+        let (needed, found) = (options.descriptor(T::DTYPE, shape)?.n_values(), values.len());
+        if needed != found {
+            return Err(invalid(format!("the shape {shape:?} has {needed} values, not {found}")));
+        }
+        self.write_array_with(device, name, shape, Order::RowMajor, options, |first, run| {
+            run.copy_from_slice(&values[first..][..run.len()]);
+            Ok(())
+        })
+    }
+
+    /// Adds an array with only one segment in memory at a time, and returns its attributes.
+    ///
+    /// `source(first, values)` fills in consecutive values, of which the first is at position
+    /// `first` in `order`. It is asked for each value once, or twice under a relative bound, which is
+    /// a fraction of the whole array's range. Within a pass the runs come in rising order, unless one
+    /// layer of the array's blocks is larger than a segment.
+    ///
+    /// # Errors
+    /// If the name is taken or the shape or options are invalid; the file can then still be
+    /// finished. After a failure of the sink, the device or `source`, it cannot.
+    pub fn write_array_with<T: Element>(
+        &mut self,
+        device: &Device,
+        name: &str,
+        shape: &[usize],
+        order: Order,
+        options: &Options,
+        source: impl FnMut(usize, &mut [T]) -> io::Result<()>,
+    ) -> Result<&mut Attributes> {
+        self.check_unbroken()?;
+        if self.names.contains(name) {
+            return Err(invalid(format!("the file already has an entry named {name:?}")));
+        }
+        let (descriptor, tolerance) = options.resolve(T::DTYPE, &order.slowest_first(shape))?;
+        let describe =
+            |range| ArrayInfo::new(&descriptor, order, tolerance, range, self.segment_len);
+
+        self.is_broken = true;
+        let mut values = Gatherer { source, values: Vec::new() };
+        let mut array = describe(None);
+        if array.relative_bound().is_some() {
+            array = describe(values.range(array.grid(), array.fill())?);
+        }
+        let options = (options.clone())
+            .with_bound(Bound::Absolute(array.absolute_bound()))
+            .with_predictor(descriptor.spec().predictor().clone());
+
+        let grid = array.grid();
+        let mut entry = Entry::new(name, Content::Array(array));
+        let mut frame = Vec::new();
+        for segment in grid.segments() {
+            let extents = segment.extents();
+            let shape = if grid.n_segments() == 1 { descriptor.shape() } else { &extents };
+            frame.resize(options.descriptor(T::DTYPE, shape)?.max_frame_len(), 0);
+            let len = device.compress_into(values.of(segment)?, shape, &options, &mut frame)?;
+            entry.segments.push(self.append(&frame[..len])?);
+        }
+        self.is_broken = false;
+        self.names.insert(name.to_owned());
+        Ok(&mut self.directory.entries.push_mut(entry).attributes)
+    }
+
+    /// Writes the directory and the checksums, flushes the sink and returns it.
+    ///
+    /// # Errors
+    /// If an earlier write failed, or the file is past a limit that would keep it from being read.
+    pub fn finish(mut self) -> Result<W> {
+        self.check_unbroken()?;
+        let directory = self.directory.to_bytes();
+        let directory_at = self.append(&directory)?.start;
+        Directory::parse(&directory, directory_at)?;
+        self.sink.write_all(&self.checksums.finish(directory_at)?)?;
+        self.sink.flush()?;
+        Ok(self.sink)
+    }
+
+    fn append(&mut self, bytes: &[u8]) -> io::Result<Range<u64>> {
+        let start = self.checksums.content_len();
+        self.sink.write_all(bytes)?;
+        self.checksums.update(bytes);
+        Ok(start..self.checksums.content_len())
+    }
+
+    fn check_unbroken(&self) -> Result<()> {
+        if self.is_broken {
+            return Err(invalid("an earlier write failed, so the file is incomplete".into()));
+        }
+        Ok(())
+    }
+}
+
+/// Collects a segment's values from the caller's source.
+struct Gatherer<T, F> {
+    source: F,
+    values: Vec<T>,
+}
+
+impl<T: Element, F: FnMut(usize, &mut [T]) -> io::Result<()>> Gatherer<T, F> {
+    fn of(&mut self, segment: Segment) -> io::Result<&[T]> {
+        self.values.resize(segment.n_values(), T::zeroed());
+        segment.runs().try_for_each(|(first, run)| (self.source)(first, &mut self.values[run]))?;
+        Ok(&self.values)
+    }
+
+    /// The least and greatest finite values of the whole array that are not `fill`.
+    fn range(&mut self, grid: Grid, fill: Option<f64>) -> Result<Option<(f64, f64)>> {
+        grid.segments().try_fold(None, |so_far, segment| {
+            let ranges = value_range(self.of(segment)?, fill)?.into_iter().chain(so_far);
+            Ok(ranges.reduce(|(min, max), (low, high)| (min.min(low), max.max(high))))
+        })
+    }
+}

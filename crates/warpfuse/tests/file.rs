@@ -1,0 +1,188 @@
+//! `.wf` files through the public API.
+
+use std::io::{self, Cursor};
+
+use warpfuse::{
+    Bound, Device, Options, Predictor,
+    file::{Error, FormatError, Order, Reader, Result, Writer},
+};
+
+const NO_LIMIT: u64 = u64::MAX;
+
+/// Waves on a slope, so that no part has the range of the whole.
+fn field(n_values: usize) -> Vec<f32> {
+    (0..n_values).map(|i| (i as f32 / 9.0).sin() + i as f32 / 500.0).collect()
+}
+
+fn write(values: &[f32], shape: &[usize], options: &Options, segment_len: usize) -> Vec<u8> {
+    let mut writer = Writer::new(Vec::new()).unwrap().with_segment_len(segment_len);
+    writer.write_array(&Device::cpu(), "a", values, shape, options).unwrap();
+    writer.finish().unwrap()
+}
+
+fn read(file: &[u8]) -> Result<Vec<f32>> {
+    Reader::new(Cursor::new(file))?.read_array(&Device::cpu(), "a", NO_LIMIT)
+}
+
+#[test]
+fn segments_decode_to_what_one_frame_does() {
+    let shapes: [&[usize]; 9] = [
+        &[],
+        &[0],
+        &[3, 0, 5],
+        &[1025],
+        &[2, 9001],
+        &[9001, 2],
+        &[17, 33, 70],
+        &[4, 4, 2049],
+        &[2, 5, 1, 41, 43],
+    ];
+    let device = Device::cpu();
+    let auto = Options::new(Bound::Relative(1e-3));
+    let forced = Predictor::BUILT_IN.iter().map(|each| auto.clone().with_predictor(each.clone()));
+    for options in forced.chain([auto.clone()]) {
+        for shape in shapes {
+            let values = field(shape.iter().product());
+            let frame = device.compress(&values, shape, &options).unwrap();
+            let mut expected = vec![0f32; values.len()];
+            device.decompress_into(&frame, &mut expected).unwrap();
+            for segment_len in [0, 20_000, usize::MAX] {
+                let decoded = read(&write(&values, shape, &options, segment_len)).unwrap();
+                assert!(decoded == expected, "{shape:?} in {segment_len} bytes, {options:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_layer_larger_than_a_segment_still_streams() {
+    const SEGMENT_VALUES: usize = 4096;
+    let (device, options) = (Device::cpu(), Options::new(Bound::Lossless));
+    for shape in [[8, 96, 112], [8, 8, 5000], [1, 2, 50_000]] {
+        let mut writer = Writer::new(Vec::new()).unwrap().with_segment_len(8 * SEGMENT_VALUES);
+        let source = |first, run: &mut [f64]| {
+            run.iter_mut().zip(first..).for_each(|(value, i)| *value = i as f64);
+            Ok(())
+        };
+        writer.write_array_with(&device, "a", &shape, Order::RowMajor, &options, source).unwrap();
+
+        let mut reader = Reader::new(Cursor::new(writer.finish().unwrap())).unwrap();
+        let mut n_values = 0;
+        let sink = |first, run: &[f64]| {
+            assert!(run.iter().zip(first..).all(|(&value, i)| value == i as f64));
+            n_values += run.len();
+            Ok(())
+        };
+        reader.read_array_with(&device, "a", sink).unwrap();
+        assert_eq!(n_values, shape.iter().product());
+        assert!(reader.entries()[0].segments.len() >= n_values.div_ceil(SEGMENT_VALUES));
+    }
+}
+
+#[test]
+fn keeps_names_attributes_and_descriptions() {
+    let device = Device::cpu();
+    let mut writer = Writer::new(Vec::new()).unwrap();
+    writer.attributes_mut().insert("schema".into(), vec![0, 255]);
+    let options = Options::new(Bound::Relative(0.25)).with_fill(-999.0);
+    let attributes = writer.write_array(&device, "t°", &[1f32, -999., 9.], &[3], &options).unwrap();
+    attributes.insert("units".into(), "K".into());
+    let ones = |_, run: &mut [f64]| {
+        run.fill(1.0);
+        Ok(())
+    };
+    writer.write_array_with(&device, "", &[2, 3], Order::ColumnMajor, &options, ones).unwrap();
+
+    let mut reader = Reader::new(Cursor::new(writer.finish().unwrap())).unwrap();
+    assert_eq!(reader.attributes()["schema"], [0, 255]);
+    assert_eq!(reader.entries().iter().map(|entry| &entry.name).collect::<Vec<_>>(), ["t°", ""]);
+    assert_eq!(reader.entry("t°").unwrap().attributes["units"], b"K");
+    let first = reader.array("t°").unwrap();
+    assert_eq!((first.relative_bound(), first.fill()), (Some(0.25), Some(-999.0)));
+    assert!((1.999_999..=2.0).contains(&first.absolute_bound()));
+    let second = reader.array("").unwrap();
+    assert_eq!((second.shape(), second.order()), (&[2, 3][..], Order::ColumnMajor));
+    assert_eq!(reader.first_descriptor("").unwrap().unwrap().shape(), [3, 2]);
+    assert_eq!(reader.read_array::<f64>(&device, "", 48).unwrap(), [1.0; 6]);
+
+    let mut refusal = |name, max_len| reader.read_array::<f64>(&device, name, max_len).unwrap_err();
+    assert_eq!(refusal("", 47).to_string(), "\"\" takes 48 bytes; the limit is 47");
+    assert_eq!(refusal("t°", NO_LIMIT).to_string(), "\"t°\" holds f32, not f64");
+    assert_eq!(refusal("b", NO_LIMIT).to_string(), "the file has no entry named \"b\"");
+}
+
+#[test]
+fn a_refused_array_costs_nothing_but_a_failed_one_ends_the_file() {
+    let (device, options) = (Device::cpu(), Options::new(Bound::Lossless));
+    let mut writer = Writer::new(Vec::new()).unwrap();
+    writer.write_array(&device, "a", &[1f32], &[1], &options).unwrap();
+    assert!(writer.write_array(&device, "a", &[2f32], &[1], &options).is_err());
+    assert!(writer.write_array(&device, "b", &[2f32], &[2], &options).is_err());
+    assert_eq!(read(&writer.finish().unwrap()).unwrap(), [1.0]);
+
+    let mut writer = Writer::new(Vec::new()).unwrap();
+    let failing = |_, _: &mut [f32]| Err(io::Error::other("unplugged"));
+    let failed = writer.write_array_with(&device, "a", &[1], Order::RowMajor, &options, failing);
+    assert_eq!(failed.unwrap_err().to_string(), "unplugged");
+    assert!(writer.finish().is_err());
+}
+
+#[test]
+fn adds_little_to_a_frame() {
+    let (values, shape) = (field(41 * 64 * 64), [41, 64, 64]);
+    let options = Options::new(Bound::Relative(1e-3));
+    let frame = Device::cpu().compress(&values, &shape, &options).unwrap();
+    let file = write(&values, &shape, &options, usize::MAX);
+    assert!(file[8..].starts_with(&frame));
+    assert!(file.len() <= frame.len() + 80 + frame.len() / 4096, "{}", file.len() - frame.len());
+}
+
+#[test]
+fn every_cut_and_every_flipped_bit_is_an_error() {
+    let options = Options::new(Bound::Absolute(0.01));
+    // One file has several segments in one page, and the other several pages.
+    let small = write(&field(1100), &[1100], &options, 0);
+    let large = write(&field(12_000), &[12_000], &Options::new(Bound::Lossless), 20_000);
+    assert!(large.len() > 2 << 14);
+    for (mut file, step) in [(small, 1), (large, 61)] {
+        let is_refused = |file: &[u8]| matches!(read(file), Err(Error::Format(_)));
+        assert!(read(&file).is_ok());
+        assert!(is_refused(&[&file[..], &[0]].concat()));
+        assert!(is_refused(&file.repeat(2)));
+        for len in 0..file.len() {
+            assert!(is_refused(&file[..len]), "cut at {len}");
+        }
+        let (n_bits, envelope_bits) = (8 * file.len(), 8 * 100);
+        for bit in (0..n_bits).step_by(step).chain(n_bits - envelope_bits..n_bits) {
+            file[bit / 8] ^= 1 << (bit % 8);
+            assert!(is_refused(&file), "bit {bit} flipped");
+            file[bit / 8] ^= 1 << (bit % 8);
+        }
+    }
+}
+
+#[test]
+fn damage_in_one_array_leaves_the_others_readable() {
+    let (device, options) = (Device::cpu(), Options::new(Bound::Lossless));
+    let values = field(20_000);
+    let mut writer = Writer::new(Vec::new()).unwrap();
+    for name in ["a", "b"] {
+        writer.write_array(&device, name, &values, &[values.len()], &options).unwrap();
+    }
+    let mut file = writer.finish().unwrap();
+    file[20_000] ^= 1;
+    assert!(read(&file).unwrap_err().to_string().contains("bytes 16384 to 32768 fail"));
+    let mut reader = Reader::new(Cursor::new(file)).unwrap();
+    assert_eq!(reader.read_array::<f32>(&device, "b", NO_LIMIT).unwrap(), values);
+}
+
+#[test]
+fn tells_foreign_and_newer_files_apart() {
+    let refusal = |file: &[u8]| match read(file) {
+        Err(Error::Format(error)) => error,
+        other => panic!("{other:?}"),
+    };
+    assert_eq!(refusal(b"\x93NUMPY\x01\x00"), FormatError::Foreign);
+    assert_eq!(refusal(b"WFUS\x02\0\0\0"), FormatError::Unsupported("file version 2".into()));
+    assert_eq!(refusal(b"WFUS\x01\0\0\0"), FormatError::Truncated(8));
+}
