@@ -31,8 +31,8 @@ impl Exceptions {
             let (mut in_some, mut in_all) = (F::Code::ZERO, !F::Code::ZERO);
             for (value, &flag) in zip(values, flags) {
                 let mask = F::Code::truncate(flag.into()).wrapping_neg();
-                in_some = in_some | value.bits() & mask;
-                in_all = in_all & (value.bits() | !mask);
+                in_some |= value.bits() & mask;
+                in_all &= value.bits() | !mask;
             }
             let (any, all) = (!mask_where(simd, &slots, 0), mask_where(simd, &slots, !0));
             Self { slots, any, all, is_shared: in_some == in_all }
@@ -149,7 +149,7 @@ impl Exceptions {
 /// Puts `value` wherever the flag is 1.
 fn fill_flagged<T: Copy>(value: T, flags: &[u32; MAX_LEN], block: &mut [T]) {
     vectorised!(_ => {
-        let value = value;
+        let value = std::convert::identity(value);
         for (held, &flag) in zip(block, flags) {
             *held = select_unpredictable(flag != 0, value, *held);
         }

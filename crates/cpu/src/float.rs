@@ -1,6 +1,9 @@
 //! What the codec needs of `f32` and `f64`, so that it is written once for both.
 
-use std::ops::{Add, Div, Mul, Sub};
+use std::{
+    fmt::Debug,
+    ops::{Add, Div, Mul, Sub},
+};
 
 use warpfuse_plan::Element;
 
@@ -9,6 +12,7 @@ use crate::{PredictorTwin, simd::Lane, twin::Transforms};
 /// An IEEE 754 type. Its operators round to nearest and are never fused.
 pub(crate) trait Float:
     Element
+    + Debug
     + Default
     + PartialOrd
     + Into<f64>

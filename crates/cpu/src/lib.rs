@@ -23,6 +23,8 @@ mod quantiser;
 mod range;
 mod reorder;
 mod simd;
+#[cfg(test)]
+mod tests;
 mod twin;
 mod view;
 mod words;

@@ -1,0 +1,119 @@
+//! What each public function promises about its arguments.
+
+use warpfuse_plan::{
+    BlockShape, DType, Descriptor, Error, ExternalPredictor, Frame, Layout, Predictor, Result,
+    WarpFusionSpec,
+};
+
+use super::{
+    absolute, assert_same, bits,
+    case::{Case, twin_of},
+    decode, descriptor, encode,
+};
+use crate::{
+    BlockPredictor, Code, PredictorTwin, compress, compress_into, decompress, value_range,
+};
+
+#[track_caller]
+fn assert_refused<T>(result: Result<T>, cause: &str) {
+    let message = result.err().expect("the call fails").to_string();
+    assert!(message.contains(cause), "{message}");
+}
+
+#[test]
+fn a_frame_needs_exactly_its_length() {
+    for case in (0..300).map(|seed| Case::<f32>::new(seed, 5000)) {
+        let Case { descriptor, tolerance, values, .. } = &case;
+        let (frame, twin) = (encode(descriptor, tolerance, values), twin_of(descriptor.spec()));
+        let into =
+            |out: &mut _| compress_into(descriptor, tolerance, values, &Layout::Dense, twin, out);
+        for len in [0, frame.len() / 2, frame.len() - 1] {
+            let (needed, available) = (frame.len() as u64, len as u64);
+            assert_eq!(into(&mut vec![0; len]), Err(Error::OutputTooSmall { needed, available }));
+        }
+        for n_spare in [0, 5000] {
+            let mut out = vec![0xa5; 1 + frame.len() + n_spare];
+            assert_eq!(into(&mut out[1..]), Ok(frame.len()));
+            assert_same(&out[1..], &[&frame[..], &vec![0xa5; n_spare]].concat(), &case.to_string());
+        }
+    }
+}
+
+#[test]
+fn a_buffer_must_fit_the_descriptor() {
+    let (descriptor, tolerance) = (descriptor::<f32>("lorenzo2d", &[2, 3]), absolute::<f32>(0.1));
+    let dense = &Layout::Dense;
+    assert_refused(compress(&descriptor, &tolerance, &[0f64; 6], dense, None), "holds f64");
+    assert_refused(compress(&descriptor, &tolerance, &[0f32; 5], dense, None), "has 5");
+
+    let frame = encode(&descriptor, &tolerance, &[0f32; 6]);
+    let frame = Frame::parse(&frame).unwrap();
+    assert_refused(decompress(&frame, &mut [0f64; 6], dense, None), "holds f64");
+    assert_refused(decompress(&frame, &mut [0f32; 7], dense, None), "has 7");
+    let overlapping = Layout::Strided { offset: 0, strides: vec![2, 1] };
+    assert_refused(decompress(&frame, &mut [0f32; 6], &overlapping, None), "overlap");
+}
+
+#[test]
+fn a_twin_must_fit_the_predictor() {
+    let external = |shape| Predictor::External(ExternalPredictor::new("pairs", 1, shape).unwrap());
+    let spec = |predictor| WarpFusionSpec::new(DType::F32, predictor);
+    let call = |predictor, twin| {
+        let descriptor = Descriptor::new(spec(predictor), &[4]).unwrap();
+        compress(&descriptor, &absolute::<f32>(0.1), &[0f32; 4], &Layout::Dense, twin)
+    };
+    let for_lines = twin_of(&spec(external(BlockShape::Line)));
+    assert_refused(call(external(BlockShape::Line), None), "its twin was not given");
+    assert_refused(call(external(BlockShape::Cube), for_lines), "made for Line blocks");
+    assert_refused(call(Predictor::Lorenzo1D, for_lines), "takes no twin");
+}
+
+#[test]
+fn a_flawed_predictor_has_no_twin() {
+    struct Lossy;
+    impl BlockPredictor for Lossy {
+        fn forward<C: Code>(block: &mut [C]) {
+            block[5] = block[5] >> 1;
+        }
+        fn inverse<C: Code>(block: &mut [C]) {
+            block[5] = block[5] << 1;
+        }
+    }
+    struct Backward;
+    impl BlockPredictor for Backward {
+        fn forward<C: Code>(block: &mut [C]) {
+            block[0] = block[0].wrapping_sub(block[1]);
+        }
+        fn inverse<C: Code>(block: &mut [C]) {
+            block[0] = block[0].wrapping_add(block[1]);
+        }
+    }
+    assert_refused(PredictorTwin::of::<Lossy>(BlockShape::Square), "is not reversible");
+    assert_refused(PredictorTwin::of::<Backward>(BlockShape::Cube), "is not causal");
+}
+
+#[test]
+fn the_first_damaged_block_is_named() {
+    let values: Vec<f32> = (0..1 << 20).map(|i| (i % 1000) as f32).collect();
+    let descriptor = descriptor::<f32>("lorenzo1d", &[values.len()]);
+    let mut bytes = encode(&descriptor, &absolute::<f32>(0.1), &values);
+    let frame = Frame::parse(&bytes).unwrap();
+    let heads = [127, 128, 900].map(|i| frame.header().payload_at() + frame.payload(0..i).len());
+    heads.iter().for_each(|head| bytes[head + 3] = 1);
+    assert_refused(decode::<f32>(&bytes), "block 127 has flags that are not allowed");
+}
+
+#[test]
+fn the_range_leaves_out_the_fill_and_what_is_not_finite() {
+    let specials = [f32::NAN, -f32::NAN, f32::INFINITY, f32::NEG_INFINITY, -9999.0];
+    let fill = Some(bits(-9999f32));
+    assert_eq!(value_range::<f32>(&[], None), None);
+    assert_eq!(value_range(&specials, fill), None);
+    assert_eq!(value_range(&specials, None), Some((-9999.0, -9999.0)));
+    assert_eq!(value_range(&[f64::MAX, f64::NAN, f64::MIN], None), Some((f64::MIN, f64::MAX)));
+    for at in [0, 7, 1 << 18, 599_998] {
+        let mut values = specials.repeat(120_000);
+        values[at..at + 2].copy_from_slice(&[-1e-45, -2.5]);
+        assert_eq!(value_range(&values, fill), Some((-2.5, (-1e-45f32).into())));
+    }
+}
