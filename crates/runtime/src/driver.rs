@@ -60,7 +60,7 @@ impl Driver {
     }
 
     #[cold]
-    fn error(&self, call: &'static str, status: u32) -> Error {
+    pub(crate) fn error(&self, call: &'static str, status: u32) -> Error {
         let text = |lookup: unsafe extern "C" fn(u32, *mut *const c_char) -> u32| {
             let mut text = ptr::null();
             // SAFETY: on success the driver stores a pointer to a static string.

@@ -9,6 +9,7 @@
 //! - A [`Compiler`] turns CUDA text into a [`Function`], by way of a [`Bundle`], a [`DiskCache`]
 //!   or NVRTC.
 //! - An [`ArrayLauncher`] runs the array codec's kernels for one spec.
+//! - The `cudarc` and `cust` features admit each crate's buffers and streams as they are.
 //!
 //! Any handle can be dropped while work that uses it is still queued.
 
@@ -22,6 +23,7 @@ mod error;
 mod event;
 mod function;
 mod graph;
+mod interop;
 mod memory;
 mod module;
 mod stream;
