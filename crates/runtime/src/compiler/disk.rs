@@ -158,11 +158,11 @@ impl DiskCache {
     }
 
     fn evict(&self) -> Result<()> {
-        let mut total_bytes = 0;
+        let mut room_bytes = self.max_bytes;
         for file in self.files()? {
-            total_bytes += file.size_bytes;
-            if total_bytes > self.max_bytes {
-                file.remove()?;
+            match room_bytes.checked_sub(file.size_bytes) {
+                Some(left) => room_bytes = left,
+                None => file.remove()?,
             }
         }
         Ok(())

@@ -13,6 +13,9 @@ use crate::{Arch, DiskCache, Error, Result, Version, lock};
 /// From this release on NVRTC has a cache of its own, which starts the driver and drops the report.
 const FIRST_WITH_OWN_CACHE: Version = Version { major: 12, minor: 9 };
 
+/// What NVRTC and its front end say of a suffix that the architecture does not have.
+const TARGET_COMPLAINTS: [&str; 2] = ["invalid value for --gpu-architecture", "--nv_arch flag"];
+
 /// How requests have been answered. Each one that gets an answer adds to exactly one count.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -104,7 +107,7 @@ impl Jit {
         let start = Instant::now();
         let output = nvrtc.compile(&program, kind).map_err(|error| {
             tracing::error!(%target, reason = error.reason, log = error.log, "NVRTC failed");
-            if error.log.contains("invalid value for --gpu-architecture") {
+            if TARGET_COMPLAINTS.iter().any(|words| error.log.contains(words)) {
                 return self.unsupported(target, format!("NVRTC {} refuses it", nvrtc.version()));
             }
             let source_text = source.to_owned();
