@@ -142,7 +142,7 @@ fn every_cut_and_every_flipped_bit_is_an_error() {
     let options = Options::new(Bound::Absolute(0.01));
     // One file has several segments in one page, and the other several pages.
     let small = write(&field(1100), &[1100], &options, 0);
-    let large = write(&field(12_000), &[12_000], &Options::new(Bound::Lossless), 20_000);
+    let large = write(&field(16_000), &[16_000], &Options::new(Bound::Lossless), 20_000);
     assert!(large.len() > 2 << 14);
     for (mut file, step) in [(small, 1), (large, 61)] {
         let is_refused = |file: &[u8]| matches!(read(file), Err(Error::Format(_)));
