@@ -12,7 +12,6 @@ macro_rules! headers {
 pub const HEADERS: &[(&str, &str)] = headers![
     "array/bit_planes.cuh",
     "array/block.cuh",
-    "array/copies.cuh",
     "array/decode.cuh",
     "array/decompress.cuh",
     "array/encode.cuh",

@@ -1,4 +1,5 @@
 //! Kernels run in the emulator.
 
+mod array;
 mod copy;
 mod emulator;

@@ -30,6 +30,20 @@ struct BlockShape {
   }
 };
 
+// Replaces each slot with `change(value, slot)`, for work that is long and seldom needed. Unrolled,
+// it would be most of a kernel's code and of its time to compile. A loop cannot index registers, so
+// this one works on the first few and then rotates them all.
+template <class Word, class Change>
+WF_DEVICE void change_slots_compactly(Word (&brick)[32], Change change) {
+  constexpr u32 BATCH = 4;
+  WF_NO_UNROLL for (u32 first = 0; first < 32; first += BATCH) {
+    Word changed[BATCH];
+    WF_UNROLL for (u32 i = 0; i < BATCH; i++) changed[i] = change(brick[i], first + i);
+    WF_UNROLL for (u32 i = 0; i < 32 - BATCH; i++) brick[i] = brick[i + BATCH];
+    WF_UNROLL for (u32 i = 0; i < BATCH; i++) brick[32 - BATCH + i] = changed[i];
+  }
+}
+
 template <class Shape, class Word>
 struct Block {
   using Whole = typename Shape::Block;
@@ -79,8 +93,11 @@ struct Block {
                  : Whole::Y > 1 ? u64(in_grid.y) * Whole::Y + at.y
                                 : u64(in_grid.x) * Whole::X + at.x;
     WF_NO_UNROLL for (u32 axis = 0; axis < params.n_unfolded; axis++) {
-      u64 rest = folded / params.unfolded_extents[axis];
-      offset += i64(folded - rest * params.unfolded_extents[axis]) * params.unfolded_strides[axis];
+      // The estimate of the quotient is at most one too small.
+      u64 extent = params.unfolded_extents[axis];
+      u64 rest = __umul64hi(folded, params.unfolded_reciprocals[axis]);
+      rest += folded - rest * extent >= extent;
+      offset += i64(folded - rest * extent) * params.unfolded_strides[axis];
       folded = rest;
     }
     return origin[offset];

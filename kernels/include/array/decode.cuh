@@ -43,7 +43,7 @@ WF_DEVICE bool warp_decode_words(const u32* stage, u32 n_words, f64 bound, Word 
   // Each branch builds its own grid, so that the usual one computes the step and nothing else.
   if (head & HEAD_OUTER) {
     auto grid = Grid<typename Spec::Value>::of(bound, 0);
-    WF_UNROLL for (Word& slot : brick) slot = grid.decode(slot);
+    change_slots_compactly(brick, [&](Word code, u32) { return grid.decode(code); });
   } else {
     auto grid = Grid<typename Spec::Value>::of(bound, 0);
     WF_UNROLL for (Word& slot : brick) slot = grid.decode_inner(slot);

@@ -67,17 +67,17 @@ class BlockEncoder {
   WF_DEVICE bool quantise_any() {
     bool is_outer = false, misses = false;
     Word bits_in_any = 0, bits_in_all = ~Word(0);
-    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
-      auto point = grid.encode(brick[slot]);
+    change_slots_compactly(brick, [&](Word bits, u32 slot) {
+      auto point = grid.encode(bits);
       if (point.is_exception) {
         exceptions.slots |= 1u << slot;
-        bits_in_any |= brick[slot];
-        bits_in_all &= brick[slot];
+        bits_in_any |= bits;
+        bits_in_all &= bits;
       }
       is_outer |= point.is_outer & !point.is_exception;
       misses |= point.misses & !point.is_exception;
-      brick[slot] = point.code;
-    }
+      return point.code;
+    });
     if (__any_sync(ALL_LANES, is_outer)) head |= HEAD_OUTER;
     if (__any_sync(ALL_LANES, exceptions.slots != 0)) {
       exceptions.is_shared = warp_or(bits_in_any) == warp_and(bits_in_all);

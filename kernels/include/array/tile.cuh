@@ -6,7 +6,8 @@
 //   with neighbouring lanes on neighbouring values.
 // - A view whose folded axes have no common stride is gathered or scattered through `stage`.
 //
-// The whole warp calls each function. Padding loads as zero and is never stored.
+// `codegen` lowers the copies of the first two routes. The whole warp calls each function.
+// Padding loads as zero and is never stored.
 #pragma once
 #include "array/block.cuh"
 #include "ptx.cuh"
@@ -19,22 +20,25 @@ struct Tile {
   using Shape = typename Spec::Shape;
   using Whole = typename Shape::Block;
   using Copies = typename Spec::Copies;
-  static constexpr bool BRICK_ROW_IS_VECTOR = Shape::Brick::X * sizeof(Word) == 16;
 
   // Afterwards `stage` is free for the warp to write.
   static WF_DEVICE void warp_load(const Block<Shape, Word>& block, bool is_aligned, u32* stage,
                                   Word (&brick)[32], u32 lane) {
     Word* tile = reinterpret_cast<Word*>(stage);
-    const i64(&strides)[3] = block.params.strides;
+    const auto [sz, sy, sx] = block.params.strides;
+    const auto [nz, ny, nx] = block.extents;
     if (is_aligned && block.is_whole()) {
-      if constexpr (BRICK_ROW_IS_VECTOR) return Copies::aligned_to_bricks(block.origin, brick, lane, strides);
-      else Copies::aligned_to_tile(block.origin, tile, lane, strides);
+      if constexpr (Copies::IS_DIRECT) {
+        return Copies::aligned_to_bricks(block.origin, brick, lane, sz, sy);
+      } else {
+        Copies::aligned_to_tile(block.origin, tile, lane, sz, sy);
+      }
     } else if (block.params.n_unfolded == 0) {
-      Copies::clipped_to_tile(block.origin, tile, lane, strides, block.extents);
+      Copies::clipped_to_tile(block.origin, tile, lane, sz, sy, sx, nz, ny, nx);
     } else {
       WF_NO_UNROLL for (u32 i = lane; i < Whole::SIZE; i += 32) {
         Position at = Whole::position(i);
-        tile[Copies::tile_offset(i)] = block.contains(at) ? block[at] : 0;
+        Copies::in_tile(tile, i) = block.contains(at) ? block[at] : 0;
       }
     }
     __syncwarp();
@@ -47,20 +51,21 @@ struct Tile {
   static WF_DEVICE void warp_store(const Block<Shape, Word>& block, bool is_aligned, u32* stage,
                                    const Word (&brick)[32], u32 lane) {
     Word* tile = reinterpret_cast<Word*>(stage);
-    const i64(&strides)[3] = block.params.strides;
+    const auto [sz, sy, sx] = block.params.strides;
+    const auto [nz, ny, nx] = block.extents;
     bool is_vector = is_aligned && block.is_whole();
-    if constexpr (BRICK_ROW_IS_VECTOR) {
-      if (is_vector) return Copies::bricks_to_aligned(brick, block.origin, lane, strides);
+    if constexpr (Copies::IS_DIRECT) {
+      if (is_vector) return Copies::bricks_to_aligned(brick, block.origin, lane, sz, sy);
     }
     Copies::bricks_to_tile(brick, tile, lane);
     __syncwarp();
     if (is_vector) {
-      if constexpr (!BRICK_ROW_IS_VECTOR) Copies::tile_to_aligned(tile, block.origin, lane, strides);
+      if constexpr (!Copies::IS_DIRECT) Copies::tile_to_aligned(tile, block.origin, lane, sz, sy);
     } else if (block.params.n_unfolded == 0) {
-      Copies::tile_to_clipped(tile, block.origin, lane, strides, block.extents);
+      Copies::tile_to_clipped(tile, block.origin, lane, sz, sy, sx, nz, ny, nx);
     } else {
       block.warp_for_each(lane, [&](Word& value, Position at, u32) {
-        value = tile[Copies::tile_offset((at.z * Whole::Y + at.y) * Whole::X + at.x)];
+        value = Copies::in_tile(tile, (at.z * Whole::Y + at.y) * Whole::X + at.x);
       });
     }
   }

@@ -35,6 +35,8 @@ shared_struct! {
         /// Fastest first.
         unfolded_extents: [u64; MAX_RANK],
         unfolded_strides: [i64; MAX_RANK],
+        /// 2^64 − 1 divided by each of those extents, rounded down.
+        unfolded_reciprocals: [u64; MAX_RANK],
         /// The header of a frame with no payload. Kernels fill in the length and a relative bound.
         pub(super) header: [u32; header::MAX_LEN / 4],
     }
@@ -125,6 +127,7 @@ impl Params {
         for (i, axis) in addressing.unfolded().iter().enumerate() {
             params.unfolded_extents[i] = axis.extent as u64;
             params.unfolded_strides[i] = axis.stride as i64;
+            params.unfolded_reciprocals[i] = u64::MAX / axis.extent as u64;
         }
         bytemuck::cast_slice_mut(&mut params.header)[..header.len()].copy_from_slice(&header);
         params

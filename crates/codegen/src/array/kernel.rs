@@ -4,6 +4,8 @@ use std::fmt;
 
 use warpfuse_plan::{DType, WarpFusionSpec};
 
+use super::copies::Direction;
+
 /// The most warps in a CTA of the single-pass kernel.
 pub(super) const MAX_WARPS: u32 = 16;
 /// The fewest warps in any CTA. Scratch is sized for the most tiles that this allows.
@@ -88,6 +90,15 @@ impl Kernel {
             _ => (4, 3),
         };
         Tuning { n_warps, resident_ctas }
+    }
+
+    /// Which way it moves the array's blocks, if it touches them.
+    pub(super) fn direction(self) -> Option<Direction> {
+        match self {
+            Self::Scan => None,
+            Self::Decompress => Some(Direction::Store),
+            _ => Some(Direction::Load),
+        }
     }
 
     /// The header that holds the kernel's body.

@@ -4,6 +4,7 @@
 
 mod abi;
 mod call;
+mod copies;
 mod kernel;
 mod source;
 

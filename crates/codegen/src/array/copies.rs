@@ -1,0 +1,80 @@
+//! The tile copies that move a spec's blocks. `array/tile.cuh` chooses among them at run time.
+
+use warpfuse_plan::{BlockShape, WarpFusionSpec};
+
+use crate::copy::Stride::{Fixed, Runtime};
+use crate::copy::{
+    Cache, Edge, Element, MemoryLayout, RegisterLayout, Scope, Swizzle, Tile, TileCopy,
+};
+
+/// The oldest architecture that the kernels are for. None of these copies gains from a newer one.
+const SM: u32 = 75;
+
+/// Which way a kernel moves blocks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Direction {
+    /// From the array to bricks.
+    Load,
+    /// From bricks to the array.
+    Store,
+}
+
+/// The members of the spec's `Copies` struct.
+pub(super) fn members(
+    spec: &WarpFusionSpec,
+    directions: impl IntoIterator<Item = Direction>,
+) -> Vec<String> {
+    let to_u32 = |extents: [usize; 3]| extents.map(|extent| extent as u32);
+    let (shape, brick) = (to_u32(spec.block_extents()), to_u32(spec.brick_extents()));
+    let word = if spec.dtype().size() == 4 { Element::U32 } else { Element::U64 };
+    let swizzle = swizzle(spec);
+
+    let vector_rows = MemoryLayout::strided(&[Runtime, Runtime, Fixed(1)]).aligned(16);
+    let aligned = ("aligned", Tile::global(word, &shape, vector_rows.cached(Cache::Streaming)));
+    let clipped = ("clipped", Tile::global(word, &shape, MemoryLayout::strided(&[Runtime; 3])));
+    let swizzled = MemoryLayout::row_major().aligned(16).swizzled(swizzle);
+    let tile = ("tile", Tile::shared(word, &shape, swizzled));
+    let bricks = ("bricks", Tile::registers(word, &shape, RegisterLayout::bricks(&shape, &brick)));
+    // Lanes can touch the array themselves only if their vectors lie side by side in it.
+    let is_direct = brick[2] as usize * spec.dtype().size() == 16;
+    let routes = [
+        (&aligned, if is_direct { &bricks } else { &tile }, false),
+        (&clipped, &tile, true),
+        (&tile, &bricks, false),
+    ];
+
+    let Swizzle { bits, base, shift } = swizzle;
+    let mut members = vec![format!(
+        "static constexpr bool IS_DIRECT = {is_direct};
+
+template <class Word> static WF_DEVICE Word& in_tile(Word* tile, u32 idx) {{
+  return *tile::swizzle<{bits}, {base}, {shift}>(tile, idx);
+}}
+"
+    )];
+    for direction in directions {
+        for (outer, inner, is_clipped) in routes {
+            let ((from, src), (to, dst), edge) = match direction {
+                Direction::Load => (outer, inner, Edge::ZeroFill),
+                Direction::Store => (inner, outer, Edge::Skip),
+            };
+            let copy = TileCopy::new(Scope::Warp, src.clone(), dst.clone());
+            let copy = if is_clipped { copy.with_runtime_extents(edge) } else { copy };
+            let lowered = copy.lower(&format!("{from}_to_{to}"), SM).expect("blocks can be copied");
+            members.push(lowered.function().replacen("WF_DEVICE", "static WF_DEVICE", 1));
+        }
+    }
+    members
+}
+
+/// Spreads the 16-byte pieces that eight neighbouring lanes take from their bricks over all banks.
+fn swizzle(spec: &WarpFusionSpec) -> Swizzle {
+    match (spec.predictor().block_shape(), spec.dtype().size()) {
+        (BlockShape::Line, 4) => Swizzle::new(3, 4, 3),
+        (BlockShape::Line, _) => Swizzle::new(3, 4, 4),
+        (BlockShape::Square, 4) => Swizzle::new(0, 4, 0),
+        (BlockShape::Square, _) => Swizzle::new(1, 4, 3),
+        (_, 4) => Swizzle::new(1, 6, 2),
+        _ => Swizzle::new(1, 4, 5),
+    }
+}

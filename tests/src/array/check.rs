@@ -1,0 +1,180 @@
+//! One array, its options, and the check that every case goes through.
+
+use std::fmt;
+
+use bytemuck::{bytes_of, cast_slice};
+use warpfuse::{Bound, Descriptor, Device, Element, FrameInfo, Options, Predictor};
+use warpfuse_plan::Layout;
+
+use super::{Backend, Path};
+
+/// `f32` or `f64`.
+pub trait Float: Element + Into<f64> + fmt::Debug {
+    /// The nearest value.
+    fn from_f64(value: f64) -> Self;
+}
+
+impl Float for f32 {
+    fn from_f64(value: f64) -> Self {
+        value as f32
+    }
+}
+
+impl Float for f64 {
+    fn from_f64(value: f64) -> Self {
+        value
+    }
+}
+
+/// An array in a buffer, and how to compress it.
+#[derive(Clone)]
+pub struct Case<T> {
+    /// The memory that holds the array.
+    pub buffer: Vec<T>,
+    /// Where its values lie. It is decoded into the same layout.
+    pub layout: Layout,
+    /// Its extents.
+    pub shape: Vec<usize>,
+    /// How to compress it.
+    pub options: Options,
+}
+
+/// What a checked case gave.
+pub struct Outcome<T> {
+    /// The frame.
+    pub frame: Vec<u8>,
+    /// The decoded values, in row-major order.
+    pub decoded: Vec<T>,
+}
+
+impl<T: Float> Case<T> {
+    /// A row-major array.
+    pub fn new(values: &[T], shape: &[usize], bound: Bound) -> Self {
+        let (buffer, shape) = (values.to_vec(), shape.to_vec());
+        Self { buffer, layout: Layout::Dense, shape, options: Options::new(bound) }
+    }
+
+    /// An array of one axis.
+    pub fn line(values: &[T], bound: Bound) -> Self {
+        Self::new(values, &[values.len()], bound)
+    }
+
+    /// The same array with other options.
+    #[must_use]
+    pub fn with(&self, change: impl FnOnce(Options) -> Options) -> Self {
+        Self { options: change(self.options.clone()), ..self.clone() }
+    }
+
+    /// The same array, once for each built-in predictor.
+    pub fn for_each_predictor(&self) -> impl Iterator<Item = Self> {
+        let with = |predictor: &Predictor| self.with(|o| o.with_predictor(predictor.clone()));
+        Predictor::BUILT_IN.iter().map(with)
+    }
+
+    /// The spec and the shape.
+    pub fn descriptor(&self) -> Descriptor {
+        self.options.descriptor(T::DTYPE, &self.shape).unwrap()
+    }
+
+    /// The CPU twin's frame.
+    pub fn reference_frame(&self) -> Vec<u8> {
+        self.frame_from(&Device::cpu(), Path::OnePass)
+    }
+
+    /// Checks the case with each built-in predictor.
+    pub fn check_all(&self, backend: &impl Backend) {
+        for case in self.for_each_predictor() {
+            case.check(backend);
+        }
+    }
+
+    /// Checks that `backend` agrees with the CPU twin, and that they keep every promise.
+    pub fn check<B: Backend>(&self, backend: &B) -> Outcome<T> {
+        let frame = self.reference_frame();
+        for &path in B::PATHS {
+            let context = format_args!("{self}: the frame of {path:?}");
+            assert_same(&self.frame_from(backend, path), &frame, context);
+        }
+        let decoded = warpfuse::decompress::<T>(&frame).unwrap();
+        assert_eq!(decoded.shape, self.shape, "{self}");
+        self.check_values(&decoded.values, &FrameInfo::read(&frame).unwrap());
+
+        let mut buffer = vec![bytemuck::pod_read_unaligned(&[0xff; 8][..size_of::<T>()]); self.buffer.len()];
+        let mut expected: Vec<T> = buffer.clone();
+        self.positions().zip(&decoded.values).for_each(|(at, &value)| expected[at] = value);
+        let result = backend.decompress(&self.descriptor(), &frame, &mut buffer, &self.layout);
+        result.unwrap_or_else(|error| panic!("{self}: {error}"));
+        assert_same(cast_slice(&buffer), cast_slice(&expected), format_args!("{self}: the output"));
+        Outcome { frame, decoded: decoded.values }
+    }
+
+    fn frame_from(&self, backend: &impl Backend, path: Path) -> Vec<u8> {
+        let mut frame = vec![0xa5; self.descriptor().max_frame_len()];
+        let result = backend.compress(self, path, &mut frame);
+        frame.truncate(result.unwrap_or_else(|error| panic!("{self}, {path:?}: {error}")));
+        frame
+    }
+
+    fn check_values(&self, decoded: &[T], info: &FrameInfo) {
+        let fill = self.options.fill().map(T::from_f64);
+        let is_fill = |value: T| fill.is_some_and(|fill| bytes_of(&fill) == bytes_of(&value));
+        let is_special = |value: T| !value.into().is_finite() || is_fill(value);
+        let originals = || self.positions().map(|at| self.buffer[at]);
+        let bound = match self.options.bound() {
+            Bound::Absolute(bound) => bound,
+            Bound::Relative(fraction) => {
+                let ordinary = || originals().filter(|&value| !is_special(value)).map(T::into);
+                let range = ordinary().fold(f64::MIN, f64::max) - ordinary().fold(f64::MAX, f64::min);
+                fraction * range.clamp(0.0, f64::MAX)
+            }
+            _ => 0.0,
+        };
+        assert!(info.bound() <= bound, "{self}: the frame's bound is {}", info.bound());
+        for (idx, (original, &decoded)) in originals().zip(decoded).enumerate() {
+            let holds = if bound == 0.0 || is_special(original) {
+                bytes_of(&original) == bytes_of(&decoded)
+            } else {
+                let became_fill = is_fill(decoded) && decoded.into() != 0.0;
+                is_within(original.into(), decoded.into(), info.bound()) && !became_fill
+            };
+            assert!(holds, "{self}: value {idx} is {original:?} but decodes to {decoded:?}");
+        }
+    }
+
+    /// Where each value lies in the buffer, in row-major order.
+    fn positions(&self) -> impl Iterator<Item = usize> {
+        (0..self.shape.iter().product()).map(|mut rest: usize| {
+            let Layout::Strided { offset, strides } = &self.layout else { return rest };
+            let mut position = *offset as isize;
+            for (extent, stride) in self.shape.iter().zip(strides).rev() {
+                position += (rest % extent) as isize * stride;
+                rest /= extent;
+            }
+            position as usize
+        })
+    }
+}
+
+impl<T: Float> fmt::Display for Case<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (descriptor, bound) = (self.descriptor(), self.options.bound());
+        write!(f, "{} {:?} {bound:?} {:?}", descriptor.spec(), self.shape, self.layout)
+    }
+}
+
+/// Whether `|a − b| ≤ bound` in exact arithmetic.
+pub fn is_within(a: f64, b: f64, bound: f64) -> bool {
+    // Knuth's two-sum: `difference + lost` is exactly `a − b`.
+    let difference = a - b;
+    let from_b = difference - a;
+    let lost = (a - (difference - from_b)) - (b + from_b);
+    difference.abs() < bound || (difference.abs() == bound && lost * difference.signum() <= 0.0)
+}
+
+fn assert_same(actual: &[u8], expected: &[u8], context: fmt::Arguments) {
+    if actual != expected {
+        let at = actual.iter().zip(expected).take_while(|(a, b)| a == b).count();
+        let near = |bytes: &[u8]| format!("{:02x?} of {}", &bytes[at..bytes.len().min(at + 16)], bytes.len());
+        panic!("{context} differs from byte {at}: {}, not {}", near(actual), near(expected));
+    }
+}

@@ -1,0 +1,109 @@
+//! The array codec's test cases, which every back end runs through [`array_cases!`].
+//!
+//! The CPU twin is the reference. A case passes if both launch paths write its bytes, decoding gives
+//! its bits, the bound holds in exact arithmetic, and nothing outside the buffers changes.
+
+pub mod buffers;
+mod check;
+pub mod damage;
+mod data;
+pub mod shapes;
+pub mod values;
+
+pub use check::{Case, Float, Outcome, is_within};
+pub use data::{noise, relief, smooth};
+use warpfuse::{Descriptor, Device, Element, Result, View};
+use warpfuse_plan::Layout;
+
+/// A way to launch compression.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Path {
+    /// The single pass.
+    OnePass,
+    /// Rate, scan and pack.
+    TwoPass,
+}
+
+/// Something that compresses and decodes, seen through host memory.
+pub trait Backend {
+    /// The launch paths that it has.
+    const PATHS: &[Path];
+
+    /// Compresses into `frame`, or into a copy that has its length and is copied back.
+    fn compress<T: Float>(&self, case: &Case<T>, path: Path, frame: &mut [u8]) -> Result<usize>;
+
+    /// Decodes a frame that should be of `descriptor`.
+    fn decompress<T: Float>(
+        &self,
+        descriptor: &Descriptor,
+        frame: &[u8],
+        values: &mut [T],
+        layout: &Layout,
+    ) -> Result<()>;
+}
+
+impl Backend for Device {
+    const PATHS: &[Path] = &[Path::OnePass];
+
+    fn compress<T: Float>(&self, case: &Case<T>, _: Path, frame: &mut [u8]) -> Result<usize> {
+        self.compress_into(view(&case.buffer, &case.layout), &case.shape, &case.options, frame)
+    }
+
+    fn decompress<T: Element>(
+        &self,
+        _: &Descriptor,
+        frame: &[u8],
+        values: &mut [T],
+        layout: &Layout,
+    ) -> Result<()> {
+        self.decompress_into(frame, view(values, layout))
+    }
+}
+
+/// A layout, as the public API spells it.
+pub fn view<B: Into<View<B>>>(buffer: B, layout: &Layout) -> View<B> {
+    match layout {
+        Layout::Dense => buffer.into(),
+        Layout::Strided { offset, strides } => View::strided(buffer, *offset, strides),
+    }
+}
+
+/// Declares a test for each case, on the back end that an expression gives, with an attribute.
+#[macro_export]
+macro_rules! array_cases {
+    ($backend:expr $(, $attribute:meta)?) => {
+        $crate::array_cases! { @each [$backend $(, $attribute)?]
+            values::rounding_never_breaks_the_bound,
+            values::codes_never_overflow,
+            values::a_large_offset_with_a_fine_bound_still_compresses,
+            values::a_second_generation_decodes_to_the_same_bits,
+            values::extreme_bounds_hold,
+            values::every_range_of_the_grid_holds_the_bound,
+            values::special_values_come_back_bit_for_bit,
+            values::masks_come_back_and_leave_the_range_alone,
+            values::a_constant_array_is_exact_and_tiny,
+            values::nonsense_bounds_are_refused,
+            values::a_real_field_keeps_each_bound,
+            shapes::tiny_and_odd_shapes_round_trip,
+            shapes::long_thin_and_four_axis_shapes_round_trip,
+            shapes::small_blocks_round_trip,
+            shapes::strided_views_round_trip,
+            shapes::mismatched_views_are_refused,
+            buffers::incompressible_data_fits_the_advertised_maximum,
+            buffers::a_short_frame_buffer_is_an_error,
+            buffers::misaligned_values_round_trip,
+            damage::a_frame_cut_at_any_length_is_an_error,
+            damage::a_flipped_bit_gives_an_error_or_the_references_values,
+        }
+    };
+    (@each $arguments:tt $($module:ident::$case:ident,)*) => {
+        $($crate::array_cases! { @one $arguments $module::$case })*
+    };
+    (@one [$backend:expr $(, $attribute:meta)*] $module:ident::$case:ident) => {
+        #[test]
+        $(#[$attribute])*
+        fn $case() {
+            $crate::array::$module::$case(&$backend);
+        }
+    };
+}
