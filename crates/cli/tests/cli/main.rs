@@ -2,6 +2,8 @@
 
 mod bench;
 mod damage;
+#[cfg(target_os = "linux")]
+mod idle_driver;
 mod inputs;
 mod machine;
 mod outputs;
