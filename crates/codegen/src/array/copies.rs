@@ -27,12 +27,12 @@ pub(super) fn members(
     let to_u32 = |extents: [usize; 3]| extents.map(|extent| extent as u32);
     let (shape, brick) = (to_u32(spec.block_extents()), to_u32(spec.brick_extents()));
     let word = if spec.dtype().size() == 4 { Element::U32 } else { Element::U64 };
-    let swizzle = swizzle(spec);
+    let [bits, base, shift] = swizzle(spec);
 
     let vector_rows = MemoryLayout::strided(&[Runtime, Runtime, Fixed(1)]).aligned(16);
     let aligned = ("aligned", Tile::global(word, &shape, vector_rows.cached(Cache::Streaming)));
     let clipped = ("clipped", Tile::global(word, &shape, MemoryLayout::strided(&[Runtime; 3])));
-    let swizzled = MemoryLayout::row_major().aligned(16).swizzled(swizzle);
+    let swizzled = MemoryLayout::row_major().aligned(16).swizzled(Swizzle::new(bits, base, shift));
     let tile = ("tile", Tile::shared(word, &shape, swizzled));
     let bricks = ("bricks", Tile::registers(word, &shape, RegisterLayout::bricks(&shape, &brick)));
     // Lanes can touch the array themselves only if their vectors lie side by side in it.
@@ -43,7 +43,6 @@ pub(super) fn members(
         (&tile, &bricks, false),
     ];
 
-    let Swizzle { bits, base, shift } = swizzle;
     let mut members = vec![format!(
         "static constexpr bool IS_DIRECT = {is_direct};
 
@@ -68,13 +67,13 @@ template <class Word> static WF_DEVICE Word& in_tile(Word* tile, u32 idx) {{
 }
 
 /// Spreads the 16-byte pieces that eight neighbouring lanes take from their bricks over all banks.
-fn swizzle(spec: &WarpFusionSpec) -> Swizzle {
+fn swizzle(spec: &WarpFusionSpec) -> [u32; 3] {
     match (spec.predictor().block_shape(), spec.dtype().size()) {
-        (BlockShape::Line, 4) => Swizzle::new(3, 4, 3),
-        (BlockShape::Line, _) => Swizzle::new(3, 4, 4),
-        (BlockShape::Square, 4) => Swizzle::new(0, 4, 0),
-        (BlockShape::Square, _) => Swizzle::new(1, 4, 3),
-        (_, 4) => Swizzle::new(1, 6, 2),
-        _ => Swizzle::new(1, 4, 5),
+        (BlockShape::Line, 4) => [3, 4, 3],
+        (BlockShape::Line, _) => [3, 4, 4],
+        (BlockShape::Square, 4) => [0, 4, 0],
+        (BlockShape::Square, _) => [1, 4, 3],
+        (_, 4) => [1, 6, 2],
+        _ => [1, 4, 5],
     }
 }
