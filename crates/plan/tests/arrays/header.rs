@@ -1,0 +1,87 @@
+use warpfuse_plan::{
+    BlockShape, DType, Descriptor, Error, ExternalPredictor, Header, Predictor, WarpFusionSpec,
+    header,
+};
+
+use crate::{assert_refused, describe, patched};
+
+/// One block of 12 words at most, after 68 bytes of header and index.
+fn plain() -> Header {
+    Header::new(describe("f64/lorenzo2d", &[2, 3]), 0.5, Some(7), 8)
+}
+
+fn external(name: &str, shape: &[usize]) -> Header {
+    let predictor = ExternalPredictor::new(name, 9, BlockShape::Cube).unwrap();
+    let spec = WarpFusionSpec::new(DType::F32, Predictor::External(predictor));
+    Header::new(Descriptor::new(spec, shape).unwrap(), 0.0, None, 0)
+}
+
+#[test]
+fn the_fields_are_where_the_format_puts_them() {
+    let ids = [1, 1, 0, 2, 0, 1, 32, 2];
+    let numbers = [76, 0.5f64.to_bits(), 7, 2, 3].map(u64::to_le_bytes).concat();
+    assert_eq!(plain().to_bytes(), [&b"WFAR"[..], &ids, &[1, 0, 0, 0], &numbers].concat());
+    assert_eq!(external("pairs", &[]).to_bytes()[40..], *b"\x09\0\0\0\x05\0\0\0pairs\0\0\0");
+}
+
+#[test]
+fn a_header_needs_exactly_its_bytes() {
+    let longest = external(&"x".repeat(64), &[1; 32]);
+    assert_eq!(longest.to_bytes().len(), header::MAX_LEN);
+    for header in [plain(), external("a", &[]), longest] {
+        let bytes = header.to_bytes();
+        assert_eq!(Header::parse(&bytes), Ok(header));
+        for len in 0..bytes.len() {
+            assert!(matches!(Header::parse(&bytes[..len]), Err(Error::Truncated { .. })), "{len}");
+        }
+    }
+}
+
+#[test]
+fn an_unknown_id_or_flag_is_unsupported() {
+    for (at, byte, what) in [
+        (4, 0, "frame version 0"),
+        (4, 2, "frame version 2"),
+        (5, 2, "type 2"),
+        (6, 1, "quantiser 1"),
+        (7, 4, "predictor 4"),
+        (7, 254, "predictor 254"),
+        (8, 1, "coder 1"),
+        (9, 3, "block shape 3"),
+        (12, 3, "flag 0x2"),
+        (15, 128, "flag 0x80000000"),
+    ] {
+        let bytes = patched(&plain().to_bytes(), at, &[byte]);
+        assert_eq!(Header::parse(&bytes), Err(Error::Unsupported(what.into())));
+    }
+}
+
+#[test]
+fn fields_must_make_sense_together() {
+    let parse = |at, patch: &[u8]| {
+        Header::parse(&patched(&[plain().to_bytes(), vec![0; 300]].concat(), at, patch))
+    };
+    assert_refused(parse(3, b"S"), "does not start with \"WFAR\"");
+    assert_refused(parse(9, &[2]), "lorenzo2d does not use Cube blocks");
+    assert_refused(parse(10, &[16]), "damaged: elems_per_lane is 16");
+    assert_refused(parse(11, &[33]), "damaged: the shape has 33 axes");
+    assert_refused(parse(40, &[0xff; 8]), "is too large");
+    for bound in [0.0, 5e-324, f64::MAX] {
+        assert_eq!(parse(24, &bound.to_le_bytes()).unwrap().bound, bound);
+    }
+    for bound in [-0.0, -1.0, f64::INFINITY, f64::NAN] {
+        assert_refused(parse(24, &bound.to_le_bytes()), "its bound is");
+    }
+    let lens = (0..=255).filter(|&len| parse(16, &[len]).is_ok());
+    assert_eq!(Vec::from_iter(lens), Vec::from_iter((68..=68 + 48).step_by(4)));
+}
+
+#[test]
+fn an_external_name_is_checked() {
+    let bytes = external(&"x".repeat(64), &[]).to_bytes();
+    let parse = |at, patch: &[u8]| Header::parse(&patched(&bytes, at, patch));
+    assert_refused(parse(44, &[65]), "name has 65 bytes");
+    assert_refused(parse(44, &[0xff; 4]), "name has 4294967295 bytes");
+    assert_refused(parse(44, &[0]), "damaged: predictor name");
+    assert_refused(parse(50, &[0xff]), "damaged: predictor name");
+}
