@@ -1,11 +1,17 @@
-//! `cargo xtask lint`: rustfmt, clippy and rustdoc, with warnings denied.
+//! `cargo xtask lint`: rustfmt, clippy, rustdoc, ruff and mypy, with warnings denied.
 
-use anyhow::{Result, ensure};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
 
 use crate::workspace::{Workspace, cargo, execute};
 
 /// The optional features of the `warpfuse` package. Each must build without the other.
 const INTEROP_FEATURES: [&str; 2] = ["cudarc", "cust"];
+
+/// The linters are pinned, so that a new release cannot fail old code. mypy reads numpy's types.
+const PYTHON_PACKAGES: [&str; 3] = ["ruff==0.17.8", "mypy==2.5.0", "numpy"];
+const PYTHON_SOURCES: &str = "benches";
 
 /// Runs every check even after one fails, so that one run shows all there is to fix.
 pub fn run() -> Result<()> {
@@ -23,10 +29,39 @@ pub fn run() -> Result<()> {
     rustdoc.env("RUSTDOCFLAGS", "-D warnings");
     checks.push(rustdoc);
 
-    let failures: Vec<_> = checks
-        .iter_mut()
-        .filter_map(|check| Some(format!("{:#}", execute(check).err()?)))
-        .collect();
+    let mut outcomes: Vec<_> = checks.iter_mut().map(execute).collect();
+    match python_checks(&workspace) {
+        Ok(mut checks) => outcomes.extend(checks.iter_mut().map(execute)),
+        Err(error) => outcomes.push(Err(error)),
+    }
+
+    let failures: Vec<_> =
+        outcomes.into_iter().filter_map(Result::err).map(|error| format!("{error:#}")).collect();
     ensure!(failures.is_empty(), "{}", failures.join("\n"));
     Ok(())
+}
+
+/// Installs the Python linters under the target folder, unless they are there already.
+fn python_checks(workspace: &Workspace) -> Result<[Command; 3]> {
+    let tools = workspace.target.join("python").join(PYTHON_PACKAGES.join("_").replace("==", "-"));
+    let python = |arguments: &str| {
+        let mut command = Command::new("python3");
+        command.arg("-m").args(arguments.split_whitespace()).current_dir(&workspace.root);
+        command
+    };
+    if !tools.exists() {
+        let mut pip = python("pip install --quiet --disable-pip-version-check --only-binary=:all:");
+        execute(pip.args(PYTHON_PACKAGES).arg("--target").arg(&tools))
+            .context("cannot install ruff and mypy, which needs Python 3.10 or later and pip")?;
+    }
+    let checks = [
+        "ruff format --check --no-cache --line-length=100",
+        "ruff check --no-cache --line-length=100",
+        "mypy --strict",
+    ];
+    Ok(checks.map(|arguments| {
+        let mut check = python(&format!("{arguments} {PYTHON_SOURCES}"));
+        check.env("PYTHONPATH", &tools).env("MYPY_CACHE_DIR", tools.join("cache"));
+        check
+    }))
 }
