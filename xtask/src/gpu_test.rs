@@ -24,7 +24,7 @@ pub struct Args {
     /// The folder to write: new, empty or an earlier bundle [default: target/gpu-test]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// Also build the examples that use cust, which links against a CUDA toolkit.
+    /// Also build the tests and the example that use cust, which links against libcuda.
     #[arg(long)]
     cust: bool,
 }
@@ -37,7 +37,7 @@ pub fn run(args: Args) -> Result<()> {
         "{} holds files and is not an earlier bundle; choose another --out",
         out.display()
     );
-    let programs = build(&workspace, args.cust)?;
+    let programs = build(args.cust)?;
     assemble(&workspace, &programs, &out)
         .with_context(|| format!("cannot write the bundle {}", out.display()))?;
     eprintln!("Copy {} to a GPU host and start its run.sh", out.display());
@@ -57,17 +57,12 @@ struct Target {
     kind: Vec<String>,
 }
 
-fn build(workspace: &Workspace, cust: bool) -> Result<Vec<Program>> {
+fn build(cust: bool) -> Result<Vec<Program>> {
     let mut command = cargo(
         "build --release --message-format json-render-diagnostics \
          -p warpfuse-tests --test gpu -p warpfuse-cli --bin warpfuse -p warpfuse --examples",
     );
-    if workspace.has_feature("warpfuse", "cudarc") {
-        command.args(["--features", "warpfuse/cudarc"]);
-    }
-    if cust {
-        command.args(["--features", "warpfuse/cust"]);
-    }
+    command.args(["--features", if cust { "cudarc,cust" } else { "cudarc" }]);
     let messages = stdout_of(&mut command)?;
     Ok(messages.lines().filter_map(|line| serde_json::from_str(line).ok()).collect())
 }

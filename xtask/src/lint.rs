@@ -19,8 +19,8 @@ pub fn run() -> Result<()> {
     let clippy = |scope: &str| cargo(&format!("clippy {scope} --all-targets -- -D warnings"));
 
     let mut checks = vec![cargo("fmt --all --check"), clippy("--workspace")];
-    for feature in INTEROP_FEATURES.iter().filter(|name| workspace.has_feature("warpfuse", name)) {
-        let mut check = clippy(&format!("--package warpfuse --features {feature}"));
+    for feature in INTEROP_FEATURES {
+        let mut check = clippy(&format!("-p warpfuse -p warpfuse-tests --features {feature}"));
         // With this set, cust's build script does not look for a CUDA toolkit.
         check.env("DOCS_RS", "1");
         checks.push(check);

@@ -1,6 +1,5 @@
 //! The workspace as Cargo sees it, and running commands in it.
 
-use std::collections::BTreeMap;
 use std::env;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
@@ -15,23 +14,12 @@ pub struct Workspace {
     pub root: PathBuf,
     #[serde(rename = "target_directory")]
     pub target: PathBuf,
-    packages: Vec<Package>,
-}
-
-#[derive(Deserialize)]
-struct Package {
-    name: String,
-    features: BTreeMap<String, Vec<String>>,
 }
 
 impl Workspace {
     pub fn load() -> Result<Self> {
         let json = stdout_of(&mut cargo("metadata --no-deps --format-version 1"))?;
         serde_json::from_str(&json).context("cannot read the output of cargo metadata")
-    }
-
-    pub fn has_feature(&self, package: &str, feature: &str) -> bool {
-        self.packages.iter().any(|p| p.name == package && p.features.contains_key(feature))
     }
 }
 

@@ -1,0 +1,3 @@
+//! The tests that need a GPU. Each is marked `#[ignore]`, so that it shows as skipped elsewhere.
+
+mod runtime;
