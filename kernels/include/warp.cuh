@@ -6,9 +6,11 @@ namespace warpfuse {
 
 WF_DEVICE u32 lane_idx() { return threadIdx.x % 32; }
 
-// The shuffle tells the compiler that the result is uniform, so what derives from it is computed
+// Tells the compiler that all lanes have the same value, so that what derives from it is computed
 // once per warp and stays out of the lanes' registers.
-WF_DEVICE u32 warp_idx() { return __shfl_sync(ALL_LANES, threadIdx.x / 32, 0); }
+WF_DEVICE u32 warp_uniform(u32 value) { return __shfl_sync(ALL_LANES, value, 0); }
+
+WF_DEVICE u32 warp_idx() { return warp_uniform(threadIdx.x / 32); }
 
 WF_DEVICE u32 cta_warps() { return blockDim.x / 32; }
 
@@ -63,6 +65,24 @@ WF_DEVICE T warp_exclusive_sum(T value, u32 lane) {
     if (lane / STRIDE % LANES >= distance) sum += earlier;
   }
   return sum - value;
+}
+
+// Copies any number of words. A batch's loads are all in flight at once, and a batch covers a
+// typical coded block. No lane may read what another wrote before a `__syncwarp`.
+WF_DEVICE void warp_copy_words(const u32* __restrict__ from, u32* __restrict__ to, u32 n_words,
+                               u32 lane) {
+  constexpr i32 BATCH = 8;
+  from += lane, to += lane;
+  WF_NO_UNROLL for (i32 n_left = n_words - lane; n_left > 0; n_left -= 32 * BATCH) {
+    u32 batch[BATCH];
+    WF_UNROLL for (i32 i = 0; i < BATCH; i++) {
+      if (32 * i < n_left) batch[i] = from[32 * i];
+    }
+    WF_UNROLL for (i32 i = 0; i < BATCH; i++) {
+      if (32 * i < n_left) to[32 * i] = batch[i];
+    }
+    from += 32 * BATCH, to += 32 * BATCH;
+  }
 }
 
 }  // namespace warpfuse

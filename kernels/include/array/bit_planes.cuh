@@ -36,25 +36,19 @@ struct BitPlanes {
   }
 
   WF_DEVICE void warp_write(const Word (&mapped)[32], u32* words, u32 lane) const {
-    u32* next_sparse = sparse_words(words);
-    WF_UNROLL for (u32 shift = 0; shift < BITS; shift += 16) {
-      if (shift >= n_planes) break;
-      // pairs[i] interleaves two bytes of slots i and i + 8; one more permute gives either byte
-      // of four slots.
-      u32 pairs[16];
-      WF_UNROLL for (u32 i = 0; i < 16; i++) {
-        u32 slot = i / 8 * 16 + i % 8, half = shift / 32 * 32;
-        pairs[i] = __byte_perm(u32(mapped[slot] >> half), u32(mapped[slot + 8] >> half),
-                               shift % 32 == 0 ? 0x5140 : 0x7362);
-      }
-      WF_UNROLL for (u32 first = shift; first < shift + 16; first += 8) {
-        if (first >= n_planes) break;
-        u32 planes[8];
+    u32 next_sparse = sparse_at();
+    WF_UNROLL for (u32 half = 0; half < BITS; half += 32) {
+      WF_NO_UNROLL for (u32 first = half; first < min(n_planes, half + 32); first += 8) {
+        // planes[i] starts with the same byte of slots i, i + 8, i + 16 and i + 24.
+        u32 planes[8], same_byte = 0x40 + 0x11 * ((first - half) / 8);
         WF_UNROLL for (u32 i = 0; i < 8; i++) {
-          planes[i] = __byte_perm(pairs[i], pairs[i + 8], first == shift ? 0x5410 : 0x7632);
+          auto pair = [&](u32 slot) {
+            return permute_bytes(u32(mapped[slot] >> half), u32(mapped[slot + 8] >> half), same_byte);
+          };
+          planes[i] = permute_bytes(pair(i), pair(i + 16), 0x5410);
         }
         transpose_bits(planes);
-        WF_UNROLL for (u32 i = 0; i < 8; i++) put(first + i, planes[i], words, next_sparse, lane);
+        put(first, planes, words, next_sparse, lane);
       }
     }
   }
@@ -74,24 +68,21 @@ struct BitPlanes {
   // Undoes the zigzag on whole planes rather than on values: plane 0 is the sign, and bit k of a
   // residual is plane k + 1 XOR the sign. Each byte then lands with its sign already extended.
   WF_DEVICE void warp_read(const u32* words, Word (&residuals)[32], u32 lane) const {
-    const u32* next_sparse = sparse_words(words);
-    u32 signs = get(0, words, next_sparse, lane);
+    u32 next_sparse = sparse_at(), signs[1];
+    get(0, signs, words, next_sparse, lane);
     u32 halves[BITS / 32][32];
     WF_UNROLL for (u32 half = 0; half < BITS / 32; half++) {
       WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
         halves[half][slot] = half == 0 ? 0 : u32(to_signed(halves[0][slot]) >> 31);
       }
-      WF_UNROLL for (u32 byte = 0; byte < 4; byte++) {
-        u32 first = 32 * half + 8 * byte;
-        if (first != 0 && first >= n_planes) break;
+      WF_NO_UNROLL for (u32 first = 32 * half; first < min(n_planes, 32 * half + 32); first += 8) {
         u32 bytes[8];
-        WF_UNROLL for (u32 i = 0; i < 8; i++) {
-          bytes[i] = get(first + i + 1, words, next_sparse, lane) ^ signs;
-        }
+        get(first + 1, bytes, words, next_sparse, lane);
+        WF_UNROLL for (u32& plane : bytes) plane ^= signs[0];
         transpose_bits(bytes);
         WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
           u32& so_far = halves[half][slot];
-          so_far = permute_bytes(so_far, bytes[slot % 8], extend_with(byte, 4 + slot / 8));
+          so_far = permute_bytes(so_far, bytes[slot % 8], extend_with(first / 8 % 4, 4 + slot / 8));
         }
       }
     }
@@ -101,37 +92,41 @@ struct BitPlanes {
   }
 
  private:
-  template <class Pointer>
-  WF_DEVICE Pointer dense_words(Pointer words) const {
-    return words + (n_planes - n_dense);
-  }
+  WF_DEVICE u32 dense_at() const { return n_planes - n_dense; }
+  WF_DEVICE u32 sparse_at() const { return dense_at() + n_dense * BRICKS; }
 
-  template <class Pointer>
-  WF_DEVICE Pointer sparse_words(Pointer words) const {
-    return dense_words(words) + n_dense * BRICKS;
-  }
-
-  WF_DEVICE void put(u32 plane, u32 word, u32* words, u32*& next_sparse, u32 lane) const {
-    if (plane < n_dense) {
-      if (BRICKS == 32 || lane < BRICKS) (dense_words(words) + lane)[plane * BRICKS] = word;
-    } else if (plane < n_planes) {
-      u32 stored = __ballot_sync(ALL_LANES, word != 0);
-      if (lane == 0) (words - n_dense)[plane] = stored;
-      if (word != 0) next_sparse[rank_in(stored, lane)] = word;
+  // Stores this lane's words of the planes from `first` on, and moves `next_sparse` past them.
+  WF_DEVICE void put(u32 first, const u32 (&planes)[8], u32* words, u32& next_sparse, u32 lane) const {
+    i32 dense_end = n_dense - first, end = n_planes - first;
+    u32* dense = words + (dense_at() + first * BRICKS + lane);
+    WF_UNROLL for (i32 i = 0; i < 8; i++) {
+      if (i < dense_end && (BRICKS == 32 || lane < BRICKS)) dense[i * BRICKS] = planes[i];
+    }
+    WF_UNROLL for (i32 i = 0; i < 8; i++) {
+      if (i >= end) break;
+      if (i < dense_end) continue;
+      u32 stored = __ballot_sync(ALL_LANES, planes[i] != 0);
+      if (lane == 0) words[i - dense_end] = stored;
+      if (planes[i] != 0) words[next_sparse + rank_in(stored, lane)] = planes[i];
       next_sparse += count_ones(stored);
     }
   }
 
-  WF_DEVICE u32 get(u32 plane, const u32* words, const u32*& next_sparse, u32 lane) const {
-    u32 word = 0;
-    if (plane < n_dense) {
-      if (BRICKS == 32 || lane < BRICKS) word = (dense_words(words) + lane)[plane * BRICKS];
-    } else if (plane < n_planes) {
-      u32 stored = (words - n_dense)[plane];
-      if (stored & 1u << lane) word = next_sparse[rank_in(stored, lane)];
+  // The inverse of `put`. Planes past the last are zero.
+  template <u32 N>
+  WF_DEVICE void get(u32 first, u32 (&planes)[N], const u32* words, u32& next_sparse, u32 lane) const {
+    i32 dense_end = n_dense - first, end = n_planes - first;
+    const u32* dense = words + (dense_at() + first * BRICKS + lane);
+    WF_UNROLL for (i32 i = 0; i < i32(N); i++) {
+      planes[i] = i < dense_end && (BRICKS == 32 || lane < BRICKS) ? dense[i * BRICKS] : 0;
+    }
+    WF_UNROLL for (i32 i = 0; i < i32(N); i++) {
+      if (i >= end) break;
+      if (i < dense_end) continue;
+      u32 stored = words[i - dense_end];
+      if (stored & 1u << lane) planes[i] = words[next_sparse + rank_in(stored, lane)];
       next_sparse += count_ones(stored);
     }
-    return word;
   }
 
   // Transposes four 8 × 8 bit matrices, one in each byte column of `rows`.

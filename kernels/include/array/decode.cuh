@@ -7,22 +7,6 @@
 
 namespace warpfuse {
 
-// Copies a block's words to shared memory. A batch's loads are all in flight at once, so a typical
-// block costs one trip to memory, and what is checked afterwards can no longer change.
-WF_DEVICE void warp_fetch(const u32* __restrict__ words, u32 n_words, u32* stage, u32 lane) {
-  constexpr u32 BATCH = 8;
-  WF_NO_UNROLL for (u32 first = lane; first < n_words; first += 32 * BATCH) {
-    u32 batch[BATCH];
-    WF_UNROLL for (u32 i = 0; i < BATCH; i++) {
-      batch[i] = first + 32 * i < n_words ? __ldg(words + first + 32 * i) : 0;
-    }
-    WF_UNROLL for (u32 i = 0; i < BATCH; i++) {
-      if (first + 32 * i < n_words) stage[first + 32 * i] = batch[i];
-    }
-  }
-  __syncwarp();
-}
-
 // Turns the `n_words` of a coded or empty block in `stage` into values. Returns whether they are
 // well formed, and reads nothing past them either way.
 template <class Spec, class Word = typename Spec::Word>
@@ -63,7 +47,9 @@ WF_DEVICE bool warp_decode_block(const Params& params, const Buffers& buffers, u
   using Word = typename Spec::Word;
   auto block = Block<typename Spec::Shape, Word>::at(params, buffers.values, block_idx);
   if (n_words > block.raw_words()) return false;
-  warp_fetch(words, n_words, stage, lane);
+  // What is checked in shared memory can no longer change.
+  warp_copy_words(words, stage, n_words, lane);
+  __syncwarp();
 
   if (n_words == block.raw_words()) {
     block.warp_for_each(lane, [&](Word& value, Position, u32 idx) {

@@ -84,8 +84,7 @@ struct Frame {
       if (block_idx % GROUP_BLOCKS == 0) write_words(index().entry(block_idx), span.offset);
     }
     if (span.offset <= payload_capacity() && span.n_words <= payload_capacity() - span.offset) {
-      u32* target = payload() + span.offset;
-      for (u32 i = lane; i < span.n_words; i += 32) target[i] = stage[i];
+      warp_copy_words(stage, payload() + span.offset, span.n_words, lane);
     }
     __syncwarp();  // The next block may reuse `stage`.
   }

@@ -74,7 +74,7 @@ struct Grid {
     point.code = bits & SIGN ? negative_zero_code - steps : steps;
     point.decoded = to_bits(decoded) | (point.code & SIGN);
     point.is_exception = !is_finite(size) | (bits == fill) | (point.decoded == fill);
-    point.is_outer = (point.code != 0) & (steps + 1 >= first_fine_code);
+    point.is_outer = (steps != 0) & (steps + 1 >= first_fine_code);
     point.misses = is_coarse & !is_within(decoded, size);
     return point;
   }

@@ -63,7 +63,7 @@ WF_DEVICE void compress(const Params& params, const Buffers& buffers) {
   if (threadIdx.x == 0) state.exchanges[1].next_tile = atomicAdd(tickets, 1);
   state.quantiser.cta_prepare(params, buffers);
 
-  u32 tile = state.exchanges[1].next_tile;
+  u32 tile = warp_uniform(state.exchanges[1].next_tile);
   u32 held_tile = n_tiles, held_words = 0, held_offset_in_tile = 0;
   u32 summed_tiles = 0;
   u64 summed_words = 0;
@@ -113,7 +113,7 @@ WF_DEVICE void compress(const Params& params, const Buffers& buffers) {
     held_tile = tile;
     held_words = n_words;
     held_offset_in_tile = warp_sum(lane < warp ? exchange.block_words[lane] : 0);
-    tile = exchange.next_tile;
+    tile = warp_uniform(exchange.next_tile);
   }
 }
 

@@ -24,48 +24,50 @@ struct Tile {
   // Afterwards `stage` is free for the warp to write.
   static WF_DEVICE void warp_load(const Block<Shape, Word>& block, bool is_aligned, u32* stage,
                                   Word (&brick)[32], u32 lane) {
+    Copies copies;
     Word* tile = reinterpret_cast<Word*>(stage);
     const auto [sz, sy, sx] = block.params.strides;
     const auto [nz, ny, nx] = block.extents;
     if (is_aligned && block.is_whole()) {
       if constexpr (Copies::IS_DIRECT) {
-        return Copies::aligned_to_bricks(block.origin, brick, lane, sz, sy);
+        return copies.aligned_to_bricks(block.origin, brick, lane, sz, sy);
       } else {
-        Copies::aligned_to_tile(block.origin, tile, lane, sz, sy);
+        copies.aligned_to_tile(block.origin, tile, lane, sz, sy);
       }
     } else if (block.params.n_unfolded == 0) {
-      Copies::clipped_to_tile(block.origin, tile, lane, sz, sy, sx, nz, ny, nx);
+      copies.clipped_to_tile(block.origin, tile, lane, sz, sy, sx, nz, ny, nx);
     } else {
       WF_NO_UNROLL for (u32 i = lane; i < Whole::SIZE; i += 32) {
         Position at = Whole::position(i);
-        Copies::in_tile(tile, i) = block.contains(at) ? block[at] : 0;
+        copies.in_tile(tile, i) = block.contains(at) ? block[at] : 0;
       }
     }
     __syncwarp();
     WF_UNROLL for (Word& slot : brick) slot = 0;  // Stays so in lanes that have no brick.
-    Copies::tile_to_bricks(tile, brick, lane);
+    copies.tile_to_bricks(tile, brick, lane);
     __syncwarp();
   }
 
   // `stage` must be free for the warp to write.
   static WF_DEVICE void warp_store(const Block<Shape, Word>& block, bool is_aligned, u32* stage,
                                    const Word (&brick)[32], u32 lane) {
+    Copies copies;
     Word* tile = reinterpret_cast<Word*>(stage);
     const auto [sz, sy, sx] = block.params.strides;
     const auto [nz, ny, nx] = block.extents;
     bool is_vector = is_aligned && block.is_whole();
     if constexpr (Copies::IS_DIRECT) {
-      if (is_vector) return Copies::bricks_to_aligned(brick, block.origin, lane, sz, sy);
+      if (is_vector) return copies.bricks_to_aligned(brick, block.origin, lane, sz, sy);
     }
-    Copies::bricks_to_tile(brick, tile, lane);
+    copies.bricks_to_tile(brick, tile, lane);
     __syncwarp();
     if (is_vector) {
-      if constexpr (!Copies::IS_DIRECT) Copies::tile_to_aligned(tile, block.origin, lane, sz, sy);
+      if constexpr (!Copies::IS_DIRECT) copies.tile_to_aligned(tile, block.origin, lane, sz, sy);
     } else if (block.params.n_unfolded == 0) {
-      Copies::tile_to_clipped(tile, block.origin, lane, sz, sy, sx, nz, ny, nx);
+      copies.tile_to_clipped(tile, block.origin, lane, sz, sy, sx, nz, ny, nx);
     } else {
       block.warp_for_each(lane, [&](Word& value, Position at, u32) {
-        value = Copies::in_tile(tile, (at.z * Whole::Y + at.y) * Whole::X + at.x);
+        value = copies.in_tile(tile, (at.z * Whole::Y + at.y) * Whole::X + at.x);
       });
     }
   }

@@ -46,7 +46,7 @@ pub(super) fn members(
     let mut members = vec![format!(
         "static constexpr bool IS_DIRECT = {is_direct};
 
-template <class Word> static WF_DEVICE Word& in_tile(Word* tile, u32 idx) {{
+template <class Word> WF_DEVICE Word& in_tile(Word* tile, u32 idx) {{
   return *tile::swizzle<{bits}, {base}, {shift}>(tile, idx);
 }}
 "
@@ -60,7 +60,7 @@ template <class Word> static WF_DEVICE Word& in_tile(Word* tile, u32 idx) {{
             let copy = TileCopy::new(Scope::Warp, src.clone(), dst.clone());
             let copy = if is_clipped { copy.with_runtime_extents(edge) } else { copy };
             let lowered = copy.lower(&format!("{from}_to_{to}"), SM).expect("blocks can be copied");
-            members.push(lowered.function().replacen("WF_DEVICE", "static WF_DEVICE", 1));
+            members.push(lowered.function().to_owned());
         }
     }
     members
