@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! run.sh          runs what is below
-//! bin/            the `gpu` test binary and the `warpfuse` command
+//! bin/            the `gpu` test binary, the `warpfuse` command, and benchmarks to start by hand
 //! examples/       the examples of the `warpfuse` package
 //! tests/samples/
 //! ```
@@ -79,7 +79,8 @@ fn assemble(workspace: &Workspace, programs: &[Program], out: &Path) -> Result<(
 
     // Stripping the copies, and not through the profile, keeps ordinary release builds fresh.
     for Program { target, executable } in programs {
-        let folder = if target.kind == ["example"] { "examples" } else { "bin" };
+        let is_example = target.kind == ["example"] && !target.name.ends_with("_bench");
+        let folder = if is_example { "examples" } else { "bin" };
         let copy = out.join(folder).join(&target.name);
         stdout_of(Command::new("strip").arg(executable).arg("-o").arg(copy))?;
     }

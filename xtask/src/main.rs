@@ -1,9 +1,12 @@
 //! Development tasks of warpfuse. Each subcommand has a file of its own.
 
+mod codegen;
 mod gpu_test;
 mod lint;
+mod nvdisasm;
 mod nvrtc;
 mod test;
+mod wheel;
 mod workspace;
 
 use std::process::ExitCode;
@@ -14,10 +17,12 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
-    /// Run every test that needs no GPU, fetching NVRTC if there is none.
+    /// Run every test that needs no GPU, fetching NVRTC and nvdisasm if they are missing.
     Test(test::Args),
     /// Check formatting, clippy and the API documentation.
     Lint,
+    /// Show the code that is generated for a spec or a tile copy.
+    Codegen(codegen::Args),
     /// Build a folder that runs the GPU tests on a host with no Rust.
     GpuTest(gpu_test::Args),
 }
@@ -26,6 +31,7 @@ fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::Test(args) => test::run(args),
         Task::Lint => lint::run(),
+        Task::Codegen(args) => codegen::run(args),
         Task::GpuTest(args) => gpu_test::run(args),
     };
     let Err(error) = result else { return ExitCode::SUCCESS };

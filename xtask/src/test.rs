@@ -5,8 +5,8 @@ use std::ffi::OsString;
 use anyhow::Result;
 use warpfuse_nvrtc_sys::OVERRIDE_VAR;
 
-use crate::nvrtc;
 use crate::workspace::{Workspace, cargo, execute};
+use crate::{nvdisasm, nvrtc};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,6 +27,7 @@ pub fn run(args: Args) -> Result<()> {
     command
         .args(args.cargo_args)
         .env("WARPFUSE_CACHE_DIR", workspace.target.join("kernel-cache"))
+        .env(nvdisasm::OVERRIDE_VAR, nvdisasm::find_or_fetch(&workspace)?)
         .env("INSTA_UPDATE", if args.accept_snapshots { "always" } else { "new" })
         .env_remove("INSTA_FORCE_PASS");
     // A bare name came from the system loader, where the tests will find it too.

@@ -1,0 +1,38 @@
+//! `cargo xtask codegen`: shows what the code generator makes of a spec or a tile copy.
+
+mod array;
+mod copy;
+
+use std::io::{self, ErrorKind, Write};
+
+use anyhow::Result;
+
+#[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true, arg_required_else_help = true)]
+#[group(skip)]
+pub struct Args {
+    #[command(subcommand)]
+    subject: Option<Subject>,
+    #[command(flatten)]
+    array: Option<array::Args>,
+}
+
+#[derive(clap::Subcommand)]
+enum Subject {
+    /// An array codec's CUDA, PTX or register use. The word `array` may be left out.
+    Array(array::Args),
+    /// A tile copy's variant, why each other declined, its partition and its CUDA.
+    Copy(copy::Args),
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let text = match args.subject.or(args.array.map(Subject::Array)) {
+        Some(Subject::Array(args)) => array::show(&args)?,
+        Some(Subject::Copy(args)) => copy::show(&args)?,
+        None => unreachable!("clap requires a subcommand or a spec"),
+    };
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        result => Ok(result?),
+    }
+}
