@@ -1,7 +1,7 @@
 //! Lowered tile copies, against the host reference.
 
 use warpfuse_codegen::copy::Variant;
-use warpfuse_tests::copy::{Device, catalogue, check_cases, check_mma, random_cases};
+use warpfuse_tests::copy::{Device, RoundTrip, catalogue, check_cases, check_mma, random_cases};
 use warpfuse_tests::emulator::{Buffer, Launch, Module};
 
 const SM: u32 = 90;
@@ -66,4 +66,18 @@ fn random_layouts_move_each_element_once_and_nothing_else() {
 #[test]
 fn ldmatrix_feeds_mma() {
     check_mma::<Emulator>();
+}
+
+#[test]
+fn the_benchmark_copies_its_whole_array() {
+    const ROW_LENGTH: u32 = 4096;
+    let values: Vec<u32> = (0..128 * ROW_LENGTH).collect();
+    for trip in RoundTrip::ALL {
+        let module = Module::build(&trip.source(ROW_LENGTH), &[]).unwrap();
+        let (src, dst) = (Buffer::from_slice(&values), Buffer::garbage(4 * values.len()));
+        let launch = Launch::new(trip.n_ctas(values.len() as u32), trip.n_threads());
+        let launch = Launch { shared_bytes: trip.shared_bytes(), ..launch };
+        module.launch(RoundTrip::ENTRY, launch, &[src.arg(), dst.arg()]).unwrap();
+        assert!(dst.to_vec::<u32>() == values, "{trip}");
+    }
 }

@@ -1,3 +1,4 @@
 //! The tests that need a GPU. Each is marked `#[ignore]`, so that it shows as skipped elsewhere.
 
+mod copy;
 mod runtime;

@@ -3,3 +3,7 @@
 pub mod array;
 pub mod copy;
 pub mod emulator;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/tile-copies.md")]
+struct TileCopiesPage;

@@ -8,11 +8,13 @@ mod catalogue;
 mod mma;
 mod place;
 mod random;
+mod round_trip;
 
 pub use case::{Case, check_cases, source};
 pub use catalogue::catalogue;
 pub use mma::check_mma;
 pub use random::random_cases;
+pub use round_trip::RoundTrip;
 
 /// Something that can run kernels whose parameters are all pointers.
 pub trait Device: Sized {

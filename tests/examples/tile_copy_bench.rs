@@ -1,0 +1,73 @@
+//! Times lowered global → shared → global tile copies of 1 GiB against the driver's own copy.
+//!
+//! It fails if a result is wrong, or if no configuration reaches 90% of the driver's bandwidth.
+
+use anyhow::{Result, ensure};
+use warpfuse_kernels::HEADERS;
+use warpfuse_runtime::{Compiler, Context, DeviceBuffer, Event, Stream};
+use warpfuse_tests::copy::RoundTrip;
+
+const ROW_LENGTH: u32 = 1 << 14;
+const N_VALUES: u32 = 1 << 28;
+const N_WARM_UPS: usize = 10;
+const N_RUNS: usize = 31;
+const REQUIRED_PERCENT: f64 = 90.0;
+
+fn main() -> Result<()> {
+    let context = Context::new(0)?;
+    let (stream, compiler) = (Stream::new(&context)?, Compiler::new(&context)?);
+    let mut rng = fastrand::Rng::with_seed(1);
+    let values: Vec<u32> = (0..N_VALUES).map(|_| rng.u32(..u32::MAX)).collect();
+    let mut copied = vec![0; values.len()];
+    let src = DeviceBuffer::from_slice(&stream, &values)?;
+    let mut dst = DeviceBuffer::<u32>::uninit(&context, values.len())?;
+
+    println!("{}: GB/s read plus written, median of {N_RUNS} runs", context.name());
+    let plain = bandwidth(&stream, || Ok(stream.copy(&src, &mut dst)?))?;
+    let report = |name: &dyn std::fmt::Display, gbps: f64, verdict: &str| {
+        println!("{name:<44} {gbps:>6.0} {:>6.1}%  {verdict}", 100.0 * gbps / plain);
+    };
+    report(&"plain copy", plain, "");
+
+    let (mut best, mut n_wrong) = (0f64, 0);
+    for trip in RoundTrip::ALL {
+        let kernel = compiler.compile(&trip.source(ROW_LENGTH), HEADERS, &[], RoundTrip::ENTRY)?;
+        let (n_ctas, shared_bytes) = (trip.n_ctas(N_VALUES), trip.shared_bytes() as usize);
+        stream.fill_u32(&mut dst, u32::MAX)?;
+        let gbps = bandwidth(&stream, || {
+            let (from, to) = (stream.read(&src)?, stream.write(&mut dst)?);
+            let args = [from.arg(), to.arg()];
+            // SAFETY: the kernel takes two arrays, and this grid covers `N_VALUES` of each.
+            Ok(unsafe { kernel.launch(&stream, n_ctas, trip.n_threads(), shared_bytes, &args) }?)
+        })?;
+        stream.download(&dst, &mut copied)?;
+        let is_right = copied == values;
+        report(trip, gbps, if is_right { "correct" } else { "WRONG" });
+        best = best.max(gbps);
+        n_wrong += usize::from(!is_right);
+    }
+    let again = bandwidth(&stream, || Ok(stream.copy(&src, &mut dst)?))?;
+    report(&"plain copy, again", again, "");
+
+    let percent = 100.0 * best / plain.max(again);
+    ensure!(n_wrong == 0, "{n_wrong} configurations gave a wrong result");
+    println!("The best tile copy reaches {percent:.1}% of the faster plain copy.");
+    ensure!(percent >= REQUIRED_PERCENT, "that is under {REQUIRED_PERCENT}%");
+    Ok(())
+}
+
+/// All runs are queued before any is waited for, so the device never idles between two events.
+fn bandwidth(stream: &Stream, mut queue_copy: impl FnMut() -> Result<()>) -> Result<f64> {
+    let mut ends = Vec::new();
+    for _ in 0..N_WARM_UPS + N_RUNS {
+        queue_copy()?;
+        let end = Event::timed(stream.context())?;
+        end.record(stream)?;
+        ends.push(end);
+    }
+    let runs = ends[N_WARM_UPS - 1..].windows(2).map(|ends| ends[1].elapsed_since(&ends[0]));
+    let mut times = runs.collect::<Result<Vec<_>, _>>()?;
+    times.sort_unstable();
+    let n_bytes = 2 * N_VALUES as usize * size_of::<u32>();
+    Ok(n_bytes as f64 / times[N_RUNS / 2].as_secs_f64() / 1e9)
+}
