@@ -28,7 +28,7 @@ WF_DEVICE bool is_in_place(const Frame& frame, u32 block_idx, Span span) {
   if (span.offset > frame.payload_capacity() || end > frame.payload_capacity()) return false;
   if (block_idx == 0 && span.offset != 0) return false;
   if (block_idx == index.n_blocks - 1) {
-    if (index.pads_after(block_idx) && index.size(block_idx + 1) != 0) return false;
+    if (index.n_blocks % 2 == 1 && index.size(index.n_blocks) != 0) return false;
     return frame.len_with(end) == frame.stated_len();
   }
   return (block_idx + 1) % GROUP_BLOCKS != 0 || index.group_offset(block_idx + 1) == end;

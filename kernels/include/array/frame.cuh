@@ -25,15 +25,9 @@ struct Index {
 
   WF_DEVICE u64 group_offset(u32 block_idx) const { return read_words<u64>(entry(block_idx)); }
 
-  // Whether the block's size is followed by two bytes of padding.
-  WF_DEVICE bool pads_after(u32 block_idx) const {
-    return block_idx == n_blocks - 1 && block_idx % 2 == 0;
-  }
-
-  // One thread records a block's size.
-  WF_DEVICE void write_size(u32 block_idx, u32 n_words) const {
-    size(block_idx) = u16(n_words);
-    if (pads_after(block_idx)) size(block_idx + 1) = 0;
+  // One thread clears the padding, if there is any.
+  WF_DEVICE void clear_padding() const {
+    if (n_blocks % 2 == 1) size(n_blocks) = 0;
   }
 
   // The whole warp calls it: each lane reads one size of the block's group.
@@ -80,13 +74,12 @@ struct Frame {
   // that does not fit is left out.
   WF_DEVICE void warp_write_block(u32 block_idx, Span span, const u32* stage, u32 lane) const {
     if (lane == 0) {
-      index().write_size(block_idx, span.n_words);
+      index().size(block_idx) = u16(span.n_words);
       if (block_idx % GROUP_BLOCKS == 0) write_words(index().entry(block_idx), span.offset);
     }
     if (span.offset <= payload_capacity() && span.n_words <= payload_capacity() - span.offset) {
       warp_copy_words(stage, payload() + span.offset, span.n_words, lane);
     }
-    __syncwarp();  // The next block may reuse `stage`.
   }
 
   // The warp that placed the last block writes the header and the frame's length.
@@ -94,6 +87,7 @@ struct Frame {
     WF_NO_UNROLL for (u32 i = lane; i < params.header_words; i += 32) words()[i] = params.header[i];
     __syncwarp();
     if (lane == 0) {
+      index().clear_padding();
       write_words(words() + FRAME_LEN_WORD, len_with(payload_words));
       write_words(words() + BOUND_WORD, to_bits(bound));
       report_len(len_with(payload_words), FAULT_OUTPUT_TOO_SMALL);

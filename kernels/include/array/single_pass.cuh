@@ -37,6 +37,15 @@ struct TileSizes {
   }
 };
 
+// A warp's block of the tile that waits in shared memory.
+struct HeldBlock {
+  u64 summed_words;  // The size of the first `summed_tiles` tiles.
+  u32 summed_tiles;
+  u32 tile_idx;
+  u32 offset_in_tile;
+  u32 n_words;
+};
+
 template <class Spec>
 struct SinglePassState {
   // What the warps tell each other at a round's barrier. Rounds alternate between two, because a
@@ -48,72 +57,67 @@ struct SinglePassState {
   };
   Quantiser<Spec> quantiser;
   Exchange exchanges[2];
+  HeldBlock held[MAX_WARPS];  // Here rather than in registers, which encoding needs.
 };
 
 // Kernel body. Scratch must be zeroed, and each warp has two stages.
 template <class Spec>
 WF_DEVICE void compress(const Params& params, const Buffers& buffers) {
+  constexpr u32 NO_TILE = ~0u;
   auto& state = cta_state<SinglePassState<Spec>>();
   const Frame frame{params, buffers};
   const TileSizes sizes{scratch_words(buffers)};
   const u32 lane = lane_idx(), warp = warp_idx(), n_warps = cta_warps();
-  const u32 n_tiles = (params.n_blocks + n_warps - 1) / n_warps;
-  u32* const tickets = &scratch_of(buffers).tickets;
+  auto take_ticket = [&] {
+    return threadIdx.x == 0 ? atomicAdd(&scratch_of(buffers).tickets, 1) : 0;
+  };
 
-  if (threadIdx.x == 0) state.exchanges[1].next_tile = atomicAdd(tickets, 1);
+  if (u32 ticket = take_ticket(); threadIdx.x == 0) state.exchanges[1].next_tile = ticket;
+  if (lane == 0) state.held[warp] = {0, 0, NO_TILE, 0, 0};
   state.quantiser.cta_prepare(params, buffers);
 
-  u32 tile = warp_uniform(state.exchanges[1].next_tile);
-  u32 held_tile = n_tiles, held_words = 0, held_offset_in_tile = 0;
-  u32 summed_tiles = 0;
-  u64 summed_words = 0;
-
-  for (u32 turn = 0; tile < n_tiles || held_tile < n_tiles; turn ^= 1) {
-    auto& exchange = state.exchanges[turn];
-    u32 next_tile = threadIdx.x == 0 ? atomicAdd(tickets, 1) : 0;
-
+  for (u32 turn = 0;; turn ^= 1) {
+    const u32 tile_idx = warp_uniform(state.exchanges[turn ^ 1].next_tile);
+    const bool has_tile = tile_idx * n_warps < params.n_blocks;
     u32 n_words = 0;
-    if (tile < n_tiles) {
-      if (u32 block_idx = tile * n_warps + warp; block_idx < params.n_blocks) {
+    if (u32 block_idx = tile_idx * n_warps + warp; block_idx < params.n_blocks) {
 #if PREFETCH
-        Tile<Spec>::warp_prefetch(params, buffers, block_idx + gridDim.x * n_warps * PREFETCH / 4, lane);
+      Tile<Spec>::warp_prefetch(params, buffers, block_idx + gridDim.x * n_warps * PREFETCH / 4, lane);
 #endif
-        BlockEncoder<Spec> encoder(params, buffers, state.quantiser.grid, block_idx,
-                                   stage_at<Spec>(2 * warp + turn), lane);
-        n_words = encoder.n_words();
-        if (lane == 0) sizes.publish(tile, n_words);
-        encoder.write();
-      } else if (lane == 0) {
-        sizes.publish(tile, 0);
-      }
+      BlockEncoder<Spec> encoder(params, buffers, state.quantiser.grid, block_idx,
+                                 stage_at<Spec>(2 * warp + turn), lane);
+      n_words = encoder.n_words();
+      if (lane == 0) sizes.publish(tile_idx, n_words);
+      encoder.write();
+    } else if (has_tile && lane == 0) {
+      sizes.publish(tile_idx, 0);
     }
 
-    u64 earlier_words = held_tile < n_tiles ? sizes.cta_await(summed_tiles, held_tile) : 0;
-    earlier_words = warp_sum(earlier_words);
+    auto& exchange = state.exchanges[turn];
+    HeldBlock held = state.held[warp];
+    const u32 ticket = take_ticket(), await_to = held.tile_idx == NO_TILE ? 0 : held.tile_idx;
+    const u64 earlier_words = warp_sum(sizes.cta_await(held.summed_tiles, await_to));
     if (lane == 0) {
       exchange.earlier_words[warp] = earlier_words;
       exchange.block_words[warp] = n_words;
-      if (warp == 0) exchange.next_tile = next_tile;
+      if (warp == 0) exchange.next_tile = ticket;
     }
     __syncthreads();
 
-    if (held_tile < n_tiles) {
-      summed_words += warp_sum(lane < n_warps ? exchange.earlier_words[lane] : 0);
-      summed_tiles = held_tile;
-      u32 block_idx = held_tile * n_warps + warp;
-      Span span{summed_words + held_offset_in_tile, held_words};
-      if (block_idx < params.n_blocks) {
-        frame.warp_write_block(block_idx, span, stage_at<Spec>(2 * warp + (turn ^ 1)), lane);
-      }
+    held.summed_words += warp_sum(lane < n_warps ? exchange.earlier_words[lane] : 0);
+    const u32 offset_in_tile = warp_sum(lane < warp ? exchange.block_words[lane] : 0);
+    if (lane == 0) state.held[warp] = {held.summed_words, await_to, tile_idx, offset_in_tile, n_words};
+
+    if (u32 block_idx = held.tile_idx * n_warps + warp; block_idx < params.n_blocks) {
+      const Span span{held.summed_words + held.offset_in_tile, held.n_words};
+      frame.warp_write_block(block_idx, span, stage_at<Spec>(2 * warp + (turn ^ 1)), lane);
       if (block_idx == params.n_blocks - 1) {
         if (lane == 0) frame.status().fault = 0;
         frame.warp_finish(span.offset + span.n_words, state.quantiser.bound, lane);
       }
     }
-    held_tile = tile;
-    held_words = n_words;
-    held_offset_in_tile = warp_sum(lane < warp ? exchange.block_words[lane] : 0);
-    tile = warp_uniform(exchange.next_tile);
+    if (!has_tile) return;
+    __syncwarp();  // The next round reads what lane 0 held, and reuses the stage.
   }
 }
 

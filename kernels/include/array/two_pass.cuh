@@ -17,9 +17,10 @@ WF_DEVICE void rate(const Params& params, const Buffers& buffers) {
   auto& quantiser = cta_state<Quantiser<Spec>>();
   quantiser.cta_prepare(params, buffers);
   u32 lane = lane_idx();
+  if (blockIdx.x == 0 && threadIdx.x == 0) scratch_index(params, buffers).clear_padding();
   for_each_block<Spec>(params, [&](u32 block_idx, u32* stage) {
     BlockEncoder<Spec> encoder(params, buffers, quantiser.grid, block_idx, stage, lane);
-    if (lane == 0) scratch_index(params, buffers).write_size(block_idx, encoder.n_words());
+    if (lane == 0) scratch_index(params, buffers).size(block_idx) = u16(encoder.n_words());
   });
 }
 
@@ -68,6 +69,7 @@ WF_DEVICE void pack(const Params& params, const Buffers& buffers) {
     }
     encoder.write();
     frame.warp_write_block(block_idx, span, stage, lane);
+    __syncwarp();  // The next block reuses `stage`.
     if (block_idx == params.n_blocks - 1) {
       frame.warp_finish(span.offset + span.n_words, quantiser.bound, lane);
     }

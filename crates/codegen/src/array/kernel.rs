@@ -11,7 +11,7 @@ pub(super) const MAX_WARPS: u32 = 16;
 /// The fewest warps in any CTA. Scratch is sized for the most tiles that this allows.
 pub(super) const MIN_WARPS: u32 = 2;
 /// The shared memory before the first stage.
-pub(super) const CTA_STATE_BYTES: u32 = 640;
+pub(super) const CTA_STATE_BYTES: u32 = 896;
 
 /// An entry point of the generated source. Each takes a `Params` and a `Buffers`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
