@@ -36,7 +36,10 @@ command_line() {
   for device in cuda cpu; do
     warpfuse compress $sample -o "$scratch/$device.wf" --rel 1e-3 --device $device || return
   done
-  cmp "$scratch/cuda.wf" "$scratch/cpu.wf" && warpfuse verify $sample "$scratch/cuda.wf" --device cuda
+  cmp "$scratch/cuda.wf" "$scratch/cpu.wf" &&
+    warpfuse verify $sample "$scratch/cuda.wf" --device cuda &&
+    warpfuse bench $sample --rel 1e-3 --device cuda &&
+    warpfuse doctor --device cuda
 }
 
 tools=()
@@ -77,7 +80,8 @@ if ((${#tools[@]})); then
       --report-api-errors no "${gpu_tests[@]}" --test-threads 1 --exact "${names[@]}"
   done
 else
-  step tests in_tests "${gpu_tests[@]}" "${test_args[@]}"
+  # Some tests watch the device's free memory.
+  RUST_TEST_THREADS=1 step tests in_tests "${gpu_tests[@]}" "${test_args[@]}"
 fi
 
 if (($# == 0)); then

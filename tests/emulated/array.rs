@@ -52,7 +52,10 @@ impl Emulator {
         };
         let call = Call::new(pass, descriptor, &params, buffers)?;
         call.for_each_step(|step| match step {
-            Step::Fill { address, word, n_words } => Ok(memory.fill(address, word, n_words)),
+            Step::Fill { address, word, n_words } => {
+                memory.fill(address, word, n_words);
+                Ok(())
+            }
             Step::Launch(kernel) => {
                 assert_ne!(descriptor.n_values(), 0, "an empty array launched {kernel}");
                 let cta = kernel.cta(descriptor.spec(), self.shared_limit);
@@ -79,7 +82,8 @@ impl Memory {
     }
 
     fn fill(&self, address: u64, word: u32, n_words: usize) {
-        let holds = |buffer: &&Buffer| address.wrapping_sub(buffer.address()) < buffer.n_bytes() as u64;
+        let holds =
+            |buffer: &&Buffer| address.wrapping_sub(buffer.address()) < buffer.n_bytes() as u64;
         let buffer = [&self.frame, &self.scratch, &self.status].into_iter().find(holds).unwrap();
         buffer.write((address - buffer.address()) as usize, &vec![word; n_words]);
     }
@@ -159,7 +163,8 @@ fn an_external_predictor_matches_its_twin() {
 fn a_value_that_fails_its_check_is_stored_exactly() {
     fn with_a_coarse_step(spec: &WarpFusionSpec) -> Arc<Module> {
         let source = array::source(spec, &Kernel::ALL, None).unwrap();
-        let (name, grid) = source.headers.iter().find(|(name, _)| name.ends_with("/grid.cuh")).unwrap();
+        let (name, grid) =
+            source.headers.iter().find(|(name, _)| name.ends_with("/grid.cuh")).unwrap();
         let patched = grid.replace("Value(127) / 64", "Value(3)");
         assert_ne!(patched, *grid);
         let headers = [&source.headers[..], &[(name, &patched)]].concat();

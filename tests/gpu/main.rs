@@ -1,4 +1,5 @@
 //! The tests that need a GPU. Each is marked `#[ignore]`, so that it shows as skipped elsewhere.
 
+mod array;
 mod copy;
 mod runtime;

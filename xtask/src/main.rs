@@ -5,6 +5,7 @@ mod gpu_test;
 mod lint;
 mod nvdisasm;
 mod nvrtc;
+mod precompile;
 mod test;
 mod wheel;
 mod workspace;
@@ -23,6 +24,8 @@ enum Task {
     Lint,
     /// Show the code that is generated for a spec or a tile copy.
     Codegen(codegen::Args),
+    /// Compile the kernels ahead of time, for machines that have no NVRTC.
+    Precompile(precompile::Args),
     /// Build a folder that runs the GPU tests on a host with no Rust.
     GpuTest(gpu_test::Args),
 }
@@ -32,6 +35,7 @@ fn main() -> ExitCode {
         Task::Test(args) => test::run(args),
         Task::Lint => lint::run(),
         Task::Codegen(args) => codegen::run(args),
+        Task::Precompile(args) => precompile::run(args),
         Task::GpuTest(args) => gpu_test::run(args),
     };
     let Err(error) = result else { return ExitCode::SUCCESS };

@@ -4,6 +4,7 @@ use std::env;
 
 use anyhow::{Context, Result};
 use warpfuse_nvrtc_sys::{Nvrtc, OVERRIDE_VAR, Search};
+use warpfuse_runtime::{Arch, Compiler};
 
 use crate::wheel;
 use crate::workspace::Workspace;
@@ -25,4 +26,15 @@ pub fn find_or_fetch(workspace: &Workspace) -> Result<Nvrtc> {
     })?;
     let found = Search::from_vars(|_| None).prefer_site_packages(&folder).load(None);
     found.with_context(|| format!("remove {} to fetch NVRTC again", folder.display()))
+}
+
+/// A compiler on that NVRTC, which leaves the user's cache alone.
+pub fn cross_compiler(workspace: &Workspace, target: Arch) -> Result<Compiler> {
+    let nvrtc = find_or_fetch(workspace)?;
+    let mut builder = Compiler::builder().disk_cache(None);
+    // A bare name came from the system loader, where the compiler will find it too.
+    if nvrtc.path().is_absolute() {
+        builder = builder.nvrtc_path(nvrtc.path());
+    }
+    Ok(builder.cross(target)?)
 }

@@ -34,7 +34,9 @@ pub fn a_short_frame_buffer_is_an_error<B: Backend>(backend: &B) {
                 };
                 assert_eq!(available, len as u64);
                 // With no room for the index, a back end may give the maximum without looking.
-                assert!(needed == expected.len() as u64 || len <= 40 && needed > expected.len() as u64);
+                assert!(
+                    needed == expected.len() as u64 || len <= 40 && needed > expected.len() as u64
+                );
             }
         }
     }

@@ -99,7 +99,8 @@ impl<T: Float> Case<T> {
         assert_eq!(decoded.shape, self.shape, "{self}");
         self.check_values(&decoded.values, &FrameInfo::read(&frame).unwrap());
 
-        let mut buffer = vec![bytemuck::pod_read_unaligned(&[0xff; 8][..size_of::<T>()]); self.buffer.len()];
+        let mut buffer =
+            vec![bytemuck::pod_read_unaligned(&[0xff; 8][..size_of::<T>()]); self.buffer.len()];
         let mut expected: Vec<T> = buffer.clone();
         self.positions().zip(&decoded.values).for_each(|(at, &value)| expected[at] = value);
         let result = backend.decompress(&self.descriptor(), &frame, &mut buffer, &self.layout);
@@ -124,7 +125,8 @@ impl<T: Float> Case<T> {
             Bound::Absolute(bound) => bound,
             Bound::Relative(fraction) => {
                 let ordinary = || originals().filter(|&value| !is_special(value)).map(T::into);
-                let range = ordinary().fold(f64::MIN, f64::max) - ordinary().fold(f64::MAX, f64::min);
+                let range =
+                    ordinary().fold(f64::MIN, f64::max) - ordinary().fold(f64::MAX, f64::min);
                 fraction * range.clamp(0.0, f64::MAX)
             }
             _ => 0.0,
@@ -174,7 +176,9 @@ pub fn is_within(a: f64, b: f64, bound: f64) -> bool {
 fn assert_same(actual: &[u8], expected: &[u8], context: fmt::Arguments) {
     if actual != expected {
         let at = actual.iter().zip(expected).take_while(|(a, b)| a == b).count();
-        let near = |bytes: &[u8]| format!("{:02x?} of {}", &bytes[at..bytes.len().min(at + 16)], bytes.len());
+        let near = |bytes: &[u8]| {
+            format!("{:02x?} of {}", &bytes[at..bytes.len().min(at + 16)], bytes.len())
+        };
         panic!("{context} differs from byte {at}: {}, not {}", near(actual), near(expected));
     }
 }

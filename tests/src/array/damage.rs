@@ -25,7 +25,8 @@ pub fn a_frame_cut_at_any_length_is_an_error(backend: &impl Backend) {
     let case = specimen::<f32>();
     let (descriptor, frame) = (case.descriptor(), case.check(backend).frame);
     for len in 0..frame.len() {
-        let result = backend.decompress(&descriptor, &frame[..len], &mut [0f32; 3075], &Layout::Dense);
+        let result =
+            backend.decompress(&descriptor, &frame[..len], &mut [0f32; 3075], &Layout::Dense);
         assert!(matches!(result, Err(Error::Codec(_))), "{len} bytes gave {result:?}");
     }
 }

@@ -75,12 +75,17 @@ pub fn mismatched_views_are_refused<B: Backend>(backend: &B) {
     let case = field::<f32>(&[10, 10]);
     let (descriptor, frame) = (case.descriptor(), case.reference_frame());
     let strided = |offset, strides: [isize; 2]| Layout::Strided { offset, strides: strides.into() };
-    for (len, layout) in [(99, Layout::Dense), (100, strided(1, [10, 1])), (100, strided(8, [10, -1]))] {
+    for (len, layout) in
+        [(99, Layout::Dense), (100, strided(1, [10, 1])), (100, strided(8, [10, -1]))]
+    {
         let mut buffer = vec![0f32; len];
-        assert!(backend.decompress(&descriptor, &frame, &mut buffer, &layout).is_err_and(is_refusal));
+        assert!(
+            backend.decompress(&descriptor, &frame, &mut buffer, &layout).is_err_and(is_refusal)
+        );
         let case = Case { buffer, layout, ..case.clone() };
         assert!(backend.compress(&case, B::PATHS[0], &mut [0; 1000]).is_err_and(is_refusal));
     }
-    let overlapping = backend.decompress(&descriptor, &frame, &mut [0f32; 100], &strided(0, [9, 1]));
+    let overlapping =
+        backend.decompress(&descriptor, &frame, &mut [0f32; 100], &strided(0, [9, 1]));
     assert!(overlapping.is_err_and(is_refusal));
 }

@@ -100,7 +100,8 @@ pub fn masks_come_back_and_leave_the_range_alone(backend: &impl Backend) {
         let on_grid = Case::line(&[T::from_f64(50.0)], Absolute(0.5)).check(backend).decoded[0];
         for fill in [-1e10, on_grid.into(), 0.0, -0.0, f64::NAN] {
             let mut values = smooth::<T>(&shape);
-            let is_land = |i: usize| i % 36 < 17 && i / 36 % 20 < 9 || i > 5000 || i % 97 == 0;
+            let is_land =
+                |i: usize| i % 36 < 17 && i / 36 % 20 < 9 || i > 5000 || i.is_multiple_of(97);
             (0..values.len()).filter(|&i| is_land(i)).for_each(|i| values[i] = T::from_f64(fill));
             let masked = |bound| Case::new(&values, &shape, bound).with(|o| o.with_fill(fill));
             masked(Absolute(0.5)).check_all(backend);
@@ -128,7 +129,10 @@ pub fn nonsense_bounds_are_refused<B: Backend>(backend: &B) {
     for amount in [-1e-3, f64::NAN, f64::INFINITY] {
         for bound in [Absolute(amount), Relative(amount)] {
             let result = backend.compress(&Case::line(&[1f32], bound), B::PATHS[0], &mut [0; 256]);
-            assert!(matches!(result, Err(Error::Codec(CodecError::InvalidArgument(_)))), "{result:?}");
+            assert!(
+                matches!(result, Err(Error::Codec(CodecError::InvalidArgument(_)))),
+                "{result:?}"
+            );
         }
     }
 }

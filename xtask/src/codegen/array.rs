@@ -47,13 +47,17 @@ pub fn show(args: &Args) -> Result<String> {
     match args.emit {
         Emit::Cuda => Ok(all_in_one.text),
         Emit::Ptx => {
-            let compiler = compiler(Arch::compute(args.arch.capability()))?;
+            let compiler =
+                nvrtc::cross_compiler(&Workspace::load()?, Arch::compute(args.arch.capability()))?;
             let binary = compiler.build(&all_in_one.text, &all_in_one.headers, &[])?;
             Ok(binary.ptx().context("NVRTC gave no PTX")?.to_owned())
         }
         Emit::Regs => {
             let machine = Arch::sm(args.arch.capability());
-            let compiler = compiler(if args.arch.is_ptx() { machine } else { args.arch })?;
+            let compiler = nvrtc::cross_compiler(
+                &Workspace::load()?,
+                if args.arch.is_ptx() { machine } else { args.arch },
+            )?;
             kernels.iter().map(|&kernel| resources(&compiler, &args.spec, kernel)).collect()
         }
     }
@@ -64,14 +68,4 @@ fn resources(compiler: &Compiler, spec: &WarpFusionSpec, kernel: Kernel) -> Resu
     let source = source(spec, &[kernel], None)?;
     let report = compiler.build(&source.text, &source.headers, &[])?.kernel(&kernel.entry());
     Ok(format!("{}\n", report.with_context(|| format!("ptxas did not report on {kernel}"))?))
-}
-
-fn compiler(target: Arch) -> Result<Compiler> {
-    let nvrtc = nvrtc::find_or_fetch(&Workspace::load()?)?;
-    let mut builder = Compiler::builder().disk_cache(None);
-    // A bare name came from the system loader, where the compiler will find it too.
-    if nvrtc.path().is_absolute() {
-        builder = builder.nvrtc_path(nvrtc.path());
-    }
-    Ok(builder.cross(target)?)
 }

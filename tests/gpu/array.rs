@@ -1,0 +1,116 @@
+//! The array codec on a GPU, through the public API.
+
+mod embedding;
+mod large;
+mod precompiled;
+mod threads;
+
+use std::sync::LazyLock;
+
+use rayon::prelude::*;
+use warpfuse::cuda::{DeviceBuffer, DeviceSliceMut, Gpu, Status, Stream};
+use warpfuse::{Bound, Descriptor, Device, Result};
+use warpfuse_plan::Layout;
+use warpfuse_tests::array::{Backend, Case, Float, Path, buffers, shapes, smooth, values, view};
+
+const GUARD_BYTES: usize = 260;
+const GARBAGE: u8 = 0xa5;
+
+/// One `Gpu` for all the tests, with the default specs compiled side by side.
+fn gpu() -> &'static Gpu {
+    fn compile<T: Float>(gpu: &'static Gpu) {
+        let cases: Vec<_> =
+            Case::line(&smooth::<T>(&[9]), Bound::Relative(0.1)).for_each_predictor().collect();
+        cases.par_iter().for_each(|case| drop(case.check(&Resident::on(gpu))));
+    }
+    static GPU: LazyLock<&Gpu> = LazyLock::new(|| {
+        let gpu = &*Box::leak(Box::new(Gpu::new(0).unwrap()));
+        rayon::join(|| compile::<f32>(gpu), || compile::<f64>(gpu));
+        gpu
+    });
+    &GPU
+}
+
+/// The calls on device memory, with dirty scratch and guard bytes around the frame.
+struct Resident<'a> {
+    gpu: &'a Gpu,
+    stream: Stream,
+}
+
+impl<'a> Resident<'a> {
+    fn on(gpu: &'a Gpu) -> Self {
+        Self { gpu, stream: Stream::new(gpu.context()).unwrap() }
+    }
+}
+
+impl Backend for Resident<'_> {
+    const PATHS: &'static [Path] = &[Path::OnePass, Path::TwoPass];
+
+    fn compress<T: Float>(&self, case: &Case<T>, path: Path, frame: &mut [u8]) -> Result<usize> {
+        let Self { gpu, stream } = self;
+        let compressor = gpu.compressor::<T>(&case.shape, &case.options)?;
+        let values = DeviceBuffer::from_slice(stream, &case.buffer)?;
+        let values = view(&values, &case.layout);
+        let mut guarded =
+            DeviceBuffer::from_slice(stream, &vec![GARBAGE; frame.len() + 2 * GUARD_BYTES])?;
+        let inside = GUARD_BYTES..GUARD_BYTES + frame.len();
+        let mut output = guarded.slice_mut(inside.clone())?;
+        let result = match path {
+            Path::OnePass => {
+                let mut scratch =
+                    DeviceBuffer::from_slice(stream, &vec![GARBAGE; compressor.scratch_len()])?;
+                let mut status = DeviceBuffer::<Status>::uninit(gpu.context(), 1)?;
+                stream.fill_bytes(&mut status, GARBAGE)?;
+                compressor.enqueue(values, &mut output, &mut scratch, &mut status, stream)?;
+                Status::wait(&status, stream)
+            }
+            Path::TwoPass => {
+                let measured = compressor.measure(values, stream)?;
+                measured.pack(&mut output).map(|()| measured.frame_len())
+            }
+        };
+        let bytes = stream.download_vec(&guarded)?;
+        let mut guards = bytes[..inside.start].iter().chain(&bytes[inside.end..]);
+        assert!(guards.all(|&byte| byte == GARBAGE), "{case}: {path:?} wrote outside the frame");
+        frame.copy_from_slice(&bytes[inside]);
+        result
+    }
+
+    fn decompress<T: Float>(
+        &self,
+        descriptor: &Descriptor,
+        frame: &[u8],
+        values: &mut [T],
+        layout: &Layout,
+    ) -> Result<()> {
+        let Self { gpu, stream } = self;
+        let frame = DeviceBuffer::from_slice(stream, frame)?;
+        let mut output = DeviceBuffer::from_slice(stream, values)?;
+        gpu.decompressor::<T>(descriptor)?.decompress(&frame, view(&mut output, layout), stream)?;
+        Ok(stream.download(&output, values)?)
+    }
+}
+
+mod resident {
+    warpfuse_tests::array_cases!(super::Resident::on(super::gpu()), ignore = "needs a GPU");
+}
+
+mod from_host {
+    warpfuse_tests::array_cases!(super::Device::from(super::gpu().clone()), ignore = "needs a GPU");
+}
+
+/// Every route through every kernel, in few enough launches for compute-sanitizer.
+#[test]
+#[ignore = "needs a GPU"]
+fn sanitize_every_route() {
+    let backend = Resident::on(gpu());
+    values::special_values_come_back_bit_for_bit(&backend);
+    values::every_range_of_the_grid_holds_the_bound(&backend);
+    values::a_real_field_keeps_each_bound(&backend);
+    shapes::strided_views_round_trip(&backend);
+    shapes::small_blocks_round_trip(&backend);
+    buffers::incompressible_data_fits_the_advertised_maximum(&backend);
+    buffers::a_short_frame_buffer_is_an_error(&backend);
+    // More tiles than CTAs, so that each CTA goes round several times.
+    Case::line(&smooth::<f32>(&[12 << 20]), Bound::Absolute(0.1)).check(&backend);
+}
