@@ -107,6 +107,12 @@ pub(crate) fn sign_mask<C: Code>(code: C) -> C {
     code.signed_shr(C::BITS - 1)
 }
 
+/// All ones if `condition` holds, or else zero.
+#[inline(always)]
+pub(crate) fn mask_if<C: Code>(condition: bool) -> C {
+    C::truncate(condition.into()).wrapping_neg()
+}
+
 /// Only the sign bit.
 #[inline(always)]
 pub(crate) fn sign_bit<C: Code>() -> C {

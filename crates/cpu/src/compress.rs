@@ -12,12 +12,11 @@ use warpfuse_plan::{Bound, DType, Descriptor, Element, Error, Header, Layout, Re
 
 use crate::{
     PredictorTwin,
-    encoder::{Encoder, Stages},
+    encoder::Encoder,
     float::{Float, unsupported},
-    geometry::Geometry,
-    predictor::Predictor,
     quantiser::Quantiser,
     range,
+    stages::Stages,
     view::View,
     words::{Word, Writer, words_in},
 };
@@ -94,15 +93,13 @@ impl Job<'_> {
 
     fn run<F: Float>(&self, values: &[F], out: &mut [u8]) -> Result<usize> {
         let (spec, fill_bits) = (self.descriptor.spec(), self.tolerance.fill_bits());
-        let predictor = Predictor::of::<F>(spec, self.twin)?;
         let view = View::new(self.descriptor, self.layout, values)?;
         let bound = self.tolerance.bound().resolve(match (self.tolerance.bound(), self.layout) {
             (Bound::Relative(_), Layout::Dense) => range::of_slice(values, fill_bits),
             (Bound::Relative(_), _) => range::of_view(&view, fill_bits),
             _ => None,
         });
-        let quantiser = Quantiser::new(bound, fill_bits);
-        let stages = Stages { geometry: Geometry::of(spec), quantiser, predictor };
+        let stages = Stages::new(spec, self.twin, Quantiser::new(bound, fill_bits))?;
 
         let mut header = Header::new(self.descriptor.clone(), bound, fill_bits, 0);
         let payload = out.get_mut(header.payload_at()..).unwrap_or_default();

@@ -10,11 +10,9 @@ use crate::{
     PredictorTwin,
     compress::TASK_LEN,
     decoder::Decoder,
-    encoder::Stages,
     float::{Float, unsupported},
-    geometry::Geometry,
-    predictor::Predictor,
     quantiser::Quantiser,
+    stages::Stages,
     view::SharedView,
 };
 
@@ -57,11 +55,8 @@ impl Job<'_> {
 
     fn run<F: Float>(&self, out: &mut [F]) -> Result<()> {
         let header = self.frame.header();
-        let stages = Stages {
-            geometry: Geometry::of(header.descriptor.spec()),
-            quantiser: Quantiser::new(header.bound, None),
-            predictor: Predictor::of::<F>(header.descriptor.spec(), self.twin)?,
-        };
+        let quantiser = Quantiser::new(header.bound, None);
+        let stages = Stages::new(header.descriptor.spec(), self.twin, quantiser)?;
         let view = SharedView::new(&header.descriptor, self.layout, out)?;
         let n_blocks = view.map.tiling.n_blocks();
         let task_blocks = match rayon::current_num_threads() {

@@ -5,72 +5,85 @@ use std::{iter::zip, mem};
 use warpfuse_plan::{Block, block::HEAD_OUTER};
 
 use crate::{
-    Code,
     coder::Planes,
     exceptions::Exceptions,
+    flags::Flags,
     float::Float,
-    geometry::{Buffer, Geometry},
-    predictor::Predictor,
-    quantiser::Quantiser,
+    geometry::{Buffer, Codes},
+    quantiser::Findings,
+    simd::Lane,
+    stages::Stages,
     view::View,
     words::{Word, Writer, store, words_in},
 };
-
-/// The stages of a frame, which are the same for all its blocks.
-pub(crate) struct Stages<F: Float> {
-    pub geometry: Geometry,
-    pub quantiser: Quantiser<F>,
-    pub predictor: Predictor<F::Code>,
-}
 
 /// Encodes blocks on one thread.
 pub(crate) struct Encoder<'a, F: Float> {
     stages: &'a Stages<F>,
     values: Buffer<F>,
-    codes: Buffer<F::Code>,
-    flags: Buffer<u32>,
+    codes: Codes,
+    flags: Flags,
     planes: Planes,
+    /// What the latest block held. The next is likely to be like it.
+    found: Findings,
 }
 
 impl<'a, F: Float> Encoder<'a, F> {
     pub fn new(stages: &'a Stages<F>) -> Self {
-        let (values, codes, flags) = Default::default();
-        Self { stages, values, codes, flags, planes: Planes::new() }
+        let (values, codes, found) = Default::default();
+        Self { stages, values, codes, flags: Flags::new(), planes: Planes::new(), found }
     }
 
     /// Writes a block at the start of `out`, and returns its size. There must be room for it raw,
     /// and for [`Writer::SLACK`].
     pub fn encode(&mut self, view: &View<F>, block: &Block, out: &mut [Word]) -> usize {
-        let Stages { geometry, quantiser, predictor } = self.stages;
-        let len = geometry.len();
-        let values = &mut self.values[..len];
-        // Padding is +0.0, which has code 0 and is never an exception.
-        geometry.clear_padding(values, block.extents);
+        let quantiser = &self.stages.quantiser;
+        let values = &mut self.values[..self.stages.span(block)];
+        if block.n_values() < values.len() {
+            // Padding is +0.0, which has code 0 and is never an exception.
+            values.fill(F::ZERO);
+        }
         view.load(block, values);
 
-        let found = quantiser.quantise(values, &mut self.codes[..len], &mut self.flags[..len]);
-        if found.has_unsound {
+        let flags = &mut *self.flags.words;
+        if self.stages.can_narrow()
+            && let Some(found) =
+                quantiser.quantise_narrow(values, self.codes.of(), flags, self.found)
+        {
+            self.found = found;
+            self.encode_codes::<u32>(block, out)
+        } else {
+            self.found = quantiser.quantise(values, self.codes.of::<F::Code>(), flags);
+            self.encode_codes::<F::Code>(block, out)
+        }
+    }
+
+    fn encode_codes<C: Lane>(&mut self, block: &Block, out: &mut [Word]) -> usize {
+        if self.found.has_unsound {
             return self.encode_raw(block, out);
         }
-        let mut head = if found.has_outer { HEAD_OUTER } else { 0 };
+        let Stages { geometry, predictor, .. } = self.stages;
+        let span = self.stages.span(block);
+        let (values, codes) = (&self.values[..span], self.codes.of::<C>());
+        let mut head = if self.found.has_outer { HEAD_OUTER } else { 0 };
         let mut n_words = 1 + words_in::<F::Code>();
         let mut exceptions = None;
-        if found.has_exceptions {
-            let exceptions = exceptions.insert(Exceptions::find(geometry, values, &self.flags));
-            exceptions.lend_codes(geometry, block.extents, &self.flags, &mut self.codes);
+        if self.found.has_exceptions {
+            let exceptions = exceptions.insert(Exceptions::find(geometry, values, &mut self.flags));
+            exceptions.lend_codes(geometry, block.extents, &self.flags, codes);
             head |= exceptions.head();
             n_words += exceptions.n_words::<F::Code>();
         }
 
-        let residuals = &mut self.codes[..len];
+        let residuals = &mut codes[..span];
         predictor.forward(geometry, residuals);
         geometry.clear_padding(residuals, block.extents);
-        let anchor = mem::take(&mut residuals[0]);
+        let anchor: F::Code = mem::take(&mut residuals[0]).resize();
         self.planes.split(geometry, residuals);
         head |= self.planes.head();
         n_words += self.planes.n_words();
 
-        if head == 0 && anchor == F::Code::ZERO {
+        if head == 0 && anchor == F::Code::default() {
             return 0;
         }
         if n_words >= block.n_values() * words_in::<F::Code>() {
@@ -88,7 +101,7 @@ impl<'a, F: Float> Encoder<'a, F> {
 
     fn encode_raw(&mut self, block: &Block, out: &mut [Word]) -> usize {
         let Stages { geometry, quantiser, .. } = self.stages;
-        quantiser.snap(&mut self.values[..geometry.len()]);
+        quantiser.snap(&mut self.values[..self.stages.span(block)]);
         let (row_len, value_words) = (block.extents[2], words_in::<F::Code>());
         let mut writer = Writer(out);
         for start in geometry.row_starts(block.extents) {

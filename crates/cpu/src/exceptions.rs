@@ -2,13 +2,14 @@
 
 use std::{hint::select_unpredictable, iter::zip};
 
+use bytemuck::cast_slice_mut;
 use warpfuse_plan::block::{HEAD_EXCEPTIONS, HEAD_SHARED_EXCEPTION};
 
 use crate::{
     Code,
+    flags::Flags,
     float::Float,
-    geometry::{Aligned, Buffer, Geometry, LANES, MAX_LEN, Matrix, Row, mask_where, set_bits},
-    reorder,
+    geometry::{Geometry, LANES, MAX_LEN, Row, mask_where, set_bits},
     simd::vectorised,
     words::{Fault, Reader, Writer, words_in},
 };
@@ -24,12 +25,13 @@ pub(crate) struct Exceptions {
 }
 
 impl Exceptions {
-    /// Finds the exceptions among `values` from their `flags`.
-    pub fn find<F: Float>(geometry: &Geometry, values: &[F], flags: &[u32; MAX_LEN]) -> Self {
-        let slots = slot_masks(geometry, flags);
+    /// Finds the exceptions among a block's first `values` from their `flags`.
+    pub fn find<F: Float>(geometry: &Geometry, values: &[F], flags: &mut Flags) -> Self {
+        flags.words[values.len()..geometry.len()].fill(0);
+        let slots = flags.masks(geometry);
         vectorised!(simd => {
             let (mut in_some, mut in_all) = (F::Code::ZERO, !F::Code::ZERO);
-            for (value, &flag) in zip(values, flags) {
+            for (value, &flag) in zip(values, &*flags.words) {
                 let mask = F::Code::truncate(flag.into()).wrapping_neg();
                 in_some |= value.bits() & mask;
                 in_all &= value.bits() | !mask;
@@ -44,28 +46,25 @@ impl Exceptions {
         &self,
         geometry: &Geometry,
         extents: [usize; 3],
-        flags: &[u32; MAX_LEN],
+        flags: &Flags,
         codes: &mut [C; MAX_LEN],
     ) {
-        let mut lenders = self.slots.map(|mask| !mask);
-        if extents != geometry.extents {
-            let mut is_inside = [1; MAX_LEN];
-            geometry.clear_padding(&mut is_inside[..geometry.len()], extents);
-            zip(&mut lenders, slot_masks(geometry, &is_inside)).for_each(|(a, b)| *a &= b);
-        }
+        let mut lenders = geometry.slots_inside(extents);
+        zip(&mut lenders, &self.slots).for_each(|(lenders, exceptions)| *lenders &= !exceptions);
         let first_lender = |brick_idx: usize| {
             set_bits(lenders[brick_idx]).next().map(|slot| geometry.position(brick_idx, slot))
         };
         // If the block has no lender, the exceptions keep their code of 0.
         let Some(of_block) = (0..geometry.n_bricks).find_map(first_lender) else { return };
-        fill_flagged(codes[of_block], flags, &mut codes[..geometry.len()]);
+        let lent = codes[of_block];
+        flags.fill(&mut codes[..geometry.len()], lent);
         for brick_idx in set_bits(self.mixed()) {
             let Some(first) = first_lender(brick_idx) else { continue };
-            let mut lent = codes[first];
+            let (mut lent, lenders) = (codes[first], lenders[brick_idx]);
             for slot_idx in 0..LANES {
                 // Padding is given a code too, which does no harm.
                 let code = &mut codes[geometry.position(brick_idx, slot_idx)];
-                lent = select_unpredictable(lenders[brick_idx] >> slot_idx & 1 != 0, *code, lent);
+                lent = select_unpredictable(lenders >> slot_idx & 1 != 0, *code, lent);
                 *code = lent;
             }
         }
@@ -90,12 +89,13 @@ impl Exceptions {
         }
     }
 
-    /// Reads the exceptions that `head` announces into their places in `values`.
+    /// Reads the exceptions that `head` announces into their places among a block's first `values`.
     pub fn patch<F: Float>(
         geometry: &Geometry,
         head: u32,
         reader: &mut Reader,
-        values: &mut [F; MAX_LEN],
+        flags: &mut Flags,
+        values: &mut [F],
     ) -> Result<(), Fault> {
         const PART: &str = "exceptions";
         let (any, all): (u32, u32) = (reader.read(PART)?, reader.read(PART)?);
@@ -112,15 +112,15 @@ impl Exceptions {
             exceptions.slots[brick_idx] = reader.read(PART)?;
         }
         if is_shared {
-            let value = F::from_bits(reader.read(PART)?);
-            fill_flagged(
-                value,
-                &flags_of(geometry, &exceptions.slots),
-                &mut values[..geometry.len()],
-            );
+            let bits: F::Code = reader.read(PART)?;
+            flags.set_masks(geometry, &exceptions.slots);
+            flags.fill(cast_slice_mut(values), bits);
         } else {
             for at in exceptions.positions(geometry) {
-                values[at] = F::from_bits(reader.read(PART)?);
+                let value = F::from_bits(reader.read(PART)?);
+                if let Some(held) = values.get_mut(at) {
+                    *held = value;
+                }
             }
         }
         Ok(())
@@ -144,38 +144,4 @@ impl Exceptions {
             set_bits(self.slots[brick_idx]).map(move |slot| geometry.position(brick_idx, slot))
         })
     }
-}
-
-/// Puts `value` wherever the flag is 1.
-fn fill_flagged<T: Copy>(value: T, flags: &[u32; MAX_LEN], block: &mut [T]) {
-    vectorised!(_ => {
-        let value = std::convert::identity(value);
-        for (held, &flag) in zip(block, flags) {
-            *held = select_unpredictable(flag != 0, value, *held);
-        }
-    });
-}
-
-/// The slots of each brick whose flag is 1.
-fn slot_masks(geometry: &Geometry, flags: &[u32; MAX_LEN]) -> Row {
-    let mut matrix: Aligned<Matrix> = Aligned([[0; _]; _]);
-    reorder::to_matrix(geometry, flags, &mut matrix);
-    vectorised!(_ => {
-        let mut masks = [0; _];
-        for (slot_idx, row) in matrix.iter().enumerate() {
-            zip(&mut masks, row).for_each(|(mask, flag)| *mask |= flag << slot_idx);
-        }
-        masks
-    })
-}
-
-/// The inverse of [`slot_masks`].
-fn flags_of(geometry: &Geometry, masks: &Row) -> Buffer<u32> {
-    let mut matrix: Aligned<Matrix> = Aligned([[0; _]; _]);
-    vectorised!(_ => for (slot_idx, row) in matrix.iter_mut().enumerate() {
-        zip(row, masks).for_each(|(flag, mask)| *flag = mask >> slot_idx & 1);
-    });
-    let mut flags = Buffer::default();
-    reorder::to_row_major(geometry, &matrix, &mut flags);
-    flags
 }

@@ -7,7 +7,7 @@ use std::{
 
 use warpfuse_plan::Element;
 
-use crate::{PredictorTwin, simd::Lane, twin::Transforms};
+use crate::simd::Lane;
 
 /// An IEEE 754 type. Its operators round to nearest and are never fused.
 pub(crate) trait Float:
@@ -35,11 +35,9 @@ pub(crate) trait Float:
     /// The nearest value.
     fn from_f64(value: f64) -> Self;
     /// The nearest value to a signed code.
-    fn from_code(code: Self::Code) -> Self;
+    fn from_code<C: Lane>(code: C) -> Self;
     fn abs(self) -> Self;
     fn mul_add(self, factor: Self, addend: Self) -> Self;
-    /// The twin's functions for codes of this width.
-    fn transforms(twin: &PredictorTwin) -> Transforms<Self::Code>;
 
     /// `other` if either is NaN, which makes it one instruction.
     #[inline(always)]
@@ -54,7 +52,7 @@ pub(crate) trait Float:
 }
 
 macro_rules! float {
-    ($float:ty, $code:ty, $signed:ty, $transforms:ident) => {
+    ($float:ty, $code:ty) => {
         impl Float for $float {
             type Code = $code;
             const MANTISSA_BITS: u32 = Self::MANTISSA_DIGITS - 1;
@@ -75,8 +73,8 @@ macro_rules! float {
                 value as Self
             }
             #[inline(always)]
-            fn from_code(code: $code) -> Self {
-                code as $signed as Self
+            fn from_code<C: Lane>(code: C) -> Self {
+                code.resize::<u64>() as i64 as Self
             }
             #[inline(always)]
             fn abs(self) -> Self {
@@ -86,15 +84,12 @@ macro_rules! float {
             fn mul_add(self, factor: Self, addend: Self) -> Self {
                 self.mul_add(factor, addend)
             }
-            fn transforms(twin: &PredictorTwin) -> Transforms<$code> {
-                twin.$transforms
-            }
         }
     };
 }
 
-float!(f32, u32, i32, narrow);
-float!(f64, u64, i64, wide);
+float!(f32, u32);
+float!(f64, u64);
 
 /// The error for a type that `warpfuse-plan` knows and this crate does not.
 pub(crate) fn unsupported<T: Element>() -> warpfuse_plan::Error {

@@ -9,8 +9,11 @@ use std::{
     ops::{Deref, DerefMut},
 };
 
+use bytemuck::{Pod, cast_slice_mut};
 use fearless_simd::prelude::*;
 use warpfuse_plan::WarpFusionSpec;
+
+use crate::{Code, code::mask_if, simd::vectorised};
 
 /// Slots in a brick, and the most bricks in a block.
 pub(crate) const LANES: usize = 32;
@@ -49,6 +52,17 @@ pub(crate) type Buffer<T> = Aligned<[T; MAX_LEN]>;
 impl<T: Copy + Default> Default for Buffer<T> {
     fn default() -> Self {
         Self([T::default(); MAX_LEN])
+    }
+}
+
+/// Room for a block's codes, of either width.
+#[derive(Default)]
+pub(crate) struct Codes(Buffer<u64>);
+
+impl Codes {
+    #[inline(always)]
+    pub fn of<C: Pod>(&mut self) -> &mut [C; MAX_LEN] {
+        cast_slice_mut(&mut *self.0).first_chunk_mut().expect("no code is wider than 64 bits")
     }
 }
 
@@ -104,8 +118,38 @@ impl Geometry {
 
     /// Zeroes all of `block` that lies outside `extents`.
     #[inline(always)]
-    pub fn clear_padding<T: Copy + Default>(&self, block: &mut [T], extents: [usize; 3]) {
+    pub fn clear_padding<C: Code>(&self, block: &mut [C], extents: [usize; 3]) {
         clear_padding(block, self.extents, extents);
+    }
+
+    /// The slots of each brick that lie inside `extents`.
+    pub fn slots_inside(&self, extents: [usize; 3]) -> Row {
+        let mut masks = [!0; LANES];
+        let mut stride = 1;
+        for axis in (0..3).rev() {
+            // Extents are powers of two, so each axis has its own bits of a position.
+            let (bits, end) = ((self.extents[axis] - 1) * stride, extents[axis] * stride);
+            stride *= self.extents[axis];
+            if end == stride {
+                continue;
+            }
+            // The far edge cuts all the bricks that it meets in the same way.
+            let in_brick = usize::from(self.slot_offsets[LANES - 1]) & bits;
+            let cut = self.slot_offsets.iter().rev().fold(0, |mask, &offset| {
+                mask << 1 | u32::from(usize::from(offset) & bits < end & in_brick)
+            });
+            for (mask, &origin) in masks.iter_mut().zip(&self.brick_origins) {
+                let origin = usize::from(origin) & bits;
+                *mask &= if origin + in_brick < end {
+                    !0
+                } else if origin < end {
+                    cut
+                } else {
+                    0
+                };
+            }
+        }
+        masks
     }
 
     /// The position in the block of the first value of each row inside `extents`.
@@ -138,25 +182,26 @@ macro_rules! with_constant_extents {
 }
 pub(crate) use with_constant_extents;
 
-/// Zeroes all of a block of `whole` extents that lies outside `inside`.
-pub(crate) fn clear_padding<T: Copy + Default>(
-    block: &mut [T],
-    whole: [usize; 3],
-    inside: [usize; 3],
-) {
+/// Zeroes all of a block of `whole` extents, or of its first rows, that lies outside `inside`.
+pub(crate) fn clear_padding<C: Code>(block: &mut [C], whole: [usize; 3], inside: [usize; 3]) {
     if inside == whole {
         return;
     }
-    let ([_, height, width], [nz, ny, nx]) = (whole, inside);
-    let (layers, padding) = block.split_at_mut(nz * height * width);
-    padding.fill(T::default());
-    for layer in layers.chunks_exact_mut(height * width) {
-        let (rows, padding) = layer.split_at_mut(ny * width);
-        padding.fill(T::default());
-        if nx < width {
-            rows.chunks_exact_mut(width).for_each(|row| row[nx..].fill(T::default()));
+    let [nz, ny, nx] = inside;
+    vectorised!(_ => with_constant_extents!(whole, [_, height, width] => {
+        for (z, layer) in block.chunks_mut(height * width).enumerate() {
+            let (rows, padding) = layer.split_at_mut(if z < nz { ny * width } else { 0 });
+            padding.fill(C::ZERO);
+            if nx < width {
+                // Masking a short row is quicker than a call that fills part of it.
+                for row in rows.chunks_exact_mut(width) {
+                    for (x, code) in (0u32..).zip(row) {
+                        *code = *code & mask_if(x < nx as u32);
+                    }
+                }
+            }
         }
-    }
+    }));
 }
 
 /// The indices of a mask's set bits, from the lowest.

@@ -6,7 +6,11 @@ use crate::{
     Code,
     code::{sign_bit, sign_mask},
     float::Float,
+    simd::Lane,
 };
+
+/// Narrow codes are below 2 to this power, so that a residual, the sum of eight, fits 32 bits.
+const NARROW_BITS: u32 = 28;
 
 /// The map between values and codes for one bound. The format's names are in brackets.
 #[derive(Clone, Copy, Debug)]
@@ -92,14 +96,15 @@ impl<F: Float> Grid<F> {
         }
     }
 
-    /// The same as [`Grid::quantise`] unless the point is outer; then its other fields mean nothing.
-    /// NaN and the infinities are outer. There must be a coarse range.
+    /// A short way to the code and the decoded value of [`Grid::quantise`]. They hold only if the
+    /// third result has its sign bit set: the value is finite, and its point is sound, not outer
+    /// and narrow. There must be a coarse range.
     #[inline(always)]
-    pub fn quantise_inner(&self, value: F) -> Point<F> {
+    pub fn quantise_narrow(&self, value: F) -> (u32, F, F::Code) {
         let (code, n_steps) = round_product(value, self.inverse_step);
         let decoded = n_steps * self.step;
-        let is_inner = n_steps.abs() < F::from_code(self.first_outer_code);
-        Point { code, decoded, is_outer: !is_inner, is_sound: (decoded - value).abs() < self.bound }
+        let limit = F::from_code(self.first_outer_code).lesser(power_of_two(NARROW_BITS));
+        (code.resize(), decoded, is_below(n_steps, limit) & is_below(decoded - value, self.bound))
     }
 
     /// The value of any code.
@@ -119,7 +124,7 @@ impl<F: Float> Grid<F> {
 
     /// The value of a code that is not outer.
     #[inline(always)]
-    pub fn inner_value(&self, code: F::Code) -> F {
+    pub fn inner_value<C: Lane>(&self, code: C) -> F {
         F::from_code(code) * self.step
     }
 
@@ -154,6 +159,13 @@ fn round_product<F: Float>(a: F, b: F) -> (F::Code, F) {
     let magic = power_of_two::<F>(F::MANTISSA_BITS) * F::from_f64(1.5);
     let sum = a.mul_add(b, magic);
     (sum.bits().wrapping_sub(magic.bits()), sum - magic)
+}
+
+/// Has its sign bit set if `|value| < limit`. Unlike a `bool`, it is as wide as the value, so
+/// a vector loop can gather it without packing.
+#[inline(always)]
+fn is_below<F: Float>(value: F, limit: F) -> F::Code {
+    value.abs().bits().wrapping_sub(limit.bits())
 }
 
 #[inline(always)]

@@ -15,6 +15,7 @@ mod decoder;
 mod decompress;
 mod encoder;
 mod exceptions;
+mod flags;
 mod float;
 mod geometry;
 mod grid;
@@ -23,6 +24,7 @@ mod quantiser;
 mod range;
 mod reorder;
 mod simd;
+mod stages;
 #[cfg(test)]
 mod tests;
 mod twin;

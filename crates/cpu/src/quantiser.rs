@@ -4,9 +4,11 @@ use std::iter::zip;
 
 use crate::{
     Code,
+    code::{mask_if, sign_mask},
     float::Float,
-    grid::{Grid, Point},
-    simd::vectorised,
+    geometry::MAX_LEN,
+    grid::Grid,
+    simd::{Lane, vectorised},
 };
 
 /// A grid, and the fill value that must stay apart from it.
@@ -36,10 +38,26 @@ impl<F: Float> Quantiser<F> {
     /// Writes the code of each value. Exceptions get 0, and a 1 in `flags`, which means
     /// nothing unless there are some.
     pub fn quantise(&self, values: &[F], codes: &mut [F::Code], flags: &mut [u32]) -> Findings {
-        if self.grid.has_steps() && vectorised!(_ => self.quantise_inner(values, codes)) {
-            return Findings::default();
-        }
         vectorised!(_ => self.quantise_any(values, codes, flags))
+    }
+
+    /// The short way to the same, which nearly all blocks take: `None` unless all codes are narrow
+    /// and there is nothing to find but exceptions. What is `expected` changes only the speed.
+    pub fn quantise_narrow(
+        &self,
+        values: &[F],
+        codes: &mut [u32; MAX_LEN],
+        flags: &mut [u32],
+        expected: Findings,
+    ) -> Option<Findings> {
+        if !self.grid.has_steps() || expected.has_outer {
+            return None;
+        }
+        let may_be_plain = self.fill == F::INFINITY.bits() && !expected.has_exceptions;
+        if may_be_plain && vectorised!(_ => self.quantise_plain(values, codes)) {
+            return Some(Findings::default());
+        }
+        vectorised!(_ => self.quantise_masked(values, codes, flags))
     }
 
     #[inline(always)]
@@ -47,7 +65,7 @@ impl<F: Float> Quantiser<F> {
         let mut found = Findings::default();
         for (&value, (code, flag)) in zip(values, zip(codes, flags)) {
             let point = self.grid.quantise(value);
-            let is_exception = !value.is_finite() | self.meets_fill(value, &point);
+            let is_exception = self.is_special(value) | (point.decoded.bits() == self.fill);
             *code = if is_exception { F::Code::ZERO } else { point.code };
             *flag = is_exception.into();
             found.has_exceptions |= is_exception;
@@ -57,34 +75,54 @@ impl<F: Float> Quantiser<F> {
         found
     }
 
-    /// The short way, which nearly all blocks take. False if there is anything to find.
     #[inline(always)]
-    fn quantise_inner(self, values: &[F], codes: &mut [F::Code]) -> bool {
-        let mut is_plain = true;
+    fn quantise_plain(self, values: &[F], codes: &mut [u32]) -> bool {
+        let mut all_hold = !F::Code::ZERO;
         for (&value, code) in zip(values, codes) {
-            let point = self.grid.quantise_inner(value);
-            *code = point.code;
-            is_plain &= !point.is_outer & point.is_sound & !self.meets_fill(value, &point);
+            let holds;
+            (*code, _, holds) = self.grid.quantise_narrow(value);
+            all_hold &= holds;
         }
-        is_plain
+        sign_mask(all_hold) != F::Code::ZERO
+    }
+
+    #[inline(always)]
+    fn quantise_masked(
+        self,
+        values: &[F],
+        codes: &mut [u32],
+        flags: &mut [u32],
+    ) -> Option<Findings> {
+        let (mut all_hold, mut any_flag) = (!F::Code::ZERO, 0);
+        for (&value, (code, flag)) in zip(values, zip(codes, flags)) {
+            let (own_code, decoded, holds) = self.grid.quantise_narrow(value);
+            let is_special = self.is_special(value);
+            let is_exception = is_special | (decoded.bits() == self.fill);
+            *code = if is_exception { 0 } else { own_code };
+            *flag = is_exception.into();
+            any_flag |= *flag;
+            all_hold &= holds | mask_if::<F::Code>(is_special);
+        }
+        let found = Findings { has_exceptions: any_flag != 0, ..Findings::default() };
+        (sign_mask(all_hold) != F::Code::ZERO).then_some(found)
     }
 
     /// Replaces each value with what a decoder must give for it.
     pub fn snap(self, values: &mut [F]) {
         vectorised!(_ => for value in values {
             let point = self.grid.quantise(*value);
-            let is_kept = !value.is_finite() | self.meets_fill(*value, &point) | !point.is_sound;
+            let is_kept = self.is_special(*value) | (point.decoded.bits() == self.fill) | !point.is_sound;
             *value = if is_kept { *value } else { point.decoded };
         });
     }
 
     /// Writes the value of each code.
-    pub fn dequantise(&self, codes: &[F::Code], has_outer: bool, values: &mut [F]) {
+    pub fn dequantise<C: Lane>(&self, codes: &[C], has_outer: bool, values: &mut [F]) {
         vectorised!(_ => {
             let grid = self.grid;
             if has_outer {
                 for (&code, value) in zip(codes, values) {
-                    *value = grid.value(code);
+                    *value = grid.value(code.resize());
                 }
             } else {
                 for (&code, value) in zip(codes, values) {
@@ -94,8 +132,9 @@ impl<F: Float> Quantiser<F> {
         });
     }
 
+    /// Whether a value is an exception whatever its code.
     #[inline(always)]
-    fn meets_fill(&self, value: F, point: &Point<F>) -> bool {
-        (value.bits() == self.fill) | (point.decoded.bits() == self.fill)
+    fn is_special(&self, value: F) -> bool {
+        !value.is_finite() | (value.bits() == self.fill)
     }
 }

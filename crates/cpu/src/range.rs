@@ -6,7 +6,7 @@ use warpfuse_plan::{DType, Element};
 
 use crate::{
     Code,
-    code::{sign_bit, sign_mask},
+    code::{mask_if, sign_bit, sign_mask},
     float::Float,
     geometry::Buffer,
     simd::vectorised,
@@ -53,7 +53,7 @@ fn scan<F: Float>(values: &[F], fill_bits: Option<u64>) -> Option<(f64, f64)> {
         let (mut least, mut greatest) = (!F::Code::ZERO, F::Code::ZERO);
         for value in values {
             let is_counted = value.is_finite() & (value.bits() != fill);
-            let counted = F::Code::truncate(is_counted.into()).wrapping_neg();
+            let counted = mask_if::<F::Code>(is_counted);
             let key = to_key(value.bits());
             least = least.min(key | !counted);
             greatest = greatest.max(key & counted);

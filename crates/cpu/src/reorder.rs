@@ -3,52 +3,73 @@
 //! It goes a *tile* at a time: N vectors in row-major order that hold N neighbouring slots of as
 //! many bricks as a vector has lanes. Dealing a tile's words out in turn gives one vector for each
 //! slot. N is the width of a brick, or of a vector if that is less.
+//!
+//! Words of few bits are *folded* into R = 8 or 16 rows: row i holds slot i + j from bit j on, for
+//! each multiple j of R. That takes no shuffles, and leaves a quarter or half as much to deal.
 
-use fearless_simd::prelude::*;
+use fearless_simd::{prelude::*, u32x8};
 
 use crate::{
     geometry::{Geometry, LANES, MAX_LEN, Matrix},
-    simd::{load, store, vectorised},
+    simd::{WIDTH, load, store, vectorised},
 };
 
-/// Calls `$function::<_, N>` with the N of a geometry.
+/// The rows that words of `n_bits` are folded into.
+#[inline(always)]
+pub(crate) const fn n_rows(n_bits: usize) -> usize {
+    if n_bits <= 8 { 8 } else { n_bits.next_power_of_two() }
+}
+
+/// Calls `$function::<_, N, R>`.
 macro_rules! by_tile {
-    ($function:ident($geometry:expr, $from:expr, $to:expr)) => {
-        vectorised!(simd => match tile_len(simd, $geometry) {
-            16 => $function::<_, 16>(simd, $geometry, $from, $to),
-            8 => $function::<_, 8>(simd, $geometry, $from, $to),
-            _ => $function::<_, 4>(simd, $geometry, $from, $to),
+    ($function:ident($geometry:expr, $n_bits:expr, $from:expr, $to:expr)) => {
+        vectorised!(simd => match ($geometry.brick_width >= WIDTH, n_rows($n_bits)) {
+            (false, 8) => $function::<_, 4, 8>(simd, $geometry, $from, $to),
+            (false, 16) => $function::<_, 4, 16>(simd, $geometry, $from, $to),
+            (false, _) => $function::<_, 4, 32>(simd, $geometry, $from, $to),
+            (true, 8) => $function::<_, WIDTH, 8>(simd, $geometry, $from, $to),
+            (true, 16) => $function::<_, WIDTH, 16>(simd, $geometry, $from, $to),
+            (true, _) => $function::<_, WIDTH, 32>(simd, $geometry, $from, $to),
         })
     };
 }
 
-/// In a block of fewer than 32 bricks, some other columns get the words that follow the block.
-pub(crate) fn to_matrix(geometry: &Geometry, block: &[u32; MAX_LEN], matrix: &mut Matrix) {
-    by_tile!(deal(geometry, block, matrix));
+/// No word may have more than `n_bits`. In a block of fewer than 32 bricks, some other columns get
+/// the words that follow the block.
+pub(crate) fn to_matrix(
+    geometry: &Geometry,
+    n_bits: usize,
+    block: &[u32; MAX_LEN],
+    matrix: &mut Matrix,
+) {
+    by_tile!(deal(geometry, n_bits, block, matrix));
 }
 
 /// In a block of fewer than 32 bricks, some words after the block get the other columns.
-pub(crate) fn to_row_major(geometry: &Geometry, matrix: &Matrix, block: &mut [u32; MAX_LEN]) {
-    by_tile!(gather(geometry, matrix, block));
+pub(crate) fn to_row_major(
+    geometry: &Geometry,
+    n_bits: usize,
+    matrix: &Matrix,
+    block: &mut [u32; MAX_LEN],
+) {
+    by_tile!(gather(geometry, n_bits, matrix, block));
 }
 
 #[inline(always)]
-fn tile_len<S: Simd>(_: S, geometry: &Geometry) -> usize {
-    if geometry.brick_width == LANES { S::u32s::LEN } else { 4 }
-}
-
-#[inline(always)]
-fn deal<S: Simd, const N: usize>(
+fn deal<S: Simd, const N: usize, const R: usize>(
     simd: S,
     geometry: &Geometry,
     block: &[u32; MAX_LEN],
     matrix: &mut Matrix,
 ) {
-    for column in (0..LANES).step_by(S::u32s::LEN).take_while(|&at| at < geometry.n_bricks) {
-        for (tile_idx, rows) in matrix.as_chunks_mut::<N>().0.iter_mut().enumerate() {
-            let mut tile = [S::u32s::splat(simd, 0); N];
+    for column in (0..geometry.n_bricks.min(LANES)).step_by(WIDTH) {
+        for (tile_idx, rows) in matrix[..R].as_chunks_mut::<N>().0.iter_mut().enumerate() {
+            let mut tile = [u32x8::splat(simd, 0); N];
             for (i, vector) in tile.iter_mut().enumerate() {
-                *vector = load(simd, block, position::<S, N>(geometry, column, tile_idx, i));
+                for j in (0..LANES / R).map(|fold| fold * R) {
+                    let at = position(geometry, column + i * WIDTH / N, tile_idx * N + j);
+                    *vector |= load::<S, u32x8<S>>(simd, block, at) << j as u32;
+                }
             }
             for _ in 0..N.ilog2() {
                 let from = tile;
@@ -64,15 +85,15 @@ fn deal<S: Simd, const N: usize>(
 }
 
 #[inline(always)]
-fn gather<S: Simd, const N: usize>(
+fn gather<S: Simd, const N: usize, const R: usize>(
     simd: S,
     geometry: &Geometry,
     matrix: &Matrix,
     block: &mut [u32; MAX_LEN],
 ) {
-    for column in (0..LANES).step_by(S::u32s::LEN).take_while(|&at| at < geometry.n_bricks) {
-        for (tile_idx, rows) in matrix.as_chunks::<N>().0.iter().enumerate() {
-            let mut tile = [S::u32s::splat(simd, 0); N];
+    for column in (0..geometry.n_bricks.min(LANES)).step_by(WIDTH) {
+        for (tile_idx, rows) in matrix[..R].as_chunks::<N>().0.iter().enumerate() {
+            let mut tile = [u32x8::splat(simd, 0); N];
             for i in 0..N {
                 tile[i] = load(simd, &rows[i], column);
             }
@@ -83,21 +104,18 @@ fn gather<S: Simd, const N: usize>(
                 }
             }
             for (i, &vector) in tile.iter().enumerate() {
-                store(vector, block, position::<S, N>(geometry, column, tile_idx, i));
+                for j in (0..LANES / R).map(|fold| fold * R) {
+                    let at = position(geometry, column + i * WIDTH / N, tile_idx * N + j);
+                    store(vector >> j as u32 & u32::MAX >> (LANES - R), block, at);
+                }
             }
         }
     }
 }
 
-/// The row-major position of a vector of the tile whose first brick is `column`.
+/// The row-major position of the vector that starts at a slot.
 #[inline(always)]
-fn position<S: Simd, const N: usize>(
-    geometry: &Geometry,
-    column: usize,
-    tile_idx: usize,
-    vector_idx: usize,
-) -> usize {
-    let width = S::u32s::LEN;
+fn position(geometry: &Geometry, brick_idx: usize, slot_idx: usize) -> usize {
     // It is a multiple of the width already. Saying so spares a bounds check.
-    geometry.position(column + vector_idx * width / N, tile_idx * N) / width * width
+    geometry.position(brick_idx, slot_idx) / WIDTH * WIDTH
 }

@@ -3,9 +3,9 @@
 //! Each stage's loop is compiled for every level of vector instructions, inside [`vectorised`].
 //! What it calls must be `#[inline(always)]`, or it is compiled for the baseline only.
 
-use fearless_simd::{Level, Simd, SimdInt, SimdIntElement};
+use fearless_simd::{Level, Simd, SimdInt, SimdIntElement, u32x8, u64x8};
 
-use crate::Code;
+use crate::{Code, PredictorTwin, twin::Transforms};
 
 /// Evaluates an expression with the best instructions of this CPU, whose token it can name.
 macro_rules! vectorised {
@@ -32,18 +32,38 @@ thread_local! {
     pub(crate) static LEVEL: std::cell::Cell<Level> = Level::new().into();
 }
 
+/// The codes in a vector, whatever the instruction set.
+pub(crate) const WIDTH: usize = 8;
+
 /// A code that has a vector type.
-pub(crate) trait Lane: Code + SimdIntElement {
-    /// As many codes as fit a register.
+pub(crate) trait Lane: Code + SimdIntElement + bytemuck::Pod {
     type Vector<S: Simd>: SimdInt<S, Element = Self>;
+
+    /// The twin's functions for codes of this width.
+    fn transforms(twin: &PredictorTwin) -> Transforms<Self>;
+
+    /// The same signed number in another width, if it fits.
+    #[inline(always)]
+    fn resize<C: Code>(self) -> C {
+        let n_spare = u64::BITS - <Self as Code>::BITS;
+        C::truncate((self.to_u64() << n_spare).signed_shr(n_spare))
+    }
 }
 
 impl Lane for u32 {
-    type Vector<S: Simd> = S::u32s;
+    type Vector<S: Simd> = u32x8<S>;
+
+    fn transforms(twin: &PredictorTwin) -> Transforms<Self> {
+        twin.narrow
+    }
 }
 
 impl Lane for u64 {
-    type Vector<S: Simd> = S::u64s;
+    type Vector<S: Simd> = u64x8<S>;
+
+    fn transforms(twin: &PredictorTwin) -> Transforms<Self> {
+        twin.wide
+    }
 }
 
 /// The vector at `slice[at]`.

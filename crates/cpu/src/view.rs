@@ -23,6 +23,7 @@ impl<'a, T: Copy> View<'a, T> {
             block,
             #[inline(always)]
             |in_block, in_buffer, len| {
+                prefetch_after(self.buffer.as_ptr().wrapping_add(in_buffer), len);
                 values[in_block..][..len].copy_from_slice(&self.buffer[in_buffer..][..len]);
             },
         );
@@ -61,6 +62,7 @@ impl<'a, T: Copy> SharedView<'a, T> {
                 // made sure that no two values share a position, and the caller has this block alone.
                 unsafe {
                     let to = self.buffer.cast::<T>().add(in_buffer);
+                    prefetch_after(to.as_ptr(), len);
                     to.as_ptr().copy_from_nonoverlapping(run.as_ptr(), len);
                 }
             },
@@ -114,5 +116,18 @@ impl Map {
                 visit((z * height + y) * width, origin.wrapping_add_signed(delta), nx);
             }
         }
+    }
+}
+
+/// Asks for the run that follows one, which is the next block's. A block has more rows than a CPU
+/// can follow by itself.
+#[inline(always)]
+fn prefetch_after<T>(run: *const T, len: usize) {
+    #[cfg(target_arch = "x86_64")]
+    for line in 0..len * size_of::<T>() / 64 {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        let last_byte = run.wrapping_add(len).cast::<i8>().wrapping_add(64 * line + 63);
+        // SAFETY: A prefetch is only a hint, and may name any address.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(last_byte) };
     }
 }

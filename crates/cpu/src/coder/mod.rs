@@ -43,17 +43,23 @@ impl Planes {
         }
     }
 
-    /// Makes the planes of `residuals`.
+    /// The number of planes.
+    pub fn len(&self) -> usize {
+        self.n_planes
+    }
+
+    /// Makes the planes of a block's first `residuals`. The rest are zero.
     pub fn split<C: Code>(&mut self, geometry: &Geometry, residuals: &[C]) {
+        self.mapped[residuals.len()..geometry.len()].fill(0);
         let used_bits = vectorised!(_ => map_half::<C, 0>(residuals, &mut *self.mapped));
         self.n_planes = (u64::BITS - used_bits.to_u64().leading_zeros()) as usize;
         for half in 0..self.n_planes.div_ceil(LANES) {
             if half > 0 {
                 vectorised!(_ => map_half::<C, 32>(residuals, &mut *self.mapped));
             }
-            let matrix = &mut self.matrices[half];
-            reorder::to_matrix(geometry, &self.mapped, matrix);
-            transpose::to_planes(matrix, (self.n_planes - half * LANES).min(LANES));
+            let (n_planes, matrix) = (self.planes_in(half), &mut self.matrices[half]);
+            reorder::to_matrix(geometry, n_planes, &self.mapped, matrix);
+            transpose::to_planes(matrix, n_planes);
         }
         let masks = &mut self.masks[..self.n_planes];
         self.n_stored = vectorised!(simd => {
@@ -117,15 +123,15 @@ impl Planes {
         })
     }
 
-    /// Turns the planes that were read into `residuals`.
+    /// Turns the planes that were read into a block's first `residuals`.
     pub fn join<C: Code>(&mut self, geometry: &Geometry, residuals: &mut [C]) {
         if self.n_planes == 0 {
             return residuals.fill(C::ZERO);
         }
         for half in 0..self.n_planes.div_ceil(LANES) {
-            let matrix = &mut self.matrices[half];
-            transpose::to_slots(matrix, (self.n_planes - half * LANES).min(LANES));
-            reorder::to_row_major(geometry, matrix, &mut self.mapped);
+            let (n_planes, matrix) = (self.planes_in(half), &mut self.matrices[half]);
+            transpose::to_slots(matrix, n_planes);
+            reorder::to_row_major(geometry, n_planes, matrix, &mut self.mapped);
             let pairs = zip(&mut *residuals, &*self.mapped);
             vectorised!(_ => if half == 0 {
                 for (residual, &mapped) in pairs {
@@ -138,6 +144,10 @@ impl Planes {
                 }
             });
         }
+    }
+
+    fn planes_in(&self, half: usize) -> usize {
+        (self.n_planes - half * LANES).min(LANES)
     }
 }
 

@@ -1,34 +1,34 @@
 //! Transposes the 32 × 32 bits of every brick at once: slots become planes, and planes slots.
 //!
 //! A transpose is five exchanges, in any order, each of which swaps one bit of the row's number
-//! with the same bit of the bit's number. Planes that are known to be zero make the widest
-//! exchanges one-sided, and leave fewer rows for the rest.
+//! with the same bit of the bit's number. With few planes, [`reorder`] has done the widest exchanges
+//! by folding the rows.
 
 use std::iter::zip;
 
 use crate::{
     geometry::{Matrix, Row},
+    reorder,
     simd::vectorised,
 };
 
-/// Turns a row for each slot into a row for each plane. No word may have more than `n_planes` bits,
-/// and the rows from `n_planes` on are left with no meaning.
+/// Turns the rows that [`reorder`] made of words of `n_planes` bits into a row for each plane. The
+/// other rows are left with no meaning.
 pub(super) fn to_planes(matrix: &mut Matrix, n_planes: usize) {
     vectorised!(_ => {
-        if n_planes <= 16 { fold::<16>(matrix) } else { exchange::<16>(matrix) }
-        if n_planes <= 8 { fold::<8>(matrix) } else { exchange::<8>(rows(matrix, n_planes, 16)) }
+        if n_planes > 16 { exchange::<16>(matrix) }
+        if n_planes > 8 { exchange::<8>(rows(matrix, n_planes, 16)) }
         exchange_in_bytes(rows(matrix, n_planes, 8));
     });
 }
 
 /// The inverse of [`to_planes`]. It does not read the rows from `n_planes` on.
 pub(super) fn to_slots(matrix: &mut Matrix, n_planes: usize) {
-    let n_rows = n_planes.next_power_of_two().max(8);
-    matrix[n_planes..n_rows].fill([0; _]);
+    matrix[n_planes..reorder::n_rows(n_planes)].fill([0; _]);
     vectorised!(_ => {
         exchange_in_bytes(rows(matrix, n_planes, 8));
-        if n_planes <= 8 { unfold::<8>(matrix) } else { exchange::<8>(rows(matrix, n_planes, 16)) }
-        if n_planes <= 16 { unfold::<16>(matrix) } else { exchange::<16>(matrix) }
+        if n_planes > 8 { exchange::<8>(rows(matrix, n_planes, 16)) }
+        if n_planes > 16 { exchange::<16>(matrix) }
     });
 }
 
@@ -78,23 +78,5 @@ fn exchange_in_bytes(rows: &mut [Row]) {
                 row[brick_idx] = word;
             }
         }
-    }
-}
-
-/// An exchange that would leave its high rows zero, and so does not write them.
-#[inline(always)]
-fn fold<const DISTANCE: usize>(matrix: &mut Matrix) {
-    let (low, high) = matrix[..2 * DISTANCE].split_at_mut(DISTANCE);
-    for (low, high) in zip(low.as_flattened_mut(), high.as_flattened()) {
-        *low |= high << DISTANCE;
-    }
-}
-
-/// An exchange that takes its high rows to be zero.
-#[inline(always)]
-fn unfold<const DISTANCE: usize>(matrix: &mut Matrix) {
-    let (low, high) = matrix[..2 * DISTANCE].split_at_mut(DISTANCE);
-    for (low, high) in zip(low.as_flattened_mut(), high.as_flattened_mut()) {
-        (*low, *high) = swap_bits(*low, 0, DISTANCE);
     }
 }

@@ -1,92 +1,124 @@
 //! The Lorenzo predictor of any rank: differences along each axis, undone by running sums.
 //!
-//! A block's rows are a whole number of vectors long.
+//! Both take one pass over the block, or over its first rows.
+
+use std::mem::replace;
 
 use fearless_simd::prelude::*;
 
 use crate::{
+    Code,
     geometry::with_constant_extents,
-    simd::{Lane, load, store, vectorised},
+    simd::{Lane, WIDTH, load, store, vectorised},
 };
 
 pub(super) fn forward<C: Lane>(extents: [usize; 3], block: &mut [C]) {
-    vectorised!(simd => with_constant_extents!(extents, [nz, ny, nx] => {
-        let block = &mut block[..nz * ny * nx];
-        for row in block.chunks_exact_mut(nx) {
-            subtract_within(simd, row);
-        }
-        for layer in block.chunks_exact_mut(ny * nx) {
-            subtract_earlier(simd, layer, nx);
-        }
-        subtract_earlier(simd, block, ny * nx);
+    vectorised!(simd => with_constant_extents!(extents, extents => {
+        sweep::<_, C, Differences<_>>(simd, extents, block);
     }));
 }
 
 pub(super) fn inverse<C: Lane>(extents: [usize; 3], block: &mut [C]) {
-    vectorised!(simd => with_constant_extents!(extents, [nz, ny, nx] => {
-        let block = &mut block[..nz * ny * nx];
-        for row in block.chunks_exact_mut(nx) {
-            sum_within(simd, row);
-        }
-        for layer in block.chunks_exact_mut(ny * nx) {
-            add_earlier(simd, layer, nx);
-        }
-        add_earlier(simd, block, ny * nx);
+    vectorised!(simd => with_constant_extents!(extents, extents => {
+        sweep::<_, C, Sums<_>>(simd, extents, block);
     }));
 }
 
-/// Takes from each code the one before it. Going backward leaves that one intact until then.
-#[inline(always)]
-fn subtract_within<S: Simd, C: Lane>(simd: S, row: &mut [C]) {
-    let width = C::Vector::<S>::LEN;
-    for at in (1..row.len() / width).rev().map(|i| i * width) {
-        let codes: C::Vector<S> = load(simd, row, at);
-        store(codes - load::<S, C::Vector<S>>(simd, row, at - 1), row, at);
-    }
-    let first: C::Vector<S> = load(simd, row, 0);
-    store(first - first.shift_elements_right::<1>(C::ZERO), row, 0);
+/// One direction of the transform. `Self` is what it remembers of the row so far.
+trait Direction<S: Simd, V: SimdInt<S>> {
+    fn at_row_start(zero: V) -> Self;
+    /// Transforms the next vector of the row along x.
+    fn along(&mut self, vector: V) -> V;
+    /// Transforms a vector along y or z, given and leaving what its neighbour there needs.
+    fn across(memory: &mut V, vector: V) -> V;
 }
 
-/// Replaces each code with the sum of those up to it.
 #[inline(always)]
-fn sum_within<S: Simd, C: Lane>(simd: S, row: &mut [C]) {
-    let width = C::Vector::<S>::LEN;
-    let mut carry = C::Vector::<S>::splat(simd, C::ZERO);
-    for codes in row.chunks_exact_mut(width) {
-        // A shift by the whole width gives zeros, so narrow vectors lose the last steps.
-        let mut sums = C::Vector::<S>::from_slice(simd, codes);
-        sums += sums.shift_elements_right::<1>(C::ZERO);
-        sums += sums.shift_elements_right::<2>(C::ZERO);
-        sums += sums.shift_elements_right::<4>(C::ZERO);
-        sums += sums.shift_elements_right::<8>(C::ZERO);
-        (sums + carry).store_slice(codes);
-        carry += sums[width - 1];
-    }
-}
-
-/// Takes from each code the one `stride` before it.
-#[inline(always)]
-fn subtract_earlier<S: Simd, C: Lane>(simd: S, span: &mut [C], stride: usize) {
-    let width = C::Vector::<S>::LEN;
-    for column in (0..stride / width).map(|i| i * width) {
-        let mut earlier: C::Vector<S> = load(simd, span, column);
-        for row in span[stride..].chunks_exact_mut(stride) {
-            let codes: C::Vector<S> = load(simd, row, column);
-            store(codes - earlier, row, column);
-            earlier = codes;
+fn sweep<S: Simd, C: Lane, D: Direction<S, C::Vector<S>>>(
+    simd: S,
+    [nz, ny, nx]: [usize; 3],
+    block: &mut [C],
+) {
+    let zero = C::Vector::<S>::splat(simd, C::ZERO);
+    // Enough for a cube's layer, and for a square's row.
+    let mut earlier_layer = [zero; 8 * 16 / WIDTH];
+    for layer in block.chunks_mut(ny * nx) {
+        let mut earlier_row = [zero; 32 / WIDTH];
+        for (y, row) in layer.chunks_exact_mut(nx).enumerate() {
+            let mut direction = D::at_row_start(zero);
+            for x in 0..nx / WIDTH {
+                let mut vector = direction.along(load(simd, row, x * WIDTH));
+                if ny > 1 {
+                    vector = D::across(&mut earlier_row[x], vector);
+                }
+                if nz > 1 {
+                    vector = D::across(&mut earlier_layer[y * nx / WIDTH + x], vector);
+                }
+                store(vector, row, x * WIDTH);
+            }
         }
     }
 }
 
-/// The inverse of [`subtract_earlier`].
-#[inline(always)]
-fn add_earlier<S: Simd, C: Lane>(simd: S, span: &mut [C], stride: usize) {
-    let width = C::Vector::<S>::LEN;
-    for column in (0..stride / width).map(|i| i * width) {
-        let mut sums: C::Vector<S> = load(simd, span, column);
-        for row in span[stride..].chunks_exact_mut(stride) {
-            sums += load::<S, C::Vector<S>>(simd, row, column);
-            store(sums, row, column);
-        }
+struct Differences<V>(V);
+
+impl<S: Simd, V: SimdInt<S>> Direction<S, V> for Differences<V> {
+    #[inline(always)]
+    fn at_row_start(zero: V) -> Self {
+        Self(zero)
     }
+
+    #[inline(always)]
+    fn along(&mut self, codes: V) -> V {
+        codes - replace(&mut self.0, codes).slide::<{ WIDTH - 1 }>(codes)
+    }
+
+    #[inline(always)]
+    fn across(earlier: &mut V, codes: V) -> V {
+        codes - replace(earlier, codes)
+    }
+}
+
+/// Sums within each *quad* of four residuals first, since shuffles that stay inside one are cheap.
+struct Sums<V> {
+    /// The total of each quad of the latest vector.
+    totals: V,
+    /// The total of the row before each of them.
+    carries: V,
+}
+
+impl<S: Simd, V: SimdInt<S, Element: Lane>> Direction<S, V> for Sums<V> {
+    #[inline(always)]
+    fn at_row_start(zero: V) -> Self {
+        Self { totals: zero, carries: zero }
+    }
+
+    #[inline(always)]
+    fn along(&mut self, mut sums: V) -> V {
+        sums += shuffle(sums, |i| (i % 4 >= 1).then(|| i - 1));
+        sums += shuffle(sums, |i| (i % 4 >= 2).then(|| i - 2));
+        let totals = shuffle(sums, |i| Some(i | 3));
+        self.carries += self.totals + self.totals.slide::<4>(totals);
+        self.totals = totals;
+        sums + self.carries
+    }
+
+    #[inline(always)]
+    fn across(sums: &mut V, residuals: V) -> V {
+        *sums += residuals;
+        *sums
+    }
+}
+
+/// A vector whose lane `i` is lane `source(i)` of `vector`, or zero.
+#[inline(always)]
+fn shuffle<S: Simd, V: SimdInt<S, Element: Lane>>(
+    vector: V,
+    source: impl Fn(usize) -> Option<usize>,
+) -> V {
+    let mut shuffled = vector;
+    for i in 0..WIDTH {
+        shuffled[i] = source(i).map_or(Code::ZERO, |i| vector[i]);
+    }
+    shuffled
 }

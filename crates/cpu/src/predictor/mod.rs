@@ -4,30 +4,25 @@ mod lorenzo;
 
 use warpfuse_plan::{self as plan, Error, Result, WarpFusionSpec};
 
-use crate::{PredictorTwin, float::Float, geometry::Geometry, simd::Lane, twin::Transforms};
+use crate::{PredictorTwin, geometry::Geometry, simd::Lane};
 
 /// A spec's predictor, ready to run.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Predictor<C> {
+pub(crate) enum Predictor {
     None,
     Lorenzo,
-    External(Transforms<C>),
+    External(PredictorTwin),
 }
 
-impl<C: Lane> Predictor<C> {
+impl Predictor {
     /// Checks that there is a twin exactly if the spec needs one, and that it fits.
-    pub fn of<F: Float<Code = C>>(
-        spec: &WarpFusionSpec,
-        twin: Option<&PredictorTwin>,
-    ) -> Result<Self> {
+    pub fn of(spec: &WarpFusionSpec, twin: Option<&PredictorTwin>) -> Result<Self> {
         use plan::Predictor::{External, Lorenzo1D, Lorenzo2D, Lorenzo3D};
         let (predictor, shape) = (spec.predictor(), spec.predictor().block_shape());
         let refuse =
             |why: &str| Err(Error::InvalidArgument(format!("predictor {predictor} {why}")));
         match (predictor, twin) {
-            (External(_), Some(twin)) if twin.block_shape() == shape => {
-                Ok(Self::External(F::transforms(twin)))
-            }
+            (External(_), Some(twin)) if twin.block_shape() == shape => Ok(Self::External(*twin)),
             (External(_), Some(twin)) => refuse(&format!(
                 "uses {shape:?} blocks, but its twin was made for {:?} blocks",
                 twin.block_shape()
@@ -40,21 +35,25 @@ impl<C: Lane> Predictor<C> {
         }
     }
 
+    pub fn is_external(&self) -> bool {
+        matches!(self, Self::External(_))
+    }
+
     /// Replaces codes with residuals.
-    pub fn forward(&self, geometry: &Geometry, block: &mut [C]) {
+    pub fn forward<C: Lane>(&self, geometry: &Geometry, block: &mut [C]) {
         match self {
             Self::None => {}
             Self::Lorenzo => lorenzo::forward(geometry.extents, block),
-            Self::External(transforms) => (transforms.forward)(block),
+            Self::External(twin) => (C::transforms(twin).forward)(block),
         }
     }
 
     /// Replaces residuals with codes.
-    pub fn inverse(&self, geometry: &Geometry, block: &mut [C]) {
+    pub fn inverse<C: Lane>(&self, geometry: &Geometry, block: &mut [C]) {
         match self {
             Self::None => {}
             Self::Lorenzo => lorenzo::inverse(geometry.extents, block),
-            Self::External(transforms) => (transforms.inverse)(block),
+            Self::External(twin) => (C::transforms(twin).inverse)(block),
         }
     }
 }
