@@ -7,6 +7,7 @@
 #![forbid(unsafe_code)]
 
 pub mod block;
+pub mod column;
 pub mod container;
 mod descriptor;
 mod dtype;

@@ -1,0 +1,165 @@
+//! What each kind of node means. Every decoder follows this page bit for bit.
+
+use super::Tree;
+
+/// How a node makes its rows. `B` is how a buffer is held.
+///
+/// - Integer arithmetic wraps at the node's size. A scalar is its bits, zero-extended to 64.
+/// - A child has as many rows as its parent, unless its description says otherwise.
+/// - A child that is "like the node" is an integer of the node's size, signed or not.
+/// - Codes, run ends and patch indices are integers of any size, whose bits are read as unsigned.
+/// - A buffer may be longer than the node needs, and lie at any address. On a GPU, one that is not
+///   on a 16-byte boundary may be copied first.
+///
+/// The contents of buffers are never trusted. Each rule below covers values out of range, and
+/// decoders agree on those too. The one exception is run ends or patch indices that do not
+/// strictly increase: which run or patch a row then takes is up to the decoder, which still stays
+/// inside its buffers.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[expect(missing_docs, reason = "each variant describes its fields")]
+pub enum Encoding<B> {
+    /// The values as they are, one after another. Any type.
+    Load { values: B },
+
+    /// Every row is `value`. Any type.
+    Constant { value: u64 },
+
+    /// Row `i` is `start + i × step`. Integers.
+    Sequence { start: u64, step: u64 },
+
+    /// The low bits of each row, in the layout of the `fastlanes` crate; the other bits are zero,
+    /// in signed types too. Integers.
+    ///
+    /// A chunk of width `w` takes `w` lines of 128 bytes, even if it is the last and not full.
+    /// For a type of `T` bits, a line is one word from each of `1024 / T` lanes. A lane's `w` words,
+    /// low bits first, are `T` fields of `w` bits. Field `f` of lane `l` is this row of the chunk:
+    ///
+    /// ```text
+    /// 128 × (f % 8) + 16 × [0, 4, 2, 6, 1, 5, 3, 7][f / 8] + l
+    /// ```
+    BitPacked { packed: B, widths: Widths<B> },
+
+    /// Row `i` is `values[r]`, where run `r` is the first with `ends[r] > i`, or the last run if
+    /// there is none. Any type.
+    ///
+    /// `ends` and `values` have one row for each run, and there is at least one run unless the
+    /// node is empty. `values` has the node's type. Ends may lie past the node's last row.
+    RunEnd { ends: Box<Tree<B>>, values: Box<Tree<B>> },
+
+    /// Row `i` of chunk `c` is `bases[c]` plus the chunk's `deltas` up to and including row `i`.
+    /// Integers.
+    ///
+    /// Both children are like the node, and `bases` has one row for each chunk.
+    Delta { deltas: Box<Tree<B>>, bases: Box<Tree<B>> },
+
+    /// A row's bits are `left << right_bits | right`, cut to the node's size. Floats.
+    ///
+    /// `left` is `u8`, `u16` or `u32`, and `right` is like the node. `right_bits` is less than the
+    /// node's bits.
+    AlpRd { left: Box<Tree<B>>, right: Box<Tree<B>>, right_bits: u8 },
+
+    /// Frame of reference: `child + reference`. Integers, with a child like the node.
+    For { child: Box<Tree<B>>, reference: Reference<B> },
+
+    /// `(child >> 1) ^ -(child & 1)`, with a logical shift. Integers, with a child like the node.
+    ZigZag { child: Box<Tree<B>> },
+
+    /// `values[code]`, or the last value if the code is past it. Any type.
+    ///
+    /// `values` has the node's type and any number of rows, at least one unless the node is empty.
+    Dict { codes: Box<Tree<B>>, values: Box<Tree<B>> },
+
+    /// `(child × 10^f) × 10^-e`. `f32` or `f64`, with a signed integer child of the same size.
+    ///
+    /// The conversion and both products each round to nearest, in the node's type. The factors
+    /// come from the tables of [`alp`](super::alp), and `e` and `f` are indices into them.
+    Alp { child: Box<Tree<B>>, e: u8, f: u8 },
+
+    /// The child's bits, [widened](super::Type::widen) as the child's type says and then cut to
+    /// the node's size. If either type is a float, both have the same size: the bits are kept.
+    Cast { child: Box<Tree<B>> },
+
+    /// The child's rows, except that row `indices[p]` is `values[p]`. Any type.
+    ///
+    /// `child` and `values` have the node's type; `indices` and `values` have one row for each
+    /// patch. An index past the node's last row is ignored.
+    Patched { child: Box<Tree<B>>, indices: Box<Tree<B>>, values: Box<Tree<B>> },
+
+    /// Row `i` is the child's row `start + i`. The child has the node's type, and rows enough.
+    Slice { child: Box<Tree<B>>, start: u64 },
+}
+
+/// The widths of the chunks of [`Encoding::BitPacked`], from 0 to the bits of its type.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Widths<B> {
+    /// One width for all chunks, which follow each other.
+    Fixed(u8),
+    /// A buffer of `u32` offsets, one for each chunk and one more. Chunk `c` is the lines from
+    /// `offsets[c]` up to `offsets[c + 1]`, and its width is their number.
+    ///
+    /// A chunk is all zeros if its offsets decrease, give a width over the type's bits, or reach
+    /// past the last whole line of the packed buffer.
+    PerChunk(B),
+}
+
+/// What [`Encoding::For`] adds.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Reference<B> {
+    /// One value for all rows.
+    Fixed(u64),
+    /// A child like the node, with one row for each chunk.
+    PerChunk(Box<Tree<B>>),
+}
+
+impl<B> Encoding<B> {
+    /// The encoding's name in the text form.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Load { .. } => "load",
+            Self::Constant { .. } => "constant",
+            Self::Sequence { .. } => "sequence",
+            Self::BitPacked { .. } => "bitpacked",
+            Self::RunEnd { .. } => "runend",
+            Self::Delta { .. } => "delta",
+            Self::AlpRd { .. } => "alprd",
+            Self::For { .. } => "for",
+            Self::ZigZag { .. } => "zigzag",
+            Self::Dict { .. } => "dict",
+            Self::Alp { .. } => "alp",
+            Self::Cast { .. } => "cast",
+            Self::Patched { .. } => "patched",
+            Self::Slice { .. } => "slice",
+        }
+    }
+
+    /// The node's children, in the order of its fields.
+    pub fn children(&self) -> Vec<&Tree<B>> {
+        match self {
+            Self::Load { .. }
+            | Self::Constant { .. }
+            | Self::Sequence { .. }
+            | Self::BitPacked { .. } => vec![],
+            Self::For { child, reference: Reference::Fixed(_) }
+            | Self::ZigZag { child }
+            | Self::Alp { child, .. }
+            | Self::Cast { child }
+            | Self::Slice { child, .. } => vec![child],
+            Self::For { child: first, reference: Reference::PerChunk(second) }
+            | Self::RunEnd { ends: first, values: second }
+            | Self::Delta { deltas: first, bases: second }
+            | Self::AlpRd { left: first, right: second, .. }
+            | Self::Dict { codes: first, values: second } => vec![first, second],
+            Self::Patched { child, indices, values } => vec![child, indices, values],
+        }
+    }
+
+    /// The node's own buffers, in the order of its fields.
+    pub fn buffers(&self) -> Vec<&B> {
+        match self {
+            Self::Load { values } => vec![values],
+            Self::BitPacked { packed, widths: Widths::Fixed(_) } => vec![packed],
+            Self::BitPacked { packed, widths: Widths::PerChunk(offsets) } => vec![packed, offsets],
+            _ => vec![],
+        }
+    }
+}
