@@ -25,6 +25,8 @@ WF_DEVICE u32 load_relaxed(const u32* global) {
   return *global;
 }
 
+WF_DEVICE u64 load_cached(const u64* global) { return *global; }
+
 WF_DEVICE void prefetch(const void* global) { emulator::check_read(global, 1); }
 
 template <class T> WF_DEVICE T* opaque(T* global) { return global; }

@@ -25,7 +25,8 @@ struct BitPlanes {
   // Sizes the planes, and changes `residuals` into what `warp_write` takes.
   static WF_DEVICE BitPlanes warp_measure(Word (&residuals)[32], u32 lane) {
     Word used = 0;
-    WF_UNROLL for (Word& residual : residuals) {
+    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
+      Word& residual = residuals[slot];
       residual = residual << 1 ^ Word(to_signed(residual) >> (BITS - 1));
       used |= residual;
     }
@@ -78,7 +79,7 @@ struct BitPlanes {
       WF_NO_UNROLL for (u32 first = 32 * half; first < min(n_planes, 32 * half + 32); first += 8) {
         u32 bytes[8];
         get(first + 1, bytes, words, next_sparse, lane);
-        WF_UNROLL for (u32& plane : bytes) plane ^= signs[0];
+        WF_UNROLL for (u32 i = 0; i < 8; i++) bytes[i] ^= signs[0];
         transpose_bits(bytes);
         WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
           u32& so_far = halves[half][slot];

@@ -86,9 +86,14 @@ struct Block {
     return lane < Shape::Bricks::SIZE ? slots : 0;
   }
 
+  // Where a position lies, unless the view has axes with no common stride.
+  WF_DEVICE Word* strided(Position at) const {
+    return origin + (at.z * params.strides[0] + at.y * params.strides[1] + at.x * params.strides[2]);
+  }
+
   // The value at a position that the block `contains`, for any view.
   WF_DEVICE Word& operator[](Position at) const {
-    i64 offset = at.z * params.strides[0] + at.y * params.strides[1] + at.x * params.strides[2];
+    Word* value = strided(at);
     u64 folded = Whole::Z > 1   ? u64(in_grid.z) * Whole::Z + at.z
                  : Whole::Y > 1 ? u64(in_grid.y) * Whole::Y + at.y
                                 : u64(in_grid.x) * Whole::X + at.x;
@@ -97,10 +102,10 @@ struct Block {
       u64 extent = params.unfolded_extents[axis];
       u64 rest = __umul64hi(folded, params.unfolded_reciprocals[axis]);
       rest += folded - rest * extent >= extent;
-      offset += i64(folded - rest * extent) * params.unfolded_strides[axis];
+      value += i64(folded - rest * extent) * params.unfolded_strides[axis];
       folded = rest;
     }
-    return origin[offset];
+    return *value;
   }
 
   // Calls `visit(value, position, idx)` once for each value, spread over the warp's lanes. `idx`

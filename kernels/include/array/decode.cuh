@@ -30,7 +30,7 @@ WF_DEVICE bool warp_decode_words(const u32* stage, u32 n_words, f64 bound, Word 
     change_slots_compactly(brick, [&](Word code, u32) { return grid.decode(code); });
   } else {
     auto grid = Grid<typename Spec::Value>::of(bound, 0);
-    WF_UNROLL for (Word& slot : brick) slot = grid.decode_inner(slot);
+    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) brick[slot] = grid.decode_inner(brick[slot]);
   }
 
   u32 n_left = available - coder.n_words;

@@ -38,7 +38,8 @@ WF_DEVICE bool is_in_place(const Frame& frame, u32 block_idx, Span span) {
 template <class Spec>
 WF_DEVICE void decompress(const Params& params, const Buffers& buffers) {
   const Frame frame{params, buffers};
-  const u32 lane = lane_idx(), warp = warp_idx(), block_idx = blockIdx.x * cta_warps() + warp;
+  const u32 lane = lane_idx(), warp = warp_idx(), block_idx = own_block_idx();
+  Tile<Spec>::cta_claim_sectors(params, buffers, block_idx, warp, lane);
   if (block_idx >= params.n_blocks) return;
   if (block_idx == 0) warp_check_header(frame, lane);
 

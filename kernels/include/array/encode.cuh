@@ -54,9 +54,9 @@ class BlockEncoder {
   // Turns values into codes. Returns whether any of the block's values failed its check.
   WF_DEVICE bool quantise() {
     bool is_plain = true, misses = false;
-    WF_UNROLL for (Word bits : brick) is_plain &= grid.is_plain(bits);
+    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) is_plain &= grid.is_plain(brick[slot]);
     if (__all_sync(ALL_LANES, is_plain)) {
-      WF_UNROLL for (Word& slot : brick) slot = grid.encode_plain(slot, misses);
+      WF_UNROLL for (u32 slot = 0; slot < 32; slot++) brick[slot] = grid.encode_plain(brick[slot], misses);
     } else {
       misses = quantise_any();
     }

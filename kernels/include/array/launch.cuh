@@ -30,13 +30,7 @@ WF_DEVICE u32* stage_at(u32 stage_idx) {
   return reinterpret_cast<u32*>(cta_shared_memory() + CTA_STATE_BYTES + stage_idx * STAGE_BYTES);
 }
 
-// Deals the blocks out to the launch's warps, and calls `visit(block_idx, stage)` for each.
-template <class Spec, class Visit>
-WF_DEVICE void for_each_block(const Params& params, Visit visit) {
-  u32 warp = warp_idx(), n_warps = gridDim.x * cta_warps();
-  for (u32 idx = blockIdx.x * cta_warps() + warp; idx < params.n_blocks; idx += n_warps) {
-    visit(idx, stage_at<Spec>(warp));
-  }
-}
+// The block of this warp, in a launch that has a warp for each. It may be past the last.
+WF_DEVICE u32 own_block_idx() { return blockIdx.x * cta_warps() + warp_idx(); }
 
 }  // namespace warpfuse

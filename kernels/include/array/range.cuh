@@ -13,34 +13,38 @@ WF_DEVICE u64 to_key(f64 value) {
 
 WF_DEVICE f64 from_key(u64 key) { return to_float(key >> 63 ? key & ~(1ull << 63) : ~key); }
 
+// Few blocks raise a key, and reading it first keeps the others from queueing for an atomic. A stale
+// key from this multiprocessor's cache is a lower one, which only costs that atomic.
+WF_DEVICE void raise_key(u64& key, f64 value) {
+  if (to_key(value) > load_cached(&key)) atomicMax(&key, to_key(value));
+}
+
 // Kernel body: the least and the greatest finite value that is not the fill, into zeroed scratch.
 template <class Spec>
 WF_DEVICE void range(const Params& params, const Buffers& buffers) {
   using Value = typename Spec::Value;
   using Word = typename Spec::Word;
-  u32 lane = lane_idx();
+  const u32 lane = lane_idx(), block_idx = own_block_idx();
+  if (block_idx >= params.n_blocks) return;
+  auto block = Block<typename Spec::Shape, Word>::at(params, buffers.values, block_idx);
+  Word brick[32];
+  Tile<Spec>::warp_load(block, buffers.is_aligned, stage_at<Spec>(warp_idx()), brick, lane);
+
   Word fill = params.has_fill ? Word(params.fill_bits) : to_bits(infinity<Value>());
   Value least = infinity<Value>(), greatest = -infinity<Value>();
-
-  for_each_block<Spec>(params, [&](u32 block_idx, u32* stage) {
-    auto block = Block<typename Spec::Shape, Word>::at(params, buffers.values, block_idx);
-    Word brick[32];
-    Tile<Spec>::warp_load(block, buffers.is_aligned, stage, brick, lane);
-    u32 valid = block.valid_slots(lane);
-    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
-      Value value = to_float(brick[slot]);
-      if ((valid >> slot & 1) && is_finite(value) && brick[slot] != fill) {
-        least = lesser(least, value);
-        greatest = greater(greatest, value);
-      }
+  u32 valid = block.valid_slots(lane);
+  WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
+    Value value = to_float(brick[slot]);
+    if ((valid >> slot & 1) && is_finite(value) && brick[slot] != fill) {
+      least = lesser(least, value);
+      greatest = greater(greatest, value);
     }
-  });
-
+  }
   least = warp_reduce(least, [](Value a, Value b) { return lesser(a, b); });
   greatest = warp_reduce(greatest, [](Value a, Value b) { return greater(a, b); });
-  if (lane == 0 && least <= greatest) {
-    atomicMax(&scratch_of(buffers).negated_min_key, to_key(-f64(least)));
-    atomicMax(&scratch_of(buffers).max_key, to_key(greatest));
+  Scratch& scratch = scratch_of(buffers);
+  if (lane < 2 && least <= greatest) {
+    raise_key(lane == 0 ? scratch.max_key : scratch.negated_min_key, lane == 0 ? greatest : -least);
   }
 }
 

@@ -81,9 +81,8 @@ WF_DEVICE void compress(const Params& params, const Buffers& buffers) {
     const bool has_tile = tile_idx * n_warps < params.n_blocks;
     u32 n_words = 0;
     if (u32 block_idx = tile_idx * n_warps + warp; block_idx < params.n_blocks) {
-#if PREFETCH
-      Tile<Spec>::warp_prefetch(params, buffers, block_idx + gridDim.x * n_warps * PREFETCH / 4, lane);
-#endif
+      // Half a round ahead is soon enough to hide DRAM, and late enough to stay in the cache.
+      Tile<Spec>::warp_prefetch(params, buffers, block_idx + gridDim.x * n_warps / 2, lane);
       BlockEncoder<Spec> encoder(params, buffers, state.quantiser.grid, block_idx,
                                  stage_at<Spec>(2 * warp + turn), lane);
       n_words = encoder.n_words();

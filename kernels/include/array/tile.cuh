@@ -43,7 +43,7 @@ struct Tile {
       }
     }
     __syncwarp();
-    WF_UNROLL for (Word& slot : brick) slot = 0;  // Stays so in lanes that have no brick.
+    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) brick[slot] = 0;  // For lanes with no brick.
     copies.tile_to_bricks(tile, brick, lane);
     __syncwarp();
   }
@@ -72,17 +72,43 @@ struct Tile {
     }
   }
 
-  // Starts a block, if there is one, on its way to the L2 cache.
+  // Starts a block's worth of the array on its way to the L2 cache. Blocks with short rows are
+  // taken in groups, a slice of each at a time, because DRAM serves long runs much faster. The calls
+  // for all blocks of a group cover it between them.
   static WF_DEVICE void warp_prefetch(const Params& params, const Buffers& buffers, u32 block_idx,
                                       u32 lane) {
+    constexpr u32 GROUP = Whole::Z > 1 ? 16 : 1, RUN = Whole::X * sizeof(Word) < 128 ? Whole::X : 128 / sizeof(Word);
+    u32 first = 32 * (block_idx % GROUP * (32 / GROUP) + lane / GROUP);
+    block_idx = block_idx / GROUP * GROUP + lane % GROUP;
     if (block_idx >= params.n_blocks || params.n_unfolded != 0) return;
     auto block = Block<Shape, Word>::at(params, buffers.values, block_idx);
-    if (!block.is_whole()) return;
-    constexpr u32 RUN = Whole::X * sizeof(Word) < 128 ? Whole::X : 128 / sizeof(Word);
-    WF_UNROLL for (u32 first = 0; first < Whole::SIZE; first += 32 * RUN) {
-      Position at = Whole::position((first + lane * RUN) % Whole::SIZE);
-      prefetch(block.origin + (at.z * params.strides[0] + at.y * params.strides[1] + at.x * params.strides[2]));
+    if (!block.is_whole() || first >= Whole::SIZE) return;
+    WF_UNROLL for (u32 i = 0; i < 32; i += RUN) prefetch(block.strided(Whole::position(first + i)));
+  }
+
+  // The whole CTA calls it before its warps store the blocks from `block_idx - warp` on.
+  //
+  // If a row of a block starts inside a 32-byte sector, two warps each write part of that sector,
+  // and the L2 cache reads the rest from DRAM when it gets the first part. Writing the sector whole
+  // beforehand spares that read, which makes cubes of an odd shape 1.7 times as fast on an H100.
+  static WF_DEVICE void cta_claim_sectors(const Params& params, const Buffers& buffers,
+                                          u32 block_idx, u32 warp, u32 lane) {
+    constexpr u32 SECTOR = 32, N_ROWS = Whole::Z * Whole::Y;
+    const auto [sz, sy, sx] = params.strides;
+    bool splits_sectors = (buffers.values | (sz | sy) * sizeof(Word)) % SECTOR != 0;
+    if (N_ROWS == 1 || sx != 1 || params.n_unfolded != 0 || !splits_sectors) return;
+    if (warp != 0 && block_idx < params.n_blocks) {
+      auto block = Block<Shape, Word>::at(params, buffers.values, block_idx);
+      // Both this block and the one to its left then have all their rows, and are the CTA's.
+      if (block.in_grid.x != 0 && block.is_whole()) {
+        WF_UNROLL for (u32 row = 0; row < N_ROWS; row += 16) {
+          u64 start = u64(block.strided(Whole::position((row + lane / 2) * Whole::X)));
+          uint4* sector = reinterpret_cast<uint4*>(start / SECTOR * SECTOR);
+          if (start % SECTOR != 0) sector[lane % 2] = make_uint4(0, 0, 0, 0);
+        }
+      }
     }
+    __syncthreads();
   }
 };
 

@@ -16,12 +16,12 @@ template <class Spec>
 WF_DEVICE void rate(const Params& params, const Buffers& buffers) {
   auto& quantiser = cta_state<Quantiser<Spec>>();
   quantiser.cta_prepare(params, buffers);
-  u32 lane = lane_idx();
-  if (blockIdx.x == 0 && threadIdx.x == 0) scratch_index(params, buffers).clear_padding();
-  for_each_block<Spec>(params, [&](u32 block_idx, u32* stage) {
-    BlockEncoder<Spec> encoder(params, buffers, quantiser.grid, block_idx, stage, lane);
-    if (lane == 0) scratch_index(params, buffers).size(block_idx) = u16(encoder.n_words());
-  });
+  const Index index = scratch_index(params, buffers);
+  const u32 lane = lane_idx(), block_idx = own_block_idx();
+  if (block_idx >= params.n_blocks) return;
+  BlockEncoder<Spec> encoder(params, buffers, quantiser.grid, block_idx, stage_at<Spec>(warp_idx()), lane);
+  if (lane == 0) index.size(block_idx) = u16(encoder.n_words());
+  if (lane == 0 && block_idx == 0) index.clear_padding();
 }
 
 // Kernel body, for a single CTA: the offset of every group of blocks, and the frame's length.
@@ -59,21 +59,20 @@ WF_DEVICE void pack(const Params& params, const Buffers& buffers) {
   auto& quantiser = cta_state<Quantiser<Spec>>();
   quantiser.cta_prepare(params, buffers);
   const Frame frame{params, buffers};
-  u32 lane = lane_idx();
-  for_each_block<Spec>(params, [&](u32 block_idx, u32* stage) {
-    Span span = scratch_index(params, buffers).warp_find(block_idx, lane);
-    BlockEncoder<Spec> encoder(params, buffers, quantiser.grid, block_idx, stage, lane);
-    if (encoder.n_words() != span.n_words) {
-      if (lane == 0) frame.report(FAULT_INPUT_CHANGED, block_idx);
-      return;
-    }
-    encoder.write();
-    frame.warp_write_block(block_idx, span, stage, lane);
-    __syncwarp();  // The next block reuses `stage`.
-    if (block_idx == params.n_blocks - 1) {
-      frame.warp_finish(span.offset + span.n_words, quantiser.bound, lane);
-    }
-  });
+  const u32 lane = lane_idx(), block_idx = own_block_idx();
+  if (block_idx >= params.n_blocks) return;
+  u32* stage = stage_at<Spec>(warp_idx());
+  BlockEncoder<Spec> encoder(params, buffers, quantiser.grid, block_idx, stage, lane);
+  encoder.write();
+  Span span = scratch_index(params, buffers).warp_find(block_idx, lane);
+  if (encoder.n_words() != span.n_words) {
+    if (lane == 0) frame.report(FAULT_INPUT_CHANGED, block_idx);
+    return;
+  }
+  frame.warp_write_block(block_idx, span, stage, lane);
+  if (block_idx == params.n_blocks - 1) {
+    frame.warp_finish(span.offset + span.n_words, quantiser.bound, lane);
+  }
 }
 
 }  // namespace warpfuse

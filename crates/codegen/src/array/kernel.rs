@@ -73,8 +73,8 @@ impl Kernel {
         let n_tiles = n_blocks.div_ceil(cta.n_threads / 32);
         match self {
             Self::Scan => 1,
-            Self::Decompress => n_tiles,
-            _ => n_tiles.min(resident_ctas.max(1)),
+            Self::Compress => n_tiles.min(resident_ctas.max(1)),
+            _ => n_tiles,
         }
     }
 
@@ -82,10 +82,11 @@ impl Kernel {
     pub(super) fn tuning(self, spec: &WarpFusionSpec) -> Tuning {
         let (n_warps, resident_ctas) = match (self, spec.dtype()) {
             (Self::Scan, _) => (32, 1),
-            (Self::Compress, DType::F32) => (8, 3),
-            (Self::Compress, _) => (4, 3),
-            (Self::Decompress, DType::F32) => (4, 8),
-            (Self::Decompress, _) => (4, 4),
+            (Self::Compress, DType::F32) => (10, 2),
+            (Self::Compress, _) => (6, 2),
+            (Self::Decompress, DType::F32) => (8, 4),
+            (Self::Decompress, _) => (8, 2),
+            (Self::Pack, DType::F32) => (4, 5),
             (_, DType::F32) => (4, 6),
             _ => (4, 3),
         };
