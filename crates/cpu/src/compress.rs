@@ -4,8 +4,6 @@
 //! into the frame and used again. So the memory needed does not grow with the array, apart from two
 //! bytes for each block.
 
-use std::ops::Range;
-
 use bytemuck::cast_slice;
 use rayon::prelude::*;
 use warpfuse_plan::{Bound, DType, Descriptor, Element, Error, Header, Layout, Result, Tolerance};
@@ -127,18 +125,14 @@ fn encode_payload<F: Float>(
         1 => 1,
         n_threads => (n_threads * TASKS_PER_THREAD).min(n_blocks / task_blocks).max(1),
     };
-    let buffer_words = task_blocks * block_len * words_in::<F::Code>() + Writer::SLACK;
-    let mut buffers: Vec<Vec<Word>> = (0..n_tasks).map(|_| vec![[0; 4]; buffer_words]).collect();
+    let mut workers: Vec<_> = (0..n_tasks).map(|_| Worker::new(stages)).collect();
     let mut block_words = vec![0; n_blocks];
 
     for (wave_idx, sizes) in block_words.chunks_mut(n_tasks * task_blocks).enumerate() {
-        let tasks = sizes.par_chunks_mut(task_blocks).zip(&mut buffers).enumerate();
+        let tasks = sizes.par_chunks_mut(task_blocks).zip(&mut workers).enumerate();
         let parts: Vec<&[u8]> = tasks
-            .map(|(task_idx, (sizes, buffer))| {
-                let first = (wave_idx * n_tasks + task_idx) * task_blocks;
-                let n_words =
-                    encode_blocks(stages, view, first..first + sizes.len(), sizes, buffer);
-                buffer[..n_words].as_flattened()
+            .map(|(task_idx, (sizes, worker))| {
+                worker.encode(view, (wave_idx * n_tasks + task_idx) * task_blocks, sizes)
             })
             .collect();
         let place = |part: &&[u8]| payload.split_off_mut(..part.len());
@@ -148,20 +142,29 @@ fn encode_payload<F: Float>(
     block_words
 }
 
-/// Writes blocks into `buffer` and their sizes into `sizes`, and returns the sum of those.
-fn encode_blocks<F: Float>(
-    stages: &Stages<F>,
-    view: &View<F>,
-    blocks: Range<usize>,
-    sizes: &mut [u16],
-    buffer: &mut [Word],
-) -> usize {
-    let mut encoder = Encoder::new(stages);
-    let mut end = 0;
-    for (block_idx, size) in blocks.zip(sizes) {
-        let n_words = encoder.encode(view, &view.map.tiling.block(block_idx), &mut buffer[end..]);
-        *size = n_words as u16;
-        end += n_words;
+/// What a task needs, kept from wave to wave.
+struct Worker<'a, F: Float> {
+    encoder: Encoder<'a, F>,
+    buffer: Vec<Word>,
+}
+
+impl<'a, F: Float> Worker<'a, F> {
+    fn new(stages: &'a Stages<F>) -> Self {
+        Self { encoder: Encoder::new(stages), buffer: Vec::new() }
     }
-    end
+
+    /// Encodes a block for each of `sizes`, from `first_block` on, and returns their bytes.
+    fn encode(&mut self, view: &View<F>, first_block: usize, sizes: &mut [u16]) -> &[u8] {
+        let tiling = &view.map.tiling;
+        let room = tiling.block_len() * words_in::<F::Code>() + Writer::SLACK;
+        let mut end = 0;
+        for (block_idx, size) in (first_block..).zip(sizes) {
+            self.buffer.resize(self.buffer.len().max(end + room), [0; _]);
+            let n_words =
+                self.encoder.encode(view, &tiling.block(block_idx), &mut self.buffer[end..]);
+            *size = n_words as u16;
+            end += n_words;
+        }
+        self.buffer[..end].as_flattened()
+    }
 }

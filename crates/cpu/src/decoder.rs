@@ -89,8 +89,8 @@ impl<'a, F: Float> Decoder<'a, F> {
 
     fn decode_planes<C: Lane>(&mut self, span: usize, anchor: C, has_outer: bool) {
         let Stages { geometry, quantiser, predictor } = self.stages;
+        self.planes.join::<C>(geometry, span, self.codes.of());
         let codes = &mut self.codes.of()[..span];
-        self.planes.join(geometry, codes);
         codes[0] = anchor;
         predictor.inverse(geometry, codes);
         quantiser.dequantise(codes, has_outer, &mut *self.values);

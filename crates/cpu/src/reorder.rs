@@ -45,7 +45,8 @@ pub(crate) fn to_matrix(
     by_tile!(deal(geometry, n_bits, block, matrix));
 }
 
-/// In a block of fewer than 32 bricks, some words after the block get the other columns.
+/// Extends the sign of each folded word. In a block of fewer than 32 bricks, some words after the
+/// block get the other columns.
 pub(crate) fn to_row_major(
     geometry: &Geometry,
     n_bits: usize,
@@ -106,7 +107,9 @@ fn gather<S: Simd, const N: usize, const R: usize>(
             for (i, &vector) in tile.iter().enumerate() {
                 for j in (0..LANES / R).map(|fold| fold * R) {
                     let at = position(geometry, column + i * WIDTH / N, tile_idx * N + j);
-                    store(vector >> j as u32 & u32::MAX >> (LANES - R), block, at);
+                    let word =
+                        (vector << (LANES - R - j) as u32).cast_signed() >> (LANES - R) as u32;
+                    store(word.cast_unsigned(), block, at);
                 }
             }
         }

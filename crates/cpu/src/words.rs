@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::Code;
+use crate::{Code, simd::WIDTH};
 
 /// A word as it is stored.
 pub(crate) type Word = [u8; 4];
@@ -85,7 +85,7 @@ pub(crate) struct Writer<'a>(pub &'a mut [Word]);
 
 impl<'a> Writer<'a> {
     /// The words past a raw block that there must be room for, since whole vectors are stored.
-    pub const SLACK: usize = 16;
+    pub const SLACK: usize = WIDTH;
 
     /// The next words, for the caller to fill.
     #[inline(always)]

@@ -7,12 +7,14 @@ mod transpose;
 
 use std::iter::zip;
 
+use bytemuck::try_cast_mut;
+
 use crate::{
     Code,
     code::sign_mask,
-    geometry::{Aligned, Buffer, Geometry, LANES, Matrix, mask_where},
+    geometry::{Aligned, Buffer, Geometry, LANES, MAX_LEN, Matrix, Row, mask_where},
     reorder,
-    simd::vectorised,
+    simd::{Lane, vectorised},
     words::{Fault, Reader, Writer},
 };
 
@@ -27,8 +29,8 @@ pub(crate) struct Planes {
     /// The bricks whose word is not zero, for each plane.
     masks: [u32; MAX_HALVES * LANES],
     matrices: Aligned<[Matrix; MAX_HALVES]>,
-    /// One half of the mapped residuals, in row-major order.
-    mapped: Buffer<u32>,
+    /// One half of each residual, in row-major order.
+    half: Buffer<u32>,
 }
 
 impl Planes {
@@ -39,7 +41,7 @@ impl Planes {
             n_stored: 0,
             masks: [0; _],
             matrices: Aligned([[[0; _]; _]; _]),
-            mapped: Buffer::default(),
+            half: Buffer::default(),
         }
     }
 
@@ -50,15 +52,15 @@ impl Planes {
 
     /// Makes the planes of a block's first `residuals`. The rest are zero.
     pub fn split<C: Code>(&mut self, geometry: &Geometry, residuals: &[C]) {
-        self.mapped[residuals.len()..geometry.len()].fill(0);
-        let used_bits = vectorised!(_ => map_half::<C, 0>(residuals, &mut *self.mapped));
+        self.half[residuals.len()..geometry.len()].fill(0);
+        let used_bits = vectorised!(_ => map_half::<C, 0>(residuals, &mut *self.half));
         self.n_planes = (u64::BITS - used_bits.to_u64().leading_zeros()) as usize;
         for half in 0..self.n_planes.div_ceil(LANES) {
             if half > 0 {
-                vectorised!(_ => map_half::<C, 32>(residuals, &mut *self.mapped));
+                vectorised!(_ => map_half::<C, 32>(residuals, &mut *self.half));
             }
             let (n_planes, matrix) = (self.planes_in(half), &mut self.matrices[half]);
-            reorder::to_matrix(geometry, n_planes, &self.mapped, matrix);
+            reorder::to_matrix(geometry, n_planes, &self.half, matrix);
             transpose::to_planes(matrix, n_planes);
         }
         let masks = &mut self.masks[..self.n_planes];
@@ -123,24 +125,38 @@ impl Planes {
         })
     }
 
-    /// Turns the planes that were read into a block's first `residuals`.
-    pub fn join<C: Code>(&mut self, geometry: &Geometry, residuals: &mut [C]) {
+    /// Turns the planes that were read into a block's residuals. Only the first `span` are needed.
+    pub fn join<C: Lane>(
+        &mut self,
+        geometry: &Geometry,
+        span: usize,
+        residuals: &mut [C; MAX_LEN],
+    ) {
         if self.n_planes == 0 {
-            return residuals.fill(C::ZERO);
+            return residuals[..span].fill(C::ZERO);
         }
-        for half in 0..self.n_planes.div_ceil(LANES) {
-            let (n_planes, matrix) = (self.planes_in(half), &mut self.matrices[half]);
-            transpose::to_slots(matrix, n_planes);
-            reorder::to_row_major(geometry, n_planes, matrix, &mut self.mapped);
-            let pairs = zip(&mut *residuals, &*self.mapped);
+        let n_halves = self.n_planes.div_ceil(LANES);
+        let n_rows = (n_halves - 1) * LANES + reorder::n_rows(self.planes_in(n_halves - 1));
+        let planes = &mut self.matrices.as_flattened_mut()[..n_rows];
+        vectorised!(_ => unzigzag(planes, self.n_planes));
+        planes.chunks_mut(LANES).for_each(transpose::to_slots);
+
+        if let Ok(residuals) = try_cast_mut(residuals) {
+            return reorder::to_row_major(geometry, self.n_planes, &self.matrices[0], residuals);
+        }
+        for half in 0..n_halves {
+            reorder::to_row_major(
+                geometry,
+                self.planes_in(half),
+                &self.matrices[half],
+                &mut self.half,
+            );
+            let pairs = zip(&mut residuals[..span], &*self.half);
             vectorised!(_ => if half == 0 {
-                for (residual, &mapped) in pairs {
-                    *residual = unzigzag(C::truncate(mapped.into()));
-                }
+                pairs.for_each(|(residual, low)| *residual = low.resize());
             } else {
-                // Only bit 0 decides the sign, so the upper half just flips its own bits.
-                for (residual, &mapped) in pairs {
-                    *residual = *residual ^ C::truncate(u64::from(mapped) << 31);
+                for (residual, &high) in pairs {
+                    *residual = C::truncate(u64::from(high) << 32 | residual.to_u64() & 0xffff_ffff);
                 }
             });
         }
@@ -168,7 +184,15 @@ fn zigzag<C: Code>(residual: C) -> C {
     residual << 1 ^ sign_mask(residual)
 }
 
+/// Undoes [`zigzag`] on whole planes, of which there are far fewer than residuals. Plane 0 holds the
+/// signs, and those from `n_planes` on count as zero.
 #[inline(always)]
-fn unzigzag<C: Code>(mapped: C) -> C {
-    mapped >> 1 ^ (mapped & C::ONE).wrapping_neg()
+fn unzigzag(planes: &mut [Row], n_planes: usize) {
+    let signs = planes[0];
+    for p in 1..n_planes {
+        let mut plane = planes[p];
+        zip(&mut plane, &signs).for_each(|(word, sign)| *word ^= sign);
+        planes[p - 1] = plane;
+    }
+    planes[n_planes - 1..].fill(signs);
 }

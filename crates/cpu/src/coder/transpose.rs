@@ -1,18 +1,17 @@
 //! Transposes the 32 × 32 bits of every brick at once: slots become planes, and planes slots.
 //!
 //! A transpose is five exchanges, in any order, each of which swaps one bit of the row's number
-//! with the same bit of the bit's number. With few planes, [`reorder`] has done the widest exchanges
+//! with the same bit of the bit's number. With few planes, `reorder` has done the widest exchanges
 //! by folding the rows.
 
 use std::iter::zip;
 
 use crate::{
     geometry::{Matrix, Row},
-    reorder,
     simd::vectorised,
 };
 
-/// Turns the rows that [`reorder`] made of words of `n_planes` bits into a row for each plane. The
+/// Turns the rows that `reorder` made of words of `n_planes` bits into a row for each plane. The
 /// other rows are left with no meaning.
 pub(super) fn to_planes(matrix: &mut Matrix, n_planes: usize) {
     vectorised!(_ => {
@@ -22,13 +21,12 @@ pub(super) fn to_planes(matrix: &mut Matrix, n_planes: usize) {
     });
 }
 
-/// The inverse of [`to_planes`]. It does not read the rows from `n_planes` on.
-pub(super) fn to_slots(matrix: &mut Matrix, n_planes: usize) {
-    matrix[n_planes..reorder::n_rows(n_planes)].fill([0; _]);
+/// The inverse of [`to_planes`], for 8, 16 or 32 planes.
+pub(super) fn to_slots(planes: &mut [Row]) {
     vectorised!(_ => {
-        exchange_in_bytes(rows(matrix, n_planes, 8));
-        if n_planes > 8 { exchange::<8>(rows(matrix, n_planes, 16)) }
-        if n_planes > 16 { exchange::<16>(matrix) }
+        exchange_in_bytes(planes);
+        exchange::<8>(planes);
+        exchange::<16>(planes);
     });
 }
 

@@ -1,6 +1,6 @@
 //! The twin writes and reads what the format says, whatever the CPU, the threads and the layout.
 
-use std::iter::zip;
+use std::{iter::zip, ops::Range};
 
 use fearless_simd::{Level, Simd};
 use rayon::ThreadPoolBuilder;
@@ -62,6 +62,31 @@ fn f32_matches_the_reference() {
 #[test]
 fn f64_matches_the_reference() {
     check_against_reference((0..1000).map(|seed| Case::<f64>::new(seed, 12_000)), &[1]);
+}
+
+/// The worst cases for holding the codes of `f64` in 32 bits, on both sides of each limit.
+#[test]
+fn narrow_blocks_do_not_overflow() {
+    let case = |predictor, shape: &[usize], code: &dyn Fn(i64) -> i64| {
+        let mut case = Case::<f64>::new(0, 1024);
+        (case.descriptor, case.tolerance) =
+            (descriptor::<f64>(predictor, shape), absolute::<f64>(0.5));
+        case.values = (0..1024).map(|i| code(i) as f64 * (127.0 / 128.0)).collect();
+        case
+    };
+    let around = |powers: Range<u32>| {
+        let sizes = powers.flat_map(|n| [(1i64 << n) - 1, 1 << n, (1 << n) + 1]);
+        sizes.flat_map(|size| [size, -size])
+    };
+    let checkerboards = around(27..33).map(|size| {
+        case("lorenzo3d", &[8, 8, 16], &|i| {
+            if (i ^ i >> 4 ^ i >> 7) & 1 == 0 { size } else { -size }
+        })
+    });
+    let ramps = around(29..33).flat_map(|anchor| {
+        around(19..23).map(move |slope| case("lorenzo1d", &[1024], &|i| anchor + i * slope))
+    });
+    check_against_reference(checkerboards.chain(ramps), &[1]);
 }
 
 #[test]
