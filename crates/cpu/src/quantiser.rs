@@ -75,6 +75,7 @@ impl<F: Float> Quantiser<F> {
         found
     }
 
+    /// Whether that worked without exceptions.
     #[inline(always)]
     fn quantise_plain(self, values: &[F], codes: &mut [u32]) -> bool {
         let mut all_hold = !F::Code::ZERO;
