@@ -10,6 +10,7 @@
 
 mod code;
 mod coder;
+pub mod column;
 mod compress;
 mod decoder;
 mod decompress;

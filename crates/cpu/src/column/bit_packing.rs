@@ -1,0 +1,34 @@
+//! A bit-packed chunk, as [`Encoding::BitPacked`](warpfuse_plan::column::Encoding) lays it out.
+//!
+//! Field `f` of every lane lies at the same bits of the same line, and those fields are consecutive
+//! rows. So each step shifts whole vectors, and one loop serves every width.
+
+use bytemuck::pod_read_unaligned;
+
+use super::word::{CHUNK, LINE, Word};
+use crate::simd::vectorised;
+
+/// The row that holds field `field` of lane 0.
+#[inline(always)]
+fn first_row(field: usize) -> usize {
+    128 * (field % 8) + 16 * [0, 4, 2, 6, 1, 5, 3, 7][field / 8]
+}
+
+/// Unpacks a chunk, whose width is its number of lines.
+pub(super) fn unpack<W: Word>(lines: &[[u8; LINE]], rows: &mut [W; CHUNK]) {
+    let width = lines.len();
+    if width == 0 {
+        return rows.fill(W::zeroed());
+    }
+    let mask = W::cut(u64::MAX >> (64 - width));
+    vectorised!(_ => for field in 0..W::BITS {
+        let (line_idx, shift) = (field * width / W::BITS, field * width % W::BITS);
+        let low: W::Line = pod_read_unaligned(&lines[line_idx]);
+        // If the field does not reach into the next line, the mask drops what comes from there.
+        let high: W::Line = pod_read_unaligned(&lines[(line_idx + 1).min(width - 1)]);
+        let rows = &mut rows[first_row(field)..][..CHUNK / W::BITS];
+        for ((row, &low), &high) in rows.iter_mut().zip(low.as_ref()).zip(high.as_ref()) {
+            *row = (low >> shift | high << 1 << (W::BITS - 1 - shift)) & mask;
+        }
+    });
+}
