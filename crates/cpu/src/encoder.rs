@@ -9,7 +9,7 @@ use crate::{
     exceptions::Exceptions,
     flags::Flags,
     float::Float,
-    geometry::{Buffer, Codes},
+    geometry::{Buffer, Codes, LANES},
     quantiser::Findings,
     simd::Lane,
     stages::Stages,
@@ -37,30 +37,61 @@ impl<'a, F: Float> Encoder<'a, F> {
     /// Writes a block at the start of `out`, and returns its size. There must be room for it raw,
     /// and for [`Writer::SLACK`].
     pub fn encode(&mut self, view: &View<F>, block: &Block, out: &mut [Word]) -> usize {
+        let coded = if self.quantise_plain(view, block) || self.quantise(view, block) {
+            self.encode_codes::<u32>(block, out)
+        } else {
+            self.encode_codes::<F::Code>(block, out)
+        };
+        coded.unwrap_or_else(|| self.encode_raw(view, block, out))
+    }
+
+    /// Tries to make narrow codes straight from the buffer, which pays if its rows are long. The
+    /// codes at padding stay as they were, and reach only residuals that are cleared.
+    fn quantise_plain(&mut self, view: &View<F>, block: &Block) -> bool {
+        let Stages { quantiser, predictor, .. } = *self.stages;
+        let has_long_rows = view.map.has_plain_rows() && block.extents[2] >= LANES;
+        if !has_long_rows || !quantiser.may_be_plain(self.found) || predictor.is_external() {
+            return false;
+        }
+        let mut is_plain = true;
+        let (codes, so_far) = (self.codes.of::<u32>(), &mut is_plain);
+        view.for_each_run(
+            block,
+            #[inline(always)]
+            move |at, run| *so_far &= quantiser.quantise_plain(run, &mut codes[at..][..run.len()]),
+        );
+        is_plain
+    }
+
+    /// Makes the codes of any block, and returns whether they are narrow.
+    fn quantise(&mut self, view: &View<F>, block: &Block) -> bool {
+        self.load(view, block);
+        let (values, flags) = (&self.values[..self.stages.span(block)], &mut *self.flags.words);
         let quantiser = &self.stages.quantiser;
+        if self.stages.can_narrow()
+            && let Some(found) =
+                quantiser.quantise_narrow(values, self.codes.of(), flags, self.found)
+        {
+            self.found = found;
+            return true;
+        }
+        self.found = quantiser.quantise(values, self.codes.of::<F::Code>(), flags);
+        false
+    }
+
+    fn load(&mut self, view: &View<F>, block: &Block) {
         let values = &mut self.values[..self.stages.span(block)];
         if block.n_values() < values.len() {
             // Padding is +0.0, which has code 0 and is never an exception.
             values.fill(F::ZERO);
         }
         view.load(block, values);
-
-        let flags = &mut *self.flags.words;
-        if self.stages.can_narrow()
-            && let Some(found) =
-                quantiser.quantise_narrow(values, self.codes.of(), flags, self.found)
-        {
-            self.found = found;
-            self.encode_codes::<u32>(block, out)
-        } else {
-            self.found = quantiser.quantise(values, self.codes.of::<F::Code>(), flags);
-            self.encode_codes::<F::Code>(block, out)
-        }
     }
 
-    fn encode_codes<C: Lane>(&mut self, block: &Block, out: &mut [Word]) -> usize {
+    /// Writes nothing and returns `None` if the block must be raw.
+    fn encode_codes<C: Lane>(&mut self, block: &Block, out: &mut [Word]) -> Option<usize> {
         if self.found.has_unsound {
-            return self.encode_raw(block, out);
+            return None;
         }
         let Stages { geometry, predictor, .. } = self.stages;
         let span = self.stages.span(block);
@@ -84,10 +115,10 @@ impl<'a, F: Float> Encoder<'a, F> {
         n_words += self.planes.n_words();
 
         if head == 0 && anchor == F::Code::default() {
-            return 0;
+            return Some(0);
         }
         if n_words >= block.n_values() * words_in::<F::Code>() {
-            return self.encode_raw(block, out);
+            return None;
         }
         let mut writer = Writer(out);
         writer.write(head);
@@ -96,10 +127,11 @@ impl<'a, F: Float> Encoder<'a, F> {
         if let Some(exceptions) = exceptions {
             exceptions.write(geometry, values, &mut writer);
         }
-        n_words
+        Some(n_words)
     }
 
-    fn encode_raw(&mut self, block: &Block, out: &mut [Word]) -> usize {
+    fn encode_raw(&mut self, view: &View<F>, block: &Block, out: &mut [Word]) -> usize {
+        self.load(view, block);
         let Stages { geometry, quantiser, .. } = self.stages;
         quantiser.snap(&mut self.values[..self.stages.span(block)]);
         let (row_len, value_words) = (block.extents[2], words_in::<F::Code>());

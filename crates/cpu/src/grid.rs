@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// Narrow codes are below 2 to this power, so that a residual, the sum of eight, fits 32 bits.
-const NARROW_BITS: u32 = 28;
+pub(crate) const NARROW_BITS: u32 = 28;
 
 /// The map between values and codes for one bound. The format's names are in brackets.
 #[derive(Clone, Copy, Debug)]

@@ -7,7 +7,7 @@ use crate::{
     code::{mask_if, sign_mask},
     float::Float,
     geometry::MAX_LEN,
-    grid::Grid,
+    grid::{Grid, NARROW_BITS},
     simd::{Lane, vectorised},
 };
 
@@ -21,9 +21,11 @@ pub(crate) struct Quantiser<F: Float> {
 }
 
 /// What quantising found in a block.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Findings {
     pub has_outer: bool,
+    /// Some code is not narrow.
+    pub has_wide: bool,
     pub has_exceptions: bool,
     /// Some value failed the check against the bound, so the block must be raw.
     pub has_unsound: bool,
@@ -50,34 +52,39 @@ impl<F: Float> Quantiser<F> {
         flags: &mut [u32],
         expected: Findings,
     ) -> Option<Findings> {
-        if !self.grid.has_steps() || expected.has_outer {
+        if !self.grid.has_steps() || expected.has_outer || expected.has_wide {
             return None;
         }
-        let may_be_plain = self.fill == F::INFINITY.bits() && !expected.has_exceptions;
-        if may_be_plain && vectorised!(_ => self.quantise_plain(values, codes)) {
+        if self.may_be_plain(expected) && vectorised!(_ => self.quantise_plain(values, codes)) {
             return Some(Findings::default());
         }
         vectorised!(_ => self.quantise_masked(values, codes, flags))
     }
 
+    /// Whether [`Quantiser::quantise_plain`] may be used, and is worth trying.
+    pub fn may_be_plain(&self, expected: Findings) -> bool {
+        self.grid.has_steps() && self.fill == F::INFINITY.bits() && expected == Findings::default()
+    }
+
     #[inline(always)]
     fn quantise_any(self, values: &[F], codes: &mut [F::Code], flags: &mut [u32]) -> Findings {
-        let mut found = Findings::default();
+        let (mut found, mut used_bits) = (Findings::default(), F::Code::ZERO);
         for (&value, (code, flag)) in zip(values, zip(codes, flags)) {
             let point = self.grid.quantise(value);
             let is_exception = self.is_special(value) | (point.decoded.bits() == self.fill);
             *code = if is_exception { F::Code::ZERO } else { point.code };
             *flag = is_exception.into();
+            used_bits |= *code ^ sign_mask(*code);
             found.has_exceptions |= is_exception;
             found.has_outer |= !is_exception & point.is_outer;
             found.has_unsound |= !is_exception & !point.is_sound;
         }
-        found
+        Findings { has_wide: used_bits >> NARROW_BITS != F::Code::ZERO, ..found }
     }
 
-    /// Whether that worked without exceptions.
+    /// Writes narrow codes, and returns whether they hold and there is nothing to find.
     #[inline(always)]
-    fn quantise_plain(self, values: &[F], codes: &mut [u32]) -> bool {
+    pub fn quantise_plain(self, values: &[F], codes: &mut [u32]) -> bool {
         let mut all_hold = !F::Code::ZERO;
         for (&value, code) in zip(values, codes) {
             let holds;

@@ -19,12 +19,22 @@ impl<'a, T: Copy> View<'a, T> {
 
     /// Copies a block into `values`, whose padding is left as it is.
     pub fn load(&self, block: &Block, values: &mut [T]) {
+        self.for_each_run(
+            block,
+            #[inline(always)]
+            |in_block, run| values[in_block..][..run.len()].copy_from_slice(run),
+        );
+    }
+
+    /// Calls `visit(position in the block, values)` for each run of a block's values.
+    pub fn for_each_run(&self, block: &Block, mut visit: impl FnMut(usize, &[T])) {
         self.map.for_each_run(
             block,
             #[inline(always)]
-            |in_block, in_buffer, len| {
-                prefetch_after(self.buffer.as_ptr().wrapping_add(in_buffer), len);
-                values[in_block..][..len].copy_from_slice(&self.buffer[in_buffer..][..len]);
+            move |in_block, in_buffer, len| {
+                let run = &self.buffer[in_buffer..][..len];
+                prefetch_after(run.as_ptr(), len);
+                visit(in_block, run);
             },
         );
     }
@@ -82,12 +92,17 @@ impl Map {
         Ok(Self { tiling: Tiling::of(descriptor), addressing })
     }
 
+    /// Whether each row is a run and each axis has a stride. Only then are visits vectorised.
+    pub fn has_plain_rows(&self) -> bool {
+        self.addressing.has_dense_rows() && self.addressing.unfolded().is_empty()
+    }
+
     /// Calls `visit(position in the block, position in the buffer, length)` for each run of the
     /// block's values that are next to each other in both.
     fn for_each_run(&self, block: &Block, mut visit: impl FnMut(usize, usize, usize)) {
         let ([z0, y0, x0], [nz, ny, nx]) = (block.origin, block.extents);
         let [_, height, width] = self.tiling.block;
-        if self.addressing.has_dense_rows() && self.addressing.unfolded().is_empty() {
+        if self.has_plain_rows() {
             // Copies of a constant length are a few vector moves rather than a call.
             return vectorised!(_ => match nx {
                 16 => self.for_each_row(block, 16, visit),
@@ -104,7 +119,7 @@ impl Map {
         }
     }
 
-    /// The same where each row is a run and each axis has a stride.
+    /// The same for plain rows.
     #[inline(always)]
     fn for_each_row(&self, block: &Block, nx: usize, mut visit: impl FnMut(usize, usize, usize)) {
         let ([nz, ny, _], [_, height, width]) = (block.extents, self.tiling.block);
