@@ -21,11 +21,14 @@ pub mod alp;
 mod build;
 mod check;
 mod encoding;
+mod frame;
+mod nullable;
 mod text;
 mod tree;
 mod types;
 
 pub use encoding::{Encoding, Reference, Widths};
+pub use nullable::Column;
 pub use tree::{Buffer, Tree};
 pub use types::Type;
 

@@ -3,7 +3,7 @@
 //! Field `f` of every lane lies at the same bits of the same line, and those fields are consecutive
 //! rows. So each step shifts whole vectors, and one loop serves every width.
 
-use bytemuck::pod_read_unaligned;
+use bytemuck::{Zeroable, cast, pod_read_unaligned};
 
 use super::word::{CHUNK, LINE, Word};
 use crate::simd::vectorised;
@@ -29,6 +29,23 @@ pub(super) fn unpack<W: Word>(lines: &[[u8; LINE]], rows: &mut [W; CHUNK]) {
         let rows = &mut rows[first_row(field)..][..CHUNK / W::BITS];
         for ((row, &low), &high) in rows.iter_mut().zip(low.as_ref()).zip(high.as_ref()) {
             *row = (low >> shift | high << 1 << (W::BITS - 1 - shift)) & mask;
+        }
+    });
+}
+
+/// Appends the `width` lines of a chunk whose rows all fit that many bits.
+pub(super) fn pack<W: Word>(rows: &[W; CHUNK], width: usize, lines: &mut Vec<[u8; LINE]>) {
+    let mut line = W::Line::zeroed();
+    vectorised!(_ => for field in 0..W::BITS {
+        let (rows, shift) = (&rows[first_row(field)..][..CHUNK / W::BITS], field * width % W::BITS);
+        for (word, &row) in line.as_mut().iter_mut().zip(rows) {
+            *word = *word | row << shift;
+        }
+        if shift + width >= W::BITS {
+            lines.push(cast(line));
+            for (word, &row) in line.as_mut().iter_mut().zip(rows) {
+                *word = row >> 1 >> (W::BITS - 1 - shift);
+            }
         }
     });
 }

@@ -1,4 +1,5 @@
 mod decoding;
+mod encoding;
 
 use warpfuse_plan::column::{Tree, Type};
 
