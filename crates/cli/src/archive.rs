@@ -3,9 +3,12 @@
 use std::{fs::File, path::Path};
 
 use anyhow::{Context, Result, bail};
-use warpfuse::file::{ArrayInfo, Reader};
+use warpfuse::file::{ArrayInfo, Reader, Table};
 
 use crate::array_file::open_input;
+
+/// The most bytes that a row group may decode to: far over any that `compress` writes.
+pub const MAX_GROUP_LEN: u64 = 16 << 30;
 
 /// A `.wf` file whose directory has been checked.
 pub struct Archive {
@@ -19,6 +22,17 @@ impl Archive {
         let archive =
             open_input(path).and_then(|(file, len)| Ok(Self { reader: Reader::new(file)?, len }));
         archive.with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    /// Whether it holds one table and nothing else.
+    pub fn is_table(&self) -> bool {
+        matches!(self.reader.entries(), [entry] if entry.as_table().is_some())
+    }
+
+    /// The table of an archive that [is one](Self::is_table).
+    pub fn only_table(&mut self) -> Result<Table<'_, File>> {
+        let name = self.reader.entries()[0].name.clone();
+        Ok(self.reader.table(&name)?)
     }
 
     /// The name and description of the one array that a `.npy` or raw file can stand for.

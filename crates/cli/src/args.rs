@@ -13,6 +13,7 @@ use warpfuse::{Bound, Coder, DType, Device, Options, Predictor, file::Order};
 use crate::{
     array_file::{ArrayLayout, ArrayReader},
     report::shape_text,
+    table_file::TableKind,
 };
 
 /// A mistake in the arguments that shows only once the input is known. It exits with status 2.
@@ -27,10 +28,10 @@ impl fmt::Display for UsageError {
 
 impl std::error::Error for UsageError {}
 
-/// An uncompressed array.
+/// An uncompressed array or table.
 #[derive(Args, Debug)]
 pub struct InputArgs {
-    /// A .npy file, or a raw file of little-endian values
+    /// A .npy, .parquet or .arrow file, or a raw file of little-endian values
     #[arg(value_name = "IN")]
     input: PathBuf,
     /// The type of a raw file's values: f32 or f64
@@ -44,6 +45,29 @@ pub struct InputArgs {
 impl InputArgs {
     pub fn path(&self) -> &Path {
         &self.input
+    }
+
+    /// The kind of table that the input is, if it is one. It is then an error to have given `codec`,
+    /// or one of the command's own `array_flags`.
+    pub fn table_kind(
+        &self,
+        codec: &CodecArgs,
+        array_flags: &[(&str, bool)],
+    ) -> Result<Option<TableKind>> {
+        let Some(kind) = TableKind::of(&self.input) else { return Ok(None) };
+        let flags = [
+            ("--dtype", self.dtype.is_some()),
+            ("--shape", self.shape.is_some()),
+            ("--abs", codec.abs.is_some_and(|bound| bound > 0.0)),
+            ("--rel", codec.rel.is_some_and(|bound| bound > 0.0)),
+            ("--fill", codec.fill.is_some()),
+            ("--coder", codec.coder != Coder::default()),
+        ];
+        for (flag, is_given) in flags.iter().chain(array_flags) {
+            let why = "a table is always lossless, and picks each column's encoding itself";
+            ensure!(!is_given, UsageError(format!("{flag} is for arrays; {why}")));
+        }
+        Ok(Some(kind))
     }
 
     /// Opens the array. For a `.npy` file, `--dtype` and `--shape` may only repeat its header.
@@ -106,6 +130,12 @@ fn parse_bound(text: &str) -> Result<f64> {
 /// A predictor, or `auto`.
 #[derive(Clone, Debug)]
 pub struct PredictorChoice(Option<Predictor>);
+
+impl PredictorChoice {
+    pub fn is_named(&self) -> bool {
+        self.0.is_some()
+    }
+}
 
 impl FromStr for PredictorChoice {
     type Err = String;

@@ -15,7 +15,7 @@ use warpfuse::{
     file::{ArrayInfo, Order},
 };
 
-use crate::{args::UsageError, npy, output::Output, report::shape_text};
+use crate::{args::UsageError, npy, output::Output, report::shape_text, table_file::TableKind};
 
 /// How a file holds its array, which its extension decides.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,7 +30,10 @@ impl FileKind {
         match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
             "npy" => Ok(Self::Npy),
             "wf" => bail!("{} names a compressed file, not a .npy or raw one", path.display()),
-            other @ ("npz" | "safetensors" | "parquet" | "arrow") => {
+            _ if TableKind::of(path).is_some() => {
+                bail!("{} names a table, but an array needs a .npy or raw file", path.display())
+            }
+            other @ ("npz" | "safetensors") => {
                 bail!("{}: .{other} files are not supported; use .npy or raw", path.display())
             }
             _ => Ok(Self::Raw),

@@ -15,15 +15,15 @@ use crate::{args::DeviceChoice, report::Report};
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
-    /// Compress a .npy or raw array into a .wf file
+    /// Compress an array (.npy, raw) or a table (.parquet, .arrow) into a .wf file
     Compress(compress::Args),
-    /// Turn a .wf file back into a .npy or raw array
+    /// Turn a .wf file back into its array or table
     Decompress(decompress::Args),
-    /// Show the shape, bound and sizes of what a .wf file holds
+    /// Show the shape, bound, encodings and sizes of what a .wf file holds
     Info(info::Args),
     /// Measure a .wf file's error against its original, and fail if the bound is broken
     Verify(verify::Args),
-    /// Time compression and decompression of an array that is already on the device
+    /// Time compression and decompression of an array or a table that is already on the device
     Bench(bench::Args),
     /// List or clear the compiled kernels on disk
     #[command(subcommand)]

@@ -12,6 +12,8 @@ mod mirror;
 mod npy;
 mod output;
 mod report;
+mod table_diff;
+mod table_file;
 
 use std::{
     env,

@@ -71,6 +71,12 @@ pub fn shape_text(shape: &[usize]) -> String {
     if shape.is_empty() { "scalar".to_owned() } else { extents.join("x") }
 }
 
+/// The size of a table.
+pub fn table_text(n_rows: u64, n_columns: usize) -> String {
+    let plural = |count| if count == 1 { "" } else { "s" };
+    format!("{n_rows} row{} of {n_columns} column{}", plural(n_rows), plural(n_columns as u64))
+}
+
 /// A number of bytes, in the largest unit that it fills.
 pub fn size_text(n_bytes: u64) -> String {
     let units = [(40, "TiB"), (30, "GiB"), (20, "MiB"), (10, "KiB")];

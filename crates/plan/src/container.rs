@@ -12,12 +12,14 @@ mod array;
 mod directory;
 mod grid;
 mod pages;
+mod table;
 mod wire;
 
 pub use array::{ArrayInfo, Order};
 pub use directory::{Attributes, Content, Directory, Entry};
 pub use grid::{Grid, Segment};
 pub use pages::{Checksums, Footer, Pages, SIGNATURE, check_signature};
+pub use table::TableInfo;
 
 /// Why a file was refused.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -1,4 +1,5 @@
-//! `.wf` files: named arrays and attributes, under checksums, written and read in bounded memory.
+//! `.wf` files: named arrays, tables and attributes, under checksums, written and read in bounded
+//! memory. Tables need the `arrow` feature.
 //!
 //! ```
 //! use std::io::Cursor;
@@ -23,10 +24,16 @@
 
 mod pages;
 mod reader;
+#[cfg(feature = "arrow")]
+mod table;
 mod writer;
 
 pub use reader::Reader;
-pub use warpfuse_plan::container::{ArrayInfo, Attributes, Content, Entry, FormatError, Order};
+#[cfg(feature = "arrow")]
+pub use table::Table;
+pub use warpfuse_plan::container::{
+    ArrayInfo, Attributes, Content, Entry, FormatError, Order, TableInfo,
+};
 pub use writer::Writer;
 
 /// The result of reading or writing a file.
@@ -45,6 +52,10 @@ pub enum Error {
     /// An argument is wrong, or a frame could not be compressed or decompressed.
     #[error(transparent)]
     Codec(#[from] crate::Error),
+    /// A table's batches could not be read, or turned into Arrow data.
+    #[cfg(feature = "arrow")]
+    #[error(transparent)]
+    Arrow(#[from] arrow_schema::ArrowError),
 }
 
 impl From<warpfuse_plan::Error> for Error {

@@ -16,8 +16,10 @@
 //! - [`compress`] and [`decompress`] work on the CPU.
 //! - A [`Device`] does the same for host memory on a device of your choice, and takes [`View`]s.
 //! - [`cuda`] works on device memory and streams, yours or ours.
+//! - [`column`](mod@column) compresses the columns of a table without loss.
 //! - [`predictor`] lets another crate add a predictor.
 
+pub mod column;
 pub mod cuda;
 mod device;
 mod error;

@@ -2,6 +2,7 @@
 
 mod cpu;
 mod gpu;
+mod table;
 
 use std::time::Duration;
 
@@ -76,6 +77,15 @@ struct Field<T> {
 }
 
 pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
+    let array_flags = [
+        ("--predictor", args.predictor.iter().any(PredictorChoice::is_named)),
+        ("--tile-to", args.tile_to.is_some()),
+        ("--as", args.as_dtype.is_some()),
+        ("--two-pass", args.two_pass),
+    ];
+    if let Some(kind) = args.input.table_kind(&args.codec, &array_flags)? {
+        return table::run(args, kind, device);
+    }
     let mut input = args.input.open()?;
     let layout = ArrayLayout::new(
         args.as_dtype.unwrap_or(input.layout.dtype),

@@ -1,6 +1,8 @@
 //! `warpfuse compress`
 
-use std::path::PathBuf;
+mod table;
+
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use serde_json::json;
@@ -12,6 +14,7 @@ use crate::{
     element::with_element,
     output::Output,
     report::{Report, ratio, size_text},
+    table_file::TableKind,
 };
 
 #[derive(Debug, clap::Args)]
@@ -32,18 +35,33 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
+    let array_flags = [("--predictor", args.predictor.is_named())];
+    if let Some(kind) = args.input.table_kind(&args.codec, &array_flags)? {
+        return table::run(args, kind, device);
+    }
     let (from, mut input) = (args.input.path(), args.input.open()?);
     let options = args.codec.options(&args.predictor, input.layout.dtype)?;
-    let to = args.output.clone().unwrap_or_else(|| from.with_added_extension("wf"));
-    if let Ok(FileKind::Npy) = FileKind::of(&to) {
-        bail!(UsageError(format!("{} would not be a .npy file; end it in .wf", to.display())));
-    }
+    let to = args.output_path()?;
     let mut output = Output::create(&to, from, args.force)?;
     let device = device.open()?;
     compress(&device, &mut input, &options, &mut output)
         .with_context(|| format!("cannot compress {}", from.display()))?;
+    Ok(report(&to, &device, input.layout.raw_len()?, output.commit()?))
+}
 
-    let (raw_len, file_len) = (input.layout.raw_len()?, output.commit()?);
+impl Args {
+    fn output_path(&self) -> Result<PathBuf> {
+        let to = self.output.clone();
+        let to = to.unwrap_or_else(|| self.input.path().with_added_extension("wf"));
+        if matches!(FileKind::of(&to), Ok(FileKind::Npy)) || TableKind::of(&to).is_some() {
+            let (to, kind) = (to.display(), to.extension().unwrap_or_default().display());
+            bail!(UsageError(format!("{to} would not be a .{kind} file; end it in .wf")));
+        }
+        Ok(to)
+    }
+}
+
+fn report(to: &Path, device: &Device, raw_len: u64, file_len: u64) -> Report {
     let ratio = ratio(raw_len, file_len);
     let mut report = Report::new(json!({
         "output": to.to_string_lossy(),
@@ -55,7 +73,7 @@ pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
     let (raw, file) = (size_text(raw_len), size_text(file_len));
     report.summary =
         Some(format!("{}: {raw} to {file}, ratio {ratio:.2}, on {device}", to.display()));
-    Ok(report)
+    report
 }
 
 fn compress(

@@ -1,14 +1,16 @@
 //! `warpfuse decompress`
 
+mod table;
+
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use warpfuse::file::Order;
 
 use crate::{
     archive::Archive,
-    args::DeviceChoice,
+    args::{DeviceChoice, UsageError},
     array_file::{ArrayLayout, ArrayWriter, FileKind},
     element::with_element,
     output::Output,
@@ -20,17 +22,24 @@ pub struct Args {
     /// The compressed file
     #[arg(value_name = "IN.wf")]
     input: PathBuf,
-    /// The file to write: .npy, or raw little-endian values under any other extension
+    /// The file to write: .parquet or .arrow for a table; .npy, or raw little-endian values under any other extension
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
     /// Replace the output if it exists
     #[arg(short, long)]
     force: bool,
+    /// Write only this column of a table; repeat it for several, in the order wanted
+    #[arg(long, value_name = "NAME")]
+    column: Vec<String>,
 }
 
 pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
     let mut archive = Archive::open(&args.input)?;
+    if archive.is_table() {
+        return table::run(args, archive, device);
+    }
     let (name, array) = archive.only_array()?;
+    ensure!(args.column.is_empty(), UsageError("--column is for tables, not arrays".into()));
     let (kind, layout) = (FileKind::of(&args.output)?, ArrayLayout::of(&array));
     let mut output = Output::create(&args.output, &args.input, args.force)?;
     let device = device.open()?;

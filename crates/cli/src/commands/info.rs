@@ -1,5 +1,7 @@
 //! `warpfuse info`
 
+mod table;
+
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -23,12 +25,18 @@ pub fn run(args: &Args) -> Result<Report> {
     let mut archive = Archive::open(&args.input)?;
     let mut report = Report::default();
     add_attributes(archive.reader.attributes(), &mut report);
-    let (mut entries, mut raw_len) = (Vec::new(), 0);
+    let (mut entries, mut raw_len) = (Vec::new(), 0u64);
     for entry in archive.reader.entries().to_vec() {
-        let part = describe_array(&mut archive, &entry)
-            .with_context(|| format!("cannot read {}", args.input.display()))?;
+        let part = match entry.as_table() {
+            Some(_) => table::describe(&mut archive, &entry),
+            None => describe_array(&mut archive, &entry),
+        };
+        let part = part.with_context(|| format!("cannot read {}", args.input.display()))?;
         entries.push(report.nest(part));
-        raw_len += archive.reader.array(&entry.name)?.raw_len();
+        raw_len = raw_len.saturating_add(match entry.as_table() {
+            Some(table) => table.raw_len(),
+            None => archive.reader.array(&entry.name)?.raw_len(),
+        });
     }
 
     let ratio = ratio(raw_len, archive.len);

@@ -1,5 +1,7 @@
 //! `warpfuse verify`
 
+mod table;
+
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
@@ -16,7 +18,7 @@ use crate::{
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The .npy or raw file that was compressed; a raw one takes its type and shape from IN.wf
+    /// The file that was compressed; a raw one takes its type and shape from IN.wf
     original: PathBuf,
     /// The compressed file
     #[arg(value_name = "IN.wf")]
@@ -25,6 +27,9 @@ pub struct Args {
 
 pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
     let mut archive = Archive::open(&args.input)?;
+    if archive.is_table() {
+        return table::run(args, archive, device);
+    }
     let (name, array) = archive.only_array()?;
     let layout = ArrayLayout::of(&array);
     let mut original = ArrayReader::open(&args.original, Some(layout.clone()))?;

@@ -153,7 +153,8 @@ fn other_kinds_of_file_are_named() {
     fs::create_dir(sandbox.path("folder.npy")).unwrap();
     sandbox.fails("compress missing.npy", 1, "cannot read missing.npy");
     sandbox.fails("compress folder.npy", 1, "it is a folder");
-    sandbox.fails("compress a.parquet", 1, ".parquet files are not supported");
+    sandbox.fails("compress a.parquet", 1, "cannot read a.parquet");
+    sandbox.fails("compress a.npz", 1, ".npz files are not supported");
     sandbox.fails("compress a.wf", 1, "names a compressed file");
     sandbox.fails("compress a.npy -o b.npy", 2, "b.npy would not be a .npy file");
     sandbox.fails("decompress a.wf -o b.wf", 1, "names a compressed file");

@@ -9,3 +9,4 @@ mod machine;
 mod outputs;
 mod round_trip;
 mod sandbox;
+mod tables;

@@ -9,11 +9,12 @@ use std::{
 };
 
 use super::{
-    ArrayInfo, FormatError, Result, SIGNATURE, check_limit, damaged,
+    ArrayInfo, FormatError, Result, SIGNATURE, TableInfo, check_limit, damaged,
     wire::{Decoder, Encoder},
 };
 
 const KIND_ARRAY: u8 = 0;
+const KIND_TABLE: u8 = 1;
 const MAX_SEGMENTS: u64 = 1 << 24;
 
 /// Keys and values that a file keeps for its user. Keys that start with `warpfuse.` are reserved.
@@ -48,6 +49,8 @@ pub struct Entry {
 pub enum Content {
     /// An array, with one frame in each segment.
     Array(ArrayInfo),
+    /// A table, with one column of one row group in each segment.
+    Table(TableInfo),
 }
 
 impl Entry {
@@ -61,6 +64,15 @@ impl Entry {
     pub fn as_array(&self) -> Option<&ArrayInfo> {
         match &self.content {
             Content::Array(array) => Some(array),
+            _ => None,
+        }
+    }
+
+    /// The table, if that is what the entry holds.
+    pub fn as_table(&self) -> Option<&TableInfo> {
+        match &self.content {
+            Content::Table(table) => Some(table),
+            _ => None,
         }
     }
 
@@ -81,6 +93,10 @@ impl Entry {
                 out.0.push(KIND_ARRAY);
                 array.encode(out);
             }
+            Content::Table(table) => {
+                out.0.push(KIND_TABLE);
+                table.encode(out);
+            }
         }
     }
 
@@ -89,6 +105,7 @@ impl Entry {
         let attributes = decode_attributes(fields)?;
         let content = match fields.byte()? {
             KIND_ARRAY => Content::Array(ArrayInfo::decode(fields)?),
+            KIND_TABLE => Content::Table(TableInfo::decode(fields)?),
             kind => return Err(FormatError::Unsupported(format!("entry kind {kind}"))),
         };
         Ok(Self { attributes, ..Self::new(name, content) })
@@ -145,6 +162,7 @@ impl Directory {
             }
             match &entry.content {
                 Content::Array(array) => array.check_segments(entry.segment_lens())?,
+                Content::Table(table) => table.check_segments(entry.segments.len())?,
             }
         }
         Ok(Self { attributes, entries })

@@ -13,8 +13,8 @@ use crate::{Descriptor, Device, Element};
 /// An open `.wf` file. Whatever it returns has passed its checksum.
 #[derive(Debug)]
 pub struct Reader<R> {
-    pages: PageReader<R>,
-    directory: Directory,
+    pub(super) pages: PageReader<R>,
+    pub(super) directory: Directory,
     by_name: HashMap<String, usize>,
 }
 
@@ -40,7 +40,11 @@ impl<R: Read + Seek> Reader<R> {
 
     /// The entry called `name`.
     pub fn entry(&self, name: &str) -> Result<&Entry> {
-        let found = self.by_name.get(name).map(|&entry_idx| &self.directory.entries[entry_idx]);
+        Ok(&self.directory.entries[self.entry_idx(name)?])
+    }
+
+    pub(super) fn entry_idx(&self, name: &str) -> Result<usize> {
+        let found = self.by_name.get(name).copied();
         found.ok_or_else(|| invalid(format!("the file has no entry named {name:?}")))
     }
 

@@ -25,7 +25,7 @@ pub struct Writer<W> {
     names: HashSet<String>,
     segment_len: usize,
     /// The sink holds part of an entry that was never completed.
-    is_broken: bool,
+    pub(super) is_broken: bool,
 }
 
 impl<W: Write> Writer<W> {
@@ -53,6 +53,11 @@ impl<W: Write> Writer<W> {
     /// The attributes of the whole file.
     pub fn attributes_mut(&mut self) -> &mut Attributes {
         &mut self.directory.attributes
+    }
+
+    /// The entries that have been added.
+    pub fn entries(&self) -> &[Entry] {
+        &self.directory.entries
     }
 
     /// Adds a row-major array that is in memory, and returns its attributes for the caller to fill.
@@ -96,10 +101,7 @@ impl<W: Write> Writer<W> {
         options: &Options,
         source: impl FnMut(usize, &mut [T]) -> io::Result<()>,
     ) -> Result<&mut Attributes> {
-        self.check_unbroken()?;
-        if self.names.contains(name) {
-            return Err(invalid(format!("the file already has an entry named {name:?}")));
-        }
+        self.check_can_add(name)?;
         let (descriptor, tolerance) = options.resolve(T::DTYPE, &order.slowest_first(shape))?;
         let describe =
             |range| ArrayInfo::new(&descriptor, order, tolerance, range, self.segment_len);
@@ -124,9 +126,7 @@ impl<W: Write> Writer<W> {
             let len = device.compress_into(values.of(segment)?, shape, &options, &mut frame)?;
             entry.segments.push(self.append(&frame[..len])?);
         }
-        self.is_broken = false;
-        self.names.insert(name.to_owned());
-        Ok(&mut self.directory.entries.push_mut(entry).attributes)
+        Ok(self.complete(entry))
     }
 
     /// Writes the directory and the checksums, flushes the sink and returns it.
@@ -143,7 +143,22 @@ impl<W: Write> Writer<W> {
         Ok(self.sink)
     }
 
-    fn append(&mut self, bytes: &[u8]) -> io::Result<Range<u64>> {
+    pub(super) fn check_can_add(&self, name: &str) -> Result<()> {
+        self.check_unbroken()?;
+        if self.names.contains(name) {
+            return Err(invalid(format!("the file already has an entry named {name:?}")));
+        }
+        Ok(())
+    }
+
+    /// Lists an entry whose segments have all been written, and returns its attributes.
+    pub(super) fn complete(&mut self, entry: Entry) -> &mut Attributes {
+        self.is_broken = false;
+        self.names.insert(entry.name.clone());
+        &mut self.directory.entries.push_mut(entry).attributes
+    }
+
+    pub(super) fn append(&mut self, bytes: &[u8]) -> io::Result<Range<u64>> {
         let start = self.checksums.content_len();
         self.sink.write_all(bytes)?;
         self.checksums.update(bytes);

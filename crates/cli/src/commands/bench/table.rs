@@ -1,0 +1,170 @@
+//! `warpfuse bench` of a table: against zstd Parquet on one core, and on a GPU if there is one.
+
+use std::{hint::black_box, io::Cursor, time::Duration};
+
+use anyhow::{Context, Result, ensure};
+use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
+use arrow_schema::SchemaRef;
+use bytes::Bytes;
+use cpu_time::ThreadTime;
+use serde_json::json;
+use warpfuse::{
+    Device,
+    file::{Reader, Writer},
+};
+
+use super::{Args, median};
+use crate::{
+    archive::MAX_GROUP_LEN,
+    args::DeviceChoice,
+    report::{Report, ratio, size_text, table_text},
+    table_diff::compare,
+    table_file::{TableKind, parquet},
+};
+
+/// The table to time.
+struct Loaded {
+    schema: SchemaRef,
+    batches: Vec<RecordBatch>,
+}
+
+/// One format's file in memory, and the CPU time that writing and reading it took.
+struct Trial {
+    file: Bytes,
+    write: Duration,
+    read: Duration,
+}
+
+pub fn run(args: &Args, kind: TableKind, device: DeviceChoice) -> Result<Report> {
+    let (path, device) = (args.input.path(), device.open()?);
+    let batches = kind.open(path)?;
+    let schema = batches.schema();
+    let timed = || {
+        let loaded = Loaded { schema, batches: batches.collect::<Result<_, _>>()? };
+        measure(args, &loaded, &device)
+    };
+    timed().with_context(|| format!("cannot time {}", path.display()))
+}
+
+fn measure(args: &Args, loaded: &Loaded, device: &Device) -> Result<Report> {
+    ensure!(loaded.batches.iter().any(|batch| batch.num_rows() > 0), "the table is empty");
+    let n_calls = args.repeat.map_or(5, usize::from);
+    let one_core = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;
+    let ours = one_core.install(|| loaded.time_warpfuse(n_calls))?;
+    let theirs = one_core.install(|| loaded.time_parquet(n_calls));
+
+    let mut reader = Reader::new(Cursor::new(&ours.file))?;
+    let mut table = reader.table("")?;
+    let (info, differences) = (table.info().clone(), compare(loaded.reader(), &mut table, device)?);
+    let raw_len = info.raw_len();
+    let mut report = Report::new(json!({
+        "device": device.to_string(),
+        "rows": info.n_rows(),
+        "columns": info.n_columns(),
+        "raw_bytes": raw_len,
+    }));
+    let size = table_text(info.n_rows(), info.n_columns());
+    report.line("table", format_args!("{size}, {}", size_text(raw_len)));
+    report.line("device", device);
+
+    let cpu = report.nest(ours.describe("one core", raw_len));
+    report.extend(cpu.clone());
+    report.extend(json!({ "cpu": cpu, "parquet": null }));
+    match theirs {
+        Ok(theirs) => {
+            let parquet = report.nest(theirs.describe("zstd Parquet", raw_len));
+            let write = theirs.write.div_duration_f64(ours.write);
+            let read = theirs.read.div_duration_f64(ours.read);
+            report.line("speed-up", format_args!("compress {write:.1}x, decompress {read:.1}x"));
+            report.extend(
+                json!({ "parquet": parquet, "compress_speedup": write, "decompress_speedup": read }),
+            );
+        }
+        Err(error) => tracing::warn!("there is no comparison with Parquet: {error:#}"),
+    }
+    differences.report(&loaded.schema, &mut report);
+    Ok(report)
+}
+
+impl Loaded {
+    fn reader(&self) -> impl RecordBatchReader {
+        RecordBatchIterator::new(self.batches.iter().cloned().map(Ok), self.schema.clone())
+    }
+
+    fn time_warpfuse(&self, n_calls: usize) -> Result<Trial> {
+        let write = |file: &mut Vec<u8>| {
+            let mut writer = Writer::new(file)?;
+            writer.write_table("", self.reader())?;
+            writer.finish()?;
+            Ok(())
+        };
+        let columns: Vec<usize> = (0..self.schema.fields().len()).collect();
+        Trial::of(n_calls, write, |file| {
+            let mut reader = Reader::new(Cursor::new(file))?;
+            let mut table = reader.table("")?;
+            for group_idx in 0..table.info().row_groups().len() {
+                black_box(table.read(&Device::cpu(), group_idx, &columns, MAX_GROUP_LEN)?);
+            }
+            Ok(())
+        })
+    }
+
+    fn time_parquet(&self, n_calls: usize) -> Result<Trial> {
+        let write = |file: &mut Vec<u8>| {
+            parquet::write(file, self.schema.clone(), self.batches.iter().cloned().map(Ok))
+        };
+        Trial::of(n_calls, write, |file| {
+            for batch in parquet::read(file)? {
+                black_box(batch?);
+            }
+            Ok(())
+        })
+    }
+}
+
+impl Trial {
+    fn of(
+        n_calls: usize,
+        write: impl Fn(&mut Vec<u8>) -> Result<()>,
+        read: impl Fn(Bytes) -> Result<()>,
+    ) -> Result<Self> {
+        let mut file = Vec::new();
+        let write = cpu_time(n_calls, || {
+            file.clear();
+            write(&mut file)
+        })?;
+        let file = Bytes::from(file);
+        Ok(Self { write, read: cpu_time(n_calls, || read(file.clone()))?, file })
+    }
+
+    fn describe(&self, label: &str, raw_len: u64) -> Report {
+        let (file_len, write, read) = (self.file.len() as u64, self.write, self.read);
+        let (ratio, [write_gbps, read_gbps]) =
+            (ratio(raw_len, file_len), [write, read].map(|time| gbps(raw_len, time)));
+        let mut report = Report::new(json!({
+            "file_bytes": file_len,
+            "ratio": ratio,
+            "compress_gbps": write_gbps,
+            "decompress_gbps": read_gbps,
+        }));
+        report.line(label, format_args!("ratio {ratio:.2} ({})", size_text(file_len)));
+        report.line("", format_args!("compress {write_gbps:.2} GB/s ({write:.1?})"));
+        report.line("", format_args!("decompress {read_gbps:.2} GB/s ({read:.1?})"));
+        report
+    }
+}
+
+fn gbps(len: u64, time: Duration) -> f64 {
+    len as f64 / time.as_nanos().max(1) as f64
+}
+
+/// The median of this thread's CPU time, which other work on the machine hardly changes.
+fn cpu_time(n_calls: usize, mut call: impl FnMut() -> Result<()>) -> Result<Duration> {
+    call()?;
+    let timed = |_| {
+        let start = ThreadTime::try_now()?;
+        call()?;
+        Ok(start.try_elapsed()?)
+    };
+    (0..n_calls).map(timed).collect::<Result<_>>().map(median)
+}

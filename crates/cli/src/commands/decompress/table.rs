@@ -1,0 +1,56 @@
+//! `warpfuse decompress` of a table.
+
+use anyhow::{Context, Result, ensure};
+use arrow_schema::Schema;
+use serde_json::json;
+
+use super::Args;
+use crate::{
+    archive::{Archive, MAX_GROUP_LEN},
+    args::{DeviceChoice, UsageError},
+    output::Output,
+    report::{Report, table_text},
+    table_file::TableKind,
+};
+
+pub fn run(args: &Args, mut archive: Archive, device: DeviceChoice) -> Result<Report> {
+    let (from, to) = (args.input.display(), args.output.display());
+    let kind = TableKind::of(&args.output).with_context(|| {
+        UsageError(format!("{from} holds a table; end {to} in .parquet or .arrow"))
+    })?;
+    let mut table = archive.only_table()?;
+    let columns = select(table.schema(), &args.column)?;
+    let schema = table.schema().project(&columns)?;
+    let (n_rows, n_groups) = (table.info().n_rows(), table.info().row_groups().len());
+    let mut output = Output::create(&args.output, &args.input, args.force)?;
+    let device = device.open()?;
+
+    let batches =
+        (0..n_groups).map(|group| Ok(table.read(&device, group, &columns, MAX_GROUP_LEN)?));
+    kind.write(&mut output, schema.into(), batches)
+        .with_context(|| format!("cannot decompress {from}"))?;
+    let mut report = Report::new(json!({
+        "output": args.output.to_string_lossy(),
+        "device": device.to_string(),
+        "file_bytes": output.commit()?,
+        "rows": n_rows,
+        "columns": columns.len(),
+    }));
+    report.summary = Some(format!("{to}: {}, on {device}", table_text(n_rows, columns.len())));
+    Ok(report)
+}
+
+/// The positions of the columns called `names`, in that order, or of all if there are no names.
+fn select(schema: &Schema, names: &[String]) -> Result<Vec<usize>> {
+    let all: Vec<&String> = schema.fields().iter().map(|field| field.name()).collect();
+    if names.is_empty() {
+        return Ok((0..all.len()).collect());
+    }
+    let mut columns = Vec::new();
+    for (i, name) in names.iter().enumerate() {
+        ensure!(!names[..i].contains(name), UsageError(format!("--column {name} is given twice")));
+        ensure!(all.contains(&name), UsageError(format!("no column {name:?} among {all:?}")));
+        columns.extend((0..all.len()).filter(|&column_idx| all[column_idx] == name));
+    }
+    Ok(columns)
+}

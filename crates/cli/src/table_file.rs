@@ -1,0 +1,89 @@
+//! Tables on disk, as Parquet or Arrow IPC files. Rows move a batch at a time, so a file may be
+//! larger than memory.
+
+mod dictionary;
+pub mod parquet;
+
+use std::{
+    fs::File,
+    io::{BufReader, BufWriter, Read, Seek},
+    path::Path,
+};
+
+use anyhow::{Context, Result};
+use arrow_array::{RecordBatch, RecordBatchReader};
+use arrow_ipc::{
+    reader::{FileReader, StreamReader},
+    writer::{DictionaryHandling, FileWriter, IpcWriteOptions},
+};
+use arrow_schema::SchemaRef;
+
+use self::dictionary::Dictionaries;
+use crate::{array_file::open_input, output::Output};
+
+/// How a file holds its table, which its extension decides.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TableKind {
+    Parquet,
+    Arrow,
+}
+
+impl TableKind {
+    /// The kind that `path` names, if it names a table.
+    pub fn of(path: &Path) -> Option<Self> {
+        match path.extension()?.to_str()?.to_lowercase().as_str() {
+            "parquet" | "pq" => Some(Self::Parquet),
+            "arrow" | "feather" => Some(Self::Arrow),
+            _ => None,
+        }
+    }
+
+    /// Opens the table at `path`.
+    pub fn open(self, path: &Path) -> Result<Box<dyn RecordBatchReader>> {
+        let batches = open_input(path).and_then(|(file, _)| match self {
+            Self::Parquet => Ok(Box::new(parquet::read(file)?) as _),
+            Self::Arrow => read_arrow(file),
+        });
+        batches.with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    /// Writes `batches`, which have `schema`.
+    pub fn write(
+        self,
+        output: &mut Output,
+        schema: SchemaRef,
+        batches: impl Iterator<Item = Result<RecordBatch>>,
+    ) -> Result<()> {
+        match self {
+            Self::Parquet => parquet::write(output, schema, batches),
+            Self::Arrow => write_arrow(output, &schema, batches),
+        }
+    }
+}
+
+/// Programs give the same extensions to Arrow's file format and to its stream format.
+fn read_arrow(mut file: File) -> Result<Box<dyn RecordBatchReader>> {
+    let mut magic = [0; 6];
+    file.read_exact(&mut magic).context("it is too short for an Arrow IPC file")?;
+    file.rewind()?;
+    let file = BufReader::new(file);
+    Ok(match &magic {
+        b"ARROW1" => Box::new(FileReader::try_new(file, None)?),
+        [0xff, 0xff, 0xff, 0xff, ..] => Box::new(StreamReader::try_new(file, None)?),
+        _ => anyhow::bail!("it does not start as an Arrow IPC file or stream does"),
+    })
+}
+
+fn write_arrow(
+    output: &mut Output,
+    schema: &SchemaRef,
+    batches: impl Iterator<Item = Result<RecordBatch>>,
+) -> Result<()> {
+    let options = IpcWriteOptions::default().with_dictionary_handling(DictionaryHandling::Delta);
+    let mut writer = FileWriter::try_new_with_options(BufWriter::new(output), schema, options)?;
+    let mut dictionaries = Dictionaries::default();
+    for batch in batches {
+        writer.write(&dictionaries.extend(&batch?)?)?;
+    }
+    Ok(writer.finish()?)
+}

@@ -1,0 +1,98 @@
+//! Parquet files.
+
+use std::{io::Write, sync::Arc};
+
+use anyhow::{Context, Result, ensure};
+use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
+use arrow_schema::{ArrowError, DataType, SchemaRef};
+use bytes::Bytes;
+use parquet::{
+    arrow::{
+        ArrowWriter,
+        arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder},
+    },
+    basic::{Compression, ZstdLevel},
+    file::{
+        metadata::{KeyValue, RowGroupMetaData},
+        properties::WriterProperties,
+        reader::{ChunkReader, Length},
+    },
+};
+
+/// A row group is read in batches of about this many bytes at most.
+const MAX_BATCH_LEN: u64 = 128 << 20;
+const MAX_BATCH_ROWS: u64 = 1 << 20;
+
+/// The rows of a file. No batch spans two row groups, so each keeps its dictionaries as they are.
+pub fn read(source: impl ChunkReader + 'static) -> Result<impl RecordBatchReader> {
+    let metadata = ArrowReaderMetadata::load(&source, Default::default())?;
+    let (source, schema) = (Arc::new(source), metadata.schema().clone());
+    let groups = (0..metadata.metadata().num_row_groups()).map(move |group_idx| {
+        let source = Shared(source.clone());
+        ParquetRecordBatchReaderBuilder::new_with_metadata(source, metadata.clone())
+            .with_row_groups(vec![group_idx])
+            .with_batch_size(batch_rows(metadata.metadata().row_group(group_idx)))
+            .build()
+    });
+    let batches = groups.flat_map(|group| {
+        let (batches, failure) = match group {
+            Ok(batches) => (Some(batches), None),
+            Err(error) => (None, Some(Err(ArrowError::from(error)))),
+        };
+        batches.into_iter().flatten().chain(failure)
+    });
+    Ok(RecordBatchIterator::new(batches, schema))
+}
+
+fn batch_rows(group: &RowGroupMetaData) -> usize {
+    let encoded_row_len = group.total_byte_size().checked_div(group.num_rows()).unwrap_or(0);
+    let row_len = encoded_row_len.unsigned_abs().max(8 * group.num_columns() as u64).max(1);
+    (MAX_BATCH_LEN / row_len).clamp(1, MAX_BATCH_ROWS).next_power_of_two() as usize
+}
+
+/// Writes a file with zstd, and a row group for each batch.
+pub fn write(
+    sink: impl Write + Send,
+    schema: SchemaRef,
+    batches: impl Iterator<Item = Result<RecordBatch>>,
+) -> Result<()> {
+    for field in schema.flattened_fields() {
+        let is_union = matches!(field.data_type(), DataType::Union(..));
+        ensure!(!is_union, "Parquet has no type for the union {:?}; use .arrow", field.name());
+    }
+    // Readers that know nothing of Arrow look for the metadata here.
+    let metadata = schema.metadata().iter().map(|(k, v)| KeyValue::new(k.clone(), v.clone()));
+    let properties = WriterProperties::builder()
+        .set_compression(Compression::ZSTD(ZstdLevel::default()))
+        .set_key_value_metadata(Some(metadata.collect()))
+        .build();
+    let mut writer = ArrowWriter::try_new(sink, schema, Some(properties))
+        .context("Parquet cannot hold this table; use .arrow")?;
+    for batch in batches {
+        writer.write(&batch?)?;
+        writer.flush()?;
+    }
+    writer.close()?;
+    Ok(())
+}
+
+/// Lets the reader of each row group own the same source.
+struct Shared<T>(Arc<T>);
+
+impl<T: Length> Length for Shared<T> {
+    fn len(&self) -> u64 {
+        self.0.len()
+    }
+}
+
+impl<T: ChunkReader> ChunkReader for Shared<T> {
+    type T = T::T;
+
+    fn get_read(&self, start: u64) -> parquet::errors::Result<Self::T> {
+        self.0.get_read(start)
+    }
+
+    fn get_bytes(&self, start: u64, len: usize) -> parquet::errors::Result<Bytes> {
+        self.0.get_bytes(start, len)
+    }
+}

@@ -1,0 +1,71 @@
+//! Lossless columns of numbers, as trees of light encodings that a GPU decodes at memory speed.
+//!
+//! ```
+//! use warpfuse::column::{self, Column};
+//!
+//! let prices: Vec<f64> = (0..10_000).map(|i| f64::from(i * 7919 % 5000) / 100.0).collect();
+//! let frame = column::encode(&prices, None)?.to_frame()?;
+//! assert!(frame.len() < prices.len() * 2);
+//!
+//! let stored = Column::from_frame(&frame)?;
+//! assert!(stored.values().outline().contains("alp"));
+//! assert_eq!(column::decode::<f64>(stored.values())?, prices);
+//! # Ok::<(), warpfuse::Error>(())
+//! ```
+//!
+//! [`encode`] picks a [`Tree`] by sampling; you can also build one over buffers of your own. The
+//! `arrow` feature adds `from_arrow` and `to_arrow`, and tables in [files](crate::file).
+
+#[cfg(feature = "arrow")]
+pub(crate) mod arrow;
+
+#[cfg(feature = "arrow")]
+pub use arrow::{from_arrow, to_arrow};
+pub use warpfuse_plan::column::{Buffer, Column, Encoding, Reference, Tree, Type, Widths};
+
+use crate::{CodecError, Result};
+
+/// A Rust type that a column's rows can have.
+pub trait Value: bytemuck::Pod + sealed::Sealed {
+    /// Its name in a tree.
+    const TYPE: Type;
+}
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+macro_rules! impl_value {
+    ($($rust:ty: $ty:ident),*) => {$(
+        impl sealed::Sealed for $rust {}
+        impl Value for $rust {
+            const TYPE: Type = Type::$ty;
+        }
+    )*};
+}
+impl_value!(u8: U8, u16: U16, u32: U32, u64: U64, i8: I8, i16: I16, i32: I32, i64: I64);
+impl_value!(f32: F32, f64: F64);
+
+/// Encodes `values` on one CPU thread. The same values always give the same column.
+///
+/// `validity` has a bit for each row, lowest first, that is zero if the row is null. Every other
+/// row comes back bit for bit.
+///
+/// # Errors
+/// If `validity` is too short.
+pub fn encode<T: Value>(values: &[T], validity: Option<&[u8]>) -> Result<Column<Vec<u8>>> {
+    Ok(warpfuse_cpu::column::encode(T::TYPE, bytemuck::cast_slice(values), validity)?)
+}
+
+/// Decodes a tree in host memory, on one CPU thread. Rows of `f16` are read as `u16`.
+///
+/// # Errors
+/// If the tree has another type, or does not fit in memory. See [`Column::decoding_bytes`] first
+/// if it came from a stranger.
+pub fn decode<T: Value>(tree: &Tree<impl AsRef<[u8]>>) -> Result<Vec<T>> {
+    if tree.ty() != T::TYPE && (tree.ty(), T::TYPE) != (Type::F16, Type::U16) {
+        let message = format!("the column holds {}, not {}", tree.ty(), T::TYPE);
+        return Err(CodecError::InvalidArgument(message).into());
+    }
+    Ok(warpfuse_cpu::column::decode(tree)?)
+}

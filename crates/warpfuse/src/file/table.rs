@@ -1,0 +1,8 @@
+//! Tables in a file: an Arrow schema, and a segment for each column of each row group.
+
+mod ipc;
+mod reader;
+mod row_groups;
+mod writer;
+
+pub use reader::Table;

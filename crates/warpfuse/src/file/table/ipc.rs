@@ -1,0 +1,79 @@
+//! What is stored in Arrow's own format: a table's schema, and the columns that no plan can hold.
+//! Each is an IPC stream, and a column's is compressed as one zstd frame.
+
+use std::{
+    io::Read,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+};
+
+use arrow_array::{ArrayRef, RecordBatch};
+use arrow_buffer::Buffer;
+use arrow_ipc::{
+    MetadataVersion,
+    reader::StreamDecoder,
+    writer::{IpcWriteOptions, StreamWriter},
+};
+use arrow_schema::{ArrowError, Field, Schema, SchemaRef};
+
+use crate::file::{FormatError, Result};
+
+const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
+const ZSTD_LEVEL: i32 = 3;
+const ALIGNMENT: usize = 16;
+
+pub(super) fn write_schema(schema: &Schema) -> Result<Vec<u8>> {
+    Ok(stream(schema)?.into_inner()?)
+}
+
+pub(super) fn read_schema(stream: &[u8]) -> Result<SchemaRef> {
+    Ok(parse(stream.into())?.0)
+}
+
+pub(super) fn is_column(segment: &[u8]) -> bool {
+    segment.starts_with(&ZSTD_MAGIC)
+}
+
+pub(super) fn write_column(column: &ArrayRef) -> Result<Vec<u8>> {
+    let schema =
+        Arc::new(Schema::new([Arc::new(Field::new("", column.data_type().clone(), true))]));
+    let mut writer = stream(&schema)?;
+    writer.write(&RecordBatch::try_new(schema, vec![column.clone()])?)?;
+    Ok(zstd::bulk::compress(&writer.into_inner()?, ZSTD_LEVEL)?)
+}
+
+/// The bytes that a column's stream claims to take.
+pub(super) fn column_len(segment: &[u8]) -> Result<u64> {
+    let len = zstd::zstd_safe::get_frame_content_size(segment).ok().flatten();
+    len.ok_or_else(|| damaged("it does not say its size"))
+}
+
+/// Memory grows as the bytes arrive, and never past [`column_len`].
+pub(super) fn read_column(segment: &[u8]) -> Result<ArrayRef> {
+    let mut stream = Vec::new();
+    let decoder = zstd::Decoder::with_buffer(segment)?.single_frame();
+    decoder.take(column_len(segment)?).read_to_end(&mut stream).map_err(damaged)?;
+    match parse(Buffer::from_vec(stream))?.1.as_ref().map(RecordBatch::columns) {
+        Some([column]) => Ok(column.clone()),
+        _ => Err(damaged("it does not hold one column")),
+    }
+}
+
+fn stream(schema: &Schema) -> Result<StreamWriter<Vec<u8>>> {
+    let options = IpcWriteOptions::try_new(ALIGNMENT, false, MetadataVersion::V5)?;
+    Ok(StreamWriter::try_new_with_options(Vec::new(), schema, options)?)
+}
+
+/// A stream's schema and its first batch.
+fn parse(mut stream: Buffer) -> Result<(SchemaRef, Option<RecordBatch>)> {
+    let mut decoder = StreamDecoder::new();
+    // Arrow's reader panics on some streams that contradict themselves.
+    let batch = catch_unwind(AssertUnwindSafe(|| decoder.decode(&mut stream)))
+        .unwrap_or_else(|_| Err(ArrowError::IpcError("it contradicts itself".into())))
+        .map_err(damaged)?;
+    Ok((decoder.schema().ok_or_else(|| damaged("it has no schema"))?, batch))
+}
+
+fn damaged(cause: impl std::fmt::Display) -> crate::file::Error {
+    FormatError::Corrupt(format!("a table's Arrow data cannot be read: {cause}")).into()
+}

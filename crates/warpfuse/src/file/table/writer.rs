@@ -1,0 +1,61 @@
+//! Writes a table a row group at a time.
+
+use std::io::Write;
+
+use arrow_array::{ArrayRef, RecordBatchReader};
+use rayon::prelude::*;
+
+use super::{
+    ipc,
+    row_groups::{for_each_row_group, raw_len},
+};
+use crate::{
+    column,
+    file::{Attributes, Content, Entry, Result, TableInfo, Writer, invalid},
+};
+
+impl<W: Write> Writer<W> {
+    /// Adds a table without loss, and returns its attributes for the caller to fill.
+    ///
+    /// Small batches are joined and large ones cut, into row groups of up to 2²⁰ rows. One is in
+    /// memory at a time, and its columns are encoded side by side on the current rayon pool. Those
+    /// that [no tree can hold](column::from_arrow) are stored as compressed Arrow data.
+    ///
+    /// # Errors
+    /// If the name is taken; the file can then still be finished. After a failure of the sink or of
+    /// `batches`, it cannot.
+    pub fn write_table(
+        &mut self,
+        name: &str,
+        batches: impl RecordBatchReader,
+    ) -> Result<&mut Attributes> {
+        self.check_can_add(name)?;
+        let schema = batches.schema();
+        let (n_columns, most) = (schema.fields().len(), TableInfo::MAX_COLUMNS);
+        if n_columns > most {
+            return Err(invalid(format!("a table has at most {most} columns, not {n_columns}")));
+        }
+        let mut table = TableInfo::new(ipc::write_schema(&schema)?, n_columns);
+
+        self.is_broken = true;
+        let mut segments = Vec::new();
+        for_each_row_group(batches, |group| {
+            let columns = group.columns();
+            for segment in columns.par_iter().map(encode).collect::<Vec<_>>() {
+                segments.push(self.append(&segment?)?);
+            }
+            table.push_row_group(group.num_rows(), columns.iter().map(|array| raw_len(array)));
+            Ok(())
+        })?;
+        let mut entry = Entry::new(name, Content::Table(table));
+        entry.segments = segments;
+        Ok(self.complete(entry))
+    }
+}
+
+fn encode(array: &ArrayRef) -> Result<Vec<u8>> {
+    match column::from_arrow(array)? {
+        Some(column) => Ok(column.to_frame()?),
+        None => ipc::write_column(array),
+    }
+}

@@ -1,0 +1,199 @@
+//! Arrow arrays as columns, and tables in files.
+
+use std::{io::Cursor, sync::Arc};
+
+use arrow_array::{
+    builder::{Int32Builder, ListBuilder},
+    types::Int8Type,
+    *,
+};
+use arrow_buffer::{Buffer, NullBuffer, i256};
+use arrow_data::ArrayData;
+use arrow_schema::{ArrowError, DataType, Field, IntervalUnit, Schema, TimeUnit};
+use arrow_select::concat::concat_batches;
+use warpfuse::{
+    Device, column,
+    file::{self, Reader, Writer},
+};
+
+const N_ROWS: usize = 3000;
+const NO_LIMIT: u64 = u64::MAX;
+
+/// An array with nulls, of any fixed-width type whose values may be any bits.
+fn numbers(data_type: DataType) -> ArrayRef {
+    let bytes = (0..N_ROWS * 16).map(|i| if i % 8 < 2 { (i * i % 251) as u8 } else { 0xfc });
+    let nulls = NullBuffer::from_iter((0..N_ROWS).map(|row| row % 7 > 0));
+    let data = ArrayData::builder(data_type).len(N_ROWS).add_buffer(Buffer::from_iter(bytes));
+    make_array(data.nulls(Some(nulls)).align_buffers(true).build().unwrap())
+}
+
+fn held_by_trees() -> Vec<ArrayRef> {
+    use DataType::*;
+    let types = [Int8, Int16, Int32, Int64, UInt8, UInt16, UInt32, UInt64, Date32, Date64];
+    let more = [
+        Float16,
+        Float32,
+        Float64,
+        Boolean,
+        Time32(TimeUnit::Second),
+        Duration(TimeUnit::Nanosecond),
+        Timestamp(TimeUnit::Microsecond, Some("America/New_York".into())),
+        Interval(IntervalUnit::DayTime),
+        Decimal32(9, 2),
+        Decimal64(18, -3),
+    ];
+    let extremes = || [Some(i64::MIN), None, Some(i64::MAX)].into_iter().cycle().take(N_ROWS);
+    let decimals: [ArrayRef; 3] = [
+        Arc::new(Decimal128Array::from_iter(extremes().map(|n| n.map(i128::from)))),
+        Arc::new(Decimal256Array::from_iter(extremes().map(|n| n.map(i256::from)))),
+        // What does not fit is under a null.
+        Arc::new(Decimal128Array::new(
+            vec![i128::MAX; N_ROWS].into(),
+            Some(NullBuffer::new_null(N_ROWS)),
+        )),
+    ];
+    types.into_iter().chain(more).map(numbers).chain(decimals).collect()
+}
+
+fn held_as_arrow_data() -> Vec<ArrayRef> {
+    let names =
+        || (0..N_ROWS).map(|row| [Some("é"), None, Some("a name past twelve bytes")][row % 3]);
+    let mut lists = ListBuilder::new(Int32Builder::new());
+    (0..N_ROWS as i32).for_each(|row| lists.append_value((0..row % 4).map(Some)));
+    let field = Arc::new(Field::new("x", DataType::Int8, true));
+    vec![
+        Arc::new(StringArray::from_iter(names())),
+        Arc::new(StringViewArray::from_iter(names())),
+        Arc::new(DictionaryArray::<Int8Type>::from_iter(names())),
+        Arc::new(lists.finish()),
+        Arc::new(StructArray::from(vec![(field, numbers(DataType::Int8))])),
+        Arc::new(NullArray::new(N_ROWS)),
+        Arc::new(Decimal128Array::from_value(i128::from(i64::MAX) + 1, N_ROWS)),
+        numbers(DataType::Interval(IntervalUnit::MonthDayNano)),
+        numbers(DataType::FixedSizeBinary(4)),
+    ]
+}
+
+/// Every column has the same name, which Arrow allows.
+fn batch_of(columns: Vec<ArrayRef>) -> RecordBatch {
+    let field = |column: &ArrayRef| {
+        Field::new("c", column.data_type().clone(), true).with_metadata([("unit", "m")])
+    };
+    let schema = Schema::new(columns.iter().map(field).collect::<Vec<_>>());
+    RecordBatch::try_new(schema.with_metadata([("source", "test")]).into(), columns).unwrap()
+}
+
+fn write(batches: &[RecordBatch]) -> Vec<u8> {
+    let mut writer = Writer::new(Vec::new()).unwrap();
+    let reader = RecordBatchIterator::new(batches.iter().cloned().map(Ok), batches[0].schema());
+    writer.write_table("t", reader).unwrap();
+    writer.finish().unwrap()
+}
+
+fn read(file: &[u8], max_len: u64) -> file::Result<Vec<RecordBatch>> {
+    let mut reader = Reader::new(Cursor::new(file))?;
+    let mut table = reader.table("t")?;
+    let columns: Vec<usize> = (0..table.info().n_columns()).collect();
+    let groups = 0..table.info().row_groups().len();
+    groups.map(|group_idx| table.read(&Device::cpu(), group_idx, &columns, max_len)).collect()
+}
+
+#[test]
+fn arrays_and_their_slices_come_back_from_trees() {
+    for array in held_by_trees() {
+        for (start, len) in [(0, N_ROWS), (3, 1025), (1, 5), (9, 0)] {
+            let slice = array.slice(start, len);
+            let encoded = column::from_arrow(&slice).unwrap().expect("a tree holds it");
+            assert_eq!(&column::to_arrow(&encoded, slice.data_type()).unwrap(), &slice);
+        }
+    }
+    assert!(held_as_arrow_data().iter().all(|array| column::from_arrow(array).unwrap().is_none()));
+}
+
+#[test]
+fn a_column_is_not_read_as_another_type() {
+    let bytes = column::encode(&[1u8, 2], None).unwrap();
+    assert!(column::decode::<i8>(bytes.values()).is_err());
+    for data_type in [DataType::Boolean, DataType::Int8, DataType::Utf8] {
+        assert!(column::to_arrow(&bytes, &data_type).is_err());
+    }
+}
+
+#[test]
+fn every_kind_of_column_comes_back_from_a_file() {
+    let batch = batch_of([held_by_trees(), held_as_arrow_data()].concat());
+    let batches = [batch.slice(0, 1001), batch.slice(1001, 1999)];
+    let file = write(&batches);
+    assert_eq!(read(&file, NO_LIMIT).unwrap(), batches);
+
+    let mut reader = Reader::new(Cursor::new(file)).unwrap();
+    let mut table = reader.table("t").unwrap();
+    let last = batch.num_columns() - 1;
+    let some = table.read(&Device::cpu(), 1, &[last, 2], NO_LIMIT).unwrap();
+    assert_eq!(some, batches[1].project(&[last, 2]).unwrap());
+    assert!(column::Column::from_frame(table.frame(1, 2).unwrap().unwrap()).is_ok());
+    assert_eq!(table.head(1, 2).unwrap().unwrap().len(), 1999);
+    assert!(table.frame(0, last).unwrap().is_none() && table.head(0, last).unwrap().is_none());
+    assert!(table.frame(2, 0).is_err() && table.frame(0, last + 1).is_err());
+}
+
+#[test]
+fn batches_are_joined_and_cut_into_row_groups() {
+    let n_rows = (1 << 20) + 80_001;
+    let batch = batch_of(vec![Arc::new(Int32Array::from_iter_values(0..n_rows as i32))]);
+    let cuts = [0, 0, 40_000, 80_000, n_rows];
+    let batches: Vec<_> = cuts.array_windows().map(|&[a, b]| batch.slice(a, b - a)).collect();
+    let groups = read(&write(&batches), NO_LIMIT).unwrap();
+    assert_eq!(groups.iter().map(RecordBatch::num_rows).collect::<Vec<_>>(), [80_000, 1 << 20, 1]);
+    assert!(concat_batches(&batch.schema(), &groups).unwrap() == batch);
+}
+
+#[test]
+fn a_table_may_have_no_rows_or_no_columns() {
+    let batch = batch_of(held_as_arrow_data());
+    let mut reader = Reader::new(Cursor::new(write(&[batch.slice(0, 0)]))).unwrap();
+    let table = reader.table("t").unwrap();
+    assert_eq!((table.info().n_rows(), table.schema()), (0, batch.schema_ref()));
+    let no_columns = [batch.project(&[]).unwrap()];
+    assert_eq!(read(&write(&no_columns), 0).unwrap(), no_columns);
+}
+
+#[test]
+fn a_row_group_obeys_the_callers_limit() {
+    let zeros = write(&[batch_of(vec![Arc::new(Int64Array::from_value(0, 1000))])]);
+    assert!(read(&zeros, 8000).is_ok());
+    assert!(read(&zeros, 7999).unwrap_err().to_string().contains("takes 8000 bytes"));
+    let text = write(&[batch_of(vec![Arc::new(StringArray::from(vec!["a".repeat(100_000)]))])]);
+    assert!(text.len() < 1000 && read(&text, 101_000).is_ok() && read(&text, 100_000).is_err());
+}
+
+#[test]
+fn a_failed_table_is_never_finished() {
+    let batch = batch_of(vec![numbers(DataType::Int8)]);
+    let other = batch_of(vec![numbers(DataType::UInt8)]);
+    for second in [Ok(other), Err(ArrowError::ParseError("cut".into()))] {
+        let mut writer = Writer::new(Vec::new()).unwrap();
+        let batches = RecordBatchIterator::new([Ok(batch.clone()), second], batch.schema());
+        assert!(writer.write_table("t", batches).is_err() && writer.finish().is_err());
+    }
+}
+
+/// Checksums hide such damage from the reader, unless a faulty writer made it.
+#[test]
+fn damage_under_valid_checksums_never_panics() {
+    use warpfuse_plan::container::Checksums;
+
+    let columns = [&held_by_trees()[11..14], &held_as_arrow_data()[2..4]].concat();
+    let file = write(&[batch_of(columns).slice(0, 40)]);
+    let footer = file[file.len() - 24..].as_chunks().0;
+    let [directory_at, content_len] = [footer[0], footer[1]].map(u64::from_le_bytes);
+    let refused = (0..content_len as usize).filter(|&at| {
+        let (mut content, mut checksums) =
+            (file[..content_len as usize].to_vec(), Checksums::default());
+        content[at] ^= 1 << (at % 7);
+        checksums.update(&content);
+        content.extend(checksums.finish(directory_at).unwrap());
+        read(&content, 1 << 20).is_err()
+    });
+    assert!(refused.count() > 500);
+}
