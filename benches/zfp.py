@@ -2,8 +2,9 @@
 """Compares warpfuse with ZFP on one CPU core, on the same arrays at the same absolute bound.
 
 Needs `pip install numpy zfpy` and `cargo build --release -p warpfuse-cli`. Prints a Markdown table.
-The codecs take turns, and each figure is the best of the rounds' medians, so that a busy spell
-counts against neither. GB/s counts uncompressed bytes.
+The codecs take turns, and each figure is the best of the rounds' medians. ZFP is timed by CPU time,
+since its longer calls are interrupted more often, so a busy machine never flatters warpfuse. GB/s
+counts uncompressed bytes.
 """
 
 import argparse
@@ -37,9 +38,9 @@ def time_zfp(array: NDArray[np.floating], bound: float) -> Figures:
     def gbps(call: Callable[[], object]) -> float:
         seconds = []
         for _ in range(N_CALLS):
-            start = time.perf_counter()
+            start = time.process_time()
             call()
-            seconds.append(time.perf_counter() - start)
+            seconds.append(time.process_time() - start)
         return array.nbytes / statistics.median(seconds) / 1e9
 
     stream = zfpy.compress_numpy(array, tolerance=bound)
