@@ -18,6 +18,7 @@
 
 #[cfg(feature = "arrow")]
 pub(crate) mod arrow;
+mod host;
 
 #[cfg(feature = "arrow")]
 pub use arrow::{from_arrow, to_arrow};

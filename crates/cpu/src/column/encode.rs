@@ -20,7 +20,6 @@ mod window;
 
 use std::borrow::Cow;
 
-use bytemuck::{cast_slice, pod_read_unaligned};
 use warpfuse_plan::{
     Error, Result,
     column::{Column, Tree, Type},
@@ -109,16 +108,11 @@ fn fill_nulls(values: &mut [i64], validity: &[u8]) {
 }
 
 fn widen(ty: Type, bytes: &[u8]) -> Vec<i64> {
-    let mut values = vec![0; bytes.len() / ty.size()];
-    with_word!(ty, W => vectorised!(_ => {
-        for (value, bytes) in values.iter_mut().zip(bytes.chunks_exact(size_of::<W>())) {
-            *value = pod_read_unaligned::<W>(bytes).bits() as i64;
-        }
-    }));
-    if ty.is_signed() {
-        wrap(ty, &mut values);
-    }
-    values
+    let sign = i64::from(ty.is_signed()) << (ty.bits() - 1);
+    with_word!(ty, W => {
+        let words = bytes.as_chunks().0.iter().map(|&bytes| W::from_le_bytes(bytes));
+        words.map(|word| (word.bits() as i64 ^ sign).wrapping_sub(sign)).collect()
+    })
 }
 
 /// Cuts values to the size of `ty`, and widens them again as signed.
@@ -131,8 +125,8 @@ fn wrap(ty: Type, values: &mut [i64]) {
 
 fn load(ty: Type, values: &[i64]) -> Result<Encoded> {
     let bytes = with_word!(ty, W => {
-        let words: Vec<W> = values.iter().map(|&value| W::cut(value as u64)).collect();
-        cast_slice::<W, u8>(&words).to_vec()
+        let words = values.iter().map(|&value| W::cut(value as u64).to_le_bytes());
+        words.collect::<Vec<_>>().into_flattened()
     });
     Tree::load(ty, values.len() as u64, bytes)
 }

@@ -24,6 +24,7 @@ impl<R: Read + Seek> PageReader<R> {
         let mut bytes = Vec::new();
         fetch(&mut source, 0..file_len.min(SIGNATURE.len() as u64), &mut bytes)?;
         check_signature(&bytes)?;
+        bytes.clear();
         fetch(&mut source, file_len.saturating_sub(Footer::LEN)..file_len, &mut bytes)?;
         let footer = Footer::parse(&bytes, file_len)?;
         Ok(Self { source, footer, content: Vec::new(), checksums: Vec::new() })
@@ -35,17 +36,31 @@ impl<R: Read + Seek> PageReader<R> {
 
     /// Reads `bytes` of the content, touching only their pages.
     pub(super) fn read(&mut self, bytes: Range<u64>) -> Result<&[u8]> {
-        let pages = self.footer.pages(&bytes);
-        fetch(&mut self.source, pages.content.clone(), &mut self.content)?;
+        let (mut content, len) = (std::mem::take(&mut self.content), bytes.end - bytes.start);
+        content.clear();
+        let start = self.append(bytes, &mut content)?;
+        self.content = content;
+        Ok(&self.content[start..][..len as usize])
+    }
+
+    /// Appends the pages of `bytes` to `out`, and gives where `bytes` starts there.
+    pub(super) fn append(&mut self, bytes: Range<u64>, out: &mut Vec<u8>) -> Result<usize> {
+        let (pages, pages_at) = (self.footer.pages(&bytes), out.len());
+        fetch(&mut self.source, pages.content.clone(), out)?;
+        self.checksums.clear();
         fetch(&mut self.source, pages.checksums.clone(), &mut self.checksums)?;
-        pages.verify(&self.content, &self.checksums)?;
-        let [start, end] = [bytes.start, bytes.end].map(|at| (at - pages.content.start) as usize);
-        Ok(&self.content[start..end])
+        pages.verify(&out[pages_at..], &self.checksums)?;
+        Ok(pages_at + (bytes.start - pages.content.start) as usize)
     }
 }
 
+/// Appends `bytes` of `source` to `out`.
 fn fetch(source: &mut (impl Read + Seek), bytes: Range<u64>, out: &mut Vec<u8>) -> io::Result<()> {
-    out.resize((bytes.end - bytes.start) as usize, 0);
+    let len = bytes.end - bytes.start;
+    out.try_reserve(len as usize)?;
     source.seek(SeekFrom::Start(bytes.start))?;
-    source.read_exact(out)
+    if source.take(len).read_to_end(out)? as u64 != len {
+        return Err(io::ErrorKind::UnexpectedEof.into());
+    }
+    Ok(())
 }

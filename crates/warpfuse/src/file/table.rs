@@ -1,8 +1,14 @@
 //! Tables in a file: an Arrow schema, and a segment for each column of each row group.
 
+mod block;
+mod decode;
 mod ipc;
 mod reader;
 mod row_groups;
 mod writer;
 
 pub use reader::Table;
+
+fn damaged(message: String) -> super::Error {
+    super::FormatError::Corrupt(message).into()
+}

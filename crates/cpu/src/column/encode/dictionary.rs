@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::{HashMap, HashSet, HashSetExt};
 use warpfuse_plan::column::Type;
 
 use super::{type_holding, window::min_max};
@@ -39,7 +39,7 @@ impl Dictionary {
             rows.iter().for_each(|row| is_present[row.wrapping_sub(min) as usize] = true);
             (min..=max).zip(is_present).filter_map(|(value, is)| is.then_some(value)).collect()
         } else {
-            let mut seen = HashSet::default();
+            let mut seen = HashSet::with_capacity(max_len.min(1 << 14));
             for part in rows.chunks(256) {
                 part.iter().for_each(|&row| _ = seen.insert(row));
                 if seen.len() > max_len {

@@ -81,7 +81,7 @@ impl Choice {
             if a <= b { (a, by_value) } else { (b, by_count) }
         };
         // The dictionary of a sample flatters, so if even that loses, the whole one is not built.
-        let is_promising = Dictionary::of(&sample, sample.len() - sample.len() / 32)
+        let is_promising = Dictionary::of(&sample, sample.len() - sample.len() / 16)
             .is_some_and(|of_sample| better_order(of_sample).0 < bits_per_row);
         if is_promising && let Some(dictionary) = Dictionary::of(values, values.len() / 2) {
             let (bits_per_row, dictionary) = better_order(dictionary);

@@ -28,12 +28,14 @@ const BITS_PER_PATCH_SET: u64 = 2048;
 
 /// Packs integers, of which there is at least one.
 pub(super) fn encode(ty: Type, values: &[i64], scheme: Scheme) -> Result<Encoded> {
-    let (min, max) = min_max(values);
+    let fits: Vec<Fit> = values.chunks(CHUNK).map(Fit::of).collect();
+    let extremes: Vec<i64> = fits.iter().flat_map(|fit| [fit.whole.reference, fit.max]).collect();
+    let (min, max) = min_max(&extremes);
     let mut all = Window::spanning(min, max);
     if min >= 0 && Window::spanning(0, max).width == all.width {
         all.reference = 0;
     }
-    let windows = choose_windows(values, all, scheme);
+    let windows = choose_windows(&fits, values.len(), all, scheme);
     // A bit-packed chunk is padded to its full size, so a few values are smaller as whole bytes.
     let narrow = type_holding(all.mask());
     if values.len() * narrow.size() <= LINE * n_lines(&windows) {
@@ -49,10 +51,9 @@ pub(super) fn encode(ty: Type, values: &[i64], scheme: Scheme) -> Result<Encoded
 
 /// One window for all chunks, or one for each, or one for each that leaves patches. Each is taken
 /// only if it saves a few percent on the one before.
-fn choose_windows(values: &[i64], all: Window, scheme: Scheme) -> Vec<Window> {
-    let fits: Vec<Fit> = values.chunks(CHUNK).map(Fit::of).collect();
+fn choose_windows(fits: &[Fit], n_rows: usize, all: Window, scheme: Scheme) -> Vec<Window> {
     let n_chunks = fits.len() as u64;
-    let padding = (n_chunks * CHUNK as u64) - values.len() as u64;
+    let padding = (n_chunks * CHUNK as u64) - n_rows as u64;
     let last_width = fits.last().map_or(0, |fit| fit.best.width);
 
     let bits_of = |window: Window| u64::from(window.width) * CHUNK as u64;
@@ -87,12 +88,10 @@ fn pack_chunks<W: Word>(ty: Type, values: &[i64], windows: &[Window]) -> Result<
         pack(&rows, window.width as usize, &mut lines);
         offsets.push(u32::try_from(lines.len()).map_err(|_| too_large())?);
         if seen > mask {
-            for (row, &value) in chunk.iter().enumerate() {
-                if window.offset_of(value) > mask {
-                    indices.push(chunk_idx * CHUNK + row);
-                    patches.push(window.offset_of(value) as i64);
-                }
-            }
+            window.for_each_outside(chunk, |row| {
+                indices.push(chunk_idx * CHUNK + row);
+                patches.push(window.offset_of(chunk[row]) as i64);
+            });
         }
     }
 

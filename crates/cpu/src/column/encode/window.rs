@@ -15,6 +15,7 @@ pub(super) struct Window {
 
 /// Two ways to pack a chunk.
 pub(super) struct Fit {
+    pub(super) max: i64,
     /// Holds every value.
     pub(super) whole: Window,
     /// Takes the fewest bits, patches included.
@@ -36,6 +37,22 @@ impl Window {
         value.wrapping_sub(self.reference) as u64
     }
 
+    /// Marks the rows of a chunk first, since a branch on each could not be predicted.
+    pub(super) fn for_each_outside(self, chunk: &[i64], mut visit: impl FnMut(usize)) {
+        let (spare, mut marks) = (!self.mask(), [0u64; CHUNK / 64]);
+        vectorised!(_ => for (marks, values) in marks.iter_mut().zip(chunk.chunks(64)) {
+            for (bit, &value) in values.iter().enumerate() {
+                *marks |= u64::from(self.offset_of(value) & spare != 0) << bit;
+            }
+        });
+        for (first, mut marks) in (0..).step_by(64).zip(marks) {
+            while marks != 0 {
+                visit(first + marks.trailing_zeros() as usize);
+                marks &= marks - 1;
+            }
+        }
+    }
+
     fn n_outside(self, values: &[i64]) -> u64 {
         let spare = !self.mask();
         vectorised!(_ => {
@@ -54,7 +71,7 @@ impl Fit {
         const N_PROBES: usize = 24;
         let (min, max) = min_max(chunk);
         let (whole, len) = (Window::spanning(min, max), chunk.len() as u64);
-        let mut fit = Self { whole, best: whole, best_bits: len * u64::from(whole.width) };
+        let mut fit = Self { max, whole, best: whole, best_bits: len * u64::from(whole.width) };
 
         let mut probes: [i64; N_PROBES] =
             std::array::from_fn(|i| chunk[(2 * i + 1) * chunk.len() / (2 * N_PROBES)]);

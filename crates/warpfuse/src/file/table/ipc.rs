@@ -16,7 +16,7 @@ use arrow_ipc::{
 };
 use arrow_schema::{ArrowError, Field, Schema, SchemaRef};
 
-use crate::file::{FormatError, Result};
+use crate::file::{Error, Result};
 
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 const ZSTD_LEVEL: i32 = 3;
@@ -74,6 +74,6 @@ fn parse(mut stream: Buffer) -> Result<(SchemaRef, Option<RecordBatch>)> {
     Ok((decoder.schema().ok_or_else(|| damaged("it has no schema"))?, batch))
 }
 
-fn damaged(cause: impl std::fmt::Display) -> crate::file::Error {
-    FormatError::Corrupt(format!("a table's Arrow data cannot be read: {cause}")).into()
+fn damaged(cause: impl std::fmt::Display) -> Error {
+    super::damaged(format!("a table's Arrow data cannot be read: {cause}"))
 }

@@ -5,15 +5,18 @@ use std::{
     ops::Range,
 };
 
-use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
-use arrow_schema::{DataType, SchemaRef};
-use rayon::prelude::*;
+use arrow_array::{RecordBatch, RecordBatchOptions};
+use arrow_schema::SchemaRef;
 
-use super::ipc;
+use super::{
+    damaged,
+    decode::{Part, decode},
+    ipc,
+};
 use crate::{
     Device,
-    column::{self, Column},
-    file::{Error, FormatError, Reader, Result, TableInfo, invalid, pages::PageReader},
+    column::Column,
+    file::{Reader, Result, TableInfo, invalid, pages::PageReader},
 };
 
 /// A table in an open file. Its columns and row groups are counted from 0.
@@ -55,7 +58,8 @@ impl<R: Read + Seek> Table<'_, R> {
         &self.schema
     }
 
-    /// Decodes `columns` of a row group, in that order. No other column is read.
+    /// Decodes `columns` of a row group, in that order. No other column is read. The arrays
+    /// share one block of memory, which is freed with the last of them.
     ///
     /// # Errors
     /// If decoding would take more than `max_len` bytes, since a small file can hold a very large
@@ -78,8 +82,7 @@ impl<R: Read + Seek> Table<'_, R> {
             return Err(invalid(format!("a row group takes {len} bytes; the limit is {max_len}")));
         }
 
-        let _ = device;
-        let arrays = parts.par_iter().map(Part::decode).collect::<Result<_>>()?;
+        let arrays = decode(device, &parts)?;
         let options = RecordBatchOptions::new().with_row_count(Some(n_rows));
         RecordBatch::try_new_with_options(schema.into(), arrays, &options)
             .map_err(|error| damaged(format!("a row group does not fit its table: {error}")))
@@ -128,56 +131,18 @@ impl<R: Read + Seek> Table<'_, R> {
         groups.get(group_idx).copied().ok_or_else(|| invalid(missing()))
     }
 
-    /// Reads segments, and gives their places in `fetched`, which keep a frame's alignment.
+    /// Reads segments, those that touch in one go, and gives their places in `fetched`.
     fn fetch(&mut self, group_idx: usize, columns: &[usize]) -> Result<Vec<Range<usize>>> {
         let segments = columns.iter().map(|&column_idx| self.segment(group_idx, column_idx));
         let segments = segments.collect::<Result<Vec<_>>>()?;
+        let mut places = Vec::new();
         self.fetched.clear();
-        self.fetched.reserve(segments.iter().map(|s| (s.end - s.start) as usize + 16).sum());
-        let fetch = |segment| {
-            let start = self.fetched.len().next_multiple_of(16);
-            self.fetched.resize(start, 0);
-            self.fetched.extend_from_slice(self.pages.read(segment)?);
-            Ok(start..self.fetched.len())
-        };
-        segments.into_iter().map(fetch).collect()
-    }
-}
-
-/// One column of a row group.
-struct Part<'a> {
-    segment: &'a [u8],
-    data_type: &'a DataType,
-    /// `None` for Arrow data.
-    column: Option<Column<&'a [u8]>>,
-    decoding_len: u64,
-}
-
-impl<'a> Part<'a> {
-    fn parse(segment: &'a [u8], data_type: &'a DataType, n_rows: usize) -> Result<Self> {
-        if ipc::is_column(segment) {
-            let decoding_len = ipc::column_len(segment)?;
-            return Ok(Self { segment, data_type, column: None, decoding_len });
+        for run in segments.chunk_by(|a, b| a.end == b.start) {
+            let (start, end) = (run[0].start, run[run.len() - 1].end);
+            let fetched_at = self.pages.append(start..end, &mut self.fetched)?;
+            let place = |at| fetched_at + (at - start) as usize;
+            places.extend(run.iter().map(|segment| place(segment.start)..place(segment.end)));
         }
-        let column = Column::from_frame(segment)?;
-        column::arrow::check_type(&column, data_type)
-            .map_err(|error| damaged(error.to_string()))?;
-        if column.len() != n_rows as u64 {
-            return Err(damaged(format!("a column has {} rows, not {n_rows}", column.len())));
-        }
-        let widened = data_type.primitive_width().filter(|&width| width > 8).unwrap_or(0);
-        let decoding_len = column.decoding_bytes().saturating_add((widened * n_rows) as u64);
-        Ok(Self { segment, data_type, column: Some(column), decoding_len })
+        Ok(places)
     }
-
-    fn decode(&self) -> Result<ArrayRef> {
-        match &self.column {
-            Some(column) => Ok(column::to_arrow(column, self.data_type)?),
-            None => ipc::read_column(self.segment),
-        }
-    }
-}
-
-fn damaged(message: String) -> Error {
-    FormatError::Corrupt(message).into()
 }

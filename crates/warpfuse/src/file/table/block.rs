@@ -1,0 +1,44 @@
+//! The memory that a row group is decoded into. Its arrays share one block.
+//!
+//! Decoding is so fast that the first touch of each 4 KiB page would take as long again. So a large
+//! block comes straight from the system, in huge pages where there are any.
+
+use arrow_buffer::Buffer;
+use memmap2::MmapMut;
+
+use crate::{Error, Result, error::zeroed_vec};
+
+const HUGE_PAGE_LEN: usize = 2 << 20;
+
+pub(super) enum Block {
+    Small(Vec<u64>),
+    Mapped(MmapMut),
+}
+
+impl Block {
+    /// At least `len` bytes, aligned for any value of a tree.
+    pub(super) fn new(len: usize) -> Result<Self> {
+        if len < HUGE_PAGE_LEN {
+            return zeroed_vec(len.div_ceil(8)).map(Self::Small);
+        }
+        let map = len.checked_next_multiple_of(HUGE_PAGE_LEN).map(MmapMut::map_anon);
+        let Some(Ok(map)) = map else { return Err(Error::OutOfHostMemory(len)) };
+        #[cfg(target_os = "linux")]
+        map.advise(memmap2::Advice::HugePage).ok();
+        Ok(Self::Mapped(map))
+    }
+
+    pub(super) fn bytes_mut(&mut self) -> &mut [u8] {
+        match self {
+            Self::Small(words) => bytemuck::cast_slice_mut(words),
+            Self::Mapped(map) => map,
+        }
+    }
+
+    pub(super) fn into_buffer(self) -> Buffer {
+        match self {
+            Self::Small(words) => Buffer::from_vec(words),
+            Self::Mapped(map) => bytes::Bytes::from_owner(map).into(),
+        }
+    }
+}
