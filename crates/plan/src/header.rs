@@ -10,8 +10,21 @@ const VERSION: u8 = 1;
 const GRID_QUANTISER: u8 = 0;
 const EXTERNAL_PREDICTOR: u8 = 255;
 
-pub(crate) const DTYPES: &[(u8, DType)] = &[(0, DType::F32), (1, DType::F64)];
-const CODERS: &[(u8, Coder)] = &[(0, Coder::Fast)];
+pub(crate) const DTYPES: &[(u8, DType)] = &[
+    (0, DType::F32),
+    (1, DType::F64),
+    (2, DType::F16),
+    (3, DType::BF16),
+    (4, DType::U8),
+    (5, DType::I8),
+    (6, DType::U16),
+    (7, DType::I16),
+    (8, DType::U32),
+    (9, DType::I32),
+    (10, DType::U64),
+    (11, DType::I64),
+];
+const CODERS: &[(u8, Coder)] = &[(0, Coder::Fast), (1, Coder::Tight)];
 const BLOCK_SHAPES: &[(u8, BlockShape)] =
     &[(0, BlockShape::Line), (1, BlockShape::Square), (2, BlockShape::Cube)];
 const PREDICTORS: &[(u8, Predictor)] = &[
@@ -19,6 +32,9 @@ const PREDICTORS: &[(u8, Predictor)] = &[
     (1, Predictor::Lorenzo1D),
     (2, Predictor::Lorenzo2D),
     (3, Predictor::Lorenzo3D),
+    (4, Predictor::Adaptive1D),
+    (5, Predictor::Adaptive2D),
+    (6, Predictor::Adaptive3D),
 ];
 
 /// The flag that says the fill field is in use.

@@ -20,10 +20,14 @@ impl WarpFusionSpec {
         Self { dtype, predictor, coder: Coder::default(), elems_per_lane: 32 }
     }
 
-    /// Every built-in predictor for every type, with the default coder and block size.
+    /// The specs that most programs use, all with the default coder and block size: f32 and f64 with
+    /// every built-in predictor, and f16 and bf16 with the adaptive ones.
     pub fn defaults() -> impl Iterator<Item = Self> {
-        DType::ALL.iter().flat_map(|&dtype| {
-            Predictor::BUILT_IN.iter().map(move |predictor| Self::new(dtype, predictor.clone()))
+        DType::ALL.iter().filter(|dtype| dtype.is_float()).flat_map(|&dtype| {
+            let is_default =
+                move |predictor: &&Predictor| dtype.size() > 2 || predictor.is_adaptive();
+            let predictors = Predictor::BUILT_IN.iter().filter(is_default);
+            predictors.map(move |predictor| Self::new(dtype, predictor.clone()))
         })
     }
 
@@ -131,20 +135,39 @@ pub enum Predictor {
     Lorenzo2D,
     /// Differences along the last three axes.
     Lorenzo3D,
+    /// For each line of values: none, the previous value, or a line through the previous two.
+    Adaptive1D,
+    /// For each square of values: differences, once or twice, along the axes where they help.
+    Adaptive2D,
+    /// The same for each cube of values.
+    Adaptive3D,
     /// A predictor that another crate supplies.
     External(ExternalPredictor),
 }
 
 impl Predictor {
     /// Every predictor that needs no registration.
-    pub const BUILT_IN: &[Self] = &[Self::None, Self::Lorenzo1D, Self::Lorenzo2D, Self::Lorenzo3D];
+    pub const BUILT_IN: &[Self] = &[
+        Self::None,
+        Self::Lorenzo1D,
+        Self::Lorenzo2D,
+        Self::Lorenzo3D,
+        Self::Adaptive1D,
+        Self::Adaptive2D,
+        Self::Adaptive3D,
+    ];
+
+    /// Whether each block records a choice of its own.
+    pub fn is_adaptive(&self) -> bool {
+        matches!(self, Self::Adaptive1D | Self::Adaptive2D | Self::Adaptive3D)
+    }
 
     /// The shape of the blocks that it predicts within.
     pub fn block_shape(&self) -> BlockShape {
         match self {
-            Self::None | Self::Lorenzo1D => BlockShape::Line,
-            Self::Lorenzo2D => BlockShape::Square,
-            Self::Lorenzo3D => BlockShape::Cube,
+            Self::None | Self::Lorenzo1D | Self::Adaptive1D => BlockShape::Line,
+            Self::Lorenzo2D | Self::Adaptive2D => BlockShape::Square,
+            Self::Lorenzo3D | Self::Adaptive3D => BlockShape::Cube,
             Self::External(external) => external.block_shape,
         }
     }
@@ -157,6 +180,9 @@ impl fmt::Display for Predictor {
             Self::Lorenzo1D => f.pad("lorenzo1d"),
             Self::Lorenzo2D => f.pad("lorenzo2d"),
             Self::Lorenzo3D => f.pad("lorenzo3d"),
+            Self::Adaptive1D => f.pad("adaptive1d"),
+            Self::Adaptive2D => f.pad("adaptive2d"),
+            Self::Adaptive3D => f.pad("adaptive3d"),
             Self::External(external) => write!(f, "{}@{}", external.name, external.version),
         }
     }
@@ -238,12 +264,15 @@ pub enum Coder {
     /// Bit planes, with all-zero words dropped.
     #[default]
     Fast,
+    /// A Rice code for each 32 values: a quarter or so smaller, at about half the speed.
+    Tight,
 }
 
 impl fmt::Display for Coder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Fast => "fast",
+            Self::Tight => "tight",
         })
     }
 }
@@ -252,6 +281,6 @@ impl FromStr for Coder {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        by_name("coder", &[Self::Fast], name)
+        by_name("coder", &[Self::Fast, Self::Tight], name)
     }
 }

@@ -46,16 +46,20 @@ impl Tolerance {
         {
             return Err(invalid!("the error bound is {amount}, but must be finite and at least 0"));
         }
-        let fill_bits = match (fill, dtype) {
-            // NaN and the infinities are always kept, so declaring one changes nothing.
-            (None, _) => None,
-            (Some(fill), _) if !fill.is_finite() => None,
-            (Some(fill), DType::F64) => Some(fill.to_bits()),
-            (Some(fill), DType::F32) if (fill as f32).is_finite() => {
-                Some((fill as f32).to_bits().into())
-            }
-            (Some(fill), _) => return Err(invalid!("the fill value {fill:e} overflows {dtype}")),
-        };
+        let is_lossy =
+            matches!(bound, Bound::Absolute(amount) | Bound::Relative(amount) if amount > 0.0);
+        if is_lossy && !dtype.is_float() {
+            return Err(invalid!(
+                "{dtype} values are always kept exactly, and take no error bound"
+            ));
+        }
+        let bound = if dtype.is_float() { bound } else { Bound::Lossless };
+        // NaN and the infinities are always kept, so declaring one changes nothing.
+        let fill_bits = fill.filter(|fill| fill.is_finite()).map(|fill| {
+            let fault = if dtype.is_float() { "overflows" } else { "is not a value of" };
+            dtype.bits_of(fill).ok_or_else(|| invalid!("the fill value {fill:e} {fault} {dtype}"))
+        });
+        let fill_bits = fill_bits.transpose()?;
         Ok(Self { bound, fill_bits })
     }
 

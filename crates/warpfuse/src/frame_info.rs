@@ -2,7 +2,7 @@
 
 use warpfuse_plan::Header;
 
-use crate::{DType, Descriptor, Result};
+use crate::{Descriptor, Result};
 
 /// A frame's header.
 #[derive(Clone, Debug, PartialEq)]
@@ -34,9 +34,6 @@ impl FrameInfo {
 
     /// The declared fill value, in the array's type.
     pub fn fill(&self) -> Option<f64> {
-        self.0.fill_bits.map(|bits| match self.descriptor().spec().dtype() {
-            DType::F32 => f32::from_bits(bits as u32).into(),
-            _ => f64::from_bits(bits),
-        })
+        self.0.fill_bits.map(|bits| self.descriptor().spec().dtype().value_of(bits))
     }
 }

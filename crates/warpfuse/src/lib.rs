@@ -32,6 +32,7 @@ mod view;
 pub use device::Device;
 pub use error::{Error, Result};
 pub use frame_info::FrameInfo;
+pub use half::{bf16, f16};
 pub use options::Options;
 pub use view::{Array, View};
 pub use warpfuse_plan::{

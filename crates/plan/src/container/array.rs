@@ -114,10 +114,7 @@ impl ArrayInfo {
 
     /// The declared fill value, as the element type holds it.
     pub fn fill(&self) -> Option<f64> {
-        self.fill_bits.map(|bits| match self.dtype {
-            DType::F32 => f32::from_bits(bits as u32).into(),
-            DType::F64 => f64::from_bits(bits),
-        })
+        self.fill_bits.map(|bits| self.dtype.value_of(bits))
     }
 
     /// How the array is cut into segments.
