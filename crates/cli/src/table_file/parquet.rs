@@ -1,5 +1,7 @@
 //! Parquet files.
 
+mod times;
+
 use std::{io::Write, sync::Arc};
 
 use anyhow::{Context, Result, ensure};
@@ -8,8 +10,9 @@ use arrow_schema::{ArrowError, DataType, SchemaRef};
 use bytes::Bytes;
 use parquet::{
     arrow::{
-        ArrowWriter,
+        ArrowWriter, add_encoded_arrow_schema_to_metadata,
         arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder},
+        arrow_writer::ArrowWriterOptions,
     },
     basic::{Compression, ZstdLevel},
     file::{
@@ -26,7 +29,8 @@ const MAX_BATCH_ROWS: u64 = 1 << 20;
 /// The rows of a file. No batch spans two row groups, so each keeps its dictionaries as they are.
 pub fn read(source: impl ChunkReader + 'static) -> Result<impl RecordBatchReader> {
     let metadata = ArrowReaderMetadata::load(&source, Default::default())?;
-    let (source, schema) = (Arc::new(source), metadata.schema().clone());
+    let schema = times::original_schema(metadata.schema(), metadata.metadata().file_metadata());
+    let (source, original) = (Arc::new(source), schema.clone());
     let groups = (0..metadata.metadata().num_row_groups()).map(move |group_idx| {
         let source = Shared(source.clone());
         ParquetRecordBatchReaderBuilder::new_with_metadata(source, metadata.clone())
@@ -40,6 +44,9 @@ pub fn read(source: impl ChunkReader + 'static) -> Result<impl RecordBatchReader
             Err(error) => (None, Some(Err(ArrowError::from(error)))),
         };
         batches.into_iter().flatten().chain(failure)
+    });
+    let batches = batches.map(move |batch| {
+        times::convert(&batch?, &original).map_err(|error| ArrowError::CastError(error.to_string()))
     });
     Ok(RecordBatchIterator::new(batches, schema))
 }
@@ -59,17 +66,27 @@ pub fn write(
     for field in schema.flattened_fields() {
         let is_union = matches!(field.data_type(), DataType::Union(..));
         ensure!(!is_union, "Parquet has no type for the union {:?}; use .arrow", field.name());
+        if field.dict_is_ordered() == Some(true) {
+            tracing::warn!(
+                "the categories of {:?} may change order; .arrow keeps it",
+                field.name()
+            );
+        }
     }
     // Readers that know nothing of Arrow look for the metadata here.
     let metadata = schema.metadata().iter().map(|(k, v)| KeyValue::new(k.clone(), v.clone()));
-    let properties = WriterProperties::builder()
+    let mut properties = WriterProperties::builder()
         .set_compression(Compression::ZSTD(ZstdLevel::default()))
         .set_key_value_metadata(Some(metadata.collect()))
         .build();
-    let mut writer = ArrowWriter::try_new(sink, schema, Some(properties))
+    add_encoded_arrow_schema_to_metadata(&schema, &mut properties);
+    let options =
+        ArrowWriterOptions::new().with_properties(properties).with_skip_arrow_metadata(true);
+    let stored = times::stored_schema(&schema);
+    let mut writer = ArrowWriter::try_new_with_options(sink, stored.clone(), options)
         .context("Parquet cannot hold this table; use .arrow")?;
     for batch in batches {
-        writer.write(&batch?)?;
+        writer.write(&times::convert(&batch?, &stored)?)?;
         writer.flush()?;
     }
     writer.close()?;

@@ -2,7 +2,11 @@
 
 use std::{fs::File, sync::Arc};
 
-use arrow_array::{types::Int8Type, *};
+use arrow_array::{
+    cast::AsArray,
+    types::{Int8Type, TimestampMillisecondType},
+    *,
+};
 use arrow_ipc::{
     reader::FileReader,
     writer::{FileWriter, StreamWriter},
@@ -75,6 +79,29 @@ fn strings_zones_and_metadata_come_back() {
     assert_eq!(table["columns"][0]["plans"][0]["values"], "compressed Arrow data");
     assert_eq!(table["columns"][2]["plans"][0]["validity"], "constant");
     assert_eq!(sandbox.ok("info a.wf").line("table"), "3 rows of 3 columns");
+}
+
+#[test]
+fn times_that_parquet_lacks_are_stored_as_its_nearest_types() {
+    let seconds = TimestampSecondArray::from(vec![Some(-7), None]).with_timezone("Asia/Tokyo");
+    let table = |millis| {
+        let columns: [(_, ArrayRef); 3] = [
+            ("at", Arc::new(seconds.clone())),
+            ("time", Arc::new(Time32SecondArray::from(vec![1, 86_399]))),
+            ("day", Arc::new(Date64Array::from(vec![0, millis]))),
+        ];
+        arrow_file(&[RecordBatch::try_from_iter(columns).unwrap()])
+    };
+    let sandbox = Sandbox::with("a.arrow", &table(86_400_000));
+    sandbox.ok("compress a.arrow -o a.wf");
+    sandbox.ok("decompress a.wf -o b.parquet");
+    sandbox.ok("verify b.parquet a.wf");
+    let stored = read(&sandbox, "b.parquet");
+    assert_eq!(stored["at"].as_primitive::<TimestampMillisecondType>().value(0), -7000);
+
+    sandbox.write("a.arrow", &table(1));
+    sandbox.ok("compress a.arrow -o a.wf --force");
+    sandbox.fails("decompress a.wf -o c.parquet", 1, "\"day\" does not fit both Date64 and Date32");
 }
 
 #[test]

@@ -16,21 +16,35 @@ fn first_row(field: usize) -> usize {
 
 /// Unpacks a chunk, whose width is its number of lines.
 pub(super) fn unpack<W: Word>(lines: &[[u8; LINE]], rows: &mut [W; CHUNK]) {
-    let width = lines.len();
-    if width == 0 {
-        return rows.fill(W::zeroed());
+    match lines {
+        [] => rows.fill(W::zeroed()),
+        _ => vectorised!(_ => unpack_fields(lines, rows)),
     }
+}
+
+/// As arguments, the two references are known not to overlap, which lets the loop use vectors.
+#[inline(always)]
+fn unpack_fields<W: Word>(lines: &[[u8; LINE]], rows: &mut [W; CHUNK]) {
+    let width = lines.len();
     let mask = W::cut(u64::MAX >> (64 - width));
-    vectorised!(_ => for field in 0..W::BITS {
+    for field in 0..W::BITS {
         let (line_idx, shift) = (field * width / W::BITS, field * width % W::BITS);
-        let low: W::Line = pod_read_unaligned(&lines[line_idx]);
-        // If the field does not reach into the next line, the mask drops what comes from there.
-        let high: W::Line = pod_read_unaligned(&lines[(line_idx + 1).min(width - 1)]);
         let rows = &mut rows[first_row(field)..][..CHUNK / W::BITS];
-        for ((row, &low), &high) in rows.iter_mut().zip(low.as_ref()).zip(high.as_ref()) {
-            *row = (low >> shift | high << 1 << (W::BITS - 1 - shift)) & mask;
+        let word = |line: &[u8; LINE], lane: usize| -> W {
+            pod_read_unaligned(&line[lane * size_of::<W>()..][..size_of::<W>()])
+        };
+        let low = &lines[line_idx];
+        if shift + width <= W::BITS {
+            for (lane, row) in rows.iter_mut().enumerate() {
+                *row = word(low, lane) >> shift & mask;
+            }
+        } else {
+            let (high, n_low_bits) = (&lines[line_idx + 1], (W::BITS - shift) % W::BITS);
+            for (lane, row) in rows.iter_mut().enumerate() {
+                *row = (word(low, lane) >> shift | word(high, lane) << n_low_bits) & mask;
+            }
         }
-    });
+    }
 }
 
 /// Appends the `width` lines of a chunk whose rows all fit that many bits.

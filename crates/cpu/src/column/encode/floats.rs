@@ -29,9 +29,15 @@ pub(super) fn encode(ty: Type, bits: &[i64]) -> Result<Encoded> {
         return Tree::constant(ty, bits.len() as u64, bits.first().map_or(0, |&bits| bits as u64));
     }
     let sample = sample(bits);
-    let decimals = Exponents::search(ty, &sample).map(|exponents| Decimals::of(exponents, bits));
     let as_bits = Choice::of(ty.unsigned(), bits, Scheme::Dict);
-    let (right_bits, split_bits_per_row) = best_split(ty, &sample);
+    let right_bits = best_split(ty, &sample);
+    let left_of = |bits: &[i64]| -> Vec<i64> {
+        bits.iter().map(|&bits| (bits as u64 >> right_bits) as i64).collect()
+    };
+    let left_bits_per_row = Choice::of(Type::U16, &left_of(&sample), Scheme::Dict).bits_per_row;
+    let split_bits_per_row = f64::from(right_bits) + left_bits_per_row + SPLIT_HANDICAP_BITS;
+    let exponents = Exponents::search(ty, &sample, split_bits_per_row);
+    let decimals = exponents.map(|exponents| Decimals::of(exponents, bits));
 
     if let Some(Decimals { exponents, digits, exceptions }) = decimals {
         let choice = Choice::of(ty.signed(), &digits, Scheme::Dict);
@@ -49,10 +55,8 @@ pub(super) fn encode(ty: Type, bits: &[i64]) -> Result<Encoded> {
     if as_bits.bits_per_row <= split_bits_per_row {
         return as_bits.build(ty.unsigned(), bits)?.cast(ty);
     }
-    let part =
-        |op: &dyn Fn(i64) -> u64| bits.iter().map(|&bits| op(bits) as i64).collect::<Vec<_>>();
-    let left = integers::encode(Type::U16, &part(&|bits| bits as u64 >> right_bits), Scheme::Dict)?;
-    let right = part(&|bits| bits as u64 & !(u64::MAX << right_bits));
+    let left = integers::encode(Type::U16, &left_of(bits), Scheme::Dict)?;
+    let right: Vec<i64> = bits.iter().map(|&bits| bits & !(-1 << right_bits)).collect();
     Tree::alp_rd(
         left,
         integers::encode(ty.unsigned(), &right, Scheme::Unpatched)?,
@@ -60,9 +64,9 @@ pub(super) fn encode(ty: Type, bits: &[i64]) -> Result<Encoded> {
     )
 }
 
-/// The number of low bits to pack as they are, and the bits that each row then takes, if the
-/// commonest high parts get short codes and the others are patches.
-fn best_split(ty: Type, sample: &[i64]) -> (u32, f64) {
+/// The number of low bits to pack as they are, if the commonest high parts get short codes and the
+/// others are patches.
+fn best_split(ty: Type, sample: &[i64]) -> u32 {
     let mut highest: Vec<u16> =
         sample.iter().map(|bits| (bits >> (ty.bits() - 16)) as u16).collect();
     highest.sort_unstable();
@@ -75,13 +79,13 @@ fn best_split(ty: Type, sample: &[i64]) -> (u32, f64) {
             let n_rare: usize = counts.iter().skip(1 << width).sum();
             let patch_bits = n_rare as f64 / sample.len() as f64 * f64::from(INDEX_BITS + 8);
             let right_bits = ty.bits() - 16 + dropped;
-            let bits_per_row = f64::from(right_bits + width) + patch_bits + SPLIT_HANDICAP_BITS;
+            let bits_per_row = f64::from(right_bits + width) + patch_bits;
             if bits_per_row < best.1 {
                 best = (right_bits, bits_per_row);
             }
         }
     }
-    best
+    best.0
 }
 
 /// Floats as `digits × 10^f × 10^-e`.
@@ -126,8 +130,9 @@ impl Decimals {
 }
 
 impl Exponents {
-    /// Tries every pair on a few rows, and the best of those on more.
-    fn search(ty: Type, sample: &[i64]) -> Option<Self> {
+    /// Tries every pair on a few rows, and the best of those on more. Floats are taken to be no
+    /// decimals if even that pair has many exceptions and does not beat `rival_bits_per_row`.
+    fn search(ty: Type, sample: &[i64], rival_bits_per_row: f64) -> Option<Self> {
         let max = match ty {
             Type::F32 => 10,
             Type::F64 => 18,
@@ -142,7 +147,9 @@ impl Exponents {
             pairs.sort_by_cached_key(|&pair| Decimals::of(pair, &rows).n_bits());
             pairs.truncate(n_kept);
         }
-        (Decimals::of(pairs[0], &rows).exceptions.len() <= rows.len() / 2).then_some(pairs[0])
+        let best = Decimals::of(pairs[0], &rows);
+        let wins = (best.n_bits() as f64) < rival_bits_per_row * rows.len() as f64;
+        (wins || best.exceptions.len() <= rows.len() / 32).then_some(pairs[0])
     }
 
     /// The digits of each float, or [`INEXACT`].
