@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use warpfuse_plan::WarpFusionSpec;
-use warpfuse_runtime::{Arch, ArrayProgram, Bundle};
+use warpfuse_runtime::{Arch, ArrayProgram, Bundle, ColumnLauncher};
 
 use crate::nvrtc;
 use crate::workspace::Workspace;
@@ -27,6 +27,8 @@ pub fn run(args: Args) -> Result<()> {
     let mut bundle = Bundle::new();
     for arch in args.arch {
         let compiler = nvrtc::cross_compiler(&workspace, arch)?;
+        eprintln!("Compiling the column interpreter for {arch}");
+        bundle.merge(ColumnLauncher::precompile(&compiler)?);
         for spec in args.spec.iter().cloned().chain(WarpFusionSpec::defaults()) {
             eprintln!("Compiling {spec} for {arch}");
             bundle.merge(ArrayProgram { spec, external_policy: None }.precompile(&compiler)?);

@@ -3,5 +3,5 @@
 #![forbid(unsafe_code)]
 
 pub mod array;
+pub mod column;
 pub mod copy;
-mod shared_struct;

@@ -23,9 +23,12 @@ mod check;
 mod encoding;
 mod frame;
 mod nullable;
+mod parse;
+pub mod schedule;
 mod text;
 mod tree;
 mod types;
+pub mod wire;
 
 pub use encoding::{Encoding, Reference, Widths};
 pub use nullable::Column;

@@ -8,13 +8,15 @@
 //!   [`DeviceSliceMut`] admit the caller's. Copies are methods of [`StreamRef`].
 //! - A [`Compiler`] turns CUDA text into a [`Function`], by way of a [`Bundle`], a [`DiskCache`]
 //!   or NVRTC.
-//! - An [`ArrayLauncher`] runs the array codec's kernels for one spec.
+//! - An [`ArrayLauncher`] runs the array codec's kernels for one spec, and a [`ColumnLauncher`]
+//!   those of the column codec.
 //! - The `cudarc` and `cust` features admit each crate's buffers and streams as they are.
 //!
 //! Any handle can be dropped while work that uses it is still queued.
 
 mod arch;
 mod array;
+mod column;
 mod compiler;
 mod context;
 mod device;
@@ -32,6 +34,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use arch::Arch;
 pub use array::{ArrayLauncher, ArrayProgram};
+pub use column::ColumnLauncher;
 pub use compiler::{
     Binary, Bundle, CacheEntry, CacheStats, Compiler, CompilerBuilder, DiskCache, KernelReport,
     Retargeted,

@@ -7,7 +7,7 @@ use warpfuse_plan::{
 };
 
 use super::kernel::{CTA_STATE_BYTES, MAX_WARPS};
-use crate::shared_struct::shared_struct;
+use warpfuse_plan::shared_struct;
 
 shared_struct! {
     /// Every run-time value of a launch but its addresses. Triples are `[z, y, x]`.

@@ -58,7 +58,7 @@ fn rules<B: Buffer>(node: &Tree<B>) -> Verdict {
             require!(ty.is_float(), "its type must be a float")?;
             let most = ty.bits() - 1;
             require!(u32::from(*right_bits) <= most, "{right_bits} right bits are over {most}")?;
-            Child("left", left).is_one_of(&[Type::U8, Type::U16, Type::U32])?;
+            Child("left", left).is_one_of(&[Type::U8, Type::U16])?;
             Child("left", left).has_rows(len).and(like("right", right, len))
         }
         Encoding::For { child, reference } => {

@@ -54,7 +54,7 @@ pub enum Encoding<B> {
 
     /// A row's bits are `left << right_bits | right`, cut to the node's size. Floats.
     ///
-    /// `left` is `u8`, `u16` or `u32`, and `right` is like the node. `right_bits` is less than the
+    /// `left` is `u8` or `u16`, and `right` is like the node. `right_bits` is less than the
     /// node's bits.
     AlpRd { left: Box<Tree<B>>, right: Box<Tree<B>>, right_bits: u8 },
 

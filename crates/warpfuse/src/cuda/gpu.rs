@@ -5,11 +5,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use warpfuse_codegen::array::Kernel;
 use warpfuse_plan::header;
-use warpfuse_runtime::ArrayLauncher;
+use warpfuse_runtime::{ArrayLauncher, ColumnLauncher};
 
 use super::host::Lanes;
 use super::{
-    AsStream, Compiler, Compressor, Context, Decompressor, DeviceBuffer, DeviceSlice, Pool,
+    AsStream, ColumnDecoder, Compiler, Compressor, Context, Decompressor, DeviceBuffer,
+    DeviceSlice, Executor, Pool,
 };
 use crate::predictor::program_of;
 use crate::{
@@ -28,6 +29,7 @@ struct Shared {
     compiler: Compiler,
     pool: Pool,
     launchers: Mutex<HashMap<WarpFusionSpec, Arc<ArrayLauncher>>>,
+    column_launcher: ColumnLauncher,
     lanes: Lanes,
 }
 
@@ -48,7 +50,8 @@ impl Gpu {
         let no_device = || CodecError::InvalidArgument("a cross-compiler has no device".into());
         let pool = Pool::new(compiler.context().ok_or_else(no_device)?);
         let (launchers, lanes) = Default::default();
-        Ok(Self(Arc::new(Shared { compiler, pool, launchers, lanes })))
+        let column_launcher = ColumnLauncher::new(compiler.clone());
+        Ok(Self(Arc::new(Shared { compiler, pool, launchers, column_launcher, lanes })))
     }
 
     /// The context.
@@ -158,6 +161,15 @@ impl Gpu {
     /// If the descriptor is for another type, or the kernel cannot be compiled.
     pub fn decompressor<T: Element>(&self, descriptor: &Descriptor) -> Result<Decompressor<T>> {
         Decompressor::new(self, descriptor.clone())
+    }
+
+    /// A decoder of columns in device memory. It costs nothing to make.
+    pub fn column_decoder(&self, executor: Executor) -> ColumnDecoder {
+        ColumnDecoder::new(self.clone(), executor)
+    }
+
+    pub(super) fn column_launcher(&self) -> &ColumnLauncher {
+        &self.0.column_launcher
     }
 
     pub(super) fn launcher(&self, spec: &WarpFusionSpec) -> Result<Arc<ArrayLauncher>> {

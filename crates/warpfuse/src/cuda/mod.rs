@@ -19,9 +19,12 @@
 //! A [`Compressor`] or a [`Decompressor`] is prepared once. Its `enqueue` then does none of those
 //! things, so it can be captured in a [`Graph`]. It leaves a [`Status`] on the device.
 //!
+//! A [`ColumnDecoder`] decodes lossless [columns](crate::column), many in one launch.
+//!
 //! Buffers are anything that implements [`DeviceSlice`], and streams anything that implements
 //! [`AsStream`]. The `cust` and `cudarc` features implement both for those crates' types.
 
+mod columns;
 mod compressor;
 mod decompressor;
 mod gpu;
@@ -30,11 +33,14 @@ mod precompile;
 mod prepared;
 mod status;
 
+pub use columns::{ColumnBatch, ColumnDecoder, ColumnReport};
 pub use compressor::{Compressor, Measured};
 pub use decompressor::Decompressor;
 pub use gpu::Gpu;
 pub use precompile::precompile;
 pub use status::Status;
+pub use warpfuse_codegen::column::Executor;
+pub use warpfuse_plan::column::schedule::Fallback;
 pub use warpfuse_runtime::{
     Arch, Arg, AsStream, Binary, Bundle, CacheEntry, CacheStats, Compiler, CompilerBuilder,
     Context, ContextGuard, DeviceBuffer, DeviceSlice, DeviceSliceMut, DeviceView, DeviceViewMut,

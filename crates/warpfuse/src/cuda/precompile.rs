@@ -1,11 +1,13 @@
 //! Compiling ahead of time.
 
+use warpfuse_runtime::ColumnLauncher;
+
 use super::{Arch, Bundle, Compiler};
 use crate::predictor::program_of;
 use crate::{Result, WarpFusionSpec};
 
-/// Compiles every kernel of the [default specs](WarpFusionSpec::defaults) and of `more_specs`, for
-/// each architecture. It needs NVRTC, but no GPU.
+/// Compiles every kernel of the [default specs](WarpFusionSpec::defaults) and of `more_specs`, and
+/// the column interpreter, for each architecture. It needs NVRTC, but no GPU.
 ///
 /// A machine that has only a driver runs those specs once the bundle is given to
 /// [`Compiler::add_bundle`], or named by `WARPFUSE_BUNDLE`. It serves this version of warpfuse only.
@@ -16,6 +18,7 @@ pub fn precompile(architectures: &[Arch], more_specs: &[WarpFusionSpec]) -> Resu
     let mut bundle = Bundle::new();
     for &architecture in architectures {
         let compiler = Compiler::cross(architecture)?;
+        bundle.merge(ColumnLauncher::precompile(&compiler)?);
         for spec in more_specs.iter().cloned().chain(WarpFusionSpec::defaults()) {
             bundle.merge(program_of(&spec)?.precompile(&compiler)?);
         }

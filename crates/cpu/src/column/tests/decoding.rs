@@ -96,7 +96,7 @@ fn floats() {
     check(digits(I32).alp(5, 3), |i| ((i as f32 - 99.0) * 1e3 * 1e-5).to_bits().into());
     check(digits(I64).alp(14, 12), |i| ((i as f64 - 99.0) * 1e12 * 1e-14).to_bits());
     check(Tree::alp_rd(count(U8, 2500), count(U64, 2500), 52), |i| (i % 256) << 52 | i);
-    check(Tree::alp_rd(count(U32, 2500), count(I16, 2500), 9), |i| i << 9 | i);
+    check(Tree::alp_rd(count(U16, 2500), count(I16, 2500), 9), |i| i << 9 | i);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Structs that the host and the kernels share, defined once for both.
 
 /// A type that has the same layout in Rust and in CUDA.
-pub(crate) trait Field {
+pub trait Field {
     /// The CUDA declaration of a field called `name`.
     fn declare(name: &str) -> String;
 }
@@ -15,7 +15,7 @@ macro_rules! scalar_fields {
         }
     )*};
 }
-scalar_fields!(u32, u64, i64, f64);
+scalar_fields!(u8, u16, u32, u64, i64, f64);
 
 impl<T: Field, const N: usize> Field for [T; N] {
     fn declare(name: &str) -> String {
@@ -25,6 +25,7 @@ impl<T: Field, const N: usize> Field for [T; N] {
 
 /// Defines a `#[repr(C)]` struct without padding, and `cuda()`, which gives its CUDA definition
 /// with the same comments and an assertion of its size.
+#[macro_export]
 macro_rules! shared_struct {
     (
         $(#[doc = $doc:literal])*
@@ -40,7 +41,8 @@ macro_rules! shared_struct {
         }
 
         impl $name {
-            fn cuda() -> String {
+            /// The definition that the kernels see.
+            pub(crate) fn cuda() -> String {
                 use $crate::shared_struct::Field;
                 let name = stringify!($name);
                 let lines = [
@@ -56,6 +58,11 @@ macro_rules! shared_struct {
                 lines.join("\n")
             }
         }
+
+        impl $crate::shared_struct::Field for $name {
+            fn declare(name: &str) -> String {
+                format!("{} {name}", stringify!($name))
+            }
+        }
     };
 }
-pub(crate) use shared_struct;

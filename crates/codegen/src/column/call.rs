@@ -1,0 +1,206 @@
+//! What to queue for a schedule, as data: the bytes that the kernels read, and the launches.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use warpfuse_plan::column::schedule::{Job, Pass, Plan, Schedule, Turn, Work};
+use warpfuse_plan::column::wire::{Code, MAX_WARPS, PatchSet};
+use warpfuse_plan::{Error, Result};
+
+use super::Kernel;
+
+/// With fewer chunks than this, a shape gains less from its own kernel than a launch costs.
+const WORTH_A_LAUNCH: u64 = 4096;
+/// A launch of this many warps fills any GPU a few times over. Only beyond it do warps take more
+/// than one chunk.
+const ENOUGH_WARPS: u64 = 16_384;
+/// The most CTAs that pack one set of patches.
+const MAX_PACKING_CTAS: u32 = 1024;
+
+/// Which kernels decode columns.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Executor {
+    /// The interpreter at first, and a specialised kernel once it has been compiled in the
+    /// background. Small columns of different shapes stay on the interpreter, to share a launch.
+    #[default]
+    Auto,
+    /// The kernel that runs any plan. Nothing is compiled for a new tree.
+    Interpreter,
+    /// A kernel for each shape of plan, which is compiled before its first use.
+    Specialised,
+}
+
+/// How chunks are shared out. None of it affects a result.
+#[derive(Clone, Copy, Debug)]
+pub struct Geometry {
+    /// Warps in a CTA, at most [`MAX_WARPS`].
+    pub n_warps: u32,
+    /// The chunks that each warp takes, if that is not to be chosen for each plan.
+    pub chunks_per_warp: Option<u32>,
+}
+
+impl Default for Geometry {
+    fn default() -> Self {
+        Self { n_warps: 4, chunks_per_warp: None }
+    }
+}
+
+/// The launches of a schedule, in order.
+#[derive(Clone, Debug, Default)]
+pub struct Call {
+    work: Vec<u8>,
+    launches: Vec<Launch>,
+}
+
+/// One launch.
+#[derive(Clone, Debug)]
+pub struct Launch {
+    /// The pass that it belongs to.
+    pub pass: Pass,
+    /// The best kernel for it.
+    pub kernel: Kernel,
+    /// The columns that it works for.
+    pub columns: BTreeSet<usize>,
+    /// CTAs in the grid.
+    pub n_ctas: u32,
+    /// Threads in a CTA.
+    pub n_threads: u32,
+    /// Dynamic shared memory for a CTA.
+    pub shared_bytes: u32,
+    work_at: u64,
+    n_jobs: u32,
+}
+
+impl Launch {
+    /// The kernel's arguments, given the device address of [`Call::work`].
+    pub fn arguments(&self, work: u64) -> (u64, u32) {
+        (work + self.work_at, self.n_jobs)
+    }
+}
+
+impl Call {
+    /// Gathers the jobs of each turn into as few launches as `executor` allows.
+    pub fn new(schedule: &Schedule, executor: Executor, geometry: Geometry) -> Result<Self> {
+        debug_assert!((1..=MAX_WARPS).contains(&geometry.n_warps.into()));
+        let mut turns = BTreeMap::<Turn, BTreeMap<Kernel, Vec<&Job>>>::new();
+        for job in schedule.jobs() {
+            let is_general = job.turn.pass == Pass::Bind || executor == Executor::Interpreter;
+            let kernel = match &job.work {
+                Work::PackPatches(_) => Kernel::PackPatches,
+                Work::Decode(_) if is_general => Kernel::Interpreter,
+                Work::Decode(plan) => Kernel::Specialised(plan.shape()),
+            };
+            turns.entry(job.turn).or_default().entry(kernel).or_default().push(job);
+        }
+
+        let mut call = Self::default();
+        for (turn, mut groups) in turns {
+            if executor == Executor::Auto && turn.pass == Pass::Decode {
+                merge_small_groups(&mut groups);
+            }
+            for (kernel, jobs) in groups {
+                call.add(turn.pass, kernel, &jobs, geometry)?;
+            }
+        }
+        Ok(call)
+    }
+
+    /// What the launches read, to be copied to a 16-byte boundary in device memory.
+    pub fn work(&self) -> &[u8] {
+        &self.work
+    }
+
+    /// The launches of both passes, in order.
+    pub fn all_launches(&self) -> &[Launch] {
+        &self.launches
+    }
+
+    /// The launches of one pass, in order.
+    pub fn launches(&self, pass: Pass) -> impl Iterator<Item = &Launch> {
+        self.launches.iter().filter(move |launch| launch.pass == pass)
+    }
+
+    fn add(&mut self, pass: Pass, kernel: Kernel, jobs: &[&Job], geometry: Geometry) -> Result<()> {
+        let work_at = self.work.len() as u64;
+        let n_threads = 32 * geometry.n_warps;
+        let n_ctas = match kernel {
+            Kernel::PackPatches => self.add_patch_sets(jobs, n_threads),
+            _ => self.add_plans(&plans(jobs).collect::<Vec<_>>(), geometry)?,
+        };
+        self.work.resize(self.work.len().next_multiple_of(16), 0);
+        let shared_bytes = plans(jobs).map(|plan| plan.shared_bytes(geometry.n_warps)).max();
+        self.launches.push(Launch {
+            pass,
+            kernel,
+            columns: jobs.iter().map(|job| job.column).collect(),
+            n_ctas: narrow("CTAs", n_ctas)?,
+            n_threads,
+            shared_bytes: shared_bytes.unwrap_or(0),
+            work_at,
+            n_jobs: narrow("jobs", jobs.len() as u64)?,
+        });
+        Ok(())
+    }
+
+    /// Appends the directory that `Task` reads, then the plans. Gives the number of CTAs.
+    fn add_plans(&mut self, plans: &[&Plan], geometry: Geometry) -> Result<u64> {
+        let (start, n_plans) = (self.work.len(), plans.len());
+        self.work.resize(start + (8 * n_plans).next_multiple_of(16), 0);
+        let n_chunks: u64 = plans.iter().map(|plan| u64::from(plan.n_chunks())).sum();
+        let (mut directory, mut n_ctas) = (vec![0u32; 2 * n_plans], 0);
+        for (idx, plan) in plans.iter().enumerate() {
+            directory[idx] = narrow("CTAs", n_ctas)?;
+            directory[n_plans + idx] = narrow("bytes of plans", (self.work.len() - start) as u64)?;
+            let chosen = || best_chunks_per_warp(plan).min(n_chunks / ENOUGH_WARPS).max(1) as u32;
+            let chunks_per_warp = geometry.chunks_per_warp.unwrap_or_else(chosen);
+            plan.pack(chunks_per_warp, &mut self.work);
+            n_ctas += u64::from(plan.n_chunks().div_ceil(chunks_per_warp * geometry.n_warps));
+        }
+        self.work[start..][..8 * n_plans].copy_from_slice(bytemuck::cast_slice(&directory));
+        Ok(n_ctas)
+    }
+
+    /// Appends the sets. Gives the number of CTAs.
+    fn add_patch_sets(&mut self, jobs: &[&Job], n_threads: u32) -> u64 {
+        let mut n_items = 1;
+        for job in jobs {
+            if let Work::PackPatches(set @ PatchSet { n_patches, n_chunks, .. }) = &job.work {
+                self.work.extend(bytemuck::bytes_of(set));
+                n_items = n_items.max(*n_patches).max(*n_chunks);
+            }
+        }
+        u64::from(n_items.div_ceil(n_threads).min(MAX_PACKING_CTAS)) * jobs.len() as u64
+    }
+}
+
+/// Gives the shapes that are not worth a launch to the interpreter, if there are several.
+fn merge_small_groups(groups: &mut BTreeMap<Kernel, Vec<&Job>>) {
+    let is_small = |jobs: &[&Job]| {
+        plans(jobs).map(|plan| u64::from(plan.n_chunks())).sum::<u64>() < WORTH_A_LAUNCH
+    };
+    if groups.values().filter(|jobs| is_small(jobs)).count() > 1 {
+        let small = groups.extract_if(.., |_, jobs| is_small(jobs));
+        let merged = small.flat_map(|(_, jobs)| jobs).collect();
+        groups.insert(Kernel::Interpreter, merged);
+    }
+}
+
+/// A warp takes several chunks to spread what it does once: its part of the tables, and a search.
+fn best_chunks_per_warp(plan: &Plan) -> u64 {
+    let mut steps = plan.stages().flat_map(|(_, steps)| steps);
+    let searches = steps.any(|step| step.op.code() == Code::Runs);
+    (4 * u64::from(plan.n_table_chunks())).max(if searches { 4 } else { 1 })
+}
+
+fn plans<'a>(jobs: &[&'a Job]) -> impl Iterator<Item = &'a Plan> {
+    jobs.iter().filter_map(|job| match &job.work {
+        Work::Decode(plan) => Some(plan),
+        Work::PackPatches(_) => None,
+    })
+}
+
+/// A grid has at most 2³¹ − 1 CTAs.
+fn narrow(what: &str, count: u64) -> Result<u32> {
+    let too_many = |_| Error::InvalidArgument(format!("{count} {what} are too many for a launch"));
+    i32::try_from(count).map(i32::cast_unsigned).map_err(too_many)
+}

@@ -1,0 +1,10 @@
+//! The column codec's kernels: their source, and the [`Call`] that runs a schedule on them.
+//!
+//! A [`Call`] is plain data, so the runtime and the kernel emulator launch exactly the same work.
+
+mod call;
+mod kernel;
+mod specialised;
+
+pub use call::{Call, Executor, Geometry, Launch};
+pub use kernel::Kernel;

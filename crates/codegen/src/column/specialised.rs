@@ -1,0 +1,115 @@
+//! A shape's CUDA: for each stage, a reader that calls the ops of `warpfuse-kernels` in a row.
+
+use warpfuse_plan::column::schedule::{Shape, StageShape, StepShape};
+use warpfuse_plan::column::wire::Code;
+
+/// The readers of a shape's stages, in a namespace of their own.
+pub(super) fn readers(shape: &Shape) -> String {
+    let readers = shape.stages.iter().enumerate().map(|(idx, stage)| reader(idx, stage));
+    let (name, readers) = (namespace(shape), readers.collect::<String>());
+    format!("namespace {name} {{\n{readers}\n}}  // namespace {name}\n")
+}
+
+/// The statements of the kernel that runs those readers and stores the last one's rows.
+pub(super) fn body(shape: &Shape) -> String {
+    let mut lines = vec![
+        "using namespace column;".to_owned(),
+        format!("using namespace {};", namespace(shape)),
+        "const Task task(work, n_jobs);".to_owned(),
+        "const Stage& stage0 = task.first_stage();".to_owned(),
+    ];
+    for (idx, stage) in shape.stages.iter().enumerate() {
+        let next = idx + 1;
+        lines.push(if next < shape.stages.len() {
+            format!("const Stage& stage{next} = decode_table<Reader{idx}>(task, stage{idx});")
+        } else {
+            format!("decode_output<Reader{idx}, {}>(task, stage{idx});", n_strips(stage))
+        });
+    }
+    indented(&lines, 2)
+}
+
+fn namespace(shape: &Shape) -> String {
+    format!("column::shape_{:08x}", shape.id())
+}
+
+/// The strips that a warp decodes at a time: as many as leave room for their loads in registers.
+fn n_strips(stage: &StageShape) -> u32 {
+    let is_wide = stage.size == 8 || stage.steps.iter().any(|step| step.size == 8);
+    if is_wide { 2 } else { 4 }
+}
+
+fn reader(idx: usize, stage: &StageShape) -> String {
+    let (mut begin, mut read) = (Vec::new(), Vec::new());
+    if stage.steps.iter().any(|step| step.code == Code::Hold) {
+        read.push("Held<N> held;".to_owned());
+    }
+    let mut slots = (0..).map(|slot| format!("chunk.slots[{slot}]"));
+    let mut next_slot = |is_needed: bool| is_needed.then(|| slots.next()).flatten();
+    for (at, shape) in stage.steps.iter().enumerate() {
+        let step = match at.checked_sub(1) {
+            None => "stage.source".to_owned(),
+            Some(at) => format!("ops_of(stage)[{at}]"),
+        };
+        let slot = next_slot(shape.code.has_slot()).unwrap_or_default();
+        let (before, call) = calls(shape, &format!("{step}.op"), &slot);
+        begin.extend(before);
+        read.push(call);
+        if let Some(slot) = next_slot(shape.is_patched) {
+            let word = word(shape.size);
+            begin.push(format!("begin_patches<{word}>({step}.patches, {slot}, chunk);"));
+            read.push(format!("patch<{word}>({step}.patches, {slot}, rows);"));
+        }
+    }
+    let (word, n_ops) = (word(stage.size), stage.steps.len() - 1);
+    let begin = match begin.is_empty() {
+        true => "begin(const Chunk&) const {}".to_owned(),
+        false => format!("begin(const Chunk& chunk) const {{\n{}  }}", indented(&begin, 4)),
+    };
+    format!(
+        "
+struct Reader{idx} {{
+  using Word = {word};
+  static constexpr u32 N_OPS = {n_ops};
+  const Stage& stage;
+
+  WF_DEVICE void {begin}
+
+  template <u32 N> WF_DEVICE void read(const Chunk& chunk, Rows<N>& rows) const {{
+{}  }}
+}};
+",
+        indented(&read, 4)
+    )
+}
+
+/// What an op does at the start of a chunk, if anything, and what it does to rows.
+fn calls(shape: &StepShape, op: &str, slot: &str) -> (Option<String>, String) {
+    let (name, word) = (shape.code.name(), word(shape.size));
+    let memory = if shape.reads_shared { "shared" } else { "global" };
+    let table = format!("{memory}_table<{word}>({op})");
+    let call = match shape.code {
+        Code::Load | Code::Sequence | Code::Unpack | Code::UnpackPerChunk => {
+            format!("{name}<{word}>({op}, chunk, rows);")
+        }
+        Code::Constant | Code::Add | Code::Alp => format!("{name}<{word}>({op}, rows);"),
+        Code::Runs => format!("{name}({slot}, rows);"),
+        Code::AddPerChunk => format!("{name}({table}, chunk, rows);"),
+        Code::Delta => format!("{name}({table}, {slot}, chunk, rows);"),
+        Code::ZigZag => format!("{name}<{word}>(rows);"),
+        Code::Gather => format!("{name}({op}, {table}, rows);"),
+        Code::Cast => format!("{name}<{word}>({}, rows);", shape.cast_bits),
+        Code::Hold => format!("{name}(held, rows);"),
+        Code::Join => format!("{name}<{word}>({op}, held, rows);"),
+    };
+    let is_runs = shape.code == Code::Runs;
+    (is_runs.then(|| format!("begin_runs({op}, {table}, {slot}, chunk);")), call)
+}
+
+fn word(size: u8) -> String {
+    format!("u{}", 8 * size)
+}
+
+fn indented(lines: &[String], n_spaces: usize) -> String {
+    lines.iter().map(|line| format!("{:n_spaces$}{line}\n", "")).collect()
+}

@@ -1,0 +1,139 @@
+//! From trees in device memory to the jobs that decode them.
+//!
+//! A tree usually flattens into one [`Plan`]. What does not fit a plan becomes an earlier job that
+//! writes to scratch, and is reported as a [`Fallback`]. Patches are packed by jobs of their own.
+
+mod builder;
+mod fallback;
+mod plan;
+mod stage;
+mod text;
+
+use std::ops::Range;
+
+pub use fallback::Fallback;
+pub use plan::{Plan, Shape, StageShape, StepShape};
+
+use super::{Tree, wire::PatchSet};
+use crate::{Result, error::invalid};
+
+/// A tree whose buffers are ranges of device addresses, none of which starts at 0 unless empty.
+pub type DeviceTree = Tree<Range<u64>>;
+
+/// The alignment that scratch must have.
+pub const SCRATCH_ALIGNMENT: u64 = 256;
+
+/// What one plan can hold. Tests lower these, to cross them with little data.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// Rows in a plan's result.
+    pub n_rows: u32,
+    /// Rows in a dictionary or a table of runs.
+    pub table_rows: u32,
+    /// Patches in a set. Ranks in a packed set are counted in 32 bits, from its first byte.
+    pub n_patches: u32,
+    /// Shared memory for tables. The rest of the budget is for slots.
+    pub table_bytes: u16,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { n_rows: u32::MAX, table_rows: u32::MAX, n_patches: 1 << 30, table_bytes: 32 << 10 }
+    }
+}
+
+/// The jobs that decode some columns.
+#[derive(Clone, Debug)]
+pub struct Schedule {
+    limits: Limits,
+    scratch: Range<u64>,
+    jobs: Vec<Job>,
+}
+
+/// Work for a kernel.
+#[derive(Clone, Debug)]
+pub struct Job {
+    /// The caller's number for the column that needs it.
+    pub column: usize,
+    /// When it runs.
+    pub turn: Turn,
+    /// What it does.
+    pub work: Work,
+}
+
+/// A job's place in the order. It depends only on jobs of lesser turns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Turn {
+    /// The pass that it belongs to.
+    pub pass: Pass,
+    /// 0 for the job that writes a column, and less for those that it waits for.
+    pub wave: i32,
+}
+
+/// How often a job runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Pass {
+    /// Once for a set of buffers: packing patches, and copying what is misaligned.
+    Bind,
+    /// For every decode.
+    Decode,
+}
+
+/// What a job does.
+#[derive(Clone, Debug)]
+pub enum Work {
+    /// Decodes rows.
+    Decode(Plan),
+    /// Fills in the offsets and indices of packed patches.
+    PackPatches(PatchSet),
+}
+
+impl Schedule {
+    /// An empty schedule with scratch from the address `scratch` on. Its size does not depend on
+    /// that address, so a first schedule with any can say how much to allocate.
+    pub fn new(scratch: u64, limits: Limits) -> Self {
+        debug_assert!(scratch != 0 && scratch.is_multiple_of(SCRATCH_ALIGNMENT));
+        Self { limits, scratch: scratch..scratch, jobs: Vec::new() }
+    }
+
+    /// Adds the jobs that decode `tree` to the start of `output`, and says which limits it met.
+    /// After [`Fallback::Cpu`] there are no jobs, and the column is the caller's to decode.
+    ///
+    /// # Errors
+    /// If the output is too short, or is not aligned for the column's type.
+    pub fn add(
+        &mut self,
+        column: usize,
+        tree: &DeviceTree,
+        output: Range<u64>,
+    ) -> Result<Vec<Fallback>> {
+        let (needed, available) = (tree.decoded_bytes(), output.end.saturating_sub(output.start));
+        if available < needed {
+            return Err(invalid!(
+                "column {column} decodes to {needed} bytes, but its output has {available}"
+            ));
+        }
+        let (address, size) = (output.start, tree.ty().size());
+        if needed > 0 && !address.is_multiple_of(size as u64) {
+            return Err(invalid!(
+                "column {column} has its output at {address:#x}, which is not aligned to {size} bytes"
+            ));
+        }
+        let (n_jobs, scratch) = (self.jobs.len(), self.scratch.clone());
+        Ok(builder::add(self, column, tree, address).unwrap_or_else(|why| {
+            self.jobs.truncate(n_jobs);
+            self.scratch = scratch;
+            vec![Fallback::Cpu { why }]
+        }))
+    }
+
+    /// The jobs, in no particular order.
+    pub fn jobs(&self) -> &[Job] {
+        &self.jobs
+    }
+
+    /// The scratch that the jobs use. Its content does not matter before the first of them.
+    pub fn scratch_bytes(&self) -> u64 {
+        self.scratch.end - self.scratch.start
+    }
+}

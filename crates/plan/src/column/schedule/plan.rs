@@ -1,0 +1,132 @@
+//! A plan, its packed form, and the shape that a specialised kernel is made for.
+
+use bytemuck::bytes_of;
+
+use super::builder::{Built, narrow};
+use crate::column::wire::{Code, Header, MAX_WARPS, SHARED_BYTES, SLOT_BYTES, Stage, Step};
+
+/// What one launch does for one column: stages that decode tables, then the one that yields rows.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    header: Header,
+    stages: Vec<(Stage, Vec<Step>)>,
+}
+
+/// A plan without its addresses, lengths, widths and references.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Shape {
+    /// Its stages, in order.
+    pub stages: Vec<StageShape>,
+}
+
+/// The shape of a stage.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct StageShape {
+    /// The bytes in each value that it yields.
+    pub size: u8,
+    /// The source, then the ops.
+    pub steps: Vec<StepShape>,
+}
+
+/// The shape of a step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct StepShape {
+    /// What it does.
+    pub code: Code,
+    /// The op's size.
+    pub size: u8,
+    /// The bits that a cast extends from, or 0.
+    pub cast_bits: u32,
+    /// Whether it reads a table in shared memory.
+    pub reads_shared: bool,
+    /// Whether it has patches.
+    pub is_patched: bool,
+}
+
+impl Plan {
+    /// Checks that the stages, whose tables take `table_bytes`, fit the header and shared memory.
+    pub(super) fn new(
+        output: u64,
+        stages: Vec<(Stage, Vec<Step>)>,
+        table_bytes: u64,
+    ) -> Built<Self> {
+        let header = Header {
+            output,
+            chunks_per_warp: 1,
+            slots_at: narrow("the size of the tables", table_bytes)?,
+            n_stages: narrow("the number of stages", stages.len() as u64)?,
+            n_slots: stages.iter().map(|(stage, _)| stage.n_slots).max().unwrap_or(0),
+        };
+        let plan = Self { header, stages };
+        match plan.shared_bytes(MAX_WARPS as u32) {
+            n_bytes if u64::from(n_bytes) <= SHARED_BYTES => Ok(plan),
+            n_bytes => Err(format!("{n_bytes} bytes of shared memory are over {SHARED_BYTES}")),
+        }
+    }
+
+    /// The address of the first row of its result.
+    pub fn output(&self) -> u64 {
+        self.header.output
+    }
+
+    /// Each stage with all its steps, the source first.
+    pub fn stages(&self) -> impl Iterator<Item = (&Stage, impl Iterator<Item = &Step>)> {
+        self.stages.iter().map(|(stage, ops)| (stage, [&stage.source].into_iter().chain(ops)))
+    }
+
+    /// The chunks of its result.
+    pub fn n_chunks(&self) -> u32 {
+        self.stages.last().map_or(0, |(stage, _)| stage.n_chunks)
+    }
+
+    /// The chunks of its tables, which every CTA decodes.
+    pub fn n_table_chunks(&self) -> u32 {
+        self.stages.iter().rev().skip(1).map(|(stage, _)| stage.n_chunks).sum()
+    }
+
+    /// The shared memory of a CTA of `n_warps`.
+    pub fn shared_bytes(&self, n_warps: u32) -> u32 {
+        let Header { slots_at, n_slots, .. } = self.header;
+        u32::from(slots_at) + n_warps * u32::from(n_slots) * SLOT_BYTES as u32
+    }
+
+    /// Appends its packed form, whose length is a multiple of 16.
+    pub fn pack(&self, chunks_per_warp: u32, bytes: &mut Vec<u8>) {
+        bytes.extend(bytes_of(&Header { chunks_per_warp, ..self.header }));
+        for (stage, ops) in &self.stages {
+            bytes.extend(bytes_of(stage));
+            bytes.extend(bytemuck::cast_slice::<_, u8>(ops));
+        }
+    }
+
+    /// What a specialised kernel needs to know of it.
+    pub fn shape(&self) -> Shape {
+        let step = |Step { op, patches }: &Step| StepShape {
+            code: op.code(),
+            size: op.size,
+            cast_bits: if op.code() == Code::Cast { op.n } else { 0 },
+            reads_shared: op.reads_shared(),
+            is_patched: *patches != 0,
+        };
+        let stages = self.stages().map(|(stage, steps)| StageShape {
+            size: stage.size,
+            steps: steps.map(step).collect(),
+        });
+        Shape { stages: stages.collect() }
+    }
+}
+
+impl Shape {
+    /// A number that tells shapes apart in kernel names, and is the same in every process.
+    pub fn id(&self) -> u32 {
+        let mut bytes = Vec::new();
+        for StageShape { size, steps } in &self.stages {
+            bytes.extend([*size, steps.len() as u8]);
+            for &StepShape { code, size, cast_bits, reads_shared, is_patched } in steps {
+                bytes.extend([code as u8, size, cast_bits as u8]);
+                bytes.extend([reads_shared, is_patched].map(u8::from));
+            }
+        }
+        crc32c::crc32c(&bytes)
+    }
+}

@@ -1,0 +1,99 @@
+//! Decoding of columns whose buffers are in device memory.
+
+mod batch;
+mod bind;
+
+pub use batch::{ColumnBatch, ColumnReport};
+use warpfuse_codegen::column::{Call, Executor, Geometry, Kernel};
+use warpfuse_plan::column::schedule::Schedule;
+use warpfuse_plan::column::{Buffer, Tree};
+
+use super::{AsStream, DeviceBuffer, DeviceSlice, DeviceSliceMut, DeviceViewMut, Gpu};
+use crate::Result;
+
+/// Decodes [trees](Tree) over device buffers. [`Gpu::column_decoder`] makes it.
+///
+/// ```no_run
+/// use warpfuse::column::{Tree, Type};
+/// use warpfuse::cuda::{DeviceBuffer, DeviceSlice, DeviceSliceMut, Executor, Gpu, Stream};
+///
+/// let gpu = Gpu::new(0)?;
+/// let stream = Stream::new(gpu.context())?;
+/// let packed = DeviceBuffer::<u8>::zeroed(&stream, 6 * 128)?;
+/// let mut rows = DeviceBuffer::<u32>::zeroed(&stream, 1000)?;
+///
+/// let tree = Tree::bit_packed(Type::U32, 1000, 6, packed.view())?.offset_by(7)?;
+/// let decoder = gpu.column_decoder(Executor::Auto);
+/// decoder.bind([(&tree, rows.view_mut().cast()?)], &stream)?.enqueue(&stream)?;
+/// assert_eq!(stream.download_vec(&rows)?, [7; 1000]);
+/// # Ok::<(), warpfuse::Error>(())
+/// ```
+///
+/// The contents of the buffers are not trusted: none causes an access outside them and the outputs.
+#[derive(Clone, Debug)]
+pub struct ColumnDecoder {
+    gpu: Gpu,
+    executor: Executor,
+}
+
+impl ColumnDecoder {
+    pub(super) fn new(gpu: Gpu, executor: Executor) -> Self {
+        Self { gpu, executor }
+    }
+
+    /// Compiles now what binding a tree like this one would compile, or start to.
+    ///
+    /// Its buffers can be anywhere. Kernels are kept by the [`Gpu`], and serve every tree that
+    /// differs only in buffers, lengths, widths, references and slices, within the same limits.
+    ///
+    /// # Errors
+    /// If a kernel cannot be compiled.
+    pub fn prepare(&self, tree: &Tree<impl Buffer>) -> Result<()> {
+        let call = Call::new(&Schedule::preview(tree)?.0, self.executor, Geometry::default())?;
+        let general = Kernel::GENERAL.iter().filter(|_| self.executor != Executor::Specialised);
+        for kernel in call.all_launches().iter().map(|launch| &launch.kernel).chain(general) {
+            self.gpu.column_launcher().load(kernel)?;
+        }
+        Ok(())
+    }
+
+    /// Plans the decoding of each tree to the start of its output, uploads the plans and queues the
+    /// packing of patches. Waits for the stream.
+    ///
+    /// An output needs [`Tree::decoded_bytes`], aligned for the tree's type. It is written fastest
+    /// if aligned to 16 bytes.
+    ///
+    /// # Errors
+    /// If an output is too short or misaligned, the device fails, or an executor that was forced
+    /// cannot be compiled.
+    pub fn bind<'a, B: DeviceSlice<u8> + 'a>(
+        &self,
+        columns: impl IntoIterator<Item = (&'a Tree<B>, DeviceViewMut<'a, u8>)>,
+        stream: &(impl AsStream + ?Sized),
+    ) -> Result<ColumnBatch<'a>> {
+        let columns = columns.into_iter().map(|(tree, output)| {
+            let tree = tree.try_map(&mut |buffer| Ok::<_, crate::Error>(buffer.view()))?;
+            Ok(batch::Column { tree, output, fallbacks: Vec::new() })
+        });
+        bind::bind(self, columns.collect::<Result<_>>()?, &stream.as_stream()?)
+    }
+
+    /// Decodes each tree into a new buffer from the pool. Waits for the stream.
+    ///
+    /// # Errors
+    /// As for [`bind`](Self::bind), or if the outputs do not fit in device memory.
+    pub fn decode<'a, B: DeviceSlice<u8> + 'a>(
+        &self,
+        trees: impl IntoIterator<Item = &'a Tree<B>>,
+        stream: &(impl AsStream + ?Sized),
+    ) -> Result<Vec<DeviceBuffer<u8>>> {
+        let (trees, stream) = (Vec::from_iter(trees), stream.as_stream()?);
+        let allocate =
+            |tree: &&Tree<B>| self.gpu.pool().alloc(&stream, tree.decoded_bytes() as usize);
+        let mut outputs = trees.iter().map(allocate).collect::<std::result::Result<Vec<_>, _>>()?;
+        let views = outputs.iter_mut().map(DeviceSliceMut::view_mut);
+        self.bind(trees.iter().copied().zip(views), &stream)?.enqueue(&stream)?;
+        stream.synchronize()?;
+        Ok(outputs.into_iter().map(|output| output.into_buffer()).collect())
+    }
+}

@@ -1,0 +1,80 @@
+// The ops that change rows. The whole warp calls each, and `Code` says what their operands are.
+#pragma once
+#include "column/rows.cuh"
+
+namespace warpfuse::column {
+
+template <class Word, u32 N> WF_DEVICE void add(const Op& op, Rows<N>& rows) {
+  const Word reference = op.a;
+  rows.template map<Word>([&](Word value) { return value + reference; });
+}
+
+template <class Word, u32 N>
+WF_DEVICE void add_per_chunk(const Word* references, const Chunk& chunk, Rows<N>& rows) {
+  const Word reference = references[chunk.idx];
+  rows.template map<Word>([&](Word value) { return value + reference; });
+}
+
+// Between calls for one chunk, each lane keeps the sum so far in its part of the slot.
+template <class Word, u32 N>
+WF_DEVICE void delta(const Word* bases, Slot& slot, const Chunk& chunk, Rows<N>& rows) {
+  using Sum = decltype(Word() + 0u);
+  Sum& kept = *reinterpret_cast<Sum*>(slot.words[lane_idx()]);
+  Sum carry = rows.first_strip == 0 ? bases[chunk.idx] : kept;
+  WF_UNROLL for (u32 strip = 0; strip < N; strip++) {
+    u64* values = &rows.values[4 * strip];
+    const Sum mine = values[0] + values[1] + values[2] + values[3];
+    Sum sum = carry + warp_exclusive_sum(mine, lane_idx());
+    WF_UNROLL for (u32 j = 0; j < 4; j++) values[j] = Word(sum += Sum(values[j]));
+    carry = __shfl_sync(ALL_LANES, sum, 31);
+  }
+  kept = carry;
+}
+
+template <class Word, u32 N> WF_DEVICE void zigzag(Rows<N>& rows) {
+  rows.template map<Word>([](Word value) { return (value >> 1) ^ -(value & 1); });
+}
+
+template <class Word, u32 N>
+WF_DEVICE void gather(const Op& op, const Word* table, Rows<N>& rows) {
+  const u32 last = op.n - 1;
+  rows.template map<Word>([&](u64 code) { return table[code >> 32 ? last : min(u32(code), last)]; });
+}
+
+// Folding the factors, or fusing a product with anything, would change the result.
+template <class Word, u32 N> WF_DEVICE void alp(const Op& op, Rows<N>& rows) {
+  if constexpr (sizeof(Word) == 4) {
+    const f32 a = __uint_as_float(op.a), b = __uint_as_float(op.b);
+    rows.template map<u32>([&](u32 digits) {
+      return __float_as_uint(__fmul_rn(__fmul_rn(__int2float_rn(digits), a), b));
+    });
+  } else if constexpr (sizeof(Word) == 8) {
+    const f64 a = __longlong_as_double(op.a), b = __longlong_as_double(op.b);
+    rows.template map<u64>([&](u64 digits) {
+      return __double_as_longlong(__dmul_rn(__dmul_rn(__ll2double_rn(digits), a), b));
+    });
+  }
+}
+
+// `from_bits` is at most the bits of a `Word`.
+template <class Word, u32 N> WF_DEVICE void cast(u32 from_bits, Rows<N>& rows) {
+  const Word sign = Word(1) << (from_bits - 1);
+  rows.template map<Word>([&](Word value) { return (value ^ sign) - sign; });
+}
+
+// The left parts of an AlpRd, while its right parts are decoded.
+template <u32 N> struct Held {
+  u32 values[Rows<N>::COUNT];
+};
+
+template <u32 N> WF_DEVICE void hold(Held<N>& held, const Rows<N>& rows) {
+  WF_UNROLL for (u32 i = 0; i < rows.COUNT; i++) held.values[i] = rows.values[i];
+}
+
+template <class Word, u32 N> WF_DEVICE void join(const Op& op, const Held<N>& held, Rows<N>& rows) {
+  WF_UNROLL for (u32 i = 0; i < rows.COUNT; i++) {
+    rows.values[i] = Word(Word(held.values[i]) << op.n | Word(rows.values[i]));
+  }
+}
+
+}  // namespace warpfuse::column
