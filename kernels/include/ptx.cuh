@@ -46,6 +46,15 @@ WF_DEVICE void prefetch(const void* global) {
   asm volatile("prefetch.global.L2 [%0];" : : "l"(global));
 }
 
+// An address in global memory as a pointer. After a plain cast, each access would be a generic one.
+template <class T> WF_DEVICE T* global(u64 address) {
+  // NVRTC 13.0 ignores the assumption on a cast, and can hang on `__cvta_global_to_generic`.
+  T* pointer;
+  asm("mov.b64 %0, %1;" : "=l"(pointer) : "l"(address));
+  __builtin_assume(__isGlobal(pointer));
+  return pointer;
+}
+
 // Computes an address in global memory here and hides its derivation. The compiler then adds each
 // later offset to it, where it would otherwise rebuild every address from the start of the array.
 template <class T> WF_DEVICE T* opaque(T* global) {

@@ -29,6 +29,8 @@ WF_DEVICE u64 load_cached(const u64* global) { return *global; }
 
 WF_DEVICE void prefetch(const void* global) { emulator::check_read(global, 1); }
 
+template <class T> WF_DEVICE T* global(u64 address) { return reinterpret_cast<T*>(address); }
+
 template <class T> WF_DEVICE T* opaque(T* global) { return global; }
 
 // The element of a matrix that is `half` of this lane's pair, given every lane's row.

@@ -22,6 +22,11 @@ fn each_form_prints_its_subject() {
         ("copy u8 9x64 global,align=8,strides=_x1 shared,align=8 --scope cta:72", "[1, 72, 8]"),
         ("copy u32 256 global shared,swizzle=3:4:3 --edge skip --max-unroll 2", "first += 2"),
         ("copy u32 256 global shared --force fallback", "warning: "),
+        ("column bitpacked:u16[9](width=3)", "unpack:u16 3 bits at"),
+        ("column bitpacked:u16[9](width=3)", "unpack<u16>(stage.source.op, chunk, rows);"),
+        ("column bitpacked:u16[9](width=3)", " registers, "),
+        ("column load:u8[9] --interpreter --emit regs", "warpfuse_interpret: "),
+        ("column dict:u8[9](load:u16,load:u8[40000]) --emit plan", "read from global memory"),
     ] {
         let output = codegen(arguments).unwrap();
         assert!(output.contains(expected), "{arguments}:\n{output}");
@@ -35,6 +40,7 @@ fn bad_arguments_are_named() {
         ("--emit ptx", "<SPEC>"),
         ("f32", "is not a spec"),
         ("f32/none --kernel zip", "possible values: range, compress"),
+        ("column load:u8", "expected a length in brackets"),
         ("copy f32 8x global shared", "cannot read the shape"),
         ("copy f32 8 local shared", "is not global, shared or registers"),
         ("copy f32 8 global,fast shared", "\"fast\" is not"),

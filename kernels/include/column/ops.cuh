@@ -62,18 +62,21 @@ template <class Word, u32 N> WF_DEVICE void cast(u32 from_bits, Rows<N>& rows) {
   rows.template map<Word>([&](Word value) { return (value ^ sign) - sign; });
 }
 
-// The left parts of an AlpRd, while its right parts are decoded.
+// The left parts of an AlpRd, two to a register, while its right parts are decoded.
 template <u32 N> struct Held {
-  u32 values[Rows<N>::COUNT];
+  u32 pairs[Rows<N>::COUNT / 2];
 };
 
 template <u32 N> WF_DEVICE void hold(Held<N>& held, const Rows<N>& rows) {
-  WF_UNROLL for (u32 i = 0; i < rows.COUNT; i++) held.values[i] = rows.values[i];
+  WF_UNROLL for (u32 i = 0; i < rows.COUNT; i += 2) {
+    held.pairs[i / 2] = __byte_perm(rows.values[i], rows.values[i + 1], 0x5410);
+  }
 }
 
 template <class Word, u32 N> WF_DEVICE void join(const Op& op, const Held<N>& held, Rows<N>& rows) {
   WF_UNROLL for (u32 i = 0; i < rows.COUNT; i++) {
-    rows.values[i] = Word(Word(held.values[i]) << op.n | Word(rows.values[i]));
+    const Word left = u16(held.pairs[i / 2] >> i % 2 * 16);
+    rows.values[i] = Word(left << op.n | Word(rows.values[i]));
   }
 }
 

@@ -60,9 +60,7 @@ WF_DEVICE void pack_patches(const u8* work, u32 n_sets) {
   const u32 n_ctas = gridDim.x / n_sets;
   const PatchSet set = reinterpret_cast<const PatchSet*>(work)[blockIdx.x / n_ctas];
   const u32 thread = blockIdx.x % n_ctas * blockDim.x + threadIdx.x;
-  with_word(set.index_size, [&](auto index) {
-    pack_indices<decltype(index)>(set, thread, n_ctas * blockDim.x);
-  });
+  WF_WITH_WORD(set.index_size, pack_indices<Word>(set, thread, n_ctas * blockDim.x))
 }
 
 }  // namespace warpfuse::column

@@ -60,12 +60,6 @@ struct alignas(N * sizeof(Word) < 16 ? N * sizeof(Word) : 16) Vector {
   Word at[N];
 };
 
-template <class T> WF_DEVICE T* global(u64 address) {
-  T* pointer = reinterpret_cast<T*>(address);
-  __builtin_assume(__isGlobal(pointer));
-  return pointer;
-}
-
 template <class Word> WF_DEVICE const Word* global_table(const Op& op) {
   return global<const Word>(op.a);
 }
@@ -74,12 +68,12 @@ template <class Word> WF_DEVICE const Word* shared_table(const Op& op) {
   return reinterpret_cast<const Word*>(cta_shared_memory() + op.shared);
 }
 
-// Calls `function` with a zero of the unsigned type that has `size` bytes.
-template <class Function> WF_DEVICE void with_word(u32 size, Function function) {
-  if (size == 4) function(u32());
-  else if (size == 8) function(u64());
-  else if (size == 2) function(u16());
-  else function(u8());
-}
+// Runs a statement in which `Word` is the unsigned type of `size` bytes. NVRTC refuses the generic
+// lambda that would do this without a macro.
+#define WF_WITH_WORD(size, ...)                             \
+  if (size == 4) { using Word = u32; __VA_ARGS__; }         \
+  else if (size == 8) { using Word = u64; __VA_ARGS__; }    \
+  else if (size == 2) { using Word = u16; __VA_ARGS__; }    \
+  else { using Word = u8; __VA_ARGS__; }
 
 }  // namespace warpfuse::column

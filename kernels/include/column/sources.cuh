@@ -82,7 +82,7 @@ template <class Word, u32 N> WF_DEVICE void unpack_chunk(Packed packed, Rows<N>&
   if (packed.width == 0) return rows.template map<Word>([](u64) { return 0; });
   const u32 column = 4 * lane_idx(), layout_lane = column % LAYOUT_LANES;
   const u32 group = 0x73516240u >> (column - layout_lane) / 16 * 4 & 7;
-  const u8* mine = opaque(global<const u8>(packed.lines) + layout_lane * sizeof(Word));
+  const u8* mine = global<const u8>(packed.lines + layout_lane * sizeof(Word));
   WF_UNROLL for (u32 strip = 0; strip < N; strip++) {
     const u32 first_bit = (8 * group + rows.first_strip + strip) * packed.width;
     const u32 last_bit = first_bit + packed.width - 1;
@@ -91,15 +91,23 @@ template <class Word, u32 N> WF_DEVICE void unpack_chunk(Packed packed, Rows<N>&
   }
 }
 
-// For a kernel that takes few strips at a time: starts every line on its way from memory.
+// Starts every line on its way from memory, so that only the first strips wait for it.
 WF_DEVICE void prefetch_chunk(Packed packed) {
   WF_NO_UNROLL for (u32 at = 64 * lane_idx(); at < packed.width * LINE_BYTES; at += 64 * 32) {
     prefetch(global<const u8>(packed.lines) + at);
   }
 }
 
+template <class Word> WF_DEVICE void begin_unpack(const Op& op, const Chunk& chunk) {
+  prefetch_chunk(fixed_width_chunk(op, chunk));
+}
+
 template <class Word, u32 N> WF_DEVICE void unpack(const Op& op, const Chunk& chunk, Rows<N>& rows) {
   unpack_chunk<Word>(fixed_width_chunk(op, chunk), rows);
+}
+
+template <class Word> WF_DEVICE void begin_unpack_per_chunk(const Op& op, const Chunk& chunk) {
+  prefetch_chunk(own_width_chunk<Word>(op, chunk));
 }
 
 template <class Word, u32 N>

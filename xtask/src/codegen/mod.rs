@@ -1,6 +1,7 @@
-//! `cargo xtask codegen`: shows what the code generator makes of a spec or a tile copy.
+//! `cargo xtask codegen`: shows what the code generator makes of a spec, a column or a tile copy.
 
 mod array;
+mod column;
 mod copy;
 
 use std::io::{self, ErrorKind, Write};
@@ -21,6 +22,8 @@ pub struct Args {
 enum Subject {
     /// An array codec's CUDA, PTX or register use. The word `array` may be left out.
     Array(array::Args),
+    /// A column's plans, and the CUDA and register use of their kernels.
+    Column(column::Args),
     /// A tile copy's variant, why each other declined, its partition and its CUDA.
     Copy(copy::Args),
 }
@@ -28,6 +31,7 @@ enum Subject {
 pub fn run(args: Args) -> Result<()> {
     let text = match args.subject.or(args.array.map(Subject::Array)) {
         Some(Subject::Array(args)) => array::show(&args)?,
+        Some(Subject::Column(args)) => column::show(&args)?,
         Some(Subject::Copy(args)) => copy::show(&args)?,
         None => unreachable!("clap requires a subcommand or a spec"),
     };

@@ -102,8 +102,12 @@ fn calls(shape: &StepShape, op: &str, slot: &str) -> (Option<String>, String) {
         Code::Hold => format!("{name}(held, rows);"),
         Code::Join => format!("{name}<{word}>({op}, held, rows);"),
     };
-    let is_runs = shape.code == Code::Runs;
-    (is_runs.then(|| format!("begin_runs({op}, {table}, {slot}, chunk);")), call)
+    let before = match shape.code {
+        Code::Unpack | Code::UnpackPerChunk => Some(format!("begin_{name}<{word}>({op}, chunk);")),
+        Code::Runs => Some(format!("begin_{name}({op}, {table}, {slot}, chunk);")),
+        _ => None,
+    };
+    (before, call)
 }
 
 fn word(size: u8) -> String {

@@ -5,17 +5,14 @@ use std::{ops::Range, str::FromStr};
 use super::{CHUNK_ROWS, Encoding, LINE_BYTES, MAX_DEPTH, MAX_ROWS, Reference, Tree, Type, Widths};
 use crate::{Error, Result, error::invalid};
 
-/// Made-up buffers lie at multiples of this.
-const SPACING: u64 = 1 << 20;
-
 type Node = Tree<Range<u64>>;
 
 impl FromStr for Node {
     type Err = Error;
 
-    /// The buffers are made-up ranges of addresses, each as long as its node can need.
+    /// Each buffer is a range from 0, as long as its node can need.
     fn from_str(text: &str) -> Result<Self> {
-        let mut parser = Parser { rest: text.trim_start(), next_address: SPACING };
+        let mut parser = Parser { rest: text.trim_start() };
         let tree = parser.node(None, 1)?;
         if parser.rest.is_empty() { Ok(tree) } else { Err(parser.expected("the end")) }
     }
@@ -23,7 +20,6 @@ impl FromStr for Node {
 
 struct Parser<'a> {
     rest: &'a str,
-    next_address: u64,
 }
 
 /// What stands in a node's parentheses.
@@ -61,64 +57,9 @@ impl<'a> Parser<'a> {
             }
             self.expect(')')?;
         }
-        let encoding = self.encoding(name, ty, len.min(MAX_ROWS), &mut arguments);
+        let encoding = encoding(name, ty, len.min(MAX_ROWS), &mut arguments);
         let encoding = encoding.and_then(|encoding| arguments.finish().map(|()| encoding));
         Tree::new(ty, len, encoding.map_err(|error| invalid!("{name}:{ty}[{len}]: {error}"))?)
-    }
-
-    fn encoding(
-        &mut self,
-        name: &str,
-        ty: Type,
-        len: u64,
-        given: &mut Arguments,
-    ) -> Result<Encoding<Range<u64>>> {
-        use Encoding::*;
-        let n_chunks = len.div_ceil(CHUNK_ROWS);
-        Ok(match name {
-            "load" => Load { values: self.buffer(len * ty.size() as u64) },
-            "constant" => Constant { value: given.bits("value", ty)? },
-            "sequence" => {
-                Sequence { start: given.bits("start", ty)?, step: given.bits("step", ty)? }
-            }
-            "bitpacked" if given.scalars.is_empty() => BitPacked {
-                packed: self.buffer(n_chunks * u64::from(ty.bits()) * LINE_BYTES),
-                widths: Widths::PerChunk(self.buffer(4 * (n_chunks + 1))),
-            },
-            "bitpacked" => {
-                let width = given.byte("width")?;
-                let packed = self.buffer(n_chunks * u64::from(width) * LINE_BYTES);
-                BitPacked { packed, widths: Widths::Fixed(width) }
-            }
-            "runend" => RunEnd { ends: given.child()?, values: given.child()? },
-            "delta" => Delta { deltas: given.child()?, bases: given.child()? },
-            "alprd" => {
-                let right_bits = given.byte("right_bits")?;
-                AlpRd { left: given.child()?, right: given.child()?, right_bits }
-            }
-            "for" if given.scalars.is_empty() => {
-                For { child: given.child()?, reference: Reference::PerChunk(given.child()?) }
-            }
-            "for" => {
-                let reference = Reference::Fixed(given.bits("reference", ty)?);
-                For { child: given.child()?, reference }
-            }
-            "zigzag" => ZigZag { child: given.child()? },
-            "dict" => Dict { codes: given.child()?, values: given.child()? },
-            "alp" => Alp { child: given.child()?, e: given.byte("e")?, f: given.byte("f")? },
-            "cast" => Cast { child: given.child()? },
-            "patched" => {
-                Patched { child: given.child()?, indices: given.child()?, values: given.child()? }
-            }
-            "slice" => Slice { child: given.child()?, start: given.scalar("start")? },
-            _ => return Err(invalid!("there is no such encoding")),
-        })
-    }
-
-    fn buffer(&mut self, n_bytes: u64) -> Range<u64> {
-        let start = self.next_address;
-        self.next_address = start.saturating_add((n_bytes + 1).next_multiple_of(SPACING));
-        start..start.saturating_add(n_bytes)
     }
 
     /// A decimal number, which may be negative, or a hexadecimal one.
@@ -149,6 +90,47 @@ impl<'a> Parser<'a> {
     fn expected(&self, what: &str) -> Error {
         invalid!("expected {what} at '{}'", self.rest.chars().take(20).collect::<String>())
     }
+}
+
+fn encoding(name: &str, ty: Type, len: u64, given: &mut Arguments) -> Result<Encoding<Range<u64>>> {
+    use Encoding::*;
+    let n_chunks = len.div_ceil(CHUNK_ROWS);
+    Ok(match name {
+        "load" => Load { values: 0..len * ty.size() as u64 },
+        "constant" => Constant { value: given.bits("value", ty)? },
+        "sequence" => Sequence { start: given.bits("start", ty)?, step: given.bits("step", ty)? },
+        "bitpacked" if given.scalars.is_empty() => BitPacked {
+            packed: 0..n_chunks * u64::from(ty.bits()) * LINE_BYTES,
+            widths: Widths::PerChunk(0..4 * (n_chunks + 1)),
+        },
+        "bitpacked" => {
+            let width = given.byte("width")?;
+            let packed = 0..n_chunks * u64::from(width) * LINE_BYTES;
+            BitPacked { packed, widths: Widths::Fixed(width) }
+        }
+        "runend" => RunEnd { ends: given.child()?, values: given.child()? },
+        "delta" => Delta { deltas: given.child()?, bases: given.child()? },
+        "alprd" => {
+            let right_bits = given.byte("right_bits")?;
+            AlpRd { left: given.child()?, right: given.child()?, right_bits }
+        }
+        "for" if given.scalars.is_empty() => {
+            For { child: given.child()?, reference: Reference::PerChunk(given.child()?) }
+        }
+        "for" => {
+            let reference = Reference::Fixed(given.bits("reference", ty)?);
+            For { child: given.child()?, reference }
+        }
+        "zigzag" => ZigZag { child: given.child()? },
+        "dict" => Dict { codes: given.child()?, values: given.child()? },
+        "alp" => Alp { child: given.child()?, e: given.byte("e")?, f: given.byte("f")? },
+        "cast" => Cast { child: given.child()? },
+        "patched" => {
+            Patched { child: given.child()?, indices: given.child()?, values: given.child()? }
+        }
+        "slice" => Slice { child: given.child()?, start: given.scalar("start")? },
+        _ => return Err(invalid!("there is no such encoding")),
+    })
 }
 
 impl Arguments<'_> {

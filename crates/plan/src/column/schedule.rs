@@ -14,8 +14,8 @@ use std::ops::Range;
 pub use fallback::Fallback;
 pub use plan::{Plan, Shape, StageShape, StepShape};
 
-use super::{Tree, wire::PatchSet};
-use crate::{Result, error::invalid};
+use super::{Buffer, Tree, wire::PatchSet};
+use crate::{Error, Result, error::invalid};
 
 /// A tree whose buffers are ranges of device addresses, none of which starts at 0 unless empty.
 pub type DeviceTree = Tree<Range<u64>>;
@@ -96,6 +96,16 @@ impl Schedule {
         Self { limits, scratch: scratch..scratch, jobs: Vec::new() }
     }
 
+    /// The schedule that `tree` would have if its buffers were aligned, with made-up addresses.
+    pub fn preview<B: Buffer>(tree: &Tree<B>) -> Result<(Self, Vec<Fallback>)> {
+        let mut addresses = MadeUpAddresses::default();
+        let tree = tree.try_map(&mut |buffer| Ok::<_, Error>(addresses.take(buffer.byte_len())))?;
+        let output = addresses.take(tree.decoded_bytes());
+        let mut schedule = Self::new(addresses.take(0).start, Limits::default());
+        let fallbacks = schedule.add(0, &tree, output)?;
+        Ok((schedule, fallbacks))
+    }
+
     /// Adds the jobs that decode `tree` to the start of `output`, and says which limits it met.
     /// After [`Fallback::Cpu`] there are no jobs, and the column is the caller's to decode.
     ///
@@ -135,5 +145,20 @@ impl Schedule {
     /// The scratch that the jobs use. Its content does not matter before the first of them.
     pub fn scratch_bytes(&self) -> u64 {
         self.scratch.end - self.scratch.start
+    }
+}
+
+/// Hands out ranges that start at round numbers, which are easy to tell apart in text.
+#[derive(Default)]
+struct MadeUpAddresses {
+    last_end: u64,
+}
+
+impl MadeUpAddresses {
+    fn take(&mut self, n_bytes: u64) -> Range<u64> {
+        // Wrapping leaves room for any one buffer.
+        let start = (self.last_end % (1 << 62) + 1).next_multiple_of(1 << 20);
+        self.last_end = start.saturating_add(n_bytes);
+        start..self.last_end
     }
 }
