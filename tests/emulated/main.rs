@@ -1,5 +1,6 @@
 //! Kernels run in the emulator.
 
 mod array;
+mod column;
 mod copy;
 mod emulator;

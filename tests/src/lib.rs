@@ -1,6 +1,7 @@
 //! End-to-end tests and the kernel emulator.
 
 pub mod array;
+pub mod column;
 pub mod copy;
 pub mod emulator;
 

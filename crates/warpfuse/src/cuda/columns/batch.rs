@@ -1,5 +1,7 @@
 //! Columns that are bound to their buffers and ready to decode.
 
+use std::{collections::HashSet, ptr};
+
 use warpfuse_codegen::column::{Call, Executor, Kernel};
 use warpfuse_plan::column::Tree;
 use warpfuse_plan::column::schedule::{Fallback, Pass};
@@ -110,9 +112,13 @@ impl ColumnBatch<'_> {
         }
         let _current = stream.context().enter()?;
         let (mut reads, mut writes) = (Vec::new(), vec![stream.write(&mut self.scratch)?]);
+        let mut owners = HashSet::new();
         for Column { tree, output, .. } in &mut self.columns {
+            // The buffers of a table are often views of one allocation, whose owner is told once.
             for buffer in tree.buffers() {
-                reads.push(stream.read(buffer)?);
+                if owners.insert(buffer.tracker().map(ptr::from_ref)) {
+                    reads.push(stream.read(buffer)?);
+                }
             }
             writes.push(stream.write(output)?);
         }

@@ -1,0 +1,174 @@
+//! The column kernels, against the CPU decoder.
+
+use std::cell::Cell;
+use std::collections::BTreeSet;
+
+use warpfuse::CodecError;
+use warpfuse::cuda::{Executor, Fallback};
+use warpfuse_codegen::column::{Call, Geometry, Kernel};
+use warpfuse_plan::column::Type;
+use warpfuse_plan::column::schedule::{Limits, Pass, SCRATCH_ALIGNMENT, Schedule};
+use warpfuse_tests::column::{Backend, Case, Decoded, Host, catalogue, random, workloads};
+use warpfuse_tests::emulator::{Buffer, Launch, Module};
+
+/// Makes the launches that the runtime does, with dirty scratch and a new order each time.
+#[derive(Default)]
+struct Emulator {
+    limits: Limits,
+    geometry: Geometry,
+    seed: Cell<u64>,
+}
+
+impl Emulator {
+    fn run(&self, call: &Call) {
+        let kernels = call.all_launches().iter().map(|launch| &launch.kernel);
+        let specialised: BTreeSet<_> = kernels.filter(|k| !Kernel::GENERAL.contains(k)).collect();
+        let (general, specialised) = (build(&Kernel::GENERAL), build(specialised));
+        let work = Buffer::from_slice(call.work()).read_only();
+        for launch in call.launches(Pass::Bind).chain(call.launches(Pass::Decode)) {
+            let module =
+                if Kernel::GENERAL.contains(&launch.kernel) { &general } else { &specialised };
+            let (shared_bytes, seed) =
+                (launch.shared_bytes, self.seed.replace(self.seed.get() + 1));
+            let geometry =
+                Launch { shared_bytes, seed, ..Launch::new(launch.n_ctas, launch.n_threads) };
+            let (work, n_jobs) = launch.arguments(work.address());
+            let arguments = [bytemuck::bytes_of(&work), bytemuck::bytes_of(&n_jobs)];
+            let outcome =
+                module.as_ref().unwrap().launch(&launch.kernel.entry(), geometry, &arguments);
+            outcome.unwrap_or_else(|fault| panic!("columns {:?}: {fault}", launch.columns));
+        }
+    }
+}
+
+fn build<'a>(kernels: impl IntoIterator<Item = &'a Kernel>) -> Option<Module> {
+    let sources: Vec<_> = kernels.into_iter().map(Kernel::source).collect();
+    let text: String = sources.iter().map(|source| source.text.as_str()).collect();
+    Some(Module::build(&text, &sources.first()?.headers).unwrap())
+}
+
+impl Backend for Emulator {
+    fn decode(&self, cases: &[Case], executor: Executor) -> Vec<Decoded> {
+        let mut buffers = Vec::new();
+        let place = |case: &Case| {
+            let tree = case.tree.try_map(&mut |bytes| {
+                let buffer = Buffer::from_slice(bytes).misaligned(case.buffer_offset).read_only();
+                let addresses = buffer.address()..buffer.address() + bytes.len() as u64;
+                buffers.push(buffer);
+                Ok::<_, CodecError>(addresses)
+            });
+            (tree.unwrap(), Buffer::from_slice(&case.canvas()))
+        };
+        let columns: Vec<_> = cases.iter().map(place).collect();
+        let schedule_at = |scratch| {
+            let mut schedule = Schedule::new(scratch, self.limits);
+            let fallbacks =
+                columns.iter().zip(cases).enumerate().map(|(idx, ((tree, canvas), case))| {
+                    let output = canvas.address() + case.output_offset as u64;
+                    schedule.add(idx, tree, output..output + tree.decoded_bytes()).unwrap()
+                });
+            (fallbacks.collect::<Vec<_>>(), schedule)
+        };
+        let scratch = Buffer::garbage(schedule_at(SCRATCH_ALIGNMENT).1.scratch_bytes() as usize);
+        let (fallbacks, schedule) = schedule_at(scratch.address());
+        self.run(&Call::new(&schedule, executor, self.geometry).unwrap());
+
+        let canvases = columns.iter().map(|(_, canvas)| canvas.to_vec());
+        canvases.zip(fallbacks).map(|(canvas, fallbacks)| Decoded { canvas, fallbacks }).collect()
+    }
+}
+
+/// The geometry of a long column, in which a warp takes several chunks.
+fn long_shares(n_warps: u32) -> Emulator {
+    Emulator { geometry: Geometry { n_warps, chunks_per_warp: Some(3) }, ..Default::default() }
+}
+
+#[test]
+fn every_width_unpacks() {
+    Emulator::default().check(&catalogue::widths());
+}
+
+#[test]
+fn every_cast_takes_patches() {
+    Emulator::default().check(&catalogue::casts());
+}
+
+#[test]
+fn slices_start_and_end_anywhere() {
+    Emulator::default().check(&catalogue::slices());
+    long_shares(1).check(&catalogue::slices());
+}
+
+#[test]
+fn contents_out_of_range_give_the_cpus_rows() {
+    Emulator::default().check(&catalogue::bounds());
+    long_shares(1).check(&catalogue::bounds());
+}
+
+#[test]
+fn unsorted_positions_stay_in_bounds() {
+    Emulator::default().check(&catalogue::disorder());
+    long_shares(2).check(&catalogue::disorder());
+}
+
+#[test]
+fn each_limit_has_a_way_round() {
+    catalogue::check_limits(&Emulator::default(), Executor::Specialised);
+    catalogue::check_limits(&long_shares(8), Executor::Interpreter);
+}
+
+#[test]
+fn the_benchmarks_columns_decode() {
+    let workloads = workloads::COMMON.iter().chain(workloads::OTHERS);
+    long_shares(2).check(&workloads.map(|w| w.tree(60_000).into()).collect::<Vec<_>>());
+    let table: Vec<_> = workloads::table(30, 5000).into_iter().map(Case::from).collect();
+    Emulator::default().check_with(&table, Executor::Auto);
+}
+
+#[test]
+fn random_trees_agree_when_interpreted() {
+    for (first, emulator) in [(0, Emulator::default()), (300, long_shares(2))] {
+        for seed in (first..first + 300).step_by(20) {
+            emulator.check_with(&random::cases(seed..seed + 20), Executor::Interpreter);
+        }
+    }
+}
+
+#[test]
+fn random_trees_agree_when_specialised() {
+    Emulator::default().check_with(&random::cases(0..50), Executor::Specialised);
+    long_shares(2).check_with(&random::cases(300..350), Executor::Specialised);
+}
+
+#[test]
+fn random_trees_agree_under_low_limits() {
+    let limits = Limits { n_rows: 2100, table_bytes: 64, ..Limits::default() };
+    let emulator = Emulator { limits, ..Default::default() };
+    let fallbacks = emulator.check_with(&random::cases(1000..1150), Executor::Interpreter).concat();
+    assert!(fallbacks.iter().any(|fallback| matches!(fallback, Fallback::Split { .. })));
+    assert!(fallbacks.iter().any(|fallback| matches!(fallback, Fallback::GlobalTable { .. })));
+}
+
+/// Row numbers that need 64 bits reach the kernels through slices of nodes that have no buffers.
+#[test]
+fn rows_past_32_bits_decode() {
+    let (len, far) = (1 << 41, (1 << 40) + 1000);
+    let positions = || Host::sequence(Type::U64, 500, far - 90, 7).unwrap();
+    let values = || Host::sequence(Type::U64, 500, 1, 1).unwrap();
+    let count = Host::sequence(Type::U64, len, 5, 3).unwrap();
+    let trees = [
+        count.clone().patched(positions(), values()),
+        count.delta(Host::sequence(Type::U64, len / 1024, 0, 11).unwrap()),
+        Host::run_end(len, positions(), values()),
+    ];
+    // The CPU decoder would hold every base of the deltas, so that column is worked out here.
+    let [patched, deltas, runs] = trees.map(|tree| tree.unwrap().slice(far..far + 3000).unwrap());
+    let emulator = Emulator::default();
+    emulator.check(&[patched.into(), runs.into()]);
+
+    let sum =
+        |row: u64| row / 1024 * 11 + (row / 1024 * 1024..=row).map(|i| 5 + 3 * i).sum::<u64>();
+    let expected: Vec<_> = (far..far + 3000).flat_map(|row| sum(row).to_le_bytes()).collect();
+    let decoded = emulator.decode(&[deltas.into()], Executor::Interpreter);
+    assert!(decoded[0].canvas.starts_with(&expected));
+}

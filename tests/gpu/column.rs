@@ -1,0 +1,94 @@
+//! The column kernels on a GPU, through the public API, against the CPU decoder.
+
+mod calls;
+
+use std::sync::LazyLock;
+
+use rayon::prelude::*;
+use warpfuse::column::Tree;
+use warpfuse::cuda::{DeviceBuffer, DeviceSlice, DeviceSliceMut, Executor, Gpu, Stream};
+use warpfuse::{Error, Result};
+use warpfuse_tests::column::{Backend, Case, Decoded, Host, catalogue, random, workloads};
+
+static GPU: LazyLock<Gpu> = LazyLock::new(|| Gpu::new(0).unwrap());
+
+/// Decodes each batch on a stream of its own.
+struct Resident;
+
+impl Backend for Resident {
+    fn decode(&self, cases: &[Case], executor: Executor) -> Vec<Decoded> {
+        decode(cases, executor).unwrap()
+    }
+}
+
+fn decode(cases: &[Case], executor: Executor) -> Result<Vec<Decoded>> {
+    let (stream, decoder) = (Stream::new(GPU.context())?, GPU.column_decoder(executor));
+    cases.par_iter().try_for_each(|case| decoder.prepare(&case.tree))?;
+
+    let (mut owners, mut canvases) = (Vec::new(), Vec::new());
+    for case in cases {
+        let pad = |bytes: &Vec<u8>| [&vec![0; case.buffer_offset][..], bytes].concat();
+        owners.push(upload(&case.tree.try_map(&mut |bytes| Ok::<_, Error>(pad(bytes)))?, &stream)?);
+        canvases.push(DeviceBuffer::from_slice(&stream, &case.canvas())?);
+    }
+    let (mut trees, mut outputs) = (Vec::new(), Vec::new());
+    for ((case, owner), canvas) in cases.iter().zip(&owners).zip(&mut canvases) {
+        trees.push(
+            owner.try_map(&mut |buffer| Ok::<_, Error>(buffer.slice(case.buffer_offset..)?))?,
+        );
+        outputs.push(canvas.slice_mut(case.output_offset..)?);
+    }
+    let mut batch = decoder.bind(trees.iter().zip(outputs), &stream)?;
+    batch.enqueue(&stream)?;
+    let reports = batch.reports();
+    drop(batch);
+
+    let results = cases.iter().zip(reports).zip(&canvases).map(|((case, report), canvas)| {
+        if executor != Executor::Auto {
+            assert_eq!(report.executor, (!case.tree.is_empty()).then_some(executor));
+        }
+        Ok(Decoded { canvas: stream.download_vec(canvas)?, fallbacks: report.fallbacks })
+    });
+    results.collect()
+}
+
+fn upload(tree: &Host, stream: &Stream) -> Result<Tree<DeviceBuffer<u8>>> {
+    tree.try_map(&mut |bytes| Ok(DeviceBuffer::from_slice(stream, bytes)?))
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn every_width_cast_and_slice_decodes() {
+    Resident.check(&[catalogue::widths(), catalogue::casts(), catalogue::slices()].concat());
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn sanitize_contents_that_are_not_trusted() {
+    Resident.check(&[catalogue::bounds(), catalogue::disorder()].concat());
+    Resident.check_with(&random::cases(0..30), Executor::Interpreter);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn each_limit_has_a_way_round() {
+    catalogue::check_limits(&Resident, Executor::Interpreter);
+    catalogue::check_limits(&Resident, Executor::Specialised);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn random_trees_agree() {
+    Resident.check(&random::cases(0..200));
+    Resident.check_with(&random::cases(200..1000), Executor::Interpreter);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn long_columns_and_wide_tables_decode() {
+    // Together these have enough chunks that a warp of the interpreter takes several.
+    let workloads = workloads::COMMON.par_iter().chain(workloads::OTHERS);
+    Resident.check(&workloads.map(|w| w.tree(20_000_000).into()).collect::<Vec<_>>());
+    let table: Vec<_> = workloads::table(100, 65_536).into_iter().map(Case::from).collect();
+    Resident.check_with(&table, Executor::Auto);
+}
