@@ -42,6 +42,13 @@ command_line() {
     warpfuse doctor --device cuda
 }
 
+tables() {
+  local sample=tests/samples/flights_january.parquet
+  warpfuse compress $sample -o "$scratch/table.wf" &&
+    warpfuse verify $sample "$scratch/table.wf" --device cuda &&
+    warpfuse bench $sample --device cuda
+}
+
 tools=()
 test_args=()
 for arg in "$@"; do
@@ -88,6 +95,7 @@ if (($# == 0)); then
   shopt -s nullglob
   for example in examples/*; do step "$example" "$example"; done
   step "command line" command_line
+  step tables tables
 fi
 
 ((${#failed[@]} == 0)) || die "failed:$(printf ' [%s]' "${failed[@]}")"

@@ -92,3 +92,22 @@ fn long_columns_and_wide_tables_decode() {
     let table: Vec<_> = workloads::table(100, 65_536).into_iter().map(Case::from).collect();
     Resident.check_with(&table, Executor::Auto);
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn trees_in_host_memory_decode_as_on_the_cpu() {
+    let mut table = workloads::table(20, 300_001);
+    table.push(Host::constant(warpfuse::column::Type::U8, 0, 0).unwrap());
+    let trees = table.iter().map(|tree| tree.try_map(&mut |bytes| Ok(&bytes[..])));
+    let trees = trees.collect::<Result<Vec<_>>>().unwrap();
+    let [on_gpu, on_cpu] = [GPU.clone().into(), warpfuse::Device::cpu()].map(|device| {
+        let mut outputs: Vec<_> =
+            trees.iter().map(|tree| vec![0; tree.decoded_bytes() as usize]).collect();
+        let jobs = trees.iter().zip(outputs.iter_mut().map(Vec::as_mut_slice));
+        device.decode_trees(&mut jobs.collect::<Vec<_>>()).unwrap();
+        outputs
+    });
+    for ((tree, found), expected) in trees.iter().zip(on_gpu).zip(on_cpu) {
+        assert!(found == expected, "{tree}");
+    }
+}

@@ -136,7 +136,7 @@ impl Device {
     }
 
     /// The result of `work`, or `None` if the CPU should do it.
-    fn try_gpu<R>(
+    pub(crate) fn try_gpu<R>(
         &self,
         layout: &Layout,
         work: impl FnOnce(&Gpu) -> Result<R>,

@@ -29,7 +29,8 @@ pub struct Args {
     /// auto, none, lorenzo1d, lorenzo2d or lorenzo3d; several, with commas, are timed in turn
     #[arg(long, value_name = "NAMES", default_value = "auto", value_delimiter = ',')]
     predictor: Vec<PredictorChoice>,
-    /// Mirror the array along each axis until it has this shape, as in 256x1024x1024
+    /// Mirror the array along each axis until it has this shape, as in 256x1024x1024; on a GPU,
+    /// repeat a table until it has this many rows
     #[arg(long, value_name = "SHAPE")]
     tile_to: Option<Shape>,
     /// Convert the values to this type first: f32 or f64
@@ -79,7 +80,6 @@ struct Field<T> {
 pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
     let array_flags = [
         ("--predictor", args.predictor.iter().any(PredictorChoice::is_named)),
-        ("--tile-to", args.tile_to.is_some()),
         ("--as", args.as_dtype.is_some()),
         ("--two-pass", args.two_pass),
     ];

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::sandbox::{Outcome, RELIEF, Sandbox};
+use crate::sandbox::{FLIGHTS, Outcome, RELIEF, Sandbox};
 
 /// A folder with the sample and the driver of `idle_driver.c`.
 fn sandbox() -> Sandbox {
@@ -72,4 +72,28 @@ fn a_gpu_that_computes_nothing_fails_bench_and_doctor() {
         assert_eq!(json!([report["compress_gbps"], report["copy_gbps"]]), json!([1.1664, 2.3328]));
     }
     assert_eq!(Outcome::of(&mut with_driver(&sandbox, "doctor --json"), 1).json()["ok"], false);
+}
+
+#[test]
+fn tables_are_decoded_on_the_gpu_and_checked_against_the_cpu() {
+    let sandbox = sandbox();
+    sandbox.write("t.parquet", FLIGHTS);
+    sandbox.ok("compress t.parquet -o t.wf");
+    let mut without_nvrtc = with_driver(&sandbox, "verify t.parquet t.wf --device cuda");
+    let outcome = Outcome::of(without_nvrtc.env("WARPFUSE_NVRTC", "/nowhere"), 1);
+    assert!(outcome.stderr.contains("NVRTC"), "{}", outcome.stderr);
+
+    sandbox.ok("decompress t.wf -o hours.arrow --column hour --column minute");
+    let args = "bench hours.arrow --tile-to 60000 --repeat 1 --json";
+    let outcome = Outcome::of(&mut with_driver(&sandbox, args), 1);
+    assert!(outcome.stderr.contains("values differ"), "{}", outcome.stderr);
+    let report = outcome.json();
+    assert_eq!(
+        json!([
+            report["ok"],
+            report["decoded_bytes"],
+            report["executors"]["interpreter"]["launches"]
+        ]),
+        json!([false, 3 * 27_004 * 8, 1])
+    );
 }

@@ -13,6 +13,9 @@ use tempfile::TempDir;
 /// 270 × 540 f32, as NumPy wrote it.
 pub const RELIEF: &[u8] = include_bytes!("../../../../tests/samples/relief.npy");
 
+/// 27,004 rows of 18 columns, as PyArrow wrote them.
+pub const FLIGHTS: &[u8] = include_bytes!("../../../../tests/samples/flights_january.parquet");
+
 pub struct Sandbox(TempDir);
 
 impl Sandbox {

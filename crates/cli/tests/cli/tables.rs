@@ -15,9 +15,7 @@ use arrow_select::concat::concat_batches;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use serde_json::json;
 
-use crate::sandbox::{RELIEF, Sandbox, number};
-
-const FLIGHTS: &[u8] = include_bytes!("../../../../tests/samples/flights_january.parquet");
+use crate::sandbox::{FLIGHTS, Outcome, RELIEF, Sandbox, number};
 
 /// A whole file, read without the code under test.
 fn read(sandbox: &Sandbox, name: &str) -> RecordBatch {
@@ -151,7 +149,7 @@ fn verify_names_the_first_difference() {
         (vec![RecordBatch::try_new(bare.into(), batch.columns().into()).unwrap()], "metadata"),
     ] {
         sandbox.write("b.arrow", &arrow_file(&batches));
-        let outcome = crate::sandbox::Outcome::of(&mut sandbox.command("verify b.arrow a.wf"), 1);
+        let outcome = Outcome::of(&mut sandbox.command("verify b.arrow a.wf"), 1);
         assert!(outcome.stderr.contains(cause), "{}", outcome.stderr);
     }
 }
@@ -171,7 +169,7 @@ fn tables_and_arrays_are_not_mixed_up() {
     sandbox.ok("compress t.parquet -o t.wf --abs 0");
     sandbox.ok("compress a.npy -o a.wf");
     sandbox.fails("compress t.parquet --rel 1e-3", 2, "--rel is for arrays");
-    sandbox.fails("bench t.parquet --tile-to 9", 2, "--tile-to is for arrays");
+    sandbox.fails("bench t.parquet --tile-to 9x9", 2, "--tile-to is a number of rows");
     sandbox.fails("compress t.parquet -o u.arrow", 2, "would not be a .arrow file");
     sandbox.fails("decompress t.wf -o b.npy", 2, "end b.npy in .parquet or .arrow");
     sandbox.fails("decompress a.wf -o b.parquet", 1, "b.parquet names a table");

@@ -1,19 +1,31 @@
 //! Decodes trees in host memory on a device of the caller's choice.
 
 use rayon::prelude::*;
+use warpfuse_cpu::column::decode_into;
+use warpfuse_plan::Layout;
 
 use super::Tree;
-use crate::{Device, Result};
+use crate::{CodecError, Device, Result, cuda};
 
 impl Device {
     /// Decodes each tree into the bytes beside it, which have [its size](Tree::decoded_bytes).
+    ///
+    /// The CPU decodes the trees side by side, and a GPU decodes them in one batch.
     ///
     /// # Errors
     /// If an output has another size, if a tree's tables do not fit in memory, or if the device
     /// fails.
     pub fn decode_trees(&self, jobs: &mut [(&Tree<&[u8]>, &mut [u8])]) -> Result<()> {
-        let decode =
-            |(tree, out): &mut (_, &mut [u8])| warpfuse_cpu::column::decode_into(*tree, out);
-        Ok(jobs.par_iter_mut().try_for_each(decode)?)
+        for (idx, (tree, out)) in jobs.iter().enumerate() {
+            let (needed, found) = (tree.decoded_bytes(), out.len() as u64);
+            if needed != found {
+                let message = format!("tree {idx} decodes to {needed} bytes, not {found}");
+                return Err(CodecError::InvalidArgument(message).into());
+            }
+        }
+        if self.try_gpu(&Layout::Dense, |gpu| cuda::host::decode_trees(gpu, jobs))?.is_none() {
+            jobs.par_iter_mut().try_for_each(|(tree, out)| decode_into(tree, out))?;
+        }
+        Ok(())
     }
 }

@@ -100,21 +100,21 @@ impl<T: Float> Rig<T> for GpuRig<'_, T> {
     }
 }
 
-struct Timer<'a> {
-    gpu: &'a Gpu,
-    stream: Stream,
-    n_calls: usize,
+pub struct Timer<'a> {
+    pub gpu: &'a Gpu,
+    pub stream: Stream,
+    pub n_calls: usize,
 }
 
-struct Timing {
-    median: Duration,
+pub struct Timing {
+    pub median: Duration,
     driver_allocations: u64,
 }
 
 impl Timer<'_> {
     /// Queues the calls back to back with an event between each two. So the host's share of a call
     /// counts only where the device has to wait for it.
-    fn time(&self, mut call: impl FnMut() -> warpfuse::Result<()>) -> Result<Timing> {
+    pub fn time(&self, mut call: impl FnMut() -> warpfuse::Result<()>) -> Result<Timing> {
         let marks = (0..=self.n_calls).map(|_| Event::timed(self.gpu.context()));
         let marks = marks.collect::<Result<Vec<_>, _>>()?;
         (0..N_WARM_UP_CALLS).try_for_each(|_| call())?;

@@ -1,8 +1,10 @@
 //! `warpfuse bench` of a table: against zstd Parquet on one core, and on a GPU if there is one.
 
+mod gpu;
+
 use std::{hint::black_box, io::Cursor, time::Duration};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
 use arrow_schema::SchemaRef;
 use bytes::Bytes;
@@ -16,7 +18,7 @@ use warpfuse::{
 use super::{Args, median};
 use crate::{
     archive::MAX_GROUP_LEN,
-    args::DeviceChoice,
+    args::{DeviceChoice, Shape, UsageError},
     report::{Report, ratio, size_text, table_text},
     table_diff::compare,
     table_file::{TableKind, parquet},
@@ -36,17 +38,22 @@ struct Trial {
 }
 
 pub fn run(args: &Args, kind: TableKind, device: DeviceChoice) -> Result<Report> {
+    let min_rows = match &args.tile_to {
+        None => 1,
+        Some(Shape(shape)) if shape.len() == 1 => shape[0].max(1),
+        Some(_) => bail!(UsageError("for a table, --tile-to is a number of rows".into())),
+    };
     let (path, device) = (args.input.path(), device.open()?);
     let batches = kind.open(path)?;
     let schema = batches.schema();
     let timed = || {
         let loaded = Loaded { schema, batches: batches.collect::<Result<_, _>>()? };
-        measure(args, &loaded, &device)
+        measure(args, &loaded, &device, min_rows)
     };
     timed().with_context(|| format!("cannot time {}", path.display()))
 }
 
-fn measure(args: &Args, loaded: &Loaded, device: &Device) -> Result<Report> {
+fn measure(args: &Args, loaded: &Loaded, device: &Device, min_rows: usize) -> Result<Report> {
     ensure!(loaded.batches.iter().any(|batch| batch.num_rows() > 0), "the table is empty");
     let n_calls = args.repeat.map_or(5, usize::from);
     let one_core = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;
@@ -83,6 +90,17 @@ fn measure(args: &Args, loaded: &Loaded, device: &Device) -> Result<Report> {
         Err(error) => tracing::warn!("there is no comparison with Parquet: {error:#}"),
     }
     differences.report(&loaded.schema, &mut report);
+
+    if let Some(gpu) = device.gpu() {
+        let n_copies = min_rows.div_ceil(info.n_rows() as usize);
+        report.gap();
+        let part = gpu::measure(gpu, &mut table, n_copies, args.repeat.map_or(21, usize::from))?;
+        let part = report.nest(part);
+        report.extend(part);
+        report.extend(json!({ "ok": report.failure.is_none() }));
+    } else if args.tile_to.is_some() {
+        tracing::warn!("--tile-to changes nothing for a table on the CPU");
+    }
     Ok(report)
 }
 

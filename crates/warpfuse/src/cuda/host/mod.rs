@@ -4,10 +4,12 @@
 //! of the whole frame, so only the header and the index are made on the host. A few lanes take the
 //! slabs in turn, so that one uploads while another runs its kernel and a third downloads.
 
+mod columns;
 mod compress;
 mod decompress;
 mod lane;
 
+pub(crate) use columns::decode_trees;
 pub(crate) use compress::compress;
 pub(crate) use decompress::decompress;
 pub(crate) use lane::Lanes;
