@@ -29,6 +29,7 @@ const MAX_BATCH_ROWS: u64 = 1 << 20;
 /// The rows of a file. No batch spans two row groups, so each keeps its dictionaries as they are.
 pub fn read(source: impl ChunkReader + 'static) -> Result<impl RecordBatchReader> {
     let metadata = ArrowReaderMetadata::load(&source, Default::default())?;
+    metadata.metadata().row_groups().iter().try_for_each(check_places)?;
     let schema = times::original_schema(metadata.schema(), metadata.metadata().file_metadata());
     let (source, original) = (Arc::new(source), schema.clone());
     let groups = (0..metadata.metadata().num_row_groups()).map(move |group_idx| {
@@ -49,6 +50,16 @@ pub fn read(source: impl ChunkReader + 'static) -> Result<impl RecordBatchReader
         times::convert(&batch?, &original).map_err(|error| ArrowError::CastError(error.to_string()))
     });
     Ok(RecordBatchIterator::new(batches, schema))
+}
+
+/// The `parquet` crate panics on a negative place or length.
+fn check_places(group: &RowGroupMetaData) -> Result<()> {
+    for chunk in group.columns() {
+        let start = chunk.dictionary_page_offset().unwrap_or(chunk.data_page_offset());
+        let (len, name) = (chunk.compressed_size(), chunk.column_path());
+        ensure!(start >= 0 && len >= 0, "it is damaged: {name} has {len} bytes at byte {start}");
+    }
+    Ok(())
 }
 
 fn batch_rows(group: &RowGroupMetaData) -> usize {

@@ -88,12 +88,6 @@ fn tables_are_decoded_on_the_gpu_and_checked_against_the_cpu() {
     let outcome = Outcome::of(&mut with_driver(&sandbox, args), 1);
     assert!(outcome.stderr.contains("values differ"), "{}", outcome.stderr);
     let report = outcome.json();
-    assert_eq!(
-        json!([
-            report["ok"],
-            report["decoded_bytes"],
-            report["executors"]["interpreter"]["launches"]
-        ]),
-        json!([false, 3 * 27_004 * 8, 1])
-    );
+    assert_eq!(json!([report["ok"], report["decoded_bytes"]]), json!([false, 3 * 27_004 * 8]));
+    assert_eq!(report["executors"]["specialised"]["decompress_gbps"], 1.296192);
 }

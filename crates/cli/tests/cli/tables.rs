@@ -12,7 +12,7 @@ use arrow_ipc::{
     writer::{FileWriter, StreamWriter},
 };
 use arrow_select::concat::concat_batches;
-use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+use parquet::arrow::{ArrowWriter, arrow_reader::ParquetRecordBatchReaderBuilder};
 use serde_json::json;
 
 use crate::sandbox::{FLIGHTS, Outcome, RELIEF, Sandbox, number};
@@ -175,6 +175,18 @@ fn tables_and_arrays_are_not_mixed_up() {
     sandbox.fails("decompress a.wf -o b.parquet", 1, "b.parquet names a table");
     sandbox.fails("decompress a.wf -o b.npy --column x", 2, "--column is for tables");
     sandbox.fails("verify a.npy t.wf", 2, "t.wf holds a table");
+}
+
+#[test]
+fn a_negative_place_in_a_parquet_footer_is_an_error() {
+    let batch = people([1.0; 3]).project(&[1]).unwrap();
+    let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), None).unwrap();
+    writer.write(&batch).unwrap();
+    let mut file = writer.into_inner().unwrap();
+    // The dictionary is at byte 4, which Thrift writes as a field's tag and then twice that number.
+    let at = file.windows(2).position(|field| field == [0x26, 8]).unwrap();
+    file[at + 1] = 7;
+    Sandbox::with("a.parquet", &file).fails("compress a.parquet", 1, "bytes at byte -4");
 }
 
 #[test]
