@@ -24,7 +24,8 @@ pub(super) enum Scheme {
 /// A transform costs a decoder time, so its size is multiplied by one of these before it competes.
 const DELTA_HANDICAP: f64 = 1.04;
 const DICT_HANDICAP: f64 = 1.06;
-const RUN_END_HANDICAP: f64 = 1.2;
+/// The time of runs grows with their number, so each counts for this many bits more than it takes.
+const RUN_HANDICAP_BITS: f64 = 12.0;
 /// The nodes that a transform adds to a frame.
 const BITS_PER_TRANSFORM: f64 = 1024.0;
 
@@ -130,7 +131,7 @@ fn estimate(ty: Type, sample: &[i64], n_rows: f64, runs_per_row: f64) -> (f64, S
     }
     let bits_per_end = 2.0 - runs_per_row.log2();
     let bits_per_value = packed_or_delta(&runs(sample).1).0.min(ty.bits().into());
-    let bits = RUN_END_HANDICAP * (runs_per_row * (bits_per_end + bits_per_value) + transform);
+    let bits = runs_per_row * (bits_per_end + bits_per_value + RUN_HANDICAP_BITS) + transform;
     if bits < best.0 { (bits, Scheme::RunEnd) } else { best }
 }
 
