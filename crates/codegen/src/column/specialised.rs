@@ -33,10 +33,24 @@ fn namespace(shape: &Shape) -> String {
     format!("column::shape_{:08x}", shape.id())
 }
 
+/// The CTAs of eight warps that registers must leave room for. Four allow a thread 64 registers,
+/// in which wide or long plans would spill; two allow 128, of which they take about 80.
+pub(super) fn resident_ctas(shape: &Shape) -> u32 {
+    let is_light = |stage: &StageShape| {
+        let n_patched = stage.steps.iter().filter(|step| step.is_patched).count();
+        !is_wide(stage) && stage.steps.len() + n_patched <= 4
+    };
+    if shape.stages.iter().all(is_light) { 4 } else { 2 }
+}
+
 /// The strips that a warp decodes at a time: as many as leave room for their loads in registers.
 fn n_strips(stage: &StageShape) -> u32 {
-    let is_wide = stage.size == 8 || stage.steps.iter().any(|step| step.size == 8);
-    if is_wide { 2 } else { 4 }
+    if is_wide(stage) { 2 } else { 4 }
+}
+
+/// Whether a row takes more than one register at some step.
+fn is_wide(stage: &StageShape) -> bool {
+    stage.size == 8 || stage.steps.iter().any(|step| step.size == 8 || step.code == Code::Hold)
 }
 
 fn reader(idx: usize, stage: &StageShape) -> String {
