@@ -9,7 +9,9 @@
 
 namespace warpfuse::column {
 
-WF_DEVICE const Step* ops_of(const Stage& stage) { return reinterpret_cast<const Step*>(&stage + 1); }
+WF_DEVICE const Step* ops_of(const Stage& stage) {
+  return reinterpret_cast<const Step*>(&stage + 1);
+}
 
 // Consecutive chunks of a stage, which one warp decodes.
 struct Share {

@@ -14,7 +14,9 @@ WF_DEVICE void clear_marks(Slot& slot) {
   __syncwarp();
 }
 
-WF_DEVICE void mark(Slot& slot, u32 row) { atomicOr(&slot.words[row / 32 % 32][0], 1u << row % 32); }
+WF_DEVICE void mark(Slot& slot, u32 row) {
+  atomicOr(&slot.words[row / 32 % 32][0], 1u << row % 32);
+}
 
 // `first_rank` is the rank of the chunk's first mark.
 WF_DEVICE void count_marks(Slot& slot, u32 first_rank) {

@@ -38,7 +38,9 @@ template <class Word, u32 N> WF_DEVICE void zigzag(Rows<N>& rows) {
 template <class Word, u32 N>
 WF_DEVICE void gather(const Op& op, const Word* table, Rows<N>& rows) {
   const u32 last = op.n - 1;
-  rows.template map<Word>([&](u64 code) { return table[code >> 32 ? last : min(u32(code), last)]; });
+  rows.template map<Word>([&](u64 code) {
+    return table[code >> 32 ? last : min(u32(code), last)];
+  });
 }
 
 // Folding the factors, or fusing a product with anything, would change the result.

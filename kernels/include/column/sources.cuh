@@ -102,7 +102,8 @@ template <class Word> WF_DEVICE void begin_unpack(const Op& op, const Chunk& chu
   prefetch_chunk(fixed_width_chunk(op, chunk));
 }
 
-template <class Word, u32 N> WF_DEVICE void unpack(const Op& op, const Chunk& chunk, Rows<N>& rows) {
+template <class Word, u32 N>
+WF_DEVICE void unpack(const Op& op, const Chunk& chunk, Rows<N>& rows) {
   unpack_chunk<Word>(fixed_width_chunk(op, chunk), rows);
 }
 

@@ -20,7 +20,8 @@ template <class Word> WF_DEVICE void store_strip(Word* strip, const u64* values)
       first.at[j] = is_upper ? traded : values[j];
       second.at[j] = is_upper ? values[2 + j] : traded;
     }
-    auto* pairs = reinterpret_cast<Vector<u64, 2>*>(strip) + lane / 8 * 16 + lane % 4 * 2 + is_upper;
+    auto* pairs = reinterpret_cast<Vector<u64, 2>*>(strip);
+    pairs += lane / 8 * 16 + lane % 4 * 2 + is_upper;
     pairs[0] = first;
     pairs[8] = second;
   }
