@@ -85,10 +85,12 @@ shared_struct! {
 
 shared_struct! {
     /// Sorted patch indices, to be packed for one stage. The packed patches are:
+    /// ```text
     ///   u32 offsets[n_chunks + 1]   the first patch of each chunk, and the end of the last
     ///   u32 n_patches
     ///   u16 indices[n_patches]      each patch's row in its chunk
     ///   values[n_patches]           from the next multiple of 16 bytes
+    /// ```
     pub struct PatchSet {
         /// The address of the packed patches.
         pub packed: u64,
