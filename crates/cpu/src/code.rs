@@ -5,8 +5,9 @@ use std::{
     ops::{BitAnd, BitOr, BitXor, Not, Shl, Shr},
 };
 
-/// A quantised value or a residual: an unsigned integer as wide as the element, which holds a
-/// signed number in two's complement. `Ord` and `>>` treat it as unsigned. The trait is sealed.
+/// A quantised value or a residual: an unsigned integer, of 64 bits for 64-bit values and otherwise
+/// of 32, which holds a signed number in two's complement. `Ord` and `>>` treat it as unsigned. The
+/// trait is sealed.
 pub trait Code:
     Copy
     + Debug
@@ -111,6 +112,18 @@ pub(crate) fn sign_mask<C: Code>(code: C) -> C {
 #[inline(always)]
 pub(crate) fn mask_if<C: Code>(condition: bool) -> C {
     C::truncate(condition.into()).wrapping_neg()
+}
+
+/// `code` if `mask` is zero, or its negation if that is all ones.
+#[inline(always)]
+pub(crate) fn negate_if<C: Code>(mask: C, code: C) -> C {
+    (code ^ mask).wrapping_sub(mask)
+}
+
+/// The bits up to the highest that is set.
+#[inline(always)]
+pub(crate) fn bit_width<C: Code>(code: C) -> usize {
+    (u64::BITS - code.to_u64().leading_zeros()) as usize
 }
 
 /// Only the sign bit.

@@ -6,15 +6,15 @@
 
 use bytemuck::cast_slice;
 use rayon::prelude::*;
-use warpfuse_plan::{Bound, DType, Descriptor, Element, Error, Header, Layout, Result, Tolerance};
+use warpfuse_plan::{Bound, Descriptor, Element, Error, Header, Layout, Result, Tolerance};
 
 use crate::{
     PredictorTwin,
+    bits::{Bits, with_bits},
     encoder::Encoder,
-    float::{Float, unsupported},
-    quantiser::Quantiser,
+    grid::{CodeOf, Grid},
     range,
-    stages::Stages,
+    stages::{Stages, with_stages},
     view::View,
     words::{Word, Writer, words_in},
 };
@@ -64,12 +64,7 @@ pub fn compress_into<T: Element>(
     out: &mut [u8],
 ) -> Result<usize> {
     descriptor.check_element::<T>()?;
-    let job = Job { descriptor, tolerance, layout, twin };
-    match T::DTYPE {
-        DType::F32 => job.run_f32(cast_slice(values), out),
-        DType::F64 => job.run_f64(cast_slice(values), out),
-        _ => Err(unsupported::<T>()),
-    }
+    Job { descriptor, tolerance, layout, twin }.run(cast_slice(values), out)
 }
 
 struct Job<'a> {
@@ -80,28 +75,23 @@ struct Job<'a> {
 }
 
 impl Job<'_> {
-    // These two are not generic, so the codec is compiled once, here, and not in each caller.
-    fn run_f32(&self, values: &[f32], out: &mut [u8]) -> Result<usize> {
-        self.run(values, out)
+    fn run(&self, values: &[u8], out: &mut [u8]) -> Result<usize> {
+        with_bits!(self.descriptor.spec().dtype(), B => self.run_on::<B>(cast_slice(values), out))
     }
 
-    fn run_f64(&self, values: &[f64], out: &mut [u8]) -> Result<usize> {
-        self.run(values, out)
-    }
-
-    fn run<F: Float>(&self, values: &[F], out: &mut [u8]) -> Result<usize> {
+    fn run_on<B: Bits>(&self, values: &[B], out: &mut [u8]) -> Result<usize> {
         let (spec, fill_bits) = (self.descriptor.spec(), self.tolerance.fill_bits());
         let view = View::new(self.descriptor, self.layout, values)?;
         let bound = self.tolerance.bound().resolve(match (self.tolerance.bound(), self.layout) {
-            (Bound::Relative(_), Layout::Dense) => range::of_slice(values, fill_bits),
-            (Bound::Relative(_), _) => range::of_view(&view, fill_bits),
+            (Bound::Relative(_), Layout::Dense) => range::of_slice(spec.dtype(), values, fill_bits),
+            (Bound::Relative(_), _) => range::of_view(spec.dtype(), &view, fill_bits),
             _ => None,
         });
-        let stages = Stages::new(spec, self.twin, Quantiser::new(bound, fill_bits))?;
 
         let mut header = Header::new(self.descriptor.clone(), bound, fill_bits, 0);
         let payload = out.get_mut(header.payload_at()..).unwrap_or_default();
-        let block_words = encode_payload(&stages, &view, payload);
+        let block_words =
+            with_stages!(B, &header, self.twin, stages => encode_payload(&stages, &view, payload));
         header.frame_len += block_words.iter().map(|&size| 4 * usize::from(size)).sum::<usize>();
         if header.frame_len > out.len() {
             let (needed, available) = (header.frame_len as u64, out.len() as u64);
@@ -113,9 +103,9 @@ impl Job<'_> {
 }
 
 /// Writes the blocks end to end, for as long as they fit, and returns the size of each.
-fn encode_payload<F: Float>(
-    stages: &Stages<F>,
-    view: &View<F>,
+fn encode_payload<G: Grid>(
+    stages: &Stages<G>,
+    view: &View<G::Bits>,
     mut payload: &mut [u8],
 ) -> Vec<u16> {
     let (n_blocks, block_len) = (view.map.tiling.n_blocks(), view.map.tiling.block_len());
@@ -143,20 +133,20 @@ fn encode_payload<F: Float>(
 }
 
 /// What a task needs, kept from wave to wave.
-struct Worker<'a, F: Float> {
-    encoder: Encoder<'a, F>,
+struct Worker<'a, G: Grid> {
+    encoder: Encoder<'a, G>,
     buffer: Vec<Word>,
 }
 
-impl<'a, F: Float> Worker<'a, F> {
-    fn new(stages: &'a Stages<F>) -> Self {
+impl<'a, G: Grid> Worker<'a, G> {
+    fn new(stages: &'a Stages<G>) -> Self {
         Self { encoder: Encoder::new(stages), buffer: Vec::new() }
     }
 
     /// Encodes a block for each of `sizes`, from `first_block` on, and returns their bytes.
-    fn encode(&mut self, view: &View<F>, first_block: usize, sizes: &mut [u16]) -> &[u8] {
+    fn encode(&mut self, view: &View<G::Bits>, first_block: usize, sizes: &mut [u16]) -> &[u8] {
         let tiling = &view.map.tiling;
-        let room = tiling.block_len() * words_in::<F::Code>() + Writer::SLACK;
+        let room = tiling.block_len() * words_in::<CodeOf<G>>() + Writer::SLACK;
         let mut end = 0;
         for (block_idx, size) in (first_block..).zip(sizes) {
             self.buffer.resize(self.buffer.len().max(end + room), [0; _]);

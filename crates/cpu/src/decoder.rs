@@ -8,46 +8,53 @@ use warpfuse_plan::{
 };
 
 use crate::{
-    coder::Planes,
+    Code,
+    coder::Coder,
     exceptions::Exceptions,
     flags::Flags,
-    float::Float,
     geometry::{Buffer, Codes},
+    grid::{CodeOf, Grid},
+    predictor::Choice,
     simd::Lane,
     stages::Stages,
-    words::{Fault, Reader, Word, load, words_in},
+    words::{Fault, Reader, Word, load_values, raw_words, words_in},
 };
 
 /// Decodes blocks on one thread.
-pub(crate) struct Decoder<'a, F: Float> {
-    stages: &'a Stages<F>,
-    values: Buffer<F>,
+pub(crate) struct Decoder<'a, G: Grid> {
+    stages: &'a Stages<G>,
+    values: Buffer<G::Bits>,
     codes: Codes,
     flags: Flags,
-    planes: Planes,
+    coder: Coder,
 }
 
-impl<'a, F: Float> Decoder<'a, F> {
-    pub fn new(stages: &'a Stages<F>) -> Self {
+impl<'a, G: Grid> Decoder<'a, G> {
+    pub fn new(stages: &'a Stages<G>) -> Self {
         Self {
             stages,
             values: Buffer::default(),
             codes: Codes::default(),
             flags: Flags::new(),
-            planes: Planes::new(),
+            coder: Coder::new(stages.coder),
         }
     }
 
     /// Decodes the block in the first `n_words` of `words`. Its values are in row-major order, and
     /// those at padding mean nothing.
-    pub fn decode(&mut self, block: &Block, words: &[Word], n_words: usize) -> Result<&[F], Fault> {
-        let raw_words = block.n_values() * words_in::<F::Code>();
+    pub fn decode(
+        &mut self,
+        block: &Block,
+        words: &[Word],
+        n_words: usize,
+    ) -> Result<&[G::Bits], Fault> {
+        let raw_words = raw_words::<G::Bits>(block.n_values());
         match n_words.cmp(&raw_words) {
             Ordering::Less if n_words == 0 && !self.stages.predictor.is_external() => {
-                self.values[..self.stages.span(block)].fill(F::ZERO);
+                self.values[..self.stages.span(block)].fill(Default::default());
             }
             Ordering::Less if n_words == 0 => {
-                self.decode_coded(block, Reader::new(&[[0; 4]; 3], 1 + words_in::<F::Code>()))?;
+                self.decode_coded(block, Reader::new(&[[0; 4]; 3], 1 + words_in::<CodeOf<G>>()))?;
             }
             Ordering::Less => self.decode_coded(block, Reader::new(words, n_words))?,
             Ordering::Equal => self.decode_raw(block, &words[..n_words]),
@@ -63,17 +70,18 @@ impl<'a, F: Float> Decoder<'a, F> {
         if head & HEAD_RESERVED != 0 || head & HEAD_SHARED_EXCEPTION != 0 && !has_exceptions {
             return Err(Fault::Head(head));
         }
-        let anchor: F::Code = reader.read("anchor")?;
-        self.planes.read::<F::Code>(geometry, head, &mut reader)?;
+        let choice = self.stages.predictor.choice(geometry, head).ok_or(Fault::Head(head))?;
+        let anchor: CodeOf<G> = reader.read("anchor")?;
+        let n_bits = self.coder.read(geometry, head, CodeOf::<G>::BITS, &mut reader)?;
 
-        // A code is the anchor plus at most 1,023 residuals, so these limits keep it below 2³¹.
-        let is_narrow =
-            self.planes.len() <= 21 && anchor.resize::<u64>().wrapping_add(1 << 30) < 1 << 31;
+        // The anchor and the rest of a code are each below 2³⁰, so the code fits 32 bits.
+        let is_narrow = n_bits + choice.growth_bits() <= 31
+            && anchor.resize::<u64>().wrapping_add(1 << 30) < 1 << 31;
         let has_outer = head & HEAD_OUTER != 0;
         if is_narrow && self.stages.can_narrow() {
-            self.decode_planes::<u32>(span, anchor.resize(), has_outer);
+            self.decode_codes::<u32>(span, choice, anchor.resize(), has_outer);
         } else {
-            self.decode_planes(span, anchor, has_outer);
+            self.decode_codes(span, choice, anchor, has_outer);
         }
         if has_exceptions {
             Exceptions::patch(
@@ -87,22 +95,19 @@ impl<'a, F: Float> Decoder<'a, F> {
         reader.finish()
     }
 
-    fn decode_planes<C: Lane>(&mut self, span: usize, anchor: C, has_outer: bool) {
-        let Stages { geometry, quantiser, predictor } = self.stages;
-        self.planes.join::<C>(geometry, span, self.codes.of());
+    fn decode_codes<C: Lane>(&mut self, span: usize, choice: Choice, anchor: C, has_outer: bool) {
+        let Stages { geometry, quantiser, predictor, .. } = self.stages;
+        self.coder.decode::<C>(geometry, span, self.codes.of());
         let codes = &mut self.codes.of()[..span];
-        codes[0] = anchor;
-        predictor.inverse(geometry, codes);
+        predictor.inverse(geometry, choice, anchor, codes);
         quantiser.dequantise(codes, has_outer, &mut *self.values);
     }
 
     fn decode_raw(&mut self, block: &Block, words: &[Word]) {
-        let value_words = words_in::<F::Code>();
-        let rows = words.chunks_exact(block.extents[2] * value_words);
+        let row_len = block.extents[2];
+        let rows = words.as_flattened().chunks_exact(row_len * size_of::<G::Bits>());
         for (start, row) in zip(self.stages.geometry.row_starts(block.extents), rows) {
-            for (value, words) in zip(&mut self.values[start..], row.chunks_exact(value_words)) {
-                *value = F::from_bits(load(words));
-            }
+            load_values(row, &mut self.values[start..][..row_len]);
         }
     }
 }

@@ -4,15 +4,15 @@ use std::ops::Range;
 
 use bytemuck::cast_slice_mut;
 use rayon::prelude::*;
-use warpfuse_plan::{DType, Element, Error, Frame, Layout, Result};
+use warpfuse_plan::{Element, Error, Frame, Layout, Result};
 
 use crate::{
     PredictorTwin,
+    bits::{Bits, with_bits},
     compress::TASK_LEN,
     decoder::Decoder,
-    float::{Float, unsupported},
-    quantiser::Quantiser,
-    stages::Stages,
+    grid::Grid,
+    stages::{Stages, with_stages},
     view::SharedView,
 };
 
@@ -29,12 +29,7 @@ pub fn decompress<T: Element>(
     twin: Option<&PredictorTwin>,
 ) -> Result<()> {
     frame.header().descriptor.check_element::<T>()?;
-    let job = Job { frame, layout, twin };
-    match T::DTYPE {
-        DType::F32 => job.run_f32(cast_slice_mut(out)),
-        DType::F64 => job.run_f64(cast_slice_mut(out)),
-        _ => Err(unsupported::<T>()),
-    }
+    Job { frame, layout, twin }.run(cast_slice_mut(out))
 }
 
 struct Job<'a> {
@@ -44,20 +39,18 @@ struct Job<'a> {
 }
 
 impl Job<'_> {
-    // These two are not generic, so the codec is compiled once, here, and not in each caller.
-    fn run_f32(&self, out: &mut [f32]) -> Result<()> {
-        self.run(out)
+    fn run(&self, out: &mut [u8]) -> Result<()> {
+        let dtype = self.frame.header().descriptor.spec().dtype();
+        with_bits!(dtype, B => self.run_on::<B>(cast_slice_mut(out)))
     }
 
-    fn run_f64(&self, out: &mut [f64]) -> Result<()> {
-        self.run(out)
-    }
-
-    fn run<F: Float>(&self, out: &mut [F]) -> Result<()> {
+    fn run_on<B: Bits>(&self, out: &mut [B]) -> Result<()> {
         let header = self.frame.header();
-        let quantiser = Quantiser::new(header.bound, None);
-        let stages = Stages::new(header.descriptor.spec(), self.twin, quantiser)?;
         let view = SharedView::new(&header.descriptor, self.layout, out)?;
+        with_stages!(B, header, self.twin, stages => self.decode(&stages, &view))
+    }
+
+    fn decode<G: Grid>(&self, stages: &Stages<G>, view: &SharedView<G::Bits>) -> Result<()> {
         let n_blocks = view.map.tiling.n_blocks();
         let task_blocks = match rayon::current_num_threads() {
             // Rayon runs a single task on the calling thread.
@@ -68,7 +61,7 @@ impl Job<'_> {
         let first_error = tasks.find_map_first(|task_idx| {
             let blocks = task_idx * task_blocks..n_blocks.min((task_idx + 1) * task_blocks);
             // SAFETY: Each task has blocks of its own, all below `n_blocks`.
-            unsafe { decode_blocks(&stages, self.frame, blocks, &view) }.err()
+            unsafe { decode_blocks(stages, self.frame, blocks, view) }.err()
         });
         first_error.map_or(Ok(()), Err)
     }
@@ -76,11 +69,11 @@ impl Job<'_> {
 
 /// # Safety
 /// The blocks must be in the view's tiling, and no other thread may be storing them.
-unsafe fn decode_blocks<F: Float>(
-    stages: &Stages<F>,
+unsafe fn decode_blocks<G: Grid>(
+    stages: &Stages<G>,
     frame: &Frame,
     blocks: Range<usize>,
-    view: &SharedView<F>,
+    view: &SharedView<G::Bits>,
 ) -> Result<()> {
     let mut decoder = Decoder::new(stages);
     let mut payload = frame.payload(blocks.clone()).as_chunks().0;

@@ -1,53 +1,51 @@
 //! One block from values to words.
 
-use std::{iter::zip, mem};
-
 use warpfuse_plan::{Block, block::HEAD_OUTER};
 
 use crate::{
-    coder::Planes,
+    coder::Coder,
     exceptions::Exceptions,
     flags::Flags,
-    float::Float,
     geometry::{Buffer, Codes, LANES},
+    grid::{CodeOf, Grid},
+    lending::lend_codes,
     quantiser::Findings,
     simd::Lane,
     stages::Stages,
     view::View,
-    words::{Word, Writer, store, words_in},
+    words::{Word, Writer, raw_words, store_values, words_in},
 };
 
 /// Encodes blocks on one thread.
-pub(crate) struct Encoder<'a, F: Float> {
-    stages: &'a Stages<F>,
-    values: Buffer<F>,
+pub(crate) struct Encoder<'a, G: Grid> {
+    stages: &'a Stages<G>,
+    values: Buffer<G::Bits>,
     codes: Codes,
     flags: Flags,
-    planes: Planes,
+    coder: Coder,
     /// What the latest block held. The next is likely to be like it.
     found: Findings,
 }
 
-impl<'a, F: Float> Encoder<'a, F> {
-    pub fn new(stages: &'a Stages<F>) -> Self {
+impl<'a, G: Grid> Encoder<'a, G> {
+    pub fn new(stages: &'a Stages<G>) -> Self {
         let (values, codes, found) = Default::default();
-        Self { stages, values, codes, flags: Flags::new(), planes: Planes::new(), found }
+        Self { stages, values, codes, flags: Flags::new(), coder: Coder::new(stages.coder), found }
     }
 
     /// Writes a block at the start of `out`, and returns its size. There must be room for it raw,
     /// and for [`Writer::SLACK`].
-    pub fn encode(&mut self, view: &View<F>, block: &Block, out: &mut [Word]) -> usize {
+    pub fn encode(&mut self, view: &View<G::Bits>, block: &Block, out: &mut [Word]) -> usize {
         let coded = if self.quantise_plain(view, block) || self.quantise(view, block) {
             self.encode_codes::<u32>(block, out)
         } else {
-            self.encode_codes::<F::Code>(block, out)
+            self.encode_codes::<CodeOf<G>>(block, out)
         };
         coded.unwrap_or_else(|| self.encode_raw(view, block, out))
     }
 
-    /// Tries to make narrow codes straight from the buffer, which pays if its rows are long. The
-    /// codes at padding stay as they were, and reach only residuals that are cleared.
-    fn quantise_plain(&mut self, view: &View<F>, block: &Block) -> bool {
+    /// Tries to make narrow codes straight from the buffer, which pays if its rows are long.
+    fn quantise_plain(&mut self, view: &View<G::Bits>, block: &Block) -> bool {
         let Stages { quantiser, predictor, .. } = *self.stages;
         let has_long_rows = view.map.has_plain_rows() && block.extents[2] >= LANES;
         if !has_long_rows || !quantiser.may_be_plain(self.found) || predictor.is_external() {
@@ -60,11 +58,14 @@ impl<'a, F: Float> Encoder<'a, F> {
             #[inline(always)]
             move |at, run| *so_far &= quantiser.quantise_plain(run, &mut codes[at..][..run.len()]),
         );
+        let geometry = &self.stages.geometry;
+        geometry
+            .clear_padding(&mut self.codes.of::<u32>()[..self.stages.span(block)], block.extents);
         is_plain
     }
 
     /// Makes the codes of any block, and returns whether they are narrow.
-    fn quantise(&mut self, view: &View<F>, block: &Block) -> bool {
+    fn quantise(&mut self, view: &View<G::Bits>, block: &Block) -> bool {
         self.load(view, block);
         let (values, flags) = (&self.values[..self.stages.span(block)], &mut *self.flags.words);
         let quantiser = &self.stages.quantiser;
@@ -75,15 +76,15 @@ impl<'a, F: Float> Encoder<'a, F> {
             self.found = found;
             return true;
         }
-        self.found = quantiser.quantise(values, self.codes.of::<F::Code>(), flags);
+        self.found = quantiser.quantise(values, self.codes.of::<CodeOf<G>>(), flags);
         false
     }
 
-    fn load(&mut self, view: &View<F>, block: &Block) {
+    fn load(&mut self, view: &View<G::Bits>, block: &Block) {
         let values = &mut self.values[..self.stages.span(block)];
         if block.n_values() < values.len() {
-            // Padding is +0.0, which has code 0 and is never an exception.
-            values.fill(F::ZERO);
+            // Padding is zero, which has code 0 and is never an exception.
+            values.fill(Default::default());
         }
         view.load(block, values);
     }
@@ -97,51 +98,51 @@ impl<'a, F: Float> Encoder<'a, F> {
         let span = self.stages.span(block);
         let (values, codes) = (&self.values[..span], self.codes.of::<C>());
         let mut head = if self.found.has_outer { HEAD_OUTER } else { 0 };
-        let mut n_words = 1 + words_in::<F::Code>();
+        let mut n_words = 1 + words_in::<CodeOf<G>>();
         let mut exceptions = None;
         if self.found.has_exceptions {
             let exceptions = exceptions.insert(Exceptions::find(geometry, values, &mut self.flags));
-            exceptions.lend_codes(geometry, block.extents, &self.flags, codes);
+            let first = exceptions.first_other(geometry, block.extents);
+            let last_resort = first.map_or(C::ZERO, |at| codes[at]);
+            lend_codes(geometry, block.extents, &self.flags.words, last_resort, codes);
             head |= exceptions.head();
-            n_words += exceptions.n_words::<F::Code>();
+            n_words += exceptions.n_words::<CodeOf<G>>();
+        } else if predictor.is_adaptive() {
+            codes[span..geometry.len()].fill(C::ZERO);
         }
 
-        let residuals = &mut codes[..span];
-        predictor.forward(geometry, residuals);
-        geometry.clear_padding(residuals, block.extents);
-        let anchor: F::Code = mem::take(&mut residuals[0]).resize();
-        self.planes.split(geometry, residuals);
-        head |= self.planes.head();
-        n_words += self.planes.n_words();
+        let (predictor_head, anchor) = predictor.forward(geometry, span, codes);
+        geometry.clear_padding(&mut codes[..span], block.extents);
+        let coded = self.coder.code(geometry, &codes[..span]);
+        head |= coded.head;
+        n_words += coded.n_words;
 
-        if head == 0 && anchor == F::Code::default() {
+        if head == 0 && anchor == C::ZERO {
             return Some(0);
         }
-        if n_words >= block.n_values() * words_in::<F::Code>() {
+        if n_words >= raw_words::<G::Bits>(block.n_values()) {
             return None;
         }
         let mut writer = Writer(out);
-        writer.write(head);
-        writer.write(anchor);
-        self.planes.write(&mut writer);
+        writer.write(head | predictor_head);
+        writer.write(anchor.resize::<CodeOf<G>>());
+        self.coder.write(geometry, coded, &mut writer);
         if let Some(exceptions) = exceptions {
             exceptions.write(geometry, values, &mut writer);
         }
         Some(n_words)
     }
 
-    fn encode_raw(&mut self, view: &View<F>, block: &Block, out: &mut [Word]) -> usize {
+    fn encode_raw(&mut self, view: &View<G::Bits>, block: &Block, out: &mut [Word]) -> usize {
         self.load(view, block);
         let Stages { geometry, quantiser, .. } = self.stages;
         quantiser.snap(&mut self.values[..self.stages.span(block)]);
-        let (row_len, value_words) = (block.extents[2], words_in::<F::Code>());
-        let mut writer = Writer(out);
-        for start in geometry.row_starts(block.extents) {
-            let row = writer.take(row_len * value_words).chunks_exact_mut(value_words);
-            for (words, value) in zip(row, &self.values[start..]) {
-                store(value.bits(), words);
-            }
+        let (row_len, n_words) = (block.extents[2], raw_words::<G::Bits>(block.n_values()));
+        out[n_words - 1] = [0; _];
+        let rows = out.as_flattened_mut().chunks_exact_mut(row_len * size_of::<G::Bits>());
+        for (start, row) in geometry.row_starts(block.extents).zip(rows) {
+            store_values(&self.values[start..][..row_len], row);
         }
-        block.n_values() * value_words
+        n_words
     }
 }

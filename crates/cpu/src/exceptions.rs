@@ -1,15 +1,14 @@
 //! Values that are stored bit for bit, beside the codes.
 
-use std::{hint::select_unpredictable, iter::zip};
+use std::iter::zip;
 
-use bytemuck::cast_slice_mut;
 use warpfuse_plan::block::{HEAD_EXCEPTIONS, HEAD_SHARED_EXCEPTION};
 
 use crate::{
     Code,
+    bits::Bits,
     flags::Flags,
-    float::Float,
-    geometry::{Geometry, LANES, MAX_LEN, Row, mask_where, set_bits},
+    geometry::{Geometry, Row, mask_where, set_bits},
     simd::vectorised,
     words::{Fault, Reader, Writer, words_in},
 };
@@ -26,48 +25,28 @@ pub(crate) struct Exceptions {
 
 impl Exceptions {
     /// Finds the exceptions among a block's first `values` from their `flags`.
-    pub fn find<F: Float>(geometry: &Geometry, values: &[F], flags: &mut Flags) -> Self {
+    pub fn find<B: Bits>(geometry: &Geometry, values: &[B], flags: &mut Flags) -> Self {
         flags.words[values.len()..geometry.len()].fill(0);
         let slots = flags.masks(geometry);
         vectorised!(simd => {
-            let (mut in_some, mut in_all) = (F::Code::ZERO, !F::Code::ZERO);
+            let (mut in_some, mut in_all) = (B::Code::ZERO, !B::Code::ZERO);
             for (value, &flag) in zip(values, &*flags.words) {
-                let mask = F::Code::truncate(flag.into()).wrapping_neg();
-                in_some |= value.bits() & mask;
-                in_all &= value.bits() | !mask;
+                let mask = B::Code::truncate(flag.into()).wrapping_neg();
+                in_some |= value.widen() & mask;
+                in_all &= value.widen() | !mask;
             }
             let (any, all) = (!mask_where(simd, &slots, 0), mask_where(simd, &slots, !0));
             Self { slots, any, all, is_shared: in_some == in_all }
         })
     }
 
-    /// Gives each exception the code of a value near it, so that it costs the predictor little.
-    pub fn lend_codes<C: Code>(
-        &self,
-        geometry: &Geometry,
-        extents: [usize; 3],
-        flags: &Flags,
-        codes: &mut [C; MAX_LEN],
-    ) {
-        let mut lenders = geometry.slots_inside(extents);
-        zip(&mut lenders, &self.slots).for_each(|(lenders, exceptions)| *lenders &= !exceptions);
-        let first_lender = |brick_idx: usize| {
-            set_bits(lenders[brick_idx]).next().map(|slot| geometry.position(brick_idx, slot))
-        };
-        // If the block has no lender, the exceptions keep their code of 0.
-        let Some(of_block) = (0..geometry.n_bricks).find_map(first_lender) else { return };
-        let lent = codes[of_block];
-        flags.fill(&mut codes[..geometry.len()], lent);
-        for brick_idx in set_bits(self.mixed()) {
-            let Some(first) = first_lender(brick_idx) else { continue };
-            let (mut lent, lenders) = (codes[first], lenders[brick_idx]);
-            for slot_idx in 0..LANES {
-                // Padding is given a code too, which does no harm.
-                let code = &mut codes[geometry.position(brick_idx, slot_idx)];
-                lent = select_unpredictable(lenders >> slot_idx & 1 != 0, *code, lent);
-                *code = lent;
-            }
-        }
+    /// The position of the first value that has a code of its own, by brick and then by slot.
+    pub fn first_other(&self, geometry: &Geometry, extents: [usize; 3]) -> Option<usize> {
+        let inside = geometry.slots_inside(extents);
+        (0..geometry.n_bricks).find_map(|brick_idx| {
+            let slot_idx = set_bits(inside[brick_idx] & !self.slots[brick_idx]).next()?;
+            Some(geometry.position(brick_idx, slot_idx))
+        })
     }
 
     /// The exceptions' bits of the head.
@@ -80,22 +59,22 @@ impl Exceptions {
         2 + self.mixed().count_ones() as usize + self.n_stored() * words_in::<C>()
     }
 
-    pub fn write<F: Float>(&self, geometry: &Geometry, values: &[F], writer: &mut Writer) {
+    pub fn write<B: Bits>(&self, geometry: &Geometry, values: &[B], writer: &mut Writer) {
         writer.write(self.any);
         writer.write(self.all);
         set_bits(self.mixed()).for_each(|brick_idx| writer.write(self.slots[brick_idx]));
         for at in self.positions(geometry).take(self.n_stored()) {
-            writer.write(values[at].bits());
+            writer.write(values[at].widen());
         }
     }
 
     /// Reads the exceptions that `head` announces into their places among a block's first `values`.
-    pub fn patch<F: Float>(
+    pub fn patch<B: Bits>(
         geometry: &Geometry,
         head: u32,
         reader: &mut Reader,
         flags: &mut Flags,
-        values: &mut [F],
+        values: &mut [B],
     ) -> Result<(), Fault> {
         const PART: &str = "exceptions";
         let (any, all): (u32, u32) = (reader.read(PART)?, reader.read(PART)?);
@@ -112,12 +91,12 @@ impl Exceptions {
             exceptions.slots[brick_idx] = reader.read(PART)?;
         }
         if is_shared {
-            let bits: F::Code = reader.read(PART)?;
+            let bits: B::Code = reader.read(PART)?;
             flags.set_masks(geometry, &exceptions.slots);
-            flags.fill(cast_slice_mut(values), bits);
+            flags.fill(values, bits);
         } else {
             for at in exceptions.positions(geometry) {
-                let value = F::from_bits(reader.read(PART)?);
+                let value = B::low_bits_of(reader.read(PART)?);
                 if let Some(held) = values.get_mut(at) {
                     *held = value;
                 }

@@ -5,6 +5,7 @@ use std::iter::zip;
 
 use crate::{
     Code,
+    bits::Bits,
     geometry::{Aligned, Buffer, Geometry, Matrix, Row},
     reorder,
     simd::vectorised,
@@ -50,15 +51,16 @@ impl Flags {
     }
 
     /// Puts `bits` at the flagged positions of `block`.
-    pub fn fill<C: Code>(&self, block: &mut [C], bits: C) {
+    pub fn fill<B: Bits>(&self, block: &mut [B], bits: B::Code) {
         vectorised!(_ => blend(bits, &*self.words, block));
     }
 }
 
 /// An `if` here would become a masked store, which some CPUs take many cycles over.
 #[inline(always)]
-fn blend<C: Code>(bits: C, flags: &[u32], block: &mut [C]) {
+fn blend<B: Bits>(bits: B::Code, flags: &[u32], block: &mut [B]) {
     for (held, &flag) in zip(block, flags) {
-        *held = *held ^ (*held ^ bits) & C::truncate(flag.into()).wrapping_neg();
+        let mask = B::Code::truncate(flag.into()).wrapping_neg();
+        *held = B::low_bits_of(held.widen() ^ (held.widen() ^ bits) & mask);
     }
 }

@@ -8,6 +8,7 @@
 //!
 //! Calls run on the current rayon pool. What they write does not depend on its size or on the CPU.
 
+mod bits;
 mod code;
 mod coder;
 pub mod column;
@@ -17,9 +18,9 @@ mod decompress;
 mod encoder;
 mod exceptions;
 mod flags;
-mod float;
 mod geometry;
 mod grid;
+mod lending;
 mod predictor;
 mod quantiser;
 mod range;

@@ -6,9 +6,10 @@ use warpfuse_plan::{DType, Element};
 
 use crate::{
     Code,
-    code::{mask_if, sign_bit, sign_mask},
-    float::Float,
-    geometry::Buffer,
+    bits::{Bits, with_bits},
+    code::{mask_if, sign_bit},
+    grid::{Exact, Grid},
+    quantiser::Fill,
     simd::vectorised,
     view::View,
 };
@@ -18,58 +19,51 @@ const TASK_LEN: usize = 1 << 18;
 
 /// The least and the greatest of the finite values whose bits are not `fill_bits`, if there are any.
 pub fn value_range<T: Element>(values: &[T], fill_bits: Option<u64>) -> Option<(f64, f64)> {
-    match T::DTYPE {
-        DType::F32 => of_slice::<f32>(cast_slice(values), fill_bits),
-        DType::F64 => of_slice::<f64>(cast_slice(values), fill_bits),
-        _ => None,
-    }
+    of_bytes(T::DTYPE, cast_slice(values), fill_bits)
 }
 
-pub(crate) fn of_slice<F: Float>(values: &[F], fill_bits: Option<u64>) -> Option<(f64, f64)> {
-    values.par_chunks(TASK_LEN).filter_map(|values| scan(values, fill_bits)).reduce_with(union)
+type Range = Option<(f64, f64)>;
+
+fn of_bytes(dtype: DType, values: &[u8], fill_bits: Option<u64>) -> Range {
+    with_bits!(dtype, B => of_slice::<B>(dtype, cast_slice(values), fill_bits))
+}
+
+pub(crate) fn of_slice<B: Bits>(dtype: DType, values: &[B], fill_bits: Option<u64>) -> Range {
+    let parts = values.par_chunks(TASK_LEN);
+    parts.filter_map(|values| scan(dtype, values, fill_bits)).reduce_with(union)
 }
 
 /// The range of the values of a strided array.
-pub(crate) fn of_view<F: Float>(view: &View<F>, fill_bits: Option<u64>) -> Option<(f64, f64)> {
+pub(crate) fn of_view<B: Bits>(dtype: DType, view: &View<B>, fill_bits: Option<u64>) -> Range {
     let tiling = &view.map.tiling;
-    let of_block = |values: &mut Buffer<F>, block_idx| {
-        let values = &mut values[..tiling.block_len()];
-        values.fill(F::INFINITY);
-        view.load(&tiling.block(block_idx), values);
-        scan(values, fill_bits)
+    let of_block = |values: &mut Vec<B>, block_idx| {
+        values.clear();
+        view.for_each_run(&tiling.block(block_idx), |_, run| values.extend_from_slice(run));
+        scan(dtype, values, fill_bits)
     };
     let blocks = (0..tiling.n_blocks()).into_par_iter().with_min_len(TASK_LEN / tiling.block_len());
-    blocks.map_init(Buffer::default, of_block).flatten_iter().reduce_with(union)
+    blocks.map_init(Vec::new, of_block).flatten_iter().reduce_with(union)
 }
 
 fn union(a: (f64, f64), b: (f64, f64)) -> (f64, f64) {
     (a.0.min(b.0), a.1.max(b.1))
 }
 
-fn scan<F: Float>(values: &[F], fill_bits: Option<u64>) -> Option<(f64, f64)> {
-    let fill = fill_bits.map_or(F::INFINITY.bits(), F::Code::truncate);
-    // Integers, unlike floats, can be reduced in any order, which lets this loop vectorise.
+fn scan<B: Bits>(dtype: DType, values: &[B], fill_bits: Option<u64>) -> Range {
+    let (grid, fill) = (Exact::<B>::new(dtype), Fill::new(fill_bits));
+    // Codes, unlike floats, can be reduced in any order, which lets this loop vectorise. With this
+    // bit flipped they sort as unsigned numbers.
+    let flip = if dtype.is_signed() { sign_bit() } else { B::Code::ZERO };
     let (least, greatest) = vectorised!(_ => {
-        let (mut least, mut greatest) = (!F::Code::ZERO, F::Code::ZERO);
-        for value in values {
-            let is_counted = value.is_finite() & (value.bits() != fill);
-            let counted = mask_if::<F::Code>(is_counted);
-            let key = to_key(value.bits());
+        let (mut least, mut greatest) = (!B::Code::ZERO, B::Code::ZERO);
+        for &value in values {
+            let counted = mask_if::<B::Code>(grid.is_finite(value) & !fill.is(value));
+            let key = grid.code(value) ^ flip;
             least = least.min(key | !counted);
             greatest = greatest.max(key & counted);
         }
         (least, greatest)
     });
-    let value = |key| F::from_bits(from_key(key)).into();
+    let value = |key: B::Code| dtype.value_of(grid.value(key ^ flip).widen().to_u64());
     (least <= greatest).then(|| (value(least), value(greatest)))
-}
-
-/// Maps a float's bits to an integer that sorts as the float does.
-#[inline(always)]
-fn to_key<C: Code>(bits: C) -> C {
-    bits ^ (sign_mask(bits) | sign_bit())
-}
-
-fn from_key<C: Code>(key: C) -> C {
-    key ^ (sign_mask(!key) | sign_bit())
 }

@@ -56,6 +56,17 @@ pub(crate) fn to_row_major(
     by_tile!(gather(geometry, n_bits, matrix, block));
 }
 
+/// Folds the low `n_bits` of a matrix that has a row for each slot.
+pub(crate) fn fold(n_bits: usize, matrix: &mut Matrix) {
+    vectorised!(_ => for n_rows in [16, 8].into_iter().filter(|&rows| rows >= n_rows(n_bits)) {
+        let kept = u32::MAX / ((1 << n_rows) + 1);
+        let (low, high) = matrix.split_at_mut(n_rows);
+        for (low, high) in low.as_flattened_mut().iter_mut().zip(high.as_flattened()) {
+            *low = *low & kept | high << n_rows & !kept;
+        }
+    });
+}
+
 #[inline(always)]
 fn deal<S: Simd, const N: usize, const R: usize>(
     simd: S,

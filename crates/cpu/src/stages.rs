@@ -1,34 +1,60 @@
 //! What the blocks of a frame have in common.
 //!
-//! Codes are as wide as the element. But those of `f64` are nearly always small, and then a block is
-//! *narrow*: its codes and residuals are held in 32 bits, which gives the same numbers in half the
-//! time.
+//! The codes of 64-bit values are nearly always small, and then a block is *narrow*: its codes and
+//! residuals are held in 32 bits, which gives the same numbers in half the time.
 
-use warpfuse_plan::{Block, Result, WarpFusionSpec};
+use warpfuse_plan::{Block, Coder, Header, Result};
 
 use crate::{
-    Code, PredictorTwin, float::Float, geometry::Geometry, predictor::Predictor,
+    Code, PredictorTwin,
+    geometry::Geometry,
+    grid::{CodeOf, Grid},
+    predictor::Predictor,
     quantiser::Quantiser,
 };
 
-pub(crate) struct Stages<F: Float> {
+pub(crate) struct Stages<G: Grid> {
     pub geometry: Geometry,
-    pub quantiser: Quantiser<F>,
+    pub quantiser: Quantiser<G>,
     pub predictor: Predictor,
+    pub coder: Coder,
 }
 
-impl<F: Float> Stages<F> {
+/// Evaluates `$body` with the stages of a header whose values are `$bits`, or returns an error.
+macro_rules! with_stages {
+    ($bits:ty, $header:expr, $twin:expr, $stages:ident => $body:expr) => {{
+        let dtype = $header.descriptor.spec().dtype();
+        if let Some(grid) = <$bits as Bits>::Lossy::lossy(dtype, $header.bound) {
+            let $stages = Stages::new($header, $twin, grid, false)?;
+            $body
+        } else {
+            let grid = $crate::grid::Exact::<$bits>::new(dtype);
+            let $stages = Stages::new($header, $twin, grid, true)?;
+            $body
+        }
+    }};
+}
+pub(crate) use with_stages;
+
+impl<G: Grid> Stages<G> {
     pub fn new(
-        spec: &WarpFusionSpec,
+        header: &Header,
         twin: Option<&PredictorTwin>,
-        quantiser: Quantiser<F>,
+        grid: G,
+        is_exact: bool,
     ) -> Result<Self> {
-        Ok(Self { geometry: Geometry::of(spec), quantiser, predictor: Predictor::of(spec, twin)? })
+        let spec = header.descriptor.spec();
+        Ok(Self {
+            geometry: Geometry::of(spec),
+            quantiser: Quantiser::new(grid, header.fill_bits),
+            predictor: Predictor::of(spec, twin, is_exact)?,
+            coder: spec.coder(),
+        })
     }
 
     /// Whether blocks may be narrow. What an external predictor does may depend on the width.
     pub fn can_narrow(&self) -> bool {
-        F::Code::BITS == u32::BITS || !self.predictor.is_external()
+        CodeOf::<G>::BITS == u32::BITS || !self.predictor.is_external()
     }
 
     /// How many of a block's positions the stages must work on. Only padding follows them.

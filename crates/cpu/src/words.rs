@@ -2,14 +2,21 @@
 
 use std::fmt;
 
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
+
 use crate::{Code, simd::WIDTH};
 
 /// A word as it is stored.
 pub(crate) type Word = [u8; 4];
 
-/// The words in a code or a value.
+/// The words in a code.
 pub(crate) const fn words_in<C: Code>() -> usize {
     C::BITS as usize / 32
+}
+
+/// The words in a raw block of `n_values`.
+pub(crate) const fn raw_words<B>(n_values: usize) -> usize {
+    (n_values * size_of::<B>()).div_ceil(4)
 }
 
 /// What is wrong with a block.
@@ -22,6 +29,8 @@ pub(crate) enum Fault {
     Planes { n_planes: usize, n_dense: usize, limit: usize },
     NoSuchBrick(&'static str),
     AllOutsideAny,
+    Mode { mode: u32, limit: u32 },
+    Unary(&'static str),
 }
 
 impl fmt::Display for Fault {
@@ -38,6 +47,8 @@ impl fmt::Display for Fault {
             }
             Self::NoSuchBrick(part) => write!(f, "names a brick that it lacks in its {part}"),
             Self::AllOutsideAny => f.write_str("marks a brick as all exceptions, and as none"),
+            Self::Mode { mode, limit } => write!(f, "has mode {mode}, where the limit is {limit}"),
+            Self::Unary(flaw) => write!(f, "has {flaw} in its unary codes"),
         }
     }
 }
@@ -99,9 +110,26 @@ impl<'a> Writer<'a> {
     }
 }
 
+/// Copies as many values out of `bytes` as `values` holds.
+pub(crate) fn load_values<B: Pod>(bytes: &[u8], values: &mut [B]) {
+    copy_little_endian::<B>(&bytes[..size_of_val(values)], cast_slice_mut(values));
+}
+
+/// Copies `values` to the start of `bytes`.
+pub(crate) fn store_values<B: Pod>(values: &[B], bytes: &mut [u8]) {
+    copy_little_endian::<B>(cast_slice(values), &mut bytes[..size_of_val(values)]);
+}
+
+fn copy_little_endian<B>(from: &[u8], to: &mut [u8]) {
+    to.copy_from_slice(from);
+    if cfg!(target_endian = "big") {
+        to.chunks_exact_mut(size_of::<B>()).for_each(<[u8]>::reverse);
+    }
+}
+
 /// The code at the start of `words`.
 #[inline(always)]
-pub(crate) fn load<C: Code>(words: &[Word]) -> C {
+fn load<C: Code>(words: &[Word]) -> C {
     let mut bytes = [0; 8];
     bytes[..size_of::<C>()].copy_from_slice(&words.as_flattened()[..size_of::<C>()]);
     C::truncate(u64::from_le_bytes(bytes))
@@ -109,7 +137,7 @@ pub(crate) fn load<C: Code>(words: &[Word]) -> C {
 
 /// Writes `code` at the start of `words`.
 #[inline(always)]
-pub(crate) fn store<C: Code>(code: C, words: &mut [Word]) {
+fn store<C: Code>(code: C, words: &mut [Word]) {
     let bytes = code.to_u64().to_le_bytes();
     words.as_flattened_mut()[..size_of::<C>()].copy_from_slice(&bytes[..size_of::<C>()]);
 }

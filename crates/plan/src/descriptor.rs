@@ -10,8 +10,10 @@ pub const MAX_RANK: usize = 32;
 /// Kernels number blocks with 31 bits, which allows 2⁴¹ values in the default specs.
 const MAX_BLOCKS: usize = i32::MAX as usize;
 
-/// The least share of its blocks that an array must fill for a block shape to be chosen.
-const MIN_BLOCK_USE: f64 = 0.7;
+/// The least percentages of its bricks and of its blocks that an array must fill for a block shape to
+/// be chosen. Padding costs bits only in bricks that hold values, but it costs time in all.
+const MIN_BRICK_USE: u128 = 85;
+const MIN_BLOCK_USE: u128 = 50;
 
 /// A spec and a shape. It fixes which kernel runs and how large its buffers must be.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -42,22 +44,25 @@ impl Descriptor {
         Ok(descriptor)
     }
 
-    /// Describes an array with the Lorenzo predictor of the most axes whose blocks it fills well.
-    /// Its frame is never longer than 1.01 × the raw bytes + 1 KiB.
+    /// Describes an array with the adaptive predictor of the most axes whose bricks and blocks it
+    /// fills well. Its frame is never longer than 1.01 × the raw bytes + 1 KiB.
     ///
     /// # Errors
     /// As for [`Descriptor::new`].
     pub fn auto(dtype: DType, shape: &[usize]) -> Result<Self> {
         let with = |predictor| Self::new(WarpFusionSpec::new(dtype, predictor), shape);
         let fills_blocks = |descriptor: &Self| {
-            let tiling = Tiling::of(descriptor);
-            let capacity = tiling.n_blocks() as f64 * tiling.block_len() as f64;
-            descriptor.n_values() as f64 > MIN_BLOCK_USE * capacity
+            let Tiling { extents, block, .. } = Tiling::of(descriptor);
+            let fills = |unit: [usize; 3], percent: u128| {
+                let padded = (0..3).map(|axis| extents[axis].next_multiple_of(unit[axis]) as u128);
+                100 * descriptor.n_values() as u128 >= percent * padded.product::<u128>().max(1)
+            };
+            fills(descriptor.spec.brick_extents(), MIN_BRICK_USE) && fills(block, MIN_BLOCK_USE)
         };
-        [Predictor::Lorenzo3D, Predictor::Lorenzo2D]
+        [Predictor::Adaptive3D, Predictor::Adaptive2D]
             .into_iter()
             .find_map(|predictor| with(predictor).ok().filter(fills_blocks))
-            .map_or_else(|| with(Predictor::Lorenzo1D), Ok)
+            .map_or_else(|| with(Predictor::Adaptive1D), Ok)
     }
 
     /// The spec.
@@ -82,7 +87,9 @@ impl Descriptor {
 
     /// The most bytes that a frame can take, whatever the values and the bound.
     pub fn max_frame_len(&self) -> usize {
-        header::len(self) + index::len(Tiling::of(self).n_blocks()) + self.raw_len()
+        // Only the last block can have values that do not fill whole words.
+        let payload_len = self.raw_len().next_multiple_of(4);
+        header::len(self) + index::len(Tiling::of(self).n_blocks()) + payload_len
     }
 
     /// Checks that the values are of type `T`.

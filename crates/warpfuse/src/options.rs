@@ -49,7 +49,7 @@ impl Options {
     }
 
     /// Sets the block size, as [`WarpFusionSpec::with_elems_per_lane`] does. Below 32, the default
-    /// predictor is [`Predictor::Lorenzo1D`].
+    /// predictor is [`Predictor::Adaptive1D`].
     #[must_use]
     pub fn with_elems_per_lane(self, elems_per_lane: usize) -> Self {
         Self { elems_per_lane: Some(elems_per_lane), ..self }
@@ -78,7 +78,7 @@ impl Options {
         let elems_per_lane = self.elems_per_lane.unwrap_or(32);
         let predictor = match &self.predictor {
             Some(predictor) => predictor.clone(),
-            None if elems_per_lane != 32 => Predictor::Lorenzo1D,
+            None if elems_per_lane != 32 => Predictor::Adaptive1D,
             None => Descriptor::auto(dtype, shape)?.spec().predictor().clone(),
         };
         let spec = WarpFusionSpec::new(dtype, predictor)

@@ -1,17 +1,16 @@
 //! The twin writes and reads what the format says, whatever the CPU, the threads and the layout.
 
-use std::{iter::zip, ops::Range};
+use std::{collections::BTreeSet, iter::zip, ops::Range};
 
 use fearless_simd::{Level, Simd};
 use rayon::ThreadPoolBuilder;
-use warpfuse_plan::{Frame, Layout};
+use warpfuse_plan::{DType, Frame, Layout};
 
 use super::{
-    absolute, assert_same,
-    case::{Case, twin_of},
-    decode, descriptor, encode, float, reference,
+    absolute, assert_same, case::Case, decode, decode_over, descriptor, encode_from, nearest,
+    reference,
 };
-use crate::{compress, decompress, float::Float, simd::LEVEL};
+use crate::simd::LEVEL;
 
 /// Every instruction set that this CPU has.
 fn levels() -> Vec<Level> {
@@ -40,108 +39,126 @@ fn on_every_pool(thread_counts: &[usize]) -> impl Fn(&(dyn Fn(&str) + Sync)) + u
     move |check| pools.iter().for_each(|(pool, name)| pool.install(|| check(name)))
 }
 
-fn check_against_reference<F: Float>(cases: impl Iterator<Item = Case<F>>, n_threads: &[usize]) {
+fn check_against_reference(cases: impl Iterator<Item = Case>, n_threads: &[usize]) {
     let on_every_pool = on_every_pool(n_threads);
     for case in cases {
         let frame = reference::encode(&case.descriptor, &case.tolerance, &case.values);
-        let values = reference::decode::<F>(&frame).unwrap();
+        let values = reference::decode(&frame).unwrap();
         assert!(frame.len() <= case.descriptor.max_frame_len(), "{case}");
         on_every_pool(&|pool| {
             let context = format!("{case}, {pool}");
-            assert_same(&encode(&case.descriptor, &case.tolerance, &case.values), &frame, &context);
-            assert_same(&decode::<F>(&frame).unwrap(), &values, &context);
+            assert_same(&case.frame(), &frame, &context);
+            assert_same(&decode(&frame).unwrap(), &values, &context);
         });
     }
 }
 
 #[test]
-fn f32_matches_the_reference() {
-    check_against_reference((0..1000).map(|seed| Case::<f32>::new(seed, 12_000)), &[1]);
+fn every_type_matches_the_reference() {
+    check_against_reference((0..4000).map(|seed| Case::new(seed, 12_000)), &[1]);
 }
 
 #[test]
-fn f64_matches_the_reference() {
-    check_against_reference((0..1000).map(|seed| Case::<f64>::new(seed, 12_000)), &[1]);
+fn the_cases_reach_every_choice_of_the_adaptive_predictor() {
+    let mut choices = BTreeSet::new();
+    for case in (0..4000).map(|seed| Case::new(seed, 12_000)) {
+        let (bytes, tiling) = (case.frame(), warpfuse_plan::Tiling::of(&case.descriptor));
+        let frame = Frame::parse(&bytes).unwrap();
+        for block_idx in 0..tiling.n_blocks() {
+            let block = frame.payload(block_idx..block_idx + 1);
+            if (1..tiling.block(block_idx).n_values() * case.dtype().size()).contains(&block.len())
+            {
+                choices.insert(u32::from_le_bytes(*block.first_chunk().unwrap()) >> 19);
+            }
+        }
+    }
+    let second_in_cubes = (4..8).map(|second| second << 3 | 7);
+    let expected = (0..8).chain(second_in_cubes).chain([0o11, 0o13, 0o23, 0o33, 0o100]);
+    assert_eq!(choices, expected.collect());
 }
 
-/// The worst cases for holding the codes of `f64` in 32 bits, on both sides of each limit.
+/// The worst cases for holding 64-bit codes in 32 bits, on both sides of each limit.
 #[test]
 fn narrow_blocks_do_not_overflow() {
-    let case = |predictor, shape: &[usize], code: &dyn Fn(i64) -> i64| {
-        let mut case = Case::<f64>::new(0, 1024);
-        (case.descriptor, case.tolerance) =
-            (descriptor::<f64>(predictor, shape), absolute::<f64>(0.5));
-        case.values = (0..1024).map(|i| code(i) as f64 * (127.0 / 128.0)).collect();
-        case
-    };
     let around = |powers: Range<u32>| {
         let sizes = powers.flat_map(|n| [(1i64 << n) - 1, 1 << n, (1 << n) + 1]);
         sizes.flat_map(|size| [size, -size])
     };
-    let checkerboards = around(27..33).map(|size| {
-        case("lorenzo3d", &[8, 8, 16], &|i| {
-            if (i ^ i >> 4 ^ i >> 7) & 1 == 0 { size } else { -size }
-        })
-    });
-    let ramps = around(29..33).flat_map(|anchor| {
-        around(19..23).map(move |slope| case("lorenzo1d", &[1024], &|i| anchor + i * slope))
-    });
-    check_against_reference(checkerboards.chain(ramps), &[1]);
+    let mut cases = Vec::new();
+    let mut add = |spec: &str, shape: &[usize], code: &dyn Fn(i64) -> i64| {
+        for (dtype, bound, step) in [(DType::F64, 0.5, 127.0 / 128.0), (DType::I64, 0.0, 1.0)] {
+            let mut case = Case::of(dtype, 0, 1024);
+            case.descriptor = descriptor(&format!("{dtype}/{spec}"), shape);
+            case.tolerance = absolute(dtype, bound);
+            case.values = (0..1024).map(|i| nearest(dtype, code(i) as f64 * step)).collect();
+            cases.push(case);
+        }
+    };
+    for size in around(22..33) {
+        let checkerboard = |i: i64| if (i ^ i >> 4 ^ i >> 7) & 1 == 0 { size } else { -size };
+        add("lorenzo3d", &[8, 8, 16], &checkerboard);
+        add("adaptive3d/tight", &[8, 8, 16], &checkerboard);
+    }
+    for anchor in around(29..32) {
+        for slope in around(19..23) {
+            add("lorenzo1d", &[1024], &|i| anchor + i * slope);
+            add("lorenzo1d/tight", &[1024], &|i| anchor + i * slope);
+        }
+        around(9..14)
+            .for_each(|bend| add("adaptive1d", &[1024], &|i| anchor + i * (i + 1) / 2 * bend));
+    }
+    check_against_reference(cases.into_iter(), &[1]);
 }
 
 #[test]
 fn the_number_of_threads_changes_nothing() {
-    fn cases<F: Float>() -> impl Iterator<Item = Case<F>> {
+    let specs = [
+        "f32/none/fast/4",
+        "f64/adaptive1d",
+        "bf16/adaptive2d/tight",
+        "f32/adaptive3d",
+        "i8/lorenzo3d",
+    ];
+    let cases = zip(0.., specs).map(|(seed, spec)| {
         // Enough values for several waves of tasks, the last of them short.
-        let shape = [67, 101, 99];
-        let predictors = ["none/fast/4", "lorenzo1d", "lorenzo2d", "lorenzo3d"];
-        zip(0.., predictors).map(move |(seed, predictor)| {
-            let mut case = Case::<F>::new(seed, 0xffff);
-            case.descriptor = descriptor::<F>(predictor, &shape);
-            let parts = (seed..).flat_map(|seed| Case::<F>::new(seed, 0xffff).values);
-            case.values = parts.take(case.descriptor.n_values()).collect();
-            case
-        })
-    }
-    check_against_reference(cases::<f32>(), &[1, 2, 7]);
-    check_against_reference(cases::<f64>(), &[1, 2, 7]);
+        let descriptor = descriptor(spec, &[67, 101, 99]);
+        let of_seed = |seed| Case::of(descriptor.spec().dtype(), seed, 0xffff);
+        let mut case = of_seed(seed);
+        let parts = (seed..).flat_map(|seed| of_seed(seed).values);
+        case.values = parts.take(descriptor.n_values()).collect();
+        case.descriptor = descriptor;
+        case
+    });
+    check_against_reference(cases, &[1, 2, 7]);
 }
 
 #[test]
 fn a_strided_array_is_its_dense_copy() {
-    fn check<F: Float>(case: Case<F>) {
-        let (layout, positions, buffer_len) = case.scatter();
+    for case in (0..3000).map(|seed| Case::new(seed, 12_000)) {
+        let (layout, positions, buffer_len) = case.scatter(case.descriptor.shape());
         let context = format!("{case}, {layout:?}");
         // It would widen the range if it were read, and shows where nothing was written.
-        let untouched = vec![F::from_f64(-3e38); buffer_len];
-        let scatter = |values: &[F]| {
+        let untouched = vec![nearest(case.dtype(), f64::NEG_INFINITY).max(2) - 1; buffer_len];
+        let scatter = |values: &[u64]| {
             let mut buffer = untouched.clone();
             zip(&positions, values).for_each(|(&at, &value)| buffer[at] = value);
             buffer
         };
-        let Case { descriptor, tolerance, values, .. } = &case;
-        let twin = twin_of(descriptor.spec());
-        let frame = compress(descriptor, tolerance, &scatter(values), &layout, twin).unwrap();
-        assert_same(&frame, &encode(descriptor, tolerance, values), &context);
+        let frame = encode_from(&case.descriptor, &case.tolerance, &scatter(&case.values), &layout);
+        assert_same(&frame, &case.frame(), &context);
 
-        let mut buffer = untouched.clone();
-        decompress(&Frame::parse(&frame).unwrap(), &mut buffer, &layout, twin).unwrap();
+        let buffer = decode_over(&Frame::parse(&frame).unwrap(), &untouched, &layout).unwrap();
         assert_same(&buffer, &scatter(&decode(&frame).unwrap()), &context);
-    }
-    for seed in 0..1500 {
-        check(Case::<f32>::new(seed, 12_000));
-        check(Case::<f64>::new(seed, 12_000));
     }
 }
 
 #[test]
 fn an_input_may_repeat_its_values() {
-    let row: Vec<f32> = (0..50).map(|i| float(0x4000_0000 + i * i)).collect();
+    let row: Vec<u64> = (0..50).map(|i| 0x4000_0000 + i * i).collect();
     let layout = Layout::Strided { offset: 0, strides: vec![0, 1] };
-    for predictor in ["lorenzo1d", "lorenzo2d", "lorenzo3d"] {
-        let (descriptor, tolerance) =
-            (descriptor::<f32>(predictor, &[40, 50]), absolute::<f32>(0.0));
-        let frame = compress(&descriptor, &tolerance, &row, &layout, None).unwrap();
-        assert_same(&decode(&frame).unwrap(), &row.repeat(40), predictor);
+    for spec in ["f32/lorenzo1d", "f32/lorenzo2d", "f32/lorenzo3d"] {
+        let tolerance = absolute(DType::F32, 0.0);
+        let frame = encode_from(&descriptor(spec, &[40, 50]), &tolerance, &row, &layout);
+        assert_same(&decode(&frame).unwrap(), &row.repeat(40), spec);
     }
 }

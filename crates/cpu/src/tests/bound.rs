@@ -3,12 +3,15 @@
 use std::iter::zip;
 
 use fastrand::Rng;
-use warpfuse_plan::{Frame, Tolerance};
+use warpfuse_plan::{Bound, DType, Frame, Tolerance};
 
 use super::{
-    absolute, assert_same, bits, case::Case, decode, descriptor, encode, float, reference::Grid,
+    absolute, assert_same,
+    case::Case,
+    decode, descriptor, encode, m_and_x, nearest,
+    reference::{Grid, Steps},
+    sign_bit,
 };
-use crate::float::Float;
 
 /// Whether `|a − b| ≤ bound`, with the subtraction's rounding error taken into account.
 fn is_within(a: f64, b: f64, bound: f64) -> bool {
@@ -19,52 +22,55 @@ fn is_within(a: f64, b: f64, bound: f64) -> bool {
 }
 
 /// Checks both promises for the frame of `values`, and returns what it decodes to.
-fn check<F: Float>(frame: &[u8], values: &[F], context: &str) -> Vec<F> {
+fn check(frame: &[u8], values: &[u64], context: &str) -> Vec<u64> {
     let header = Frame::parse(frame).unwrap().header().clone();
-    let decoded = decode::<F>(frame).unwrap();
+    let (dtype, decoded) = (header.descriptor.spec().dtype(), decode(frame).unwrap());
     for (&before, &after) in zip(values, &decoded) {
-        let is_fill = |value| header.fill_bits == Some(bits(value));
-        let is_exact = !before.is_finite() || is_fill(before) || header.bound == 0.0;
-        let holds = match is_exact || is_fill(after) && bits(after) != 0 {
-            true => bits(before) == bits(after),
-            false => is_within(before.into(), after.into(), header.bound),
+        let is_fill = |value| header.fill_bits == Some(value);
+        let [x, y] = [before, after].map(|value| dtype.value_of(value));
+        let is_exact = !x.is_finite() || is_fill(before) || header.bound == 0.0;
+        let holds = match is_exact || is_fill(after) && after != 0 {
+            true => before == after,
+            false => is_within(x, y, header.bound),
         };
-        assert!(holds, "{before:?} came back as {after:?}: {context}");
+        assert!(holds, "{x:?} came back as {y:?}: {context}");
     }
-    let fill = header.fill_bits.map(|bits| float::<F>(bits).into());
-    let tolerance = Tolerance::new(F::DTYPE, absolute::<F>(header.bound).bound(), fill).unwrap();
-    let again = decode::<F>(&encode(&header.descriptor, &tolerance, &decoded)).unwrap();
+    let fill = header.fill_bits.map(|bits| dtype.value_of(bits));
+    let tolerance = Tolerance::new(dtype, Bound::Absolute(header.bound), fill).unwrap();
+    let again = decode(&encode(&header.descriptor, &tolerance, &decoded)).unwrap();
     assert_same(&again, &decoded, &format!("second generation, {context}"));
     decoded
 }
 
-/// Also checks that each value lands on the grid, so that none was saved by being kept raw.
-fn check_on_grid<F: Float>(bound: f64, values: &[F]) {
-    let context = format!("{} at {bound:e}", F::DTYPE);
-    let descriptor = descriptor::<F>("lorenzo1d/fast/1", &[values.len()]);
-    let decoded = check(&encode(&descriptor, &absolute::<F>(bound), values), values, &context);
-    let grid = Grid::<F>::new(bound);
-    let points: Vec<F> = values.iter().map(|&value| grid.value(grid.code(value))).collect();
-    assert_same(&decoded, &points, &context);
+/// Also checks that each finite value lands on the grid, so that none was saved by being kept raw.
+fn check_on_grid(dtype: DType, bound: f64, values: &[u64]) {
+    let context = format!("{dtype} at {bound:e}");
+    let descriptor = descriptor(&format!("{dtype}/lorenzo1d/fast/1"), &[values.len()]);
+    let decoded = check(&encode(&descriptor, &absolute(dtype, bound), values), values, &context);
+    let grid = Grid::new(dtype, bound);
+    let point = |&x: &u64| if grid.is_finite(x) { grid.value(grid.code(x)) } else { x };
+    assert_same(&decoded, &values.iter().map(point).collect::<Vec<_>>(), &context);
 }
 
 /// Bounds in every binade of the type, from below its least value to above its greatest: a power of
 /// two, the bound before it, one whose step is about a power of two, and a random one.
-fn bounds<F: Float>(rng: &mut Rng) -> Vec<f64> {
-    let least = (float::<F>(1).into() / 4.0).max(f64::from_bits(1));
+fn bounds(rng: &mut Rng, dtype: DType) -> Vec<f64> {
+    let least = (dtype.value_of(1) / 4.0).max(f64::from_bits(1));
     let powers = std::iter::successors(Some(least), |power| Some(power * 2.0));
-    let powers = powers
-        .take_while(|&power| power < F::from_f64(2.0).into().powi(F::MAX_EXPONENT as i32) * 8.0);
+    let powers = powers.take_while(|&power| power < 2f64.powi(m_and_x(dtype).1) * 8.0);
     let around = |p: f64| [p, p.next_down(), p * (128.0 / 127.0), p * (1.0 + rng.f64())];
     powers.flat_map(around).chain([0.0, f64::MAX]).collect()
 }
 
 /// The floats of both signs around each seam of the grid, and around points halfway between two
 /// codes, where the error is greatest, in each of its ranges.
-fn hard_values<F: Float>(rng: &mut Rng, bound: f64, n_ties: usize) -> Vec<F> {
-    let grid = Grid::<F>::new(bound);
-    let max = float::<F>(bits(F::INFINITY) - 1);
-    let seams = [F::ZERO, grid.t, grid.c, max];
+fn hard_values(rng: &mut Rng, dtype: DType, bound: f64, n_ties: usize) -> Vec<u64> {
+    let (grid, max) = (Grid::new(dtype, bound), nearest(dtype, f64::INFINITY) - 1);
+    let (narrow, wide) = (Steps::<f32>::new(bound), Steps::<f64>::new(bound));
+    let seams = match dtype {
+        DType::F32 => [0, narrow.t.to_bits().into(), narrow.c.to_bits().into(), max],
+        _ => [0, wide.t.to_bits(), wide.c.to_bits(), max],
+    };
     let mut codes = Vec::new();
     for pair in seams.map(|seam| grid.code(seam)).windows(2) {
         let (first, last) = (pair[0], pair[1]);
@@ -74,51 +80,56 @@ fn hard_values<F: Float>(rng: &mut Rng, bound: f64, n_ties: usize) -> Vec<F> {
         }
     }
     let halfway = |code| {
-        let (low, high) = (grid.value(code), grid.value(code + 1));
-        low + (high - low) / F::from_f64(2.0)
+        let [low, high] = [code, code + 1].map(|code| dtype.value_of(grid.value(code)));
+        nearest(dtype, low + (high - low) / 2.0)
     };
     let centres = codes.into_iter().map(halfway).chain(seams);
-    let sizes = centres.flat_map(|centre| bits(centre).saturating_sub(3)..=bits(centre) + 3);
-    let sizes: Vec<u64> = sizes.filter(|&size| size <= bits(max)).collect();
-    let signs = [0, bits(F::from_f64(-0.0))];
-    signs.iter().flat_map(|sign| sizes.iter().map(move |size| float(sign | size))).collect()
+    let sizes = centres.flat_map(|centre| centre.saturating_sub(3)..=centre + 3);
+    let sizes: Vec<u64> = sizes.filter(|&size| size <= max).collect();
+    [0, sign_bit(dtype)].iter().flat_map(|sign| sizes.iter().map(move |size| sign | size)).collect()
 }
 
-fn sweep<F: Float>(n_ties: usize) {
+fn sweep(dtype: DType, n_ties: usize) {
     let rng = &mut Rng::with_seed(1);
-    for bound in bounds::<F>(rng) {
-        check_on_grid(bound, &hard_values::<F>(rng, bound, n_ties));
+    for bound in bounds(rng, dtype) {
+        check_on_grid(dtype, bound, &hard_values(rng, dtype, bound, n_ties));
     }
 }
 
 #[test]
 fn f32_keeps_every_bound_on_all_ranges_and_seams() {
-    sweep::<f32>(200);
+    sweep(DType::F32, 200);
 }
 
 #[test]
 fn f64_keeps_every_bound_on_all_ranges_and_seams() {
-    sweep::<f64>(20);
+    sweep(DType::F64, 20);
+}
+
+#[test]
+fn every_f16_and_bf16_keeps_every_bound() {
+    let values = Vec::from_iter(0..1 << 16);
+    for dtype in [DType::F16, DType::BF16] {
+        // Their steps are powers of two, so the first two bounds of each binade are the hard ones.
+        for binade in bounds(&mut Rng::with_seed(1), dtype).chunks(4) {
+            binade[..2].iter().for_each(|&bound| check_on_grid(dtype, bound, &values));
+        }
+    }
 }
 
 /// The coarse range's rounding is worst in its top binade.
 #[test]
 fn every_f32_around_the_end_of_the_coarse_range_keeps_the_bound() {
     for bound in [1e-3, 0.5] {
-        let end = bits(Grid::<f32>::new(bound).t);
-        check_on_grid::<f32>(bound, &Vec::from_iter((end - (1 << 23)..end + (1 << 16)).map(float)));
+        let end = u64::from(Steps::<f32>::new(bound).t.to_bits());
+        check_on_grid(DType::F32, bound, &Vec::from_iter(end - (1 << 23)..end + (1 << 16)));
     }
 }
 
 #[test]
 fn random_arrays_keep_their_bound() {
-    fn check_case<F: Float>(case: Case<F>) {
-        let frame = encode(&case.descriptor, &case.tolerance, &case.values);
-        check(&frame, &case.values, &case.to_string());
-    }
-    for seed in 10_000..12_000 {
-        check_case(Case::<f32>::new(seed, 12_000));
-        check_case(Case::<f64>::new(seed, 12_000));
+    for case in (10_000..15_000).map(|seed| Case::new(seed, 12_000)) {
+        check(&case.frame(), &case.values, &case.to_string());
     }
 }
 

@@ -6,9 +6,9 @@ use warpfuse_plan::{
 };
 
 use super::{
-    absolute, assert_same, bits,
+    absolute, assert_same,
     case::{Case, twin_of},
-    decode, descriptor, encode,
+    decode, descriptor, encode, typed, untyped,
 };
 use crate::{
     BlockPredictor, Code, PredictorTwin, compress, compress_into, decompress, value_range,
@@ -22,11 +22,14 @@ fn assert_refused<T>(result: Result<T>, cause: &str) {
 
 #[test]
 fn a_frame_needs_exactly_its_length() {
-    for case in (0..300).map(|seed| Case::<f32>::new(seed, 5000)) {
+    for case in (0..300).map(|seed| Case::new(seed, 5000)) {
         let Case { descriptor, tolerance, values, .. } = &case;
         let (frame, twin) = (encode(descriptor, tolerance, values), twin_of(descriptor.spec()));
-        let into =
-            |out: &mut _| compress_into(descriptor, tolerance, values, &Layout::Dense, twin, out);
+        let into = |out: &mut _| {
+            with_element!(case.dtype(), T => {
+                compress_into(descriptor, tolerance, &typed::<T>(values), &Layout::Dense, twin, out)
+            })
+        };
         for len in [0, frame.len() / 2, frame.len() - 1] {
             let (needed, available) = (frame.len() as u64, len as u64);
             assert_eq!(into(&mut vec![0; len]), Err(Error::OutputTooSmall { needed, available }));
@@ -41,12 +44,12 @@ fn a_frame_needs_exactly_its_length() {
 
 #[test]
 fn a_buffer_must_fit_the_descriptor() {
-    let (descriptor, tolerance) = (descriptor::<f32>("lorenzo2d", &[2, 3]), absolute::<f32>(0.1));
+    let (descriptor, tolerance) = (descriptor("f32/lorenzo2d", &[2, 3]), absolute(DType::F32, 0.1));
     let dense = &Layout::Dense;
     assert_refused(compress(&descriptor, &tolerance, &[0f64; 6], dense, None), "holds f64");
     assert_refused(compress(&descriptor, &tolerance, &[0f32; 5], dense, None), "has 5");
 
-    let frame = encode(&descriptor, &tolerance, &[0f32; 6]);
+    let frame = encode(&descriptor, &tolerance, &[0; 6]);
     let frame = Frame::parse(&frame).unwrap();
     assert_refused(decompress(&frame, &mut [0f64; 6], dense, None), "holds f64");
     assert_refused(decompress(&frame, &mut [0f32; 7], dense, None), "has 7");
@@ -60,7 +63,7 @@ fn a_twin_must_fit_the_predictor() {
     let spec = |predictor| WarpFusionSpec::new(DType::F32, predictor);
     let call = |predictor, twin| {
         let descriptor = Descriptor::new(spec(predictor), &[4]).unwrap();
-        compress(&descriptor, &absolute::<f32>(0.1), &[0f32; 4], &Layout::Dense, twin)
+        compress(&descriptor, &absolute(DType::F32, 0.1), &[0f32; 4], &Layout::Dense, twin)
     };
     let for_lines = twin_of(&spec(external(BlockShape::Line)));
     assert_refused(call(external(BlockShape::Line), None), "its twin was not given");
@@ -95,18 +98,18 @@ fn a_flawed_predictor_has_no_twin() {
 #[test]
 fn the_first_damaged_block_is_named() {
     let values: Vec<f32> = (0..1 << 20).map(|i| (i % 1000) as f32).collect();
-    let descriptor = descriptor::<f32>("lorenzo1d", &[values.len()]);
-    let mut bytes = encode(&descriptor, &absolute::<f32>(0.1), &values);
+    let descriptor = descriptor("f32/lorenzo1d", &[values.len()]);
+    let mut bytes = encode(&descriptor, &absolute(DType::F32, 0.1), &untyped(&values));
     let frame = Frame::parse(&bytes).unwrap();
     let heads = [127, 128, 900].map(|i| frame.header().payload_at() + frame.payload(0..i).len());
-    heads.iter().for_each(|head| bytes[head + 3] = 1);
-    assert_refused(decode::<f32>(&bytes), "block 127 has flags that are not allowed");
+    heads.iter().for_each(|head| bytes[head + 3] = 4);
+    assert_refused(decode(&bytes), "block 127 has flags that are not allowed");
 }
 
 #[test]
 fn the_range_leaves_out_the_fill_and_what_is_not_finite() {
     let specials = [f32::NAN, -f32::NAN, f32::INFINITY, f32::NEG_INFINITY, -9999.0];
-    let fill = Some(bits(-9999f32));
+    let fill = Some((-9999f32).to_bits().into());
     assert_eq!(value_range::<f32>(&[], None), None);
     assert_eq!(value_range(&specials, fill), None);
     assert_eq!(value_range(&specials, None), Some((-9999.0, -9999.0)));
@@ -115,5 +118,17 @@ fn the_range_leaves_out_the_fill_and_what_is_not_finite() {
         let mut values = specials.repeat(120_000);
         values[at..at + 2].copy_from_slice(&[-1e-45, -2.5]);
         assert_eq!(value_range(&values, fill), Some((-2.5, (-1e-45f32).into())));
+    }
+}
+
+#[test]
+fn the_range_of_any_type_is_that_of_its_values() {
+    for case in (0..1000).map(|seed| Case::new(seed, 3000)) {
+        let fill = case.tolerance.fill_bits();
+        let counted = case.values.iter().filter(|&&bits| Some(bits) != fill);
+        let counted = counted.map(|&bits| case.dtype().value_of(bits)).filter(|x| x.is_finite());
+        let expected = counted.clone().reduce(f64::min).zip(counted.reduce(f64::max));
+        let found = with_element!(case.dtype(), T => value_range(&typed::<T>(&case.values), fill));
+        assert_eq!(found, expected, "{case}");
     }
 }

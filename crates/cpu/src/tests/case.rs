@@ -4,55 +4,73 @@ use std::{fmt, sync::LazyLock};
 
 use fastrand::Rng;
 use warpfuse_plan::{
-    BlockShape, Bound, Descriptor, ExternalPredictor, Layout, Predictor, Tolerance, WarpFusionSpec,
+    BlockShape, Bound, Coder, DType, Descriptor, ExternalPredictor, Layout, Predictor, Tiling,
+    Tolerance, WarpFusionSpec,
 };
 
-use super::{bits, float};
-use crate::{BlockPredictor, Code, PredictorTwin, float::Float};
+use super::{m_and_x, nearest, sign_bit, truncate};
+use crate::{BlockPredictor, Code, PredictorTwin};
 
 const BLOCK_SHAPES: [BlockShape; 3] = [BlockShape::Line, BlockShape::Square, BlockShape::Cube];
 
-pub struct Case<F> {
+pub struct Case {
     seed: u64,
     pub descriptor: Descriptor,
     pub tolerance: Tolerance,
-    pub values: Vec<F>,
+    pub values: Vec<u64>,
 }
 
-impl<F: Float> Case<F> {
+impl Case {
+    /// A case of any type. Floats, which have more ways to go wrong, come up more often.
     pub fn new(seed: u64, max_values: usize) -> Self {
+        let dtypes = [DType::ALL, &super::FLOATS, &[DType::F32, DType::F64].repeat(2)].concat();
+        Self::of(dtypes[seed as usize % dtypes.len()], seed, max_values)
+    }
+
+    pub fn of(dtype: DType, seed: u64, max_values: usize) -> Self {
         let rng = &mut Rng::with_seed(seed);
-        let descriptor = Descriptor::new(spec::<F>(rng), &shape(rng, max_values)).unwrap();
-        let (m, x) = (F::MANTISSA_BITS as i32, F::MAX_EXPONENT as i32);
+        let descriptor = Descriptor::new(spec(rng, dtype), &shape(rng, max_values)).unwrap();
+        let (m, x) = m_and_x(dtype);
         let exponent = match rng.u8(..8) {
+            _ if !dtype.is_float() => 0,
             0 => rng.i32(-x - m..-x + m),
             1 => rng.i32(x - m..x),
-            _ => rng.i32(-20..20),
+            _ => rng.i32(-x.min(20)..(x - 10).min(20)),
         };
         let unit = (1.0 + rng.f64()) * 2f64.powi(exponent / 2) * 2f64.powi(exponent - exponent / 2);
         let bound = match rng.u8(..10) {
-            0 => Bound::Lossless,
-            1 => Bound::Relative(0.1f64.powi(rng.i32(0..9))),
+            _ if !dtype.is_float() => Bound::Lossless,
+            0 | 1 => Bound::Lossless,
+            2 => Bound::Relative(0.1f64.powi(rng.i32(0..9))),
             _ => Bound::Absolute(unit),
         };
-        let mut values = field::<F>(rng, descriptor.n_values(), unit);
+        let mut values = field(rng, &descriptor, unit);
         let fill = match rng.u8(..8) {
-            0 => Some(F::from_f64(rng.choice([0.0, -0.0, -9999.0, 1e30]).unwrap())),
-            1 => rng.choice(&values).copied(),
+            0 => Some(rng.choice([0.0, -0.0, -9999.0, 1e30]).unwrap()),
+            1 => rng.choice(&values).map(|&value| dtype.value_of(value)),
             // A point of the grid, to which other values may decode.
-            2 => Some(F::from_f64(unit) * F::from_f64(127.0 / 64.0)),
+            2 if dtype.size() == 2 => Some(2f64.powi(exponent + 1)),
+            2 => Some(dtype.value_of(nearest(dtype, unit)) * (127.0 / 64.0)),
             _ => None,
         };
-        mask(rng, &mut values, fill);
-        let tolerance = Tolerance::new(F::DTYPE, bound, fill.map(Into::into)).unwrap();
+        let fill = fill.map(|fill| dtype.value_of(nearest(dtype, fill)));
+        let tolerance = Tolerance::new(dtype, bound, fill).unwrap();
+        mask(rng, dtype, &mut values, tolerance.fill_bits());
         Self { seed, descriptor, tolerance, values }
     }
 
-    /// A layout with gaps and with axes swapped and reversed, the position of each value in it, and
-    /// the length of its buffer.
-    pub fn scatter(&self) -> (Layout, Vec<usize>, usize) {
+    pub fn dtype(&self) -> DType {
+        self.descriptor.spec().dtype()
+    }
+
+    pub fn frame(&self) -> Vec<u8> {
+        super::encode(&self.descriptor, &self.tolerance, &self.values)
+    }
+
+    /// A layout for `shape` with gaps and with axes swapped and reversed, the position of each value
+    /// in it, and the length of its buffer.
+    pub fn scatter(&self, shape: &[usize]) -> (Layout, Vec<usize>, usize) {
         let rng = &mut Rng::with_seed(!self.seed);
-        let shape = self.descriptor.shape();
         let mut fastest_first: Vec<usize> = (0..shape.len()).rev().collect();
         if rng.u8(..3) == 0 {
             rng.shuffle(&mut fastest_first);
@@ -77,7 +95,7 @@ impl<F: Float> Case<F> {
     }
 }
 
-impl<F> fmt::Display for Case<F> {
+impl fmt::Display for Case {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { seed, descriptor, tolerance, .. } = self;
         write!(f, "seed {seed}, {} {:?}, {tolerance:?}", descriptor.spec(), descriptor.shape())
@@ -115,10 +133,12 @@ impl<const ROW_LEN: usize> BlockPredictor for Pairs<ROW_LEN> {
     }
 }
 
-fn spec<F: Float>(rng: &mut Rng) -> WarpFusionSpec {
+fn spec(rng: &mut Rng, dtype: DType) -> WarpFusionSpec {
     let external = ExternalPredictor::new("pairs", 7, rng.choice(BLOCK_SHAPES).unwrap()).unwrap();
-    let predictors = [Predictor::BUILT_IN, &[Predictor::External(external)]].concat();
-    let spec = WarpFusionSpec::new(F::DTYPE, rng.choice(predictors).unwrap());
+    let adaptive = [Predictor::Adaptive1D, Predictor::Adaptive2D, Predictor::Adaptive3D];
+    let predictors = [Predictor::BUILT_IN, &adaptive, &[Predictor::External(external)]].concat();
+    let spec = WarpFusionSpec::new(dtype, rng.choice(predictors).unwrap())
+        .with_coder(rng.choice([Coder::Fast, Coder::Tight]).unwrap());
     spec.clone().with_elems_per_lane(1 << rng.u32(..6)).unwrap_or(spec)
 }
 
@@ -140,31 +160,41 @@ fn shape(rng: &mut Rng, max_values: usize) -> Vec<usize> {
     }
 }
 
-/// An offset, a slope, noise and spikes, each absent or of any size from `unit` up.
-fn field<F: Float>(rng: &mut Rng, len: usize, unit: f64) -> Vec<F> {
+/// A sum of terms, each absent or of any size from `unit` up: an offset, spikes, a wave, and noise
+/// that is the same all along some axes. So each set of axes, and each order, is sometimes best.
+fn field(rng: &mut Rng, descriptor: &Descriptor, unit: f64) -> Vec<u64> {
+    let (dtype, len) = (descriptor.spec().dtype(), descriptor.n_values());
     if rng.u8(..16) == 0 {
-        return (0..len).map(|_| float(rng.u64(..))).collect();
+        return (0..len).map(|_| truncate(dtype, rng.u64(..))).collect();
     }
-    let max_bits = rng.choice([8, 17, 34, F::MANTISSA_BITS as i32 + 4]).unwrap();
-    let [offset, slope, noise, spike] =
-        [max_bits, max_bits - 6, max_bits, max_bits].map(|n_bits| {
-            rng.choice([0.0, 1.0, -1.0]).unwrap() * unit * 2f64.powi(rng.i32(-2..n_bits))
-        });
-    let value = |i| {
+    let width = if dtype.is_float() { m_and_x(dtype).0 + 4 } else { 8 * dtype.size() as i32 };
+    let max_bits = rng.choice([4, 8, 17, 34, width]).unwrap().min(width);
+    let [offset, spike, wave, noise, streaks] = [(); 5].map(|()| {
+        rng.choice([0.0, 0.0, 1.0, -1.0]).unwrap() * unit * 2f64.powi(rng.i32(-2..max_bits))
+    });
+    let mut rates = || [(); 3].map(|()| rng.choice([0.0, 0.03, 0.2, 0.5]).unwrap() * rng.f64());
+    let (wave_rates, streak_rates) = (rates(), rates());
+    let [_, ny, nx] = Tiling::of(descriptor).extents;
+    let value = |i: usize| {
+        let at = [i / nx / ny, i / nx % ny, i % nx];
+        let phase = |rates: [f64; 3]| (0..3).map(|axis| at[axis] as f64 * rates[axis]).sum::<f64>();
         let spike = if rng.u8(..200) == 0 { spike } else { 0.0 };
-        F::from_f64(offset + slope * (i % 300) as f64 + noise * (rng.f64() - 0.5) + spike)
+        let smooth = offset + wave * phase(wave_rates).sin();
+        let rough = streaks * (1e4 * phase(streak_rates)).sin() + noise * (rng.f64() - 0.5);
+        nearest(dtype, smooth + rough + spike)
     };
     (0..len).map(value).collect()
 }
 
-/// Overwrites some runs with the fill, or with special values.
-fn mask<F: Float>(rng: &mut Rng, values: &mut [F], fill: Option<F>) {
-    let (infinity, sign) = (bits(F::INFINITY), bits(F::from_f64(-0.0)));
-    let specials = [infinity, infinity | sign, infinity + 1, !0, sign, 0, 1, infinity - 1];
-    let shared = fill.unwrap_or(F::from_f64(f64::NAN));
+/// Overwrites some runs with the fill, with one that is not declared, or with special values.
+fn mask(rng: &mut Rng, dtype: DType, values: &mut [u64], fill: Option<u64>) {
+    let (infinity, sign) = (nearest(dtype, f64::INFINITY), sign_bit(dtype));
+    let [nan, greatest] = [infinity.wrapping_add(1), infinity.wrapping_sub(1)];
+    let specials = [infinity, infinity | sign, nan, !0, sign, sign - 1, 0, 1, greatest];
+    let shared = fill.unwrap_or(rng.choice([nan, greatest]).unwrap());
     let (is_shared, max_run) = (rng.bool(), rng.choice([1, 5, 100, 3000]).unwrap());
     for _ in 0..rng.choice([0, 0, 0, 1, 4, 30]).unwrap() {
-        let value = if is_shared { shared } else { float(rng.choice(specials).unwrap()) };
+        let value = truncate(dtype, if is_shared { shared } else { rng.choice(specials).unwrap() });
         let start = rng.usize(..=values.len());
         values[start..].iter_mut().take(rng.usize(1..=max_run)).for_each(|held| *held = value);
     }

@@ -1,4 +1,26 @@
 //! Tests of the codec as a whole. They are in the crate so that they can choose the instruction set.
+//!
+//! A value of any type is held here as its bits, in a `u64`.
+
+use half::{bf16, f16};
+use warpfuse_plan::{Bound, DType, Descriptor, Element, Frame, Layout, Result, Tolerance};
+
+/// Evaluates `$body` with `$element` as the Rust type of `$dtype`.
+macro_rules! with_element {
+    ($dtype:expr, $element:ident => $body:expr) => {
+        with_element!($dtype, $element => $body;
+            f32, f64, half::f16, half::bf16, u8, i8, u16, i16, u32, i32, u64, i64)
+    };
+    ($dtype:expr, $element:ident => $body:expr; $($type:ty),*) => {
+        match $dtype {
+            $(dtype if dtype == <$type as warpfuse_plan::Element>::DTYPE => {
+                type $element = $type;
+                $body
+            })*
+            dtype => unimplemented!("{dtype}"),
+        }
+    };
+}
 
 mod agreement;
 mod bound;
@@ -7,45 +29,93 @@ mod case;
 mod damage;
 mod reference;
 
-use warpfuse_plan::{Bound, Descriptor, Frame, Layout, Result, Tolerance};
+const FLOATS: [DType; 4] = [DType::F32, DType::F64, DType::F16, DType::BF16];
 
-use crate::{Code, float::Float};
-
-fn bits<F: Float>(value: F) -> u64 {
-    value.bits().to_u64()
+/// The stored bits of a float's mantissa and its greatest exponent.
+fn m_and_x(dtype: DType) -> (i32, i32) {
+    match dtype {
+        DType::F16 => (10, 15),
+        DType::BF16 => (7, 127),
+        DType::F32 => (23, 127),
+        _ => (52, 1023),
+    }
 }
 
-fn float<F: Float>(bits: u64) -> F {
-    F::from_bits(F::Code::truncate(bits))
+fn sign_bit(dtype: DType) -> u64 {
+    1 << (8 * dtype.size() - 1)
 }
 
-fn descriptor<F: Float>(predictor: &str, shape: &[usize]) -> Descriptor {
-    Descriptor::new(format!("{}/{predictor}", F::DTYPE).parse().unwrap(), shape).unwrap()
+fn truncate(dtype: DType, bits: u64) -> u64 {
+    bits & (sign_bit(dtype) | (sign_bit(dtype) - 1))
 }
 
-fn absolute<F: Float>(bound: f64) -> Tolerance {
-    Tolerance::new(F::DTYPE, Bound::Absolute(bound), None).unwrap()
+/// The float nearest to `value`, or an integer that wraps around.
+fn nearest(dtype: DType, value: f64) -> u64 {
+    match dtype {
+        DType::F16 => f16::from_f64(value).to_bits().into(),
+        DType::BF16 => bf16::from_f64(value).to_bits().into(),
+        DType::F32 => (value as f32).to_bits().into(),
+        DType::F64 => value.to_bits(),
+        _ => truncate(dtype, value as i128 as u64),
+    }
 }
 
-fn encode<F: Float>(descriptor: &Descriptor, tolerance: &Tolerance, values: &[F]) -> Vec<u8> {
+fn typed<T: Element>(values: &[u64]) -> Vec<T> {
+    let read = |bits: &u64| bytemuck::pod_read_unaligned(&bits.to_le_bytes()[..size_of::<T>()]);
+    values.iter().map(read).collect()
+}
+
+fn untyped<T: Element>(values: &[T]) -> Vec<u64> {
+    let bits = |value| {
+        bytemuck::bytes_of::<T>(value).iter().rfold(0, |sum, &byte| sum << 8 | u64::from(byte))
+    };
+    values.iter().map(bits).collect()
+}
+
+fn descriptor(spec: &str, shape: &[usize]) -> Descriptor {
+    Descriptor::new(spec.parse().unwrap(), shape).unwrap()
+}
+
+fn absolute(dtype: DType, bound: f64) -> Tolerance {
+    Tolerance::new(dtype, Bound::Absolute(bound), None).unwrap()
+}
+
+fn encode(descriptor: &Descriptor, tolerance: &Tolerance, values: &[u64]) -> Vec<u8> {
+    encode_from(descriptor, tolerance, values, &Layout::Dense)
+}
+
+fn encode_from(
+    descriptor: &Descriptor,
+    tolerance: &Tolerance,
+    buffer: &[u64],
+    layout: &Layout,
+) -> Vec<u8> {
     let twin = case::twin_of(descriptor.spec());
-    crate::compress(descriptor, tolerance, values, &Layout::Dense, twin).unwrap()
+    with_element!(descriptor.spec().dtype(), T => {
+        crate::compress(descriptor, tolerance, &typed::<T>(buffer), layout, twin).unwrap()
+    })
 }
 
-fn decode<F: Float>(frame: &[u8]) -> Result<Vec<F>> {
+fn decode(frame: &[u8]) -> Result<Vec<u64>> {
     let frame = Frame::parse(frame)?;
-    let descriptor = &frame.header().descriptor;
-    let mut values = vec![float(!0); descriptor.n_values()];
-    crate::decompress(&frame, &mut values, &Layout::Dense, case::twin_of(descriptor.spec()))?;
-    Ok(values)
+    decode_over(&frame, &vec![!0; frame.header().descriptor.n_values()], &Layout::Dense)
 }
 
-/// Compares bit for bit, and shows only the first difference.
+/// What `buffer` holds after a frame is decoded into it.
+fn decode_over(frame: &Frame, buffer: &[u64], layout: &Layout) -> Result<Vec<u64>> {
+    let spec = frame.header().descriptor.spec();
+    with_element!(spec.dtype(), T => {
+        let mut buffer = typed::<T>(buffer);
+        crate::decompress(frame, &mut buffer, layout, case::twin_of(spec))?;
+        Ok(untyped(&buffer))
+    })
+}
+
+/// Shows only the first difference.
 #[track_caller]
-fn assert_same<T: bytemuck::Pod + std::fmt::Debug>(found: &[T], expected: &[T], context: &str) {
-    let differs = |(a, b)| bytemuck::bytes_of::<T>(a) != bytemuck::bytes_of::<T>(b);
+fn assert_same<T: PartialEq + std::fmt::LowerHex>(found: &[T], expected: &[T], context: &str) {
     assert_eq!(found.len(), expected.len(), "the lengths differ: {context}");
-    if let Some(at) = std::iter::zip(found, expected).position(differs) {
-        panic!("item {at} is {:?}, not {:?}: {context}", found[at], expected[at]);
+    if let Some(at) = std::iter::zip(found, expected).position(|(a, b)| a != b) {
+        panic!("item {at} is {:#x}, not {:#x}: {context}", found[at], expected[at]);
     }
 }

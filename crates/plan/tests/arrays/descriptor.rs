@@ -41,6 +41,7 @@ fn an_empty_array_cannot_hide_an_overflow() {
 #[test]
 fn the_longest_frame_is_a_header_an_index_and_the_raw_values() {
     assert_eq!(describe("f32/none", &[0]).max_frame_len(), 48);
+    assert_eq!(describe("u8/none", &[5]).max_frame_len(), 48 + 12 + 8);
     assert_eq!(describe("f64/none", &[]).max_frame_len(), 40 + 12 + 8);
     assert_eq!(describe("f32/none", &[32 * 1024]).max_frame_len(), 48 + 72 + 131_072);
     assert_eq!(describe("f32/none", &[32 * 1024 + 1]).max_frame_len(), 48 + 84 + 131_076);
@@ -49,13 +50,16 @@ fn the_longest_frame_is_a_header_an_index_and_the_raw_values() {
 #[test]
 fn auto_takes_the_most_axes_whose_blocks_are_filled() {
     for (shape, predictor) in [
-        (&[6, 8, 16][..], Predictor::Lorenzo3D),
-        (&[5, 8, 32], Predictor::Lorenzo1D),
-        (&[5, 32, 32], Predictor::Lorenzo2D),
-        (&[23, 32], Predictor::Lorenzo2D),
-        (&[22, 32], Predictor::Lorenzo1D),
-        (&[1_000_000, 3], Predictor::Lorenzo1D),
-        (&[0, 64, 64], Predictor::Lorenzo1D),
+        (&[4, 8, 16][..], Predictor::Adaptive3D),
+        (&[2, 8, 32], Predictor::Adaptive2D),
+        (&[7, 32, 32], Predictor::Adaptive3D),
+        (&[5, 32, 32], Predictor::Adaptive2D),
+        (&[16, 32], Predictor::Adaptive2D),
+        (&[8, 32], Predictor::Adaptive1D),
+        (&[32, 17], Predictor::Adaptive2D),
+        (&[31, 17], Predictor::Adaptive1D),
+        (&[1_000_000, 3], Predictor::Adaptive1D),
+        (&[0, 64, 64], Predictor::Adaptive1D),
     ] {
         let descriptor = Descriptor::auto(DType::F32, shape).unwrap();
         assert_eq!(descriptor.spec().predictor(), &predictor, "{shape:?}");
@@ -66,7 +70,10 @@ fn auto_takes_the_most_axes_whose_blocks_are_filled() {
 fn auto_grows_no_array_by_more_than_a_hundredth_and_a_kibibyte() {
     let extents = [0, 1, 2, 3, 6, 9, 12, 17, 23, 33, 1025];
     for shape in extents.iter().flat_map(|&y| extents.map(|x| [1000, y, x])) {
-        let descriptor = Descriptor::auto(DType::F32, &shape).unwrap();
-        assert!(descriptor.max_frame_len() <= descriptor.raw_len() * 101 / 100 + 1024, "{shape:?}");
+        for &dtype in DType::ALL {
+            let descriptor = Descriptor::auto(dtype, &shape).unwrap();
+            let limit = descriptor.raw_len() * 101 / 100 + 1024;
+            assert!(descriptor.max_frame_len() <= limit, "{dtype} {shape:?}");
+        }
     }
 }

@@ -2,20 +2,24 @@
 
 use std::iter::zip;
 
-use super::{Blocks, EXTERNAL, Grid, w, wrap};
-use crate::{float::Float, tests::float};
+use super::{
+    Blocks, Bytes, EXTERNAL, Grid, TYPES, coders,
+    predictor::{self, Choice},
+    require,
+};
+use crate::tests::truncate;
 
 /// The values of a frame, or `None` if a block breaks the format.
-pub fn decode<F: Float>(frame: &[u8]) -> Option<Vec<F>> {
-    let [predictor, _, block_shape, e, rank] = frame[7..12].try_into().ok()?;
-    let grid = Grid::<F>::new(f64::from_bits(Bytes(&frame[24..]).number(8)?));
+pub fn decode(frame: &[u8]) -> Option<Vec<u64>> {
+    let [dtype, _, predictor, coder, block_shape, e, rank] = frame[5..12].try_into().ok()?;
+    let grid = Grid::new(TYPES[usize::from(dtype)], f64::from_bits(Bytes(&frame[24..]).number(8)?));
     let mut rest = Bytes(&frame[40..]);
     let shape: Vec<usize> = (0..rank).map(|_| rest.size(8)).collect::<Option<_>>()?;
     if predictor == EXTERNAL {
         let (_version, name_len) = (rest.size(4)?, rest.size(4)?);
         rest.take(name_len.next_multiple_of(4))?;
     }
-    let blocks = Blocks::new(predictor, block_shape, e.into(), &shape);
+    let blocks = Blocks::new([predictor, coder, block_shape, e], &shape);
 
     let mut spans = Vec::new();
     for group in blocks.places.chunks(32) {
@@ -28,18 +32,18 @@ pub fn decode<F: Float>(frame: &[u8]) -> Option<Vec<F>> {
         rest.take(group.len() % 2 * 2)?;
     }
 
-    let mut array = vec![F::ZERO; shape.iter().product()];
+    let mut array = vec![0; shape.iter().product()];
     for (places, span) in zip(&blocks.places, spans) {
         let mut block = Bytes(&rest.0[span]);
-        let raw_len = 4 * w::<F>() * places.iter().flatten().count();
+        let raw_len = (grid.dtype.size() * places.iter().flatten().count()).next_multiple_of(4);
         require(block.0.len() <= raw_len)?;
         if block.0.len() == raw_len {
             for &at in places.iter().flatten() {
-                array[at] = block.value()?;
+                array[at] = block.number(grid.dtype.size())?;
             }
         } else {
             let block =
-                if block.0.is_empty() { Bytes(&[0; 12][..4 + 4 * w::<F>()]) } else { block };
+                if block.0.is_empty() { Bytes(&[0; 12][..4 + 4 * grid.w()]) } else { block };
             for (place, value) in zip(places, decode_coded(&blocks, &grid, block)?) {
                 place.iter().for_each(|&at| array[at] = value);
             }
@@ -48,33 +52,25 @@ pub fn decode<F: Float>(frame: &[u8]) -> Option<Vec<F>> {
     Some(array)
 }
 
-fn decode_coded<F: Float>(blocks: &Blocks, grid: &Grid<F>, mut block: Bytes) -> Option<Vec<F>> {
-    let e = blocks.bricks.len();
+fn decode_coded(blocks: &Blocks, grid: &Grid, mut block: Bytes) -> Option<Vec<u64>> {
+    let (e, w) = (blocks.bricks.len(), grid.w());
     let head = block.size(4)?;
-    let (p, d) = (head & 255, head >> 8 & 255);
     let (has_exceptions, is_shared) = (head >> 17 & 1 == 1, head >> 18 & 1 == 1);
-    require(p <= 32 * w::<F>() && d <= p && head >> 19 == 0 && (has_exceptions || !is_shared))?;
-    let anchor = block.number(4 * w::<F>())?;
+    let choice = Choice { first: head >> 19 & 7, second: head >> 22 & 7, is_peak: head >> 25 == 1 };
+    require(head >> 26 == 0 && (has_exceptions || !is_shared))?;
+    require(blocks.is_adaptive() || head >> 19 == 0)?;
+    require(choice.first | choice.second <= if choice.is_peak { 0 } else { blocks.all_axes() })?;
+    let anchor = block.number(4 * w)?;
 
-    let mut masks = vec![Vec::from_iter(0..e); d];
-    for _ in d..p {
-        masks.push(block.set(e)?);
-    }
-    let mut mapped = vec![0i128; 32 * e];
-    for (plane, bricks) in masks.into_iter().enumerate() {
-        for brick in bricks {
-            for slot in block.set(32)? {
-                mapped[blocks.bricks[brick][slot]] |= 1 << plane;
-            }
+    let decode = if blocks.is_tight { coders::decode_tight } else { coders::decode_fast };
+    let mut codes = vec![0; blocks.len()];
+    for (slots, brick) in zip(&blocks.bricks, decode(head, e, w, &mut block)?) {
+        for (&at, z) in zip(slots, brick.map(|z| z as i128)) {
+            codes[at] = if z % 2 == 0 { z / 2 } else { -(z + 1) / 2 };
         }
     }
-    let unmap = |n: &i128| if n % 2 == 0 { n / 2 } else { -(n + 1) / 2 };
-    let mut codes: Vec<i128> = mapped.iter().map(unmap).collect();
-    codes[0] = anchor.into();
-    for (at, earlier) in blocks.neighbours() {
-        codes[at] += codes[earlier];
-    }
-    let mut values: Vec<F> = codes.iter().map(|&code| grid.value(wrap::<F>(code))).collect();
+    predictor::inverse(blocks, choice, anchor.into(), &mut codes);
+    let mut values: Vec<u64> = codes.iter().map(|&code| grid.value(grid.wrap(code))).collect();
 
     if has_exceptions {
         let (any, all) = (block.set(e)?, block.set(e)?);
@@ -84,40 +80,10 @@ fn decode_coded<F: Float>(blocks: &Blocks, grid: &Grid<F>, mut block: Bytes) -> 
             let slots = if all.contains(&brick) { (0..32).collect() } else { block.set(32)? };
             positions.extend(slots.iter().map(|&slot| blocks.bricks[brick][slot]));
         }
-        let shared = if is_shared { Some(block.value()?) } else { None };
+        let shared = if is_shared { Some(block.number(4 * w)?) } else { None };
         for at in positions {
-            values[at] = shared.or_else(|| block.value())?;
+            values[at] = truncate(grid.dtype, shared.or_else(|| block.number(4 * w))?);
         }
     }
     block.0.is_empty().then_some(values)
-}
-
-fn require(condition: bool) -> Option<()> {
-    condition.then_some(())
-}
-
-struct Bytes<'a>(&'a [u8]);
-
-impl<'a> Bytes<'a> {
-    fn take(&mut self, len: usize) -> Option<&'a [u8]> {
-        self.0.split_off(..len)
-    }
-
-    fn number(&mut self, len: usize) -> Option<u64> {
-        Some(self.take(len)?.iter().rev().fold(0, |sum, &byte| sum << 8 | u64::from(byte)))
-    }
-
-    fn size(&mut self, len: usize) -> Option<usize> {
-        self.number(len)?.try_into().ok()
-    }
-
-    fn value<F: Float>(&mut self) -> Option<F> {
-        self.number(size_of::<F>()).map(float)
-    }
-
-    /// The set bits of a word, which must be below `limit`.
-    fn set(&mut self, limit: usize) -> Option<Vec<usize>> {
-        let word = self.number(4)?;
-        (word >> limit == 0).then(|| (0..limit).filter(|i| word >> i & 1 == 1).collect())
-    }
 }

@@ -2,25 +2,34 @@
 
 use std::iter::zip;
 
-use warpfuse_plan::{BlockShape, Bound, Descriptor, Predictor, Tolerance};
+use warpfuse_plan::{BlockShape, Bound, Coder, DType, Descriptor, Predictor, Tolerance};
 
-use super::{Blocks, EXTERNAL, Grid, w, wrap};
-use crate::{float::Float, tests::bits};
+use super::{Blocks, EXTERNAL, Grid, TYPES, coders, predictor, word};
 
 /// The frame of a dense array.
-pub fn encode<F: Float>(descriptor: &Descriptor, tolerance: &Tolerance, array: &[F]) -> Vec<u8> {
+pub fn encode(descriptor: &Descriptor, tolerance: &Tolerance, array: &[u64]) -> Vec<u8> {
     let (spec, shape, fill) = (descriptor.spec(), descriptor.shape(), tolerance.fill_bits());
     let (predictor, block_shape) = match spec.predictor() {
         Predictor::None => (0, 0),
         Predictor::Lorenzo1D => (1, 0),
         Predictor::Lorenzo2D => (2, 1),
         Predictor::Lorenzo3D => (3, 2),
+        Predictor::Adaptive1D => (4, 0),
+        Predictor::Adaptive2D => (5, 1),
+        Predictor::Adaptive3D => (6, 2),
         other => (EXTERNAL, BlockShape::rank(other.block_shape()) as u8 - 1),
     };
-    let (e, bound) = (spec.elems_per_lane(), absolute_bound(tolerance, array));
+    let stages = [
+        predictor,
+        (spec.coder() == Coder::Tight).into(),
+        block_shape,
+        spec.elems_per_lane() as u8,
+    ];
+    let dtype = TYPES.iter().position(|&dtype| dtype == spec.dtype()).unwrap();
+    let bound = absolute_bound(spec.dtype(), tolerance, array);
 
     let mut frame = b"WFAR".to_vec();
-    frame.extend([1, w::<F>() as u8 - 1, 0, predictor, 0, block_shape, e as u8, shape.len() as u8]);
+    frame.extend([1, dtype as u8, 0].iter().chain(&stages).chain(&[shape.len() as u8]));
     put(&mut frame, 4, fill.is_some().into());
     put(&mut frame, 8, 0);
     put(&mut frame, 8, bound.to_bits());
@@ -33,7 +42,7 @@ pub fn encode<F: Float>(descriptor: &Descriptor, tolerance: &Tolerance, array: &
         frame.resize(frame.len().next_multiple_of(4), 0);
     }
 
-    let (blocks, grid) = (Blocks::new(predictor, block_shape, e, shape), Grid::new(bound));
+    let (blocks, grid) = (Blocks::new(stages, shape), Grid::new(spec.dtype(), bound));
     let mut payload = Vec::new();
     for group in blocks.places.chunks(32) {
         put(&mut frame, 8, payload.len() as u64 / 4);
@@ -51,10 +60,9 @@ pub fn encode<F: Float>(descriptor: &Descriptor, tolerance: &Tolerance, array: &
     frame
 }
 
-fn absolute_bound<F: Float>(tolerance: &Tolerance, array: &[F]) -> f64 {
-    let counted =
-        array.iter().filter(|&&x| x.is_finite() && Some(bits(x)) != tolerance.fill_bits());
-    let counted = counted.map(|&x| x.into());
+fn absolute_bound(dtype: DType, tolerance: &Tolerance, array: &[u64]) -> f64 {
+    let counted = array.iter().filter(|&&x| Some(x) != tolerance.fill_bits());
+    let counted = counted.map(|&x| dtype.value_of(x)).filter(|x| x.is_finite());
     match (tolerance.bound(), counted.clone().reduce(f64::min), counted.reduce(f64::max)) {
         (Bound::Absolute(bound), ..) => bound,
         (Bound::Relative(e), Some(min), Some(max)) if min < max => {
@@ -66,81 +74,84 @@ fn absolute_bound<F: Float>(tolerance: &Tolerance, array: &[F]) -> f64 {
 }
 
 /// `values` has `None` at padding.
-fn encode_block<F: Float>(
+fn encode_block(
     blocks: &Blocks,
-    grid: &Grid<F>,
+    grid: &Grid,
     fill: Option<u64>,
-    values: &[Option<F>],
+    values: &[Option<u64>],
 ) -> Vec<u8> {
-    let is_fill = |x: F| fill != Some(0) && fill == Some(bits(x));
-    let is_exception = |x: F| !x.is_finite() || is_fill(x) || is_fill(grid.value(grid.code(x)));
+    let is_fill = |x: u64| fill != Some(0) && fill == Some(x);
+    let is_far = |x: u64| !grid.is_finite(x) || is_fill(x) || grid.is_past_c(x);
+    let far: Vec<u64> = values.iter().flatten().copied().filter(|&x| is_far(x)).collect();
+    let are_far_alike = far.iter().all(|&x| x == far[0]);
+    let is_exception = |x: u64| {
+        !grid.is_finite(x)
+            || is_fill(x)
+            || is_fill(grid.value(grid.code(x)))
+            || is_far(x) && are_far_alike
+    };
     let exceptions: Vec<_> = values.iter().map(|x| x.filter(|&x| is_exception(x))).collect();
     let own_codes: Vec<_> =
         values.iter().map(|x| x.filter(|&x| !is_exception(x)).map(|x| grid.code(x))).collect();
-
-    let first_code = |slots: &[usize]| slots.iter().find_map(|&at| own_codes[at]);
-    let of_block = first_code(&blocks.bricks.concat());
-    let mut residuals = vec![0; values.len()];
-    for slots in &blocks.bricks {
-        for (slot, &at) in slots.iter().enumerate() {
-            let nearest = slots[..=slot].iter().rev().find_map(|&at| own_codes[at]);
-            residuals[at] = nearest.or(first_code(slots)).or(of_block).unwrap_or(0);
-        }
-    }
-    for (at, earlier) in blocks.neighbours().into_iter().rev() {
-        residuals[at] -= residuals[earlier];
-    }
-    let map = |(&r, x): (&i128, &Option<F>)| match x.map_or(0, |_| wrap::<F>(r)) {
-        r @ 0.. => 2 * r,
-        r => -2 * r - 1,
-    };
-    let mut mapped: Vec<i128> = zip(&residuals, values).map(map).collect();
-    mapped[0] = 0;
-
-    let words_where = |is_set: &dyn Fn(usize) -> bool| -> Vec<u32> {
-        blocks.bricks.iter().map(|slots| word(slots.iter().map(|&at| is_set(at)))).collect()
-    };
-    let planes: Vec<Vec<u32>> = (0..)
-        .take_while(|p| mapped.iter().any(|n| n >> p != 0))
-        .map(|p| words_where(&|at| mapped[at] >> p & 1 == 1))
-        .collect();
-    let d = planes.iter().take_while(|plane| !plane.contains(&0)).count();
-    let is_outer = own_codes.iter().flatten().any(|&c| grid.magnitude(c) >= (grid.f - 1).max(1));
     let mut stored: Vec<u64> =
-        blocks.bricks.concat().iter().filter_map(|&at| exceptions[at]).map(bits).collect();
+        blocks.bricks.concat().iter().filter_map(|&at| exceptions[at]).collect();
     let is_shared = !stored.is_empty() && stored.iter().all(|&x| x == stored[0]);
     stored.truncate(if is_shared { 1 } else { usize::MAX });
-    let head =
-        (planes.len() | d << 8) as u32 | word([is_outer, !stored.is_empty(), is_shared]) << 16;
 
-    let mut words = vec![head];
-    words.extend(words_of::<F>(residuals[0] as u64));
-    words.extend(planes[d..].iter().map(|plane| word(plane.iter().map(|&word| word != 0))));
-    words.extend(planes.iter().flatten().filter(|&&word| word != 0));
+    let mut block: Vec<i128> = match stored[..] {
+        [] => own_codes.iter().map(|code| code.unwrap_or(0)).collect(),
+        _ => lend(blocks, &own_codes),
+    };
+    let (choice, anchor) = predictor::forward(blocks, grid, &mut block);
+    let map = |at: usize| match values[at].map_or(0, |_| block[at]) {
+        r @ 0.. => 2 * r as u128,
+        r => (-2 * r - 1) as u128,
+    };
+    let z = blocks.bricks.iter().map(|slots| std::array::from_fn(|i| map(slots[i]))).collect();
+    let encode = if blocks.is_tight { coders::encode_tight } else { coders::encode_fast };
+    let (coder_head, coder_words) = encode(&z);
+
+    let is_outer = own_codes.iter().flatten().any(|&code| grid.is_outer(code));
+    let flags = word([is_outer, !stored.is_empty(), is_shared]) << 16;
+    let axes = choice.first << 19 | choice.second << 22 | usize::from(choice.is_peak) << 25;
+    let words_of = |bits: u64| [bits as u32, (bits >> 32) as u32].into_iter().take(grid.w());
+    let mut words = vec![(coder_head | axes) as u32 | flags];
+    words.extend(words_of(anchor as u64).chain(coder_words));
     if !stored.is_empty() {
-        let slots = words_where(&|at| exceptions[at].is_some());
+        let of_brick = |slots: &Vec<usize>| word(slots.iter().map(|&at| exceptions[at].is_some()));
+        let slots: Vec<u32> = blocks.bricks.iter().map(of_brick).collect();
         words.push(word(slots.iter().map(|&word| word != 0)));
         words.push(word(slots.iter().map(|&word| word == !0)));
         words.extend(slots.iter().filter(|&&word| word != 0 && word != !0));
-        words.extend(stored.into_iter().flat_map(words_of::<F>));
+        words.extend(stored.iter().copied().flat_map(words_of));
     }
 
-    let decoded = |&x: &F| if is_exception(x) { x } else { grid.value(grid.code(x)) };
-    let raw = values.iter().flatten().flat_map(|x| words_of::<F>(bits(decoded(x))));
-    if words.iter().all(|&word| word == 0) {
-        words.clear();
-    } else if words.len() >= raw.clone().count() {
-        words = raw.collect();
+    let mut raw = Vec::new();
+    for (x, code) in zip(values, own_codes) {
+        x.iter().for_each(|&x| put(&mut raw, grid.dtype.size(), code.map_or(x, |c| grid.value(c))));
     }
-    words.into_iter().flat_map(u32::to_le_bytes).collect()
+    raw.resize(raw.len().next_multiple_of(4), 0);
+    if stored.is_empty() && anchor == 0 && z.as_flattened().iter().all(|&z| z == 0) {
+        Vec::new()
+    } else if 4 * words.len() >= raw.len() {
+        raw
+    } else {
+        words.into_iter().flat_map(u32::to_le_bytes).collect()
+    }
 }
 
-fn word(bits: impl IntoIterator<Item = bool>) -> u32 {
-    bits.into_iter().enumerate().map(|(i, bit)| u32::from(bit) << i).sum()
-}
-
-fn words_of<F: Float>(bits: u64) -> impl Iterator<Item = u32> + Clone {
-    [bits as u32, (bits >> 32) as u32].into_iter().take(w::<F>())
+/// Step 3 of "Exceptions".
+fn lend(blocks: &Blocks, own_codes: &[Option<i128>]) -> Vec<i128> {
+    let mut codes = own_codes.to_vec();
+    for axis in [2, 1] {
+        let stride = blocks.stride(axis);
+        for at in (0..codes.len()).filter(|at| !(at / stride).is_multiple_of(blocks.extents[axis]))
+        {
+            codes[at] = codes[at].or(codes[at - stride]);
+        }
+    }
+    let first = blocks.bricks.concat().iter().find_map(|&at| own_codes[at]);
+    codes.iter().map(|code| code.or(first).unwrap_or(0)).collect()
 }
 
 fn put(bytes: &mut Vec<u8>, len: usize, number: u64) {

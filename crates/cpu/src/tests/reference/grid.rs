@@ -1,90 +1,105 @@
-//! "The grid", and steps 2 and 7 of "What the encoder chooses".
+//! "The grid" for every type, and what "Codes" and "Exceptions" say of single values.
 
-use super::wrap;
-use crate::{
-    float::Float,
-    tests::{bits, float},
-};
+use warpfuse_plan::DType;
 
-/// The grid's constants, by the format's names.
-pub struct Grid<F> {
-    pub b: F,
-    pub c: F,
-    pub s: F,
-    pub t: F,
-    pub f: i128,
-    fine: i128,
-    own: i128,
+use super::steps::Steps;
+use crate::tests::{m_and_x, nearest, sign_bit, truncate};
+
+pub struct Grid {
+    pub dtype: DType,
+    /// Whether b is 0.
+    pub is_exact: bool,
+    /// C, and the least magnitude of an outer code.
+    c: f64,
+    first_outer: i128,
+    sizes: Sizes,
 }
 
-impl<F: Float> Grid<F> {
-    pub fn new(bound: f64) -> Self {
-        let (m, x) = (F::MANTISSA_BITS as i32, F::MAX_EXPONENT as i32);
-        let two_to = |n| F::from_f64(2f64.powi(n));
-        let floor2 = |value: F| float::<F>(bits(value) >> m << m);
+/// The map between magnitudes of values and of codes.
+enum Sizes {
+    Integers,
+    F32(Steps<f32>),
+    F64(Steps<f64>),
+    Narrow { p: f64, two_to_m: i128 },
+}
 
-        let mut b = F::from_f64(bound);
-        if b.into() > bound {
-            b = float(bits(b) - 1);
-        }
-        let b = min(b, two_to(x - 3));
-        let c = floor2(min(b * two_to(m + 1), two_to(x)));
-        let (mut s, mut t, mut f) = (F::ZERO, F::ZERO, 0);
-        if b >= float(1 << m) {
-            s = b * F::from_f64(127.0 / 64.0);
-            t = floor2(min(b * two_to(m - 7), two_to(x)));
-            f = round_product(t, two_to(0) / s) + 1;
-        }
-        let fine = f - int(t + c);
-        Self { b, c, s, t, f, fine, own: if b == F::ZERO { 0 } else { fine + (1 << m) } }
-    }
-
-    pub fn code(&self, x: F) -> i128 {
-        let m = if x.abs() < self.t {
-            round_product(x.abs(), F::from_f64(1.0) / self.s)
-        } else if x.abs() < self.c {
-            int(x.abs() + self.c) + self.fine
-        } else {
-            int(x.abs()) + self.own
+impl Grid {
+    pub fn new(dtype: DType, bound: f64) -> Self {
+        let (b, c, f, sizes) = match dtype {
+            DType::F32 => {
+                let steps = Steps::<f32>::new(bound);
+                (steps.b.into(), steps.c.into(), Some(steps.f), Sizes::F32(steps))
+            }
+            DType::F64 => {
+                let steps = Steps::<f64>::new(bound);
+                (steps.b, steps.c, Some(steps.f), Sizes::F64(steps))
+            }
+            DType::F16 | DType::BF16 => {
+                let ((m, x), mut p) = (m_and_x(dtype), dtype.value_of(1));
+                while p <= bound && p < 2f64.powi((x - m).min(104)) {
+                    p *= 2.0;
+                }
+                (bound, p * 2f64.powi(m), None, Sizes::Narrow { p, two_to_m: 1 << m })
+            }
+            _ => (0.0, 0.0, None, Sizes::Integers),
         };
-        let is_negative = wrap::<F>(int(x)) < 0;
-        if is_negative { -m - i128::from(self.b == F::ZERO) } else { m }
+        let first_outer = f.filter(|_| b > 0.0).map_or(i128::MAX, |f| (f - 1).max(1));
+        Self { dtype, is_exact: b == 0.0, c, first_outer, sizes }
     }
 
-    pub fn magnitude(&self, code: i128) -> i128 {
-        if code < 0 && self.b == F::ZERO { -code - 1 } else { code.abs() }
+    /// The words in a code.
+    pub fn w(&self) -> usize {
+        self.dtype.size().div_ceil(4)
     }
 
-    pub fn value(&self, code: i128) -> F {
-        let m = self.magnitude(code);
-        let size = if m < self.f {
-            min(F::from_f64(m as f64) * self.s, self.t)
-        } else if m < int(self.c) + self.own {
-            float::<F>((m - self.fine) as u64) - self.c
-        } else {
-            float((m - self.own) as u64)
+    /// The low 32·W bits, as a signed number.
+    pub fn wrap(&self, n: i128) -> i128 {
+        n << (128 - 32 * self.w()) >> (128 - 32 * self.w())
+    }
+
+    pub fn is_finite(&self, x: u64) -> bool {
+        self.dtype.value_of(x).is_finite()
+    }
+
+    pub fn is_past_c(&self, x: u64) -> bool {
+        !self.is_exact && self.dtype.value_of(x).abs() >= self.c
+    }
+
+    pub fn is_outer(&self, code: i128) -> bool {
+        code.abs() >= self.first_outer
+    }
+
+    pub fn code(&self, x: u64) -> i128 {
+        let sign = sign_bit(self.dtype);
+        let (is_negative, size) = (x & sign != 0, x & !sign);
+        let m = match self.sizes {
+            Sizes::Integers if self.dtype.is_signed() => {
+                return i128::from(size) - i128::from(x & sign);
+            }
+            Sizes::Integers => return self.wrap(x.into()),
+            Sizes::F32(ref steps) => steps.magnitude(f32::from_bits(size as u32)),
+            Sizes::F64(ref steps) => steps.magnitude(f64::from_bits(size)),
+            Sizes::Narrow { p, .. } if self.dtype.value_of(size) < self.c => {
+                (self.dtype.value_of(size) / p).round_ties_even() as i128
+            }
+            Sizes::Narrow { two_to_m, .. } => i128::from(size) - self.bits_of_c() + two_to_m,
         };
-        float(bits(size) | u64::from(code < 0) << (8 * size_of::<F>() - 1))
+        if is_negative { -m - i128::from(self.is_exact) } else { m }
     }
-}
 
-fn int<F: Float>(value: F) -> i128 {
-    bits(value).into()
-}
+    pub fn value(&self, code: i128) -> u64 {
+        let m = if code < 0 && self.is_exact { -code - 1 } else { code.abs() };
+        let size = match self.sizes {
+            Sizes::Integers => return truncate(self.dtype, code as u64),
+            Sizes::F32(ref steps) => steps.size(m).to_bits().into(),
+            Sizes::F64(ref steps) => steps.size(m).to_bits(),
+            Sizes::Narrow { p, two_to_m } if m < two_to_m => nearest(self.dtype, m as f64 * p),
+            Sizes::Narrow { two_to_m, .. } => (m - two_to_m + self.bits_of_c()) as u64 & 0x7fff,
+        };
+        size | if code < 0 { sign_bit(self.dtype) } else { 0 }
+    }
 
-fn min<F: Float>(a: F, b: F) -> F {
-    if a < b { a } else { b }
-}
-
-/// The integer nearest to the exact product, with ties to even.
-fn round_product<F: Float>(a: F, b: F) -> i128 {
-    let parts = |value: F| {
-        let bits = int::<f64>(value.into());
-        let (exponent, mantissa) = (bits >> 52, bits % (1 << 52));
-        if exponent == 0 { (mantissa, -1074) } else { (mantissa + (1 << 52), exponent - 1075) }
-    };
-    let ((a, a_exponent), (b, b_exponent)) = (parts(a), parts(b));
-    let one = 1 << (-a_exponent - b_exponent).min(120);
-    let (whole, rest) = (a * b / one, a * b % one);
-    whole + i128::from(2 * rest > one || 2 * rest == one && whole % 2 == 1)
+    fn bits_of_c(&self) -> i128 {
+        nearest(self.dtype, self.c).into()
+    }
 }

@@ -1,38 +1,35 @@
 //! `docs/format.md` put into code as plainly as possible, a value and a bit at a time.
 //!
 //! It shares no arithmetic and no constants with the twin, so the two agree only if both follow
-//! that page. Integers are `i128`, and wrap only where [`wrap`] says so.
+//! that page. Integers are `i128`, and wrap only where [`Grid::wrap`] says so.
 
+mod coders;
 mod decode;
 mod encode;
 mod grid;
+mod predictor;
+mod steps;
 
 pub use decode::decode;
 pub use encode::encode;
 pub use grid::Grid;
-
-use crate::float::Float;
+pub use steps::Steps;
+use warpfuse_plan::DType::{self, *};
 
 const EXTERNAL: u8 = 255;
-
-/// The words in a value.
-fn w<F: Float>() -> usize {
-    size_of::<F>() / 4
-}
-
-/// The low 32·W bits, as a signed number.
-fn wrap<F: Float>(n: i128) -> i128 {
-    n << (128 - 32 * w::<F>()) >> (128 - 32 * w::<F>())
-}
+/// The types, by their ids.
+const TYPES: [DType; 12] = [F32, F64, F16, BF16, U8, I8, U16, I16, U32, I32, U64, I64];
 
 /// Every index below `extents`, in row-major order.
 fn indices([nz, ny, nx]: [usize; 3]) -> impl Iterator<Item = [usize; 3]> {
     (0..nz * ny * nx).map(move |i| [i / nx / ny, i / nx % ny, i % nx])
 }
 
-/// How an array is cut up, and predicted.
+/// How an array is cut up, predicted and coded.
 struct Blocks {
     predictor: u8,
+    is_tight: bool,
+    rank: usize,
     extents: [usize; 3],
     /// For each block and each position in it, the index in the array, or `None` at padding.
     places: Vec<Vec<Option<usize>>>,
@@ -41,9 +38,10 @@ struct Blocks {
 }
 
 impl Blocks {
-    fn new(predictor: u8, block_shape: u8, e: usize, shape: &[usize]) -> Self {
+    /// Takes bytes 7 to 10 of the header.
+    fn new([predictor, coder, block_shape, e]: [u8; 4], shape: &[usize]) -> Self {
         let (rank, block, brick) = match block_shape {
-            0 => (1, [1, 1, 32 * e], [1, 1, 32]),
+            0 => (1, [1, 1, 32 * usize::from(e)], [1, 1, 32]),
             1 => (2, [1, 32, 32], [1, 8, 4]),
             _ => (3, [8, 8, 16], [2, 4, 4]),
         };
@@ -67,21 +65,59 @@ impl Blocks {
         };
         let bricks = cut(block, brick).into_iter().map(|b| b.into_iter().flatten().collect());
         let places = cut([axes[0], axes[1], axes[2]], block);
-        Self { predictor, extents: block, places, bricks: bricks.collect() }
+        Self {
+            predictor,
+            is_tight: coder == 1,
+            rank,
+            extents: block,
+            places,
+            bricks: bricks.collect(),
+        }
     }
 
-    /// Pairs of a position and the one that predicts it, in the order of the running sums.
-    fn neighbours(&self) -> Vec<(usize, usize)> {
-        let [nz, ny, nx] = self.extents;
-        let along = |axis: usize, stride: usize| {
-            let later = indices(self.extents).enumerate().filter(move |(_, at)| at[axis] > 0);
-            later.map(move |(i, _)| (i, i - stride))
-        };
-        match self.predictor {
-            0 => Vec::new(),
-            // The tests' own predictor: the code two places earlier in the row.
-            EXTERNAL => (0..nz * ny * nx).filter(|i| i % nx >= 2).map(|i| (i, i - 2)).collect(),
-            _ => along(0, ny * nx).chain(along(1, nx)).chain(along(2, 1)).collect(),
-        }
+    fn len(&self) -> usize {
+        self.extents.iter().product()
+    }
+
+    fn stride(&self, axis: usize) -> usize {
+        self.extents[axis + 1..].iter().product()
+    }
+
+    fn all_axes(&self) -> usize {
+        (1 << self.rank) - 1
+    }
+
+    fn is_adaptive(&self) -> bool {
+        (4..=6).contains(&self.predictor)
+    }
+}
+
+fn word(bits: impl IntoIterator<Item = bool>) -> u32 {
+    bits.into_iter().enumerate().map(|(i, bit)| u32::from(bit) << i).sum()
+}
+
+fn require(condition: bool) -> Option<()> {
+    condition.then_some(())
+}
+
+struct Bytes<'a>(&'a [u8]);
+
+impl<'a> Bytes<'a> {
+    fn take(&mut self, len: usize) -> Option<&'a [u8]> {
+        self.0.split_off(..len)
+    }
+
+    fn number(&mut self, len: usize) -> Option<u64> {
+        Some(self.take(len)?.iter().rev().fold(0, |sum, &byte| sum << 8 | u64::from(byte)))
+    }
+
+    fn size(&mut self, len: usize) -> Option<usize> {
+        self.number(len)?.try_into().ok()
+    }
+
+    /// The set bits of a word, which must be below `limit`.
+    fn set(&mut self, limit: usize) -> Option<Vec<usize>> {
+        let word = self.number(4)?;
+        (word >> limit == 0).then(|| (0..limit).filter(|i| word >> i & 1 == 1).collect())
     }
 }

@@ -1,20 +1,17 @@
-//! The grid of `docs/format.md`, one value at a time.
-//!
-//! Every function here computes all its cases and selects one, so that loops over it vectorise.
+//! The grid of f32 and f64 when the bound is not 0.
 
+use warpfuse_plan::DType;
+
+use super::{Grid, NARROW_BITS, Point, float::Float};
 use crate::{
     Code,
-    code::{sign_bit, sign_mask},
-    float::Float,
+    code::{negate_if, sign_bit, sign_mask},
     simd::Lane,
 };
 
-/// Narrow codes are below 2 to this power, so that a residual, the sum of eight, fits 32 bits.
-pub(crate) const NARROW_BITS: u32 = 28;
-
-/// The map between values and codes for one bound. The format's names are in brackets.
+/// The format's names are in brackets.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Grid<F: Float> {
+pub(crate) struct Steps<F: Float> {
     /// The bound in the element type (b).
     bound: F,
     /// The coarse range's step (s), or 0 if there is no such range.
@@ -28,15 +25,14 @@ pub(crate) struct Grid<F: Float> {
     /// What is added to a float's bits in each of those ranges (fine, own).
     fine_offset: F::Code,
     own_offset: F::Code,
-    /// 1 if negating a code adds 1 to its complement, and 0 if −0.0 has a code.
-    negation_carry: F::Code,
     /// The least magnitude of an outer code.
     first_outer_code: F::Code,
 }
 
-impl<F: Float> Grid<F> {
-    /// The grid for a finite bound that is at least 0.
-    pub fn new(bound: f64) -> Self {
+impl<F: Float> Grid for Steps<F> {
+    type Bits = F::Code;
+
+    fn lossy(dtype: DType, bound: f64) -> Option<Self> {
         let (m, x) = (F::MANTISSA_BITS, F::MAX_EXPONENT);
         let (zero, one) = (F::Code::ZERO, F::Code::ONE);
         let bound = toward_zero::<F>(bound).lesser(power_of_two(x - 3));
@@ -52,8 +48,7 @@ impl<F: Float> Grid<F> {
             first_fine_code = round_product(fine_from, inverse_step).0.wrapping_add(one);
         }
         let fine_offset = first_fine_code.wrapping_sub((fine_from + own_from).bits());
-        let is_lossless = bound == F::ZERO;
-        Self {
+        (dtype.is_float() && bound > F::ZERO).then(|| Self {
             bound,
             step,
             inverse_step,
@@ -61,21 +56,24 @@ impl<F: Float> Grid<F> {
             first_fine_code,
             own_from,
             fine_offset,
-            own_offset: if is_lossless { zero } else { fine_offset.wrapping_add(one << m) },
-            negation_carry: if is_lossless { zero } else { one },
+            own_offset: fine_offset.wrapping_add(one << m),
             first_outer_code: first_fine_code.max(F::Code::truncate(2)).wrapping_sub(one),
-        }
+        })
     }
 
-    /// Whether there is a coarse range.
-    pub fn has_steps(&self) -> bool {
-        self.step > F::ZERO
-    }
-
-    /// Quantises any finite value.
     #[inline(always)]
-    pub fn quantise(&self, value: F) -> Point<F> {
-        let size = value.abs();
+    fn is_finite(&self, value: F::Code) -> bool {
+        F::from_bits(value).abs() < F::INFINITY
+    }
+
+    #[inline(always)]
+    fn is_far(&self, value: F::Code) -> bool {
+        !F::from_bits(value).abs().bits().signed_lt(self.own_from.bits())
+    }
+
+    #[inline(always)]
+    fn quantise(&self, value: F::Code) -> Point<F::Code> {
+        let size = F::from_bits(value).abs();
         let (coarse_code, n_steps) = round_product(size, self.inverse_step);
         let coarse = (n_steps * self.step).lesser(self.fine_from);
         let shifted = size + self.own_from;
@@ -83,11 +81,13 @@ impl<F: Float> Grid<F> {
         let (magnitude, decoded) = if is_coarse {
             (coarse_code, coarse)
         } else if size < self.own_from {
-            (shifted.bits().wrapping_add(self.fine_offset), self.unshift(shifted))
+            // The sum is at most 2C, which is infinite on the coarsest grids.
+            let unshifted = (shifted - self.own_from).lesser(self.own_from);
+            (shifted.bits().wrapping_add(self.fine_offset), unshifted)
         } else {
             (size.bits().wrapping_add(self.own_offset), size)
         };
-        let code = self.negate_if(sign_mask(value.bits()), magnitude);
+        let code = negate_if(sign_mask(value), magnitude);
         Point {
             code,
             decoded: with_sign_of(code, decoded),
@@ -96,24 +96,27 @@ impl<F: Float> Grid<F> {
         }
     }
 
-    /// A short way to the code and the decoded value of [`Grid::quantise`]. They hold only if the
-    /// third result has its sign bit set: the value is finite, and its point is sound, not outer
-    /// and narrow. There must be a coarse range.
+    /// It is for the coarse range.
+    fn has_short_way(&self) -> bool {
+        self.step > F::ZERO
+    }
+
     #[inline(always)]
-    pub fn quantise_narrow(&self, value: F) -> (u32, F, F::Code) {
+    fn quantise_narrow(&self, value: F::Code) -> (u32, F::Code, F::Code) {
+        let value = F::from_bits(value);
         let (code, n_steps) = round_product(value, self.inverse_step);
         let decoded = n_steps * self.step;
         let limit = F::from_code(self.first_outer_code).lesser(power_of_two(NARROW_BITS));
-        (code.resize(), decoded, is_below(n_steps, limit) & is_below(decoded - value, self.bound))
+        let holds = is_below(n_steps, limit) & is_below(decoded - value, self.bound);
+        (code.resize(), decoded.bits(), holds)
     }
 
-    /// The value of any code.
     #[inline(always)]
-    pub fn value(&self, code: F::Code) -> F {
-        let magnitude = self.negate_if(sign_mask(code), code);
+    fn value(&self, code: F::Code) -> F::Code {
+        let magnitude = negate_if(sign_mask(code), code);
         let own = F::from_bits(magnitude.wrapping_sub(self.own_offset));
         let size = if magnitude.signed_lt(self.first_fine_code) {
-            self.inner_value(magnitude).lesser(self.fine_from)
+            F::from_bits(self.inner_value(magnitude)).lesser(self.fine_from)
         } else if own < self.own_from {
             F::from_bits(magnitude.wrapping_sub(self.fine_offset)) - self.own_from
         } else {
@@ -122,34 +125,10 @@ impl<F: Float> Grid<F> {
         with_sign_of(code, size)
     }
 
-    /// The value of a code that is not outer.
     #[inline(always)]
-    pub fn inner_value<C: Lane>(&self, code: C) -> F {
-        F::from_code(code) * self.step
+    fn inner_value<C: Lane>(&self, code: C) -> F::Code {
+        (F::from_code(code) * self.step).bits()
     }
-
-    /// Takes C off again. The sum is at most 2C, which is infinite on the coarsest grids.
-    #[inline(always)]
-    fn unshift(&self, shifted: F) -> F {
-        (shifted - self.own_from).lesser(self.own_from)
-    }
-
-    #[inline(always)]
-    fn negate_if(&self, mask: F::Code, code: F::Code) -> F::Code {
-        (code ^ mask).wrapping_add(mask & self.negation_carry)
-    }
-}
-
-/// Where a value lands on the grid.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Point<F: Float> {
-    pub code: F::Code,
-    /// What the code decodes to.
-    pub decoded: F,
-    /// Whether decoding may take more than a multiplication by the step.
-    pub is_outer: bool,
-    /// False if rounding took `decoded` out of the bound.
-    pub is_sound: bool,
 }
 
 /// `a × b` rounded once, as a code and as a float. Floats around 1.5 × 2^M are 1 apart, so adding
@@ -169,8 +148,8 @@ fn is_below<F: Float>(value: F, limit: F) -> F::Code {
 }
 
 #[inline(always)]
-fn with_sign_of<F: Float>(code: F::Code, size: F) -> F {
-    F::from_bits(size.bits() | code & sign_bit::<F::Code>())
+fn with_sign_of<F: Float>(code: F::Code, size: F) -> F::Code {
+    size.bits() | code & sign_bit::<F::Code>()
 }
 
 #[inline(always)]

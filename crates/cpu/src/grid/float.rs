@@ -1,19 +1,17 @@
-//! What the codec needs of `f32` and `f64`, so that it is written once for both.
+//! What the grid needs of `f32` and `f64`, so that it is written once for both.
 
 use std::{
     fmt::Debug,
     ops::{Add, Div, Mul, Sub},
 };
 
-use warpfuse_plan::Element;
-
-use crate::simd::Lane;
+use crate::{bits::Bits, simd::Lane};
 
 /// An IEEE 754 type. Its operators round to nearest and are never fused.
 pub(crate) trait Float:
-    Element
+    Copy
+    + Sync
     + Debug
-    + Default
     + PartialOrd
     + Into<f64>
     + Add<Output = Self>
@@ -22,7 +20,7 @@ pub(crate) trait Float:
     + Div<Output = Self>
 {
     /// The integer of the same width.
-    type Code: Lane;
+    type Code: Lane + Bits<Code = Self::Code>;
     /// The stored bits of the mantissa.
     const MANTISSA_BITS: u32;
     /// The exponent of the greatest finite value.
@@ -43,11 +41,6 @@ pub(crate) trait Float:
     #[inline(always)]
     fn lesser(self, other: Self) -> Self {
         if self < other { self } else { other }
-    }
-
-    #[inline(always)]
-    fn is_finite(self) -> bool {
-        self.abs() < Self::INFINITY
     }
 }
 
@@ -90,8 +83,3 @@ macro_rules! float {
 
 float!(f32, u32);
 float!(f64, u64);
-
-/// The error for a type that `warpfuse-plan` knows and this crate does not.
-pub(crate) fn unsupported<T: Element>() -> warpfuse_plan::Error {
-    warpfuse_plan::Error::Unsupported(format!("type {}", T::DTYPE))
-}

@@ -1,0 +1,81 @@
+//! Gives exceptions and padding the codes of values near them, so that they cost the predictor little.
+
+use std::hint::select_unpredictable;
+
+use fearless_simd::{prelude::*, u32x8};
+
+use crate::{
+    Code,
+    geometry::{Geometry, LANES, MAX_LEN},
+    simd::{WIDTH, load, vectorised},
+};
+
+/// Lends a code to each position that has a 1 in `flags` or lies outside `inside`. Those that no
+/// neighbour serves get `last_resort`.
+pub(crate) fn lend_codes<C: Code>(
+    geometry: &Geometry,
+    inside: [usize; 3],
+    flags: &[u32; MAX_LEN],
+    last_resort: C,
+    codes: &mut [C; MAX_LEN],
+) {
+    let codes = &mut codes[..geometry.len()];
+    vectorised!(simd => match geometry.extents {
+        [_, _, 16] => lend::<_, C, 16>(simd, geometry.extents, inside, flags, last_resort, codes),
+        whole => lend::<_, C, LANES>(simd, whole, inside, flags, last_resort, codes),
+    });
+}
+
+/// Goes a *piece* of N positions at a time: a row, or a brick of a line.
+#[inline(always)]
+fn lend<S: Simd, C: Code, const N: usize>(
+    simd: S,
+    [_, height, width]: [usize; 3],
+    [nz, ny, nx]: [usize; 3],
+    flags: &[u32],
+    last_resort: C,
+    codes: &mut [C],
+) {
+    let is_line = height == 1;
+    // What the positions before a piece's first own code get.
+    let mut inherited = [last_resort; N];
+    let pieces = codes.as_chunks_mut::<N>().0.iter_mut().zip(flags.as_chunks::<N>().0);
+    for (piece_idx, (piece, flags)) in pieces.enumerate() {
+        let (z, y) = (piece_idx >> height.ilog2(), piece_idx & (height - 1));
+        let n_inside = if is_line {
+            nx.saturating_sub(piece_idx * N % width).min(N)
+        } else if z < nz && y < ny {
+            nx
+        } else {
+            0
+        };
+        if y == 0 && !is_line {
+            inherited = [last_resort; N];
+        }
+        let own = zeros_of(simd, flags) & ((1u64 << n_inside) - 1) as u32;
+        if own == 0 {
+            *piece = inherited;
+        } else if own.count_ones() < N as u32 {
+            let mut lent = last_resort;
+            for (x, code) in piece.iter_mut().enumerate() {
+                lent = select_unpredictable(own >> x & 1 != 0, *code, lent);
+                *code = lent;
+            }
+            for (x, code) in (0u32..).zip(&mut *piece) {
+                *code =
+                    select_unpredictable(x < own.trailing_zeros(), inherited[x as usize], *code);
+            }
+        }
+        inherited = if is_line { [piece[N - 1]; N] } else { *piece };
+    }
+}
+
+/// A bit for each word that is zero.
+#[inline(always)]
+fn zeros_of<S: Simd, const N: usize>(simd: S, words: &[u32; N]) -> u32 {
+    let mut mask = 0;
+    for at in (0..N).step_by(WIDTH) {
+        mask |= (load::<S, u32x8<S>>(simd, words, at).simd_eq(0).to_bitmask() as u32) << at;
+    }
+    mask
+}

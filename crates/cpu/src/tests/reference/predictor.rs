@@ -1,0 +1,126 @@
+//! "Prediction", and how "The adaptive predictor" is chosen.
+
+use super::{Blocks, EXTERNAL, Grid, indices};
+
+/// Bits 19–25 of the head.
+#[derive(Clone, Copy, Default)]
+pub struct Choice {
+    pub first: usize,
+    pub second: usize,
+    pub is_peak: bool,
+}
+
+/// Replaces codes with what the coder holds, and returns the choice and the anchor.
+pub fn forward(blocks: &Blocks, grid: &Grid, block: &mut [i128]) -> (Choice, i128) {
+    let differences = |block: &mut [i128], pairs: Vec<(usize, usize)>| {
+        for (at, earlier) in pairs.into_iter().rev() {
+            block[at] = grid.wrap(block[at] - block[earlier]);
+        }
+    };
+    let mut choice = Choice::default();
+    let mut is_smooth = false;
+    if blocks.is_adaptive() {
+        let all = blocks.all_axes();
+        let of_first = |set: usize| cost(blocks, grid, block, set) - 16 * set.count_ones() as i128;
+        let costs: Vec<i128> = (0..=all).map(of_first).collect();
+        choice.first = cheapest(&costs);
+
+        let magnitude = |c: i128| if c < 0 { -c - 1 } else { c };
+        let peak = block.iter().map(|&c| magnitude(c)).max().unwrap();
+        let of_peak = cost_of_sizes(blocks, grid, &|at| peak - magnitude(block[at]));
+        if grid.dtype.is_float() && grid.is_exact && of_peak < costs[choice.first] {
+            reflect(peak, block);
+            return (Choice { is_peak: true, ..Choice::default() }, peak);
+        }
+        let dearest = [1, 2, 4].iter().filter_map(|&axis| costs.get(axis)).max().unwrap();
+        is_smooth = choice.first == all && (all == 1 || dearest - costs[all] >= 384);
+    }
+    differences(block, first_sums(blocks, choice));
+    let anchor = std::mem::take(&mut block[0]);
+    if is_smooth {
+        let mut costs: Vec<i128> =
+            (0..=blocks.all_axes()).map(|set| cost(blocks, grid, block, set)).collect();
+        costs[0] -= 32;
+        choice.second = cheapest(&costs);
+        differences(block, sums(blocks, choice.second, 0));
+    }
+    (choice, anchor)
+}
+
+/// Replaces what the coder holds with codes, which are still to be wrapped.
+pub fn inverse(blocks: &Blocks, choice: Choice, anchor: i128, block: &mut [i128]) {
+    if choice.is_peak {
+        return reflect(anchor, block);
+    }
+    for (first, pairs) in
+        [(0, sums(blocks, choice.second, 0)), (anchor, first_sums(blocks, choice))]
+    {
+        block[0] = first;
+        pairs.into_iter().for_each(|(at, earlier)| block[at] += block[earlier]);
+    }
+}
+
+fn reflect(anchor: i128, block: &mut [i128]) {
+    for r in block {
+        let s = -i128::from(*r < 0);
+        *r = (anchor - (*r ^ s)) ^ s;
+    }
+}
+
+/// The sums that follow the anchor.
+fn first_sums(blocks: &Blocks, choice: Choice) -> Vec<(usize, usize)> {
+    let [_, _, nx] = blocks.extents;
+    match blocks.predictor {
+        // The tests' own predictor: the code two places earlier in the row.
+        EXTERNAL => (0..blocks.len()).filter(|i| i % nx >= 2).map(|i| (i, i - 2)).collect(),
+        1..=3 => sums(blocks, 7, 0),
+        _ if choice.first == 0 => Vec::new(),
+        _ => {
+            [sums(blocks, 7 & !choice.first, choice.first), sums(blocks, choice.first, 0)].concat()
+        }
+    }
+}
+
+/// Pairs of a position and the one that is added to it, in order, for sums along `set` of the runs at
+/// position 0 of the axes `at_zero`.
+fn sums(blocks: &Blocks, set: usize, at_zero: usize) -> Vec<(usize, usize)> {
+    let mut pairs = Vec::new();
+    for axis in axes(set) {
+        for (i, at) in indices(blocks.extents).enumerate() {
+            if at[axis] > 0 && axes(at_zero).all(|axis| at[axis] == 0) {
+                pairs.push((i, i - blocks.stride(axis)));
+            }
+        }
+    }
+    pairs
+}
+
+/// A set's axes in the order x, y, z, as indices of `[z, y, x]`.
+fn axes(set: usize) -> impl Iterator<Item = usize> {
+    (0..3).filter(move |bit| set >> bit & 1 == 1).map(|bit| 2 - bit)
+}
+
+fn cheapest(costs: &[i128]) -> usize {
+    costs.iter().position(|cost| Some(cost) == costs.iter().min()).unwrap()
+}
+
+fn cost(blocks: &Blocks, grid: &Grid, block: &[i128], set: usize) -> i128 {
+    /// The last difference is exact.
+    fn difference(grid: &Grid, block: &[i128], at: usize, strides: &[usize]) -> i128 {
+        let Some((last, rest)) = strides.split_last() else { return block[at] };
+        let wrapped = |at| grid.wrap(difference(grid, block, at, rest));
+        wrapped(at) - wrapped(at - last)
+    }
+    let strides: Vec<usize> = axes(set).map(|axis| blocks.stride(axis)).collect();
+    cost_of_sizes(blocks, grid, &|at| difference(grid, block, at, &strides).abs())
+}
+
+fn cost_of_sizes(blocks: &Blocks, grid: &Grid, size: &dyn Fn(usize) -> i128) -> i128 {
+    let samples = [[7, 15, 23, 31], [5, 15, 21, 31], [21, 23, 29, 31]][blocks.rank - 1];
+    let of_brick = |slots: &Vec<usize>| {
+        let t =
+            samples.iter().map(|&slot| size(slots[slot])).sum::<i128>() % (1 << (32 * grid.w()));
+        i128::from((t as f32 + 1.0).to_bits() >> 20)
+    };
+    blocks.bricks.iter().map(of_brick).sum()
+}
