@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bytemuck::cast_slice_mut;
 use rayon::prelude::*;
-use warpfuse_plan::{Element, Error, Frame, Layout, Result};
+use warpfuse_plan::{Element, Frame, Layout, Result};
 
 use crate::{
     PredictorTwin,
@@ -20,7 +20,7 @@ use crate::{
 /// `twin` is given exactly if the frame's predictor is external.
 ///
 /// # Errors
-/// If `T`, the layout or the twin does not fit the frame, or [`Error::Corrupt`], which names the
+/// If `T`, the layout or the twin does not fit the frame, or [`Corrupt`](warpfuse_plan::Error::Corrupt), which names the
 /// first damaged block. Other blocks may have been written by then.
 pub fn decompress<T: Element>(
     frame: &Frame,
@@ -81,7 +81,7 @@ unsafe fn decode_blocks<G: Grid>(
         let block = view.map.tiling.block(block_idx);
         let values = decoder
             .decode(&block, payload, size.into())
-            .map_err(|fault| Error::Corrupt(format!("block {block_idx} {fault}")))?;
+            .map_err(|fault| fault.in_block(block_idx))?;
         payload = &payload[size.into()..];
         // SAFETY: The caller gave this thread the block.
         unsafe { view.store(&block, values) };

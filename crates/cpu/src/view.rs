@@ -40,21 +40,48 @@ impl<'a, T: Copy> View<'a, T> {
     }
 }
 
-/// An array in a buffer that threads write at once, each to blocks of its own. Blocks interleave in
-/// memory, so the buffer cannot be split into a slice for each thread.
-pub(crate) struct SharedView<'a, T> {
+/// A buffer that threads write at once. Their blocks interleave in memory, so it cannot be split into
+/// a slice for each.
+pub(crate) struct SharedBuffer<'a, T> {
     buffer: NonNull<[T]>,
     borrow: PhantomData<&'a mut [T]>,
-    pub map: Map,
 }
 
-// SAFETY: A shared reference allows only `store`, whose callers keep to different blocks.
-unsafe impl<T: Send> Sync for SharedView<'_, T> {}
+// SAFETY: A shared reference allows only `write`, whose callers keep to different positions.
+unsafe impl<T: Send> Sync for SharedBuffer<'_, T> {}
+
+impl<'a, T: Copy> SharedBuffer<'a, T> {
+    pub fn new(buffer: &'a mut [T]) -> Self {
+        Self { buffer: buffer.into(), borrow: PhantomData }
+    }
+
+    /// Copies `run` to the positions from `at` on.
+    ///
+    /// # Safety
+    /// No other thread may be writing them.
+    #[inline(always)]
+    pub unsafe fn write(&self, at: usize, run: &[T]) {
+        assert!(at < self.buffer.len() && run.len() <= self.buffer.len() - at);
+        // SAFETY: The positions lie in the buffer, which `self` borrows mutably, and the caller has
+        // them alone.
+        unsafe {
+            let to = self.buffer.cast::<T>().add(at);
+            prefetch_after(to.as_ptr(), run.len());
+            to.as_ptr().copy_from_nonoverlapping(run.as_ptr(), run.len());
+        }
+    }
+}
+
+/// An array in a buffer that threads write at once, each to blocks of its own.
+pub(crate) struct SharedView<'a, T> {
+    buffer: SharedBuffer<'a, T>,
+    pub map: Map,
+}
 
 impl<'a, T: Copy> SharedView<'a, T> {
     pub fn new(descriptor: &Descriptor, layout: &Layout, buffer: &'a mut [T]) -> Result<Self> {
         let map = Map::new(descriptor, layout, buffer.len(), Access::Write)?;
-        Ok(Self { buffer: buffer.into(), borrow: PhantomData, map })
+        Ok(Self { buffer: SharedBuffer::new(buffer), map })
     }
 
     /// Copies a block, without its padding, out of `values`.
@@ -66,15 +93,9 @@ impl<'a, T: Copy> SharedView<'a, T> {
             block,
             #[inline(always)]
             |in_block, in_buffer, len| {
-                let run = &values[in_block..][..len];
-                assert!(in_buffer < self.buffer.len() && len <= self.buffer.len() - in_buffer);
-                // SAFETY: The run lies in the buffer, which `self` borrows mutably. `Access::Write`
-                // made sure that no two values share a position, and the caller has this block alone.
-                unsafe {
-                    let to = self.buffer.cast::<T>().add(in_buffer);
-                    prefetch_after(to.as_ptr(), len);
-                    to.as_ptr().copy_from_nonoverlapping(run.as_ptr(), len);
-                }
+                // SAFETY: `Access::Write` made sure that no two values share a position, and the
+                // caller has this block alone.
+                unsafe { self.buffer.write(in_buffer, &values[in_block..][..len]) };
             },
         );
     }

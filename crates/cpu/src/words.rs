@@ -3,6 +3,7 @@
 use std::fmt;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use warpfuse_plan::Error;
 
 use crate::{Code, simd::WIDTH};
 
@@ -31,6 +32,12 @@ pub(crate) enum Fault {
     AllOutsideAny,
     Mode { mode: u32, limit: u32 },
     Unary(&'static str),
+}
+
+impl Fault {
+    pub fn in_block(self, block_idx: usize) -> Error {
+        Error::Corrupt(format!("block {block_idx} {self}"))
+    }
 }
 
 impl fmt::Display for Fault {

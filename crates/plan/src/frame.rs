@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{Error, Header, Result, Tiling, error::corrupt, header, index};
+use crate::{Error, Header, Region, Result, Tiling, error::corrupt, header, index};
 
 /// A frame whose blocks lie end to end and fill its payload. What is inside a block is not checked.
 #[derive(Clone, Debug)]
@@ -56,6 +56,12 @@ impl<'a> Frame<'a> {
     /// The bytes of consecutive blocks.
     pub fn payload(&self, blocks: Range<usize>) -> &'a [u8] {
         &self.payload[self.byte_offset(blocks.start)..self.byte_offset(blocks.end)]
+    }
+
+    /// The number and the bytes of each block of a region of this frame's array.
+    pub fn blocks(&self, region: &Region) -> Vec<(u32, &'a [u8])> {
+        let with_bytes = |idx: u32| (idx, self.payload(idx as usize..idx as usize + 1));
+        region.blocks().into_iter().map(with_bytes).collect()
     }
 
     fn byte_offset(&self, block_idx: usize) -> usize {

@@ -53,12 +53,7 @@ impl Addressing {
         buffer_len: usize,
         access: Access,
     ) -> Result<Self> {
-        let (offset, axes) = match layout {
-            Layout::Dense => (0, dense_axes(descriptor, buffer_len)?),
-            Layout::Strided { offset, strides } => {
-                (*offset, strided_axes(descriptor, *offset, strides, buffer_len, access)?)
-            }
-        };
+        let (offset, axes) = Self::check(descriptor.shape(), layout, buffer_len, access)?;
         let rank = descriptor.spec().predictor().block_shape().rank();
         let (inner, outer) = axes.split_at(axes.len().min(rank - 1));
         let mut strides = [0, 0, 1];
@@ -73,6 +68,22 @@ impl Addressing {
             strides[3 - rank] = 0;
         }
         Ok(Self { offset, strides, folded_axis: 3 - rank, unfolded })
+    }
+
+    /// Checks `layout` for a shape that is no larger than a descriptor's. Gives the offset, and the axes
+    /// longer than 1, fastest first.
+    pub(crate) fn check(
+        shape: &[usize],
+        layout: &Layout,
+        buffer_len: usize,
+        access: Access,
+    ) -> Result<(usize, Vec<Axis>)> {
+        Ok(match layout {
+            Layout::Dense => (0, dense_axes(shape, buffer_len)?),
+            Layout::Strided { offset, strides } => {
+                (*offset, strided_axes(shape, *offset, strides, buffer_len, access)?)
+            }
+        })
     }
 
     /// The position of the array's first value.
@@ -109,35 +120,31 @@ impl Addressing {
     }
 }
 
-/// The axes longer than 1, fastest first.
-fn dense_axes(descriptor: &Descriptor, buffer_len: usize) -> Result<Vec<Axis>> {
-    if buffer_len != descriptor.n_values() {
+fn dense_axes(shape: &[usize], buffer_len: usize) -> Result<Vec<Axis>> {
+    let n_values: usize = shape.iter().product();
+    if buffer_len != n_values {
         return Err(invalid!(
-            "the shape {:?} has {} values, but the buffer has {buffer_len}",
-            descriptor.shape(),
-            descriptor.n_values()
+            "the shape {shape:?} has {n_values} values, but the buffer has {buffer_len}"
         ));
     }
-    let long_axes = descriptor.shape().iter().rev().filter(|&&extent| extent > 1);
+    let long_axes = shape.iter().rev().filter(|&&extent| extent > 1);
     let axes = long_axes.scan(1, |stride, &extent| {
         Some(Axis { extent, stride: std::mem::replace(stride, *stride * extent as isize) })
     });
     Ok(axes.collect())
 }
 
-/// The axes longer than 1, fastest first.
 fn strided_axes(
-    descriptor: &Descriptor,
+    shape: &[usize],
     offset: usize,
     strides: &[isize],
     buffer_len: usize,
     access: Access,
 ) -> Result<Vec<Axis>> {
-    let shape = descriptor.shape();
     if strides.len() != shape.len() {
         return Err(invalid!("the shape {shape:?} needs {} strides: {strides:?}", shape.len()));
     }
-    if descriptor.n_values() == 0 {
+    if shape.contains(&0) {
         return Ok(Vec::new());
     }
     let all_axes = shape.iter().zip(strides).map(|(&extent, &stride)| Axis { extent, stride });

@@ -1,8 +1,8 @@
 //! Host memory in, host memory out, on a device of the caller's choice.
 
-use std::fmt;
+use std::{fmt, ops::Range};
 
-use warpfuse_plan::{Frame, Layout};
+use warpfuse_plan::{Frame, Header, Layout, Region};
 
 use crate::cuda::{self, Context, Gpu};
 use crate::error::zeroed_vec;
@@ -127,6 +127,59 @@ impl Device {
         self.decode(&Frame::parse(frame)?, buffer.as_mut(), &layout)
     }
 
+    /// Decodes a box of the frame's array into a new array, given a range for each axis, slowest
+    /// first. Only the blocks that hold the box are decoded, and always by the CPU.
+    ///
+    /// ```
+    /// use warpfuse::{Device, Options};
+    ///
+    /// let values: Vec<i32> = (0..10_000).collect();
+    /// let frame = Device::cpu().compress(&values, &[100, 100], &Options::default())?;
+    ///
+    /// let part = Device::cpu().decompress_region::<i32>(&frame, &[50..52, 7..10])?;
+    /// assert_eq!(part.shape, [2, 3]);
+    /// assert_eq!(part.values, [5007, 5008, 5009, 5107, 5108, 5109]);
+    /// # Ok::<(), warpfuse::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`decompress`](Self::decompress), or if the box does not lie inside the array.
+    pub fn decompress_region<T: Element>(
+        &self,
+        frame: &[u8],
+        ranges: &[Range<usize>],
+    ) -> Result<Array<Vec<T>>> {
+        let frame = Frame::parse(frame)?;
+        frame.header().descriptor.check_element::<T>()?;
+        let region = Region::new(&frame.header().descriptor, ranges)?;
+        let mut values = zeroed_vec(region.n_values())?;
+        decode_blocks(
+            frame.header(),
+            &region,
+            &frame.blocks(&region),
+            &mut values,
+            &Layout::Dense,
+        )?;
+        Ok(Array { shape: region.shape(), values })
+    }
+
+    /// Like [`decompress_region`](Self::decompress_region), but into a view of the box's shape.
+    /// Nothing outside the view is written, even if the frame is damaged.
+    ///
+    /// # Errors
+    /// As for [`decompress_region`](Self::decompress_region), or if the view does not match the box.
+    pub fn decompress_region_into<'a, T: Element, B: AsMut<[T]> + ?Sized + 'a>(
+        &self,
+        frame: &[u8],
+        ranges: &[Range<usize>],
+        values: impl Into<View<&'a mut B>>,
+    ) -> Result<()> {
+        let View { buffer, layout } = values.into();
+        let frame = Frame::parse(frame)?;
+        let region = Region::new(&frame.header().descriptor, ranges)?;
+        decode_blocks(frame.header(), &region, &frame.blocks(&region), buffer.as_mut(), &layout)
+    }
+
     fn decode<T: Element>(&self, frame: &Frame, values: &mut [T], layout: &Layout) -> Result<()> {
         if self.try_gpu(layout, |gpu| cuda::host::decompress(gpu, frame, values))?.is_none() {
             let twin = twin_of(frame.header().descriptor.spec())?;
@@ -149,6 +202,19 @@ impl Device {
             result => result,
         }
     }
+}
+
+/// Decodes some or all of a region's blocks, each given as its number and its bytes, by rising number.
+/// Their values in the region go to their places in a view of the region's shape.
+pub(crate) fn decode_blocks<T: Element>(
+    header: &Header,
+    region: &Region,
+    blocks: &[(u32, &[u8])],
+    values: &mut [T],
+    layout: &Layout,
+) -> Result<()> {
+    let twin = twin_of(header.descriptor.spec())?;
+    Ok(warpfuse_cpu::decompress_region(header, region, blocks, values, layout, twin.as_ref())?)
 }
 
 fn warn_of_fallback(error: &Error) {

@@ -1,24 +1,18 @@
 //! What each public function promises about its arguments.
 
 use warpfuse_plan::{
-    BlockShape, DType, Descriptor, Error, ExternalPredictor, Frame, Layout, Predictor, Result,
+    BlockShape, DType, Descriptor, Error, ExternalPredictor, Frame, Layout, Predictor,
     WarpFusionSpec,
 };
 
 use super::{
-    absolute, assert_same,
+    absolute, assert_refused, assert_same,
     case::{Case, twin_of},
     decode, descriptor, encode, typed, untyped,
 };
 use crate::{
     BlockPredictor, Code, PredictorTwin, compress, compress_into, decompress, value_range,
 };
-
-#[track_caller]
-fn assert_refused<T>(result: Result<T>, cause: &str) {
-    let message = result.err().expect("the call fails").to_string();
-    assert!(message.contains(cause), "{message}");
-}
 
 #[test]
 fn a_frame_needs_exactly_its_length() {

@@ -28,6 +28,7 @@ mod calls;
 mod case;
 mod damage;
 mod reference;
+mod regions;
 
 const FLOATS: [DType; 4] = [DType::F32, DType::F64, DType::F16, DType::BF16];
 
@@ -109,6 +110,12 @@ fn decode_over(frame: &Frame, buffer: &[u64], layout: &Layout) -> Result<Vec<u64
         crate::decompress(frame, &mut buffer, layout, case::twin_of(spec))?;
         Ok(untyped(&buffer))
     })
+}
+
+#[track_caller]
+fn assert_refused<T>(result: Result<T>, cause: &str) {
+    let message = result.err().expect("the call fails").to_string();
+    assert!(message.contains(cause), "{message}");
 }
 
 /// Shows only the first difference.

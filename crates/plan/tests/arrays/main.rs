@@ -4,6 +4,7 @@ mod descriptor;
 mod frame;
 mod header;
 mod layout;
+mod region;
 mod spec;
 mod tiling;
 mod tolerance;
