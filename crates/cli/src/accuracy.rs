@@ -4,7 +4,7 @@ use bytemuck::bytes_of;
 use rayon::prelude::*;
 use serde_json::json;
 
-use crate::{element::Float, report::Report};
+use crate::{element::Number, report::Report};
 
 const CHUNK_VALUES: usize = 1 << 16;
 
@@ -43,7 +43,7 @@ impl Accuracy {
     }
 
     /// Takes in consecutive values, of which the first is at position `first`.
-    pub fn add<T: Float>(&mut self, first: usize, original: &[T], decoded: &[T]) {
+    pub fn add<T: Number>(&mut self, first: usize, original: &[T], decoded: &[T]) {
         let chunks = original.par_chunks(CHUNK_VALUES).zip(decoded.par_chunks(CHUNK_VALUES));
         let parts: Vec<Self> = chunks
             .enumerate()
@@ -59,6 +59,14 @@ impl Accuracy {
             })
             .collect();
         parts.iter().for_each(|part| self.merge(part));
+    }
+
+    pub fn max_error(&self) -> f64 {
+        self.max_error
+    }
+
+    pub fn n_violations(&self) -> u64 {
+        self.n_violations
     }
 
     /// Adds the findings to a report, and fails it if any value broke the promise.
@@ -93,13 +101,13 @@ impl Accuracy {
     }
 
     /// Records one value's error, and says whether it is allowed.
-    fn measure<T: Float>(&mut self, original: T, decoded: T) -> bool {
+    fn measure<T: Number>(&mut self, original: T, decoded: T) -> bool {
         let same_bits = || bytes_of(&original) == bytes_of(&decoded);
-        let value: f64 = original.into();
+        let value: f64 = original.to_f64();
         if !value.is_finite() || self.fill.map(f64::to_bits) == Some(value.to_bits()) {
             return same_bits();
         }
-        let error = distance_rounded_up(value, decoded.into());
+        let error = distance_rounded_up(value, decoded.to_f64());
         self.max_error = self.max_error.max(error);
         self.sum_squares += (error / self.scale()).powi(2);
         self.n_measured += 1;
@@ -136,7 +144,7 @@ fn distance_rounded_up(a: f64, b: f64) -> f64 {
 mod tests {
     use super::*;
 
-    fn holds<T: Float>(bound: f64, fill: Option<f64>, original: T, decoded: T) -> bool {
+    fn holds<T: Number>(bound: f64, fill: Option<f64>, original: T, decoded: T) -> bool {
         let mut accuracy = Accuracy::new(bound, fill);
         accuracy.add(0, &[original], &[decoded]);
         accuracy.n_violations == 0

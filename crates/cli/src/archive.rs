@@ -2,10 +2,10 @@
 
 use std::{fs::File, path::Path};
 
-use anyhow::{Context, Result, bail};
-use warpfuse::file::{ArrayInfo, Reader, Table};
+use anyhow::{Context, Result};
+use warpfuse::file::{Entry, Reader, Table};
 
-use crate::array_file::open_input;
+use crate::array_file::{ArrayLayout, Contents, NamedArray, open_input};
 
 /// The most bytes that a row group may decode to: far over any that `compress` writes.
 pub const MAX_GROUP_LEN: u64 = 16 << 30;
@@ -35,12 +35,16 @@ impl Archive {
         Ok(self.reader.table(&name)?)
     }
 
-    /// The name and description of the one array that a `.npy` or raw file can stand for.
-    pub fn only_array(&self) -> Result<(String, ArrayInfo)> {
-        let [entry] = self.reader.entries() else {
-            let n_entries = self.reader.entries().len();
-            bail!("the archive has {n_entries} entries, but a .npy or raw file holds one array");
+    /// What an archive that holds only arrays holds.
+    pub fn contents(&self) -> Result<Contents> {
+        let array = |entry: &Entry| {
+            let name = entry.name.clone();
+            let layout = ArrayLayout::of(entry).with_context(|| {
+                format!("the archive has the table {name:?} among other entries; use the library")
+            })?;
+            Ok(NamedArray { name, layout })
         };
-        Ok((entry.name.clone(), self.reader.array(&entry.name)?.clone()))
+        let arrays = self.reader.entries().iter().map(array).collect::<Result<_>>()?;
+        Ok(Contents { arrays, attributes: self.reader.attributes().clone() })
     }
 }

@@ -1,5 +1,8 @@
 //! The arguments that several commands share.
 
+mod bound_rule;
+mod selection;
+
 use std::{
     fmt,
     path::{Path, PathBuf},
@@ -10,8 +13,9 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use warpfuse::{Bound, Coder, DType, Device, Options, Predictor, file::Order};
 
+pub use self::{bound_rule::BoundRule, selection::Selection};
 use crate::{
-    array_file::{ArrayLayout, ArrayReader},
+    array_file::{ArrayFile, ArrayLayout, NamedArray},
     report::shape_text,
     table_file::TableKind,
 };
@@ -31,10 +35,10 @@ impl std::error::Error for UsageError {}
 /// An uncompressed array or table.
 #[derive(Args, Debug)]
 pub struct InputArgs {
-    /// A .npy, .parquet or .arrow file, or a raw file of little-endian values
+    /// A .npy, .safetensors, .parquet or .arrow file, or a raw file of little-endian values
     #[arg(value_name = "IN")]
     input: PathBuf,
-    /// The type of a raw file's values: f32 or f64
+    /// The type of a raw file's values: f16, bf16, f32, f64, u8 to u64, or i8 to i64
     #[arg(long, value_name = "TYPE")]
     dtype: Option<DType>,
     /// A raw file's extents, slowest axis first, as in 100x500x500
@@ -60,6 +64,7 @@ impl InputArgs {
             ("--shape", self.shape.is_some()),
             ("--abs", codec.abs.is_some_and(|bound| bound > 0.0)),
             ("--rel", codec.rel.is_some_and(|bound| bound > 0.0)),
+            ("--range", codec.range.is_some()),
             ("--fill", codec.fill.is_some()),
             ("--coder", codec.coder != Coder::default()),
         ];
@@ -70,21 +75,23 @@ impl InputArgs {
         Ok(Some(kind))
     }
 
-    /// Opens the array. For a `.npy` file, `--dtype` and `--shape` may only repeat its header.
-    pub fn open(&self) -> Result<ArrayReader> {
+    /// Opens the arrays. For a file with a header, `--dtype` and `--shape` may only repeat it.
+    pub fn open(&self) -> Result<ArrayFile> {
         let raw_layout = (self.dtype.zip(self.shape.clone()))
             .map(|(dtype, Shape(shape))| ArrayLayout::new(dtype, shape, Order::RowMajor));
-        let reader = ArrayReader::open(&self.input, raw_layout)?;
-        let (path, layout) = (self.input.display(), &reader.layout);
-        let mismatch =
-            |flag| UsageError(format!("{flag} does not fit {path}, which holds {layout}"));
-        if let Some(dtype) = self.dtype {
-            ensure!(dtype == layout.dtype, mismatch(format!("--dtype {dtype}")));
+        let file = ArrayFile::open(&self.input, raw_layout)?;
+        for array in &file.contents.arrays {
+            let (path, layout) = (self.input.display(), &array.layout);
+            let mismatch =
+                |flag| UsageError(format!("{flag} does not fit {path}, which holds {array}"));
+            if let Some(dtype) = self.dtype {
+                ensure!(dtype == layout.dtype, mismatch(format!("--dtype {dtype}")));
+            }
+            if let Some(Shape(shape)) = &self.shape {
+                ensure!(*shape == layout.shape, mismatch(format!("--shape {}", shape_text(shape))));
+            }
         }
-        if let Some(Shape(shape)) = &self.shape {
-            ensure!(*shape == layout.shape, mismatch(format!("--shape {}", shape_text(shape))));
-        }
-        Ok(reader)
+        Ok(file)
     }
 }
 
@@ -97,29 +104,59 @@ pub struct CodecArgs {
     /// Keep every value within E × (max − min) of its original
     #[arg(long, value_name = "E", value_parser = parse_bound, allow_hyphen_values = true)]
     #[arg(conflicts_with = "abs")]
-    pub rel: Option<f64>,
+    rel: Option<f64>,
+    /// Take min and max from here, as in -2:35, so that several files share one bound
+    #[arg(long, value_name = "MIN:MAX", value_parser = parse_range, allow_hyphen_values = true)]
+    #[arg(requires = "rel", conflicts_with = "abs")]
+    range: Option<(f64, f64)>,
     /// A value that marks missing data: it stays exact, and is left out of the range
     #[arg(long, value_name = "V", allow_hyphen_values = true)]
     fill: Option<f64>,
-    /// What turns residuals into bytes
+    /// fast, or tight: smaller, at about half the speed
     #[arg(long, value_name = "NAME", default_value_t)]
     coder: Coder,
 }
 
 impl CodecArgs {
-    /// The options for values of `dtype`.
-    pub fn options(&self, predictor: &PredictorChoice, dtype: DType) -> Result<Options> {
-        let bound = self.abs.map(Bound::Absolute).or(self.rel.map(Bound::Relative));
-        let mut options = Options::new(bound.unwrap_or_default()).with_coder(self.coder);
+    pub fn bound(&self) -> Bound {
+        self.abs.map(Bound::Absolute).or(self.rel.map(Bound::Relative)).unwrap_or_default()
+    }
+
+    /// The options with no bound and no fill, which suit any type.
+    pub fn exact_options(&self, PredictorChoice(predictor): &PredictorChoice) -> Options {
+        let options = Options::default().with_coder(self.coder);
+        predictor.iter().cloned().fold(options, Options::with_predictor)
+    }
+
+    /// The options that keep `array` within `bound`.
+    pub fn options(
+        &self,
+        predictor: &PredictorChoice,
+        bound: Bound,
+        array: &NamedArray,
+    ) -> Result<Options> {
+        let mut options = self.exact_options(predictor).with_bound(bound);
+        if let Some((min, max)) = self.range {
+            options = options.with_range(min, max);
+        }
         if let Some(fill) = self.fill {
             options = options.with_fill(fill);
         }
-        if let PredictorChoice(Some(predictor)) = predictor {
-            options = options.with_predictor(predictor.clone());
-        }
-        options.descriptor(dtype, &[]).map_err(|error| UsageError(error.to_string()))?;
+        let (dtype, type_name) = (array.layout.dtype, array.layout.type_name());
+        let is_lossy = bound.resolve(Some((0.0, 1.0))) > 0.0;
+        let fault =
+            format!("{type_name} values are always kept exactly; leave out --abs and --rel");
+        ensure!(dtype.is_float() || !is_lossy, UsageError(array.prefix() + &fault));
+        let checked = options.descriptor(dtype, &[]);
+        checked.map_err(|error| UsageError(format!("{}{error}", array.prefix())))?;
         Ok(options)
     }
+}
+
+fn parse_range(text: &str) -> Result<(f64, f64)> {
+    let number = |text: &str| text.trim().parse().ok().filter(|end: &f64| end.is_finite());
+    let range = text.split_once(':').and_then(|(min, max)| number(min).zip(number(max)));
+    range.filter(|(min, max)| min <= max).context("a range is two rising numbers, as in -2:35")
 }
 
 fn parse_bound(text: &str) -> Result<f64> {

@@ -1,90 +1,64 @@
-//! Uncompressed arrays on disk, as `.npy` or raw files. Values move a run at a time, so a file may
-//! be larger than memory.
+//! Uncompressed arrays on disk, in `.npy`, `.safetensors` or raw files. Values move a run at a time,
+//! so a file may be larger than memory.
+
+mod contents;
+mod layout;
+mod npy;
+mod safetensors;
 
 use std::{
-    fmt,
     fs::{self, File},
     io::{self, Read, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use serde_json::{Value, json};
-use warpfuse::{
-    DType, Element,
-    file::{ArrayInfo, Order},
+use warpfuse::Element;
+
+pub use self::{
+    contents::{Contents, NamedArray, RESERVED_PREFIX},
+    layout::ArrayLayout,
 };
+use crate::{args::UsageError, output::Output, table_file::TableKind};
 
-use crate::{args::UsageError, npy, output::Output, report::shape_text, table_file::TableKind};
-
-/// How a file holds its array, which its extension decides.
+/// How a file holds its arrays, which its extension decides.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileKind {
     Npy,
+    Safetensors,
     /// Little-endian values and nothing else.
     Raw,
 }
 
 impl FileKind {
     pub fn of(path: &Path) -> Result<Self> {
+        let (name, kinds) = (path.display(), "a .npy, .safetensors or raw file");
         match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
             "npy" => Ok(Self::Npy),
-            "wf" => bail!("{} names a compressed file, not a .npy or raw one", path.display()),
+            "safetensors" => Ok(Self::Safetensors),
+            "wf" => bail!("{name} names a compressed file, not {kinds}"),
+            "npz" => bail!("{name}: .npz files are not supported; use {kinds}"),
             _ if TableKind::of(path).is_some() => {
-                bail!("{} names a table, but an array needs a .npy or raw file", path.display())
-            }
-            other @ ("npz" | "safetensors") => {
-                bail!("{}: .{other} files are not supported; use .npy or raw", path.display())
+                bail!("{name} names a table, but an array needs {kinds}")
             }
             _ => Ok(Self::Raw),
+        }
+    }
+
+    /// The bytes that go before the values of `contents`.
+    pub fn header(self, contents: &Contents) -> Result<Vec<u8>> {
+        match self {
+            Self::Npy => npy::header(&contents.only("a .npy file")?.layout),
+            Self::Safetensors => safetensors::header(contents),
+            Self::Raw => contents.only("a raw file").map(|_| Vec::new()),
         }
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ByteOrder {
+enum ByteOrder {
     Little,
     Big,
-}
-
-/// What a sequence of values means.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct ArrayLayout {
-    pub dtype: DType,
-    /// The extents, in the order of an element's indices.
-    pub shape: Vec<usize>,
-    pub order: Order,
-}
-
-impl ArrayLayout {
-    /// A layout that is row-major wherever the order makes no difference.
-    pub fn new(dtype: DType, shape: Vec<usize>, order: Order) -> Self {
-        let matters = !shape.contains(&0) && shape.iter().filter(|&&extent| extent > 1).count() > 1;
-        Self { dtype, shape, order: if matters { order } else { Order::RowMajor } }
-    }
-
-    pub fn of(array: &ArrayInfo) -> Self {
-        Self::new(array.dtype(), array.shape().to_vec(), array.order())
-    }
-
-    pub fn to_json(&self) -> Value {
-        let order = if self.order == Order::ColumnMajor { "F" } else { "C" };
-        json!({ "dtype": self.dtype.to_string(), "shape": self.shape, "order": order })
-    }
-
-    /// The bytes that the values take.
-    pub fn raw_len(&self) -> Result<u64> {
-        let times = |len: u64, &extent: &usize| len.checked_mul(extent as u64);
-        let len = self.shape.iter().try_fold(self.dtype.size() as u64, times);
-        len.with_context(|| format!("an array of {self} is too large to address"))
-    }
-}
-
-impl fmt::Display for ArrayLayout {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let order = if self.order == Order::ColumnMajor { " in Fortran order" } else { "" };
-        write!(f, "{} {}{order}", shape_text(&self.shape), self.dtype)
-    }
 }
 
 /// Opens a file that will be read out of order, and gives its length.
@@ -95,49 +69,53 @@ pub fn open_input(path: &Path) -> Result<(File, u64)> {
     Ok((File::open(path)?, metadata.len()))
 }
 
-/// An array file whose length matches its layout.
-pub struct ArrayReader {
-    pub layout: ArrayLayout,
+/// A file of arrays whose length matches its contents.
+pub struct ArrayFile {
+    pub kind: FileKind,
+    pub contents: Contents,
     path: PathBuf,
     file: File,
-    values_at: u64,
+    /// Where the values of each array start.
+    offsets: Vec<u64>,
     byte_order: ByteOrder,
 }
 
-impl ArrayReader {
-    /// Opens a `.npy` file, or a raw one that has `raw_layout`.
+impl ArrayFile {
+    /// Opens a file that describes itself, or a raw one that has `raw_layout`.
     pub fn open(path: &Path, raw_layout: Option<ArrayLayout>) -> Result<Self> {
         let kind = FileKind::of(path)?;
         let open = || {
             let (mut file, file_len) = open_input(path)?;
-            let (layout, byte_order) = match (kind, raw_layout) {
-                (FileKind::Npy, _) => npy::read_header(&mut file)?,
-                (FileKind::Raw, Some(layout)) if layout.raw_len()? == file_len => {
-                    (layout, ByteOrder::Little)
+            let (contents, byte_order) = match kind {
+                FileKind::Npy => npy::read_header(&mut file)
+                    .map(|(layout, byte_order)| (Contents::unnamed(layout), byte_order))?,
+                FileKind::Safetensors => (safetensors::read_header(&mut file)?, ByteOrder::Little),
+                FileKind::Raw => {
+                    (raw_contents(&mut file, file_len, raw_layout)?, ByteOrder::Little)
                 }
-                (FileKind::Raw, _) if npy::has_magic(&mut file) => {
-                    bail!("it starts as a NumPy file does; give it the extension .npy")
-                }
-                (FileKind::Raw, Some(layout)) => bail!(wrong_size(&layout, file_len)?),
-                (FileKind::Raw, None) => bail!(UsageError(
-                    "a raw file needs --dtype and --shape, as in --dtype f32 --shape 100x500x500"
-                        .into()
-                )),
             };
-            let values_at = file.stream_position()?;
-            let found = file_len.saturating_sub(values_at);
-            ensure!(layout.raw_len()? == found, wrong_size(&layout, found)?);
-            Ok(Self { layout, path: path.to_owned(), file, values_at, byte_order })
+            let mut end = file.stream_position()?;
+            check_len(&contents, file_len.saturating_sub(end))?;
+            let mut offsets = Vec::new();
+            for array in &contents.arrays {
+                offsets.push(end);
+                end += array.layout.raw_len()?;
+            }
+            anyhow::Ok(Self { kind, contents, path: path.to_owned(), file, offsets, byte_order })
         };
         open().with_context(|| format!("cannot read {}", path.display()))
     }
 
-    /// Reads consecutive values, from the one at position `first` in the file.
-    pub fn read<T: Element>(&mut self, first: usize, values: &mut [T]) -> io::Result<()> {
-        let bytes: &mut [u8] = bytemuck::cast_slice_mut(values);
-        self.file
-            .seek(SeekFrom::Start(self.values_at + (first * size_of::<T>()) as u64))
-            .and_then(|_| self.file.read_exact(bytes))
+    /// Reads consecutive values of an array, from the one at position `first`.
+    pub fn read<T: Element>(
+        &self,
+        array_idx: usize,
+        first: usize,
+        values: &mut [T],
+    ) -> io::Result<()> {
+        let (mut file, bytes) = (&self.file, bytemuck::cast_slice_mut(values));
+        file.seek(SeekFrom::Start(self.offsets[array_idx] + (first * size_of::<T>()) as u64))
+            .and_then(|_| file.read_exact(bytes))
             .map_err(|error| {
                 io::Error::new(error.kind(), format!("reading {}: {error}", self.path.display()))
             })?;
@@ -148,35 +126,59 @@ impl ArrayReader {
     }
 }
 
-fn wrong_size(layout: &ArrayLayout, found: u64) -> Result<String> {
-    Ok(format!("{layout} takes {} bytes, but the file holds {found}", layout.raw_len()?))
+fn raw_contents(file: &mut File, file_len: u64, layout: Option<ArrayLayout>) -> Result<Contents> {
+    let contents = layout.map(Contents::unnamed);
+    let fits = contents.as_ref().is_some_and(|contents| check_len(contents, file_len).is_ok());
+    ensure!(
+        fits || !npy::has_magic(file),
+        "it starts as a NumPy file does; give it the extension .npy"
+    );
+    file.rewind()?;
+    contents.context(UsageError(
+        "a raw file needs --dtype and --shape, as in --dtype f32 --shape 100x500x500".into(),
+    ))
 }
 
-/// An array file that is being written.
+fn check_len(contents: &Contents, found: u64) -> Result<()> {
+    let needed = contents.raw_len()?;
+    let subject = match &contents.arrays[..] {
+        [array] => format!("{} takes", array.layout),
+        arrays => format!("its {} tensors take", arrays.len()),
+    };
+    ensure!(needed == found, "{subject} {needed} bytes, but the file holds {found}");
+    Ok(())
+}
+
+/// A file of arrays that is being written, one array after another.
 pub struct ArrayWriter<'a> {
     output: &'a mut Output,
-    values_at: u64,
-    next: usize,
+    /// Where the current array starts, where the last run ended, and the furthest that any did.
+    array_at: u64,
+    at: u64,
+    end: u64,
 }
 
 impl<'a> ArrayWriter<'a> {
-    /// Writes the header, if this kind of file has one.
-    pub fn new(output: &'a mut Output, kind: FileKind, layout: &ArrayLayout) -> Result<Self> {
-        let header = match kind {
-            FileKind::Npy => npy::header(layout)?,
-            FileKind::Raw => Vec::new(),
-        };
-        output.write_all(&header)?;
-        Ok(Self { output, values_at: header.len() as u64, next: 0 })
+    pub fn new(output: &'a mut Output, header: &[u8]) -> Result<Self> {
+        output.write_all(header)?;
+        let at = header.len() as u64;
+        Ok(Self { output, array_at: at, at, end: at })
     }
 
-    /// Writes consecutive values from position `first`. Runs that come in order need no seeking, so
-    /// they can go to a pipe.
+    /// Writes consecutive values from position `first` of the current array. Runs that come in order
+    /// need no seeking, so they can go to a pipe.
     pub fn write<T: Element>(&mut self, first: usize, values: &[T]) -> io::Result<()> {
-        if first != self.next {
-            self.output.seek(SeekFrom::Start(self.values_at + (first * size_of::<T>()) as u64))?;
+        let start = self.array_at + (first * size_of::<T>()) as u64;
+        if start != self.at {
+            self.output.seek(SeekFrom::Start(start))?;
         }
-        self.next = first + values.len();
+        self.at = start + size_of_val(values) as u64;
+        self.end = self.end.max(self.at);
         self.output.write_all(bytemuck::cast_slice(values))
+    }
+
+    /// Moves on, once every value of the current array is written.
+    pub fn next_array(&mut self) {
+        self.array_at = self.end;
     }
 }

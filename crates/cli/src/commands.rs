@@ -15,9 +15,9 @@ use crate::{args::DeviceChoice, report::Report};
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
-    /// Compress an array (.npy, raw) or a table (.parquet, .arrow) into a .wf file
+    /// Compress arrays (.npy, .safetensors, raw) or a table (.parquet, .arrow) into a .wf file
     Compress(compress::Args),
-    /// Turn a .wf file back into its array or table
+    /// Turn a .wf file back into its arrays or table
     Decompress(decompress::Args),
     /// Show the shape, bound, encodings and sizes of what a .wf file holds
     Info(info::Args),

@@ -1,37 +1,50 @@
 //! From a type known at run time to code that is generic over it.
 
-use warpfuse::Element;
+use warpfuse::{Element, bf16, f16};
 
-/// An element type whose every value is also an `f64`.
-pub trait Float: Element + Into<f64> {
+/// An element type, as a number that can be measured and drawn.
+pub trait Number: Element {
     /// The nearest value to `value`.
     fn nearest(value: f64) -> Self;
+
+    /// The value, which is exact for all but the 64-bit integers.
+    fn to_f64(self) -> f64;
 }
 
-impl Float for f32 {
-    fn nearest(value: f64) -> Self {
-        value as f32
-    }
+macro_rules! numbers {
+    ($($($T:ty),+: $value:ident => $nearest:expr, $to_f64:expr;)+) => {$($(
+        impl Number for $T {
+            fn nearest($value: f64) -> Self {
+                $nearest
+            }
+
+            fn to_f64(self) -> f64 {
+                let $value = self;
+                $to_f64
+            }
+        }
+    )+)+};
 }
 
-impl Float for f64 {
-    fn nearest(value: f64) -> Self {
-        value
-    }
+numbers! {
+    f32, f64: value => value as Self, value as f64;
+    f16, bf16: value => Self::from_f64(value), value.into();
+    u8, i8, u16, i16, u32, i32, u64, i64: value => value.round() as Self, value as f64;
 }
 
 /// Evaluates `$body`, which gives an `anyhow::Result`, with `$T` as the Rust type of `$dtype`.
 macro_rules! with_element {
     ($dtype:expr, $T:ident => $body:expr) => {
+        with_element!($dtype, $T => $body;
+            F32: f32, F64: f64, F16: warpfuse::f16, BF16: warpfuse::bf16,
+            U8: u8, I8: i8, U16: u16, I16: i16, U32: u32, I32: i32, U64: u64, I64: i64)
+    };
+    ($dtype:expr, $T:ident => $body:expr; $($variant:ident: $type:ty),+) => {
         match $dtype {
-            warpfuse::DType::F32 => {
-                type $T = f32;
+            $(warpfuse::DType::$variant => {
+                type $T = $type;
                 $body
-            }
-            warpfuse::DType::F64 => {
-                type $T = f64;
-                $body
-            }
+            })+
             other => Err(anyhow::anyhow!("the command line does not support {other}")),
         }
     };

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
 use crate::{
-    element::{Float, zeroed},
+    element::{Number, zeroed},
     report::shape_text,
 };
 
@@ -13,7 +13,7 @@ const CHUNK_VALUES: usize = 1 << 16;
 
 /// The row-major array of shape `to` that starts with `values` and goes on as NumPy's `symmetric`
 /// padding does. A shorter extent crops, and extra leading axes repeat the field.
-pub fn mirror<T: Float>(values: &[T], from: &[usize], to: &[usize]) -> Result<Vec<T>> {
+pub fn mirror<T: Number>(values: &[T], from: &[usize], to: &[usize]) -> Result<Vec<T>> {
     ensure!(
         from.len() <= to.len() && !values.is_empty(),
         "an array of {} cannot be tiled to {}",

@@ -24,6 +24,8 @@
 
 mod pages;
 mod reader;
+mod region;
+mod source;
 #[cfg(feature = "arrow")]
 mod table;
 mod writer;

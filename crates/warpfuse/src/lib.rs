@@ -27,6 +27,7 @@ pub mod file;
 mod frame_info;
 mod options;
 pub mod predictor;
+mod sampling;
 mod view;
 
 pub use device::Device;

@@ -1,15 +1,20 @@
 //! How to compress.
 
-use warpfuse_plan::Tolerance;
+use warpfuse_plan::{Access, Addressing, Layout, Tolerance};
 
-use crate::{Bound, Coder, DType, Descriptor, Predictor, Result, WarpFusionSpec};
+use crate::{
+    Bound, CodecError, Coder, DType, Descriptor, Element, Error, Predictor, Result, WarpFusionSpec,
+    sampling, value_range,
+};
 
-/// How to compress. The default is lossless, with the predictor chosen from the shape.
+/// How to compress. The default is lossless. Unless a predictor is named, a frame's is chosen from
+/// the shape, and that of an array in a [file](crate::file) from a sample of the values.
 ///
 /// NaN, with its payload, and the infinities always come back bit for bit.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Options {
     bound: Bound,
+    range: Option<(f64, f64)>,
     fill: Option<f64>,
     predictor: Option<Predictor>,
     coder: Coder,
@@ -26,6 +31,14 @@ impl Options {
     #[must_use]
     pub fn with_bound(self, bound: Bound) -> Self {
         Self { bound, ..self }
+    }
+
+    /// Makes a relative bound a fraction of `max − min`, whatever the values are. So the parts of one
+    /// field can share a bound, and no pass is spent on finding the range. Values outside it keep
+    /// the bound too. Other kinds of bound ignore it.
+    #[must_use]
+    pub fn with_range(self, min: f64, max: f64) -> Self {
+        Self { range: Some((min, max)), ..self }
     }
 
     /// Declares the value that marks missing data, which is rounded to the array's type. It comes
@@ -60,6 +73,11 @@ impl Options {
         self.bound
     }
 
+    /// The least and greatest values, if they were supplied.
+    pub fn range(&self) -> Option<(f64, f64)> {
+        self.range
+    }
+
     /// The fill value, as it was declared.
     pub fn fill(&self) -> Option<f64> {
         self.fill
@@ -68,10 +86,70 @@ impl Options {
     /// What these options choose for an array, and so the most that its frame can take.
     ///
     /// # Errors
-    /// If the bound is negative or not finite, the fill overflows `dtype`, the block size does not
-    /// suit the predictor, or the shape is too large.
+    /// If the bound is negative or not finite, is above 0 for an integer type, or has a range that
+    /// is reversed or not finite; if the fill overflows `dtype`; if the block size does not suit
+    /// the predictor; or if the shape is too large.
     pub fn descriptor(&self, dtype: DType, shape: &[usize]) -> Result<Descriptor> {
         Ok(self.resolve(dtype, shape)?.0)
+    }
+
+    /// The adaptive predictor whose block shape suits a row-major array best, or the predictor that
+    /// these options already fix. It is what a [file](crate::file) would use.
+    ///
+    /// It compresses a sample on the CPU, and always gives the same answer for the same arguments.
+    /// A relative bound with no [range](Self::with_range) also costs a scan of the values.
+    ///
+    /// ```
+    /// use warpfuse::{Bound, Options, Predictor};
+    ///
+    /// // Eight signals that have nothing in common.
+    /// let signal = |k: u16| (0..4096).map(move |t| (t as f32 / f32::from(20 + 7 * k)).sin());
+    /// let values: Vec<f32> = (0..8).flat_map(signal).collect();
+    ///
+    /// let options = Options::new(Bound::Absolute(1e-4));
+    /// let predictor = options.best_predictor(&values, &[8, 4096])?;
+    /// assert_eq!(predictor, Predictor::Adaptive1D);
+    /// let frame = warpfuse::compress(&values, &[8, 4096], &options.with_predictor(predictor))?;
+    /// # Ok::<(), warpfuse::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the shape does not match the values, or the options are invalid.
+    pub fn best_predictor<T: Element>(&self, values: &[T], shape: &[usize]) -> Result<Predictor> {
+        let (descriptor, tolerance) = self.resolve(T::DTYPE, shape)?;
+        Addressing::new(&descriptor, &Layout::Dense, values.len(), Access::Read)?;
+        let range = match tolerance.bound() {
+            Bound::Relative(_) => value_range(values, self.fill)?,
+            _ => None,
+        };
+        let options = self.clone().with_bound(tolerance.resolve(range).bound());
+        options.sampled_predictor::<T, Error>(shape, |first, run| {
+            run.copy_from_slice(&values[first..][..run.len()]);
+            Ok(())
+        })
+    }
+
+    /// The same under a bound that is not relative, for values that come from `source`.
+    pub(crate) fn sampled_predictor<T: Element, E: From<Error>>(
+        &self,
+        shape: &[usize],
+        source: impl FnMut(usize, &mut [T]) -> std::result::Result<(), E>,
+    ) -> std::result::Result<Predictor, E> {
+        match (&self.predictor, self.elems_per_lane) {
+            (None, None | Some(32)) => sampling::best_predictor(shape, self, source),
+            _ => Ok(self.descriptor(T::DTYPE, shape)?.spec().predictor().clone()),
+        }
+    }
+
+    /// The tolerance as it was asked for, before any range makes it absolute.
+    pub(crate) fn tolerance(&self, dtype: DType) -> Result<Tolerance> {
+        if let Some((min, max)) = self.range
+            && !(min.is_finite() && max.is_finite() && min <= max)
+        {
+            let message = format!("the range is {min} to {max}, but must be finite and rising");
+            return Err(CodecError::InvalidArgument(message).into());
+        }
+        Ok(Tolerance::new(dtype, self.bound, self.fill)?)
     }
 
     pub(crate) fn resolve(&self, dtype: DType, shape: &[usize]) -> Result<(Descriptor, Tolerance)> {
@@ -84,6 +162,10 @@ impl Options {
         let spec = WarpFusionSpec::new(dtype, predictor)
             .with_coder(self.coder)
             .with_elems_per_lane(elems_per_lane)?;
-        Ok((Descriptor::new(spec, shape)?, Tolerance::new(dtype, self.bound, self.fill)?))
+        let tolerance = match (self.tolerance(dtype)?, self.bound, self.range) {
+            (tolerance, Bound::Relative(_), range @ Some(_)) => tolerance.resolve(range),
+            (tolerance, ..) => tolerance,
+        };
+        Ok((Descriptor::new(spec, shape)?, tolerance))
     }
 }

@@ -80,6 +80,37 @@ fn a_layer_larger_than_a_segment_still_streams() {
 }
 
 #[test]
+fn the_predictor_is_the_sampled_one_however_the_array_is_cut() {
+    let (values, shape) = (field(24 * 50 * 70), [24, 50, 70]);
+    for options in [Options::default(), Options::new(Bound::Relative(1e-3))] {
+        let best = options.best_predictor(&values, &shape).unwrap();
+        for segment_len in [20_000, usize::MAX] {
+            let file = write(&values, &shape, &options, segment_len);
+            let first = Reader::new(Cursor::new(file)).unwrap().first_descriptor("a").unwrap();
+            assert_eq!(first.unwrap().spec().predictor(), &best);
+        }
+        assert!(options.best_predictor(&values[1..], &shape).is_err());
+    }
+}
+
+#[test]
+fn a_supplied_range_gives_files_and_frames_one_bound() {
+    let (values, relative) = (field(3000), Options::new(Bound::Relative(0.01)));
+    let options = relative.clone().with_range(-25.0, 25.0);
+    let reader = Reader::new(Cursor::new(write(&values, &[3000], &options, 0))).unwrap();
+    let array = reader.array("a").unwrap();
+    assert!((0.499_999..=0.5).contains(&array.absolute_bound()));
+    assert_eq!(array.relative_bound(), Some(0.01));
+    let frame = warpfuse::compress(&values[..10], &[10], &options).unwrap();
+    assert_eq!(warpfuse::FrameInfo::read(&frame).unwrap().bound(), array.absolute_bound());
+    for (min, max) in [(1.0, 0.0), (0.0, f64::INFINITY), (f64::NAN, 1.0)] {
+        assert!(
+            warpfuse::compress(&values, &[3000], &relative.clone().with_range(min, max)).is_err()
+        );
+    }
+}
+
+#[test]
 fn keeps_names_attributes_and_descriptions() {
     let device = Device::cpu();
     let mut writer = Writer::new(Vec::new()).unwrap();
@@ -130,7 +161,7 @@ fn a_refused_array_costs_nothing_but_a_failed_one_ends_the_file() {
 #[test]
 fn adds_little_to_a_frame() {
     let (values, shape) = (field(41 * 64 * 64), [41, 64, 64]);
-    let options = Options::new(Bound::Relative(1e-3));
+    let options = Options::new(Bound::Relative(1e-3)).with_predictor(Predictor::Adaptive3D);
     let frame = Device::cpu().compress(&values, &shape, &options).unwrap();
     let file = write(&values, &shape, &options, usize::MAX);
     assert!(file[8..].starts_with(&frame));
@@ -142,7 +173,7 @@ fn every_cut_and_every_flipped_bit_is_an_error() {
     let options = Options::new(Bound::Absolute(0.01));
     // One file has several segments in one page, and the other several pages.
     let small = write(&field(1100), &[1100], &options, 0);
-    let large = write(&field(16_000), &[16_000], &Options::new(Bound::Lossless), 20_000);
+    let large = write(&field(20_000), &[20_000], &Options::new(Bound::Lossless), 20_000);
     assert!(large.len() > 2 << 14);
     for (mut file, step) in [(small, 1), (large, 61)] {
         let is_refused = |file: &[u8]| matches!(read(file), Err(Error::Format(_)));

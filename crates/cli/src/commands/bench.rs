@@ -8,15 +8,16 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde_json::json;
-use warpfuse::{Bound, DType, Device, Options, value_range};
+use warpfuse::{Bound, DType, Device, Options};
 
 use self::{cpu::CpuRig, gpu::GpuRig};
 use crate::{
     accuracy::Accuracy,
     args::{CodecArgs, DeviceChoice, InputArgs, PredictorChoice, Shape},
-    array_file::{ArrayLayout, ArrayReader},
-    element::{Float, with_element, zeroed},
+    array_file::{ArrayFile, ArrayLayout, NamedArray},
+    element::{Number, with_element, zeroed},
     mirror::mirror,
+    range_scan::RangeScan,
     report::{Report, bound_text, ratio, size_text},
 };
 
@@ -26,14 +27,17 @@ pub struct Args {
     input: InputArgs,
     #[command(flatten)]
     codec: CodecArgs,
-    /// auto, none, lorenzo1d, lorenzo2d or lorenzo3d; several, with commas, are timed in turn
+    /// auto (chosen from the shape), or any that compress takes; several, with commas, are timed in turn
     #[arg(long, value_name = "NAMES", default_value = "auto", value_delimiter = ',')]
     predictor: Vec<PredictorChoice>,
+    /// The tensor to time, of a file that has several
+    #[arg(long, value_name = "NAME")]
+    tensor: Option<String>,
     /// Mirror the array along each axis until it has this shape, as in 256x1024x1024; on a GPU,
     /// repeat a table until it has this many rows
     #[arg(long, value_name = "SHAPE")]
     tile_to: Option<Shape>,
-    /// Convert the values to this type first: f32 or f64
+    /// Convert the values to this type first
     #[arg(long = "as", value_name = "TYPE")]
     as_dtype: Option<DType>,
     /// On a GPU, compress by rate, scan and pack instead of in a single pass
@@ -49,7 +53,7 @@ trait Rig<T> {
     /// Times a plain copy of the array.
     fn copy(&mut self) -> Result<Duration>;
 
-    /// Times compressing the array and decoding it into a buffer of NaN, and gives what came back.
+    /// Times compressing the array and decoding it into a buffer of set bits, and gives what came back.
     fn round_trip(&mut self, options: &Options) -> Result<(Trial, &[T])>;
 }
 
@@ -80,33 +84,38 @@ struct Field<T> {
 pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
     let array_flags = [
         ("--predictor", args.predictor.iter().any(PredictorChoice::is_named)),
+        ("--tensor", args.tensor.is_some()),
         ("--as", args.as_dtype.is_some()),
         ("--two-pass", args.two_pass),
     ];
     if let Some(kind) = args.input.table_kind(&args.codec, &array_flags)? {
         return table::run(args, kind, device);
     }
-    let mut input = args.input.open()?;
-    let layout = ArrayLayout::new(
-        args.as_dtype.unwrap_or(input.layout.dtype),
-        args.tile_to.as_ref().map_or(&input.layout.shape, |Shape(shape)| shape).clone(),
-        input.layout.order,
-    );
-    let options = args.predictor.iter().map(|choice| args.codec.options(choice, layout.dtype));
-    let options = options.collect::<Result<Vec<_>>>()?;
+    let input = args.input.open()?;
+    let selected = input.contents.select(args.tensor.as_slice())?;
+    let NamedArray { name, layout: stored } = selected.only("bench")?;
+    let array_idx = input.contents.position(name).context("the tensor is missing")?;
+    let shape = args.tile_to.as_ref().map_or(&stored.shape, |Shape(shape)| shape).clone();
+    let layout = match args.as_dtype {
+        Some(dtype) => ArrayLayout::new(dtype, shape, stored.order),
+        None => stored.reshaped(shape),
+    };
+    let array = NamedArray { name: name.clone(), layout: layout.clone() };
+    let options_of = |choice| args.codec.options(choice, args.codec.bound(), &array);
+    let options = args.predictor.iter().map(options_of).collect::<Result<Vec<_>>>()?;
     let device = device.open()?;
 
     let mut report = Report::new(layout.to_json());
-    report.line("array", format_args!("{layout}, {}", size_text(layout.raw_len()?)));
+    report.line("array", format_args!("{array}, {}", size_text(layout.raw_len()?)));
     with_element!(layout.dtype, T => {
-        Field::<T>::load(&mut input, &layout)
+        Field::<T>::load(&input, array_idx, &layout)
             .and_then(|field| measure(args, &device, &field, &options, &mut report))
     })
     .with_context(|| format!("cannot time {}", args.input.path().display()))?;
     Ok(report)
 }
 
-fn measure<T: Float>(
+fn measure<T: Number>(
     args: &Args,
     device: &Device,
     field: &Field<T>,
@@ -150,17 +159,15 @@ fn measure<T: Float>(
     Ok(())
 }
 
-impl<T: Float> Field<T> {
+impl<T: Number> Field<T> {
     /// Reads the input, and gives it the type and shape of `layout`.
-    fn load(input: &mut ArrayReader, layout: &ArrayLayout) -> Result<Self> {
-        let order = input.layout.order;
-        let (from, shape) =
-            (order.slowest_first(&input.layout.shape), order.slowest_first(&layout.shape));
-        let mut values: Vec<T> = with_element!(input.layout.dtype, Stored => {
-            let mut stored: Vec<Stored> = zeroed(from.iter().product())?;
-            input.read(0, &mut stored)?;
-            Ok(bytemuck::try_cast_vec(stored).unwrap_or_else(|(_, stored)| convert(&stored)))
-        })?;
+    fn load(input: &ArrayFile, array_idx: usize, layout: &ArrayLayout) -> Result<Self> {
+        let ArrayLayout { dtype, shape, order, .. } = &input.contents.arrays[array_idx].layout;
+        let (from, shape) = (order.slowest_first(shape), order.slowest_first(&layout.shape));
+        let mut values: Vec<T> = match *dtype {
+            dtype if dtype == T::DTYPE => read_all(input, array_idx)?,
+            _ => read_all_as_f64(input, array_idx)?.into_iter().map(T::nearest).collect(),
+        };
         if shape != from {
             values = mirror(&values, &from, &shape)?;
         }
@@ -176,11 +183,19 @@ impl<T: Float> Field<T> {
         self.raw_len() as f64 / time.as_nanos().max(1) as f64
     }
 
+    fn range(&self, fill: Option<f64>) -> Result<Option<(f64, f64)>> {
+        let mut scan = RangeScan::new(fill);
+        scan.add(&self.values)?;
+        scan.warning::<T>().inspect(|warning| tracing::warn!("{warning}"));
+        Ok(scan.range())
+    }
+
     /// Describes a trial, and checks its values against a bound that the device had no part in.
     fn assess(&self, options: &Options, trial: &Trial, decoded: &[T]) -> Result<Report> {
-        let fill = options.fill().map(|fill| T::nearest(fill).into());
-        let (relative, range) = match options.bound() {
-            Bound::Relative(fraction) => (Some(fraction), value_range(&self.values, fill)?),
+        let fill = options.fill().map(|fill| T::nearest(fill).to_f64());
+        let (relative, range) = match (options.bound(), options.range()) {
+            (Bound::Relative(fraction), None) => (Some(fraction), self.range(fill)?),
+            (Bound::Relative(fraction), supplied) => (Some(fraction), supplied),
             _ => (None, None),
         };
         let bound = options.bound().resolve(range);
@@ -216,8 +231,16 @@ impl<T: Float> Field<T> {
     }
 }
 
-fn convert<S: Float, T: Float>(values: &[S]) -> Vec<T> {
-    values.iter().map(|&value| T::nearest(value.into())).collect()
+fn read_all<T: Number>(input: &ArrayFile, array_idx: usize) -> Result<Vec<T>> {
+    let mut values = zeroed(input.contents.arrays[array_idx].layout.shape.iter().product())?;
+    input.read(array_idx, 0, &mut values)?;
+    Ok(values)
+}
+
+fn read_all_as_f64(input: &ArrayFile, array_idx: usize) -> Result<Vec<f64>> {
+    with_element!(input.contents.arrays[array_idx].layout.dtype, T => {
+        Ok(read_all::<T>(input, array_idx)?.into_iter().map(Number::to_f64).collect())
+    })
 }
 
 fn median(mut times: Vec<Duration>) -> Duration {

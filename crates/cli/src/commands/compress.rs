@@ -1,18 +1,17 @@
 //! `warpfuse compress`
 
+mod arrays;
 mod table;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use serde_json::json;
-use warpfuse::{Device, Options, file::Writer};
+use warpfuse::Device;
 
 use crate::{
-    args::{CodecArgs, DeviceChoice, InputArgs, PredictorChoice, UsageError},
-    array_file::{ArrayReader, FileKind},
-    element::with_element,
-    output::Output,
+    args::{BoundRule, CodecArgs, DeviceChoice, InputArgs, PredictorChoice, UsageError},
+    array_file::FileKind,
     report::{Report, ratio, size_text},
     table_file::TableKind,
 };
@@ -29,31 +28,29 @@ pub struct Args {
     force: bool,
     #[command(flatten)]
     codec: CodecArgs,
-    /// auto, none, lorenzo1d, lorenzo2d or lorenzo3d
+    /// Another bound for the tensors that match, as in '*.bias=exact', 'w?=abs:0.01' or 'emb*=rel:1e-4'; repeat it, and the first match wins
+    #[arg(long, value_name = "PATTERN=BOUND")]
+    bound_for: Vec<BoundRule>,
+    /// auto (chosen from a sample), adaptive1d, 2d or 3d, lorenzo1d, 2d or 3d, or none
     #[arg(long, value_name = "NAME", default_value = "auto")]
     predictor: PredictorChoice,
 }
 
 pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
-    let array_flags = [("--predictor", args.predictor.is_named())];
-    if let Some(kind) = args.input.table_kind(&args.codec, &array_flags)? {
-        return table::run(args, kind, device);
+    let array_flags =
+        [("--predictor", args.predictor.is_named()), ("--bound-for", !args.bound_for.is_empty())];
+    match args.input.table_kind(&args.codec, &array_flags)? {
+        Some(kind) => table::run(args, kind, device),
+        None => arrays::run(args, device),
     }
-    let (from, mut input) = (args.input.path(), args.input.open()?);
-    let options = args.codec.options(&args.predictor, input.layout.dtype)?;
-    let to = args.output_path()?;
-    let mut output = Output::create(&to, from, args.force)?;
-    let device = device.open()?;
-    compress(&device, &mut input, &options, &mut output)
-        .with_context(|| format!("cannot compress {}", from.display()))?;
-    Ok(report(&to, &device, input.layout.raw_len()?, output.commit()?))
 }
 
 impl Args {
     fn output_path(&self) -> Result<PathBuf> {
         let to = self.output.clone();
         let to = to.unwrap_or_else(|| self.input.path().with_added_extension("wf"));
-        if matches!(FileKind::of(&to), Ok(FileKind::Npy)) || TableKind::of(&to).is_some() {
+        if FileKind::of(&to).is_ok_and(|kind| kind != FileKind::Raw) || TableKind::of(&to).is_some()
+        {
             let (to, kind) = (to.display(), to.extension().unwrap_or_default().display());
             bail!(UsageError(format!("{to} would not be a .{kind} file; end it in .wf")));
         }
@@ -74,20 +71,4 @@ fn report(to: &Path, device: &Device, raw_len: u64, file_len: u64) -> Report {
     report.summary =
         Some(format!("{}: {raw} to {file}, ratio {ratio:.2}, on {device}", to.display()));
     report
-}
-
-fn compress(
-    device: &Device,
-    input: &mut ArrayReader,
-    options: &Options,
-    output: &mut Output,
-) -> Result<()> {
-    let layout = input.layout.clone();
-    let mut writer = Writer::new(output)?;
-    with_element!(layout.dtype, T => {
-        let source = |first, values: &mut [T]| input.read(first, values);
-        Ok(writer.write_array_with(device, "", &layout.shape, layout.order, options, source)?)
-    })?;
-    writer.finish()?;
-    Ok(())
 }

@@ -10,10 +10,11 @@ use warpfuse::file::Order;
 
 use crate::{
     archive::Archive,
-    args::{DeviceChoice, UsageError},
-    array_file::{ArrayLayout, ArrayWriter, FileKind},
+    args::{DeviceChoice, Selection, UsageError},
+    array_file::{ArrayWriter, FileKind, NamedArray},
     element::with_element,
     output::Output,
+    progress::progress_bar,
     report::{Report, shape_text},
 };
 
@@ -22,7 +23,7 @@ pub struct Args {
     /// The compressed file
     #[arg(value_name = "IN.wf")]
     input: PathBuf,
-    /// The file to write: .parquet or .arrow for a table; .npy, or raw little-endian values under any other extension
+    /// The file to write: .parquet or .arrow for a table; .npy, .safetensors, or raw little-endian values under any other extension
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
     /// Replace the output if it exists
@@ -31,37 +32,74 @@ pub struct Args {
     /// Write only this column of a table; repeat it for several, in the order wanted
     #[arg(long, value_name = "NAME")]
     column: Vec<String>,
+    /// Write only this tensor; repeat it for several
+    #[arg(long, value_name = "NAME")]
+    tensor: Vec<String>,
+    /// Write only this box of an array, as in 0:8,100:200,: and read only what that needs
+    #[arg(long, value_name = "BOX", allow_hyphen_values = true)]
+    region: Option<Selection>,
 }
 
 pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
     let mut archive = Archive::open(&args.input)?;
     if archive.is_table() {
+        let error = UsageError("--tensor and --region are for arrays, not tables".into());
+        ensure!(args.tensor.is_empty() && args.region.is_none(), error);
         return table::run(args, archive, device);
     }
-    let (name, array) = archive.only_array()?;
     ensure!(args.column.is_empty(), UsageError("--column is for tables, not arrays".into()));
-    let (kind, layout) = (FileKind::of(&args.output)?, ArrayLayout::of(&array));
+    let mut contents = archive.contents()?.select(&args.tensor)?;
+    if args.region.is_some() {
+        contents.only("--region")?;
+    }
+    let (selection, mut regions) = (args.region.clone().unwrap_or_default(), Vec::new());
+    for NamedArray { layout, .. } in &mut contents.arrays {
+        let region = selection.ranges(&layout.shape)?;
+        *layout = layout.reshaped(selection.shape(&region));
+        regions.push(region);
+    }
+    let kind = FileKind::of(&args.output)?;
+    let header = kind.header(&contents)?;
     let mut output = Output::create(&args.output, &args.input, args.force)?;
     let device = device.open()?;
 
-    let mut writer = ArrayWriter::new(&mut output, kind, &layout)?;
-    with_element!(layout.dtype, T => {
-        let sink = |first, values: &[T]| writer.write(first, values);
-        archive.reader.read_array_with(&device, &name, sink).map_err(anyhow::Error::from)
-    })
-    .with_context(|| format!("cannot decompress {}", args.input.display()))?;
-    let file_len = output.commit()?;
-
-    if kind == FileKind::Raw && layout.order == Order::ColumnMajor {
-        let reversed = shape_text(&layout.order.slowest_first(&layout.shape));
-        tracing::warn!("the raw values keep their Fortran order: slowest axis first, {reversed}");
+    let mut writer = ArrayWriter::new(&mut output, &header)?;
+    let progress = progress_bar("decompressing", contents.raw_len()?);
+    for (array, region) in contents.arrays.iter().zip(&regions) {
+        with_element!(array.layout.dtype, T => {
+            let sink = |first, values: &[T]| {
+                progress.inc(size_of_val(values) as u64);
+                writer.write(first, values)
+            };
+            let read = archive.reader.read_region_with(&device, &array.name, region, sink);
+            read.map_err(anyhow::Error::from)
+        })
+        .map_err(|error| array.blame(error))
+        .with_context(|| format!("cannot decompress {}", args.input.display()))?;
+        writer.next_array();
     }
+    let file_len = output.commit()?;
+    progress.finish_and_clear();
+
     let mut report = Report::new(json!({
         "output": args.output.to_string_lossy(),
         "device": device.to_string(),
         "file_bytes": file_len,
+        "arrays": contents.arrays.len(),
     }));
-    report.extend(layout.to_json());
-    report.summary = Some(format!("{}: {layout}, on {device}", args.output.display()));
+    let written = match &contents.arrays[..] {
+        [array @ NamedArray { layout, .. }] => {
+            if kind == FileKind::Raw && layout.order == Order::ColumnMajor {
+                let shape = shape_text(&layout.order.slowest_first(&layout.shape));
+                tracing::warn!(
+                    "the raw values keep their Fortran order: slowest axis first, {shape}"
+                );
+            }
+            report.extend(layout.to_json());
+            array.to_string()
+        }
+        arrays => format!("{} tensors", arrays.len()),
+    };
+    report.summary = Some(format!("{}: {written}, on {device}", args.output.display()));
     Ok(report)
 }

@@ -10,7 +10,7 @@ use warpfuse::file::{Attributes, Entry};
 
 use crate::{
     archive::Archive,
-    array_file::ArrayLayout,
+    array_file::{ArrayLayout, NamedArray, RESERVED_PREFIX},
     report::{Report, bound_text, ratio, size_text},
 };
 
@@ -33,6 +33,9 @@ pub fn run(args: &Args) -> Result<Report> {
         };
         let part = part.with_context(|| format!("cannot read {}", args.input.display()))?;
         entries.push(report.nest(part));
+        if archive.reader.entries().len() > 1 {
+            report.gap();
+        }
         raw_len = raw_len.saturating_add(match entry.as_table() {
             Some(table) => table.raw_len(),
             None => archive.reader.array(&entry.name)?.raw_len(),
@@ -53,7 +56,7 @@ fn describe_array(archive: &mut Archive, entry: &Entry) -> Result<Report> {
     let descriptor = archive.reader.first_descriptor(&entry.name)?;
     let spec = descriptor.as_ref().map(|descriptor| descriptor.spec());
     let array = archive.reader.array(&entry.name)?;
-    let layout = ArrayLayout::of(array);
+    let layout = ArrayLayout::of(entry).context("the entry is not an array")?;
 
     let mut report = Report::new(json!({
         "name": entry.name,
@@ -68,10 +71,7 @@ fn describe_array(archive: &mut Archive, entry: &Entry) -> Result<Report> {
         "stored_bytes": entry.stored_len(),
     }));
     report.extend(layout.to_json());
-    match entry.name.as_str() {
-        "" => report.line("array", layout),
-        name => report.line("array", format_args!("{name:?}: {layout}")),
-    }
+    report.line("array", NamedArray { name: entry.name.clone(), layout });
     report.line("bound", bound_text(array.absolute_bound(), array.relative_bound()));
     if let Some(fill) = array.fill() {
         report.line("fill", format_args!("{fill:?}"));
@@ -86,10 +86,10 @@ fn describe_array(archive: &mut Archive, entry: &Entry) -> Result<Report> {
     Ok(report)
 }
 
-/// Shows text as it is, and other values by their size.
+/// Shows the user's attributes: text as it is, and other values by their size.
 fn add_attributes(attributes: &Attributes, report: &mut Report) {
     let mut object = Map::new();
-    for (key, value) in attributes {
+    for (key, value) in attributes.iter().filter(|(key, _)| !key.starts_with(RESERVED_PREFIX)) {
         let value = str::from_utf8(value).map_or(json!({ "bytes": value.len() }), Value::from);
         report.line("attribute", format_args!("{key:?} = {value}"));
         object.insert(key.clone(), value);

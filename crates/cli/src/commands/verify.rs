@@ -1,19 +1,16 @@
 //! `warpfuse verify`
 
+mod arrays;
 mod table;
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
-use serde_json::json;
+use anyhow::{Result, ensure};
 
 use crate::{
-    accuracy::Accuracy,
     archive::Archive,
-    args::DeviceChoice,
-    array_file::{ArrayLayout, ArrayReader},
-    element::with_element,
-    report::{Report, bound_text, ratio},
+    args::{DeviceChoice, Selection, UsageError},
+    report::Report,
 };
 
 #[derive(Debug, clap::Args)]
@@ -23,48 +20,26 @@ pub struct Args {
     /// The compressed file
     #[arg(value_name = "IN.wf")]
     input: PathBuf,
+    /// Check only this tensor; repeat it for several
+    #[arg(long, value_name = "NAME")]
+    tensor: Vec<String>,
+    /// Draw a slice of the original, the decoded values and the error, side by side
+    #[arg(long, value_name = "OUT.png")]
+    plot: Option<PathBuf>,
+    /// Draw this part, as in 5,:,100:200 [default: the middle plane]
+    #[arg(long, value_name = "BOX", requires = "plot", allow_hyphen_values = true)]
+    slice: Option<Selection>,
+    /// Replace the picture if it exists
+    #[arg(short, long)]
+    force: bool,
 }
 
 pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
-    let mut archive = Archive::open(&args.input)?;
-    if archive.is_table() {
-        return table::run(args, archive, device);
+    let archive = Archive::open(&args.input)?;
+    if !archive.is_table() {
+        return arrays::run(args, archive, device);
     }
-    let (name, array) = archive.only_array()?;
-    let layout = ArrayLayout::of(&array);
-    let mut original = ArrayReader::open(&args.original, Some(layout.clone()))?;
-    ensure!(
-        original.layout == layout,
-        "{} holds {}, but {} holds {layout}",
-        args.original.display(),
-        original.layout,
-        args.input.display()
-    );
-    let device = device.open()?;
-
-    let mut accuracy = Accuracy::new(array.absolute_bound(), array.fill());
-    with_element!(layout.dtype, T => {
-        let mut expected = Vec::new();
-        let compare = |first, decoded: &[T]| {
-            expected.resize(decoded.len(), T::default());
-            original.read(first, &mut expected)?;
-            accuracy.add(first, &expected, decoded);
-            Ok(())
-        };
-        archive.reader.read_array_with(&device, &name, compare).map_err(anyhow::Error::from)
-    })
-    .with_context(|| format!("cannot verify {}", args.input.display()))?;
-
-    let ratio = ratio(array.raw_len(), archive.len);
-    let mut report = Report::new(json!({
-        "device": device.to_string(),
-        "abs_bound": array.absolute_bound(),
-        "rel_bound": array.relative_bound(),
-        "ratio": ratio,
-    }));
-    report.line("array", layout);
-    report.line("ratio", format_args!("{ratio:.2}"));
-    report.line("bound", bound_text(array.absolute_bound(), array.relative_bound()));
-    accuracy.report(&mut report);
-    Ok(report)
+    let error = UsageError("--tensor and --plot are for arrays, not tables".into());
+    ensure!(args.tensor.is_empty() && args.plot.is_none(), error);
+    table::run(args, archive, device)
 }

@@ -14,7 +14,7 @@ fn each_predictor_is_measured_and_checked() {
     }
     assert_eq!(report["ratio"], report["runs"][0]["ratio"]);
 
-    for (i, predictor) in ["lorenzo2d", "none"].into_iter().enumerate() {
+    for (i, predictor) in ["adaptive2d", "none"].into_iter().enumerate() {
         sandbox.ok(&format!("compress a.npy -o a.wf --rel 1e-3 --predictor {predictor} --force"));
         let (run, array) = (&report["runs"][i], &sandbox.json("info a.wf")["entries"][0]);
         assert_eq!(run["predictor"], predictor);

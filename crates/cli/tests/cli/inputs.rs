@@ -83,8 +83,7 @@ fn a_bad_npy_file_is_refused_with_its_cause() {
         (RELIEF[..50].to_vec(), "ends inside its .npy header"),
         (RELIEF[..1128].to_vec(), "takes 583200 bytes, but the file holds 1000"),
         (file("'<f4'", "(5,)"), "takes 20 bytes, but the file holds 24"),
-        (file("'<i4'", "(6,)"), "'<i4'; the supported types are float32, float64"),
-        (file("'<c8'", "(3,)"), "'<c8'"),
+        (file("'<c8'", "(3,)"), "'<c8'; the supported types are float16, float32"),
         (file("'|O'", "(3,)"), "'|O'"),
         (file("[('a', '<f4')]", "(6,)"), "structured type"),
         (file("'<f4'", "(-6,)"), "expected an extent"),
@@ -135,7 +134,7 @@ fn nonsense_arguments_are_usage_errors() {
         }
         refused("--abs 1 --rel 1", "cannot be used with");
         refused("--fill 1e40", "overflows f32");
-        refused("--predictor best", "lorenzo3d, or auto");
+        refused("--predictor best", "adaptive3d, or auto");
         refused("--coder zip", "choose from fast");
         refused("--device gpu", "auto, cpu, cuda or cuda:N");
         refused("--device cuda:-1", "auto, cpu, cuda or cuda:N");
@@ -173,5 +172,5 @@ fn an_archive_of_several_arrays_is_listed_but_does_not_fit_one_file() {
     let sandbox = Sandbox::with("a.wf", &writer.finish().unwrap());
     let second = &sandbox.json("info a.wf")["entries"][1];
     assert_eq!((&second["name"], &second["attributes"]), (&json!("v"), &json!({ "units": "m/s" })));
-    sandbox.fails("decompress a.wf -o a.npy", 1, "the archive has 2 entries");
+    sandbox.fails("decompress a.wf -o a.npy", 2, "the file has \"u\", \"v\"");
 }

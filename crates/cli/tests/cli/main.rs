@@ -1,12 +1,16 @@
 //! The `warpfuse` binary, run as a user runs it.
 
 mod bench;
+mod checkpoints;
+mod choices;
 mod damage;
 #[cfg(target_os = "linux")]
 mod idle_driver;
 mod inputs;
 mod machine;
 mod outputs;
+mod parts;
 mod round_trip;
 mod sandbox;
 mod tables;
+mod types;

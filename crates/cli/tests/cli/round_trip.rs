@@ -33,7 +33,7 @@ fn every_command_agrees_on_a_real_field() {
     assert_eq!(info["ratio"], written["ratio"]);
     assert_eq!(
         json!([array["dtype"], array["shape"], array["rel_bound"], array["predictor"]]),
-        json!(["f32", [270, 540], 1e-3, "lorenzo2d"])
+        json!(["f32", [270, 540], 1e-3, "adaptive2d"])
     );
     let bound = number(&array["abs_bound"]);
     assert!((0.999_999e-3 * range..=1e-3 * range).contains(&bound));

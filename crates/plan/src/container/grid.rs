@@ -25,6 +25,11 @@ pub struct Segment {
 }
 
 impl Grid {
+    /// Cuts an array of `extents` into boxes of `segment`, or as much of that as fits.
+    pub fn new(extents: [usize; 3], segment: [usize; 3]) -> Self {
+        Self { extents, segment: array::from_fn(|axis| segment[axis].min(extents[axis]).max(1)) }
+    }
+
     /// Cuts an array between its blocks, into segments of at most `max_values` or of one block.
     ///
     /// Segments are whole layers of blocks, and so consecutive values, wherever a layer fits. A
@@ -54,14 +59,17 @@ impl Grid {
 
     /// The segments, in the order of their frames.
     pub fn segments(self) -> impl Iterator<Item = Segment> {
+        (0..self.n_segments()).map(move |idx| self.segment(idx))
+    }
+
+    /// The segment numbered `idx`, which must be below [`Grid::n_segments`].
+    pub fn segment(&self, idx: usize) -> Segment {
         let [_, ny, nx] = self.counts();
-        (0..self.n_segments()).map(move |idx| {
-            let position = [idx / nx / ny, idx / nx % ny, idx % nx];
-            let origin = array::from_fn(|axis| position[axis] * self.segment[axis]);
-            let extents =
-                array::from_fn(|axis| self.segment[axis].min(self.extents[axis] - origin[axis]));
-            Segment { array: self.extents, origin, extents }
-        })
+        let position = [idx / nx / ny, idx / nx % ny, idx % nx];
+        let origin = array::from_fn(|axis| position[axis] * self.segment[axis]);
+        let extents =
+            array::from_fn(|axis| self.segment[axis].min(self.extents[axis] - origin[axis]));
+        Segment { array: self.extents, origin, extents }
     }
 
     fn counts(&self) -> [usize; 3] {

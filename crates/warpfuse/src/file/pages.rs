@@ -43,6 +43,21 @@ impl<R: Read + Seek> PageReader<R> {
         Ok(&self.content[start..][..len as usize])
     }
 
+    /// Appends each of the rising `parts` of the content to `out`, and reads no page twice.
+    pub(super) fn gather(&mut self, parts: &[Range<u64>], out: &mut Vec<u8>) -> Result<()> {
+        let footer = self.footer;
+        let pages = |part| footer.pages(part).content;
+        let parts: Vec<_> = parts.iter().filter(|part| !part.is_empty()).collect();
+        for near in parts.chunk_by(|a, b| pages(*b).start <= pages(*a).end) {
+            let start = near[0].start;
+            let bytes = self.read(start..near[near.len() - 1].end)?;
+            for part in near {
+                out.extend(&bytes[(part.start - start) as usize..(part.end - start) as usize]);
+            }
+        }
+        Ok(())
+    }
+
     /// Appends the pages of `bytes` to `out`, and gives where `bytes` starts there.
     pub(super) fn append(&mut self, bytes: Range<u64>, out: &mut Vec<u8>) -> Result<usize> {
         let (pages, pages_at) = (self.footer.pages(&bytes), out.len());

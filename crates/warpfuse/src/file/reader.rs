@@ -3,6 +3,7 @@
 use std::{
     collections::HashMap,
     io::{self, Read, Seek},
+    ops::Range,
 };
 
 use warpfuse_plan::{Header, container::Directory, header};
@@ -53,12 +54,25 @@ impl<R: Read + Seek> Reader<R> {
         self.entry(name)?.as_array().ok_or_else(|| invalid(format!("{name:?} is not an array")))
     }
 
+    /// The array called `name`, which must hold `T`.
+    pub(super) fn array_of<T: Element>(&self, name: &str) -> Result<&ArrayInfo> {
+        match self.array(name)? {
+            array if array.dtype() == T::DTYPE => Ok(array),
+            array => Err(invalid(format!("{name:?} holds {}, not {}", array.dtype(), T::DTYPE))),
+        }
+    }
+
     /// The spec and shape of an array's first segment. An empty array has none.
     pub fn first_descriptor(&mut self, name: &str) -> Result<Option<Descriptor>> {
         self.array(name)?;
         let Some(place) = self.entry(name)?.segments.first().cloned() else { return Ok(None) };
+        Ok(Some(self.header_at(&place)?.descriptor))
+    }
+
+    /// The header of the frame that lies at `place`.
+    pub(super) fn header_at(&mut self, place: &Range<u64>) -> Result<Header> {
         let header_end = place.end.min(place.start + header::MAX_LEN as u64);
-        Ok(Some(Header::parse(self.pages.read(place.start..header_end)?)?.descriptor))
+        Ok(Header::parse(self.pages.read(place.start..header_end)?)?)
     }
 
     /// Decodes a whole array, with its values in the [order](ArrayInfo::order) it was written in.
@@ -77,13 +91,7 @@ impl<R: Read + Seek> Reader<R> {
             return Err(invalid(format!("{name:?} takes {raw_len} bytes; the limit is {max_len}")));
         }
         let mut values = Vec::new();
-        self.read_array_with(device, name, |first, run: &[T]| {
-            let len = values.len().max(first + run.len());
-            values.try_reserve(len - values.len())?;
-            values.resize(len, T::zeroed());
-            values[first..][..run.len()].copy_from_slice(run);
-            Ok(())
-        })?;
+        self.read_array_with(device, name, collect_into(&mut values))?;
         Ok(values)
     }
 
@@ -101,10 +109,7 @@ impl<R: Read + Seek> Reader<R> {
         name: &str,
         mut sink: impl FnMut(usize, &[T]) -> io::Result<()>,
     ) -> Result<()> {
-        let array = self.array(name)?.clone();
-        if array.dtype() != T::DTYPE {
-            return Err(invalid(format!("{name:?} holds {}, not {}", array.dtype(), T::DTYPE)));
-        }
+        let array = self.array_of::<T>(name)?.clone();
         let mut values = Vec::new();
         for (segment, place) in array.grid().segments().zip(self.entry(name)?.segments.clone()) {
             let frame = self.pages.read(place)?;
@@ -114,6 +119,19 @@ impl<R: Read + Seek> Reader<R> {
             device.decompress_into(frame, &mut values)?;
             segment.runs().try_for_each(|(first, run)| sink(first, &values[run]))?;
         }
+        Ok(())
+    }
+}
+
+/// A sink that grows `values` only as far as values have been decoded.
+pub(super) fn collect_into<T: Element>(
+    values: &mut Vec<T>,
+) -> impl FnMut(usize, &[T]) -> io::Result<()> {
+    |first, run| {
+        let len = values.len().max(first + run.len());
+        values.try_reserve(len - values.len())?;
+        values.resize(len, T::zeroed());
+        values[first..][..run.len()].copy_from_slice(run);
         Ok(())
     }
 }

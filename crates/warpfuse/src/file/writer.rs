@@ -6,10 +6,10 @@ use std::{
     ops::Range,
 };
 
-use warpfuse_plan::container::{Checksums, Directory, Grid, SIGNATURE, Segment};
+use warpfuse_plan::container::{Checksums, Directory, SIGNATURE};
 
-use super::{ArrayInfo, Attributes, Content, Entry, Order, Result, invalid};
-use crate::{Bound, Device, Element, Options, value_range};
+use super::{ArrayInfo, Attributes, Content, Entry, Order, Result, invalid, source::Source};
+use crate::{Bound, Device, Element, Options};
 
 /// Enough to keep a GPU or many cores busy, and for one layer of blocks of a 1024 × 1024 plane.
 const DEFAULT_SEGMENT_LEN: usize = 32 << 20;
@@ -85,9 +85,11 @@ impl<W: Write> Writer<W> {
     /// Adds an array with only one segment in memory at a time, and returns its attributes.
     ///
     /// `source(first, values)` fills in consecutive values, of which the first is at position
-    /// `first` in `order`. It is asked for each value once, or twice under a relative bound, which is
-    /// a fraction of the whole array's range. Within a pass the runs come in rising order, unless one
-    /// layer of the array's blocks is larger than a segment.
+    /// `first` in `order`. An array that fits a segment is asked for once. A larger one is asked for:
+    ///
+    /// 1. in full, if the bound is relative and no [range](Options::with_range) is supplied;
+    /// 2. in scattered runs, to [choose the predictor](Options::best_predictor) if none is named;
+    /// 3. in full, in rising order unless one layer of its blocks is larger than a segment.
     ///
     /// # Errors
     /// If the name is taken or the shape or options are invalid; the file can then still be
@@ -102,19 +104,21 @@ impl<W: Write> Writer<W> {
         source: impl FnMut(usize, &mut [T]) -> io::Result<()>,
     ) -> Result<&mut Attributes> {
         self.check_can_add(name)?;
-        let (descriptor, tolerance) = options.resolve(T::DTYPE, &order.slowest_first(shape))?;
-        let describe =
-            |range| ArrayInfo::new(&descriptor, order, tolerance, range, self.segment_len);
+        let (shape, tolerance) = (order.slowest_first(shape), options.tolerance(T::DTYPE)?);
+        let n_values = options.descriptor(T::DTYPE, &shape)?.n_values();
 
         self.is_broken = true;
-        let mut values = Gatherer { source, values: Vec::new() };
-        let mut array = describe(None);
-        if array.relative_bound().is_some() {
-            array = describe(values.range(array.grid(), array.fill())?);
-        }
-        let options = (options.clone())
-            .with_bound(Bound::Absolute(array.absolute_bound()))
-            .with_predictor(descriptor.spec().predictor().clone());
+        let max_values = self.segment_len.min(ArrayInfo::MAX_SEGMENT_LEN) / size_of::<T>();
+        let mut values = Source::new(source, n_values, max_values)?;
+        let range = match (tolerance.bound(), options.range()) {
+            (Bound::Relative(_), None) => values.range(options.fill())?,
+            (_, supplied) => supplied,
+        };
+        let options = options.clone().with_bound(tolerance.resolve(range).bound());
+        let predictor = options.sampled_predictor(&shape, |first, run| values.read(first, run))?;
+        let options = options.with_predictor(predictor);
+        let descriptor = options.descriptor(T::DTYPE, &shape)?;
+        let array = ArrayInfo::new(&descriptor, order, tolerance, range, self.segment_len);
 
         let grid = array.grid();
         let mut entry = Entry::new(name, Content::Array(array));
@@ -170,27 +174,5 @@ impl<W: Write> Writer<W> {
             return Err(invalid("an earlier write failed, so the file is incomplete".into()));
         }
         Ok(())
-    }
-}
-
-/// Collects a segment's values from the caller's source.
-struct Gatherer<T, F> {
-    source: F,
-    values: Vec<T>,
-}
-
-impl<T: Element, F: FnMut(usize, &mut [T]) -> io::Result<()>> Gatherer<T, F> {
-    fn of(&mut self, segment: Segment) -> io::Result<&[T]> {
-        self.values.resize(segment.n_values(), T::zeroed());
-        segment.runs().try_for_each(|(first, run)| (self.source)(first, &mut self.values[run]))?;
-        Ok(&self.values)
-    }
-
-    /// The least and greatest finite values of the whole array that are not `fill`.
-    fn range(&mut self, grid: Grid, fill: Option<f64>) -> Result<Option<(f64, f64)>> {
-        grid.segments().try_fold(None, |so_far, segment| {
-            let ranges = value_range(self.of(segment)?, fill)?.into_iter().chain(so_far);
-            Ok(ranges.reduce(|(min, max), (low, high)| (min.min(low), max.max(high))))
-        })
     }
 }

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use warpfuse::{Device, Options};
 
 use super::{Field, Rig, Trial, median};
-use crate::element::{Float, zeroed};
+use crate::element::{Number, zeroed};
 
 pub struct CpuRig<'a, T> {
     field: &'a Field<T>,
@@ -18,13 +18,13 @@ pub struct CpuRig<'a, T> {
     n_calls: usize,
 }
 
-impl<'a, T: Float> CpuRig<'a, T> {
+impl<'a, T: Number> CpuRig<'a, T> {
     pub fn new(field: &'a Field<T>, n_calls: usize) -> Result<Self> {
         Ok(Self { field, decoded: zeroed(field.values.len())?, n_calls })
     }
 }
 
-impl<T: Float> Rig<T> for CpuRig<'_, T> {
+impl<T: Number> Rig<T> for CpuRig<'_, T> {
     fn copy(&mut self) -> Result<Duration> {
         let share = self.decoded.len().div_ceil(rayon::current_num_threads());
         time(self.n_calls, || {
@@ -42,7 +42,7 @@ impl<T: Float> Rig<T> for CpuRig<'_, T> {
             frame_len = device.compress_into(values, shape, options, &mut frame)?;
             Ok(())
         })?;
-        self.decoded.fill(T::nearest(f64::NAN));
+        bytemuck::cast_slice_mut(&mut self.decoded).fill(u8::MAX);
         let decompress = time(self.n_calls, || {
             device.decompress_into(&frame[..frame_len], &mut self.decoded)?;
             Ok(())

@@ -9,7 +9,7 @@ use warpfuse::{
 };
 
 use super::{DeviceMemory, Field, Rig, Trial, median};
-use crate::element::{Float, zeroed};
+use crate::element::{Number, zeroed};
 
 const N_WARM_UP_CALLS: usize = 3;
 /// Floats made of this byte are NaN, so a value that is never decoded breaks the bound.
@@ -25,7 +25,7 @@ pub struct GpuRig<'a, T> {
     downloaded: Vec<T>,
 }
 
-impl<'a, T: Float> GpuRig<'a, T> {
+impl<'a, T: Number> GpuRig<'a, T> {
     pub fn new(gpu: &'a Gpu, field: &'a Field<T>, n_calls: usize, two_pass: bool) -> Result<Self> {
         let (context, n_values) = (gpu.context(), field.values.len());
         if field.raw_len() < 4 * context.l2_bytes() as u64 {
@@ -79,7 +79,7 @@ impl<'a, T: Float> GpuRig<'a, T> {
     }
 }
 
-impl<T: Float> Rig<T> for GpuRig<'_, T> {
+impl<T: Number> Rig<T> for GpuRig<'_, T> {
     fn copy(&mut self) -> Result<Duration> {
         let copy = || Ok(self.timer.stream.copy(&self.values, &mut self.decoded)?);
         Ok(self.timer.time(copy)?.median)

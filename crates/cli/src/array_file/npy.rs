@@ -6,9 +6,9 @@
 use std::io::Read;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use warpfuse::{DType, file::Order};
+use warpfuse::file::Order;
 
-use crate::array_file::{ArrayLayout, ByteOrder};
+use super::{ArrayLayout, ByteOrder};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 const MAX_HEADER_LEN: u32 = 1 << 20;
@@ -16,9 +16,21 @@ const ALIGNMENT: usize = 64;
 /// NumPy leaves room for the slowest extent to grow to this many digits.
 const GROWTH_DIGITS: usize = 21;
 
-/// Each type's NumPy codes. The first is the one written.
-const TYPE_CODES: &[(DType, &[&str])] =
-    &[(DType::F32, &["f4", "f", "float32"]), (DType::F64, &["f8", "d", "float64"])];
+/// Each type's name here, and its NumPy codes: the one that is written first, and its name last.
+const TYPE_CODES: &[(&str, &[&str])] = &[
+    ("f16", &["f2", "e", "float16"]),
+    ("f32", &["f4", "f", "float32"]),
+    ("f64", &["f8", "d", "float64"]),
+    ("i8", &["i1", "b", "int8"]),
+    ("i16", &["i2", "h", "int16"]),
+    ("i32", &["i4", "i", "int32"]),
+    ("i64", &["i8", "q", "int64"]),
+    ("u8", &["u1", "B", "uint8"]),
+    ("u16", &["u2", "H", "uint16"]),
+    ("u32", &["u4", "I", "uint32"]),
+    ("u64", &["u8", "Q", "uint64"]),
+    ("bool", &["b1", "?", "bool"]),
+];
 
 /// Whether the next bytes of `file` open a `.npy` header.
 pub fn has_magic(file: &mut impl Read) -> bool {
@@ -27,7 +39,7 @@ pub fn has_magic(file: &mut impl Read) -> bool {
 }
 
 /// Reads a header, and leaves `file` at the first value.
-pub fn read_header(file: &mut impl Read) -> Result<(ArrayLayout, ByteOrder)> {
+pub(super) fn read_header(file: &mut impl Read) -> Result<(ArrayLayout, ByteOrder)> {
     let mut next = |len: u32| -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
         file.take(len.into()).read_to_end(&mut bytes)?;
@@ -48,17 +60,18 @@ pub fn read_header(file: &mut impl Read) -> Result<(ArrayLayout, ByteOrder)> {
 
 /// The header that NumPy writes for little-endian values.
 pub fn header(layout: &ArrayLayout) -> Result<Vec<u8>> {
-    let (_, codes) = TYPE_CODES
-        .iter()
-        .find(|(dtype, _)| *dtype == layout.dtype)
-        .with_context(|| format!(".npy has no type for {}", layout.dtype))?;
+    let type_name = layout.type_name();
+    let Some((_, codes)) = TYPE_CODES.iter().find(|(name, _)| *name == type_name) else {
+        bail!(".npy has no type for {type_name}; write a .safetensors or raw file");
+    };
+    let byte_order = if layout.dtype.size() == 1 { '|' } else { '<' };
     let extents: Vec<String> = layout.shape.iter().map(usize::to_string).collect();
     let (fortran_order, slowest) = match layout.order {
         Order::RowMajor => ("False", extents.first()),
         Order::ColumnMajor => ("True", extents.last()),
     };
     let dictionary = format!(
-        "{{'descr': '<{}', 'fortran_order': {fortran_order}, 'shape': ({}{}), }}",
+        "{{'descr': '{byte_order}{}', 'fortran_order': {fortran_order}, 'shape': ({}{}), }}",
         codes[0],
         extents.join(", "),
         if extents.len() == 1 { "," } else { "" },
@@ -91,16 +104,17 @@ fn parse_dictionary(text: &str) -> Result<(ArrayLayout, ByteOrder)> {
         return Err(tokens.unexpected("its end"));
     }
     let missing = |key| format!("the .npy header has no '{key}'");
-    let (dtype, byte_order) = parse_type(descr.context(missing("descr"))?)?;
+    let (type_name, byte_order) = parse_type(descr.context(missing("descr"))?)?;
     let shape = shape.context(missing("shape"))?;
-    Ok((ArrayLayout::new(dtype, shape, order.context(missing("fortran_order"))?), byte_order))
+    let order = order.context(missing("fortran_order"))?;
+    Ok((ArrayLayout::with_type_name(type_name, shape, order), byte_order))
 }
 
-fn parse_type(descr: &str) -> Result<(DType, ByteOrder)> {
+fn parse_type(descr: &str) -> Result<(&'static str, ByteOrder)> {
     let code = descr.strip_prefix(['<', '>', '=', '|']).unwrap_or(descr);
     let byte_order = if descr.starts_with('>') { ByteOrder::Big } else { ByteOrder::Little };
     match TYPE_CODES.iter().find(|(_, codes)| codes.contains(&code)) {
-        Some(&(dtype, _)) => Ok((dtype, byte_order)),
+        Some(&(name, _)) => Ok((name, byte_order)),
         None => bail!("the array's type is '{}'; {}", descr.escape_debug(), supported()),
     }
 }

@@ -1,0 +1,154 @@
+//! `warpfuse verify` of arrays.
+
+use anyhow::{Context, Result, bail, ensure};
+use indicatif::ProgressBar;
+use serde_json::{Value, json};
+use warpfuse::Device;
+
+use super::Args;
+use crate::{
+    accuracy::Accuracy,
+    archive::Archive,
+    args::{DeviceChoice, UsageError},
+    array_file::{ArrayFile, Contents, NamedArray},
+    element::{Number, with_element},
+    output::Output,
+    plot::{self, Slice},
+    progress::progress_bar,
+    report::{Report, bound_text, ratio},
+};
+
+pub fn run(args: &Args, archive: Archive, device: DeviceChoice) -> Result<Report> {
+    let all = archive.contents()?;
+    let contents = all.select(&args.tensor)?;
+    let raw_layout = contents.arrays.first().map(|array| array.layout.clone());
+    let original = ArrayFile::open(&args.original, raw_layout)?;
+    let counterparts = pair(args, &contents, &original.contents)?;
+    let (mut slice, picture) = start_plot(args, &contents)?.unzip();
+    let ratio = ratio(all.raw_len()?, archive.len);
+    let device = device.open()?;
+
+    let progress = progress_bar("verifying", contents.raw_len()?);
+    let mut checker = Checker { archive, original, device, progress };
+    let mut findings = Vec::new();
+    for (array, original_idx) in contents.arrays.iter().zip(counterparts) {
+        let accuracy = with_element!(array.layout.dtype, T => {
+            checker.check::<T>(array, original_idx, slice.as_mut())
+        });
+        let accuracy = accuracy.map_err(|error| array.blame(error));
+        findings.push(accuracy.with_context(|| format!("cannot verify {}", args.input.display()))?);
+    }
+    checker.progress.finish_and_clear();
+
+    let mut report = Report::new(json!({ "device": checker.device.to_string(), "ratio": ratio }));
+    let mut entries = Vec::new();
+    for (array, accuracy) in contents.arrays.iter().zip(&findings) {
+        let info = checker.archive.reader.array(&array.name)?;
+        let (absolute, relative) = (info.absolute_bound(), info.relative_bound());
+        let mut part = Report::new(
+            json!({ "name": array.name, "abs_bound": absolute, "rel_bound": relative }),
+        );
+        part.line("array", array);
+        part.line("bound", bound_text(absolute, relative));
+        accuracy.report(&mut part);
+        part.failure = part.failure.take().map(|failure| array.prefix() + &failure);
+        entries.push(report.nest(part));
+        if contents.arrays.len() > 1 {
+            report.gap();
+        }
+    }
+    summarise(&findings, entries, &mut report);
+    report.line("ratio", format_args!("{ratio:.2}"));
+
+    if let (Some(slice), Some(mut picture), [array]) = (slice, picture, &contents.arrays[..]) {
+        let name = args.original.file_name().unwrap_or_default().display();
+        let title = format!("{name}: {array}, ratio {ratio:.2}");
+        plot::write(&slice, &title, checker.archive.reader.array(&array.name)?, &mut picture)?;
+        picture.commit()?;
+    }
+    Ok(report)
+}
+
+/// For each array of the archive, its position among the original's.
+fn pair(args: &Args, archived: &Contents, original: &Contents) -> Result<Vec<usize>> {
+    let (ours, theirs) = (args.input.display(), args.original.display());
+    let by_name = |array: &NamedArray| match (&archived.arrays[..], &original.arrays[..]) {
+        ([a], [b]) if a.name.is_empty() || b.name.is_empty() => Some(0),
+        _ => original.position(&array.name),
+    };
+    let mut positions = Vec::new();
+    for array in &archived.arrays {
+        let Some(position) = by_name(array) else {
+            bail!("{theirs} has no tensor {:?}, which {ours} has", array.name);
+        };
+        let (prefix, found, layout) =
+            (array.prefix(), &original.arrays[position].layout, &array.layout);
+        ensure!(found == layout, "{prefix}{theirs} holds {found}, but {ours} holds {layout}");
+        positions.push(position);
+    }
+    let (n_ours, n_theirs) = (positions.len(), original.arrays.len());
+    ensure!(
+        n_ours == n_theirs || !args.tensor.is_empty(),
+        "{theirs} has {n_theirs} tensors, but {ours} has {n_ours}"
+    );
+    Ok(positions)
+}
+
+fn start_plot(args: &Args, contents: &Contents) -> Result<Option<(Slice, Output)>> {
+    let Some(path) = &args.plot else { return Ok(None) };
+    let is_png = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png"));
+    ensure!(is_png, UsageError(format!("the plot is a PNG; end {} in .png", path.display())));
+    let layout = &contents.only("--plot")?.layout;
+    let slice = Slice::new(layout, args.slice.clone().unwrap_or_default().ranges(&layout.shape)?)?;
+    Ok(Some((slice, Output::create(path, &args.input, args.force)?)))
+}
+
+/// Gives the JSON the figures of the only array, or else the worst and the total of all.
+fn summarise(findings: &[Accuracy], entries: Vec<Value>, report: &mut Report) {
+    if let [entry] = &entries[..] {
+        report.extend(entry.clone());
+    } else {
+        let max_error = findings.iter().map(Accuracy::max_error).fold(0.0, f64::max);
+        let n_violations: u64 = findings.iter().map(Accuracy::n_violations).sum();
+        report.extend(
+            json!({ "max_error": max_error, "violations": n_violations, "ok": n_violations == 0 }),
+        );
+        report.line("all arrays", format_args!("{n_violations} violations"));
+    }
+    report.extend(json!({ "entries": entries }));
+}
+
+struct Checker {
+    archive: Archive,
+    original: ArrayFile,
+    device: Device,
+    progress: ProgressBar,
+}
+
+impl Checker {
+    fn check<T: Number>(
+        &mut self,
+        array: &NamedArray,
+        original_idx: usize,
+        mut slice: Option<&mut Slice>,
+    ) -> Result<Accuracy> {
+        let info = self.archive.reader.array(&array.name)?;
+        let mut accuracy = Accuracy::new(info.absolute_bound(), info.fill());
+        let mut expected = Vec::new();
+        self.archive.reader.read_array_with(
+            &self.device,
+            &array.name,
+            |first, decoded: &[T]| {
+                expected.resize(decoded.len(), T::zeroed());
+                self.original.read(original_idx, first, &mut expected)?;
+                accuracy.add(first, &expected, decoded);
+                if let Some(slice) = &mut slice {
+                    slice.add(first, &expected, decoded);
+                }
+                self.progress.inc(size_of_val(decoded) as u64);
+                Ok(())
+            },
+        )?;
+        Ok(accuracy)
+    }
+}

@@ -1,0 +1,77 @@
+//! The predictor, the coder and the range that `compress` works with.
+
+use crate::sandbox::{RELIEF, Sandbox, npy, number};
+
+/// A number from 0 to 1 that has nothing to do with its neighbours.
+fn noise(seed: usize) -> f32 {
+    let mixed = (seed as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    ((mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 40) as f32 / (1 << 24) as f32
+}
+
+#[test]
+fn auto_finds_the_best_block_shape_where_the_shape_cannot_tell() {
+    let fields: [(&str, fn(usize, usize, usize) -> f32); 3] = [
+        ("adaptive1d", |z, y, x| noise(64 * z + y) * (x as f32 / 200.0).sin()),
+        ("adaptive2d", |z, y, x| noise(64 * z + y) + noise(9999 + 512 * z + x)),
+        ("adaptive3d", |_, y, x| noise(512 * y + x)),
+    ];
+    for (best, field) in fields {
+        let values: Vec<f32> = (0..1 << 18).map(|i| field(i >> 15, i >> 9 & 63, i & 511)).collect();
+        let sandbox = Sandbox::with("a.npy", &npy(&[8, 64, 512], &values));
+        let len = |predictor| {
+            let args = format!("compress a.npy -o a.wf -f --abs 1e-4 --predictor {predictor}");
+            sandbox.json(&args)["file_bytes"].as_u64()
+        };
+        let least = ["adaptive1d", "adaptive2d", "adaptive3d"].map(len).into_iter().min();
+        assert_eq!(Some(len("auto")), least, "{best}");
+        assert_eq!(sandbox.ok("info a.wf").line("predictor"), best);
+    }
+}
+
+#[test]
+fn the_tight_coder_gives_the_same_values_in_fewer_bytes() {
+    let sandbox = Sandbox::with("a.npy", RELIEF);
+    let [fast, tight] = ["fast", "tight"].map(|coder| {
+        sandbox.ok(&format!("compress a.npy -o {coder}.wf --rel 1e-3 --coder {coder}"));
+        sandbox.ok(&format!("decompress {coder}.wf -o {coder}.raw"));
+        assert_eq!(sandbox.ok(&format!("info {coder}.wf")).line("coder"), coder);
+        sandbox.read(&format!("{coder}.wf")).len()
+    });
+    assert!(10 * tight < 9 * fast && sandbox.read("fast.raw") == sandbox.read("tight.raw"));
+}
+
+#[test]
+fn a_supplied_range_sets_the_relative_bound() {
+    let sandbox = Sandbox::with("a.npy", RELIEF);
+    sandbox.ok("compress a.npy -o a.wf --rel 0.01 --range -50:150");
+    let verified = sandbox.json("verify a.npy a.wf");
+    assert!((1.999_999..=2.0).contains(&number(&verified["abs_bound"])));
+    assert_eq!(verified["rel_bound"], 0.01);
+    let timed = sandbox.json("bench a.npy --rel 0.01 --range -50:150 --repeat 1");
+    assert_eq!(timed["max_error"], verified["max_error"]);
+
+    sandbox.fails("compress a.npy --range 0:1", 2, "--rel");
+    sandbox.fails("compress a.npy --range 0:1 --abs 1", 2, "cannot be used with");
+    for range in ["1:0", "0:inf", "5", "a:b"] {
+        sandbox.fails(&format!("compress a.npy --rel 0.1 --range {range}"), 2, "two rising");
+    }
+}
+
+#[test]
+fn a_fill_that_sets_the_range_is_named() {
+    for fill in [1e20, -1e10, 9.96921e36] {
+        let value = |i| if i % 100 < 30 { fill } else { noise(i) };
+        let sandbox =
+            Sandbox::with("a.npy", &npy(&[5000], &(0..5000).map(value).collect::<Vec<_>>()));
+        let compress =
+            |flags: &str| sandbox.ok(&format!("compress a.npy -o a.wf -f {flags}")).stderr;
+        let message = compress("--rel 1e-3");
+        let advice = message.lines().find_map(|line| line.split_once("pass ")).unwrap().1;
+        assert!(!compress("--abs 1e-3").contains("--fill"));
+        assert!(!compress(&format!("--rel 1e-3 {advice}")).contains("--fill"));
+        assert!(number(&sandbox.json("verify a.npy a.wf")["abs_bound"]) <= 1e-3);
+    }
+    assert!(
+        !Sandbox::with("a.npy", RELIEF).ok("compress a.npy --rel 1e-3").stderr.contains("--fill")
+    );
+}

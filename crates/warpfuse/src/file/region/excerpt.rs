@@ -1,0 +1,126 @@
+//! A small frame made of some of the blocks of a large one.
+//!
+//! A block's bytes depend on its extents but not on its place. So dropping whole layers of blocks
+//! along each axis leaves a valid frame, which any device can decode. A box of the file's array is
+//! in general not a box of its frames, whose axes are folded, so the layers need not be neighbours.
+
+use std::{
+    array,
+    io::{Read, Seek},
+    iter,
+    ops::Range,
+};
+
+use warpfuse_plan::{Descriptor, Header, Tiling, header, index};
+
+use crate::file::{FormatError, Result, pages::PageReader};
+
+/// Every triple is `[z, y, x]`.
+pub(super) struct Excerpt {
+    whole: Header,
+    tiling: Tiling,
+    /// Along each axis, the layers of blocks that are kept, in rising order.
+    layers: [Vec<usize>; 3],
+    /// The extents of what is kept.
+    extents: [usize; 3],
+}
+
+impl Excerpt {
+    /// The least excerpt of the frame with the header `whole` that has these `runs` of its values.
+    pub(super) fn new(whole: Header, runs: impl Iterator<Item = Range<usize>>) -> Self {
+        let tiling = Tiling::of(&whole.descriptor);
+        let mut is_kept = tiling.grid.map(|n_layers| vec![false; n_layers]);
+        for (first, len) in runs.flat_map(|run| rows(&tiling, run)) {
+            for (axis, len) in [1, 1, len].into_iter().enumerate() {
+                let layer = |index| index / tiling.block[axis];
+                is_kept[axis][layer(first[axis])..=layer(first[axis] + len - 1)].fill(true);
+            }
+        }
+        let thickness = |axis: usize, layer: usize| {
+            tiling.block[axis].min(tiling.extents[axis] - layer * tiling.block[axis])
+        };
+        let layers: [Vec<usize>; 3] = array::from_fn(|axis| {
+            let kept: Vec<_> = (0..tiling.grid[axis]).filter(|&at| is_kept[axis][at]).collect();
+            match kept[..] {
+                // A frame drops an axis of extent 1, which would turn its blocks.
+                [last] if last > 0 && thickness(axis, last) == 1 => vec![last - 1, last],
+                _ => kept,
+            }
+        });
+        let extents =
+            array::from_fn(|axis| layers[axis].iter().map(|&at| thickness(axis, at)).sum());
+        Self { whole, tiling, layers, extents }
+    }
+
+    pub(super) fn n_values(&self) -> usize {
+        self.extents.iter().product()
+    }
+
+    /// Where one of the runs that it was made for lies among its values.
+    pub(super) fn places(&self, run: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        rows(&self.tiling, run).map(|(first, len)| {
+            let start = (0..3).fold(0, |start, axis| {
+                let (index, block) = (first[axis], self.tiling.block[axis]);
+                let n_layers_before = self.layers[axis].partition_point(|&at| at < index / block);
+                start * self.extents[axis] + n_layers_before * block + index % block
+            });
+            start..start + len
+        })
+    }
+
+    /// Reads its blocks from the frame at byte `frame_at` of a file, and makes them a frame.
+    pub(super) fn fetch(
+        &self,
+        pages: &mut PageReader<impl Read + Seek>,
+        frame_at: u64,
+    ) -> Result<Vec<u8>> {
+        let offsets = self.block_offsets(pages, frame_at)?;
+        let places: Vec<_> = self.blocks().map(|idx| offsets[idx]..offsets[idx + 1]).collect();
+        let words: Vec<_> = places.iter().map(|at| ((at.end - at.start) / 4) as u16).collect();
+
+        let Header { descriptor, bound, fill_bits, .. } = &self.whole;
+        let descriptor = Descriptor::new(descriptor.spec().clone(), &self.extents)?;
+        let payload_len = words.iter().map(|&size| 4 * usize::from(size)).sum();
+        let header = Header::new(descriptor, *bound, *fill_bits, payload_len);
+        let mut frame = vec![0; header.payload_at()];
+        header.write_with_index(&words, &mut frame);
+        pages.gather(&places, &mut frame)?;
+        Ok(frame)
+    }
+
+    /// The numbers of its blocks in the whole frame.
+    fn blocks(&self) -> impl Iterator<Item = usize> {
+        let ([zs, ys, xs], [_, ny, nx]) = (&self.layers, self.tiling.grid);
+        let rows = zs.iter().flat_map(move |z| ys.iter().map(move |y| z * ny + y));
+        rows.flat_map(move |row| xs.iter().map(move |x| row * nx + x))
+    }
+
+    /// Where each block of the whole frame starts in the file, and where the last one ends.
+    fn block_offsets(
+        &self,
+        pages: &mut PageReader<impl Read + Seek>,
+        frame_at: u64,
+    ) -> Result<Vec<u64>> {
+        let [index_at, payload_at, end] =
+            [header::len(&self.whole.descriptor), self.whole.payload_at(), self.whole.frame_len]
+                .map(|offset| frame_at + offset as u64);
+        let mut offsets = vec![payload_at];
+        for size in index::block_words(pages.read(index_at..payload_at)?, self.tiling.n_blocks()) {
+            offsets.push(offsets[offsets.len() - 1] + 4 * u64::from(size));
+        }
+        if offsets.last() != Some(&end) {
+            return Err(FormatError::Corrupt("a frame's blocks do not fill it".into()).into());
+        }
+        Ok(offsets)
+    }
+}
+
+/// Cuts a run of a frame's values where its rows end, into the first index and length of each part.
+fn rows(tiling: &Tiling, mut run: Range<usize>) -> impl Iterator<Item = ([usize; 3], usize)> {
+    let [_, ny, nx] = tiling.extents;
+    iter::from_fn(move || {
+        let first = run.next()?;
+        run.start = run.start.next_multiple_of(nx).min(run.end);
+        Some(([first / nx / ny, first / nx % ny, first % nx], run.start - first))
+    })
+}

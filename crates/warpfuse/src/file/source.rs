@@ -1,0 +1,62 @@
+//! The values of an array that is being written, of which one segment is in memory at a time.
+
+use std::io;
+
+use warpfuse_plan::container::Segment;
+
+use super::Result;
+use crate::{Element, value_range};
+
+/// The values scanned at a time for an array's range: few enough to still be in the CPU's cache.
+const SCAN_VALUES: usize = 1 << 20;
+
+pub(super) struct Source<T, F> {
+    fill_in: F,
+    n_values: usize,
+    buffer: Vec<T>,
+    /// The buffer holds the whole array, so the caller need not be asked again.
+    is_whole: bool,
+}
+
+impl<T: Element, F: FnMut(usize, &mut [T]) -> io::Result<()>> Source<T, F> {
+    /// Reads the array at once if it has at most `max_values`, and so is one segment.
+    pub(super) fn new(mut fill_in: F, n_values: usize, max_values: usize) -> Result<Self> {
+        let is_whole = n_values <= max_values;
+        let mut buffer = vec![T::zeroed(); if is_whole { n_values } else { 0 }];
+        if !buffer.is_empty() {
+            fill_in(0, &mut buffer)?;
+        }
+        Ok(Self { fill_in, n_values, buffer, is_whole })
+    }
+
+    /// Copies consecutive values, from the one at position `first`.
+    pub(super) fn read(&mut self, first: usize, run: &mut [T]) -> Result<()> {
+        if self.is_whole {
+            run.copy_from_slice(&self.buffer[first..][..run.len()]);
+            return Ok(());
+        }
+        Ok((self.fill_in)(first, run)?)
+    }
+
+    pub(super) fn of(&mut self, segment: Segment) -> Result<&[T]> {
+        if !self.is_whole {
+            self.buffer.resize(segment.n_values(), T::zeroed());
+            let mut runs = segment.runs();
+            runs.try_for_each(|(first, run)| (self.fill_in)(first, &mut self.buffer[run]))?;
+        }
+        Ok(&self.buffer)
+    }
+
+    /// The least and greatest finite values that are not `fill`.
+    pub(super) fn range(&mut self, fill: Option<f64>) -> Result<Option<(f64, f64)>> {
+        if self.is_whole {
+            return Ok(value_range(&self.buffer, fill)?);
+        }
+        (0..self.n_values).step_by(SCAN_VALUES).try_fold(None, |so_far, first| {
+            self.buffer.resize(SCAN_VALUES.min(self.n_values - first), T::zeroed());
+            (self.fill_in)(first, &mut self.buffer)?;
+            let ranges = value_range(&self.buffer, fill)?.into_iter().chain(so_far);
+            Ok(ranges.reduce(|(min, max), (low, high)| (min.min(low), max.max(high))))
+        })
+    }
+}

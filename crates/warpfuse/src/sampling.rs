@@ -1,0 +1,141 @@
+//! Chooses an array's block shape by compressing parts of it on the CPU.
+//!
+//! The parts of a field differ far more than block shapes do. So cubes and lines are each compared
+//! with squares on the very same *patches*: the smallest boxes that both shapes tile. A comparison
+//! ends as soon as its result is clear, or too close to matter.
+
+use std::array;
+
+use warpfuse_plan::{Tiling, container::Grid};
+
+use crate::{Device, Element, Error, Options, Predictor};
+
+/// The patches that a comparison takes before it trusts their spread.
+const MIN_PATCHES: usize = 4;
+/// A comparison takes at least this share of an array, and at most [`MAX_SHARE`] of it.
+const MIN_SHARE: f64 = 1.0 / 2048.0;
+const MAX_SHARE: f64 = 1.0 / 128.0;
+/// The values that a close comparison may take, whatever share of a small array they are.
+const MIN_BUDGET: f64 = (1 << 17) as f64;
+/// A comparison ends once being wrong by this many standard errors would lose under [`MAX_LOSS`].
+const STANDARD_ERRORS: f64 = 2.5;
+const MAX_LOSS: f64 = 0.01;
+
+/// The adaptive predictor that seems to give the smallest frame. The bound of `options` must not
+/// depend on the values, which `source(first, values)` fills in from position `first` on.
+pub(crate) fn best_predictor<T: Element, E: From<Error>>(
+    shape: &[usize],
+    options: &Options,
+    source: impl FnMut(usize, &mut [T]) -> Result<(), E>,
+) -> Result<Predictor, E> {
+    let n_axes = shape.iter().filter(|&&extent| extent > 1).count();
+    if n_axes < 2 || shape.contains(&0) {
+        return Ok(Predictor::Adaptive1D);
+    }
+    let mut sampler = Sampler { shape, options, source, values: Vec::new(), frame: Vec::new() };
+    let mut best = (1.0, Predictor::Adaptive2D);
+    for rival in [Predictor::Adaptive1D, Predictor::Adaptive3D] {
+        if rival.block_shape().rank() <= n_axes {
+            let size = sampler.size_over_squares(&rival)?;
+            if size < best.0 {
+                best = (size, rival);
+            }
+        }
+    }
+    Ok(best.1)
+}
+
+struct Sampler<'a, T, F> {
+    shape: &'a [usize],
+    options: &'a Options,
+    source: F,
+    values: Vec<T>,
+    frame: Vec<u8>,
+}
+
+impl<T: Element, E: From<Error>, F: FnMut(usize, &mut [T]) -> Result<(), E>> Sampler<'_, T, F> {
+    /// Estimates the size of the array under `rival`, over its size in squares.
+    fn size_over_squares(&mut self, rival: &Predictor) -> Result<f64, E> {
+        let [rival, squares] = [rival.clone(), Predictor::Adaptive2D]
+            .map(|predictor| self.options.clone().with_predictor(predictor));
+        let tiling = |options: &Options| {
+            options.descriptor(T::DTYPE, self.shape).map(|descriptor| Tiling::of(&descriptor))
+        };
+        let patches = patches([tiling(&rival)?, tiling(&squares)?]);
+        let n_values = self.shape.iter().product::<usize>() as f64;
+        let (least, most) = (n_values * MIN_SHARE, MIN_BUDGET.max(n_values * MAX_SHARE));
+
+        let (mut sizes, mut n_sampled) = (Sizes::default(), 0.0);
+        for patch in scattered(patches.n_segments()).map(|idx| patches.segment(idx)) {
+            self.values.resize(patch.n_values(), T::zeroed());
+            patch
+                .runs()
+                .try_for_each(|(first, run)| (self.source)(first, &mut self.values[run]))?;
+            let shape = patch.extents();
+            sizes.0.push((self.frame_len(&shape, &rival)?, self.frame_len(&shape, &squares)?));
+            n_sampled += patch.n_values() as f64;
+            if n_sampled >= most || n_sampled >= least && sizes.is_settled() {
+                break;
+            }
+        }
+        Ok(sizes.ratio())
+    }
+
+    fn frame_len(&mut self, shape: &[usize], options: &Options) -> Result<f64, Error> {
+        self.frame.resize(options.descriptor(T::DTYPE, shape)?.max_frame_len(), 0);
+        Ok(Device::cpu().compress_into(&self.values, shape, options, &mut self.frame)? as f64)
+    }
+}
+
+/// The smallest boxes that hold whole blocks of both tilings.
+fn patches([a, b]: [Tiling; 2]) -> Grid {
+    let least_folded = if a.block[0] > b.block[0] { a.extents } else { b.extents };
+    Grid::new(least_folded, array::from_fn(|axis| a.block[axis].max(b.block[axis])))
+}
+
+/// The numbers below `n`, in an order of which every start is spread evenly.
+fn scattered(n: usize) -> impl Iterator<Item = usize> {
+    let golden = (n as f64 * 0.618_034) as usize;
+    let step = (golden..).find(|&step| gcd(step, n) == 1).unwrap_or(1);
+    std::iter::successors(Some(n / 2), move |at| Some((at + step) % n)).take(n)
+}
+
+fn gcd(a: usize, b: usize) -> usize {
+    if b == 0 { a } else { gcd(b, a % b) }
+}
+
+/// The bytes of each patch so far: under the rival, and in squares.
+#[derive(Default)]
+struct Sizes(Vec<(f64, f64)>);
+
+impl Sizes {
+    fn squares_total(&self) -> f64 {
+        self.0.iter().map(|(_, squares)| squares).sum()
+    }
+
+    fn ratio(&self) -> f64 {
+        self.0.iter().map(|(rival, _)| rival).sum::<f64>() / self.squares_total()
+    }
+
+    fn is_settled(&self) -> bool {
+        let (n, ratio) = (self.0.len(), self.ratio());
+        let misses = self.0.iter().map(|(rival, squares)| rival - ratio * squares);
+        let spread = misses.map(|miss| miss * miss).sum::<f64>() * n as f64 / (n as f64 - 1.0);
+        let standard_error = spread.sqrt() / self.squares_total();
+        n >= MIN_PATCHES && STANDARD_ERRORS * standard_error < (ratio - 1.0).abs() + MAX_LOSS
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn scattering_visits_each_patch_once() {
+        for n in 1..200 {
+            let mut visited: Vec<_> = scattered(n).collect();
+            visited.sort_unstable();
+            assert!(visited.into_iter().eq(0..n));
+        }
+    }
+}
