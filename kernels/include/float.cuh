@@ -29,6 +29,12 @@ WF_DEVICE f64 to_float(u64 bits) { return __longlong_as_double(bits); }
 WF_DEVICE i32 to_signed(u32 word) { return i32(word); }
 WF_DEVICE i64 to_signed(u64 word) { return i64(word); }
 
+// All ones if the word is negative, and otherwise 0.
+template <class Word>
+WF_DEVICE Word sign_mask(Word word) {
+  return Word(to_signed(word) >> (8 * sizeof(Word) - 1));
+}
+
 WF_DEVICE f32 add(f32 a, f32 b) { return __fadd_rn(a, b); }
 WF_DEVICE f64 add(f64 a, f64 b) { return __dadd_rn(a, b); }
 WF_DEVICE f32 multiply(f32 a, f32 b) { return __fmul_rn(a, b); }

@@ -36,10 +36,16 @@ WF_DEVICE T warp_reduce(T value, Combine combine) {
 #if __CUDA_ARCH__ >= 800
 WF_DEVICE u32 warp_sum(u32 value) { return __reduce_add_sync(ALL_LANES, value); }
 WF_DEVICE u32 warp_or(u32 value) { return __reduce_or_sync(ALL_LANES, value); }
+WF_DEVICE u32 warp_max(u32 value) { return __reduce_max_sync(ALL_LANES, value); }
 #else
 WF_DEVICE u32 warp_sum(u32 value) { return warp_reduce(value, [](u32 a, u32 b) { return a + b; }); }
 WF_DEVICE u32 warp_or(u32 value) { return warp_reduce(value, [](u32 a, u32 b) { return a | b; }); }
 #endif
+
+template <class T>
+WF_DEVICE T warp_max(T value) {
+  return warp_reduce(value, [](T a, T b) { return a > b ? a : b; });
+}
 
 // The sum must be below 2^56.
 WF_DEVICE u64 warp_sum(u64 value) {
@@ -65,24 +71,6 @@ WF_DEVICE T warp_exclusive_sum(T value, u32 lane) {
     if (lane / STRIDE % LANES >= distance) sum += earlier;
   }
   return sum - value;
-}
-
-// Copies any number of words. A batch's loads are all in flight at once, and a batch covers a
-// typical coded block. No lane may read what another wrote before a `__syncwarp`.
-WF_DEVICE void warp_copy_words(const u32* __restrict__ from, u32* __restrict__ to, u32 n_words,
-                               u32 lane) {
-  constexpr i32 BATCH = 8;
-  from += lane, to += lane;
-  WF_NO_UNROLL for (i32 n_left = n_words - lane; n_left > 0; n_left -= 32 * BATCH) {
-    u32 batch[BATCH];
-    WF_UNROLL for (i32 i = 0; i < BATCH; i++) {
-      if (32 * i < n_left) batch[i] = from[32 * i];
-    }
-    WF_UNROLL for (i32 i = 0; i < BATCH; i++) {
-      if (32 * i < n_left) to[32 * i] = batch[i];
-    }
-    from += 32 * BATCH, to += 32 * BATCH;
-  }
 }
 
 }  // namespace warpfuse

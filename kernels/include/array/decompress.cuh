@@ -4,6 +4,7 @@
 #include "array/decode.cuh"
 #include "array/frame.cuh"
 #include "array/launch.cuh"
+#include "array/tile.cuh"
 
 namespace warpfuse {
 
@@ -34,23 +35,51 @@ WF_DEVICE bool is_in_place(const Frame& frame, u32 block_idx, Span span) {
   return (block_idx + 1) % GROUP_BLOCKS != 0 || index.group_offset(block_idx + 1) == end;
 }
 
+// The whole warp finds a block, checks it and decodes it. Its values go to `put(position, bits)` if
+// it is raw, and otherwise to `store(brick)`, for which `stage` is free.
+template <class Spec, class Put, class Store>
+WF_DEVICE void warp_decompress_block(const Frame& frame, u32 block_idx, u32* stage, u32 lane,
+                                     const BlockOf<Spec>& block, Put put, Store store) {
+  f64 bound = frame.stated_bound();
+  Span span = frame.index().warp_find(block_idx, lane);
+  u32 fault = !is_in_place(frame, block_idx, span) ? FAULT_INDEX
+              : span.n_words > block.raw_words()   ? FAULT_BLOCK
+                                                   : 0;
+  if (fault == 0) {
+    // What is checked in shared memory can no longer change.
+    warp_copy_words(frame.payload() + span.offset, stage, span.n_words, lane);
+    __syncwarp();
+    if (span.n_words == block.raw_words()) {
+      auto* raw = reinterpret_cast<const typename Spec::Bits*>(stage);
+      return block.warp_for_each(lane, [&](Position at, u32 idx) { put(at, raw[idx]); });
+    }
+    typename Spec::Bits brick[32];
+    if (warp_decode<Spec>(stage, span.n_words, bound, brick, lane)) {
+      __syncwarp();
+      return store(brick);
+    }
+    fault = FAULT_BLOCK;
+  }
+  if (lane == 0) frame.report(fault, block_idx);
+}
+
 // Kernel body, with a warp for each block. The status must be zeroed.
 template <class Spec>
 WF_DEVICE void decompress(const Params& params, const Buffers& buffers) {
+  using Bits = typename Spec::Bits;
   const Frame frame{params, buffers};
   const u32 lane = lane_idx(), warp = warp_idx(), block_idx = own_block_idx();
   Tile<Spec>::cta_claim_sectors(params, buffers, block_idx, warp, lane);
   if (block_idx >= params.n_blocks) return;
   if (block_idx == 0) warp_check_header(frame, lane);
 
-  f64 bound = frame.stated_bound();
-  Span span = frame.index().warp_find(block_idx, lane);
-  if (!is_in_place(frame, block_idx, span)) {
-    if (lane == 0) frame.report(FAULT_INDEX, block_idx);
-  } else if (!warp_decode_block<Spec>(params, buffers, block_idx, frame.payload() + span.offset,
-                                      span.n_words, bound, stage_at<Spec>(warp), lane)) {
-    if (lane == 0) frame.report(FAULT_BLOCK, block_idx);
-  }
+  const auto block = BlockOf<Spec>::at(params, buffers.values, block_idx);
+  u32* stage = stage_at<Spec>(warp);
+  warp_decompress_block<Spec>(
+      frame, block_idx, stage, lane, block, [&](Position at, Bits bits) { block[at] = bits; },
+      [&](const Bits (&brick)[32]) {
+        Tile<Spec>::warp_store(block, buffers.is_aligned, stage, brick, lane);
+      });
 }
 
 }  // namespace warpfuse

@@ -1,6 +1,7 @@
 // A frame's header and index, in device memory. A frame is aligned to 4 bytes only.
 #pragma once
-#include "array/exceptions.cuh"
+#include "array/abi.cuh"
+#include "array/words.cuh"
 #include "float.cuh"
 
 namespace warpfuse {

@@ -26,7 +26,7 @@ WF_DEVICE State& cta_state() {
 // A stage is as large as a raw block, and belongs to one warp.
 template <class Spec>
 WF_DEVICE u32* stage_at(u32 stage_idx) {
-  constexpr u32 STAGE_BYTES = Spec::Shape::Block::SIZE * sizeof(typename Spec::Word);
+  constexpr u32 STAGE_BYTES = Spec::Shape::Block::SIZE * sizeof(typename Spec::Bits);
   return reinterpret_cast<u32*>(cta_shared_memory() + CTA_STATE_BYTES + stage_idx * STAGE_BYTES);
 }
 

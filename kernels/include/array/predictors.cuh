@@ -1,76 +1,98 @@
-// Predictor policies. A policy has two functions that the whole warp calls:
+// Predictor policies turn a block's codes into residuals and an anchor. The whole warp calls:
 //
-//   template <class Code> static WF_DEVICE void forward(Code (&brick)[32], u32 lane);
-//   template <class Code> static WF_DEVICE void inverse(Code (&brick)[32], u32 lane);
+//   warp_forward(brick, anchor, is_exact_float, lane)   returns its bits of the block's head
+//   warp_inverse(brick, anchor, head, lane)             returns whether it knows those bits
 //
-// `forward` turns a block's codes into residuals in place, and `inverse` undoes it. A residual may
-// depend only on codes at or before it along every axis, since residuals at padding are dropped.
+// One that treats all blocks alike is `Fixed<Transform>`, for a transform with two functions:
+//
+//   template <class Code> static __device__ void forward(Code (&brick)[32], u32 lane);
+//   template <class Code> static __device__ void inverse(Code (&brick)[32], u32 lane);
+//
+// A residual may depend only on codes at or before it along every axis, since those at padding are
+// dropped.
 #pragma once
-#include "warp.cuh"
+#include "array/abi.cuh"
+#include "array/shape.cuh"
 
 namespace warpfuse {
 
-struct NoPredictor {
+// Takes the block's first slot out, leaving zero.
+template <class Code>
+WF_DEVICE Code warp_take_anchor(Code (&brick)[32], u32 lane) {
+  Code anchor = __shfl_sync(ALL_LANES, brick[0], 0);
+  if (lane == 0) brick[0] = 0;
+  return anchor;
+}
+
+template <class Transform>
+struct Fixed {
+  template <class Code>
+  static WF_DEVICE u32 warp_forward(Code (&brick)[32], Code& anchor, bool, u32 lane) {
+    Transform::forward(brick, lane);
+    anchor = warp_take_anchor(brick, lane);
+    return 0;
+  }
+
+  template <class Code>
+  static WF_DEVICE bool warp_inverse(Code (&brick)[32], Code anchor, u32 head, u32 lane) {
+    if (lane == 0) brick[0] = anchor;
+    Transform::inverse(brick, lane);
+    return (head & HEAD_ADAPTIVE) == 0;
+  }
+};
+
+struct Identity {
   template <class Code>
   static WF_DEVICE void forward(Code (&)[32], u32) {}
   template <class Code>
   static WF_DEVICE void inverse(Code (&)[32], u32) {}
 };
 
-// First differences along one axis of a block. Along it, a brick has `SLOTS` slots that are
-// `SLOT_STRIDE` apart, and the block has `LANES` bricks whose lanes are `LANE_STRIDE` apart.
-template <u32 SLOTS, u32 SLOT_STRIDE, u32 LANES, u32 LANE_STRIDE>
-struct AxisDifference {
-  static constexpr u32 RUNS = SLOTS * LANES > 1 ? 32 / SLOTS : 0;
+// First differences and their running sums, along some `axes` of a block: x is 1, y is 2 and z is 4.
+// Only the runs whose first slot is in `slots` change.
+template <class Shape>
+struct Lorenzo {
+  static constexpr u32 ALL_AXES = (1 << Shape::RANK) - 1;
 
   template <class Code>
-  static WF_DEVICE void forward(Code (&brick)[32], u32 lane) {
-    bool has_neighbour = lane / LANE_STRIDE % LANES != 0;
-    WF_UNROLL for (u32 run = 0; run != RUNS; run++) {
-      Code neighbour = __shfl_up_sync(ALL_LANES, brick[slot(run, SLOTS - 1)], LANE_STRIDE);
-      WF_UNROLL for (u32 i = SLOTS - 1; i != 0; i--) brick[slot(run, i)] -= brick[slot(run, i - 1)];
-      if (has_neighbour) brick[slot(run, 0)] -= neighbour;
-    }
+  static WF_DEVICE void forward(Code (&brick)[32], u32 lane, u32 axes = ALL_AXES, u32 slots = ALL_SLOTS) {
+    if (axes & 1) differences<typename Shape::AlongX>(brick, slots, lane);
+    if (axes & 2) differences<typename Shape::AlongY>(brick, slots, lane);
+    if (axes & 4) differences<typename Shape::AlongZ>(brick, slots, lane);
   }
 
   template <class Code>
-  static WF_DEVICE void inverse(Code (&brick)[32], u32 lane) {
-    WF_UNROLL for (u32 run = 0; run != RUNS; run++) {
-      Code total = 0;
-      WF_UNROLL for (u32 i = 0; i != SLOTS; i++) total += brick[slot(run, i)];
-      brick[slot(run, 0)] += warp_exclusive_sum<LANES, LANE_STRIDE>(total, lane);
-      WF_UNROLL for (u32 i = 1; i != SLOTS; i++) brick[slot(run, i)] += brick[slot(run, i - 1)];
-    }
+  static WF_DEVICE void inverse(Code (&brick)[32], u32 lane, u32 axes = ALL_AXES, u32 slots = ALL_SLOTS) {
+    if (axes & 4) sums<typename Shape::AlongZ>(brick, slots, lane);
+    if (axes & 2) sums<typename Shape::AlongY>(brick, slots, lane);
+    if (axes & 1) sums<typename Shape::AlongX>(brick, slots, lane);
   }
 
  private:
-  // Slot `i` of one of the brick's runs along the axis.
-  static WF_DEVICE u32 slot(u32 run, u32 i) {
-    return (run / SLOT_STRIDE * SLOTS + i) * SLOT_STRIDE + run % SLOT_STRIDE;
-  }
-};
-
-// Differences along every axis that the block spans.
-template <class Shape>
-struct Lorenzo {
-  using Brick = typename Shape::Brick;
-  using Bricks = typename Shape::Bricks;
-  using AlongX = AxisDifference<Brick::X, 1, Bricks::X, 1>;
-  using AlongY = AxisDifference<Brick::Y, Brick::X, Bricks::Y, Bricks::X>;
-  using AlongZ = AxisDifference<Brick::Z, Brick::Y * Brick::X, Bricks::Z, Bricks::Y * Bricks::X>;
-
-  template <class Code>
-  static WF_DEVICE void forward(Code (&brick)[32], u32 lane) {
-    AlongX::forward(brick, lane);
-    AlongY::forward(brick, lane);
-    AlongZ::forward(brick, lane);
+  template <class Axis, class Code>
+  static WF_DEVICE void differences(Code (&brick)[32], u32 slots, u32 lane) {
+    bool has_neighbour = Axis::brick_position(lane) != 0;
+    WF_UNROLL for (u32 run = 0; run != Axis::RUNS; run++) {
+      Code neighbour = __shfl_up_sync(ALL_LANES, brick[Axis::slot(run, Axis::SLOTS - 1)], Axis::LANE_STRIDE);
+      bool changes = slots & 1u << Axis::slot(run, 0);
+      WF_UNROLL for (u32 i = Axis::SLOTS - 1; i != 0; i--) {
+        if (changes) brick[Axis::slot(run, i)] -= brick[Axis::slot(run, i - 1)];
+      }
+      if (changes && has_neighbour) brick[Axis::slot(run, 0)] -= neighbour;
+    }
   }
 
-  template <class Code>
-  static WF_DEVICE void inverse(Code (&brick)[32], u32 lane) {
-    AlongZ::inverse(brick, lane);
-    AlongY::inverse(brick, lane);
-    AlongX::inverse(brick, lane);
+  template <class Axis, class Code>
+  static WF_DEVICE void sums(Code (&brick)[32], u32 slots, u32 lane) {
+    WF_UNROLL for (u32 run = 0; run != Axis::RUNS; run++) {
+      Code total = 0;
+      WF_UNROLL for (u32 i = 0; i != Axis::SLOTS; i++) total += brick[Axis::slot(run, i)];
+      Code before = warp_exclusive_sum<Axis::LANES, Axis::LANE_STRIDE>(total, lane);
+      bool changes = slots & 1u << Axis::slot(run, 0);
+      WF_UNROLL for (u32 i = 0; i != Axis::SLOTS; i++) {
+        if (changes) brick[Axis::slot(run, i)] += i == 0 ? before : brick[Axis::slot(run, i - 1)];
+      }
+    }
   }
 };
 

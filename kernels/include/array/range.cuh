@@ -1,8 +1,8 @@
 // The range pass of a relative bound, and the grid that the encoding kernels make from its result.
 #pragma once
-#include "array/grid.cuh"
 #include "array/launch.cuh"
 #include "array/tile.cuh"
+#include "float.cuh"
 
 namespace warpfuse {
 
@@ -22,20 +22,20 @@ WF_DEVICE void raise_key(u64& key, f64 value) {
 // Kernel body: the least and the greatest finite value that is not the fill, into zeroed scratch.
 template <class Spec>
 WF_DEVICE void range(const Params& params, const Buffers& buffers) {
-  using Value = typename Spec::Value;
   using Word = typename Spec::Word;
+  using Value = decltype(Spec::Grid::value_of(Word()));
   const u32 lane = lane_idx(), block_idx = own_block_idx();
   if (block_idx >= params.n_blocks) return;
-  auto block = Block<typename Spec::Shape, Word>::at(params, buffers.values, block_idx);
+  auto block = BlockOf<Spec>::at(params, buffers.values, block_idx);
   Word brick[32];
   Tile<Spec>::warp_load(block, buffers.is_aligned, stage_at<Spec>(warp_idx()), brick, lane);
 
-  Word fill = params.has_fill ? Word(params.fill_bits) : to_bits(infinity<Value>());
   Value least = infinity<Value>(), greatest = -infinity<Value>();
-  u32 valid = block.valid_slots(lane);
+  u32 valid = Spec::Shape::slots_within(block.extents, lane);
   WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
-    Value value = to_float(brick[slot]);
-    if ((valid >> slot & 1) && is_finite(value) && brick[slot] != fill) {
+    Value value = Spec::Grid::value_of(brick[slot]);
+    bool is_fill = params.has_fill && brick[slot] == Word(params.fill_bits);
+    if ((valid >> slot & 1) && is_finite(value) && !is_fill) {
       least = lesser(least, value);
       greatest = greater(greatest, value);
     }
@@ -62,14 +62,14 @@ WF_DEVICE f64 absolute_bound(const Params& params, const Buffers& buffers) {
 // What every encoding kernel keeps at the start of shared memory.
 template <class Spec>
 struct Quantiser {
-  Grid<typename Spec::Value> grid;
+  typename Spec::Grid grid;
   f64 bound;
 
   // The whole CTA calls it, once. It ends with a barrier.
   WF_DEVICE void cta_prepare(const Params& params, const Buffers& buffers) {
     if (threadIdx.x == 0) {
       bound = absolute_bound(params, buffers);
-      grid = Grid<typename Spec::Value>::of(bound, typename Spec::Word(params.fill_bits));
+      grid = Spec::Grid::of(bound, typename Spec::Word(params.fill_bits));
     }
     __syncthreads();
   }

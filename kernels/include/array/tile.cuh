@@ -16,16 +16,28 @@ namespace warpfuse {
 
 template <class Spec>
 struct Tile {
+  using Bits = typename Spec::Bits;
   using Word = typename Spec::Word;
   using Shape = typename Spec::Shape;
   using Whole = typename Shape::Block;
   using Copies = typename Spec::Copies;
 
-  // Afterwards `stage` is free for the warp to write.
-  static WF_DEVICE void warp_load(const Block<Shape, Word>& block, bool is_aligned, u32* stage,
+  // A narrow value goes in the low bits of its slot. Afterwards `stage` is free for the warp to write.
+  static WF_DEVICE void warp_load(const BlockOf<Spec>& block, bool is_aligned, u32* stage,
                                   Word (&brick)[32], u32 lane) {
+    if constexpr (sizeof(Bits) == sizeof(Word)) {
+      warp_load_bits(block, is_aligned, stage, brick, lane);
+    } else {
+      Bits narrow[32];
+      warp_load_bits(block, is_aligned, stage, narrow, lane);
+      WF_UNROLL for (u32 slot = 0; slot < 32; slot++) brick[slot] = narrow[slot];
+    }
+  }
+
+  static WF_DEVICE void warp_load_bits(const BlockOf<Spec>& block, bool is_aligned, u32* stage,
+                                       Bits (&brick)[32], u32 lane) {
     Copies copies;
-    Word* tile = reinterpret_cast<Word*>(stage);
+    Bits* tile = reinterpret_cast<Bits*>(stage);
     const auto [sz, sy, sx] = block.params.strides;
     const auto [nz, ny, nx] = block.extents;
     if (is_aligned && block.is_whole()) {
@@ -49,27 +61,34 @@ struct Tile {
   }
 
   // `stage` must be free for the warp to write.
-  static WF_DEVICE void warp_store(const Block<Shape, Word>& block, bool is_aligned, u32* stage,
-                                   const Word (&brick)[32], u32 lane) {
+  static WF_DEVICE void warp_store(const BlockOf<Spec>& block, bool is_aligned, u32* stage,
+                                   const Bits (&brick)[32], u32 lane) {
     Copies copies;
-    Word* tile = reinterpret_cast<Word*>(stage);
+    Bits* tile = reinterpret_cast<Bits*>(stage);
     const auto [sz, sy, sx] = block.params.strides;
     const auto [nz, ny, nx] = block.extents;
     bool is_vector = is_aligned && block.is_whole();
     if constexpr (Copies::IS_DIRECT) {
       if (is_vector) return copies.bricks_to_aligned(brick, block.origin, lane, sz, sy);
     }
+    if (block.params.n_unfolded != 0) {
+      return warp_scatter(block, stage, brick, lane, [&](Position at, Bits bits) { block[at] = bits; });
+    }
     copies.bricks_to_tile(brick, tile, lane);
     __syncwarp();
-    if (is_vector) {
-      if constexpr (!Copies::IS_DIRECT) copies.tile_to_aligned(tile, block.origin, lane, sz, sy);
-    } else if (block.params.n_unfolded == 0) {
-      copies.tile_to_clipped(tile, block.origin, lane, sz, sy, sx, nz, ny, nx);
-    } else {
-      block.warp_for_each(lane, [&](Word& value, Position at, u32) {
-        value = copies.in_tile(tile, (at.z * Whole::Y + at.y) * Whole::X + at.x);
-      });
-    }
+    if (!is_vector) return copies.tile_to_clipped(tile, block.origin, lane, sz, sy, sx, nz, ny, nx);
+    if constexpr (!Copies::IS_DIRECT) copies.tile_to_aligned(tile, block.origin, lane, sz, sy);
+  }
+
+  // Calls `put(position, bits)` for each value. `stage` must be free for the warp to write.
+  template <class Put>
+  static WF_DEVICE void warp_scatter(const BlockOf<Spec>& block, u32* stage,
+                                     const Bits (&brick)[32], u32 lane, Put put) {
+    Copies copies;
+    Bits* tile = reinterpret_cast<Bits*>(stage);
+    copies.bricks_to_tile(brick, tile, lane);
+    __syncwarp();
+    block.warp_for_each(lane, [&](Position at, u32) { put(at, copies.in_tile(tile, Whole::idx(at))); });
   }
 
   // Starts a block's worth of the array on its way to the L2 cache. Blocks with short rows are
@@ -77,11 +96,12 @@ struct Tile {
   // for all blocks of a group cover it between them.
   static WF_DEVICE void warp_prefetch(const Params& params, const Buffers& buffers, u32 block_idx,
                                       u32 lane) {
-    constexpr u32 GROUP = Whole::Z > 1 ? 16 : 1, RUN = Whole::X * sizeof(Word) < 128 ? Whole::X : 128 / sizeof(Word);
+    constexpr u32 GROUP = Whole::Z > 1 ? 16 : 1, LINE = 128 / sizeof(Bits);
+    constexpr u32 RUN = Whole::X < LINE ? Whole::X : LINE;
     u32 first = 32 * (block_idx % GROUP * (32 / GROUP) + lane / GROUP);
     block_idx = block_idx / GROUP * GROUP + lane % GROUP;
     if (block_idx >= params.n_blocks || params.n_unfolded != 0) return;
-    auto block = Block<Shape, Word>::at(params, buffers.values, block_idx);
+    auto block = BlockOf<Spec>::at(params, buffers.values, block_idx);
     if (!block.is_whole() || first >= Whole::SIZE) return;
     WF_UNROLL for (u32 i = 0; i < 32; i += RUN) prefetch(block.strided(Whole::position(first + i)));
   }
@@ -95,10 +115,11 @@ struct Tile {
                                           u32 block_idx, u32 warp, u32 lane) {
     constexpr u32 SECTOR = 32, N_ROWS = Whole::Z * Whole::Y;
     const auto [sz, sy, sx] = params.strides;
-    bool splits_sectors = (buffers.values | (sz | sy) * sizeof(Word)) % SECTOR != 0;
-    if (N_ROWS == 1 || sx != 1 || params.n_unfolded != 0 || !splits_sectors) return;
+    bool splits_sectors = (buffers.values | (sz | sy) * sizeof(Bits)) % SECTOR != 0;
+    if (N_ROWS == 1 || Whole::X * sizeof(Bits) < SECTOR) return;
+    if (sx != 1 || params.n_unfolded != 0 || !splits_sectors) return;
     if (warp != 0 && block_idx < params.n_blocks) {
-      auto block = Block<Shape, Word>::at(params, buffers.values, block_idx);
+      auto block = BlockOf<Spec>::at(params, buffers.values, block_idx);
       // Both this block and the one to its left then have all their rows, and are the CTA's.
       if (block.in_grid.x != 0 && block.is_whole()) {
         WF_UNROLL for (u32 row = 0; row < N_ROWS; row += 16) {

@@ -1,8 +1,10 @@
 //! What the host and the array kernels must agree on. `array/abi.cuh` is generated from this file.
 
+use std::ops::Range;
+
 use bytemuck::Zeroable;
 use warpfuse_plan::{
-    Addressing, Bound, Descriptor, Error, Header, MAX_RANK, Result, Tiling, Tolerance, block,
+    Access, Layout, Addressing, Bound, Descriptor, Error, Header, MAX_RANK, Result, Tiling, Tolerance, block,
     header, index,
 };
 
@@ -19,6 +21,9 @@ shared_struct! {
         is_relative: u32,
         has_fill: u32,
         pub(super) n_blocks: u32,
+        /// The blocks that a region lists.
+        pub(super) n_listed: u32,
+        unused: u32,
         /// Blocks along each axis.
         grid: [u32; 3],
         /// 2^63 divided by `grid[1]` and by `grid[2]`, rounded up.
@@ -69,6 +74,20 @@ shared_struct! {
         /// The number of tiles handed out.
         tickets: u32,
         unused: u32,
+    }
+}
+
+shared_struct! {
+    /// A region of the array, and where its values go. Axes go fastest first.
+    pub(super) struct Box {
+        rank: u64,
+        /// The whole array's extents, and 2^64 − 1 divided by each, rounded down.
+        extents: [u64; MAX_RANK],
+        reciprocals: [u64; MAX_RANK],
+        starts: [u64; MAX_RANK],
+        lengths: [u64; MAX_RANK],
+        /// Those of the output, in elements.
+        strides: [i64; MAX_RANK],
     }
 }
 
@@ -133,6 +152,29 @@ impl Params {
         params
     }
 
+    /// The parameters and the content of scratch for decoding `blocks` into a region's view, whose
+    /// `strides` go slowest axis first like its `ranges`.
+    pub fn for_region(
+        descriptor: &Descriptor,
+        ranges: &[Range<usize>],
+        strides: &[isize],
+        blocks: &[u32],
+    ) -> Result<(Self, Vec<u8>)> {
+        let tolerance = Tolerance::new(descriptor.spec().dtype(), Bound::Lossless, None)?;
+        let whole = Addressing::new(descriptor, &Layout::Dense, descriptor.n_values(), Access::Read)?;
+        let mut region = Box { rank: ranges.len() as u64, ..Box::zeroed() };
+        let axes = descriptor.shape().iter().zip(ranges).zip(strides).rev();
+        for (i, ((&extent, range), &stride)) in axes.enumerate() {
+            region.extents[i] = extent as u64;
+            region.reciprocals[i] = u64::MAX / extent.max(1) as u64;
+            region.starts[i] = range.start as u64;
+            region.lengths[i] = range.len() as u64;
+            region.strides[i] = stride as i64;
+        }
+        let params = Self { n_listed: blocks.len() as u32, ..Self::new(descriptor, &tolerance, &whole) };
+        Ok((params, [bytemuck::bytes_of(&region), bytemuck::cast_slice(blocks)].concat()))
+    }
+
     /// Whether the range pass must run first.
     pub fn is_relative(&self) -> bool {
         self.is_relative != 0
@@ -172,12 +214,24 @@ impl Status {
 
 /// The text of `array/abi.cuh`.
 pub(super) fn header() -> String {
+    // A byte for each slot.
+    let samples = |shape: usize| u32::from_le_bytes(block::SAMPLES[shape].map(|slot| slot as u8));
     let constants = [
         ("HEAD_CODER", block::HEAD_CODER),
         ("HEAD_OUTER", block::HEAD_OUTER),
         ("HEAD_EXCEPTIONS", block::HEAD_EXCEPTIONS),
         ("HEAD_SHARED_EXCEPTION", block::HEAD_SHARED_EXCEPTION),
+        ("HEAD_FIRST_AXES_SHIFT", block::HEAD_FIRST_AXES_SHIFT),
+        ("HEAD_SECOND_AXES_SHIFT", block::HEAD_SECOND_AXES_SHIFT),
+        ("HEAD_PEAK", block::HEAD_PEAK),
+        ("HEAD_ADAPTIVE", block::HEAD_ADAPTIVE),
         ("HEAD_RESERVED", block::HEAD_RESERVED),
+        ("AXIS_BONUS", block::AXIS_BONUS),
+        ("SMOOTH_MARGIN", block::SMOOTH_MARGIN),
+        ("FIRST_ORDER_BONUS", block::FIRST_ORDER_BONUS),
+        ("LINE_SAMPLES", samples(0)),
+        ("SQUARE_SAMPLES", samples(1)),
+        ("CUBE_SAMPLES", samples(2)),
         ("GROUP_BLOCKS", index::GROUP_BLOCKS as u32),
         ("GROUP_WORDS", index::GROUP_LEN as u32 / 4),
         ("FLAG_FILL", header::FLAG_FILL),
@@ -205,6 +259,7 @@ pub(super) fn header() -> String {
         &Params::cuda(),
         &Buffers::cuda(),
         &Scratch::cuda(),
+        &Box::cuda(),
         &Status::cuda(),
         "}  // namespace warpfuse\n",
     ];

@@ -21,6 +21,8 @@ pub enum Pass {
     Pack,
     /// Decodes a frame. It needs no scratch.
     Decompress,
+    /// Decodes a region of a frame. [`Params::for_region`] gives what scratch must hold.
+    Region,
 }
 
 impl Pass {
@@ -31,6 +33,7 @@ impl Pass {
             Self::Measure => &[Kernel::Range, Kernel::Rate, Kernel::Scan],
             Self::Pack => return &[Kernel::Pack],
             Self::Decompress => return &[Kernel::Decompress],
+            Self::Region => return &[Kernel::Region],
         };
         &with_range[usize::from(!is_relative)..]
     }
@@ -81,7 +84,7 @@ impl<'a> Call<'a> {
                 let needed = descriptor.max_frame_len() as u64;
                 return Err(Error::OutputTooSmall { needed, available });
             }
-            Pass::Decompress if available < least => {
+            Pass::Decompress | Pass::Region if available < least => {
                 return Err(Error::Truncated { needed: least, available });
             }
             _ => {}
@@ -98,7 +101,11 @@ impl<'a> Call<'a> {
 
     /// The CTAs to launch `kernel` with, on a device that holds `resident_ctas` of them at once.
     pub fn n_ctas(&self, kernel: Kernel, cta: Cta, resident_ctas: u32) -> u32 {
-        kernel.n_ctas(self.params.n_blocks, cta, resident_ctas)
+        kernel.n_ctas(self.n_blocks(), cta, resident_ctas)
+    }
+
+    fn n_blocks(&self) -> u32 {
+        if self.pass == Pass::Region { self.params.n_listed } else { self.params.n_blocks }
     }
 
     /// Hands `queue` each step in order, until one fails. An empty array launches nothing.
@@ -108,14 +115,14 @@ impl<'a> Call<'a> {
     ) -> std::result::Result<(), E> {
         let zero = |address, n_bytes| Step::Fill { address, word: 0, n_words: n_bytes / 4 };
         let clear_status = zero(self.buffers.status, size_of::<Status>());
-        if self.params.n_blocks == 0 {
+        if self.n_blocks() == 0 {
             return std::iter::once(clear_status).chain(self.empty_frame()).try_for_each(queue);
         }
         let max_tiles = self.params.n_blocks.div_ceil(MIN_WARPS) as usize;
         queue(match self.pass {
             Pass::Compress => zero(self.buffers.scratch, size_of::<Scratch>() + 4 * max_tiles),
             Pass::Measure => zero(self.buffers.scratch, size_of::<Scratch>()),
-            Pass::Pack | Pass::Decompress => clear_status,
+            Pass::Pack | Pass::Decompress | Pass::Region => clear_status,
         })?;
         let kernels = self.pass.kernels(self.params.is_relative());
         kernels.iter().copied().map(Step::Launch).try_for_each(queue)

@@ -26,7 +26,8 @@ pub(super) fn members(
 ) -> Vec<String> {
     let to_u32 = |extents: [usize; 3]| extents.map(|extent| extent as u32);
     let (shape, brick) = (to_u32(spec.block_extents()), to_u32(spec.brick_extents()));
-    let word = if spec.dtype().size() == 4 { Element::U32 } else { Element::U64 };
+    let word = match spec.dtype().size() {
+1 => Element::U8, 2 => Element::U16, 4 => Element::U32, _ => Element::U64};
     let [bits, base, shift] = swizzle(spec);
 
     let vector_rows = MemoryLayout::strided(&[Runtime, Runtime, Fixed(1)]).aligned(16);
@@ -46,7 +47,7 @@ pub(super) fn members(
     let mut members = vec![format!(
         "static constexpr bool IS_DIRECT = {is_direct};
 
-template <class Word> WF_DEVICE Word& in_tile(Word* tile, u32 idx) {{
+template <class Bits> WF_DEVICE Bits& in_tile(Bits* tile, u32 idx) {{
   return *tile::swizzle<{bits}, {base}, {shift}>(tile, idx);
 }}
 "
@@ -69,11 +70,13 @@ template <class Word> WF_DEVICE Word& in_tile(Word* tile, u32 idx) {{
 /// Spreads the 16-byte pieces that eight neighbouring lanes take from their bricks over all banks.
 fn swizzle(spec: &WarpFusionSpec) -> [u32; 3] {
     match (spec.predictor().block_shape(), spec.dtype().size()) {
+        (BlockShape::Line, 1) => [1, 4, 3],
+        (BlockShape::Line, 2) => [2, 4, 3],
         (BlockShape::Line, 4) => [3, 4, 3],
         (BlockShape::Line, _) => [3, 4, 4],
-        (BlockShape::Square, 4) => [0, 4, 0],
-        (BlockShape::Square, _) => [1, 4, 3],
-        (_, 4) => [1, 6, 2],
-        _ => [1, 4, 5],
+        (BlockShape::Square, 8) => [1, 4, 3],
+        (BlockShape::Cube, 4) => [1, 6, 2],
+        (BlockShape::Cube, 8) => [1, 4, 5],
+        _ => [0, 4, 0],
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use warpfuse_plan::{DType, WarpFusionSpec};
+use warpfuse_plan::WarpFusionSpec;
 
 use super::copies::Direction;
 
@@ -28,6 +28,8 @@ pub enum Kernel {
     Pack,
     /// Decodes a frame.
     Decompress,
+    /// Decodes a region of a frame.
+    Region,
 }
 
 /// The size of one CTA.
@@ -47,8 +49,8 @@ pub(super) struct Tuning {
 
 impl Kernel {
     /// Every kernel.
-    pub const ALL: [Self; 6] =
-        [Self::Range, Self::Compress, Self::Rate, Self::Scan, Self::Pack, Self::Decompress];
+    pub const ALL: [Self; 7] =
+        [Self::Range, Self::Compress, Self::Rate, Self::Scan, Self::Pack, Self::Decompress, Self::Region];
 
     /// The name of the `__global__` function.
     pub fn entry(self) -> String {
@@ -80,15 +82,16 @@ impl Kernel {
 
     /// Chosen by sweeps on an H100, on the standard run of `docs/performance.md`.
     pub(super) fn tuning(self, spec: &WarpFusionSpec) -> Tuning {
-        let (n_warps, resident_ctas) = match (self, spec.dtype()) {
+        let is_wide = spec.dtype().size() == 8;
+        let (n_warps, resident_ctas) = match (self, is_wide) {
             (Self::Scan, _) => (32, 1),
-            (Self::Compress, DType::F32) => (10, 2),
-            (Self::Compress, _) => (6, 2),
-            (Self::Decompress, DType::F32) => (8, 4),
-            (Self::Decompress, _) => (8, 2),
-            (Self::Pack, DType::F32) => (4, 5),
-            (_, DType::F32) => (4, 6),
-            _ => (4, 3),
+            (Self::Compress, false) => (10, 2),
+            (Self::Compress, true) => (6, 2),
+            (Self::Decompress, false) => (8, 4),
+            (Self::Decompress, true) => (8, 2),
+            (Self::Range, false) => (4, 6),
+            (_, false) => (4, 5),
+            (_, true) => (4, 3),
         };
         Tuning { n_warps, resident_ctas }
     }
@@ -97,7 +100,7 @@ impl Kernel {
     pub(super) fn direction(self) -> Option<Direction> {
         match self {
             Self::Scan => None,
-            Self::Decompress => Some(Direction::Store),
+            Self::Decompress | Self::Region => Some(Direction::Store),
             _ => Some(Direction::Load),
         }
     }
@@ -109,6 +112,7 @@ impl Kernel {
             Self::Compress => "array/single_pass.cuh",
             Self::Rate | Self::Scan | Self::Pack => "array/two_pass.cuh",
             Self::Decompress => "array/decompress.cuh",
+            Self::Region => "array/region.cuh",
         }
     }
 }
@@ -123,6 +127,7 @@ impl fmt::Display for Kernel {
             Self::Scan => "scan",
             Self::Pack => "pack",
             Self::Decompress => "decompress",
+            Self::Region => "region",
         })
     }
 }

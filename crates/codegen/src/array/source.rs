@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, fmt, sync::LazyLock};
 
-use warpfuse_plan::{Coder, Error, Predictor, Result, WarpFusionSpec};
+use warpfuse_plan::{Coder, DType, Error, Predictor, Result, WarpFusionSpec};
 
 use super::{Kernel, abi, copies, kernel::Tuning};
 
@@ -67,9 +67,9 @@ extern \"C\" __global__ void __launch_bounds__({n_threads}, {resident_ctas})
 
 impl Unit<'_> {
     fn write_includes(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let policies = ["array/bit_planes.cuh", "array/predictors.cuh", "copy.cuh"];
+        let policies = self.policies().map(|policy| policy.header);
         let bodies = self.kernels.iter().map(|kernel| kernel.header());
-        for header in bodies.chain(policies).collect::<BTreeSet<_>>() {
+        for header in bodies.chain(policies).chain(["copy.cuh"]).collect::<BTreeSet<_>>() {
             writeln!(f, "#include \"{header}\"")?;
         }
         if let Predictor::External(_) = self.spec.predictor() {
@@ -92,23 +92,48 @@ impl Unit<'_> {
         let extents = |[z, y, x]: [usize; 3]| format!("Extents<{z}, {y}, {x}>");
         let (block, brick) =
             (extents(self.spec.block_extents()), extents(self.spec.brick_extents()));
-        let value = self.spec.dtype();
-        let predictor = match self.spec.predictor() {
-            Predictor::None => "NoPredictor",
-            Predictor::External(_) => "external::Predictor",
-            _ => "Lorenzo<Shape>",
-        };
-        debug_assert_eq!(self.spec.coder(), Coder::Fast);
+        let [grid, predictor, coder] = self.policies().map(|policy| policy.name);
         writeln!(
             f,
             "struct Spec {{
-  using Value = {value};
-  using Word = Float<Value>::Word;
+  using Grid = {grid};
+  using Bits = Grid::Bits;
+  using Word = Grid::Word;
   using Shape = BlockShape<{block}, {brick}>;
   using Copies = BlockCopies;
   using Predictor = {predictor};
-  using Coder = BitPlanes<Word, Shape::Bricks::SIZE>;
+  using Coder = {coder}<Word, Shape::Bricks::SIZE>;
 }};"
         )
     }
+
+    /// The grid, the predictor and the coder.
+    fn policies(&self) -> [Policy; 3] {
+        let policy = |name: &str, header| Policy { name: name.into(), header };
+        let (dtype, n_bits) = (self.spec.dtype(), 8 * self.spec.dtype().size());
+        let integers = format!("IntegerGrid<{dtype}, u{n_bits}, u{}>", n_bits.max(32));
+        let grid = match dtype {
+            DType::F32 | DType::F64 => policy(&format!("FloatGrid<{dtype}>"), "array/float_grid.cuh"),
+            DType::F16 => policy("HalfGrid<10, 15>", "array/half_grid.cuh"),
+            DType::BF16 => policy("HalfGrid<7, 127>", "array/half_grid.cuh"),
+            _ => policy(&integers, "array/integer_grid.cuh"),
+        };
+        let predictor = match self.spec.predictor() {
+            Predictor::None => policy("Fixed<Identity>", "array/predictors.cuh"),
+            Predictor::External(_) => policy("Fixed<external::Predictor>", "array/predictors.cuh"),
+            other if other.is_adaptive() => policy("Adaptive<Shape>", "array/adaptive.cuh"),
+            _ => policy("Fixed<Lorenzo<Shape>>", "array/predictors.cuh"),
+        };
+        let coder = match self.spec.coder() {
+            Coder::Tight => policy("Rice", "array/rice.cuh"),
+            _ => policy("BitPlanes", "array/bit_planes.cuh"),
+        };
+        [grid, predictor, coder]
+    }
+}
+
+/// A CUDA type, and where it is defined.
+struct Policy {
+    name: String,
+    header: &'static str,
 }

@@ -1,0 +1,151 @@
+// The adaptive predictor policy. For each block it estimates, from four samples of each brick, what
+// differences along each set of axes would cost, and takes the cheapest. `docs/format.md` has the rules.
+#pragma once
+#include "array/predictors.cuh"
+#include "float.cuh"
+
+namespace warpfuse {
+
+template <class Shape>
+struct Adaptive {
+  using Differences = Lorenzo<Shape>;
+  static constexpr u32 ALL_AXES = Differences::ALL_AXES, N_SETS = ALL_AXES + 1;
+
+  // The two passes share their code, to keep the kernel quick to compile. The second takes either
+  // the faces that the first left, or second differences.
+  template <class Code>
+  static WF_DEVICE u32 warp_forward(Code (&brick)[32], Code& anchor, bool is_exact_float, u32 lane) {
+    u32 head = 0, axes = 0, slots = ALL_SLOTS;
+    bool must_choose = true;
+    anchor = 0;
+    WF_NO_UNROLL for (u32 pass = 0; pass < 2; pass++) {
+      bool is_smooth = false;
+      if (must_choose) {
+        Choice choice = warp_choose(brick, pass == 0 ? AXIS_BONUS : 0, pass == 0 ? 0 : FIRST_ORDER_BONUS);
+        if (is_exact_float && pass == 0 && warp_try_peak(brick, anchor, choice.cost)) return HEAD_PEAK;
+        axes = choice.axes;
+        is_smooth = axes == ALL_AXES && (Shape::RANK == 1 || choice.dearest_axis >= choice.cost + SMOOTH_MARGIN);
+        head |= axes << (pass == 0 ? HEAD_FIRST_AXES_SHIFT : HEAD_SECOND_AXES_SHIFT);
+      }
+      Differences::forward(brick, lane, axes, slots);
+      must_choose = is_smooth;
+      if (is_smooth) anchor += warp_take_anchor(brick, lane);
+      else if (axes == 0 || axes == ALL_AXES) break;
+      else slots = face(axes, lane), axes ^= ALL_AXES;
+    }
+    anchor += warp_take_anchor(brick, lane);
+    return head;
+  }
+
+  template <class Code>
+  static WF_DEVICE bool warp_inverse(Code (&brick)[32], Code anchor, u32 head, u32 lane) {
+    u32 first = head >> HEAD_FIRST_AXES_SHIFT & 7, second = head >> HEAD_SECOND_AXES_SHIFT & 7;
+    if (head & HEAD_PEAK) {
+      count_down(brick, anchor);
+      return (first | second) == 0;
+    }
+    u32 others = first == 0 ? 0 : ALL_AXES & ~first;
+    if (lane == 0) brick[0] = 0;
+    WF_NO_UNROLL for (u32 pass = second != 0 ? 0 : others != 0 ? 1 : 2; pass < 3; pass++) {
+      if (lane == 0 && pass != 0) brick[0] = anchor;
+      u32 axes = pass == 0 ? second : pass == 1 ? others : first;
+      Differences::inverse(brick, lane, axes, pass == 1 ? face(first, lane) : ALL_SLOTS);
+    }
+    return (first | second) <= ALL_AXES;
+  }
+
+ private:
+  struct Choice {
+    u32 axes, cost, dearest_axis;
+  };
+
+  // The lane's slots at position 0 of every one of `axes`.
+  static WF_DEVICE u32 face(u32 axes, u32 lane) {
+    using Whole = typename Shape::Block;
+    return Shape::slots_within({axes & 4 ? 1 : Whole::Z, axes & 2 ? 1 : Whole::Y, axes & 1 ? 1 : Whole::X}, lane);
+  }
+
+  static WF_DEVICE u32 sample(u32 i) {
+    return (Shape::RANK == 1 ? LINE_SAMPLES : Shape::RANK == 2 ? SQUARE_SAMPLES : CUBE_SAMPLES) >> 8 * i & 0xff;
+  }
+
+  // A brick's share of a cost: about 8 × log2 of the sum of its samples' sizes, and under 2^11.
+  template <class Code>
+  static WF_DEVICE u32 cost_of(Code total) {
+    return to_bits(add(f32(total), 1.0f)) >> 20;
+  }
+
+  // A brick that the block does not have adds the same to every cost.
+  template <class Code>
+  static WF_DEVICE Choice warp_choose(const Code (&brick)[32], u32 axis_bonus, u32 empty_bonus) {
+    Code totals[N_SETS] = {};
+    WF_UNROLL for (u32 i = 0; i < 4; i++) add_sizes<0, 0>(brick, sample(i), totals);
+
+    // Two costs share each sum, and each then carries its set in its low bits.
+    u32 least = ~0u, dearest_axis = 0;
+    WF_UNROLL for (u32 pair = 0; pair < N_SETS; pair += 2) {
+      u32 both = warp_sum(cost_of(totals[pair]) | cost_of(totals[pair + 1]) << 16);
+      WF_UNROLL for (u32 axes = pair; axes < pair + 2; axes++) {
+        u32 n_axes = (axes & 1) + (axes >> 1 & 1) + (axes >> 2);
+        u32 cost = (axes == pair ? both & 0xffff : both >> 16) - (axes == 0 ? empty_bonus : n_axes * axis_bonus);
+        least = min(least, 8 * cost + axes);
+        if (n_axes == 1) dearest_axis = max(dearest_axis, cost);
+      }
+    }
+    return {least % 8, least / 8, dearest_axis};
+  }
+
+  template <u32 AXIS>
+  static constexpr u32 STRIDE = AXIS == 0 ? 1 : AXIS == 1 ? Shape::Brick::X : Shape::Brick::Y * Shape::Brick::X;
+
+  // A slot's wrapping difference along `AXES`, which the brick has room for.
+  template <u32 AXES, class Code>
+  static WF_DEVICE Code difference(const Code (&brick)[32], u32 slot) {
+    if constexpr (AXES == 0) {
+      return brick[slot];
+    } else {
+      constexpr u32 LAST = AXES >= 2 ? 1 : 0, REST = AXES ^ 1 << LAST;
+      return difference<REST>(brick, slot) - difference<REST>(brick, slot - STRIDE<LAST>);
+    }
+  }
+
+  // Adds a slot's size to the total of each set from the one numbered `AXES` on.
+  template <u32 AXES, u32 LAST, class Code>
+  static WF_DEVICE void add_sizes(const Code (&brick)[32], u32 slot, Code (&totals)[N_SETS]) {
+    constexpr u32 REST = AXES & ~(1 << LAST);
+    Code before = AXES == 0 ? 0 : difference<REST>(brick, slot - STRIDE<LAST>);
+    totals[AXES] = add_distance(totals[AXES], difference<REST>(brick, slot), before);
+    if constexpr (AXES != ALL_AXES) add_sizes<AXES + 1, LAST + (AXES + 1 == 2 << LAST)>(brick, slot, totals);
+  }
+
+  static WF_DEVICE u32 add_distance(u32 total, u32 a, u32 b) { return __sad(a, b, total); }
+  static WF_DEVICE u64 add_distance(u64 total, u64 a, u64 b) {
+    return total + (to_signed(a) > to_signed(b) ? a - b : b - a);
+  }
+
+  // Counts down from the block's peak, if that costs less than `to_beat`.
+  template <class Code>
+  static WF_DEVICE bool warp_try_peak(Code (&brick)[32], Code& anchor, u32 to_beat) {
+    Code peak = 0, total = 0;
+    change_slots_compactly(brick, [&](Code code, u32) {
+      peak = max(peak, code ^ sign_mask(code));
+      return code;
+    });
+    peak = warp_max(peak);
+    WF_UNROLL for (u32 i = 0; i < 4; i++) total += peak - (brick[sample(i)] ^ sign_mask(brick[sample(i)]));
+    if (warp_sum(cost_of(lane_idx() < Shape::Bricks::SIZE ? total : 0)) >= to_beat) return false;
+    anchor = peak;
+    count_down(brick, peak);
+    return true;
+  }
+
+  // Its own inverse.
+  template <class Code>
+  static WF_DEVICE void count_down(Code (&brick)[32], Code peak) {
+    change_slots_compactly(brick, [&](Code code, u32) {
+      return (peak - (code ^ sign_mask(code))) ^ sign_mask(code);
+    });
+  }
+};
+
+}  // namespace warpfuse

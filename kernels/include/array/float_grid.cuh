@@ -1,0 +1,135 @@
+// The grid of f32 and f64, which gives every finite value a code within the bound. It has a coarse
+// range around zero, a fine range beyond it, and then the float's own bits.
+#pragma once
+#include "array/grid.cuh"
+
+namespace warpfuse {
+
+template <class Value>
+struct FloatGrid {
+  using Word = typename Float<Value>::Word;
+  using Bits = Word;
+  static constexpr i32 M = Float<Value>::MANTISSA_BITS, X = Float<Value>::MAX_EXPONENT;
+  static constexpr Word SIGN = Word(1) << (8 * sizeof(Word) - 1);
+
+  // These four are all that ordinary blocks need, and load as one vector.
+  alignas(16) Value inverse_step;
+  Value step;
+  Value bound;
+  Value plain_below;  // Smaller magnitudes are nowhere near the fill, the clamp or the fine range.
+
+  Value fine_from, own_from, far_from;
+  Word first_fine_code, fine_bias, own_bias;
+  Word negative_zero_code;  // A negative value's code is this less its magnitude's.
+  Word fill;                // Infinity's bits if there is no fill to keep.
+
+  static WF_DEVICE FloatGrid of(f64 absolute_bound, Word fill_bits) {
+    FloatGrid grid;
+    Value bound = lesser(Float<Value>::toward_zero(absolute_bound), power_of_two<Value>(X - 3));
+    bool has_coarse = bound >= power_of_two<Value>(1 - X);
+    grid.bound = bound;
+    grid.step = has_coarse ? multiply(bound, Value(127) / 64) : 0;
+    grid.inverse_step = has_coarse ? divide(Value(1), grid.step) : 0;
+    grid.fine_from = has_coarse ? scaled_floor(bound, M - 7) : 0;
+    grid.own_from = scaled_floor(bound, M + 1);
+    grid.first_fine_code = has_coarse ? code_of(grid.rounded(grid.fine_from)) + 1 : 0;
+    grid.fine_bias = grid.first_fine_code - to_bits(add(grid.fine_from, grid.own_from));
+    grid.own_bias = bound > 0 ? grid.fine_bias + (Word(1) << M) : 0;
+    grid.negative_zero_code = bound > 0 ? 0 : ~Word(0);
+    grid.fill = fill_bits != 0 ? fill_bits : to_bits(infinity<Value>());
+    grid.far_from = bound > 0 ? grid.own_from : infinity<Value>();
+    Value nearest_trouble = lesser(bound > 0 ? grid.fine_from : infinity<Value>(),
+                                   magnitude(to_float(grid.fill)));
+    grid.plain_below = add(nearest_trouble, -add(grid.step, grid.step));
+    return grid;
+  }
+
+  static WF_DEVICE Value value_of(Word bits) { return to_float(bits); }
+  WF_DEVICE bool is_exact_float() const { return bound == 0; }
+  WF_DEVICE bool is_plain(Word bits) const { return magnitude(to_float(bits)) < plain_below; }
+  WF_DEVICE bool is_far(Word bits) const { return !(magnitude(to_float(bits)) < far_from) | (bits == fill); }
+
+  WF_DEVICE bool encode_plain(Word (&brick)[32]) const {
+    bool misses = false;
+    if (is_exact_float()) {
+      flip_negatives(brick);
+    } else {
+      WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
+        Value value = to_float(brick[slot]), sum = rounded(value);
+        misses |= !is_within(multiply(add(sum, -rounder()), step), value);
+        brick[slot] = code_of(sum);
+      }
+    }
+    return misses;
+  }
+
+  WF_DEVICE Point<Word> encode(Word bits) const {
+    Value size = magnitude(to_float(bits));
+    Value coarse_sum = rounded(size), fine_sum = add(size, own_from);
+    bool is_coarse = size < fine_from, is_fine = size < own_from;
+    Word steps = is_coarse ? code_of(coarse_sum)
+                 : is_fine ? to_bits(fine_sum) + fine_bias
+                           : (bits & ~SIGN) + own_bias;
+    Value decoded = is_coarse ? coarse_value(add(coarse_sum, -rounder()))
+                    : is_fine ? add(fine_sum, -own_from)
+                              : size;
+    Point<Word> point;
+    point.code = bits & SIGN ? negative_zero_code - steps : steps;
+    point.decoded = to_bits(decoded) | (point.code & SIGN);
+    point.is_exception = !is_finite(size) | (bits == fill) | (point.decoded == fill);
+    point.is_outer = (bound > 0) & (steps != 0) & (steps + 1 >= first_fine_code);
+    point.misses = is_coarse & !is_within(decoded, size);
+    return point;
+  }
+
+  // Each branch builds its own grid, so that the usual one computes the step and nothing else.
+  static WF_DEVICE void decode(Word (&brick)[32], f64 absolute_bound, bool is_outer) {
+    if (of(absolute_bound, 0).is_exact_float()) {
+      flip_negatives(brick);
+    } else if (is_outer) {
+      const FloatGrid grid = of(absolute_bound, 0);
+      change_slots_compactly(brick, [&](Word code, u32) { return grid.decode_any(code); });
+    } else {
+      const Value step = of(absolute_bound, 0).step;
+      WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
+        brick[slot] = to_bits(multiply(Value(to_signed(brick[slot])), step));
+      }
+    }
+  }
+
+ private:
+  // With no bound, this turns values into codes and back.
+  static WF_DEVICE void flip_negatives(Word (&brick)[32]) {
+    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) brick[slot] ^= sign_mask(brick[slot]) & ~SIGN;
+  }
+
+  WF_DEVICE Word decode_any(Word code) const {
+    Word steps = code & SIGN ? negative_zero_code - code : code;
+    Word coarse = to_bits(coarse_value(Value(to_signed(steps))));
+    Word fine = to_bits(add(to_float(Word(steps - fine_bias)), -own_from));
+    Word size = steps < first_fine_code                ? coarse
+                : steps < to_bits(own_from) + own_bias ? fine
+                                                       : steps - own_bias;
+    return size | (code & SIGN);
+  }
+
+  // Adding 1.5 × 2^M rounds to an integer, and leaves that integer in the sum's low bits.
+  static WF_DEVICE Value rounder() { return Value(Word(3) << (M - 1)); }
+  WF_DEVICE Value rounded(Value value) const { return multiply_add(value, inverse_step, rounder()); }
+  static WF_DEVICE Word code_of(Value sum) { return to_bits(sum) - to_bits(rounder()); }
+
+  WF_DEVICE Value coarse_value(Value steps) const { return lesser(multiply(steps, step), fine_from); }
+
+  // Rounding is monotonic, so a rounded error strictly under the bound is under it exactly too.
+  WF_DEVICE bool is_within(Value decoded, Value original) const {
+    return magnitude(add(decoded, -original)) < bound;
+  }
+
+  // The greatest finite power of two that is at most value × 2^exponent.
+  static WF_DEVICE Value scaled_floor(Value value, i32 exponent) {
+    Value scaled = lesser(multiply(value, power_of_two<Value>(exponent)), power_of_two<Value>(X));
+    return to_float(Word(to_bits(scaled) >> M << M));
+  }
+};
+
+}  // namespace warpfuse

@@ -1,0 +1,179 @@
+// The `tight` coder policy: a Rice code for each brick. The low k bits of its values go in bit planes,
+// and the rest in unary.
+//
+//   | planes of the modes | a byte for each sparse brick | planes of low bits | unary |
+//
+// A brick's unary is at most 96 bits, so a lane builds or takes it apart in three registers. No
+// offsets are stored: a lane finds its start by counting the ones of the lanes before it.
+#pragma once
+#include "array/coder.cuh"
+
+namespace warpfuse {
+
+template <class Word, u32 BRICKS>
+struct Rice {
+  static constexpr u32 BITS = 8 * sizeof(Word), EMPTY = 0, SPARSE = 1, FULL = 2;
+  static constexpr u32 ALL_GROUPS = 0xff, MAX_SPARSE_GROUPS = 5, MAX_UNARY_WORDS = 96;
+
+  u32 mode;  // This lane's.
+  u32 base_mode, n_mode_planes, n_unary_words;
+  u32 n_words;
+  u32 groups = 0, n_unary_bits = 0;  // This lane's, when encoding.
+
+  WF_DEVICE u32 head() const { return base_mode | n_mode_planes << 6 | n_unary_words << 9; }
+
+  static WF_DEVICE Rice warp_measure(Word (&residuals)[32], u32 lane) {
+    Word used = 0;
+    u32 groups = 0;
+    WF_UNROLL for (u32 group = 0; group < 8; group++) {
+      Word in_group = 0;
+      WF_UNROLL for (u32 i = 4 * group; i < 4 * group + 4; i++) in_group |= residuals[i] = zigzag(residuals[i]);
+      if (in_group != 0) groups |= 1 << group;
+      used |= in_group;
+    }
+    // The least k that leaves quotients below 32 and their sum at most 64.
+    u32 width = bit_width(used), spare = max(width, 27u) - 27;
+    u32 total = sum_shifted(residuals, spare), shift = max(bit_width(total), 7u) - 7;
+    u32 k = max(max(width, 5u) - 5, spare + shift + (total >> shift > 64));
+
+    Rice rice;
+    rice.mode = used == 0 ? EMPTY : k == 0 && count_ones(groups) <= MAX_SPARSE_GROUPS ? SPARSE : FULL + k;
+    rice.groups = rice.mode >= FULL ? ALL_GROUPS : groups;
+    rice.n_unary_bits = 4 * count_ones(rice.groups) + sum_shifted(residuals, k);
+    rice.base_mode = min(~warp_max(lane < BRICKS ? ~rice.mode : 0), 63u);
+    rice.n_mode_planes = bit_width(warp_max(rice.mode) - rice.base_mode);
+    rice.n_unary_words = (warp_sum(rice.n_unary_bits) + 31) / 32;
+    rice.n_words = rice.warp_planes_at() + warp_sum(k) + rice.n_unary_words;
+    return rice;
+  }
+
+  WF_DEVICE void warp_write(const Word (&mapped)[32], u32* words, u32 lane) const {
+    u32 next = warp_planes_at();
+    u32* unary = words + (n_words - n_unary_words);
+    if (n_mode_planes + lane < next) words[n_mode_planes + lane] = 0;
+    WF_NO_UNROLL for (u32 i = lane; i < n_unary_words; i += 32) unary[i] = 0;
+    __syncwarp();
+
+    WF_NO_UNROLL for (u32 plane = 0; plane < n_mode_planes; plane++) {
+      u32 mask = __ballot_sync(ALL_LANES, lane < BRICKS && ((mode - base_mode) >> plane & 1));
+      if (lane == 0) words[plane] = mask;
+    }
+    u32 byte_idx = warp_group_byte_idx(lane);
+    if (mode == SPARSE) reinterpret_cast<u8*>(words)[byte_idx] = u8(groups);
+    to_planes(mapped, warp_max(k()), [&](u32 first, const u32 (&planes)[8]) {
+      WF_UNROLL for (u32 i = 0; i < 8; i++) {
+        u32 stored = __ballot_sync(ALL_LANES, k() > first + i);
+        if (k() > first + i) words[next + rank_in(stored, lane)] = planes[i];
+        next += count_ones(stored);
+      }
+    });
+    warp_write_unary(mapped, unary, lane);
+  }
+
+  static WF_DEVICE Rice warp_parse(u32 head, const u32* words, u32 available, u32 lane) {
+    Rice rice{head % 64, head % 64, head >> 6 & 7, head >> 9, ~0u};
+    if (rice.n_mode_planes > available || rice.n_unary_words > MAX_UNARY_WORDS) return rice;
+    WF_NO_UNROLL for (u32 plane = 0; plane < rice.n_mode_planes; plane++) {
+      rice.mode += (words[plane] >> lane & 1) << plane;
+    }
+    if (lane >= BRICKS) rice.mode = EMPTY;
+    if (warp_max(rice.mode) > BITS + 1) return rice;
+    rice.n_words = rice.warp_planes_at() + warp_sum(rice.k()) + rice.n_unary_words;
+    return rice;
+  }
+
+  WF_DEVICE bool warp_read(const u32* words, Word (&residuals)[32], u32 lane) const {
+    // One plane more than any brick has, so that what is repeated above them is zero.
+    u32 next = warp_planes_at(), most_planes = warp_max(k());
+    from_planes(residuals, most_planes + (most_planes != 0), [&](u32 first, u32 (&planes)[8]) {
+      WF_UNROLL for (u32 i = 0; i < 8; i++) {
+        u32 stored = __ballot_sync(ALL_LANES, k() > first + i);
+        planes[i] = k() > first + i ? words[next + rank_in(stored, lane)] : 0;
+        next += count_ones(stored);
+      }
+    });
+
+    u32 byte_idx = warp_group_byte_idx(lane), start;
+    u32 coded = mode == SPARSE ? reinterpret_cast<const u8*>(words)[byte_idx] : mode == EMPTY ? 0 : ALL_GROUPS;
+    const Unary unary{words + next, n_unary_words};
+    if (!unary.warp_find(4 * count_ones(coded), start, lane)) return false;
+    u32 high = unary.at_bit(start), middle = unary.at_bit(start + 32), low = unary.at_bit(start + 64);
+    u32 seen = 0;
+    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
+      bool is_coded = coded >> slot / 4 & 1;
+      u32 quotient = is_coded ? __clz(high) : 0, n_bits = quotient + is_coded;
+      seen |= quotient;
+      high = __funnelshift_lc(middle, high, n_bits);
+      middle = __funnelshift_lc(low, middle, n_bits);
+      low = __funnelshift_lc(0, low, n_bits);
+      Word mapped = residuals[slot] | Word(quotient) << k();
+      residuals[slot] = mapped >> 1 ^ -(mapped & 1);
+    }
+    // A quotient over 31, or a brick that runs past its 96 bits, meets a word of zeros.
+    return __all_sync(ALL_LANES, seen < 32);
+  }
+
+ private:
+  // The unary words of an untrusted block, followed by zeros.
+  struct Unary {
+    const u32* words;
+    u32 n_words;
+
+    WF_DEVICE u32 word(u32 idx) const { return idx < n_words ? words[idx] : 0; }
+    WF_DEVICE u32 at_bit(u32 bit) const { return __funnelshift_l(word(bit / 32 + 1), word(bit / 32), bit); }
+
+    // Finds the bit after the ones of the earlier lanes. Returns whether the lanes' `n_ones` are all.
+    WF_DEVICE bool warp_find(u32 n_ones, u32& start, u32 lane) const {
+      u32 in_triple = 0;
+      WF_UNROLL for (u32 i = 0; i < 3; i++) in_triple += count_ones(word(3 * lane + i));
+      if (warp_sum(in_triple) != warp_sum(n_ones)) return false;
+      u32 before_triple = warp_exclusive_sum(in_triple, lane), to_pass = warp_exclusive_sum(n_ones, lane);
+      bool is_first = to_pass == 0;
+
+      // Narrows the last one to pass down to three words, then to a word, then to a bit.
+      u32 triple = 0;
+      WF_UNROLL for (u32 step = 16; step != 0; step /= 2) {
+        if (__shfl_sync(ALL_LANES, before_triple, triple + step) < to_pass) triple += step;
+      }
+      to_pass -= __shfl_sync(ALL_LANES, before_triple, triple);
+      u32 bit = 96 * triple;
+      WF_UNROLL for (u32 i = 0; i < 2; i++) {
+        if (u32 n = count_ones(word(bit / 32)); n < to_pass) to_pass -= n, bit += 32;
+      }
+      u32 rest = word(bit / 32);
+      WF_UNROLL for (u32 step = 16; step != 0; step /= 2) {
+        if (u32 n = count_ones(rest >> (32 - step)); n < to_pass) to_pass -= n, bit += step, rest <<= step;
+      }
+      start = is_first ? 0 : bit + 1;
+      return true;
+    }
+  };
+
+  WF_DEVICE u32 k() const { return max(mode, FULL) - FULL; }
+  WF_DEVICE u32 warp_sparse() const { return __ballot_sync(ALL_LANES, mode == SPARSE); }
+  WF_DEVICE u32 warp_planes_at() const { return n_mode_planes + (count_ones(warp_sparse()) + 3) / 4; }
+  WF_DEVICE u32 warp_group_byte_idx(u32 lane) const { return 4 * n_mode_planes + rank_in(warp_sparse(), lane); }
+
+  static WF_DEVICE u32 sum_shifted(const Word (&mapped)[32], u32 shift) {
+    u32 sum = 0;
+    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) sum += u32(mapped[slot] >> shift);
+    return sum;
+  }
+
+  // `unary` must be zeroed.
+  WF_DEVICE void warp_write_unary(const Word (&mapped)[32], u32* unary, u32 lane) const {
+    u32 bits[5] = {};  // The lowest word is [1]; the two at the ends stay zero.
+    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
+      u32 is_coded = groups >> slot / 4 & 1, n_bits = u32(mapped[slot] >> k()) + is_coded;
+      WF_UNROLL for (u32 i = 3; i != 0; i--) bits[i] = __funnelshift_lc(bits[i - 1], bits[i], n_bits);
+      bits[1] |= is_coded;
+    }
+    u32 end = warp_exclusive_sum(n_unary_bits, lane) + n_unary_bits;
+    WF_UNROLL for (u32 i = 0; i < 4; i++) {
+      u32 part = __funnelshift_l(bits[i], bits[i + 1], -end);
+      if (part != 0) atomicOr(unary + ((end - 1) / 32 - i), part);
+    }
+  }
+};
+
+}  // namespace warpfuse
