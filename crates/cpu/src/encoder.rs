@@ -3,6 +3,7 @@
 use warpfuse_plan::{Block, block::HEAD_OUTER};
 
 use crate::{
+    Code,
     coder::Coder,
     exceptions::Exceptions,
     flags::Flags,
@@ -10,7 +11,7 @@ use crate::{
     grid::{CodeOf, Grid},
     lending::lend_codes,
     quantiser::Findings,
-    simd::Lane,
+    simd::{Lane, vectorised},
     stages::Stages,
     view::View,
     words::{Word, Writer, raw_words, store_values, words_in},
@@ -107,11 +108,12 @@ impl<'a, G: Grid> Encoder<'a, G> {
             lend_codes(geometry, block.extents, &self.flags.words, last_resort, codes);
             head |= exceptions.head();
             n_words += exceptions.n_words::<CodeOf<G>>();
-        } else if predictor.is_adaptive() {
-            codes[span..geometry.len()].fill(C::ZERO);
+        } else if !predictor.is_external() && vectorised!(_ => is_zero(&codes[..span])) {
+            return Some(0);
         }
 
-        let (predictor_head, anchor) = predictor.forward(geometry, span, codes);
+        let n_given = if exceptions.is_some() { geometry.len() } else { span };
+        let (predictor_head, anchor) = predictor.forward(geometry, span, n_given, codes);
         geometry.clear_padding(&mut codes[..span], block.extents);
         let coded = self.coder.code(geometry, &codes[..span]);
         head |= coded.head;
@@ -145,4 +147,10 @@ impl<'a, G: Grid> Encoder<'a, G> {
         }
         n_words
     }
+}
+
+/// Whether a whole number of 16 codes are all zero. Most blocks are told from their first few.
+#[inline(always)]
+fn is_zero<C: Code>(codes: &[C]) -> bool {
+    codes.as_chunks::<16>().0.iter().all(|codes| *codes == [C::ZERO; 16])
 }

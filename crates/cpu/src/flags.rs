@@ -27,7 +27,7 @@ impl Flags {
 
     /// The flagged slots of each brick.
     pub fn masks(&mut self, geometry: &Geometry) -> Row {
-        reorder::to_matrix(geometry, 1, &self.words, &mut self.matrix);
+        reorder::to_matrix(geometry, geometry.len(), 1, &self.words, &mut self.matrix);
         vectorised!(_ => {
             let mut masks = [0; _];
             for (brick_idx, mask) in masks.iter_mut().enumerate() {
@@ -47,7 +47,7 @@ impl Flags {
                 zip(row, &masks).for_each(|(word, mask)| *word = mask >> slot_idx & 0x0101_0101);
             }
         });
-        reorder::to_row_major(geometry, 1, &self.matrix, &mut self.words);
+        reorder::to_row_major(geometry, geometry.len(), 1, &self.matrix, &mut self.words);
     }
 
     /// Puts `bits` at the flagged positions of `block`.

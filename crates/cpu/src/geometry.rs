@@ -13,12 +13,19 @@ use bytemuck::{Pod, cast_slice_mut};
 use fearless_simd::prelude::*;
 use warpfuse_plan::WarpFusionSpec;
 
-use crate::{Code, code::mask_if, simd::vectorised};
+use crate::{
+    Code,
+    code::mask_if,
+    simd::{WIDTH, vectorised},
+};
 
 /// Slots in a brick, and the most bricks in a block.
 pub(crate) const LANES: usize = 32;
 /// The most values in a block.
 pub(crate) const MAX_LEN: usize = LANES * LANES;
+/// The positions of a *strip*: as many bricks as a vector has lanes. They are consecutive in every
+/// block shape.
+pub(crate) const STRIP_LEN: usize = WIDTH * LANES;
 
 /// One word for each brick.
 pub(crate) type Row = [u32; LANES];

@@ -1,11 +1,10 @@
 //! Gives exceptions and padding the codes of values near them, so that they cost the predictor little.
 
-use std::hint::select_unpredictable;
-
 use fearless_simd::{prelude::*, u32x8};
 
 use crate::{
     Code,
+    code::mask_if,
     geometry::{Geometry, LANES, MAX_LEN},
     simd::{WIDTH, load, vectorised},
 };
@@ -53,20 +52,26 @@ fn lend<S: Simd, C: Code, const N: usize>(
             inherited = [last_resort; N];
         }
         let own = zeros_of(simd, flags) & ((1u64 << n_inside) - 1) as u32;
-        if own == 0 {
-            *piece = inherited;
-        } else if own.count_ones() < N as u32 {
-            let mut lent = last_resort;
-            for (x, code) in piece.iter_mut().enumerate() {
-                lent = select_unpredictable(own >> x & 1 != 0, *code, lent);
-                *code = lent;
-            }
-            for (x, code) in (0u32..).zip(&mut *piece) {
-                *code =
-                    select_unpredictable(x < own.trailing_zeros(), inherited[x as usize], *code);
-            }
+        let from_first_own = own | own.wrapping_neg();
+        let mut lent = *piece;
+        blend(!from_first_own, &inherited, &mut lent);
+        let mut gaps = from_first_own & !own & (!0 >> (LANES - N));
+        while gaps != 0 {
+            // The carry runs through the lowest gap, and clears it.
+            let later = gaps & gaps.wrapping_add(gaps & gaps.wrapping_neg());
+            blend(gaps ^ later, &[piece[gaps.trailing_zeros() as usize - 1]; N], &mut lent);
+            gaps = later;
         }
-        inherited = if is_line { [piece[N - 1]; N] } else { *piece };
+        *piece = lent;
+        inherited = if is_line { [lent[N - 1]; N] } else { lent };
+    }
+}
+
+/// Copies the codes that `mask` names.
+#[inline(always)]
+fn blend<C: Code, const N: usize>(mask: u32, from: &[C; N], to: &mut [C; N]) {
+    for x in 0..N {
+        to[x] = to[x] ^ (to[x] ^ from[x]) & mask_if(mask & 1 << x != 0);
     }
 }
 

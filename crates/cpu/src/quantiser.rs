@@ -69,7 +69,7 @@ impl<G: Grid> Quantiser<G> {
 
     /// Whether [`Quantiser::quantise_plain`] may be used, and is worth trying.
     pub fn may_be_plain(&self, expected: Findings) -> bool {
-        self.grid.has_short_way() && !self.fill.is_declared && expected == Findings::default()
+        self.grid.has_short_way() && !self.fill.is_declared() && expected == Findings::default()
     }
 
     #[inline(always)]
@@ -171,18 +171,23 @@ impl<G: Grid> Quantiser<G> {
 /// An optional fill value, which is tested for without a branch.
 #[derive(Clone, Copy)]
 pub(crate) struct Fill<B: Bits> {
-    is_declared: bool,
     bits: B::Code,
+    /// All ones if there is no fill, or else zero.
+    absence: B::Code,
 }
 
 impl<B: Bits> Fill<B> {
     pub fn new(bits: Option<u64>) -> Self {
-        Self { is_declared: bits.is_some(), bits: Code::truncate(bits.unwrap_or(0)) }
+        Self { bits: Code::truncate(bits.unwrap_or(0)), absence: mask_if(bits.is_none()) }
+    }
+
+    fn is_declared(&self) -> bool {
+        self.absence == Code::ZERO
     }
 
     #[inline(always)]
     pub fn is(&self, value: B) -> bool {
-        self.is_declared & (value.widen() == self.bits)
+        value.widen() ^ self.bits | self.absence == Code::ZERO
     }
 }
 

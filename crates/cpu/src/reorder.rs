@@ -10,7 +10,7 @@
 use fearless_simd::{prelude::*, u32x8};
 
 use crate::{
-    geometry::{Geometry, LANES, MAX_LEN, Matrix},
+    geometry::{Geometry, LANES, MAX_LEN, Matrix, STRIP_LEN},
     simd::{WIDTH, load, store, vectorised},
 };
 
@@ -22,38 +22,39 @@ pub(crate) const fn n_rows(n_bits: usize) -> usize {
 
 /// Calls `$function::<_, N, R>`.
 macro_rules! by_tile {
-    ($function:ident($geometry:expr, $n_bits:expr, $from:expr, $to:expr)) => {
+    ($function:ident($geometry:expr, $span:expr, $n_bits:expr, $from:expr, $to:expr)) => {
         vectorised!(simd => match ($geometry.brick_width >= WIDTH, n_rows($n_bits)) {
-            (false, 8) => $function::<_, 4, 8>(simd, $geometry, $from, $to),
-            (false, 16) => $function::<_, 4, 16>(simd, $geometry, $from, $to),
-            (false, _) => $function::<_, 4, 32>(simd, $geometry, $from, $to),
-            (true, 8) => $function::<_, WIDTH, 8>(simd, $geometry, $from, $to),
-            (true, 16) => $function::<_, WIDTH, 16>(simd, $geometry, $from, $to),
-            (true, _) => $function::<_, WIDTH, 32>(simd, $geometry, $from, $to),
+            (false, 8) => $function::<_, 4, 8>(simd, $geometry, $span, $from, $to),
+            (false, 16) => $function::<_, 4, 16>(simd, $geometry, $span, $from, $to),
+            (false, _) => $function::<_, 4, 32>(simd, $geometry, $span, $from, $to),
+            (true, 8) => $function::<_, WIDTH, 8>(simd, $geometry, $span, $from, $to),
+            (true, 16) => $function::<_, WIDTH, 16>(simd, $geometry, $span, $from, $to),
+            (true, _) => $function::<_, WIDTH, 32>(simd, $geometry, $span, $from, $to),
         })
     };
 }
 
-/// No word may have more than `n_bits`. In a block of fewer than 32 bricks, some other columns get
-/// the words that follow the block.
+/// Moves the strips that hold the first `span` positions, and zeroes the other columns. No word may
+/// have more than `n_bits`.
 pub(crate) fn to_matrix(
     geometry: &Geometry,
+    span: usize,
     n_bits: usize,
     block: &[u32; MAX_LEN],
     matrix: &mut Matrix,
 ) {
-    by_tile!(deal(geometry, n_bits, block, matrix));
+    by_tile!(deal(geometry, span, n_bits, block, matrix));
 }
 
-/// Extends the sign of each folded word. In a block of fewer than 32 bricks, some words after the
-/// block get the other columns.
+/// Fills the strips that hold the first `span` positions. Extends the sign of each folded word.
 pub(crate) fn to_row_major(
     geometry: &Geometry,
+    span: usize,
     n_bits: usize,
     matrix: &Matrix,
     block: &mut [u32; MAX_LEN],
 ) {
-    by_tile!(gather(geometry, n_bits, matrix, block));
+    by_tile!(gather(geometry, span, n_bits, matrix, block));
 }
 
 /// Folds the low `n_bits` of a matrix that has a row for each slot.
@@ -71,10 +72,14 @@ pub(crate) fn fold(n_bits: usize, matrix: &mut Matrix) {
 fn deal<S: Simd, const N: usize, const R: usize>(
     simd: S,
     geometry: &Geometry,
+    span: usize,
     block: &[u32; MAX_LEN],
     matrix: &mut Matrix,
 ) {
-    for column in (0..geometry.n_bricks.min(LANES)).step_by(WIDTH) {
+    for column in (n_columns(span)..LANES).step_by(WIDTH) {
+        matrix[..R].iter_mut().for_each(|row| store(u32x8::splat(simd, 0), row, column));
+    }
+    for column in (0..n_columns(span)).step_by(WIDTH) {
         for (tile_idx, rows) in matrix[..R].as_chunks_mut::<N>().0.iter_mut().enumerate() {
             let mut tile = [u32x8::splat(simd, 0); N];
             for (i, vector) in tile.iter_mut().enumerate() {
@@ -100,10 +105,11 @@ fn deal<S: Simd, const N: usize, const R: usize>(
 fn gather<S: Simd, const N: usize, const R: usize>(
     simd: S,
     geometry: &Geometry,
+    span: usize,
     matrix: &Matrix,
     block: &mut [u32; MAX_LEN],
 ) {
-    for column in (0..geometry.n_bricks.min(LANES)).step_by(WIDTH) {
+    for column in (0..n_columns(span)).step_by(WIDTH) {
         for (tile_idx, rows) in matrix[..R].as_chunks::<N>().0.iter().enumerate() {
             let mut tile = [u32x8::splat(simd, 0); N];
             for i in 0..N {
@@ -125,6 +131,12 @@ fn gather<S: Simd, const N: usize, const R: usize>(
             }
         }
     }
+}
+
+/// The bricks of the strips that hold a block's first `span` positions.
+#[inline(always)]
+fn n_columns(span: usize) -> usize {
+    (span.div_ceil(STRIP_LEN) * WIDTH).min(LANES)
 }
 
 /// The row-major position of the vector that starts at a slot.

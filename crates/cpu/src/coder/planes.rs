@@ -10,7 +10,7 @@ use super::{sparse, transpose, zigzag};
 use crate::{
     Code,
     code::bit_width,
-    geometry::{Aligned, Buffer, Geometry, LANES, MAX_LEN, Matrix, Row},
+    geometry::{Aligned, Buffer, Geometry, LANES, MAX_LEN, Matrix, Row, STRIP_LEN},
     reorder,
     simd::{Lane, vectorised},
     words::{Fault, Reader, Writer},
@@ -62,14 +62,15 @@ impl Planes {
 
     /// Fills a matrix for each half that is not zero, folded as far as it can be unless `n_rows` says.
     fn deal<C: Code>(&mut self, geometry: &Geometry, residuals: &[C], n_rows: Option<usize>) {
-        self.half[residuals.len()..geometry.len()].fill(0);
+        let span = residuals.len();
+        self.half[span..span.next_multiple_of(STRIP_LEN)].fill(0);
         self.n_planes = bit_width(vectorised!(_ => map_half::<C, 0>(residuals, &mut *self.half)));
         for half in 0..self.n_planes.div_ceil(LANES) {
             if half > 0 {
                 vectorised!(_ => map_half::<C, 32>(residuals, &mut *self.half));
             }
             let n_bits = n_rows.unwrap_or(self.planes_in(half));
-            reorder::to_matrix(geometry, n_bits, &self.half, &mut self.matrices[half]);
+            reorder::to_matrix(geometry, span, n_bits, &self.half, &mut self.matrices[half]);
         }
     }
 
@@ -120,11 +121,18 @@ impl Planes {
         planes.chunks_mut(LANES).for_each(transpose::to_slots);
 
         if let Ok(residuals) = try_cast_mut(residuals) {
-            return reorder::to_row_major(geometry, self.n_planes, &self.matrices[0], residuals);
+            return reorder::to_row_major(
+                geometry,
+                span,
+                self.n_planes,
+                &self.matrices[0],
+                residuals,
+            );
         }
         for half in 0..n_halves {
             reorder::to_row_major(
                 geometry,
+                span,
                 self.planes_in(half),
                 &self.matrices[half],
                 &mut self.half,

@@ -15,7 +15,7 @@ use super::{
 use crate::{
     Code,
     code::sign_mask,
-    geometry::{Geometry, MAX_LEN},
+    geometry::{Geometry, MAX_LEN, STRIP_LEN},
     simd::{Lane, vectorised},
 };
 
@@ -57,21 +57,26 @@ impl Choice {
 }
 
 /// Chooses from the whole block, padding included, and leaves right the first `span` residuals.
-/// Returns the choice and the anchor.
+/// Codes from `n_given` on are taken to be zero. Returns the choice and the anchor.
 pub(super) fn forward<C: Lane>(
     geometry: &Geometry,
     may_peak: bool,
     span: usize,
+    n_given: usize,
     codes: &mut [C; MAX_LEN],
 ) -> (Choice, C) {
     let (extents, all) = (geometry.extents, Axes::spanned_by(geometry.extents));
-    let samples = Samples::of(geometry, codes);
+    // Differences carry the codes one row or layer further, and only zeros follow that.
+    let reach = if extents[0] > 1 { extents[1] * extents[2] } else { extents[2] };
+    let codes = &mut codes[..(n_given + reach).min(geometry.len()).next_multiple_of(STRIP_LEN)];
+    codes[n_given..].fill(C::ZERO);
+    let samples = Samples::of(geometry, &codes[..n_given.next_multiple_of(STRIP_LEN)]);
     let costs = samples.costs();
     let cost_of = |axes: Axes| costs[axes.0 as usize] - AXIS_BONUS * axes.len();
     let first = all.subsets().min_by_key(|&axes| cost_of(axes)).unwrap_or(all);
 
     if may_peak {
-        let peak = vectorised!(_ => peak_of(&codes[..geometry.len()]));
+        let peak = vectorised!(_ => peak_of(&codes[..n_given]));
         if samples.cost_below(peak) < cost_of(first) {
             vectorised!(_ => reflect(peak, &mut codes[..span]));
             return (Choice::Peak, peak);
@@ -80,7 +85,8 @@ pub(super) fn forward<C: Lane>(
 
     let dearest = all.subsets().filter(|axes| axes.len() == 1).map(cost_of).max().unwrap_or(0);
     let is_smooth = first == all && (all == Axes::X || cost_of(all) + SMOOTH_MARGIN <= dearest);
-    let block = &mut codes[..if is_smooth { geometry.len() } else { span }];
+    let len = if is_smooth { codes.len().min(geometry.len()) } else { span };
+    let block = &mut codes[..len];
     sweep::<C, Forward>(extents, first, extents[1], block);
     sweep_face::<C, Forward>(extents, first, block);
     let anchor = take(&mut block[0]);

@@ -8,8 +8,8 @@ use warpfuse_plan::block::SAMPLES;
 
 use crate::{
     Code,
-    code::sign_bit,
-    geometry::{Geometry, LANES, MAX_LEN},
+    code::{mask_if, sign_bit},
+    geometry::{Geometry, LANES, STRIP_LEN},
     simd::{Lane, WIDTH, load, store, vectorised},
 };
 
@@ -26,8 +26,9 @@ pub(super) struct Samples<C> {
 }
 
 impl<C: Lane> Samples<C> {
+    /// Samples the whole strips in `block`. Any after them count as zeros.
     #[inline(always)]
-    pub fn of(geometry: &Geometry, block: &[C; MAX_LEN]) -> Self {
+    pub fn of(geometry: &Geometry, block: &[C]) -> Self {
         let mut samples =
             Self { totals: [[C::ZERO; _]; _], n_sets: 0, n_bricks: geometry.n_bricks };
         samples.take(geometry, block);
@@ -54,24 +55,19 @@ impl<C: Lane> Samples<C> {
         })
     }
 
-    fn take(&mut self, geometry: &Geometry, block: &[C; MAX_LEN]) {
+    fn take(&mut self, geometry: &Geometry, block: &[C]) {
         vectorised!(simd => match geometry.extents {
-            [1, 1, _] => self.take_with::<_, 1>(simd, geometry, block),
-            [1, _, _] => self.take_with::<_, 2>(simd, geometry, block),
-            _ => self.take_with::<_, 3>(simd, geometry, block),
+            [1, 1, _] => self.take_with::<_, 1>(simd, block),
+            [1, _, _] => self.take_with::<_, 2>(simd, block),
+            _ => self.take_with::<_, 3>(simd, block),
         });
     }
 
     #[inline(always)]
-    fn take_with<S: Simd, const RANK: usize>(
-        &mut self,
-        simd: S,
-        geometry: &Geometry,
-        block: &[C; MAX_LEN],
-    ) {
+    fn take_with<S: Simd, const RANK: usize>(&mut self, simd: S, block: &[C]) {
         self.n_sets = 1 << RANK;
-        for column in (0..geometry.n_bricks.min(LANES)).step_by(WIDTH) {
-            let bricks = Bricks::<S, C, RANK> { simd, geometry, block, column };
+        for (column, strip) in (0..LANES).step_by(WIDTH).zip(block.as_chunks().0) {
+            let bricks = Bricks::<S, C, RANK> { simd, strip };
             let mut totals = [C::Vector::<S>::splat(simd, C::ZERO); N_SETS + 1];
             // Not a loop, so that each slot is a constant.
             let [a, b, c, d] = SAMPLES[RANK - 1];
@@ -98,12 +94,10 @@ fn cost_of<C: Code>(totals: &[C; LANES], n_bricks: usize) -> u32 {
     cost
 }
 
-/// Eight bricks of a block of `RANK` axes, from brick `column` on.
+/// A strip of a block of `RANK` axes.
 struct Bricks<'a, S, C, const RANK: usize> {
     simd: S,
-    geometry: &'a Geometry,
-    block: &'a [C; MAX_LEN],
-    column: usize,
+    strip: &'a [C; STRIP_LEN],
 }
 
 impl<S: Simd, C: Lane, const RANK: usize> Bricks<'_, S, C, RANK> {
@@ -112,13 +106,8 @@ impl<S: Simd, C: Lane, const RANK: usize> Bricks<'_, S, C, RANK> {
         // Each bit of an index stands for a step back along an axis, and later for a difference.
         let zero = C::Vector::<S>::splat(self.simd, C::ZERO);
         let mut corners = [zero; N_SETS];
-        [corners[1], corners[0]] = self.pair_ending_at(sample);
-        if RANK >= 2 {
-            [corners[3], corners[2]] = self.pair_ending_at(sample - 4);
-        }
-        if RANK == 3 {
-            [corners[5], corners[4]] = self.pair_ending_at(sample - 16);
-            [corners[7], corners[6]] = self.pair_ending_at(sample - 20);
+        for (corner, codes) in corners[..1 << RANK].iter_mut().enumerate() {
+            *codes = self.codes_of(sample - (corner & 1) - 2 * (corner & 2) - 4 * (corner & 4));
         }
         let signs = zero - (corners[0] >> (<C as Code>::BITS - 1));
         totals[MAGNITUDES] += corners[0] ^ signs;
@@ -140,39 +129,23 @@ impl<S: Simd, C: Lane, const RANK: usize> Bricks<'_, S, C, RANK> {
         }
     }
 
-    /// The codes of an odd slot's neighbour before it, and its own.
+    /// The code in a slot of each brick. It is blended from loads that each bring some of the codes
+    /// to their lanes, which takes no shuffles.
     #[inline(always)]
-    fn pair_ending_at(&self, slot_idx: usize) -> [C::Vector<S>; 2] {
-        if RANK == 1 {
-            let bricks = &self.block[self.column * LANES..][..WIDTH * LANES];
-            let mut pair = [C::Vector::<S>::splat(self.simd, C::ZERO); 2];
-            for lane in 0..WIDTH {
-                pair[0][lane] = bricks[lane * LANES + slot_idx - 1];
-                pair[1][lane] = bricks[lane * LANES + slot_idx];
-            }
-            return pair;
+    fn codes_of(&self, slot_idx: usize) -> C::Vector<S> {
+        let (z, y, x) = (slot_idx / 16, slot_idx / 4, slot_idx % 4);
+        // The slot's position in the first brick, and that of the first brick of each load.
+        let (at, origins): (usize, &[usize]) = match RANK {
+            1 => (slot_idx, &[0, 32, 64, 96, 128, 160, 192, 224]),
+            2 => (32 * y + x, &[0, 8, 16, 24]),
+            _ => (128 * z + 16 * (y % 4) + x, &[0, 8, 64, 72]),
+        };
+        let mut codes = C::Vector::<S>::splat(self.simd, C::ZERO);
+        for (i, origin) in origins.iter().enumerate() {
+            let lanes =
+                C::Vector::<S>::from_fn(self.simd, |lane| mask_if(lane % origins.len() == i));
+            codes |= load::<S, C::Vector<S>>(self.simd, self.strip, origin + at - i) & lanes;
         }
-        let (row, x) = (slot_idx / 4 * 4, slot_idx % 4);
-        let low = pick(self.rows(0, row), self.rows(2, row), [x - 1, x]);
-        let high = pick(self.rows(4, row), self.rows(6, row), [x - 1, x]);
-        [pick(low, high, [0, 2]), pick(low, high, [1, 3])]
+        codes
     }
-
-    /// Four slots of a brick, and the same of the next.
-    #[inline(always)]
-    fn rows(&self, brick_idx: usize, slot_idx: usize) -> C::Vector<S> {
-        let at = self.geometry.position(self.column + brick_idx, slot_idx);
-        load(self.simd, self.block, at / WIDTH * WIDTH)
-    }
-}
-
-/// From each four lanes, two of `a` and then the same two of `b`.
-#[inline(always)]
-fn pick<S: Simd, V: SimdInt<S>>(a: V, b: V, lanes: [usize; 2]) -> V {
-    let mut picked = a;
-    for i in 0..WIDTH {
-        let from = i / 4 * 4 + lanes[i % 2];
-        picked[i] = if i % 4 < 2 { a[from] } else { b[from] };
-    }
-    picked
 }

@@ -53,16 +53,17 @@ impl Predictor {
         matches!(self, Self::External(_))
     }
 
-    pub fn is_adaptive(&self) -> bool {
+    fn is_adaptive(&self) -> bool {
         matches!(self, Self::Adaptive { .. })
     }
 
     /// Replaces the first `span` codes with what the coder holds. Returns the predictor's bits of
-    /// the head, and the anchor.
+    /// the head, and the anchor. The codes from `n_given` on, which is at least `span`, count as zero.
     pub fn forward<C: Lane>(
         &self,
         geometry: &Geometry,
         span: usize,
+        n_given: usize,
         codes: &mut [C; MAX_LEN],
     ) -> (u32, C) {
         let (extents, block) = (geometry.extents, &mut codes[..span]);
@@ -72,7 +73,7 @@ impl Predictor {
                 sweep::<C, Forward>(extents, Axes::spanned_by(extents), extents[1], block);
             }
             Self::Adaptive { may_peak } => {
-                let (choice, anchor) = adaptive::forward(geometry, may_peak, span, codes);
+                let (choice, anchor) = adaptive::forward(geometry, may_peak, span, n_given, codes);
                 return (choice.head(), anchor);
             }
             Self::External(twin) => (C::transforms(&twin).forward)(block),

@@ -12,6 +12,8 @@ use super::{
 };
 use crate::simd::LEVEL;
 
+const N_CASES: u64 = 4000;
+
 /// Every instruction set that this CPU has.
 fn levels() -> Vec<Level> {
     let best = Level::new();
@@ -55,13 +57,13 @@ fn check_against_reference(cases: impl Iterator<Item = Case>, n_threads: &[usize
 
 #[test]
 fn every_type_matches_the_reference() {
-    check_against_reference((0..4000).map(|seed| Case::new(seed, 12_000)), &[1]);
+    check_against_reference((0..N_CASES).map(|seed| Case::new(seed, 12_000)), &[1]);
 }
 
 #[test]
 fn the_cases_reach_every_choice_of_the_adaptive_predictor() {
     let mut choices = BTreeSet::new();
-    for case in (0..4000).map(|seed| Case::new(seed, 12_000)) {
+    for case in (0..N_CASES).map(|seed| Case::new(seed, 12_000)) {
         let (bytes, tiling) = (case.frame(), warpfuse_plan::Tiling::of(&case.descriptor));
         let frame = Frame::parse(&bytes).unwrap();
         for block_idx in 0..tiling.n_blocks() {

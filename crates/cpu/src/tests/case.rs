@@ -172,7 +172,8 @@ fn field(rng: &mut Rng, descriptor: &Descriptor, unit: f64) -> Vec<u64> {
     let [offset, spike, wave, noise, streaks] = [(); 5].map(|()| {
         rng.choice([0.0, 0.0, 1.0, -1.0]).unwrap() * unit * 2f64.powi(rng.i32(-2..max_bits))
     });
-    let mut rates = || [(); 3].map(|()| rng.choice([0.0, 0.03, 0.2, 0.5]).unwrap() * rng.f64());
+    let mut rates =
+        || [(); 3].map(|()| rng.choice([0.0, 0.03, 0.2, 0.5, 2.0]).unwrap() * rng.f64());
     let (wave_rates, streak_rates) = (rates(), rates());
     let [_, ny, nx] = Tiling::of(descriptor).extents;
     let value = |i: usize| {

@@ -35,44 +35,38 @@ impl Modes {
     /// Chooses for mapped residuals that are as wide as `C`, given as their low and high halves, and
     /// writes their quotients.
     pub fn choose<C: Code>(&mut self, [low, high]: [&Matrix; 2], quotients: &mut Matrix) {
-        let mapped = |slot_idx: usize, brick_idx: usize| {
-            let [low, high] = [low[slot_idx][brick_idx], high[slot_idx][brick_idx]];
-            C::truncate(u64::from(high) << 32 | u64::from(low))
-        };
-        vectorised!(_ => {
-            let (mut used_bits, mut groups) = ([C::ZERO; LANES], [0; LANES]);
+        vectorised!(_ => self.choose_each::<C>(low, high, quotients));
+    }
+
+    /// The inner loops unroll, and the one over the bricks is vectorised.
+    #[inline(always)]
+    fn choose_each<C: Code>(&mut self, low: &Matrix, high: &Matrix, quotients: &mut Matrix) {
+        for brick_idx in 0..LANES {
+            let mapped = |slot_idx: usize| {
+                let [low, high] = [low[slot_idx][brick_idx], high[slot_idx][brick_idx]];
+                C::truncate(u64::from(high) << 32 | u64::from(low))
+            };
+            let (mut used_bits, mut groups) = (C::ZERO, 0u32);
             for group_idx in 0..LANES / GROUP_LEN {
-                for brick_idx in 0..LANES {
-                    let mut bits = C::ZERO;
-                    for i in 0..GROUP_LEN {
-                        bits = bits | mapped(group_idx * GROUP_LEN + i, brick_idx);
-                    }
-                    used_bits[brick_idx] = used_bits[brick_idx] | bits;
-                    groups[brick_idx] |= u32::from(bits != C::ZERO) << group_idx;
+                let mut bits = C::ZERO;
+                for i in 0..GROUP_LEN {
+                    bits = bits | mapped(group_idx * GROUP_LEN + i);
                 }
+                used_bits = used_bits | bits;
+                groups |= u32::from(bits != C::ZERO) << group_idx;
             }
-            let (mut widths, mut sums) = ([0; LANES], [0u32; LANES]);
-            zip(&mut widths, used_bits).for_each(|(width, bits)| *width = bit_width(bits) as u32);
+            let (width, mut sum) = (bit_width(used_bits) as u32, 0u32);
             for slot_idx in 0..LANES {
-                for brick_idx in 0..LANES {
-                    let top = mapped(slot_idx, brick_idx) >> n_dropped(widths[brick_idx]);
-                    sums[brick_idx] += top.to_u64() as u32;
-                }
+                sum += (mapped(slot_idx) >> n_dropped(width)).to_u64() as u32;
             }
-            let mut ks = [0; LANES];
-            for brick_idx in 0..LANES {
-                let (k, groups) = (rice_k(widths[brick_idx], sums[brick_idx]), groups[brick_idx]);
-                let is_sparse = (k == 0) & (groups.count_ones() <= MAX_SPARSE_GROUPS);
-                ks[brick_idx] = k;
-                self.modes[brick_idx] = if is_sparse { groups.min(SPARSE) } else { FIRST_DENSE + k };
-                self.groups[brick_idx] = if is_sparse { groups } else { ALL_GROUPS };
-            }
+            let k = rice_k(width, sum);
             for (slot_idx, row) in quotients.iter_mut().enumerate() {
-                for brick_idx in 0..LANES {
-                    row[brick_idx] = (mapped(slot_idx, brick_idx) >> ks[brick_idx]).to_u64() as u32;
-                }
+                row[brick_idx] = (mapped(slot_idx) >> k).to_u64() as u32;
             }
-        });
+            let is_sparse = (k == 0) & (groups.count_ones() <= MAX_SPARSE_GROUPS);
+            self.modes[brick_idx] = if is_sparse { groups.min(SPARSE) } else { FIRST_DENSE + k };
+            self.groups[brick_idx] = if is_sparse { groups } else { ALL_GROUPS };
+        }
     }
 
     #[inline(always)]
