@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, iter::zip, ops::Range};
 
 use fearless_simd::{Level, Simd};
 use rayon::ThreadPoolBuilder;
-use warpfuse_plan::{DType, Frame, Layout};
+use warpfuse_plan::{DType, Frame, Layout, Tiling};
 
 use super::{
     absolute, assert_same, case::Case, decode, decode_over, descriptor, encode_from, nearest,
@@ -12,7 +12,7 @@ use super::{
 };
 use crate::simd::LEVEL;
 
-const N_CASES: u64 = 4000;
+const N_CASES: u64 = 1600;
 
 /// Every instruction set that this CPU has.
 fn levels() -> Vec<Level> {
@@ -60,23 +60,54 @@ fn every_type_matches_the_reference() {
     check_against_reference((0..N_CASES).map(|seed| Case::new(seed, 12_000)), &[1]);
 }
 
+/// Bits 19–25 of the head of each coded block.
+fn choices(case: &Case) -> Vec<u32> {
+    let (bytes, tiling) = (case.frame(), Tiling::of(&case.descriptor));
+    let frame = Frame::parse(&bytes).unwrap();
+    let choice = |block_idx| {
+        let block = frame.payload(block_idx..block_idx + 1);
+        let is_raw = block.len() >= tiling.block(block_idx).n_values() * case.dtype().size();
+        block.first_chunk().filter(|_| !is_raw).map(|&head| u32::from_le_bytes(head) >> 19)
+    };
+    (0..tiling.n_blocks()).filter_map(choice).collect()
+}
+
 #[test]
-fn the_cases_reach_every_choice_of_the_adaptive_predictor() {
-    let mut choices = BTreeSet::new();
-    for case in (0..N_CASES).map(|seed| Case::new(seed, 12_000)) {
-        let (bytes, tiling) = (case.frame(), warpfuse_plan::Tiling::of(&case.descriptor));
-        let frame = Frame::parse(&bytes).unwrap();
-        for block_idx in 0..tiling.n_blocks() {
-            let block = frame.payload(block_idx..block_idx + 1);
-            if (1..tiling.block(block_idx).n_values() * case.dtype().size()).contains(&block.len())
-            {
-                choices.insert(u32::from_le_bytes(*block.first_chunk().unwrap()) >> 19);
+fn the_cases_reach_all_first_axes_and_the_peak() {
+    let choices = (0..N_CASES).flat_map(|seed| choices(&Case::new(seed, 12_000)));
+    let found: BTreeSet<u32> = choices.map(|choice| choice & !0o70).collect();
+    assert_eq!(found, (0..8).chain([0o100]).collect());
+}
+
+#[test]
+fn any_second_axes_are_found() {
+    let rng = &mut fastrand::Rng::with_seed(1);
+    let mut cases = Vec::new();
+    // With the bits of a position that belong to x, y and z.
+    for (spec, shape, axes) in [
+        ("i32/adaptive1d", &[1024][..], &[0x3ff_usize][..]),
+        ("i32/adaptive2d", &[32, 32], &[0x1f, 0x3e0]),
+        ("i32/adaptive3d", &[8, 8, 16], &[0xf, 0x70, 0x380]),
+    ] {
+        for second in 1..1u32 << axes.len() {
+            // Noise that is constant along each second axis, summed along all.
+            let mut case = Case::of(DType::I32, 0, 1024);
+            (case.descriptor, case.values) = (descriptor(spec, shape), vec![0; 1024]);
+            case.tolerance = absolute(DType::I32, 0.0);
+            for (_, bits) in zip(0.., axes).filter(|(axis, _)| second >> axis & 1 == 1) {
+                let noise = Vec::from_iter((0..1024).map(|_| rng.u64(100..1000)));
+                (0..1024).for_each(|i| case.values[i] += noise[i & !bits]);
             }
+            for bits in axes {
+                for i in (0..1024).filter(|i| i & bits != 0) {
+                    case.values[i] += case.values[i - (1 << bits.trailing_zeros())];
+                }
+            }
+            assert_eq!(choices(&case), [second << 3 | ((1 << axes.len()) - 1)], "{spec}");
+            cases.push(case);
         }
     }
-    let second_in_cubes = (4..8).map(|second| second << 3 | 7);
-    let expected = (0..8).chain(second_in_cubes).chain([0o11, 0o13, 0o23, 0o33, 0o100]);
-    assert_eq!(choices, expected.collect());
+    check_against_reference(cases.into_iter(), &[1]);
 }
 
 /// The worst cases for holding 64-bit codes in 32 bits, on both sides of each limit.

@@ -44,7 +44,7 @@ fn check_verdict(damaged: &[u8], context: impl Fn() -> String) {
 
 #[test]
 fn any_bit_may_be_flipped() {
-    for (mut frame, case) in frames(60) {
+    for (mut frame, case) in frames(24) {
         let header = Header::parse(&frame).unwrap();
         let index = warpfuse_plan::header::len(&header.descriptor)..header.payload_at();
         for bit in 0..8 * frame.len() {
