@@ -2,12 +2,13 @@
 
 use std::cell::Cell;
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
 use warpfuse::{Bound, Descriptor, Result, WarpFusionSpec};
 use warpfuse_codegen::array::{self, Buffers, Call, Kernel, Params, Pass, Status, Step};
-use warpfuse_plan::{Access, Addressing, Layout, Tolerance};
-use warpfuse_tests::array::{Backend, Case, Float, Path, smooth};
+use warpfuse_plan::{Access, Addressing, Layout, Region, Tolerance};
+use warpfuse_tests::array::{Backend, Case, Number, Path, smooth};
 use warpfuse_tests::emulator::{Buffer, Launch, Module};
 
 /// Runs the same steps as the runtime does, with dirty scratch and a new schedule each time.
@@ -42,15 +43,26 @@ impl Emulator {
         let n_values = memory.values.n_bytes() / size_of::<T>();
         let addressing = Addressing::new(descriptor, layout, n_values, access)?;
         let params = Params::new(descriptor, tolerance, &addressing);
+        self.launch(pass, descriptor, &params, addressing.offset() * size_of::<T>(), memory)
+    }
+
+    fn launch(
+        &self,
+        pass: Pass,
+        descriptor: &Descriptor,
+        params: &Params,
+        byte_offset: usize,
+        memory: &Memory,
+    ) -> Result<usize> {
         let buffers = Buffers {
-            values: memory.values.address() + (addressing.offset() * size_of::<T>()) as u64,
+            values: memory.values.address() + byte_offset as u64,
             frame: memory.frame.address(),
             frame_capacity: memory.frame.n_bytes() as u64,
             scratch: memory.scratch.address(),
             status: memory.status.address(),
             is_aligned: 0,
         };
-        let call = Call::new(pass, descriptor, &params, buffers)?;
+        let call = Call::new(pass, descriptor, params, buffers)?;
         call.for_each_step(|step| match step {
             Step::Fill { address, word, n_words } => {
                 memory.fill(address, word, n_words);
@@ -92,7 +104,7 @@ impl Memory {
 impl Backend for Emulator {
     const PATHS: &[Path] = &[Path::OnePass, Path::TwoPass];
 
-    fn compress<T: Float>(&self, case: &Case<T>, path: Path, frame: &mut [u8]) -> Result<usize> {
+    fn compress<T: Number>(&self, case: &Case<T>, path: Path, frame: &mut [u8]) -> Result<usize> {
         let descriptor = case.options.descriptor(T::DTYPE, &case.shape)?;
         let tolerance = Tolerance::new(T::DTYPE, case.options.bound(), case.options.fill())?;
         let values = Buffer::from_slice(&case.buffer).read_only();
@@ -110,7 +122,7 @@ impl Backend for Emulator {
         Ok(frame_len)
     }
 
-    fn decompress<T: Float>(
+    fn decompress<T: Number>(
         &self,
         descriptor: &Descriptor,
         frame: &[u8],
@@ -121,6 +133,30 @@ impl Backend for Emulator {
         let memory = Memory::new(descriptor, Buffer::from_slice(values), frame);
         let unused = Tolerance::new(T::DTYPE, Bound::Lossless, None)?;
         self.run::<T>(Pass::Decompress, descriptor, &unused, layout, &memory)?;
+        values.copy_from_slice(&memory.values.to_vec());
+        Ok(())
+    }
+
+    fn decompress_region<T: Number>(
+        &self,
+        descriptor: &Descriptor,
+        frame: &[u8],
+        ranges: &[Range<usize>],
+        values: &mut [T],
+        layout: &Layout,
+    ) -> Result<()> {
+        let region = Region::new(descriptor, ranges)?;
+        let (offset, strides) = region.placement(layout, values.len())?;
+        let (params, list) = Params::for_region(descriptor, ranges, &strides, &region.blocks())?;
+        let memory = Memory {
+            scratch: Buffer::from_slice(&list).read_only(),
+            ..Memory::new(
+                descriptor,
+                Buffer::from_slice(values),
+                Buffer::from_slice(frame).read_only(),
+            )
+        };
+        self.launch(Pass::Region, descriptor, &params, offset * size_of::<T>(), &memory)?;
         values.copy_from_slice(&memory.values.to_vec());
         Ok(())
     }
@@ -164,7 +200,7 @@ fn a_value_that_fails_its_check_is_stored_exactly() {
     fn with_a_coarse_step(spec: &WarpFusionSpec) -> Arc<Module> {
         let source = array::source(spec, &Kernel::ALL, None).unwrap();
         let (name, grid) =
-            source.headers.iter().find(|(name, _)| name.ends_with("/grid.cuh")).unwrap();
+            source.headers.iter().find(|(name, _)| name.ends_with("/float_grid.cuh")).unwrap();
         let patched = grid.replace("Value(127) / 64", "Value(3)");
         assert_ne!(patched, *grid);
         let headers = [&source.headers[..], &[(name, &patched)]].concat();

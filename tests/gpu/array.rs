@@ -5,20 +5,23 @@ mod large;
 mod precompiled;
 mod threads;
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use rayon::prelude::*;
 use warpfuse::cuda::{DeviceBuffer, DeviceSliceMut, Gpu, Status, Stream};
 use warpfuse::{Bound, Descriptor, Device, Result};
 use warpfuse_plan::Layout;
-use warpfuse_tests::array::{Backend, Case, Float, Path, buffers, shapes, smooth, values, view};
+use warpfuse_tests::array::{
+    Backend, Case, Number, Path, buffers, policies, regions, shapes, smooth, values, view,
+};
 
 const GUARD_BYTES: usize = 260;
 const GARBAGE: u8 = 0xa5;
 
 /// One `Gpu` for all the tests, with the default specs compiled side by side.
 fn gpu() -> &'static Gpu {
-    fn compile<T: Float>(gpu: &'static Gpu) {
+    fn compile<T: Number>(gpu: &'static Gpu) {
         let cases: Vec<_> =
             Case::line(&smooth::<T>(&[9]), Bound::Relative(0.1)).for_each_predictor().collect();
         cases.par_iter().for_each(|case| drop(case.check(&Resident::on(gpu))));
@@ -46,7 +49,7 @@ impl<'a> Resident<'a> {
 impl Backend for Resident<'_> {
     const PATHS: &'static [Path] = &[Path::OnePass, Path::TwoPass];
 
-    fn compress<T: Float>(&self, case: &Case<T>, path: Path, frame: &mut [u8]) -> Result<usize> {
+    fn compress<T: Number>(&self, case: &Case<T>, path: Path, frame: &mut [u8]) -> Result<usize> {
         let Self { gpu, stream } = self;
         let compressor = gpu.compressor::<T>(&case.shape, &case.options)?;
         let values = DeviceBuffer::from_slice(stream, &case.buffer)?;
@@ -76,7 +79,7 @@ impl Backend for Resident<'_> {
         result
     }
 
-    fn decompress<T: Float>(
+    fn decompress<T: Number>(
         &self,
         descriptor: &Descriptor,
         frame: &[u8],
@@ -87,6 +90,22 @@ impl Backend for Resident<'_> {
         let frame = DeviceBuffer::from_slice(stream, frame)?;
         let mut output = DeviceBuffer::from_slice(stream, values)?;
         gpu.decompressor::<T>(descriptor)?.decompress(&frame, view(&mut output, layout), stream)?;
+        Ok(stream.download(&output, values)?)
+    }
+
+    fn decompress_region<T: Number>(
+        &self,
+        descriptor: &Descriptor,
+        frame: &[u8],
+        ranges: &[Range<usize>],
+        values: &mut [T],
+        layout: &Layout,
+    ) -> Result<()> {
+        let Self { gpu, stream } = self;
+        let frame = DeviceBuffer::from_slice(stream, frame)?;
+        let mut output = DeviceBuffer::from_slice(stream, values)?;
+        let decompressor = gpu.decompressor::<T>(descriptor)?;
+        decompressor.decompress_region(&frame, ranges, view(&mut output, layout), stream)?;
         Ok(stream.download(&output, values)?)
     }
 }
@@ -109,6 +128,10 @@ fn sanitize_every_route() {
     values::a_real_field_keeps_each_bound(&backend);
     shapes::strided_views_round_trip(&backend);
     shapes::small_blocks_round_trip(&backend);
+    values::masks_come_back_and_leave_the_range_alone(&backend);
+    policies::the_tight_coder_round_trips_every_mode(&backend);
+    policies::integers_are_exact(&backend);
+    regions::a_region_is_that_part_of_the_array(&backend);
     buffers::incompressible_data_fits_the_advertised_maximum(&backend);
     buffers::a_short_frame_buffer_is_an_error(&backend);
     // More tiles than CTAs, so that each CTA goes round several times.

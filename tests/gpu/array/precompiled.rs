@@ -10,7 +10,7 @@ use super::{Resident, gpu};
 #[ignore = "needs a GPU"]
 fn a_bundle_writes_the_same_bytes_without_nvrtc() -> Result<()> {
     let context = gpu().context();
-    let bundle = cuda::precompile(&[context.arch()], &["f32/lorenzo1d/fast/4".parse()?])?;
+    let bundle = cuda::precompile(&[context.arch()], &["f32/adaptive1d/fast/4".parse()?])?;
     let builder = Compiler::builder().disk_cache(None).nvrtc_path("/no/such/libnvrtc.so");
     let bare = Gpu::with_compiler(builder.for_context(context)?)?;
     bare.compiler().add_bundle(Bundle::from_bytes(&bundle.to_bytes())?);

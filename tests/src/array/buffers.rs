@@ -4,11 +4,11 @@ use warpfuse::Bound::Absolute;
 use warpfuse::{CodecError, Error};
 use warpfuse_plan::Layout;
 
-use super::{Backend, Case, Float, noise, smooth};
+use super::{Backend, Case, Number, noise, smooth};
 
 /// Random bits grow by the header and the index only.
 pub fn incompressible_data_fits_the_advertised_maximum(backend: &impl Backend) {
-    fn check<T: Float>(backend: &impl Backend) {
+    fn check<T: Number>(backend: &impl Backend) {
         let case = Case::line(&noise::<T>(4097), Absolute(1e-30));
         case.check(backend);
         assert!(case.descriptor().max_frame_len() <= 4097 * size_of::<T>() * 101 / 100 + 1024);
@@ -44,7 +44,7 @@ pub fn a_short_frame_buffer_is_an_error<B: Backend>(backend: &B) {
 
 /// Input and output one, two and three values past an aligned address, between guards.
 pub fn misaligned_values_round_trip(backend: &impl Backend) {
-    fn check<T: Float>(backend: &impl Backend, offset: usize) {
+    fn check<T: Number>(backend: &impl Backend, offset: usize) {
         let layout = Layout::Strided { offset, strides: vec![32 * 32, 32, 1] };
         let case = Case::line(&smooth::<T>(&[8 * 32 * 32 + 8]), Absolute(1e-2));
         Case { layout, shape: vec![8, 32, 32], ..case }.check_all(backend);

@@ -3,28 +3,35 @@
 use std::fmt;
 
 use bytemuck::{bytes_of, cast_slice};
-use warpfuse::{Bound, Descriptor, Device, Element, FrameInfo, Options, Predictor};
+use warpfuse::{Bound, Descriptor, Device, Element, FrameInfo, Options, Predictor, bf16, f16};
 use warpfuse_plan::Layout;
 
 use super::{Backend, Path};
 
-/// `f32` or `f64`.
-pub trait Float: Element + Into<f64> + fmt::Debug {
+/// Any element type.
+pub trait Number: Element + fmt::Debug {
     /// The nearest value.
     fn from_f64(value: f64) -> Self;
-}
 
-impl Float for f32 {
-    fn from_f64(value: f64) -> Self {
-        value as f32
+    /// The nearest `f64`.
+    fn to_f64(self) -> f64 {
+        let mut bits = [0; 8];
+        bits[..size_of::<Self>()].copy_from_slice(bytes_of(&self));
+        Self::DTYPE.value_of(u64::from_le_bytes(bits))
     }
 }
 
-impl Float for f64 {
-    fn from_f64(value: f64) -> Self {
-        value
-    }
+macro_rules! numbers {
+    ($($type:ty),* => $nearest:expr) => {$(
+        impl Number for $type {
+            fn from_f64(value: f64) -> Self {
+                $nearest(value)
+            }
+        }
+    )*};
 }
+numbers!(f32, f64, u8, i8, u16, i16, u32, i32, u64, i64 => |value| value as Self);
+numbers!(f16, bf16 => Self::from_f64);
 
 /// An array in a buffer, and how to compress it.
 #[derive(Clone)]
@@ -47,7 +54,7 @@ pub struct Outcome<T> {
     pub decoded: Vec<T>,
 }
 
-impl<T: Float> Case<T> {
+impl<T: Number> Case<T> {
     /// A row-major array.
     pub fn new(values: &[T], shape: &[usize], bound: Bound) -> Self {
         let (buffer, shape) = (values.to_vec(), shape.to_vec());
@@ -119,12 +126,12 @@ impl<T: Float> Case<T> {
     fn check_values(&self, decoded: &[T], info: &FrameInfo) {
         let fill = self.options.fill().map(T::from_f64);
         let is_fill = |value: T| fill.is_some_and(|fill| bytes_of(&fill) == bytes_of(&value));
-        let is_special = |value: T| !value.into().is_finite() || is_fill(value);
+        let is_special = |value: T| !value.to_f64().is_finite() || is_fill(value);
         let originals = || self.positions().map(|at| self.buffer[at]);
         let bound = match self.options.bound() {
             Bound::Absolute(bound) => bound,
             Bound::Relative(fraction) => {
-                let ordinary = || originals().filter(|&value| !is_special(value)).map(T::into);
+                let ordinary = || originals().filter(|&value| !is_special(value)).map(T::to_f64);
                 let range =
                     ordinary().fold(f64::MIN, f64::max) - ordinary().fold(f64::MAX, f64::min);
                 fraction * range.clamp(0.0, f64::MAX)
@@ -136,8 +143,8 @@ impl<T: Float> Case<T> {
             let holds = if bound == 0.0 || is_special(original) {
                 bytes_of(&original) == bytes_of(&decoded)
             } else {
-                let became_fill = is_fill(decoded) && decoded.into() != 0.0;
-                is_within(original.into(), decoded.into(), info.bound()) && !became_fill
+                let became_fill = is_fill(decoded) && decoded.to_f64() != 0.0;
+                is_within(original.to_f64(), decoded.to_f64(), info.bound()) && !became_fill
             };
             assert!(holds, "{self}: value {idx} is {original:?} but decodes to {decoded:?}");
         }
@@ -157,7 +164,7 @@ impl<T: Float> Case<T> {
     }
 }
 
-impl<T: Float> fmt::Display for Case<T> {
+impl<T: Number> fmt::Display for Case<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (descriptor, bound) = (self.descriptor(), self.options.bound());
         write!(f, "{} {:?} {bound:?} {:?}", descriptor.spec(), self.shape, self.layout)

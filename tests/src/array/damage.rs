@@ -2,13 +2,13 @@
 
 use bytemuck::cast_slice;
 use warpfuse::Bound::Absolute;
-use warpfuse::{Error, FrameInfo};
+use warpfuse::{Coder, Error, FrameInfo};
 use warpfuse_plan::Layout;
 
-use super::{Backend, Case, Float};
+use super::{Backend, Case, Number};
 
 /// A short frame with a block of each kind: coded, coded with exceptions, empty and raw.
-fn specimen<T: Float>() -> Case<T> {
+fn specimen<T: Number>() -> Case<T> {
     let value = |i: usize| match i {
         100 | 1500 => 40.0,
         1056..1090 => f64::NAN,
@@ -33,8 +33,8 @@ pub fn a_frame_cut_at_any_length_is_an_error(backend: &impl Backend) {
 
 /// Back ends agree on which frames are damaged, and on the values of those that are not.
 pub fn a_flipped_bit_gives_an_error_or_the_references_values(backend: &impl Backend) {
-    fn check<T: Float>(backend: &impl Backend, step: usize) {
-        let case = specimen::<T>();
+    fn check<T: Number>(backend: &impl Backend, coder: Coder, step: usize) {
+        let case = specimen::<T>().with(|options| options.with_coder(coder));
         let (descriptor, intact) = (case.descriptor(), case.reference_frame());
         for bit in (0..8 * intact.len()).step_by(step) {
             let mut frame = intact.clone();
@@ -55,6 +55,7 @@ pub fn a_flipped_bit_gives_an_error_or_the_references_values(backend: &impl Back
             }
         }
     }
-    check::<f32>(backend, 1);
-    check::<f64>(backend, 5);
+    check::<f32>(backend, Coder::Fast, 1);
+    check::<f32>(backend, Coder::Tight, 1);
+    check::<f64>(backend, Coder::Fast, 5);
 }

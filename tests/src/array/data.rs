@@ -1,9 +1,9 @@
 //! Arrays to compress.
 
-use super::Float;
+use super::Number;
 
 /// A field that is smooth along every axis, within ±100, with a little noise.
-pub fn smooth<T: Float>(shape: &[usize]) -> Vec<T> {
+pub fn smooth<T: Number>(shape: &[usize]) -> Vec<T> {
     let mut rng = fastrand::Rng::with_seed(1);
     let value = |mut rest: usize| {
         let mut phase = 0.0;
@@ -17,7 +17,7 @@ pub fn smooth<T: Float>(shape: &[usize]) -> Vec<T> {
 }
 
 /// Random bit patterns.
-pub fn noise<T: Float>(n_values: usize) -> Vec<T> {
+pub fn noise<T: Number>(n_values: usize) -> Vec<T> {
     let mut values = bytemuck::zeroed_vec(n_values);
     fastrand::Rng::with_seed(2).fill(bytemuck::cast_slice_mut(&mut values));
     values

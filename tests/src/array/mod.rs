@@ -7,10 +7,14 @@ pub mod buffers;
 mod check;
 pub mod damage;
 mod data;
+pub mod policies;
+pub mod regions;
 pub mod shapes;
 pub mod values;
 
-pub use check::{Case, Float, Outcome, is_within};
+use std::ops::Range;
+
+pub use check::{Case, Number, Outcome, is_within};
 pub use data::{noise, relief, smooth};
 use warpfuse::{Descriptor, Device, Element, Result, View};
 use warpfuse_plan::Layout;
@@ -30,13 +34,23 @@ pub trait Backend {
     const PATHS: &[Path];
 
     /// Compresses into `frame`, or into a copy that has its length and is copied back.
-    fn compress<T: Float>(&self, case: &Case<T>, path: Path, frame: &mut [u8]) -> Result<usize>;
+    fn compress<T: Number>(&self, case: &Case<T>, path: Path, frame: &mut [u8]) -> Result<usize>;
 
     /// Decodes a frame that should be of `descriptor`.
-    fn decompress<T: Float>(
+    fn decompress<T: Number>(
         &self,
         descriptor: &Descriptor,
         frame: &[u8],
+        values: &mut [T],
+        layout: &Layout,
+    ) -> Result<()>;
+
+    /// Decodes a box of it.
+    fn decompress_region<T: Number>(
+        &self,
+        descriptor: &Descriptor,
+        frame: &[u8],
+        ranges: &[Range<usize>],
         values: &mut [T],
         layout: &Layout,
     ) -> Result<()>;
@@ -45,7 +59,7 @@ pub trait Backend {
 impl Backend for Device {
     const PATHS: &[Path] = &[Path::OnePass];
 
-    fn compress<T: Float>(&self, case: &Case<T>, _: Path, frame: &mut [u8]) -> Result<usize> {
+    fn compress<T: Number>(&self, case: &Case<T>, _: Path, frame: &mut [u8]) -> Result<usize> {
         self.compress_into(view(&case.buffer, &case.layout), &case.shape, &case.options, frame)
     }
 
@@ -57,6 +71,17 @@ impl Backend for Device {
         layout: &Layout,
     ) -> Result<()> {
         self.decompress_into(frame, view(values, layout))
+    }
+
+    fn decompress_region<T: Element>(
+        &self,
+        _: &Descriptor,
+        frame: &[u8],
+        ranges: &[Range<usize>],
+        values: &mut [T],
+        layout: &Layout,
+    ) -> Result<()> {
+        self.decompress_region_into(frame, ranges, view(values, layout))
     }
 }
 
@@ -81,9 +106,16 @@ macro_rules! array_cases {
             values::every_range_of_the_grid_holds_the_bound,
             values::special_values_come_back_bit_for_bit,
             values::masks_come_back_and_leave_the_range_alone,
+            values::an_undeclared_fill_costs_no_more_than_a_declared_one,
             values::a_constant_array_is_exact_and_tiny,
             values::nonsense_bounds_are_refused,
             values::a_real_field_keeps_each_bound,
+            policies::each_block_finds_its_axes,
+            policies::exact_weights_count_down_from_their_peak,
+            policies::the_tight_coder_round_trips_every_mode,
+            policies::every_half_keeps_each_bound,
+            policies::integers_are_exact,
+            regions::a_region_is_that_part_of_the_array,
             shapes::tiny_and_odd_shapes_round_trip,
             shapes::long_thin_and_four_axis_shapes_round_trip,
             shapes::small_blocks_round_trip,

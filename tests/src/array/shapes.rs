@@ -4,9 +4,9 @@ use warpfuse::Bound::{Absolute, Relative};
 use warpfuse::{CodecError, Error, Predictor};
 use warpfuse_plan::Layout;
 
-use super::{Backend, Case, Float, smooth};
+use super::{Backend, Case, Number, smooth};
 
-fn field<T: Float>(shape: &[usize]) -> Case<T> {
+fn field<T: Number>(shape: &[usize]) -> Case<T> {
     Case::new(&smooth(shape), shape, Relative(1e-3))
 }
 
@@ -31,7 +31,7 @@ pub fn long_thin_and_four_axis_shapes_round_trip(backend: &impl Backend) {
 
 /// Every `elems_per_lane` below 32, with exceptions and a tail.
 pub fn small_blocks_round_trip(backend: &impl Backend) {
-    fn check<T: Float>(backend: &impl Backend, predictor: Predictor, elems_per_lane: usize) {
+    fn check<T: Number>(backend: &impl Backend, predictor: Predictor, elems_per_lane: usize) {
         let mut case = field::<T>(&[3001])
             .with(|options| options.with_predictor(predictor).with_elems_per_lane(elems_per_lane));
         case.buffer[1000..1100].fill(T::from_f64(f64::NAN));
@@ -49,7 +49,7 @@ pub fn small_blocks_round_trip(backend: &impl Backend) {
 
 /// Ghost cells, every other value, a transpose and a flip. What lies between stays untouched.
 pub fn strided_views_round_trip(backend: &impl Backend) {
-    fn check<T: Float>(backend: &impl Backend) {
+    fn check<T: Number>(backend: &impl Backend) {
         let mut whole = field::<T>(&[12, 20, 40]);
         whole.buffer[4321] = T::from_f64(f64::NAN);
         let views: [(&[usize], usize, &[isize]); 6] = [

@@ -3,10 +3,10 @@
 use warpfuse::Bound::{Absolute, Lossless, Relative};
 use warpfuse::{CodecError, Error};
 
-use super::{Backend, Case, Float, noise, relief, smooth};
+use super::{Backend, Case, Number, noise, relief, smooth};
 
 /// One value alone would be stored raw, so each is repeated until its block is worth coding.
-fn check_repeated<T: Float>(backend: &impl Backend, values: &[T], bound: warpfuse::Bound) {
+fn check_repeated<T: Number>(backend: &impl Backend, values: &[T], bound: warpfuse::Bound) {
     Case::line(values, bound).check(backend);
     let runs: Vec<T> = values.iter().flat_map(|&value| [value; 600]).collect();
     let frame = Case::line(&runs, bound).check(backend).frame;
@@ -40,7 +40,7 @@ pub fn a_large_offset_with_a_fine_bound_still_compresses(backend: &impl Backend)
 
 /// Even with another shape and predictor.
 pub fn a_second_generation_decodes_to_the_same_bits(backend: &impl Backend) {
-    fn check<T: Float>(backend: &impl Backend, bound: f64) {
+    fn check<T: Number>(backend: &impl Backend, bound: f64) {
         let first = Case::new(&smooth::<T>(&[40, 70]), &[40, 70], Absolute(bound)).check(backend);
         let second = Case::line(&first.decoded, Absolute(bound)).check(backend);
         let bits = |values| bytemuck::cast_slice::<T, u8>(values);
@@ -64,7 +64,7 @@ pub fn extreme_bounds_hold(backend: &impl Backend) {
 
 /// A ramp from under the bound to where floats are coarser than it, in both signs.
 pub fn every_range_of_the_grid_holds_the_bound(backend: &impl Backend) {
-    fn check<T: Float>(backend: &impl Backend, n_octaves: f64) {
+    fn check<T: Number>(backend: &impl Backend, n_octaves: f64) {
         const N: usize = 4096;
         for bound in [0.001, 0.25, 0.499] {
             let size = |i: usize| bound * (i as f64 / N as f64 * n_octaves - 2.0).exp2();
@@ -78,7 +78,7 @@ pub fn every_range_of_the_grid_holds_the_bound(backend: &impl Backend) {
 
 /// NaN with a payload, the infinities, negative zero and netCDF's default fill.
 pub fn special_values_come_back_bit_for_bit(backend: &impl Backend) {
-    fn check<T: Float>(backend: &impl Backend, nan: T) {
+    fn check<T: Number>(backend: &impl Backend, nan: T) {
         let ordinary = [1.0, 0.0, f64::INFINITY, f64::NEG_INFINITY, -0.0, 9.96921e36, 2.0];
         let mut specials = ordinary.map(T::from_f64);
         specials[1] = nan;
@@ -95,10 +95,10 @@ pub fn special_values_come_back_bit_for_bit(backend: &impl Backend) {
 
 /// Fills far from the data, among it, and at zero; blocks that are partly and wholly masked.
 pub fn masks_come_back_and_leave_the_range_alone(backend: &impl Backend) {
-    fn check<T: Float>(backend: &impl Backend) {
+    fn check<T: Number>(backend: &impl Backend) {
         let shape = [9, 20, 36];
         let on_grid = Case::line(&[T::from_f64(50.0)], Absolute(0.5)).check(backend).decoded[0];
-        for fill in [-1e10, on_grid.into(), 0.0, -0.0, f64::NAN] {
+        for fill in [-1e10, on_grid.to_f64(), 0.0, -0.0, f64::NAN] {
             let mut values = smooth::<T>(&shape);
             let is_land =
                 |i: usize| i % 36 < 17 && i / 36 % 20 < 9 || i > 5000 || i.is_multiple_of(97);
@@ -111,6 +111,21 @@ pub fn masks_come_back_and_leave_the_range_alone(backend: &impl Backend) {
     }
     check::<f32>(backend);
     check::<f64>(backend);
+}
+
+/// Land that is 1e20, −1e10 or NaN costs the same whether or not it is declared.
+pub fn an_undeclared_fill_costs_no_more_than_a_declared_one(backend: &impl Backend) {
+    let shape = [8, 24, 48];
+    let frame_len = |fill: f32, declared: f64| {
+        let mut case = Case::new(&smooth::<f32>(&shape), &shape, Absolute(0.01));
+        let is_land = |i: &usize| (i % 48 + i / 48 % 24) % 30 < 13;
+        (0..case.buffer.len()).filter(is_land).for_each(|i| case.buffer[i] = fill);
+        case.with(|options| options.with_fill(declared)).check(backend).frame.len()
+    };
+    let declared = frame_len(1e20, 1e20);
+    assert_eq!([1e20, -1e10, f32::NAN].map(|fill| frame_len(fill, f64::NAN)), [declared; 3]);
+    let open_sea = Case::new(&smooth::<f32>(&shape), &shape, Absolute(0.01)).reference_frame();
+    assert!(declared < open_sea.len() + 8 * 24 * 48 / 8, "{declared} against {}", open_sea.len());
 }
 
 /// Its range is zero, and so is a relative bound.

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use bytemuck::Zeroable;
 use warpfuse_plan::{
-    Access, Layout, Addressing, Bound, Descriptor, Error, Header, MAX_RANK, Result, Tiling, Tolerance, block,
-    header, index,
+    Access, Addressing, Bound, Descriptor, Error, Header, Layout, MAX_RANK, Result, Tiling,
+    Tolerance, block, header, index,
 };
 
 use super::kernel::{CTA_STATE_BYTES, MAX_WARPS};
@@ -161,7 +161,8 @@ impl Params {
         blocks: &[u32],
     ) -> Result<(Self, Vec<u8>)> {
         let tolerance = Tolerance::new(descriptor.spec().dtype(), Bound::Lossless, None)?;
-        let whole = Addressing::new(descriptor, &Layout::Dense, descriptor.n_values(), Access::Read)?;
+        let whole =
+            Addressing::new(descriptor, &Layout::Dense, descriptor.n_values(), Access::Read)?;
         let mut region = Box { rank: ranges.len() as u64, ..Box::zeroed() };
         let axes = descriptor.shape().iter().zip(ranges).zip(strides).rev();
         for (i, ((&extent, range), &stride)) in axes.enumerate() {
@@ -171,7 +172,8 @@ impl Params {
             region.lengths[i] = range.len() as u64;
             region.strides[i] = stride as i64;
         }
-        let params = Self { n_listed: blocks.len() as u32, ..Self::new(descriptor, &tolerance, &whole) };
+        let params =
+            Self { n_listed: blocks.len() as u32, ..Self::new(descriptor, &tolerance, &whole) };
         Ok((params, [bytemuck::bytes_of(&region), bytemuck::cast_slice(blocks)].concat()))
     }
 

@@ -27,7 +27,11 @@ pub(super) fn members(
     let to_u32 = |extents: [usize; 3]| extents.map(|extent| extent as u32);
     let (shape, brick) = (to_u32(spec.block_extents()), to_u32(spec.brick_extents()));
     let word = match spec.dtype().size() {
-1 => Element::U8, 2 => Element::U16, 4 => Element::U32, _ => Element::U64};
+        1 => Element::U8,
+        2 => Element::U16,
+        4 => Element::U32,
+        _ => Element::U64,
+    };
     let [bits, base, shift] = swizzle(spec);
 
     let vector_rows = MemoryLayout::strided(&[Runtime, Runtime, Fixed(1)]).aligned(16);

@@ -49,8 +49,15 @@ pub(super) struct Tuning {
 
 impl Kernel {
     /// Every kernel.
-    pub const ALL: [Self; 7] =
-        [Self::Range, Self::Compress, Self::Rate, Self::Scan, Self::Pack, Self::Decompress, Self::Region];
+    pub const ALL: [Self; 7] = [
+        Self::Range,
+        Self::Compress,
+        Self::Rate,
+        Self::Scan,
+        Self::Pack,
+        Self::Decompress,
+        Self::Region,
+    ];
 
     /// The name of the `__global__` function.
     pub fn entry(self) -> String {

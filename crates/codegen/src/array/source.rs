@@ -113,7 +113,9 @@ impl Unit<'_> {
         let (dtype, n_bits) = (self.spec.dtype(), 8 * self.spec.dtype().size());
         let integers = format!("IntegerGrid<{dtype}, u{n_bits}, u{}>", n_bits.max(32));
         let grid = match dtype {
-            DType::F32 | DType::F64 => policy(&format!("FloatGrid<{dtype}>"), "array/float_grid.cuh"),
+            DType::F32 | DType::F64 => {
+                policy(&format!("FloatGrid<{dtype}>"), "array/float_grid.cuh")
+            }
             DType::F16 => policy("HalfGrid<10, 15>", "array/half_grid.cuh"),
             DType::BF16 => policy("HalfGrid<7, 127>", "array/half_grid.cuh"),
             _ => policy(&integers, "array/integer_grid.cuh"),

@@ -1,9 +1,10 @@
 //! Decoding that was prepared in advance.
 
 use std::marker::PhantomData;
+use std::ops::Range;
 
 use warpfuse_codegen::array::Pass;
-use warpfuse_plan::Tolerance;
+use warpfuse_plan::{Region, Tolerance};
 
 use super::prepared::{Memory, Operands, Prepared};
 use super::{AsStream, DeviceSlice, DeviceSliceMut, Gpu, Status};
@@ -49,6 +50,27 @@ impl<T: Element> Decompressor<T> {
         let _leave = (stream.read(frame)?, stream.write(buffer)?);
         // SAFETY: `_leave` covers both buffers.
         unsafe { self.prepared.run(Pass::Decompress, operands, &stream) }.map(drop)
+    }
+
+    /// Decodes a box of the array into a view of the box's shape, given a range for each axis, slowest
+    /// first. It reads only the blocks that hold the box. Waits for the stream, and the first call
+    /// compiles a kernel.
+    ///
+    /// # Errors
+    /// As for [`decompress`](Self::decompress), or if the box does not lie inside the array.
+    pub fn decompress_region<'a, B: DeviceSliceMut<T> + ?Sized + 'a>(
+        &self,
+        frame: &(impl DeviceSlice<u8> + ?Sized),
+        ranges: &[Range<usize>],
+        values: impl Into<View<&'a mut B>>,
+        stream: &(impl AsStream + ?Sized),
+    ) -> Result<()> {
+        let (View { buffer, layout }, stream) = (values.into(), stream.as_stream()?);
+        let region = Region::new(self.descriptor(), ranges)?;
+        let operands = Operands::new(buffer, &layout, Memory::of(frame), 0);
+        let _leave = (stream.read(frame)?, stream.write(buffer)?);
+        // SAFETY: `_leave` covers both buffers.
+        unsafe { self.prepared.run_region(&region, operands, &stream) }
     }
 
     /// Queues the decoding of a frame. It does not wait, compile or allocate device memory, so it

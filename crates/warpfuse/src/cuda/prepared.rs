@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use warpfuse_codegen::array::{Buffers, Call, Params, Pass};
-use warpfuse_plan::{Access, Addressing, Layout, Tolerance};
+use warpfuse_plan::{Access, Addressing, Layout, Region, Tolerance};
 use warpfuse_runtime::ArrayLauncher;
 
 use super::{DeviceSlice, DeviceSliceMut, Gpu, Pool, Status, StreamRef};
@@ -82,20 +82,48 @@ impl Prepared {
         Ok(unsafe { self.launcher.enqueue(&call, stream) }?)
     }
 
+    /// Decodes a region into the operands' view, and waits for it.
+    ///
+    /// # Safety
+    /// As for [`run`](Self::run).
+    pub unsafe fn run_region(
+        &self,
+        region: &Region,
+        operands: Operands,
+        stream: &StreamRef,
+    ) -> Result<()> {
+        let Self { descriptor, pool, launcher, .. } = self;
+        let (offset, strides) = region.placement(operands.layout, operands.values.len)?;
+        let (params, list) =
+            Params::for_region(descriptor, region.ranges(), &strides, &region.blocks())?;
+        let mut scratch = pool.alloc(stream, list.len())?;
+        stream.upload(&list, &mut scratch)?;
+        let buffers = self.buffers(Operands { scratch: scratch.device_ptr(), ..operands }, offset);
+        // SAFETY: `placement` checked the view, and the listed blocks are the array's. The rest is as
+        // in `run`.
+        unsafe { launcher.launch(Pass::Region, descriptor, &params, buffers, pool, stream) }?;
+        Ok(())
+    }
+
     fn bind(&self, pass: Pass, operands: Operands) -> Result<(Params, Buffers)> {
-        let Operands { values, layout, frame, scratch } = operands;
         let access = if pass == Pass::Decompress { Access::Write } else { Access::Read };
-        let addressing = Addressing::new(&self.descriptor, layout, values.len, access)?;
+        let addressing =
+            Addressing::new(&self.descriptor, operands.layout, operands.values.len, access)?;
+        let params = Params::new(&self.descriptor, &self.tolerance, &addressing);
+        Ok((params, self.buffers(operands, addressing.offset())))
+    }
+
+    /// The addresses for a view whose first value is `offset` elements into its buffer.
+    fn buffers(&self, operands: Operands, offset: usize) -> Buffers {
         // The offset of an empty view is not checked, and is never used.
-        let byte_offset = addressing.offset().wrapping_mul(self.descriptor.spec().dtype().size());
-        let buffers = Buffers {
-            values: values.address.wrapping_add(byte_offset as u64),
-            frame: frame.address,
-            frame_capacity: frame.len as u64,
-            scratch,
+        let byte_offset = offset.wrapping_mul(self.descriptor.spec().dtype().size());
+        Buffers {
+            values: operands.values.address.wrapping_add(byte_offset as u64),
+            frame: operands.frame.address,
+            frame_capacity: operands.frame.len as u64,
+            scratch: operands.scratch,
             ..bytemuck::Zeroable::zeroed()
-        };
-        Ok((Params::new(&self.descriptor, &self.tolerance, &addressing), buffers))
+        }
     }
 }
 
