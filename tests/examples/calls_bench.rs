@@ -22,7 +22,7 @@ fn main() -> Result<()> {
         Ok(Gpu::with_compiler(builder.for_context(&context)?)?)
     };
     for state in ["first use", "from the disk cache"] {
-        for predictor in Predictor::BUILT_IN.iter().rev() {
+        for predictor in &[Predictor::Lorenzo3D, Predictor::Adaptive3D, Predictor::Adaptive1D] {
             prepare::<f32>(state, &fresh_gpu()?, predictor)?;
             prepare::<f64>(state, &fresh_gpu()?, predictor)?;
         }
@@ -59,13 +59,15 @@ fn small_calls(gpu: &Gpu) -> Result<()> {
         decompressor.enqueue(&frame, &mut decoded, &mut status, &stream)
     };
 
-    let queueing = median_of(21, || {
-        stream.synchronize()?;
-        let start = Instant::now();
-        (0..N_CALLS / 2).try_for_each(|_| round_trip())?;
-        Ok(start.elapsed() / N_CALLS)
-    })?;
-    println!("a warm asynchronous call: {queueing:.1?} of host time");
+    for n_calls in [2, 20, N_CALLS] {
+        let queueing = median_of(101, || {
+            stream.synchronize()?;
+            let start = Instant::now();
+            (0..n_calls / 2).try_for_each(|_| round_trip())?;
+            Ok(start.elapsed() / n_calls)
+        })?;
+        println!("a warm asynchronous call, one of {n_calls}: {queueing:.1?} of host time");
+    }
 
     let graph = Graph::capture(&stream, round_trip)?;
     // SAFETY: the buffers outlive the wait that follows every replay.

@@ -6,5 +6,13 @@ pub mod copy;
 pub mod emulator;
 
 #[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+struct Readme;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/embedding.md")]
+struct Embedding;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../docs/tile-copies.md")]
 struct TileCopiesPage;
