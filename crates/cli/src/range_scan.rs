@@ -1,5 +1,7 @@
 //! Finds the range for a relative bound, and notices when a fill value seems to set it.
 
+use std::fmt::{Display, LowerExp};
+
 use anyhow::Result;
 use warpfuse::value_range;
 
@@ -58,8 +60,8 @@ impl RangeScan {
         let (fill, (min, max)) = self.suspect()?;
         // The shortest text that reads back as the same value of `T`.
         let text = |value: f64| match size_of::<T>() {
-            8 => format!("{value:?}"),
-            _ => format!("{:?}", value as f32),
+            8 => shortest(value),
+            _ => shortest(value as f32),
         };
         let [fill, min, max] = [fill, min, max].map(text);
         Some(format!(
@@ -79,6 +81,11 @@ impl RangeScan {
         });
         suspects.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(suspect, _)| suspect)
     }
+}
+
+fn shortest(value: impl Display + LowerExp) -> String {
+    let (plain, scientific) = (value.to_string(), format!("{value:e}"));
+    if scientific.len() < plain.len() { scientific } else { plain }
 }
 
 impl End {

@@ -10,13 +10,11 @@ use warpfuse_plan::{Tiling, container::Grid};
 
 use crate::{Device, Element, Error, Options, Predictor};
 
-/// The patches that a comparison takes before it trusts their spread.
-const MIN_PATCHES: usize = 4;
-/// A comparison takes at least this share of an array, and at most [`MAX_SHARE`] of it.
-const MIN_SHARE: f64 = 1.0 / 2048.0;
-const MAX_SHARE: f64 = 1.0 / 128.0;
-/// The values that a close comparison may take, whatever share of a small array they are.
-const MIN_BUDGET: f64 = (1 << 17) as f64;
+/// The compressed bytes that a comparison needs to end early. Constant patches agree, but say nothing.
+const MIN_EVIDENCE: f64 = 4096.0;
+/// The least and the most that a comparison takes: a share of the array, but no fewer values than this.
+const LEAST: (f64, f64) = (1.0 / 2048.0, (1 << 15) as f64);
+const MOST: (f64, f64) = (1.0 / 128.0, (1 << 17) as f64);
 /// A comparison ends once being wrong by this many standard errors would lose under [`MAX_LOSS`].
 const STANDARD_ERRORS: f64 = 2.5;
 const MAX_LOSS: f64 = 0.01;
@@ -33,16 +31,17 @@ pub(crate) fn best_predictor<T: Element, E: From<Error>>(
         return Ok(Predictor::Adaptive1D);
     }
     let mut sampler = Sampler { shape, options, source, values: Vec::new(), frame: Vec::new() };
-    let mut best = (1.0, Predictor::Adaptive2D);
-    for rival in [Predictor::Adaptive1D, Predictor::Adaptive3D] {
-        if rival.block_shape().rank() <= n_axes {
-            let size = sampler.size_over_squares(&rival)?;
-            if size < best.0 {
-                best = (size, rival);
-            }
-        }
-    }
-    Ok(best.1)
+    let (line, square, cube) =
+        (Predictor::Adaptive1D, Predictor::Adaptive2D, Predictor::Adaptive3D);
+    let cubes = if n_axes > 2 { sampler.size_over_squares(&cube, 1.0)? } else { f64::INFINITY };
+    let lines = sampler.size_over_squares(&line, cubes.min(1.0))?;
+    Ok(match (lines < 1.0, cubes < 1.0) {
+        (false, false) => square,
+        (true, false) => line,
+        // So far cubes are only known well enough to tell them from squares.
+        (true, true) if lines < sampler.size_over_squares(&cube, lines)? => line,
+        (_, true) => cube,
+    })
 }
 
 struct Sampler<'a, T, F> {
@@ -54,8 +53,9 @@ struct Sampler<'a, T, F> {
 }
 
 impl<T: Element, E: From<Error>, F: FnMut(usize, &mut [T]) -> Result<(), E>> Sampler<'_, T, F> {
-    /// Estimates the size of the array under `rival`, over its size in squares.
-    fn size_over_squares(&mut self, rival: &Predictor) -> Result<f64, E> {
+    /// Estimates the size of the array under `rival`, over its size in squares, well enough to
+    /// tell whether that is under `to_beat`.
+    fn size_over_squares(&mut self, rival: &Predictor, to_beat: f64) -> Result<f64, E> {
         let [rival, squares] = [rival.clone(), Predictor::Adaptive2D]
             .map(|predictor| self.options.clone().with_predictor(predictor));
         let tiling = |options: &Options| {
@@ -63,7 +63,7 @@ impl<T: Element, E: From<Error>, F: FnMut(usize, &mut [T]) -> Result<(), E>> Sam
         };
         let patches = patches([tiling(&rival)?, tiling(&squares)?]);
         let n_values = self.shape.iter().product::<usize>() as f64;
-        let (least, most) = (n_values * MIN_SHARE, MIN_BUDGET.max(n_values * MAX_SHARE));
+        let [least, most] = [LEAST, MOST].map(|(share, floor)| floor.max(share * n_values));
 
         let (mut sizes, mut n_sampled) = (Sizes::default(), 0.0);
         for patch in scattered(patches.n_segments()).map(|idx| patches.segment(idx)) {
@@ -74,7 +74,7 @@ impl<T: Element, E: From<Error>, F: FnMut(usize, &mut [T]) -> Result<(), E>> Sam
             let shape = patch.extents();
             sizes.0.push((self.frame_len(&shape, &rival)?, self.frame_len(&shape, &squares)?));
             n_sampled += patch.n_values() as f64;
-            if n_sampled >= most || n_sampled >= least && sizes.is_settled() {
+            if n_sampled >= most || n_sampled >= least && sizes.is_settled(to_beat) {
                 break;
             }
         }
@@ -117,12 +117,16 @@ impl Sizes {
         self.0.iter().map(|(rival, _)| rival).sum::<f64>() / self.squares_total()
     }
 
-    fn is_settled(&self) -> bool {
-        let (n, ratio) = (self.0.len(), self.ratio());
+    fn is_settled(&self, to_beat: f64) -> bool {
+        let (n, ratio, total) = (self.0.len() as f64, self.ratio(), self.squares_total());
+        if n < 2.0 || total < MIN_EVIDENCE {
+            return false;
+        }
         let misses = self.0.iter().map(|(rival, squares)| rival - ratio * squares);
-        let spread = misses.map(|miss| miss * miss).sum::<f64>() * n as f64 / (n as f64 - 1.0);
-        let standard_error = spread.sqrt() / self.squares_total();
-        n >= MIN_PATCHES && STANDARD_ERRORS * standard_error < (ratio - 1.0).abs() + MAX_LOSS
+        let spread = misses.map(|miss| miss * miss).sum::<f64>() * n / (n - 1.0);
+        // The spread of a few patches is itself in doubt, much as Student's t allows for.
+        let doubt = 1.0 + 4.0 / ((n - 1.0) * (n - 1.0));
+        STANDARD_ERRORS * doubt * spread.sqrt() / total < (ratio - to_beat).abs() + MAX_LOSS
     }
 }
 

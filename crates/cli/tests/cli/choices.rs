@@ -67,6 +67,7 @@ fn a_fill_that_sets_the_range_is_named() {
             |flags: &str| sandbox.ok(&format!("compress a.npy -o a.wf -f {flags}")).stderr;
         let message = compress("--rel 1e-3");
         let advice = message.lines().find_map(|line| line.split_once("pass ")).unwrap().1;
+        assert_eq!(advice, format!("--fill {fill:e}"));
         assert!(!compress("--abs 1e-3").contains("--fill"));
         assert!(!compress(&format!("--rel 1e-3 {advice}")).contains("--fill"));
         assert!(number(&sandbox.json("verify a.npy a.wf")["abs_bound"]) <= 1e-3);
