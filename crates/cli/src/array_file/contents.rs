@@ -90,7 +90,7 @@ impl Contents {
             1 if self.arrays[0].name.is_empty() => {
                 "the file has one array, with no name".to_owned()
             }
-            ..=N_SHOWN => format!("the file has {shown}"),
+            1..=N_SHOWN => format!("the file has {shown}"),
             n_arrays => format!("the file has {shown} and {} more", n_arrays - N_SHOWN),
         }
     }

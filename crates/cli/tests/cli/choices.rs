@@ -10,7 +10,8 @@ fn noise(seed: usize) -> f32 {
 
 #[test]
 fn auto_finds_the_best_block_shape_where_the_shape_cannot_tell() {
-    let fields: [(&str, fn(usize, usize, usize) -> f32); 3] = [
+    type Field = fn(usize, usize, usize) -> f32;
+    let fields: [(&str, Field); 3] = [
         ("adaptive1d", |z, y, x| noise(64 * z + y) * (x as f32 / 200.0).sin()),
         ("adaptive2d", |z, y, x| noise(64 * z + y) + noise(9999 + 512 * z + x)),
         ("adaptive3d", |_, y, x| noise(512 * y + x)),
