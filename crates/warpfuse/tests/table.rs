@@ -181,19 +181,60 @@ fn a_failed_table_is_never_finished() {
 /// Checksums hide such damage from the reader, unless a faulty writer made it.
 #[test]
 fn damage_under_valid_checksums_never_panics() {
-    use warpfuse_plan::container::Checksums;
-
     let columns = [&held_by_trees()[11..14], &held_as_arrow_data()[2..4]].concat();
     let file = write(&[batch_of(columns).slice(0, 40)]);
-    let footer = file[file.len() - 24..].as_chunks().0;
-    let [directory_at, content_len] = [footer[0], footer[1]].map(u64::from_le_bytes);
-    let refused = (0..content_len as usize).filter(|&at| {
-        let (mut content, mut checksums) =
-            (file[..content_len as usize].to_vec(), Checksums::default());
-        content[at] ^= 1 << (at % 7);
-        checksums.update(&content);
-        content.extend(checksums.finish(directory_at).unwrap());
-        read(&content, 1 << 20).is_err()
+    let refused = (0..footer(&file)[1] as usize).filter(|&at| {
+        read(&edited(&file, |content| content[at] ^= 1 << (at % 7)), 1 << 20).is_err()
     });
     assert!(refused.count() > 500);
+}
+
+#[test]
+fn slices_of_views_are_stored_without_the_other_rows() {
+    let strings = (0..N_ROWS).map(|row| format!("{row:01000}"));
+    let views: ArrayRef = Arc::new(StringViewArray::from_iter_values(strings));
+    let item = Arc::new(Field::new("item", DataType::Utf8View, true));
+    let offsets = arrow_buffer::OffsetBuffer::from_lengths([1; N_ROWS]);
+    let lists = ListArray::new(item.clone(), offsets, views.clone(), None);
+    let structs = StructArray::from(vec![(item, views.clone())]);
+    let slice = [batch_of(vec![views, Arc::new(lists), Arc::new(structs)]).slice(7, 10)];
+    assert_eq!(read(&write(&slice), 40_000).unwrap(), slice);
+}
+
+#[test]
+fn arrow_data_with_its_own_compression_is_refused() {
+    use arrow_ipc::writer::{IpcWriteOptions, StreamWriter};
+
+    let nulls = batch_of(vec![Arc::new(NullArray::new(N_ROWS))]);
+    let options =
+        IpcWriteOptions::default().try_with_compression(Some(arrow_ipc::CompressionType::ZSTD));
+    let mut stream =
+        StreamWriter::try_new_with_options(Vec::new(), &nulls.schema(), options.unwrap()).unwrap();
+    stream.write(&nulls).unwrap();
+    let segment = zstd::bulk::compress(&stream.into_inner().unwrap(), 1).unwrap();
+
+    let text = StringArray::from_iter_values((0..N_ROWS).map(|row| (row * row).to_string()));
+    let file = edited(&write(&[batch_of(vec![Arc::new(text)])]), |content| {
+        let at = content.windows(4).position(|magic| magic == &segment[..4]).unwrap();
+        content[at..][..segment.len()].copy_from_slice(&segment);
+    });
+    let error = read(&file, NO_LIMIT).unwrap_err().to_string();
+    assert!(error.contains("compressed twice"), "{error}");
+}
+
+/// A file with other content, under valid checksums.
+fn edited(file: &[u8], edit: impl FnOnce(&mut [u8])) -> Vec<u8> {
+    let [directory_at, content_len] = footer(file);
+    let mut content = file[..content_len as usize].to_vec();
+    edit(&mut content);
+    let mut checksums = warpfuse_plan::container::Checksums::default();
+    checksums.update(&content);
+    content.extend(checksums.finish(directory_at).unwrap());
+    content
+}
+
+/// Where the directory starts, and where the content ends.
+fn footer(file: &[u8]) -> [u64; 2] {
+    let words = file[file.len() - 24..].as_chunks().0;
+    [words[0], words[1]].map(u64::from_le_bytes)
 }

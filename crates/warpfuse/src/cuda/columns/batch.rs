@@ -16,7 +16,8 @@ use crate::{Error, Result};
 /// Columns with their outputs, and the plans that decode them.
 /// [`ColumnDecoder::bind`](super::ColumnDecoder::bind) makes it.
 ///
-/// It can be dropped while its work is queued.
+/// It can be dropped while its work is queued on a stream. It must outlive every replay of a graph
+/// that captured it, because the graph uses its plans and its scratch.
 #[derive(Debug)]
 pub struct ColumnBatch<'a> {
     pub(super) gpu: Gpu,

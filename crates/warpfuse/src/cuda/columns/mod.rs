@@ -9,7 +9,10 @@ use warpfuse_plan::column::schedule::Schedule;
 use warpfuse_plan::column::{Buffer, Tree};
 
 use super::{AsStream, DeviceBuffer, DeviceSlice, DeviceSliceMut, DeviceViewMut, Gpu};
-use crate::Result;
+use crate::{CodecError, Result};
+
+/// More than any device holds. Planning takes time and host memory for every 2³² rows.
+const MAX_PREPARED_BYTES: u64 = 1 << 42;
 
 /// Decodes [trees](Tree) over device buffers. [`Gpu::column_decoder`] makes it.
 ///
@@ -47,8 +50,13 @@ impl ColumnDecoder {
     /// differs only in buffers, lengths, widths, references and slices, within the same limits.
     ///
     /// # Errors
-    /// If a kernel cannot be compiled.
+    /// If the tree decodes to more than 4 TiB, or a kernel cannot be compiled.
     pub fn prepare(&self, tree: &Tree<impl Buffer>) -> Result<()> {
+        let len = tree.decoded_bytes();
+        if len > MAX_PREPARED_BYTES {
+            let message = format!("the tree decodes to {len} bytes, which no device can hold");
+            return Err(CodecError::InvalidArgument(message).into());
+        }
         let call = Call::new(&Schedule::preview(tree)?.0, self.executor, Geometry::default())?;
         let general = Kernel::GENERAL.iter().filter(|_| self.executor != Executor::Specialised);
         for kernel in call.all_launches().iter().map(|launch| &launch.kernel).chain(general) {
@@ -62,6 +70,9 @@ impl ColumnDecoder {
     ///
     /// An output needs [`Tree::decoded_bytes`], aligned for the tree's type. It is written fastest
     /// if aligned to 16 bytes.
+    ///
+    /// [`Column::decoding_bytes`](crate::column::Column::decoding_bytes) bounds the memory of a
+    /// decode on the CPU only. It does not count the scratch that this takes from the pool.
     ///
     /// # Errors
     /// If an output is too short or misaligned, the device fails, or an executor that was forced

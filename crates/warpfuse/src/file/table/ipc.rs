@@ -12,6 +12,7 @@ use arrow_buffer::Buffer;
 use arrow_ipc::{
     MetadataVersion,
     reader::StreamDecoder,
+    root_as_message,
     writer::{IpcWriteOptions, StreamWriter},
 };
 use arrow_schema::{ArrowError, Field, Schema, SchemaRef};
@@ -21,6 +22,8 @@ use crate::file::{Error, Result};
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 const ZSTD_LEVEL: i32 = 3;
 const ALIGNMENT: usize = 16;
+/// What may come before the length of a message.
+const CONTINUATION: [u8; 4] = [0xff; 4];
 
 pub(super) fn write_schema(schema: &Schema) -> Result<Vec<u8>> {
     Ok(stream(schema)?.into_inner()?)
@@ -66,12 +69,35 @@ fn stream(schema: &Schema) -> Result<StreamWriter<Vec<u8>>> {
 
 /// A stream's schema and its first batch.
 fn parse(mut stream: Buffer) -> Result<(SchemaRef, Option<RecordBatch>)> {
+    check_messages(&stream)?;
     let mut decoder = StreamDecoder::new();
     // Arrow's reader panics on some streams that contradict themselves.
     let batch = catch_unwind(AssertUnwindSafe(|| decoder.decode(&mut stream)))
         .unwrap_or_else(|_| Err(ArrowError::IpcError("it contradicts itself".into())))
         .map_err(damaged)?;
     Ok((decoder.schema().ok_or_else(|| damaged("it has no schema"))?, batch))
+}
+
+/// Refuses buffers with a compression of their own, whose size [`column_len`] would not bound.
+fn check_messages(mut stream: &[u8]) -> Result<()> {
+    let cut_short = || damaged("it is cut short");
+    while !stream.is_empty() {
+        let rest = stream.strip_prefix(&CONTINUATION).unwrap_or(stream);
+        let (len, rest) = rest.split_first_chunk().ok_or_else(cut_short)?;
+        let len = u32::from_le_bytes(*len) as usize;
+        if len == 0 {
+            break;
+        }
+        let (message, rest) = rest.split_at_checked(len).ok_or_else(cut_short)?;
+        let message = root_as_message(message).map_err(damaged)?;
+        let dictionary = || message.header_as_dictionary_batch()?.data();
+        let batch = message.header_as_record_batch().or_else(dictionary);
+        if batch.is_some_and(|batch| batch.compression().is_some()) {
+            return Err(damaged("its buffers are compressed twice"));
+        }
+        stream = rest.get(message.bodyLength() as usize..).ok_or_else(cut_short)?;
+    }
+    Ok(())
 }
 
 fn damaged(cause: impl std::fmt::Display) -> Error {

@@ -17,9 +17,10 @@ use crate::{
 impl<W: Write> Writer<W> {
     /// Adds a table without loss, and returns its attributes for the caller to fill.
     ///
-    /// Small batches are joined and large ones cut, into row groups of up to 2²⁰ rows. One is in
-    /// memory at a time, and its columns are encoded side by side on the current rayon pool. Those
-    /// that [no tree can hold](column::from_arrow) are stored as compressed Arrow data.
+    /// Small batches are joined and large ones cut, into row groups of up to 2²⁰ rows and about
+    /// 1 GiB, unless one row or a dictionary is larger. One is in memory at a time, and its columns
+    /// are encoded side by side on the current rayon pool. Those that
+    /// [no tree can hold](column::from_arrow) are stored as compressed Arrow data.
     ///
     /// # Errors
     /// If the name is taken; the file can then still be finished. After a failure of the sink or of
