@@ -14,11 +14,12 @@ use anyhow::{Context, Result};
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_ipc::{
     reader::{FileReader, StreamReader},
-    writer::{DictionaryHandling, FileWriter, IpcWriteOptions},
+    writer::{DictionaryHandling, FileWriter, IpcWriteOptions, StreamWriter},
 };
-use arrow_schema::SchemaRef;
+use arrow_schema::{ArrowError, SchemaRef};
 
 use self::dictionary::Dictionaries;
+pub use self::dictionary::Unmergeable;
 use crate::{array_file::open_input, output::Output};
 
 /// How a file holds its table, which its extension decides.
@@ -26,6 +27,8 @@ use crate::{array_file::open_input, output::Output};
 pub enum TableKind {
     Parquet,
     Arrow,
+    /// No extension names it. It holds the tables that are [`Unmergeable`].
+    ArrowStream,
 }
 
 impl TableKind {
@@ -42,7 +45,7 @@ impl TableKind {
     pub fn open(self, path: &Path) -> Result<Box<dyn RecordBatchReader>> {
         let batches = open_input(path).and_then(|(file, _)| match self {
             Self::Parquet => Ok(Box::new(parquet::read(file)?) as _),
-            Self::Arrow => read_arrow(file),
+            Self::Arrow | Self::ArrowStream => read_arrow(file),
         });
         batches.with_context(|| format!("cannot read {}", path.display()))
     }
@@ -57,6 +60,7 @@ impl TableKind {
         match self {
             Self::Parquet => parquet::write(output, schema, batches),
             Self::Arrow => write_arrow(output, &schema, batches),
+            Self::ArrowStream => write_arrow_stream(output, &schema, batches),
         }
     }
 }
@@ -83,7 +87,24 @@ fn write_arrow(
     let mut writer = FileWriter::try_new_with_options(BufWriter::new(output), schema, options)?;
     let mut dictionaries = Dictionaries::default();
     for batch in batches {
-        writer.write(&dictionaries.extend(&batch?)?)?;
+        match writer.write(&dictionaries.extend(&batch?)?) {
+            // This is how the writer refuses a nested dictionary that has changed.
+            Err(error @ ArrowError::InvalidArgumentError(_)) => Err(error).context(Unmergeable)?,
+            written => written?,
+        }
     }
     Ok(writer.finish()?)
+}
+
+fn write_arrow_stream(
+    output: &mut Output,
+    schema: &SchemaRef,
+    batches: impl Iterator<Item = Result<RecordBatch>>,
+) -> Result<()> {
+    let mut writer = StreamWriter::try_new_buffered(output, schema)?;
+    for batch in batches {
+        writer.write(&batch?)?;
+    }
+    writer.finish()?;
+    Ok(writer.flush()?)
 }

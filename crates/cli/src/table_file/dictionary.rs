@@ -1,7 +1,7 @@
 //! An Arrow IPC file lets a column's dictionary grow from batch to batch, but not change. Each row
 //! group of a table may have its own, so they are merged here.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, fmt};
 
 use anyhow::{Context, Result};
 use arrow_array::{
@@ -12,6 +12,16 @@ use arrow_buffer::ArrowNativeType;
 use arrow_schema::DataType;
 use arrow_select::{concat::concat, take::take};
 
+/// The cause of a failure that Arrow's stream format would not have.
+#[derive(Debug)]
+pub struct Unmergeable;
+
+impl fmt::Display for Unmergeable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the dictionaries of the row groups cannot be merged")
+    }
+}
+
 /// The dictionary of each column so far.
 #[derive(Default)]
 pub struct Dictionaries(HashMap<usize, Dictionary>);
@@ -19,6 +29,7 @@ pub struct Dictionaries(HashMap<usize, Dictionary>);
 struct Dictionary {
     values: ArrayRef,
     keys: HashMap<Vec<u8>, usize>,
+    null_key: Option<usize>,
 }
 
 impl Dictionaries {
@@ -30,9 +41,7 @@ impl Dictionaries {
             *column = downcast_dictionary_array!(
                 array => {
                     let new = || Dictionary::new(array.values());
-                    let name = batch.schema_ref().field(column_idx).name();
-                    (self.0.entry(column_idx).or_insert_with(new).adopt(array))
-                        .with_context(|| format!("cannot merge the dictionaries of {name:?}"))?
+                    self.0.entry(column_idx).or_insert_with(new).adopt(array).context(Unmergeable)?
                 }
                 _ => continue,
             );
@@ -47,7 +56,8 @@ impl Dictionaries {
 impl Dictionary {
     fn new(values: &ArrayRef) -> Self {
         let keys = (0..values.len()).filter_map(|key| Some((value_bytes(values, key)?, key)));
-        Self { values: values.clone(), keys: keys.collect() }
+        let null_key = (0..values.len()).find(|&key| values.is_null(key));
+        Self { values: values.clone(), keys: keys.collect(), null_key }
     }
 
     /// Adds the values of `array` that are new, and gives it keys into the result.
@@ -59,13 +69,16 @@ impl Dictionary {
         let (mut added, mut new_keys) = (Vec::new(), Vec::new());
         for old_key in 0..values.len() {
             let next = self.values.len() + added.len();
-            let bytes = value_bytes(values, old_key);
-            let key = bytes.map_or(next, |bytes| *self.keys.entry(bytes).or_insert(next));
+            let key = match value_bytes(values, old_key) {
+                Some(bytes) => *self.keys.entry(bytes).or_insert(next),
+                None if values.is_null(old_key) => *self.null_key.get_or_insert(next),
+                None => next,
+            };
             if key == next {
                 added.push(old_key as u64);
             }
             let key = K::Native::from_usize(key);
-            new_keys.push(key.context("they outgrow the type of their keys; use .parquet")?);
+            new_keys.push(key.context("they outgrow the type of their keys")?);
         }
         self.values = concat(&[&self.values, &take(values, &UInt64Array::from(added), None)?])?;
         // The key under a null may be anything.

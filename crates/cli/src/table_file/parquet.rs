@@ -1,12 +1,14 @@
 //! Parquet files.
 
+mod int96;
+mod intervals;
 mod times;
 
 use std::{io::Write, sync::Arc};
 
 use anyhow::{Context, Result, ensure};
 use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
-use arrow_schema::{ArrowError, DataType, SchemaRef};
+use arrow_schema::{ArrowError, DataType, Schema, SchemaRef};
 use bytes::Bytes;
 use parquet::{
     arrow::{
@@ -14,9 +16,9 @@ use parquet::{
         arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder},
         arrow_writer::ArrowWriterOptions,
     },
-    basic::{Compression, ZstdLevel},
+    basic::{Compression, Type, ZstdLevel},
     file::{
-        metadata::{KeyValue, RowGroupMetaData},
+        metadata::{ColumnChunkMetaData, KeyValue, RowGroupMetaData},
         properties::WriterProperties,
         reader::{ChunkReader, Length},
     },
@@ -25,18 +27,27 @@ use parquet::{
 /// A row group is read in batches of about this many bytes at most.
 const MAX_BATCH_LEN: u64 = 128 << 20;
 const MAX_BATCH_ROWS: u64 = 1 << 20;
+/// The rows of a batch whose strings have an unknown size. They must fit Arrow's 2 GiB.
+const CAUTIOUS_ROWS: u64 = 1 << 12;
+/// The same for a table with dictionaries, whose batches are not joined again.
+const CAUTIOUS_UNJOINED_ROWS: u64 = 1 << 16;
 
 /// The rows of a file. No batch spans two row groups, so each keeps its dictionaries as they are.
 pub fn read(source: impl ChunkReader + 'static) -> Result<impl RecordBatchReader> {
-    let metadata = ArrowReaderMetadata::load(&source, Default::default())?;
+    let source = Arc::new(source);
+    let metadata = ArrowReaderMetadata::load(&*source, Default::default())?;
     metadata.metadata().row_groups().iter().try_for_each(check_places)?;
+    let metadata = int96::choose_units(&source, intervals::keep_whole(metadata)?)?;
     let schema = times::original_schema(metadata.schema(), metadata.metadata().file_metadata());
-    let (source, original) = (Arc::new(source), schema.clone());
+    let original = schema.clone();
     let groups = (0..metadata.metadata().num_row_groups()).map(move |group_idx| {
         let source = Shared(source.clone());
         ParquetRecordBatchReaderBuilder::new_with_metadata(source, metadata.clone())
             .with_row_groups(vec![group_idx])
-            .with_batch_size(batch_rows(metadata.metadata().row_group(group_idx)))
+            .with_batch_size(batch_rows(
+                metadata.metadata().row_group(group_idx),
+                metadata.schema(),
+            ))
             .build()
     });
     let batches = groups.flat_map(|group| {
@@ -62,10 +73,28 @@ fn check_places(group: &RowGroupMetaData) -> Result<()> {
     Ok(())
 }
 
-fn batch_rows(group: &RowGroupMetaData) -> usize {
-    let encoded_row_len = group.total_byte_size().checked_div(group.num_rows()).unwrap_or(0);
-    let row_len = encoded_row_len.unsigned_abs().max(8 * group.num_columns() as u64).max(1);
-    (MAX_BATCH_LEN / row_len).clamp(1, MAX_BATCH_ROWS).next_power_of_two() as usize
+fn batch_rows(group: &RowGroupMetaData, schema: &Schema) -> usize {
+    let lens = || group.columns().iter().map(decoded_len);
+    let len = lens().flatten().fold(0, i64::saturating_add).max(group.total_byte_size());
+    let row_len = len.checked_div(group.num_rows()).unwrap_or(0).unsigned_abs().max(1);
+    let has_dictionaries = (schema.flattened_fields().iter())
+        .any(|field| matches!(field.data_type(), DataType::Dictionary(..)));
+    let most = match (lens().all(|len| len.is_some()), has_dictionaries) {
+        (true, _) => MAX_BATCH_ROWS,
+        (false, true) => CAUTIOUS_UNJOINED_ROWS,
+        (false, false) => CAUTIOUS_ROWS,
+    };
+    (MAX_BATCH_LEN / row_len).clamp(1, most).next_power_of_two() as usize
+}
+
+/// About the bytes that a chunk takes in memory. Older writers do not say that of strings.
+fn decoded_len(chunk: &ColumnChunkMetaData) -> Option<i64> {
+    let (width, strings) = match chunk.column_type() {
+        Type::BYTE_ARRAY => (8, chunk.unencoded_byte_array_data_bytes()?),
+        Type::FIXED_LEN_BYTE_ARRAY => (chunk.column_descr().type_length().max(8), 0),
+        _ => (8, 0),
+    };
+    Some(chunk.num_values().saturating_mul(width.into()).saturating_add(strings).max(0))
 }
 
 /// Writes a file with zstd, and a row group for each batch.

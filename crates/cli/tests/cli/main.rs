@@ -9,6 +9,7 @@ mod idle_driver;
 mod inputs;
 mod machine;
 mod outputs;
+mod parquet_types;
 mod parts;
 mod round_trip;
 mod sandbox;

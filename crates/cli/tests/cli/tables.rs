@@ -8,7 +8,7 @@ use arrow_array::{
     *,
 };
 use arrow_ipc::{
-    reader::FileReader,
+    reader::{FileReader, StreamReader},
     writer::{FileWriter, StreamWriter},
 };
 use arrow_select::concat::concat_batches;
@@ -18,7 +18,7 @@ use serde_json::json;
 use crate::sandbox::{FLIGHTS, Outcome, RELIEF, Sandbox, number};
 
 /// A whole file, read without the code under test.
-fn read(sandbox: &Sandbox, name: &str) -> RecordBatch {
+pub fn read(sandbox: &Sandbox, name: &str) -> RecordBatch {
     let file = File::open(sandbox.path(name)).unwrap();
     let (schema, batches): (_, Result<Vec<_>, _>) = if name.ends_with(".parquet") {
         let builder = ParquetRecordBatchReaderBuilder::try_new(file).unwrap();
@@ -131,6 +131,28 @@ fn row_groups_may_have_different_dictionaries() {
     for name in ["b.parquet", "b.arrow"] {
         sandbox.ok(&format!("decompress a.wf -o {name}"));
         assert_eq!(read(&sandbox, name), batch(&colours.concat().repeat(50)));
+    }
+}
+
+#[test]
+fn dictionaries_that_cannot_be_merged_come_back_as_a_stream() {
+    let words = |first: i32| -> ArrayRef {
+        let values = StringArray::from_iter_values((first..first + 100).map(|n| n.to_string()));
+        Arc::new(DictionaryArray::new(Int8Array::from_iter_values(0..100), Arc::new(values)))
+    };
+    let nested = |first| -> ArrayRef {
+        Arc::new(StructArray::try_from(vec![("word", words(first))]).unwrap())
+    };
+    for columns in [[words(0), words(100)], [nested(0), nested(1)]] {
+        let batches = columns.map(|column| RecordBatch::try_from_iter([("c", column)]).unwrap());
+        let mut stream = StreamWriter::try_new(Vec::new(), &batches[0].schema()).unwrap();
+        batches.iter().for_each(|batch| stream.write(batch).unwrap());
+        let sandbox = Sandbox::with("a.arrow", &stream.into_inner().unwrap());
+        sandbox.ok("compress a.arrow -o a.wf");
+        let outcome = Outcome::of(&mut sandbox.command("decompress a.wf -o b.arrow"), 0);
+        assert!(outcome.stderr.contains("stream format"), "{}", outcome.stderr);
+        let reader = StreamReader::try_new(File::open(sandbox.path("b.arrow")).unwrap(), None);
+        assert_eq!(reader.unwrap().map(Result::unwrap).collect::<Vec<_>>(), batches);
     }
 }
 

@@ -10,7 +10,7 @@ use crate::{
     args::{DeviceChoice, UsageError},
     output::Output,
     report::{Report, table_text},
-    table_file::TableKind,
+    table_file::{TableKind, Unmergeable},
 };
 
 pub fn run(args: &Args, mut archive: Archive, device: DeviceChoice) -> Result<Report> {
@@ -25,10 +25,19 @@ pub fn run(args: &Args, mut archive: Archive, device: DeviceChoice) -> Result<Re
     let mut output = Output::create(&args.output, &args.input, args.force)?;
     let device = device.open()?;
 
-    let batches =
-        (0..n_groups).map(|group| Ok(table.read(&device, group, &columns, MAX_GROUP_LEN)?));
-    kind.write(&mut output, schema.into(), batches)
-        .with_context(|| format!("cannot decompress {from}"))?;
+    let mut write = |kind: TableKind, output: &mut Output| {
+        let batches =
+            (0..n_groups).map(|group| Ok(table.read(&device, group, &columns, MAX_GROUP_LEN)?));
+        kind.write(output, schema.clone().into(), batches)
+    };
+    let mut written = write(kind, &mut output);
+    if written.as_ref().is_err_and(|error| error.is::<Unmergeable>()) {
+        tracing::warn!("{Unmergeable}, so {to} has Arrow's stream format");
+        drop(output);
+        output = Output::create(&args.output, &args.input, args.force)?;
+        written = write(TableKind::ArrowStream, &mut output);
+    }
+    written.with_context(|| format!("cannot decompress {from}"))?;
     let mut report = Report::new(json!({
         "output": args.output.to_string_lossy(),
         "device": device.to_string(),

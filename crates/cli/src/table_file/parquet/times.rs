@@ -106,7 +106,8 @@ fn with_types(schema: &Schema, type_of: impl Fn(usize, &DataType) -> DataType) -
     Arc::new(Schema::new_with_metadata(fields.collect::<Vec<_>>(), schema.metadata().clone()))
 }
 
-fn arrow_copy(file: &FileMetaData) -> Option<Schema> {
+/// The Arrow schema that the writer left in the file.
+pub fn arrow_copy(file: &FileMetaData) -> Option<Schema> {
     let pair = file.key_value_metadata()?.iter().find(|pair| pair.key == ARROW_SCHEMA_META_KEY)?;
     try_schema_from_ipc_buffer(&BASE64_STANDARD.decode(pair.value.as_ref()?).ok()?).ok()
 }
