@@ -1,42 +1,4 @@
-//! What NVRTC makes of the column kernels. No GPU is needed.
+//! Kernels compiled with NVRTC, which needs no GPU.
 
-use std::collections::BTreeSet;
-
-use rayon::prelude::*;
-use warpfuse::cuda::{Arch, Compiler, Executor, KernelReport};
-use warpfuse_codegen::column::{Call, Geometry, Kernel};
-use warpfuse_plan::column::schedule::{Pass, Schedule};
-use warpfuse_tests::column::{Host, random, workloads};
-
-fn report(kernel: &Kernel, capability: u32) -> KernelReport {
-    let (compiler, source) = (Compiler::cross(Arch::sm(capability)).unwrap(), kernel.source());
-    compiler.build(&source.text, &source.headers, &[]).unwrap().kernel(&kernel.entry()).unwrap()
-}
-
-fn specialised(tree: &Host) -> Vec<Kernel> {
-    let (schedule, _) = Schedule::preview(tree).unwrap();
-    let call = Call::new(&schedule, Executor::Specialised, Geometry::default()).unwrap();
-    call.launches(Pass::Decode).map(|launch| launch.kernel.clone()).collect()
-}
-
-#[test]
-fn the_interpreter_fits_64_registers() {
-    for kernel in &Kernel::GENERAL {
-        let report = report(kernel, 90);
-        assert!(report.registers <= 64 && report.stack_bytes == 0, "{report}");
-    }
-}
-
-#[test]
-fn specialised_kernels_do_not_spill() {
-    let workloads = workloads::COMMON.iter().chain(workloads::OTHERS).map(|w| w.tree(100_000));
-    let random = random::cases(0..20).into_iter().map(|case| case.tree);
-    let trees = workloads.chain(workloads::table(30, 20_000)).chain(random);
-    let kernels: BTreeSet<_> = trees.flat_map(|tree| specialised(&tree)).collect();
-    let spills = kernels.par_iter().filter_map(|kernel| {
-        let report = report(kernel, 90);
-        (report.stack_bytes > 0).then(|| format!("{report}\n{}", kernel.source().text))
-    });
-    let spills: String = spills.collect();
-    assert!(spills.is_empty(), "{spills}");
-}
+mod array;
+mod column;

@@ -4,8 +4,9 @@ use warpfuse_codegen::array::{Kernel, source};
 use warpfuse_plan::{BlockShape, DType, ExternalPredictor, Predictor, WarpFusionSpec};
 
 #[test]
-fn default_and_small_specs() {
-    for spec in WarpFusionSpec::defaults().chain(["f32/lorenzo1d/fast/2".parse().unwrap()]) {
+fn default_and_other_specs() {
+    let others = ["f32/lorenzo1d/fast/2", "f32/adaptive3d/tight", "u8/adaptive2d", "i64/none"];
+    for spec in WarpFusionSpec::defaults().chain(others.map(|text| text.parse().unwrap())) {
         let text = source(&spec, &Kernel::ALL, None).unwrap().text;
         insta::assert_snapshot!(spec.to_string().replace('/', "_"), text);
     }

@@ -19,7 +19,7 @@ use crate::{Array, Element, Error, Options, Result, View};
 #[derive(Clone, Debug)]
 pub struct Device {
     gpu: Option<Gpu>,
-    /// Whether a kernel that cannot be compiled for want of NVRTC sends the work to the CPU.
+    /// Whether a want of NVRTC or of device memory sends the work to the CPU.
     may_fall_back: bool,
 }
 
@@ -195,7 +195,9 @@ impl Device {
         work: impl FnOnce(&Gpu) -> Result<R>,
     ) -> Result<Option<R>> {
         match self.gpu.as_ref().filter(|_| *layout == Layout::Dense).map(work).transpose() {
-            Err(error @ Error::Cuda(cuda::Error::NoNvrtc { .. })) if self.may_fall_back => {
+            Err(
+                error @ Error::Cuda(cuda::Error::NoNvrtc { .. } | cuda::Error::OutOfMemory { .. }),
+            ) if self.may_fall_back => {
                 warn_of_fallback(&error);
                 Ok(None)
             }

@@ -69,13 +69,13 @@ struct Adaptive {
     return (Shape::RANK == 1 ? LINE_SAMPLES : Shape::RANK == 2 ? SQUARE_SAMPLES : CUBE_SAMPLES) >> 8 * i & 0xff;
   }
 
-  // A brick's share of a cost: about 8 × log2 of the sum of its samples' sizes, and under 2^11.
+  // A brick's share of a cost: about 8 × log2 of the sum of its samples' sizes, and under 2^11. A
+  // lane with no brick adds the same to every cost.
   template <class Code>
   static WF_DEVICE u32 cost_of(Code total) {
-    return to_bits(add(f32(total), 1.0f)) >> 20;
+    return to_bits(add(f32(lane_idx() < Shape::Bricks::SIZE ? total : 0), 1.0f)) >> 20;
   }
 
-  // A brick that the block does not have adds the same to every cost.
   template <class Code>
   static WF_DEVICE Choice warp_choose(const Code (&brick)[32], u32 axis_bonus, u32 empty_bonus) {
     Code totals[N_SETS] = {};
@@ -133,7 +133,7 @@ struct Adaptive {
     });
     peak = warp_max(peak);
     WF_UNROLL for (u32 i = 0; i < 4; i++) total += peak - (brick[sample(i)] ^ sign_mask(brick[sample(i)]));
-    if (warp_sum(cost_of(lane_idx() < Shape::Bricks::SIZE ? total : 0)) >= to_beat) return false;
+    if (warp_sum(cost_of(total)) >= to_beat) return false;
     anchor = peak;
     count_down(brick, peak);
     return true;

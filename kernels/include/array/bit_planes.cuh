@@ -35,10 +35,13 @@ struct BitPlanes {
   static WF_DEVICE BitPlanes warp_parse(u32 head, const u32* words, u32 available, u32 lane) {
     u32 n_planes = head & 0xff, n_dense = head >> 8, n_masks = n_planes - n_dense;
     if (n_planes > BITS || n_dense > n_planes || n_masks > available) return {0, 0, ~0u};
-    u32 n_sparse = 0;
+    u32 n_sparse = 0, named = 0;
     WF_UNROLL for (u32 first = 0; first < BITS; first += 32) {
-      if (first + lane < n_masks) n_sparse += count_ones(words[first + lane]);
+      u32 mask = first + lane < n_masks ? words[first + lane] : 0;
+      n_sparse += count_ones(mask);
+      named |= mask;
     }
+    if (BRICKS < 32 && warp_or(named) > low_bits(BRICKS)) return {0, 0, ~0u};
     return {n_planes, n_dense, n_masks + n_dense * BRICKS + warp_sum(n_sparse)};
   }
 

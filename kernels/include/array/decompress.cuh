@@ -18,6 +18,7 @@ WF_DEVICE void warp_check_header(const Frame& frame, u32 lane) {
   f64 bound = frame.stated_bound();
   matches &= (frame.words()[FLAGS_WORD] & ~FLAG_FILL) == 0;
   matches &= is_finite(bound) && to_signed(to_bits(bound)) >= 0;
+  matches &= frame.stated_len() >= frame.len_with(0) && frame.stated_len() % 4 == 0;
   if (!matches) frame.report(FAULT_HEADER, 0);
   if (lane == 0) frame.report_len(frame.stated_len(), FAULT_TRUNCATED);
 }

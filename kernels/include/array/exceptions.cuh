@@ -57,7 +57,7 @@ struct Exceptions {
                                    Word (&values)[32], u32 lane) {
     if (n_words < 2) return false;
     u32 any = words[0], all = words[1], mixed = any & ~all, values_at = 2 + count_ones(mixed);
-    if ((all & ~any) != 0 || values_at > n_words) return false;
+    if ((all & ~any) != 0 || any > low_bits(Shape::Bricks::SIZE) || values_at > n_words) return false;
     u32 slots = mixed >> lane & 1 ? words[2 + rank_in(mixed, lane)] : all >> lane & 1 ? ~0u : 0;
     u32 n_values = are_shared ? 1 : warp_sum(count_ones(slots));
     if (values_at + n_values * VALUE_WORDS != n_words) return false;

@@ -5,7 +5,8 @@ use warpfuse::cuda::{
     self, DeviceBuffer, DeviceSlice, DeviceSliceMut, Gpu, Graph, PinnedBuffer, Status, Stream,
 };
 use warpfuse::{CodecError, Device, Error, Result};
-use warpfuse_tests::array::{Case, smooth};
+use warpfuse_plan::Layout;
+use warpfuse_tests::array::{Backend, Case, smooth};
 
 use super::{Resident, gpu};
 
@@ -119,6 +120,9 @@ fn an_empty_array_needs_no_kernel() -> Result<()> {
     let gpu = Gpu::new(0)?;
     field(&[4, 0]).check(&Resident::on(&gpu));
     assert_eq!(gpu.compiler().stats(), cuda::CacheStats::default());
+
+    let (empty, other) = (field(&[4, 0]).descriptor(), field(&[4, 5]).reference_frame());
+    assert!(Resident::on(&gpu).decompress::<f32>(&empty, &other, &mut [], &Layout::Dense).is_err());
     Ok(())
 }
 

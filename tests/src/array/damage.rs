@@ -33,8 +33,9 @@ pub fn a_frame_cut_at_any_length_is_an_error(backend: &impl Backend) {
 
 /// Back ends agree on which frames are damaged, and on the values of those that are not.
 pub fn a_flipped_bit_gives_an_error_or_the_references_values(backend: &impl Backend) {
-    fn check<T: Number>(backend: &impl Backend, coder: Coder, step: usize) {
-        let case = specimen::<T>().with(|options| options.with_coder(coder));
+    fn check<T: Number>(backend: &impl Backend, coder: Coder, elems_per_lane: usize, step: usize) {
+        let case = specimen::<T>()
+            .with(|options| options.with_coder(coder).with_elems_per_lane(elems_per_lane));
         let (descriptor, intact) = (case.descriptor(), case.reference_frame());
         for bit in (0..8 * intact.len()).step_by(step) {
             let mut frame = intact.clone();
@@ -55,7 +56,8 @@ pub fn a_flipped_bit_gives_an_error_or_the_references_values(backend: &impl Back
             }
         }
     }
-    check::<f32>(backend, Coder::Fast, 1);
-    check::<f32>(backend, Coder::Tight, 1);
-    check::<f64>(backend, Coder::Fast, 5);
+    check::<f32>(backend, Coder::Fast, 32, 1);
+    check::<f32>(backend, Coder::Tight, 32, 1);
+    check::<f64>(backend, Coder::Fast, 32, 5);
+    check::<f32>(backend, Coder::Fast, 4, 3);
 }

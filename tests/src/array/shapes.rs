@@ -45,6 +45,12 @@ pub fn small_blocks_round_trip(backend: &impl Backend) {
     }
     check::<f64>(backend, Predictor::Lorenzo1D, 1);
     check::<f64>(backend, Predictor::None, 8);
+
+    // Lanes with no brick must not sway a choice that is close.
+    let mut rng = fastrand::Rng::with_seed(4);
+    let noise = |i| if i % 100 == 1 { f32::NAN } else { 200.0 * (rng.f32() - 0.5) };
+    let case = Case::line(&(0..3000).map(noise).collect::<Vec<_>>(), Absolute(0.5));
+    case.with(|options| options.with_elems_per_lane(4)).check(backend);
 }
 
 /// Ghost cells, every other value, a transpose and a flip. What lies between stays untouched.

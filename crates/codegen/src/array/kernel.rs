@@ -89,16 +89,18 @@ impl Kernel {
 
     /// Chosen by sweeps on an H100, on the standard run of `docs/performance.md`.
     pub(super) fn tuning(self, spec: &WarpFusionSpec) -> Tuning {
-        let is_wide = spec.dtype().size() == 8;
-        let (n_warps, resident_ctas) = match (self, is_wide) {
+        let (n_warps, resident_ctas) = match (self, spec.dtype().size()) {
             (Self::Scan, _) => (32, 1),
-            (Self::Compress, false) => (10, 2),
-            (Self::Compress, true) => (6, 2),
-            (Self::Decompress, false) => (8, 4),
-            (Self::Decompress, true) => (8, 2),
-            (Self::Range, false) => (4, 6),
-            (_, false) => (4, 5),
-            (_, true) => (4, 3),
+            (Self::Compress | Self::Decompress, 8) => (6, 2),
+            (_, 8) => (4, 3),
+            (Self::Compress, 4) => (10, 2),
+            (Self::Decompress, 4) => (8, 4),
+            (Self::Range, _) => (4, 6),
+            (_, 4) => (4, 5),
+            // Widening narrow values takes a few more registers.
+            (Self::Compress, _) => (8, 2),
+            (Self::Decompress, _) => (8, 3),
+            _ => (4, 4),
         };
         Tuning { n_warps, resident_ctas }
     }

@@ -4,11 +4,11 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use warpfuse_codegen::array::Pass;
-use warpfuse_plan::{Region, Tolerance};
+use warpfuse_plan::{Region, Tolerance, header};
 
 use super::prepared::{Memory, Operands, Prepared};
-use super::{AsStream, DeviceSlice, DeviceSliceMut, Gpu, Status};
-use crate::{Bound, Descriptor, Element, Result, View};
+use super::{AsStream, DeviceSlice, DeviceSliceMut, Gpu, Status, StreamRef};
+use crate::{Bound, CodecError, Descriptor, Element, FrameInfo, Result, View};
 
 /// Decodes frames of one spec and shape. [`Gpu::decompressor`] makes it.
 ///
@@ -46,6 +46,9 @@ impl<T: Element> Decompressor<T> {
         stream: &(impl AsStream + ?Sized),
     ) -> Result<()> {
         let (View { buffer, layout }, stream) = (values.into(), stream.as_stream()?);
+        if self.descriptor().n_values() == 0 {
+            self.check_header(frame, &stream)?;
+        }
         let operands = Operands::new(buffer, &layout, Memory::of(frame), 0);
         let _leave = (stream.read(frame)?, stream.write(buffer)?);
         // SAFETY: `_leave` covers both buffers.
@@ -67,6 +70,9 @@ impl<T: Element> Decompressor<T> {
     ) -> Result<()> {
         let (View { buffer, layout }, stream) = (values.into(), stream.as_stream()?);
         let region = Region::new(self.descriptor(), ranges)?;
+        if region.n_values() == 0 {
+            self.check_header(frame, &stream)?;
+        }
         let operands = Operands::new(buffer, &layout, Memory::of(frame), 0);
         let _leave = (stream.read(frame)?, stream.write(buffer)?);
         // SAFETY: `_leave` covers both buffers.
@@ -75,6 +81,7 @@ impl<T: Element> Decompressor<T> {
 
     /// Queues the decoding of a frame. It does not wait, compile or allocate device memory, so it
     /// can be captured in a graph. What is wrong with the frame, if anything, is left in `status`.
+    /// An empty array launches nothing, so its frame is not looked at.
     ///
     /// # Errors
     /// If the view does not match the shape, a buffer is misaligned or too short, or the device fails.
@@ -91,4 +98,25 @@ impl<T: Element> Decompressor<T> {
         // SAFETY: `_leave` covers both buffers, and decoding needs no scratch.
         unsafe { self.prepared.enqueue(Pass::Decompress, operands, status, &stream) }
     }
+
+    /// The kernels' check of a header, for a call that has no values and so launches none.
+    fn check_header(
+        &self,
+        frame: &(impl DeviceSlice<u8> + ?Sized),
+        stream: &StreamRef,
+    ) -> Result<()> {
+        if frame_info(frame, stream)?.descriptor() == self.descriptor() {
+            return Ok(());
+        }
+        Err(CodecError::Corrupt("its header does not match the descriptor".into()).into())
+    }
+}
+
+/// Downloads and reads a frame's header.
+pub(super) fn frame_info(
+    frame: &(impl DeviceSlice<u8> + ?Sized),
+    stream: &StreamRef,
+) -> Result<FrameInfo> {
+    let start = frame.view().into_slice(..frame.len().min(header::MAX_LEN))?;
+    FrameInfo::read(&stream.download_vec(&start)?)
 }

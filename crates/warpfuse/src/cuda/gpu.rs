@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use warpfuse_codegen::array::Kernel;
-use warpfuse_plan::header;
 use warpfuse_runtime::{ArrayLauncher, ColumnLauncher};
 
+use super::decompressor::frame_info;
 use super::host::Lanes;
 use super::{
     AsStream, ColumnDecoder, Compiler, Compressor, Context, Decompressor, DeviceBuffer,
@@ -137,8 +137,7 @@ impl Gpu {
         frame: &(impl DeviceSlice<u8> + ?Sized),
         stream: &(impl AsStream + ?Sized),
     ) -> Result<FrameInfo> {
-        let start = frame.view().into_slice(..frame.len().min(header::MAX_LEN))?;
-        FrameInfo::read(&stream.as_stream()?.download_vec(&start)?)
+        frame_info(frame, &stream.as_stream()?)
     }
 
     /// Prepares to compress arrays of `shape`, compiling a kernel if its spec is new.
