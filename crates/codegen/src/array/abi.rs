@@ -68,12 +68,12 @@ shared_struct! {
 shared_struct! {
     /// The start of scratch. Tile sizes or an index follow it.
     pub(super) struct Scratch {
+        /// The number of tiles handed out. It is first so that its address needs no register.
+        tickets: u32,
+        unused: u32,
         /// The range pass's results as sortable integers, or 0 if it found no value.
         max_key: u64,
         negated_min_key: u64,
-        /// The number of tiles handed out.
-        tickets: u32,
-        unused: u32,
     }
 }
 
