@@ -1,4 +1,4 @@
-//! The array codec's test cases, which every back end runs through [`array_cases!`].
+//! The array codec's test cases, which every back end runs through `array_cases!`.
 //!
 //! The CPU twin is the reference. A case passes if both launch paths write its bytes, decoding gives
 //! its bits, the bound holds in exact arithmetic, and nothing outside the buffers changes.

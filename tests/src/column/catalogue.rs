@@ -137,7 +137,7 @@ fn limits() -> (Vec<Case>, Vec<&'static [&'static str]>) {
     all.into_iter().unzip()
 }
 
-/// Requires the cases of [`limits`] to be right, and to report what they should.
+/// Requires the cases of `limits` to be right, and to report what they should.
 pub fn check_limits(backend: &impl super::Backend, executor: warpfuse::cuda::Executor) {
     let (cases, expected) = limits();
     for ((case, found), words) in
