@@ -8,7 +8,7 @@ namespace warpfuse {
 
 template <class Shape>
 struct Adaptive {
-  using Differences = Lorenzo<Shape>;
+  using Differences = Lorenzo<Shape, true>;
   static constexpr u32 ALL_AXES = Differences::ALL_AXES, N_SETS = ALL_AXES + 1;
 
   // The two passes share their code, to keep the kernel quick to compile. The second takes either

@@ -18,18 +18,20 @@ WF_DEVICE u32 warp_spread_codes(Code (&brick)[32], u32 known, Code fallback, u32
   u32 first_lane = lane - Axis::brick_position(lane) * Axis::LANE_STRIDE;
   u32 earlier_lanes = EVERY_BRICK << first_lane & low_bits(lane), carried = 0;
 
+  // Slots go in order, so that one instruction turns several of their bits into conditions.
+  WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
+    if (Axis::position(slot) != 0 && !(known & 1u << slot)) brick[slot] = brick[slot - Axis::SLOT_STRIDE];
+  }
+  Code incoming[Axis::RUNS];
   WF_UNROLL for (u32 run = 0; run != Axis::RUNS; run++) {
-    u32 last = Axis::slot(run, Axis::SLOTS - 1), run_slots = 0;
-    WF_UNROLL for (u32 i = 1; i < Axis::SLOTS; i++) {
-      if (!(known & 1u << Axis::slot(run, i))) brick[Axis::slot(run, i)] = brick[Axis::slot(run, i - 1)];
-    }
+    u32 last = Axis::slot(run, Axis::SLOTS - 1);
     u32 sources = __ballot_sync(ALL_LANES, reached & 1u << last) & earlier_lanes;
     Code earlier = __shfl_sync(ALL_LANES, brick[last], (bit_width(sources) - 1) % 32);
-    WF_UNROLL for (u32 i = 0; i < Axis::SLOTS; i++) {
-      run_slots |= 1u << Axis::slot(run, i);
-      if (!(reached & 1u << Axis::slot(run, i))) brick[Axis::slot(run, i)] = sources != 0 ? earlier : fallback;
-    }
-    if (sources != 0) carried |= run_slots;
+    incoming[run] = sources != 0 ? earlier : fallback;
+    if (sources != 0) carried |= Axis::slots_of(run);
+  }
+  WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
+    if (!(reached & 1u << slot)) brick[slot] = incoming[Axis::run(slot)];
   }
   return reached | carried;
 }

@@ -13,6 +13,7 @@
 #pragma once
 #include "array/abi.cuh"
 #include "array/shape.cuh"
+#include "ptx.cuh"
 
 namespace warpfuse {
 
@@ -49,8 +50,8 @@ struct Identity {
 };
 
 // First differences and their running sums, along some `axes` of a block: x is 1, y is 2 and z is 4.
-// Only the runs whose first slot is in `slots` change.
-template <class Shape>
+// With `IS_MASKED`, only the runs in `slots` change: all, or those at position 0 of some other axes.
+template <class Shape, bool IS_MASKED = false>
 struct Lorenzo {
   static constexpr u32 ALL_AXES = (1 << Shape::RANK) - 1;
 
@@ -69,29 +70,34 @@ struct Lorenzo {
   }
 
  private:
+  // 1 if a run changes and otherwise 0. As a factor it costs no instruction of its own, where a
+  // condition costs one for each slot, so `select_bits` keeps the compiler from making it one. Runs
+  // that are off the same faces share theirs.
+  template <class Axis>
+  static WF_DEVICE u32 factor(u32 slots, u32 run) {
+    Position at = Shape::Brick::position(Axis::slot(run, 0));
+    return select_bits(1, slots >> Shape::Brick::idx({min(at.z, 1u), min(at.y, 1u), min(at.x, 1u)}), 0);
+  }
+
   template <class Axis, class Code>
   static WF_DEVICE void differences(Code (&brick)[32], u32 slots, u32 lane) {
-    bool has_neighbour = Axis::brick_position(lane) != 0;
     WF_UNROLL for (u32 run = 0; run != Axis::RUNS; run++) {
       Code neighbour = __shfl_up_sync(ALL_LANES, brick[Axis::slot(run, Axis::SLOTS - 1)], Axis::LANE_STRIDE);
-      bool changes = slots & 1u << Axis::slot(run, 0);
+      Code times = -Code(IS_MASKED ? factor<Axis>(slots, run) : 1);
       WF_UNROLL for (u32 i = Axis::SLOTS - 1; i != 0; i--) {
-        if (changes) brick[Axis::slot(run, i)] -= brick[Axis::slot(run, i - 1)];
+        brick[Axis::slot(run, i)] += times * brick[Axis::slot(run, i - 1)];
       }
-      if (changes && has_neighbour) brick[Axis::slot(run, 0)] -= neighbour;
+      brick[Axis::slot(run, 0)] += (Axis::brick_position(lane) != 0 ? times : 0) * neighbour;
     }
   }
 
   template <class Axis, class Code>
   static WF_DEVICE void sums(Code (&brick)[32], u32 slots, u32 lane) {
     WF_UNROLL for (u32 run = 0; run != Axis::RUNS; run++) {
-      Code total = 0;
+      Code total = 0, times = IS_MASKED ? factor<Axis>(slots, run) : 1;
       WF_UNROLL for (u32 i = 0; i != Axis::SLOTS; i++) total += brick[Axis::slot(run, i)];
       Code before = warp_exclusive_sum<Axis::LANES, Axis::LANE_STRIDE>(total, lane);
-      bool changes = slots & 1u << Axis::slot(run, 0);
-      WF_UNROLL for (u32 i = 0; i != Axis::SLOTS; i++) {
-        if (changes) brick[Axis::slot(run, i)] += i == 0 ? before : brick[Axis::slot(run, i - 1)];
-      }
+      WF_UNROLL for (u32 i = 0; i != Axis::SLOTS; i++) before = brick[Axis::slot(run, i)] += times * before;
     }
   }
 };

@@ -30,6 +30,15 @@ struct Axis {
     return (run / SLOT_STRIDE * SLOTS + i) * SLOT_STRIDE + run % SLOT_STRIDE;
   }
 
+  // The inverse of `slot`.
+  static WF_DEVICE u32 run(u32 slot) { return slot / (SLOTS * SLOT_STRIDE) * SLOT_STRIDE + slot % SLOT_STRIDE; }
+  static WF_DEVICE u32 position(u32 slot) { return slot / SLOT_STRIDE % SLOTS; }
+
+  // A bit for each slot of a run.
+  static WF_DEVICE u32 slots_of(u32 run) {
+    return u32(((1ull << SLOTS * SLOT_STRIDE) - 1) / ((1ull << SLOT_STRIDE) - 1)) << slot(run, 0);
+  }
+
   // How many bricks come before the lane's.
   static WF_DEVICE u32 brick_position(u32 lane) { return lane / LANE_STRIDE % LANES; }
 
