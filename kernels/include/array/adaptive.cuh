@@ -1,5 +1,6 @@
 // The adaptive predictor policy. For each block it estimates, from four samples of each brick, what
-// differences along each set of axes would cost, and takes the cheapest. `docs/format.md` has the rules.
+// differences along each set of axes would cost, and takes the cheapest. `docs/format.md` has the
+// rules.
 #pragma once
 #include "array/predictors.cuh"
 #include "float.cuh"
@@ -14,17 +15,22 @@ struct Adaptive {
   // The two passes share their code, to keep the kernel quick to compile. The second takes either
   // the faces that the first left, or second differences.
   template <class Code>
-  static WF_DEVICE u32 warp_forward(Code (&brick)[32], Code& anchor, bool is_exact_float, u32 lane) {
+  static WF_DEVICE u32 warp_forward(Code (&brick)[32], Code& anchor, bool is_exact_float,
+                                    u32 lane) {
     u32 head = 0, axes = 0, slots = ALL_SLOTS;
     bool must_choose = true;
     anchor = 0;
     WF_NO_UNROLL for (u32 pass = 0; pass < 2; pass++) {
       bool is_smooth = false;
       if (must_choose) {
-        Choice choice = warp_choose(brick, pass == 0 ? AXIS_BONUS : 0, pass == 0 ? 0 : FIRST_ORDER_BONUS);
-        if (is_exact_float && pass == 0 && warp_try_peak(brick, anchor, choice.cost)) return HEAD_PEAK;
+        Choice choice =
+            warp_choose(brick, pass == 0 ? AXIS_BONUS : 0, pass == 0 ? 0 : FIRST_ORDER_BONUS);
+        if (is_exact_float && pass == 0 && warp_try_peak(brick, anchor, choice.cost)) {
+          return HEAD_PEAK;
+        }
         axes = choice.axes;
-        is_smooth = axes == ALL_AXES && (Shape::RANK == 1 || choice.dearest_axis >= choice.cost + SMOOTH_MARGIN);
+        is_smooth = axes == ALL_AXES &&
+                    (Shape::RANK == 1 || choice.dearest_axis >= choice.cost + SMOOTH_MARGIN);
         head |= axes << (pass == 0 ? HEAD_FIRST_AXES_SHIFT : HEAD_SECOND_AXES_SHIFT);
       }
       Differences::forward(brick, lane, axes, slots);
@@ -62,11 +68,13 @@ struct Adaptive {
   // The lane's slots at position 0 of every one of `axes`.
   static WF_DEVICE u32 face(u32 axes, u32 lane) {
     using Whole = typename Shape::Block;
-    return Shape::slots_within({axes & 4 ? 1 : Whole::Z, axes & 2 ? 1 : Whole::Y, axes & 1 ? 1 : Whole::X}, lane);
+    return Shape::slots_within(
+        {axes & 4 ? 1 : Whole::Z, axes & 2 ? 1 : Whole::Y, axes & 1 ? 1 : Whole::X}, lane);
   }
 
   static WF_DEVICE u32 sample(u32 i) {
-    return (Shape::RANK == 1 ? LINE_SAMPLES : Shape::RANK == 2 ? SQUARE_SAMPLES : CUBE_SAMPLES) >> 8 * i & 0xff;
+    u32 slots = Shape::RANK == 1 ? LINE_SAMPLES : Shape::RANK == 2 ? SQUARE_SAMPLES : CUBE_SAMPLES;
+    return slots >> 8 * i & 0xff;
   }
 
   // A brick's share of a cost: about 8 × log2 of the sum of its samples' sizes, and under 2^11. A
@@ -87,7 +95,8 @@ struct Adaptive {
       u32 both = warp_sum(cost_of(totals[pair]) | cost_of(totals[pair + 1]) << 16);
       WF_UNROLL for (u32 axes = pair; axes < pair + 2; axes++) {
         u32 n_axes = (axes & 1) + (axes >> 1 & 1) + (axes >> 2);
-        u32 cost = (axes == pair ? both & 0xffff : both >> 16) - (axes == 0 ? empty_bonus : n_axes * axis_bonus);
+        u32 cost = (axes == pair ? both & 0xffff : both >> 16) -
+                   (axes == 0 ? empty_bonus : n_axes * axis_bonus);
         least = min(least, 8 * cost + axes);
         if (n_axes == 1) dearest_axis = max(dearest_axis, cost);
       }
@@ -96,7 +105,9 @@ struct Adaptive {
   }
 
   template <u32 AXIS>
-  static constexpr u32 STRIDE = AXIS == 0 ? 1 : AXIS == 1 ? Shape::Brick::X : Shape::Brick::Y * Shape::Brick::X;
+  static constexpr u32 STRIDE = AXIS == 0   ? 1
+                                : AXIS == 1 ? Shape::Brick::X
+                                            : Shape::Brick::Y * Shape::Brick::X;
 
   // A slot's wrapping difference along `AXES`, which the brick has room for.
   template <u32 AXES, class Code>
@@ -115,7 +126,9 @@ struct Adaptive {
     constexpr u32 REST = AXES & ~(1 << LAST);
     Code before = AXES == 0 ? 0 : difference<REST>(brick, slot - STRIDE<LAST>);
     totals[AXES] = add_distance(totals[AXES], difference<REST>(brick, slot), before);
-    if constexpr (AXES != ALL_AXES) add_sizes<AXES + 1, LAST + (AXES + 1 == 2 << LAST)>(brick, slot, totals);
+    if constexpr (AXES != ALL_AXES) {
+      add_sizes<AXES + 1, LAST + (AXES + 1 == 2 << LAST)>(brick, slot, totals);
+    }
   }
 
   static WF_DEVICE u32 add_distance(u32 total, u32 a, u32 b) { return __sad(a, b, total); }
@@ -132,7 +145,9 @@ struct Adaptive {
       return code;
     });
     peak = warp_max(peak);
-    WF_UNROLL for (u32 i = 0; i < 4; i++) total += peak - (brick[sample(i)] ^ sign_mask(brick[sample(i)]));
+    WF_UNROLL for (u32 i = 0; i < 4; i++) {
+      total += peak - (brick[sample(i)] ^ sign_mask(brick[sample(i)]));
+    }
     if (warp_sum(cost_of(total)) >= to_beat) return false;
     anchor = peak;
     count_down(brick, peak);
@@ -142,9 +157,8 @@ struct Adaptive {
   // Its own inverse.
   template <class Code>
   static WF_DEVICE void count_down(Code (&brick)[32], Code peak) {
-    change_slots_compactly(brick, [&](Code code, u32) {
-      return (peak - (code ^ sign_mask(code))) ^ sign_mask(code);
-    });
+    change_slots_compactly(
+        brick, [&](Code code, u32) { return (peak - (code ^ sign_mask(code))) ^ sign_mask(code); });
   }
 };
 

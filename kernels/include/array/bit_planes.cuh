@@ -18,7 +18,9 @@ struct BitPlanes {
 
   static WF_DEVICE BitPlanes warp_measure(Word (&residuals)[32], u32 lane) {
     Word used = 0;
-    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) used |= residuals[slot] = zigzag(residuals[slot]);
+    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
+      used |= residuals[slot] = zigzag(residuals[slot]);
+    }
     Word used_by_all = warp_and(lane < BRICKS ? used : ~Word(0));
     u32 n_planes = bit_width(warp_or(used));
     u32 n_dense = count_ones(Word(used_by_all & ~(used_by_all + 1)));
@@ -62,7 +64,8 @@ struct BitPlanes {
   WF_DEVICE u32 sparse_at() const { return dense_at() + n_dense * BRICKS; }
 
   // Stores this lane's words of the planes from `first` on, and moves `next_sparse` past them.
-  WF_DEVICE void put(u32 first, const u32 (&planes)[8], u32* words, u32& next_sparse, u32 lane) const {
+  WF_DEVICE void put(u32 first, const u32 (&planes)[8], u32* words, u32& next_sparse,
+                     u32 lane) const {
     i32 dense_end = n_dense - first, end = n_planes - first;
     u32* dense = words + (dense_at() + first * BRICKS + lane);
     WF_UNROLL for (i32 i = 0; i < 8; i++) {
@@ -80,7 +83,8 @@ struct BitPlanes {
 
   // The inverse of `put`. Planes past the last are zero.
   template <u32 N>
-  WF_DEVICE void get(u32 first, u32 (&planes)[N], const u32* words, u32& next_sparse, u32 lane) const {
+  WF_DEVICE void get(u32 first, u32 (&planes)[N], const u32* words, u32& next_sparse,
+                     u32 lane) const {
     i32 dense_end = n_dense - first, end = n_planes - first;
     const u32* dense = words + (dense_at() + first * BRICKS + lane);
     WF_UNROLL for (i32 i = 0; i < i32(N); i++) {

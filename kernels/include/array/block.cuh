@@ -54,7 +54,8 @@ struct Block {
 
   // Where a position lies, unless the view has axes with no common stride.
   WF_DEVICE Bits* strided(Position at) const {
-    return origin + (at.z * params.strides[0] + at.y * params.strides[1] + at.x * params.strides[2]);
+    return origin +
+           (at.z * params.strides[0] + at.y * params.strides[1] + at.x * params.strides[2]);
   }
 
   // The value at a position that the block `contains`, for any view.

@@ -25,7 +25,8 @@ WF_DEVICE Word zigzag(Word residual) {
 // Transposes four 8 × 8 bit matrices, one in each byte column of `rows`.
 WF_DEVICE void transpose_bits(u32 (&rows)[8]) {
   WF_UNROLL for (u32 level = 0; level < 3; level++) {
-    u32 distance = 4 >> level, keep = 0xffffffffu / ((1u << distance) + 1);  // 0x0f0f…, 0x3333…, 0x5555…
+    u32 distance = 4 >> level;
+    u32 keep = 0xffffffffu / ((1u << distance) + 1);  // 0x0f0f…, 0x3333…, 0x5555…
     WF_UNROLL for (u32 pair = 0; pair < 4; pair++) {
       u32 row = pair / distance * 2 * distance + pair % distance;
       u32 upper = rows[row], lower = rows[row + distance];

@@ -19,10 +19,15 @@ class BlockEncoder {
  public:
   WF_DEVICE BlockEncoder(const Params& params, const Buffers& buffers, const Grid& grid,
                          u32 block_idx, u32* stage, u32 lane)
-      : block(BlockOf<Spec>::at(params, buffers.values, block_idx)), grid(grid), stage(stage), lane(lane) {
+      : block(BlockOf<Spec>::at(params, buffers.values, block_idx)),
+        grid(grid),
+        stage(stage),
+        lane(lane) {
     Tile<Spec>::warp_load(block, buffers.is_aligned, stage, brick, lane);
     bool misses = quantise();
-    if (head & HEAD_EXCEPTIONS) warp_fill_masked<Shape>(brick, valid_slots() & ~exceptions.slots, lane);
+    if (head & HEAD_EXCEPTIONS) {
+      warp_fill_masked<Shape>(brick, valid_slots() & ~exceptions.slots, lane);
+    }
     head |= Spec::Predictor::warp_forward(brick, anchor, grid.is_exact_float(), lane);
     if (block.n_values() != 32 * 32) set_slots(brick, ~valid_slots(), Word(0));
     coder = Coder::warp_measure(brick, lane);
@@ -47,7 +52,8 @@ class BlockEncoder {
       }
       coder.warp_write(brick, stage + CODER_AT, lane);
       if (head & HEAD_EXCEPTIONS) {
-        exceptions.warp_write(block, head & HEAD_SHARED_EXCEPTION, stage + CODER_AT + coder.n_words, lane);
+        exceptions.warp_write(block, head & HEAD_SHARED_EXCEPTION, stage + CODER_AT + coder.n_words,
+                              lane);
       }
     }
     __syncwarp();
@@ -56,8 +62,8 @@ class BlockEncoder {
  private:
   WF_DEVICE u32 valid_slots() const { return Shape::slots_within(block.extents, lane); }
 
-  // Turns values into codes. Returns whether any of the block's values failed its check. Padding was
-  // loaded as 0, which is never far, an exception, outer or a miss.
+  // Turns values into codes. Returns whether any of the block's values failed its check. Padding
+  // was loaded as 0, which is never far, an exception, outer or a miss.
   WF_DEVICE bool quantise() {
     bool is_plain = all_are_plain() || (set_aside_mask() && all_are_plain());
     return __any_sync(ALL_LANES, is_plain ? grid.encode_plain(brick) : quantise_any());
@@ -105,7 +111,8 @@ class BlockEncoder {
     block.warp_for_each(lane, [&](Position at, u32 idx) {
       Word bits = block[at];
       auto point = grid.encode(bits);
-      reinterpret_cast<Bits*>(stage)[idx] = point.is_exception || point.misses ? bits : point.decoded;
+      reinterpret_cast<Bits*>(stage)[idx] =
+          point.is_exception || point.misses ? bits : point.decoded;
     });
   }
 

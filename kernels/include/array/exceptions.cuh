@@ -57,7 +57,9 @@ struct Exceptions {
                                    Word (&values)[32], u32 lane) {
     if (n_words < 2) return false;
     u32 any = words[0], all = words[1], mixed = any & ~all, values_at = 2 + count_ones(mixed);
-    if ((all & ~any) != 0 || any > low_bits(Shape::Bricks::SIZE) || values_at > n_words) return false;
+    if ((all & ~any) != 0 || any > low_bits(Shape::Bricks::SIZE) || values_at > n_words) {
+      return false;
+    }
     u32 slots = mixed >> lane & 1 ? words[2 + rank_in(mixed, lane)] : all >> lane & 1 ? ~0u : 0;
     u32 n_values = are_shared ? 1 : warp_sum(count_ones(slots));
     if (values_at + n_values * VALUE_WORDS != n_words) return false;
@@ -65,9 +67,11 @@ struct Exceptions {
     if (are_shared) {
       set_slots(values, slots, read_words<Word>(words + values_at));
     } else {
-      const u32* own = words + values_at + warp_exclusive_sum(count_ones(slots), lane) * VALUE_WORDS;
+      const u32* own =
+          words + values_at + warp_exclusive_sum(count_ones(slots), lane) * VALUE_WORDS;
       change_slots_compactly(values, [&](Word value, u32 slot) {
-        return slots >> slot & 1 ? read_words<Word>(own + rank_in(slots, slot) * VALUE_WORDS) : value;
+        return slots >> slot & 1 ? read_words<Word>(own + rank_in(slots, slot) * VALUE_WORDS)
+                                 : value;
       });
     }
     return true;

@@ -38,8 +38,8 @@ struct FloatGrid {
     grid.negative_zero_code = bound > 0 ? 0 : ~Word(0);
     grid.fill = fill_bits != 0 ? fill_bits : to_bits(infinity<Value>());
     grid.far_from = bound > 0 ? grid.own_from : infinity<Value>();
-    Value nearest_trouble = lesser(bound > 0 ? grid.fine_from : infinity<Value>(),
-                                   magnitude(to_float(grid.fill)));
+    Value nearest_trouble =
+        lesser(bound > 0 ? grid.fine_from : infinity<Value>(), magnitude(to_float(grid.fill)));
     grid.plain_below = add(nearest_trouble, -add(grid.step, grid.step));
     return grid;
   }
@@ -47,7 +47,9 @@ struct FloatGrid {
   static WF_DEVICE Value value_of(Word bits) { return to_float(bits); }
   WF_DEVICE bool is_exact_float() const { return bound == 0; }
   WF_DEVICE bool is_plain(Word bits) const { return magnitude(to_float(bits)) < plain_below; }
-  WF_DEVICE bool is_far(Word bits) const { return !(magnitude(to_float(bits)) < far_from) | (bits == fill); }
+  WF_DEVICE bool is_far(Word bits) const {
+    return !(magnitude(to_float(bits)) < far_from) | (bits == fill);
+  }
 
   WF_DEVICE bool encode_plain(Word (&brick)[32]) const {
     bool misses = false;
@@ -115,10 +117,14 @@ struct FloatGrid {
 
   // Adding 1.5 × 2^M rounds to an integer, and leaves that integer in the sum's low bits.
   static WF_DEVICE Value rounder() { return Value(Word(3) << (M - 1)); }
-  WF_DEVICE Value rounded(Value value) const { return multiply_add(value, inverse_step, rounder()); }
+  WF_DEVICE Value rounded(Value value) const {
+    return multiply_add(value, inverse_step, rounder());
+  }
   static WF_DEVICE Word code_of(Value sum) { return to_bits(sum) - to_bits(rounder()); }
 
-  WF_DEVICE Value coarse_value(Value steps) const { return lesser(multiply(steps, step), fine_from); }
+  WF_DEVICE Value coarse_value(Value steps) const {
+    return lesser(multiply(steps, step), fine_from);
+  }
 
   // Rounding is monotonic, so a rounded error strictly under the bound is under it exactly too.
   WF_DEVICE bool is_within(Value decoded, Value original) const {

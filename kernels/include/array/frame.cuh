@@ -57,7 +57,9 @@ struct Frame {
   WF_DEVICE f64 stated_bound() const { return to_float(read_words<u64>(words() + BOUND_WORD)); }
 
   // The bytes in a frame whose payload has `payload_words`.
-  WF_DEVICE u64 len_with(u64 payload_words) const { return 4 * (params.payload_at + payload_words); }
+  WF_DEVICE u64 len_with(u64 payload_words) const {
+    return 4 * (params.payload_at + payload_words);
+  }
 
   // Of all the faults that a launch reports, the greatest stays.
   WF_DEVICE void report(u32 fault, u32 block_idx) const {

@@ -1,5 +1,5 @@
-// The grid of f16 and bf16, with M bits of mantissa and a greatest exponent of X: steps of a power of
-// two, and then the float's own bits. Both are exact arithmetic, so no value can miss.
+// The grid of f16 and bf16, with M bits of mantissa and a greatest exponent of X: steps of a power
+// of two, and then the float's own bits. Both are exact arithmetic, so no value can miss.
 //
 // A magnitude shifted left by 23 − M is the bits of an f32, subnormals included, that is the value
 // times 2^(X − 127). All arithmetic here is on those.

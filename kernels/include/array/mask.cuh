@@ -20,7 +20,9 @@ WF_DEVICE u32 warp_spread_codes(Code (&brick)[32], u32 known, Code fallback, u32
 
   // Slots go in order, so that one instruction turns several of their bits into conditions.
   WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
-    if (Axis::position(slot) != 0 && !(known & 1u << slot)) brick[slot] = brick[slot - Axis::SLOT_STRIDE];
+    if (Axis::position(slot) != 0 && !(known & 1u << slot)) {
+      brick[slot] = brick[slot - Axis::SLOT_STRIDE];
+    }
   }
   Code incoming[Axis::RUNS];
   WF_UNROLL for (u32 run = 0; run != Axis::RUNS; run++) {
@@ -45,7 +47,9 @@ WF_DEVICE void warp_fill_masked(Code (&brick)[32], u32 known, u32 lane) {
   }
   first = __shfl_sync(ALL_LANES, first, (__ffs(__ballot_sync(ALL_LANES, known != 0)) - 1) & 31);
   known = warp_spread_codes<typename Shape::AlongX>(brick, known, first, lane);
-  if constexpr (Shape::RANK > 1) warp_spread_codes<typename Shape::AlongY>(brick, known, first, lane);
+  if constexpr (Shape::RANK > 1) {
+    warp_spread_codes<typename Shape::AlongY>(brick, known, first, lane);
+  }
 }
 
 }  // namespace warpfuse

@@ -49,21 +49,24 @@ struct Identity {
   static WF_DEVICE void inverse(Code (&)[32], u32) {}
 };
 
-// First differences and their running sums, along some `axes` of a block: x is 1, y is 2 and z is 4.
-// With `IS_MASKED`, only the runs in `slots` change: all, or those at position 0 of some other axes.
+// First differences and their running sums, along some `axes` of a block: x is 1, y is 2 and z
+// is 4. With `IS_MASKED`, only the runs in `slots` change: all, or those at position 0 of some
+// other axes.
 template <class Shape, bool IS_MASKED = false>
 struct Lorenzo {
   static constexpr u32 ALL_AXES = (1 << Shape::RANK) - 1;
 
   template <class Code>
-  static WF_DEVICE void forward(Code (&brick)[32], u32 lane, u32 axes = ALL_AXES, u32 slots = ALL_SLOTS) {
+  static WF_DEVICE void forward(Code (&brick)[32], u32 lane, u32 axes = ALL_AXES,
+                                u32 slots = ALL_SLOTS) {
     if (axes & 1) differences<typename Shape::AlongX>(brick, slots, lane);
     if (axes & 2) differences<typename Shape::AlongY>(brick, slots, lane);
     if (axes & 4) differences<typename Shape::AlongZ>(brick, slots, lane);
   }
 
   template <class Code>
-  static WF_DEVICE void inverse(Code (&brick)[32], u32 lane, u32 axes = ALL_AXES, u32 slots = ALL_SLOTS) {
+  static WF_DEVICE void inverse(Code (&brick)[32], u32 lane, u32 axes = ALL_AXES,
+                                u32 slots = ALL_SLOTS) {
     if (axes & 4) sums<typename Shape::AlongZ>(brick, slots, lane);
     if (axes & 2) sums<typename Shape::AlongY>(brick, slots, lane);
     if (axes & 1) sums<typename Shape::AlongX>(brick, slots, lane);
@@ -76,13 +79,15 @@ struct Lorenzo {
   template <class Axis>
   static WF_DEVICE u32 factor(u32 slots, u32 run) {
     Position at = Shape::Brick::position(Axis::slot(run, 0));
-    return select_bits(1, slots >> Shape::Brick::idx({min(at.z, 1u), min(at.y, 1u), min(at.x, 1u)}), 0);
+    return select_bits(1, slots >> Shape::Brick::idx({min(at.z, 1u), min(at.y, 1u), min(at.x, 1u)}),
+                       0);
   }
 
   template <class Axis, class Code>
   static WF_DEVICE void differences(Code (&brick)[32], u32 slots, u32 lane) {
     WF_UNROLL for (u32 run = 0; run != Axis::RUNS; run++) {
-      Code neighbour = __shfl_up_sync(ALL_LANES, brick[Axis::slot(run, Axis::SLOTS - 1)], Axis::LANE_STRIDE);
+      Code neighbour =
+          __shfl_up_sync(ALL_LANES, brick[Axis::slot(run, Axis::SLOTS - 1)], Axis::LANE_STRIDE);
       Code times = -Code(IS_MASKED ? factor<Axis>(slots, run) : 1);
       WF_UNROLL for (u32 i = Axis::SLOTS - 1; i != 0; i--) {
         brick[Axis::slot(run, i)] += times * brick[Axis::slot(run, i - 1)];
@@ -97,7 +102,9 @@ struct Lorenzo {
       Code total = 0, times = IS_MASKED ? factor<Axis>(slots, run) : 1;
       WF_UNROLL for (u32 i = 0; i != Axis::SLOTS; i++) total += brick[Axis::slot(run, i)];
       Code before = warp_exclusive_sum<Axis::LANES, Axis::LANE_STRIDE>(total, lane);
-      WF_UNROLL for (u32 i = 0; i != Axis::SLOTS; i++) before = brick[Axis::slot(run, i)] += times * before;
+      WF_UNROLL for (u32 i = 0; i != Axis::SLOTS; i++) {
+        before = brick[Axis::slot(run, i)] += times * before;
+      }
     }
   }
 };

@@ -13,8 +13,8 @@ WF_DEVICE u64 to_key(f64 value) {
 
 WF_DEVICE f64 from_key(u64 key) { return to_float(key >> 63 ? key & ~(1ull << 63) : ~key); }
 
-// Few blocks raise a key, and reading it first keeps the others from queueing for an atomic. A stale
-// key from this multiprocessor's cache is a lower one, which only costs that atomic.
+// Few blocks raise a key, and reading it first keeps the others from queueing for an atomic. A
+// stale key from this multiprocessor's cache is a lower one, which only costs that atomic.
 WF_DEVICE void raise_key(u64& key, f64 value) {
   if (to_key(value) > load_cached(&key)) atomicMax(&key, to_key(value));
 }

@@ -1,5 +1,5 @@
-// Decodes a box of an array, from only the blocks that hold its values. Scratch has a `Box`, and then
-// the numbers of those blocks.
+// Decodes a box of an array, from only the blocks that hold its values. Scratch has a `Box`, and
+// then the numbers of those blocks.
 #pragma once
 #include "array/decompress.cuh"
 
@@ -30,9 +30,9 @@ WF_DEVICE void region(const Params& params, const Buffers& buffers) {
     *target = bits;
   };
   u32* stage = stage_at<Spec>(warp_idx());
-  warp_decompress_block<Spec>(frame, block_idx, stage, lane, block, put, [&](const Bits (&brick)[32]) {
-    Tile<Spec>::warp_scatter(block, stage, brick, lane, put);
-  });
+  warp_decompress_block<Spec>(
+      frame, block_idx, stage, lane, block, put,
+      [&](const Bits (&brick)[32]) { Tile<Spec>::warp_scatter(block, stage, brick, lane, put); });
 }
 
 }  // namespace warpfuse

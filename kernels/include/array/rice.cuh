@@ -1,5 +1,5 @@
-// The `tight` coder policy: a Rice code for each brick. The low k bits of its values go in bit planes,
-// and the rest in unary.
+// The `tight` coder policy: a Rice code for each brick. The low k bits of its values go in bit
+// planes, and the rest in unary.
 //
 //   | planes of the modes | a byte for each sparse brick | planes of low bits | unary |
 //
@@ -27,7 +27,9 @@ struct Rice {
     u32 groups = 0;
     WF_UNROLL for (u32 group = 0; group < 8; group++) {
       Word in_group = 0;
-      WF_UNROLL for (u32 i = 4 * group; i < 4 * group + 4; i++) in_group |= residuals[i] = zigzag(residuals[i]);
+      WF_UNROLL for (u32 i = 4 * group; i < 4 * group + 4; i++) {
+        in_group |= residuals[i] = zigzag(residuals[i]);
+      }
       if (in_group != 0) groups |= 1 << group;
       used |= in_group;
     }
@@ -37,7 +39,9 @@ struct Rice {
     u32 k = max(max(width, 5u) - 5, spare + shift + (total >> shift > 64));
 
     Rice rice;
-    rice.mode = used == 0 ? EMPTY : k == 0 && count_ones(groups) <= MAX_SPARSE_GROUPS ? SPARSE : FULL + k;
+    rice.mode = used == 0                                           ? EMPTY
+                : k == 0 && count_ones(groups) <= MAX_SPARSE_GROUPS ? SPARSE
+                                                                    : FULL + k;
     rice.groups = rice.mode >= FULL ? ALL_GROUPS : groups;
     rice.n_unary_bits = 4 * count_ones(rice.groups) + sum_shifted(residuals, k);
     rice.base_mode = min(~warp_max(lane < BRICKS ? ~rice.mode : 0), 63u);
@@ -94,11 +98,13 @@ struct Rice {
     });
 
     u32 byte_idx = warp_group_byte_idx(lane), start;
-    u32 coded = mode == SPARSE ? reinterpret_cast<const u8*>(words)[byte_idx] : mode == EMPTY ? 0 : ALL_GROUPS;
+    u32 coded = mode == SPARSE  ? reinterpret_cast<const u8*>(words)[byte_idx]
+                : mode == EMPTY ? 0
+                                : ALL_GROUPS;
     const Unary unary{words + next, n_unary_words};
     if (!unary.warp_find(4 * count_ones(coded), start, lane)) return false;
-    u32 high = unary.at_bit(start), middle = unary.at_bit(start + 32), low = unary.at_bit(start + 64);
-    u32 seen = 0;
+    u32 high = unary.at_bit(start), middle = unary.at_bit(start + 32);
+    u32 low = unary.at_bit(start + 64), seen = 0;
     WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
       bool is_coded = coded >> slot / 4 & 1;
       u32 quotient = is_coded ? __clz(high) : 0, n_bits = quotient + is_coded;
@@ -120,14 +126,18 @@ struct Rice {
     u32 n_words;
 
     WF_DEVICE u32 word(u32 idx) const { return idx < n_words ? words[idx] : 0; }
-    WF_DEVICE u32 at_bit(u32 bit) const { return __funnelshift_l(word(bit / 32 + 1), word(bit / 32), bit); }
+    WF_DEVICE u32 at_bit(u32 bit) const {
+      return __funnelshift_l(word(bit / 32 + 1), word(bit / 32), bit);
+    }
 
-    // Finds the bit after the ones of the earlier lanes. Returns whether the lanes' `n_ones` are all.
+    // Finds the bit after the ones of the earlier lanes. Returns whether the lanes' `n_ones` are
+    // all.
     WF_DEVICE bool warp_find(u32 n_ones, u32& start, u32 lane) const {
       u32 in_triple = 0;
       WF_UNROLL for (u32 i = 0; i < 3; i++) in_triple += count_ones(word(3 * lane + i));
       if (warp_sum(in_triple) != warp_sum(n_ones)) return false;
-      u32 before_triple = warp_exclusive_sum(in_triple, lane), to_pass = warp_exclusive_sum(n_ones, lane);
+      u32 before_triple = warp_exclusive_sum(in_triple, lane);
+      u32 to_pass = warp_exclusive_sum(n_ones, lane);
       bool is_first = to_pass == 0;
 
       // Narrows the last one to pass down to three words, then to a word, then to a bit.
@@ -142,7 +152,9 @@ struct Rice {
       }
       u32 rest = word(bit / 32);
       WF_UNROLL for (u32 step = 16; step != 0; step /= 2) {
-        if (u32 n = count_ones(rest >> (32 - step)); n < to_pass) to_pass -= n, bit += step, rest <<= step;
+        if (u32 n = count_ones(rest >> (32 - step)); n < to_pass) {
+          to_pass -= n, bit += step, rest <<= step;
+        }
       }
       start = is_first ? 0 : bit + 1;
       return true;
@@ -151,8 +163,12 @@ struct Rice {
 
   WF_DEVICE u32 k() const { return max(mode, FULL) - FULL; }
   WF_DEVICE u32 warp_sparse() const { return __ballot_sync(ALL_LANES, mode == SPARSE); }
-  WF_DEVICE u32 warp_planes_at() const { return n_mode_planes + (count_ones(warp_sparse()) + 3) / 4; }
-  WF_DEVICE u32 warp_group_byte_idx(u32 lane) const { return 4 * n_mode_planes + rank_in(warp_sparse(), lane); }
+  WF_DEVICE u32 warp_planes_at() const {
+    return n_mode_planes + (count_ones(warp_sparse()) + 3) / 4;
+  }
+  WF_DEVICE u32 warp_group_byte_idx(u32 lane) const {
+    return 4 * n_mode_planes + rank_in(warp_sparse(), lane);
+  }
 
   static WF_DEVICE u32 sum_shifted(const Word (&mapped)[32], u32 shift) {
     u32 sum = 0;
@@ -165,7 +181,9 @@ struct Rice {
     u32 bits[5] = {};  // The lowest word is [1]; the two at the ends stay zero.
     WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
       u32 is_coded = groups >> slot / 4 & 1, n_bits = u32(mapped[slot] >> k()) + is_coded;
-      WF_UNROLL for (u32 i = 3; i != 0; i--) bits[i] = __funnelshift_lc(bits[i - 1], bits[i], n_bits);
+      WF_UNROLL for (u32 i = 3; i != 0; i--) {
+        bits[i] = __funnelshift_lc(bits[i - 1], bits[i], n_bits);
+      }
       bits[1] |= is_coded;
     }
     u32 end = warp_exclusive_sum(n_unary_bits, lane) + n_unary_bits;

@@ -31,7 +31,9 @@ struct Axis {
   }
 
   // The inverse of `slot`.
-  static WF_DEVICE u32 run(u32 slot) { return slot / (SLOTS * SLOT_STRIDE) * SLOT_STRIDE + slot % SLOT_STRIDE; }
+  static WF_DEVICE u32 run(u32 slot) {
+    return slot / (SLOTS * SLOT_STRIDE) * SLOT_STRIDE + slot % SLOT_STRIDE;
+  }
   static WF_DEVICE u32 position(u32 slot) { return slot / SLOT_STRIDE % SLOTS; }
 
   // A bit for each slot of a run.

@@ -24,7 +24,8 @@ struct TileSizes {
     atomicAdd(tiles + tile_idx, ONE_WARP | n_words);
   }
 
-  // The whole CTA waits for tiles `from` to `to`. Each thread gets a part of the sum of their sizes.
+  // The whole CTA waits for tiles `from` to `to`. Each thread gets a part of the sum of their
+  // sizes.
   WF_DEVICE u64 cta_await(u32 from, u32 to) const {
     u64 sum = 0;
     WF_NO_UNROLL for (u32 idx = from + threadIdx.x; idx < to; idx += blockDim.x) {
@@ -105,7 +106,9 @@ WF_DEVICE void compress(const Params& params, const Buffers& buffers) {
 
     held.summed_words += warp_sum(lane < n_warps ? exchange.earlier_words[lane] : 0);
     const u32 offset_in_tile = warp_sum(lane < warp ? exchange.block_words[lane] : 0);
-    if (lane == 0) state.held[warp] = {held.summed_words, await_to, tile_idx, offset_in_tile, n_words};
+    if (lane == 0) {
+      state.held[warp] = {held.summed_words, await_to, tile_idx, offset_in_tile, n_words};
+    }
 
     if (u32 block_idx = held.tile_idx * n_warps + warp; block_idx < params.n_blocks) {
       const Span span{held.summed_words + held.offset_in_tile, held.n_words};

@@ -22,7 +22,8 @@ struct Tile {
   using Whole = typename Shape::Block;
   using Copies = typename Spec::Copies;
 
-  // A narrow value goes in the low bits of its slot. Afterwards `stage` is free for the warp to write.
+  // A narrow value goes in the low bits of its slot. Afterwards `stage` is free for the warp to
+  // write.
   static WF_DEVICE void warp_load(const BlockOf<Spec>& block, bool is_aligned, u32* stage,
                                   Word (&brick)[32], u32 lane) {
     if constexpr (sizeof(Bits) == sizeof(Word)) {
@@ -72,7 +73,8 @@ struct Tile {
       if (is_vector) return copies.bricks_to_aligned(brick, block.origin, lane, sz, sy);
     }
     if (block.params.n_unfolded != 0) {
-      return warp_scatter(block, stage, brick, lane, [&](Position at, Bits bits) { block[at] = bits; });
+      return warp_scatter(block, stage, brick, lane,
+                          [&](Position at, Bits bits) { block[at] = bits; });
     }
     copies.bricks_to_tile(brick, tile, lane);
     __syncwarp();
@@ -88,12 +90,13 @@ struct Tile {
     Bits* tile = reinterpret_cast<Bits*>(stage);
     copies.bricks_to_tile(brick, tile, lane);
     __syncwarp();
-    block.warp_for_each(lane, [&](Position at, u32) { put(at, copies.in_tile(tile, Whole::idx(at))); });
+    block.warp_for_each(lane,
+                        [&](Position at, u32) { put(at, copies.in_tile(tile, Whole::idx(at))); });
   }
 
   // Starts a block's worth of the array on its way to the L2 cache. Blocks with short rows are
-  // taken in groups, a slice of each at a time, because DRAM serves long runs much faster. The calls
-  // for all blocks of a group cover it between them.
+  // taken in groups, a slice of each at a time, because DRAM serves long runs much faster. The
+  // calls for all blocks of a group cover it between them.
   static WF_DEVICE void warp_prefetch(const Params& params, const Buffers& buffers, u32 block_idx,
                                       u32 lane) {
     constexpr u32 GROUP = Whole::Z > 1 ? 16 : 1, LINE = 128 / sizeof(Bits);

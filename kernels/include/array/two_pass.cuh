@@ -19,7 +19,8 @@ WF_DEVICE void rate(const Params& params, const Buffers& buffers) {
   const Index index = scratch_index(params, buffers);
   const u32 lane = lane_idx(), block_idx = own_block_idx();
   if (block_idx >= params.n_blocks) return;
-  BlockEncoder<Spec> encoder(params, buffers, quantiser.grid, block_idx, stage_at<Spec>(warp_idx()), lane);
+  BlockEncoder<Spec> encoder(params, buffers, quantiser.grid, block_idx, stage_at<Spec>(warp_idx()),
+                             lane);
   if (lane == 0) index.size(block_idx) = u16(encoder.n_words());
   if (lane == 0 && block_idx == 0) index.clear_padding();
 }
