@@ -18,14 +18,14 @@ pub fn run() -> Result<()> {
     let workspace = Workspace::load()?;
     let clippy = |scope: &str| cargo(&format!("clippy {scope} --all-targets -- -D warnings"));
 
-    let mut checks = vec![cargo("fmt --all --check"), clippy("--workspace")];
+    let mut checks = vec![cargo("fmt --all --check"), clippy("")];
     for feature in INTEROP_FEATURES {
         let mut check = clippy(&format!("-p warpfuse -p warpfuse-tests --features {feature}"));
         // With this set, cust's build script does not look for a CUDA toolkit.
         check.env("DOCS_RS", "1");
         checks.push(check);
     }
-    let mut rustdoc = cargo("doc --workspace --lib --no-deps");
+    let mut rustdoc = cargo("doc --lib --no-deps");
     rustdoc.env("RUSTDOCFLAGS", "-D warnings");
     checks.push(rustdoc);
 

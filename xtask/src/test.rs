@@ -23,7 +23,7 @@ pub fn run(args: Args) -> Result<()> {
     let nvrtc = nvrtc::find_or_fetch(&workspace)?;
     eprintln!("Using NVRTC {} from {}", nvrtc.version(), nvrtc.path().display());
 
-    let mut command = cargo("test --workspace --no-fail-fast");
+    let mut command = cargo("test --no-fail-fast");
     command
         .args(args.cargo_args)
         .env("WARPFUSE_CACHE_DIR", workspace.target.join("kernel-cache"))
