@@ -13,6 +13,7 @@ fn every_node() -> Result<Column<Vec<u8>>> {
     let deltas = Host::bit_packed(Type::U32, 1500, 1, vec![1; 256])?.zigzag()?.offset_by(5)?;
     let digits = deltas.delta(load(Type::I32, 2)?)?.offset_per_chunk(load(Type::I32, 2)?)?;
     let right = Host::bit_packed_per_chunk(Type::U16, 3, vec![0; 8], vec![])?.cast(Type::U32)?;
+    let right = Host::weighted(load(Type::U16, 3)?, right, [86_400, 1])?;
     let patches = Host::alp_rd(load(Type::U8, 3)?, right, 24)?;
     let values = digits.alp(4, 2)?.patched(Host::sequence(Type::U64, 3, 1, 9)?, patches)?;
     let runs = Host::run_end(126, load(Type::U16, 1)?, Host::constant(Type::U8, 1, 0)?)?;
@@ -88,7 +89,7 @@ fn refusals_say_why() {
         (7, 1, "257 nodes, where 255 are allowed"),
         (8, 0x50, "its buffers end at byte 1088, not 1104"),
         (16, 1, "1025 rows, but 1024 values"),
-        (32, 16, "column encoding 16 is unknown"),
+        (32, 17, "column encoding 17 is unknown"),
         (33, 11, "column type 11 is unknown"),
         (34, 1, "a field of a bitpacked node is unknown"),
         (49, 3, "`packed` has 768 bytes, but needs 1024"),

@@ -48,6 +48,7 @@ WF_DEVICE void read_step(const Step& step, Slot*& slot, const Chunk& chunk, Held
     case Code::Cast: cast<Word>(op.n, rows); break;
     case Code::Hold: hold(held, rows); break;
     case Code::Join: join<Word>(op, held, rows); break;
+    case Code::Weigh: weigh<Word>(op, held, rows); break;
   }
   if (step.patches) patch<Word>(step.patches, *slot++, rows);
 }

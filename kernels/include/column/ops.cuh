@@ -64,9 +64,11 @@ template <class Word, u32 N> WF_DEVICE void cast(u32 from_bits, Rows<N>& rows) {
   rows.template map<Word>([&](Word value) { return (value ^ sign) - sign; });
 }
 
-// The left parts of an AlpRd, two to a register, while its right parts are decoded.
+// The rows of a node's left child, two to a register, while its right child is decoded.
 template <u32 N> struct Held {
   u32 pairs[Rows<N>::COUNT / 2];
+
+  WF_DEVICE u16 at(u32 i) const { return pairs[i / 2] >> i % 2 * 16; }
 };
 
 template <u32 N> WF_DEVICE void hold(Held<N>& held, const Rows<N>& rows) {
@@ -77,8 +79,18 @@ template <u32 N> WF_DEVICE void hold(Held<N>& held, const Rows<N>& rows) {
 
 template <class Word, u32 N> WF_DEVICE void join(const Op& op, const Held<N>& held, Rows<N>& rows) {
   WF_UNROLL for (u32 i = 0; i < rows.COUNT; i++) {
-    const Word left = u16(held.pairs[i / 2] >> i % 2 * 16);
+    const Word left = held.at(i);
     rows.values[i] = Word(left << op.n | Word(rows.values[i]));
+  }
+}
+
+template <class Word, u32 N>
+WF_DEVICE void weigh(const Op& op, const Held<N>& held, Rows<N>& rows) {
+  // Narrow words would be multiplied as signed integers, which must not overflow.
+  using Sum = decltype(Word() + 0u);
+  const Sum a = op.a, b = op.b;
+  WF_UNROLL for (u32 i = 0; i < rows.COUNT; i++) {
+    rows.values[i] = Word(held.at(i) * a + Sum(rows.values[i]) * b);
   }
 }
 

@@ -86,6 +86,12 @@ impl Maker {
                 let rest = self.pick(&[0, 0, 700]);
                 self.tree(ty, start + len + rest, depth).slice(start..start + len)
             }
+            11 if self.0.bool() => {
+                let left_type = self.pick(&[Type::U8, Type::U16]);
+                let (left, right) =
+                    (self.tree(left_type, len, side), self.tree(integer, len, depth));
+                Host::weighted(left, right, [self.0.u64(..), self.0.u64(..)])
+            }
             _ => {
                 let indices = self.positions(other, len);
                 let values = self.tree(ty, indices.len() as u64, side);

@@ -56,6 +56,10 @@ pub const OTHERS: &[Workload] = &[
         let left = packed(rng, U16, len, 3).dict(loaded(rng, U16, 8))?;
         Host::alp_rd(one_percent(left, rng), packed(rng, U64, len, 52), 52)
     }),
+    workload("Weighted i64, days and seconds", I64, |rng, len| {
+        let seconds = packed(rng, U32, len, 17).cast(I64)?;
+        Host::weighted(packed(rng, U16, len, 9), seconds, [86_400_000, 1000])
+    }),
     workload("Dict(4,096 x u64, BitPacked)", U64, |rng, len| {
         packed(rng, U16, len, 12).dict(packed(rng, U64, 4096, 40))
     }),

@@ -114,7 +114,7 @@ fn calls(shape: &StepShape, op: &str, slot: &str) -> (Option<String>, String) {
         Code::Gather => format!("{name}({op}, {table}, rows);"),
         Code::Cast => format!("{name}<{word}>({}, rows);", shape.cast_bits),
         Code::Hold => format!("{name}(held, rows);"),
-        Code::Join => format!("{name}<{word}>({op}, held, rows);"),
+        Code::Join | Code::Weigh => format!("{name}<{word}>({op}, held, rows);"),
     };
     let before = match shape.code {
         Code::Unpack | Code::UnpackPerChunk => Some(format!("begin_{name}<{word}>({op}, chunk);")),

@@ -57,12 +57,13 @@ pub(super) fn open<'a, W: Word>(node: Node<'a>) -> Result<Reader<'a, W>> {
             })
         }
         &Encoding::AlpRd { ref left, ref right, right_bits } => {
-            let (mut left, mut right) = (open_resized::<W>(left)?, open::<W>(right)?);
-            let mut high = Box::new(Chunk::new());
-            Box::new(move |chunk_idx, rows| {
-                left(chunk_idx, &mut high);
-                right(chunk_idx, rows);
-                combine(rows, &high, move |low, high| high << right_bits.into() | low);
+            let (left, right) = (open_resized::<W>(left)?, open(right)?);
+            merge(left, right, move |high, low| high << right_bits.into() | low)
+        }
+        Encoding::Weighted { left, right, weights } => {
+            let ([a, b], left) = (weights.map(W::cut), open_resized::<W>(left)?);
+            merge(left, open(right)?, move |left, right| {
+                left.wrapping_mul(a).wrapping_add(right.wrapping_mul(b))
             })
         }
         &Encoding::For { ref child, reference: Reference::Fixed(reference) } => {
@@ -134,6 +135,19 @@ fn open_resized<'a, W: Word>(node: Node<'a>) -> Result<Reader<'a, W>> {
                 (W::cut(row.bits()) ^ sign).wrapping_add(sign.wrapping_neg())
             });
         }))
+    })
+}
+
+fn merge<'a, W: Word>(
+    mut left: Reader<'a, W>,
+    mut right: Reader<'a, W>,
+    op: impl Fn(W, W) -> W + Copy + 'a,
+) -> Reader<'a, W> {
+    let mut held = Box::new(Chunk::new());
+    Box::new(move |chunk_idx, rows| {
+        left(chunk_idx, &mut held);
+        right(chunk_idx, rows);
+        combine(rows, &held, move |right, left| op(left, right));
     })
 }
 

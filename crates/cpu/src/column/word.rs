@@ -25,6 +25,7 @@ pub(super) trait Word:
     fn cut(bits: u64) -> Self;
     fn bits(self) -> u64;
     fn wrapping_add(self, other: Self) -> Self;
+    fn wrapping_mul(self, other: Self) -> Self;
     fn wrapping_neg(self) -> Self;
 }
 
@@ -46,6 +47,11 @@ macro_rules! impl_word {
             #[inline(always)]
             fn wrapping_add(self, other: Self) -> Self {
                 self.wrapping_add(other)
+            }
+
+            #[inline(always)]
+            fn wrapping_mul(self, other: Self) -> Self {
+                self.wrapping_mul(other)
             }
 
             #[inline(always)]

@@ -50,6 +50,13 @@ impl<B: Buffer> Tree<B> {
         Self::new(ty, len, Encoding::AlpRd { left: left.into(), right: right.into(), right_bits })
     }
 
+    /// `left` times the first weight, plus `right` times the second. It has the type of `right`.
+    pub fn weighted(left: Self, right: Self, weights: [u64; 2]) -> Result<Self> {
+        let (ty, len) = (right.ty(), right.len());
+        let weights = weights.map(|weight| weight & ty.mask());
+        Self::new(ty, len, Encoding::Weighted { left: left.into(), right: right.into(), weights })
+    }
+
     /// These rows plus `reference`.
     pub fn offset_by(self, reference: u64) -> Result<Self> {
         let reference = Reference::Fixed(reference & self.ty().mask());

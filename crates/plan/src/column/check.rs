@@ -29,6 +29,10 @@ fn rules<B: Buffer>(node: &Tree<B>) -> Verdict {
         Child(name, child).is_one_of(&[ty.unsigned(), ty.signed()])?;
         Child(name, child).has_rows(len)
     };
+    let parts = |left: &Tree<B>, right: &Tree<B>| {
+        Child("left", left).is_one_of(&[Type::U8, Type::U16])?;
+        Child("left", left).has_rows(len).and(like("right", right, len))
+    };
     let table = |values: &Tree<B>| {
         Child("values", values).is_one_of(&[ty])?;
         require!(len == 0 || !values.is_empty(), "`values` has no rows")
@@ -58,8 +62,10 @@ fn rules<B: Buffer>(node: &Tree<B>) -> Verdict {
             require!(ty.is_float(), "its type must be a float")?;
             let most = ty.bits() - 1;
             require!(u32::from(*right_bits) <= most, "{right_bits} right bits are over {most}")?;
-            Child("left", left).is_one_of(&[Type::U8, Type::U16])?;
-            Child("left", left).has_rows(len).and(like("right", right, len))
+            parts(left, right)
+        }
+        &Encoding::Weighted { ref left, ref right, weights: [a, b] } => {
+            integer().and(scalar("the weight", a.max(b))).and(parts(left, right))
         }
         Encoding::For { child, reference } => {
             integer().and(like("child", child, len)).and(match reference {

@@ -58,6 +58,12 @@ pub enum Encoding<B> {
     /// node's bits.
     AlpRd { left: Box<Tree<B>>, right: Box<Tree<B>>, right_bits: u8 },
 
+    /// `left × weights[0] + right × weights[1]`, as for a time that is kept as days and seconds.
+    /// Integers.
+    ///
+    /// `left` is `u8` or `u16`, and `right` is like the node.
+    Weighted { left: Box<Tree<B>>, right: Box<Tree<B>>, weights: [u64; 2] },
+
     /// Frame of reference: `child + reference`. Integers, with a child like the node.
     For { child: Box<Tree<B>>, reference: Reference<B> },
 
@@ -122,6 +128,7 @@ impl<B> Encoding<B> {
             Self::RunEnd { .. } => "runend",
             Self::Delta { .. } => "delta",
             Self::AlpRd { .. } => "alprd",
+            Self::Weighted { .. } => "weighted",
             Self::For { .. } => "for",
             Self::ZigZag { .. } => "zigzag",
             Self::Dict { .. } => "dict",
@@ -148,6 +155,7 @@ impl<B> Encoding<B> {
             | Self::RunEnd { ends: first, values: second }
             | Self::Delta { deltas: first, bases: second }
             | Self::AlpRd { left: first, right: second, .. }
+            | Self::Weighted { left: first, right: second, .. }
             | Self::Dict { codes: first, values: second } => vec![first, second],
             Self::Patched { child, indices, values } => vec![child, indices, values],
         }

@@ -114,6 +114,10 @@ fn encoding(name: &str, ty: Type, len: u64, given: &mut Arguments) -> Result<Enc
             let right_bits = given.byte("right_bits")?;
             AlpRd { left: given.child()?, right: given.child()?, right_bits }
         }
+        "weighted" => {
+            let weights = [given.bits("left", ty)?, given.bits("right", ty)?];
+            Weighted { left: given.child()?, right: given.child()?, weights }
+        }
         "for" if given.scalars.is_empty() => {
             For { child: given.child()?, reference: Reference::PerChunk(given.child()?) }
         }

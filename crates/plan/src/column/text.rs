@@ -46,6 +46,7 @@ impl<B> Tree<B> {
                 vec![format!("width={width}")]
             }
             Encoding::AlpRd { right_bits, .. } => vec![format!("right_bits={right_bits}")],
+            Encoding::Weighted { weights: [a, b], .. } => vec![value("left", a), value("right", b)],
             Encoding::For { reference: Reference::Fixed(bits), .. } => {
                 vec![value("reference", bits)]
             }

@@ -129,6 +129,9 @@ impl<B> Tree<B> {
             AlpRd { left, right, right_bits } => {
                 AlpRd { left: map(left)?, right: map(right)?, right_bits: *right_bits }
             }
+            Weighted { left, right, weights } => {
+                Weighted { left: map(left)?, right: map(right)?, weights: *weights }
+            }
             For { child, reference } => For {
                 child: map(child)?,
                 reference: match reference {

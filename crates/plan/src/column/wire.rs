@@ -163,6 +163,8 @@ codes! {
     Hold "hold",
     /// Puts the rows that were set aside above the low `n` bits.
     Join "join",
+    /// Multiplies by `b`, and adds `a` times the rows that were set aside.
+    Weigh "weigh",
 }
 
 impl Code {

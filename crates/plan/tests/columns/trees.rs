@@ -31,6 +31,7 @@ fn scalars_fit_their_nodes() {
     rule("alp:f32[1](e=?, f=0, load:i32)", "10", "11", "the exponent 11 is over 10");
     rule("alp:f64[1](e=0, f=?, load:i64)", "23", "24", "the exponent 24 is over 23");
     rule("alprd:f32[1](right_bits=?, load:u8, load:u32)", "31", "32", "over 31");
+    rule("weighted:u8[1](left=1, right=?, load:u8, load:u8)", "255", "256", "does not fit");
     rule("slice:u8[4](start=?, load:u8[9])", "5", "6", "ends at row 10");
     rule("slice:u8[4](start=?, load:u8[9])", "0", "-1", "ends at row");
 }
@@ -60,6 +61,7 @@ fn types_agree() {
     rule("alp:f64[1](e=0, f=0, load:?)", "i64", "u64", "must be i64");
     rule("alp:?[1](e=0, f=0, load:i32)", "f32", "f16", "must be f32 or f64");
     rule("alprd:f64[1](right_bits=1, load:?, load:u64)", "u16", "u32", "must be u8 or u16");
+    rule("weighted:i64[1](left=-1, right=1, load:?, load:u64)", "u16", "i16", "must be u8 or u16");
     rule("cast:f32[1](load:?)", "u32", "u16", "differ in size");
     rule("patched:u8[1](load:u8, load:u8, load:?)", "u8", "i8", "`values` is i8");
 }

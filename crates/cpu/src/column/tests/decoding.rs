@@ -100,6 +100,14 @@ fn floats() {
 }
 
 #[test]
+fn weighted_sums_wrap() {
+    check(Tree::weighted(count(U8, 2500), count(I64, 2500), [1 << 40, 7]), |i| {
+        ((i % 256) << 40) + 7 * i
+    });
+    check(Tree::weighted(count(U16, 2500), count(U16, 2500), [u64::MAX, 1001]), |i| 1000 * i);
+}
+
+#[test]
 fn casts() {
     let integers = || Type::ALL.iter().copied().filter(|ty| !ty.is_float());
     for (from, to) in integers().flat_map(|from| integers().map(move |to| (from, to))) {

@@ -34,6 +34,7 @@ const ALP: u8 = 12;
 const CAST: u8 = 13;
 const PATCHED: u8 = 14;
 const SLICE: u8 = 15;
+const WEIGHTED: u8 = 16;
 
 #[derive(Clone, Copy, PartialEq, Pod, Zeroable)]
 #[repr(C)]
@@ -76,6 +77,7 @@ impl Node {
             Cast { .. } => (CAST, [0, 0]),
             Patched { .. } => (PATCHED, [0, 0]),
             &Slice { start, .. } => (SLICE, [start, 0]),
+            &Weighted { weights, .. } => (WEIGHTED, weights),
         };
         let ty = TYPES.iter().position(|&ty| ty == tree.ty()).expect("every type has an id") as u8;
         Self { encoding, ty, reserved: [0; 6], len: tree.len(), fields }
@@ -144,6 +146,7 @@ impl<'a> NodeReader<'a> {
                 Patched { child: self.child()?, indices: self.child()?, values: self.child()? }
             }
             SLICE => Slice { child: self.child()?, start: a },
+            WEIGHTED => Weighted { left: self.child()?, right: self.child()?, weights: [a, b] },
             id => return Err(Error::Unsupported(format!("column encoding {id}"))),
         })
     }

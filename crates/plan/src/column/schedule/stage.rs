@@ -36,7 +36,7 @@ struct Place {
     origin: i64,
     /// The first row of that chunk that is needed.
     from: u64,
-    /// Whether an `AlpRd` above has set its left parts aside. There is room for one such set.
+    /// Whether a node above has set its left child's rows aside. There is room for one such set.
     is_holding: bool,
 }
 
@@ -101,10 +101,12 @@ impl<'a, 'b, 'c> StageBuilder<'a, 'b, 'c> {
                 self.reading(Code::Delta, bases, chunks, Reads::Local)?
             }
             Encoding::AlpRd { left, right, right_bits } => {
-                self.lower(left, place)?;
-                self.push(op(Code::Hold, left.ty()));
-                self.lower(right, Place { is_holding: true, ..place })?;
+                self.lower_both(left, right, place)?;
                 Op { n: (*right_bits).into(), ..op(Code::Join, ty) }
+            }
+            &Encoding::Weighted { ref left, ref right, weights: [a, b] } => {
+                self.lower_both(left, right, place)?;
+                Op { a, b, ..op(Code::Weigh, ty) }
             }
             Encoding::For { child, reference } => {
                 self.lower(child, place)?;
@@ -149,14 +151,21 @@ impl<'a, 'b, 'c> StageBuilder<'a, 'b, 'c> {
         Ok(())
     }
 
+    /// Leaves the rows of `right` in registers, with those of `left` set aside.
+    fn lower_both(&mut self, left: &DeviceTree, right: &DeviceTree, place: Place) -> Built<()> {
+        self.lower(left, place)?;
+        self.push(op(Code::Hold, left.ty()));
+        self.lower(right, Place { is_holding: true, ..place })
+    }
+
     /// Why the stage must load the node's rows instead of making them, if it must.
     fn obstacle(&self, node: &DeviceTree, place: Place) -> Option<&'static str> {
         if plain_address(node).is_some() {
             Some("its rows are plain")
         } else if has_chunks(node) && place.origin % CHUNK_ROWS as i64 != 0 {
             Some("its chunks do not line up with those of the nodes around it")
-        } else if place.is_holding && matches!(node.encoding(), Encoding::AlpRd { .. }) {
-            Some("it is in the right parts of another alprd")
+        } else if place.is_holding && holds_rows(node) {
+            Some("it is in the right child of another alprd or weighted node")
         } else if self.n_nodes == MAX_NODES || (self.n_slots == MAX_SLOTS && needs_slot(node)) {
             Some("the stage is full")
         } else {
@@ -254,6 +263,10 @@ fn needs_slot(node: &DeviceTree) -> bool {
     }
 }
 
+fn holds_rows(node: &DeviceTree) -> bool {
+    matches!(node.encoding(), Encoding::AlpRd { .. } | Encoding::Weighted { .. })
+}
+
 /// Whether the meaning of the node depends on where its chunks start.
 fn has_chunks(node: &DeviceTree) -> bool {
     matches!(
@@ -269,7 +282,7 @@ fn place_in_chunk(node: &DeviceTree, row: u64) -> Option<u64> {
     match node.encoding() {
         _ if has_chunks(node) => Some(row % CHUNK_ROWS),
         Encoding::Slice { child, start } => place_in_chunk(child, row + start),
-        Encoding::AlpRd { left, right, .. } => {
+        Encoding::AlpRd { left, right, .. } | Encoding::Weighted { left, right, .. } => {
             place_in_chunk(right, row).or_else(|| place_in_chunk(left, row))
         }
         Encoding::RunEnd { .. } => None,

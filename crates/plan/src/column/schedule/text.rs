@@ -65,6 +65,7 @@ impl Display for Step {
             Code::Alp => write!(f, " × {:e} × {:e}", f64::from_bits(a), f64::from_bits(b)),
             Code::Cast => write!(f, " from i{n}"),
             Code::Join => write!(f, " above {n} bits"),
+            Code::Weigh => write!(f, " {a:#x} × held + {b:#x} × rows"),
             Code::ZigZag | Code::Hold => Ok(()),
         }?;
         match self.patches {
