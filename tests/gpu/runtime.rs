@@ -4,6 +4,7 @@
 //! values, while a slow machine cannot fail a test. Tests share the process, and one may be
 //! capturing a graph, so none synchronises the primary context or captures a blocking stream.
 
+mod arrow;
 mod compiler;
 mod context;
 #[cfg(feature = "cudarc")]

@@ -65,6 +65,19 @@ impl<T: Pod> DeviceBuffer<T> {
         self.len = self.len.min(len);
     }
 
+    /// Takes the memory out of its pool for good, if it came from one, so that dropping it waits for
+    /// the device. That makes it safe to hand to code that tells no [`Tracker`] of its streams.
+    ///
+    /// `stream` is ordered behind the uses that the pool knows of. Does not wait.
+    pub fn into_unpooled(self, stream: &(impl AsStream + ?Sized)) -> Result<Self> {
+        self.backing.on_read(&stream.as_stream()?, Phase::Before)?;
+        let allocation = match self.backing {
+            Backing::Driver(allocation) => allocation,
+            Backing::Pool(lease) => lease.into_allocation(),
+        };
+        Ok(Self { backing: Backing::Driver(allocation), len: self.len, values: PhantomData })
+    }
+
     pub(super) fn lease(&self) -> Option<&Lease> {
         match &self.backing {
             Backing::Driver(_) => None,

@@ -4,6 +4,7 @@
 //! makes its stream wait for that event, so reuse is safe across streams and the host never waits.
 
 use std::mem::{self, ManuallyDrop};
+use std::ptr;
 use std::sync::{Arc, Mutex};
 
 use bytemuck::Pod;
@@ -208,6 +209,18 @@ fn size_class(n_bytes: usize) -> usize {
 impl Lease {
     pub(super) fn allocation(&self) -> &Allocation {
         &self.block.allocation
+    }
+
+    /// Takes the block off the pool's books.
+    pub(super) fn into_allocation(self) -> Allocation {
+        let mut lease = ManuallyDrop::new(self);
+        // SAFETY: the lease is never dropped or used again, so each field is moved out once.
+        let (pool, block) =
+            unsafe { (ptr::read(&lease.pool), ManuallyDrop::take(&mut lease.block)) };
+        let stats = &mut lock(&pool.shelf).stats;
+        stats.in_use_bytes -= block.allocation.n_bytes;
+        stats.reserved_bytes -= block.allocation.n_bytes;
+        block.allocation
     }
 
     /// Orders a use on any stream after the block's earlier uses, and before its later ones.

@@ -126,6 +126,6 @@ fn widen<T: ArrowNativeType>(values: &Buffer, from_i64: impl Fn(i64) -> T) -> Bu
     Buffer::from_vec(values.collect())
 }
 
-fn invalid(message: String) -> crate::Error {
+pub(crate) fn invalid(message: String) -> crate::Error {
     CodecError::InvalidArgument(message).into()
 }

@@ -24,6 +24,8 @@
 //! Buffers are anything that implements [`DeviceSlice`], and streams anything that implements
 //! [`AsStream`]. The `cust` and `cudarc` features implement both for those crates' types.
 
+#[cfg(feature = "arrow")]
+pub mod arrow;
 mod columns;
 mod compressor;
 mod decompressor;

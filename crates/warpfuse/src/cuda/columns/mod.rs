@@ -8,7 +8,7 @@ use warpfuse_codegen::column::{Call, Executor, Geometry, Kernel};
 use warpfuse_plan::column::schedule::Schedule;
 use warpfuse_plan::column::{Buffer, Tree};
 
-use super::{AsStream, DeviceBuffer, DeviceSlice, DeviceSliceMut, DeviceViewMut, Gpu};
+use super::{AsStream, DeviceBuffer, DeviceSlice, DeviceSliceMut, DeviceViewMut, Gpu, StreamRef};
 use crate::{CodecError, Result};
 
 /// More than any device holds. Planning takes time and host memory for every 2³² rows.
@@ -98,13 +98,24 @@ impl ColumnDecoder {
         trees: impl IntoIterator<Item = &'a Tree<B>>,
         stream: &(impl AsStream + ?Sized),
     ) -> Result<Vec<DeviceBuffer<u8>>> {
-        let (trees, stream) = (Vec::from_iter(trees), stream.as_stream()?);
-        let allocate =
-            |tree: &&Tree<B>| self.gpu.pool().alloc(&stream, tree.decoded_bytes() as usize);
-        let mut outputs = trees.iter().map(allocate).collect::<std::result::Result<Vec<_>, _>>()?;
-        let views = outputs.iter_mut().map(DeviceSliceMut::view_mut);
-        self.bind(trees.iter().copied().zip(views), &stream)?.enqueue(&stream)?;
+        let stream = stream.as_stream()?;
+        let outputs = self.enqueue_new(&Vec::from_iter(trees), 1, &stream)?;
         stream.synchronize()?;
+        Ok(outputs)
+    }
+
+    /// Queues the decoding of each tree into a new buffer, whose length is a multiple of `padding`.
+    pub(super) fn enqueue_new(
+        &self,
+        trees: &[&Tree<impl DeviceSlice<u8>>],
+        padding: u64,
+        stream: &StreamRef<'_>,
+    ) -> Result<Vec<DeviceBuffer<u8>>> {
+        let lens = trees.iter().map(|tree| tree.decoded_bytes().next_multiple_of(padding));
+        let outputs = lens.map(|len| self.gpu.pool().alloc(stream, len as usize));
+        let mut outputs = outputs.collect::<std::result::Result<Vec<_>, _>>()?;
+        let views = outputs.iter_mut().map(DeviceSliceMut::view_mut);
+        self.bind(trees.iter().copied().zip(views), stream)?.enqueue(stream)?;
         Ok(outputs.into_iter().map(|output| output.into_buffer()).collect())
     }
 }
