@@ -10,7 +10,8 @@ use std::sync::LazyLock;
 
 use rayon::prelude::*;
 use warpfuse::cuda::{DeviceBuffer, DeviceSliceMut, Gpu, Status, Stream};
-use warpfuse::{Bound, Descriptor, Device, Result};
+use warpfuse::{Bound, Descriptor, Device, Result, WarpFusionSpec};
+use warpfuse_codegen::array::{Kernel, Source, source};
 use warpfuse_plan::Layout;
 use warpfuse_tests::array::{
     Backend, Case, Number, Path, buffers, policies, regions, shapes, smooth, values, view,
@@ -19,16 +20,17 @@ use warpfuse_tests::array::{
 const GUARD_BYTES: usize = 260;
 const GARBAGE: u8 = 0xa5;
 
-/// One `Gpu` for all the tests, with the default specs compiled side by side.
+/// One `Gpu` for all the tests, with the default specs compiled side by side. Nothing is launched
+/// yet, so a sanitizer sees launches from one thread only.
 fn gpu() -> &'static Gpu {
-    fn compile<T: Number>(gpu: &'static Gpu) {
-        let cases: Vec<_> =
-            Case::line(&smooth::<T>(&[9]), Bound::Relative(0.1)).for_each_predictor().collect();
-        cases.par_iter().for_each(|case| drop(case.check(&Resident::on(gpu))));
-    }
-    static GPU: LazyLock<&Gpu> = LazyLock::new(|| {
-        let gpu = &*Box::leak(Box::new(Gpu::new(0).unwrap()));
-        rayon::join(|| compile::<f32>(gpu), || compile::<f64>(gpu));
+    static GPU: LazyLock<Gpu> = LazyLock::new(|| {
+        let gpu = Gpu::new(0).unwrap();
+        let specs: Vec<_> = WarpFusionSpec::defaults().collect();
+        let kernels = specs.par_iter().flat_map(|spec| Kernel::ALL.map(|kernel| (spec, kernel)));
+        kernels.for_each(|(spec, kernel)| {
+            let Source { text, headers } = source(spec, &[kernel], None).unwrap();
+            gpu.compiler().build(&text, &headers, &[]).unwrap();
+        });
         gpu
     });
     &GPU

@@ -36,7 +36,7 @@ struct Adaptive {
       Differences::forward(brick, lane, axes, slots);
       must_choose = is_smooth;
       if (is_smooth) anchor += warp_take_anchor(brick, lane);
-      else if (axes == 0 || axes == ALL_AXES) break;
+      else if (pass == 1 || axes - 1 >= ALL_AXES - 1) break;  // No axis, or no other.
       else slots = face(axes, lane), axes ^= ALL_AXES;
     }
     anchor += warp_take_anchor(brick, lane);
@@ -67,9 +67,9 @@ struct Adaptive {
 
   // The lane's slots at position 0 of every one of `axes`.
   static WF_DEVICE u32 face(u32 axes, u32 lane) {
-    using Whole = typename Shape::Block;
-    return Shape::slots_within(
-        {axes & 4 ? 1 : Whole::Z, axes & 2 ? 1 : Whole::Y, axes & 1 ? 1 : Whole::X}, lane);
+    return (axes & 1 ? Shape::AlongX::face(lane) : ALL_SLOTS) &
+           (axes & 2 ? Shape::AlongY::face(lane) : ALL_SLOTS) &
+           (axes & 4 ? Shape::AlongZ::face(lane) : ALL_SLOTS);
   }
 
   static WF_DEVICE u32 sample(u32 i) {
@@ -139,12 +139,13 @@ struct Adaptive {
   // Counts down from the block's peak, if that costs less than `to_beat`.
   template <class Code>
   static WF_DEVICE bool warp_try_peak(Code (&brick)[32], Code& anchor, u32 to_beat) {
-    Code peak = 0, total = 0;
-    change_slots_compactly(brick, [&](Code code, u32) {
-      peak = max(peak, code ^ sign_mask(code));
-      return code;
-    });
-    peak = warp_max(peak);
+    auto least = to_signed(brick[0]), greatest = least;
+    WF_UNROLL for (u32 slot = 1; slot < 32; slot++) {
+      least = min(least, to_signed(brick[slot]));
+      greatest = max(greatest, to_signed(brick[slot]));
+    }
+    const Code peak = warp_max(Code(max(greatest, ~least)));
+    Code total = 0;
     WF_UNROLL for (u32 i = 0; i < 4; i++) {
       total += peak - (brick[sample(i)] ^ sign_mask(brick[sample(i)]));
     }
@@ -154,11 +155,13 @@ struct Adaptive {
     return true;
   }
 
-  // Its own inverse.
+  // Takes each magnitude from the peak, and keeps its sign. It is its own inverse.
   template <class Code>
   static WF_DEVICE void count_down(Code (&brick)[32], Code peak) {
-    change_slots_compactly(
-        brick, [&](Code code, u32) { return (peak - (code ^ sign_mask(code))) ^ sign_mask(code); });
+    const Code negative_peak = -peak - 2;
+    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
+      brick[slot] = (to_signed(brick[slot]) < 0 ? negative_peak : peak) - brick[slot];
+    }
   }
 };
 

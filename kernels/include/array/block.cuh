@@ -52,11 +52,12 @@ struct Block {
     return (z * extent(1, Whole::Y) + y) * extent(2, Whole::X) + u64(in_grid.x) * Whole::X + at.x;
   }
 
-  // Where a position lies, unless the view has axes with no common stride.
-  WF_DEVICE Bits* strided(Position at) const {
-    return origin +
-           (at.z * params.strides[0] + at.y * params.strides[1] + at.x * params.strides[2]);
+  // How far a position is from the origin, unless the view has axes with no common stride.
+  WF_DEVICE i64 offset_of(Position at) const {
+    return at.z * params.strides[0] + at.y * params.strides[1] + at.x * params.strides[2];
   }
+
+  WF_DEVICE Bits* strided(Position at) const { return origin + offset_of(at); }
 
   // The value at a position that the block `contains`, for any view.
   WF_DEVICE Bits& operator[](Position at) const {

@@ -1,4 +1,4 @@
-// The fused decoder. Each warp finds one block through the index and decodes it, with no word from
+// The fused decoder. Each warp finds one block through the index and decodes it, with no data from
 // any other. Between them, the warps make every check that the CPU makes of a frame.
 #pragma once
 #include "array/decode.cuh"
@@ -36,32 +36,34 @@ WF_DEVICE bool is_in_place(const Frame& frame, u32 block_idx, Span span) {
   return (block_idx + 1) % GROUP_BLOCKS != 0 || index.group_offset(block_idx + 1) == end;
 }
 
-// The whole warp finds a block, checks it and decodes it. Its values go to `put(position, bits)` if
-// it is raw, and otherwise to `store(brick)`, for which `stage` is free.
-template <class Spec, class Put, class Store>
-WF_DEVICE void warp_decompress_block(const Frame& frame, u32 block_idx, u32* stage, u32 lane,
-                                     const BlockOf<Spec>& block, Put put, Store store) {
+// Where a warp has a block's values.
+enum class Found { Nowhere, InStage, InBricks };
+
+// The whole warp finds a block, checks it and decodes it. Unless its values are in `stage`, as a
+// raw block's are, that is then free for the warp to write.
+template <class Spec>
+WF_DEVICE Found warp_read_block(const Frame& frame, u32 block_idx, u32* stage,
+                                typename Spec::Bits (&brick)[32], u32 lane) {
+  const u32 raw_words = BlockOf<Spec>::at(frame.params, 0, block_idx).raw_words();
   f64 bound = frame.stated_bound();
   Span span = frame.index().warp_find(block_idx, lane);
   u32 fault = !is_in_place(frame, block_idx, span) ? FAULT_INDEX
-              : span.n_words > block.raw_words()   ? FAULT_BLOCK
+              : span.n_words > raw_words           ? FAULT_BLOCK
                                                    : 0;
   if (fault == 0) {
+    frame.warp_prefetch_after(span, lane);
     // What is checked in shared memory can no longer change.
     warp_copy_words(frame.payload() + span.offset, stage, span.n_words, lane);
     __syncwarp();
-    if (span.n_words == block.raw_words()) {
-      auto* raw = reinterpret_cast<const typename Spec::Bits*>(stage);
-      return block.warp_for_each(lane, [&](Position at, u32 idx) { put(at, raw[idx]); });
-    }
-    typename Spec::Bits brick[32];
+    if (span.n_words == raw_words) return Found::InStage;
     if (warp_decode<Spec>(stage, span.n_words, bound, brick, lane)) {
       __syncwarp();
-      return store(brick);
+      return Found::InBricks;
     }
     fault = FAULT_BLOCK;
   }
   if (lane == 0) frame.report(fault, block_idx);
+  return Found::Nowhere;
 }
 
 // Kernel body, with a warp for each block. The status must be zeroed.
@@ -69,18 +71,25 @@ template <class Spec>
 WF_DEVICE void decompress(const Params& params, const Buffers& buffers) {
   using Bits = typename Spec::Bits;
   const Frame frame{params, buffers};
-  const u32 lane = lane_idx(), warp = warp_idx(), block_idx = own_block_idx();
-  Tile<Spec>::cta_claim_sectors(params, buffers, block_idx, warp, lane);
-  if (block_idx >= params.n_blocks) return;
+  const u32 lane = lane_idx(), block_idx = own_block_idx();
   if (block_idx == 0) warp_check_header(frame, lane);
 
+  u32* stage = stage_at<Spec>(warp_idx());
+  Bits brick[32];
+  const Found found = block_idx < params.n_blocks
+                          ? warp_read_block<Spec>(frame, block_idx, stage, brick, lane)
+                          : Found::Nowhere;
+  // Neighbouring blocks then store their short rows at one time. DRAM gets longer runs, and the L2
+  // cache need not fetch a sector of which it has only one block's part.
+  if constexpr (Spec::Shape::RANK > 1) __syncthreads();
+
   const auto block = BlockOf<Spec>::at(params, buffers.values, block_idx);
-  u32* stage = stage_at<Spec>(warp);
-  warp_decompress_block<Spec>(
-      frame, block_idx, stage, lane, block, [&](Position at, Bits bits) { block[at] = bits; },
-      [&](const Bits (&brick)[32]) {
-        Tile<Spec>::warp_store(block, buffers.is_aligned, stage, brick, lane);
-      });
+  if (found == Found::InBricks) {
+    Tile<Spec>::warp_store(block, buffers.is_aligned, stage, brick, lane);
+  } else if (found == Found::InStage) {
+    block.warp_for_each(
+        lane, [&](Position at, u32 idx) { block[at] = reinterpret_cast<Bits*>(stage)[idx]; });
+  }
 }
 
 }  // namespace warpfuse

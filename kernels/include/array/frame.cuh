@@ -3,6 +3,7 @@
 #include "array/abi.cuh"
 #include "array/words.cuh"
 #include "float.cuh"
+#include "ptx.cuh"
 
 namespace warpfuse {
 
@@ -71,6 +72,14 @@ struct Frame {
     status().frame_len = frame_len;
     status().frame_capacity = buffers.frame_capacity;
     if (frame_len > buffers.frame_capacity) report(fault, 0);
+  }
+
+  // Starts as much as a block takes on its way to the L2 cache, half a MiB further on. Between them,
+  // the blocks so fetch the payload a little before it is needed.
+  WF_DEVICE void warp_prefetch_after(Span span, u32 lane) const {
+    constexpr u32 AHEAD_WORDS = 1 << 17, LINE_WORDS = 32;
+    const u64 at = span.offset + AHEAD_WORDS + LINE_WORDS * lane;
+    if (LINE_WORDS * lane < span.n_words && at < payload_capacity()) prefetch(payload() + at);
   }
 
   // The whole warp moves a block from `stage` to its place and records it in the index. A block

@@ -5,6 +5,7 @@
 // times 2^(X − 127). All arithmetic here is on those.
 #pragma once
 #include "array/grid.cuh"
+#include "ptx.cuh"
 
 namespace warpfuse {
 
@@ -45,7 +46,13 @@ struct HalfGrid {
   WF_DEVICE bool is_plain(u32 bits) const { return (bits & ~SIGN) < plain_below; }
 
   WF_DEVICE bool encode_plain(u32 (&brick)[32]) const {
-    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) brick[slot] = code_of(brick[slot]);
+    if (is_exact_float()) {
+      WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
+        brick[slot] = (brick[slot] % SIGN) ^ permute_bytes(brick[slot], 0, 0x9999);
+      }
+    } else {
+      WF_UNROLL for (u32 slot = 0; slot < 32; slot++) brick[slot] = code_of(brick[slot]);
+    }
     return false;
   }
 
@@ -57,7 +64,13 @@ struct HalfGrid {
 
   static WF_DEVICE void decode(u32 (&brick)[32], f64 bound, bool) {
     const HalfGrid grid = of(bound, 0);
-    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) brick[slot] = grid.bits_of(brick[slot]);
+    if (grid.is_exact_float()) {
+      WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
+        brick[slot] = (brick[slot] % SIGN) ^ sign_mask(brick[slot]);
+      }
+    } else {
+      WF_UNROLL for (u32 slot = 0; slot < 32; slot++) brick[slot] = grid.bits_of(brick[slot]);
+    }
   }
 
  private:

@@ -30,9 +30,14 @@ WF_DEVICE void region(const Params& params, const Buffers& buffers) {
     *target = bits;
   };
   u32* stage = stage_at<Spec>(warp_idx());
-  warp_decompress_block<Spec>(
-      frame, block_idx, stage, lane, block, put,
-      [&](const Bits (&brick)[32]) { Tile<Spec>::warp_scatter(block, stage, brick, lane, put); });
+  Bits brick[32];
+  const Found found = warp_read_block<Spec>(frame, block_idx, stage, brick, lane);
+  if (found == Found::InBricks) {
+    Tile<Spec>::warp_scatter(block, stage, brick, lane, put);
+  } else if (found == Found::InStage) {
+    block.warp_for_each(
+        lane, [&](Position at, u32 idx) { put(at, reinterpret_cast<Bits*>(stage)[idx]); });
+  }
 }
 
 }  // namespace warpfuse

@@ -33,9 +33,12 @@ struct Rice {
       if (in_group != 0) groups |= 1 << group;
       used |= in_group;
     }
-    // The least k that leaves quotients below 32 and their sum at most 64.
+    // The least k that leaves quotients below 32 and their sum at most 64. Hardly any block needs
+    // `spare` bits shifted out to keep that sum from wrapping, and the others skip the shifts.
     u32 width = bit_width(used), spare = max(width, 27u) - 27;
-    u32 total = sum_shifted(residuals, spare), shift = max(bit_width(total), 7u) - 7;
+    u32 total = __any_sync(ALL_LANES, spare != 0) ? sum_shifted(residuals, spare)
+                                                  : sum_shifted(residuals, 0);
+    u32 shift = max(bit_width(total), 7u) - 7;
     u32 k = max(max(width, 5u) - 5, spare + shift + (total >> shift > 64));
 
     Rice rice;

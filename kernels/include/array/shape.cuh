@@ -50,6 +50,9 @@ struct Axis {
     return low_bits(n * SLOT_STRIDE) * EVERY_RUN;
   }
 
+  // The lane's slots at position 0 of the block.
+  static WF_DEVICE u32 face(u32 lane) { return brick_position(lane) == 0 ? first_slots(1) : 0; }
+
   // The lane's slots whose position in the block is below `end`.
   static WF_DEVICE u32 slots_before(u32 end, u32 lane) {
     u32 first = brick_position(lane) * SLOTS;

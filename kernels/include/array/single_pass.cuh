@@ -64,7 +64,7 @@ struct SinglePassState {
 // Kernel body. Scratch must be zeroed, and each warp has two stages.
 template <class Spec>
 WF_DEVICE void compress(const Params& params, const Buffers& buffers) {
-  constexpr u32 NO_TILE = ~0u;
+  constexpr u32 NO_TILE = ~0u, PREFETCHED_TILES = 2;
   auto& state = cta_state<SinglePassState<Spec>>();
   const Frame frame{params, buffers};
   const TileSizes sizes{scratch_words(buffers)};
@@ -82,8 +82,13 @@ WF_DEVICE void compress(const Params& params, const Buffers& buffers) {
     const bool has_tile = tile_idx * n_warps < params.n_blocks;
     u32 n_words = 0;
     if (u32 block_idx = tile_idx * n_warps + warp; block_idx < params.n_blocks) {
-      // Half a round ahead is soon enough to hide DRAM, and late enough to stay in the cache.
-      Tile<Spec>::warp_prefetch(params, buffers, block_idx + gridDim.x * n_warps / 2, lane);
+      // Half a round ahead is soon enough to hide DRAM, and late enough to stay in the cache. One
+      // tile does it for two, which shares the cost of the addresses.
+      if (tile_idx % PREFETCHED_TILES == 0) {
+        const u32 ahead = (tile_idx + gridDim.x / 2) / PREFETCHED_TILES;
+        Tile<Spec>::template warp_prefetch<PREFETCHED_TILES>(params, buffers,
+                                                             ahead * n_warps + warp, lane);
+      }
       BlockEncoder<Spec> encoder(params, buffers, state.quantiser.grid, block_idx,
                                  stage_at<Spec>(2 * warp + turn), lane);
       n_words = encoder.n_words();

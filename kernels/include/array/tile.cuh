@@ -94,45 +94,23 @@ struct Tile {
                         [&](Position at, u32) { put(at, copies.in_tile(tile, Whole::idx(at))); });
   }
 
-  // Starts a block's worth of the array on its way to the L2 cache. Blocks with short rows are
+  // Starts BATCH blocks' worth of the array on its way to the L2 cache. Blocks with short rows are
   // taken in groups, a slice of each at a time, because DRAM serves long runs much faster. The
-  // calls for all blocks of a group cover it between them.
-  static WF_DEVICE void warp_prefetch(const Params& params, const Buffers& buffers, u32 block_idx,
+  // calls for all batches of a group cover it between them.
+  template <u32 BATCH>
+  static WF_DEVICE void warp_prefetch(const Params& params, const Buffers& buffers, u32 batch_idx,
                                       u32 lane) {
-    constexpr u32 GROUP = Whole::Z > 1 ? 16 : 1, LINE = 128 / sizeof(Bits);
-    constexpr u32 RUN = Whole::X < LINE ? Whole::X : LINE;
-    u32 first = 32 * (block_idx % GROUP * (32 / GROUP) + lane / GROUP);
-    block_idx = block_idx / GROUP * GROUP + lane % GROUP;
+    constexpr u32 GROUP = Whole::Z > 1 ? 16 : BATCH, N_CALLS = GROUP / BATCH;
+    constexpr u32 LINE = 128 / sizeof(Bits), RUN = Whole::X < LINE ? Whole::X : LINE;
+    const u32 first = 32 * BATCH * (batch_idx % N_CALLS * (32 / GROUP) + lane / GROUP);
+    const u32 block_idx = batch_idx / N_CALLS * GROUP + lane % GROUP;
     if (block_idx >= params.n_blocks || params.n_unfolded != 0) return;
-    auto block = BlockOf<Spec>::at(params, buffers.values, block_idx);
+    const auto block = BlockOf<Spec>::at(params, buffers.values, block_idx);
     if (!block.is_whole() || first >= Whole::SIZE) return;
-    WF_UNROLL for (u32 i = 0; i < 32; i += RUN) prefetch(block.strided(Whole::position(first + i)));
-  }
-
-  // The whole CTA calls it before its warps store the blocks from `block_idx - warp` on.
-  //
-  // If a row of a block starts inside a 32-byte sector, two warps each write part of that sector,
-  // and the L2 cache reads the rest from DRAM when it gets the first part. Writing the sector whole
-  // beforehand spares that read, which makes cubes of an odd shape 1.7 times as fast on an H100.
-  static WF_DEVICE void cta_claim_sectors(const Params& params, const Buffers& buffers,
-                                          u32 block_idx, u32 warp, u32 lane) {
-    constexpr u32 SECTOR = 32, N_ROWS = Whole::Z * Whole::Y;
-    const auto [sz, sy, sx] = params.strides;
-    bool splits_sectors = (buffers.values | (sz | sy) * sizeof(Bits)) % SECTOR != 0;
-    if (N_ROWS == 1 || Whole::X * sizeof(Bits) < SECTOR) return;
-    if (sx != 1 || params.n_unfolded != 0 || !splits_sectors) return;
-    if (warp != 0 && block_idx < params.n_blocks) {
-      auto block = BlockOf<Spec>::at(params, buffers.values, block_idx);
-      // Both this block and the one to its left then have all their rows, and are the CTA's.
-      if (block.in_grid.x != 0 && block.is_whole()) {
-        WF_UNROLL for (u32 row = 0; row < N_ROWS; row += 16) {
-          u64 start = u64(block.strided(Whole::position((row + lane / 2) * Whole::X)));
-          uint4* sector = reinterpret_cast<uint4*>(start / SECTOR * SECTOR);
-          if (start % SECTOR != 0) sector[lane % 2] = make_uint4(0, 0, 0, 0);
-        }
-      }
+    const Bits* slice = block.strided(Whole::position(first));
+    WF_UNROLL for (u32 i = 0; i < 32 * BATCH && i < Whole::SIZE; i += RUN) {
+      prefetch(slice + block.offset_of(Whole::position(i)));
     }
-    __syncthreads();
   }
 };
 

@@ -91,15 +91,15 @@ impl Kernel {
     pub(super) fn tuning(self, spec: &WarpFusionSpec) -> Tuning {
         let (n_warps, resident_ctas) = match (self, spec.dtype().size()) {
             (Self::Scan, _) => (32, 1),
-            (Self::Compress | Self::Decompress, 8) => (6, 2),
+            (Self::Compress, 8) => (6, 2),
+            (Self::Decompress, 8) => (4, 4),
             (_, 8) => (4, 3),
             (Self::Compress, 4) => (10, 2),
-            (Self::Decompress, 4) => (8, 4),
+            (Self::Decompress, _) => (8, 4),
             (Self::Range, _) => (4, 6),
             (_, 4) => (4, 5),
             // Widening narrow values takes a few more registers.
             (Self::Compress, _) => (8, 2),
-            (Self::Decompress, _) => (8, 3),
             _ => (4, 4),
         };
         Tuning { n_warps, resident_ctas }
