@@ -1,5 +1,7 @@
 //! Development tasks of warpfuse. Each subcommand has a file of its own.
 
+mod bench;
+mod bundle;
 mod codegen;
 mod gpu_test;
 mod lint;
@@ -28,6 +30,8 @@ enum Task {
     Precompile(precompile::Args),
     /// Build a folder that runs the GPU tests on a host with no Rust.
     GpuTest(gpu_test::Args),
+    /// Build a folder that measures warpfuse and its peers on a host with no Rust.
+    Bench(bench::Args),
 }
 
 fn main() -> ExitCode {
@@ -37,6 +41,7 @@ fn main() -> ExitCode {
         Task::Codegen(args) => codegen::run(args),
         Task::Precompile(args) => precompile::run(args),
         Task::GpuTest(args) => gpu_test::run(args),
+        Task::Bench(args) => bench::run(args),
     };
     let Err(error) = result else { return ExitCode::SUCCESS };
     eprintln!("error: {error:#}");

@@ -8,19 +8,23 @@ use anyhow::Result;
 
 use crate::workspace::{Workspace, execute};
 
-/// Installs `nvidia-cuda-{tool}` unless that was done before, and returns its folder, which appears
+/// Installs the wheel of `tool` unless that was done before, and returns its folder, which appears
 /// only once it is complete.
 pub fn fetch(workspace: &Workspace, tool: &str, version: &str) -> Result<PathBuf> {
     let folder = workspace.target.join(format!("{tool}-{version}"));
     if folder.exists() {
         return Ok(folder);
     }
+    let package = match tool {
+        "nvcomp" => "nvidia-libnvcomp-cu13".into(),
+        _ => format!("nvidia-cuda-{tool}"),
+    };
     fs::create_dir_all(&workspace.target)?;
     let partial = tempfile::tempdir_in(&workspace.target)?;
     execute(
         Command::new("python3")
             .args(["-m", "pip", "install", "--quiet", "--disable-pip-version-check"])
-            .args(["--no-deps", "--only-binary=:all:", &format!("nvidia-cuda-{tool}=={version}")])
+            .args(["--no-deps", "--only-binary=:all:", &format!("{package}=={version}")])
             .arg("--target")
             .arg(partial.path()),
     )?;

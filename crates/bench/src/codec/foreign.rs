@@ -1,0 +1,58 @@
+//! What calling a peer's C library takes.
+
+use std::ffi::{c_int, c_void};
+
+use anyhow::{Result, ensure};
+
+/// An address in device memory.
+pub type Address = u64;
+/// A stream, or an object of the peer's.
+pub type Handle = *mut c_void;
+
+/// Declares a struct of C functions, each with its symbol, and `load`, which finds them all.
+macro_rules! library {
+    ($(#[$doc:meta])* $name:ident {
+        $($field:ident = $symbol:ident($($argument:ident: $ty:ty),* $(,)?) $(-> $result:ty)?;)*
+    }) => {
+        $(#[$doc])*
+        pub struct $name {
+            $($field: unsafe extern "C" fn($($argument: $ty),*) $(-> $result)?,)*
+        }
+
+        impl $name {
+            pub fn load(path: &std::path::Path) -> anyhow::Result<Self> {
+                // SAFETY: the user supplied the library as this peer's. It is never unloaded.
+                let library = std::mem::ManuallyDrop::new(unsafe { libloading::Library::new(path) }?);
+                // SAFETY: the signatures are those of the release that the struct's comment names.
+                unsafe { Ok(Self { $($field: *library.get(stringify!($symbol))?,)* }) }
+            }
+        }
+    };
+}
+pub(super) use library;
+
+/// Every peer's status is 0 for success.
+pub fn check(step: &str, status: c_int) -> Result<()> {
+    ensure!(status == 0, "{step} gave status {status}");
+    Ok(())
+}
+
+/// A positive bound as an `f32` that is no looser.
+pub fn narrow(bound: f64) -> f32 {
+    let nearest = bound as f32;
+    if f64::from(nearest) > bound { nearest.next_down() } else { nearest }
+}
+
+/// Runs a closure when it is dropped.
+pub struct Release<F: FnMut()>(pub F);
+
+impl<F: FnMut()> Drop for Release<F> {
+    fn drop(&mut self) {
+        self.0();
+    }
+}
+
+#[test]
+fn narrowing_never_loosens_a_bound() {
+    assert_eq!([narrow(0.1), narrow(0.5), narrow(0.7)], [0.1f32.next_down(), 0.5, 0.7]);
+}

@@ -1,0 +1,131 @@
+//! The device's side of a trial: its buffers, its clock and its check. All codecs get the same.
+
+use std::ptr;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use warpfuse::cuda::{
+    DeviceBuffer, DeviceSlice, DeviceSliceMut, DeviceView, DeviceViewMut, Event, Gpu, StreamRef,
+};
+
+use crate::codec::Trial;
+use crate::job::Job;
+use crate::kernels::{Growth, Kernels};
+use crate::record::{Costs, Errors};
+
+/// Floats made of this byte are NaN, so a value that is never decoded is wrong.
+const POISON: u8 = 0xff;
+/// How long an idle GPU gets to raise its clocks.
+const WARM_UP: Duration = Duration::from_millis(150);
+/// A median is of as many calls as fit this time, within the two counts below.
+const TIMED_SPAN: Duration = Duration::from_millis(8);
+const MIN_CALLS: usize = 3;
+const MAX_CALLS: usize = 21;
+
+pub struct Rig<'a> {
+    gpu: &'a Gpu,
+    timer: Timer<'a>,
+    kernels: Kernels<'a>,
+    /// The values, their compressed form and the decoded values. They only grow.
+    buffers: Option<[DeviceBuffer<u8>; 3]>,
+    /// The job whose values are on the device.
+    loaded: Option<&'a Job<'a>>,
+}
+
+/// What a trial works with. The buffers are the driver's own, and aligned to 256 bytes.
+pub struct Stage<'a> {
+    pub gpu: &'a Gpu,
+    pub stream: &'a StreamRef<'a>,
+    pub timer: &'a Timer<'a>,
+    pub kernels: &'a Kernels<'a>,
+    pub values: DeviceView<'a, u8>,
+    /// At least a quarter longer than the values.
+    pub packed: DeviceViewMut<'a, u8>,
+    /// As long as the values. The trial leaves its result here.
+    pub decoded: DeviceViewMut<'a, u8>,
+}
+
+impl<'a> Rig<'a> {
+    pub fn new(gpu: &'a Gpu, stream: &'a StreamRef<'a>) -> Result<Self> {
+        let marks = (0..=MAX_CALLS).map(|_| Event::timed(gpu.context()));
+        let timer = Timer { stream, marks: marks.collect::<Result<_, _>>()? };
+        Ok(Self { gpu, timer, kernels: Kernels::new(gpu, stream)?, buffers: None, loaded: None })
+    }
+
+    pub fn warm_up(&self) -> Result<()> {
+        let (stream, start) = (self.timer.stream, Instant::now());
+        let mut buffer = DeviceBuffer::<u8>::uninit(self.gpu.context(), 256 << 20)?;
+        while start.elapsed() < WARM_UP {
+            stream.fill_bytes(&mut buffer, POISON)?;
+            stream.synchronize()?;
+        }
+        Ok(())
+    }
+
+    /// Runs a trial of `job`, and checks what it decoded.
+    pub fn measure(&mut self, job: &'a Job<'a>, trial: Trial) -> Result<(Costs, Errors)> {
+        let (gpu, stream, len) = (self.gpu, self.timer.stream, job.n_bytes());
+        let packed_len = |len: usize| len + len / 4 + (1 << 20);
+        let mut loaded = self.loaded.take();
+        let [values, packed, decoded] = match self.buffers.take() {
+            Some(buffers) if buffers[0].len() >= len => self.buffers.insert(buffers),
+            outgrown => {
+                drop(outgrown);
+                loaded = None;
+                // Columns are a little longer than fields, and need not each grow the buffers.
+                let room = len + len / 64;
+                let new = |len| DeviceBuffer::uninit(gpu.context(), len);
+                self.buffers.insert([new(room)?, new(packed_len(room))?, new(room)?])
+            }
+        };
+        if !loaded.is_some_and(|loaded| ptr::eq(loaded, job)) {
+            self.kernels.grow(&job.input.bytes, Growth::of(job), &mut values.view_mut())?;
+        }
+        self.loaded = Some(job);
+
+        let mut stage = Stage {
+            gpu,
+            stream,
+            timer: &self.timer,
+            kernels: &self.kernels,
+            values: values.slice(..len)?,
+            packed: packed.slice_mut(..packed_len(len))?,
+            decoded: decoded.slice_mut(..len)?,
+        };
+        // Nothing that an earlier trial left may pass for this one's work.
+        stream.fill_bytes(&mut stage.packed, 0)?;
+        stream.fill_bytes(&mut stage.decoded, POISON)?;
+        let costs = (trial.run)(stage)?;
+        Ok((costs, self.kernels.compare(job, [values.view(), decoded.view()])?))
+    }
+}
+
+pub struct Timer<'a> {
+    stream: &'a StreamRef<'a>,
+    marks: Vec<Event>,
+}
+
+impl Timer<'_> {
+    /// The median nanoseconds of a call, from events between calls that are made back to back. So
+    /// the host's share of a call counts only where the device has to wait for it.
+    ///
+    /// The first call is not timed, and the second says how many more there will be.
+    pub fn time(&self, mut call: impl FnMut() -> Result<()>) -> Result<u64> {
+        call()?;
+        let mut times = self.times(1, &mut call)?;
+        let n_calls = (TIMED_SPAN.div_duration_f64(times[0]) as usize).clamp(MIN_CALLS, MAX_CALLS);
+        times.extend(self.times((n_calls | 1) - 1, &mut call)?);
+        times.sort_unstable();
+        Ok(times[times.len() / 2].as_nanos() as u64)
+    }
+
+    fn times(&self, n_calls: usize, mut call: impl FnMut() -> Result<()>) -> Result<Vec<Duration>> {
+        let marks = &self.marks[..=n_calls];
+        marks[0].record(self.stream)?;
+        for mark in &marks[1..] {
+            call()?;
+            mark.record(self.stream)?;
+        }
+        marks.array_windows().map(|[start, end]| Ok(end.elapsed_since(start)?)).collect()
+    }
+}

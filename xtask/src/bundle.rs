@@ -1,0 +1,60 @@
+//! What the folders that go to a GPU host have in common.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use serde::Deserialize;
+
+use crate::workspace::{cargo, stdout_of};
+
+/// A message of Cargo's that announces an executable.
+#[derive(Deserialize)]
+pub struct Program {
+    pub target: Target,
+    executable: PathBuf,
+}
+
+#[derive(Deserialize)]
+pub struct Target {
+    pub name: String,
+    pub kind: Vec<String>,
+}
+
+impl Program {
+    /// Stripping the copy, and not through the profile, keeps ordinary release builds fresh.
+    pub fn install(&self, folder: &Path) -> Result<()> {
+        let copy = folder.join(&self.target.name);
+        stdout_of(Command::new("strip").arg(&self.executable).arg("-o").arg(copy)).map(drop)
+    }
+}
+
+/// Builds the targets that `arguments` name. Every bundle selects the same packages, so that all
+/// share one build of their dependencies.
+pub fn build(arguments: &str) -> Result<Vec<Program>> {
+    let mut command = cargo(
+        "build --release --message-format json-render-diagnostics --features cudarc \
+         -p warpfuse -p warpfuse-bench -p warpfuse-cli -p warpfuse-tests",
+    );
+    let messages = stdout_of(command.args(arguments.split_whitespace()))?;
+    Ok(messages.lines().filter_map(|line| serde_json::from_str(line).ok()).collect())
+}
+
+/// Makes `out` a bundle with empty `folders`. The file `marker` lets the next build replace it.
+pub fn claim(out: &Path, marker: &str, folders: &[&str]) -> Result<()> {
+    ensure!(
+        out.join(marker).exists() || fs::read_dir(out).map_or(true, |mut d| d.next().is_none()),
+        "{} holds files and is not an earlier bundle; choose another --out",
+        out.display()
+    );
+    fs::create_dir_all(out)?;
+    fs::write(out.join(marker), "")?;
+    for folder in folders.iter().map(|name| out.join(name)) {
+        if folder.exists() {
+            fs::remove_dir_all(&folder)?;
+        }
+        fs::create_dir_all(folder)?;
+    }
+    Ok(())
+}
