@@ -38,7 +38,8 @@ pub fn run(args: Args) -> Result<()> {
     let peers =
         [("nvcomp", Some(nvcomp.join(NVCOMP_LIBRARY))), ("cuszp", args.cuszp), ("fsz", args.fsz)];
     // They are read first, since they may lie in the bundle that this replaces.
-    let read = |path: &Path| fs::read(path).with_context(|| format!("cannot read {}", path.display()));
+    let read =
+        |path: &Path| fs::read(path).with_context(|| format!("cannot read {}", path.display()));
     let mut libraries = Vec::new();
     for (name, path) in peers {
         libraries.extend(path.as_deref().map(read).transpose()?.map(|bytes| (name, bytes)));

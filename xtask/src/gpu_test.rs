@@ -9,15 +9,11 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
-use serde::Deserialize;
+use anyhow::{Context, Result};
 
-use crate::workspace::{Workspace, cargo, stdout_of};
-
-/// Marks a folder as a bundle, whose contents the next build may replace.
-const MARKER: &str = ".warpfuse-gpu-test";
+use crate::bundle::{self, Program};
+use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -32,57 +28,19 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let workspace = Workspace::load()?;
     let out = args.out.unwrap_or_else(|| workspace.target.join("gpu-test"));
-    ensure!(
-        out.join(MARKER).exists() || fs::read_dir(&out).map_or(true, |mut d| d.next().is_none()),
-        "{} holds files and is not an earlier bundle; choose another --out",
-        out.display()
-    );
-    let programs = build(args.cust)?;
+    bundle::claim(&out, ".warpfuse-gpu-test", &["bin", "examples", "tests/samples"])?;
+    let features = if args.cust { "--features cust" } else { "" };
+    let programs = bundle::build(&format!("--test gpu --bin warpfuse --examples {features}"))?;
     assemble(&workspace, &programs, &out)
         .with_context(|| format!("cannot write the bundle {}", out.display()))?;
     eprintln!("Copy {} to a GPU host and start its run.sh", out.display());
     Ok(())
 }
 
-/// A message of Cargo's that announces an executable.
-#[derive(Deserialize)]
-struct Program {
-    target: Target,
-    executable: PathBuf,
-}
-
-#[derive(Deserialize)]
-struct Target {
-    name: String,
-    kind: Vec<String>,
-}
-
-fn build(cust: bool) -> Result<Vec<Program>> {
-    let mut command = cargo(
-        "build --release --message-format json-render-diagnostics \
-         -p warpfuse-tests --test gpu -p warpfuse-cli --bin warpfuse -p warpfuse --examples",
-    );
-    command.args(["--features", if cust { "cudarc,cust" } else { "cudarc" }]);
-    let messages = stdout_of(&mut command)?;
-    Ok(messages.lines().filter_map(|line| serde_json::from_str(line).ok()).collect())
-}
-
 fn assemble(workspace: &Workspace, programs: &[Program], out: &Path) -> Result<()> {
-    fs::create_dir_all(out)?;
-    fs::write(out.join(MARKER), "")?;
-    for folder in ["bin", "examples", "tests/samples"].map(|name| out.join(name)) {
-        if folder.exists() {
-            fs::remove_dir_all(&folder)?;
-        }
-        fs::create_dir_all(folder)?;
-    }
-
-    // Stripping the copies, and not through the profile, keeps ordinary release builds fresh.
-    for Program { target, executable } in programs {
+    for program @ Program { target, .. } in programs {
         let is_example = target.kind == ["example"] && !target.name.ends_with("_bench");
-        let folder = if is_example { "examples" } else { "bin" };
-        let copy = out.join(folder).join(&target.name);
-        stdout_of(Command::new("strip").arg(executable).arg("-o").arg(copy))?;
+        program.install(&out.join(if is_example { "examples" } else { "bin" }))?;
     }
     for sample in fs::read_dir(workspace.root.join("tests/samples"))? {
         let sample = sample?;

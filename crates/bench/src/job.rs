@@ -46,7 +46,10 @@ pub struct Job<'a> {
 impl Plan {
     /// The jobs, with those first that a time limit should not cut off.
     pub fn jobs<'a>(&self, inputs: &'a [Input]) -> Result<Vec<Job<'a>>> {
-        ensure!(self.rel.iter().all(|&rel| 0.0 < rel && rel < 1.0), "--rel must be between 0 and 1");
+        ensure!(
+            self.rel.iter().all(|&rel| 0.0 < rel && rel < 1.0),
+            "--rel must be between 0 and 1"
+        );
         ensure!(self.size > 0 && !self.sweep_sizes.contains(&0), "a size must be at least 1 MiB");
         let (&first_rel, other_rels) = self.rel.split_first().context("--rel names no bound")?;
         let (fields, columns): (Vec<_>, _) = inputs.iter().partition(|i| i.levels.is_some());

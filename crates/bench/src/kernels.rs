@@ -46,7 +46,12 @@ impl Growth {
 
     /// NumPy's `symmetric` padding of values of `size` bytes. A shorter extent crops.
     fn mirror(from: &[usize], to: &[usize], size: usize) -> Self {
-        Self { from: three_axes(from), to: three_axes(to), words_per_value: size / 4, is_mirrored: 1 }
+        Self {
+            from: three_axes(from),
+            to: three_axes(to),
+            words_per_value: size / 4,
+            is_mirrored: 1,
+        }
     }
 
     fn n_bytes(&self, extents: [usize; 3]) -> usize {

@@ -20,7 +20,6 @@ use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 use std::time::{Duration, Instant};
 
-
 use anyhow::{Context as _, Result, ensure};
 use clap::{Parser, ValueEnum};
 use warpfuse::cuda::Context;

@@ -108,7 +108,14 @@ impl Cascaded {
             [
                 (self.max_len)(CHUNK_LEN, packing, &mut max_len),
                 (self.compress_scratch)(n_chunks, CHUNK_LEN, packing, &mut for_packing, len, raw),
-                (self.decompress_scratch)(n_chunks, CHUNK_LEN, unpacking, &mut for_unpacking, len, raw),
+                (self.decompress_scratch)(
+                    n_chunks,
+                    CHUNK_LEN,
+                    unpacking,
+                    &mut for_unpacking,
+                    len,
+                    raw,
+                ),
             ]
         };
         statuses.into_iter().try_for_each(|status| check("sizing", status))?;
@@ -130,7 +137,10 @@ impl Cascaded {
 
         let time = |step, call: &dyn Fn() -> c_int| {
             let time = stage.timer.time(|| check(step, call()))?;
-            stream.download_vec(&statuses)?.into_iter().try_for_each(|status| check(step, status))?;
+            stream
+                .download_vec(&statuses)?
+                .into_iter()
+                .try_for_each(|status| check(step, status))?;
             anyhow::Ok(time)
         };
         // SAFETY: each array has `n_chunks` entries, which lie within the stage's buffers. Dropping

@@ -55,7 +55,14 @@ impl Codecs for Cuszp {
 }
 
 impl Cuszp {
-    fn run(&self, job: &Job, bound: f32, n_axes: c_int, mode: c_int, stage: Stage) -> Result<Costs> {
+    fn run(
+        &self,
+        job: &Job,
+        bound: f32,
+        n_axes: c_int,
+        mode: c_int,
+        stage: Stage,
+    ) -> Result<Costs> {
         let Stage { stream, timer, values, packed, mut decoded, .. } = stage;
         let [z, y, x] = three_axes(&job.shape).map(|extent| extent as u32);
         let (extents, n, raw) = (Extents { x, y, z }, job.n_values(), stream.as_raw());
@@ -67,7 +74,9 @@ impl Cuszp {
         let mut len = 0;
         let compress_ns = timer.time(|| {
             // SAFETY: rows are whole blocks, and a block grows by less than a quarter.
-            unsafe { (self.compress)(from, packed, n, &mut len, bound, n_axes, extents, ty, mode, raw) };
+            unsafe {
+                (self.compress)(from, packed, n, &mut len, bound, n_axes, extents, ty, mode, raw)
+            };
             Ok(())
         })?;
         let decompress_ns = timer.time(|| {

@@ -27,7 +27,11 @@ impl Codecs for Warpfuse {
 
     fn trials<'a>(&'a self, job: &'a Job) -> Vec<Trial<'a>> {
         let mut trials = vec![Trial::new("copy", "driver", copy)];
-        trials.extend(if job.part == Part::Column { columns::trials(job) } else { arrays::trials(job) });
+        trials.extend(if job.part == Part::Column {
+            columns::trials(job)
+        } else {
+            arrays::trials(job)
+        });
         trials
     }
 }

@@ -30,7 +30,8 @@ mod tests {
     use super::*;
 
     fn shape_of(descr: &str, fortran: &str, shape: &str, len: usize) -> Option<Vec<usize>> {
-        let header = format!("{{'descr': '{descr}', 'fortran_order': {fortran}, 'shape': {shape}}}");
+        let header =
+            format!("{{'descr': '{descr}', 'fortran_order': {fortran}, 'shape': {shape}}}");
         let start = [b"\x93NUMPY\x01\x00", &[header.len() as u8, 0][..], header.as_bytes()];
         Some(parse(&[start.concat(), vec![0; len]].concat()).ok()?.1)
     }

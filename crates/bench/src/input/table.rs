@@ -32,8 +32,12 @@ pub fn numeric_columns(path: &Path, table: &str) -> Result<Vec<Input>> {
 
 fn type_of(data_type: &DataType) -> Option<Type> {
     let size = data_type.primitive_width()?;
-    let kind = (data_type.is_floating(), !data_type.is_floating() && !data_type.is_unsigned_integer());
-    Type::ALL.iter().copied().find(|ty| ty.size() == size && (ty.is_float(), ty.is_signed()) == kind)
+    let kind =
+        (data_type.is_floating(), !data_type.is_floating() && !data_type.is_unsigned_integer());
+    Type::ALL
+        .iter()
+        .copied()
+        .find(|ty| ty.size() == size && (ty.is_float(), ty.is_signed()) == kind)
 }
 
 /// The peers have no nulls, so a null repeats the row before it.

@@ -11,7 +11,8 @@ use crate::job::Job;
 use crate::record::Costs;
 use crate::rig::Stage;
 
-const CODERS: [(&str, Coder); 2] = [("warpfuse fast", Coder::Fast), ("warpfuse tight", Coder::Tight)];
+const CODERS: [(&str, Coder); 2] =
+    [("warpfuse fast", Coder::Fast), ("warpfuse tight", Coder::Tight)];
 const PREDICTORS: [Predictor; 3] =
     [Predictor::Adaptive1D, Predictor::Adaptive2D, Predictor::Adaptive3D];
 
@@ -73,8 +74,9 @@ fn run<T: Element>(shape: &[usize], options: &Options, stage: Stage) -> Result<C
     let mut scratch = DeviceBuffer::uninit(gpu.context(), compressor.scratch_len())?;
     let mut status = DeviceBuffer::uninit(gpu.context(), 1)?;
 
-    let compress_ns = timer
-        .time(|| Ok(compressor.enqueue(&values, &mut packed, &mut scratch, &mut status, stream)?))?;
+    let compress_ns = timer.time(|| {
+        Ok(compressor.enqueue(&values, &mut packed, &mut scratch, &mut status, stream)?)
+    })?;
     let frame = packed.slice(..Status::wait(&status, stream)?)?;
     let decompress_ns =
         timer.time(|| Ok(decompressor.enqueue(&frame, &mut decoded, &mut status, stream)?))?;
