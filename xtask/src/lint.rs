@@ -9,8 +9,8 @@ use crate::workspace::{Workspace, cargo, execute};
 /// The optional features of the `warpfuse` package. Each must build without the other.
 const INTEROP_FEATURES: [&str; 2] = ["cudarc", "cust"];
 
-/// The linters are pinned, so that a new release cannot fail old code. mypy reads numpy's types.
-const PYTHON_PACKAGES: [&str; 3] = ["ruff==0.17.8", "mypy==2.5.0", "numpy"];
+/// The linters are pinned, so that a new release cannot fail old code. mypy reads the others' types.
+const PYTHON_PACKAGES: [&str; 4] = ["ruff==0.17.8", "mypy==2.5.0", "numpy", "matplotlib"];
 const PYTHON_SOURCES: &str = "benches";
 
 /// Runs every check even after one fails, so that one run shows all there is to fix.

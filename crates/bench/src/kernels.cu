@@ -26,20 +26,22 @@ __device__ inline u64 source_position(u64 position, u64 extent, bool is_mirrored
 }
 
 template <class Bits>
-__device__ void compare_bits(const Bits* original, const Bits* decoded, u64 n_values, Tally* tally) {
+__device__ void compare_bits(const void* original, const void* decoded, u64 n_values, Tally* tally) {
   u64 n_wrong = 0;
-  for (u64 i = first_idx(); i < n_values; i += n_threads()) n_wrong += original[i] != decoded[i];
+  for (u64 i = first_idx(); i < n_values; i += n_threads()) {
+    n_wrong += ((const Bits*)original)[i] != ((const Bits*)decoded)[i];
+  }
   if (n_wrong) atomicAdd(&tally->n_wrong, n_wrong);
 }
 
 template <class Float>
-__device__ void compare_floats(const Float* original, const Float* decoded, u64 n_values,
+__device__ void compare_floats(const void* original, const void* decoded, u64 n_values,
                                double bound, Tally* tally) {
   constexpr double LARGEST = 1.7976931348623157e308;
   u64 n_wrong = 0;
   double max_error = 0;
   for (u64 i = first_idx(); i < n_values; i += n_threads()) {
-    const double a = original[i], b = decoded[i];
+    const double a = ((const Float*)original)[i], b = ((const Float*)decoded)[i];
     if (a == b || (a != a && b != b)) continue;
     // A NaN or an infinity on one side only is the largest error there is.
     const double error = fabs(a - b) < LARGEST ? fabs(a - b) : LARGEST;
@@ -67,20 +69,13 @@ extern "C" __global__ void grow(const u32* seed, u32* grown, Growth g) {
 // Values have `size` bytes. They must match bit for bit if `bound` is 0, and are floats otherwise.
 extern "C" __global__ void compare(const void* original, const void* decoded, u64 n_values,
                                    u64 size, double bound, Tally* tally) {
-  const auto bits = [&](auto value) {
-    using Bits = decltype(value);
-    compare_bits((const Bits*)original, (const Bits*)decoded, n_values, tally);
-  };
-  const auto floats = [&](auto value) {
-    using Float = decltype(value);
-    compare_floats((const Float*)original, (const Float*)decoded, n_values, bound, tally);
-  };
-  if (bound > 0) return size == 4 ? floats(float()) : floats(double());
+  if (bound > 0 && size == 4) return compare_floats<float>(original, decoded, n_values, bound, tally);
+  if (bound > 0) return compare_floats<double>(original, decoded, n_values, bound, tally);
   switch (size) {
-    case 1: return bits((unsigned char)0);
-    case 2: return bits((unsigned short)0);
-    case 4: return bits(u32());
-    default: return bits(u64());
+    case 1: return compare_bits<unsigned char>(original, decoded, n_values, tally);
+    case 2: return compare_bits<unsigned short>(original, decoded, n_values, tally);
+    case 4: return compare_bits<u32>(original, decoded, n_values, tally);
+    default: return compare_bits<u64>(original, decoded, n_values, tally);
   }
 }
 
