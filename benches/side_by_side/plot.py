@@ -9,8 +9,6 @@ from results import CODECS, PICKS, Results, Score, mean
 from tables import MEASURES, bound_text, copy_speed
 
 MARKERS = "oos^vDP"
-# These keep the file small, and the same from one run to the next.
-SVG_SETTINGS = {"svg.fonttype": "none", "svg.hashsalt": "warpfuse"}
 
 
 def write(results: Results, path: Path) -> None:
@@ -25,12 +23,9 @@ def write(results: Results, path: Path) -> None:
         "Filled marks are each codec's smallest settings, and hollow ones its fastest.",
         fontsize="medium",
     )
-    with matplotlib.rc_context(SVG_SETTINGS):
-        figure.savefig(path, metadata={"Date": None, "Creator": None} if is_svg(path) else None)
-
-
-def is_svg(path: Path) -> bool:
-    return path.suffix == ".svg"
+    # These keep an SVG small, and the same from one run to the next.
+    matplotlib.rc("svg", fonttype="none", hashsalt="warpfuse")
+    figure.savefig(path, metadata={"Date": None, "Creator": None})
 
 
 def draw(axes: Axes, results: Results, idx: int) -> None:

@@ -18,7 +18,7 @@ const POISON: u8 = 0xff;
 /// How long an idle GPU gets to raise its clocks.
 const WARM_UP: Duration = Duration::from_millis(150);
 /// A median is of as many calls as fit this time, within the two counts below.
-const TIMED_SPAN: Duration = Duration::from_millis(8);
+const TIMED_SPAN: Duration = Duration::from_millis(5);
 const MIN_CALLS: usize = 3;
 const MAX_CALLS: usize = 21;
 

@@ -80,7 +80,7 @@ impl Worker {
             // A peer may print lines of its own.
             let lines = output.split(b'\n').map_while(Result::ok);
             let mut parsed = lines.filter_map(|line| serde_json::from_slice(&line).ok());
-            parsed.try_for_each(|message| sender.send(message))
+            parsed.try_for_each(|message| sender.send(message).ok())
         });
         Ok(Self { child, messages })
     }
