@@ -114,13 +114,15 @@ impl<F: Float> Grid for Steps<F> {
     #[inline(always)]
     fn value(&self, code: F::Code) -> F::Code {
         let magnitude = negate_if(sign_mask(code), code);
-        let own = F::from_bits(magnitude.wrapping_sub(self.own_offset));
-        let size = if magnitude.signed_lt(self.first_fine_code) {
+        // Less 1, even the magnitude of the least code compares as a signed number.
+        let less_one = |magnitude: F::Code| magnitude.wrapping_sub(F::Code::ONE);
+        let is_before = |first: F::Code| less_one(magnitude).signed_lt(less_one(first));
+        let size = if is_before(self.first_fine_code) {
             F::from_bits(self.inner_value(magnitude)).lesser(self.fine_from)
-        } else if own < self.own_from {
+        } else if is_before(self.own_from.bits().wrapping_add(self.own_offset)) {
             F::from_bits(magnitude.wrapping_sub(self.fine_offset)) - self.own_from
         } else {
-            own
+            F::from_bits(magnitude.wrapping_sub(self.own_offset))
         };
         with_sign_of(code, size)
     }

@@ -1,9 +1,9 @@
 //! A damaged frame gives an error or some values, and never a panic.
 
 use fastrand::Rng;
-use warpfuse_plan::{Error, Header};
+use warpfuse_plan::{Error, Header, block::HEAD_OUTER};
 
-use super::{assert_same, case::Case, decode, reference};
+use super::{assert_same, case::Case, decode, descriptor, reference};
 
 /// Short frames of many kinds.
 fn frames(n_frames: usize) -> impl Iterator<Item = (Vec<u8>, String)> {
@@ -74,6 +74,26 @@ fn any_words_may_be_overwritten() {
                 }
             }
             check_verdict(&damaged, || format!("round {round}, {case}"));
+        }
+    }
+}
+
+/// No encoder writes a code past that of the greatest float, but all decoders give it one value.
+#[test]
+fn any_code_has_the_formats_value() {
+    for (spec, n_bits) in [("f32/none", 32), ("f64/none", 64)] {
+        let least = 1u64 << (n_bits - 1);
+        let magnitudes = (0..n_bits - 1).flat_map(|bit| [1 << bit, least - (1 << bit)]);
+        for code in magnitudes.flat_map(|code| [code, code.wrapping_neg()]).chain([least]) {
+            for bound in [1e-310, 1e-42, 0.05, 1e30, 1e300] {
+                let block = [&HEAD_OUTER.to_le_bytes(), &code.to_le_bytes()[..n_bits / 8]].concat();
+                let header = Header::new(descriptor(spec, &[32]), bound, None, block.len());
+                let mut frame = [&vec![0; header.payload_at()][..], &block].concat();
+                header.write_with_index(&[block.len() as u16 / 4], &mut frame);
+                let (found, expected) =
+                    (decode(&frame).unwrap(), reference::decode(&frame).unwrap());
+                assert_same(&found, &expected, &format!("{spec} at {bound}: code {code:#x}"));
+            }
         }
     }
 }
