@@ -8,7 +8,7 @@ use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 use warpfuse::{Bound, Descriptor, Result, WarpFusionSpec};
 use warpfuse_codegen::array::{self, Buffers, Call, Kernel, Params, Pass, Status, Step};
 use warpfuse_plan::{Access, Addressing, Layout, Region, Tolerance};
-use warpfuse_tests::array::{Backend, Case, Number, Path, smooth};
+use warpfuse_tests::array::{Backend, Case, Number, Path, mutants, smooth};
 use warpfuse_tests::emulator::{Buffer, Launch, Module};
 
 /// Runs the same steps as the runtime does, with dirty scratch and a new schedule each time.
@@ -185,6 +185,11 @@ fn bytes_do_not_depend_on_the_schedule_or_the_size_of_a_cta() {
             case.check(&Emulator { resident_ctas, shared_limit, ..Emulator::new() });
         }
     }
+}
+
+#[test]
+fn mutants_decode_as_on_the_cpu() {
+    mutants::check(&Emulator::new(), 0..400);
 }
 
 #[test]

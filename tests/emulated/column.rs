@@ -8,7 +8,7 @@ use warpfuse::cuda::{Executor, Fallback};
 use warpfuse_codegen::column::{Call, Geometry, Kernel};
 use warpfuse_plan::column::Type;
 use warpfuse_plan::column::schedule::{Limits, Pass, SCRATCH_ALIGNMENT, Schedule};
-use warpfuse_tests::column::{Backend, Case, Decoded, Host, catalogue, random, workloads};
+use warpfuse_tests::column::{Backend, Case, Decoded, Host, catalogue, mutants, random, workloads};
 use warpfuse_tests::emulator::{Buffer, Launch, Module};
 
 /// Makes the launches that the runtime does, with dirty scratch and a new order each time.
@@ -147,6 +147,12 @@ fn random_trees_agree_under_low_limits() {
     let fallbacks = emulator.check_with(&random::cases(1000..1150), Executor::Interpreter).concat();
     assert!(fallbacks.iter().any(|fallback| matches!(fallback, Fallback::Split { .. })));
     assert!(fallbacks.iter().any(|fallback| matches!(fallback, Fallback::GlobalTable { .. })));
+}
+
+#[test]
+fn mutants_decode_as_on_the_cpu() {
+    Emulator::default().check_with(&mutants::cases(0..100), Executor::Interpreter);
+    Emulator::default().check_with(&mutants::specialised_cases(0..50), Executor::Specialised);
 }
 
 /// Row numbers that need 64 bits reach the kernels through slices of nodes that have no buffers.

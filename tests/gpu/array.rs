@@ -37,13 +37,13 @@ fn gpu() -> &'static Gpu {
 }
 
 /// The calls on device memory, with dirty scratch and guard bytes around the frame.
-struct Resident<'a> {
+pub struct Resident<'a> {
     gpu: &'a Gpu,
     stream: Stream,
 }
 
 impl<'a> Resident<'a> {
-    fn on(gpu: &'a Gpu) -> Self {
+    pub fn on(gpu: &'a Gpu) -> Self {
         Self { gpu, stream: Stream::new(gpu.context()).unwrap() }
     }
 }

@@ -10,10 +10,10 @@ use warpfuse::cuda::{DeviceBuffer, DeviceSlice, DeviceSliceMut, Executor, Gpu, S
 use warpfuse::{Error, Result};
 use warpfuse_tests::column::{Backend, Case, Decoded, Host, catalogue, random, workloads};
 
-static GPU: LazyLock<Gpu> = LazyLock::new(|| Gpu::new(0).unwrap());
+pub static GPU: LazyLock<Gpu> = LazyLock::new(|| Gpu::new(0).unwrap());
 
 /// Decodes each batch on a stream of its own.
-struct Resident;
+pub struct Resident;
 
 impl Backend for Resident {
     fn decode(&self, cases: &[Case], executor: Executor) -> Vec<Decoded> {

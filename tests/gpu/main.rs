@@ -3,4 +3,5 @@
 mod array;
 mod column;
 mod copy;
+mod mutants;
 mod runtime;

@@ -3,7 +3,9 @@
 pub mod array;
 pub mod column;
 pub mod copy;
+mod element;
 pub mod emulator;
+mod mutation;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]

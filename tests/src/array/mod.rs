@@ -7,6 +7,7 @@ pub mod buffers;
 mod check;
 pub mod damage;
 mod data;
+pub mod mutants;
 pub mod policies;
 pub mod regions;
 pub mod shapes;
@@ -15,7 +16,7 @@ pub mod values;
 use std::ops::Range;
 
 pub use check::{Case, Number, Outcome, is_within};
-pub use data::{noise, relief, smooth};
+pub use data::{noise, relief, smooth, varied};
 use warpfuse::{Descriptor, Device, Element, Result, View};
 use warpfuse_plan::Layout;
 

@@ -1,7 +1,8 @@
 //! Trees for the tests of the column kernels, and the check that the emulator and a GPU share.
 
 pub mod catalogue;
-mod pieces;
+pub mod mutants;
+pub mod pieces;
 pub mod random;
 pub mod workloads;
 

@@ -5,13 +5,13 @@ use warpfuse_plan::column::{CHUNK_ROWS, LINE_BYTES, Type};
 
 use super::Host;
 
-pub fn noise(rng: &mut Rng, n_bytes: u64) -> Vec<u8> {
+fn noise(rng: &mut Rng, n_bytes: u64) -> Vec<u8> {
     let mut bytes = vec![0; n_bytes as usize];
     rng.fill(&mut bytes);
     bytes
 }
 
-pub fn bytes_of(ty: Type, values: &[u64]) -> Vec<u8> {
+fn bytes_of(ty: Type, values: &[u64]) -> Vec<u8> {
     values.iter().flat_map(|value| value.to_le_bytes().into_iter().take(ty.size())).collect()
 }
 
