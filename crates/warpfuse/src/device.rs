@@ -4,7 +4,7 @@ use std::{fmt, ops::Range};
 
 use warpfuse_plan::{Frame, Header, Layout, Region};
 
-use crate::cuda::{self, Context, Gpu};
+use crate::cuda::{self, Compiler, CompilerBuilder, Context, Gpu};
 use crate::error::zeroed_vec;
 use crate::predictor::twin_of;
 use crate::{Array, Element, Error, Options, Result, View};
@@ -40,10 +40,17 @@ impl Device {
     /// The first GPU if it can be used, and otherwise the CPU. A GPU that is there but cannot be
     /// used, as when NVRTC is missing, is reported with the remedy as a `tracing` warning.
     pub fn auto() -> Self {
+        Self::auto_with(Compiler::builder())
+    }
+
+    /// Like [`auto`](Self::auto), with these settings for the GPU's compiler.
+    pub fn auto_with(compiler: CompilerBuilder) -> Self {
         if !Context::device_count().is_ok_and(|count| count > 0) {
             return Self::cpu();
         }
-        match Gpu::new(0).and_then(|gpu| gpu.check_has_kernels().map(|()| gpu)) {
+        let compiler = Context::new(0).and_then(|context| compiler.for_context(&context));
+        let gpu = compiler.map_err(Error::from).and_then(Gpu::with_compiler);
+        match gpu.and_then(|gpu| gpu.check_has_kernels().map(|()| gpu)) {
             Ok(gpu) => Self { gpu: Some(gpu), may_fall_back: true },
             Err(error) => {
                 warn_of_fallback(&error);
