@@ -8,6 +8,7 @@ mod lint;
 mod nvdisasm;
 mod nvrtc;
 mod precompile;
+mod python;
 mod test;
 mod wheel;
 mod workspace;
@@ -22,6 +23,8 @@ use clap::Parser;
 enum Task {
     /// Run every test that needs no GPU, fetching NVRTC and nvdisasm if they are missing.
     Test(test::Args),
+    /// Run only the tests of the Python package.
+    Python(python::Args),
     /// Check formatting, clippy and the API documentation.
     Lint,
     /// Show the code that is generated for a spec or a tile copy.
@@ -37,6 +40,7 @@ enum Task {
 fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::Test(args) => test::run(args),
+        Task::Python(args) => python::run(args),
         Task::Lint => lint::run(),
         Task::Codegen(args) => codegen::run(args),
         Task::Precompile(args) => precompile::run(args),

@@ -1,38 +1,52 @@
 //! `cargo xtask test`: every test and doctest that needs no GPU.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use warpfuse_nvrtc_sys::OVERRIDE_VAR;
 
 use crate::workspace::{Workspace, cargo, execute};
-use crate::{nvdisasm, nvrtc};
+use crate::{nvdisasm, nvrtc, python};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Write changed and new snapshots in place, where they would otherwise fail.
     #[arg(long)]
     accept_snapshots: bool,
-    /// Passed to `cargo test`: a filter, or options such as `--test emulated`.
+    /// Passed to `cargo test`: a filter, or options such as `--test emulated`. With any,
+    /// the Python tests are left out.
     #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
     cargo_args: Vec<OsString>,
 }
 
 pub fn run(args: Args) -> Result<()> {
     let workspace = Workspace::load()?;
-    let nvrtc = nvrtc::find_or_fetch(&workspace)?;
-    eprintln!("Using NVRTC {} from {}", nvrtc.version(), nvrtc.path().display());
+    let variables = kernel_variables(&workspace)?;
 
     let mut command = cargo("test --no-fail-fast");
     command
-        .args(args.cargo_args)
-        .env("WARPFUSE_CACHE_DIR", workspace.target.join("kernel-cache"))
+        .args(&args.cargo_args)
+        .envs(variables.iter().cloned())
         .env(nvdisasm::OVERRIDE_VAR, nvdisasm::find_or_fetch(&workspace)?)
         .env("INSTA_UPDATE", if args.accept_snapshots { "always" } else { "new" })
         .env_remove("INSTA_FORCE_PASS");
+    execute(&mut command)?;
+
+    if args.cargo_args.is_empty() {
+        python::test(&workspace, &variables, python::Args::default())?;
+    }
+    Ok(())
+}
+
+/// The environment variables that give tests an NVRTC, and a kernel cache that is not the user's.
+pub fn kernel_variables(workspace: &Workspace) -> Result<Vec<(&'static str, PathBuf)>> {
+    let nvrtc = nvrtc::find_or_fetch(workspace)?;
+    eprintln!("Using NVRTC {} from {}", nvrtc.version(), nvrtc.path().display());
+    let mut variables = vec![("WARPFUSE_CACHE_DIR", workspace.target.join("kernel-cache"))];
     // A bare name came from the system loader, where the tests will find it too.
     if nvrtc.path().is_absolute() {
-        command.env(OVERRIDE_VAR, nvrtc.path());
+        variables.push((OVERRIDE_VAR, nvrtc.path().into()));
     }
-    execute(&mut command)
+    Ok(variables)
 }

@@ -1,6 +1,7 @@
 //! The workspace as Cargo sees it, and running commands in it.
 
 use std::env;
+use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
@@ -25,8 +26,14 @@ impl Workspace {
 
 /// The Cargo that runs this task, with the words of `arguments`.
 pub fn cargo(arguments: &str) -> Command {
-    let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    let mut command = tool(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
     command.args(arguments.split_whitespace());
+    command
+}
+
+/// A program that may run Cargo.
+pub fn tool(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(program);
     // `cargo run` describes xtask in these. Build scripts that watch them would rerun each time a
     // build by a task follows one by hand.
     for (name, _) in env::vars_os() {

@@ -1,0 +1,123 @@
+#!/usr/bin/env python3
+"""Times `warpfuse.compress` and `warpfuse.decompress` on a PyTorch tensor, by the wall clock.
+
+The field is mirrored on the GPU as `warpfuse bench --tile-to` mirrors it, so the two can be
+compared. Each figure is a median, and includes allocating and freeing the result. GB/s counts
+uncompressed bytes. The breakdown shows where the time goes that is not the kernel's.
+"""
+
+import argparse
+import importlib
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import warpfuse
+from warpfuse import _native
+from warpfuse._options import Request
+
+torch: Any = importlib.import_module("torch")
+
+N_WARM_UP_CALLS = 5
+N_CALLS = 101
+
+
+def mirror(field: Any, shape: tuple[int, ...]) -> Any:
+    field = field.reshape((1,) * (len(shape) - field.ndim) + field.shape)
+    for axis, (old, new) in enumerate(zip(field.shape, shape, strict=True)):
+        positions = np.pad(np.arange(old), (0, max(new - old, 0)), "symmetric")[:new]
+        field = field.index_select(axis, torch.from_numpy(positions).cuda())
+    return field
+
+
+def microseconds(call: Callable[[], object]) -> float:
+    torch.cuda.synchronize()
+    times = []
+    for _ in range(N_WARM_UP_CALLS + N_CALLS):
+        start = time.perf_counter()
+        call()
+        times.append(1e6 * (time.perf_counter() - start))
+    return statistics.median(times[N_WARM_UP_CALLS:])
+
+
+def device_microseconds(call: Callable[[], object]) -> float:
+    """The GPU's own time for a call, status included, with launching hidden behind other work."""
+    start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+    times = []
+    for _ in range(21):
+        torch.cuda._sleep(1_000_000)
+        start.record()
+        call()
+        end.record()
+        end.synchronize()
+        times.append(1e3 * start.elapsed_time(end))
+    return float(statistics.median(times))
+
+
+def break_down(x: Any, frame: warpfuse.DeviceArray, bound: float) -> dict[str, float]:
+    out, room = torch.empty_like(x), torch.empty(len(frame), dtype=torch.uint8, device=x.device)
+    values, target, buffer = (_native.Tensor(array) for array in (x, out, room))
+    request = Request(bound, None, None, "fast")
+    descriptor = _native.compress_on_gpu(values, request, buffer)[1]
+    block = x[(slice(16),) * x.ndim]
+    small_frame = warpfuse.compress(block, abs=bound)
+
+    def compress() -> None:
+        _native.compress_on_gpu(values, request, buffer)
+
+    def decompress() -> None:
+        _native.decompress_on_gpu(buffer, descriptor, None, target)
+
+    return {
+        "compress: the extension's call alone": microseconds(compress),
+        "compress: that, less the time to launch": device_microseconds(compress),
+        "compress: a whole call on a few blocks": microseconds(
+            lambda: warpfuse.compress(block, abs=bound)
+        ),
+        "decompress: with out=": microseconds(lambda: warpfuse.decompress(frame, out=out)),
+        "decompress: the extension's call alone": microseconds(decompress),
+        "decompress: that, less the time to launch": device_microseconds(decompress),
+        "decompress: a whole call on a few blocks": microseconds(
+            lambda: warpfuse.decompress(small_frame)
+        ),
+        "borrowing a tensor": microseconds(lambda: _native.Tensor(x)),
+        "torch.empty": microseconds(lambda: torch.empty(x.shape, dtype=x.dtype, device=0)),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("file", type=Path, metavar="IN.npy")
+    parser.add_argument("--abs", type=float, metavar="E", help="default: 1e-3 of the range")
+    parser.add_argument("--tile-to", default="256x1024x1024", metavar="SHAPE")
+    args = parser.parse_args()
+
+    field = np.load(args.file)
+    bound = 1e-3 * float(np.ptp(field)) if args.abs is None else args.abs
+    x = mirror(torch.from_numpy(field).cuda(), tuple(map(int, args.tile_to.split("x"))))
+    frame = warpfuse.compress(x, abs=bound)
+    error = float((warpfuse.decompress(frame).double() - x).abs().max())
+    print(f"{torch.cuda.get_device_name()}: {x.nbytes:,} bytes, ratio {x.nbytes / len(frame):.2f}")
+    print(f"the greatest error is {error:.5g}, and the bound {bound:.5g}")
+
+    calls: dict[str, Callable[[], object]] = {
+        "compress": lambda: warpfuse.compress(x, abs=bound),
+        "decompress": lambda: warpfuse.decompress(frame),
+    }
+    for name, call in calls.items():
+        elapsed = microseconds(call)
+        print(f"{name:44}{elapsed:8.1f} µs {x.nbytes / elapsed / 1e3:8.1f} GB/s", flush=True)
+    print()
+    for name, elapsed in break_down(x, frame, bound).items():
+        print(f"{name:44}{elapsed:8.1f} µs")
+    if not error <= bound:
+        sys.exit("error: the bound is broken")
+
+
+if __name__ == "__main__":
+    main()

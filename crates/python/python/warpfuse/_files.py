@@ -1,0 +1,100 @@
+"""Arrays to `.wf` files and back."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
+
+from numpy.typing import NDArray
+
+from . import _arrays, _native, _region
+from ._native import Reader
+from ._options import Coder, Request
+from ._region import Region
+
+FilePath = str | os.PathLike[str]
+
+# The name of an array that is alone in its file.
+UNNAMED = ""
+
+
+def save(
+    path: FilePath,
+    x: object,
+    *,
+    abs: float | None = None,
+    rel: float | None = None,
+    fill: float | None = None,
+    coder: Coder = "fast",
+) -> None:
+    """Writes an array, or a mapping of names to arrays, to a checksummed `.wf` file.
+
+    The options are those of `compress`. In a mapping, they apply to each float array, and the
+    others are kept exactly. Any old file is replaced only once the new one is complete.
+    """
+    request, arrays = Request(abs, rel, fill, coder), []
+    _native.check_options(request, "float64")
+    for name, array in x.items() if isinstance(x, Mapping) else [(UNNAMED, x)]:
+        values = _arrays.borrow_values(array)
+        is_exact = isinstance(x, Mapping) and "float" not in values.dtype
+        arrays.append((name, values, Request(None, None, None, coder) if is_exact else request))
+    with _replacing(path) as file:
+        _native.write_file(file, arrays)
+
+
+def load(path: FilePath, name: str | None = None, *, region: Region | None = None) -> Any:
+    """Reads a `.wf` file into a NumPy array, or a dict of them if its arrays have names.
+
+    With `name`, only that array is read. With `region`, only the parts of the file that hold that
+    box of the array are.
+    """
+    reader = open_file(path)
+    names = reader.names()
+    if name is None and names != [UNNAMED]:
+        if region is not None:
+            raise ValueError("the file has named arrays, so a region needs a name")
+        return {name: _read(reader, name, ...) for name in names}
+    if (name := name or UNNAMED) not in names:
+        raise KeyError(name)
+    return _read(reader, name, ... if region is None else region)
+
+
+def open_file(path: FilePath) -> Reader:
+    with open(path, "rb") as file:
+        return Reader(file)
+
+
+def _read(reader: Reader, name: str, region: Region) -> NDArray[Any]:
+    stored = reader.describe(name)
+    ranges, shape = _region.resolve(region, tuple(stored.shape))
+    if stored.is_column_major:
+        values = _arrays.empty(shape[::-1], stored.dtype).T
+    else:
+        values = _arrays.empty(shape, stored.dtype)
+    reader.read(name, ranges, _arrays.borrow(values))
+    return values
+
+
+@contextmanager
+def _replacing(path: FilePath) -> Iterator[IO[bytes]]:
+    """A new file that takes the place of `path` if the block succeeds, and is removed if not."""
+    target = Path(path).resolve()
+    if target.exists() and not target.is_file():
+        raise OSError(f"{target} is a folder, a pipe or a device, and cannot be replaced")
+    temporary = target.with_name(f".warpfuse-{secrets.token_hex(8)}.tmp")
+    try:
+        with open(temporary, "xb") as file:
+            with suppress(OSError):
+                shutil.copymode(target, temporary)
+            yield file
+        temporary.replace(target)
+    except OSError as error:
+        if error.errno is not None:
+            error.filename = os.fspath(path)
+        raise
+    finally:
+        with suppress(OSError):
+            temporary.unlink()

@@ -1,0 +1,106 @@
+"""Arrays to frames and back."""
+
+from typing import Any, TypeVar, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _arrays, _capacity, _native, _region
+from ._device import DeviceArray, allocator_of, tensor_of
+from ._native import Descriptor, Tensor
+from ._options import Coder, Request
+from ._region import Region
+
+Out = TypeVar("Out")
+
+
+@overload
+def compress(
+    x: np.ndarray[Any, Any],
+    *,
+    abs: float | None = None,
+    rel: float | None = None,
+    fill: float | None = None,
+    coder: Coder = "fast",
+) -> bytes: ...
+@overload
+def compress(
+    x: object,
+    *,
+    abs: float | None = None,
+    rel: float | None = None,
+    fill: float | None = None,
+    coder: Coder = "fast",
+) -> bytes | DeviceArray: ...
+def compress(
+    x: object,
+    *,
+    abs: float | None = None,
+    rel: float | None = None,
+    fill: float | None = None,
+    coder: Coder = "fast",
+) -> bytes | DeviceArray:
+    """Compresses an array into a frame: `bytes`, or a `DeviceArray` if `x` is on a GPU.
+
+    Every finite value comes back within `abs` of its original, or within `rel` times the range of
+    the values. With neither, every bit comes back, as NaN, the infinities and `fill` always do.
+    The "tight" coder gives smaller frames than "fast", at about half the speed.
+    """
+    values, request = _arrays.borrow_values(x), Request(abs, rel, fill, coder)
+    if (gpu := values.gpu) is None:
+        return _native.compress_on_host(values, request)
+    return _capacity.compress(values, request, allocator_of(x), gpu)
+
+
+@overload
+def decompress(frame: object, *, region: Region | None = None, out: Out) -> Out: ...
+@overload
+def decompress(
+    frame: bytes | bytearray | memoryview, *, region: Region | None = None
+) -> NDArray[Any]: ...
+@overload
+def decompress(frame: object, *, region: Region | None = None) -> Any: ...
+def decompress(frame: object, *, region: Region | None = None, out: object = None) -> Any:
+    """Decodes a frame, or only the box `region` of it, which is an index like `np.s_[3, :100]`.
+
+    A frame on the host gives a NumPy array. One on a GPU gives a PyTorch or CuPy array there, as
+    its source was. With `out`, which may be strided and on any device, the values go there instead.
+    """
+    source, descriptor = _open(frame)
+    ranges, shape = None, descriptor.shape
+    if region is not None:
+        ranges, shape = _region.resolve(region, shape)
+
+    if out is not None:
+        target = _arrays.borrow(out)
+        if target.shape != shape:
+            raise ValueError(f"out has the shape {target.shape}, but the values have {shape}")
+        if target.gpu != source.gpu:
+            source = _move(source, out, target.gpu)
+    elif (gpu := source.gpu) is None:
+        out = _arrays.empty(shape, descriptor.dtype)
+        target = _arrays.borrow(out)
+    else:
+        out = allocator_of(frame)(shape, descriptor.dtype, gpu)
+        target = tensor_of(out)
+
+    decode = _native.decompress_on_host if target.gpu is None else _native.decompress_on_gpu
+    decode(source, descriptor, ranges, target)
+    return out
+
+
+def _open(frame: object) -> tuple[Tensor, Descriptor]:
+    if isinstance(frame, DeviceArray) and frame._descriptor is not None:
+        return frame._tensor, frame._descriptor
+    source = _arrays.borrow_frame(frame)
+    return source, _native.read_header(source)[0]
+
+
+def _move(frame: Tensor, out: object, gpu: int | None) -> Tensor:
+    """Copies a frame to the device that has `out`."""
+    on_host = frame.on_host()
+    if gpu is None:
+        return on_host
+    moved = tensor_of(allocator_of(out)(frame.shape, "uint8", gpu))
+    _native.copy_to_gpu(on_host, moved)
+    return moved

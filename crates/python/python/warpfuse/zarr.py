@@ -1,0 +1,96 @@
+"""The Zarr v3 array-to-bytes codec `warpfuse`. Zarr finds it through an entry point.
+
+A chunk is one frame, followed by the frame's CRC-32C in 4 little-endian bytes.
+"""
+
+import asyncio
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from zarr.abc.codec import ArrayBytesCodec
+from zarr.core.array_spec import ArraySpec
+from zarr.core.buffer import Buffer, NDBuffer
+
+from . import _arrays, _native
+from ._frames import compress, decompress
+from ._info import info
+from ._options import Coder, Request
+
+__all__ = ["WarpfuseCodec"]
+
+_NAME = "warpfuse"
+_CHECKSUM_LEN = 4
+
+
+@dataclass(frozen=True, kw_only=True)
+class WarpfuseCodec(ArrayBytesCodec):
+    """Keeps every finite value within `abs` of its original, and the fill value exactly.
+
+    An `abs` of 0 is lossless. Rewriting part of a chunk does not change the rest.
+    """
+
+    is_fixed_size: ClassVar[bool] = False  # type: ignore[misc]
+
+    abs: float = 0.0
+    coder: Coder = "fast"
+
+    def __post_init__(self) -> None:
+        self._check("float64")
+        # A NumPy scalar would not go into JSON.
+        object.__setattr__(self, "abs", float(self.abs))
+
+    @classmethod
+    def from_dict(cls, data: dict[str, Any]) -> Self:
+        if data.get("name") != _NAME:
+            raise ValueError(f"expected the codec {_NAME!r}, but got {data.get('name')!r}")
+        configuration = data.get("configuration") or {}
+        if unknown := sorted(configuration.keys() - {"abs", "coder"}):
+            hint = "; a relative bound would differ from chunk to chunk" if "rel" in unknown else ""
+            raise ValueError(f"the {_NAME} codec takes 'abs' and 'coder', not {unknown}{hint}")
+        return cls(**configuration)
+
+    def to_dict(self) -> dict[str, Any]:
+        coder = {} if self.coder == "fast" else {"coder": self.coder}
+        return {"name": _NAME, "configuration": {"abs": self.abs, **coder}}
+
+    def evolve_from_array_spec(self, array_spec: ArraySpec) -> Self:
+        # Unlike `validate`, this is called inside shards too.
+        self._check(array_spec.dtype.to_native_dtype().name)
+        return self
+
+    def compute_encoded_size(self, input_byte_length: int, chunk_spec: ArraySpec) -> int:
+        raise NotImplementedError("the size of a chunk depends on its values")
+
+    async def _encode_single(self, chunk_data: NDBuffer, chunk_spec: ArraySpec) -> Buffer:
+        return await asyncio.to_thread(self._encode_sync, chunk_data, chunk_spec)
+
+    async def _decode_single(self, chunk_data: Buffer, chunk_spec: ArraySpec) -> NDBuffer:
+        return await asyncio.to_thread(self._decode_sync, chunk_data, chunk_spec)
+
+    def _encode_sync(self, chunk_data: Any, chunk_spec: ArraySpec) -> Buffer:
+        # Zarr leaves it to the codec to convert a whole chunk that was given in another type.
+        values = np.asarray(chunk_data.as_numpy_array(), chunk_spec.dtype.to_native_dtype())
+        fill = float(chunk_spec.fill_value) if self.abs else None
+        frame = compress(values, abs=self.abs, fill=fill, coder=self.coder)
+        return chunk_spec.prototype.buffer.from_bytes(frame + _checksum(frame))
+
+    def _decode_sync(self, chunk_data: Any, chunk_spec: ArraySpec) -> NDBuffer:
+        chunk = np.ascontiguousarray(chunk_data.as_numpy_array()).view(np.uint8)
+        frame, stored = chunk[:-_CHECKSUM_LEN], chunk[-_CHECKSUM_LEN:]
+        if stored.tobytes() != _checksum(frame):
+            raise ValueError("the chunk is damaged: it fails its checksum")
+        held, dtype = info(frame), chunk_spec.dtype.to_native_dtype()
+        if (held.shape, held.dtype) != (chunk_spec.shape, dtype.name):
+            raise ValueError(
+                f"the chunk holds {held.shape} {held.dtype}, not {chunk_spec.shape} {dtype.name}"
+            )
+        values = decompress(frame).astype(dtype, copy=False)
+        return chunk_spec.prototype.nd_buffer.from_numpy_array(values)
+
+    def _check(self, dtype: str) -> None:
+        _native.check_options(Request(self.abs, None, None, self.coder), dtype)
+
+
+def _checksum(frame: object) -> bytes:
+    return _native.checksum(_arrays.borrow_frame(frame)).to_bytes(_CHECKSUM_LEN, "little")

@@ -1,0 +1,93 @@
+//! Element types, by NumPy's names and DLPack's codes.
+
+use pyo3::exceptions::PyTypeError;
+use warpfuse::DType;
+
+use crate::dlpack::abi::{BFLOAT, BOOL, DataType, FLOAT, INT, UINT};
+use crate::error::Result;
+
+/// What a tensor holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Kind {
+    pub name: &'static str,
+    code: u8,
+    /// The type that the codec sees.
+    pub dtype: DType,
+}
+
+const KINDS: [Kind; 13] = [
+    Kind::new("float32", FLOAT, DType::F32),
+    Kind::new("float64", FLOAT, DType::F64),
+    Kind::new("float16", FLOAT, DType::F16),
+    Kind::new("bfloat16", BFLOAT, DType::BF16),
+    Kind::BYTE,
+    Kind::new("int8", INT, DType::I8),
+    Kind::new("uint16", UINT, DType::U16),
+    Kind::new("int16", INT, DType::I16),
+    Kind::new("uint32", UINT, DType::U32),
+    Kind::new("int32", INT, DType::I32),
+    Kind::new("uint64", UINT, DType::U64),
+    Kind::new("int64", INT, DType::I64),
+    Kind::BOOL,
+];
+
+impl Kind {
+    pub const BYTE: Self = Self::new("uint8", UINT, DType::U8);
+    /// A file can say that bytes stand for this, but a frame cannot.
+    pub const BOOL: Self = Self::new("bool", BOOL, DType::U8);
+
+    const fn new(name: &'static str, code: u8, dtype: DType) -> Self {
+        Self { name, code, dtype }
+    }
+
+    pub fn of(dtype: DType) -> Result<Self> {
+        Self::find(|kind| kind.dtype == dtype, || dtype.to_string())
+    }
+
+    pub fn named(name: &str) -> Result<Self> {
+        Self::find(|kind| kind.name == name, || name.to_owned())
+    }
+
+    pub fn from_dlpack(data_type: DataType) -> Result<Self> {
+        let DataType { code, bits, lanes } = data_type;
+        let describe = || format!("DLPack type {code} of {lanes} × {bits} bits");
+        Self::find(|kind| kind.to_dlpack() == data_type, describe)
+    }
+
+    pub fn to_dlpack(self) -> DataType {
+        DataType { code: self.code, bits: 8 * self.dtype.size() as u8, lanes: 1 }
+    }
+
+    /// The type that a frame of these values records.
+    pub fn in_frame(self) -> Result<DType> {
+        if self == Self::BOOL { Err(unsupported(self.name)) } else { Ok(self.dtype) }
+    }
+
+    fn find(matches: impl Fn(&Self) -> bool, describe: impl Fn() -> String) -> Result<Self> {
+        KINDS.into_iter().find(matches).ok_or_else(|| unsupported(&describe()))
+    }
+}
+
+pub fn unsupported(name: &str) -> crate::error::Error {
+    let takes = "warpfuse takes floats of 16 to 64 bits and integers of 8 to 64";
+    PyTypeError::new_err(format!("{name} is not supported: {takes}")).into()
+}
+
+/// Evaluates `$body`, which gives a [`Result`], with `$T` as the Rust type of `$dtype`.
+macro_rules! with_element {
+    ($dtype:expr, $T:ident => $body:expr) => {
+        with_element!($dtype, $T => $body;
+            F32: f32, F64: f64, F16: warpfuse::f16, BF16: warpfuse::bf16,
+            U8: u8, I8: i8, U16: u16, I16: i16, U32: u32, I32: i32, U64: u64, I64: i64)
+    };
+    ($dtype:expr, $T:ident => $body:expr; $($variant:ident: $type:ty),+) => {
+        match $dtype {
+            $(warpfuse::DType::$variant => {
+                type $T = $type;
+                $body
+            })+
+            other => Err($crate::dtype::unsupported(&other.to_string())),
+        }
+    };
+}
+pub(crate) use with_element;

@@ -1,0 +1,74 @@
+//! The library's errors as Python's built-in exceptions.
+
+use pyo3::PyErr;
+use pyo3::exceptions::{PyMemoryError, PyOSError, PyRuntimeError, PyValueError};
+use warpfuse::{CodecError, cuda, file};
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// An exception that is yet to be raised. Making one does not need the GIL.
+pub struct Error(PyErr);
+
+pub fn invalid(message: impl Into<String>) -> Error {
+    PyValueError::new_err(message.into()).into()
+}
+
+impl From<Error> for PyErr {
+    fn from(error: Error) -> Self {
+        error.0
+    }
+}
+
+impl From<PyErr> for Error {
+    fn from(error: PyErr) -> Self {
+        Self(error)
+    }
+}
+
+impl From<warpfuse::Error> for Error {
+    fn from(error: warpfuse::Error) -> Self {
+        use warpfuse::Error::{Cuda, OutOfHostMemory};
+
+        let message = error.to_string();
+        match error {
+            OutOfHostMemory(_) | Cuda(cuda::Error::OutOfMemory { .. }) => {
+                PyMemoryError::new_err(message).into()
+            }
+            Cuda(cuda::Error::InvalidArgument(_)) => invalid(message),
+            Cuda(_) => PyRuntimeError::new_err(message).into(),
+            _ => invalid(message),
+        }
+    }
+}
+
+impl From<cuda::Error> for Error {
+    fn from(error: cuda::Error) -> Self {
+        warpfuse::Error::from(error).into()
+    }
+}
+
+impl From<CodecError> for Error {
+    fn from(error: CodecError) -> Self {
+        warpfuse::Error::from(error).into()
+    }
+}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        // Given a number, Python chooses the subclass.
+        Self(match error.raw_os_error() {
+            Some(number) => PyOSError::new_err((number, error.to_string())),
+            None => error.into(),
+        })
+    }
+}
+
+impl From<file::Error> for Error {
+    fn from(error: file::Error) -> Self {
+        match error {
+            file::Error::Io(error) => error.into(),
+            file::Error::Codec(error) => error.into(),
+            error => invalid(error.to_string()),
+        }
+    }
+}

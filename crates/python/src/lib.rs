@@ -1,0 +1,34 @@
+//! `warpfuse._native`: the private half of the Python package, on the `warpfuse` crate's public API.
+//!
+//! Every array arrives as a `Tensor`, through DLPack. The Python half allocates results, so that
+//! they belong to the caller's own library. Every call releases the GIL while it works, and returns
+//! only once the GPU has finished with its arguments.
+
+mod dlpack;
+mod dtype;
+mod error;
+mod file;
+mod frame;
+mod geometry;
+mod gpu;
+mod host;
+mod options;
+mod process;
+mod tensor;
+
+#[pyo3::pymodule(gil_used = true)]
+mod _native {
+    #[pymodule_export]
+    use crate::{
+        file::{Reader, write_file},
+        frame::{Descriptor, read_header},
+        gpu::{compress_on_gpu, copy_to_gpu, decompress_on_gpu},
+        host::{checksum, compress_on_host, decompress_on_host},
+        options::check_options,
+        process::start_process,
+        tensor::Tensor,
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

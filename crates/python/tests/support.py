@@ -1,0 +1,49 @@
+"""What the tests share. It needs only NumPy, so that the GPU tests can use it."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+HERE = Path(__file__).resolve().parent
+
+
+def smooth(*shape, dtype=np.float32):
+    """A field that varies gently along each axis, between -1 and 1."""
+    phases = sum(
+        np.indices(shape, sparse=True)[axis] / (7 + 4 * axis) for axis in range(len(shape))
+    )
+    return np.sin(phases + 0.5).astype(dtype)
+
+
+def assert_same_bits(found, expected):
+    assert (found.shape, found.dtype) == (expected.shape, expected.dtype)
+    assert found.tobytes() == expected.tobytes()
+
+
+def assert_within(decoded, original, bound):
+    """Finite values are within the bound, and the others have their bits."""
+    assert (decoded.shape, decoded.dtype) == (original.shape, original.dtype)
+    finite = np.isfinite(original)
+    assert_same_bits(decoded[~finite], original[~finite])
+    errors = np.abs(decoded[finite].astype(np.longdouble) - original[finite].astype(np.longdouble))
+    assert errors.max(initial=0) <= bound
+
+
+def run(*command, **options):
+    """Runs a program that must succeed, and gives what it printed."""
+    done = subprocess.run(
+        [str(word) for word in command],
+        check=False,
+        capture_output=True,
+        text=True,
+        timeout=300,
+        **options,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def run_python(source, *arguments, **options):
+    return run(sys.executable, "-c", source, *arguments, **options)

@@ -1,0 +1,107 @@
+"""`save`, `load` and `info` of files."""
+
+import ml_dtypes
+import numpy as np
+import pytest
+from support import assert_same_bits, assert_within, run, smooth
+
+import warpfuse
+
+FIELD = smooth(12, 30, 70)
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "a.wf"
+
+
+def test_one_array(path):
+    warpfuse.save(str(path), FIELD, abs=0.01, fill=-1)
+    assert_within(warpfuse.load(path), FIELD, 0.01)
+    info = warpfuse.info(path)
+    assert (info.shape, info.dtype, info.abs, info.fill) == (FIELD.shape, "float32", 0.01, -1)
+    assert info.nbytes < path.stat().st_size < FIELD.nbytes / 4
+
+
+@pytest.mark.parametrize(
+    "values",
+    [FIELD, FIELD.T, FIELD[::-1, 1:, ::3], FIELD[0, 0, 0, ...], FIELD[:0], FIELD > 0],
+    ids=["C", "Fortran", "sliced", "no axes", "empty", "bool"],
+)
+def test_layouts_and_their_regions(path, values):
+    warpfuse.save(path, values)
+    assert_same_bits(warpfuse.load(path), values)
+    if values.size > 1:
+        for region in [np.s_[2:9, 5:, 1:-3], np.s_[:, 4], np.s_[3:3]]:
+            assert_same_bits(warpfuse.load(path, region=region), values[region])
+
+
+def test_a_strided_array_of_several_segments(path):
+    values = np.broadcast_to(smooth(7, 1, 1001, dtype=np.float64), (7, 700, 1001))[:, :, ::-1]
+    warpfuse.save(path, values, rel=1e-3)
+    assert np.abs(warpfuse.load(path) - values).max() <= warpfuse.info(path).abs
+
+
+def test_named_arrays_keep_their_order_and_integers_stay_exact(path):
+    arrays = {"w": FIELD, "step": np.arange(9), "b": FIELD.astype(ml_dtypes.bfloat16)}
+    warpfuse.save(path, arrays, abs=0.01)
+    loaded = warpfuse.load(path)
+    assert [(name, array.dtype) for name, array in loaded.items()] == [
+        (name, array.dtype) for name, array in arrays.items()
+    ]
+    assert [info.abs for info in warpfuse.info(path).values()] == [0.01, 0, 0.01]
+    assert_within(loaded["w"], FIELD, 0.01)
+    assert warpfuse.load(path, "step", region=np.s_[7:]).tolist() == [7, 8]
+    with pytest.raises(KeyError):
+        warpfuse.load(path, "other")
+    with pytest.raises(ValueError, match="needs a name"):
+        warpfuse.load(path, region=0)
+
+
+def test_a_failure_leaves_the_old_file_and_no_other(path):
+    warpfuse.save(path, FIELD)
+    with pytest.raises(ValueError, match="overflows"):
+        warpfuse.save(path, {"a": FIELD, "b": FIELD.astype(np.float16)}, fill=1e9)
+    assert list(path.parent.iterdir()) == [path]
+    assert_same_bits(warpfuse.load(path), FIELD)
+
+
+def test_saving_through_a_link_keeps_the_link_and_the_permissions(path):
+    path.touch(0o600)
+    (link := path.with_name("link.wf")).symlink_to(path)
+    warpfuse.save(link, FIELD)
+    assert (link.is_symlink(), path.stat().st_mode & 0o777) == (True, 0o600)
+    assert_same_bits(warpfuse.load(path), FIELD)
+
+
+def test_errors_name_the_path(path):
+    with pytest.raises(FileNotFoundError, match=r"a\.wf"):
+        warpfuse.load(path)
+    with pytest.raises(FileNotFoundError, match=r"b\.wf"):
+        warpfuse.save(path / "b.wf", FIELD)
+    with pytest.raises(OSError, match="folder"):
+        warpfuse.save(path.parent, FIELD)
+
+
+def test_damage_is_always_an_error(path):
+    warpfuse.save(path, smooth(5, 40), abs=0.01)
+    intact = path.read_bytes()
+    for at in range(len(intact)):
+        for damaged in intact[:at], intact[:at] + bytes([intact[at] ^ 4]) + intact[at + 1 :]:
+            path.write_bytes(damaged)
+            with pytest.raises(ValueError):
+                warpfuse.load(path)
+
+
+@pytest.mark.parametrize("values", [FIELD, np.asfortranarray(FIELD), FIELD > 0])
+def test_the_command_line_writes_the_same_file(cli, path, values):
+    np.save(path.with_name("a.npy"), values)
+    run(cli, "compress", path.with_name("a.npy"), "-o", path.with_name("b.wf"))
+    warpfuse.save(path, values)
+    assert path.read_bytes() == path.with_name("b.wf").read_bytes()
+
+
+def test_a_table_is_refused(cli, root, path):
+    run(cli, "compress", root / "tests/samples/flights_january.parquet", "-o", path)
+    with pytest.raises(ValueError, match="not an array"):
+        warpfuse.load(path)

@@ -1,0 +1,138 @@
+"""The Zarr codec, which these tests reach by its name."""
+
+import json
+import pickle
+
+import google_crc32c
+import numpy as np
+import pytest
+import xarray as xr
+import zarr
+from support import assert_same_bits, assert_within, run_python, smooth
+
+import warpfuse
+
+FIELD = 300 + 20 * smooth(10, 70, 90)
+
+pytestmark = pytest.mark.filterwarnings("ignore:Consolidated metadata")
+
+
+def codec(**configuration):
+    return {"name": "warpfuse", "configuration": configuration}
+
+
+def create(store=None, *, serializer=None, dtype=FIELD.dtype, **options):
+    return zarr.create_array(
+        {} if store is None else store,
+        shape=FIELD.shape,
+        dtype=dtype,
+        serializer=serializer or codec(abs=0.01),
+        **dict(chunks=(4, 32, 64), compressors=None) | options,
+    )
+
+
+def test_the_metadata_and_the_bytes_of_a_chunk(tmp_path):
+    create(tmp_path, fill_value=-1)[:] = FIELD
+    assert json.loads((tmp_path / "zarr.json").read_text())["codecs"] == [codec(abs=0.01)]
+    frame = warpfuse.compress(FIELD[:4, :32, :64], abs=0.01, fill=-1)
+    checksum = google_crc32c.value(frame).to_bytes(4, "little")
+    assert (tmp_path / "c/0/0/0").read_bytes() == frame + checksum
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        dict(serializer=codec(abs=np.float32(2**-7), coder="tight")),
+        dict(shards=(8, 64, 128)),
+        dict(compressors="auto"),
+        dict(filters=[zarr.codecs.TransposeCodec(order=(2, 0, 1))]),
+        dict(config={"order": "F"}),
+    ],
+    ids=["plain", "tight", "sharded", "zstd", "transposed", "Fortran"],
+)
+def test_pipelines(tmp_path, options):
+    array = create(tmp_path, **options)
+    pickle.loads(pickle.dumps(array))[:] = FIELD
+    assert_within(zarr.open_array(tmp_path)[:], FIELD, 0.01)
+    assert_within(array[3:9, 5, ::7], FIELD[3:9, 5, ::7], 0.01)
+    assert array.nbytes_stored() < FIELD.nbytes / 2
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float64", "int16", "uint64", ">f4"])
+def test_with_no_configuration_it_is_lossless(dtype):
+    array = create(serializer={"name": "warpfuse"}, dtype=dtype)
+    array[:] = FIELD.astype(dtype)
+    assert_same_bits(array[:].astype(dtype), FIELD.astype(dtype))
+
+
+def test_an_array_with_no_axes():
+    array = zarr.create_array({}, shape=(), dtype="f4", serializer=codec(abs=0.01))
+    array[()] = 2.5
+    assert abs(array[()] - 2.5) <= 0.01
+
+
+def test_twenty_rewrites_of_parts_of_a_chunk_do_not_drift():
+    array, expected = create(chunks=FIELD.shape, fill_value=300.005), FIELD.copy()
+    array[:] = expected
+    rng = np.random.default_rng(2)
+    for _ in range(20):
+        box = tuple(slice(at := rng.integers(n), at + n // 3) for n in FIELD.shape)
+        expected[box] = rng.normal(size=expected[box].shape) * 10.0 ** rng.integers(-3, 7)
+        array[box] = expected[box]
+        assert_within(array[:], expected, 0.01)
+
+
+@pytest.mark.parametrize("fill", [-9999.123, 9.96921e36, 300.003, 0.0, -0.0, np.nan, np.inf])
+def test_the_fill_value_is_exact(fill):
+    array, expected = create(fill_value=fill), np.full_like(FIELD, fill)
+    array[1:7, 10:50] = expected[1:7, 10:50] = np.where(FIELD > 310, fill, FIELD)[1:7, 10:50]
+    is_fill = expected.view(np.uint32) == np.float32(fill).view(np.uint32)
+    assert_same_bits(array[:][is_fill], expected[is_fill])
+    assert (array[:][~is_fill] != np.float32(fill)).all()
+    assert_within(array[:], expected, 0.01)
+
+
+def test_a_damaged_or_misplaced_chunk_is_an_error(tmp_path):
+    array, other = create(tmp_path / "a"), create(tmp_path / "b", chunks=(2, 64, 64))
+    array[:] = other[:] = FIELD
+    intact = (chunk := tmp_path / "a/c/0/0/0").read_bytes()
+    flipped = [intact[:at] + bytes([intact[at] ^ 1]) + intact[at + 1 :] for at in (0, 30, 999)]
+    for damaged in [*flipped, intact[:-1], intact[:3], intact + b"\0"]:
+        chunk.write_bytes(damaged)
+        with pytest.raises(ValueError, match="checksum"):
+            array[0, 0, 0]
+    chunk.write_bytes((tmp_path / "b/c/0/0/0").read_bytes())
+    with pytest.raises(ValueError, match="holds"):
+        array[0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "words"),
+    [
+        (dict(serializer=codec(rel=0.01)), ValueError, "chunk to chunk"),
+        (dict(serializer=codec(abs=-1)), ValueError, "at least 0"),
+        (dict(serializer=codec(coder="best")), ValueError, "fast, tight"),
+        (dict(dtype="int32"), ValueError, "no error bound"),
+        (dict(dtype="int32", shards=(8, 64, 128)), ValueError, "no error bound"),
+        (dict(dtype="complex64"), TypeError, "complex64"),
+    ],
+)
+def test_mistakes_are_found_when_the_array_is_created(options, error, words):
+    with pytest.raises(error, match=words):
+        create(**options)
+
+
+def test_xarray_needs_no_import_of_ours(tmp_path):
+    masked = np.where(FIELD > 318, np.nan, FIELD)
+    encoding = {"serializer": codec(abs=0.01), "compressors": None}
+    xr.Dataset({"a": (("z", "y", "x"), masked), "b": (("z", "y", "x"), masked)}).to_zarr(
+        tmp_path / "first",
+        encoding={"a": encoding, "b": encoding | {"_FillValue": -9999.1, "fill_value": -9999.1}},
+    )
+    source = "import xarray; xarray.open_zarr('first').to_zarr('second')"
+    run_python(source, cwd=tmp_path)
+    dataset = xr.open_zarr(tmp_path / "second")
+    for variable in dataset.values():
+        assert variable.encoding["serializer"].to_dict() == codec(abs=0.01)
+        assert_within(variable.values, masked, 0.01)
