@@ -109,6 +109,13 @@ def test_other_devices_are_refused_before_any_loan():
     assert not producer.loans
 
 
+def test_a_lazily_negated_tensor_is_refused():
+    producer = Producer(FIELD)
+    producer.is_neg = lambda: True
+    with pytest.raises(BufferError, match="resolve_neg"):
+        warpfuse.compress(producer)
+
+
 def test_an_array_is_not_kept():
     array = FIELD.copy()
     alive = weakref.ref(array)

@@ -18,13 +18,16 @@ def borrow(array: object) -> Tensor:
             raise TypeError(f"{array.dtype} is not supported: warpfuse takes floats and integers")
     elif not hasattr(array, "__dlpack__"):
         raise TypeError(f"expected an array, but got {type(array).__name__}")
+    elif (is_neg := getattr(array, "is_neg", None)) and is_neg():
+        # PyTorch would lend the values from before the negation.
+        raise BufferError("the tensor is a lazily negated view: call resolve_neg() first")
     return Tensor(array)
 
 
 def borrow_values(array: object) -> Tensor:
     """The values of anything like an array, which are copied only if they must be."""
     if not isinstance(array, np.ndarray) and hasattr(array, "__dlpack__"):
-        return Tensor(array)
+        return borrow(array)
     if isinstance(array, np.ma.MaskedArray):
         raise TypeError("the mask would be lost: pass array.filled(value), and fill=value")
     values = np.asarray(array)
