@@ -18,6 +18,10 @@
 
 #[cfg(feature = "arrow")]
 pub(crate) mod arrow;
+#[cfg(feature = "arrow")]
+mod batch;
+#[cfg(feature = "arrow")]
+mod block;
 mod host;
 
 #[cfg(feature = "arrow")]

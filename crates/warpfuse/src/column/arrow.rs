@@ -61,7 +61,7 @@ pub(crate) fn check_type<B>(column: &Column<B>, data_type: &DataType) -> Result<
 }
 
 /// Makes an array from the decoded trees of a column that passed [`check_type`].
-pub(crate) fn assemble(
+pub(super) fn assemble(
     len: u64,
     data_type: &DataType,
     values: Buffer,

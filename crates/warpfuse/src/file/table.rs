@@ -1,6 +1,5 @@
 //! Tables in a file: an Arrow schema, and a segment for each column of each row group.
 
-mod block;
 mod compact;
 mod decode;
 mod ipc;

@@ -1,4 +1,4 @@
-//! The memory that a row group is decoded into. Its arrays share one block.
+//! The memory that a batch of columns is decoded into. Its arrays share one block.
 //!
 //! Decoding is so fast that the first touch of each 4 KiB page would take as long again. So a large
 //! block comes straight from the system, in huge pages where there are any.
