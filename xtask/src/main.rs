@@ -10,6 +10,7 @@ mod nvrtc;
 mod precompile;
 mod python;
 mod test;
+mod vortex;
 mod wheel;
 mod workspace;
 
@@ -27,6 +28,8 @@ enum Task {
     Python(python::Args),
     /// Check formatting, clippy and the API documentation.
     Lint,
+    /// Lint and test the Vortex reader, which needs libclang.
+    Vortex,
     /// Show the code that is generated for a spec or a tile copy.
     Codegen(codegen::Args),
     /// Compile the kernels ahead of time, for machines that have no NVRTC.
@@ -42,6 +45,7 @@ fn main() -> ExitCode {
         Task::Test(args) => test::run(args),
         Task::Python(args) => python::run(args),
         Task::Lint => lint::run(),
+        Task::Vortex => vortex::run(),
         Task::Codegen(args) => codegen::run(args),
         Task::Precompile(args) => precompile::run(args),
         Task::GpuTest(args) => gpu_test::run(args),

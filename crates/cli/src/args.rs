@@ -35,7 +35,7 @@ impl std::error::Error for UsageError {}
 /// An uncompressed array or table.
 #[derive(Args, Debug)]
 pub struct InputArgs {
-    /// A .npy, .safetensors, .parquet or .arrow file, or a raw file of little-endian values
+    /// A .npy, .safetensors, .parquet, .arrow or .vortex file, or a raw file of little-endian values
     #[arg(value_name = "IN")]
     input: PathBuf,
     /// The type of a raw file's values: f16, bf16, f32, f64, u8 to u64, or i8 to i64

@@ -15,7 +15,7 @@ use crate::{args::DeviceChoice, report::Report};
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
-    /// Compress arrays (.npy, .safetensors, raw) or a table (.parquet, .arrow) into a .wf file
+    /// Compress arrays (.npy, .safetensors, raw) or a table (.parquet, .arrow, .vortex) into a .wf file
     Compress(compress::Args),
     /// Turn a .wf file back into its arrays or table
     Decompress(decompress::Args),

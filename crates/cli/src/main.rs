@@ -6,6 +6,7 @@ mod accuracy;
 mod archive;
 mod args;
 mod array_file;
+mod column_report;
 mod commands;
 mod element;
 mod mirror;
@@ -14,8 +15,11 @@ mod plot;
 mod progress;
 mod range_scan;
 mod report;
+mod stored_table;
 mod table_diff;
 mod table_file;
+#[cfg_attr(not(feature = "vortex"), path = "without_vortex.rs")]
+mod vortex_file;
 
 use std::{
     env,

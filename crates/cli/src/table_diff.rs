@@ -1,14 +1,12 @@
 //! Compares a stored table with its original.
 
-use std::io::{Read, Seek};
-
 use anyhow::{Context, Result, bail, ensure};
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_schema::Schema;
 use serde_json::json;
-use warpfuse::{Device, file::Table};
+use warpfuse::Device;
 
-use crate::{archive::MAX_GROUP_LEN, report::Report};
+use crate::{report::Report, stored_table::StoredTable};
 
 /// The values that did not come back.
 #[derive(Default)]
@@ -44,18 +42,20 @@ impl Differences {
 }
 
 /// Compares two tables, whose batches need not line up.
-pub fn compare<R: Read + Seek>(
+pub fn compare(
     mut original: impl RecordBatchReader,
-    table: &mut Table<'_, R>,
+    table: &mut dyn StoredTable,
     device: &Device,
 ) -> Result<Differences> {
-    check_schema(&original.schema(), table.schema())?;
-    let columns: Vec<usize> = (0..table.info().n_columns()).collect();
-    let n_rows = table.info().n_rows();
+    let (schema, n_rows) = (table.schema(), table.n_rows());
+    check_fields(&original.schema(), &schema)?;
+    let has_metadata = !table.keeps_metadata() || original.schema().metadata() == schema.metadata();
+    ensure!(has_metadata, "its metadata is not the original's");
+    let columns: Vec<usize> = (0..schema.fields().len()).collect();
     let mut expected = RecordBatch::new_empty(original.schema());
     let (mut differences, mut row) = (Differences::default(), 0);
-    for group_idx in 0..table.info().row_groups().len() {
-        let mut found = table.read(device, group_idx, &columns, MAX_GROUP_LEN)?;
+    for found in table.batches(device, &columns)? {
+        let mut found = found?;
         while found.num_rows() > 0 {
             if expected.num_rows() == 0 {
                 let ended = || format!("it has {n_rows} rows, but the original has {row}");
@@ -80,12 +80,11 @@ fn split_off(batch: &mut RecordBatch, n_rows: usize) -> RecordBatch {
     front
 }
 
-fn check_schema(expected: &Schema, found: &Schema) -> Result<()> {
+fn check_fields(expected: &Schema, found: &Schema) -> Result<()> {
     if let Some((a, b)) = expected.fields().iter().zip(found.fields()).find(|(a, b)| a != b) {
         bail!("it has {b} where the original has {a}");
     }
     let [a, b] = [expected, found].map(|schema| schema.fields().len());
     ensure!(a == b, "it has {b} columns, but the original has {a}");
-    ensure!(expected.metadata() == found.metadata(), "its metadata is not the original's");
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! Tables on disk, as Parquet or Arrow IPC files. Rows move a batch at a time, so a file may be
+//! Tables on disk, as Parquet, Arrow IPC or Vortex files. Rows move a batch at a time, so a file may be
 //! larger than memory.
 
 mod dictionary;
@@ -20,7 +20,7 @@ use arrow_schema::{ArrowError, SchemaRef};
 
 use self::dictionary::Dictionaries;
 pub use self::dictionary::Unmergeable;
-use crate::{array_file::open_input, output::Output};
+use crate::{array_file::open_input, output::Output, vortex_file};
 
 /// How a file holds its table, which its extension decides.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,6 +29,8 @@ pub enum TableKind {
     Arrow,
     /// No extension names it. It holds the tables that are [`Unmergeable`].
     ArrowStream,
+    /// It is read, but never written.
+    Vortex,
 }
 
 impl TableKind {
@@ -37,6 +39,7 @@ impl TableKind {
         match path.extension()?.to_str()?.to_lowercase().as_str() {
             "parquet" | "pq" => Some(Self::Parquet),
             "arrow" | "feather" => Some(Self::Arrow),
+            "vortex" => Some(Self::Vortex),
             _ => None,
         }
     }
@@ -46,6 +49,7 @@ impl TableKind {
         let batches = open_input(path).and_then(|(file, _)| match self {
             Self::Parquet => Ok(Box::new(parquet::read(file)?) as _),
             Self::Arrow | Self::ArrowStream => read_arrow(file),
+            Self::Vortex => vortex_file::read(path),
         });
         batches.with_context(|| format!("cannot read {}", path.display()))
     }
@@ -61,8 +65,14 @@ impl TableKind {
             Self::Parquet => parquet::write(output, schema, batches),
             Self::Arrow => write_arrow(output, &schema, batches),
             Self::ArrowStream => write_arrow_stream(output, &schema, batches),
+            Self::Vortex => anyhow::bail!("warpfuse does not write Vortex files"),
         }
     }
+}
+
+/// Whether `path` names a Vortex file, which commands also take in place of a `.wf` file.
+pub fn is_vortex(path: &Path) -> bool {
+    TableKind::of(path) == Some(TableKind::Vortex)
 }
 
 /// Programs give the same extensions to Arrow's file format and to its stream format.

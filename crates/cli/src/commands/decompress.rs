@@ -16,11 +16,13 @@ use crate::{
     output::Output,
     progress::progress_bar,
     report::{Report, shape_text},
+    table_file::is_vortex,
+    vortex_file,
 };
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The compressed file
+    /// The compressed file, or a .vortex file
     #[arg(value_name = "IN.wf")]
     input: PathBuf,
     /// The file to write: .parquet or .arrow for a table; .npy, .safetensors, or raw little-endian values under any other extension
@@ -41,11 +43,12 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
+    if is_vortex(&args.input) {
+        return table::run(args, &mut *vortex_file::open(&args.input)?, device);
+    }
     let mut archive = Archive::open(&args.input)?;
     if archive.is_table() {
-        let error = UsageError("--tensor and --region are for arrays, not tables".into());
-        ensure!(args.tensor.is_empty() && args.region.is_none(), error);
-        return table::run(args, archive, device);
+        return table::run(args, &mut archive.only_table()?, device);
     }
     ensure!(args.column.is_empty(), UsageError("--column is for tables, not arrays".into()));
     let mut contents = archive.contents()?.select(&args.tensor)?;

@@ -12,16 +12,21 @@ use crate::{
     archive::Archive,
     array_file::{ArrayLayout, NamedArray, RESERVED_PREFIX},
     report::{Report, bound_text, ratio, size_text},
+    table_file::is_vortex,
+    vortex_file,
 };
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
-    /// The compressed file
+    /// The compressed file, or a .vortex file
     #[arg(value_name = "IN.wf")]
     input: PathBuf,
 }
 
 pub fn run(args: &Args) -> Result<Report> {
+    if is_vortex(&args.input) {
+        return vortex_file::describe(&args.input);
+    }
     let mut archive = Archive::open(&args.input)?;
     let mut report = Report::default();
     add_attributes(archive.reader.attributes(), &mut report);

@@ -5,19 +5,21 @@ mod table;
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use crate::{
     archive::Archive,
-    args::{DeviceChoice, Selection, UsageError},
-    report::Report,
+    args::{DeviceChoice, Selection},
+    report::{Report, ratio},
+    table_file::is_vortex,
+    vortex_file,
 };
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// The file that was compressed; a raw one takes its type and shape from IN.wf
     original: PathBuf,
-    /// The compressed file
+    /// The compressed file, or a .vortex file
     #[arg(value_name = "IN.wf")]
     input: PathBuf,
     /// Check only this tensor; repeat it for several
@@ -35,11 +37,14 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
-    let archive = Archive::open(&args.input)?;
+    if is_vortex(&args.input) {
+        return table::run(args, &mut *vortex_file::open(&args.input)?, None, device);
+    }
+    let mut archive = Archive::open(&args.input)?;
     if !archive.is_table() {
         return arrays::run(args, archive, device);
     }
-    let error = UsageError("--tensor and --plot are for arrays, not tables".into());
-    ensure!(args.tensor.is_empty() && args.plot.is_none(), error);
-    table::run(args, archive, device)
+    let (file_len, mut table) = (archive.len, archive.only_table()?);
+    let ratio = ratio(table.info().raw_len(), file_len);
+    table::run(args, &mut table, Some(ratio), device)
 }

@@ -15,3 +15,4 @@ mod round_trip;
 mod sandbox;
 mod tables;
 mod types;
+mod vortex;

@@ -21,7 +21,8 @@ use crate::{
     args::{DeviceChoice, Shape, UsageError},
     report::{Report, ratio, size_text, table_text},
     table_diff::compare,
-    table_file::{TableKind, parquet},
+    table_file::{TableKind, is_vortex, parquet},
+    vortex_file,
 };
 
 /// The table to time.
@@ -94,9 +95,18 @@ fn measure(args: &Args, loaded: &Loaded, device: &Device, min_rows: usize) -> Re
     if let Some(gpu) = device.gpu() {
         let n_copies = min_rows.div_ceil(info.n_rows() as usize);
         report.gap();
-        let part = gpu::measure(gpu, &mut table, n_copies, args.repeat.map_or(21, usize::from))?;
-        let part = report.nest(part);
+        let n_calls = args.repeat.map_or(21, usize::from);
+        let part = report.nest(gpu::measure(gpu, &gpu::frames(&mut table)?, n_copies, n_calls)?);
         report.extend(part);
+        if is_vortex(args.input.path()) {
+            let mut part = Report::default();
+            part.gap();
+            let frames = vortex_file::frames(args.input.path(), &mut part)?;
+            let timed = part.nest(gpu::measure(gpu, &frames, n_copies, n_calls)?);
+            part.extend(timed);
+            let part = report.nest(part);
+            report.extend(json!({ "vortex": part }));
+        }
         report.extend(json!({ "ok": report.failure.is_none() }));
     } else if args.tile_to.is_some() {
         tracing::warn!("--tile-to changes nothing for a table on the CPU");

@@ -6,29 +6,28 @@ use serde_json::json;
 
 use super::Args;
 use crate::{
-    archive::{Archive, MAX_GROUP_LEN},
     args::{DeviceChoice, UsageError},
     output::Output,
     report::{Report, table_text},
+    stored_table::StoredTable,
     table_file::{TableKind, Unmergeable},
 };
 
-pub fn run(args: &Args, mut archive: Archive, device: DeviceChoice) -> Result<Report> {
+pub fn run(args: &Args, table: &mut dyn StoredTable, device: DeviceChoice) -> Result<Report> {
+    let error = UsageError("--tensor and --region are for arrays, not tables".into());
+    ensure!(args.tensor.is_empty() && args.region.is_none(), error);
     let (from, to) = (args.input.display(), args.output.display());
-    let kind = TableKind::of(&args.output).with_context(|| {
+    let kind = TableKind::of(&args.output).filter(|&kind| kind != TableKind::Vortex);
+    let kind = kind.with_context(|| {
         UsageError(format!("{from} holds a table; end {to} in .parquet or .arrow"))
     })?;
-    let mut table = archive.only_table()?;
-    let columns = select(table.schema(), &args.column)?;
-    let schema = table.schema().project(&columns)?;
-    let (n_rows, n_groups) = (table.info().n_rows(), table.info().row_groups().len());
+    let columns = select(&table.schema(), &args.column)?;
+    let (schema, n_rows) = (table.schema().project(&columns)?, table.n_rows());
     let mut output = Output::create(&args.output, &args.input, args.force)?;
     let device = device.open()?;
 
     let mut write = |kind: TableKind, output: &mut Output| {
-        let batches =
-            (0..n_groups).map(|group| Ok(table.read(&device, group, &columns, MAX_GROUP_LEN)?));
-        kind.write(output, schema.clone().into(), batches)
+        kind.write(output, schema.clone().into(), table.batches(&device, &columns)?)
     };
     let mut written = write(kind, &mut output);
     if written.as_ref().is_err_and(|error| error.is::<Unmergeable>()) {
@@ -45,6 +44,7 @@ pub fn run(args: &Args, mut archive: Archive, device: DeviceChoice) -> Result<Re
         "rows": n_rows,
         "columns": columns.len(),
     }));
+    table.account(&mut report);
     report.summary = Some(format!("{to}: {}, on {device}", table_text(n_rows, columns.len())));
     Ok(report)
 }

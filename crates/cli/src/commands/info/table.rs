@@ -9,6 +9,7 @@ use warpfuse::file::{Entry, Table};
 use super::add_attributes;
 use crate::{
     archive::Archive,
+    column_report::{Plan, column_report},
     report::{Report, size_text, table_text},
 };
 
@@ -53,30 +54,10 @@ fn describe_column(table: &mut Table<'_, File>, column_idx: usize) -> Result<Rep
     for group_idx in 0..n_groups {
         let segment = table.segment(group_idx, column_idx)?;
         stored_len += segment.end - segment.start;
-        let plan = table.head(group_idx, column_idx)?.map(|column| {
-            (column.values().outline(), column.validity().map(|validity| validity.outline()))
-        });
+        let plan = table.head(group_idx, column_idx)?.as_ref().map(Plan::of);
         *plans.entry(plan).or_default() += 1;
     }
-
-    let field = table.schema().field(column_idx);
-    let mut report = Report::new(json!({
-        "name": field.name(),
-        "type": field.data_type().to_string(),
-        "nullable": field.is_nullable(),
-        "raw_bytes": table.info().column_raw_lens()[column_idx],
-        "stored_bytes": stored_len,
-    }));
-    let (name, data_type) = (field.name(), field.data_type());
-    report.line("column", format_args!("{name:?}: {data_type}, {}", size_text(stored_len)));
-    let mut listed = Vec::new();
-    for (plan, count) in plans {
-        let (values, validity) = plan.unwrap_or((ARROW_DATA.to_owned(), None));
-        let nulls = validity.as_ref().map(|plan| format!(", nulls {plan}")).unwrap_or_default();
-        let share = if count < n_groups { format!(" ({count} of {n_groups})") } else { "".into() };
-        report.line("", format_args!("  {values}{nulls}{share}"));
-        listed.push(json!({ "values": values, "validity": validity, "row_groups": count }));
-    }
-    report.extend(json!({ "plans": listed }));
+    let mut report = column_report(table.schema().field(column_idx), stored_len, plans, ARROW_DATA);
+    report.extend(json!({ "raw_bytes": table.info().column_raw_lens()[column_idx] }));
     Ok(report)
 }

@@ -1,37 +1,45 @@
 //! `warpfuse verify` of a table.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::Args;
 use crate::{
-    archive::Archive,
     args::{DeviceChoice, UsageError},
-    report::{Report, ratio, table_text},
+    report::{Report, table_text},
+    stored_table::StoredTable,
     table_diff::compare,
     table_file::TableKind,
 };
 
-pub fn run(args: &Args, mut archive: Archive, device: DeviceChoice) -> Result<Report> {
+pub fn run(
+    args: &Args,
+    table: &mut dyn StoredTable,
+    ratio: Option<f64>,
+    device: DeviceChoice,
+) -> Result<Report> {
+    let error = UsageError("--tensor and --plot are for arrays, not tables".into());
+    ensure!(args.tensor.is_empty() && args.plot.is_none(), error);
     let (from, to) = (args.original.display(), args.input.display());
     let kind = TableKind::of(&args.original).with_context(|| {
         UsageError(format!("{to} holds a table, but {from} is not a .parquet or .arrow file"))
     })?;
-    let (original, file_len) = (kind.open(&args.original)?, archive.len);
-    let mut table = archive.only_table()?;
-    let device = device.open()?;
+    let (original, device) = (kind.open(&args.original)?, device.open()?);
     let differences =
-        compare(original, &mut table, &device).with_context(|| format!("cannot verify {to}"))?;
+        compare(original, table, &device).with_context(|| format!("cannot verify {to}"))?;
 
-    let ratio = ratio(table.info().raw_len(), file_len);
+    let (schema, n_rows) = (table.schema(), table.n_rows());
     let mut report = Report::new(json!({
         "device": device.to_string(),
-        "rows": table.info().n_rows(),
-        "columns": table.info().n_columns(),
+        "rows": n_rows,
+        "columns": schema.fields().len(),
         "ratio": ratio,
     }));
-    report.line("table", table_text(table.info().n_rows(), table.info().n_columns()));
-    report.line("ratio", format_args!("{ratio:.2}"));
-    differences.report(table.schema(), &mut report);
+    report.line("table", table_text(n_rows, schema.fields().len()));
+    if let Some(ratio) = ratio {
+        report.line("ratio", format_args!("{ratio:.2}"));
+    }
+    table.account(&mut report);
+    differences.report(&schema, &mut report);
     Ok(report)
 }

@@ -28,28 +28,28 @@ struct Resident<'a> {
     expected: Vec<Vec<u8>>,
 }
 
-/// Times `n_copies` of the table under each executor. Arrow data is left out.
-pub fn measure(
-    gpu: &Gpu,
-    table: &mut Table<'_, impl Read + Seek>,
-    n_copies: usize,
-    n_calls: usize,
-) -> Result<Report> {
+/// The frame of each column of each row group. Arrow data is left out.
+pub fn frames(table: &mut Table<'_, impl Read + Seek>) -> Result<Vec<Vec<u8>>> {
     let mut frames = Vec::new();
     for group_idx in 0..table.info().row_groups().len() {
         for column_idx in 0..table.info().n_columns() {
             frames.extend(table.frame(group_idx, column_idx)?.map(<[u8]>::to_vec));
         }
     }
+    Ok(frames)
+}
+
+/// Times `n_copies` of a table's frames under each executor.
+pub fn measure(gpu: &Gpu, frames: &[Vec<u8>], n_copies: usize, n_calls: usize) -> Result<Report> {
     if frames.is_empty() {
         tracing::warn!("the GPU has nothing to decode: every column is Arrow data");
         return Ok(Report::default());
     }
     let stream = Stream::new(gpu.context())?;
-    let copies = (0..n_copies).flat_map(|_| &frames);
+    let copies = (0..n_copies).flat_map(|_| frames);
     let uploaded = copies.map(|frame| DeviceBuffer::from_slice(&stream, frame));
     let uploaded = uploaded.collect::<Result<Vec<_>, _>>()?;
-    let mut resident = Resident::new(Timer { gpu, stream, n_calls }, &frames, &uploaded)?;
+    let mut resident = Resident::new(Timer { gpu, stream, n_calls }, frames, &uploaded)?;
 
     let decoded_len: u64 = resident.trees.iter().map(Tree::decoded_bytes).sum();
     let frames_len: u64 = uploaded.iter().map(|frame| frame.len() as u64).sum();

@@ -1,0 +1,77 @@
+//! Rows as Arrow arrays: by way of trees, or by Vortex's own reader.
+
+use std::ops::Range;
+
+use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
+use vortex_array::stream::ArrayStreamExt;
+use vortex_io::runtime::BlockingRuntime;
+use warpfuse::Device;
+
+use crate::error::{guarded, invalid};
+use crate::{Coverage, File, Result, arrow, map};
+
+impl File {
+    /// Decodes some rows of `columns`, in that order. `device` decodes all that is
+    /// [mapped](Self::map), as one batch.
+    ///
+    /// # Errors
+    /// If the trees would take more than `max_len` bytes to decode, since a small file can hold a
+    /// very large table. Also as for [`map`](Self::map), or if the device fails.
+    pub fn read(
+        &self,
+        device: &Device,
+        rows: Range<u64>,
+        columns: &[usize],
+        max_len: u64,
+    ) -> Result<(RecordBatch, Coverage)> {
+        let (session, mut coverage) = (self.inner.session(), Coverage::default());
+        let (mut mapped, mut others) = (Vec::new(), Vec::new());
+        for &column_idx in columns {
+            guarded(|| {
+                let stored = self.stored(rows.clone(), column_idx)?;
+                let map::Mapped { column, coverage: part } = map::column(session, &stored)?;
+                coverage += &part;
+                others.push(column.is_none().then(|| arrow::decode(session, stored)).transpose()?);
+                let data_type = self.schema().field(column_idx).data_type();
+                mapped.extend(column.map(|column| (column, data_type)));
+                Ok(())
+            })?;
+        }
+        let len = mapped.iter().map(|(column, _)| column.decoding_bytes());
+        let len = len.fold(0, u64::saturating_add);
+        if len > max_len {
+            return Err(invalid(format!("the rows take {len} bytes; the limit is {max_len}")));
+        }
+
+        let typed = mapped.iter().map(|(column, data_type)| (column, *data_type));
+        let mut decoded = device.decode_columns(typed)?.into_iter();
+        let arrays = others.into_iter().filter_map(|other| other.or_else(|| decoded.next()));
+        Ok((self.batch(&rows, columns, arrays.collect())?, coverage))
+    }
+
+    /// The same rows from Vortex's own scan, with no tree involved. It is the reference that
+    /// [`read`](Self::read) must agree with.
+    ///
+    /// # Errors
+    /// As for [`map`](Self::map).
+    pub fn read_by_vortex(&self, rows: Range<u64>, columns: &[usize]) -> Result<RecordBatch> {
+        self.count(&rows)?;
+        let column = |&column_idx: &usize| {
+            let scan = self.inner.scan()?.with_projection(self.selector(column_idx)?.0.clone());
+            let arrays = scan.with_row_range(rows.clone()).into_array_stream()?;
+            arrow::decode(self.inner.session(), self.runtime.block_on(arrays.read_all())?)
+        };
+        self.batch(&rows, columns, guarded(|| columns.iter().map(column).collect())?)
+    }
+
+    fn batch(
+        &self,
+        rows: &Range<u64>,
+        columns: &[usize],
+        arrays: Vec<ArrayRef>,
+    ) -> Result<RecordBatch> {
+        let schema = self.schema().project(columns)?.into();
+        let options = RecordBatchOptions::new().with_row_count(Some(self.count(rows)?));
+        Ok(RecordBatch::try_new_with_options(schema, arrays, &options)?)
+    }
+}
