@@ -45,8 +45,8 @@ def microseconds(call: Callable[[], object]) -> float:
     return statistics.median(times[N_WARM_UP_CALLS:])
 
 
-def device_microseconds(call: Callable[[], object]) -> float:
-    """The GPU's own time for a call, status included, with launching hidden behind other work."""
+def microseconds_once_launched(call: Callable[[], object]) -> float:
+    """The time from a call's first work on the GPU to its return, which leaves out launching."""
     start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
     times = []
     for _ in range(21):
@@ -75,13 +75,13 @@ def break_down(x: Any, frame: warpfuse.DeviceArray, bound: float) -> dict[str, f
 
     return {
         "compress: the extension's call alone": microseconds(compress),
-        "compress: that, less the time to launch": device_microseconds(compress),
+        "compress: that, less the time to launch": microseconds_once_launched(compress),
         "compress: a whole call on a few blocks": microseconds(
             lambda: warpfuse.compress(block, abs=bound)
         ),
         "decompress: with out=": microseconds(lambda: warpfuse.decompress(frame, out=out)),
         "decompress: the extension's call alone": microseconds(decompress),
-        "decompress: that, less the time to launch": device_microseconds(decompress),
+        "decompress: that, less the time to launch": microseconds_once_launched(decompress),
         "decompress: a whole call on a few blocks": microseconds(
             lambda: warpfuse.decompress(small_frame)
         ),
