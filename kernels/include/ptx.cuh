@@ -27,6 +27,20 @@ WF_DEVICE u32 select_bits(u32 mask, u32 chosen, u32 other) {
   return result;
 }
 
+// `bits` moved up by one, with the new lowest bit set if `a > b`. That bit is the carry of an
+// addition, so it takes no comparison and no selection.
+WF_DEVICE u32 shift_in_greater(u32 bits, u32 a, u32 b) {
+  asm("{ .reg .u32 sum; add.cc.u32 sum, %1, %2; addc.u32 %0, %0, %0; }"
+      : "+r"(bits) : "r"(a), "r"(~b));
+  return bits;
+}
+
+WF_DEVICE u32 shift_in_greater(u32 bits, u64 a, u64 b) {
+  asm("{ .reg .u32 sum; add.cc.u32 sum, %1, %2; addc.cc.u32 sum, %3, %4; addc.u32 %0, %0, %0; }"
+      : "+r"(bits) : "r"(u32(a)), "r"(u32(~b)), "r"(u32(a >> 32)), "r"(u32(~b >> 32)));
+  return bits;
+}
+
 // Reads a word that another CTA of the same launch may be writing.
 WF_DEVICE u32 load_relaxed(const u32* global) {
   u32 word;

@@ -2,3 +2,4 @@
 
 mod array;
 mod column;
+mod query;

@@ -41,7 +41,7 @@ impl Emulator {
     }
 }
 
-fn build<'a>(kernels: impl IntoIterator<Item = &'a Kernel>) -> Option<Module> {
+pub(super) fn build<'a>(kernels: impl IntoIterator<Item = &'a Kernel>) -> Option<Module> {
     let sources: Vec<_> = kernels.into_iter().map(Kernel::source).collect();
     let text: String = sources.iter().map(|source| source.text.as_str()).collect();
     Some(Module::build(&text, &sources.first()?.headers).unwrap())

@@ -4,3 +4,4 @@ mod array;
 mod column;
 mod copy;
 mod emulator;
+mod query;

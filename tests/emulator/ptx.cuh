@@ -20,6 +20,9 @@ WF_DEVICE u32 select_bits(u32 mask, u32 chosen, u32 other) {
   return (chosen & mask) | (other & ~mask);
 }
 
+WF_DEVICE u32 shift_in_greater(u32 bits, u32 a, u32 b) { return bits << 1 | (a > b); }
+WF_DEVICE u32 shift_in_greater(u32 bits, u64 a, u64 b) { return bits << 1 | (a > b); }
+
 WF_DEVICE u32 load_relaxed(const u32* global) {
   emulator::poll();
   return *global;

@@ -4,4 +4,5 @@ mod array;
 mod column;
 mod copy;
 mod mutants;
+mod query;
 mod runtime;

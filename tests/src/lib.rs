@@ -6,6 +6,8 @@ pub mod copy;
 mod element;
 pub mod emulator;
 mod mutation;
+pub mod query;
+pub mod timing;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]

@@ -6,9 +6,11 @@ mod bit_packing;
 mod chunks;
 mod decode;
 mod encode;
+mod scan;
 #[cfg(test)]
 mod tests;
 mod word;
 
 pub use decode::{decode, decode_bytes, decode_into};
 pub use encode::{encode, encode_booleans};
+pub use scan::{Scanned, scan};

@@ -16,6 +16,7 @@ mod frame;
 pub mod header;
 pub mod index;
 mod layout;
+pub mod query;
 mod region;
 pub mod shared_struct;
 mod spec;

@@ -23,6 +23,9 @@ pub enum Error {
     /// The host has no room for the result.
     #[error("cannot allocate {0} bytes of host memory")]
     OutOfHostMemory(usize),
+    /// An exact sum of a [query](crate::query) does not fit an `i128`.
+    #[error("the sum that is aggregate {0} does not fit 128 bits")]
+    Overflow(usize),
     /// The GPU, its driver or NVRTC failed, or is missing.
     #[error(transparent)]
     Cuda(cuda::Error),

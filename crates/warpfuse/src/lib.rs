@@ -17,6 +17,7 @@
 //! - A [`Device`] does the same for host memory on a device of your choice, and takes [`View`]s.
 //! - [`cuda`] works on device memory and streams, yours or ours.
 //! - [`column`](mod@column) compresses the columns of a table without loss.
+//! - [`query`] filters and aggregates such columns without writing their rows out.
 //! - [`predictor`] lets another crate add a predictor.
 
 pub mod column;
@@ -27,6 +28,7 @@ pub mod file;
 mod frame_info;
 mod options;
 pub mod predictor;
+pub mod query;
 mod sampling;
 mod view;
 

@@ -13,6 +13,11 @@ pub fn cases(seeds: Range<u64>) -> Vec<Case> {
     seeds.map(|seed| Maker(Rng::with_seed(seed)).case()).collect()
 }
 
+/// A tree of the given type and length.
+pub fn tree(rng: &mut Rng, ty: Type, len: u64) -> Host {
+    Maker(rng.fork()).tree(ty, len, rng.u32(..=3))
+}
+
 struct Maker(Rng);
 
 impl Maker {

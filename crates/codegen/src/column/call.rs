@@ -200,7 +200,7 @@ fn plans<'a>(jobs: &[&'a Job]) -> impl Iterator<Item = &'a Plan> {
 }
 
 /// A grid has at most 2³¹ − 1 CTAs.
-fn narrow(what: &str, count: u64) -> Result<u32> {
+pub(super) fn narrow(what: &str, count: u64) -> Result<u32> {
     let too_many = |_| Error::InvalidArgument(format!("{count} {what} are too many for a launch"));
     i32::try_from(count).map(i32::cast_unsigned).map_err(too_many)
 }

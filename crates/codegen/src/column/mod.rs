@@ -3,8 +3,13 @@
 //! A [`Call`] is plain data, so the runtime and the kernel emulator launch exactly the same work.
 
 mod call;
+mod fused;
+mod inline;
 mod kernel;
+mod scan;
 mod specialised;
 
 pub use call::{Call, Executor, Geometry, Launch};
+pub use inline::InlineCall;
 pub use kernel::Kernel;
+pub use scan::{ScanCall, ScanKernel, ScanLaunch};

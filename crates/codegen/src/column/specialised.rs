@@ -53,7 +53,7 @@ fn is_wide(stage: &StageShape) -> bool {
     stage.size == 8 || stage.steps.iter().any(|step| step.size == 8 || step.code == Code::Hold)
 }
 
-fn reader(idx: usize, stage: &StageShape) -> String {
+pub(super) fn reader(idx: usize, stage: &StageShape) -> String {
     let (mut begin, mut read) = (Vec::new(), Vec::new());
     if stage.steps.iter().any(|step| step.code == Code::Hold) {
         read.push("Held<N> held;".to_owned());
@@ -103,6 +103,9 @@ fn calls(shape: &StepShape, op: &str, slot: &str) -> (Option<String>, String) {
     let memory = if shape.reads_shared { "shared" } else { "global" };
     let table = format!("{memory}_table<{word}>({op})");
     let call = match shape.code {
+        Code::Unpack if shape.max_width > 0 => {
+            format!("unpack_narrow<{word}, {}>({op}, chunk, rows);", shape.max_width)
+        }
         Code::Load | Code::Sequence | Code::Unpack | Code::UnpackPerChunk => {
             format!("{name}<{word}>({op}, chunk, rows);")
         }
@@ -124,10 +127,10 @@ fn calls(shape: &StepShape, op: &str, slot: &str) -> (Option<String>, String) {
     (before, call)
 }
 
-fn word(size: u8) -> String {
+pub(super) fn word(size: u8) -> String {
     format!("u{}", 8 * size)
 }
 
-fn indented(lines: &[String], n_spaces: usize) -> String {
+pub(super) fn indented(lines: &[String], n_spaces: usize) -> String {
     lines.iter().map(|line| format!("{:n_spaces$}{line}\n", "")).collect()
 }

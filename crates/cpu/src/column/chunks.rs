@@ -121,7 +121,7 @@ pub(super) fn open<'a, W: Word>(node: Node<'a>) -> Result<Reader<'a, W>> {
 }
 
 /// Reads a node of any size, widened as its type says and then cut to `W`.
-fn open_resized<'a, W: Word>(node: Node<'a>) -> Result<Reader<'a, W>> {
+pub(super) fn open_resized<'a, W: Word>(node: Node<'a>) -> Result<Reader<'a, W>> {
     let ty = node.ty();
     if ty.size() == size_of::<W>() {
         return open(node);

@@ -5,6 +5,7 @@
 
 mod builder;
 mod fallback;
+mod fused;
 mod plan;
 mod stage;
 mod text;
@@ -12,6 +13,7 @@ mod text;
 use std::ops::Range;
 
 pub use fallback::Fallback;
+pub use fused::{FusedPlan, Fusion, HostJob};
 pub use plan::{Plan, Shape, StageShape, StepShape};
 
 use super::{Buffer, Tree, wire::PatchSet};
@@ -48,6 +50,7 @@ pub struct Schedule {
     limits: Limits,
     scratch: Range<u64>,
     jobs: Vec<Job>,
+    host_jobs: Vec<HostJob>,
 }
 
 /// Work for a kernel.
@@ -93,7 +96,7 @@ impl Schedule {
     /// that address, so a first schedule with any can say how much to allocate.
     pub fn new(scratch: u64, limits: Limits) -> Self {
         debug_assert!(scratch != 0 && scratch.is_multiple_of(SCRATCH_ALIGNMENT));
-        Self { limits, scratch: scratch..scratch, jobs: Vec::new() }
+        Self { limits, scratch: scratch..scratch, jobs: Vec::new(), host_jobs: Vec::new() }
     }
 
     /// The schedule that `tree` would have if its buffers were aligned, with made-up addresses.
@@ -129,12 +132,8 @@ impl Schedule {
                 "column {column} has its output at {address:#x}, which is not aligned to {size} bytes"
             ));
         }
-        let (n_jobs, scratch) = (self.jobs.len(), self.scratch.clone());
-        Ok(builder::add(self, column, tree, address).unwrap_or_else(|why| {
-            self.jobs.truncate(n_jobs);
-            self.scratch = scratch;
-            vec![Fallback::Cpu { why }]
-        }))
+        let added = self.attempt(|schedule| builder::add(schedule, column, tree, address));
+        Ok(added.unwrap_or_else(|why| vec![Fallback::Cpu { why }]))
     }
 
     /// The jobs, in no particular order.

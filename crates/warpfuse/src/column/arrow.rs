@@ -87,7 +87,7 @@ fn decode(tree: &Tree<impl AsRef<[u8]>>) -> Result<Buffer> {
 }
 
 /// The type of the tree that holds an array's values.
-fn tree_type(data_type: &DataType) -> Option<Type> {
+pub(crate) fn tree_type(data_type: &DataType) -> Option<Type> {
     use DataType::*;
     Some(match data_type {
         Boolean | UInt8 => Type::U8,

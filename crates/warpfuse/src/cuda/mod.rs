@@ -19,7 +19,8 @@
 //! A [`Compressor`] or a [`Decompressor`] is prepared once. Its `enqueue` then does none of those
 //! things, so it can be captured in a [`Graph`]. It leaves a [`Status`] on the device.
 //!
-//! A [`ColumnDecoder`] decodes lossless [columns](crate::column), many in one launch.
+//! A [`ColumnDecoder`] decodes lossless [columns](crate::column), many in one launch. A [`Scan`]
+//! answers a query over them, and an [`InlineDecoder`] decodes them inside your own kernel.
 //!
 //! Buffers are anything that implements [`DeviceSlice`], and streams anything that implements
 //! [`AsStream`]. The `cust` and `cudarc` features implement both for those crates' types.
@@ -35,7 +36,7 @@ mod precompile;
 mod prepared;
 mod status;
 
-pub use columns::{ColumnBatch, ColumnDecoder, ColumnReport};
+pub use columns::{ColumnBatch, ColumnDecoder, ColumnReport, InlineDecoder, Scan};
 pub use compressor::{Compressor, Measured};
 pub use decompressor::Decompressor;
 pub use gpu::Gpu;

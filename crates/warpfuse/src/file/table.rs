@@ -3,6 +3,7 @@
 mod compact;
 mod decode;
 mod ipc;
+mod query;
 mod reader;
 mod row_groups;
 mod writer;

@@ -9,6 +9,8 @@ use crate::column::{CHUNK_ROWS, Encoding, Tree, Type};
 
 /// The most tables that a plan decodes. Each costs its CTAs a barrier.
 const MAX_TABLES: usize = 15;
+/// The turn of a plan that nothing waits for.
+const LAST_TURN: Turn = Turn { pass: Pass::Decode, wave: 0 };
 
 /// The error says why no GPU can decode the column.
 pub(super) type Built<T> = Result<T, String>;
@@ -26,8 +28,34 @@ pub(super) fn add(
     output: u64,
 ) -> Built<Vec<Fallback>> {
     let mut jobs = Jobs { schedule, column, fallbacks: Vec::new() };
-    jobs.decode(tree, 0..tree.len(), output, Turn { pass: Pass::Decode, wave: 0 })?;
+    jobs.decode(tree, 0..tree.len(), output, LAST_TURN)?;
     Ok(jobs.fallbacks)
+}
+
+/// The plan, with no output, that yields some rows of `tree`. Its tables start at `table_bytes`.
+pub(super) fn reader(
+    schedule: &mut Schedule,
+    tree: &DeviceTree,
+    rows: Range<u64>,
+    table_bytes: u64,
+) -> Built<Plan> {
+    let jobs = &mut Jobs { schedule, column: 0, fallbacks: Vec::new() };
+    let mut plan =
+        PlanBuilder { jobs, turn: LAST_TURN, stages: Vec::new(), n_tables: 0, table_bytes };
+    plan.add_stage(tree, rows, 0)?;
+    Plan::new(0, plan.stages, plan.table_bytes)
+}
+
+/// The address of some rows of `tree` as plain values, which are ready before the last turn.
+pub(super) fn plain(schedule: &mut Schedule, tree: &DeviceTree, rows: Range<u64>) -> Built<u64> {
+    Jobs { schedule, column: 0, fallbacks: Vec::new() }.plain(tree, rows, LAST_TURN)
+}
+
+pub(super) fn allocate(schedule: &mut Schedule, n_bytes: u64) -> Built<u64> {
+    let address = schedule.scratch.end;
+    let end = address.checked_add(n_bytes.next_multiple_of(SCRATCH_ALIGNMENT));
+    schedule.scratch.end = end.ok_or("its scratch is more than can be addressed")?;
+    Ok(address)
 }
 
 /// Where a plan finds a table.
@@ -101,7 +129,7 @@ impl Jobs<'_> {
             let start = values + rows.start * size;
             return self.aligned(start..start + n_rows * size, size, turn);
         }
-        let output = self.allocate(n_rows * size)?;
+        let output = allocate(self.schedule, n_rows * size)?;
         self.decode(node, rows, output, turn.before(Pass::Decode))?;
         Ok(output)
     }
@@ -113,17 +141,10 @@ impl Jobs<'_> {
             return Ok(bytes.start);
         }
         self.note(Fallback::Realigned { n_bytes, alignment });
-        let copy = self.allocate(n_bytes)?;
+        let copy = allocate(self.schedule, n_bytes)?;
         let original = Tree::load(Type::U8, n_bytes, bytes).map_err(|error| error.to_string())?;
         self.decode(&original, 0..n_bytes, copy, turn.before(Pass::Bind))?;
         Ok(copy)
-    }
-
-    fn allocate(&mut self, n_bytes: u64) -> Built<u64> {
-        let address = self.schedule.scratch.end;
-        let end = address.checked_add(n_bytes.next_multiple_of(SCRATCH_ALIGNMENT));
-        self.schedule.scratch.end = end.ok_or("its scratch is more than can be addressed")?;
-        Ok(address)
     }
 
     fn push(&mut self, turn: Turn, work: Work) {
@@ -199,7 +220,7 @@ impl PlanBuilder<'_, '_> {
             n_chunks,
             index_size: size_of_row(indices),
         };
-        set.packed = self.jobs.allocate(set.values_at() + values.decoded_bytes())?;
+        set.packed = allocate(self.jobs.schedule, set.values_at() + values.decoded_bytes())?;
         // The values share a launch with the indices, if those need one.
         let values_at = set.packed + set.values_at();
         self.jobs.decode(values, 0..n_patches, values_at, turn.before(Pass::Bind))?;

@@ -37,6 +37,8 @@ pub struct StepShape {
     pub size: u8,
     /// The bits that a cast extends from, or 0.
     pub cast_bits: u32,
+    /// A bound on the width that it unpacks, or 0 if the kernel is not to rely on one.
+    pub max_width: u8,
     /// Whether it reads a table in shared memory.
     pub reads_shared: bool,
     /// Whether it has patches.
@@ -93,6 +95,14 @@ impl Plan {
     /// Appends its packed form, whose length is a multiple of 16.
     pub fn pack(&self, chunks_per_warp: u32, bytes: &mut Vec<u8>) {
         bytes.extend(bytes_of(&Header { chunks_per_warp, ..self.header }));
+        self.pack_stages(bytes);
+    }
+
+    pub(super) fn header(&self) -> &Header {
+        &self.header
+    }
+
+    pub(super) fn pack_stages(&self, bytes: &mut Vec<u8>) {
         for (stage, ops) in &self.stages {
             bytes.extend(bytes_of(stage));
             bytes.extend(bytemuck::cast_slice::<_, u8>(ops));
@@ -105,6 +115,7 @@ impl Plan {
             code: op.code(),
             size: op.size,
             cast_bits: if op.code() == Code::Cast { op.n } else { 0 },
+            max_width: 0,
             reads_shared: op.reads_shared(),
             is_patched: *patches != 0,
         };
@@ -114,6 +125,21 @@ impl Plan {
         });
         Shape { stages: stages.collect() }
     }
+
+    /// Its shape, in which the last stage also says whether each width is within 8, 16 or 32 bits.
+    /// A kernel that stores nothing is limited by arithmetic, of which that saves much.
+    pub fn narrow_shape(&self) -> Shape {
+        let mut shape = self.shape();
+        if let Some((last, (_, steps))) = shape.stages.last_mut().zip(self.stages().last()) {
+            for (step, Step { op, .. }) in last.steps.iter_mut().zip(steps) {
+                let bound = op.n.clamp(8, 64).next_power_of_two() as u8;
+                if step.code == Code::Unpack && op.n > 0 && bound <= 32 {
+                    step.max_width = bound;
+                }
+            }
+        }
+        shape
+    }
 }
 
 impl Shape {
@@ -122,8 +148,9 @@ impl Shape {
         let mut bytes = Vec::new();
         for StageShape { size, steps } in &self.stages {
             bytes.extend([*size, steps.len() as u8]);
-            for &StepShape { code, size, cast_bits, reads_shared, is_patched } in steps {
-                bytes.extend([code as u8, size, cast_bits as u8]);
+            for &StepShape { code, size, cast_bits, max_width, reads_shared, is_patched } in steps {
+                // No step has both.
+                bytes.extend([code as u8, size, cast_bits as u8 | max_width]);
                 bytes.extend([reads_shared, is_patched].map(u8::from));
             }
         }

@@ -81,6 +81,6 @@ fn choose(decoder: &ColumnDecoder, launch: &Launch) -> Result<Chosen> {
     Ok(Chosen { function: launcher.load(&launch.kernel)?, is_stand_in: false })
 }
 
-fn addresses(slice: &impl DeviceSlice<u8>) -> Range<u64> {
+pub(super) fn addresses(slice: &impl DeviceSlice<u8>) -> Range<u64> {
     slice.device_ptr()..slice.device_ptr() + slice.len() as u64
 }

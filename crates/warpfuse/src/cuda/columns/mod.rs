@@ -2,8 +2,13 @@
 
 mod batch;
 mod bind;
+mod inline;
+mod prelude;
+mod scan;
 
 pub use batch::{ColumnBatch, ColumnReport};
+pub use inline::InlineDecoder;
+pub use scan::Scan;
 use warpfuse_codegen::column::{Call, Executor, Geometry, Kernel};
 use warpfuse_plan::column::schedule::Schedule;
 use warpfuse_plan::column::{Buffer, Tree};

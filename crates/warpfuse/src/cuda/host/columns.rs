@@ -1,10 +1,14 @@
-//! Decoding of columns into host memory: one upload, one batch of launches, then the downloads.
+//! Decodes and scans of columns in host memory: one upload, one batch of launches, then downloads.
+
+use std::ops::Range;
 
 use warpfuse_plan::column::Tree;
+use warpfuse_plan::query::{Program, RowGroup};
 
 use super::lane::Lane;
-use crate::cuda::{DeviceSlice, Executor, Gpu};
-use crate::{Error, Result};
+use crate::Result;
+use crate::cuda::{AsStream, DeviceSlice, DeviceView, Executor, Gpu, PoolGuard, Scan};
+use crate::query::Scanned;
 
 /// Kernels read buffers in vectors of this many bytes, and would copy one that is not aligned so.
 const ALIGNMENT: usize = 16;
@@ -17,24 +21,59 @@ pub(crate) fn decode_trees(gpu: &Gpu, jobs: &mut [Job]) -> Result<()> {
 }
 
 fn decode(gpu: &Gpu, lane: &Lane, jobs: &mut [Job]) -> Result<()> {
-    let mut gathered = Vec::new();
-    let mut gather = |buffer: &&[u8]| {
-        let start = gathered.len().next_multiple_of(ALIGNMENT);
-        gathered.resize(start, 0);
-        gathered.extend_from_slice(buffer);
-        Ok::<_, Error>(start as u64..gathered.len() as u64)
-    };
-    let placed = jobs.iter().map(|(tree, _)| tree.try_map(&mut gather));
+    let mut gathered = Gathered::default();
+    let placed = jobs.iter().map(|(tree, _)| tree.try_map(&mut |buffer| gathered.add(buffer)));
     let placed = placed.collect::<Result<Vec<_>>>()?;
-
-    let mut uploaded = gpu.pool().alloc(&lane.stream, gathered.len())?;
-    lane.upload(&gathered, &mut uploaded)?;
-    let trees = placed.iter().map(|tree| {
-        tree.try_map(&mut |place| Ok(uploaded.slice(place.start as usize..place.end as usize)?))
-    });
+    let uploaded = gathered.upload(gpu, lane)?;
+    let trees = placed.iter().map(|tree| tree.try_map(&mut |place| view(&uploaded, place)));
     let trees = trees.collect::<Result<Vec<_>>>()?;
 
     // The bus is far slower than the interpreter, so compiling kernels would gain nothing.
     let outputs = gpu.column_decoder(Executor::Interpreter).decode(&trees, &lane.stream)?;
     outputs.iter().zip(jobs).try_for_each(|(output, (_, out))| lane.download(output, out))
+}
+
+/// Runs a program over some of its row groups.
+pub(crate) fn scan(gpu: &Gpu, program: &Program, groups: &[RowGroup<&[u8]>]) -> Result<Scanned> {
+    let mut scanned = Scanned::default();
+    gpu.lanes().for_each(gpu.context(), vec![&mut scanned], |lane, scanned| {
+        let mut gathered = Gathered::default();
+        let placed = groups.iter().map(|group| group.try_map(&mut |buffer| gathered.add(buffer)));
+        let placed = placed.collect::<Result<Vec<_>>>()?;
+        let uploaded = gathered.upload(gpu, lane)?;
+        let groups = placed.iter().map(|group| group.try_map(&mut |place| view(&uploaded, place)));
+        let (groups, stream) = (groups.collect::<Result<Vec<_>>>()?, lane.stream.as_stream()?);
+
+        // For the same reason, one kernel for the query is better than one for each shape.
+        let mut scan = Scan::new(gpu, program, &groups, Executor::Interpreter, &stream)?;
+        scan.enqueue(&stream)?;
+        let selections = scan.selections().map(|bitmap| Ok(stream.download_vec(&bitmap)?));
+        scanned.selections = selections.collect::<Result<_>>()?;
+        scanned.words = scan.words(&stream)?;
+        Ok(())
+    })?;
+    Ok(scanned)
+}
+
+/// Buffers that travel in one copy.
+#[derive(Default)]
+struct Gathered(Vec<u8>);
+
+impl Gathered {
+    fn add(&mut self, buffer: &[u8]) -> Result<Range<u64>> {
+        let start = self.0.len().next_multiple_of(ALIGNMENT);
+        self.0.resize(start, 0);
+        self.0.extend_from_slice(buffer);
+        Ok(start as u64..self.0.len() as u64)
+    }
+
+    fn upload<'a>(self, gpu: &Gpu, lane: &'a Lane) -> Result<PoolGuard<'a, u8>> {
+        let mut uploaded = gpu.pool().alloc(&lane.stream, self.0.len())?;
+        lane.upload(&self.0, &mut uploaded)?;
+        Ok(uploaded)
+    }
+}
+
+fn view<'a>(uploaded: &'a PoolGuard<u8>, place: &Range<u64>) -> Result<DeviceView<'a, u8>> {
+    Ok(uploaded.slice(place.start as usize..place.end as usize)?)
 }

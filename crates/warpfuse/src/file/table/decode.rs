@@ -16,7 +16,7 @@ pub(super) struct Part<'a> {
     segment: &'a [u8],
     data_type: &'a DataType,
     /// `None` for Arrow data.
-    column: Option<Column<&'a [u8]>>,
+    pub(super) column: Option<Column<&'a [u8]>>,
     /// The bytes that decoding takes.
     pub(super) decoding_len: u64,
 }

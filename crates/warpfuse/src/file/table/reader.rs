@@ -27,7 +27,7 @@ pub struct Table<'a, R> {
     info: &'a TableInfo,
     schema: SchemaRef,
     /// The segments of the row group that is being read.
-    fetched: Vec<u8>,
+    pub(super) fetched: Vec<u8>,
 }
 
 impl<R: Read + Seek> Reader<R> {
@@ -132,7 +132,11 @@ impl<R: Read + Seek> Table<'_, R> {
     }
 
     /// Reads segments, those that touch in one go, and gives their places in `fetched`.
-    fn fetch(&mut self, group_idx: usize, columns: &[usize]) -> Result<Vec<Range<usize>>> {
+    pub(super) fn fetch(
+        &mut self,
+        group_idx: usize,
+        columns: &[usize],
+    ) -> Result<Vec<Range<usize>>> {
         let segments = columns.iter().map(|&column_idx| self.segment(group_idx, column_idx));
         let segments = segments.collect::<Result<Vec<_>>>()?;
         let mut places = Vec::new();

@@ -1,0 +1,71 @@
+//! What every kernel that takes several columns in registers has: their readers, and its opening.
+
+use warpfuse_plan::Result;
+use warpfuse_plan::column::schedule::{Shape, StageShape};
+
+use super::call::narrow;
+use super::specialised::reader;
+
+/// A reader for each stage of each shape, numbered in a row.
+pub(super) fn readers(shapes: &[Shape]) -> String {
+    let stages = shapes.iter().flat_map(|shape| &shape.stages);
+    stages.enumerate().map(|(idx, stage)| reader(idx, stage)).collect()
+}
+
+/// The statements that decode the tables of `task`, and declare an `Input` for each shape. They
+/// are called `input` and a number from `numbers`.
+pub(super) fn opening(
+    shapes: &[Shape],
+    numbers: impl Iterator<Item = usize>,
+    n_bitmaps: usize,
+) -> Vec<String> {
+    let mut lines = vec!["const Fused fused(task);".to_owned()];
+    let (mut next, mut idx, mut first_slot) = (format!("fused.first_stage({n_bitmaps})"), 0, 0);
+    for (shape, number) in shapes.iter().zip(numbers) {
+        let Some((last, tables)) = shape.stages.split_last() else { continue };
+        for _ in tables {
+            let stage = format!("stage{}", idx + 1);
+            lines.push(format!("const Stage& {stage} = decode_table<Reader{idx}>(task, {next});"));
+            (next, idx) = (stage, idx + 1);
+        }
+        lines.push(format!("const Input<Reader{idx}, {first_slot}> input{number}{{{next}}};"));
+        (next, idx) = (format!("input{number}.next_stage()"), idx + 1);
+        first_slot += n_slots(last);
+    }
+    lines
+}
+
+/// The strips that a warp decodes at a time. More spread the work of finding a field further, but
+/// a long or wide stage has no registers for them.
+pub(super) fn n_strips(shapes: &[Shape]) -> u32 {
+    let stages = shapes.iter().filter_map(|shape| shape.stages.last());
+    let weight = |stage: &StageShape| {
+        let is_narrow = stage.size < 8 || stage.steps[0].max_width > 0;
+        (1 + n_slots(stage)) * if is_narrow { 1 } else { 2 }
+    };
+    if stages.map(weight).sum::<usize>() <= 6 { 4 } else { 2 }
+}
+
+/// Appends what `Task` reads: each plan's first CTA, then each plan's offset, then the plans.
+/// `pack` appends one plan, and gives its number of CTAs. So does this, for all.
+pub(super) fn add_plans<T>(
+    work: &mut Vec<u8>,
+    plans: &[T],
+    pack: impl Fn(&T, &mut Vec<u8>) -> u32,
+) -> Result<u32> {
+    let (start, n_plans) = (work.len(), plans.len());
+    work.resize(start + (8 * n_plans).next_multiple_of(16), 0);
+    let (mut directory, mut n_ctas) = (vec![0u32; 2 * n_plans], 0);
+    for (idx, plan) in plans.iter().enumerate() {
+        directory[idx] = n_ctas;
+        directory[n_plans + idx] = narrow("bytes of plans", (work.len() - start) as u64)?;
+        n_ctas = narrow("CTAs", u64::from(n_ctas) + u64::from(pack(plan, work)))?;
+    }
+    work[start..][..8 * n_plans].copy_from_slice(bytemuck::cast_slice(&directory));
+    Ok(n_ctas)
+}
+
+fn n_slots(stage: &StageShape) -> usize {
+    let slots = stage.steps.iter().flat_map(|step| [step.code.has_slot(), step.is_patched]);
+    slots.map(usize::from).sum()
+}

@@ -1,0 +1,103 @@
+//! What to queue for a scan, as data.
+
+mod source;
+mod test;
+
+use std::collections::BTreeMap;
+
+pub use source::ScanKernel;
+use warpfuse_plan::Result;
+use warpfuse_plan::query::{Part, Program, ScanSchedule};
+
+use self::test::Test;
+use super::call::narrow;
+use super::{Call, Executor, Geometry, fused};
+
+/// The warps of a CTA, at most. A plan's slots are sure to fit only for so many.
+const N_WARPS: u32 = 4;
+/// The chunks that a warp takes in a long scan, to spread the cost of starting and of finishing.
+const CHUNKS_PER_WARP: u64 = 4;
+/// A launch of this many warps fills any GPU. Only beyond it do warps take more than one chunk.
+const ENOUGH_WARPS: u64 = 8192;
+
+/// The launches of a scan, in order. The totals must be zeroed before them.
+#[derive(Clone, Debug)]
+pub struct ScanCall {
+    /// The launches that run first. Their work is the start of [`work`](Self::work).
+    pub earlier: Call,
+    /// One for each shape.
+    pub launches: Vec<ScanLaunch>,
+    /// What the kernels read, to be copied to a 16-byte boundary in device memory.
+    pub work: Vec<u8>,
+    /// The last argument of each launch: the address of the totals, a mask that is zero if no row
+    /// can be selected, and the constants of each test.
+    pub constants: Vec<u64>,
+}
+
+/// One launch of a scan kernel.
+#[derive(Clone, Debug)]
+pub struct ScanLaunch {
+    /// The kernel.
+    pub kernel: ScanKernel,
+    /// CTAs in the grid.
+    pub n_ctas: u32,
+    /// Threads in a CTA.
+    pub n_threads: u32,
+    /// Dynamic shared memory for a CTA.
+    pub shared_bytes: u32,
+    work_at: u64,
+    n_parts: u32,
+}
+
+impl ScanLaunch {
+    /// The kernel's first two arguments, given the device address of [`ScanCall::work`].
+    pub fn arguments(&self, work: u64) -> (u64, u32) {
+        (work + self.work_at, self.n_parts)
+    }
+}
+
+impl ScanCall {
+    /// Gathers the parts of each shape into one launch.
+    pub fn new(program: &Program, schedule: &ScanSchedule, geometry: Geometry) -> Result<Self> {
+        let earlier = Call::new(&schedule.earlier, Executor::Interpreter, Geometry::default())?;
+        let mut by_shape = BTreeMap::<_, Vec<&Part>>::new();
+        for part in &schedule.parts {
+            by_shape.entry(part.plan.shapes()).or_default().push(part);
+        }
+
+        let (mut work, mut launches) = (earlier.work().to_vec(), Vec::new());
+        let n_warps = geometry.n_warps.min(N_WARPS);
+        for (shapes, parts) in by_shape {
+            let work_at = work.len() as u64;
+            let n_chunks: u64 = parts.iter().map(|part| u64::from(part.plan.n_chunks())).sum();
+            let n_ctas = fused::add_plans(&mut work, &parts, |part, work| {
+                let Part { plan, bitmaps, selection } = part;
+                let best = CHUNKS_PER_WARP.max(2 * u64::from(plan.n_table_chunks()));
+                let chosen = best.min(n_chunks / ENOUGH_WARPS).max(1) as u32;
+                let chunks_per_warp = geometry.chunks_per_warp.unwrap_or(chosen);
+                plan.pack(*selection, chunks_per_warp, bitmaps, work);
+                plan.n_chunks().div_ceil(chunks_per_warp * n_warps)
+            })?;
+            let shared_bytes = parts.iter().map(|part| part.plan.shared_bytes(n_warps)).max();
+            launches.push(ScanLaunch {
+                kernel: ScanKernel { form: program.form().clone(), shapes },
+                n_ctas,
+                n_threads: 32 * n_warps,
+                shared_bytes: shared_bytes.unwrap_or(0),
+                work_at,
+                n_parts: narrow("row groups", parts.len() as u64)?,
+            });
+        }
+
+        let can_select = if program.ranges().is_some() { u64::MAX } else { 0 };
+        let (form, mut constants) = (program.form(), vec![schedule.totals.start, can_select]);
+        for (idx, &input) in form.tests.iter().enumerate() {
+            let range = program.ranges().map(|ranges| ranges[idx]).unwrap_or_default();
+            constants.extend(bytemuck::cast_slice::<_, u64>(&[Test::new(
+                form.inputs[input].ty(),
+                range,
+            )]));
+        }
+        Ok(Self { earlier, launches, work, constants })
+    }
+}

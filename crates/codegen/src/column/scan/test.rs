@@ -1,0 +1,38 @@
+//! A test's constants, in the form that takes a kernel the fewest instructions.
+
+use warpfuse_plan::column::Type;
+use warpfuse_plan::query::{KeyRange, key};
+use warpfuse_plan::shared_struct;
+
+shared_struct! {
+    /// The values `first` to `first + span`, which wrap at the size of their type.
+    pub(super) struct Test {
+        /// The bits of an integer, or the key of a float.
+        first: u64,
+        /// The number of values after it.
+        span: u64,
+        /// The same among the values below 2^32, wrapping there.
+        small_first: u32,
+        /// The number of those after it.
+        small_span: u32,
+        /// All ones if none of those pass, and otherwise 0.
+        small_fail: u64,
+    }
+}
+
+impl Test {
+    pub(super) fn new(ty: Type, KeyRange { first, span }: KeyRange) -> Self {
+        let first = if ty.is_float() { first } else { first ^ key(ty, 0) };
+        // The small values in the range: some from `first` on, and some after it wraps.
+        let (end, limit) = (u128::from(first) + u128::from(span) + 1, 1 << 32);
+        let n_before_wrap = end.min(limit).saturating_sub(first.into());
+        let n_small = n_before_wrap + end.saturating_sub(1 << 64).min(limit);
+        Self {
+            first,
+            span,
+            small_first: if n_before_wrap > 0 { first as u32 } else { 0 },
+            small_span: n_small.saturating_sub(1) as u32,
+            small_fail: if n_small == 0 { u64::MAX } else { 0 },
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! A query that has met the types of its columns.
+
+use std::fmt;
+use std::ops::Range;
+
+use super::keys::{KeyRange, matching};
+use super::{Aggregate, Comparison, Query};
+use crate::column::{Buffer, CHUNK_ROWS, Column, Type};
+use crate::{Error, Result, error::invalid};
+
+/// The most conditions, and the most aggregates. It bounds a kernel's arguments and its size.
+const MAX_TERMS: usize = 64;
+/// The most chunks in one scan. Each adds less than 2³² to a word of the totals.
+const MAX_CHUNKS: u64 = 1 << 30;
+
+/// What a column's rows are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    /// Numbers.
+    Numbers(Type),
+    /// Bits, which a scan reads as `u8`.
+    Booleans,
+}
+
+/// A checked query. Its *inputs* are the columns that it reads, numbered in order of first use.
+#[derive(Clone, Debug)]
+pub struct Program {
+    columns: Vec<usize>,
+    form: Form,
+    ranges: Option<Vec<KeyRange>>,
+}
+
+/// A program without its constants: all that its kernel's source depends on.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Form {
+    /// The kind of each input.
+    pub inputs: Vec<Kind>,
+    /// The input of each test.
+    pub tests: Vec<usize>,
+    /// The aggregates, over inputs.
+    pub aggregates: Vec<Aggregate>,
+    /// Whether a bitmap of the selected rows is written.
+    pub has_selection: bool,
+}
+
+/// Some rows of a program's inputs, checked against it.
+#[derive(Clone, Debug)]
+pub struct RowGroup<B> {
+    n_rows: u64,
+    inputs: Vec<Column<B>>,
+}
+
+impl Program {
+    /// Asks `kind_of` about each column that the query names.
+    ///
+    /// # Errors
+    /// If `kind_of` fails, or the query has over 64 conditions or aggregates.
+    pub fn new<E: From<Error>>(
+        query: &Query,
+        kind_of: impl FnMut(usize) -> std::result::Result<Kind, E>,
+    ) -> std::result::Result<Self, E> {
+        let counts = [query.conditions.len(), query.aggregates.len()];
+        for (what, count) in ["conditions", "aggregates"].into_iter().zip(counts) {
+            if count > MAX_TERMS {
+                return Err(invalid!("a query has at most {MAX_TERMS} {what}, not {count}").into());
+            }
+        }
+        let mut columns = Vec::new();
+        let mut number = |column| {
+            columns.iter().position(|&known| known == column).unwrap_or_else(|| {
+                columns.push(column);
+                columns.len() - 1
+            })
+        };
+        let tested: Vec<_> = query.conditions.iter().map(|&(column, ..)| number(column)).collect();
+        let aggregates = query.aggregates.iter().map(|it| it.renumbered(&mut number)).collect();
+        let inputs: Vec<_> =
+            columns.iter().copied().map(kind_of).collect::<std::result::Result<_, E>>()?;
+
+        // The conditions on one input share a test, but for `Ne`, whose keys wrap.
+        let (mut plain, mut wrapping) = (Vec::<(usize, Range<u128>)>::new(), Vec::new());
+        for (input, &(_, how, constant)) in tested.into_iter().zip(&query.conditions) {
+            let keys = matching(inputs[input].ty(), how, constant);
+            match plain.iter_mut().find(|(known, _)| *known == input) {
+                _ if how == Comparison::Ne => wrapping.push((input, keys)),
+                Some((_, both)) => *both = both.start.max(keys.start)..both.end.min(keys.end),
+                None => plain.push((input, keys)),
+            }
+        }
+        let (tests, keys): (_, Vec<_>) = plain.into_iter().chain(wrapping).unzip();
+        let form = Form { inputs, tests, aggregates, has_selection: query.has_selection };
+        Ok(Self { columns, form, ranges: keys.into_iter().map(KeyRange::new).collect() })
+    }
+
+    /// The column that each input is.
+    pub fn columns(&self) -> &[usize] {
+        &self.columns
+    }
+
+    /// What it does.
+    pub fn form(&self) -> &Form {
+        &self.form
+    }
+
+    /// The keys that pass each test, or `None` if no value can pass one of them.
+    pub fn ranges(&self) -> Option<&[KeyRange]> {
+        self.ranges.as_deref()
+    }
+
+    /// A row group of `n_rows`, given one column for each input.
+    ///
+    /// # Errors
+    /// If a column has another kind or another length.
+    pub fn row_group<B>(&self, n_rows: u64, inputs: Vec<Column<B>>) -> Result<RowGroup<B>> {
+        assert_eq!(inputs.len(), self.columns.len(), "each input needs a column");
+        for ((column, idx), &kind) in inputs.iter().zip(&self.columns).zip(&self.form.inputs) {
+            let (found, len) = (Kind::of(column), column.len());
+            if found != kind {
+                return Err(invalid!("column {idx} holds both {kind} and {found}"));
+            }
+            if len != n_rows {
+                return Err(invalid!("column {idx} has {len} rows in a row group of {n_rows}"));
+            }
+        }
+        let group = RowGroup { n_rows, inputs };
+        RowGroup::check_total([&group])?;
+        Ok(group)
+    }
+}
+
+impl Form {
+    /// Whether an aggregate reads a float.
+    pub fn reads_floats(&self, aggregate: Aggregate) -> bool {
+        aggregate.columns().into_iter().any(|input| self.inputs[input].ty().is_float())
+    }
+}
+
+impl<B> RowGroup<B> {
+    /// The number of rows.
+    pub fn n_rows(&self) -> u64 {
+        self.n_rows
+    }
+
+    /// One column for each input.
+    pub fn inputs(&self) -> &[Column<B>] {
+        &self.inputs
+    }
+
+    /// The same rows over other buffers, as [`Column::try_map`] gives them.
+    pub fn try_map<'a, C: Buffer, E: From<Error>>(
+        &'a self,
+        convert: &mut impl FnMut(&'a B) -> std::result::Result<C, E>,
+    ) -> std::result::Result<RowGroup<C>, E> {
+        let inputs = self.inputs.iter().map(|column| column.try_map(convert));
+        Ok(RowGroup { n_rows: self.n_rows, inputs: inputs.collect::<std::result::Result<_, E>>()? })
+    }
+
+    pub(super) fn check_total<'a>(groups: impl IntoIterator<Item = &'a Self>) -> Result<()>
+    where
+        B: 'a,
+    {
+        let chunks = groups.into_iter().map(|group| group.n_rows.div_ceil(CHUNK_ROWS));
+        match chunks.fold(0, u64::saturating_add) {
+            ..=MAX_CHUNKS => Ok(()),
+            _ => Err(invalid!("one scan takes at most {} rows", MAX_CHUNKS * CHUNK_ROWS)),
+        }
+    }
+}
+
+impl Kind {
+    /// The kind of a column.
+    pub fn of<B>(column: &Column<B>) -> Self {
+        if column.is_boolean() { Self::Booleans } else { Self::Numbers(column.values().ty()) }
+    }
+
+    /// The type of the values that a scan sees.
+    pub fn ty(self) -> Type {
+        match self {
+            Self::Numbers(ty) => ty,
+            Self::Booleans => Type::U8,
+        }
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Numbers(ty) => ty.fmt(f),
+            Self::Booleans => f.write_str("booleans"),
+        }
+    }
+}

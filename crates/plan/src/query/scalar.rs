@@ -1,0 +1,59 @@
+//! The constants and the results of queries.
+
+use std::cmp::Ordering;
+
+use half::f16;
+
+use crate::column::Type;
+
+/// A constant or a result. A decimal, a date or a time is the integer that its column holds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Scalar {
+    /// An integer, or a boolean as 0 or 1.
+    Int(i128),
+    /// A float of any size.
+    Float(f64),
+}
+
+macro_rules! impl_from {
+    ($variant:ident: $($rust:ty),*) => {$(
+        impl From<$rust> for Scalar {
+            fn from(value: $rust) -> Self {
+                Self::$variant(value.into())
+            }
+        }
+    )*};
+}
+impl_from!(Int: bool, u8, u16, u32, u64, i8, i16, i32, i64, i128);
+impl_from!(Float: f16, f32, f64);
+
+impl Scalar {
+    /// The value of `ty` that has these bits. All NaNs become one.
+    pub(super) fn from_bits(ty: Type, bits: u64) -> Self {
+        let float = match ty {
+            Type::F16 => f16::from_bits(bits as u16).into(),
+            Type::F32 => f32::from_bits(bits as u32).into(),
+            Type::F64 => f64::from_bits(bits),
+            _ if ty.is_signed() => return (ty.widen(bits) as i64).into(),
+            _ => return bits.into(),
+        };
+        Self::Float(if float.is_nan() { f64::NAN } else { float })
+    }
+
+    /// The order of [`Comparison`](super::Comparison).
+    pub(super) fn compare(self, other: Self) -> Ordering {
+        match (self, other) {
+            (Self::Int(a), Self::Int(b)) => a.cmp(&b),
+            (Self::Float(a), Self::Float(b)) => {
+                a.partial_cmp(&b).unwrap_or(a.is_nan().cmp(&b.is_nan()))
+            }
+            (Self::Int(_), Self::Float(b)) if b >= -(i128::MIN as f64) => Ordering::Less,
+            // Rounding keeps an order, but may make a tie. The float is then a whole number.
+            (Self::Int(a), Self::Float(b)) => {
+                Self::Float(a as f64).compare(other).then_with(|| a.cmp(&(b as i128)))
+            }
+            (Self::Float(_), Self::Int(_)) => other.compare(self).reverse(),
+        }
+    }
+}

@@ -1,0 +1,52 @@
+// What the scan is measured against. Both kernels load whole lines, several loads ahead.
+#include "warp.cuh"
+
+namespace warpfuse {
+
+WF_DEVICE void add_to(u64* total, u64 mine) {
+  mine = warp_reduce(mine, [](u64 a, u64 b) { return a + b; });
+  if (lane_idx() == 0) atomicAdd(total, mine);
+}
+
+// Reads `n` vectors, and does as little as keeps the loads alive.
+extern "C" __global__ void __launch_bounds__(256) read_all(const uint4* vectors, u64 n, u64* total) {
+  const u64 stride = u64(gridDim.x) * blockDim.x;
+  u32 folded = 0;
+  _Pragma("unroll 4") for (u64 i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += stride) {
+    const uint4 words = __ldg(vectors + i);
+    folded ^= words.x ^ words.y ^ words.z ^ words.w;
+  }
+  add_to(total, folded);
+}
+
+// Query 6 over plain columns, with `n_strips` strips of 128 rows. It reads every byte. Its sum is
+// only 64 bits wide, which is enough for this data.
+extern "C" __global__ void __launch_bounds__(256)
+plain_q6(const int2* dates, const ulonglong2* discounts, const ulonglong2* quantities,
+         const ulonglong2* prices, u64 n_strips, u64* total) {
+  const auto revenue = [](i32 date, i64 discount, i64 quantity, u64 price) {
+    const bool is_selected =
+        (date >= 8766) & (date < 9131) & (discount >= 5) & (discount <= 7) & (quantity < 2400);
+    return price * (is_selected ? discount : 0);
+  };
+  const u64 stride = u64(gridDim.x) * cta_warps();
+  u64 sum = 0;
+  for (u64 strip = blockIdx.x * cta_warps() + threadIdx.x / 32; strip < n_strips; strip += stride) {
+    int2 date[2];
+    ulonglong2 discount[2], quantity[2], price[2];
+    WF_UNROLL for (u32 k = 0; k < 2; k++) {
+      const u64 pair = 64 * strip + 32 * k + lane_idx();
+      date[k] = __ldg(dates + pair);
+      discount[k] = __ldg(discounts + pair);
+      quantity[k] = __ldg(quantities + pair);
+      price[k] = __ldg(prices + pair);
+    }
+    WF_UNROLL for (u32 k = 0; k < 2; k++) {
+      sum += revenue(date[k].x, discount[k].x, quantity[k].x, price[k].x);
+      sum += revenue(date[k].y, discount[k].y, quantity[k].y, price[k].y);
+    }
+  }
+  add_to(total, sum);
+}
+
+}  // namespace warpfuse
