@@ -12,9 +12,12 @@ WF_DEVICE void add_to(u64* total, u64 mine) {
 extern "C" __global__ void __launch_bounds__(256) read_all(const uint4* vectors, u64 n, u64* total) {
   const u64 stride = u64(gridDim.x) * blockDim.x;
   u32 folded = 0;
-  _Pragma("unroll 4") for (u64 i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += stride) {
-    const uint4 words = __ldg(vectors + i);
-    folded ^= words.x ^ words.y ^ words.z ^ words.w;
+  for (u64 first = blockIdx.x * blockDim.x + threadIdx.x; first < n; first += 4 * stride) {
+    uint4 words[4] = {};
+    WF_UNROLL for (u32 k = 0; k < 4; k++) {
+      if (first + k * stride < n) words[k] = __ldg(vectors + first + k * stride);
+    }
+    WF_UNROLL for (u32 k = 0; k < 4; k++) folded ^= words[k].x ^ words[k].y ^ words[k].z ^ words[k].w;
   }
   add_to(total, folded);
 }

@@ -2,6 +2,7 @@
 
 use warpfuse_plan::Result;
 use warpfuse_plan::column::schedule::{Shape, StageShape};
+use warpfuse_plan::column::wire::Code;
 
 use super::call::narrow;
 use super::specialised::reader;
@@ -40,8 +41,9 @@ pub(super) fn opening(
 pub(super) fn n_strips(shapes: &[Shape]) -> u32 {
     let stages = shapes.iter().filter_map(|shape| shape.stages.last());
     let weight = |stage: &StageShape| {
-        let is_narrow = stage.size < 8 || stage.steps[0].max_width > 0;
-        (1 + n_slots(stage)) * if is_narrow { 1 } else { 2 }
+        let n_held = stage.steps.iter().filter(|step| step.code == Code::Hold).count();
+        let is_narrow = stage.size < 8 || (stage.steps[0].max_width > 0 && n_held == 0);
+        (1 + n_slots(stage) + n_held) * if is_narrow { 1 } else { 2 }
     };
     if stages.map(weight).sum::<usize>() <= 6 { 4 } else { 2 }
 }
