@@ -6,6 +6,7 @@ mod compress;
 mod decompress;
 mod doctor;
 mod info;
+mod query;
 mod verify;
 
 use anyhow::Result;
@@ -25,6 +26,8 @@ pub enum Command {
     Verify(verify::Args),
     /// Time compression and decompression of an array or a table that is already on the device
     Bench(bench::Args),
+    /// Filter a table in a .wf file, and count, add up or find the extremes of what is left
+    Query(query::Args),
     /// List or clear the compiled kernels on disk
     #[command(subcommand)]
     Cache(cache::Action),
@@ -40,6 +43,7 @@ impl Command {
             Self::Info(args) => info::run(&args),
             Self::Verify(args) => verify::run(&args, device),
             Self::Bench(args) => bench::run(&args, device),
+            Self::Query(args) => query::run(&args, device),
             Self::Cache(action) => cache::run(action),
             Self::Doctor => Ok(doctor::run(device)),
         }

@@ -11,6 +11,8 @@ use serde_json::{Map, Value};
 #[derive(Debug, Default)]
 pub struct Report {
     object: Map<String, Value>,
+    /// More members of that object, as text.
+    verbatim: Vec<String>,
     lines: Vec<(String, String)>,
     /// A message for stderr, from a command whose real output is a file.
     pub summary: Option<String>,
@@ -33,6 +35,12 @@ impl Report {
         }
     }
 
+    /// Adds an object whose values are already JSON, for numbers that a [`Value`] would round.
+    pub fn add_verbatim(&mut self, key: &str, members: Vec<(&str, String)>) {
+        let members: Vec<_> = members.iter().map(|(key, json)| member(key, json)).collect();
+        self.verbatim.push(member(key, object(&members)));
+    }
+
     /// Adds to the table. Text of several lines keeps its indent.
     pub fn line(&mut self, label: &str, text: impl Display) {
         for (i, line) in text.to_string().lines().enumerate() {
@@ -53,7 +61,9 @@ impl Report {
     }
 
     pub fn print_json(&self) -> io::Result<()> {
-        writeln!(io::stdout(), "{}", serde_json::to_string(&self.object)?)
+        let members = self.object.iter().map(|(key, value)| member(key, value));
+        let members: Vec<_> = members.chain(self.verbatim.iter().cloned()).collect();
+        writeln!(io::stdout(), "{}", object(&members))
     }
 
     pub fn print_text(&self) -> io::Result<()> {
@@ -63,6 +73,14 @@ impl Report {
         }
         self.summary.iter().try_for_each(|summary| writeln!(io::stderr(), "{summary}"))
     }
+}
+
+fn member(key: &str, json: impl Display) -> String {
+    format!("{}:{json}", Value::from(key))
+}
+
+fn object(members: &[String]) -> String {
+    format!("{{{}}}", members.join(","))
 }
 
 /// A shape as `--shape` spells it.

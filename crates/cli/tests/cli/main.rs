@@ -11,6 +11,7 @@ mod machine;
 mod outputs;
 mod parquet_types;
 mod parts;
+mod query;
 mod round_trip;
 mod sandbox;
 mod tables;

@@ -30,7 +30,7 @@ pub fn read(sandbox: &Sandbox, name: &str) -> RecordBatch {
     concat_batches(&schema, &batches.unwrap()).unwrap()
 }
 
-fn arrow_file(batches: &[RecordBatch]) -> Vec<u8> {
+pub fn arrow_file(batches: &[RecordBatch]) -> Vec<u8> {
     let mut writer = FileWriter::try_new(Vec::new(), batches[0].schema_ref()).unwrap();
     batches.iter().for_each(|batch| writer.write(batch).unwrap());
     writer.into_inner().unwrap()

@@ -1,0 +1,161 @@
+//! `warpfuse query`: filters and aggregates over a table's compressed columns.
+
+mod condition;
+mod domain;
+mod number;
+
+use std::{io::Write, path::PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use arrow_schema::Schema;
+use serde_json::json;
+use warpfuse::query::{Aggregate, Query};
+
+use self::{condition::Condition, domain::Domain};
+use crate::{
+    archive::{Archive, MAX_GROUP_LEN},
+    args::{DeviceChoice, UsageError},
+    output::Output,
+    report::Report,
+};
+
+#[derive(clap::Args, Debug)]
+pub struct Args {
+    /// A .wf file that holds a table
+    #[arg(value_name = "IN")]
+    input: PathBuf,
+    /// Keep the rows that meet this, as in 'dep_delay > 60' or 'day between 1 and 7'
+    #[arg(long = "where", value_name = "CONDITION")]
+    conditions: Vec<Condition>,
+    /// Count those rows [default, if nothing else is asked]
+    #[arg(long)]
+    count: bool,
+    /// Add up a column
+    #[arg(long, value_name = "COL")]
+    sum: Vec<String>,
+    /// Add up the products of two columns
+    #[arg(long, value_names = ["COL", "COL"], num_args = 2)]
+    sum_product: Vec<String>,
+    /// Find a column's least value
+    #[arg(long, value_name = "COL")]
+    min: Vec<String>,
+    /// Find a column's greatest value
+    #[arg(long, value_name = "COL")]
+    max: Vec<String>,
+    /// Write a bit for each row, lowest first, that is set if the row is kept
+    #[arg(long, value_name = "OUT")]
+    bitmap: Option<PathBuf>,
+    /// Replace the bitmap's file if it exists
+    #[arg(long, requires = "bitmap")]
+    force: bool,
+}
+
+/// The keys of the JSON under which aggregates go.
+const FUNCTIONS: [&str; 4] = ["sum", "sum_product", "min", "max"];
+
+/// An aggregate, and how its result is shown.
+struct Wanted {
+    aggregate: Aggregate,
+    function: &'static str,
+    operands: String,
+    domain: Domain,
+}
+
+pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
+    let (path, mut archive) = (args.input.display(), Archive::open(&args.input)?);
+    ensure!(archive.is_table(), UsageError(format!("{path} does not hold just one table")));
+    let mut table = archive.only_table()?;
+    let (query, wanted) =
+        resolve(args, table.schema()).map_err(|error| UsageError(format!("{error:#}")))?;
+    let create = |bitmap: &PathBuf| Output::create(bitmap, &args.input, args.force);
+    let output = args.bitmap.as_ref().map(create).transpose()?;
+    let device = device.open()?;
+
+    let answer = match table.query(&device, &query, MAX_GROUP_LEN) {
+        Err(warpfuse::file::Error::Codec(warpfuse::Error::Overflow(idx))) => {
+            bail!("the sum of {} overflows 128 bits", wanted[idx].operands)
+        }
+        answer => answer.with_context(|| format!("cannot query {path}"))?,
+    };
+    if let Some((mut output, selection)) = output.zip(answer.selection) {
+        output.write_all(&selection)?;
+        output.commit()?;
+    }
+
+    let (count, n_rows) = (answer.count, table.info().n_rows());
+    let mut report =
+        Report::new(json!({ "count": count, "rows": n_rows, "device": device.to_string() }));
+    if args.count || wanted.is_empty() {
+        report.line("count", count);
+    }
+    for function in FUNCTIONS {
+        let mut members = Vec::new();
+        for (it, value) in wanted.iter().zip(&answer.values).filter(|it| it.0.function == function)
+        {
+            let shown = it.domain.show(*value);
+            report.line(&format!("{function}({})", it.operands), &shown.text);
+            members.push((it.operands.as_str(), shown.json()));
+        }
+        report.add_verbatim(function, members);
+    }
+    Ok(report)
+}
+
+fn resolve(args: &Args, schema: &Schema) -> Result<(Query, Vec<Wanted>)> {
+    let mut query =
+        if args.bitmap.is_some() { Query::new().with_selection() } else { Query::new() };
+    for Condition { column, comparisons } in &args.conditions {
+        let (idx, domain) = find(schema, column)?;
+        for (how, literal) in comparisons {
+            let compared = domain.comparison(*how, literal);
+            let (how, constant) =
+                compared.with_context(|| format!("cannot compare {column:?} with {literal:?}"))?;
+            query = query.filter(idx, how, constant);
+        }
+    }
+
+    let mut wanted = Vec::<Wanted>::new();
+    let mut want = |aggregate, function, operands: String, domain| {
+        if wanted.iter().all(|it| it.aggregate != aggregate) {
+            wanted.push(Wanted { aggregate, function, operands, domain });
+        }
+    };
+    let term = |name: &String| {
+        let (idx, domain) = find(schema, name)?;
+        let no_sum =
+            || anyhow!("column {name:?} holds {}, which has no sum", schema.field(idx).data_type());
+        anyhow::Ok((idx, domain.of_sum().ok_or_else(no_sum)?))
+    };
+    for name in &args.sum {
+        let (idx, domain) = term(name)?;
+        want(Aggregate::Sum(idx), "sum", name.clone(), domain);
+    }
+    for [left, right] in args.sum_product.as_chunks().0 {
+        let ((a, a_domain), (b, b_domain)) = (term(left)?, term(right)?);
+        let operands = format!("{left}*{right}");
+        want(Aggregate::SumOfProducts(a, b), "sum_product", operands, a_domain.times(b_domain));
+    }
+    for name in &args.min {
+        let (idx, domain) = find(schema, name)?;
+        want(Aggregate::Min(idx), "min", name.clone(), domain);
+    }
+    for name in &args.max {
+        let (idx, domain) = find(schema, name)?;
+        want(Aggregate::Max(idx), "max", name.clone(), domain);
+    }
+    Ok((wanted.iter().map(|it| it.aggregate).fold(query, Query::aggregate), wanted))
+}
+
+fn find(schema: &Schema, name: &str) -> Result<(usize, Domain)> {
+    let names: Vec<&String> = schema.fields().iter().map(|field| field.name()).collect();
+    let found: Vec<usize> = (0..names.len()).filter(|&idx| names[idx] == name).collect();
+    ensure!(!found.is_empty(), "no column {name:?} among {names:?}");
+    ensure!(found.len() == 1, "{} columns are called {name:?}", found.len());
+    let data_type = schema.field(found[0]).data_type();
+    let domain = Domain::of(data_type).with_context(|| {
+        format!(
+            "column {name:?} holds {data_type}; a query takes numbers, booleans, dates and times"
+        )
+    })?;
+    Ok((found[0], domain))
+}

@@ -1,0 +1,70 @@
+//! The text of `--where`: `COLUMN OP LITERAL`, or `COLUMN between LOW and HIGH`.
+
+use std::str::FromStr;
+
+use warpfuse::query::Comparison::{self, *};
+
+/// Longer spellings come before those that they start with.
+const OPERATORS: [(&str, Comparison); 8] =
+    [("<=", Le), (">=", Ge), ("<>", Ne), ("!=", Ne), ("==", Eq), ("=", Eq), ("<", Lt), (">", Gt)];
+
+const GRAMMAR: &str = "a condition is COLUMN OP VALUE, with OP one of = != < <= > >=, \
+                       or COLUMN between LOW and HIGH; give --where once for each";
+
+/// A condition whose literals are still text, because only the column's type says what they mean.
+#[derive(Clone, Debug)]
+pub struct Condition {
+    pub column: String,
+    pub comparisons: Vec<(Comparison, String)>,
+}
+
+impl FromStr for Condition {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        parse(text.trim()).ok_or(GRAMMAR)
+    }
+}
+
+fn parse(text: &str) -> Option<Condition> {
+    let (column, rest) = match text.strip_prefix('"') {
+        Some(quoted) => quoted_name(quoted)?,
+        None => {
+            let ends = [text.find(['<', '>', '=', '!']), find_word(text, " between ")];
+            let (name, rest) = text.split_at(ends.into_iter().flatten().min()?);
+            (Some(name.trim_end()).filter(|name| !name.is_empty())?.to_owned(), rest)
+        }
+    };
+    let rest = rest.trim_start();
+    let comparisons = if find_word(rest, "between ") == Some(0) {
+        let rest = &rest["between ".len()..];
+        let (low, high) = rest.split_at(find_word(rest, " and ")?);
+        vec![(Ge, literal(low)?), (Le, literal(&high[" and ".len()..])?)]
+    } else {
+        let split = |&(spelling, how)| Some((how, rest.strip_prefix(spelling)?));
+        let (how, value) = OPERATORS.iter().find_map(split)?;
+        vec![(how, literal(value)?)]
+    };
+    Some(Condition { column, comparisons })
+}
+
+/// The name that ends at the next lone `"`, and what follows it. Two in a row stand for one.
+fn quoted_name(text: &str) -> Option<(String, &str)> {
+    let (name, rest) = text.split_once('"')?;
+    match rest.strip_prefix('"') {
+        Some(rest) => quoted_name(rest).map(|(more, rest)| (format!("{name}\"{more}"), rest)),
+        None => Some((name.to_owned(), rest)),
+    }
+}
+
+fn literal(text: &str) -> Option<String> {
+    let text = text.trim();
+    let bare = text.strip_prefix('\'').and_then(|text| text.strip_suffix('\'')).unwrap_or(text);
+    let is_one =
+        !bare.is_empty() && [" and ", " or "].iter().all(|it| find_word(bare, it).is_none());
+    is_one.then(|| bare.to_owned())
+}
+
+fn find_word(text: &str, word: &str) -> Option<usize> {
+    text.to_ascii_lowercase().find(word)
+}
