@@ -46,7 +46,13 @@ tables() {
   local sample=tests/samples/flights_january.parquet
   warpfuse compress $sample -o "$scratch/table.wf" &&
     warpfuse verify $sample "$scratch/table.wf" --device cuda &&
-    warpfuse bench $sample --device cuda
+    warpfuse bench $sample --device cuda || return
+  local device
+  for device in cuda cpu; do
+    warpfuse query "$scratch/table.wf" --where 'dep_delay > 60' --count --sum arr_delay \
+      --max time_hour --bitmap "$scratch/$device.bits" --device $device >"$scratch/$device.txt" || return
+  done
+  cmp "$scratch/cuda.txt" "$scratch/cpu.txt" && cmp "$scratch/cuda.bits" "$scratch/cpu.bits"
 }
 
 tools=()

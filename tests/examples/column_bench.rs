@@ -7,15 +7,14 @@ use anyhow::{Result, ensure};
 use rayon::prelude::*;
 use warpfuse::column::{Encoding, Tree};
 use warpfuse::cuda::{
-    ColumnBatch, DeviceBuffer, DeviceSliceMut, Event, Executor, Gpu, PinnedBuffer, Stream,
+    ColumnBatch, DeviceBuffer, DeviceSliceMut, Executor, Gpu, PinnedBuffer, Stream,
 };
 use warpfuse_cpu::column::decode_bytes;
 use warpfuse_tests::column::Host;
 use warpfuse_tests::column::workloads::{self, COMMON, OTHERS};
+use warpfuse_tests::timing::{N_RUNS, device_time, median, rate};
 
 const N_BYTES: usize = 1 << 30;
-const N_WARM_UPS: usize = 10;
-const N_RUNS: usize = 31;
 
 fn main() -> Result<()> {
     let gpu = Gpu::new(0)?;
@@ -57,7 +56,7 @@ fn long_columns(gpu: &Gpu, stream: &Stream) -> Result<usize> {
             stream.synchronize()?;
             bind_time = bind_time.min(start.elapsed());
 
-            let time = device_time(stream, || Ok(batch.enqueue(stream)?))?;
+            let time = device_time(stream, || batch.enqueue(stream))?;
             drop(batch);
             stream.download(&output, &mut found)?;
             let share = 100.0 * rate(N_BYTES + bytes_read(&host), time) / copy_rate;
@@ -90,12 +89,12 @@ fn short_columns(gpu: &Gpu, stream: &Stream) -> Result<usize> {
         let decoder = gpu.column_decoder(executor);
         let bind = host_time(stream, || {
             let columns = trees.iter().zip(outputs.iter_mut().map(DeviceSliceMut::view_mut));
-            Ok(decoder.bind(columns, stream).map(drop)?)
+            decoder.bind(columns, stream).map(drop)
         })?;
         let columns = trees.iter().zip(outputs.iter_mut().map(DeviceSliceMut::view_mut));
         let mut batch = decoder.bind(columns, stream)?;
-        let queued = device_time(stream, || Ok(batch.enqueue(stream)?))?;
-        let waited = host_time(stream, || Ok(batch.enqueue(stream)?))?;
+        let queued = device_time(stream, || batch.enqueue(stream))?;
+        let waited = host_time(stream, || batch.enqueue(stream))?;
 
         let wrong = count_wrong(&batch, &hosts, stream)?;
         let [queued, waited, bind] = [queued, waited, bind].map(|time| time.as_secs_f64() * 1e6);
@@ -131,24 +130,11 @@ fn bytes_read(tree: &Host) -> usize {
     }
 }
 
-fn rate(n_bytes: usize, time: Duration) -> f64 {
-    n_bytes as f64 / time.as_secs_f64() / 1e9
-}
-
-/// All runs are queued before any is waited for, so the device never idles between two events.
-fn device_time(stream: &Stream, mut queue: impl FnMut() -> Result<()>) -> Result<Duration> {
-    let events = (0..N_WARM_UPS + N_RUNS).map(|_| Event::timed(stream.context()));
-    let ends = events.collect::<Result<Vec<_>, _>>()?;
-    for end in &ends {
-        queue()?;
-        end.record(stream)?;
-    }
-    let runs = ends[N_WARM_UPS - 1..].windows(2).map(|ends| Ok(ends[1].elapsed_since(&ends[0])?));
-    median(runs)
-}
-
 /// From the call on an idle stream until its work is done.
-fn host_time(stream: &Stream, mut queue: impl FnMut() -> Result<()>) -> Result<Duration> {
+fn host_time(
+    stream: &Stream,
+    mut queue: impl FnMut() -> warpfuse::Result<()>,
+) -> warpfuse::Result<Duration> {
     median((0..N_RUNS).map(|_| {
         stream.synchronize()?;
         let start = Instant::now();
@@ -156,10 +142,4 @@ fn host_time(stream: &Stream, mut queue: impl FnMut() -> Result<()>) -> Result<D
         stream.synchronize()?;
         Ok(start.elapsed())
     }))
-}
-
-fn median(times: impl Iterator<Item = Result<Duration>>) -> Result<Duration> {
-    let mut times = times.collect::<Result<Vec<_>>>()?;
-    times.sort_unstable();
-    Ok(times[times.len() / 2])
 }

@@ -8,9 +8,9 @@
 //! let cents: Vec<i64> = (0..10_000).map(|i| i * 7919 % 5000).collect();
 //! let row_group = [column::encode(&days, None)?, column::encode(&cents, None)?];
 //!
-//! let query = Query::new().between(0, 31, 58).filter(1, Comparison::Lt, 10);
+//! let query = Query::new().between(0, 31, 58).filter(1, Comparison::Lt, 100);
 //! let answer = Device::cpu().query(&query.aggregate(Aggregate::Max(1)), &[row_group])?;
-//! assert_eq!((answer.count, answer.values[0]), (2, Some(Scalar::Int(9))));
+//! assert_eq!((answer.count, answer.values[0]), (13, Some(Scalar::Int(89))));
 //! # Ok::<(), warpfuse::Error>(())
 //! ```
 //!

@@ -26,8 +26,8 @@ const MAX_AUTO_SHAPES: usize = 8;
 /// let gpu = Gpu::new(0)?;
 /// let stream = Stream::new(gpu.context())?;
 /// let host = warpfuse::column::encode(&Vec::from_iter(0..100_000), None)?;
-/// let upload = |bytes: &Vec<u8>| DeviceBuffer::from_slice(&stream, bytes);
-/// let row_groups = [[host.try_map(&mut |bytes| upload(bytes))?]];
+/// let mut upload = |bytes: &Vec<u8>| DeviceBuffer::from_slice(&stream, bytes);
+/// let row_groups = [[host.try_map(&mut upload)?]];
 ///
 /// let query = Query::new().filter(0, Comparison::Lt, 10).aggregate(Aggregate::Sum(0));
 /// let mut scan = gpu.scan(&query, &row_groups, Executor::Auto, &stream)?;
