@@ -42,6 +42,14 @@ fn scan_kernels_do_not_spill() {
 }
 
 #[test]
+fn every_kind_of_column_compiles() {
+    let kernels: Vec<_> = edges::every_kind().iter().flat_map(kernels).collect();
+    kernels.par_iter().map(ScanKernel::source).for_each(|source| {
+        assert!(report(&source.text, &source.headers, ScanKernel::ENTRY).registers <= 128);
+    });
+}
+
+#[test]
 fn the_baselines_of_q6_compile() {
     assert_eq!(report(tpch::BASELINES, warpfuse_kernels::HEADERS, "plain_q6").stack_bytes, 0);
 }

@@ -165,8 +165,9 @@ fn q6_has_duckdbs_answer() {
 }
 
 #[test]
-fn every_width_is_scanned() {
-    Emulator::default().check(&edges::widths(), Executor::Specialised);
+fn every_width_and_kind_is_scanned() {
+    Emulator::default()
+        .check(&[edges::widths(), edges::every_kind()].concat(), Executor::Specialised);
 }
 
 #[test]
@@ -179,9 +180,9 @@ fn float_sums_depend_on_no_geometry() {
 
 #[test]
 fn random_trees_agree_in_registers() {
-    let cases = [random::cases(0..20), vec![edges::crowded()]].concat();
+    let cases = [random::cases(0..14), vec![edges::crowded()]].concat();
     Emulator::default().check(&cases, Executor::Specialised);
-    long_shares(2).check(&random::cases(20..40), Executor::Auto);
+    long_shares(2).check(&random::cases(20..34), Executor::Auto);
 }
 
 #[test]

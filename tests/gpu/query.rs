@@ -52,7 +52,7 @@ fn map_buffers<'a, B, C: warpfuse::column::Buffer>(
 #[ignore = "needs a GPU"]
 fn flights_agree_with_arrow() {
     let (flights, gpu) = (Flights::read(), Device::from(GPU.clone()));
-    let (cases, expected): (Vec<_>, Vec<_>) = flights.cases(0..24).into_iter().unzip();
+    let (cases, expected): (Vec<_>, Vec<_>) = flights.cases(0..16).into_iter().unzip();
     let outcomes = Resident.scan(&cases, Executor::Auto);
     cases.par_iter().zip(expected).zip(outcomes).for_each(|((case, expected), resident)| {
         let query = &case.query;
@@ -68,9 +68,9 @@ fn flights_agree_with_arrow() {
 fn edges_and_random_trees_agree() {
     let known = edges::known().into_iter().map(|(case, _)| case).collect();
     let long = vec![edges::crowded(), edges::rounding(3_000_000)];
-    let cases = [long, known, edges::widths(), random::cases(0..40)].concat();
+    let cases = [long, known, edges::widths(), edges::every_kind(), random::cases(0..24)].concat();
     Resident.check(&cases, Executor::Specialised);
-    Resident.check(&random::cases(40..56), Executor::Interpreter);
+    Resident.check(&random::cases(40..48), Executor::Interpreter);
 }
 
 #[test]

@@ -8,7 +8,9 @@ use warpfuse_plan::column::{Column, Tree, Type};
 use warpfuse_plan::query::Comparison::{self, *};
 use warpfuse_plan::query::{Aggregate, Kind, Program, Query, Scalar};
 
-const COMPARISONS: [(Comparison, fn(Ordering) -> bool); 6] = [
+type Passes = fn(Ordering) -> bool;
+
+const COMPARISONS: [(Comparison, Passes); 6] = [
     (Eq, Ordering::is_eq),
     (Ne, Ordering::is_ne),
     (Lt, Ordering::is_lt),

@@ -25,6 +25,22 @@ pub fn widths() -> Vec<Case> {
     [Type::U16, Type::I32, Type::I64].map(case).into()
 }
 
+/// A test and every aggregate for each type, and for booleans.
+pub fn every_kind() -> Vec<Case> {
+    let rng = &mut Rng::with_seed(4);
+    let booleans = Column::booleans(40, pieces::loaded(rng, Type::U8, 5)).unwrap();
+    let numbers = Type::ALL.iter().map(|&ty| pieces::loaded(rng, ty, 40).into());
+    let columns: Vec<_> = numbers.chain([booleans]).collect();
+    let case = |three: &[Column<Vec<u8>>]| {
+        let add = |query: Query, idx| {
+            let all = [Sum(idx), SumOfProducts(idx, (idx + 1) % 3), Min(idx), Max(idx)];
+            all.into_iter().fold(query.filter(idx, Ge, -100), Query::aggregate)
+        };
+        Case::new((0..3).fold(Query::new().with_selection(), add), vec![three.into()])
+    };
+    columns.chunks(3).map(case).collect()
+}
+
 /// Columns that together have more tables and slots than fit a CTA.
 pub fn crowded() -> Case {
     let rng = &mut Rng::with_seed(2);

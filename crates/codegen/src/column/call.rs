@@ -142,22 +142,16 @@ impl Call {
         Ok(())
     }
 
-    /// Appends the directory that `Task` reads, then the plans. Gives the number of CTAs.
+    /// Gives the number of CTAs.
     fn add_plans(&mut self, plans: &[&Plan], geometry: Geometry) -> Result<u64> {
-        let (start, n_plans) = (self.work.len(), plans.len());
-        self.work.resize(start + (8 * n_plans).next_multiple_of(16), 0);
         let n_chunks: u64 = plans.iter().map(|plan| u64::from(plan.n_chunks())).sum();
-        let (mut directory, mut n_ctas) = (vec![0u32; 2 * n_plans], 0);
-        for (idx, plan) in plans.iter().enumerate() {
-            directory[idx] = narrow("CTAs", n_ctas)?;
-            directory[n_plans + idx] = narrow("bytes of plans", (self.work.len() - start) as u64)?;
+        let n_ctas = add_tasks(&mut self.work, plans, |plan, work| {
             let chosen = || best_chunks_per_warp(plan).min(n_chunks / ENOUGH_WARPS).max(1) as u32;
             let chunks_per_warp = geometry.chunks_per_warp.unwrap_or_else(chosen);
-            plan.pack(chunks_per_warp, &mut self.work);
-            n_ctas += u64::from(plan.n_chunks().div_ceil(chunks_per_warp * geometry.n_warps));
-        }
-        self.work[start..][..8 * n_plans].copy_from_slice(bytemuck::cast_slice(&directory));
-        Ok(n_ctas)
+            plan.pack(chunks_per_warp, work);
+            plan.n_chunks().div_ceil(chunks_per_warp * geometry.n_warps)
+        });
+        n_ctas.map(u64::from)
     }
 
     /// Appends the sets. Gives the number of CTAs.
@@ -171,6 +165,25 @@ impl Call {
         }
         u64::from(n_items.div_ceil(n_threads).min(MAX_PACKING_CTAS)) * jobs.len() as u64
     }
+}
+
+/// Appends what `Task` reads: each plan's first CTA, then each plan's offset, then the plans.
+/// `pack` appends one plan, and gives its number of CTAs. So does this, for all.
+pub(super) fn add_tasks<T>(
+    work: &mut Vec<u8>,
+    plans: &[T],
+    pack: impl Fn(&T, &mut Vec<u8>) -> u32,
+) -> Result<u32> {
+    let (start, n_plans) = (work.len(), plans.len());
+    work.resize(start + (8 * n_plans).next_multiple_of(16), 0);
+    let (mut directory, mut n_ctas) = (vec![0u32; 2 * n_plans], 0);
+    for (idx, plan) in plans.iter().enumerate() {
+        directory[idx] = n_ctas;
+        directory[n_plans + idx] = narrow("bytes of plans", (work.len() - start) as u64)?;
+        n_ctas = narrow("CTAs", u64::from(n_ctas) + u64::from(pack(plan, work)))?;
+    }
+    work[start..][..8 * n_plans].copy_from_slice(bytemuck::cast_slice(&directory));
+    Ok(n_ctas)
 }
 
 /// Gives the shapes that are not worth a launch to the interpreter, if there are several.

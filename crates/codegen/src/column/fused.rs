@@ -1,10 +1,8 @@
 //! What every kernel that takes several columns in registers has: their readers, and its opening.
 
-use warpfuse_plan::Result;
 use warpfuse_plan::column::schedule::{Shape, StageShape};
 use warpfuse_plan::column::wire::Code;
 
-use super::call::narrow;
 use super::specialised::reader;
 
 /// A reader for each stage of each shape, numbered in a row.
@@ -46,25 +44,6 @@ pub(super) fn n_strips(shapes: &[Shape]) -> u32 {
         (1 + n_slots(stage) + n_held) * if is_narrow { 1 } else { 2 }
     };
     if stages.map(weight).sum::<usize>() <= 6 { 4 } else { 2 }
-}
-
-/// Appends what `Task` reads: each plan's first CTA, then each plan's offset, then the plans.
-/// `pack` appends one plan, and gives its number of CTAs. So does this, for all.
-pub(super) fn add_plans<T>(
-    work: &mut Vec<u8>,
-    plans: &[T],
-    pack: impl Fn(&T, &mut Vec<u8>) -> u32,
-) -> Result<u32> {
-    let (start, n_plans) = (work.len(), plans.len());
-    work.resize(start + (8 * n_plans).next_multiple_of(16), 0);
-    let (mut directory, mut n_ctas) = (vec![0u32; 2 * n_plans], 0);
-    for (idx, plan) in plans.iter().enumerate() {
-        directory[idx] = n_ctas;
-        directory[n_plans + idx] = narrow("bytes of plans", (work.len() - start) as u64)?;
-        n_ctas = narrow("CTAs", u64::from(n_ctas) + u64::from(pack(plan, work)))?;
-    }
-    work[start..][..8 * n_plans].copy_from_slice(bytemuck::cast_slice(&directory));
-    Ok(n_ctas)
 }
 
 fn n_slots(stage: &StageShape) -> usize {

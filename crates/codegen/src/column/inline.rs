@@ -4,6 +4,7 @@ use warpfuse_plan::Result;
 use warpfuse_plan::column::Type;
 use warpfuse_plan::column::schedule::{DeviceTree, FusedPlan, Fusion, Schedule};
 
+use super::call::add_tasks;
 use super::specialised::indented;
 use super::{Call, Executor, Geometry, fused, kernel};
 
@@ -34,7 +35,7 @@ impl InlineCall {
         let earlier = Call::new(schedule, Executor::Interpreter, Geometry::default())?;
         let mut work = earlier.work().to_vec();
         let plan_at = work.len() as u64;
-        fused::add_plans(&mut work, &[&plan], |plan, work| {
+        add_tasks(&mut work, &[&plan], |plan, work| {
             plan.pack(0, 0, &[], work);
             1
         })?;

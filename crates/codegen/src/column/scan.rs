@@ -10,8 +10,8 @@ use warpfuse_plan::Result;
 use warpfuse_plan::query::{Part, Program, ScanSchedule};
 
 use self::test::Test;
-use super::call::narrow;
-use super::{Call, Executor, Geometry, fused};
+use super::call::{add_tasks, narrow};
+use super::{Call, Executor, Geometry};
 
 /// The warps of a CTA, at most. A plan's slots are sure to fit only for so many.
 const N_WARPS: u32 = 4;
@@ -70,7 +70,7 @@ impl ScanCall {
         for (shapes, parts) in by_shape {
             let work_at = work.len() as u64;
             let n_chunks: u64 = parts.iter().map(|part| u64::from(part.plan.n_chunks())).sum();
-            let n_ctas = fused::add_plans(&mut work, &parts, |part, work| {
+            let n_ctas = add_tasks(&mut work, &parts, |part, work| {
                 let Part { plan, bitmaps, selection } = part;
                 let best = CHUNKS_PER_WARP.max(2 * u64::from(plan.n_table_chunks()));
                 let chosen = best.min(n_chunks / ENOUGH_WARPS).max(1) as u32;
