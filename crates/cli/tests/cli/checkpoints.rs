@@ -46,6 +46,14 @@ fn without_a_bound_the_very_file_comes_back() {
 }
 
 #[test]
+fn the_frozen_checkpoint_gives_its_original() {
+    let sandbox = Sandbox::with("m.wf", include_bytes!("../../../../tests/frozen/checkpoint.wf"));
+    sandbox.ok("decompress m.wf -o back.safetensors");
+    let original = include_bytes!("../../../../tests/frozen/checkpoint.safetensors");
+    assert!(sandbox.read("back.safetensors") == original);
+}
+
+#[test]
 fn each_float_tensor_takes_the_first_bound_that_matches() {
     let sandbox = model();
     let rules = "--bound-for *.bias=exact --bound-for z.*=abs:0.25 --bound-for s*=abs:1";

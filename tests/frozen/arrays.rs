@@ -1,0 +1,105 @@
+//! How the frames and the files of arrays were made.
+
+use warpfuse::Bound::{Absolute, Lossless, Relative};
+use warpfuse::Coder::{Fast, Tight};
+use warpfuse::DType::*;
+use warpfuse::Predictor::{self, *};
+use warpfuse::file::{self, Order, Writer};
+use warpfuse::{Bound, Coder, DType, Device, Options};
+use warpfuse_tests::array::{Case, smooth, varied};
+use warpfuse_tests::with_element;
+
+use crate::{Archive, interleaved};
+
+/// Each has enough blocks for all the kinds that `varied` makes, and clips some.
+const LINE: &[usize] = &[7400];
+const SQUARE: &[usize] = &[40, 110];
+const CUBE: &[usize] = &[10, 12, 26];
+
+pub fn archives() -> Vec<Archive> {
+    let small = |n| options(Absolute(0.05), Lorenzo1D, Fast).with_elems_per_lane(n);
+    let external = interleaved::register().unwrap();
+    let frames: [(_, _, &[usize], _); _] = [
+        ("f32-adaptive3d", F32, CUBE, options(Absolute(0.05), Adaptive3D, Fast)),
+        ("f32-adaptive2d-tight", F32, SQUARE, options(Absolute(0.05), Adaptive2D, Tight)),
+        ("f32-lossless", F32, SQUARE, options(Lossless, Adaptive2D, Fast)),
+        ("f32-external", F32, &[1500], options(Absolute(0.05), external, Fast)),
+        ("f32-relative", F32, &[3, 1, 20, 30], options(Relative(1e-3), Lorenzo2D, Fast)),
+        ("f32-blocks-of-32", F32, &[1200], small(1)),
+        ("f32-blocks-of-256-tight", F32, &[2000], small(8).with_coder(Tight)),
+        ("f32-scalar", F32, &[], Options::default()),
+        ("f32-empty", F32, &[0, 3], Options::default()),
+        ("f64-adaptive3d", F64, CUBE, options(Absolute(1e-12), Adaptive3D, Fast)),
+        ("f64-lorenzo3d-tight", F64, CUBE, options(Absolute(0.05), Lorenzo3D, Tight)),
+        ("f16-adaptive2d", F16, SQUARE, options(Absolute(0.05), Adaptive2D, Fast)),
+        ("bf16-lossless-tight", BF16, LINE, options(Lossless, Adaptive1D, Tight)),
+        ("bf16-lorenzo3d", BF16, CUBE, options(Absolute(0.3), Lorenzo3D, Fast)),
+        ("u8-adaptive3d", U8, CUBE, options(Lossless, Adaptive3D, Fast)),
+        ("i8-lorenzo1d-tight", I8, &[2049], options(Lossless, Lorenzo1D, Tight)),
+        ("u16-lorenzo2d", U16, SQUARE, options(Lossless, Lorenzo2D, Fast)),
+        ("i16-adaptive1d", I16, &[2049], options(Lossless, Adaptive1D, Fast)),
+        ("u32-none", U32, &[2049], options(Lossless, Predictor::None, Fast)),
+        ("i32-adaptive3d-tight", I32, CUBE, options(Lossless, Adaptive3D, Tight)),
+        ("u64-adaptive2d", U64, SQUARE, options(Lossless, Adaptive2D, Fast)),
+        ("i64-none-tight", I64, &[2049], options(Lossless, Predictor::None, Tight)),
+    ];
+    let frames = frames.map(|(name, dtype, shape, options)| {
+        (format!("{name}.wfar"), frame(dtype, shape, options))
+    });
+    let files = [("one-array.wf".into(), one_array()), ("segments.wf".into(), segments())];
+    frames.into_iter().chain(files.map(|(name, file)| (name, file.unwrap()))).collect()
+}
+
+fn options(bound: Bound, predictor: Predictor, coder: Coder) -> Options {
+    Options::new(bound).with_predictor(predictor).with_coder(coder).with_fill(127.0)
+}
+
+/// A frame that was seen to keep its bound.
+fn frame(dtype: DType, shape: &[usize], options: Options) -> Vec<u8> {
+    let descriptor = options.descriptor(dtype, shape).unwrap();
+    with_element!(dtype, T => {
+        let case = Case::new(&varied::<T>(&descriptor), shape, options.bound());
+        case.with(|_| options).check(&Device::cpu()).frame
+    })
+}
+
+fn one_array() -> file::Result<Vec<u8>> {
+    let (mut writer, options) = (Writer::new(Vec::new())?, Options::new(Absolute(0.5)));
+    writer.write_array(&Device::cpu(), "", &smooth::<f32>(&[20, 40]), &[20, 40], &options)?;
+    writer.finish()
+}
+
+/// Arrays that are cut along one axis and along all three, in more than one page.
+fn segments() -> file::Result<Vec<u8>> {
+    let (device, mut writer) = (Device::cpu(), Writer::new(Vec::new())?.with_segment_len(8192));
+    writer.attributes_mut().insert("origin".into(), vec![0, 0xff, 7]);
+
+    let (shape, cubes) = ([9, 17, 40], options(Relative(1e-4), Adaptive3D, Tight));
+    let mut field = smooth::<f32>(&shape);
+    field[500..800].fill(127.0);
+    writer
+        .write_array(&device, "field", &field, &shape, &cubes)?
+        .insert("units".into(), "K".into());
+
+    let (counts, exact) = (smooth::<i16>(&[70, 90]), Options::default());
+    writer.write_array_with(
+        &device,
+        "ünï",
+        &[90, 70],
+        Order::ColumnMajor,
+        &exact,
+        |at, run| {
+            run.copy_from_slice(&counts[at..][..run.len()]);
+            Ok(())
+        },
+    )?;
+    writer.write_array(
+        &device,
+        "line",
+        &smooth::<f64>(&[2100]),
+        &[2100],
+        &Options::new(Absolute(1e-6)),
+    )?;
+    writer.write_array::<u8>(&device, "empty", &[], &[4, 0], &exact)?;
+    writer.finish()
+}

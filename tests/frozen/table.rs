@@ -1,0 +1,71 @@
+//! The frozen table, whose values are recorded here.
+
+use std::io::Cursor;
+use std::sync::Arc;
+
+use arrow_array::types::{Int8Type, Int32Type};
+use arrow_array::*;
+use warpfuse::Device;
+use warpfuse::file::{Reader, Writer};
+
+use crate::{Archive, path_of};
+
+const NAME: &str = "table.wf";
+const N_IN_FRAMES: usize = 7;
+
+/// Two row groups. The first columns fit column frames, and the others are kept as Arrow data.
+fn row_groups() -> [RecordBatch; 2] {
+    [0..1100i32, 1100..1130].map(|rows| {
+        let all = || rows.clone();
+        let some = || all().map(|row| (row % 7 > 0).then_some(row));
+        let word = |row: i32| ["é", "", "a name past twelve bytes"][row as usize % 3];
+        let words = || some().map(|row| row.map(word));
+        let times =
+            all().map(|row| 1_700_000_000_000 + 60_000 * i64::from(row) + i64::from(row % 5));
+        let cents = all().map(|row| i128::from(row % 90 - 45));
+        let lists = all().map(|row| Some((0..row % 4).map(Some)));
+        let columns: [(_, ArrayRef); _] = [
+            ("id", Arc::new(Int32Array::from_iter_values(all()))),
+            ("code", Arc::new(UInt8Array::from_iter(some().map(|row| Some((row? % 11) as u8))))),
+            ("run", Arc::new(Int64Array::from_iter_values(all().map(|row| -1 << (row / 100))))),
+            (
+                "price",
+                Arc::new(Float64Array::from_iter_values(all().map(|n| f64::from(n % 97) / 1e2))),
+            ),
+            ("flag", Arc::new(BooleanArray::from_iter(some().map(|row| Some(row? % 3 == 0))))),
+            (
+                "time",
+                Arc::new(TimestampMillisecondArray::from_iter_values(times).with_timezone("UTC")),
+            ),
+            ("cents", Arc::new(Decimal128Array::from_iter_values(cents))),
+            ("text", Arc::new(StringArray::from_iter(words()))),
+            ("view", Arc::new(StringViewArray::from_iter(words()))),
+            ("category", Arc::new(DictionaryArray::<Int8Type>::from_iter(words()))),
+            ("list", Arc::new(ListArray::from_iter_primitive::<Int32Type, _, _>(lists))),
+            ("wide", Arc::new(Decimal128Array::from_value(1 << 70, rows.len()))),
+        ];
+        let batch = RecordBatch::try_from_iter(columns).unwrap();
+        let schema = batch.schema().as_ref().clone().with_metadata([("source", "frozen")]);
+        batch.with_schema(schema.into()).unwrap()
+    })
+}
+
+pub fn archives() -> Vec<Archive> {
+    let (groups, mut writer) = (row_groups(), Writer::new(Vec::new()).unwrap());
+    let schema = groups[0].schema();
+    writer.write_table("t", RecordBatchIterator::new(groups.map(Ok), schema)).unwrap();
+    vec![(NAME.into(), writer.finish().unwrap())]
+}
+
+#[test]
+fn decodes_to_its_values() {
+    let mut reader = Reader::new(Cursor::new(std::fs::read(path_of(NAME)).unwrap())).unwrap();
+    let mut table = reader.table("t").unwrap();
+    let columns: Vec<_> = (0..table.info().n_columns()).collect();
+    for (group_idx, expected) in row_groups().iter().enumerate() {
+        assert_eq!(&table.read(&Device::cpu(), group_idx, &columns, 1 << 20).unwrap(), expected);
+        for &idx in &columns {
+            assert_eq!(table.frame(group_idx, idx).unwrap().is_some(), idx < N_IN_FRAMES);
+        }
+    }
+}
