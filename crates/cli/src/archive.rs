@@ -7,8 +7,8 @@ use warpfuse::file::{Entry, Reader, Table};
 
 use crate::array_file::{ArrayLayout, Contents, NamedArray, open_input};
 
-/// The most bytes that a row group may decode to: far over any that `compress` writes.
-pub const MAX_GROUP_LEN: u64 = 16 << 30;
+/// The most bytes that a row group may decode to by default. `compress` cuts them at 1 GiB.
+pub const MAX_GROUP_LEN: u64 = 4 << 30;
 
 /// A `.wf` file whose directory has been checked.
 pub struct Archive {

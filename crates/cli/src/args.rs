@@ -1,6 +1,7 @@
 //! The arguments that several commands share.
 
 mod bound_rule;
+mod memory_limit;
 mod selection;
 
 use std::{
@@ -13,7 +14,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use warpfuse::{Bound, Coder, DType, Device, Options, Predictor, file::Order};
 
-pub use self::{bound_rule::BoundRule, selection::Selection};
+pub use self::{bound_rule::BoundRule, memory_limit::MemoryLimit, selection::Selection};
 use crate::{
     array_file::{ArrayFile, ArrayLayout, NamedArray},
     report::shape_text,

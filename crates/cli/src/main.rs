@@ -32,7 +32,7 @@ use clap::Parser;
 use tracing::level_filters::LevelFilter;
 
 use crate::{
-    args::{DeviceChoice, UsageError},
+    args::{DeviceChoice, MemoryLimit, UsageError},
     commands::Command,
 };
 
@@ -59,7 +59,7 @@ fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> Result<()> {
-    let report = cli.command.run(cli.device)?;
+    let report = cli.command.run(cli.device).map_err(MemoryLimit::advise)?;
     match if cli.json { report.print_json() } else { report.print_text() } {
         // A reader such as `head` may leave once it has seen enough.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}

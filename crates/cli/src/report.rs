@@ -41,6 +41,11 @@ impl Report {
         self.verbatim.push(member(key, object(&members)));
     }
 
+    /// Adds a long list to the JSON, which `json!` would copy.
+    pub fn insert(&mut self, key: &str, items: Vec<Value>) {
+        self.object.insert(key.to_owned(), items.into());
+    }
+
     /// Adds to the table. Text of several lines keeps its indent.
     pub fn line(&mut self, label: &str, text: impl Display) {
         for (i, line) in text.to_string().lines().enumerate() {

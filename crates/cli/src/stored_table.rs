@@ -7,7 +7,7 @@ use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use warpfuse::{Device, file::Table};
 
-use crate::{archive::MAX_GROUP_LEN, report::Report};
+use crate::report::Report;
 
 pub type Batches<'a> = Box<dyn Iterator<Item = Result<RecordBatch>> + 'a>;
 
@@ -16,8 +16,13 @@ pub trait StoredTable {
 
     fn n_rows(&self) -> u64;
 
-    /// Decodes `columns` of each row group in turn.
-    fn batches<'a>(&'a mut self, device: &'a Device, columns: &'a [usize]) -> Result<Batches<'a>>;
+    /// Decodes `columns` of each row group in turn, which may take up to `max_len` bytes.
+    fn batches<'a>(
+        &'a mut self,
+        device: &'a Device,
+        columns: &'a [usize],
+        max_len: u64,
+    ) -> Result<Batches<'a>>;
 
     /// Whether the format keeps the metadata of a schema.
     fn keeps_metadata(&self) -> bool {
@@ -37,8 +42,13 @@ impl<R: Read + Seek> StoredTable for Table<'_, R> {
         self.info().n_rows()
     }
 
-    fn batches<'a>(&'a mut self, device: &'a Device, columns: &'a [usize]) -> Result<Batches<'a>> {
+    fn batches<'a>(
+        &'a mut self,
+        device: &'a Device,
+        columns: &'a [usize],
+        max_len: u64,
+    ) -> Result<Batches<'a>> {
         let groups = 0..self.info().row_groups().len();
-        Ok(Box::new(groups.map(|group| Ok(self.read(device, group, columns, MAX_GROUP_LEN)?))))
+        Ok(Box::new(groups.map(move |group| Ok(self.read(device, group, columns, max_len)?))))
     }
 }

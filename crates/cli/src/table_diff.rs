@@ -46,6 +46,7 @@ pub fn compare(
     mut original: impl RecordBatchReader,
     table: &mut dyn StoredTable,
     device: &Device,
+    max_len: u64,
 ) -> Result<Differences> {
     let (schema, n_rows) = (table.schema(), table.n_rows());
     check_fields(&original.schema(), &schema)?;
@@ -54,7 +55,7 @@ pub fn compare(
     let columns: Vec<usize> = (0..schema.fields().len()).collect();
     let mut expected = RecordBatch::new_empty(original.schema());
     let (mut differences, mut row) = (Differences::default(), 0);
-    for found in table.batches(device, &columns)? {
+    for found in table.batches(device, &columns, max_len)? {
         let mut found = found?;
         while found.num_rows() > 0 {
             if expected.num_rows() == 0 {

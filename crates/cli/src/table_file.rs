@@ -2,6 +2,7 @@
 //! larger than memory.
 
 mod dictionary;
+mod footer;
 pub mod parquet;
 
 use std::{
@@ -79,6 +80,9 @@ pub fn is_vortex(path: &Path) -> bool {
 fn read_arrow(mut file: File) -> Result<Box<dyn RecordBatchReader>> {
     let mut magic = [0; 6];
     file.read_exact(&mut magic).context("it is too short for an Arrow IPC file")?;
+    if &magic == b"ARROW1" {
+        footer::check(&file)?;
+    }
     file.rewind()?;
     let file = BufReader::new(file);
     Ok(match &magic {

@@ -14,7 +14,6 @@ use warpfuse::Device;
 use warpfuse_vortex::{Coverage, File};
 
 use crate::{
-    archive::MAX_GROUP_LEN,
     array_file::open_input,
     report::{Report, size_text},
     stored_table::{Batches, StoredTable},
@@ -64,9 +63,14 @@ impl StoredTable for VortexTable {
         self.file.n_rows()
     }
 
-    fn batches<'a>(&'a mut self, device: &'a Device, columns: &'a [usize]) -> Result<Batches<'a>> {
-        Ok(Box::new(self.file.row_groups(columns)?.map(|rows| {
-            let (batch, coverage) = self.file.read(device, rows, columns, MAX_GROUP_LEN)?;
+    fn batches<'a>(
+        &'a mut self,
+        device: &'a Device,
+        columns: &'a [usize],
+        max_len: u64,
+    ) -> Result<Batches<'a>> {
+        Ok(Box::new(self.file.row_groups(columns)?.map(move |rows| {
+            let (batch, coverage) = self.file.read(device, rows, columns, max_len)?;
             self.coverage += &coverage;
             Ok(batch)
         })))

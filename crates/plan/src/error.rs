@@ -18,6 +18,14 @@ pub enum Error {
         /// The buffer's length in bytes.
         available: u64,
     },
+    /// Decoding would take more memory than the caller allows. Nothing has been allocated for it.
+    #[error("decoding takes {needed} bytes; the limit is {limit}")]
+    OverLimit {
+        /// The bytes that the input declares.
+        needed: u64,
+        /// The caller's limit, in bytes.
+        limit: u64,
+    },
     /// The frame ends early.
     #[error("the frame is cut short: it needs {needed} bytes, but only {available} are there")]
     Truncated {
@@ -32,6 +40,14 @@ pub enum Error {
     /// The frame uses a version, id or flag that this build does not know.
     #[error("{0} is unknown to this version of warpfuse; the frame is newer, or damaged")]
     Unsupported(String),
+}
+
+impl Error {
+    /// Refuses a declared size that is past the caller's limit.
+    #[doc(hidden)]
+    pub fn check_limit(needed: u64, limit: u64) -> Result<()> {
+        if needed > limit { Err(Self::OverLimit { needed, limit }) } else { Ok(()) }
+    }
 }
 
 macro_rules! invalid {

@@ -153,6 +153,9 @@ impl Header {
         let frame_len = reader.size()?;
         let bound = f64::from_le_bytes(reader.array()?);
         let fill_bits = Some(u64::from_le_bytes(reader.array()?)).filter(|_| flags == FLAG_FILL);
+        if usize::from(rank) > MAX_RANK {
+            return Err(corrupt!("it has {rank} axes; the limit is {MAX_RANK}"));
+        }
         let shape = (0..rank).map(|_| reader.size()).collect::<Result<Vec<_>>>()?;
         let predictor = match predictor {
             EXTERNAL_PREDICTOR => Predictor::External(reader.external(block_shape)?),

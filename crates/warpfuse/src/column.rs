@@ -65,8 +65,8 @@ pub fn encode<T: Value>(values: &[T], validity: Option<&[u8]>) -> Result<Column<
 /// Decodes a tree in host memory, on one CPU thread. Rows of `f16` are read as `u16`.
 ///
 /// # Errors
-/// If the tree has another type, or does not fit in memory. See [`Column::decoding_bytes`] first
-/// if it came from a stranger.
+/// If the tree has another type, or does not fit in memory. Read a stranger's frame with
+/// [`Column::from_frame_within`].
 pub fn decode<T: Value>(tree: &Tree<impl AsRef<[u8]>>) -> Result<Vec<T>> {
     if tree.ty() != T::TYPE && (tree.ty(), T::TYPE) != (Type::F16, Type::U16) {
         let message = format!("the column holds {}, not {}", tree.ty(), T::TYPE);

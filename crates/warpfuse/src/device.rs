@@ -7,7 +7,7 @@ use warpfuse_plan::{Frame, Header, Layout, Region};
 use crate::cuda::{self, Compiler, CompilerBuilder, Context, Gpu};
 use crate::error::zeroed_vec;
 use crate::predictor::twin_of;
-use crate::{Array, Element, Error, Options, Result, View};
+use crate::{Array, CodecError, Element, Error, Options, Result, View};
 
 /// Where arrays in host memory are compressed and decoded. Every device writes the same bytes.
 ///
@@ -112,9 +112,22 @@ impl Device {
     /// If the frame is damaged, holds another type, or needs a predictor that is not registered,
     /// or if the device fails.
     pub fn decompress<T: Element>(&self, frame: &[u8]) -> Result<Array<Vec<T>>> {
+        self.decompress_within(frame, u64::MAX)
+    }
+
+    /// The same for a stranger's frame, whose values can take 4,096 times its own length.
+    ///
+    /// # Errors
+    /// Also if the values take more than `max_len` bytes.
+    pub fn decompress_within<T: Element>(
+        &self,
+        frame: &[u8],
+        max_len: u64,
+    ) -> Result<Array<Vec<T>>> {
         let frame = Frame::parse(frame)?;
         let descriptor = &frame.header().descriptor;
         descriptor.check_element::<T>()?;
+        CodecError::check_limit(descriptor.raw_len() as u64, max_len)?;
         let mut values = zeroed_vec(descriptor.n_values())?;
         self.decode(&frame, &mut values, &Layout::Dense)?;
         Ok(Array { shape: descriptor.shape().to_vec(), values })

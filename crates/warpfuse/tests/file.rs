@@ -137,7 +137,7 @@ fn keeps_names_attributes_and_descriptions() {
     assert_eq!(reader.read_array::<f64>(&device, "", 48).unwrap(), [1.0; 6]);
 
     let mut refusal = |name, max_len| reader.read_array::<f64>(&device, name, max_len).unwrap_err();
-    assert_eq!(refusal("", 47).to_string(), "\"\" takes 48 bytes; the limit is 47");
+    assert_eq!(refusal("", 47).to_string(), "decoding takes 48 bytes; the limit is 47");
     assert_eq!(refusal("t°", NO_LIMIT).to_string(), "\"t°\" holds f32, not f64");
     assert_eq!(refusal("b", NO_LIMIT).to_string(), "the file has no entry named \"b\"");
 }

@@ -9,6 +9,7 @@ use arrow_array::{
 };
 use arrow_buffer::{Buffer, NullBuffer, i256};
 use arrow_data::ArrayData;
+use arrow_ipc::writer::{DictionaryHandling, IpcWriteOptions, StreamWriter};
 use arrow_schema::{ArrowError, DataType, Field, IntervalUnit, Schema, TimeUnit};
 use arrow_select::concat::concat_batches;
 use warpfuse::{
@@ -203,23 +204,94 @@ fn slices_of_views_are_stored_without_the_other_rows() {
 
 #[test]
 fn arrow_data_with_its_own_compression_is_refused() {
-    use arrow_ipc::writer::{IpcWriteOptions, StreamWriter};
-
     let nulls = batch_of(vec![Arc::new(NullArray::new(N_ROWS))]);
     let options =
         IpcWriteOptions::default().try_with_compression(Some(arrow_ipc::CompressionType::ZSTD));
-    let mut stream =
-        StreamWriter::try_new_with_options(Vec::new(), &nulls.schema(), options.unwrap()).unwrap();
-    stream.write(&nulls).unwrap();
-    let segment = zstd::bulk::compress(&stream.into_inner().unwrap(), 1).unwrap();
+    let error = refusal_of_arrow_data(&stream_of(&[nulls], options.unwrap()));
+    assert!(error.contains("compressed twice"), "{error}");
+}
 
+/// Each part would copy all those before it.
+#[test]
+fn arrow_data_with_a_dictionary_in_parts_is_refused() {
+    let batches = [&["a"][..], &["a", "b"]].map(|words| {
+        batch_of(vec![Arc::new(DictionaryArray::<Int8Type>::from_iter(words.iter().copied()))])
+    });
+    let options = IpcWriteOptions::default().with_dictionary_handling(DictionaryHandling::Delta);
+    let error = refusal_of_arrow_data(&stream_of(&batches, options));
+    assert!(error.contains("comes in parts"), "{error}");
+}
+
+/// Arrow copies each buffer that is misaligned, however many share their bytes.
+#[test]
+fn arrow_data_whose_buffers_overlap_is_refused() {
+    let batch = batch_of(vec![Arc::new(Int64Array::from_value(0, N_ROWS))]);
+    let mut stream = stream_of(&[batch], IpcWriteOptions::default());
+    let values = arrow_ipc::Buffer::new(0, 8 * N_ROWS as i64).0;
+    let at = stream.windows(16).position(|bytes| bytes == values).unwrap();
+    // The validity's place is listed just before.
+    stream[at - 16..at].copy_from_slice(&values);
+    let error = refusal_of_arrow_data(&stream);
+    assert!(error.contains("more bytes than it has"), "{error}");
+}
+
+/// These 5 KB describe a schema of a megabyte.
+#[test]
+fn a_schema_that_repeats_one_field_is_refused() {
+    let mut builder = flatbuffers::FlatBufferBuilder::new();
+    let name = Some(builder.create_string(&"n".repeat(4096)));
+    let type_ = Some(arrow_ipc::Null::create(&mut builder, &Default::default()).as_union_value());
+    let field = arrow_ipc::FieldArgs {
+        name,
+        type_type: arrow_ipc::Type::Null,
+        type_,
+        ..Default::default()
+    };
+    let field = arrow_ipc::Field::create(&mut builder, &field);
+    let schema = arrow_ipc::SchemaArgs {
+        fields: Some(builder.create_vector(&[field; 256])),
+        ..Default::default()
+    };
+    let header = Some(arrow_ipc::Schema::create(&mut builder, &schema).as_union_value());
+    let header_type = arrow_ipc::MessageHeader::Schema;
+    let message = arrow_ipc::MessageArgs { header_type, header, ..Default::default() };
+    let message = arrow_ipc::Message::create(&mut builder, &message);
+    builder.finish(message, None);
+
+    let message = builder.finished_data();
+    let error = refusal_of_arrow_data(&[&(message.len() as u32).to_le_bytes(), message].concat());
+    assert!(error.contains("Apparent size too large"), "{error}");
+}
+
+#[test]
+fn a_schema_that_could_not_be_read_back_is_not_written() {
+    let write = |depth| {
+        let nested = (0..depth).fold(DataType::Int8, |item, _| DataType::new_list(item, true));
+        let schema = Schema::new(vec![Field::new("c", nested, true)]);
+        let mut writer = Writer::new(Vec::new())?;
+        writer.write_table("t", RecordBatchIterator::new([], schema.into()))?;
+        writer.finish()
+    };
+    assert!(read(&write(60).unwrap(), 0).is_ok());
+    assert!(write(61).unwrap_err().to_string().contains("too deep"));
+}
+
+fn stream_of(batches: &[RecordBatch], options: IpcWriteOptions) -> Vec<u8> {
+    let mut stream =
+        StreamWriter::try_new_with_options(Vec::new(), &batches[0].schema(), options).unwrap();
+    batches.iter().for_each(|batch| stream.write(batch).unwrap());
+    stream.into_inner().unwrap()
+}
+
+/// Why a table is refused if one of its segments holds `stream`.
+fn refusal_of_arrow_data(stream: &[u8]) -> String {
+    let segment = zstd::bulk::compress(stream, 1).unwrap();
     let text = StringArray::from_iter_values((0..N_ROWS).map(|row| (row * row).to_string()));
     let file = edited(&write(&[batch_of(vec![Arc::new(text)])]), |content| {
         let at = content.windows(4).position(|magic| magic == &segment[..4]).unwrap();
         content[at..][..segment.len()].copy_from_slice(&segment);
     });
-    let error = read(&file, NO_LIMIT).unwrap_err().to_string();
-    assert!(error.contains("compressed twice"), "{error}");
+    read(&file, NO_LIMIT).unwrap_err().to_string()
 }
 
 /// A file with other content, under valid checksums.

@@ -100,6 +100,8 @@ fn misaligned_frames_and_short_scratch_are_refused() -> Result<()> {
     let shifted = [&[0], &case.reference_frame()[..]].concat();
     let mut frame = DeviceBuffer::from_slice(&stream, &shifted)?;
     assert!(gpu.decompress::<f32>(&frame.slice(1..)?, &stream).is_err_and(is_refusal));
+    let over = gpu.decompress_within::<f32>(&frame.slice(1..)?, 19_999, &stream);
+    assert!(matches!(over, Err(Error::Codec(CodecError::OverLimit { needed: 20_000, .. }))));
 
     let values = DeviceBuffer::from_slice(&stream, &case.buffer)?;
     let compressor = gpu.compressor::<f32>(&case.shape, &case.options)?;

@@ -3,11 +3,13 @@
 //! Metadata becomes attributes. A header that would not be written back byte for byte becomes one
 //! too, so a lossless round trip gives the very same file.
 
-use std::{collections::BTreeMap, io::Read};
+use std::{collections::BTreeMap, fmt, io::Read};
 
 use anyhow::{Context, Result, ensure};
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde::{
+    Deserialize, Deserializer, Serialize,
+    de::{self, MapAccess, Visitor},
+};
 use warpfuse::file::Order;
 
 use super::{ArrayLayout, Contents, NamedArray, RESERVED_PREFIX};
@@ -26,17 +28,42 @@ struct Tensor {
     data_offsets: [u64; 2],
 }
 
+/// A header, read straight into its types. As JSON values, it could take 30 times its bytes.
+#[derive(Default)]
+struct Members {
+    metadata: Option<BTreeMap<String, String>>,
+    tensors: BTreeMap<String, Tensor>,
+}
+
+impl<'de> Visitor<'de> for Members {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object of tensors")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut object: A) -> Result<Self, A::Error> {
+        while let Some(name) = object.next_key::<String>()? {
+            let blame = |error| de::Error::custom(format_args!("{name:?}: {error}"));
+            if name == METADATA_KEY {
+                self.metadata = object.next_value().map_err(blame)?;
+            } else {
+                let tensor = object.next_value().map_err(blame)?;
+                self.tensors.insert(name, tensor);
+            }
+        }
+        Ok(self)
+    }
+}
+
 /// Reads a header, and leaves `file` at the first value.
 pub fn read_header(file: &mut impl Read) -> Result<Contents> {
-    let mut read = |bytes: &mut [u8]| {
-        file.read_exact(bytes).context("the file ends inside its .safetensors header")
-    };
-    let mut len = [0; 8];
-    read(&mut len)?;
+    const CUT_SHORT: &str = "the file ends inside its .safetensors header";
+    let (mut len, mut text) = ([0; 8], Vec::new());
+    file.read_exact(&mut len).context(CUT_SHORT)?;
     let len = u64::from_le_bytes(len);
     ensure!(len <= MAX_HEADER_LEN, "not a .safetensors file, or its header is over 32 MiB");
-    let mut text = vec![0; len as usize];
-    read(&mut text)?;
+    ensure!(file.take(len).read_to_end(&mut text)? as u64 == len, CUT_SHORT);
 
     let mut contents = parse(&text).context("the .safetensors header is malformed")?;
     if plain_text(&contents).ok().as_ref() != Some(&text) {
@@ -56,21 +83,17 @@ pub fn header(contents: &Contents) -> Result<Vec<u8>> {
 }
 
 fn parse(text: &[u8]) -> Result<Contents> {
-    let mut object: BTreeMap<String, Value> = serde_json::from_slice(text)?;
-    let metadata: Option<BTreeMap<String, String>> =
-        serde_json::from_value(object.remove(METADATA_KEY).unwrap_or_default())
-            .context(METADATA_KEY)?;
+    let mut json = serde_json::Deserializer::from_slice(text);
+    let Members { metadata, tensors } = json.deserialize_map(Members::default())?;
+    json.end()?;
     let attributes = (metadata.into_iter().flatten())
         .filter(|(key, _)| !key.starts_with(RESERVED_PREFIX))
         .map(|(key, value)| (key, value.into_bytes()));
 
-    let mut tensors = Vec::new();
-    for (name, tensor) in object {
-        tensors.push((Tensor::deserialize(tensor).with_context(|| format!("{name:?}"))?, name));
-    }
-    tensors.sort_by_key(|(tensor, _)| tensor.data_offsets);
+    let mut tensors = Vec::from_iter(tensors);
+    tensors.sort_by_key(|(_, tensor)| tensor.data_offsets);
     let (mut arrays, mut next) = (Vec::new(), 0);
-    for (tensor, name) in tensors {
+    for (name, tensor) in tensors {
         let [start, end] = tensor.data_offsets;
         ensure!(start == next, "{name:?} starts at byte {start}, not {next}");
         ensure!(start <= end, "{name:?} ends before it starts");

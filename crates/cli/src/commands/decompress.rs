@@ -10,7 +10,7 @@ use warpfuse::file::Order;
 
 use crate::{
     archive::Archive,
-    args::{DeviceChoice, Selection, UsageError},
+    args::{DeviceChoice, MemoryLimit, Selection, UsageError},
     array_file::{ArrayWriter, FileKind, NamedArray},
     element::with_element,
     output::Output,
@@ -40,6 +40,8 @@ pub struct Args {
     /// Write only this box of an array, as in 0:8,100:200,: and read only what that needs
     #[arg(long, value_name = "BOX", allow_hyphen_values = true)]
     region: Option<Selection>,
+    #[command(flatten)]
+    memory: MemoryLimit,
 }
 
 pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {

@@ -48,9 +48,8 @@ pub fn run(args: &Args) -> Result<Report> {
     }
 
     let ratio = ratio(raw_len, archive.len);
-    report.extend(
-        json!({ "entries": entries, "raw_bytes": raw_len, "file_bytes": archive.len, "ratio": ratio }),
-    );
+    report.insert("entries", entries);
+    report.extend(json!({ "raw_bytes": raw_len, "file_bytes": archive.len, "ratio": ratio }));
     report.line("raw size", size_text(raw_len));
     report.line("file size", size_text(archive.len));
     report.line("ratio", format_args!("{ratio:.2}"));

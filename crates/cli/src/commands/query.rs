@@ -13,8 +13,8 @@ use warpfuse::query::{Aggregate, Query};
 
 use self::{condition::Condition, domain::Domain};
 use crate::{
-    archive::{Archive, MAX_GROUP_LEN},
-    args::{DeviceChoice, UsageError},
+    archive::Archive,
+    args::{DeviceChoice, MemoryLimit, UsageError},
     output::Output,
     report::Report,
 };
@@ -48,6 +48,8 @@ pub struct Args {
     /// Replace the bitmap's file if it exists
     #[arg(long, requires = "bitmap")]
     force: bool,
+    #[command(flatten)]
+    memory: MemoryLimit,
 }
 
 /// The keys of the JSON under which aggregates go.
@@ -71,7 +73,7 @@ pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
     let output = args.bitmap.as_ref().map(create).transpose()?;
     let device = device.open()?;
 
-    let answer = match table.query(&device, &query, MAX_GROUP_LEN) {
+    let answer = match table.query(&device, &query, args.memory.max_len()) {
         Err(warpfuse::file::Error::Codec(warpfuse::Error::Overflow(idx))) => {
             bail!("the sum of {} overflows 128 bits", wanted[idx].operands)
         }

@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use crate::{
     archive::Archive,
-    args::{DeviceChoice, Selection},
+    args::{DeviceChoice, MemoryLimit, Selection},
     report::{Report, ratio},
     table_file::is_vortex,
     vortex_file,
@@ -34,6 +34,8 @@ pub struct Args {
     /// Replace the picture if it exists
     #[arg(short, long)]
     force: bool,
+    #[command(flatten)]
+    memory: MemoryLimit,
 }
 
 pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {

@@ -7,6 +7,8 @@ mod damage;
 #[cfg(target_os = "linux")]
 mod idle_driver;
 mod inputs;
+#[cfg(target_os = "linux")]
+mod limits;
 mod machine;
 mod outputs;
 mod parquet_types;

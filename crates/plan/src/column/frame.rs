@@ -89,6 +89,15 @@ impl<'a> Column<&'a [u8]> {
         let frame = prefix(bytes, frame_len)?;
         column.try_map(&mut |place| Ok(&frame[place.start as usize..place.end as usize]))
     }
+
+    /// The same for a stranger's frame, which can be small and declare any number of rows.
+    ///
+    /// # Errors
+    /// Also if [decoding would take](Self::decoding_bytes) more than `max_len` bytes.
+    pub fn from_frame_within(bytes: &'a [u8], max_len: u64) -> Result<Self> {
+        let column = Self::from_frame(bytes)?;
+        Error::check_limit(column.decoding_bytes(), max_len).map(|()| column)
+    }
 }
 
 impl Column<Range<u64>> {

@@ -72,7 +72,7 @@ impl<B> Column<B> {
     }
 
     /// The most bytes that decoding takes: those of its rows, and of its dictionaries, runs and
-    /// patches. A small frame can declare any number, so check this before decoding a stranger's.
+    /// patches.
     pub fn decoding_bytes(&self) -> u64 {
         let sizes = self.trees().flat_map(|tree| [tree.decoded_bytes(), table_bytes(tree)]);
         sizes.fold(0, u64::saturating_add)

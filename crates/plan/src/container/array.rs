@@ -14,6 +14,8 @@ const FLAG_COLUMN_MAJOR: u64 = 1;
 const FLAG_RELATIVE: u64 = 2;
 const FLAG_FILL: u64 = 4;
 const KNOWN_FLAGS: u64 = FLAG_COLUMN_MAJOR | FLAG_RELATIVE | FLAG_FILL;
+/// Even an empty block has two bytes in its frame's index.
+const MAX_VALUES_PER_BYTE: u64 = 512;
 
 /// The order in which an array's values follow one another.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -141,15 +143,23 @@ impl ArrayInfo {
     }
 
     /// Checks that frames of these lengths can be this array's segments.
-    pub(super) fn check_segments(&self, lens: impl ExactSizeIterator<Item = u64>) -> Result<()> {
+    pub(super) fn check_segments(
+        &self,
+        lens: impl ExactSizeIterator<Item = u64> + Clone,
+    ) -> Result<()> {
         let (found, expected) = (lens.len(), self.grid.n_segments());
         if found != expected {
             return Err(damaged!("an array has {found} segments, not {expected}"));
         }
-        let Some(longest) = lens.max() else { return Ok(()) };
+        let Some(longest) = lens.clone().max() else { return Ok(()) };
         let raw_len = (self.grid.max_segment_values() * self.dtype.size()) as u64;
         check_limit("bytes of values in a segment", raw_len, Self::MAX_SEGMENT_LEN as u64)?;
-        check_limit("bytes in a frame", longest, 2 * raw_len + 1024)
+        check_limit("bytes in a frame", longest, 2 * raw_len + 1024)?;
+        let (n_values, stored_len) = (self.n_values() as u64, lens.sum::<u64>());
+        if stored_len < n_values / MAX_VALUES_PER_BYTE {
+            return Err(damaged!("{stored_len} bytes cannot hold an array of {n_values} values"));
+        }
+        Ok(())
     }
 
     pub(super) fn encode(&self, out: &mut Encoder) {

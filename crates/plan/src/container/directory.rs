@@ -81,7 +81,7 @@ impl Entry {
         self.segment_lens().sum()
     }
 
-    fn segment_lens(&self) -> impl ExactSizeIterator<Item = u64> {
+    fn segment_lens(&self) -> impl ExactSizeIterator<Item = u64> + Clone {
         self.segments.iter().map(|segment| segment.end - segment.start)
     }
 

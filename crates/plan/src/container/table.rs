@@ -17,9 +17,9 @@ impl TableInfo {
     /// The most rows in a row group, which bounds a reader's memory for each column.
     #[doc(hidden)]
     pub const MAX_GROUP_ROWS: usize = 1 << 25;
-    /// The most columns.
+    /// The most columns. Arrow's reader refuses a schema of twice as many.
     #[doc(hidden)]
-    pub const MAX_COLUMNS: usize = 1 << 20;
+    pub const MAX_COLUMNS: usize = 1 << 18;
     const MAX_ROW_GROUPS: u64 = 1 << 24;
 
     /// A table with no rows yet.

@@ -64,7 +64,7 @@ fn fields_must_make_sense_together() {
     assert_refused(parse(3, b"S"), "does not start with \"WFAR\"");
     assert_refused(parse(9, &[2]), "lorenzo2d does not use Cube blocks");
     assert_refused(parse(10, &[16]), "damaged: elems_per_lane is 16");
-    assert_refused(parse(11, &[33]), "damaged: the shape has 33 axes");
+    assert_refused(parse(11, &[33]), "damaged: it has 33 axes");
     assert_refused(parse(40, &[0xff; 8]), "is too large");
     for bound in [0.0, 5e-324, f64::MAX] {
         assert_eq!(parse(24, &bound.to_le_bytes()).unwrap().bound, bound);

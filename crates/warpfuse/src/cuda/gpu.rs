@@ -115,6 +115,19 @@ impl Gpu {
         frame: &(impl DeviceSlice<u8> + ?Sized),
         stream: &(impl AsStream + ?Sized),
     ) -> Result<Array<DeviceBuffer<T>>> {
+        self.decompress_within(frame, u64::MAX, stream)
+    }
+
+    /// The same for a stranger's frame, whose values can take 4,096 times its own length.
+    ///
+    /// # Errors
+    /// Also if the values take more than `max_len` bytes.
+    pub fn decompress_within<T: Element>(
+        &self,
+        frame: &(impl DeviceSlice<u8> + ?Sized),
+        max_len: u64,
+        stream: &(impl AsStream + ?Sized),
+    ) -> Result<Array<DeviceBuffer<T>>> {
         let info = self.frame_info(frame, stream)?;
         // The frame must be all there before its header sizes an allocation.
         if info.frame_len() > frame.len() {
@@ -122,6 +135,7 @@ impl Gpu {
             return Err(CodecError::Truncated { needed, available }.into());
         }
         let (descriptor, stream) = (info.descriptor(), stream.as_stream()?);
+        CodecError::check_limit(descriptor.raw_len() as u64, max_len)?;
         let decompressor = self.decompressor::<T>(descriptor)?;
         let mut values = self.pool().alloc(&stream, descriptor.n_values())?;
         decompressor.decompress(frame, &mut values, &stream)?;

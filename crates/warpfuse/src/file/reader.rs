@@ -9,7 +9,7 @@ use std::{
 use warpfuse_plan::{Header, container::Directory, header};
 
 use super::{ArrayInfo, Attributes, Entry, Result, invalid, pages::PageReader};
-use crate::{Descriptor, Device, Element};
+use crate::{CodecError, Descriptor, Device, Element};
 
 /// An open `.wf` file. Whatever it returns has passed its checksum.
 #[derive(Debug)]
@@ -86,10 +86,7 @@ impl<R: Read + Seek> Reader<R> {
         name: &str,
         max_len: u64,
     ) -> Result<Vec<T>> {
-        let raw_len = self.array(name)?.raw_len();
-        if raw_len > max_len {
-            return Err(invalid(format!("{name:?} takes {raw_len} bytes; the limit is {max_len}")));
-        }
+        CodecError::check_limit(self.array(name)?.raw_len(), max_len)?;
         let mut values = Vec::new();
         self.read_array_with(device, name, collect_into(&mut values))?;
         Ok(values)

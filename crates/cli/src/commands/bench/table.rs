@@ -63,7 +63,8 @@ fn measure(args: &Args, loaded: &Loaded, device: &Device, min_rows: usize) -> Re
 
     let mut reader = Reader::new(Cursor::new(&ours.file))?;
     let mut table = reader.table("")?;
-    let (info, differences) = (table.info().clone(), compare(loaded.reader(), &mut table, device)?);
+    let (info, differences) =
+        (table.info().clone(), compare(loaded.reader(), &mut table, device, MAX_GROUP_LEN)?);
     let raw_len = info.raw_len();
     let mut report = Report::new(json!({
         "device": device.to_string(),

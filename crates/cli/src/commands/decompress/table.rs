@@ -27,7 +27,11 @@ pub fn run(args: &Args, table: &mut dyn StoredTable, device: DeviceChoice) -> Re
     let device = device.open()?;
 
     let mut write = |kind: TableKind, output: &mut Output| {
-        kind.write(output, schema.clone().into(), table.batches(&device, &columns)?)
+        kind.write(
+            output,
+            schema.clone().into(),
+            table.batches(&device, &columns, args.memory.max_len())?,
+        )
     };
     let mut written = write(kind, &mut output);
     if written.as_ref().is_err_and(|error| error.is::<Unmergeable>()) {

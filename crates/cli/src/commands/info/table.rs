@@ -44,7 +44,7 @@ pub fn describe(archive: &mut Archive, entry: &Entry) -> Result<Report> {
     for column_idx in 0..info.n_columns() {
         columns.push(report.nest(describe_column(&mut table, column_idx)?));
     }
-    report.extend(json!({ "columns": columns }));
+    report.insert("columns", columns);
     Ok(report)
 }
 

@@ -1,5 +1,7 @@
 //! `warpfuse verify` of arrays.
 
+use std::collections::HashMap;
+
 use anyhow::{Context, Result, bail, ensure};
 use indicatif::ProgressBar;
 use serde_json::{Value, json};
@@ -72,9 +74,10 @@ pub fn run(args: &Args, archive: Archive, device: DeviceChoice) -> Result<Report
 /// For each array of the archive, its position among the original's.
 fn pair(args: &Args, archived: &Contents, original: &Contents) -> Result<Vec<usize>> {
     let (ours, theirs) = (args.input.display(), args.original.display());
+    let places: HashMap<_, _> = original.arrays.iter().map(|array| &array.name).zip(0..).collect();
     let by_name = |array: &NamedArray| match (&archived.arrays[..], &original.arrays[..]) {
         ([a], [b]) if a.name.is_empty() || b.name.is_empty() => Some(0),
-        _ => original.position(&array.name),
+        _ => places.get(&array.name).copied(),
     };
     let mut positions = Vec::new();
     for array in &archived.arrays {
@@ -115,7 +118,7 @@ fn summarise(findings: &[Accuracy], entries: Vec<Value>, report: &mut Report) {
         );
         report.line("all arrays", format_args!("{n_violations} violations"));
     }
-    report.extend(json!({ "entries": entries }));
+    report.insert("entries", entries);
 }
 
 struct Checker {

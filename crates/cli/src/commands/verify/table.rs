@@ -25,8 +25,8 @@ pub fn run(
         UsageError(format!("{to} holds a table, but {from} is not a .parquet or .arrow file"))
     })?;
     let (original, device) = (kind.open(&args.original)?, device.open()?);
-    let differences =
-        compare(original, table, &device).with_context(|| format!("cannot verify {to}"))?;
+    let differences = compare(original, table, &device, args.memory.max_len())
+        .with_context(|| format!("cannot verify {to}"))?;
 
     let (schema, n_rows) = (table.schema(), table.n_rows());
     let mut report = Report::new(json!({

@@ -12,21 +12,28 @@ use arrow_buffer::Buffer;
 use arrow_ipc::{
     MetadataVersion,
     reader::StreamDecoder,
-    root_as_message,
+    root_as_message_with_opts,
     writer::{IpcWriteOptions, StreamWriter},
 };
 use arrow_schema::{ArrowError, Field, Schema, SchemaRef};
+use flatbuffers::VerifierOptions;
 
-use crate::file::{Error, Result};
+use crate::file::{Error, Result, invalid};
 
 const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 const ZSTD_LEVEL: i32 = 3;
 const ALIGNMENT: usize = 16;
 /// What may come before the length of a message.
 const CONTINUATION: [u8; 4] = [0xff; 4];
+/// How many times over a message's bytes may be used. Its parts can be shared, but are read as copies.
+const MAX_SHARING: usize = 16;
 
 pub(super) fn write_schema(schema: &Schema) -> Result<Vec<u8>> {
-    Ok(stream(schema)?.into_inner()?)
+    let bytes = stream(schema)?.into_inner()?;
+    match read_schema(&bytes) {
+        Ok(_) => Ok(bytes),
+        Err(_) => Err(invalid("the schema is too deep or too large for Arrow to read back".into())),
+    }
 }
 
 pub(super) fn read_schema(stream: &[u8]) -> Result<SchemaRef> {
@@ -78,7 +85,7 @@ fn parse(mut stream: Buffer) -> Result<(SchemaRef, Option<RecordBatch>)> {
     Ok((decoder.schema().ok_or_else(|| damaged("it has no schema"))?, batch))
 }
 
-/// Refuses buffers with a compression of their own, whose size [`column_len`] would not bound.
+/// Refuses what would take far more memory or time than the stream has bytes.
 fn check_messages(mut stream: &[u8]) -> Result<()> {
     let cut_short = || damaged("it is cut short");
     while !stream.is_empty() {
@@ -89,13 +96,29 @@ fn check_messages(mut stream: &[u8]) -> Result<()> {
             break;
         }
         let (message, rest) = rest.split_at_checked(len).ok_or_else(cut_short)?;
-        let message = root_as_message(message).map_err(damaged)?;
-        let dictionary = || message.header_as_dictionary_batch()?.data();
-        let batch = message.header_as_record_batch().or_else(dictionary);
-        if batch.is_some_and(|batch| batch.compression().is_some()) {
-            return Err(damaged("its buffers are compressed twice"));
+        let options =
+            VerifierOptions { max_apparent_size: MAX_SHARING * len, ..Default::default() };
+        let message = root_as_message_with_opts(&options, message).map_err(damaged)?;
+        let (body_len, dictionary) =
+            (message.bodyLength() as u64, message.header_as_dictionary_batch());
+        if dictionary.is_some_and(|dictionary| dictionary.isDelta()) {
+            return Err(damaged("a dictionary comes in parts"));
         }
-        stream = rest.get(message.bodyLength() as usize..).ok_or_else(cut_short)?;
+        if let Some(batch) = message.header_as_record_batch().or_else(|| dictionary?.data()) {
+            check_buffers(batch, body_len)?;
+        }
+        stream = rest.get(body_len as usize..).ok_or_else(cut_short)?;
+    }
+    Ok(())
+}
+
+fn check_buffers(batch: arrow_ipc::RecordBatch<'_>, body_len: u64) -> Result<()> {
+    if batch.compression().is_some() {
+        return Err(damaged("its buffers are compressed twice"));
+    }
+    let lens = batch.buffers().into_iter().flatten().map(|buffer| buffer.length() as u64);
+    if lens.fold(0, u64::saturating_add) > body_len {
+        return Err(damaged("its buffers take more bytes than it has"));
     }
     Ok(())
 }

@@ -36,11 +36,7 @@ impl<R: Read + Seek> Table<'_, R> {
         let n_groups = self.info().row_groups().len();
         for group_idx in 0..n_groups {
             let (held, len) = self.hold(&program, group_idx)?;
-            if len > max_len {
-                return Err(invalid(format!(
-                    "a row group takes {len} bytes; the limit is {max_len}"
-                )));
-            }
+            CodecError::check_limit(len, max_len)?;
             batch.push(held);
             batch_len = batch_len.saturating_add(len);
             let is_full = batch_len >= BATCH_LEN.min(max_len) || batch.len() == BATCH_GROUPS;

@@ -14,7 +14,7 @@ use super::{
     ipc,
 };
 use crate::{
-    Device,
+    CodecError, Device,
     column::Column,
     file::{Reader, Result, TableInfo, invalid, pages::PageReader},
 };
@@ -78,9 +78,7 @@ impl<R: Read + Seek> Table<'_, R> {
             .map(|(place, field)| Part::parse(&self.fetched[place], field.data_type(), n_rows));
         let parts = parts.collect::<Result<Vec<_>>>()?;
         let len = parts.iter().map(|part| part.decoding_len).fold(0, u64::saturating_add);
-        if len > max_len {
-            return Err(invalid(format!("a row group takes {len} bytes; the limit is {max_len}")));
-        }
+        CodecError::check_limit(len, max_len)?;
 
         let arrays = decode(device, &parts)?;
         let options = RecordBatchOptions::new().with_row_count(Some(n_rows));

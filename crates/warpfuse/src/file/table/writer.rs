@@ -23,8 +23,8 @@ impl<W: Write> Writer<W> {
     /// [no tree can hold](column::from_arrow) are stored as compressed Arrow data.
     ///
     /// # Errors
-    /// If the name is taken; the file can then still be finished. After a failure of the sink or of
-    /// `batches`, it cannot.
+    /// If the name is taken or the schema is past a limit; the file can then still be finished.
+    /// After a failure of the sink or of `batches`, it cannot.
     pub fn write_table(
         &mut self,
         name: &str,
