@@ -5,7 +5,11 @@ use std::io::{Read, Seek};
 use anyhow::Result;
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
-use warpfuse::{Device, file::Table};
+use warpfuse::{
+    Device,
+    file::{self, Table},
+    query::{Answer, Query},
+};
 
 use crate::report::Report;
 
@@ -23,6 +27,9 @@ pub trait StoredTable {
         columns: &'a [usize],
         max_len: u64,
     ) -> Result<Batches<'a>>;
+
+    /// A sum that overflows, or a row group over the limit, gives a bare [`warpfuse::Error`].
+    fn query(&mut self, device: &Device, query: &Query, max_len: u64) -> Result<Answer>;
 
     /// Whether the format keeps the metadata of a schema.
     fn keeps_metadata(&self) -> bool {
@@ -50,5 +57,12 @@ impl<R: Read + Seek> StoredTable for Table<'_, R> {
     ) -> Result<Batches<'a>> {
         let groups = 0..self.info().row_groups().len();
         Ok(Box::new(groups.map(move |group| Ok(self.read(device, group, columns, max_len)?))))
+    }
+
+    fn query(&mut self, device: &Device, query: &Query, max_len: u64) -> Result<Answer> {
+        match Table::query(self, device, query, max_len) {
+            Err(file::Error::Codec(error)) => Err(error.into()),
+            answer => Ok(answer?),
+        }
     }
 }

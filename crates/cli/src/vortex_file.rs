@@ -10,7 +10,10 @@ use arrow_array::{RecordBatchIterator, RecordBatchReader};
 use arrow_schema::{ArrowError, SchemaRef};
 pub use info::describe;
 use serde_json::{Value, json};
-use warpfuse::Device;
+use warpfuse::{
+    Device,
+    query::{Answer, Query},
+};
 use warpfuse_vortex::{Coverage, File};
 
 use crate::{
@@ -70,10 +73,16 @@ impl StoredTable for VortexTable {
         max_len: u64,
     ) -> Result<Batches<'a>> {
         Ok(Box::new(self.file.row_groups(columns)?.map(move |rows| {
-            let (batch, coverage) = self.file.read(device, rows, columns, max_len)?;
+            let (batch, coverage) = self.file.read(device, rows, columns, max_len).map_err(bare)?;
             self.coverage += &coverage;
             Ok(batch)
         })))
+    }
+
+    fn query(&mut self, device: &Device, query: &Query, max_len: u64) -> Result<Answer> {
+        let (answer, coverage) = self.file.query(device, query, max_len).map_err(bare)?;
+        self.coverage += &coverage;
+        Ok(answer)
     }
 
     fn keeps_metadata(&self) -> bool {
@@ -82,6 +91,14 @@ impl StoredTable for VortexTable {
 
     fn account(&self, report: &mut Report) {
         add_coverage(&self.coverage, report);
+    }
+}
+
+/// Unwraps an error of warpfuse's own, for the commands that tell those apart.
+fn bare(error: warpfuse_vortex::Error) -> anyhow::Error {
+    match error {
+        warpfuse_vortex::Error::Warpfuse(error) => error.into(),
+        other => other.into(),
     }
 }
 

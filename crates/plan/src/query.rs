@@ -89,6 +89,13 @@ impl Query {
     pub fn with_selection(self) -> Self {
         Self { has_selection: true, ..self }
     }
+
+    /// The columns that it names, each once and in rising order.
+    pub fn columns(&self) -> Vec<usize> {
+        let tested = self.conditions.iter().map(|&(column, ..)| column);
+        let all = tested.chain(self.aggregates.iter().flat_map(|aggregate| aggregate.columns()));
+        std::collections::BTreeSet::from_iter(all).into_iter().collect()
+    }
 }
 
 impl Aggregate {

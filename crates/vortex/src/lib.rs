@@ -21,6 +21,7 @@ mod coverage;
 mod error;
 mod file;
 mod map;
+mod query;
 mod read;
 
 pub use coverage::Coverage;

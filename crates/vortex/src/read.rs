@@ -5,10 +5,10 @@ use std::ops::Range;
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use vortex_array::stream::ArrayStreamExt;
 use vortex_io::runtime::BlockingRuntime;
-use warpfuse::Device;
+use warpfuse::{CodecError, Device, column::Column};
 
-use crate::error::{guarded, invalid};
-use crate::{Coverage, File, Result, arrow, map};
+use crate::error::guarded;
+use crate::{Bytes, Coverage, File, Result, arrow, map};
 
 impl File {
     /// Decodes some rows of `columns`, in that order. `device` decodes all that is
@@ -37,11 +37,7 @@ impl File {
                 Ok(())
             })?;
         }
-        let len = mapped.iter().map(|(column, _)| column.decoding_bytes());
-        let len = len.fold(0, u64::saturating_add);
-        if len > max_len {
-            return Err(invalid(format!("the rows take {len} bytes; the limit is {max_len}")));
-        }
+        check_len(mapped.iter().map(|(column, _)| column), max_len)?;
 
         let typed = mapped.iter().map(|(column, data_type)| (column, *data_type));
         let mut decoded = device.decode_columns(typed)?.into_iter();
@@ -73,5 +69,16 @@ impl File {
         let schema = self.schema().project(columns)?.into();
         let options = RecordBatchOptions::new().with_row_count(Some(self.count(rows)?));
         Ok(RecordBatch::try_new_with_options(schema, arrays, &options)?)
+    }
+}
+
+/// Checks that `columns` take at most `max_len` bytes to decode.
+pub(crate) fn check_len<'a>(
+    columns: impl Iterator<Item = &'a Column<Bytes>>,
+    max_len: u64,
+) -> Result<()> {
+    match columns.map(Column::decoding_bytes).fold(0, u64::saturating_add) {
+        len if len <= max_len => Ok(()),
+        needed => Err(CodecError::OverLimit { needed, limit: max_len }.into()),
     }
 }

@@ -3,7 +3,10 @@
 use std::{fs, path::PathBuf};
 
 use anyhow::Result;
-use warpfuse::Device;
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Int8Type, TimestampMicrosecondType};
+use warpfuse::query::{Aggregate, Comparison, Query, Scalar};
+use warpfuse::{CodecError, Device};
 use warpfuse_vortex::{Coverage, File};
 
 const SAMPLES: [&str; 4] = ["flights", "kinds", "long", "compact"];
@@ -34,6 +37,22 @@ fn check_samples(device: &Device) -> Result<()> {
     Ok(())
 }
 
+/// Its columns are cut in different places.
+fn check_query(device: &Device) -> Result<()> {
+    let file = File::open(path("long"))?;
+    let query = Query::new().filter(0, Comparison::Ge, 10).aggregate(Aggregate::Sum(1));
+    let (answer, coverage) = file.query(device, &query, MAX_LEN)?;
+
+    let rows = file.read_by_vortex(0..file.n_rows(), &[0, 1])?;
+    let days = rows.column(0).as_primitive::<Int8Type>().values();
+    let times = rows.column(1).as_primitive::<TimestampMicrosecondType>().values();
+    let kept = || days.iter().zip(times).filter(|(day, _)| **day >= 10);
+    let sum = Scalar::Int(kept().map(|(_, &time)| i128::from(time)).sum());
+    assert_eq!((answer.count, answer.values[0]), (kept().count() as u64, Some(sum)));
+    assert!(coverage.unmapped.is_empty() && coverage.mapped_bytes > 0, "{coverage:?}");
+    Ok(())
+}
+
 /// The outline of a column's first row group, and the coverage of that.
 fn mapping(sample: &str, name: &str) -> Result<(Option<String>, Coverage)> {
     let file = File::open(path(sample))?;
@@ -44,13 +63,16 @@ fn mapping(sample: &str, name: &str) -> Result<(Option<String>, Coverage)> {
 
 #[test]
 fn the_cpu_agrees_with_vortex() -> Result<()> {
-    check_samples(&Device::cpu())
+    check_samples(&Device::cpu())?;
+    check_query(&Device::cpu())
 }
 
 #[test]
 #[ignore = "needs a GPU"]
 fn the_gpu_agrees_with_vortex() -> Result<()> {
-    check_samples(&Device::cuda(0)?)
+    let device = Device::cuda(0)?;
+    check_samples(&device)?;
+    check_query(&device)
 }
 
 #[test]
@@ -119,7 +141,7 @@ fn bad_arguments_are_refused() -> Result<()> {
     };
     assert_eq!(error(0..27_005, 0, MAX_LEN), "there are no rows 0..27005 among 27004");
     assert_eq!(error(0..10, 18, MAX_LEN), "there is no column 18 among 18");
-    assert_eq!(error(0..10, 0, 39), "the rows take 40 bytes; the limit is 39");
+    assert_eq!(error(0..10, 0, 39), CodecError::OverLimit { needed: 40, limit: 39 }.to_string());
     Ok(())
 }
 

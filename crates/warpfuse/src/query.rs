@@ -27,6 +27,11 @@ use warpfuse_plan::query::{Kind, Program, RowGroup, Totals};
 use crate::column::{Buffer, Column};
 use crate::{CodecError, Device, Error, Result, cuda};
 
+/// Row groups are gathered until they would decode to this much, to keep a device busy.
+pub(crate) const BATCH_LEN: u64 = 256 << 20;
+/// Or until they are this many.
+pub(crate) const BATCH_GROUPS: usize = 256;
+
 /// The result of a query.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -57,6 +62,50 @@ impl Device {
         running.scan(self, &groups)?;
         running.answer()
     }
+
+    /// Like [`query`](Self::query), but takes the row groups a few at a time, so that they need not
+    /// all fit in memory.
+    ///
+    /// ```
+    /// use warpfuse::query::{Aggregate, Query, Scalar};
+    /// use warpfuse::{Device, column};
+    ///
+    /// let row_groups = (0..600).map(|i| column::encode(&[i; 10], None).map(|only| vec![only]));
+    /// let query = Query::new().aggregate(Aggregate::Sum(0));
+    /// let answer = Device::cpu().query_each(&query, row_groups)?;
+    /// assert_eq!((answer.count, answer.values[0]), (6000, Some(Scalar::Int(1_797_000))));
+    /// # Ok::<(), warpfuse::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`query`](Self::query), or the first that `row_groups` gives.
+    pub fn query_each<B: AsRef<[u8]>, E: From<Error>>(
+        &self,
+        query: &Query,
+        row_groups: impl IntoIterator<Item = std::result::Result<Vec<Column<B>>, E>>,
+    ) -> std::result::Result<Answer, E> {
+        let mut rest = row_groups.into_iter().fuse();
+        let mut gather = || {
+            let (mut batch, mut len) = (Vec::new(), 0);
+            while len < BATCH_LEN
+                && batch.len() < BATCH_GROUPS
+                && let Some(group) = rest.next().transpose()?
+            {
+                len = group.iter().map(Column::decoding_bytes).fold(len, u64::saturating_add);
+                batch.push(group);
+            }
+            Ok::<_, E>(batch)
+        };
+        let mut batch = gather()?;
+        let program = program_for(query, &batch)?;
+        let mut running = Running::new(&program);
+        while !batch.is_empty() {
+            running.scan(self, &inputs_of(&program, &batch, B::as_ref)?)?;
+            batch.clear();
+            batch = gather()?;
+        }
+        Ok(running.answer()?)
+    }
 }
 
 /// The program for these row groups, and the columns that it reads with their buffers `borrow`ed.
@@ -65,22 +114,35 @@ pub(crate) fn check<'a, B: 'a, C: Buffer>(
     row_groups: &'a [impl AsRef<[Column<B>]>],
     borrow: impl Fn(&'a B) -> C,
 ) -> Result<(Program, Vec<RowGroup<C>>)> {
-    let column = |group: &'a [Column<B>], idx: usize| {
-        let missing = || format!("there is no column {idx} among {}", group.len());
-        group.get(idx).ok_or_else(|| Error::from(CodecError::InvalidArgument(missing())))
-    };
+    let program = program_for(query, row_groups)?;
+    let groups = inputs_of(&program, row_groups, borrow)?;
+    Ok((program, groups))
+}
+
+fn program_for<B>(query: &Query, row_groups: &[impl AsRef<[Column<B>]>]) -> Result<Program> {
     // With no row groups, any kind gives the same answer.
-    let program = Program::new(query, |idx| match row_groups.first() {
+    Program::new(query, |idx| match row_groups.first() {
         Some(group) => column(group.as_ref(), idx).map(Kind::of),
         None => Ok(Kind::Booleans),
-    })?;
+    })
+}
+
+fn inputs_of<'a, B: 'a, C: Buffer>(
+    program: &Program,
+    row_groups: &'a [impl AsRef<[Column<B>]>],
+    borrow: impl Fn(&'a B) -> C,
+) -> Result<Vec<RowGroup<C>>> {
     let groups = row_groups.iter().map(AsRef::as_ref).map(|group| {
         let input = |&idx| column(group, idx)?.try_map(&mut |buffer| Ok(borrow(buffer)));
         let inputs = program.columns().iter().map(input).collect::<Result<_>>()?;
         Ok(program.row_group(group.first().map_or(0, Column::len), inputs)?)
     });
-    let groups = groups.collect::<Result<_>>()?;
-    Ok((program, groups))
+    groups.collect()
+}
+
+fn column<B>(group: &[Column<B>], idx: usize) -> Result<&Column<B>> {
+    let missing = || format!("there is no column {idx} among {}", group.len());
+    group.get(idx).ok_or_else(|| CodecError::InvalidArgument(missing()).into())
 }
 
 /// What a device makes of some row groups.

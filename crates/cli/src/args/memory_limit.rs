@@ -19,8 +19,12 @@ impl MemoryLimit {
 
     /// Names the flag, in an error that it could cure.
     pub fn advise(error: anyhow::Error) -> anyhow::Error {
-        match error.downcast_ref() {
-            Some(file::Error::Codec(Error::Codec(CodecError::OverLimit { .. }))) => {
+        let cause = match error.downcast_ref() {
+            Some(file::Error::Codec(cause)) => Some(cause),
+            _ => error.downcast_ref(),
+        };
+        match cause {
+            Some(Error::Codec(CodecError::OverLimit { .. })) => {
                 anyhow!("{error:#}, which --max-memory raises")
             }
             _ => error,

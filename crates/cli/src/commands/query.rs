@@ -17,11 +17,14 @@ use crate::{
     args::{DeviceChoice, MemoryLimit, UsageError},
     output::Output,
     report::Report,
+    stored_table::StoredTable,
+    table_file::is_vortex,
+    vortex_file,
 };
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
-    /// A .wf file that holds a table
+    /// A .wf file that holds a table, or a .vortex file
     #[arg(value_name = "IN")]
     input: PathBuf,
     /// Keep the rows that meet this, as in 'dep_delay > 60' or 'day between 1 and 7'
@@ -64,27 +67,33 @@ struct Wanted {
 }
 
 pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
+    if is_vortex(&args.input) {
+        return ask(args, &mut *vortex_file::open(&args.input)?, device);
+    }
     let (path, mut archive) = (args.input.display(), Archive::open(&args.input)?);
     ensure!(archive.is_table(), UsageError(format!("{path} does not hold just one table")));
-    let mut table = archive.only_table()?;
+    ask(args, &mut archive.only_table()?, device)
+}
+
+fn ask(args: &Args, table: &mut dyn StoredTable, device: DeviceChoice) -> Result<Report> {
     let (query, wanted) =
-        resolve(args, table.schema()).map_err(|error| UsageError(format!("{error:#}")))?;
+        resolve(args, &table.schema()).map_err(|error| UsageError(format!("{error:#}")))?;
     let create = |bitmap: &PathBuf| Output::create(bitmap, &args.input, args.force);
     let output = args.bitmap.as_ref().map(create).transpose()?;
     let device = device.open()?;
 
     let answer = match table.query(&device, &query, args.memory.max_len()) {
-        Err(warpfuse::file::Error::Codec(warpfuse::Error::Overflow(idx))) => {
+        Err(error) if let Some(&warpfuse::Error::Overflow(idx)) = error.downcast_ref() => {
             bail!("the sum of {} overflows 128 bits", wanted[idx].operands)
         }
-        answer => answer.with_context(|| format!("cannot query {path}"))?,
+        answer => answer.with_context(|| format!("cannot query {}", args.input.display()))?,
     };
     if let Some((mut output, selection)) = output.zip(answer.selection) {
         output.write_all(&selection)?;
         output.commit()?;
     }
 
-    let (count, n_rows) = (answer.count, table.info().n_rows());
+    let (count, n_rows) = (answer.count, table.n_rows());
     let mut report =
         Report::new(json!({ "count": count, "rows": n_rows, "device": device.to_string() }));
     if args.count || wanted.is_empty() {
@@ -100,6 +109,7 @@ pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
         }
         report.add_verbatim(function, members);
     }
+    table.account(&mut report);
     Ok(report)
 }
 

@@ -17,6 +17,7 @@ fn a_build_without_the_feature_names_it() {
         "compress t.vortex",
         "bench t.vortex",
         "info t.vortex",
+        "query t.vortex",
         "verify t.parquet t.vortex",
         "decompress t.vortex -o t.arrow",
     ] {
@@ -54,6 +55,26 @@ mod with_the_feature {
         assert_eq!(sandbox.json("verify k.vortex k.vortex")["ok"], true);
         sandbox.fails("verify t.parquet k.vortex", 1, "where the original has");
         sandbox.fails("decompress t.vortex -o u.vortex", 2, "end u.vortex in .parquet or .arrow");
+    }
+
+    #[test]
+    fn queries_answer_as_on_an_archive() {
+        let sandbox = sandbox();
+        let flights =
+            "--where dep_delay>60 --where time_hour<2013-01-20 --sum air_time --min arr_delay";
+        let kinds = "--where is_late=true --sum fare --max speed --min date";
+        for (name, question) in [("t", flights), ("k", kinds), ("k", "--count")] {
+            sandbox.ok(&format!("compress {name}.vortex -o {name}.wf --force"));
+            let [mut ours, expected] = ["vortex", "wf"].map(|kind| {
+                sandbox
+                    .json(&format!("query {name}.{kind} {question} --bitmap {kind}.bits --force"))
+            });
+            assert_eq!(sandbox.read("vortex.bits"), sandbox.read("wf.bits"));
+            ours.as_object_mut().unwrap().remove("coverage").unwrap();
+            assert!(ours == expected && ours["count"] != 0, "{ours} is not {expected}");
+        }
+        sandbox.fails("query k.vortex --sum fare --max-memory 1KiB", 1, "--max-memory raises");
+        sandbox.fails("query k.vortex --max atoms", 1, "no tree holds the Decimal128(38, 0)");
     }
 
     #[test]

@@ -10,13 +10,8 @@ use warpfuse_plan::query::{Kind, Program, RowGroup};
 use super::{Table, decode::Part};
 use crate::column::arrow::tree_type;
 use crate::file::{Result, invalid};
-use crate::query::{Answer, Query, Running};
+use crate::query::{Answer, BATCH_GROUPS, BATCH_LEN, Query, Running};
 use crate::{CodecError, Device};
-
-/// Row groups are gathered until they would decode to this much, to keep a device busy.
-const BATCH_LEN: u64 = 256 << 20;
-/// Or until they are this many.
-const BATCH_GROUPS: usize = 256;
 
 /// A row group that has been read: its segments, and its columns as ranges of those.
 type Held = (Vec<u8>, RowGroup<Range<u64>>);
