@@ -3,6 +3,10 @@
 #pragma once
 #include "types.cuh"
 
+#if __CUDA_ARCH__ < 750
+#error "the kernels of warpfuse need sm_75 or later"
+#endif
+
 namespace warpfuse {
 
 // The CTA's dynamic shared memory, 16-byte aligned. Kernels declare no static shared memory.

@@ -1,4 +1,6 @@
 //! The hand-written CUDA headers of warpfuse, embedded so that they travel with the crate.
+//!
+//! It is a part of the `warpfuse` crate. Only what that re-exports stays the same between releases.
 
 #![forbid(unsafe_code)]
 

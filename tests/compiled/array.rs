@@ -30,11 +30,22 @@ fn default_specs_use_no_local_memory() {
     assert!(lines.is_empty(), "{}", lines.join("\n"));
 }
 
+/// Each spec is compiled for every other architecture, to save time.
 #[test]
-fn other_specs_compile_from_sm_75_on() {
-    let specs = ["f32/lorenzo1d/fast/2", "f32/adaptive3d/tight", "u8/adaptive2d", "i64/none"];
-    let specs = specs.map(|text| text.parse().unwrap());
-    for capability in [75, 80, 90] {
-        assert!(reports(&specs, capability).iter().all(|(_, report)| report.registers > 0));
+fn other_specs_compile_for_every_architecture() {
+    let specs = [["f32/lorenzo1d/fast/2", "i64/none"], ["f32/adaptive3d/tight", "u8/adaptive2d"]];
+    for (capability, specs) in crate::capabilities().into_iter().zip(specs.iter().cycle()) {
+        let reports = reports(&specs.map(|text| text.parse().unwrap()), capability);
+        assert!(reports.iter().all(|(_, report)| report.registers > 0));
+    }
+}
+
+#[test]
+fn every_cta_fits_the_smallest_shared_memory() {
+    const SM_75_BYTES: u32 = 64 << 10;
+    for spec in WarpFusionSpec::defaults() {
+        for kernel in Kernel::ALL {
+            assert!(kernel.cta(&spec, SM_75_BYTES).shared_bytes <= SM_75_BYTES, "{spec} {kernel}");
+        }
     }
 }

@@ -28,6 +28,15 @@ fn the_interpreter_fits_64_registers() {
 }
 
 #[test]
+fn the_kernels_compile_for_every_architecture() {
+    let patched_alp = specialised(&workloads::COMMON[6].tree(100_000));
+    crate::capabilities().into_par_iter().for_each(|capability| {
+        let mut kernels = Kernel::GENERAL.iter().chain(&patched_alp);
+        assert!(kernels.all(|kernel| report(kernel, capability).registers > 0));
+    });
+}
+
+#[test]
 fn specialised_kernels_do_not_spill() {
     let workloads = workloads::COMMON.iter().chain(workloads::OTHERS).map(|w| w.tree(100_000));
     let random = random::cases(0..20).into_iter().map(|case| case.tree);

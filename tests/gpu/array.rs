@@ -28,7 +28,7 @@ fn gpu() -> &'static Gpu {
         let specs: Vec<_> = WarpFusionSpec::defaults().collect();
         let kernels = specs.par_iter().flat_map(|spec| Kernel::ALL.map(|kernel| (spec, kernel)));
         kernels.for_each(|(spec, kernel)| {
-            let Source { text, headers } = source(spec, &[kernel], None).unwrap();
+            let Source { text, headers, .. } = source(spec, &[kernel], None).unwrap();
             gpu.compiler().build(&text, &headers, &[]).unwrap();
         });
         gpu

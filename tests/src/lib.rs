@@ -5,18 +5,7 @@ pub mod column;
 pub mod copy;
 mod element;
 pub mod emulator;
+mod manual;
 mod mutation;
 pub mod query;
 pub mod timing;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../README.md")]
-struct Readme;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/embedding.md")]
-struct Embedding;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/tile-copies.md")]
-struct TileCopiesPage;

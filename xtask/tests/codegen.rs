@@ -53,3 +53,16 @@ fn bad_arguments_are_named() {
         assert!(error.contains(expected), "{arguments}:\n{error}");
     }
 }
+
+#[test]
+fn the_manual_shows_what_is_printed() {
+    for page in [include_str!("../../docs/columns.md"), include_str!("../../docs/tile-copies.md")] {
+        let page = page.replace("\\\n", "");
+        let (_, example) = page.split_once("$ cargo xtask codegen ").unwrap();
+        let (arguments, shown) = example.split("```").next().unwrap().split_once('\n').unwrap();
+        // Only the last argument is ever in quotes.
+        let (plain, quoted) = arguments.split_once('\'').unwrap_or((arguments, ""));
+        let output = codegen(&format!("{plain} {}", quoted.replace([' ', '\''], ""))).unwrap();
+        assert!(output.starts_with(shown), "{arguments}:\n{output}");
+    }
+}

@@ -5,3 +5,7 @@
 pub mod array;
 pub mod column;
 pub mod copy;
+
+/// The compute capability of the oldest architecture that the kernels are for.
+#[doc(hidden)]
+pub const OLDEST_SM: u32 = 75;

@@ -7,6 +7,8 @@
 //! ```
 //!
 //! Calls run on the current rayon pool. What they write does not depend on its size or on the CPU.
+//!
+//! It is a part of the `warpfuse` crate. Only what that re-exports stays the same between releases.
 
 mod bits;
 mod code;

@@ -15,6 +15,8 @@
 //! let cubin = nvrtc.compile(&program, OutputKind::Cubin)?.image;
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! It is a part of the `warpfuse` crate. Only what that re-exports stays the same between releases.
 
 mod compile;
 mod library;

@@ -3,6 +3,8 @@
 //! Everything a back end relies on is checked here, once: a [`Descriptor`] has sizes that fit, an
 //! [`Addressing`] stays inside its buffer, and a [`Frame`] has an index that matches its payload.
 //! This crate knows nothing of CUDA or files.
+//!
+//! It is a part of the `warpfuse` crate. Only what that re-exports stays the same between releases.
 
 #![forbid(unsafe_code)]
 

@@ -120,7 +120,7 @@ impl ArrayLauncher {
         if let Some(loaded) = self.slot(kernel).get() {
             return Ok(loaded);
         }
-        let Source { text, headers } = self.program.source(kernel)?;
+        let Source { text, headers, .. } = self.program.source(kernel)?;
         let function = self.compiler.compile(&text, &headers, &[], &kernel.entry())?;
         let cta = kernel.cta(&self.program.spec, function.max_dynamic_shared_bytes() as u32);
         let per_sm = function.resident_ctas_per_sm(cta.n_threads, cta.shared_bytes as usize)?;
@@ -133,7 +133,7 @@ impl ArrayProgram {
     /// Compiles every kernel for the target of `compiler`, side by side. No GPU is needed.
     pub fn precompile(&self, compiler: &Compiler) -> Result<Bundle> {
         let singles = in_parallel(Kernel::ALL, |kernel| {
-            let (Source { text, headers }, mut single) = (self.source(kernel)?, Bundle::new());
+            let (Source { text, headers, .. }, mut single) = (self.source(kernel)?, Bundle::new());
             single.add(compiler, &text, &headers, &[]).map(|()| single)
         })?;
         let mut bundle = Bundle::new();

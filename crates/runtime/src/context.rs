@@ -12,7 +12,7 @@ use std::sync::Mutex;
 use crate::device::Device;
 use crate::driver::{Driver, Handle, log_failure, status};
 use crate::module::Modules;
-use crate::{Arch, Error, Result, Version, lock};
+use crate::{Arch, Dim3, Error, Result, Version, lock};
 
 /// A CUDA context on one device: where buffers, streams and kernels live.
 ///
@@ -230,6 +230,10 @@ impl Context {
             return Ok(());
         }
         Err(Error::invalid(format!("the {what} belongs to {self:?}, but the stream to {other:?}")))
+    }
+
+    pub(crate) fn max_grid(&self) -> Dim3 {
+        self.0.device.max_grid
     }
 
     pub(crate) fn modules(&self) -> &Modules {

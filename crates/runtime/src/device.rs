@@ -3,9 +3,12 @@
 use std::ffi::CStr;
 
 use crate::driver::Driver;
-use crate::{Arch, Result};
+use crate::{Arch, Dim3, Result};
 
 // Values of `CUdevice_attribute`.
+const MAX_GRID_DIM_X: u32 = 5;
+const MAX_GRID_DIM_Y: u32 = 6;
+const MAX_GRID_DIM_Z: u32 = 7;
 const MULTIPROCESSOR_COUNT: u32 = 16;
 const L2_CACHE_SIZE: u32 = 38;
 const COMPUTE_CAPABILITY_MAJOR: u32 = 75;
@@ -20,6 +23,7 @@ pub(crate) struct Device {
     pub(crate) name: String,
     pub(crate) arch: Arch,
     pub(crate) sm_count: u32,
+    pub(crate) max_grid: Dim3,
     pub(crate) l2_bytes: usize,
     pub(crate) shared_bytes_per_cta: usize,
     pub(crate) shared_bytes_per_sm: usize,
@@ -43,6 +47,11 @@ impl Device {
             name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into(),
             arch: Arch::sm(capability),
             sm_count: attribute(MULTIPROCESSOR_COUNT)?,
+            max_grid: Dim3 {
+                x: attribute(MAX_GRID_DIM_X)?,
+                y: attribute(MAX_GRID_DIM_Y)?,
+                z: attribute(MAX_GRID_DIM_Z)?,
+            },
             l2_bytes: attribute(L2_CACHE_SIZE)? as usize,
             shared_bytes_per_cta: attribute(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)? as usize,
             shared_bytes_per_sm: attribute(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)? as usize,

@@ -1,6 +1,7 @@
 //! Loaded kernels and their launches.
 
 use std::ffi::{CString, c_void};
+use std::fmt;
 use std::marker::PhantomData;
 use std::ptr;
 use std::sync::Arc;
@@ -127,6 +128,14 @@ impl Function {
                 self.max_dynamic_shared_bytes
             )));
         }
+        let most = self.context.max_grid();
+        if grid.x > most.x || grid.y > most.y || grid.z > most.z {
+            return Err(Error::invalid(format!(
+                "{} needs a grid of {grid}, but {} allows {most}",
+                self.name,
+                self.context.name()
+            )));
+        }
         let args = if args.is_empty() { ptr::null() } else { args.as_ptr().cast() };
         // SAFETY: an `Arg` is a pointer to a value, which the driver copies before it returns. The
         // caller vouches for what the kernel does.
@@ -157,6 +166,12 @@ impl<'a> Arg<'a> {
     /// A parameter whose bytes were laid out at run time.
     pub fn bytes(bytes: &'a [u8]) -> Self {
         Self(bytes.as_ptr().cast(), PhantomData)
+    }
+}
+
+impl fmt::Display for Dim3 {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} × {} × {}", self.x, self.y, self.z)
     }
 }
 

@@ -13,6 +13,8 @@
 //! - The `cudarc` and `cust` features admit each crate's buffers and streams as they are.
 //!
 //! Any handle can be dropped while work that uses it is still queued.
+//!
+//! It is a part of the `warpfuse` crate. Only what that re-exports stays the same between releases.
 
 mod arch;
 mod array;

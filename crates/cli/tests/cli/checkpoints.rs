@@ -28,8 +28,12 @@ const HEADER: &str = r#"{
     "nibbles": {"dtype": "F4", "shape": [2, 4], "data_offsets": [4620, 4624]}
 }"#;
 
+pub fn model_file() -> Vec<u8> {
+    file(HEADER, cast_slice(&waves(1156)))
+}
+
 fn model() -> Sandbox {
-    Sandbox::with("m.safetensors", &file(HEADER, cast_slice(&waves(1156))))
+    Sandbox::with("m.safetensors", &model_file())
 }
 
 #[test]

@@ -10,6 +10,8 @@ mod inputs;
 #[cfg(target_os = "linux")]
 mod limits;
 mod machine;
+#[cfg(unix)]
+mod manual;
 mod outputs;
 mod parquet_types;
 mod parts;

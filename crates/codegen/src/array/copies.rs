@@ -2,13 +2,11 @@
 
 use warpfuse_plan::{BlockShape, WarpFusionSpec};
 
+use crate::OLDEST_SM;
 use crate::copy::Stride::{Fixed, Runtime};
 use crate::copy::{
     Cache, Edge, Element, MemoryLayout, RegisterLayout, Scope, Swizzle, Tile, TileCopy,
 };
-
-/// The oldest architecture that the kernels are for. None of these copies gains from a newer one.
-const SM: u32 = 75;
 
 /// Which way a kernel moves blocks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -64,7 +62,9 @@ template <class Bits> WF_DEVICE Bits& in_tile(Bits* tile, u32 idx) {{
             };
             let copy = TileCopy::new(Scope::Warp, src.clone(), dst.clone());
             let copy = if is_clipped { copy.with_runtime_extents(edge) } else { copy };
-            let lowered = copy.lower(&format!("{from}_to_{to}"), SM).expect("blocks can be copied");
+            // None of these copies gains from a newer architecture.
+            let lowered =
+                copy.lower(&format!("{from}_to_{to}"), OLDEST_SM).expect("blocks can be copied");
             members.push(lowered.function().to_owned());
         }
     }

@@ -15,6 +15,7 @@ pub(super) const CTA_STATE_BYTES: u32 = 896;
 
 /// An entry point of the generated source. Each takes a `Params` and a `Buffers`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Kernel {
     /// Finds the least and the greatest value, for a relative bound.
     Range,
@@ -49,6 +50,7 @@ pub(super) struct Tuning {
 
 impl Kernel {
     /// Every kernel.
+    #[doc(hidden)]
     pub const ALL: [Self; 7] = [
         Self::Range,
         Self::Compress,
@@ -65,6 +67,7 @@ impl Kernel {
     }
 
     /// The CTA to launch with on a device that gives a CTA at most `shared_limit` bytes.
+    #[doc(hidden)]
     pub fn cta(self, spec: &WarpFusionSpec, shared_limit: u32) -> Cta {
         let n_stages = match self {
             Self::Scan => 0,

@@ -1,6 +1,4 @@
-//! The array codec's kernels: their [`Source`] for a spec, and the [`Call`] that runs them.
-//!
-//! A [`Call`] is plain data, so the runtime and the kernel emulator launch exactly the same work.
+//! The CUDA [`source`] of the array codec's kernels.
 
 mod abi;
 mod call;
@@ -8,7 +6,12 @@ mod copies;
 mod kernel;
 mod source;
 
-pub use abi::{Buffers, Params, Status};
-pub use call::{Call, Pass, Step, scratch_len};
-pub use kernel::{Cta, Kernel};
+pub use kernel::Kernel;
 pub use source::{Source, source};
+// A `Call` is plain data, so the runtime and the kernel emulator launch exactly the same work.
+#[doc(hidden)]
+pub use {
+    abi::{Buffers, Params, Status},
+    call::{Call, Pass, Step, scratch_len},
+    kernel::Cta,
+};

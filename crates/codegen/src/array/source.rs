@@ -10,6 +10,7 @@ const EXTERNAL_HEADER: &str = "external_predictor.cuh";
 
 /// A program to compile.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Source<'a> {
     /// The translation unit.
     pub text: String,

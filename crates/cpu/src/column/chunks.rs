@@ -5,7 +5,7 @@
 
 use bytemuck::{cast_slice_mut, pod_read_unaligned};
 use warpfuse_plan::{
-    Result,
+    Error, Result,
     column::{Encoding, Reference, Tree, Widths, alp},
 };
 
@@ -117,6 +117,7 @@ pub(super) fn open<'a, W: Word>(node: Node<'a>) -> Result<Reader<'a, W>> {
                 }
             })
         }
+        other => return Err(Error::Unsupported(format!("the encoding {}", other.name()))),
     })
 }
 

@@ -17,6 +17,7 @@ use super::Tree;
 /// inside its buffers.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[expect(missing_docs, reason = "each variant describes its fields")]
+#[non_exhaustive]
 pub enum Encoding<B> {
     /// The values as they are, one after another. Any type.
     Load { values: B },

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use warpfuse_codegen::OLDEST_SM;
 use warpfuse_codegen::array::Kernel;
 use warpfuse_runtime::{ArrayLauncher, ColumnLauncher};
 
@@ -45,10 +46,16 @@ impl Gpu {
     /// The context of `compiler`, which may be the caller's own.
     ///
     /// # Errors
-    /// If it is a cross-compiler, which has no context.
+    /// If it is a cross-compiler, which has no context, or the device is older than `sm_75`.
     pub fn with_compiler(compiler: Compiler) -> Result<Self> {
         let no_device = || CodecError::InvalidArgument("a cross-compiler has no device".into());
-        let pool = Pool::new(compiler.context().ok_or_else(no_device)?);
+        let context = compiler.context().ok_or_else(no_device)?;
+        if context.arch().capability() < OLDEST_SM {
+            let (name, arch) = (context.name(), context.arch());
+            let message = format!("{name} is {arch}, but the kernels need sm_{OLDEST_SM} or later");
+            return Err(CodecError::InvalidArgument(message).into());
+        }
+        let pool = Pool::new(context);
         let (launchers, lanes) = Default::default();
         let column_launcher = ColumnLauncher::new(compiler.clone());
         Ok(Self(Arc::new(Shared { compiler, pool, launchers, column_launcher, lanes })))
