@@ -50,6 +50,15 @@ fn every_kind_of_column_compiles() {
 }
 
 #[test]
+fn a_scan_compiles_for_every_architecture() {
+    let source = kernels(&edges::rounding(3000))[0].source();
+    crate::capabilities().into_par_iter().for_each(|capability| {
+        let compiler = Compiler::cross(Arch::sm(capability)).unwrap();
+        compiler.build(&source.text, &source.headers, &[]).unwrap();
+    });
+}
+
+#[test]
 fn the_baselines_of_q6_compile() {
     assert_eq!(report(tpch::BASELINES, warpfuse_kernels::HEADERS, "plain_q6").stack_bytes, 0);
 }

@@ -17,6 +17,7 @@ pages! {
     Readme: "README.md",
     Columns: "docs/columns.md",
     Embedding: "docs/embedding.md",
+    Queries: "docs/queries.md",
     Runtime: "docs/runtime.md",
     Testing: "docs/testing.md",
     TileCopies: "docs/tile-copies.md",
@@ -27,6 +28,8 @@ fn every_page_with_rust_is_listed() {
     for entry in std::fs::read_dir("../docs").unwrap() {
         let page = format!("docs/{}", entry.unwrap().file_name().display());
         let has_rust = std::fs::read_to_string(format!("../{page}")).unwrap().contains("```rust");
-        assert_eq!(PAGES.contains(&page.as_str()), has_rust, "{page}");
+        // `warpfuse-vortex` tests its own page.
+        let is_tested = PAGES.contains(&page.as_str()) || page == "docs/vortex.md";
+        assert_eq!(is_tested, has_rust, "{page}");
     }
 }

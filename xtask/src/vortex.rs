@@ -11,7 +11,7 @@ pub fn run() -> Result<()> {
     let command = |verb: &str, rest: &str| cargo(&format!("{verb} {SELECTION} {rest}"));
     execute(&mut command("clippy", "--all-targets -- -D warnings"))?;
     execute(command("doc", "--lib --no-deps").env("RUSTDOCFLAGS", "-D warnings"))?;
-    ["--lib --test files", "--doc", "--test cli vortex::"]
+    ["--lib --test files", "--doc", "--test cli -- vortex:: manual::"]
         .into_iter()
         .try_for_each(|targets| execute(&mut command("test", targets)))
 }

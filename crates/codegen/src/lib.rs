@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 pub mod array;
+#[doc(hidden)]
 pub mod column;
 pub mod copy;
 

@@ -28,3 +28,7 @@ pub use coverage::Coverage;
 pub use error::{Error, Result};
 pub use file::File;
 pub use map::{Bytes, Mapped};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/vortex.md")]
+struct Manual;

@@ -1,6 +1,7 @@
 //! The commands that the README and the manual show.
 
-use std::{fs, os::unix::fs::symlink, path::Path};
+use std::path::{Path, PathBuf};
+use std::{fs, os::unix::fs::symlink};
 
 use crate::checkpoints::model_file;
 use crate::sandbox::{Outcome, Sandbox};
@@ -19,9 +20,12 @@ fn every_command_works() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let docs = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().path());
     let mut n_commands = 0;
-    for page in docs.chain([root.join("README.md")]) {
+    let is_built = |page: &PathBuf| cfg!(feature = "vortex") || !page.ends_with("vortex.md");
+    for page in docs.filter(is_built).chain([root.join("README.md")]) {
         let sandbox = Sandbox::with("model.safetensors", &model_file());
-        symlink(root.join("tests"), sandbox.path("tests")).unwrap();
+        for folder in ["crates", "tests"] {
+            symlink(root.join(folder), sandbox.path(folder)).unwrap();
+        }
         for command in commands(&page) {
             // With no GPU, such a command fails, but not for its usage.
             let status = i32::from(command.contains("--device cuda"));
