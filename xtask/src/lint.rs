@@ -23,6 +23,7 @@ pub fn run() -> Result<()> {
         checks.push(check);
     }
     checks.push(clippy("-p warpfuse-python"));
+    checks.extend(fuzz_checks(&workspace)?);
     let mut rustdoc = cargo("doc --lib --no-deps");
     rustdoc.env("RUSTDOCFLAGS", "-D warnings");
     checks.push(rustdoc);
@@ -37,6 +38,17 @@ pub fn run() -> Result<()> {
         outcomes.into_iter().filter_map(Result::err).map(|error| format!("{error:#}")).collect();
     ensure!(failures.is_empty(), "{}", failures.join("\n"));
     Ok(())
+}
+
+/// `fuzz/` is a workspace of its own. It is checked with the versions that this one has locked.
+fn fuzz_checks(workspace: &Workspace) -> Result<[Command; 2]> {
+    let folder = workspace.root.join("fuzz");
+    std::fs::copy(workspace.root.join("Cargo.lock"), folder.join("Cargo.lock"))?;
+    Ok(["fmt --check", "clippy --no-default-features -- -D warnings"].map(|arguments| {
+        let mut check = cargo(arguments);
+        check.current_dir(&folder).env("CARGO_TARGET_DIR", &workspace.target);
+        check
+    }))
 }
 
 fn python_checks(workspace: &Workspace) -> Result<[Command; 3]> {

@@ -1,0 +1,92 @@
+//! `.wf` files, with their checksums made right so that mutations reach what lies behind them.
+
+#![no_main]
+
+use std::io::Cursor;
+
+use warpfuse::file::{self, ArrayInfo, Content, Entry, Order, TableInfo};
+use warpfuse::{Device, Element};
+use warpfuse_fuzz::{MAX_LEN, region, seeds, with_element};
+use warpfuse_plan::container::{Checksums, Directory, Footer, SIGNATURE};
+
+type Reader = file::Reader<Cursor<Vec<u8>>>;
+
+/// How an Arrow IPC stream starts.
+const ARROW_MAGIC: [u8; 4] = [0xff; 4];
+/// The most columns and row groups of a table that are read.
+const MAX_PARTS: usize = 32;
+
+libfuzzer_sys::fuzz_target!(
+    init: {
+        warpfuse_fuzz::start();
+        seeds::file();
+    },
+    |input: &[u8]| {
+        let _ = file::Reader::new(Cursor::new(input));
+        let file = if input.starts_with(&ARROW_MAGIC) { table_of(input) } else { resealed(input) };
+        let Some(Ok(mut reader)) = file.map(Cursor::new).map(Reader::new) else { return };
+        for Entry { name, content, .. } in reader.entries().to_vec() {
+            if let Content::Array(array) = content {
+                with_element!(array.dtype(), T => read_array::<T>(&mut reader, &name, &array, input));
+            } else {
+                let _ = read_table(&mut reader, &name);
+            }
+        }
+    }
+);
+
+/// The same file with new checksums. Its content is as long as the input's length implies.
+fn resealed(input: &[u8]) -> Option<Vec<u8>> {
+    let (sealed, footer) = input.split_last_chunk::<{ Footer::LEN as usize }>()?;
+    let content_len = sealed.len().checked_sub(4 * sealed.len().div_ceil((16 << 10) + 4))?;
+    seal(sealed[..content_len].to_vec(), u64::from_le_bytes(*footer.first_chunk()?))
+}
+
+/// A table of one column that holds `stream`, which mutations could not reach through zstd.
+fn table_of(stream: &[u8]) -> Option<Vec<u8>> {
+    let schema_len = u32::from_le_bytes(*stream.get(4..)?.first_chunk()?) as usize;
+    let mut table = TableInfo::new(stream.get(..8 + schema_len)?.to_vec(), 1);
+    table.push_row_group(1, [0].into_iter());
+    let content = [&SIGNATURE[..], &zstd::bulk::compress(stream, -5).unwrap()].concat();
+    let mut entry = Entry::new("", Content::Table(table));
+    entry.segments.push(SIGNATURE.len() as u64..content.len() as u64);
+    let directory = Directory { entries: vec![entry], ..Directory::default() };
+    seal([&content[..], &directory.to_bytes()].concat(), content.len() as u64)
+}
+
+fn seal(mut content: Vec<u8>, directory_at: u64) -> Option<Vec<u8>> {
+    let mut checksums = Checksums::default();
+    checksums.update(&content);
+    content.extend(checksums.finish(directory_at).ok()?);
+    Some(content)
+}
+
+fn read_array<T: Element>(reader: &mut Reader, name: &str, array: &ArrayInfo, input: &[u8]) {
+    let _ = (reader.first_descriptor(name), array.fill());
+    let (device, mut ranges) = (Device::cpu(), region::pick(array.shape(), input));
+    let whole = reader.read_array::<T>(&device, name, MAX_LEN);
+    if array.raw_len() > MAX_LEN {
+        return assert!(whole.is_err());
+    }
+    let part = reader.read_region::<T>(&device, name, &ranges);
+    if let Ok(whole) = whole {
+        if array.order() == Order::ColumnMajor {
+            ranges.reverse();
+        }
+        let shape = array.order().slowest_first(array.shape());
+        assert_eq!(whole.len(), array.n_values());
+        region::check(&part.unwrap(), &ranges, &whole, &shape);
+    }
+}
+
+fn read_table(reader: &mut Reader, name: &str) -> file::Result<()> {
+    let mut table = reader.table(name)?;
+    let columns: Vec<_> = (0..table.info().n_columns().min(MAX_PARTS)).collect();
+    for (group_idx, n_rows) in (0..MAX_PARTS).zip(table.info().row_groups().to_vec()) {
+        for &column_idx in &columns {
+            let _ = table.head(group_idx, column_idx);
+        }
+        assert_eq!(table.read(&Device::cpu(), group_idx, &columns, MAX_LEN)?.num_rows(), n_rows);
+    }
+    Ok(())
+}
