@@ -15,8 +15,9 @@ pub fn archives() -> Vec<Archive> {
     let rng = &mut Rng::with_seed(9);
     let bitmap = |rng: &mut Rng| loaded(rng, U8, N_ROWS.div_ceil(8));
     let nullable = |column: Column<_>, rng: &mut Rng| column.with_validity(bitmap(rng)).unwrap();
-    let price =
-        |row: u64| if row % 99 == 0 { 1.0 / row as f64 } else { (row * 79 % 500) as f64 / 1e2 };
+    let price = |row: u64| {
+        if row.is_multiple_of(99) { 1.0 / row as f64 } else { (row * 79 % 500) as f64 / 1e2 }
+    };
     let prices: Vec<_> = (0..N_ROWS).map(price).collect();
     let columns = [
         ("every-encoding", nullable(every_encoding(rng).unwrap().into(), rng)),
