@@ -100,6 +100,7 @@ impl Query {
 
 impl Aggregate {
     /// The columns that it reads.
+    #[doc(hidden)]
     pub fn columns(self) -> Vec<usize> {
         match self {
             Self::Sum(column) | Self::Min(column) | Self::Max(column) => vec![column],

@@ -24,6 +24,8 @@ pub enum Error {
     Arrow(#[from] ArrowError),
 }
 
+// Hidden, so that the version of Vortex is no part of the API.
+#[doc(hidden)]
 impl From<VortexError> for Error {
     fn from(error: VortexError) -> Self {
         Self::Vortex(error.to_string())

@@ -50,6 +50,7 @@ impl File {
     ///
     /// # Errors
     /// As for [`map`](Self::map).
+    #[doc(hidden)]
     pub fn read_by_vortex(&self, rows: Range<u64>, columns: &[usize]) -> Result<RecordBatch> {
         self.count(&rows)?;
         let column = |&column_idx: &usize| {
@@ -77,8 +78,6 @@ pub(crate) fn check_len<'a>(
     columns: impl Iterator<Item = &'a Column<Bytes>>,
     max_len: u64,
 ) -> Result<()> {
-    match columns.map(Column::decoding_bytes).fold(0, u64::saturating_add) {
-        len if len <= max_len => Ok(()),
-        needed => Err(CodecError::OverLimit { needed, limit: max_len }.into()),
-    }
+    let needed = columns.map(Column::decoding_bytes).fold(0, u64::saturating_add);
+    Ok(CodecError::check_limit(needed, max_len)?)
 }

@@ -14,6 +14,7 @@ pub enum Error {
     Codec(#[from] CodecError),
     /// The frame or the options name a predictor that this process has not registered.
     #[error("predictor '{name}' version {version} is not built in, and has not been registered")]
+    #[non_exhaustive]
     UnknownPredictor {
         /// Its name.
         name: String,

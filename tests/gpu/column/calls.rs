@@ -114,7 +114,7 @@ fn the_cpu_is_the_last_resort() -> Result<()> {
         assert_decoded(&batch, &host, &stream)?;
         let report = &batch.reports()[0];
         let is_explained =
-            matches!(&report.fallbacks[..], [Fallback::Cpu { why }] if why.contains(words));
+            matches!(&report.fallbacks[..], [Fallback::Cpu { why, .. }] if why.contains(words));
         assert!(is_explained && report.executor.is_none(), "{report:?}");
     }
     Ok(())

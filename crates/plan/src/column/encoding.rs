@@ -79,11 +79,12 @@ pub enum Encoding<B> {
     /// `(child × 10^f) × 10^-e`. `f32` or `f64`, with a signed integer child of the same size.
     ///
     /// The conversion and both products each round to nearest, in the node's type. The factors
-    /// come from the tables of [`alp`](super::alp), and `e` and `f` are indices into them.
+    /// are the floats nearest to those powers. `e` and `f` are at most 10 for `f32`, and 23 for
+    /// `f64`.
     Alp { child: Box<Tree<B>>, e: u8, f: u8 },
 
-    /// The child's bits, [widened](super::Type::widen) as the child's type says and then cut to
-    /// the node's size. If either type is a float, both have the same size: the bits are kept.
+    /// The child's bits, sign-extended if its type is signed, and then cut to the node's size.
+    /// If either type is a float, both have the same size: the bits are kept.
     Cast { child: Box<Tree<B>> },
 
     /// The child's rows, except that row `indices[p]` is `values[p]`. Any type.

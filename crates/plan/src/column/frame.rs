@@ -102,6 +102,7 @@ impl<'a> Column<&'a [u8]> {
 
 impl Column<Range<u64>> {
     /// The most bytes of a frame that [`from_head`](Self::from_head) needs.
+    #[doc(hidden)]
     pub const MAX_HEAD_LEN: usize = head_len(MAX_NODES);
 
     /// Reads only the start of a frame. It gives the frame's length, and a column whose buffers are

@@ -7,6 +7,7 @@ use crate::{Error, Result, error::invalid};
 
 type Node = Tree<Range<u64>>;
 
+#[doc(hidden)]
 impl FromStr for Node {
     type Err = Error;
 

@@ -40,6 +40,7 @@ pub struct Entry {
     /// What it holds.
     pub content: Content,
     /// Where its segments lie in the file, in rising order.
+    #[doc(hidden)]
     pub segments: Vec<Range<u64>>,
 }
 

@@ -36,6 +36,7 @@ impl TableInfo {
     }
 
     /// The names, types and metadata, as an Arrow IPC stream with no batches.
+    #[doc(hidden)]
     pub fn schema_bytes(&self) -> &[u8] {
         &self.schema
     }

@@ -63,6 +63,7 @@ impl<R: Read + Seek> Reader<R> {
     }
 
     /// The spec and shape of an array's first segment. An empty array has none.
+    #[doc(hidden)]
     pub fn first_descriptor(&mut self, name: &str) -> Result<Option<Descriptor>> {
         self.array(name)?;
         let Some(place) = self.entry(name)?.segments.first().cloned() else { return Ok(None) };

@@ -39,10 +39,19 @@ pub enum Fallback {
         n_parts: u64,
     },
     /// The column is decoded on the host and copied back.
+    #[non_exhaustive]
     Cpu {
         /// What the GPU lacks.
         why: String,
     },
+}
+
+impl Fallback {
+    /// [`Fallback::Cpu`], for the crates that cannot write its fields.
+    #[doc(hidden)]
+    pub fn cpu(why: String) -> Self {
+        Self::Cpu { why }
+    }
 }
 
 impl fmt::Display for Fallback {

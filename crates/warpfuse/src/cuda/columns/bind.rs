@@ -19,9 +19,7 @@ pub(super) fn bind<'a>(
     // This first schedule checks the outputs and sizes the scratch.
     let (mut jobs, scratch_users) = schedule(&mut columns, SCRATCH_ALIGNMENT)?;
     let mut give_up = |users: &mut dyn Iterator<Item = usize>, error: &cuda::Error| {
-        users.for_each(|idx| {
-            columns[idx].fallbacks = vec![Fallback::Cpu { why: error.to_string() }]
-        });
+        users.for_each(|idx| columns[idx].fallbacks = vec![Fallback::cpu(error.to_string())]);
     };
 
     let launcher = gpu.column_launcher();

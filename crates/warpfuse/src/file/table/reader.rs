@@ -100,6 +100,7 @@ impl<R: Read + Seek> Table<'_, R> {
     ///
     /// # Errors
     /// As for [`frame`](Self::frame), or if the head is damaged.
+    #[doc(hidden)]
     pub fn head(
         &mut self,
         group_idx: usize,
@@ -114,6 +115,7 @@ impl<R: Read + Seek> Table<'_, R> {
     ///
     /// # Errors
     /// If there is no such column or row group.
+    #[doc(hidden)]
     pub fn segment(&self, group_idx: usize, column_idx: usize) -> Result<Range<u64>> {
         self.n_rows(group_idx)?;
         let n_columns = self.info.n_columns();
