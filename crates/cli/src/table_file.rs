@@ -100,8 +100,11 @@ fn write_arrow(
     let options = IpcWriteOptions::default().with_dictionary_handling(DictionaryHandling::Delta);
     let mut writer = FileWriter::try_new_with_options(BufWriter::new(output), schema, options)?;
     let mut dictionaries = Dictionaries::default();
-    for batch in batches {
-        match writer.write(&dictionaries.extend(&batch?)?) {
+    let mut batches = batches.fuse();
+    while let merged = dictionaries.next_batches(&mut batches)?
+        && !merged.is_empty()
+    {
+        match merged.iter().try_for_each(|batch| writer.write(batch)) {
             // This is how the writer refuses a nested dictionary that has changed.
             Err(error @ ArrowError::InvalidArgumentError(_)) => Err(error).context(Unmergeable)?,
             written => written?,

@@ -34,22 +34,40 @@ struct Dictionary {
 
 impl Dictionaries {
     /// The same rows, with dictionaries that start with those of all earlier batches.
-    pub fn extend(&mut self, batch: &RecordBatch) -> Result<RecordBatch> {
-        let mut columns = batch.columns().to_vec();
-        for (column_idx, column) in columns.iter_mut().enumerate() {
-            let array = column.as_ref();
-            *column = downcast_dictionary_array!(
-                array => {
-                    let new = || Dictionary::new(array.values());
-                    self.0.entry(column_idx).or_insert_with(new).adopt(array).context(Unmergeable)?
-                }
-                _ => continue,
-            );
+    ///
+    /// A dictionary that grows is copied here, and compared by Arrow's writer. So that this takes
+    /// linear time, batches are gathered until they are as large as the dictionaries, and share one.
+    pub fn next_batches(
+        &mut self,
+        batches: &mut impl Iterator<Item = Result<RecordBatch>>,
+    ) -> Result<Vec<RecordBatch>> {
+        let held: usize = self.0.values().map(|known| known.values.get_array_memory_size()).sum();
+        let (mut gathered, mut len) = (Vec::new(), 0);
+        while let Some(batch) = batches.next().transpose()? {
+            len += batch.get_array_memory_size();
+            gathered.push(batch);
+            if len >= held {
+                break;
+            }
+        }
+        self.merge(gathered)
+    }
+
+    fn merge(&mut self, batches: Vec<RecordBatch>) -> Result<Vec<RecordBatch>> {
+        let Some(first) = batches.first() else { return Ok(batches) };
+        let mut merged: Vec<_> = batches.iter().map(|batch| batch.columns().to_vec()).collect();
+        for (column_idx, column) in first.columns().iter().enumerate() {
+            let Some(array) = column.as_any_dictionary_opt() else { continue };
+            let dictionary =
+                self.0.entry(column_idx).or_insert_with(|| Dictionary::new(array.values()));
+            let arrays = merged.iter_mut().map(|columns| &mut columns[column_idx]);
+            dictionary.adopt(arrays.collect()).context(Unmergeable)?;
         }
         if self.0.is_empty() {
-            return Ok(batch.clone());
+            return Ok(batches);
         }
-        Ok(RecordBatch::try_new(batch.schema(), columns)?)
+        let batch = |columns| Ok(RecordBatch::try_new(first.schema(), columns)?);
+        merged.into_iter().map(batch).collect()
     }
 }
 
@@ -60,15 +78,41 @@ impl Dictionary {
         Self { values: values.clone(), keys: keys.collect(), null_key }
     }
 
-    /// Adds the values of `array` that are new, and gives it keys into the result.
-    fn adopt<K: ArrowDictionaryKeyType>(&mut self, array: &DictionaryArray<K>) -> Result<ArrayRef> {
-        let values = array.values();
-        if *values == self.values.clone() {
-            return Ok(make_array(array.to_data()));
+    /// Adds the values of `arrays` that are new, and gives them keys into the result.
+    fn adopt(&mut self, arrays: Vec<&mut ArrayRef>) -> Result<()> {
+        let (mut parts, mut len, mut renamings) = (Vec::new(), self.values.len(), Vec::new());
+        for array in &arrays {
+            let values = array.as_any_dictionary().values();
+            if **values == *self.values {
+                renamings.push(None);
+                continue;
+            }
+            let (new_keys, added) = self.keys_of(values, len);
+            len += added.len();
+            parts.push(take(values, &UInt64Array::from(added), None)?);
+            renamings.push(Some(new_keys));
         }
-        let (mut added, mut new_keys) = (Vec::new(), Vec::new());
+        let all = [&self.values].into_iter().chain(&parts).map(AsRef::as_ref);
+        self.values = concat(&all.collect::<Vec<_>>())?;
+
+        for (array, new_keys) in arrays.into_iter().zip(renamings) {
+            let old = array.as_ref();
+            *array = match new_keys {
+                None => old.as_any_dictionary().with_values(self.values.clone()),
+                Some(new_keys) => downcast_dictionary_array!(
+                    old => renamed(old, &new_keys, &self.values)?,
+                    _ => unreachable!("it was read as a dictionary above"),
+                ),
+            };
+        }
+        Ok(())
+    }
+
+    /// The key of each of `values` in a dictionary that has `len` so far, and those that are new.
+    fn keys_of(&mut self, values: &ArrayRef, len: usize) -> (Vec<usize>, Vec<u64>) {
+        let (mut new_keys, mut added) = (Vec::new(), Vec::new());
         for old_key in 0..values.len() {
-            let next = self.values.len() + added.len();
+            let next = len + added.len();
             let key = match value_bytes(values, old_key) {
                 Some(bytes) => *self.keys.entry(bytes).or_insert(next),
                 None if values.is_null(old_key) => *self.null_key.get_or_insert(next),
@@ -77,15 +121,24 @@ impl Dictionary {
             if key == next {
                 added.push(old_key as u64);
             }
-            let key = K::Native::from_usize(key);
-            new_keys.push(key.context("they outgrow the type of their keys")?);
+            new_keys.push(key);
         }
-        self.values = concat(&[&self.values, &take(values, &UInt64Array::from(added), None)?])?;
-        // The key under a null may be anything.
-        let keys: PrimitiveArray<K> = (array.keys())
-            .unary(|key| new_keys.get(key.as_usize()).copied().unwrap_or(K::Native::ZERO));
-        Ok(make_array(DictionaryArray::try_new(keys, self.values.clone())?.into()))
+        (new_keys, added)
     }
+}
+
+/// The rows of `array` over `values`, in which its key `k` is `new_keys[k]`.
+fn renamed<K: ArrowDictionaryKeyType>(
+    array: &DictionaryArray<K>,
+    new_keys: &[usize],
+    values: &ArrayRef,
+) -> Result<ArrayRef> {
+    let new_keys: Option<Vec<_>> = new_keys.iter().map(|&key| K::Native::from_usize(key)).collect();
+    let new_keys = new_keys.context("they outgrow the type of their keys")?;
+    // The key under a null may be anything.
+    let keys: PrimitiveArray<K> = (array.keys())
+        .unary(|key| new_keys.get(key.as_usize()).copied().unwrap_or(K::Native::ZERO));
+    Ok(make_array(DictionaryArray::try_new(keys, values.clone())?.into()))
 }
 
 /// What tells a value from the others, unless it is null or nested.

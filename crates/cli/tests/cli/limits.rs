@@ -9,7 +9,7 @@ use warpfuse::{
     file::{Reader, Writer},
 };
 
-use crate::sandbox::{Outcome, Sandbox, npy_with};
+use crate::sandbox::{Outcome, Sandbox, arrow_footer, npy_with};
 
 const PAGE_LEN: usize = 16 << 10;
 const SIGNATURE: &[u8] = b"WFUS\x01\0\0\0";
@@ -197,10 +197,7 @@ fn an_arrow_file_whose_batch_lies_outside_it() {
     let sandbox = table(1, 128, frame(zeros(128)));
     sandbox.ok(TO_TABLE);
     let intact = sandbox.read("out.arrow");
-    let (front, trailer) = intact.split_last_chunk().unwrap();
-    let footer_at = front.len() - arrow_ipc::reader::read_footer_length(*trailer).unwrap();
-    let footer = arrow_ipc::root_as_footer(&front[footer_at..]).unwrap();
-    let block = footer.recordBatches().unwrap().get(0);
+    let block = arrow_footer(&intact).recordBatches().unwrap().get(0);
     let block_at = intact.windows(block.0.len()).rposition(|bytes| bytes == block.0).unwrap();
     for len in [-1, 3i64 << 30] {
         let mut damaged = intact.clone();

@@ -135,6 +135,13 @@ pub fn split_npy<T: Pod>(file: &[u8]) -> (&str, Vec<T>) {
     (str::from_utf8(header).unwrap().trim_end(), pod_collect_to_vec(values))
 }
 
+/// The footer of an Arrow IPC file.
+pub fn arrow_footer(file: &[u8]) -> arrow_ipc::Footer<'_> {
+    let (front, trailer) = file.split_last_chunk().unwrap();
+    let len = arrow_ipc::reader::read_footer_length(*trailer).unwrap();
+    arrow_ipc::root_as_footer(&front[front.len() - len..]).unwrap()
+}
+
 /// Smooth values from −1 to 1.
 pub fn waves(n_values: usize) -> Vec<f32> {
     (0..n_values).map(|i| (i as f32 / 40.0).sin()).collect()

@@ -15,7 +15,7 @@ use arrow_select::concat::concat_batches;
 use parquet::arrow::{ArrowWriter, arrow_reader::ParquetRecordBatchReaderBuilder};
 use serde_json::json;
 
-use crate::sandbox::{FLIGHTS, Outcome, RELIEF, Sandbox, number};
+use crate::sandbox::{FLIGHTS, Outcome, RELIEF, Sandbox, arrow_footer, number};
 
 /// A whole file, read without the code under test.
 pub fn read(sandbox: &Sandbox, name: &str) -> RecordBatch {
@@ -132,6 +132,27 @@ fn row_groups_may_have_different_dictionaries() {
         sandbox.ok(&format!("decompress a.wf -o {name}"));
         assert_eq!(read(&sandbox, name), batch(&colours.concat().repeat(50)));
     }
+}
+
+/// Each addition costs as much as the whole dictionary, so there must be few.
+#[test]
+fn a_dictionary_that_every_row_group_adds_to_is_written_in_few_parts() {
+    let batch = |group: usize| {
+        let words: Vec<_> = (0..100).map(|row| format!("{:050}", 70 * group + row)).collect();
+        let column: DictionaryArray<arrow_array::types::Int32Type> =
+            words.iter().map(String::as_str).collect();
+        RecordBatch::try_from_iter([("word", Arc::new(column) as ArrayRef)]).unwrap()
+    };
+    let mut stream = StreamWriter::try_new(Vec::new(), &batch(0).schema()).unwrap();
+    (0..200).for_each(|group| stream.write(&batch(group)).unwrap());
+    let sandbox = Sandbox::with("a.arrow", &stream.into_inner().unwrap());
+    sandbox.ok("compress a.arrow -o a.wf");
+    sandbox.ok("decompress a.wf -o b.arrow");
+    sandbox.ok("verify b.arrow a.wf");
+
+    let file = sandbox.read("b.arrow");
+    let n_parts = arrow_footer(&file).dictionaries().unwrap().len();
+    assert!(n_parts < 50, "{n_parts} parts");
 }
 
 #[test]
