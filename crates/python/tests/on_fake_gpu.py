@@ -5,6 +5,7 @@ import gc
 import os
 import pickle
 import sys
+from contextlib import contextmanager
 from types import SimpleNamespace
 
 import numpy as np
@@ -170,6 +171,42 @@ def test_results_belong_to_the_library_of_the_input(kernels, monkeypatch):
     assert buffer.n_returned == 0
     del frame
     assert buffer.n_returned == 1
+
+
+@pytest.mark.parametrize("library", ["torch", "cupy"])
+def test_an_array_is_borrowed_while_its_gpu_is_current(kernels, monkeypatch, library):
+    current, lent_under = [0], []
+
+    @contextmanager
+    def device(ordinal):
+        current.append(ordinal)
+        yield
+        current.pop()
+
+    class Array:
+        __module__, is_cuda = library, True
+        device = property(lambda _: device(1) if library == "cupy" else 1)
+
+        def __init__(self, array):
+            self.array, self.producer = array, on_gpu(array, ordinal=1)
+            self.__dlpack_device__ = self.producer.__dlpack_device__
+            made.append(self)
+
+        def __dlpack__(self, **options):
+            lent_under.append(current[-1])
+            return self.producer.__dlpack__(**options)
+
+    made = []
+    module = SimpleNamespace(
+        empty=lambda shape, dtype, **_: Array(np.empty(shape, dtype)),
+        cuda=SimpleNamespace(device=device, Device=device),
+        uint8=np.uint8,
+        float32=np.float32,
+    )
+    monkeypatch.setitem(sys.modules, library, module)
+    decoded = kernels.decompress(kernels.compress(Array(FIELD), abs=0.01))
+    assert_same_bits(decoded.array, kernels.decoded)
+    assert (lent_under, current) == ([1] * len(made), [0])
 
 
 @pytest.mark.parametrize("stream", [None, -1, 1, 2, 0x7000])

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ._libraries import borrow_on_its_device
 from ._native import Tensor
 
 
@@ -21,7 +22,7 @@ def borrow(array: object) -> Tensor:
     elif (is_neg := getattr(array, "is_neg", None)) and is_neg():
         # PyTorch would lend the values from before the negation.
         raise BufferError("the tensor is a lazily negated view: call resolve_neg() first")
-    return Tensor(array)
+    return borrow_on_its_device(array)
 
 
 def borrow_values(array: object) -> Tensor:

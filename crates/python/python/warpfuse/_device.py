@@ -6,11 +6,11 @@ would leave each short of the memory that the other keeps idle.
 
 import sys
 from collections.abc import Callable
-from functools import lru_cache
 from typing import Any
 
 from . import _native
 from ._arrays import numpy_dtype
+from ._libraries import borrow_on_its_device, library_of
 from ._native import Descriptor, Tensor
 
 # Makes an uninitialised array of a shape and a type, on a GPU.
@@ -101,19 +101,13 @@ def wrap(tensor: Tensor, allocate: Allocator, descriptor: Descriptor | None = No
 def allocator_of(array: object) -> Allocator:
     if isinstance(array, DeviceArray):
         return array._allocate
-    kind: type = type(array)
-    return _allocator_of_type(kind)
+    library = library_of(array)
+    return _torch if library == "torch" else _cupy if library == "cupy" else _driver
 
 
 def tensor_of(array: object) -> Tensor:
     """Borrows what an allocator made."""
-    return array._tensor if isinstance(array, DeviceArray) else Tensor(array)
-
-
-@lru_cache
-def _allocator_of_type(kind: type) -> Allocator:
-    libraries = {base.__module__.partition(".")[0] for base in kind.__mro__}
-    return _torch if "torch" in libraries else _cupy if "cupy" in libraries else _driver
+    return array._tensor if isinstance(array, DeviceArray) else borrow_on_its_device(array)
 
 
 def _torch(shape: tuple[int, ...], dtype: str, gpu: int) -> Any:
