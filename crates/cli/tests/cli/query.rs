@@ -133,6 +133,17 @@ fn results_keep_their_types_and_every_digit() {
 }
 
 #[test]
+fn a_subnormal_is_found_by_the_text_that_shows_it() {
+    let tiny: ArrayRef = Arc::new(Float32Array::from(vec![1e-45, 1e-40, 1.0]));
+    let table = RecordBatch::try_from_iter([("tiny", tiny)]).unwrap();
+    let sandbox = compressed("a.arrow", &arrow_file(&[table]));
+    assert_eq!(sandbox.ok("query a.wf --min tiny").line("min(tiny)"), "1e-45");
+    for condition in ["tiny = 1e-45", "tiny = 1e-40", "tiny <= 1e-45"] {
+        assert_eq!(answer(&sandbox, &[condition], "")["count"], 1, "{condition}");
+    }
+}
+
+#[test]
 fn mistakes_are_named() {
     let sandbox = sampler();
     sandbox.fails("query a.wf --sum prise", 2, r#"no column "prise" among ["name", "price""#);
@@ -149,5 +160,7 @@ fn mistakes_are_named() {
     {
         assert!(query(&sandbox, &[condition], "", 2).stderr.contains("COLUMN OP VALUE"));
     }
+    let quotes = format!("\"{}\" > 1", "\"\"".repeat(60_000));
+    assert!(query(&sandbox, &[&quotes], "", 2).stderr.contains("no column"));
     compressed("a.npy", RELIEF).fails("query a.wf", 2, "does not hold just one table");
 }

@@ -50,11 +50,11 @@ fn parse(text: &str) -> Option<Condition> {
 
 /// The name that ends at the next lone `"`, and what follows it. Two in a row stand for one.
 fn quoted_name(text: &str) -> Option<(String, &str)> {
-    let (name, rest) = text.split_once('"')?;
-    match rest.strip_prefix('"') {
-        Some(rest) => quoted_name(rest).map(|(more, rest)| (format!("{name}\"{more}"), rest)),
-        None => Some((name.to_owned(), rest)),
+    let mut rest = text.split_once('"')?.1;
+    while let Some(more) = rest.strip_prefix('"') {
+        rest = more.split_once('"')?.1;
     }
+    Some((text[..text.len() - rest.len() - 1].replace("\"\"", "\""), rest))
 }
 
 fn literal(text: &str) -> Option<String> {

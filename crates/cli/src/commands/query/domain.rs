@@ -88,9 +88,9 @@ impl Domain {
         let float = || literal.parse::<f64>().context("it is not a number");
         let Units { floor, is_whole } = match self {
             Self::Double => return Ok((how, float()?.into())),
-            // So 0.1 finds the f32 that is shown as 0.1.
+            // So 0.1 finds the f32 that is shown as 0.1. But no number becomes 0 or infinity.
             Self::Single => {
-                let single = literal.parse::<f32>().ok().filter(|single| single.is_normal());
+                let single = literal.parse::<f32>().ok().filter(|it| it.is_finite() && *it != 0.0);
                 return Ok((how, single.map_or_else(float, |single| Ok(single.into()))?.into()));
             }
             Self::Number { scale } => match Units::parse(literal, scale) {
