@@ -10,6 +10,7 @@ use warpfuse::cuda::{
 };
 use warpfuse::{Bound, Device, Element, Options, Predictor};
 use warpfuse_tests::array::smooth;
+use warpfuse_tests::timing::{median, rate};
 
 const BOUND: Bound = Bound::Absolute(0.1);
 
@@ -60,12 +61,12 @@ fn small_calls(gpu: &Gpu) -> Result<()> {
     };
 
     for n_calls in [2, 20, N_CALLS] {
-        let queueing = median_of(101, || {
+        let queueing = median((0..101).map(|_| {
             stream.synchronize()?;
             let start = Instant::now();
             (0..n_calls / 2).try_for_each(|_| round_trip())?;
             Ok(start.elapsed() / n_calls)
-        })?;
+        }))?;
         println!("a warm asynchronous call, one of {n_calls}: {queueing:.1?} of host time");
     }
 
@@ -89,7 +90,7 @@ fn host_to_host(gpu: &Gpu) -> Result<()> {
     let mut pageable = smooth::<f32>(&[8, 1024, 1024]).repeat(32);
     let mut pinned = PinnedBuffer::from_slice(context, &pageable)?;
     let expected = warpfuse::compress(&pageable, &shape, &options)?;
-    let gbps = |time: Duration| (1 << 30) as f64 / time.as_secs_f64() / 1e9;
+    let gbps = |time| rate(1 << 30, time);
 
     let mut resident = DeviceBuffer::uninit(context, pinned.len())?;
     let up = gbps(timed(7, || Ok(stream.upload(&pinned, &mut resident.view_mut())?))?);
@@ -102,9 +103,9 @@ fn host_to_host(gpu: &Gpu) -> Result<()> {
         ("pageable", &mut pageable[..], &mut frames.1[..]),
     ] {
         let compress =
-            timed(7, || Ok(device.compress_into(&*values, &shape, &options, frame).map(drop)?))?;
+            timed(7, || device.compress_into(&*values, &shape, &options, frame).map(drop))?;
         ensure!(*frame == *expected, "the frame differs from the CPU's");
-        let decompress = timed(7, || Ok(device.decompress_into(frame, &mut *values)?))?;
+        let decompress = timed(7, || device.decompress_into(frame, &mut *values))?;
         let (compress, decompress) = (gbps(compress), gbps(decompress));
         println!(
             "host to host, {kind}: compress {compress:.1} GB/s, decompress {decompress:.1} GB/s"
@@ -113,15 +114,12 @@ fn host_to_host(gpu: &Gpu) -> Result<()> {
     Ok(())
 }
 
-fn timed(n_runs: usize, mut run: impl FnMut() -> Result<()>) -> Result<Duration> {
-    median_of(n_runs, || {
+fn timed(
+    n_runs: usize,
+    mut run: impl FnMut() -> warpfuse::Result<()>,
+) -> warpfuse::Result<Duration> {
+    median((0..n_runs).map(|_| {
         let start = Instant::now();
         run().map(|()| start.elapsed())
-    })
-}
-
-fn median_of(n_runs: usize, mut time: impl FnMut() -> Result<Duration>) -> Result<Duration> {
-    let mut times = (0..n_runs).map(|_| time()).collect::<Result<Vec<_>>>()?;
-    times.sort();
-    Ok(times[n_runs / 2])
+    }))
 }

@@ -4,13 +4,12 @@
 
 use anyhow::{Result, ensure};
 use warpfuse_kernels::HEADERS;
-use warpfuse_runtime::{Compiler, Context, DeviceBuffer, Event, Stream};
+use warpfuse_runtime::{Compiler, Context, DeviceBuffer, Stream};
 use warpfuse_tests::copy::RoundTrip;
+use warpfuse_tests::timing::{N_RUNS, device_time, rate};
 
 const ROW_LENGTH: u32 = 1 << 14;
 const N_VALUES: u32 = 1 << 28;
-const N_WARM_UPS: usize = 10;
-const N_RUNS: usize = 31;
 const REQUIRED_PERCENT: f64 = 90.0;
 
 fn main() -> Result<()> {
@@ -56,18 +55,7 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// All runs are queued before any is waited for, so the device never idles between two events.
-fn bandwidth(stream: &Stream, mut queue_copy: impl FnMut() -> Result<()>) -> Result<f64> {
-    let mut ends = Vec::new();
-    for _ in 0..N_WARM_UPS + N_RUNS {
-        queue_copy()?;
-        let end = Event::timed(stream.context())?;
-        end.record(stream)?;
-        ends.push(end);
-    }
-    let runs = ends[N_WARM_UPS - 1..].windows(2).map(|ends| ends[1].elapsed_since(&ends[0]));
-    let mut times = runs.collect::<Result<Vec<_>, _>>()?;
-    times.sort_unstable();
-    let n_bytes = 2 * N_VALUES as usize * size_of::<u32>();
-    Ok(n_bytes as f64 / times[N_RUNS / 2].as_secs_f64() / 1e9)
+/// GB/s, read plus written.
+fn bandwidth(stream: &Stream, queue_copy: impl FnMut() -> warpfuse::Result<()>) -> Result<f64> {
+    Ok(rate(2 * N_VALUES as usize * size_of::<u32>(), device_time(stream, queue_copy)?))
 }

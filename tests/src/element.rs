@@ -14,7 +14,7 @@ macro_rules! with_element {
                 type $T = $type;
                 $body
             })+
-            other => unimplemented!("the tests do not know {other}"),
+            other => panic!("{other} is missing from the types of `with_element!`"),
         }
     };
 }

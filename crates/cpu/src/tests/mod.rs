@@ -17,7 +17,7 @@ macro_rules! with_element {
                 type $element = $type;
                 $body
             })*
-            dtype => unimplemented!("{dtype}"),
+            dtype => panic!("{dtype} is missing from the types of `with_element!`"),
         }
     };
 }
