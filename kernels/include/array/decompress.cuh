@@ -79,14 +79,9 @@ WF_DEVICE void decompress(const Params& params, const Buffers& buffers) {
   const Found found = block_idx < params.n_blocks
                           ? warp_read_block<Spec>(frame, block_idx, stage, brick, lane)
                           : Found::Nowhere;
-  // Neighbouring blocks then store their short rows at one time. DRAM gets longer runs, and the L2
-  // cache need not fetch a sector of which it has only one block's part.
-  if constexpr (Spec::Shape::RANK > 1) __syncthreads();
-
   const auto block = BlockOf<Spec>::at(params, buffers.values, block_idx);
-  if (found == Found::InBricks) {
-    Tile<Spec>::warp_store(block, buffers.is_aligned, stage, brick, lane);
-  } else if (found == Found::InStage) {
+  Tile<Spec>::cta_store(block, buffers, found == Found::InBricks, brick, lane);
+  if (found == Found::InStage) {
     block.warp_for_each(
         lane, [&](Position at, u32 idx) { block[at] = reinterpret_cast<Bits*>(stage)[idx]; });
   }

@@ -6,10 +6,11 @@
 //   with neighbouring lanes on neighbouring values.
 // - A view whose folded axes have no common stride is gathered or scattered through `stage`.
 //
-// `codegen` lowers the copies of the first two routes. The whole warp calls each function.
+// `codegen` lowers the copies of the first two routes. The whole warp calls each `warp_` function.
 // Padding loads as zero and is never stored.
 #pragma once
 #include "array/block.cuh"
+#include "array/launch.cuh"
 #include "ptx.cuh"
 
 namespace warpfuse {
@@ -61,25 +62,32 @@ struct Tile {
     __syncwarp();
   }
 
-  // `stage` must be free for the warp to write.
-  static WF_DEVICE void warp_store(const BlockOf<Spec>& block, bool is_aligned, u32* stage,
-                                   const Bits (&brick)[32], u32 lane) {
+  // The whole CTA calls it, to store the blocks of the warps that have bricks. Their stages must be
+  // free for them to write, and the CTA's state too.
+  static WF_DEVICE void cta_store(const BlockOf<Spec>& block, const Buffers& buffers,
+                                  bool has_bricks, const Bits (&brick)[32], u32 lane) {
     Copies copies;
-    Bits* tile = reinterpret_cast<Bits*>(stage);
+    const u32 warp = warp_idx();
     const auto [sz, sy, sx] = block.params.strides;
-    const auto [nz, ny, nx] = block.extents;
-    bool is_vector = is_aligned && block.is_whole();
-    if constexpr (Copies::IS_DIRECT) {
-      if (is_vector) return copies.bricks_to_aligned(brick, block.origin, lane, sz, sy);
+    const bool is_vector = has_bricks && buffers.is_aligned && block.is_whole();
+    const bool is_clipped = has_bricks && !is_vector && block.params.n_unfolded == 0;
+    if (is_clipped || (is_vector && !Copies::IS_DIRECT)) {
+      copies.bricks_to_tile(brick, tile_of(warp), lane);
     }
-    if (block.params.n_unfolded != 0) {
-      return warp_scatter(block, stage, brick, lane,
-                          [&](Position at, Bits bits) { block[at] = bits; });
+    auto& are_clipped = cta_state<bool[MAX_WARPS]>();
+    if (lane == 0) are_clipped[warp] = is_clipped;
+    // Neighbouring blocks then store their short rows at one time, and DRAM gets longer runs.
+    if constexpr (Shape::RANK > 1) __syncthreads();
+    else __syncwarp();
+
+    if (is_vector) {
+      if constexpr (Copies::IS_DIRECT) copies.bricks_to_aligned(brick, block.origin, lane, sz, sy);
+      else copies.tile_to_aligned(tile_of(warp), block.origin, lane, sz, sy);
+    } else if (has_bricks && !is_clipped) {
+      warp_scatter(block, stage_at<Spec>(warp), brick, lane,
+                   [&](Position at, Bits bits) { block[at] = bits; });
     }
-    copies.bricks_to_tile(brick, tile, lane);
-    __syncwarp();
-    if (!is_vector) return copies.tile_to_clipped(tile, block.origin, lane, sz, sy, sx, nz, ny, nx);
-    if constexpr (!Copies::IS_DIRECT) copies.tile_to_aligned(tile, block.origin, lane, sz, sy);
+    warp_store_clipped(block.params, buffers, are_clipped, warp, lane);
   }
 
   // Calls `put(position, bits)` for each value. `stage` must be free for the warp to write.
@@ -111,6 +119,24 @@ struct Tile {
     WF_UNROLL for (u32 i = 0; i < 32 * BATCH && i < Whole::SIZE; i += RUN) {
       prefetch(slice + block.offset_of(Whole::position(i)));
     }
+  }
+
+ private:
+  static WF_DEVICE Bits* tile_of(u32 warp) { return reinterpret_cast<Bits*>(stage_at<Spec>(warp)); }
+
+  // `Copies::N_SLABS` neighbouring warps each store one slab of all their blocks, side by side. The
+  // L2 cache reads a sector from DRAM if it gets only a part, and longer rows have fewer of those.
+  static WF_DEVICE void warp_store_clipped(const Params& params, const Buffers& buffers,
+                                           const bool* are_clipped, u32 warp, u32 lane) {
+    constexpr u32 N = Copies::N_SLABS, LANES = 32 / N;
+    const u32 owner = warp / N * N + lane / LANES, z = warp % N * (Whole::Z / N);
+    if (!are_clipped[owner]) return;
+    const auto block = BlockOf<Spec>::at(params, buffers.values, blockIdx.x * cta_warps() + owner);
+    const auto [sz, sy, sx] = params.strides;
+    const auto [nz, ny, nx] = block.extents;
+    if (z >= nz) return;
+    Copies().tile_to_clipped(tile_of(owner) + Whole::idx({z, 0, 0}), block.strided({z, 0, 0}),
+                             lane % LANES, sz, sy, sx, nz - z, ny, nx);
   }
 };
 

@@ -2,6 +2,7 @@
 
 use warpfuse_plan::{BlockShape, WarpFusionSpec};
 
+use super::kernel::WARPS_IN_A_TEAM;
 use crate::OLDEST_SM;
 use crate::copy::Stride::{Fixed, Runtime};
 use crate::copy::{
@@ -34,20 +35,23 @@ pub(super) fn members(
 
     let vector_rows = MemoryLayout::strided(&[Runtime, Runtime, Fixed(1)]).aligned(16);
     let aligned = ("aligned", Tile::global(word, &shape, vector_rows.cached(Cache::Streaming)));
-    let clipped = ("clipped", Tile::global(word, &shape, MemoryLayout::strided(&[Runtime; 3])));
+    let clipped = |shape: &[u32; 3]| {
+        ("clipped", Tile::global(word, shape, MemoryLayout::strided(&[Runtime; 3])))
+    };
     let swizzled = MemoryLayout::row_major().aligned(16).swizzled(Swizzle::new(bits, base, shift));
-    let tile = ("tile", Tile::shared(word, &shape, swizzled));
+    let tile = |shape: &[u32; 3]| ("tile", Tile::shared(word, shape, swizzled.clone()));
     let bricks = ("bricks", Tile::registers(word, &shape, RegisterLayout::bricks(&shape, &brick)));
     // Lanes can touch the array themselves only if their vectors lie side by side in it.
     let is_direct = brick[2] as usize * spec.dtype().size() == 16;
-    let routes = [
-        (&aligned, if is_direct { &bricks } else { &tile }, false),
-        (&clipped, &tile, true),
-        (&tile, &bricks, false),
-    ];
+    let from_aligned = if is_direct { bricks.clone() } else { tile(&shape) };
+    // A cube's rows are short, so half a warp stores a slab of it beside a slab of the next.
+    let n_slabs = if shape[0] > 1 { WARPS_IN_A_TEAM } else { 1 };
+    let slab = [shape[0] / n_slabs, shape[1], shape[2]];
+    let slab_scope = if n_slabs > 1 { Scope::Cta(32 / n_slabs) } else { Scope::Warp };
 
     let mut members = vec![format!(
         "static constexpr bool IS_DIRECT = {is_direct};
+static constexpr u32 N_SLABS = {n_slabs};
 
 template <class Bits> WF_DEVICE Bits& in_tile(Bits* tile, u32 idx) {{
   return *tile::swizzle<{bits}, {base}, {shift}>(tile, idx);
@@ -55,12 +59,21 @@ template <class Bits> WF_DEVICE Bits& in_tile(Bits* tile, u32 idx) {{
 "
     )];
     for direction in directions {
-        for (outer, inner, is_clipped) in routes {
+        let (part, scope) = match direction {
+            Direction::Load => (&shape, Scope::Warp),
+            Direction::Store => (&slab, slab_scope),
+        };
+        let routes = [
+            (&aligned, &from_aligned, Scope::Warp, false),
+            (&clipped(part), &tile(part), scope, true),
+            (&tile(&shape), &bricks, Scope::Warp, false),
+        ];
+        for (outer, inner, scope, is_clipped) in routes {
             let ((from, src), (to, dst), edge) = match direction {
                 Direction::Load => (outer, inner, Edge::ZeroFill),
                 Direction::Store => (inner, outer, Edge::Skip),
             };
-            let copy = TileCopy::new(Scope::Warp, src.clone(), dst.clone());
+            let copy = TileCopy::new(scope, src.clone(), dst.clone());
             let copy = if is_clipped { copy.with_runtime_extents(edge) } else { copy };
             // None of these copies gains from a newer architecture.
             let lowered =

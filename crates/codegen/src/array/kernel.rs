@@ -10,6 +10,8 @@ use super::copies::Direction;
 pub(super) const MAX_WARPS: u32 = 16;
 /// The fewest warps in any CTA. Scratch is sized for the most tiles that this allows.
 pub(super) const MIN_WARPS: u32 = 2;
+/// The warps that store cubes together. A CTA has whole teams.
+pub(super) const WARPS_IN_A_TEAM: u32 = 2;
 /// The shared memory before the first stage.
 pub(super) const CTA_STATE_BYTES: u32 = 896;
 
@@ -77,6 +79,7 @@ impl Kernel {
         let warp_bytes = n_stages * (32 * spec.elems_per_lane() * spec.dtype().size()) as u32;
         let room = shared_limit.saturating_sub(CTA_STATE_BYTES).checked_div(warp_bytes);
         let n_warps = self.tuning(spec).n_warps.min(room.unwrap_or(u32::MAX)).max(MIN_WARPS);
+        let n_warps = n_warps - n_warps % WARPS_IN_A_TEAM;
         Cta { n_threads: 32 * n_warps, shared_bytes: CTA_STATE_BYTES + n_warps * warp_bytes }
     }
 
