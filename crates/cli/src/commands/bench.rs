@@ -1,6 +1,7 @@
 //! `warpfuse bench`
 
 mod cpu;
+mod field;
 mod gpu;
 mod table;
 
@@ -8,17 +9,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde_json::json;
-use warpfuse::{Bound, DType, Device, Options};
+use warpfuse::{DType, Device, Options};
 
-use self::{cpu::CpuRig, gpu::GpuRig};
+use self::{cpu::CpuRig, field::Field, gpu::GpuRig};
 use crate::{
-    accuracy::Accuracy,
     args::{CodecArgs, DeviceChoice, InputArgs, PredictorChoice, Shape},
-    array_file::{ArrayFile, ArrayLayout, NamedArray},
-    element::{Number, with_element, zeroed},
-    mirror::mirror,
-    range_scan::RangeScan,
-    report::{Report, bound_text, ratio, size_text},
+    array_file::{ArrayLayout, NamedArray},
+    element::{Number, with_element},
+    report::{Report, size_text},
 };
 
 #[derive(Debug, clap::Args)]
@@ -72,13 +70,6 @@ struct DeviceMemory {
     scratch_len: usize,
     /// Those made after the warm-up.
     driver_allocations: u64,
-}
-
-/// The array to time.
-struct Field<T> {
-    values: Vec<T>,
-    /// Slowest axis first.
-    shape: Vec<usize>,
 }
 
 pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
@@ -157,90 +148,6 @@ fn measure<T: Number>(
     report.extend(runs[0].clone());
     report.extend(json!({ "runs": runs, "ok": report.failure.is_none() }));
     Ok(())
-}
-
-impl<T: Number> Field<T> {
-    /// Reads the input, and gives it the type and shape of `layout`.
-    fn load(input: &ArrayFile, array_idx: usize, layout: &ArrayLayout) -> Result<Self> {
-        let ArrayLayout { dtype, shape, order, .. } = &input.contents.arrays[array_idx].layout;
-        let (from, shape) = (order.slowest_first(shape), order.slowest_first(&layout.shape));
-        let mut values: Vec<T> = match *dtype {
-            dtype if dtype == T::DTYPE => read_all(input, array_idx)?,
-            _ => read_all_as_f64(input, array_idx)?.into_iter().map(T::nearest).collect(),
-        };
-        if shape != from {
-            values = mirror(&values, &from, &shape)?;
-        }
-        anyhow::ensure!(!values.is_empty(), "the array is empty");
-        Ok(Self { values, shape })
-    }
-
-    fn raw_len(&self) -> u64 {
-        size_of_val(&self.values[..]) as u64
-    }
-
-    fn gbps(&self, time: Duration) -> f64 {
-        self.raw_len() as f64 / time.as_nanos().max(1) as f64
-    }
-
-    fn range(&self, fill: Option<f64>) -> Result<Option<(f64, f64)>> {
-        let mut scan = RangeScan::new(fill);
-        scan.add(&self.values)?;
-        scan.warning::<T>().inspect(|warning| tracing::warn!("{warning}"));
-        Ok(scan.range())
-    }
-
-    /// Describes a trial, and checks its values against a bound that the device had no part in.
-    fn assess(&self, options: &Options, trial: &Trial, decoded: &[T]) -> Result<Report> {
-        let fill = options.fill().map(|fill| T::nearest(fill).to_f64());
-        let (relative, range) = match (options.bound(), options.range()) {
-            (Bound::Relative(fraction), None) => (Some(fraction), self.range(fill)?),
-            (Bound::Relative(fraction), supplied) => (Some(fraction), supplied),
-            _ => (None, None),
-        };
-        let bound = options.bound().resolve(range);
-        let descriptor = options.descriptor(T::DTYPE, &self.shape)?;
-        let ratio = ratio(self.raw_len(), trial.frame_len as u64);
-
-        let mut report = Report::new(json!({
-            "predictor": descriptor.spec().predictor().to_string(),
-            "coder": descriptor.spec().coder().to_string(),
-            "abs_bound": bound,
-            "rel_bound": relative,
-            "frame_bytes": trial.frame_len,
-            "ratio": ratio,
-            "compress_gbps": self.gbps(trial.compress),
-            "decompress_gbps": self.gbps(trial.decompress),
-            "scratch_bytes": trial.memory.map(|memory| memory.scratch_len),
-            "driver_allocations": trial.memory.map(|memory| memory.driver_allocations),
-        }));
-        report.line("predictor", descriptor.spec().predictor());
-        report.line("ratio", format_args!("{ratio:.2}"));
-        for (label, time) in [("compress", trial.compress), ("decompress", trial.decompress)] {
-            report.line(label, format_args!("{:.2} GB/s ({time:.1?})", self.gbps(time)));
-        }
-        if let Some(DeviceMemory { scratch_len, driver_allocations }) = trial.memory {
-            report.line("scratch", size_text(scratch_len as u64));
-            report.line("allocations", driver_allocations);
-        }
-        report.line("bound", bound_text(bound, relative));
-        let mut accuracy = Accuracy::new(bound, fill);
-        accuracy.add(0, &self.values, decoded);
-        accuracy.report(&mut report);
-        Ok(report)
-    }
-}
-
-fn read_all<T: Number>(input: &ArrayFile, array_idx: usize) -> Result<Vec<T>> {
-    let mut values = zeroed(input.contents.arrays[array_idx].layout.shape.iter().product())?;
-    input.read(array_idx, 0, &mut values)?;
-    Ok(values)
-}
-
-fn read_all_as_f64(input: &ArrayFile, array_idx: usize) -> Result<Vec<f64>> {
-    with_element!(input.contents.arrays[array_idx].layout.dtype, T => {
-        Ok(read_all::<T>(input, array_idx)?.into_iter().map(Number::to_f64).collect())
-    })
 }
 
 fn median(mut times: Vec<Duration>) -> Duration {
