@@ -2,8 +2,8 @@
 
 #![no_main]
 
-use warpfuse::{Device, Element, FrameInfo};
-use warpfuse_fuzz::{MAX_LEN, region, seeds, with_element};
+use warpfuse::{Device, Element, FrameInfo, with_element};
+use warpfuse_fuzz::{MAX_LEN, region, seeds};
 
 libfuzzer_sys::fuzz_target!(
     init: {

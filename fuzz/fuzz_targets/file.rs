@@ -5,8 +5,8 @@
 use std::io::Cursor;
 
 use warpfuse::file::{self, ArrayInfo, Content, Entry, Order, TableInfo};
-use warpfuse::{Device, Element};
-use warpfuse_fuzz::{MAX_LEN, region, seeds, with_element};
+use warpfuse::{Device, Element, with_element};
+use warpfuse_fuzz::{MAX_LEN, region, seeds};
 use warpfuse_plan::container::{Checksums, Directory, Footer, SIGNATURE};
 
 type Reader = file::Reader<Cursor<Vec<u8>>>;

@@ -1,8 +1,6 @@
 //! What the fuzz targets share. `docs/testing.md` says how to run them.
 
 mod allocator;
-#[path = "../../tests/src/element.rs"]
-mod element;
 #[path = "../../crates/warpfuse/examples/custom_predictor/interleaved.rs"]
 mod interleaved;
 pub mod region;

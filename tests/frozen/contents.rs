@@ -5,8 +5,7 @@ use std::io::Cursor;
 use bytemuck::{Pod, cast_slice};
 use warpfuse::column::{Column, Tree};
 use warpfuse::file::{Attributes, Entry, Reader};
-use warpfuse::{Device, FrameInfo};
-use warpfuse_tests::with_element;
+use warpfuse::{Device, FrameInfo, with_element};
 
 use crate::Archive;
 

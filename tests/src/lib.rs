@@ -3,7 +3,6 @@
 pub mod array;
 pub mod column;
 pub mod copy;
-mod element;
 pub mod emulator;
 mod manual;
 mod mutation;

@@ -1,4 +1,4 @@
-//! From a type known at run time to code that is generic over it.
+//! What the commands need of an element type.
 
 use warpfuse::{Element, bf16, f16};
 
@@ -31,25 +31,6 @@ numbers! {
     f16, bf16: value => Self::from_f64(value), value.into();
     u8, i8, u16, i16, u32, i32, u64, i64: value => value.round() as Self, value as f64;
 }
-
-/// Evaluates `$body`, which gives an `anyhow::Result`, with `$T` as the Rust type of `$dtype`.
-macro_rules! with_element {
-    ($dtype:expr, $T:ident => $body:expr) => {
-        with_element!($dtype, $T => $body;
-            F32: f32, F64: f64, F16: warpfuse::f16, BF16: warpfuse::bf16,
-            U8: u8, I8: i8, U16: u16, I16: i16, U32: u32, I32: i32, U64: u64, I64: i64)
-    };
-    ($dtype:expr, $T:ident => $body:expr; $($variant:ident: $type:ty),+) => {
-        match $dtype {
-            $(warpfuse::DType::$variant => {
-                type $T = $type;
-                $body
-            })+
-            other => Err(anyhow::anyhow!("the command line does not support {other}")),
-        }
-    };
-}
-pub(crate) use with_element;
 
 /// A buffer of zeros, or an error if there is not the memory for it.
 pub fn zeroed<T: bytemuck::Zeroable>(len: usize) -> anyhow::Result<Vec<T>> {

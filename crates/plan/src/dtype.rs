@@ -72,6 +72,26 @@ types! {
     I64(i64),
 }
 
+/// Evaluates `$body` with `$T` as the Rust type of `$dtype`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! with_element {
+    ($dtype:expr, $T:ident => $body:expr) => {
+        $crate::with_element!($dtype, $T => $body;
+            F32: f32, F64: f64, F16: $crate::f16, BF16: $crate::bf16,
+            U8: u8, I8: i8, U16: u16, I16: i16, U32: u32, I32: i32, U64: u64, I64: i64)
+    };
+    ($dtype:expr, $T:ident => $body:expr; $($variant:ident: $type:ty),+) => {
+        match $dtype {
+            $($crate::DType::$variant => {
+                type $T = $type;
+                $body
+            })+
+            other => unreachable!("`with_element!` is tested with every type, yet lacks {other}"),
+        }
+    };
+}
+
 impl DType {
     /// Whether it is a floating-point type. Only those take an error bound.
     pub const fn is_float(self) -> bool {

@@ -29,6 +29,7 @@ pub use descriptor::{Descriptor, MAX_RANK};
 pub use dtype::{DType, Element};
 pub use error::{Error, Result};
 pub use frame::Frame;
+pub use half::{bf16, f16};
 pub use header::Header;
 pub use layout::{Access, Addressing, Axis, Layout};
 pub use region::{Region, Run};

@@ -72,22 +72,3 @@ pub fn unsupported(name: &str) -> crate::error::Error {
     let takes = "warpfuse takes floats of 16 to 64 bits and integers of 8 to 64";
     PyTypeError::new_err(format!("{name} is not supported: {takes}")).into()
 }
-
-/// Evaluates `$body`, which gives a [`Result`], with `$T` as the Rust type of `$dtype`.
-macro_rules! with_element {
-    ($dtype:expr, $T:ident => $body:expr) => {
-        with_element!($dtype, $T => $body;
-            F32: f32, F64: f64, F16: warpfuse::f16, BF16: warpfuse::bf16,
-            U8: u8, I8: i8, U16: u16, I16: i16, U32: u32, I32: i32, U64: u64, I64: i64)
-    };
-    ($dtype:expr, $T:ident => $body:expr; $($variant:ident: $type:ty),+) => {
-        match $dtype {
-            $(warpfuse::DType::$variant => {
-                type $T = $type;
-                $body
-            })+
-            other => Err($crate::dtype::unsupported(&other.to_string())),
-        }
-    };
-}
-pub(crate) use with_element;

@@ -6,9 +6,9 @@ use std::sync::Mutex;
 
 use pyo3::prelude::*;
 use warpfuse::file::{self, Entry, Order, Writer};
-use warpfuse::{Device, Options};
+use warpfuse::{Device, Options, with_element};
 
-use crate::dtype::{Kind, with_element};
+use crate::dtype::Kind;
 use crate::error::{Result, invalid};
 use crate::frame::{Ranges, region_of};
 use crate::host;
@@ -51,10 +51,10 @@ fn add(
     };
     let attributes = with_element!(tensor.kind.dtype, T => {
         let span = tensor.host_span::<T>()?;
-        Ok(writer.write_array_with(device, name, shape, order, options, |first, run| {
+        writer.write_array_with(device, name, shape, order, options, |first, run| {
             geometry.gather(span, first, run);
             Ok(())
-        })?)
+        })
     })?;
     if tensor.kind == Kind::BOOL {
         attributes.insert(TYPE_KEY.into(), Kind::BOOL.name.into());

@@ -8,11 +8,10 @@ use std::ptr;
 use std::sync::Mutex;
 
 use pyo3::{exceptions::PyRuntimeError, prelude::*};
-use warpfuse::CodecError;
 use warpfuse::cuda::{Context, DeviceBuffer, DeviceSlice, PinnedBuffer, Status, StreamRef};
+use warpfuse::{CodecError, with_element};
 
 use crate::dlpack::abi::LEGACY_STREAM;
-use crate::dtype::with_element;
 use crate::error::{Result, invalid};
 use crate::frame::{Descriptor, Ranges, Target};
 use crate::options::Request;

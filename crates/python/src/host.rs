@@ -4,9 +4,8 @@ use std::env;
 use std::io::Write;
 
 use pyo3::{exceptions::PyRuntimeWarning, prelude::*, types::PyBytes};
-use warpfuse::Device;
+use warpfuse::{Device, with_element};
 
-use crate::dtype::with_element;
 use crate::error::{Result, invalid};
 use crate::frame::{Descriptor, Ranges, Target};
 use crate::options::Request;

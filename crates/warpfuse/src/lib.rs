@@ -38,6 +38,8 @@ pub use frame_info::FrameInfo;
 pub use half::{bf16, f16};
 pub use options::Options;
 pub use view::{Array, View};
+#[doc(hidden)]
+pub use warpfuse_plan::with_element;
 pub use warpfuse_plan::{
     Bound, Coder, DType, Descriptor, Element, Error as CodecError, Predictor, WarpFusionSpec,
 };

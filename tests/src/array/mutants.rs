@@ -5,12 +5,13 @@ use std::ops::Range;
 use bytemuck::{cast_slice, zeroed_vec};
 use fastrand::Rng;
 use warpfuse::Predictor::{Adaptive1D, Adaptive2D, Adaptive3D};
-use warpfuse::{Bound, Coder, DType, Descriptor, Device, Error, Options, Predictor, Result};
+use warpfuse::{
+    Bound, Coder, DType, Descriptor, Device, Error, Options, Predictor, Result, with_element,
+};
 use warpfuse_plan::{Frame, Header, Layout, Tiling, header};
 
 use super::{Backend, Number, varied};
 use crate::mutation::mutate;
-use crate::with_element;
 
 /// The arrays whose frames are mutated. Whatever a header comes to say, its frame is decoded as one
 /// of these, so only their kernels are compiled.

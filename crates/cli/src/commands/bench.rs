@@ -9,13 +9,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde_json::json;
-use warpfuse::{DType, Device, Options};
+use warpfuse::{DType, Device, Options, with_element};
 
 use self::{cpu::CpuRig, field::Field, gpu::GpuRig};
 use crate::{
     args::{CodecArgs, DeviceChoice, InputArgs, PredictorChoice, Shape},
     array_file::{ArrayLayout, NamedArray},
-    element::{Number, with_element},
+    element::Number,
     report::{Report, size_text},
 };
 

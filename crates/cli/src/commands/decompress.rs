@@ -6,13 +6,12 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
-use warpfuse::file::Order;
+use warpfuse::{file::Order, with_element};
 
 use crate::{
     archive::Archive,
     args::{DeviceChoice, MemoryLimit, Selection, UsageError},
     array_file::{ArrayWriter, FileKind, NamedArray},
-    element::with_element,
     output::Output,
     progress::progress_bar,
     report::{Report, shape_text},

@@ -2,7 +2,7 @@
 
 use warpfuse_plan::{
     BlockShape, DType, Descriptor, Error, ExternalPredictor, Frame, Layout, Predictor,
-    WarpFusionSpec,
+    WarpFusionSpec, with_element,
 };
 
 use super::{

@@ -3,24 +3,9 @@
 //! A value of any type is held here as its bits, in a `u64`.
 
 use half::{bf16, f16};
-use warpfuse_plan::{Bound, DType, Descriptor, Element, Frame, Layout, Result, Tolerance};
-
-/// Evaluates `$body` with `$element` as the Rust type of `$dtype`.
-macro_rules! with_element {
-    ($dtype:expr, $element:ident => $body:expr) => {
-        with_element!($dtype, $element => $body;
-            f32, f64, half::f16, half::bf16, u8, i8, u16, i16, u32, i32, u64, i64)
-    };
-    ($dtype:expr, $element:ident => $body:expr; $($type:ty),*) => {
-        match $dtype {
-            $(dtype if dtype == <$type as warpfuse_plan::Element>::DTYPE => {
-                type $element = $type;
-                $body
-            })*
-            dtype => panic!("{dtype} is missing from the types of `with_element!`"),
-        }
-    };
-}
+use warpfuse_plan::{
+    Bound, DType, Descriptor, Element, Frame, Layout, Result, Tolerance, with_element,
+};
 
 mod agreement;
 mod bound;

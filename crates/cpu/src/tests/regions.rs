@@ -3,7 +3,7 @@
 use std::{iter::zip, ops::Range};
 
 use fastrand::Rng;
-use warpfuse_plan::{DType, Frame, Layout, Region, Result};
+use warpfuse_plan::{DType, Frame, Layout, Region, Result, with_element};
 
 use super::{
     absolute, assert_refused, assert_same,

@@ -1,6 +1,7 @@
 //! The checks on arrays and frames, each tried just inside and just outside its limit.
 
 mod descriptor;
+mod dtype;
 mod frame;
 mod header;
 mod layout;

@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::json;
-use warpfuse::{Bound, Options};
+use warpfuse::{Bound, Options, with_element};
 
 use super::{DeviceMemory, Trial};
 use crate::{
     accuracy::Accuracy,
     array_file::{ArrayFile, ArrayLayout},
-    element::{Number, with_element, zeroed},
+    element::{Number, zeroed},
     mirror::mirror,
     range_scan::RangeScan,
     report::{Report, bound_text, ratio, size_text},

@@ -2,13 +2,13 @@
 
 use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
-use warpfuse::{Bound, Device, Options, file::Writer};
+use warpfuse::{Bound, Device, Options, file::Writer, with_element};
 
 use super::{Args, report};
 use crate::{
     args::{DeviceChoice, UsageError},
     array_file::{ArrayFile, FileKind, NamedArray},
-    element::{Number, with_element},
+    element::Number,
     output::Output,
     progress::progress_bar,
     range_scan::RangeScan,

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use anyhow::{Context, Result, bail, ensure};
 use indicatif::ProgressBar;
 use serde_json::{Value, json};
-use warpfuse::Device;
+use warpfuse::{Device, with_element};
 
 use super::Args;
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
     archive::Archive,
     args::{DeviceChoice, UsageError},
     array_file::{ArrayFile, Contents, NamedArray},
-    element::{Number, with_element},
+    element::Number,
     output::Output,
     plot::{self, Slice},
     progress::progress_bar,
