@@ -9,13 +9,26 @@ use crate::workspace::{Workspace, cargo, execute};
 
 /// The optional features of the `warpfuse` package. Each must build without the other.
 const INTEROP_FEATURES: [&str; 2] = ["cudarc", "cust"];
+const VORTEX_SCOPE: &str = "-p warpfuse-vortex -p warpfuse-cli --features vortex";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Check the Vortex reader too, which needs libclang.
+    #[arg(long)]
+    vortex: bool,
+}
 
 /// Runs every check even after one fails, so that one run shows all there is to fix.
-pub fn run() -> Result<()> {
+pub fn run(args: Args) -> Result<()> {
     let workspace = Workspace::load()?;
     let clippy = |scope: &str| cargo(&format!("clippy {scope} --all-targets -- -D warnings"));
+    let rustdoc = |scope: &str| {
+        let mut check = cargo(&format!("doc {scope} --lib --no-deps"));
+        check.env("RUSTDOCFLAGS", "-D warnings");
+        check
+    };
 
-    let mut checks = vec![cargo("fmt --all --check"), clippy("")];
+    let mut checks = vec![cargo("fmt --all --check"), clippy(""), rustdoc("")];
     for feature in INTEROP_FEATURES {
         let mut check = clippy(&format!("-p warpfuse -p warpfuse-tests --features {feature}"));
         // With this set, cust's build script does not look for a CUDA toolkit.
@@ -24,9 +37,9 @@ pub fn run() -> Result<()> {
     }
     checks.push(clippy("-p warpfuse-python"));
     checks.extend(fuzz_checks(&workspace)?);
-    let mut rustdoc = cargo("doc --lib --no-deps");
-    rustdoc.env("RUSTDOCFLAGS", "-D warnings");
-    checks.push(rustdoc);
+    if args.vortex {
+        checks.extend([clippy(VORTEX_SCOPE), rustdoc(VORTEX_SCOPE)]);
+    }
 
     let mut outcomes: Vec<_> = checks.iter_mut().map(execute).collect();
     match python_checks(&workspace) {

@@ -10,7 +10,6 @@ mod nvrtc;
 mod precompile;
 mod python;
 mod test;
-mod vortex;
 mod wheel;
 mod workspace;
 
@@ -27,9 +26,7 @@ enum Task {
     /// Run only the tests of the Python package.
     Python(python::Args),
     /// Check formatting, clippy and the API documentation.
-    Lint,
-    /// Lint and test the Vortex reader, which needs libclang.
-    Vortex,
+    Lint(lint::Args),
     /// Show the code that is generated for a spec or a tile copy.
     Codegen(codegen::Args),
     /// Compile the kernels ahead of time, for machines that have no NVRTC.
@@ -44,8 +41,7 @@ fn main() -> ExitCode {
     let result = match Task::parse() {
         Task::Test(args) => test::run(args),
         Task::Python(args) => python::run(args),
-        Task::Lint => lint::run(),
-        Task::Vortex => vortex::run(),
+        Task::Lint(args) => lint::run(args),
         Task::Codegen(args) => codegen::run(args),
         Task::Precompile(args) => precompile::run(args),
         Task::GpuTest(args) => gpu_test::run(args),

@@ -22,15 +22,21 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let workspace = Workspace::load()?;
-    test(&workspace, &kernel_variables(&workspace)?, args)
+    test(&workspace, "", &kernel_variables(&workspace)?, args)
 }
 
-pub fn test(workspace: &Workspace, variables: &[(&str, PathBuf)], args: Args) -> Result<()> {
+/// `scope` selects the packages that the command line is built with.
+pub fn test(
+    workspace: &Workspace,
+    scope: &str,
+    variables: &[(&str, PathBuf)],
+    args: Args,
+) -> Result<()> {
     let environment = Environment::prepare(workspace)?;
     let wheel = build_wheel(workspace, &environment)?;
     execute(environment.module("pip install --quiet --no-deps --force-reinstall").arg(&wheel))?;
     // This builds the command line as its own tests do, so after those it does nothing.
-    execute(&mut cargo("test --quiet --no-run --test cli"))?;
+    execute(&mut cargo(&format!("test {scope} --quiet --no-run --test cli")))?;
 
     let mut pytest = environment.module("pytest -p no:cacheprovider");
     pytest

@@ -9,13 +9,20 @@ use warpfuse_nvrtc_sys::OVERRIDE_VAR;
 use crate::workspace::{Workspace, cargo, execute};
 use crate::{nvdisasm, nvrtc, python};
 
+/// The default members and the Vortex reader. Cargo builds dependencies again for each other choice
+/// of packages, so every command of a run makes the same one.
+const VORTEX_SCOPE: &str = "--workspace --exclude warpfuse-python";
+
 #[derive(clap::Args)]
 pub struct Args {
+    /// Test the Vortex reader too, which needs libclang.
+    #[arg(long)]
+    vortex: bool,
     /// Write changed and new snapshots in place, where they would otherwise fail.
     #[arg(long)]
     accept_snapshots: bool,
     /// Passed to `cargo test`: a filter, or options such as `--test emulated`. With any,
-    /// the Python tests are left out.
+    /// the tests of Python and of the command line's `vortex` feature are left out.
     #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
     cargo_args: Vec<OsString>,
 }
@@ -24,7 +31,8 @@ pub fn run(args: Args) -> Result<()> {
     let workspace = Workspace::load()?;
     let variables = kernel_variables(&workspace)?;
 
-    let mut command = cargo("test --no-fail-fast");
+    let scope = if args.vortex { VORTEX_SCOPE } else { "" };
+    let mut command = cargo(&format!("test {scope} --no-fail-fast"));
     command
         .args(&args.cargo_args)
         .envs(variables.iter().cloned())
@@ -33,10 +41,15 @@ pub fn run(args: Args) -> Result<()> {
         .env_remove("INSTA_FORCE_PASS");
     execute(&mut command)?;
 
-    if args.cargo_args.is_empty() {
-        python::test(&workspace, &variables, python::Args::default())?;
+    if !args.cargo_args.is_empty() {
+        return Ok(());
     }
-    Ok(())
+    if args.vortex {
+        let with_feature =
+            format!("test {scope} --features vortex --test cli -- vortex:: manual::");
+        execute(&mut cargo(&with_feature))?;
+    }
+    python::test(&workspace, scope, &variables, python::Args::default())
 }
 
 /// The environment variables that give tests an NVRTC, and a kernel cache that is not the user's.
