@@ -36,9 +36,7 @@ struct Adaptive {
       Differences::forward(brick, lane, axes, slots);
       must_choose = is_smooth;
       if (is_smooth) anchor += warp_take_anchor(brick, lane);
-#pragma nv_diag_suppress 186  // On a line, the comparison is with zero and always holds.
-      else if (pass == 1 || axes - 1 >= ALL_AXES - 1) break;  // No axis, or no other.
-#pragma nv_diag_default 186
+      else if (pass == 1 || is_none_or(ALL_AXES, axes)) break;
       else slots = face(axes, lane), axes ^= ALL_AXES;
     }
     anchor += warp_take_anchor(brick, lane);
@@ -66,6 +64,9 @@ struct Adaptive {
   struct Choice {
     u32 axes, cost, dearest_axis;
   };
+
+  // Whether `axes` is the empty set or `all`, in one comparison.
+  static WF_DEVICE bool is_none_or(u32 all, u32 axes) { return axes - 1 >= all - 1; }
 
   // The lane's slots at position 0 of every one of `axes`.
   static WF_DEVICE u32 face(u32 axes, u32 lane) {
