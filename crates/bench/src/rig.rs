@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use warpfuse::cuda::{
-    DeviceBuffer, DeviceSlice, DeviceSliceMut, DeviceView, DeviceViewMut, Event, Gpu, StreamRef,
+    DeviceBuffer, DeviceSlice, DeviceSliceMut, DeviceView, DeviceViewMut, Gpu, StreamRef,
 };
 
 use crate::codec::Trial;
@@ -24,7 +24,7 @@ const MAX_CALLS: usize = 21;
 
 pub struct Rig<'a> {
     gpu: &'a Gpu,
-    timer: Timer<'a>,
+    stream: &'a StreamRef<'a>,
     kernels: Kernels<'a>,
     /// The values, their compressed form and the decoded values. They only grow.
     buffers: Option<[DeviceBuffer<u8>; 3]>,
@@ -36,7 +36,6 @@ pub struct Rig<'a> {
 pub struct Stage<'a> {
     pub gpu: &'a Gpu,
     pub stream: &'a StreamRef<'a>,
-    pub timer: &'a Timer<'a>,
     pub kernels: &'a Kernels<'a>,
     pub values: DeviceView<'a, u8>,
     /// At least a quarter longer than the values.
@@ -47,13 +46,11 @@ pub struct Stage<'a> {
 
 impl<'a> Rig<'a> {
     pub fn new(gpu: &'a Gpu, stream: &'a StreamRef<'a>) -> Result<Self> {
-        let marks = (0..=MAX_CALLS).map(|_| Event::timed(gpu.context()));
-        let timer = Timer { stream, marks: marks.collect::<Result<_, _>>()? };
-        Ok(Self { gpu, timer, kernels: Kernels::new(gpu, stream)?, buffers: None, loaded: None })
+        Ok(Self { gpu, stream, kernels: Kernels::new(gpu, stream)?, buffers: None, loaded: None })
     }
 
     pub fn warm_up(&self) -> Result<()> {
-        let (stream, start) = (self.timer.stream, Instant::now());
+        let (stream, start) = (self.stream, Instant::now());
         let mut buffer = DeviceBuffer::<u8>::uninit(self.gpu.context(), 256 << 20)?;
         while start.elapsed() < WARM_UP {
             stream.fill_bytes(&mut buffer, POISON)?;
@@ -64,7 +61,7 @@ impl<'a> Rig<'a> {
 
     /// Runs a trial of `job`, and checks what it decoded.
     pub fn measure(&mut self, job: &'a Job<'a>, trial: Trial) -> Result<(Costs, Errors)> {
-        let (gpu, stream, len) = (self.gpu, self.timer.stream, job.n_bytes());
+        let (gpu, stream, len) = (self.gpu, self.stream, job.n_bytes());
         let packed_len = |len: usize| len + len / 4 + (1 << 20);
         let mut loaded = self.loaded.take();
         let [values, packed, decoded] = match self.buffers.take() {
@@ -86,7 +83,6 @@ impl<'a> Rig<'a> {
         let mut stage = Stage {
             gpu,
             stream,
-            timer: &self.timer,
             kernels: &self.kernels,
             values: values.slice(..len)?,
             packed: packed.slice_mut(..packed_len(len))?,
@@ -100,32 +96,13 @@ impl<'a> Rig<'a> {
     }
 }
 
-pub struct Timer<'a> {
-    stream: &'a StreamRef<'a>,
-    marks: Vec<Event>,
-}
-
-impl Timer<'_> {
-    /// The median nanoseconds of a call, from events between calls that are made back to back. So
-    /// the host's share of a call counts only where the device has to wait for it.
-    ///
-    /// The first call is not timed, and the second says how many more there will be.
-    pub fn time(&self, mut call: impl FnMut() -> Result<()>) -> Result<u64> {
-        call()?;
-        let mut times = self.times(1, &mut call)?;
-        let n_calls = (TIMED_SPAN.div_duration_f64(times[0]) as usize).clamp(MIN_CALLS, MAX_CALLS);
-        times.extend(self.times((n_calls | 1) - 1, &mut call)?);
-        times.sort_unstable();
-        Ok(times[times.len() / 2].as_nanos() as u64)
-    }
-
-    fn times(&self, n_calls: usize, mut call: impl FnMut() -> Result<()>) -> Result<Vec<Duration>> {
-        let marks = &self.marks[..=n_calls];
-        marks[0].record(self.stream)?;
-        for mark in &marks[1..] {
-            call()?;
-            mark.record(self.stream)?;
-        }
-        marks.array_windows().map(|[start, end]| Ok(end.elapsed_since(start)?)).collect()
-    }
+/// The median nanoseconds of a call that works on `stream`. The first call is not timed, and the
+/// second says how many more there will be.
+pub fn time(stream: &StreamRef, mut call: impl FnMut() -> Result<()>) -> Result<u64> {
+    call()?;
+    let mut times = stream.time_calls(1, &mut call)?;
+    let n_calls = (TIMED_SPAN.div_duration_f64(times[0]) as usize).clamp(MIN_CALLS, MAX_CALLS);
+    times.extend(stream.time_calls((n_calls | 1) - 1, call)?);
+    times.sort_unstable();
+    Ok(times[times.len() / 2].as_nanos() as u64)
 }

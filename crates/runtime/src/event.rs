@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::time::Duration;
 
 use crate::driver::{Handle, is_done, log_failure};
-use crate::{AsStream, Context, Error, Result};
+use crate::{AsStream, Context, Error, Result, StreamRef};
 
 /// `CU_EVENT_DISABLE_TIMING`.
 const DISABLE_TIMING: u32 = 2;
@@ -87,5 +87,26 @@ impl Drop for Event {
     fn drop(&mut self) {
         // SAFETY: the event is ours. If it is pending, the driver releases it once it is reached.
         log_failure(self.context.call(|cuda| unsafe { cuda.cuEventDestroy_v2(self.handle) }));
+    }
+}
+
+impl StreamRef<'_> {
+    /// Makes `n_calls` calls that queue work on this stream, waits, and gives each one's device time.
+    ///
+    /// The calls are made back to back, with an event between each two. So the host's share of a
+    /// call counts only where the device has to wait for it.
+    pub fn time_calls<E: From<Error>>(
+        &self,
+        n_calls: usize,
+        mut call: impl FnMut() -> Result<(), E>,
+    ) -> Result<Vec<Duration>, E> {
+        let marks = (0..=n_calls).map(|_| Event::timed(self.context()));
+        let marks = marks.collect::<Result<Vec<_>>>()?;
+        marks[0].record(self)?;
+        for mark in &marks[1..] {
+            call()?;
+            mark.record(self)?;
+        }
+        marks.array_windows().map(|[start, end]| Ok(end.elapsed_since(start)?)).collect()
     }
 }

@@ -150,6 +150,21 @@ fn events_order_streams_and_measure_time() {
 
 #[test]
 #[ignore = "needs a GPU"]
+fn each_call_is_timed_by_its_own_work() {
+    let rig = Rig::new();
+    let (from, mut to, mut n_calls) = (rig.ramp(0), rig.ramp(0), 0);
+    let times = rig.stream.time_calls(3, || {
+        n_calls += 1;
+        if n_calls == 1 { rig.add(&rig.stream, When::Late, &from, 1, &mut to) } else { Ok(()) }
+    });
+    let [busy, _, idle] = times.unwrap().try_into().unwrap();
+    assert!(busy > idle, "{busy:?} against {idle:?}");
+    assert!(rig.stream.is_done().unwrap());
+    assert_ramp(&rig.stream, &to, 1);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
 fn every_handle_can_be_dropped_while_its_work_is_queued() {
     let (kept, rig) = (Rig::new(), Rig::new());
     let (pool, from, mut to) = (Pool::new(&rig.context), rig.ramp(0), kept.ramp(0));

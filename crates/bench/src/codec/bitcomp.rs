@@ -11,7 +11,7 @@ use super::foreign::{Address, Handle, Release, check, library, narrow};
 use super::{Codecs, Trial};
 use crate::job::Job;
 use crate::record::Costs;
-use crate::rig::Stage;
+use crate::rig::{Stage, time};
 
 library! {
     /// As of nvCOMP 6.0.
@@ -69,7 +69,7 @@ impl Bitcomp {
             let _plan = Release(|| _ = (stage.stream.synchronize(), (self.destroy)(plan)));
             check("setting the stream", (self.set_stream)(plan, stage.stream.as_raw()))?;
 
-            let compress_ns = stage.timer.time(|| {
+            let compress_ns = time(stage.stream, || {
                 let status = match (bound, ty) {
                     (None, _) => (self.lossless)(plan, values, packed),
                     (Some(e), Type::F32) => (self.lossy_f32)(plan, values, packed, narrow(2.0 * e)),
@@ -79,7 +79,7 @@ impl Bitcomp {
             })?;
             let mut packed_bytes = 0;
             check("reading the size", (self.packed_len)(packed, &mut packed_bytes))?;
-            let decompress_ns = stage.timer.time(|| {
+            let decompress_ns = time(stage.stream, || {
                 check("decompression", (self.decompress)(plan, packed, stage.decoded.device_ptr()))
             })?;
             Ok(Costs { packed_bytes, compress_ns: Some(compress_ns), decompress_ns })

@@ -10,7 +10,7 @@ use super::foreign::{Address, Handle, check, library};
 use super::{Codecs, Trial};
 use crate::job::Job;
 use crate::record::Costs;
-use crate::rig::Stage;
+use crate::rig::{Stage, time};
 
 library! {
     /// As of nvCOMP 6.0. A plural is the address of an array with an entry for each chunk.
@@ -135,17 +135,17 @@ impl Cascaded {
         let scratch_len = for_packing.max(for_unpacking).max(256);
         let scratch = DeviceBuffer::<u8>::uninit(stream.context(), scratch_len)?;
 
-        let time = |step, call: &dyn Fn() -> c_int| {
-            let time = stage.timer.time(|| check(step, call()))?;
+        let timed = |step, call: &dyn Fn() -> c_int| {
+            let nanos = time(stage.stream, || check(step, call()))?;
             stream
                 .download_vec(&statuses)?
                 .into_iter()
                 .try_for_each(|status| check(step, status))?;
-            anyhow::Ok(time)
+            anyhow::Ok(nanos)
         };
         // SAFETY: each array has `n_chunks` entries, which lie within the stage's buffers. Dropping
         // an array waits for the device.
-        let compress_ns = time("compression", &|| unsafe {
+        let compress_ns = timed("compression", &|| unsafe {
             (self.compress)(
                 chunks.device_ptr(),
                 lens.device_ptr(),
@@ -161,7 +161,7 @@ impl Cascaded {
             )
         })?;
         // SAFETY: the same, and the slots hold what it has just written.
-        let decompress_ns = time("decompression", &|| unsafe {
+        let decompress_ns = timed("decompression", &|| unsafe {
             (self.decompress)(
                 slots.device_ptr(),
                 packed_lens.device_ptr(),

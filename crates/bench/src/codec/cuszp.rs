@@ -10,7 +10,7 @@ use super::foreign::{Address, Handle, library, narrow};
 use super::{Codecs, Trial};
 use crate::job::{Job, three_axes};
 use crate::record::Costs;
-use crate::rig::Stage;
+use crate::rig::{Stage, time};
 
 library! {
     /// As of cuSZp 3.0. It reports no errors, so only the check of its values finds them.
@@ -63,7 +63,7 @@ impl Cuszp {
         mode: c_int,
         stage: Stage,
     ) -> Result<Costs> {
-        let Stage { stream, timer, values, packed, mut decoded, .. } = stage;
+        let Stage { stream, values, packed, mut decoded, .. } = stage;
         let [z, y, x] = three_axes(&job.shape).map(|extent| extent as u32);
         let (extents, n, raw) = (Extents { x, y, z }, job.n_values(), stream.as_raw());
         let ty = c_int::from(job.input.ty == Type::F64);
@@ -72,14 +72,14 @@ impl Cuszp {
         let (from, packed, to) = (values.device_ptr(), packed.device_ptr(), decoded.device_ptr());
 
         let mut len = 0;
-        let compress_ns = timer.time(|| {
+        let compress_ns = time(stream, || {
             // SAFETY: rows are whole blocks, and a block grows by less than a quarter.
             unsafe {
                 (self.compress)(from, packed, n, &mut len, bound, n_axes, extents, ty, mode, raw)
             };
             Ok(())
         })?;
-        let decompress_ns = timer.time(|| {
+        let decompress_ns = time(stream, || {
             // SAFETY: it reads what it wrote with the same arguments, into room for all the values.
             unsafe { (self.decompress)(to, packed, n, len, bound, n_axes, extents, ty, mode, raw) };
             Ok(())

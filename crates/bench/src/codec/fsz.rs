@@ -11,7 +11,7 @@ use super::foreign::{Address, Handle, Release, check, library, narrow};
 use super::{Codecs, Trial};
 use crate::job::Job;
 use crate::record::Costs;
-use crate::rig::Stage;
+use crate::rig::{Stage, time};
 
 library! {
     /// As of FSZ 1.0.
@@ -66,14 +66,14 @@ impl Fsz {
             check("making a workspace", (self.create)(&mut work, n))?;
             let _work = Release(|| (self.destroy)(work));
 
-            let compress_ns = stage.timer.time(|| {
+            let compress_ns = time(stage.stream, || {
                 let status = match is_f32 {
                     true => (self.compress_f32)(from, packed, n, short, work, raw, &mut sizes),
                     false => (self.compress_f64)(from, packed, n, bound, work, raw, &mut sizes),
                 };
                 check("compression", status)
             })?;
-            let decompress_ns = stage.timer.time(|| {
+            let decompress_ns = time(stage.stream, || {
                 let status = match is_f32 {
                     true => (self.decompress_f32)(to, packed, n, short, &sizes, work, raw),
                     false => (self.decompress_f64)(to, packed, n, bound, &sizes, work, raw),

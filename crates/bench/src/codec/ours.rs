@@ -10,7 +10,7 @@ use warpfuse::cuda::{DeviceSlice, Gpu};
 use super::{Codecs, Trial};
 use crate::job::{Job, Part};
 use crate::record::Costs;
-use crate::rig::Stage;
+use crate::rig::{Stage, time};
 
 pub struct Warpfuse;
 
@@ -36,7 +36,7 @@ impl Codecs for Warpfuse {
     }
 }
 
-fn copy(Stage { stream, timer, values, mut decoded, .. }: Stage) -> Result<Costs> {
-    let time = timer.time(|| Ok(stream.copy(&values, &mut decoded)?))?;
-    Ok(Costs { packed_bytes: values.len(), compress_ns: Some(time), decompress_ns: time })
+fn copy(Stage { stream, values, mut decoded, .. }: Stage) -> Result<Costs> {
+    let nanos = time(stream, || Ok(stream.copy(&values, &mut decoded)?))?;
+    Ok(Costs { packed_bytes: values.len(), compress_ns: Some(nanos), decompress_ns: nanos })
 }

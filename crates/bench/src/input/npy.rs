@@ -1,28 +1,21 @@
-//! The `.npy` files that every peer can take: row-major floats, as NumPy writes them.
+//! The `.npy` files that every peer can take: row-major floats.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
+use npyz::{NpyHeader, Order};
 use warpfuse::column::Type;
 
 /// The type, the shape and the values.
-pub fn parse(file: &[u8]) -> Result<(Type, Vec<usize>, &[u8])> {
-    let (header, values) = split(file).context("it is not a .npy file of version 1.0")?;
-    let between = |open, close| Some(header.split_once(open)?.1.split_once(close)?.0);
-    let ty = match (between("'descr': '", '\''), between("'fortran_order': ", ',')) {
-        (Some("<f4"), Some("False")) => Type::F32,
-        (Some("<f8"), Some("False")) => Type::F64,
+pub fn parse(mut file: &[u8]) -> Result<(Type, Vec<usize>, &[u8])> {
+    let header = NpyHeader::from_reader(&mut file)?;
+    let ty = match (header.dtype().descr().as_str(), header.order()) {
+        ("'<f4'", Order::C) => Type::F32,
+        ("'<f8'", Order::C) => Type::F64,
         _ => bail!("a field must be little-endian float32 or float64, in C order"),
     };
-    let extents = between("'shape': (", ')').context("it has no shape")?.split_terminator(',');
-    let shape = extents.map(|extent| extent.trim().parse()).collect::<Result<Vec<usize>, _>>()?;
+    let shape: Vec<_> = header.shape().iter().map(|&extent| extent as usize).collect();
     let len = shape.iter().try_fold(ty.size(), |len, &extent| len.checked_mul(extent));
-    ensure!(len == Some(values.len()), "{} bytes do not fit the shape {shape:?}", values.len());
-    Ok((ty, shape, values))
-}
-
-fn split(file: &[u8]) -> Option<(&str, &[u8])> {
-    let (&len, rest) = file.strip_prefix(b"\x93NUMPY\x01\x00")?.split_first_chunk()?;
-    let (header, values) = rest.split_at_checked(u16::from_le_bytes(len).into())?;
-    Some((str::from_utf8(header).ok()?, values))
+    ensure!(len == Some(file.len()), "{} bytes do not fit the shape {shape:?}", file.len());
+    Ok((ty, shape, file))
 }
 
 #[cfg(test)]

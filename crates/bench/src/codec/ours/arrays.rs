@@ -9,7 +9,7 @@ use warpfuse::{Bound, Coder, Element, Options, Predictor};
 use crate::codec::Trial;
 use crate::job::Job;
 use crate::record::Costs;
-use crate::rig::Stage;
+use crate::rig::{Stage, time};
 
 const CODERS: [(&str, Coder); 2] =
     [("warpfuse fast", Coder::Fast), ("warpfuse tight", Coder::Tight)];
@@ -67,19 +67,19 @@ pub fn trials<'a>(job: &'a Job) -> Vec<Trial<'a>> {
 }
 
 fn run<T: Element>(shape: &[usize], options: &Options, stage: Stage) -> Result<Costs> {
-    let Stage { gpu, stream, timer, values, mut packed, decoded, .. } = stage;
+    let Stage { gpu, stream, values, mut packed, decoded, .. } = stage;
     let (values, mut decoded) = (values.cast::<T>()?, decoded.cast::<T>()?);
     let compressor = gpu.compressor::<T>(shape, options)?;
     let decompressor = gpu.decompressor::<T>(compressor.descriptor())?;
     let mut scratch = DeviceBuffer::uninit(gpu.context(), compressor.scratch_len())?;
     let mut status = DeviceBuffer::uninit(gpu.context(), 1)?;
 
-    let compress_ns = timer.time(|| {
+    let compress_ns = time(stream, || {
         Ok(compressor.enqueue(&values, &mut packed, &mut scratch, &mut status, stream)?)
     })?;
     let frame = packed.slice(..Status::wait(&status, stream)?)?;
     let decompress_ns =
-        timer.time(|| Ok(decompressor.enqueue(&frame, &mut decoded, &mut status, stream)?))?;
+        time(stream, || Ok(decompressor.enqueue(&frame, &mut decoded, &mut status, stream)?))?;
     Status::wait(&status, stream)?;
     Ok(Costs { packed_bytes: frame.len(), compress_ns: Some(compress_ns), decompress_ns })
 }

@@ -11,7 +11,7 @@ use crate::input::Input;
 use crate::job::Job;
 use crate::kernels::Growth;
 use crate::record::Costs;
-use crate::rig::Stage;
+use crate::rig::{Stage, time};
 
 /// Each copy of a frame is aligned as an allocation of its own would be.
 const FRAME_ALIGNMENT: usize = 256;
@@ -57,7 +57,7 @@ fn encode(input: &Input) -> Result<Vec<u8>> {
 }
 
 fn run(input: &Input, executor: Executor, as_graph: bool, stage: Stage) -> Result<Costs> {
-    let Stage { gpu, stream, timer, kernels, mut packed, decoded, .. } = stage;
+    let Stage { gpu, stream, kernels, mut packed, decoded, .. } = stage;
     let (mut frame, rows_len) = (encode(input)?, input.bytes.len());
     let (column, n_copies) = (Column::from_head(&frame)?.0, decoded.len() / rows_len);
     let packed_bytes = frame.len() * n_copies;
@@ -78,10 +78,10 @@ fn run(input: &Input, executor: Executor, as_graph: bool, stage: Stage) -> Resul
     let mut batch = gpu.column_decoder(executor).bind(trees.iter().zip(outputs), stream)?;
     let decompress_ns = if as_graph {
         let graph = Graph::capture(stream, || batch.enqueue(stream))?;
-        // SAFETY: the batch and its buffers outlive the timer's wait for the last replay.
-        timer.time(|| Ok(unsafe { graph.replay(stream) }?))?
+        // SAFETY: the batch and its buffers outlive the wait for the last replay.
+        time(stream, || Ok(unsafe { graph.replay(stream) }?))?
     } else {
-        timer.time(|| Ok(batch.enqueue(stream)?))?
+        time(stream, || Ok(batch.enqueue(stream)?))?
     };
     Ok(Costs { packed_bytes, compress_ns: None, decompress_ns })
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use warpfuse::{
     Options,
-    cuda::{Compressor, DeviceBuffer, DeviceSlice, Event, Gpu, Status, Stream},
+    cuda::{Compressor, DeviceBuffer, DeviceSlice, Gpu, Status, Stream},
 };
 
 use super::{DeviceMemory, Field, Rig, Trial, median};
@@ -112,24 +112,11 @@ pub struct Timing {
 }
 
 impl Timer<'_> {
-    /// Queues the calls back to back with an event between each two. So the host's share of a call
-    /// counts only where the device has to wait for it.
     pub fn time(&self, mut call: impl FnMut() -> warpfuse::Result<()>) -> Result<Timing> {
-        let marks = (0..=self.n_calls).map(|_| Event::timed(self.gpu.context()));
-        let marks = marks.collect::<Result<Vec<_>, _>>()?;
         (0..N_WARM_UP_CALLS).try_for_each(|_| call())?;
-
         let n_allocations = || self.gpu.pool().stats().driver_allocations;
         let n_before = n_allocations();
-        marks[0].record(&self.stream)?;
-        for mark in &marks[1..] {
-            call()?;
-            mark.record(&self.stream)?;
-        }
-        let times = marks.array_windows().map(|[start, end]| end.elapsed_since(start));
-        Ok(Timing {
-            median: median(times.collect::<Result<_, _>>()?),
-            driver_allocations: n_allocations() - n_before,
-        })
+        let median = median(self.stream.time_calls(self.n_calls, call)?);
+        Ok(Timing { median, driver_allocations: n_allocations() - n_before })
     }
 }
