@@ -198,11 +198,13 @@ fn merge_small_groups(groups: &mut BTreeMap<Kernel, Vec<&Job>>) {
     }
 }
 
-/// A warp takes several chunks to spread what it does once: its part of the tables, and a search.
+/// A warp takes several chunks to spread what it does once: its part of the tables, a search, and
+/// finding its plan, which shows beside a chunk of mere bytes.
 fn best_chunks_per_warp(plan: &Plan) -> u64 {
     let mut steps = plan.stages().flat_map(|(_, steps)| steps);
     let searches = steps.any(|step| step.op.code() == Code::Runs);
-    (4 * u64::from(plan.n_table_chunks())).max(if searches { 4 } else { 1 })
+    let yields_bytes = plan.stages().last().is_some_and(|(stage, _)| stage.size == 1);
+    (4 * u64::from(plan.n_table_chunks())).max(if searches || yields_bytes { 4 } else { 1 })
 }
 
 fn plans<'a>(jobs: &[&'a Job]) -> impl Iterator<Item = &'a Plan> {
