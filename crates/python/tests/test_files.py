@@ -105,3 +105,14 @@ def test_a_table_is_refused(cli, root, path):
     run(cli, "compress", root / "tests/samples/flights_january.parquet", "-o", path)
     with pytest.raises(ValueError, match="not an array"):
         warpfuse.load(path)
+
+
+@pytest.mark.parametrize(
+    ("options", "nbytes"), [({}, 900), (dict(name="a"), 800), (dict(name="a", region=1), 80)]
+)
+def test_max_nbytes_limits_all_that_is_loaded(tmp_path, options, nbytes):
+    path = tmp_path / "two.wf"
+    warpfuse.save(path, {"a": np.zeros((10, 10)), "b": np.zeros(100, bool)})
+    assert len(warpfuse.load(path, max_nbytes=nbytes, **options)) > 0
+    with pytest.raises(ValueError, match=f"take {nbytes} bytes"):
+        warpfuse.load(path, max_nbytes=nbytes - 1, **options)

@@ -152,6 +152,14 @@ def test_bad_calls_of_decompress(options, error, words):
         warpfuse.decompress(FRAME, **options)
 
 
+@pytest.mark.parametrize("region", [..., np.s_[3, :5]])
+def test_max_nbytes_limits_what_is_decoded(region):
+    nbytes = FIELD[region].nbytes
+    assert warpfuse.decompress(FRAME, region=region, max_nbytes=nbytes).nbytes == nbytes
+    with pytest.raises(ValueError, match=f"take {nbytes} bytes"):
+        warpfuse.decompress(FRAME, region=region, max_nbytes=nbytes - 1)
+
+
 def test_out_cannot_overlap_the_frame():
     memory = np.zeros(FIELD.nbytes, np.uint8)
     memory[: len(FRAME)] = np.frombuffer(FRAME, np.uint8)

@@ -1,6 +1,8 @@
 """Borrows the caller's arrays. NumPy's need help with what DLPack cannot describe."""
 
 import importlib
+import math
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -56,3 +58,17 @@ def numpy_dtype(name: str) -> np.dtype[Any]:
 
 def empty(shape: tuple[int, ...], dtype: str) -> NDArray[Any]:
     return np.empty(shape, numpy_dtype(dtype))
+
+
+def check_size(arrays: Iterable[tuple[Sequence[int], str]], max_nbytes: int | None) -> None:
+    """Refuses arrays of these shapes and types if together they take more than `max_nbytes`."""
+    if max_nbytes is None:
+        return
+    nbytes = sum(math.prod(shape) * _itemsize(dtype) for shape, dtype in arrays)
+    if nbytes > max_nbytes:
+        raise ValueError(f"the values take {nbytes} bytes, but max_nbytes is {max_nbytes}")
+
+
+def _itemsize(dtype: str) -> int:
+    # A GPU's library can hold bfloat16 where NumPy cannot.
+    return 2 if dtype == "bfloat16" else np.dtype(dtype).itemsize

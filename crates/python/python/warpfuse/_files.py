@@ -45,21 +45,30 @@ def save(
         _native.write_file(file, arrays)
 
 
-def load(path: FilePath, name: str | None = None, *, region: Region | None = None) -> Any:
+def load(
+    path: FilePath,
+    name: str | None = None,
+    *,
+    region: Region | None = None,
+    max_nbytes: int | None = None,
+) -> Any:
     """Reads a `.wf` file into a NumPy array, or a dict of them if its arrays have names.
 
     With `name`, only that array is read. With `region`, only the parts of the file that hold that
-    box of the array are.
+    box of the array are. Values of more than `max_nbytes` bytes in all are refused before anything
+    is allocated.
     """
     reader = open_file(path)
     names = reader.names()
     if name is None and names != [UNNAMED]:
         if region is not None:
             raise ValueError("the file has named arrays, so a region needs a name")
-        return {name: _read(reader, name, ...) for name in names}
+        arrays = map(reader.describe, names)
+        _arrays.check_size(((array.shape, array.dtype) for array in arrays), max_nbytes)
+        return {name: _read(reader, name, ..., None) for name in names}
     if (name := name or UNNAMED) not in names:
         raise KeyError(name)
-    return _read(reader, name, ... if region is None else region)
+    return _read(reader, name, ... if region is None else region, max_nbytes)
 
 
 def open_file(path: FilePath) -> Reader:
@@ -67,9 +76,10 @@ def open_file(path: FilePath) -> Reader:
         return Reader(file)
 
 
-def _read(reader: Reader, name: str, region: Region) -> NDArray[Any]:
+def _read(reader: Reader, name: str, region: Region, max_nbytes: int | None) -> NDArray[Any]:
     stored = reader.describe(name)
     ranges, shape = _region.resolve(region, tuple(stored.shape))
+    _arrays.check_size([(shape, stored.dtype)], max_nbytes)
     if stored.is_column_major:
         values = _arrays.empty(shape[::-1], stored.dtype).T
     else:

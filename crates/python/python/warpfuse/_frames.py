@@ -53,23 +53,38 @@ def compress(
 
 
 @overload
-def decompress(frame: object, *, region: Region | None = None, out: Out) -> Out: ...
+def decompress(
+    frame: object, *, region: Region | None = None, max_nbytes: int | None = None, out: Out
+) -> Out: ...
 @overload
 def decompress(
-    frame: bytes | bytearray | memoryview, *, region: Region | None = None
+    frame: bytes | bytearray | memoryview,
+    *,
+    region: Region | None = None,
+    max_nbytes: int | None = None,
 ) -> NDArray[Any]: ...
 @overload
-def decompress(frame: object, *, region: Region | None = None) -> Any: ...
-def decompress(frame: object, *, region: Region | None = None, out: object = None) -> Any:
+def decompress(
+    frame: object, *, region: Region | None = None, max_nbytes: int | None = None
+) -> Any: ...
+def decompress(
+    frame: object,
+    *,
+    region: Region | None = None,
+    max_nbytes: int | None = None,
+    out: object = None,
+) -> Any:
     """Decodes a frame, or only the box `region` of it, which is an index like `np.s_[3, :100]`.
 
     A frame on the host gives a NumPy array. One on a GPU gives a PyTorch or CuPy array there, as
     its source was. With `out`, which may be strided and on any device, the values go there instead.
+    Values of more than `max_nbytes` bytes are refused before anything is allocated.
     """
     source, descriptor = _open(frame)
     ranges, shape = None, descriptor.shape
     if region is not None:
         ranges, shape = _region.resolve(region, shape)
+    _arrays.check_size([(shape, descriptor.dtype)], max_nbytes)
 
     if out is not None:
         target = _arrays.borrow(out)
