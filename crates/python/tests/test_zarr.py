@@ -66,6 +66,29 @@ def test_with_no_configuration_it_is_lossless(dtype):
     assert_same_bits(array[:].astype(dtype), FIELD.astype(dtype))
 
 
+@pytest.mark.filterwarnings("ignore:Numcodecs codecs")
+@pytest.mark.parametrize(
+    ("name", "configuration"),
+    [
+        ("bitround", dict(keepbits=8)),
+        ("delta", dict(dtype="f4")),
+        ("fixedscaleoffset", dict(offset=300, scale=10, dtype="f4", astype="i2")),
+    ],
+)
+def test_filters_give_what_they_give_with_zarrs_own_serializer(name, configuration):
+    filters = [{"name": f"numcodecs.{name}", "configuration": configuration}]
+    ours, theirs = (create(serializer=kind, filters=filters) for kind in (codec(), "auto"))
+    ours[:] = theirs[:] = FIELD
+    assert_same_bits(ours[:], theirs[:])
+
+
+@pytest.mark.parametrize("dtype", ["int32", "float64", ">f4"])
+def test_whole_chunks_of_another_type_are_converted(dtype):
+    array = create(chunks=FIELD.shape)
+    array[:] = FIELD.astype(dtype)
+    assert_within(array[:], FIELD.astype(dtype).astype(FIELD.dtype), 0.01)
+
+
 def test_an_array_with_no_axes():
     array = zarr.create_array({}, shape=(), dtype="f4", serializer=codec(abs=0.01))
     array[()] = 2.5
@@ -112,6 +135,9 @@ def test_a_damaged_or_misplaced_chunk_is_an_error(tmp_path):
     [
         (dict(serializer=codec(rel=0.01)), ValueError, "chunk to chunk"),
         (dict(serializer=codec(abs=-1)), ValueError, "at least 0"),
+        (dict(serializer=codec(abs=True)), TypeError, "a number"),
+        (dict(serializer=codec() | {"abs": 1}), ValueError, "not .'abs'"),
+        (dict(serializer=codec() | {"configuration": []}), TypeError, "a mapping"),
         (dict(serializer=codec(coder="best")), ValueError, "fast, tight"),
         (dict(dtype="int32"), ValueError, "no error bound"),
         (dict(dtype="int32", shards=(8, 64, 128)), ValueError, "no error bound"),

@@ -44,7 +44,7 @@ def compress(
 
     Every finite value comes back within `abs` of its original, or within `rel` times the range of
     the values. With neither, every bit comes back, as NaN, the infinities and `fill` always do.
-    The "tight" coder gives smaller frames than "fast", at about half the speed.
+    The "tight" coder gives smaller frames than "fast", but is slower.
     """
     values, request = _arrays.borrow_values(x), Request(abs, rel, fill, coder)
     if (gpu := values.gpu) is None:

@@ -4,6 +4,7 @@ A chunk is one frame, followed by the frame's CRC-32C in 4 little-endian bytes.
 """
 
 import asyncio
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -36,6 +37,8 @@ class WarpfuseCodec(ArrayBytesCodec):
     coder: Coder = "fast"
 
     def __post_init__(self) -> None:
+        if isinstance(self.abs, bool | np.bool_):
+            raise TypeError(f"abs must be a number, not {self.abs}")
         self._check("float64")
         # A NumPy scalar would not go into JSON.
         object.__setattr__(self, "abs", float(self.abs))
@@ -44,7 +47,10 @@ class WarpfuseCodec(ArrayBytesCodec):
     def from_dict(cls, data: dict[str, Any]) -> Self:
         if data.get("name") != _NAME:
             raise ValueError(f"expected the codec {_NAME!r}, but got {data.get('name')!r}")
-        configuration = data.get("configuration") or {}
+        if unknown := sorted(data.keys() - {"name", "configuration", "must_understand"}):
+            raise ValueError(f"a codec has a 'name' and a 'configuration', not {unknown}")
+        if not isinstance(configuration := data.get("configuration", {}), Mapping):
+            raise TypeError(f"the configuration must be a mapping, not {configuration!r}")
         if unknown := sorted(configuration.keys() - {"abs", "coder"}):
             hint = "; a relative bound would differ from chunk to chunk" if "rel" in unknown else ""
             raise ValueError(f"the {_NAME} codec takes 'abs' and 'coder', not {unknown}{hint}")
@@ -69,8 +75,11 @@ class WarpfuseCodec(ArrayBytesCodec):
         return await asyncio.to_thread(self._decode_sync, chunk_data, chunk_spec)
 
     def _encode_sync(self, chunk_data: Any, chunk_spec: ArraySpec) -> Buffer:
-        # Zarr leaves it to the codec to convert a whole chunk that was given in another type.
-        values = np.asarray(chunk_data.as_numpy_array(), chunk_spec.dtype.to_native_dtype())
+        values, dtype = np.asarray(chunk_data.as_numpy_array()), chunk_spec.dtype.to_native_dtype()
+        # Some filters hand over the chunk's bytes flattened, or viewed as another type.
+        if values.dtype.name != dtype.name:
+            values = values.view(dtype.newbyteorder(values.dtype.byteorder))
+        values = values.reshape(chunk_spec.shape)
         fill = float(chunk_spec.fill_value) if self.abs else None
         frame = compress(values, abs=self.abs, fill=fill, coder=self.coder)
         return chunk_spec.prototype.buffer.from_bytes(frame + _checksum(frame))
