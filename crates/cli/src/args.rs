@@ -113,7 +113,7 @@ pub struct CodecArgs {
     /// A value that marks missing data: it stays exact, and is left out of the range
     #[arg(long, value_name = "V", allow_hyphen_values = true)]
     fill: Option<f64>,
-    /// fast, or tight: smaller, at about half the speed
+    /// fast, or tight: smaller, but slower
     #[arg(long, value_name = "NAME", default_value_t)]
     coder: Coder,
 }

@@ -28,7 +28,7 @@ use crate::{array_file::open_input, output::Output, vortex_file};
 pub enum TableKind {
     Parquet,
     Arrow,
-    /// No extension names it. It holds the tables that are [`Unmergeable`].
+    /// It also holds the tables that are [`Unmergeable`].
     ArrowStream,
     /// It is read, but never written.
     Vortex,
@@ -40,6 +40,7 @@ impl TableKind {
         match path.extension()?.to_str()?.to_lowercase().as_str() {
             "parquet" | "pq" => Some(Self::Parquet),
             "arrow" | "feather" => Some(Self::Arrow),
+            "arrows" => Some(Self::ArrowStream),
             "vortex" => Some(Self::Vortex),
             _ => None,
         }

@@ -3,7 +3,7 @@
 
 use std::{collections::HashMap, fmt};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use arrow_array::{
     Array, ArrayRef, ArrowNativeTypeOp, DictionaryArray, PrimitiveArray, RecordBatch, UInt64Array,
     cast::AsArray, downcast_dictionary_array, make_array, types::ArrowDictionaryKeyType,
@@ -61,7 +61,8 @@ impl Dictionaries {
             let dictionary =
                 self.0.entry(column_idx).or_insert_with(|| Dictionary::new(array.values()));
             let arrays = merged.iter_mut().map(|columns| &mut columns[column_idx]);
-            dictionary.adopt(arrays.collect()).context(Unmergeable)?;
+            let is_ordered = first.schema_ref().field(column_idx).dict_is_ordered() == Some(true);
+            dictionary.adopt(arrays.collect(), is_ordered).context(Unmergeable)?;
         }
         if self.0.is_empty() {
             return Ok(batches);
@@ -79,7 +80,7 @@ impl Dictionary {
     }
 
     /// Adds the values of `arrays` that are new, and gives them keys into the result.
-    fn adopt(&mut self, arrays: Vec<&mut ArrayRef>) -> Result<()> {
+    fn adopt(&mut self, arrays: Vec<&mut ArrayRef>, is_ordered: bool) -> Result<()> {
         let (mut parts, mut len, mut renamings) = (Vec::new(), self.values.len(), Vec::new());
         for array in &arrays {
             let values = array.as_any_dictionary().values();
@@ -89,6 +90,9 @@ impl Dictionary {
             }
             let (new_keys, added) = self.keys_of(values, len);
             len += added.len();
+            // New values go last, which is right only for a dictionary that has all the old first.
+            let keeps_order = new_keys.is_sorted() && (added.is_empty() || new_keys.len() == len);
+            ensure!(keeps_order || !is_ordered, "their order would change");
             parts.push(take(values, &UInt64Array::from(added), None)?);
             renamings.push(Some(new_keys));
         }

@@ -103,14 +103,12 @@ pub fn write(
     schema: SchemaRef,
     batches: impl Iterator<Item = Result<RecordBatch>>,
 ) -> Result<()> {
+    ensure!(!schema.fields().is_empty(), "Parquet has no rows without columns; use .arrow");
     for field in schema.flattened_fields() {
-        let is_union = matches!(field.data_type(), DataType::Union(..));
-        ensure!(!is_union, "Parquet has no type for the union {:?}; use .arrow", field.name());
+        let (name, data_type) = (field.name(), field.data_type());
+        ensure!(has_type(data_type), "Parquet has no type for {name:?}, a {data_type}; use .arrow");
         if field.dict_is_ordered() == Some(true) {
-            tracing::warn!(
-                "the categories of {:?} may change order; .arrow keeps it",
-                field.name()
-            );
+            tracing::warn!("the categories of {name:?} may change order; .arrow keeps it");
         }
     }
     // Readers that know nothing of Arrow look for the metadata here.
@@ -131,6 +129,14 @@ pub fn write(
     }
     writer.close()?;
     Ok(())
+}
+
+/// The `parquet` crate panics on the others.
+fn has_type(data_type: &DataType) -> bool {
+    match data_type {
+        DataType::Dictionary(_, values) => has_type(values),
+        _ => !matches!(data_type, DataType::Union(..) | DataType::FixedSizeBinary(0)),
+    }
 }
 
 /// Lets the reader of each row group own the same source.

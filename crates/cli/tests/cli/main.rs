@@ -4,6 +4,7 @@ mod bench;
 mod checkpoints;
 mod choices;
 mod damage;
+mod dictionaries;
 #[cfg(target_os = "linux")]
 mod idle_driver;
 mod inputs;

@@ -2,20 +2,13 @@
 
 use std::{fs::File, sync::Arc};
 
-use arrow_array::{
-    cast::AsArray,
-    types::{Int8Type, TimestampMillisecondType},
-    *,
-};
-use arrow_ipc::{
-    reader::{FileReader, StreamReader},
-    writer::{FileWriter, StreamWriter},
-};
+use arrow_array::{cast::AsArray, types::TimestampMillisecondType, *};
+use arrow_ipc::{reader::FileReader, writer::FileWriter};
 use arrow_select::concat::concat_batches;
 use parquet::arrow::{ArrowWriter, arrow_reader::ParquetRecordBatchReaderBuilder};
 use serde_json::json;
 
-use crate::sandbox::{FLIGHTS, Outcome, RELIEF, Sandbox, arrow_footer, number};
+use crate::sandbox::{FLIGHTS, Outcome, RELIEF, Sandbox, number};
 
 /// A whole file, read without the code under test.
 pub fn read(sandbox: &Sandbox, name: &str) -> RecordBatch {
@@ -117,63 +110,14 @@ fn columns_are_chosen_by_name() {
 }
 
 #[test]
-fn row_groups_may_have_different_dictionaries() {
-    let colours = [vec![Some("red"), None, Some("blue")], vec![Some("green"), None, Some("red")]];
-    let batch = |rows: &[Option<&str>]| {
-        let column = DictionaryArray::<Int8Type>::from_iter(rows.iter().copied());
-        RecordBatch::try_from_iter([("colour", Arc::new(column) as ArrayRef)]).unwrap()
-    };
-    let mut stream = StreamWriter::try_new(Vec::new(), &batch(&colours[0]).schema()).unwrap();
-    // Without merging, this many dictionaries would outgrow their keys.
-    colours.iter().cycle().take(100).for_each(|rows| stream.write(&batch(rows)).unwrap());
-    let sandbox = Sandbox::with("a.arrow", &stream.into_inner().unwrap());
-    sandbox.ok("compress a.arrow -o a.wf");
-    for name in ["b.parquet", "b.arrow"] {
-        sandbox.ok(&format!("decompress a.wf -o {name}"));
-        assert_eq!(read(&sandbox, name), batch(&colours.concat().repeat(50)));
-    }
-}
-
-/// Each addition costs as much as the whole dictionary, so there must be few.
-#[test]
-fn a_dictionary_that_every_row_group_adds_to_is_written_in_few_parts() {
-    let batch = |group: usize| {
-        let words: Vec<_> = (0..100).map(|row| format!("{:050}", 70 * group + row)).collect();
-        let column: DictionaryArray<arrow_array::types::Int32Type> =
-            words.iter().map(String::as_str).collect();
-        RecordBatch::try_from_iter([("word", Arc::new(column) as ArrayRef)]).unwrap()
-    };
-    let mut stream = StreamWriter::try_new(Vec::new(), &batch(0).schema()).unwrap();
-    (0..200).for_each(|group| stream.write(&batch(group)).unwrap());
-    let sandbox = Sandbox::with("a.arrow", &stream.into_inner().unwrap());
-    sandbox.ok("compress a.arrow -o a.wf");
-    sandbox.ok("decompress a.wf -o b.arrow");
-    sandbox.ok("verify b.arrow a.wf");
-
-    let file = sandbox.read("b.arrow");
-    let n_parts = arrow_footer(&file).dictionaries().unwrap().len();
-    assert!(n_parts < 50, "{n_parts} parts");
-}
-
-#[test]
-fn dictionaries_that_cannot_be_merged_come_back_as_a_stream() {
-    let words = |first: i32| -> ArrayRef {
-        let values = StringArray::from_iter_values((first..first + 100).map(|n| n.to_string()));
-        Arc::new(DictionaryArray::new(Int8Array::from_iter_values(0..100), Arc::new(values)))
-    };
-    let nested = |first| -> ArrayRef {
-        Arc::new(StructArray::try_from(vec![("word", words(first))]).unwrap())
-    };
-    for columns in [[words(0), words(100)], [nested(0), nested(1)]] {
-        let batches = columns.map(|column| RecordBatch::try_from_iter([("c", column)]).unwrap());
-        let mut stream = StreamWriter::try_new(Vec::new(), &batches[0].schema()).unwrap();
-        batches.iter().for_each(|batch| stream.write(batch).unwrap());
-        let sandbox = Sandbox::with("a.arrow", &stream.into_inner().unwrap());
+fn what_parquet_cannot_hold_is_refused() {
+    let no_bytes = FixedSizeBinaryArray::new_null(0, 3);
+    let no_bytes = RecordBatch::try_from_iter([("c", Arc::new(no_bytes) as ArrayRef)]).unwrap();
+    let no_columns = no_bytes.project(&[]).unwrap();
+    for (batch, cause) in [(no_bytes, "no type for \"c\""), (no_columns, "without columns")] {
+        let sandbox = Sandbox::with("a.arrow", &arrow_file(&[batch]));
         sandbox.ok("compress a.arrow -o a.wf");
-        let outcome = Outcome::of(&mut sandbox.command("decompress a.wf -o b.arrow"), 0);
-        assert!(outcome.stderr.contains("stream format"), "{}", outcome.stderr);
-        let reader = StreamReader::try_new(File::open(sandbox.path("b.arrow")).unwrap(), None);
-        assert_eq!(reader.unwrap().map(Result::unwrap).collect::<Vec<_>>(), batches);
+        sandbox.fails("decompress a.wf -o b.parquet", 1, cause);
     }
 }
 
