@@ -3,7 +3,7 @@
 //! It fails if a result is wrong, or if no configuration reaches 90% of the driver's bandwidth.
 
 use anyhow::{Result, ensure};
-use warpfuse_kernels::HEADERS;
+use warpfuse_codegen::copy::HEADERS;
 use warpfuse_runtime::{Compiler, Context, DeviceBuffer, Stream};
 use warpfuse_tests::copy::RoundTrip;
 use warpfuse_tests::timing::{N_RUNS, device_time, rate};

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use std::{env, fs};
 
 use rayon::prelude::*;
-use warpfuse_kernels::HEADERS;
+use warpfuse_codegen::copy::HEADERS;
 use warpfuse_runtime::{Arch, Arg, Binary, Compiler, Context, DeviceBuffer, Stream};
 use warpfuse_tests::copy::{
     Case, Device, RoundTrip, catalogue, check_cases, check_mma, random_cases, source,

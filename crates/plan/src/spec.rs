@@ -264,7 +264,7 @@ pub enum Coder {
     /// Bit planes, with all-zero words dropped.
     #[default]
     Fast,
-    /// A Rice code for each 32 values: a quarter or so smaller, at about half the speed.
+    /// A Rice code for each 32 values: a quarter or so smaller, but slower.
     Tight,
 }
 

@@ -23,6 +23,8 @@ pub use memory::{Cache, MemoryLayout, Stride, Swizzle};
 pub use registers::{RegisterLayout, Split};
 pub use tile::{Element, Space, Tile};
 pub use variant::Variant;
+/// The headers that a lowered copy includes, each as its name and its text.
+pub use warpfuse_kernels::HEADERS;
 
 /// A synchronous copy of one tile into another, made by the threads of a scope.
 #[derive(Clone, Debug, PartialEq, Eq)]
