@@ -54,6 +54,33 @@ pub trait Code:
     fn signed_lt(self, other: Self) -> bool;
 }
 
+/// The methods that [`Code`] has in common with a column's words. A supertrait would be public.
+macro_rules! unsigned_methods {
+    () => {
+        #[inline(always)]
+        fn truncate(value: u64) -> Self {
+            value as Self
+        }
+        #[inline(always)]
+        fn to_u64(self) -> u64 {
+            self.into()
+        }
+        #[inline(always)]
+        fn wrapping_add(self, other: Self) -> Self {
+            self.wrapping_add(other)
+        }
+        #[inline(always)]
+        fn wrapping_mul(self, other: Self) -> Self {
+            self.wrapping_mul(other)
+        }
+        #[inline(always)]
+        fn wrapping_neg(self) -> Self {
+            self.wrapping_neg()
+        }
+    };
+}
+pub(crate) use unsigned_methods;
+
 macro_rules! code {
     ($unsigned:ty, $signed:ty) => {
         impl sealed::Sealed for $unsigned {}
@@ -63,29 +90,11 @@ macro_rules! code {
             const ZERO: Self = 0;
             const ONE: Self = 1;
 
-            #[inline(always)]
-            fn truncate(value: u64) -> Self {
-                value as Self
-            }
-            #[inline(always)]
-            fn to_u64(self) -> u64 {
-                self.into()
-            }
-            #[inline(always)]
-            fn wrapping_add(self, other: Self) -> Self {
-                self.wrapping_add(other)
-            }
+            unsigned_methods!();
+
             #[inline(always)]
             fn wrapping_sub(self, other: Self) -> Self {
                 self.wrapping_sub(other)
-            }
-            #[inline(always)]
-            fn wrapping_mul(self, other: Self) -> Self {
-                self.wrapping_mul(other)
-            }
-            #[inline(always)]
-            fn wrapping_neg(self) -> Self {
-                self.wrapping_neg()
             }
             #[inline(always)]
             fn signed_shr(self, n_bits: u32) -> Self {

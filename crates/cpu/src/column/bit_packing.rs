@@ -26,7 +26,7 @@ pub(super) fn unpack<W: Word>(lines: &[[u8; LINE]], rows: &mut [W; CHUNK]) {
 #[inline(always)]
 fn unpack_fields<W: Word>(lines: &[[u8; LINE]], rows: &mut [W; CHUNK]) {
     let width = lines.len();
-    let mask = W::cut(u64::MAX >> (64 - width));
+    let mask = W::truncate(u64::MAX >> (64 - width));
     for field in 0..W::BITS {
         let (line_idx, shift) = (field * width / W::BITS, field * width % W::BITS);
         let rows = &mut rows[first_row(field)..][..CHUNK / W::BITS];

@@ -31,11 +31,11 @@ pub(super) fn open<'a, W: Word>(node: Node<'a>) -> Result<Reader<'a, W>> {
             let len = rest.len().min(bytes.len());
             bytes[..len].copy_from_slice(&rest[..len]);
         }),
-        &Encoding::Constant { value } => Box::new(move |_, rows| rows.fill(W::cut(value))),
+        &Encoding::Constant { value } => Box::new(move |_, rows| rows.fill(W::truncate(value))),
         &Encoding::Sequence { start, step } => Box::new(move |chunk_idx, rows| {
-            let mut next = W::cut(start.wrapping_add(step.wrapping_mul(first_row(chunk_idx))));
+            let mut next = W::truncate(start.wrapping_add(step.wrapping_mul(first_row(chunk_idx))));
             vectorised!(_ => for row in rows {
-                (*row, next) = (next, next.wrapping_add(W::cut(step)));
+                (*row, next) = (next, next.wrapping_add(W::truncate(step)));
             });
         }),
         Encoding::BitPacked { packed, widths } => Box::new(move |chunk_idx, rows| {
@@ -61,13 +61,13 @@ pub(super) fn open<'a, W: Word>(node: Node<'a>) -> Result<Reader<'a, W>> {
             merge(left, right, move |high, low| high << right_bits.into() | low)
         }
         Encoding::Weighted { left, right, weights } => {
-            let ([a, b], left) = (weights.map(W::cut), open_resized::<W>(left)?);
+            let ([a, b], left) = (weights.map(W::truncate), open_resized::<W>(left)?);
             merge(left, open(right)?, move |left, right| {
                 left.wrapping_mul(a).wrapping_add(right.wrapping_mul(b))
             })
         }
         &Encoding::For { ref child, reference: Reference::Fixed(reference) } => {
-            map(open(child)?, move |row: W| row.wrapping_add(W::cut(reference)))
+            map(open(child)?, move |row: W| row.wrapping_add(W::truncate(reference)))
         }
         Encoding::For { child, reference: Reference::PerChunk(references) } => {
             let (mut child, mut references) = (open::<W>(child)?, Cached::<W>::open(references)?);
@@ -78,7 +78,7 @@ pub(super) fn open<'a, W: Word>(node: Node<'a>) -> Result<Reader<'a, W>> {
             })
         }
         Encoding::ZigZag { child } => {
-            map(open(child)?, |row: W| row >> 1 ^ (row & W::cut(1)).wrapping_neg())
+            map(open(child)?, |row: W| row >> 1 ^ (row & W::truncate(1)).wrapping_neg())
         }
         Encoding::Dict { codes, values } => {
             let values: Vec<W> = collect(values)?;
@@ -89,11 +89,13 @@ pub(super) fn open<'a, W: Word>(node: Node<'a>) -> Result<Reader<'a, W>> {
             if W::BITS == 32 {
                 let (up, down) = (alp::POWERS_F32[f], alp::INVERSES_F32[e]);
                 map(child, move |n: W| {
-                    W::cut((n.bits() as i32 as f32 * up * down).to_bits().into())
+                    W::truncate((n.to_u64() as i32 as f32 * up * down).to_bits().into())
                 })
             } else {
                 let (up, down) = (alp::POWERS_F64[f], alp::INVERSES_F64[e]);
-                map(child, move |n: W| W::cut((n.bits() as i64 as f64 * up * down).to_bits()))
+                map(child, move |n: W| {
+                    W::truncate((n.to_u64() as i64 as f64 * up * down).to_bits())
+                })
             }
         }
         Encoding::Cast { child } => open_resized(child)?,
@@ -127,13 +129,13 @@ pub(super) fn open_resized<'a, W: Word>(node: Node<'a>) -> Result<Reader<'a, W>>
     if ty.size() == size_of::<W>() {
         return open(node);
     }
-    let sign = if ty.is_signed() { W::cut(1 << (ty.bits() - 1)) } else { W::zeroed() };
+    let sign = if ty.is_signed() { W::truncate(1 << (ty.bits() - 1)) } else { W::zeroed() };
     with_word!(ty, C => {
         let (mut read, mut source) = (open::<C>(node)?, Box::new(Chunk::new()));
         Ok(Box::new(move |chunk_idx, rows| {
             read(chunk_idx, &mut source);
             combine(rows, &source, move |_, row| {
-                (W::cut(row.bits()) ^ sign).wrapping_add(sign.wrapping_neg())
+                (W::truncate(row.to_u64()) ^ sign).wrapping_add(sign.wrapping_neg())
             });
         }))
     })
@@ -178,7 +180,7 @@ fn look_up<'a, W: Word, C: Word>(mut read: Reader<'a, C>, values: Vec<W>) -> Rea
         let values = &values[..];
         let Some(last) = values.len().checked_sub(1) else { return };
         for (row, code) in rows.iter_mut().zip(codes.iter()) {
-            *row = values[code.bits().min(last as u64) as usize];
+            *row = values[code.to_u64().min(last as u64) as usize];
         }
     })
 }

@@ -57,7 +57,7 @@ pub(super) fn collect<T: Pod>(tree: &Tree<&[u8]>) -> Result<Vec<T>> {
 pub(super) fn collect_positions(tree: &Tree<&[u8]>) -> Result<Vec<u64>> {
     let mut positions = with_capacity(tree.len())?;
     with_word!(tree.ty(), W => for_each_chunk(tree, &mut |rows| {
-        positions.extend(cast_slice::<u8, W>(rows).iter().map(|row| row.bits()));
+        positions.extend(cast_slice::<u8, W>(rows).iter().map(|row| row.to_u64()));
     }))?;
     Ok(positions)
 }

@@ -111,7 +111,7 @@ fn widen(ty: Type, bytes: &[u8]) -> Vec<i64> {
     let sign = i64::from(ty.is_signed()) << (ty.bits() - 1);
     with_word!(ty, W => {
         let words = bytes.as_chunks().0.iter().map(|&bytes| W::from_le_bytes(bytes));
-        words.map(|word| (word.bits() as i64 ^ sign).wrapping_sub(sign)).collect()
+        words.map(|word| (word.to_u64() as i64 ^ sign).wrapping_sub(sign)).collect()
     })
 }
 
@@ -125,7 +125,7 @@ fn wrap(ty: Type, values: &mut [i64]) {
 
 fn load(ty: Type, values: &[i64]) -> Result<Encoded> {
     let bytes = with_word!(ty, W => {
-        let words = values.iter().map(|&value| W::cut(value as u64).to_le_bytes());
+        let words = values.iter().map(|&value| W::truncate(value as u64).to_le_bytes());
         words.collect::<Vec<_>>().into_flattened()
     });
     Tree::load(ty, values.len() as u64, bytes)

@@ -5,6 +5,8 @@ use std::ops::{BitAnd, BitOr, BitXor, Deref, DerefMut, Shl, Shr};
 use bytemuck::Pod;
 use warpfuse_plan::column::{CHUNK_ROWS, LINE_BYTES};
 
+use crate::code::unsigned_methods;
+
 pub(super) const CHUNK: usize = CHUNK_ROWS as usize;
 pub(super) const LINE: usize = LINE_BYTES as usize;
 
@@ -21,9 +23,9 @@ pub(super) trait Word:
     /// One word from each lane of a bit-packed chunk.
     type Line: Pod + AsRef<[Self]> + AsMut<[Self]>;
 
-    /// The low bits of `bits`.
-    fn cut(bits: u64) -> Self;
-    fn bits(self) -> u64;
+    /// The low bits of `value`.
+    fn truncate(value: u64) -> Self;
+    fn to_u64(self) -> u64;
     fn wrapping_add(self, other: Self) -> Self;
     fn wrapping_mul(self, other: Self) -> Self;
     fn wrapping_neg(self) -> Self;
@@ -34,30 +36,7 @@ macro_rules! impl_word {
         impl Word for $word {
             type Line = [Self; LINE / size_of::<Self>()];
 
-            #[inline(always)]
-            fn cut(bits: u64) -> Self {
-                bits as Self
-            }
-
-            #[inline(always)]
-            fn bits(self) -> u64 {
-                self.into()
-            }
-
-            #[inline(always)]
-            fn wrapping_add(self, other: Self) -> Self {
-                self.wrapping_add(other)
-            }
-
-            #[inline(always)]
-            fn wrapping_mul(self, other: Self) -> Self {
-                self.wrapping_mul(other)
-            }
-
-            #[inline(always)]
-            fn wrapping_neg(self) -> Self {
-                self.wrapping_neg()
-            }
+            unsigned_methods!();
         }
     )*};
 }

@@ -82,7 +82,7 @@ fn pack_chunks<W: Word>(ty: Type, values: &[i64], windows: &[Window]) -> Result<
         let mut seen = 0;
         vectorised!(_ => for (row, &value) in rows.iter_mut().zip(chunk) {
             seen |= window.offset_of(value);
-            *row = W::cut(window.offset_of(value) & mask);
+            *row = W::truncate(window.offset_of(value) & mask);
         });
         rows[chunk.len()..].fill(W::zeroed());
         pack(&rows, window.width as usize, &mut lines);

@@ -41,12 +41,12 @@ fn bit_packing_is_that_of_fastlanes() {
         let mut rng = fastrand::Rng::with_seed(1);
         for width in 0..=W::BITS {
             let mask = u64::MAX.unbounded_shr(64 - width as u32);
-            let rows: [W; CHUNK] = std::array::from_fn(|_| W::cut(rng.u64(..) & mask));
+            let rows: [W; CHUNK] = std::array::from_fn(|_| W::truncate(rng.u64(..) & mask));
             let mut packed = vec![W::zeroed(); width * CHUNK / W::BITS];
             // SAFETY: `rows` is one chunk, and `packed` is as long as a chunk of this width.
             unsafe { W::unchecked_pack(width, &rows, &mut packed) };
             let tree = Tree::bit_packed(ty, 2000, width as u8, cast_slice(&packed).repeat(2));
-            check(tree, |i| rows[i as usize % CHUNK].bits());
+            check(tree, |i| rows[i as usize % CHUNK].to_u64());
         }
     }
     check_widths::<u8>(U8);
