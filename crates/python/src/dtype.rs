@@ -1,6 +1,7 @@
 //! Element types, by NumPy's names and DLPack's codes.
 
 use pyo3::exceptions::PyTypeError;
+use pyo3::pyfunction;
 use warpfuse::DType;
 
 use crate::dlpack::abi::{BFLOAT, BOOL, DataType, FLOAT, INT, UINT};
@@ -66,6 +67,12 @@ impl Kind {
     fn find(matches: impl Fn(&Self) -> bool, describe: impl Fn() -> String) -> Result<Self> {
         KINDS.into_iter().find(matches).ok_or_else(|| unsupported(&describe()))
     }
+}
+
+/// The bytes in a value. NumPy cannot always say, since it may lack bfloat16.
+#[pyfunction]
+pub fn itemsize(dtype: &str) -> Result<usize> {
+    Ok(Kind::named(dtype)?.dtype.size())
 }
 
 pub fn unsupported(name: &str) -> crate::error::Error {

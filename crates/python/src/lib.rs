@@ -20,6 +20,7 @@ mod tensor;
 mod _native {
     #[pymodule_export]
     use crate::{
+        dtype::itemsize,
         file::{Reader, write_file},
         frame::{Descriptor, read_header},
         gpu::{compress_on_gpu, copy_to_gpu, decompress_on_gpu},

@@ -2,14 +2,13 @@
 
 import importlib
 import math
-from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._libraries import borrow_on_its_device
-from ._native import Tensor
+from ._native import Tensor, itemsize
 
 
 def borrow(array: object) -> Tensor:
@@ -60,15 +59,10 @@ def empty(shape: tuple[int, ...], dtype: str) -> NDArray[Any]:
     return np.empty(shape, numpy_dtype(dtype))
 
 
-def check_size(arrays: Iterable[tuple[Sequence[int], str]], max_nbytes: int | None) -> None:
+def check_size(arrays: list[tuple[tuple[int, ...], str]], max_nbytes: int | None) -> None:
     """Refuses arrays of these shapes and types if together they take more than `max_nbytes`."""
     if max_nbytes is None:
         return
-    nbytes = sum(math.prod(shape) * _itemsize(dtype) for shape, dtype in arrays)
+    nbytes = sum(math.prod(shape) * itemsize(dtype) for shape, dtype in arrays)
     if nbytes > max_nbytes:
         raise ValueError(f"the values take {nbytes} bytes, but max_nbytes is {max_nbytes}")
-
-
-def _itemsize(dtype: str) -> int:
-    # A GPU's library can hold bfloat16 where NumPy cannot.
-    return 2 if dtype == "bfloat16" else np.dtype(dtype).itemsize

@@ -63,12 +63,10 @@ def load(
     if name is None and names != [UNNAMED]:
         if region is not None:
             raise ValueError("the file has named arrays, so a region needs a name")
-        arrays = map(reader.describe, names)
-        _arrays.check_size(((array.shape, array.dtype) for array in arrays), max_nbytes)
-        return {name: _read(reader, name, ..., None) for name in names}
+        return _read(reader, names, ..., max_nbytes)
     if (name := name or UNNAMED) not in names:
         raise KeyError(name)
-    return _read(reader, name, ... if region is None else region, max_nbytes)
+    return _read(reader, [name], ... if region is None else region, max_nbytes)[name]
 
 
 def open_file(path: FilePath) -> Reader:
@@ -76,16 +74,20 @@ def open_file(path: FilePath) -> Reader:
         return Reader(file)
 
 
-def _read(reader: Reader, name: str, region: Region, max_nbytes: int | None) -> NDArray[Any]:
-    stored = reader.describe(name)
-    ranges, shape = _region.resolve(region, tuple(stored.shape))
-    _arrays.check_size([(shape, stored.dtype)], max_nbytes)
-    if stored.is_column_major:
-        values = _arrays.empty(shape[::-1], stored.dtype).T
-    else:
-        values = _arrays.empty(shape, stored.dtype)
-    reader.read(name, ranges, _arrays.borrow(values))
-    return values
+def _read(
+    reader: Reader, names: list[str], region: Region, max_nbytes: int | None
+) -> dict[str, NDArray[Any]]:
+    stored = [(name, reader.describe(name)) for name in names]
+    boxes = [(name, array, *_region.resolve(region, tuple(array.shape))) for name, array in stored]
+    _arrays.check_size([(shape, array.dtype) for _, array, _, shape in boxes], max_nbytes)
+    arrays = {}
+    for name, array, ranges, shape in boxes:
+        if array.is_column_major:
+            arrays[name] = _arrays.empty(shape[::-1], array.dtype).T
+        else:
+            arrays[name] = _arrays.empty(shape, array.dtype)
+        reader.read(name, ranges, _arrays.borrow(arrays[name]))
+    return arrays
 
 
 @contextmanager

@@ -37,8 +37,6 @@ class WarpfuseCodec(ArrayBytesCodec):
     coder: Coder = "fast"
 
     def __post_init__(self) -> None:
-        if isinstance(self.abs, bool | np.bool_):
-            raise TypeError(f"abs must be a number, not {self.abs}")
         self._check("float64")
         # A NumPy scalar would not go into JSON.
         object.__setattr__(self, "abs", float(self.abs))
