@@ -28,6 +28,9 @@ pub struct Arch {
     ptx: bool,
 }
 
+/// The Tegra chips. NVIDIA promises no binary compatibility between one of them and any other GPU.
+const TEGRA: [u32; 5] = [72, 87, 88, 101, 110];
+
 /// How far beyond its own architecture the code is meant to run.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 enum Reach {
@@ -61,11 +64,26 @@ impl Arch {
     pub fn runs_on(self, device: Arch) -> bool {
         let not_newer = self.capability <= device.capability;
         let same_major = self.capability / 10 == device.capability / 10;
+        let is_same = self.capability == device.capability;
         match self.reach {
             Reach::Portable if self.ptx => not_newer,
+            _ if self.is_tegra() || device.is_tegra() => is_same,
             Reach::Portable | Reach::Family => not_newer && same_major,
-            Reach::Exact => self.capability == device.capability,
+            Reach::Exact => is_same,
         }
+    }
+
+    /// The best target for this device that a compiler for `capabilities` has: the newest cubin that
+    /// runs on it, or else the newest PTX.
+    pub(crate) fn best_target(self, capabilities: &[u32]) -> Option<Self> {
+        let newest = |target: fn(u32) -> Self| {
+            capabilities.iter().copied().map(target).filter(|target| target.runs_on(self)).max()
+        };
+        newest(Self::sm).or_else(|| newest(Self::compute))
+    }
+
+    fn is_tegra(self) -> bool {
+        TEGRA.contains(&self.capability)
     }
 
     /// Whether a cubin for this architecture will do when one for `target` was asked for.
@@ -130,10 +148,32 @@ mod tests {
     }
 
     #[test]
+    fn a_device_that_the_compiler_does_not_know_gets_a_cubin_or_ptx_that_runs_on_it() {
+        let nvrtc_12_8 = [75, 80, 86, 87, 89, 90, 100, 101, 120];
+        for (device, target) in [
+            (90, Some(Arch::sm(90))),
+            (103, Some(Arch::sm(100))),
+            (121, Some(Arch::sm(120))),
+            (88, Some(Arch::compute(87))),
+            (110, Some(Arch::compute(101))),
+            (130, Some(Arch::compute(120))),
+            (70, None),
+        ] {
+            assert_eq!(Arch::sm(device).best_target(&nvrtc_12_8), target, "sm_{device}");
+        }
+    }
+
+    #[test]
     fn compatibility_follows_the_cuda_rules() {
         for (target, device, runs) in [
             ("sm_80", 80, true),
             ("sm_80", 89, true),
+            ("sm_80", 87, false),
+            ("sm_87", 87, true),
+            ("sm_87", 89, false),
+            ("sm_100", 101, false),
+            ("sm_101", 103, false),
+            ("compute_80", 87, true),
             ("sm_86", 80, false),
             ("sm_80", 90, false),
             ("sm_100", 120, false),

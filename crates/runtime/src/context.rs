@@ -7,12 +7,13 @@ use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::fmt;
 use std::marker::PhantomData;
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 use crate::device::Device;
 use crate::driver::{Driver, Handle, log_failure, status};
+use crate::graph::Relaxed;
 use crate::module::Modules;
-use crate::{Arch, Dim3, Error, Result, Version, lock};
+use crate::{Arch, Dim3, Error, FirstUser, Result, Version, lock};
 
 /// A CUDA context on one device: where buffers, streams and kernels live.
 ///
@@ -26,6 +27,7 @@ struct State {
     handle: Handle,
     device: Device,
     modules: Modules,
+    freeing_waits: OnceLock<bool>,
 }
 
 /// A device's memory at one moment, counting every process that uses it.
@@ -86,7 +88,8 @@ impl Context {
         }
         // SAFETY: as above.
         let device = Device::query(driver, unsafe { device_of(driver, handle) }?)?;
-        let state = State { driver, handle, device, modules: Modules::default() };
+        let (modules, freeing_waits) = Default::default();
+        let state = State { driver, handle, device, modules, freeing_waits };
         Ok(by_id.entry(id).or_insert(Self(Box::leak(Box::new(state)))).clone())
     }
 
@@ -134,14 +137,27 @@ impl Context {
     }
 
     /// How many devices the driver sees. This starts the driver, but makes no context.
+    ///
+    /// It fails in a process that was forked after the driver had started.
     pub fn device_count() -> Result<usize> {
+        static STARTER: FirstUser = FirstUser::new();
         let driver = Driver::get()?;
+        if !STARTER.is_this_process() {
+            return Err(forked());
+        }
         let mut count = 0;
         // SAFETY: `cuInit` may be called any number of times, and `count` is a valid place.
         match unsafe { driver.cuInit(0).and_then(|()| driver.cuDeviceGetCount(&mut count)) } {
             Ok(()) => Ok(count as usize),
-            Err(error) if error.driver_status() == Some(status::NO_DEVICE) => Ok(0),
-            Err(error) => Err(Error::NoDriver { reason: error.to_string() }),
+            Err(error) => match error.driver_status() {
+                Some(status::NO_DEVICE) => Ok(0),
+                // Another library started the driver before the fork.
+                Some(status::NOT_INITIALIZED) => Err(forked()),
+                status => Err(Error::NoDriver {
+                    reason: error.to_string(),
+                    is_broken: status != Some(status::STUB_LIBRARY),
+                }),
+            },
         }
     }
 
@@ -196,7 +212,8 @@ impl Context {
         Ok(MemoryInfo { free_bytes, total_bytes })
     }
 
-    /// Waits for the work on every stream of the context. None of them may be capturing.
+    /// Waits for the work on every stream of the context. None of them may be capturing, on any
+    /// thread: see [`wait_until_idle`](Self::wait_until_idle).
     pub fn synchronize(&self) -> Result<()> {
         // SAFETY: the call has no requirement beyond a current context.
         self.call(|cuda| unsafe { cuda.cuCtxSynchronize() })
@@ -216,10 +233,11 @@ impl Context {
         self.0.handle.0
     }
 
-    /// Makes driver calls with this context current.
+    /// Makes driver calls with this context current, and unaffected by captures of other streams.
     #[inline]
     pub(crate) fn call<R>(&self, calls: impl FnOnce(&Driver) -> Result<R>) -> Result<R> {
         let _current = self.enter()?;
+        let _relaxed = Relaxed::begin(self.0.driver)?;
         calls(self.0.driver)
     }
 
@@ -239,6 +257,16 @@ impl Context {
     pub(crate) fn modules(&self) -> &Modules {
         &self.0.modules
     }
+
+    /// Whether `cuMemFree` waits for the device, once that has been found out.
+    pub(crate) fn freeing_waits(&self) -> &OnceLock<bool> {
+        &self.0.freeing_waits
+    }
+}
+
+fn forked() -> Error {
+    let reason = "a forked process cannot use CUDA once its parent has; spawn processes instead";
+    Error::NoDriver { reason: reason.into(), is_broken: false }
 }
 
 impl PartialEq for Context {

@@ -35,12 +35,16 @@ impl Handle {
 /// The values of `CUresult` that the runtime tells apart.
 pub(crate) mod status {
     pub(crate) const OUT_OF_MEMORY: u32 = 2;
+    pub(crate) const NOT_INITIALIZED: u32 = 3;
     pub(crate) const DEINITIALIZED: u32 = 4;
+    pub(crate) const STUB_LIBRARY: u32 = 34;
     pub(crate) const NO_DEVICE: u32 = 100;
     pub(crate) const INVALID_PTX: u32 = 218;
     pub(crate) const UNSUPPORTED_PTX_VERSION: u32 = 222;
     pub(crate) const NOT_FOUND: u32 = 500;
     pub(crate) const NOT_READY: u32 = 600;
+    /// A kernel has faulted, and every later call in its context gives the same status.
+    pub(crate) const FAULTS: [u32; 9] = [700, 702, 710, 714, 715, 716, 717, 718, 719];
 }
 
 const LIBRARY_NAME: &str = "libcuda.so.1";
@@ -56,7 +60,9 @@ impl Driver {
                 format!("a driver for CUDA 12.0 or later is needed ({})", describe(error))
             })
         });
-        loaded.as_ref().map_err(|reason| Error::NoDriver { reason: reason.clone() })
+        loaded
+            .as_ref()
+            .map_err(|reason| Error::NoDriver { reason: reason.clone(), is_broken: false })
     }
 
     #[cold]
@@ -85,10 +91,12 @@ pub(crate) fn is_done(query: Result<()>) -> Result<bool> {
     }
 }
 
-/// Reports a failure that a destructor cannot return. A driver that is shutting down is not one.
+/// Reports a failure that a destructor cannot return. A driver that is shutting down is not one,
+/// and a kernel's fault is reported by the calls that can return it.
 pub(crate) fn log_failure(result: Result<()>) {
+    let is_expected = |status| status == status::DEINITIALIZED || status::FAULTS.contains(&status);
     if let Err(error) = result
-        && error.driver_status() != Some(status::DEINITIALIZED)
+        && !error.driver_status().is_some_and(is_expected)
     {
         tracing::warn!(%error, "could not release a CUDA resource");
     }
@@ -167,6 +175,7 @@ entry_points! {
     fn cuEventQuery(event: Handle);
     fn cuEventElapsedTime(milliseconds: *mut f32, start: Handle, end: Handle);
 
+    fn cuThreadExchangeStreamCaptureMode(mode: *mut u32);
     fn cuStreamIsCapturing(stream: Handle, state: *mut u32);
     fn cuStreamBeginCapture_v2(stream: Handle, mode: u32);
     fn cuStreamEndCapture(stream: Handle, graph: *mut Handle);
@@ -197,6 +206,7 @@ entry_points! {
     fn cuOccupancyMaxActiveBlocksPerMultiprocessor(
         n_ctas: *mut u32, function: Handle, n_threads: u32, shared_bytes: usize
     );
+    fn cuLaunchHostFunc(stream: Handle, function: extern "C" fn(*mut c_void), data: *mut c_void);
     fn cuLaunchKernel(
         function: Handle,
         grid_x: u32, grid_y: u32, grid_z: u32,

@@ -4,6 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::Arch;
+use crate::driver::status;
 
 /// The result of a runtime call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -18,6 +19,8 @@ pub enum Error {
     NoDriver {
         /// What the system loader or the driver said.
         reason: String,
+        /// Whether a driver is installed and should have started in this process.
+        is_broken: bool,
     },
 
     /// The driver does not have the device that was asked for.
@@ -118,6 +121,15 @@ pub enum Error {
 }
 
 impl Error {
+    /// Whether memory ran out, for an allocation or inside the driver, as in loading a kernel. The
+    /// same call may succeed once some has been freed.
+    pub fn is_out_of_memory(&self) -> bool {
+        matches!(
+            self,
+            Self::OutOfMemory { .. } | Self::Driver { status: status::OUT_OF_MEMORY, .. }
+        )
+    }
+
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
         Self::InvalidArgument(message.into())
     }

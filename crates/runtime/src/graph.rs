@@ -3,11 +3,13 @@
 use std::cell::Cell;
 use std::marker::PhantomData;
 
-use crate::driver::{Handle, log_failure};
+use crate::driver::{Driver, Handle, log_failure};
 use crate::{AsStream, Context, Error, Result, StreamRef};
 
 /// `CU_STREAM_CAPTURE_MODE_THREAD_LOCAL`: other threads may go on allocating during a capture.
 const THREAD_LOCAL: u32 = 1;
+/// `CU_STREAM_CAPTURE_MODE_RELAXED`.
+const RELAXED: u32 = 2;
 
 /// Captured work that can be replayed. It can be dropped while a replay is queued.
 #[derive(Debug)]
@@ -21,7 +23,7 @@ pub struct Graph {
 impl Graph {
     /// Captures what `queue` puts on `stream`, without running it.
     ///
-    /// `queue` must not wait, allocate or free; the driver fails the capture if it does. Whether it
+    /// `queue` must not wait for the stream; the driver fails the capture if it does. Whether it
     /// succeeds, fails or panics, the stream is usable afterwards.
     pub fn capture<E: From<Error>>(
         stream: &(impl AsStream + ?Sized),
@@ -102,5 +104,32 @@ impl Drop for Capture<'_> {
             // SAFETY: the graph is ours and is not used again.
             log_failure(self.stream.call(|cuda, _| unsafe { cuda.cuGraphDestroy(self.recorded) }));
         }
+    }
+}
+
+/// Lets this thread allocate, free and wait while some other stream is being captured.
+///
+/// By default, a capture fails as soon as any thread makes such a call, in case the call was meant
+/// to be part of the graph. Ours never are. Dropping this restores the thread's own mode.
+pub(crate) struct Relaxed {
+    driver: &'static Driver,
+    previous: u32,
+}
+
+impl Relaxed {
+    #[inline]
+    pub(crate) fn begin(driver: &'static Driver) -> Result<Self> {
+        let mut mode = RELAXED;
+        // SAFETY: `mode` is a valid mode, and a valid place for the previous one.
+        unsafe { driver.cuThreadExchangeStreamCaptureMode(&mut mode) }?;
+        Ok(Self { driver, previous: mode })
+    }
+}
+
+impl Drop for Relaxed {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: as in `begin`.
+        log_failure(unsafe { self.driver.cuThreadExchangeStreamCaptureMode(&mut self.previous) });
     }
 }

@@ -25,6 +25,7 @@ mod device;
 mod driver;
 mod error;
 mod event;
+mod fork;
 mod function;
 mod graph;
 mod interop;
@@ -44,6 +45,7 @@ pub use compiler::{
 pub use context::{Context, ContextGuard, MemoryInfo};
 pub use error::{Error, Result};
 pub use event::Event;
+pub use fork::FirstUser;
 pub use function::{Arg, Dim3, Function};
 pub use graph::Graph;
 pub use memory::{

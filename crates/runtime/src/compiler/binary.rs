@@ -21,7 +21,8 @@ pub(super) struct Stored {
 }
 
 impl Binary {
-    /// The architecture that it was compiled for. From a bundle, it may be older than the target.
+    /// The architecture that it was compiled for. It may be older than the target if it comes from
+    /// a bundle, or if NVRTC is older than the device.
     pub fn arch(&self) -> Arch {
         self.0.key.arch
     }

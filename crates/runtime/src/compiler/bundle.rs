@@ -15,8 +15,9 @@ const MAGIC: Magic = b"wfcubin";
 /// A set of cubins, each keyed by its architecture and a hash of its source, headers and options.
 ///
 /// A compiler that has the bundle answers matching requests from it. A cubin also serves the later
-/// architectures of its major version, so `sm_80` covers `sm_86` and `sm_89`. Anything that does
-/// not match, such as a source that has changed since, is compiled as usual.
+/// architectures of its major version, so `sm_80` covers `sm_86` and `sm_89`, but a Tegra chip such
+/// as `sm_87` needs its own. Anything that does not match, such as a source that has changed since,
+/// is compiled as usual.
 ///
 /// A bundle is code. Its checksum catches damage, but only use bundles that you trust.
 #[derive(Clone, Debug, Default)]
@@ -40,12 +41,14 @@ impl Bundle {
         headers: &[(&str, &str)],
         options: &[&str],
     ) -> Result<()> {
-        let target = compiler.target();
+        // The compiler's own bundles are passed over: they may hold only an older architecture.
+        let request = Request::new(source, headers, options)?;
+        let binary = compiler.jit.binary(&request, compiler.target())?;
+        let target = binary.arch();
         if target.is_ptx() {
             return Err(Error::invalid(format!("a bundle holds cubins, but {target} gives PTX")));
         }
-        // The compiler's own bundles are passed over: they may hold only an older architecture.
-        self.insert(compiler.jit.binary(&Request::new(source, headers, options)?, target)?);
+        self.insert(binary);
         Ok(())
     }
 

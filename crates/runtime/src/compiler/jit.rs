@@ -68,7 +68,7 @@ impl Jit {
 
     /// The binary for `request`, from memory, from the disk or from NVRTC.
     pub(super) fn binary(&self, request: &Request<'_>, target: Arch) -> Result<Arc<Binary>> {
-        let key = Key::new(request.hash, target, self.version()?);
+        let key = Key::new(request.hash, self.stand_in(target), self.version()?);
         let slot = lock(&IN_MEMORY).entry(key).or_default().clone();
         let mut slot = lock(&slot);
         if let Some(binary) = &*slot {
@@ -79,8 +79,8 @@ impl Jit {
             self.count(|stats| &mut stats.disk_hits);
             return Ok(slot.insert(Arc::new(binary)).clone());
         }
-        if self.nvrtc()?.version() != key.nvrtc() {
-            // The remembered version was wrong. With NVRTC loaded, the next key is right.
+        if self.nvrtc()?.version() != key.nvrtc() || self.stand_in(target) != key.arch {
+            // The key was made before NVRTC was loaded, and was wrong. The next one is right.
             drop(slot);
             return self.binary(request, target);
         }
@@ -90,6 +90,17 @@ impl Jit {
             disk.store(&binary);
         }
         Ok(slot.insert(Arc::new(binary)).clone())
+    }
+
+    /// What to compile for when `target` is asked for. They differ if the target is the device's
+    /// own architecture, and NVRTC is loaded and is too old to know it.
+    fn stand_in(&self, target: Arch) -> Arch {
+        match self.nvrtc.get() {
+            Some(Ok(nvrtc)) if self.device == Some(target) => {
+                target.best_target(&nvrtc.supported_archs()).unwrap_or(target)
+            }
+            _ => target,
+        }
     }
 
     fn compile(&self, request: &Request<'_>, key: Key) -> Result<Binary> {

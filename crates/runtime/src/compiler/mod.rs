@@ -119,7 +119,8 @@ impl Compiler {
         self.launch_context()?.function(arch, cubin, entry)
     }
 
-    /// The architecture that this handle compiles for. It starts as the device's.
+    /// The architecture that this handle compiles for. It starts as the device's. If NVRTC is too
+    /// old to know that one, the newest cubin or PTX that the device can run stands in for it.
     pub fn target(&self) -> Arch {
         self.target
     }

@@ -32,8 +32,8 @@ impl Allocation {
 impl Drop for Allocation {
     fn drop(&mut self) {
         if self.n_bytes > 0 {
-            // SAFETY: the memory is ours, and the driver lets queued work finish before freeing it.
-            log_failure(self.context.call(|cuda| unsafe { cuda.cuMemFree_v2(self.address) }));
+            // SAFETY: the memory is ours, and this is its last use.
+            log_failure(unsafe { self.context.wait_and_free(self.address) });
         }
     }
 }

@@ -4,6 +4,7 @@ mod access;
 mod allocation;
 mod buffer;
 mod copy;
+mod idle;
 mod pinned;
 mod pool;
 mod pool_guard;

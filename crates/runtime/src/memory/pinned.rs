@@ -79,8 +79,10 @@ impl<T> Drop for PinnedBuffer<T> {
     fn drop(&mut self) {
         if self.len > 0 {
             let pointer = self.values.as_ptr().cast();
-            // SAFETY: the memory is ours, and the driver lets queued work finish before freeing it.
-            log_failure(self.context.call(|cuda| unsafe { cuda.cuMemFreeHost(pointer) }));
+            log_failure(self.context.wait_until_idle().and_then(|()| {
+                // SAFETY: the memory is ours, and no work on it is queued any more.
+                self.context.call(|cuda| unsafe { cuda.cuMemFreeHost(pointer) })
+            }));
         }
     }
 }

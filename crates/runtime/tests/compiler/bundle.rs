@@ -46,6 +46,7 @@ fn the_newest_cubin_that_runs_on_the_target_is_chosen() {
     for (target, chosen) in [
         ("sm_80", Some(80)),
         ("sm_86", Some(86)),
+        ("sm_87", None),
         ("sm_89", Some(86)),
         ("sm_90", Some(90)),
         ("sm_75", None),
