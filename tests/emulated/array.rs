@@ -147,7 +147,7 @@ impl Backend for Emulator {
     ) -> Result<()> {
         let region = Region::new(descriptor, ranges)?;
         let (offset, strides) = region.placement(layout, values.len())?;
-        let (params, list) = Params::for_region(descriptor, ranges, &strides, &region.blocks())?;
+        let (params, list) = Params::for_region(descriptor, ranges, &strides, &region.blocks()?)?;
         let memory = Memory {
             scratch: Buffer::from_slice(&list).read_only(),
             ..Memory::new(

@@ -199,35 +199,25 @@ impl FromStr for Shape {
 }
 
 /// The value of `--device`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum DeviceChoice {
-    Auto,
-    Cpu,
-    Cuda(usize),
-}
+#[derive(Clone, Copy, Debug)]
+pub struct DeviceChoice(warpfuse::DeviceChoice);
 
 impl DeviceChoice {
+    /// The ordinal of the GPU, if one was named.
+    pub fn ordinal(self) -> Option<usize> {
+        if let warpfuse::DeviceChoice::Cuda(ordinal) = self.0 { Some(ordinal) } else { None }
+    }
+
     pub fn open(self) -> Result<Device> {
-        match self {
-            Self::Auto => Ok(Device::auto()),
-            Self::Cpu => Ok(Device::cpu()),
-            Self::Cuda(ordinal) => Device::cuda(ordinal)
-                .with_context(|| format!("cannot use cuda:{ordinal} (see `warpfuse doctor`)")),
-        }
+        let ordinal = self.ordinal().unwrap_or_default();
+        self.0.open().with_context(|| format!("cannot use cuda:{ordinal} (see `warpfuse doctor`)"))
     }
 }
 
 impl FromStr for DeviceChoice {
-    type Err = &'static str;
+    type Err = warpfuse::CodecError;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text {
-            "auto" => Ok(Self::Auto),
-            "cpu" => Ok(Self::Cpu),
-            "cuda" => Ok(Self::Cuda(0)),
-            _ => (text.strip_prefix("cuda:").and_then(|ordinal| ordinal.parse().ok()))
-                .map(Self::Cuda)
-                .ok_or("choose from auto, cpu, cuda or cuda:N"),
-        }
+        text.parse().map(Self)
     }
 }

@@ -6,7 +6,7 @@
 
 use bytemuck::cast_slice;
 use rayon::prelude::*;
-use warpfuse_plan::{Bound, Descriptor, Element, Error, Header, Layout, Result, Tolerance};
+use warpfuse_plan::{Bound, Descriptor, Element, Error, Header, Layout, Result, Tolerance, memory};
 
 use crate::{
     PredictorTwin,
@@ -38,11 +38,7 @@ pub fn compress<T: Element>(
 ) -> Result<Vec<u8>> {
     descriptor.check_element::<T>()?;
     View::new(descriptor, layout, values)?;
-    // Pages that are never written are never backed by memory.
-    let max_len = descriptor.max_frame_len();
-    let mut frame = bytemuck::try_zeroed_vec(max_len).map_err(|()| {
-        Error::InvalidArgument(format!("there is no memory for a frame of up to {max_len} bytes"))
-    })?;
+    let mut frame = memory::zeroed(descriptor.max_frame_len())?;
     let frame_len = compress_into(descriptor, tolerance, values, layout, twin, &mut frame)?;
     frame.truncate(frame_len);
     frame.shrink_to_fit();
@@ -91,7 +87,7 @@ impl Job<'_> {
         let mut header = Header::new(self.descriptor.clone(), bound, fill_bits, 0);
         let payload = out.get_mut(header.payload_at()..).unwrap_or_default();
         let block_words =
-            with_stages!(B, &header, self.twin, stages => encode_payload(&stages, &view, payload));
+            with_stages!(B, &header, self.twin, stages => encode_payload(&stages, &view, payload))?;
         header.frame_len += block_words.iter().map(|&size| 4 * usize::from(size)).sum::<usize>();
         if header.frame_len > out.len() {
             let (needed, available) = (header.frame_len as u64, out.len() as u64);
@@ -107,7 +103,7 @@ fn encode_payload<G: Grid>(
     stages: &Stages<G>,
     view: &View<G::Bits>,
     mut payload: &mut [u8],
-) -> Vec<u16> {
+) -> Result<Vec<u16>> {
     let (n_blocks, block_len) = (view.map.tiling.n_blocks(), view.map.tiling.block_len());
     let task_blocks = (TASK_LEN / block_len).min(n_blocks).max(1);
     let n_tasks = match rayon::current_num_threads() {
@@ -115,8 +111,8 @@ fn encode_payload<G: Grid>(
         1 => 1,
         n_threads => (n_threads * TASKS_PER_THREAD).min(n_blocks / task_blocks).max(1),
     };
-    let mut workers: Vec<_> = (0..n_tasks).map(|_| Worker::new(stages)).collect();
-    let mut block_words = vec![0; n_blocks];
+    let mut workers = memory::collect((0..n_tasks).map(|_| Worker::new(stages)))?;
+    let mut block_words = memory::zeroed(n_blocks)?;
 
     for (wave_idx, sizes) in block_words.chunks_mut(n_tasks * task_blocks).enumerate() {
         let tasks = sizes.par_chunks_mut(task_blocks).zip(&mut workers).enumerate();
@@ -124,12 +120,12 @@ fn encode_payload<G: Grid>(
             .map(|(task_idx, (sizes, worker))| {
                 worker.encode(view, (wave_idx * n_tasks + task_idx) * task_blocks, sizes)
             })
-            .collect();
+            .collect::<Result<_>>()?;
         let place = |part: &&[u8]| payload.split_off_mut(..part.len());
         let places: Vec<&mut [u8]> = parts.iter().map_while(place).collect();
         places.into_par_iter().zip(parts).for_each(|(place, part)| place.copy_from_slice(part));
     }
-    block_words
+    Ok(block_words)
 }
 
 /// What a task needs, kept from wave to wave.
@@ -144,17 +140,23 @@ impl<'a, G: Grid> Worker<'a, G> {
     }
 
     /// Encodes a block for each of `sizes`, from `first_block` on, and returns their bytes.
-    fn encode(&mut self, view: &View<G::Bits>, first_block: usize, sizes: &mut [u16]) -> &[u8] {
+    fn encode(
+        &mut self,
+        view: &View<G::Bits>,
+        first_block: usize,
+        sizes: &mut [u16],
+    ) -> Result<&[u8]> {
         let tiling = &view.map.tiling;
         let room = tiling.block_len() * words_in::<CodeOf<G>>() + Writer::SLACK;
         let mut end = 0;
         for (block_idx, size) in (first_block..).zip(sizes) {
-            self.buffer.resize(self.buffer.len().max(end + room), [0; _]);
+            let len = self.buffer.len().max(end + room);
+            memory::resize(&mut self.buffer, len)?;
             let n_words =
                 self.encoder.encode(view, &tiling.block(block_idx), &mut self.buffer[end..]);
             *size = n_words as u16;
             end += n_words;
         }
-        self.buffer[..end].as_flattened()
+        Ok(self.buffer[..end].as_flattened())
     }
 }

@@ -26,6 +26,9 @@ pub enum Error {
         /// The caller's limit, in bytes.
         limit: u64,
     },
+    /// The host has no room for a buffer of this many bytes.
+    #[error("cannot allocate {0} bytes of host memory")]
+    OutOfMemory(usize),
     /// The frame ends early.
     #[error("the frame is cut short: it needs {needed} bytes, but only {available} are there")]
     Truncated {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{Error, Header, Region, Result, Tiling, error::corrupt, header, index};
+use crate::{Error, Header, Region, Result, Tiling, error::corrupt, header, index, memory};
 
 /// A frame whose blocks lie end to end and fill its payload. What is inside a block is not checked.
 #[derive(Clone, Debug)]
@@ -59,9 +59,9 @@ impl<'a> Frame<'a> {
     }
 
     /// The number and the bytes of each block of a region of this frame's array.
-    pub fn blocks(&self, region: &Region) -> Vec<(u32, &'a [u8])> {
+    pub fn blocks(&self, region: &Region) -> Result<Vec<(u32, &'a [u8])>> {
         let with_bytes = |idx: u32| (idx, self.payload(idx as usize..idx as usize + 1));
-        region.blocks().into_iter().map(with_bytes).collect()
+        memory::collect(region.blocks()?.into_iter().map(with_bytes))
     }
 
     fn byte_offset(&self, block_idx: usize) -> usize {

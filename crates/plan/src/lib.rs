@@ -18,6 +18,7 @@ mod frame;
 pub mod header;
 pub mod index;
 mod layout;
+pub mod memory;
 pub mod query;
 mod region;
 pub mod shared_struct;

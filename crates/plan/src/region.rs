@@ -2,7 +2,9 @@
 
 use std::{iter, ops::Range};
 
-use crate::{Access, Addressing, Block, Descriptor, Layout, Result, Tiling, error::invalid};
+use crate::{
+    Access, Addressing, Block, Descriptor, Layout, Result, Tiling, error::invalid, memory,
+};
 
 /// A box that lies inside an array: one range of indices for each axis, slowest first.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -70,19 +72,19 @@ impl Region {
     }
 
     /// The blocks that hold a value of the box, rising. It takes time in proportion to their number.
-    pub fn blocks(&self) -> Vec<u32> {
+    pub fn blocks(&self) -> Result<Vec<u32>> {
         if self.n_values() == 0 {
-            return Vec::new();
+            return Ok(Vec::new());
         }
         let Tiling { block, grid, .. } = Tiling::of(&self.descriptor);
-        (0..3).fold(vec![0], |outer, axis| {
+        (0..3).try_fold(vec![0], |outer, axis| {
             let from = |idx: usize| Some(self.next_inside(axis, idx * block[axis])? / block[axis]);
-            let along: Vec<usize> = iter::successors(from(0), |idx| from(idx + 1)).collect();
+            let along = memory::collect(iter::successors(from(0), |idx| from(idx + 1)))?;
             // A descriptor has fewer than 2³¹ blocks.
             let within = |outer: u32| {
                 along.iter().map(move |&idx| (outer as usize * grid[axis] + idx) as u32)
             };
-            outer.into_iter().flat_map(within).collect()
+            memory::collect(outer.into_iter().flat_map(within))
         })
     }
 

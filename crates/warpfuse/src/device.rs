@@ -1,13 +1,18 @@
 //! Host memory in, host memory out, on a device of the caller's choice.
 
-use std::{fmt, ops::Range};
+mod auto;
+mod choice;
+
+use std::{fmt, ops::Range, sync::Arc};
 
 use warpfuse_plan::{Frame, Header, Layout, Region};
 
+use self::auto::Auto;
+pub use self::choice::DeviceChoice;
 use crate::cuda::{self, Compiler, CompilerBuilder, Context, Gpu};
 use crate::error::zeroed_vec;
 use crate::predictor::twin_of;
-use crate::{Array, CodecError, Element, Error, Options, Result, View};
+use crate::{Array, CodecError, Element, Error, Options, Result, View, threads};
 
 /// Where arrays in host memory are compressed and decoded. Every device writes the same bytes.
 ///
@@ -15,21 +20,24 @@ use crate::{Array, CodecError, Element, Error, Options, Result, View};
 /// the speed of the bus if the caller's memory is [pinned](cuda::PinnedBuffer). It leaves strided
 /// views to the CPU, for which gathering them would be most of the work anyway.
 ///
-/// Cloning is cheap, and threads may share one device.
+/// Cloning is cheap, and threads may share one device. A forked child can go on using the CPU.
 #[derive(Clone, Debug)]
-pub struct Device {
-    gpu: Option<Gpu>,
-    /// Whether a want of NVRTC or of device memory sends the work to the CPU.
-    may_fall_back: bool,
+pub struct Device(Kind);
+
+#[derive(Clone, Debug)]
+enum Kind {
+    Cpu,
+    Gpu(Gpu),
+    Auto(Arc<Auto>),
 }
 
 impl Device {
     /// The CPU.
     pub fn cpu() -> Self {
-        Self { gpu: None, may_fall_back: false }
+        Self(Kind::Cpu)
     }
 
-    /// The CUDA device `ordinal`.
+    /// The CUDA device `ordinal`, for work of any size. If it fails, so does the call.
     ///
     /// # Errors
     /// If there is no driver, or no such device.
@@ -37,31 +45,36 @@ impl Device {
         Gpu::new(ordinal).map(Self::from)
     }
 
-    /// The first GPU if it can be used, and otherwise the CPU. A GPU that is there but cannot be
-    /// used, as when NVRTC is missing, is reported with the remedy as a `tracing` warning.
+    /// The first GPU for calls on 1 MiB of values or more, and the CPU for the rest. The GPU is
+    /// started by the first call that needs it.
+    ///
+    /// The CPU also does whatever the GPU cannot: if it is missing, full or broken, if NVRTC is
+    /// missing, or in a process that was forked after CUDA had started. The first failure of a GPU
+    /// that is there is a `tracing` warning, and is [kept](Self::gpu_failure).
     pub fn auto() -> Self {
         Self::auto_with(Compiler::builder())
     }
 
     /// Like [`auto`](Self::auto), with these settings for the GPU's compiler.
     pub fn auto_with(compiler: CompilerBuilder) -> Self {
-        if !Context::device_count().is_ok_and(|count| count > 0) {
-            return Self::cpu();
-        }
-        let compiler = Context::new(0).and_then(|context| compiler.for_context(&context));
-        let gpu = compiler.map_err(Error::from).and_then(Gpu::with_compiler);
-        match gpu.and_then(|gpu| gpu.check_has_kernels().map(|()| gpu)) {
-            Ok(gpu) => Self { gpu: Some(gpu), may_fall_back: true },
-            Err(error) => {
-                warn_of_fallback(&error);
-                Self::cpu()
-            }
+        Self(Kind::Auto(Arc::new(Auto::new(compiler))))
+    }
+
+    /// The GPU, if this device has one that it can use. For [`auto`](Self::auto), this starts it.
+    pub fn gpu(&self) -> Option<&Gpu> {
+        match &self.0 {
+            Kind::Cpu => None,
+            Kind::Gpu(gpu) => Some(gpu),
+            Kind::Auto(auto) => auto.gpu(),
         }
     }
 
-    /// The GPU, unless this is the CPU.
-    pub fn gpu(&self) -> Option<&Gpu> {
-        self.gpu.as_ref()
+    /// Why [`auto`](Self::auto) first gave the CPU some work that was meant for a GPU, if it has.
+    pub fn gpu_failure(&self) -> Option<&Error> {
+        match &self.0 {
+            Kind::Cpu | Kind::Gpu(_) => None,
+            Kind::Auto(auto) => auto.first_failure(),
+        }
     }
 
     /// Compresses an array of `shape` into a new frame.
@@ -98,12 +111,14 @@ impl Device {
         let values = buffer.as_ref();
         let (descriptor, tolerance) = options.resolve(T::DTYPE, shape)?;
         let on_gpu = |gpu: &Gpu| cuda::host::compress(gpu, &descriptor, &tolerance, values, frame);
-        if let Some(frame_len) = self.try_gpu(&layout, on_gpu)? {
+        if let Some(frame_len) = self.try_gpu(descriptor.raw_len() as u64, &layout, on_gpu)? {
             return Ok(frame_len);
         }
         let twin = twin_of(descriptor.spec())?;
         let twin = twin.as_ref();
-        Ok(warpfuse_cpu::compress_into(&descriptor, &tolerance, values, &layout, twin, frame)?)
+        threads::install(|| {
+            Ok(warpfuse_cpu::compress_into(&descriptor, &tolerance, values, &layout, twin, frame)?)
+        })
     }
 
     /// Decodes the frame at the start of `frame` into a new array.
@@ -176,7 +191,7 @@ impl Device {
         decode_blocks(
             frame.header(),
             &region,
-            &frame.blocks(&region),
+            &frame.blocks(&region)?,
             &mut values,
             &Layout::Dense,
         )?;
@@ -197,31 +212,37 @@ impl Device {
         let View { buffer, layout } = values.into();
         let frame = Frame::parse(frame)?;
         let region = Region::new(&frame.header().descriptor, ranges)?;
-        decode_blocks(frame.header(), &region, &frame.blocks(&region), buffer.as_mut(), &layout)
+        decode_blocks(frame.header(), &region, &frame.blocks(&region)?, buffer.as_mut(), &layout)
     }
 
     fn decode<T: Element>(&self, frame: &Frame, values: &mut [T], layout: &Layout) -> Result<()> {
-        if self.try_gpu(layout, |gpu| cuda::host::decompress(gpu, frame, values))?.is_none() {
+        let n_bytes = frame.header().descriptor.raw_len() as u64;
+        let on_gpu = |gpu: &Gpu| cuda::host::decompress(gpu, frame, values);
+        if self.try_gpu(n_bytes, layout, on_gpu)?.is_none() {
             let twin = twin_of(frame.header().descriptor.spec())?;
-            warpfuse_cpu::decompress(frame, values, layout, twin.as_ref())?;
+            threads::install(|| {
+                Ok(warpfuse_cpu::decompress(frame, values, layout, twin.as_ref())?)
+            })?;
         }
         Ok(())
     }
 
-    /// The result of `work`, or `None` if the CPU should do it.
-    pub(crate) fn try_gpu<R>(
+    /// The result of `work` on `n_bytes` of values, or `None` if the CPU should do it.
+    pub(crate) fn try_gpu<R: Send>(
         &self,
+        n_bytes: u64,
         layout: &Layout,
-        work: impl FnOnce(&Gpu) -> Result<R>,
+        work: impl FnOnce(&Gpu) -> Result<R> + Send,
     ) -> Result<Option<R>> {
-        match self.gpu.as_ref().filter(|_| *layout == Layout::Dense).map(work).transpose() {
-            Err(
-                error @ Error::Cuda(cuda::Error::NoNvrtc { .. } | cuda::Error::OutOfMemory { .. }),
-            ) if self.may_fall_back => {
-                warn_of_fallback(&error);
-                Ok(None)
+        let work = |gpu: &Gpu| threads::install(|| work(gpu));
+        match (&self.0, layout) {
+            (Kind::Cpu, _) | (_, Layout::Strided { .. }) => Ok(None),
+            (Kind::Auto(auto), Layout::Dense) => auto.try_gpu(n_bytes, work),
+            (Kind::Gpu(gpu), Layout::Dense) => {
+                // This fails in a child that was forked since the GPU was opened.
+                Context::device_count()?;
+                work(gpu).map(Some)
             }
-            result => result,
         }
     }
 }
@@ -236,23 +257,26 @@ pub(crate) fn decode_blocks<T: Element>(
     layout: &Layout,
 ) -> Result<()> {
     let twin = twin_of(header.descriptor.spec())?;
-    Ok(warpfuse_cpu::decompress_region(header, region, blocks, values, layout, twin.as_ref())?)
-}
-
-fn warn_of_fallback(error: &Error) {
-    tracing::warn!("using the CPU, because the GPU cannot be used: {error}");
+    threads::install(|| {
+        Ok(warpfuse_cpu::decompress_region(header, region, blocks, values, layout, twin.as_ref())?)
+    })
 }
 
 impl From<Gpu> for Device {
     fn from(gpu: Gpu) -> Self {
-        Self { gpu: Some(gpu), may_fall_back: false }
+        Self(Kind::Gpu(gpu))
     }
 }
 
 impl fmt::Display for Device {
-    /// Writes `cpu`, or the likes of `cuda:0 (NVIDIA H100 80GB HBM3)`.
+    /// Writes `cpu`, or the likes of `cuda:0 (NVIDIA H100 80GB HBM3)`. For [`Device::auto`] that
+    /// is `cpu` until it has started a GPU, and after the GPU has failed.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.gpu.as_ref().map(Gpu::context) {
+        let gpu = match &self.0 {
+            Kind::Auto(auto) => auto.gpu_in_use(),
+            Kind::Cpu | Kind::Gpu(_) => self.gpu(),
+        };
+        match gpu.map(Gpu::context) {
             Some(context) => write!(f, "cuda:{} ({})", context.ordinal(), context.name()),
             None => f.write_str("cpu"),
         }

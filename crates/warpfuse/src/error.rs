@@ -11,7 +11,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub enum Error {
     /// An argument or a frame was refused. Another device would refuse it too.
     #[error(transparent)]
-    Codec(#[from] CodecError),
+    Codec(CodecError),
     /// The frame or the options name a predictor that this process has not registered.
     #[error("predictor '{name}' version {version} is not built in, and has not been registered")]
     #[non_exhaustive]
@@ -21,9 +21,12 @@ pub enum Error {
         /// Its version.
         version: u32,
     },
-    /// The host has no room for the result.
+    /// The host has no room for the result, or for a buffer that the call needs.
     #[error("cannot allocate {0} bytes of host memory")]
     OutOfHostMemory(usize),
+    /// The threads that work on the CPU could not be started. A later call tries again.
+    #[error("the host has no room for more threads: {0}")]
+    NoThreads(String),
     /// An exact sum of a [query](crate::query) does not fit an `i128`.
     #[error("the sum that is aggregate {0} does not fit 128 bits")]
     Overflow(usize),
@@ -32,10 +35,19 @@ pub enum Error {
     Cuda(cuda::Error),
 }
 
+impl From<CodecError> for Error {
+    fn from(error: CodecError) -> Self {
+        match error {
+            CodecError::OutOfMemory(n_bytes) => Self::OutOfHostMemory(n_bytes),
+            error => Self::Codec(error),
+        }
+    }
+}
+
 impl From<cuda::Error> for Error {
     fn from(error: cuda::Error) -> Self {
         match error {
-            cuda::Error::Codec(error) => Self::Codec(error),
+            cuda::Error::Codec(error) => error.into(),
             error => Self::Cuda(error),
         }
     }
@@ -43,6 +55,5 @@ impl From<cuda::Error> for Error {
 
 /// A zeroed vector, or an error if a size that came from a frame is more than the host can give.
 pub(crate) fn zeroed_vec<T: bytemuck::Pod>(len: usize) -> Result<Vec<T>> {
-    bytemuck::try_zeroed_vec(len)
-        .map_err(|()| Error::OutOfHostMemory(len.saturating_mul(size_of::<T>())))
+    Ok(warpfuse_plan::memory::zeroed(len)?)
 }

@@ -22,6 +22,7 @@
 //! # Ok::<(), file::Error>(())
 //! ```
 
+mod checkpoint;
 mod pages;
 mod reader;
 mod region;
@@ -30,6 +31,7 @@ mod source;
 mod table;
 mod writer;
 
+pub use checkpoint::stays_exact;
 pub use reader::Reader;
 #[cfg(feature = "arrow")]
 pub use table::Table;

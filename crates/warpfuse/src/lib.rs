@@ -30,9 +30,10 @@ mod options;
 pub mod predictor;
 pub mod query;
 mod sampling;
+mod threads;
 mod view;
 
-pub use device::Device;
+pub use device::{Device, DeviceChoice};
 pub use error::{Error, Result};
 pub use frame_info::FrameInfo;
 pub use half::{bf16, f16};
@@ -67,5 +68,5 @@ pub fn decompress<T: Element>(frame: &[u8]) -> Result<Array<Vec<T>>> {
 /// If `fill` overflows `T`.
 pub fn value_range<T: Element>(values: &[T], fill: Option<f64>) -> Result<Option<(f64, f64)>> {
     let tolerance = warpfuse_plan::Tolerance::new(T::DTYPE, Bound::Lossless, fill)?;
-    Ok(warpfuse_cpu::value_range(values, tolerance.fill_bits()))
+    threads::install(|| Ok(warpfuse_cpu::value_range(values, tolerance.fill_bits())))
 }

@@ -25,7 +25,7 @@ pub use warpfuse_plan::query::{Aggregate, Comparison, Query, Scalar};
 use warpfuse_plan::query::{Kind, Program, RowGroup, Totals};
 
 use crate::column::{Buffer, Column};
-use crate::{CodecError, Device, Error, Result, cuda};
+use crate::{CodecError, Device, Error, Result, cuda, threads};
 
 /// Row groups are gathered until they would decode to this much, to keep a device busy.
 pub(crate) const BATCH_LEN: u64 = 256 << 20;
@@ -170,9 +170,13 @@ impl<'a> Running<'a> {
     }
 
     pub fn scan(&mut self, device: &Device, groups: &[RowGroup<&[u8]>]) -> Result<()> {
-        let on_gpu =
-            device.try_gpu(&Layout::Dense, |gpu| cuda::host::scan(gpu, self.program, groups));
-        let scanned = on_gpu?.map_or_else(|| scan_on_cpu(self.program, groups), Ok)?;
+        let columns = groups.iter().flat_map(RowGroup::inputs);
+        let n_bytes =
+            columns.map(|column| column.values().decoded_bytes()).fold(0, u64::saturating_add);
+        let on_gpu = device
+            .try_gpu(n_bytes, &Layout::Dense, |gpu| cuda::host::scan(gpu, self.program, groups));
+        let scanned =
+            on_gpu?.map_or_else(|| threads::install(|| scan_on_cpu(self.program, groups)), Ok)?;
         self.totals.merge(&scanned.words);
         if let Some(selection) = &mut self.selection {
             for (group, bitmap) in groups.iter().zip(scanned.selections) {

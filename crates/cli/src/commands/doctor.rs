@@ -25,7 +25,9 @@ pub fn run(choice: DeviceChoice) -> Report {
     let cache = report.nest(or_problem("cache", cache()));
     report.extend(json!({ "driver": driver, "gpus": gpus, "nvrtc": nvrtc, "cache": cache }));
 
-    match choice.open().and_then(|device| try_out(&device).map(|()| device)) {
+    // `auto` would leave so small an array to the CPU.
+    let device = choice.open().map(|device| device.gpu().cloned().map_or(device, Device::from));
+    match device.and_then(|device| try_out(&device).map(|()| device)) {
         Ok(device) => {
             report.extend(json!({ "device": device.to_string(), "ok": true }));
             report.line("device", format_args!("{device}: a test array round-trips"));
@@ -78,7 +80,7 @@ fn gpu(ordinal: usize) -> Result<Report> {
 }
 
 fn nvrtc(choice: DeviceChoice) -> Result<Report> {
-    let ordinal = if let DeviceChoice::Cuda(ordinal) = choice { ordinal } else { 0 };
+    let ordinal = choice.ordinal().unwrap_or(0);
     // A driver narrows the choice of NVRTC. Without one the target plays no part in the search.
     let compiler = match Context::new(ordinal) {
         Ok(context) => Compiler::new(&context)?,

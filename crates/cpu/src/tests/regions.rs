@@ -46,7 +46,7 @@ fn a_region_is_its_part_of_the_array() {
         zip(positions, indices).for_each(|(at, i)| expected[at] = whole[i]);
 
         let (frame, twin) = (Frame::parse(&bytes).unwrap(), twin_of(case.descriptor.spec()));
-        let blocks = frame.blocks(&region);
+        let blocks = frame.blocks(&region).unwrap();
         let found = with_element!(case.dtype(), T => {
             let mut out = typed::<T>(&vec![0x55; buffer_len]);
             for batch in blocks.chunks(rng.usize(1..=2 * blocks.len() + 1)) {

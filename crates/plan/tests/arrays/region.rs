@@ -41,7 +41,7 @@ fn a_region_has_exactly_the_blocks_of_its_values() {
                     choice /= 5;
                     range
                 }));
-                let blocks = Region::new(&descriptor, &ranges).unwrap().blocks();
+                let blocks = Region::new(&descriptor, &ranges).unwrap().blocks().unwrap();
                 assert_eq!(
                     blocks,
                     blocks_by_value(&descriptor, &ranges),
@@ -58,7 +58,7 @@ fn a_small_region_of_a_vast_array_has_few_blocks() {
     let region = Region::new(&descriptor, &[4096..4098, 1..2, 1023..1025]).unwrap();
     let blocks = [16, 17, 16 + (1 << 17), 17 + (1 << 17)].map(|idx| idx + (1 << 29));
     assert_eq!((region.shape(), region.n_values()), (vec![2, 1, 2], 4));
-    assert_eq!(region.blocks(), blocks);
+    assert_eq!(region.blocks().unwrap(), blocks);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use warpfuse_cpu::column::decode_into;
 use warpfuse_plan::Layout;
 
 use super::Tree;
-use crate::{CodecError, Device, Result, cuda};
+use crate::{CodecError, Device, Result, cuda, threads};
 
 impl Device {
     /// Decodes each tree into the bytes beside it, which have [its size](Tree::decoded_bytes).
@@ -23,8 +23,12 @@ impl Device {
                 return Err(CodecError::InvalidArgument(message).into());
             }
         }
-        if self.try_gpu(&Layout::Dense, |gpu| cuda::host::decode_trees(gpu, jobs))?.is_none() {
-            jobs.par_iter_mut().try_for_each(|(tree, out)| decode_into(tree, out))?;
+        let n_bytes = jobs.iter().map(|(_, out)| out.len() as u64).sum();
+        let on_gpu = |gpu: &cuda::Gpu| cuda::host::decode_trees(gpu, jobs);
+        if self.try_gpu(n_bytes, &Layout::Dense, on_gpu)?.is_none() {
+            threads::install(|| {
+                jobs.par_iter_mut().try_for_each(|(tree, out)| Ok(decode_into(tree, out)?))
+            })?;
         }
         Ok(())
     }

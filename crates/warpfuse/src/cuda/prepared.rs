@@ -95,7 +95,7 @@ impl Prepared {
         let Self { descriptor, pool, launcher, .. } = self;
         let (offset, strides) = region.placement(operands.layout, operands.values.len)?;
         let (params, list) =
-            Params::for_region(descriptor, region.ranges(), &strides, &region.blocks())?;
+            Params::for_region(descriptor, region.ranges(), &strides, &region.blocks()?)?;
         let mut scratch = pool.alloc(stream, list.len())?;
         stream.upload(&list, &mut scratch)?;
         let buffers = self.buffers(Operands { scratch: scratch.device_ptr(), ..operands }, offset);

@@ -6,6 +6,7 @@ use std::{
 };
 
 use warpfuse_plan::container::{Footer, SIGNATURE, check_signature};
+use warpfuse_plan::memory;
 
 use super::Result;
 
@@ -47,7 +48,7 @@ impl<R: Read + Seek> PageReader<R> {
     pub(super) fn gather(&mut self, parts: &[Range<u64>], out: &mut Vec<u8>) -> Result<()> {
         let footer = self.footer;
         let pages = |part| footer.pages(part).content;
-        let parts: Vec<_> = parts.iter().filter(|part| !part.is_empty()).collect();
+        let parts = memory::collect(parts.iter().filter(|part| !part.is_empty()))?;
         for near in parts.chunk_by(|a, b| pages(*b).start <= pages(*a).end) {
             let start = near[0].start;
             let bytes = self.read(start..near[near.len() - 1].end)?;

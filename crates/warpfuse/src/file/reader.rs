@@ -6,7 +6,7 @@ use std::{
     ops::Range,
 };
 
-use warpfuse_plan::{Header, container::Directory, header};
+use warpfuse_plan::{Header, container::Directory, header, memory};
 
 use super::{ArrayInfo, Attributes, Entry, Result, invalid, pages::PageReader};
 use crate::{CodecError, Descriptor, Device, Element};
@@ -113,7 +113,7 @@ impl<R: Read + Seek> Reader<R> {
             let frame = self.pages.read(place)?;
             // A frame that passes has an index entry for each block, which vouches for its size.
             array.check_frame(&Header::parse(frame)?, segment.n_values(), frame.len())?;
-            values.resize(segment.n_values(), T::zeroed());
+            memory::resize(&mut values, segment.n_values())?;
             device.decompress_into(frame, &mut values)?;
             segment.runs().try_for_each(|(first, run)| sink(first, &values[run]))?;
         }

@@ -8,6 +8,8 @@ use std::{
     ops::Range,
 };
 
+use warpfuse_plan::memory;
+
 use self::{excerpt::Excerpt, runs::Runs};
 use super::{Reader, Result, invalid, reader::collect_into};
 use crate::{Device, Element};
@@ -81,7 +83,7 @@ impl<R: Read + Seek> Reader<R> {
             array.check_frame(&header, segment.n_values(), (place.end - place.start) as usize)?;
             let excerpt = Excerpt::new(header, runs.in_segment(segment).map(|(_, run)| run));
             let frame = excerpt.fetch(&mut self.pages, place.start)?;
-            decoded.resize(excerpt.n_values(), T::zeroed());
+            memory::resize(&mut decoded, excerpt.n_values())?;
             device.decompress_into(&frame, &mut decoded)?;
 
             // Runs that follow one another in the box reach the sink as one.
@@ -92,6 +94,7 @@ impl<R: Read + Seek> Reader<R> {
                     pending.clear();
                 }
                 pending_at = first - pending.len();
+                memory::reserve(&mut pending, run.len())?;
                 excerpt.places(run).for_each(|place| pending.extend_from_slice(&decoded[place]));
             }
             sink(pending_at, &pending)?;

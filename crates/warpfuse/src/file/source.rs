@@ -2,7 +2,7 @@
 
 use std::io;
 
-use warpfuse_plan::container::Segment;
+use warpfuse_plan::{container::Segment, memory};
 
 use super::Result;
 use crate::{Element, value_range};
@@ -22,7 +22,7 @@ impl<T: Element, F: FnMut(usize, &mut [T]) -> io::Result<()>> Source<T, F> {
     /// Reads the array at once if it has at most `max_values`, and so is one segment.
     pub(super) fn new(mut fill_in: F, n_values: usize, max_values: usize) -> Result<Self> {
         let is_whole = n_values <= max_values;
-        let mut buffer = vec![T::zeroed(); if is_whole { n_values } else { 0 }];
+        let mut buffer = memory::zeroed(if is_whole { n_values } else { 0 })?;
         if !buffer.is_empty() {
             fill_in(0, &mut buffer)?;
         }
@@ -40,7 +40,7 @@ impl<T: Element, F: FnMut(usize, &mut [T]) -> io::Result<()>> Source<T, F> {
 
     pub(super) fn of(&mut self, segment: Segment) -> Result<&[T]> {
         if !self.is_whole {
-            self.buffer.resize(segment.n_values(), T::zeroed());
+            memory::resize(&mut self.buffer, segment.n_values())?;
             let mut runs = segment.runs();
             runs.try_for_each(|(first, run)| (self.fill_in)(first, &mut self.buffer[run]))?;
         }
@@ -53,7 +53,7 @@ impl<T: Element, F: FnMut(usize, &mut [T]) -> io::Result<()>> Source<T, F> {
             return Ok(value_range(&self.buffer, fill)?);
         }
         (0..self.n_values).step_by(SCAN_VALUES).try_fold(None, |so_far, first| {
-            self.buffer.resize(SCAN_VALUES.min(self.n_values - first), T::zeroed());
+            memory::resize(&mut self.buffer, SCAN_VALUES.min(self.n_values - first))?;
             (self.fill_in)(first, &mut self.buffer)?;
             let ranges = value_range(&self.buffer, fill)?.into_iter().chain(so_far);
             Ok(ranges.reduce(|(min, max), (low, high)| (min.min(low), max.max(high))))

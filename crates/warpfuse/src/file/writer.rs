@@ -7,6 +7,7 @@ use std::{
 };
 
 use warpfuse_plan::container::{Checksums, Directory, SIGNATURE};
+use warpfuse_plan::memory;
 
 use super::{ArrayInfo, Attributes, Content, Entry, Order, Result, invalid, source::Source};
 use crate::{Bound, Device, Element, Options};
@@ -126,7 +127,7 @@ impl<W: Write> Writer<W> {
         for segment in grid.segments() {
             let extents = segment.extents();
             let shape = if grid.n_segments() == 1 { descriptor.shape() } else { &extents };
-            frame.resize(options.descriptor(T::DTYPE, shape)?.max_frame_len(), 0);
+            memory::resize(&mut frame, options.descriptor(T::DTYPE, shape)?.max_frame_len())?;
             let len = device.compress_into(values.of(segment)?, shape, &options, &mut frame)?;
             entry.segments.push(self.append(&frame[..len])?);
         }

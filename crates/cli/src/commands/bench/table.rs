@@ -61,6 +61,8 @@ fn measure(args: &Args, loaded: &Loaded, device: &Device, min_rows: usize) -> Re
     let ours = one_core.install(|| loaded.time_warpfuse(n_calls))?;
     let theirs = one_core.install(|| loaded.time_parquet(n_calls));
 
+    // Even a small table is checked on the GPU that will be timed.
+    let device = &device.gpu().cloned().map_or_else(Device::cpu, Device::from);
     let mut reader = Reader::new(Cursor::new(&ours.file))?;
     let mut table = reader.table("")?;
     let (info, differences) =

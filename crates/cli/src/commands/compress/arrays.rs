@@ -2,7 +2,11 @@
 
 use anyhow::{Context, Result, ensure};
 use indicatif::ProgressBar;
-use warpfuse::{Bound, Device, Options, file::Writer, with_element};
+use warpfuse::{
+    Bound, Device, Options,
+    file::{self, Writer},
+    with_element,
+};
 
 use super::{Args, report};
 use crate::{
@@ -39,7 +43,7 @@ fn options_of_each(args: &Args, input: &ArrayFile) -> Result<Vec<Options>> {
         ensure!(contents.arrays.iter().any(matches), error);
     }
     let options_of = |array: &NamedArray| {
-        if has_names && !array.layout.dtype.is_float() {
+        if has_names && file::stays_exact(array.layout.dtype, &array.layout.shape) {
             return Ok(args.codec.exact_options(&args.predictor));
         }
         let rule = args.bound_for.iter().find(|rule| rule.pattern.matches(&array.name));

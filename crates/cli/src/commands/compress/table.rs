@@ -11,7 +11,7 @@ pub fn run(args: &Args, kind: TableKind, device: DeviceChoice) -> Result<Report>
     let (from, to) = (args.input.path(), args.output_path()?);
     let batches = kind.open(from)?;
     let mut output = Output::create(&to, from, args.force)?;
-    if let DeviceChoice::Cuda(_) = device {
+    if device.ordinal().is_some() {
         device.open()?;
         tracing::warn!("tables are encoded on the CPU; a GPU decodes them");
     }

@@ -2,7 +2,9 @@
 
 use std::sync::mpsc::{self, Receiver, Sender};
 
-use warpfuse_plan::{Access, Addressing, Header, Layout, Slab, Tiling, Tolerance, header, index};
+use warpfuse_plan::{
+    Access, Addressing, Header, Layout, Slab, Tiling, Tolerance, header, index, memory,
+};
 
 use super::{lane::Lane, slabs_of};
 use crate::cuda::{Compressor, DeviceSlice, DeviceSliceMut, Gpu};
@@ -34,7 +36,7 @@ pub(crate) fn compress<T: Element>(
     let mut header = Header::new(descriptor.clone(), bound, fill_bits, 0);
 
     let slabs = slabs_of(descriptor);
-    let mut block_words = vec![0; Tiling::of(descriptor).n_blocks()];
+    let mut block_words = memory::zeroed(Tiling::of(descriptor).n_blocks())?;
     let payload = frame.get_mut(header.payload_at()..).unwrap_or_default();
     gpu.lanes().for_each(gpu.context(), jobs(&slabs, &mut block_words, payload), |lane, job| {
         let compressor = Compressor::new(gpu, job.slab.descriptor.clone(), tolerance)?;

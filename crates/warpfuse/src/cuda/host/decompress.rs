@@ -1,6 +1,6 @@
 //! Decoding into host memory, a slab at a time.
 
-use warpfuse_plan::{Access, Addressing, Frame, Header, Layout, Slab};
+use warpfuse_plan::{Access, Addressing, Frame, Header, Layout, Slab, memory};
 
 use super::{lane::Lane, slabs_of};
 use crate::cuda::{DeviceSlice, DeviceSliceMut, Gpu, Status};
@@ -30,9 +30,9 @@ fn decode<T: Element>(
     let payload = whole.payload(slab.blocks.clone());
     let &Header { bound, fill_bits, .. } = whole.header();
     let header = Header::new(slab.descriptor.clone(), bound, fill_bits, payload.len());
-    let block_words: Vec<_> =
-        whole.block_words(slab.blocks.start).take(slab.blocks.len()).collect();
-    let mut front = vec![0; header.payload_at()];
+    let block_words =
+        memory::collect(whole.block_words(slab.blocks.start).take(slab.blocks.len()))?;
+    let mut front = memory::zeroed(header.payload_at())?;
     header.write_with_index(&block_words, &mut front);
 
     let (pool, stream) = (gpu.pool(), &lane.stream);

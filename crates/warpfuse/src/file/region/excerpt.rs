@@ -11,7 +11,7 @@ use std::{
     ops::Range,
 };
 
-use warpfuse_plan::{Descriptor, Header, Tiling, header, index};
+use warpfuse_plan::{Descriptor, Header, Tiling, header, index, memory};
 
 use crate::file::{FormatError, Result, pages::PageReader};
 
@@ -75,14 +75,15 @@ impl Excerpt {
         frame_at: u64,
     ) -> Result<Vec<u8>> {
         let offsets = self.block_offsets(pages, frame_at)?;
-        let places: Vec<_> = self.blocks().map(|idx| offsets[idx]..offsets[idx + 1]).collect();
-        let words: Vec<_> = places.iter().map(|at| ((at.end - at.start) / 4) as u16).collect();
+        let places = memory::collect(self.blocks().map(|idx| offsets[idx]..offsets[idx + 1]))?;
+        let words = memory::collect(places.iter().map(|at| ((at.end - at.start) / 4) as u16))?;
 
         let Header { descriptor, bound, fill_bits, .. } = &self.whole;
         let descriptor = Descriptor::new(descriptor.spec().clone(), &self.extents)?;
         let payload_len = words.iter().map(|&size| 4 * usize::from(size)).sum();
         let header = Header::new(descriptor, *bound, *fill_bits, payload_len);
-        let mut frame = vec![0; header.payload_at()];
+        let mut frame = memory::zeroed(header.payload_at())?;
+        memory::reserve(&mut frame, payload_len)?;
         header.write_with_index(&words, &mut frame);
         pages.gather(&places, &mut frame)?;
         Ok(frame)
@@ -105,6 +106,7 @@ impl Excerpt {
             [header::len(&self.whole.descriptor), self.whole.payload_at(), self.whole.frame_len]
                 .map(|offset| frame_at + offset as u64);
         let mut offsets = vec![payload_at];
+        memory::reserve(&mut offsets, self.tiling.n_blocks())?;
         for size in index::block_words(pages.read(index_at..payload_at)?, self.tiling.n_blocks()) {
             offsets.push(offsets[offsets.len() - 1] + 4 * u64::from(size));
         }
