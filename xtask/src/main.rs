@@ -5,6 +5,7 @@ mod bundle;
 mod codegen;
 mod gpu_test;
 mod lint;
+mod newest;
 mod nvdisasm;
 mod nvrtc;
 mod precompile;
@@ -27,6 +28,8 @@ enum Task {
     Python(python::Args),
     /// Check formatting, clippy and the API documentation.
     Lint(lint::Args),
+    /// Check that the library and the command line build against their newest dependencies.
+    Newest(newest::Args),
     /// Show the code that is generated for a spec or a tile copy.
     Codegen(codegen::Args),
     /// Compile the kernels ahead of time, for machines that have no NVRTC.
@@ -42,6 +45,7 @@ fn main() -> ExitCode {
         Task::Test(args) => test::run(args),
         Task::Python(args) => python::run(args),
         Task::Lint(args) => lint::run(args),
+        Task::Newest(args) => newest::run(args),
         Task::Codegen(args) => codegen::run(args),
         Task::Precompile(args) => precompile::run(args),
         Task::GpuTest(args) => gpu_test::run(args),

@@ -238,7 +238,8 @@ fn arrow_data_whose_buffers_overlap_is_refused() {
 /// These 5 KB describe a schema of a megabyte.
 #[test]
 fn a_schema_that_repeats_one_field_is_refused() {
-    let mut builder = flatbuffers::FlatBufferBuilder::new();
+    let mut builder = arrow_ipc::convert::IpcSchemaEncoder::new().schema_to_fb(&Schema::empty());
+    builder.reset();
     let name = Some(builder.create_string(&"n".repeat(4096)));
     let type_ = Some(arrow_ipc::Null::create(&mut builder, &Default::default()).as_union_value());
     let field = arrow_ipc::FieldArgs {

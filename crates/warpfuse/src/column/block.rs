@@ -3,6 +3,8 @@
 //! Decoding is so fast that the first touch of each 4 KiB page would take as long again. So a large
 //! block comes straight from the system, in huge pages where there are any.
 
+use std::{ptr::NonNull, sync::Arc};
+
 use arrow_buffer::Buffer;
 use memmap2::MmapMut;
 
@@ -38,7 +40,12 @@ impl Block {
     pub(super) fn into_buffer(self) -> Buffer {
         match self {
             Self::Small(words) => Buffer::from_vec(words),
-            Self::Mapped(map) => bytes::Bytes::from_owner(map).into(),
+            Self::Mapped(map) => {
+                let (start, len) = (NonNull::from(&map[..]).cast(), map.len());
+                // SAFETY: the mapping has `len` bytes at `start` until it is dropped, however it is
+                // moved, and the buffer is now its only owner.
+                unsafe { Buffer::from_custom_allocation(start, len, Arc::new(map)) }
+            }
         }
     }
 }

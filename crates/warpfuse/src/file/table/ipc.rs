@@ -16,7 +16,6 @@ use arrow_ipc::{
     writer::{IpcWriteOptions, StreamWriter},
 };
 use arrow_schema::{ArrowError, Field, Schema, SchemaRef};
-use flatbuffers::VerifierOptions;
 
 use crate::file::{Error, Result, invalid};
 
@@ -96,8 +95,8 @@ fn check_messages(mut stream: &[u8]) -> Result<()> {
             break;
         }
         let (message, rest) = rest.split_at_checked(len).ok_or_else(cut_short)?;
-        let options =
-            VerifierOptions { max_apparent_size: MAX_SHARING * len, ..Default::default() };
+        let mut options = default_options(root_as_message_with_opts);
+        options.max_apparent_size = MAX_SHARING * len;
         let message = root_as_message_with_opts(&options, message).map_err(damaged)?;
         let (body_len, dictionary) =
             (message.bodyLength() as u64, message.header_as_dictionary_batch());
@@ -110,6 +109,12 @@ fn check_messages(mut stream: &[u8]) -> Result<()> {
         stream = rest.get(body_len as usize..).ok_or_else(cut_short)?;
     }
     Ok(())
+}
+
+/// The default options of a parser. Their type is inferred, because it belongs to whichever release
+/// of `flatbuffers` Arrow was built with.
+fn default_options<'a, O: Default, R>(_parser: fn(&O, &'a [u8]) -> R) -> O {
+    O::default()
 }
 
 fn check_buffers(batch: arrow_ipc::RecordBatch<'_>, body_len: u64) -> Result<()> {
