@@ -2,7 +2,7 @@
 
 use bytemuck::bytes_of;
 use rayon::prelude::*;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{element::Number, report::Report};
 
@@ -20,7 +20,9 @@ pub struct Accuracy {
     /// The position of the first of those.
     first_violation: Option<usize>,
     n_measured: u64,
-    /// The sum of the squared errors, in units of [`Accuracy::scale`].
+    /// The sums of the signed errors and of their squares. Their unit is `max_error`, in which they
+    /// neither overflow nor underflow.
+    sum: f64,
     sum_squares: f64,
     min: f64,
     max: f64,
@@ -36,6 +38,7 @@ impl Accuracy {
             n_violations: 0,
             first_violation: None,
             n_measured: 0,
+            sum: 0.0,
             sum_squares: 0.0,
             min: f64::INFINITY,
             max: f64::NEG_INFINITY,
@@ -61,8 +64,22 @@ impl Accuracy {
         parts.iter().for_each(|part| self.merge(part));
     }
 
-    pub fn max_error(&self) -> f64 {
-        self.max_error
+    /// The findings of several arrays as one.
+    pub fn pooled(parts: &[Self]) -> Self {
+        let mut all = Self::new(0.0, Default::default());
+        parts.iter().for_each(|part| all.merge(part));
+        all
+    }
+
+    /// The JSON of the findings that mean something for [pooled](Self::pooled) arrays too.
+    pub fn to_json(&self) -> Value {
+        json!({
+            "max_error": self.max_error,
+            "mean_error": self.mean_error(),
+            "rms_error": self.rms_error(),
+            "violations": self.n_violations,
+            "ok": self.n_violations == 0,
+        })
     }
 
     pub fn n_violations(&self) -> u64 {
@@ -71,13 +88,11 @@ impl Accuracy {
 
     /// Adds the findings to a report, and fails it if any value broke the promise.
     pub fn report(&self, report: &mut Report) {
-        report.extend(json!({
-            "max_error": self.max_error,
-            "psnr_db": self.psnr(),
-            "violations": self.n_violations,
-            "ok": self.n_violations == 0,
-        }));
+        report.extend(self.to_json());
+        report.extend(json!({ "psnr_db": self.psnr() }));
         report.line("max error", format_args!("{:.5e}", self.max_error));
+        report.line("mean error", format_args!("{:.5e}", self.mean_error()));
+        report.line("RMS error", format_args!("{:.5e}", self.rms_error()));
         if let Some(psnr) = self.psnr() {
             report.line("PSNR", format_args!("{psnr:.2} dB"));
         }
@@ -88,16 +103,33 @@ impl Accuracy {
         });
     }
 
-    /// The range over the root mean square error, in decibels, if that is finite.
-    fn psnr(&self) -> Option<f64> {
-        let rms = (self.sum_squares / self.n_measured as f64).sqrt() * self.scale();
-        let half_range = self.max / 2.0 - self.min / 2.0;
-        Some(20.0 * (half_range / rms * 2.0).log10()).filter(|psnr| psnr.is_finite())
+    /// The mean of decoded minus original, which is the bias.
+    fn mean_error(&self) -> f64 {
+        self.sum / self.n_measured.max(1) as f64 * self.max_error
     }
 
-    /// A unit in which errors can be squared without overflow or underflow.
-    fn scale(&self) -> f64 {
-        if self.bound > 0.0 { self.bound } else { 1.0 }
+    fn rms_error(&self) -> f64 {
+        (self.sum_squares / self.n_measured.max(1) as f64).sqrt() * self.max_error
+    }
+
+    /// The range over the root mean square error, in decibels, if that is finite.
+    fn psnr(&self) -> Option<f64> {
+        let half_range = self.max / 2.0 - self.min / 2.0;
+        Some(20.0 * (half_range / self.rms_error() * 2.0).log10()).filter(|psnr| psnr.is_finite())
+    }
+
+    /// Adds to the sums ones whose unit is `max_error`, which is the largest of their errors.
+    fn add_sums(&mut self, max_error: f64, sum: f64, sum_squares: f64) {
+        if max_error > self.max_error {
+            let shrink = self.max_error / max_error;
+            self.sum = self.sum * shrink + sum;
+            self.sum_squares = self.sum_squares * shrink * shrink + sum_squares;
+            self.max_error = max_error;
+        } else if self.max_error > 0.0 {
+            let shrink = max_error / self.max_error;
+            self.sum += sum * shrink;
+            self.sum_squares += sum_squares * shrink * shrink;
+        }
     }
 
     /// Records one value's error, and says whether it is allowed.
@@ -108,19 +140,17 @@ impl Accuracy {
             return same_bits();
         }
         let error = distance_rounded_up(value, decoded.to_f64());
-        self.max_error = self.max_error.max(error);
-        self.sum_squares += (error / self.scale()).powi(2);
+        self.add_sums(error, (decoded.to_f64() - value).signum(), 1.0);
         self.n_measured += 1;
         (self.min, self.max) = (self.min.min(value), self.max.max(value));
         if self.bound > 0.0 { error <= self.bound } else { same_bits() }
     }
 
     fn merge(&mut self, part: &Self) {
-        self.max_error = self.max_error.max(part.max_error);
+        self.add_sums(part.max_error, part.sum, part.sum_squares);
         self.n_violations += part.n_violations;
         self.first_violation = self.first_violation.into_iter().chain(part.first_violation).min();
         self.n_measured += part.n_measured;
-        self.sum_squares += part.sum_squares;
         (self.min, self.max) = (self.min.min(part.min), self.max.max(part.max));
     }
 }
@@ -171,6 +201,17 @@ mod tests {
         assert!(!holds(1.0, Some(-9.0), -9.0, -9.5));
         assert!(holds(1.0, None, -0.0, 0.0));
         assert!(!holds(0.0, None, -0.0, 0.0));
+    }
+
+    #[test]
+    fn the_mean_and_the_rms_error_are_right_at_any_magnitude() {
+        for unit in [1.0, 1e-200, 1e200] {
+            let mut accuracy = Accuracy::new(1e300, Default::default());
+            accuracy.add(0, &[0.0, 0.0, f64::NAN], &[0.0, unit, f64::NAN]);
+            accuracy.add(3, &[0.0, 0.0], &[-7.0 * unit, 0.0]);
+            assert!((accuracy.mean_error() / unit + 1.5).abs() < 1e-12);
+            assert!((accuracy.rms_error() / unit - 12.5f64.sqrt()).abs() < 1e-12);
+        }
     }
 
     #[test]

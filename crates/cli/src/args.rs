@@ -16,7 +16,7 @@ use warpfuse::{Bound, Coder, DType, Device, Options, Predictor, file::Order};
 
 pub use self::{bound_rule::BoundRule, memory_limit::MemoryLimit, selection::Selection};
 use crate::{
-    array_file::{ArrayFile, ArrayLayout, NamedArray},
+    array_file::{ArrayFile, ArrayLayout, NamedArray, RawInput},
     report::shape_text,
     table_file::TableKind,
 };
@@ -45,6 +45,9 @@ pub struct InputArgs {
     /// A raw file's extents, slowest axis first, as in 100x500x500
     #[arg(long)]
     shape: Option<Shape>,
+    /// Take a raw file as values even if it starts as a file of another format does
+    #[arg(long, requires = "dtype", requires = "shape")]
+    raw: bool,
 }
 
 impl InputArgs {
@@ -78,9 +81,9 @@ impl InputArgs {
 
     /// Opens the arrays. For a file with a header, `--dtype` and `--shape` may only repeat it.
     pub fn open(&self) -> Result<ArrayFile> {
-        let raw_layout = (self.dtype.zip(self.shape.clone()))
+        let layout = (self.dtype.zip(self.shape.clone()))
             .map(|(dtype, Shape(shape))| ArrayLayout::new(dtype, shape, Order::RowMajor));
-        let file = ArrayFile::open(&self.input, raw_layout)?;
+        let file = ArrayFile::open(&self.input, RawInput { layout, is_trusted: self.raw })?;
         for array in &file.contents.arrays {
             let (path, layout) = (self.input.display(), &array.layout);
             let mismatch =

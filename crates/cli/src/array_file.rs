@@ -4,10 +4,11 @@
 mod contents;
 mod layout;
 mod npy;
+mod raw;
 mod safetensors;
 
 use std::{
-    fs::{self, File},
+    fs::File,
     io::{self, Read, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
 };
@@ -18,8 +19,9 @@ use warpfuse::Element;
 pub use self::{
     contents::{Contents, NamedArray, RESERVED_PREFIX},
     layout::ArrayLayout,
+    raw::{RawInput, check_supported},
 };
-use crate::{args::UsageError, output::Output, table_file::TableKind};
+use crate::{input::open_input, output::Output, table_file::TableKind};
 
 /// How a file holds its arrays, which its extension decides.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,11 +39,10 @@ impl FileKind {
             "npy" => Ok(Self::Npy),
             "safetensors" => Ok(Self::Safetensors),
             "wf" => bail!("{name} names a compressed file, not {kinds}"),
-            "npz" => bail!("{name}: .npz files are not supported; use {kinds}"),
             _ if TableKind::of(path).is_some() => {
                 bail!("{name} names a table, but an array needs {kinds}")
             }
-            _ => Ok(Self::Raw),
+            _ => check_supported(path).map(|()| Self::Raw),
         }
     }
 
@@ -61,14 +62,6 @@ enum ByteOrder {
     Big,
 }
 
-/// Opens a file that will be read out of order, and gives its length.
-pub fn open_input(path: &Path) -> Result<(File, u64)> {
-    let metadata = fs::metadata(path)?;
-    ensure!(!metadata.is_dir(), "it is a folder");
-    ensure!(metadata.is_file(), "it is a pipe or a device; save it to a file first");
-    Ok((File::open(path)?, metadata.len()))
-}
-
 /// A file of arrays whose length matches its contents.
 pub struct ArrayFile {
     pub kind: FileKind,
@@ -81,8 +74,8 @@ pub struct ArrayFile {
 }
 
 impl ArrayFile {
-    /// Opens a file that describes itself, or a raw one that has `raw_layout`.
-    pub fn open(path: &Path, raw_layout: Option<ArrayLayout>) -> Result<Self> {
+    /// Opens a file that describes itself, or a raw one as `raw` describes it.
+    pub fn open(path: &Path, raw: RawInput) -> Result<Self> {
         let kind = FileKind::of(path)?;
         let open = || {
             let (mut file, file_len) = open_input(path)?;
@@ -90,9 +83,7 @@ impl ArrayFile {
                 FileKind::Npy => npy::read_header(&mut file)
                     .map(|(layout, byte_order)| (Contents::unnamed(layout), byte_order))?,
                 FileKind::Safetensors => (safetensors::read_header(&mut file)?, ByteOrder::Little),
-                FileKind::Raw => {
-                    (raw_contents(&mut file, file_len, raw_layout)?, ByteOrder::Little)
-                }
+                FileKind::Raw => (raw.contents(&mut file, file_len)?, ByteOrder::Little),
             };
             let mut end = file.stream_position()?;
             check_len(&contents, file_len.saturating_sub(end))?;
@@ -124,19 +115,6 @@ impl ArrayFile {
         }
         Ok(())
     }
-}
-
-fn raw_contents(file: &mut File, file_len: u64, layout: Option<ArrayLayout>) -> Result<Contents> {
-    let contents = layout.map(Contents::unnamed);
-    let fits = contents.as_ref().is_some_and(|contents| check_len(contents, file_len).is_ok());
-    ensure!(
-        fits || !npy::has_magic(file),
-        "it starts as a NumPy file does; give it the extension .npy"
-    );
-    file.rewind()?;
-    contents.context(UsageError(
-        "a raw file needs --dtype and --shape, as in --dtype f32 --shape 100x500x500".into(),
-    ))
 }
 
 fn check_len(contents: &Contents, found: u64) -> Result<()> {

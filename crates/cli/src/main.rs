@@ -9,6 +9,7 @@ mod array_file;
 mod column_report;
 mod commands;
 mod element;
+mod input;
 mod mirror;
 mod output;
 mod plot;
@@ -18,6 +19,7 @@ mod report;
 mod stored_table;
 mod table_diff;
 mod table_file;
+mod terminal;
 #[cfg_attr(not(feature = "vortex"), path = "without_vortex.rs")]
 mod vortex_file;
 
@@ -51,16 +53,21 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = terminal::parse_arguments();
     log_to_stderr();
     let Err(error) = run(cli) else { return ExitCode::SUCCESS };
-    writeln!(io::stderr(), "error: {error:#}").ok();
+    terminal::print_error(&error);
     ExitCode::from(if error.is::<UsageError>() { 2 } else { 1 })
 }
 
 fn run(cli: Cli) -> Result<()> {
-    let report = cli.command.run(cli.device).map_err(MemoryLimit::advise)?;
-    match if cli.json { report.print_json() } else { report.print_text() } {
+    let report = cli.command.run(cli.device);
+    // A change to an input voids a result, and is the true cause of an error.
+    input::check_all()?;
+    let report = report.map_err(MemoryLimit::advise)?;
+    let to: &mut dyn Write =
+        if output::took_stdout() { &mut io::stderr() } else { &mut io::stdout() };
+    match if cli.json { report.print_json(to) } else { report.print_text(to) } {
         // A reader such as `head` may leave once it has seen enough.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
         printed => printed?,
@@ -75,7 +82,7 @@ fn log_to_stderr() {
     let level = env::var("WARPFUSE_LOG").ok().and_then(|level| level.parse().ok());
     tracing_subscriber::fmt()
         .with_max_level(level.unwrap_or(LevelFilter::WARN))
-        .with_writer(io::stderr)
+        .with_writer(|| terminal::Log)
         .with_target(false)
         .without_time()
         .init();

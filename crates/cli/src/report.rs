@@ -7,6 +7,8 @@ use std::{
 
 use serde_json::{Map, Value};
 
+use crate::terminal::{escape, escape_json};
+
 /// A command's result: a table of labelled lines, and the object that `--json` prints instead.
 #[derive(Debug, Default)]
 pub struct Report {
@@ -46,10 +48,15 @@ impl Report {
         self.object.insert(key.to_owned(), items.into());
     }
 
-    /// Adds to the table. Text of several lines keeps its indent.
+    /// Adds one line to the table, whatever characters `label` and `text` have.
     pub fn line(&mut self, label: &str, text: impl Display) {
-        for (i, line) in text.to_string().lines().enumerate() {
-            self.lines.push((if i == 0 { label } else { "" }.to_owned(), line.to_owned()));
+        self.lines.push((escape(label), escape(&text.to_string())));
+    }
+
+    /// Adds several lines under one label.
+    pub fn paragraph(&mut self, label: &str, text: &str) {
+        for (i, line) in text.lines().enumerate() {
+            self.line(if i == 0 { label } else { "" }, line);
         }
     }
 
@@ -65,18 +72,18 @@ impl Report {
         part.object.into()
     }
 
-    pub fn print_json(&self) -> io::Result<()> {
+    pub fn print_json(&self, to: &mut dyn Write) -> io::Result<()> {
         let members = self.object.iter().map(|(key, value)| member(key, value));
         let members: Vec<_> = members.chain(self.verbatim.iter().cloned()).collect();
-        writeln!(io::stdout(), "{}", object(&members))
+        writeln!(to, "{}", escape_json(&object(&members)))
     }
 
-    pub fn print_text(&self) -> io::Result<()> {
+    pub fn print_text(&self, to: &mut dyn Write) -> io::Result<()> {
         let width = self.lines.iter().map(|(label, _)| label.len()).max().unwrap_or(0);
         for (label, text) in &self.lines {
-            writeln!(io::stdout(), "{}", format!("{label:width$}  {text}").trim_end())?;
+            writeln!(to, "{}", format!("{label:width$}  {text}").trim_end())?;
         }
-        self.summary.iter().try_for_each(|summary| writeln!(io::stderr(), "{summary}"))
+        self.summary.iter().try_for_each(|summary| writeln!(io::stderr(), "{}", escape(summary)))
     }
 }
 

@@ -21,7 +21,7 @@ use arrow_schema::{ArrowError, SchemaRef};
 
 use self::dictionary::Dictionaries;
 pub use self::dictionary::Unmergeable;
-use crate::{array_file::open_input, output::Output, vortex_file};
+use crate::{input::open_input, output::Output, vortex_file};
 
 /// How a file holds its table, which its extension decides.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

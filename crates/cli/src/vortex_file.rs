@@ -17,7 +17,7 @@ use warpfuse::{
 use warpfuse_vortex::{Coverage, File};
 
 use crate::{
-    array_file::open_input,
+    input::open_input,
     report::{Report, size_text},
     stored_table::{Batches, StoredTable},
 };

@@ -1,11 +1,12 @@
-//! The arrays of `.wf` files. Python opens the files, so that its own errors name them.
+//! The arrays of `.wf` files. Python opens those that it reads, so that its own errors name them.
 
 use std::fs::File;
 use std::os::fd::{BorrowedFd, RawFd};
+use std::path::PathBuf;
 use std::sync::Mutex;
 
 use pyo3::prelude::*;
-use warpfuse::file::{self, Entry, Order, Writer};
+use warpfuse::file::{self, Entry, IfExists, Order, Output, Writer};
 use warpfuse::{Device, Options, with_element};
 
 use crate::dtype::Kind;
@@ -19,25 +20,27 @@ use crate::tensor::Tensor;
 /// The attribute of an array of bytes that names the type they stand for.
 const TYPE_KEY: &str = "warpfuse.type";
 
-/// Writes named arrays to an open file. Those on a GPU are downloaded, one at a time.
+/// Writes named arrays to a file. Those on a GPU are downloaded, one at a time.
 #[pyfunction]
 pub fn write_file(
     py: Python<'_>,
-    file: &Bound<'_, PyAny>,
+    path: PathBuf,
     arrays: Vec<(String, Py<Tensor>, Request)>,
 ) -> Result<()> {
-    let (process, mut writer) = (Process::current(py)?, Writer::new(duplicate(file)?)?);
+    file::check_name(&path)?;
+    let output = py.detach(|| Output::create(&path, IfExists::Replace))?;
+    let (process, mut writer) = (Process::current(py)?, Writer::new(output)?);
     for (name, tensor, request) in arrays {
         let (tensor, options) = (py.detach(|| tensor.get().on_host(process))?, request.options()?);
         host::run(py, tensor.nbytes(), |device| {
             add(&mut writer, device, &name, &tensor, &options)
         })?;
     }
-    py.detach(|| Ok(writer.finish()?.sync_all()?))
+    py.detach(|| Ok(writer.finish()?.commit().map(drop)?))
 }
 
 fn add(
-    writer: &mut Writer<File>,
+    writer: &mut Writer<Output>,
     device: &Device,
     name: &str,
     tensor: &Tensor,

@@ -23,15 +23,23 @@
 //! ```
 
 mod checkpoint;
+mod format;
+mod input;
+mod output;
 mod pages;
 mod reader;
 mod region;
 mod source;
+#[cfg_attr(not(target_os = "linux"), path = "file/system/portable.rs")]
+mod system;
 #[cfg(feature = "arrow")]
 mod table;
 mod writer;
 
 pub use checkpoint::stays_exact;
+pub use format::{Format, check_name};
+pub use input::Input;
+pub use output::{IfExists, Output};
 pub use reader::Reader;
 #[cfg(feature = "arrow")]
 pub use table::Table;

@@ -44,7 +44,7 @@ impl ArrayLayout {
         let array = entry.as_array()?;
         let foreign_type = (entry.attributes.get(TYPE_KEY))
             .filter(|_| array.dtype() == DType::U8)
-            .map(|name| String::from_utf8_lossy(name).escape_debug().to_string());
+            .map(|name| String::from_utf8_lossy(name).into_owned());
         Some(Self {
             foreign_type,
             ..Self::new(array.dtype(), array.shape().to_vec(), array.order())

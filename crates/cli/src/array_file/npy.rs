@@ -32,12 +32,6 @@ const TYPE_CODES: &[(&str, &[&str])] = &[
     ("bool", &["b1", "?", "bool"]),
 ];
 
-/// Whether the next bytes of `file` open a `.npy` header.
-pub fn has_magic(file: &mut impl Read) -> bool {
-    let mut start = [0; MAGIC.len()];
-    file.read_exact(&mut start).is_ok() && start == MAGIC
-}
-
 /// Reads a header, and leaves `file` at the first value.
 pub(super) fn read_header(file: &mut impl Read) -> Result<(ArrayLayout, ByteOrder)> {
     let mut next = |len: u32| -> Result<Vec<u8>> {

@@ -5,15 +5,13 @@ mod table;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use serde_json::json;
-use warpfuse::Device;
+use warpfuse::{Device, file};
 
 use crate::{
     args::{BoundRule, CodecArgs, DeviceChoice, InputArgs, PredictorChoice, UsageError},
-    array_file::FileKind,
     report::{Report, ratio, size_text},
-    table_file::TableKind,
 };
 
 #[derive(Debug, clap::Args)]
@@ -49,11 +47,7 @@ impl Args {
     fn output_path(&self) -> Result<PathBuf> {
         let to = self.output.clone();
         let to = to.unwrap_or_else(|| self.input.path().with_added_extension("wf"));
-        if FileKind::of(&to).is_ok_and(|kind| kind != FileKind::Raw) || TableKind::of(&to).is_some()
-        {
-            let (to, kind) = (to.display(), to.extension().unwrap_or_default().display());
-            bail!(UsageError(format!("{to} would not be a .{kind} file; end it in .wf")));
-        }
+        file::check_name(&to).map_err(|error| UsageError(error.to_string()))?;
         Ok(to)
     }
 }

@@ -24,7 +24,7 @@ pub struct Args {
     /// The compressed file, or a .vortex file
     #[arg(value_name = "IN.wf")]
     input: PathBuf,
-    /// The file to write: .parquet or .arrow for a table; .npy, .safetensors, or raw little-endian values under any other extension
+    /// The file to write: .parquet or .arrow for a table; .npy, .safetensors, or raw little-endian values under an extension of no other format, such as .raw
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
     /// Replace the output if it exists
@@ -64,7 +64,7 @@ pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
     }
     let kind = FileKind::of(&args.output)?;
     let header = kind.header(&contents)?;
-    let mut output = Output::create(&args.output, &args.input, args.force)?;
+    let mut output = Output::create(&args.output, args.force)?;
     let device = device.open()?;
 
     let mut writer = ArrayWriter::new(&mut output, &header)?;

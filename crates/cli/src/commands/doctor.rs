@@ -44,7 +44,7 @@ fn or_problem(label: &str, part: Result<Report>) -> Report {
     part.unwrap_or_else(|error| {
         let problem = format!("{error:#}");
         let mut report = Report::new(json!({ "problem": problem }));
-        report.line(label, problem);
+        report.paragraph(label, &problem);
         report
     })
 }

@@ -4,12 +4,18 @@ mod condition;
 mod domain;
 mod number;
 
-use std::{io::Write, path::PathBuf};
+use std::{
+    io::Write,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use arrow_schema::Schema;
 use serde_json::json;
-use warpfuse::query::{Aggregate, Query};
+use warpfuse::{
+    file::Format,
+    query::{Aggregate, Query},
+};
 
 use self::{condition::Condition, domain::Domain};
 use crate::{
@@ -78,8 +84,7 @@ pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
 fn ask(args: &Args, table: &mut dyn StoredTable, device: DeviceChoice) -> Result<Report> {
     let (query, wanted) =
         resolve(args, &table.schema()).map_err(|error| UsageError(format!("{error:#}")))?;
-    let create = |bitmap: &PathBuf| Output::create(bitmap, &args.input, args.force);
-    let output = args.bitmap.as_ref().map(create).transpose()?;
+    let output = args.bitmap.as_ref().map(|path| start_bitmap(path, args.force)).transpose()?;
     let device = device.open()?;
 
     let answer = match table.query(&device, &query, args.memory.max_len()) {
@@ -111,6 +116,14 @@ fn ask(args: &Args, table: &mut dyn StoredTable, device: DeviceChoice) -> Result
     }
     table.account(&mut report);
     Ok(report)
+}
+
+fn start_bitmap(path: &Path, force: bool) -> Result<Output> {
+    if let Some(Format { name, .. }) = Format::named_by(path) {
+        let fault = format!("{} names the {name} format", path.display());
+        bail!(UsageError(format!("{fault}, but a bitmap is raw bits; end it in .bits")));
+    }
+    Output::create(path, force)
 }
 
 fn resolve(args: &Args, schema: &Schema) -> Result<(Query, Vec<Wanted>)> {

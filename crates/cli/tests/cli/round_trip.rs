@@ -155,3 +155,26 @@ fn verify_fails_on_one_value_out_of_bound_or_another_shape() {
     sandbox.write("c.npy", &npy(&[100, 30], &values));
     sandbox.fails("verify c.npy a.wf", 1, "c.npy holds 100x30 f32, but a.wf holds 30x100 f32");
 }
+
+#[test]
+fn verify_shows_the_bias_of_drizzle_that_rounds_to_nothing() {
+    let rain: Vec<f32> =
+        (0..4000).map(|i| if i % 100 == 0 { 50.0 } else { (i % 7) as f32 / 50.0 }).collect();
+    let sandbox = Sandbox::with("a.npy", &npy(&[4000], &rain));
+    sandbox.ok("compress a.npy -o a.wf --abs 0.5");
+    sandbox.ok("decompress a.wf -o b.npy");
+    let decoded = split_npy::<f32>(&sandbox.read("b.npy")).1;
+    let errors = || decoded.iter().zip(&rain).map(|(&b, &a)| f64::from(b) - f64::from(a));
+    let mean = errors().sum::<f64>() / 4000.0;
+    let rms = (errors().map(|error| error * error).sum::<f64>() / 4000.0).sqrt();
+    assert!(mean < -0.05, "{mean}");
+
+    let (report, text) = (sandbox.json("verify a.npy a.wf"), sandbox.ok("verify a.npy a.wf"));
+    for (key, label, expected) in
+        [("mean_error", "mean error", mean), ("rms_error", "RMS error", rms)]
+    {
+        assert!((number(&report[key]) - expected).abs() < 1e-12, "{report}");
+        assert_eq!(report["entries"][0][key], report[key]);
+        assert_eq!(text.line(label), format!("{expected:.5e}"));
+    }
+}

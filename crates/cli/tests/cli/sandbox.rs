@@ -66,6 +66,13 @@ impl Sandbox {
         command
     }
 
+    /// A shell that runs `script`, in which `"$0"` is `warpfuse`.
+    pub fn shell(&self, script: &str) -> Command {
+        let mut shell = self.program("sh");
+        shell.args(["-c", script, env!("CARGO_BIN_EXE_warpfuse")]);
+        shell
+    }
+
     /// Runs a command that must succeed.
     #[track_caller]
     pub fn ok(&self, args: &str) -> Outcome {

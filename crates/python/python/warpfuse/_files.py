@@ -1,12 +1,8 @@
 """Arrays to `.wf` files and back."""
 
 import os
-import secrets
-import shutil
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import IO, Any
+from collections.abc import Mapping
+from typing import Any
 
 from numpy.typing import NDArray
 
@@ -41,8 +37,12 @@ def save(
         values = _arrays.borrow_values(array)
         is_exact = isinstance(x, Mapping) and "float" not in values.dtype
         arrays.append((name, values, Request(None, None, None, coder) if is_exact else request))
-    with _replacing(path) as file:
-        _native.write_file(file, arrays)
+    try:
+        _native.write_file(os.fspath(path), arrays)
+    except OSError as error:
+        if error.errno is not None:
+            error.filename = os.fspath(path)
+        raise
 
 
 def load(
@@ -88,25 +88,3 @@ def _read(
             arrays[name] = _arrays.empty(shape, array.dtype)
         reader.read(name, ranges, _arrays.borrow(arrays[name]))
     return arrays
-
-
-@contextmanager
-def _replacing(path: FilePath) -> Iterator[IO[bytes]]:
-    """A new file that takes the place of `path` if the block succeeds, and is removed if not."""
-    target = Path(path).resolve()
-    if target.exists() and not target.is_file():
-        raise OSError(f"{target} is a folder, a pipe or a device, and cannot be replaced")
-    temporary = target.with_name(f".warpfuse-{secrets.token_hex(8)}.tmp")
-    try:
-        with open(temporary, "xb") as file:
-            with suppress(OSError):
-                shutil.copymode(target, temporary)
-            yield file
-        temporary.replace(target)
-    except OSError as error:
-        if error.errno is not None:
-            error.filename = os.fspath(path)
-        raise
-    finally:
-        with suppress(OSError):
-            temporary.unlink()

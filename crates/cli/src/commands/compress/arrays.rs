@@ -26,7 +26,7 @@ pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
     let (from, input) = (args.input.path(), args.input.open()?);
     let options = options_of_each(args, &input)?;
     let to = args.output_path()?;
-    let mut output = Output::create(&to, from, args.force)?;
+    let mut output = Output::create(&to, args.force)?;
     let device = device.open()?;
     compress(&device, &input, options, &mut output)
         .with_context(|| format!("cannot compress {}", from.display()))?;

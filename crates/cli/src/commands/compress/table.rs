@@ -10,7 +10,7 @@ use crate::{args::DeviceChoice, output::Output, report::Report, table_file::Tabl
 pub fn run(args: &Args, kind: TableKind, device: DeviceChoice) -> Result<Report> {
     let (from, to) = (args.input.path(), args.output_path()?);
     let batches = kind.open(from)?;
-    let mut output = Output::create(&to, from, args.force)?;
+    let mut output = Output::create(&to, args.force)?;
     if device.ordinal().is_some() {
         device.open()?;
         tracing::warn!("tables are encoded on the CPU; a GPU decodes them");

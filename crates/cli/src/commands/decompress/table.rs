@@ -7,6 +7,7 @@ use serde_json::json;
 use super::Args;
 use crate::{
     args::{DeviceChoice, UsageError},
+    array_file::check_supported,
     output::Output,
     report::{Report, table_text},
     stored_table::StoredTable,
@@ -17,13 +18,14 @@ pub fn run(args: &Args, table: &mut dyn StoredTable, device: DeviceChoice) -> Re
     let error = UsageError("--tensor and --region are for arrays, not tables".into());
     ensure!(args.tensor.is_empty() && args.region.is_none(), error);
     let (from, to) = (args.input.display(), args.output.display());
+    check_supported(&args.output).map_err(|error| UsageError(error.to_string()))?;
     let kind = TableKind::of(&args.output).filter(|&kind| kind != TableKind::Vortex);
     let kind = kind.with_context(|| {
         UsageError(format!("{from} holds a table; end {to} in .parquet or .arrow"))
     })?;
     let columns = select(&table.schema(), &args.column)?;
     let (schema, n_rows) = (table.schema().project(&columns)?, table.n_rows());
-    let mut output = Output::create(&args.output, &args.input, args.force)?;
+    let mut output = Output::create(&args.output, args.force)?;
     let device = device.open()?;
 
     let mut write = |kind: TableKind, output: &mut Output| {
@@ -37,7 +39,7 @@ pub fn run(args: &Args, table: &mut dyn StoredTable, device: DeviceChoice) -> Re
     if written.as_ref().is_err_and(|error| error.is::<Unmergeable>()) {
         tracing::warn!("{Unmergeable}, so {to} has Arrow's stream format");
         drop(output);
-        output = Output::create(&args.output, &args.input, args.force)?;
+        output = Output::create(&args.output, args.force)?;
         written = write(TableKind::ArrowStream, &mut output);
     }
     written.with_context(|| format!("cannot decompress {from}"))?;

@@ -12,7 +12,7 @@ use crate::{
     accuracy::Accuracy,
     archive::Archive,
     args::{DeviceChoice, UsageError},
-    array_file::{ArrayFile, Contents, NamedArray},
+    array_file::{ArrayFile, Contents, NamedArray, RawInput},
     element::Number,
     output::Output,
     plot::{self, Slice},
@@ -23,8 +23,8 @@ use crate::{
 pub fn run(args: &Args, archive: Archive, device: DeviceChoice) -> Result<Report> {
     let all = archive.contents()?;
     let contents = all.select(&args.tensor)?;
-    let raw_layout = contents.arrays.first().map(|array| array.layout.clone());
-    let original = ArrayFile::open(&args.original, raw_layout)?;
+    let layout = contents.arrays.first().map(|array| array.layout.clone());
+    let original = ArrayFile::open(&args.original, RawInput { layout, is_trusted: true })?;
     let counterparts = pair(args, &contents, &original.contents)?;
     let (mut slice, picture) = start_plot(args, &contents)?.unzip();
     let ratio = ratio(all.raw_len()?, archive.len);
@@ -103,20 +103,17 @@ fn start_plot(args: &Args, contents: &Contents) -> Result<Option<(Slice, Output)
     ensure!(is_png, UsageError(format!("the plot is a PNG; end {} in .png", path.display())));
     let layout = &contents.only("--plot")?.layout;
     let slice = Slice::new(layout, args.slice.clone().unwrap_or_default().ranges(&layout.shape)?)?;
-    Ok(Some((slice, Output::create(path, &args.input, args.force)?)))
+    Ok(Some((slice, Output::create(path, args.force)?)))
 }
 
-/// Gives the JSON the figures of the only array, or else the worst and the total of all.
+/// Gives the JSON the figures of the only array, or else those of all together.
 fn summarise(findings: &[Accuracy], entries: Vec<Value>, report: &mut Report) {
     if let [entry] = &entries[..] {
         report.extend(entry.clone());
     } else {
-        let max_error = findings.iter().map(Accuracy::max_error).fold(0.0, f64::max);
-        let n_violations: u64 = findings.iter().map(Accuracy::n_violations).sum();
-        report.extend(
-            json!({ "max_error": max_error, "violations": n_violations, "ok": n_violations == 0 }),
-        );
-        report.line("all arrays", format_args!("{n_violations} violations"));
+        let all = Accuracy::pooled(findings);
+        report.extend(all.to_json());
+        report.line("all arrays", format_args!("{} violations", all.n_violations()));
     }
     report.insert("entries", entries);
 }
