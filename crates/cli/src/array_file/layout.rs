@@ -63,6 +63,12 @@ impl ArrayLayout {
         Self { foreign_type: self.foreign_type.clone(), ..Self::new(self.dtype, shape, self.order) }
     }
 
+    /// Whether the array is the bytes of values that are not a byte each, such as `c64` or `f4`.
+    /// Its shape then counts bytes, not values.
+    pub fn is_packed(&self) -> bool {
+        self.foreign_type.as_ref().is_some_and(|name| name != "bool" && !name.starts_with("f8_"))
+    }
+
     pub fn type_name(&self) -> String {
         self.foreign_type.clone().unwrap_or_else(|| self.dtype.to_string())
     }

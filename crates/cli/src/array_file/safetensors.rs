@@ -107,18 +107,12 @@ fn parse(text: &[u8]) -> Result<Contents> {
 fn layout_of(tensor: Tensor, len: u64) -> Result<ArrayLayout> {
     let layout = ArrayLayout::with_type_name(&tensor.dtype, tensor.shape, Order::RowMajor);
     let needed = layout.raw_len()?;
-    match layout.foreign_type {
-        Some(_) if takes_a_byte(&layout.type_name()) => {}
+    if layout.is_packed() {
         // Only the original header knows how such bytes make up the tensor.
-        Some(_) => return Ok(layout.reshaped(vec![usize::try_from(len)?])),
-        None => {}
+        return Ok(layout.reshaped(vec![usize::try_from(len)?]));
     }
     ensure!(needed == len, "{layout} takes {needed} bytes, but its offsets span {len}");
     Ok(layout)
-}
-
-fn takes_a_byte(foreign_type: &str) -> bool {
-    foreign_type == "bool" || foreign_type.starts_with("f8_")
 }
 
 /// The metadata, then the tensors in the order of their values, with no spaces but the padding.
@@ -137,7 +131,7 @@ fn plain_text(contents: &Contents) -> Result<Vec<u8>> {
         ensure!(layout.order == Order::RowMajor, "{prefix}.safetensors has no Fortran order");
         ensure!(name != METADATA_KEY, "{prefix}.safetensors reserves that name");
         ensure!(
-            layout.foreign_type.is_none() || takes_a_byte(&dtype),
+            !layout.is_packed(),
             "{prefix}{dtype} is kept as bytes; write the whole file, or this tensor to a raw one"
         );
         let start = end;

@@ -54,7 +54,9 @@ pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
     ensure!(args.column.is_empty(), UsageError("--column is for tables, not arrays".into()));
     let mut contents = archive.contents()?.select(&args.tensor)?;
     if args.region.is_some() {
-        contents.only("--region")?;
+        let array = contents.only("--region")?;
+        let fault = format!("{} is kept as bytes, so it has no regions", array.layout.type_name());
+        ensure!(!array.layout.is_packed(), UsageError(array.prefix() + &fault));
     }
     let (selection, mut regions) = (args.region.clone().unwrap_or_default(), Vec::new());
     for NamedArray { layout, .. } in &mut contents.arrays {

@@ -144,3 +144,11 @@ fn a_bad_file_is_refused_with_its_cause() {
         Sandbox::with("a.safetensors", &bytes).fails("compress a.safetensors", 1, cause);
     }
 }
+
+#[test]
+fn a_region_of_packed_values_is_refused_since_it_would_count_bytes() {
+    let sandbox = Sandbox::with("m.safetensors", &model_file());
+    sandbox.ok("compress m.safetensors -o m.wf");
+    let args = "decompress m.wf -o part.raw --tensor nibbles --region 0:2";
+    sandbox.fails(args, 2, "f4 is kept as bytes, so it has no regions");
+}

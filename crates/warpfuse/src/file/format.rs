@@ -46,7 +46,8 @@ pub fn check_name(path: &Path) -> super::Result<()> {
         return Ok(());
     };
     let (extension, name) = (path.extension().unwrap_or_default().display(), format.name);
-    let path = path.display();
+    let path = path.to_string_lossy();
+    let path = path.escape_debug();
     Err(super::invalid(format!("{path} would not be a .{extension} file ({name}); end it in .wf")))
 }
 

@@ -105,11 +105,6 @@ impl Output {
         Ok(Self { sink, inputs: inputs.to_vec(), at: 0, len: 0 })
     }
 
-    /// Whether the bytes go to a pipe, a device or a descriptor, from which they cannot be taken back.
-    pub fn is_stream(&self) -> bool {
-        matches!(self.sink, Sink::Stream(_))
-    }
-
     /// Whether the bytes go to the same file or pipe as this process's standard output.
     pub fn is_stdout(&self) -> bool {
         matches!(&self.sink, Sink::Stream(stream) if stream.is_stdout())
