@@ -5,14 +5,18 @@ set -uo pipefail
 usage() {
   cat <<'END'
 usage: run.sh [--sanitize[=TOOL]] [FILTER | TEST-OPTION]...
+       run.sh --python [PYTEST-OPTION]...
 
-With no arguments, runs the GPU tests, the examples and the command line on a sample.
+With no arguments, runs the GPU tests, the examples, the command line on a sample, and the Python
+tests that need a GPU, PyTorch or JAX. --python runs only those last.
 Filters and options such as --nocapture go to the test binary, and only it runs.
 
 --sanitize runs the selected tests whose names contain "sanitize" under compute-sanitizer's
 memcheck and racecheck, or under one TOOL.
 
 The host needs an NVIDIA driver and NVRTC. Set WARPFUSE_NVRTC if `bin/warpfuse doctor` finds none.
+Its python3, or the interpreter in PYTHON, needs pip, NumPy, ml_dtypes, pytest and PyTorch for CUDA.
+The tests of CuPy and JAX are skipped if those are missing.
 END
 }
 
@@ -55,6 +59,16 @@ tables() {
   cmp "$scratch/cuda.txt" "$scratch/cpu.txt" && cmp "$scratch/cuda.bits" "$scratch/cpu.bits"
 }
 
+python_tests() {
+  local python=${PYTHON:-python3}
+  # Without this, the tests would all be skipped, and so pass.
+  "$python" -c 'import torch; assert torch.cuda.is_available(), "PyTorch sees no GPU"' &&
+    "$python" -m pip install --quiet --disable-pip-version-check --no-index --no-deps \
+      --target "$scratch/site" python/wheel/*.whl &&
+    PYTHONPATH=$scratch/site${PYTHONPATH:+:$PYTHONPATH} "$python" -m pytest -q -rfEs \
+      -p no:cacheprovider python/tests/test_{gpu,jax,torch}.py "$@"
+}
+
 tools=()
 test_args=()
 for arg in "$@"; do
@@ -77,6 +91,11 @@ fi
 scratch=$(mktemp -d) || exit
 trap 'rm -rf "$scratch"' EXIT
 export WARPFUSE_CACHE_DIR=${WARPFUSE_CACHE_DIR:-$scratch/cache}
+
+if [[ ${1-} == --python ]]; then
+  python_tests "${@:2}"
+  exit
+fi
 
 gpu_tests=("$bundle/bin/gpu" --ignored)
 listing=$("${gpu_tests[@]}" --list "${test_args[@]}") || die "cannot list the tests"
@@ -102,6 +121,7 @@ if (($# == 0)); then
   for example in examples/*; do step "$example" "$example"; done
   step "command line" command_line
   step tables tables
+  step Python python_tests
 fi
 
 ((${#failed[@]} == 0)) || die "failed:$(printf ' [%s]' "${failed[@]}")"

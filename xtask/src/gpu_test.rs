@@ -5,6 +5,8 @@
 //! bin/            the `gpu` test binary, the `warpfuse` command, and benchmarks to start by hand
 //! examples/       the examples of the `warpfuse` package
 //! tests/samples/
+//! python/wheel/   the Python package
+//! python/tests/   its tests, of which those that need a GPU, PyTorch or JAX are run
 //! ```
 
 use std::fs;
@@ -13,6 +15,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::bundle::{self, Program};
+use crate::python::{Environment, build_wheel};
 use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
@@ -28,9 +31,11 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let workspace = Workspace::load()?;
     let out = args.out.unwrap_or_else(|| workspace.target.join("gpu-test"));
-    bundle::claim(&out, ".warpfuse-gpu-test", &["bin", "examples", "tests/samples"])?;
+    let folders = ["bin", "examples", "tests/samples", "python/tests"];
+    bundle::claim(&out, ".warpfuse-gpu-test", &folders)?;
     let features = if args.cust { "--features cust" } else { "" };
     let programs = bundle::build(&format!("--test gpu --bin warpfuse --examples {features}"))?;
+    build_wheel(&Environment::prepare(&workspace)?, "release", &out.join("python/wheel"))?;
     assemble(&workspace, &programs, &out)
         .with_context(|| format!("cannot write the bundle {}", out.display()))?;
     eprintln!("Copy {} to a GPU host and start its run.sh", out.display());
@@ -42,10 +47,19 @@ fn assemble(workspace: &Workspace, programs: &[Program], out: &Path) -> Result<(
         let is_example = target.kind == ["example"] && !target.name.ends_with("_bench");
         program.install(&out.join(if is_example { "examples" } else { "bin" }))?;
     }
-    for sample in fs::read_dir(workspace.root.join("tests/samples"))? {
-        let sample = sample?;
-        fs::copy(sample.path(), out.join("tests/samples").join(sample.file_name()))?;
-    }
+    copy_files(&workspace.root.join("tests/samples"), &out.join("tests/samples"))?;
+    copy_files(&workspace.root.join("crates/python/tests"), &out.join("python/tests"))?;
     fs::copy(workspace.root.join("xtask/gpu-test.sh"), out.join("run.sh"))?;
+    Ok(())
+}
+
+/// Copies the files of a folder, but not its folders.
+fn copy_files(from: &Path, to: &Path) -> Result<()> {
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        if entry.file_type()?.is_file() {
+            fs::copy(entry.path(), to.join(entry.file_name()))?;
+        }
+    }
     Ok(())
 }

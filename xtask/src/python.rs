@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{self, Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
@@ -33,7 +33,7 @@ pub fn test(
     args: Args,
 ) -> Result<()> {
     let environment = Environment::prepare(workspace)?;
-    let wheel = build_wheel(workspace, &environment)?;
+    let wheel = build_wheel(&environment, "dev", &workspace.target.join("python/wheel"))?;
     execute(environment.module("pip install --quiet --no-deps --force-reinstall").arg(&wheel))?;
     // This builds the command line as its own tests do, so after those it does nothing.
     execute(&mut cargo(&format!("test {scope} --quiet --no-run --test cli")))?;
@@ -48,14 +48,15 @@ pub fn test(
     execute(&mut pytest)
 }
 
-fn build_wheel(workspace: &Workspace, environment: &Environment) -> Result<PathBuf> {
-    let folder = workspace.target.join("python/wheel");
+/// Builds the wheel with a Cargo profile, into a `folder` that then holds nothing else.
+pub fn build_wheel(environment: &Environment, profile: &str, folder: &Path) -> Result<PathBuf> {
     if folder.exists() {
-        fs::remove_dir_all(&folder)?;
+        fs::remove_dir_all(folder)?;
     }
-    let mut maturin = environment.module("maturin build --profile dev --strip --auditwheel skip");
-    execute(maturin.arg("--out").arg(&folder).current_dir(workspace.root.join(PACKAGE)))?;
-    Ok(fs::read_dir(&folder)?.next().context("maturin made no wheel")??.path())
+    let mut maturin = environment.module("maturin build --strip --auditwheel skip --profile");
+    maturin.args([profile, "--out"]).arg(path::absolute(folder)?);
+    execute(maturin.current_dir(environment.workspace.root.join(PACKAGE)))?;
+    Ok(fs::read_dir(folder)?.next().context("maturin made no wheel")??.path())
 }
 
 /// A virtual environment under the target folder, with all that the tests and the linters need.

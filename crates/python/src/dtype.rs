@@ -4,7 +4,7 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::pyfunction;
 use warpfuse::DType;
 
-use crate::dlpack::abi::{BFLOAT, BOOL, DataType, FLOAT, INT, UINT};
+use crate::dlpack::abi::{self, BFLOAT, BOOL, DataType, FLOAT, INT, UINT};
 use crate::error::Result;
 
 /// What a tensor holds.
@@ -14,9 +14,11 @@ pub struct Kind {
     code: u8,
     /// The type that the codec sees.
     pub dtype: DType,
+    /// A file's name for a type that the codec sees as bytes. A frame cannot record one.
+    pub foreign_name: Option<&'static str>,
 }
 
-const KINDS: [Kind; 13] = [
+const KINDS: [Kind; 18] = [
     Kind::new("float32", FLOAT, DType::F32),
     Kind::new("float64", FLOAT, DType::F64),
     Kind::new("float16", FLOAT, DType::F16),
@@ -29,16 +31,28 @@ const KINDS: [Kind; 13] = [
     Kind::new("int32", INT, DType::I32),
     Kind::new("uint64", UINT, DType::U64),
     Kind::new("int64", INT, DType::I64),
-    Kind::BOOL,
+    Kind::foreign("bool", BOOL, "bool"),
+    Kind::foreign("float8_e4m3fn", abi::FLOAT8_E4M3FN, "f8_e4m3"),
+    Kind::foreign("float8_e4m3fnuz", abi::FLOAT8_E4M3FNUZ, "f8_e4m3fnuz"),
+    Kind::foreign("float8_e5m2", abi::FLOAT8_E5M2, "f8_e5m2"),
+    Kind::foreign("float8_e5m2fnuz", abi::FLOAT8_E5M2FNUZ, "f8_e5m2fnuz"),
+    Kind::foreign("float8_e8m0fnu", abi::FLOAT8_E8M0FNU, "f8_e8m0"),
 ];
 
 impl Kind {
     pub const BYTE: Self = Self::new("uint8", UINT, DType::U8);
-    /// A file can say that bytes stand for this, but a frame cannot.
-    pub const BOOL: Self = Self::new("bool", BOOL, DType::U8);
 
     const fn new(name: &'static str, code: u8, dtype: DType) -> Self {
-        Self { name, code, dtype }
+        Self { name, code, dtype, foreign_name: None }
+    }
+
+    const fn foreign(name: &'static str, code: u8, foreign_name: &'static str) -> Self {
+        Self { name, code, dtype: DType::U8, foreign_name: Some(foreign_name) }
+    }
+
+    /// The type of one byte that a file calls `foreign_name`.
+    pub fn of_foreign(foreign_name: &str) -> Option<Self> {
+        KINDS.into_iter().find(|kind| kind.foreign_name == Some(foreign_name))
     }
 
     pub fn of(dtype: DType) -> Result<Self> {
@@ -61,7 +75,7 @@ impl Kind {
 
     /// The type that a frame of these values records.
     pub fn in_frame(self) -> Result<DType> {
-        if self == Self::BOOL { Err(unsupported(self.name)) } else { Ok(self.dtype) }
+        if self.foreign_name.is_some() { Err(unsupported(self.name)) } else { Ok(self.dtype) }
     }
 
     fn find(matches: impl Fn(&Self) -> bool, describe: impl Fn() -> String) -> Result<Self> {
@@ -76,6 +90,7 @@ pub fn itemsize(dtype: &str) -> Result<usize> {
 }
 
 pub fn unsupported(name: &str) -> crate::error::Error {
-    let takes = "warpfuse takes floats of 16 to 64 bits and integers of 8 to 64";
+    let takes = "warpfuse takes floats of 16 to 64 bits and integers of 8 to 64, and in a file also \
+                 booleans and float8";
     PyTypeError::new_err(format!("{name} is not supported: {takes}")).into()
 }

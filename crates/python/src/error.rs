@@ -27,13 +27,12 @@ impl From<PyErr> for Error {
 
 impl From<warpfuse::Error> for Error {
     fn from(error: warpfuse::Error) -> Self {
-        use warpfuse::Error::{Cuda, OutOfHostMemory};
+        use warpfuse::Error::{Cuda, NoThreads, OutOfHostMemory};
 
         let message = error.to_string();
         match error {
-            OutOfHostMemory(_) | Cuda(cuda::Error::OutOfMemory { .. }) => {
-                PyMemoryError::new_err(message).into()
-            }
+            OutOfHostMemory(_) | NoThreads(_) => PyMemoryError::new_err(message).into(),
+            Cuda(error) if error.is_out_of_memory() => PyMemoryError::new_err(message).into(),
             Cuda(cuda::Error::InvalidArgument(_)) => invalid(message),
             Cuda(_) => PyRuntimeError::new_err(message).into(),
             _ => invalid(message),
@@ -55,7 +54,7 @@ impl From<CodecError> for Error {
 
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
-        // Given a number, Python chooses the subclass.
+        // Given a number, Python chooses the subclass. An exception that was wrapped comes out again.
         Self(match error.raw_os_error() {
             Some(number) => PyOSError::new_err((number, error.to_string())),
             None => error.into(),

@@ -5,7 +5,7 @@ use std::os::fd::{BorrowedFd, RawFd};
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-use pyo3::prelude::*;
+use pyo3::{prelude::*, types::PyBytes};
 use warpfuse::file::{self, Entry, IfExists, Order, Output, Writer};
 use warpfuse::{Device, Options, with_element};
 
@@ -13,6 +13,7 @@ use crate::dtype::Kind;
 use crate::error::{Result, invalid};
 use crate::frame::{Ranges, region_of};
 use crate::host;
+use crate::interrupt::Interrupts;
 use crate::options::Request;
 use crate::process::{Process, lock};
 use crate::tensor::Tensor;
@@ -32,11 +33,16 @@ pub fn write_file(
     let (process, mut writer) = (Process::current(py)?, Writer::new(output)?);
     for (name, tensor, request) in arrays {
         let (tensor, options) = (py.detach(|| tensor.get().on_host(process))?, request.options()?);
-        host::run(py, tensor.nbytes(), |device| {
-            add(&mut writer, device, &name, &tensor, &options)
-        })?;
+        host::run(py, |device| add(&mut writer, device, &name, &tensor, &options))?;
+        py.check_signals()?;
     }
     py.detach(|| Ok(writer.finish()?.commit().map(drop)?))
+}
+
+/// Whether an array of a mapping is kept exactly, whatever the bound.
+#[pyfunction]
+pub fn stays_exact(values: &Tensor) -> bool {
+    file::stays_exact(values.kind.dtype, &values.geometry.shape)
 }
 
 fn add(
@@ -52,15 +58,16 @@ fn add(
     } else {
         (Order::RowMajor, &tensor.geometry)
     };
+    let mut interrupts = Interrupts::new();
     let attributes = with_element!(tensor.kind.dtype, T => {
         let span = tensor.host_span::<T>()?;
         writer.write_array_with(device, name, shape, order, options, |first, run| {
             geometry.gather(span, first, run);
-            Ok(())
+            Ok(interrupts.check()?)
         })
     })?;
-    if tensor.kind == Kind::BOOL {
-        attributes.insert(TYPE_KEY.into(), Kind::BOOL.name.into());
+    if let Some(foreign_name) = tensor.kind.foreign_name {
+        attributes.insert(TYPE_KEY.into(), foreign_name.into());
     }
     Ok(())
 }
@@ -74,6 +81,9 @@ pub struct Reader(Mutex<file::Reader<File>>);
 struct Stored {
     shape: Vec<usize>,
     dtype: &'static str,
+    /// The file's name for a type whose values are not one byte each, or that is unknown. The
+    /// shape and the type above are then those of its bytes.
+    packed_type: Option<String>,
     is_column_major: bool,
     bound: f64,
     fill: Option<f64>,
@@ -92,12 +102,21 @@ impl Reader {
         lock(&self.0).entries().iter().map(|entry| entry.name.clone()).collect()
     }
 
+    /// An attribute of the whole file.
+    fn attribute<'py>(&self, py: Python<'py>, key: &str) -> Result<Option<Bound<'py, PyBytes>>> {
+        lock(&self.0).attributes().get(key).map(|value| host::to_bytes(py, value)).transpose()
+    }
+
     fn describe(&self, name: &str) -> Result<Stored> {
         let reader = lock(&self.0);
         let (entry, array) = (reader.entry(name)?, reader.array(name)?);
+        let stored = Kind::of(array.dtype())?;
+        let foreign_name = foreign_name(entry, stored);
+        let foreign = foreign_name.as_deref().and_then(Kind::of_foreign);
         Ok(Stored {
             shape: array.shape().to_vec(),
-            dtype: kind_of(entry, Kind::of(array.dtype())?).name,
+            dtype: foreign.unwrap_or(stored).name,
+            packed_type: foreign_name.filter(|_| foreign.is_none()),
             is_column_major: array.order() == Order::ColumnMajor,
             bound: array.absolute_bound(),
             fill: array.fill(),
@@ -107,8 +126,8 @@ impl Reader {
 
     /// Decodes a box into the span of `out`, in the order that the file has.
     fn read(&self, py: Python<'_>, name: &str, ranges: Ranges, out: &Tensor) -> Result<()> {
-        let region = region_of(ranges);
-        host::run(py, out.nbytes(), |device| {
+        let (region, mut interrupts) = (region_of(ranges), Interrupts::new());
+        host::run(py, |device| {
             with_element!(out.kind.dtype, T => {
                 // SAFETY: nothing else is borrowed.
                 let span = unsafe { out.host_span_mut::<T>() }?;
@@ -118,21 +137,17 @@ impl Reader {
                 }
                 Ok(lock(&self.0).read_region_with(device, name, &region, |first, run| {
                     span[first..][..run.len()].copy_from_slice(run);
-                    Ok(())
+                    Ok(interrupts.check()?)
                 })?)
             })
         })
     }
 }
 
-/// Bytes that stand for any other type stay bytes.
-fn kind_of(entry: &Entry, stored: Kind) -> Kind {
-    let stands_for = entry.attributes.get(TYPE_KEY).filter(|_| stored == Kind::BYTE);
-    if stands_for.is_some_and(|name| name == Kind::BOOL.name.as_bytes()) {
-        Kind::BOOL
-    } else {
-        stored
-    }
+/// The file's name for the type that an array's bytes stand for, if they stand for another.
+fn foreign_name(entry: &Entry, stored: Kind) -> Option<String> {
+    let name = entry.attributes.get(TYPE_KEY).filter(|_| stored == Kind::BYTE)?;
+    Some(String::from_utf8_lossy(name).escape_debug().to_string())
 }
 
 fn duplicate(file: &Bound<'_, PyAny>) -> Result<File> {

@@ -1,10 +1,11 @@
 //! Arrays and frames in host memory.
 
 use std::env;
-use std::io::Write;
+use std::ffi::CString;
+use std::sync::atomic::Ordering::Relaxed;
 
 use pyo3::{exceptions::PyRuntimeWarning, prelude::*, types::PyBytes};
-use warpfuse::{Device, with_element};
+use warpfuse::{Device, DeviceChoice, cuda, with_element};
 
 use crate::error::{Result, invalid};
 use crate::frame::{Descriptor, Ranges, Target};
@@ -14,9 +15,6 @@ use crate::tensor::Tensor;
 
 const DEVICE_VAR: &str = "WARPFUSE_DEVICE";
 
-/// One core codes less than this in under a millisecond, which is no reason to start a GPU.
-const LEAST_BYTES_FOR_GPU: usize = 1 << 20;
-
 #[pyfunction]
 pub fn compress_on_host<'py>(
     py: Python<'py>,
@@ -24,7 +22,7 @@ pub fn compress_on_host<'py>(
     request: Request,
 ) -> Result<Bound<'py, PyBytes>> {
     let (options, geometry) = (request.options()?, &values.geometry);
-    let frame = run(py, values.nbytes(), |device| {
+    let frame = run(py, |device| {
         with_element!(values.kind.in_frame()?, T => {
             let view = geometry.view(values.host_span::<T>()?);
             Ok(device.compress::<T, [T]>(view, &geometry.shape, &options)?)
@@ -33,9 +31,12 @@ pub fn compress_on_host<'py>(
     to_bytes(py, &frame)
 }
 
-/// Unlike `PyBytes::new`, this raises `MemoryError` and does not panic.
+/// Raises `MemoryError` where `PyBytes::new` would panic.
 pub fn to_bytes<'py>(py: Python<'py>, bytes: &[u8]) -> Result<Bound<'py, PyBytes>> {
-    Ok(PyBytes::new_with_writer(py, bytes.len(), |writer| Ok(writer.write_all(bytes)?))?)
+    Ok(PyBytes::new_with(py, bytes.len(), |copy| {
+        copy.copy_from_slice(bytes);
+        Ok(())
+    })?)
 }
 
 #[pyfunction]
@@ -48,7 +49,7 @@ pub fn decompress_on_host(
 ) -> Result<()> {
     let Target { region, geometry } = Target::new(frame, descriptor, ranges, out)?;
     let frame = frame.host_span()?;
-    run(py, out.nbytes(), |device| {
+    run(py, |device| {
         with_element!(out.kind.dtype, T => {
             // SAFETY: the only other borrow is the frame's, and `Target::new` found them apart.
             let view = geometry.view(unsafe { out.host_span_mut::<T>() }?);
@@ -67,38 +68,43 @@ pub fn checksum(py: Python<'_>, frame: &Tensor) -> Result<u32> {
     Ok(py.detach(|| crc32c::crc32c(bytes)))
 }
 
-/// Does `work` without the GIL, on this process's threads and the device for `n_bytes` of values.
-pub fn run<R: Send>(
-    py: Python<'_>,
-    n_bytes: usize,
-    work: impl FnOnce(&Device) -> Result<R> + Send,
-) -> Result<R> {
-    let process = Process::current(py)?;
-    let device = choose_device(py, process, n_bytes)?;
-    py.detach(|| process.threads()?.install(|| work(&device)))
-}
-
-fn choose_device(py: Python<'_>, process: &Process, n_bytes: usize) -> Result<Device> {
-    let choice = env::var_os(DEVICE_VAR).unwrap_or_default();
-    let ordinal = match &*choice.to_string_lossy() {
-        "" | "auto" if n_bytes >= LEAST_BYTES_FOR_GPU => return auto(py, process),
-        "" | "auto" | "cpu" => return Ok(Device::cpu()),
-        "cuda" => 0,
-        other => (other.strip_prefix("cuda:").and_then(|ordinal| ordinal.parse().ok()))
-            .ok_or_else(|| {
-                invalid(format!("{DEVICE_VAR} is '{other}': choose from auto, cpu, cuda or cuda:N"))
-            })?,
-    };
-    Ok(Device::from(warpfuse::cuda::Gpu::clone(py.detach(|| process.gpu(ordinal))?)))
-}
-
-fn auto(py: Python<'_>, process: &Process) -> Result<Device> {
-    let (device, fell_back) = py.detach(|| process.auto());
-    if fell_back {
-        let message = c"warpfuse is using the CPU, because the GPU cannot be used. It may lack \
-                        NVRTC, which the extras warpfuse[cuda12] and warpfuse[cuda13] install. Set \
-                        WARPFUSE_DEVICE to cuda for the reason, or to cpu to hide this warning.";
-        PyErr::warn(py, &py.get_type::<PyRuntimeWarning>(), message, 2)?;
+/// Does `work` without the GIL, on the device that the environment names.
+pub fn run<R: Send>(py: Python<'_>, work: impl FnOnce(&Device) -> Result<R> + Send) -> Result<R> {
+    let (process, choice) = (Process::current(py)?, chosen_device()?);
+    let (device, result) = py.detach(|| -> Result<_> {
+        let device = match choice {
+            DeviceChoice::Auto => process.auto().clone(),
+            DeviceChoice::Cpu => Device::cpu(),
+            DeviceChoice::Cuda(ordinal) => cuda::Gpu::clone(process.gpu(ordinal)?).into(),
+        };
+        let result = work(&device)?;
+        Ok((device, result))
+    })?;
+    if let Some(failure) = device.gpu_failure()
+        && !process.has_warned.swap(true, Relaxed)
+    {
+        warn_of(py, failure)?;
     }
-    Ok(device)
+    Ok(result)
+}
+
+fn chosen_device() -> Result<DeviceChoice> {
+    match &*env::var_os(DEVICE_VAR).unwrap_or_default().to_string_lossy() {
+        "" => Ok(DeviceChoice::default()),
+        name => name.parse().map_err(|error| invalid(format!("{DEVICE_VAR} is {name:?}: {error}"))),
+    }
+}
+
+fn warn_of(py: Python<'_>, failure: &warpfuse::Error) -> PyResult<()> {
+    let remedy = match failure {
+        warpfuse::Error::Cuda(cuda::Error::NoNvrtc { .. }) => {
+            "The extras warpfuse[cuda12] and warpfuse[cuda13] install NVRTC. "
+        }
+        _ => "",
+    };
+    let message = format!(
+        "warpfuse is using the CPU, because the GPU cannot be used: {failure}\n\
+         {remedy}Set {DEVICE_VAR} to cpu to hide this warning."
+    );
+    PyErr::warn(py, &py.get_type::<PyRuntimeWarning>(), &CString::new(message)?, 2)
 }

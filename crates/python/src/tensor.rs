@@ -15,7 +15,11 @@ use crate::dtype::Kind;
 use crate::error::{Result, invalid};
 use crate::geometry::Geometry;
 use crate::host;
+use crate::interrupt::Interrupts;
 use crate::process::Process;
+
+/// The bytes that are downloaded at a time, so that Ctrl-C need not wait for the rest.
+const PIECE_LEN: usize = 32 << 20;
 
 /// A checked description of an array, which keeps its memory alive. Clones share that memory.
 #[pyclass(frozen, module = "warpfuse._native")]
@@ -33,6 +37,9 @@ pub struct Tensor {
     /// good only during the call that was given the array.
     pub stream: Option<usize>,
     pub is_writable: bool,
+    /// Its producer is from before DLPack 1, and so could not say that it is read-only.
+    #[pyo3(get)]
+    pub is_unversioned: bool,
 }
 
 /// Whatever frees a tensor's memory when it is dropped.
@@ -86,6 +93,12 @@ impl Tensor {
         self.geometry.n_values().saturating_mul(self.kind.dtype.size())
     }
 
+    /// The bytes from the lowest value to just past the highest.
+    #[getter]
+    fn span_nbytes(&self) -> usize {
+        self.byte_range().len()
+    }
+
     /// The first `len` bytes of a buffer that a call has just written, and so has no work pending.
     fn finished(&self, len: usize) -> Result<Self> {
         let len = len.min(self.frame_len()?);
@@ -133,7 +146,16 @@ impl Tensor {
         geometry: Geometry,
     ) -> Self {
         let memory = Arc::new(memory);
-        Self { memory, address, gpu, kind, geometry, stream: None, is_writable: true }
+        Self {
+            memory,
+            address,
+            gpu,
+            kind,
+            geometry,
+            stream: None,
+            is_writable: true,
+            is_unversioned: false,
+        }
     }
 
     pub fn on_host(&self, process: &Process) -> Result<Self> {
@@ -143,7 +165,11 @@ impl Tensor {
             .map_err(|()| warpfuse::Error::OutOfHostMemory(n_bytes))?;
         let stream = process.gpu(ordinal)?.stream_after(&[self])?;
         let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut words);
-        stream.download(&self.device_span::<u8>()?, &mut bytes[..n_bytes])?;
+        let (span, mut interrupts) = (self.device_span::<u8>()?, Interrupts::new());
+        for (piece, at) in bytes[..n_bytes].chunks_mut(PIECE_LEN).zip((0..).step_by(PIECE_LEN)) {
+            stream.download(&span.slice(at..at + piece.len())?, piece)?;
+            interrupts.check()?;
+        }
         let address = words.as_mut_ptr().expose_provenance();
         Ok(Self::new(Memory::new(words), address, None, self.kind, self.geometry.clone()))
     }
@@ -236,7 +262,7 @@ impl Drop for Memory {
         // A consumer lets go with work still queued, on streams that DLPack does not name, and the
         // owner may reuse the memory at once. If waiting fails, the context runs no more work.
         if let Some(context) = self.consumer.get() {
-            context.synchronize().ok();
+            context.wait_until_idle().ok();
         }
     }
 }

@@ -48,3 +48,9 @@ def fake_driver(root, tmp_path_factory):
     sources = (HERE / "fake_driver.c", folder / "others.c")
     run("cc", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", "-o", library, *sources)
     return library
+
+
+@pytest.fixture
+def with_driver(fake_driver):
+    """The environment of a process that has the fake driver."""
+    return os.environ | {"LD_PRELOAD": str(fake_driver), "WARPFUSE_DEVICE": "auto"}

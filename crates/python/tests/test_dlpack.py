@@ -79,6 +79,15 @@ def test_an_array_that_cannot_be_written_can_be_read(flags):
     assert not out.array.any()
 
 
+def test_an_old_producer_is_written_only_if_it_has_a_way_to_be_changed():
+    out = Producer(np.zeros_like(FIELD), version=None)
+    with pytest.raises(ValueError, match="read-only"):
+        warpfuse.decompress(FRAME, out=out)
+    assert not out.array.any()
+    out.__setitem__ = out.array.__setitem__
+    assert_same_bits(warpfuse.decompress(FRAME, out=out).array, FIELD)
+
+
 @pytest.mark.parametrize(
     ("changes", "error", "words"),
     [

@@ -1,5 +1,7 @@
 """`save`, `load` and `info` of files."""
 
+import json
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -56,6 +58,102 @@ def test_named_arrays_keep_their_order_and_integers_stay_exact(path):
         warpfuse.load(path, "other")
     with pytest.raises(ValueError, match="needs a name"):
         warpfuse.load(path, region=0)
+
+
+def test_the_settings_of_a_mapping_stay_exact_under_a_bound(path):
+    settings = {
+        "lr": 1e-4,
+        "eps": np.float32(1e-8),
+        "scale": np.array([[3e-5]]),
+        "betas": (0.9, 0.9999),
+        "rates": [1e-4, 1e-5, 3e-5],
+    }
+    warpfuse.save(path, {"w": FIELD, **settings}, abs=1e-3)
+    for name, value in settings.items():
+        assert_same_bits(warpfuse.load(path, name), np.asarray(value))
+    assert [info.abs for info in warpfuse.info(path).values()] == [1e-3, 0, 0, 0, 0, 0]
+
+
+@pytest.fixture
+def checkpoint(cli, path):
+    """Has the command line compress a .safetensors file of `name=(type, shape, bytes)`."""
+
+    def compress(*flags, **tensors):
+        header, data = {}, b""
+        for name, (dtype, shape, values) in tensors.items():
+            start, data = len(data), data + values
+            header[name] = dict(dtype=dtype, shape=shape, data_offsets=[start, len(data)])
+        text, original = json.dumps(header).encode(), path.with_suffix(".safetensors")
+        original.write_bytes(len(text).to_bytes(8, "little") + text + data)
+        run(cli, "compress", original, "-o", path, *flags)
+
+    return compress
+
+
+def test_the_command_line_keeps_the_same_arrays_exact(checkpoint, path):
+    lr = np.float32(1e-4).tobytes()
+    w = ("F32", FIELD.shape, FIELD.tobytes())
+    checkpoint("--abs", "1e-3", w=w, lr=("F32", [], lr), scale=("F32", [1], lr))
+    assert [info.abs for info in warpfuse.info(path).values()] == [1e-3, 0, 0]
+    assert warpfuse.load(path, "lr") == warpfuse.load(path, "scale") == np.float32(1e-4)
+
+
+@pytest.mark.parametrize(
+    ("stored", "dtype"),
+    [
+        ("F8_E4M3", ml_dtypes.float8_e4m3fn),
+        ("F8_E4M3FNUZ", ml_dtypes.float8_e4m3fnuz),
+        ("F8_E5M2", ml_dtypes.float8_e5m2),
+        ("F8_E5M2FNUZ", ml_dtypes.float8_e5m2fnuz),
+        ("F8_E8M0", ml_dtypes.float8_e8m0fnu),
+        ("C64", np.complex64),
+    ],
+)
+def test_a_checkpoint_keeps_types_that_the_codec_lacks(checkpoint, path, stored, dtype):
+    values = (FIELD + 1j * FIELD[::-1] if stored == "C64" else FIELD + 2).astype(dtype)
+    checkpoint(
+        a=(stored, values.shape, values.tobytes()), b=(stored, [], values[0, 0, 0].tobytes())
+    )
+    info = warpfuse.info(path)["a"]
+    assert (info.shape, info.dtype) == (values.shape, values.dtype.name)
+    assert_same_bits(warpfuse.load(path)["a"], values)
+    assert_same_bits(warpfuse.load(path)["b"], values[0, 0, 0, ...])
+    for region in np.s_[3:7, 5, 1:], np.s_[..., 2], np.s_[4:4]:
+        assert_same_bits(warpfuse.load(path, "a", region=region), values[region])
+    with pytest.raises(ValueError, match=f"take {values.nbytes} bytes"):
+        warpfuse.load(path, "a", max_nbytes=values.nbytes - 1)
+
+
+def test_four_bit_floats_are_unpacked(checkpoint, path):
+    checkpoint(a=("F4", [2, 3], bytes([0x21, 0x73, 0xF9])))
+    values = np.array([[0.5, 1, 1.5], [6, -0.5, -6]], ml_dtypes.float4_e2m1fn)
+    assert_same_bits(warpfuse.load(path, "a"), values)
+    assert_same_bits(warpfuse.load(path, "a", region=1), values[1])
+
+
+def test_a_type_that_numpy_cannot_hold_is_named_and_refused(checkpoint, path):
+    checkpoint(a=("F6_E2M3", [2, 2], b"abc"), b=("U8", [1], b"d"))
+    info = warpfuse.info(path)["a"]
+    assert (info.shape, info.dtype) == ((2, 2), "f6_e2m3")
+    with pytest.raises(TypeError, match="f6_e2m3.*warpfuse decompress"):
+        warpfuse.load(path)
+    assert warpfuse.load(path, "b").tobytes() == b"d"
+
+
+def test_the_frozen_checkpoint_loads_whole(root):
+    loaded = warpfuse.load(root / "tests/frozen/checkpoint.wf")
+    assert (loaded["small"].dtype, loaded["small"].shape) == (ml_dtypes.float8_e4m3fn, (4,))
+    assert (loaded["nibbles"].dtype, loaded["nibbles"].shape) == (ml_dtypes.float4_e2m1fn, (2, 4))
+
+
+def test_float8_is_saved_with_its_type_which_a_frame_cannot_record(cli, path):
+    values = FIELD.astype(ml_dtypes.float8_e5m2)
+    warpfuse.save(path, {"w": values}, abs=0.1)
+    assert_same_bits(warpfuse.load(path, "w"), values)
+    run(cli, "decompress", path, "-o", back := path.with_suffix(".safetensors"))
+    assert b'"F8_E5M2"' in back.read_bytes() and back.read_bytes().endswith(values.tobytes())
+    with pytest.raises(TypeError, match="float8_e5m2"):
+        warpfuse.compress(values)
 
 
 def test_a_failure_leaves_the_old_file_and_no_other(path):

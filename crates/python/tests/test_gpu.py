@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from support import assert_same_bits, smooth
+from support import HERE, assert_same_bits, run_python, smooth
 
 import warpfuse
 
@@ -205,3 +205,84 @@ def test_numpy_through_the_gpu(monkeypatch, frame, decoded, device):
     monkeypatch.setenv("WARPFUSE_DEVICE", device)
     assert warpfuse.compress(FIELD, **BOUND) == frame
     assert_same_bits(warpfuse.decompress(frame), decoded)
+
+
+def in_a_new_process(source, *arguments):
+    """For tests that break the GPU, or that need to make the first call."""
+    start = """
+import os, sys, numpy as np, pytest, torch, warnings, warpfuse
+from concurrent.futures import ThreadPoolExecutor
+from support import smooth
+field, count = smooth(64, 64, 128), torch.zeros(1, device="cuda")
+os.environ["WARPFUSE_DEVICE"] = "cpu"
+frame = warpfuse.compress(field, abs=1e-3)
+os.environ["WARPFUSE_DEVICE"] = "auto"
+"""
+    run_python(start + source, *arguments, cwd=HERE)
+
+
+@pytest.mark.parametrize("thread", ["capturing", "other"])
+@pytest.mark.parametrize("wrap", [lambda array: array, Plain], ids=["pytorch's", "the driver's"])
+def test_a_shared_frame_can_be_dropped_during_a_capture(x, frame, wrap, thread):
+    shared = [torch.from_dlpack(warpfuse.compress(wrap(x), **BOUND))]
+    copy, count = torch.zeros_like(shared[0]), torch.zeros(1, device="cuda")
+    graph, side = torch.cuda.CUDAGraph(), torch.cuda.Stream()
+    with ThreadPoolExecutor(1) as pool, torch.cuda.graph(graph):
+        count += 1
+        with torch.cuda.stream(side):
+            torch.cuda._sleep(BUSY_CYCLES)
+            copy.copy_(shared[0])
+        shared.clear() if thread == "capturing" else pool.submit(shared.clear).result()
+        count += 1
+    assert side.query()
+    graph.replay()
+    assert (count.item(), host(copy).tobytes()) == (2, frame)
+
+
+def test_numpy_goes_through_the_gpu_during_a_capture(tmp_path):
+    source = """
+warnings.simplefilter("error", RuntimeWarning)
+def every_call():
+    assert warpfuse.compress(field, abs=1e-3) == frame
+    assert np.abs(warpfuse.decompress(frame) - field).max() <= 1e-3
+    warpfuse.save(sys.argv[1], field, abs=1e-3)
+    assert np.abs(warpfuse.load(sys.argv[1]) - field).max() <= 1e-3
+graph = torch.cuda.CUDAGraph()
+with ThreadPoolExecutor(1) as pool, torch.cuda.graph(graph):
+    count += 1
+    pool.submit(every_call).result()
+    every_call()
+    count += 1
+graph.replay()
+assert count.item() == 2
+"""
+    in_a_new_process(source, tmp_path / "a.wf")
+
+
+DEVICE_SIDE_ASSERT = """
+with pytest.raises(RuntimeError, match="device-side assert"):
+    count[torch.tensor([5], device="cuda")].item()
+"""
+FILL_THE_GPU = """
+hoard = []
+for n_bytes in 1 << 30, 1 << 25, 1 << 20:
+    with pytest.raises(torch.OutOfMemoryError):
+        while True:
+            hoard.append(torch.empty(n_bytes, dtype=torch.uint8, device="cuda"))
+field = np.tile(field, (8, 1, 1))
+"""
+
+
+@pytest.mark.parametrize(
+    "warm_up", ["", "warpfuse.compress(field, abs=1e-3)"], ids=["cold", "warm"]
+)
+@pytest.mark.parametrize("trouble", [DEVICE_SIDE_ASSERT, FILL_THE_GPU], ids=["broken", "full"])
+def test_the_cpu_stands_in_for_a_gpu_in_trouble(tmp_path, warm_up, trouble):
+    source = """
+with pytest.warns(RuntimeWarning, match="using the CPU") as caught:
+    for _ in range(2):
+        warpfuse.save(sys.argv[1], field, abs=1e-3)
+        assert np.abs(warpfuse.load(sys.argv[1]) - field).max() <= 1e-3
+assert len(caught) == 1
+"""
+    in_a_new_process(warm_up + trouble + source, tmp_path / "a.wf")

@@ -2,9 +2,9 @@
 
 use std::panic::{self, AssertUnwindSafe};
 
-use warpfuse_runtime::{Error, Graph, Pool, StreamRef};
+use warpfuse_runtime::{DeviceBuffer, Error, Graph, PinnedBuffer, Pool, StreamRef};
 
-use super::{N_WORDS, Rig, When, assert_ramp, assert_refused};
+use super::{N_WORDS, Rig, When, assert_ramp, assert_refused, ramp};
 
 #[test]
 #[ignore = "needs a GPU"]
@@ -71,4 +71,30 @@ fn a_capture_that_fails_leaves_the_stream_usable() {
     let unwinding = || Graph::capture::<Error>(stream, || panic::resume_unwind(Box::new(())));
     assert!(panic::catch_unwind(AssertUnwindSafe(unwinding)).is_err());
     rig.assert_works(stream);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn memory_that_is_dropped_during_a_capture_outlasts_its_work_and_spares_the_capture() {
+    let rig = Rig::new();
+    let (other, from) = (rig.new_stream(), rig.ramp(0));
+    let (mut to, mut captured) = (rig.ramp(0), rig.ramp(0));
+    let graph = Graph::capture(&rig.stream, || {
+        rig.add(&rig.stream, When::Now, &from, 1, &mut captured)?;
+
+        let on_device = DeviceBuffer::from_slice(&other, &ramp(5))?;
+        rig.add(&other, When::Late, &on_device, 1, &mut to)?;
+        drop(on_device);
+        assert!(other.is_done()?);
+
+        let pinned = PinnedBuffer::<u32>::zeroed(&rig.context, 1)?;
+        rig.add(&other, When::Late, &from, 2, &mut to)?;
+        drop(pinned);
+        assert!(other.is_done()?);
+        Ok::<_, Error>(())
+    });
+    // SAFETY: both buffers outlive the replay, which the check waits for.
+    unsafe { graph.unwrap().replay(&rig.stream) }.unwrap();
+    assert_ramp(&rig.stream, &captured, 1);
+    assert_ramp(&other, &to, 2);
 }

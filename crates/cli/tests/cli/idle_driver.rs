@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::sandbox::{FLIGHTS, Outcome, RELIEF, Sandbox};
+use crate::sandbox::{FLIGHTS, Outcome, RELIEF, Sandbox, npy, waves};
 
 /// A folder with the sample and the driver of `idle_driver.c`.
 fn sandbox() -> Sandbox {
@@ -46,10 +46,14 @@ fn without_nvrtc_auto_says_how_to_get_it_and_uses_the_cpu() {
     assert!(run("compress a.npy -o a.wf --device cuda", 1).stderr.contains(remedy));
     assert!(run("compress a.npy -o a.wf --device cuda:1", 1).stderr.contains("the driver sees 1"));
 
-    let auto = run("compress a.npy -o a.wf --json", 0);
+    let small = run("compress a.npy -o a.wf --json", 0);
+    assert_eq!((&small.json()["device"], small.stderr.as_str()), (&json!("cpu"), ""));
+
+    sandbox.write("b.npy", &npy(&[1 << 18], &waves(1 << 18)));
+    let auto = run("compress b.npy -o b.wf --json", 0);
     assert_eq!(auto.json()["device"], "cpu");
     assert_eq!(auto.stderr.matches(remedy).count(), 1, "{}", auto.stderr);
-    sandbox.ok("verify a.npy a.wf");
+    sandbox.ok("verify b.npy b.wf");
 
     let doctor = run("doctor", 0);
     assert!(doctor.line("cuda:0").starts_with("Idle, sm_90"));

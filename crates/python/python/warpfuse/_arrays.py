@@ -7,17 +7,26 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._libraries import borrow_on_its_device
+from . import _coercion, _torch
+from ._libraries import borrow_on_its_device, libraries_of
 from ._native import Tensor, itemsize
+
+# The types that NumPy has only through ml_dtypes, by the start of their names.
+_ML_DTYPES = ("bfloat", "float8", "float4")
+# Libraries that lend their arrays as writable, though nothing may change them.
+_IMMUTABLE = frozenset({"jax", "jaxlib", "tensorflow", "pyarrow"})
 
 
 def borrow(array: object) -> Tensor:
     """The array as it lies in memory."""
     if isinstance(array, np.ndarray):
+        if array.dtype.type.__module__ == "ml_dtypes":
+            name = array.dtype.name
+            return Tensor(array.view(f"u{itemsize(name)}"), name)
         if array.dtype.kind not in "biuf" or array.itemsize > 8:
-            if array.dtype.name == "bfloat16":
-                return Tensor(array.view(np.uint16), "bfloat16")
-            raise TypeError(f"{array.dtype} is not supported: warpfuse takes floats and integers")
+            raise TypeError(
+                f"{array.dtype} is not supported: warpfuse takes floats and integers of up to 64 bits"
+            )
     elif not hasattr(array, "__dlpack__"):
         raise TypeError(f"expected an array, but got {type(array).__name__}")
     elif (is_neg := getattr(array, "is_neg", None)) and is_neg():
@@ -28,14 +37,29 @@ def borrow(array: object) -> Tensor:
 
 def borrow_values(array: object) -> Tensor:
     """The values of anything like an array, which are copied only if they must be."""
+    _coercion.refuse_extras(array)
     if not isinstance(array, np.ndarray) and hasattr(array, "__dlpack__"):
         return borrow(array)
-    if isinstance(array, np.ma.MaskedArray):
-        raise TypeError("the mask would be lost: pass array.filled(value), and fill=value")
-    values = np.asarray(array)
+    values = array if type(array) is np.ndarray else _coercion.to_array(array)
     if not (values.dtype.isnative and values.flags.aligned):
         values = values.astype(values.dtype.newbyteorder("="))
     return borrow(values)
+
+
+def borrow_output(array: object, shape: tuple[int, ...], dtype: str) -> Tensor:
+    """An array that is about to be overwritten with values of this shape and type."""
+    tensor = borrow(array)
+    may_be_immutable = tensor.is_unversioned and not hasattr(array, "__setitem__")
+    if may_be_immutable or libraries_of(array) & _IMMUTABLE:
+        kind = type(array).__name__
+        raise ValueError(f"out is read-only: a {kind} is immutable, or cannot say that it is not")
+    if tensor.shape != shape:
+        raise ValueError(f"out has the shape {tensor.shape}, but the values have {shape}")
+    if tensor.dtype != dtype:
+        raise ValueError(f"the frame holds {dtype}, but out holds {tensor.dtype}")
+    if _torch.is_tensor(array):
+        _torch.announce_write(array)
+    return tensor
 
 
 def borrow_frame(frame: Any) -> Tensor:
@@ -46,23 +70,23 @@ def borrow_frame(frame: Any) -> Tensor:
 
 
 def numpy_dtype(name: str) -> np.dtype[Any]:
-    if name != "bfloat16":
+    if not name.startswith(_ML_DTYPES):
         return np.dtype(name)
     try:
-        bfloat16: type[np.generic] = importlib.import_module("ml_dtypes").bfloat16
-    except ImportError as error:
-        raise ImportError("NumPy can hold bfloat16 only after `pip install ml_dtypes`") from error
-    return np.dtype(bfloat16)
+        kind: type[np.generic] = getattr(importlib.import_module("ml_dtypes"), name)
+    except (ImportError, AttributeError) as error:
+        raise ImportError(f"NumPy can hold {name} only after `pip install -U ml_dtypes`") from error
+    return np.dtype(kind)
 
 
 def empty(shape: tuple[int, ...], dtype: str) -> NDArray[Any]:
     return np.empty(shape, numpy_dtype(dtype))
 
 
-def check_size(arrays: list[tuple[tuple[int, ...], str]], max_nbytes: int | None) -> None:
-    """Refuses arrays of these shapes and types if together they take more than `max_nbytes`."""
-    if max_nbytes is None:
-        return
-    nbytes = sum(math.prod(shape) * itemsize(dtype) for shape, dtype in arrays)
-    if nbytes > max_nbytes:
+def nbytes(shape: tuple[int, ...], dtype: str) -> int:
+    return math.prod(shape) * itemsize(dtype)
+
+
+def check_size(nbytes: int, max_nbytes: int | None) -> None:
+    if max_nbytes is not None and nbytes > max_nbytes:
         raise ValueError(f"the values take {nbytes} bytes, but max_nbytes is {max_nbytes}")

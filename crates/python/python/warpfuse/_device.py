@@ -10,7 +10,7 @@ from typing import Any
 
 from . import _native
 from ._arrays import numpy_dtype
-from ._libraries import borrow_on_its_device, library_of
+from ._libraries import borrow_on_its_device, libraries_of
 from ._native import Descriptor, Tensor
 
 # Makes an uninitialised array of a shape and a type, on a GPU.
@@ -101,8 +101,8 @@ def wrap(tensor: Tensor, allocate: Allocator, descriptor: Descriptor | None = No
 def allocator_of(array: object) -> Allocator:
     if isinstance(array, DeviceArray):
         return array._allocate
-    library = library_of(array)
-    return _torch if library == "torch" else _cupy if library == "cupy" else _driver
+    libraries = libraries_of(array)
+    return _torch if "torch" in libraries else _cupy if "cupy" in libraries else _driver
 
 
 def tensor_of(array: object) -> Tensor:

@@ -6,9 +6,10 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from . import _arrays, _native, _region
+from . import _arrays, _coercion, _native, _region
 from ._native import Reader
 from ._options import Coder, Request
+from ._packed import PackedTensors
 from ._region import Region
 
 FilePath = str | os.PathLike[str]
@@ -28,14 +29,18 @@ def save(
 ) -> None:
     """Writes an array, or a mapping of names to arrays, to a checksummed `.wf` file.
 
-    The options are those of `compress`. In a mapping, they apply to each float array, and the
-    others are kept exactly. Any old file is replaced only once the new one is complete.
+    The options are those of `compress`. In a mapping, they apply to each float array of more than
+    one value. Scalars, lists, tuples and arrays of other types are kept exactly. Any old file is
+    replaced only once the new one is complete.
     """
     request, arrays = Request(abs, rel, fill, coder), []
     _native.check_options(request, "float64")
+    _coercion.refuse_extras(x)
     for name, array in x.items() if isinstance(x, Mapping) else [(UNNAMED, x)]:
         values = _arrays.borrow_values(array)
-        is_exact = isinstance(x, Mapping) and "float" not in values.dtype
+        # Numbers that are written out, such as an optimiser's betas, are settings like a scalar.
+        is_setting = isinstance(array, list | tuple)
+        is_exact = isinstance(x, Mapping) and (is_setting or _native.stays_exact(values))
         arrays.append((name, values, Request(None, None, None, coder) if is_exact else request))
     try:
         _native.write_file(os.fspath(path), arrays)
@@ -77,11 +82,20 @@ def open_file(path: FilePath) -> Reader:
 def _read(
     reader: Reader, names: list[str], region: Region, max_nbytes: int | None
 ) -> dict[str, NDArray[Any]]:
-    stored = [(name, reader.describe(name)) for name in names]
-    boxes = [(name, array, *_region.resolve(region, tuple(array.shape))) for name, array in stored]
-    _arrays.check_size([(shape, array.dtype) for _, array, _, shape in boxes], max_nbytes)
+    packed_tensors = PackedTensors(reader)
+    boxes, nbytes = [], 0
+    for name in names:
+        array, packed = reader.describe(name), packed_tensors.get(name)
+        ranges, shape = _region.resolve(region, tuple((packed or array).shape))
+        nbytes += packed.nbytes_to_read(ranges) if packed else _arrays.nbytes(shape, array.dtype)
+        boxes.append((name, array, packed, ranges, shape))
+    _arrays.check_size(nbytes, max_nbytes)
+
     arrays = {}
-    for name, array, ranges, shape in boxes:
+    for name, array, packed, ranges, shape in boxes:
+        if packed:
+            arrays[name] = packed.read(reader, ranges).reshape(shape)
+            continue
         if array.is_column_major:
             arrays[name] = _arrays.empty(shape[::-1], array.dtype).T
         else:

@@ -84,12 +84,10 @@ def decompress(
     ranges, shape = None, descriptor.shape
     if region is not None:
         ranges, shape = _region.resolve(region, shape)
-    _arrays.check_size([(shape, descriptor.dtype)], max_nbytes)
+    _arrays.check_size(_arrays.nbytes(shape, descriptor.dtype), max_nbytes)
 
     if out is not None:
-        target = _arrays.borrow(out)
-        if target.shape != shape:
-            raise ValueError(f"out has the shape {target.shape}, but the values have {shape}")
+        target = _arrays.borrow_output(out, shape, descriptor.dtype)
         if target.gpu != source.gpu:
             source = _move(source, out, target.gpu)
     elif (gpu := source.gpu) is None:

@@ -1,12 +1,13 @@
 """What frames and files say of themselves."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, overload
 
 from . import _arrays, _native
 from ._device import DeviceArray
 from ._files import UNNAMED, FilePath, open_file
+from ._packed import PackedTensors
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +39,8 @@ def info(source: object) -> Info | dict[str, Info]:
     if isinstance(source, str | os.PathLike):
         reader = open_file(source)
         infos = {name: _describe(reader, name) for name in reader.names()}
+        for packed in filter(None, map(PackedTensors(reader).get, infos)):
+            infos[packed.name] = replace(infos[packed.name], shape=packed.shape, dtype=packed.dtype)
         return infos[UNNAMED] if list(infos) == [UNNAMED] else infos
     frame = source._tensor if isinstance(source, DeviceArray) else _arrays.borrow_frame(source)
     descriptor, bound, fill, nbytes = _native.read_header(frame)

@@ -109,7 +109,9 @@ impl Loan {
         let geometry = unsafe { geometry_of(&raw, kind.dtype.size()) };
         let geometry = geometry.ok_or_else(|| refuse("its shape or strides are invalid"))?;
         let address = span_address(&raw, &geometry, kind.dtype.size())?;
+        let is_unversioned = matches!(self, Self::Legacy(_));
         let mut tensor = Tensor::new(Memory::new(self), address, gpu, kind, geometry);
+        tensor.is_unversioned = is_unversioned;
         // Writing to a copy would not reach the array.
         tensor.is_writable = flags & (abi::READ_ONLY | abi::IS_COPIED) == 0;
         Ok(tensor)

@@ -11,7 +11,7 @@ use crate::{AsStream, Context, DeviceSlice, DeviceSliceMut, Phase, Result, Strea
 /// Owned values in device memory, aligned to 256 bytes.
 ///
 /// It can be used on any stream of its context, and dropped while work on it is queued. A buffer
-/// from the driver then waits for the device, as `cudaFree` does. One from a
+/// from the driver then waits for the device before it is freed. One from a
 /// [`Pool`](crate::Pool) goes back there without waiting, and is reused only behind that work.
 #[derive(Debug)]
 pub struct DeviceBuffer<T> {
