@@ -50,7 +50,8 @@ class Packed(NamedTuple):
             data = data[layers.start % 2 :][: len(layers)]
         n_layers = [end - start for start, end in ranges[:1]]
         values = data.view(dtype).reshape([*n_layers, *self.shape[1:]])
-        return np.ascontiguousarray(values[..., *(slice(*pair) for pair in ranges[1:])])
+        box = [slice(None) for _ in n_layers] + [slice(*pair) for pair in ranges[1:]]
+        return np.ascontiguousarray(values[tuple(box)])
 
     def _layers(self, ranges: Ranges) -> range:
         """The positions of the values in the layers that the box touches."""
