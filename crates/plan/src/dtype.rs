@@ -150,7 +150,11 @@ pub(crate) fn by_name<T: Clone + fmt::Display>(
     let names: Vec<String> = choices.iter().map(T::to_string).collect();
     match names.iter().position(|known| known.eq_ignore_ascii_case(name)) {
         Some(at) => Ok(choices[at].clone()),
-        None => Err(invalid!("unknown {kind} '{name}': choose from {}", names.join(", "))),
+        None => Err(invalid!(
+            "unknown {kind} '{}': choose from {}",
+            name.escape_debug(),
+            names.join(", ")
+        )),
     }
 }
 

@@ -91,3 +91,11 @@ def test_the_name_of_another_format_is_refused(tmp_path, name, kind):
     with pytest.raises(ValueError, match=rf"\({kind}\); end it in \.wf"):
         warpfuse.save(path, FIELD)
     assert path.read_bytes() == b"old"
+
+
+def test_errors_quote_text_with_its_control_characters_escaped(tmp_path):
+    hostile = "a\x1b[2J\x9b\u202e"
+    for name, coder in [(f"{hostile}.nc", "fast"), ("a.wf", hostile)]:
+        with pytest.raises(ValueError, match="202e") as caught:
+            warpfuse.save(tmp_path / name, FIELD, coder=coder)
+        assert str(caught.value).isprintable()

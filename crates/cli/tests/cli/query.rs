@@ -154,7 +154,8 @@ fn mistakes_are_named() {
     sandbox.fails("query a.wf --where ok=maybe", 2, "not true or false");
     sandbox.fails("query a.wf --max vast --bitmap rows", 1, "values of over 64 bits");
     sandbox.fails("query a.wf --sum-product big big --bitmap rows", 1, "big*big overflows");
-    sandbox.fails("query a.wf --bitmap a.arrow", 1, "--force");
+    sandbox.write("taken", b"old");
+    sandbox.fails("query a.wf --bitmap taken", 1, "--force");
     for condition in
         ["price", "> 1", "price >", "price between 1", "big > 1 and ok = true", "\"ok = 1"]
     {

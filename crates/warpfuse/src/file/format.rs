@@ -82,7 +82,7 @@ const fn other(
 }
 
 const HDF5: &[u8] = b"\x89HDF\r\n\x1a\n";
-const WARPFUSE: Format = ours("warpfuse", "wf", &[(0, b"WFUS")]);
+pub(super) const WARPFUSE: Format = ours("warpfuse", "wf", &[(0, b"WFUS")]);
 const SAFETENSORS: Format = ours("safetensors", "safetensors", &[(8, b"{\"__metadata__\"")]);
 const TEXT: Format = other("text", "NumPy or pandas", "txt text asc", &[]);
 

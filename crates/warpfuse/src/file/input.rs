@@ -7,7 +7,10 @@ use std::{
     sync::Arc,
 };
 
-use super::system::{self, Access};
+use super::{
+    format::{Format, WARPFUSE},
+    system::{self, Access},
+};
 
 /// A file that is being read, and the state that it had when it was opened.
 ///
@@ -30,7 +33,7 @@ impl Input {
     /// Opens a file that can be read out of order. Gives a handle to read it by, and its watcher.
     ///
     /// If a program has the file open for writing, this and [`check`](Self::check) each read all of
-    /// it.
+    /// it. A `.wf` file is spared that: it has checksums of its own, and is often read only in part.
     pub fn open(path: impl AsRef<Path>) -> io::Result<(File, Self)> {
         let path = path.as_ref().to_owned();
         // Opening a pipe would wait for a writer, so its kind is looked at first.
@@ -44,7 +47,8 @@ impl Input {
         }
         let file = File::open(&path)?;
         let metadata = file.metadata()?;
-        let checksum = system::has_writer(&file).then(|| checksum(&file, metadata.len()));
+        let needs_checksum = system::has_writer(&file) && !is_warpfuse(&file)?;
+        let checksum = needs_checksum.then(|| checksum(&file, metadata.len()));
         let opened = Opened { path, file, metadata, checksum: checksum.transpose()? };
         Ok((opened.file.try_clone()?, Self(Arc::new(opened))))
     }
@@ -78,6 +82,12 @@ impl Input {
     pub(super) fn access(&self) -> Access {
         Access::of(&self.0.path, &self.0.metadata)
     }
+}
+
+fn is_warpfuse(file: &File) -> io::Result<bool> {
+    let mut start = [0; 8];
+    system::read_at(file, &mut start, 0)?;
+    Ok(Format::starting_with(&start) == Some(&WARPFUSE))
 }
 
 /// The checksum of up to `len` bytes. It leaves the file's position alone.
