@@ -72,7 +72,7 @@ impl Accuracy {
     }
 
     /// The JSON of the findings that mean something for [pooled](Self::pooled) arrays too.
-    pub fn to_json(&self) -> Value {
+    pub fn json(&self) -> Value {
         json!({
             "max_error": self.max_error,
             "mean_error": self.mean_error(),
@@ -88,7 +88,7 @@ impl Accuracy {
 
     /// Adds the findings to a report, and fails it if any value broke the promise.
     pub fn report(&self, report: &mut Report) {
-        report.extend(self.to_json());
+        report.extend(self.json());
         report.extend(json!({ "psnr_db": self.psnr() }));
         report.line("max error", format_args!("{:.5e}", self.max_error));
         report.line("mean error", format_args!("{:.5e}", self.mean_error()));

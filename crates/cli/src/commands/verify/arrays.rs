@@ -112,7 +112,7 @@ fn summarise(findings: &[Accuracy], entries: Vec<Value>, report: &mut Report) {
         report.extend(entry.clone());
     } else {
         let all = Accuracy::pooled(findings);
-        report.extend(all.to_json());
+        report.extend(all.json());
         report.line("all arrays", format_args!("{} violations", all.n_violations()));
     }
     report.insert("entries", entries);
