@@ -1,8 +1,9 @@
-//! The frozen table, whose values are recorded here.
+//! The frozen tables that the library wrote, whose values are recorded here.
 
 use std::io::Cursor;
 use std::sync::Arc;
 
+use arrow_array::cast::AsArray;
 use arrow_array::types::{Int8Type, Int32Type};
 use arrow_array::*;
 use warpfuse::Device;
@@ -11,6 +12,7 @@ use warpfuse::file::{Reader, Writer};
 use crate::{Archive, path_of};
 
 const NAME: &str = "table.wf";
+const DICTIONARIES: &str = "table-dictionaries.wf";
 const N_IN_FRAMES: usize = 7;
 
 /// Two row groups. The first columns fit column frames, and the others are kept as Arrow data.
@@ -50,11 +52,45 @@ fn row_groups() -> [RecordBatch; 2] {
     })
 }
 
+/// Row groups whose dictionaries, of these letters, are shared, added to and replaced.
+fn dictionary_groups() -> [RecordBatch; 4] {
+    [("ba", 1 << 16), ("ba", 1 << 16), ("bad", 9), ("cd", 5)].map(|(letters, n_rows)| {
+        let values = StringArray::from_iter_values(letters.chars().map(String::from));
+        let key = |row: usize| (row != 3).then_some((row * letters.len() / n_rows) as i8);
+        let keys = Int8Array::from_iter((0..n_rows).map(key));
+        let column: ArrayRef = Arc::new(DictionaryArray::new(keys, Arc::new(values)));
+        let zeros: ArrayRef = Arc::new(Int8Array::from_value(0, n_rows));
+        let nested = StructArray::try_from(vec![("zero", zeros), ("inner", column.clone())]);
+        RecordBatch::try_from_iter([("top", column), ("nested", Arc::new(nested.unwrap()))])
+            .unwrap()
+    })
+}
+
+fn archive(name: &str, groups: &[RecordBatch]) -> Archive {
+    let mut writer = Writer::new(Vec::new()).unwrap();
+    let batches = RecordBatchIterator::new(groups.iter().cloned().map(Ok), groups[0].schema());
+    writer.write_table("t", batches).unwrap();
+    (name.into(), writer.finish().unwrap())
+}
+
 pub fn archives() -> Vec<Archive> {
-    let (groups, mut writer) = (row_groups(), Writer::new(Vec::new()).unwrap());
-    let schema = groups[0].schema();
-    writer.write_table("t", RecordBatchIterator::new(groups.map(Ok), schema)).unwrap();
-    vec![(NAME.into(), writer.finish().unwrap())]
+    vec![archive(NAME, &row_groups()), archive(DICTIONARIES, &dictionary_groups())]
+}
+
+#[test]
+fn shared_dictionaries_decode_to_their_values() {
+    let mut reader =
+        Reader::new(Cursor::new(std::fs::read(path_of(DICTIONARIES)).unwrap())).unwrap();
+    let mut table = reader.table("t").unwrap();
+    let expected = dictionary_groups().into_iter().zip(["bad", "bad", "bad", "cd"]);
+    for (group_idx, (rows, letters)) in expected.enumerate() {
+        let found = table.read(&Device::cpu(), group_idx, &[0, 1], 1 << 20).unwrap();
+        assert!(found == rows);
+        for column in [&found["top"], &found["nested"].as_struct()["inner"]] {
+            let values = column.as_any_dictionary().values().as_string::<i32>();
+            assert_eq!(values.iter().flatten().collect::<String>(), letters);
+        }
+    }
 }
 
 #[test]

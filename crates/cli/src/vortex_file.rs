@@ -14,12 +14,13 @@ use warpfuse::{
     Device,
     query::{Answer, Query},
 };
+use warpfuse_formats::table::{Batches, Reading, Stored};
 use warpfuse_vortex::{Coverage, File};
 
 use crate::{
     input::open_input,
     report::{Report, size_text},
-    stored_table::{Batches, StoredTable},
+    stored_table::StoredTable,
 };
 
 /// A file, and the coverage of all that has been read from it.
@@ -57,7 +58,7 @@ pub fn frames(path: &Path, report: &mut Report) -> Result<Vec<Vec<u8>>> {
     Ok(frames)
 }
 
-impl StoredTable for VortexTable {
+impl Stored for VortexTable {
     fn schema(&self) -> SchemaRef {
         self.file.schema().clone()
     }
@@ -68,10 +69,10 @@ impl StoredTable for VortexTable {
 
     fn batches<'a>(
         &'a mut self,
-        device: &'a Device,
         columns: &'a [usize],
-        max_len: u64,
+        reading: Reading<'a>,
     ) -> Result<Batches<'a>> {
+        let Reading { device, max_len } = reading;
         Ok(Box::new(self.file.row_groups(columns)?.map(move |rows| {
             let (batch, coverage) = self.file.read(device, rows, columns, max_len).map_err(bare)?;
             self.coverage += &coverage;
@@ -79,14 +80,16 @@ impl StoredTable for VortexTable {
         })))
     }
 
+    fn keeps_metadata(&self) -> bool {
+        false
+    }
+}
+
+impl StoredTable for VortexTable {
     fn query(&mut self, device: &Device, query: &Query, max_len: u64) -> Result<Answer> {
         let (answer, coverage) = self.file.query(device, query, max_len).map_err(bare)?;
         self.coverage += &coverage;
         Ok(answer)
-    }
-
-    fn keeps_metadata(&self) -> bool {
-        false
     }
 
     fn account(&self, report: &mut Report) {

@@ -4,26 +4,30 @@
 //! every back end runs to the same [`Totals`].
 
 mod keys;
+mod literal;
 mod program;
 mod scalar;
 mod schedule;
 pub mod totals;
 
+use std::{collections::BTreeSet, convert::Infallible};
+
 pub use keys::{KeyRange, key};
+pub use literal::{ColumnId, Literal};
 pub use program::{Form, Kind, Program, RowGroup};
 pub use scalar::Scalar;
 pub use schedule::{Part, ScanSchedule};
 pub use totals::Totals;
 
-/// A filter and some aggregates, over columns that are named by their positions.
+/// A filter and some aggregates, over columns that are given by position or, in a table, by name.
 ///
 /// A row is selected if it meets every condition. As in SQL, a null meets none, and aggregates
 /// leave nulls out. The selected rows are always counted.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[must_use]
 pub struct Query {
-    conditions: Vec<(usize, Comparison, Scalar)>,
-    aggregates: Vec<Aggregate>,
+    conditions: Vec<(ColumnId, Comparison, Literal)>,
+    aggregates: Vec<Aggregate<ColumnId>>,
     has_selection: bool,
 }
 
@@ -48,18 +52,19 @@ pub enum Comparison {
     Ge,
 }
 
-/// A number that is made from the selected rows. A boolean counts as 0 or 1.
+/// A number that is made from the selected rows. A boolean counts as 0 or 1. `C` is how it gives its
+/// columns: by position, or by name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[non_exhaustive]
-pub enum Aggregate {
+pub enum Aggregate<C = usize> {
     /// The sum of a column: exact for integers, and an `f64` for floats.
-    Sum(usize),
+    Sum(C),
     /// The sum of the products of two columns: exact if both are integers, and otherwise an `f64`.
-    SumOfProducts(usize, usize),
+    SumOfProducts(C, C),
     /// A column's least value.
-    Min(usize),
+    Min(C),
     /// A column's greatest value.
-    Max(usize),
+    Max(C),
 }
 
 impl Query {
@@ -69,18 +74,30 @@ impl Query {
     }
 
     /// Keeps only the rows in which `column` compares so with `constant`.
-    pub fn filter(mut self, column: usize, how: Comparison, constant: impl Into<Scalar>) -> Self {
-        self.conditions.push((column, how, constant.into()));
+    pub fn filter(
+        mut self,
+        column: impl Into<ColumnId>,
+        how: Comparison,
+        constant: impl Into<Literal>,
+    ) -> Self {
+        self.conditions.push((column.into(), how, constant.into()));
         self
     }
 
     /// Keeps only the rows in which `column` is at least `low` and at most `high`.
-    pub fn between(self, column: usize, low: impl Into<Scalar>, high: impl Into<Scalar>) -> Self {
-        self.filter(column, Comparison::Ge, low).filter(column, Comparison::Le, high)
+    pub fn between(
+        self,
+        column: impl Into<ColumnId>,
+        low: impl Into<Literal>,
+        high: impl Into<Literal>,
+    ) -> Self {
+        let column = column.into();
+        self.filter(column.clone(), Comparison::Ge, low).filter(column, Comparison::Le, high)
     }
 
     /// Asks for one more aggregate.
-    pub fn aggregate(mut self, aggregate: Aggregate) -> Self {
+    pub fn aggregate(mut self, aggregate: Aggregate<impl Into<ColumnId>>) -> Self {
+        let Ok(aggregate) = aggregate.try_map(|column| Ok::<_, Infallible>(column.into()));
         self.aggregates.push(aggregate);
         self
     }
@@ -90,30 +107,52 @@ impl Query {
         Self { has_selection: true, ..self }
     }
 
-    /// The columns that it names, each once and in rising order.
+    /// The columns that it gives by position, each once and in rising order.
     pub fn columns(&self) -> Vec<usize> {
-        let tested = self.conditions.iter().map(|&(column, ..)| column);
-        let all = tested.chain(self.aggregates.iter().flat_map(|aggregate| aggregate.columns()));
-        std::collections::BTreeSet::from_iter(all).into_iter().collect()
+        let tested = self.conditions.iter().map(|(column, ..)| column.clone());
+        let all = tested.chain(self.aggregates.iter().cloned().flat_map(Aggregate::columns));
+        BTreeSet::from_iter(all.flat_map(|column| column.position())).into_iter().collect()
+    }
+
+    /// The same query over the positions that `find` gives for its columns, and the comparisons
+    /// with stored numbers that `compare` gives for its conditions.
+    #[doc(hidden)]
+    pub fn resolve<E>(
+        &self,
+        find: impl Fn(&ColumnId) -> Result<usize, E>,
+        compare: impl Fn(usize, Comparison, &Literal) -> Result<(Comparison, Scalar), E>,
+    ) -> Result<Self, E> {
+        let mut resolved = Self { has_selection: self.has_selection, ..Self::new() };
+        for (column, how, literal) in &self.conditions {
+            let idx = find(column)?;
+            let (how, number) = compare(idx, *how, literal)?;
+            resolved = resolved.filter(idx, how, Literal::Stored(number));
+        }
+        for aggregate in &self.aggregates {
+            resolved = resolved.aggregate(aggregate.clone().try_map(|column| find(&column))?);
+        }
+        Ok(resolved)
     }
 }
 
-impl Aggregate {
+impl<C> Aggregate<C> {
     /// The columns that it reads.
     #[doc(hidden)]
-    pub fn columns(self) -> Vec<usize> {
+    pub fn columns(self) -> Vec<C> {
         match self {
             Self::Sum(column) | Self::Min(column) | Self::Max(column) => vec![column],
             Self::SumOfProducts(left, right) => vec![left, right],
         }
     }
 
-    fn renumbered(self, mut number: impl FnMut(usize) -> usize) -> Self {
-        match self {
-            Self::Sum(column) => Self::Sum(number(column)),
-            Self::SumOfProducts(left, right) => Self::SumOfProducts(number(left), number(right)),
-            Self::Min(column) => Self::Min(number(column)),
-            Self::Max(column) => Self::Max(number(column)),
-        }
+    fn try_map<D, E>(self, mut convert: impl FnMut(C) -> Result<D, E>) -> Result<Aggregate<D>, E> {
+        Ok(match self {
+            Self::Sum(column) => Aggregate::Sum(convert(column)?),
+            Self::SumOfProducts(left, right) => {
+                Aggregate::SumOfProducts(convert(left)?, convert(right)?)
+            }
+            Self::Min(column) => Aggregate::Min(convert(column)?),
+            Self::Max(column) => Aggregate::Max(convert(column)?),
+        })
     }
 }

@@ -11,8 +11,9 @@ use crate::read::check_len;
 use crate::{Bytes, Coverage, File, Result};
 
 impl File {
-    /// Answers a query, which names columns by their positions in the schema. No other column is
-    /// read. A decimal, a date or a time is the integer that Arrow holds for it.
+    /// Answers a query, whose names and literals are [resolved](warpfuse::table::resolve) by the
+    /// schema. No other column is read. In the answer, a decimal, a date or a time is the integer
+    /// that Arrow holds for it.
     ///
     /// # Errors
     /// If a row group would take more than `max_len` bytes to decode, as for [`read`](Self::read).
@@ -24,6 +25,7 @@ impl File {
         query: &Query,
         max_len: u64,
     ) -> Result<(Answer, Coverage)> {
+        let query = &warpfuse::table::resolve(query, self.schema())?;
         let (named, mut coverage) = (query.columns(), Coverage::default());
         let groups = self.row_groups(&named)?;
         let groups = groups.map(|rows| self.row_group(rows, &named, max_len, &mut coverage));

@@ -30,6 +30,8 @@ mod options;
 pub mod predictor;
 pub mod query;
 mod sampling;
+#[cfg(feature = "arrow")]
+pub mod table;
 mod threads;
 mod view;
 

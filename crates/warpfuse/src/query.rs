@@ -15,13 +15,14 @@
 //! ```
 //!
 //! [`Device::query`] takes columns in host memory, and a [`Scan`](crate::cuda::Scan) takes them in
-//! device memory. With the `arrow` feature, `file::Table::query` takes a table in a file.
+//! device memory. With the `arrow` feature, `file::Table::query` takes a table in a file,
+//! whose columns have names and whose types say what a [`Literal`] means.
 //!
 //! All three give the same answer for the same row groups, bit for bit and in every run.
 
 use rayon::prelude::*;
 use warpfuse_plan::Layout;
-pub use warpfuse_plan::query::{Aggregate, Comparison, Query, Scalar};
+pub use warpfuse_plan::query::{Aggregate, ColumnId, Comparison, Literal, Query, Scalar};
 use warpfuse_plan::query::{Kind, Program, RowGroup, Totals};
 
 use crate::column::{Buffer, Column};

@@ -42,7 +42,7 @@ fn segments_decode_to_what_one_frame_does() {
     let forced = Predictor::BUILT_IN.iter().map(|each| auto.clone().with_predictor(each.clone()));
     for options in forced.chain([auto.clone()]) {
         for shape in shapes {
-            let values = field(shape.iter().product());
+            let values = field(shape.iter().product::<usize>());
             let frame = device.compress(&values, shape, &options).unwrap();
             let mut expected = vec![0f32; values.len()];
             device.decompress_into(&frame, &mut expected).unwrap();
@@ -74,7 +74,7 @@ fn a_layer_larger_than_a_segment_still_streams() {
             Ok(())
         };
         reader.read_array_with(&device, "a", sink).unwrap();
-        assert_eq!(n_values, shape.iter().product());
+        assert_eq!(n_values, shape.iter().product::<usize>());
         assert!(reader.entries()[0].segments.len() >= n_values.div_ceil(SEGMENT_VALUES));
     }
 }

@@ -3,9 +3,9 @@
 use std::io::Cursor;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, Int64Array, RecordBatch, RecordBatchIterator, StringArray};
+use arrow_array::*;
 use warpfuse::column::{self, Column};
-use warpfuse::query::{Aggregate, Comparison, Query};
+use warpfuse::query::{Aggregate, Comparison, Literal, Query, Scalar};
 use warpfuse::{Device, file};
 
 #[test]
@@ -61,4 +61,77 @@ fn a_table_is_streamed_within_its_limit() {
     assert!(error(&query, 500_000).contains("the limit is 500000"));
     assert!(error(&Query::new().filter(0, Comparison::Eq, 1), 1 << 30).contains("holds Utf8"));
     assert!(error(&Query::new().aggregate(Aggregate::Max(2)), 1 << 30).contains("no column 2"));
+}
+
+/// The answer of a table whose one column is called `c`.
+fn ask(column: impl Array + 'static, query: Query) -> Result<(u64, Vec<Option<Scalar>>), String> {
+    let batch = RecordBatch::try_from_iter([("c", Arc::new(column) as ArrayRef)]).unwrap();
+    let mut writer = file::Writer::new(Vec::new()).unwrap();
+    writer.write_table("t", RecordBatchIterator::new([Ok(batch.clone())], batch.schema())).unwrap();
+    let mut reader = file::Reader::new(Cursor::new(writer.finish().unwrap())).unwrap();
+    let answer = reader.table("t").unwrap().query(&Device::cpu(), &query, 1 << 20);
+    answer.map(|answer| (answer.count, answer.values)).map_err(|error| error.to_string())
+}
+
+#[test]
+fn a_decimal_literal_is_the_number_that_it_shows() {
+    let cents =
+        || Decimal128Array::from_iter_values(0..=600).with_precision_and_scale(15, 2).unwrap();
+    let between = |low: Literal, high: Literal| {
+        ask(cents(), Query::new().between("c", low, high).aggregate(Aggregate::Sum("c")))
+    };
+    for (low, high) in [
+        (0.05.into(), 0.07.into()),
+        (0.05f32.into(), 0.07f32.into()),
+        ("0.05".into(), "7e-2".into()),
+        (0.041.into(), 0.079.into()),
+        (Literal::Stored(5.into()), Literal::Stored(7.into())),
+    ] {
+        assert_eq!(between(low, high), Ok((3, vec![Some(18.into())])));
+    }
+    assert_eq!(between(0.into(), 5.0.into()).unwrap().0, 501);
+    assert!(between(5.into(), 7.into()).unwrap_err().contains("the integer 5 is ambiguous"));
+}
+
+#[test]
+fn a_float_literal_finds_the_f32_that_shows_so() {
+    let query = Query::new().filter(0, Comparison::Eq, 0.1);
+    assert_eq!(ask(Float32Array::from(vec![0.1, 0.2]), query).unwrap().0, 1);
+}
+
+#[test]
+fn a_time_without_an_offset_is_in_its_columns_zone() {
+    // The 48 hours from `start`, of which some number are before `literal`.
+    let n_before = |zone: &str, start: i64, literal: &str| {
+        let hours = TimestampSecondArray::from_iter_values((0..48).map(|hour| start + 3600 * hour));
+        let query = Query::new().filter("c", Comparison::Lt, literal);
+        ask(hours.with_timezone(zone), query).map(|answer| answer.0)
+    };
+    let (new_york, new_year) = ("America/New_York", 1_577_854_800);
+    assert_eq!(n_before(new_york, new_year, "2020-01-02"), Ok(24));
+    assert_eq!(n_before(new_york, new_year, "2020-01-02T00:00Z"), Ok(19));
+    assert_eq!(n_before("+05:30", new_year, "2020-01-02"), Ok(14));
+    assert!(n_before("Mars/Olympus", new_year, "2020-01-02").unwrap_err().contains("unknown"));
+
+    // These days start at local midnight, and have 23 and 25 hours.
+    let (spring, autumn) = (1_583_643_600, 1_604_203_200);
+    assert_eq!(n_before(new_york, spring, "2020-03-09"), Ok(23));
+    assert_eq!(n_before(new_york, autumn, "2020-11-02"), Ok(25));
+    assert!(n_before(new_york, spring, "2020-03-08 02:30").unwrap_err().contains("skip"));
+    assert!(n_before(new_york, autumn, "2020-11-01 01:30").unwrap_err().contains("twice"));
+    // The second of these days has no midnight, and the last has two.
+    assert_eq!(n_before("America/Sao_Paulo", 1_541_214_000, "2018-11-04"), Ok(24));
+    assert_eq!(n_before("America/Havana", 1_604_116_800, "2020-11-01"), Ok(24));
+}
+
+#[test]
+fn bare_columns_have_no_names_and_take_no_text() {
+    let groups = [[column::encode(&[1u8], None).unwrap()]];
+    for query in
+        [Query::new().filter("c", Comparison::Eq, 1), Query::new().filter(0, Comparison::Eq, "1")]
+    {
+        assert!(
+            Device::cpu().query(&query, &groups).unwrap_err().to_string().contains("only a table")
+        );
+    }
 }

@@ -4,6 +4,7 @@ use std::{io::Cursor, sync::Arc};
 
 use arrow_array::{
     builder::{Int32Builder, ListBuilder},
+    cast::AsArray,
     types::Int8Type,
     *,
 };
@@ -125,17 +126,17 @@ fn every_kind_of_column_comes_back_from_a_file() {
     let batch = batch_of([held_by_trees(), held_as_arrow_data()].concat());
     let batches = [batch.slice(0, 1001), batch.slice(1001, 1999)];
     let file = write(&batches);
-    assert_eq!(read(&file, NO_LIMIT).unwrap(), batches);
+    assert_eq!(read(&file, NO_LIMIT).unwrap(), std::slice::from_ref(&batch));
 
     let mut reader = Reader::new(Cursor::new(file)).unwrap();
     let mut table = reader.table("t").unwrap();
     let last = batch.num_columns() - 1;
-    let some = table.read(&Device::cpu(), 1, &[last, 2], NO_LIMIT).unwrap();
-    assert_eq!(some, batches[1].project(&[last, 2]).unwrap());
-    assert!(column::Column::from_frame(table.frame(1, 2).unwrap().unwrap()).is_ok());
-    assert_eq!(table.head(1, 2).unwrap().unwrap().len(), 1999);
+    let some = table.read(&Device::cpu(), 0, &[last, 2], NO_LIMIT).unwrap();
+    assert_eq!(some, batch.project(&[last, 2]).unwrap());
+    assert!(column::Column::from_frame(table.frame(0, 2).unwrap().unwrap()).is_ok());
+    assert_eq!(table.head(0, 2).unwrap().unwrap().len(), 3000);
     assert!(table.frame(0, last).unwrap().is_none() && table.head(0, last).unwrap().is_none());
-    assert!(table.frame(2, 0).is_err() && table.frame(0, last + 1).is_err());
+    assert!(table.frame(1, 0).is_err() && table.frame(0, last + 1).is_err());
 }
 
 #[test]
@@ -149,13 +150,58 @@ fn batches_are_joined_and_cut_into_row_groups() {
     assert!(concat_batches(&batch.schema(), &groups).unwrap() == batch);
 }
 
+/// A dictionary column, and the same inside a struct. Each letter is a category.
+fn categories(letters: &str, n_rows: usize) -> RecordBatch {
+    let values =
+        StringArray::from_iter_values(letters.chars().map(|it| it.to_string().repeat(999)));
+    let keys = Int8Array::from_iter_values((0..n_rows).map(|row| (row % letters.len()) as i8));
+    let column: ArrayRef = Arc::new(DictionaryArray::new(keys, Arc::new(values)));
+    let nested = StructArray::try_from(vec![("inner", column.clone())]).unwrap();
+    batch_of(vec![column, Arc::new(nested)])
+}
+
+#[test]
+fn row_groups_share_a_dictionary_until_it_changes() {
+    const ROWS: usize = 1 << 16;
+    let batches = ["ab", "ab", "abc", "a", "ba"].map(|letters| categories(letters, ROWS));
+    let file = write(&batches);
+    let groups = read(&file, NO_LIMIT).unwrap();
+    assert!(groups == batches);
+    for (group, letters) in groups.iter().zip(["abc", "abc", "abc", "abc", "ba"]) {
+        let expected = categories(letters, 0);
+        for column in [group.column(0), group.column(1).as_struct().column(0)] {
+            let expected = expected.column(0).as_any_dictionary().values();
+            assert_eq!(column.as_any_dictionary().values(), expected);
+        }
+    }
+
+    let mut reader = Reader::new(Cursor::new(file)).unwrap();
+    let stored_len = reader.entries()[0].stored_len();
+    let mut table = reader.table("t").unwrap();
+    // Five values are stored, each with an offset, in three parts that have one more.
+    assert_eq!(table.info().column_raw_lens()[0], 5 * ROWS as u64 + 5 * 999 + 8 * 4);
+    assert_eq!(table.stored_len(0).unwrap() + table.stored_len(1).unwrap(), stored_len);
+    for group_idx in [4, 2, 4] {
+        assert!(
+            table.read(&Device::cpu(), group_idx, &[0, 1], NO_LIMIT).unwrap() == batches[group_idx]
+        );
+    }
+}
+
+#[test]
+fn a_dictionary_is_kept_without_rows_and_counts_toward_the_limit() {
+    let file = write(&[categories("abc", 0)]);
+    assert_eq!(read(&file, 10_000).unwrap()[0].column(0).as_any_dictionary().values().len(), 3);
+    assert!(read(&file, 5000).unwrap_err().to_string().contains("the limit is 5000"));
+}
+
 #[test]
 fn a_table_may_have_no_rows_or_no_columns() {
-    let batch = batch_of(held_as_arrow_data());
+    let batch = RecordBatch::new_empty(batch_of(held_as_arrow_data()).schema());
     let mut reader = Reader::new(Cursor::new(write(&[batch.slice(0, 0)]))).unwrap();
     let table = reader.table("t").unwrap();
     assert_eq!((table.info().n_rows(), table.schema()), (0, batch.schema_ref()));
-    let no_columns = [batch.project(&[]).unwrap()];
+    let no_columns = [batch_of(held_as_arrow_data()).project(&[]).unwrap()];
     assert_eq!(read(&write(&no_columns), 0).unwrap(), no_columns);
 }
 

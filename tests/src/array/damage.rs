@@ -49,7 +49,8 @@ pub fn a_flipped_bit_gives_an_error_or_the_references_values(backend: &impl Back
             match warpfuse::decompress::<T>(&frame) {
                 Ok(expected) => {
                     result.unwrap_or_else(|error| panic!("bit {bit}: {error}"));
-                    let is_same = cast_slice::<T, u8>(&values) == cast_slice(&expected.values);
+                    let is_same =
+                        cast_slice::<T, u8>(&values) == cast_slice::<T, u8>(&expected.values);
                     assert!(is_same, "{} bit {bit} decodes differently", T::DTYPE);
                 }
                 Err(error) => assert!(result.is_err(), "bit {bit} passed, but: {error}"),

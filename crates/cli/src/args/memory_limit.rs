@@ -7,7 +7,7 @@ use crate::archive::MAX_GROUP_LEN;
 
 #[derive(Clone, Copy, Debug, clap::Args)]
 pub struct MemoryLimit {
-    /// Refuse a table with a row group that decodes to more than this, as in 512MiB [default: 4GiB]
+    /// Refuse a table with a row group that decodes to more than this, as in 512MiB [default: 4GiB, or no limit for a Parquet or Arrow input]
     #[arg(long, value_name = "SIZE", value_parser = parse_size)]
     max_memory: Option<u64>,
 }
@@ -15,6 +15,11 @@ pub struct MemoryLimit {
 impl MemoryLimit {
     pub fn max_len(self) -> u64 {
         self.max_memory.unwrap_or(MAX_GROUP_LEN)
+    }
+
+    /// The limit for a file in another format, whose row groups nothing has cut to a size.
+    pub fn max_input_len(self) -> u64 {
+        self.max_memory.unwrap_or(u64::MAX)
     }
 
     /// Names the flag, in an error that it could cure.

@@ -10,7 +10,9 @@ use serde_json::json;
 use warpfuse::{Device, file};
 
 use crate::{
-    args::{BoundRule, CodecArgs, DeviceChoice, InputArgs, PredictorChoice, UsageError},
+    args::{
+        BoundRule, CodecArgs, DeviceChoice, InputArgs, MemoryLimit, PredictorChoice, UsageError,
+    },
     report::{Report, ratio, size_text},
 };
 
@@ -32,6 +34,8 @@ pub struct Args {
     /// auto (chosen from a sample), adaptive1d, 2d or 3d, lorenzo1d, 2d or 3d, or none
     #[arg(long, value_name = "NAME", default_value = "auto")]
     predictor: PredictorChoice,
+    #[command(flatten)]
+    memory: MemoryLimit,
 }
 
 pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {

@@ -1,23 +1,19 @@
 //! `warpfuse query`: filters and aggregates over a table's compressed columns.
 
-mod condition;
-mod domain;
-mod number;
-
 use std::{
     io::Write,
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use arrow_schema::Schema;
 use serde_json::json;
 use warpfuse::{
     file::Format,
     query::{Aggregate, Query},
+    table::{self, Condition},
 };
 
-use self::{condition::Condition, domain::Domain};
 use crate::{
     archive::Archive,
     args::{DeviceChoice, MemoryLimit, UsageError},
@@ -64,12 +60,11 @@ pub struct Args {
 /// The keys of the JSON under which aggregates go.
 const FUNCTIONS: [&str; 4] = ["sum", "sum_product", "min", "max"];
 
-/// An aggregate, and how its result is shown.
+/// An aggregate, and how its result is labelled.
 struct Wanted {
     aggregate: Aggregate,
     function: &'static str,
     operands: String,
-    domain: Domain,
 }
 
 pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
@@ -82,8 +77,9 @@ pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
 }
 
 fn ask(args: &Args, table: &mut dyn StoredTable, device: DeviceChoice) -> Result<Report> {
+    let schema = table.schema();
     let (query, wanted) =
-        resolve(args, &table.schema()).map_err(|error| UsageError(format!("{error:#}")))?;
+        resolve(args, &schema).map_err(|error| UsageError(format!("{error:#}")))?;
     let output = args.bitmap.as_ref().map(|path| start_bitmap(path, args.force)).transpose()?;
     let device = device.open()?;
 
@@ -108,9 +104,10 @@ fn ask(args: &Args, table: &mut dyn StoredTable, device: DeviceChoice) -> Result
         let mut members = Vec::new();
         for (it, value) in wanted.iter().zip(&answer.values).filter(|it| it.0.function == function)
         {
-            let shown = it.domain.show(*value);
+            let shown = table::show(&schema, it.aggregate, *value)?;
             report.line(&format!("{function}({})", it.operands), &shown.text);
-            members.push((it.operands.as_str(), shown.json()));
+            let json = if shown.is_string { json!(shown.text).to_string() } else { shown.text };
+            members.push((it.operands.as_str(), json));
         }
         report.add_verbatim(function, members);
     }
@@ -126,61 +123,32 @@ fn start_bitmap(path: &Path, force: bool) -> Result<Output> {
     Output::create(path, force)
 }
 
-fn resolve(args: &Args, schema: &Schema) -> Result<(Query, Vec<Wanted>)> {
-    let mut query =
-        if args.bitmap.is_some() { Query::new().with_selection() } else { Query::new() };
-    for Condition { column, comparisons } in &args.conditions {
-        let (idx, domain) = find(schema, column)?;
-        for (how, literal) in comparisons {
-            let compared = domain.comparison(*how, literal);
-            let (how, constant) =
-                compared.with_context(|| format!("cannot compare {column:?} with {literal:?}"))?;
-            query = query.filter(idx, how, constant);
-        }
-    }
+/// Makes the library judge each name, value and aggregate, before any work is done.
+fn resolve(args: &Args, schema: &Schema) -> warpfuse::Result<(Query, Vec<Wanted>)> {
+    let query = if args.bitmap.is_some() { Query::new().with_selection() } else { Query::new() };
+    let query = args.conditions.iter().fold(query, |query, condition| condition.add_to(query));
 
     let mut wanted = Vec::<Wanted>::new();
-    let mut want = |aggregate, function, operands: String, domain| {
+    let mut want = |aggregate, function, operands: String| {
         if wanted.iter().all(|it| it.aggregate != aggregate) {
-            wanted.push(Wanted { aggregate, function, operands, domain });
+            wanted.push(Wanted { aggregate, function, operands });
         }
+        table::show(schema, aggregate, None)
     };
-    let term = |name: &String| {
-        let (idx, domain) = find(schema, name)?;
-        let no_sum =
-            || anyhow!("column {name:?} holds {}, which has no sum", schema.field(idx).data_type());
-        anyhow::Ok((idx, domain.of_sum().ok_or_else(no_sum)?))
-    };
+    let find = |name: &str| table::position(schema, name);
     for name in &args.sum {
-        let (idx, domain) = term(name)?;
-        want(Aggregate::Sum(idx), "sum", name.clone(), domain);
+        want(Aggregate::Sum(find(name)?), "sum", name.clone())?;
     }
     for [left, right] in args.sum_product.as_chunks().0 {
-        let ((a, a_domain), (b, b_domain)) = (term(left)?, term(right)?);
-        let operands = format!("{left}*{right}");
-        want(Aggregate::SumOfProducts(a, b), "sum_product", operands, a_domain.times(b_domain));
+        let aggregate = Aggregate::SumOfProducts(find(left)?, find(right)?);
+        want(aggregate, "sum_product", format!("{left}*{right}"))?;
     }
     for name in &args.min {
-        let (idx, domain) = find(schema, name)?;
-        want(Aggregate::Min(idx), "min", name.clone(), domain);
+        want(Aggregate::Min(find(name)?), "min", name.clone())?;
     }
     for name in &args.max {
-        let (idx, domain) = find(schema, name)?;
-        want(Aggregate::Max(idx), "max", name.clone(), domain);
+        want(Aggregate::Max(find(name)?), "max", name.clone())?;
     }
-    Ok((wanted.iter().map(|it| it.aggregate).fold(query, Query::aggregate), wanted))
-}
-
-fn find(schema: &Schema, name: &str) -> Result<(usize, Domain)> {
-    let names: Vec<&String> = schema.fields().iter().map(|field| field.name()).collect();
-    let found: Vec<usize> = (0..names.len()).filter(|&idx| names[idx] == name).collect();
-    ensure!(!found.is_empty(), "no column {name:?} among {names:?}");
-    ensure!(found.len() == 1, "{} columns are called {name:?}", found.len());
-    let data_type = schema.field(found[0]).data_type();
-    let domain = Domain::of(data_type).with_context(|| {
-        format!(
-            "column {name:?} holds {data_type}; a query takes numbers, booleans, dates and times"
-        )
-    })?;
-    Ok((found[0], domain))
+    let query = wanted.iter().map(|it| it.aggregate).fold(query, Query::aggregate);
+    Ok((table::resolve(&query, schema)?, wanted))
 }

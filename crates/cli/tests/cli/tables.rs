@@ -50,7 +50,7 @@ fn flights_come_back_as_parquet_and_as_arrow() {
         assert!(read(&sandbox, name) == read(&sandbox, "a.parquet"));
         assert_eq!(sandbox.json(&format!("verify {name} a.wf"))["ok"], true);
     }
-    let mut one_thread = sandbox.command("compress b.arrow -o b.wf");
+    let mut one_thread = sandbox.command("compress a.parquet -o b.wf");
     assert!(one_thread.env("RAYON_NUM_THREADS", "1").output().unwrap().status.success());
     assert!(sandbox.read("a.wf") == sandbox.read("b.wf"));
 }
@@ -92,7 +92,11 @@ fn times_that_parquet_lacks_are_stored_as_its_nearest_types() {
 
     sandbox.write("a.arrow", &table(1));
     sandbox.ok("compress a.arrow -o a.wf --force");
-    sandbox.fails("decompress a.wf -o c.parquet", 1, "\"day\" does not fit both Date64 and Date32");
+    sandbox.fails(
+        "decompress a.wf -o c.parquet",
+        1,
+        "\"day\", so use .arrow: a value does not fit",
+    );
 }
 
 #[test]
@@ -114,7 +118,8 @@ fn what_parquet_cannot_hold_is_refused() {
     let no_bytes = FixedSizeBinaryArray::new_null(0, 3);
     let no_bytes = RecordBatch::try_from_iter([("c", Arc::new(no_bytes) as ArrayRef)]).unwrap();
     let no_columns = no_bytes.project(&[]).unwrap();
-    for (batch, cause) in [(no_bytes, "no type for \"c\""), (no_columns, "without columns")] {
+    for (batch, cause) in [(no_bytes, "cannot hold column \"c\""), (no_columns, "without columns")]
+    {
         let sandbox = Sandbox::with("a.arrow", &arrow_file(&[batch]));
         sandbox.ok("compress a.arrow -o a.wf");
         sandbox.fails("decompress a.wf -o b.parquet", 1, cause);

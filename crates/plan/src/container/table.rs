@@ -5,12 +5,37 @@ use super::{
     wire::{Decoder, Encoder},
 };
 
-/// A table in a file. It has a segment for each column of each row group.
+/// The table's dictionaries are in segments of their own.
+const FLAG_DICTIONARIES: u64 = 1;
+
+/// A table in a file. Each row group has a segment for each part of a dictionary that it brings,
+/// and then one for each column.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TableInfo {
     schema: Vec<u8>,
     column_raw_lens: Vec<u64>,
     row_groups: Vec<usize>,
+    dictionary_parts: Vec<DictionaryPart>,
+}
+
+/// The field that a dictionary belongs to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct DictionaryUser {
+    /// The position of its column.
+    pub column_idx: usize,
+    /// Its position among the leaves of that column.
+    pub leaf_idx: usize,
+}
+
+/// A segment with values of a dictionary.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct DictionaryPart {
+    /// The row group that it is stored with.
+    pub group_idx: usize,
+    /// The field that has the dictionary.
+    pub user: DictionaryUser,
+    /// Whether it adds to the field's last dictionary. Otherwise it starts a new one.
+    pub is_addition: bool,
 }
 
 impl TableInfo {
@@ -21,11 +46,40 @@ impl TableInfo {
     #[doc(hidden)]
     pub const MAX_COLUMNS: usize = 1 << 18;
     const MAX_ROW_GROUPS: u64 = 1 << 24;
+    const MAX_DICTIONARY_PARTS: u64 = 1 << 24;
 
     /// A table with no rows yet.
     #[doc(hidden)]
     pub fn new(schema: Vec<u8>, n_columns: usize) -> Self {
-        Self { schema, column_raw_lens: vec![0; n_columns], row_groups: Vec::new() }
+        Self {
+            schema,
+            column_raw_lens: vec![0; n_columns],
+            row_groups: Vec::new(),
+            dictionary_parts: Vec::new(),
+        }
+    }
+
+    /// Adds a part of a dictionary, of `raw_len` bytes uncompressed, to the next row group.
+    #[doc(hidden)]
+    pub fn push_dictionary_part(&mut self, user: DictionaryUser, is_addition: bool, raw_len: u64) {
+        let group_idx = self.row_groups.len();
+        self.dictionary_parts.push(DictionaryPart { group_idx, user, is_addition });
+        self.column_raw_lens[user.column_idx] += raw_len;
+    }
+
+    /// Each part of a dictionary, after its position among the table's segments. If there are none,
+    /// any dictionaries are inside the segments of their columns.
+    #[doc(hidden)]
+    pub fn dictionary_parts(&self) -> impl ExactSizeIterator<Item = (usize, &DictionaryPart)> {
+        let parts = self.dictionary_parts.iter().enumerate();
+        parts.map(|(n_before, part)| (part.group_idx * self.n_columns() + n_before, part))
+    }
+
+    /// The position among the table's segments of one column of a row group.
+    #[doc(hidden)]
+    pub fn segment_idx(&self, group_idx: usize, column_idx: usize) -> usize {
+        let n_parts = self.dictionary_parts.partition_point(|part| part.group_idx <= group_idx);
+        n_parts + group_idx * self.n_columns() + column_idx
     }
 
     /// Adds a row group whose columns take `raw_lens` bytes uncompressed.
@@ -56,7 +110,8 @@ impl TableInfo {
         self.row_groups.iter().map(|&n_rows| n_rows as u64).sum()
     }
 
-    /// The bytes that each column took as Arrow arrays when it was written.
+    /// The bytes that each column took as Arrow arrays when it was written. A dictionary that row
+    /// groups share counts once.
     pub fn column_raw_lens(&self) -> &[u64] {
         &self.column_raw_lens
     }
@@ -67,18 +122,26 @@ impl TableInfo {
     }
 
     pub(super) fn encode(&self, out: &mut Encoder) {
-        let flags = 0;
-        out.number(flags);
+        let has_parts = !self.dictionary_parts.is_empty();
+        out.number(if has_parts { FLAG_DICTIONARIES } else { 0 });
         out.bytes(&self.schema);
         out.size(self.column_raw_lens.len());
         self.column_raw_lens.iter().for_each(|&len| out.number(len));
         out.size(self.row_groups.len());
         self.row_groups.iter().for_each(|&n_rows| out.size(n_rows));
+        if has_parts {
+            out.size(self.dictionary_parts.len());
+            for &DictionaryPart { group_idx, user, is_addition } in &self.dictionary_parts {
+                let numbers = [group_idx, user.column_idx, user.leaf_idx, is_addition.into()];
+                numbers.into_iter().for_each(|number| out.size(number));
+            }
+        }
     }
 
     pub(super) fn decode(fields: &mut Decoder<'_>) -> Result<Self> {
-        if let flags @ 1.. = fields.number()? {
-            return Err(FormatError::Unsupported(format!("table flag {flags:#x}")));
+        let flags = fields.number()?;
+        if let unknown @ 1.. = flags & !FLAG_DICTIONARIES {
+            return Err(FormatError::Unsupported(format!("table flag {unknown:#x}")));
         }
         let schema = fields.bytes()?.to_vec();
         let n_columns = fields.number()?;
@@ -91,11 +154,43 @@ impl TableInfo {
             check_limit("rows in a row group", n_rows as u64, Self::MAX_GROUP_ROWS as u64)?;
             Ok(n_rows)
         });
-        Ok(Self { schema, column_raw_lens, row_groups: row_groups.collect::<Result<_>>()? })
+        let row_groups = row_groups.collect::<Result<_>>()?;
+        let mut table = Self { schema, column_raw_lens, row_groups, dictionary_parts: Vec::new() };
+        if flags & FLAG_DICTIONARIES != 0 {
+            table.decode_dictionary_parts(fields)?;
+        }
+        Ok(table)
+    }
+
+    fn decode_dictionary_parts(&mut self, fields: &mut Decoder<'_>) -> Result<()> {
+        let n_parts = fields.number()?;
+        check_limit("parts of dictionaries", n_parts, Self::MAX_DICTIONARY_PARTS)?;
+        for _ in 0..n_parts {
+            let (group_idx, column_idx, leaf_idx) =
+                (fields.size()?, fields.size()?, fields.size()?);
+            let is_addition = match fields.number()? {
+                kind @ 0..=1 => kind == 1,
+                kind => {
+                    return Err(FormatError::Unsupported(format!("dictionary part kind {kind}")));
+                }
+            };
+            let earliest = self.dictionary_parts.last().map_or(0, |last| last.group_idx);
+            if !(earliest..self.row_groups.len()).contains(&group_idx)
+                || column_idx >= self.n_columns()
+            {
+                return Err(damaged!(
+                    "column {column_idx} of row group {group_idx} cannot bring a dictionary"
+                ));
+            }
+            let user = DictionaryUser { column_idx, leaf_idx };
+            self.dictionary_parts.push(DictionaryPart { group_idx, user, is_addition });
+        }
+        Ok(())
     }
 
     pub(super) fn check_segments(&self, n_segments: usize) -> Result<()> {
-        let needed = self.n_columns() as u64 * self.row_groups.len() as u64;
+        let n_parts = self.dictionary_parts.len() as u64;
+        let needed = self.n_columns() as u64 * self.row_groups.len() as u64 + n_parts;
         if n_segments as u64 != needed {
             return Err(damaged!("a table has {n_segments} segments, not {needed}"));
         }
@@ -134,5 +229,17 @@ mod tests {
     fn has_a_segment_for_each_column_of_each_row_group() {
         let accepts = |n_segments| table(3, 10).check_segments(n_segments).is_ok();
         assert_eq!([5, 6, 7].map(accepts), [false, true, false]);
+    }
+
+    #[test]
+    fn the_parts_of_dictionaries_come_before_the_columns_of_their_row_group() {
+        let (mut table, user) = (table(2, 10), DictionaryUser { column_idx: 1, leaf_idx: 0 });
+        table.push_dictionary_part(user, false, 5);
+        assert!(matches!(reread(&table), Err(FormatError::Corrupt(_))));
+        table.push_row_group(1, 1..);
+        assert_eq!(reread(&table).as_ref(), Ok(&table));
+        assert_eq!(table.dictionary_parts().map(|(at, _)| at).collect::<Vec<_>>(), [4]);
+        assert_eq!([table.segment_idx(1, 1), table.segment_idx(2, 0)], [3, 5]);
+        assert!(table.check_segments(7).is_ok());
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 
 use super::keys::{KeyRange, matching};
-use super::{Aggregate, Comparison, Query};
+use super::{Aggregate, ColumnId, Comparison, Query};
 use crate::column::{Buffer, CHUNK_ROWS, Column, Type};
 use crate::{Error, Result, error::invalid};
 
@@ -54,7 +54,8 @@ impl Program {
     /// Asks `kind_of` about each column that the query names.
     ///
     /// # Errors
-    /// If `kind_of` fails, or the query has over 64 conditions or aggregates.
+    /// If `kind_of` fails, or the query has a name, a literal that is text, or over 64 conditions
+    /// or aggregates.
     pub fn new<E: From<Error>>(
         query: &Query,
         kind_of: impl FnMut(usize) -> std::result::Result<Kind, E>,
@@ -66,21 +67,24 @@ impl Program {
             }
         }
         let mut columns = Vec::new();
-        let mut number = |column| {
-            columns.iter().position(|&known| known == column).unwrap_or_else(|| {
+        let mut number = |column: ColumnId| {
+            let column = column.position()?;
+            Ok(columns.iter().position(|&known| known == column).unwrap_or_else(|| {
                 columns.push(column);
                 columns.len() - 1
-            })
+            }))
         };
-        let tested: Vec<_> = query.conditions.iter().map(|&(column, ..)| number(column)).collect();
-        let aggregates = query.aggregates.iter().map(|it| it.renumbered(&mut number)).collect();
+        let tested = query.conditions.iter().map(|(column, ..)| number(column.clone()));
+        let tested = tested.collect::<Result<Vec<_>>>()?;
+        let aggregates = query.aggregates.iter().map(|it| it.clone().try_map(&mut number));
+        let aggregates = aggregates.collect::<Result<_>>()?;
         let inputs: Vec<_> =
             columns.iter().copied().map(kind_of).collect::<std::result::Result<_, E>>()?;
 
         // The conditions on one input share a test, but for `Ne`, whose keys wrap.
         let (mut plain, mut wrapping) = (Vec::<(usize, Range<u128>)>::new(), Vec::new());
-        for (input, &(_, how, constant)) in tested.into_iter().zip(&query.conditions) {
-            let keys = matching(inputs[input].ty(), how, constant);
+        for (input, &(_, how, ref constant)) in tested.into_iter().zip(&query.conditions) {
+            let keys = matching(inputs[input].ty(), how, constant.number()?);
             match plain.iter_mut().find(|(known, _)| *known == input) {
                 _ if how == Comparison::Ne => wrapping.push((input, keys)),
                 Some((_, both)) => *both = both.start.max(keys.start)..both.end.min(keys.end),

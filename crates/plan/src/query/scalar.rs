@@ -6,7 +6,7 @@ use half::f16;
 
 use crate::column::Type;
 
-/// A constant or a result. A decimal, a date or a time is the integer that its column holds.
+/// A stored number, such as a result. A decimal, a date or a time is the integer that its column holds.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Scalar {

@@ -1,7 +1,9 @@
-//! Tables in a file: an Arrow schema, and a segment for each column of each row group.
+//! Tables in a file: an Arrow schema, a segment for each column of each row group, and the
+//! dictionaries that row groups share.
 
 mod compact;
 mod decode;
+mod dictionaries;
 mod ipc;
 mod query;
 mod reader;

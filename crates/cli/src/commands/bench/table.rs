@@ -7,25 +7,26 @@ use std::{hint::black_box, io::Cursor, time::Duration};
 use anyhow::{Context, Result, bail, ensure};
 use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
 use arrow_schema::SchemaRef;
-use bytes::Bytes;
 use cpu_time::ThreadTime;
 use serde_json::json;
 use warpfuse::{
     Device,
     file::{Reader, Writer},
 };
+use warpfuse_formats::table::{self, Batches, Format, Input, Reading, Stored, compare};
 
 use super::{Args, median};
 use crate::{
     archive::MAX_GROUP_LEN,
     args::{DeviceChoice, Shape, UsageError},
     report::{Report, ratio, size_text, table_text},
-    table_diff::compare,
-    table_file::{TableKind, is_vortex, parquet},
+    table_diff::report_differences,
+    table_file::{TableKind, is_vortex},
     vortex_file,
 };
 
 /// The table to time.
+#[derive(Clone)]
 struct Loaded {
     schema: SchemaRef,
     batches: Vec<RecordBatch>,
@@ -33,7 +34,7 @@ struct Loaded {
 
 /// One format's file in memory, and the CPU time that writing and reading it took.
 struct Trial {
-    file: Bytes,
+    file: Vec<u8>,
     write: Duration,
     read: Duration,
 }
@@ -45,8 +46,8 @@ pub fn run(args: &Args, kind: TableKind, device: DeviceChoice) -> Result<Report>
         Some(_) => bail!(UsageError("for a table, --tile-to is a number of rows".into())),
     };
     let (path, device) = (args.input.path(), device.open()?);
-    let batches = kind.open(path)?;
-    let schema = batches.schema();
+    let batches = kind.open(path, u64::MAX)?;
+    let schema = batches.schema().clone();
     let timed = || {
         let loaded = Loaded { schema, batches: batches.collect::<Result<_, _>>()? };
         measure(args, &loaded, &device, min_rows)
@@ -65,8 +66,8 @@ fn measure(args: &Args, loaded: &Loaded, device: &Device, min_rows: usize) -> Re
     let device = &device.gpu().cloned().map_or_else(Device::cpu, Device::from);
     let mut reader = Reader::new(Cursor::new(&ours.file))?;
     let mut table = reader.table("")?;
-    let (info, differences) =
-        (table.info().clone(), compare(loaded.reader(), &mut table, device, MAX_GROUP_LEN)?);
+    let (info, reading) = (table.info().clone(), Reading { device, max_len: MAX_GROUP_LEN });
+    let differences = compare(Input::from_batches(loaded.reader()), &mut table, reading)?;
     let raw_len = info.raw_len();
     let mut report = Report::new(json!({
         "device": device.to_string(),
@@ -93,7 +94,7 @@ fn measure(args: &Args, loaded: &Loaded, device: &Device, min_rows: usize) -> Re
         }
         Err(error) => tracing::warn!("there is no comparison with Parquet: {error:#}"),
     }
-    differences.report(&loaded.schema, &mut report);
+    report_differences(differences, &loaded.schema, &mut report);
 
     if let Some(gpu) = device.gpu() {
         let n_copies = min_rows.div_ceil(info.n_rows() as usize);
@@ -118,8 +119,8 @@ fn measure(args: &Args, loaded: &Loaded, device: &Device, min_rows: usize) -> Re
 }
 
 impl Loaded {
-    fn reader(&self) -> impl RecordBatchReader {
-        RecordBatchIterator::new(self.batches.iter().cloned().map(Ok), self.schema.clone())
+    fn reader(&self) -> impl RecordBatchReader + use<> {
+        RecordBatchIterator::new(self.batches.clone().into_iter().map(Ok), self.schema.clone())
     }
 
     fn time_warpfuse(&self, n_calls: usize) -> Result<Trial> {
@@ -129,45 +130,48 @@ impl Loaded {
             writer.finish()?;
             Ok(())
         };
-        let columns: Vec<usize> = (0..self.schema.fields().len()).collect();
-        Trial::of(n_calls, write, |file| {
-            let mut reader = Reader::new(Cursor::new(file))?;
-            let mut table = reader.table("")?;
+        let (file, write) = time_writing(n_calls, write)?;
+        let read = cpu_time(n_calls, || {
+            let mut reader = Reader::new(Cursor::new(&file))?;
+            let (mut table, columns) = (reader.table("")?, self.columns());
             for group_idx in 0..table.info().row_groups().len() {
                 black_box(table.read(&Device::cpu(), group_idx, &columns, MAX_GROUP_LEN)?);
             }
             Ok(())
-        })
+        })?;
+        Ok(Trial { file, write, read })
     }
 
     fn time_parquet(&self, n_calls: usize) -> Result<Trial> {
-        let write = |file: &mut Vec<u8>| {
-            parquet::write(file, self.schema.clone(), self.batches.iter().cloned().map(Ok))
-        };
-        Trial::of(n_calls, write, |file| {
-            for batch in parquet::read(file)? {
-                black_box(batch?);
-            }
-            Ok(())
-        })
+        let reading = Reading { device: &Device::cpu(), max_len: MAX_GROUP_LEN };
+        let (file, write) = time_writing(n_calls, |file| {
+            table::write(Format::Parquet, file, &mut self.clone(), &self.columns(), reading)
+        })?;
+        let open = Input::parquet_in_memory(file.clone());
+        let read = cpu_time(n_calls, || open()?.try_for_each(|batch| black_box(batch).map(drop)))?;
+        Ok(Trial { file, write, read })
+    }
+
+    fn columns(&self) -> Vec<usize> {
+        (0..self.schema.fields().len()).collect()
+    }
+}
+
+impl Stored for Loaded {
+    fn schema(&self) -> SchemaRef {
+        self.schema.clone()
+    }
+
+    fn n_rows(&self) -> u64 {
+        self.batches.iter().map(|batch| batch.num_rows() as u64).sum()
+    }
+
+    fn batches<'a>(&'a mut self, columns: &'a [usize], _: Reading<'a>) -> Result<Batches<'a>> {
+        Ok(Box::new(self.batches.iter().map(|batch| Ok(batch.project(columns)?))))
     }
 }
 
 impl Trial {
-    fn of(
-        n_calls: usize,
-        write: impl Fn(&mut Vec<u8>) -> Result<()>,
-        read: impl Fn(Bytes) -> Result<()>,
-    ) -> Result<Self> {
-        let mut file = Vec::new();
-        let write = cpu_time(n_calls, || {
-            file.clear();
-            write(&mut file)
-        })?;
-        let file = Bytes::from(file);
-        Ok(Self { write, read: cpu_time(n_calls, || read(file.clone()))?, file })
-    }
-
     fn describe(&self, label: &str, raw_len: u64) -> Report {
         let (file_len, write, read) = (self.file.len() as u64, self.write, self.read);
         let (ratio, [write_gbps, read_gbps]) =
@@ -183,6 +187,19 @@ impl Trial {
         report.line("", format_args!("decompress {read_gbps:.2} GB/s ({read:.1?})"));
         report
     }
+}
+
+/// The file that `write` makes, and the CPU time that this takes.
+fn time_writing(
+    n_calls: usize,
+    write: impl Fn(&mut Vec<u8>) -> Result<()>,
+) -> Result<(Vec<u8>, Duration)> {
+    let mut file = Vec::new();
+    let time = cpu_time(n_calls, || {
+        file.clear();
+        write(&mut file)
+    })?;
+    Ok((file, time))
 }
 
 fn gbps(len: u64, time: Duration) -> f64 {

@@ -1,29 +1,29 @@
 //! `warpfuse compress` of a table.
 
 use anyhow::{Context, Result};
-use arrow_array::RecordBatchReader;
 use warpfuse::{Device, file::Writer};
+use warpfuse_formats::table::Input;
 
 use super::{Args, report};
 use crate::{args::DeviceChoice, output::Output, report::Report, table_file::TableKind};
 
 pub fn run(args: &Args, kind: TableKind, device: DeviceChoice) -> Result<Report> {
     let (from, to) = (args.input.path(), args.output_path()?);
-    let batches = kind.open(from)?;
+    let input = kind.open(from, args.memory.max_input_len())?;
     let mut output = Output::create(&to, args.force)?;
     if device.ordinal().is_some() {
         device.open()?;
         tracing::warn!("tables are encoded on the CPU; a GPU decodes them");
     }
-    let raw_len = compress(batches, &mut output)
+    let raw_len = compress(input, &mut output)
         .with_context(|| format!("cannot compress {}", from.display()))?;
     Ok(report(&to, &Device::cpu(), raw_len, output.commit()?))
 }
 
 /// Gives the bytes that the table takes uncompressed.
-fn compress(batches: impl RecordBatchReader, output: &mut Output) -> Result<u64> {
+fn compress(input: Input, output: &mut Output) -> Result<u64> {
     let mut writer = Writer::new(output)?;
-    writer.write_table("", batches)?;
+    input.store(&mut writer, "")?;
     let raw_len = writer.entries()[0].as_table().map_or(0, |table| table.raw_len());
     writer.finish()?;
     Ok(raw_len)

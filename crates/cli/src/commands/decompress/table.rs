@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use arrow_schema::Schema;
 use serde_json::json;
+use warpfuse_formats::table::{Format, Reading, write};
 
 use super::Args;
 use crate::{
@@ -11,7 +12,6 @@ use crate::{
     output::Output,
     report::{Report, table_text},
     stored_table::StoredTable,
-    table_file::{TableKind, Unmergeable},
 };
 
 pub fn run(args: &Args, table: &mut dyn StoredTable, device: DeviceChoice) -> Result<Report> {
@@ -19,29 +19,16 @@ pub fn run(args: &Args, table: &mut dyn StoredTable, device: DeviceChoice) -> Re
     ensure!(args.tensor.is_empty() && args.region.is_none(), error);
     let (from, to) = (args.input.display(), args.output.display());
     check_supported(&args.output).map_err(|error| UsageError(error.to_string()))?;
-    let kind = TableKind::of(&args.output).filter(|&kind| kind != TableKind::Vortex);
-    let kind = kind.with_context(|| {
+    let format = Format::of(&args.output).with_context(|| {
         UsageError(format!("{from} holds a table; end {to} in .parquet or .arrow"))
     })?;
     let columns = select(&table.schema(), &args.column)?;
-    let (schema, n_rows) = (table.schema().project(&columns)?, table.n_rows());
+    let n_rows = table.n_rows();
     let mut output = Output::create(&args.output, args.force)?;
     let device = device.open()?;
 
-    let mut write = |kind: TableKind, output: &mut Output| {
-        kind.write(
-            output,
-            schema.clone().into(),
-            table.batches(&device, &columns, args.memory.max_len())?,
-        )
-    };
-    let mut written = write(kind, &mut output);
-    if written.as_ref().is_err_and(|error| error.is::<Unmergeable>()) {
-        tracing::warn!("{Unmergeable}, so {to} has Arrow's stream format");
-        drop(output);
-        output = Output::create(&args.output, args.force)?;
-        written = write(TableKind::ArrowStream, &mut output);
-    }
+    let reading = Reading { device: &device, max_len: args.memory.max_len() };
+    let written = write(format, &mut output, table, &columns, reading);
     written.with_context(|| format!("cannot decompress {from}"))?;
     let mut report = Report::new(json!({
         "output": args.output.to_string_lossy(),
@@ -57,15 +44,8 @@ pub fn run(args: &Args, table: &mut dyn StoredTable, device: DeviceChoice) -> Re
 
 /// The positions of the columns called `names`, in that order, or of all if there are no names.
 fn select(schema: &Schema, names: &[String]) -> Result<Vec<usize>> {
-    let all: Vec<&String> = schema.fields().iter().map(|field| field.name()).collect();
     if names.is_empty() {
-        return Ok((0..all.len()).collect());
+        return Ok((0..schema.fields().len()).collect());
     }
-    let mut columns = Vec::new();
-    for (i, name) in names.iter().enumerate() {
-        ensure!(!names[..i].contains(name), UsageError(format!("--column {name} is given twice")));
-        ensure!(all.contains(&name), UsageError(format!("no column {name:?} among {all:?}")));
-        columns.extend((0..all.len()).filter(|&column_idx| all[column_idx] == name));
-    }
-    Ok(columns)
+    Ok(warpfuse::table::select(schema, names).map_err(|error| UsageError(error.to_string()))?)
 }

@@ -50,10 +50,8 @@ pub fn describe(archive: &mut Archive, entry: &Entry) -> Result<Report> {
 
 fn describe_column(table: &mut Table<'_, File>, column_idx: usize) -> Result<Report> {
     let n_groups = table.info().row_groups().len();
-    let (mut plans, mut stored_len) = (BTreeMap::<_, usize>::new(), 0);
+    let (mut plans, stored_len) = (BTreeMap::<_, usize>::new(), table.stored_len(column_idx)?);
     for group_idx in 0..n_groups {
-        let segment = table.segment(group_idx, column_idx)?;
-        stored_len += segment.end - segment.start;
         let plan = table.head(group_idx, column_idx)?.as_ref().map(Plan::of);
         *plans.entry(plan).or_default() += 1;
     }

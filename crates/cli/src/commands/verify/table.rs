@@ -2,13 +2,14 @@
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
+use warpfuse_formats::table::{Reading, compare};
 
 use super::Args;
 use crate::{
     args::{DeviceChoice, UsageError},
     report::{Report, table_text},
     stored_table::StoredTable,
-    table_diff::compare,
+    table_diff::report_differences,
     table_file::TableKind,
 };
 
@@ -24,9 +25,11 @@ pub fn run(
     let kind = TableKind::of(&args.original).with_context(|| {
         UsageError(format!("{to} holds a table, but {from} is not a .parquet or .arrow file"))
     })?;
-    let (original, device) = (kind.open(&args.original)?, device.open()?);
-    let differences = compare(original, table, &device, args.memory.max_len())
-        .with_context(|| format!("cannot verify {to}"))?;
+    let (original, device) =
+        (kind.open(&args.original, args.memory.max_input_len())?, device.open()?);
+    let reading = Reading { device: &device, max_len: args.memory.max_len() };
+    let differences =
+        compare(original, table, reading).with_context(|| format!("cannot verify {to}"))?;
 
     let (schema, n_rows) = (table.schema(), table.n_rows());
     let mut report = Report::new(json!({
@@ -40,6 +43,6 @@ pub fn run(
         report.line("ratio", format_args!("{ratio:.2}"));
     }
     table.account(&mut report);
-    differences.report(&schema, &mut report);
+    report_differences(differences, &schema, &mut report);
     Ok(report)
 }

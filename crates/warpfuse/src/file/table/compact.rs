@@ -16,7 +16,7 @@ pub(super) fn compact(batch: &RecordBatch) -> Result<RecordBatch, ArrowError> {
     RecordBatch::try_new_with_options(batch.schema(), columns, &options)
 }
 
-fn compact_column(column: &ArrayRef) -> Result<ArrayRef, ArrowError> {
+pub(super) fn compact_column(column: &ArrayRef) -> Result<ArrayRef, ArrowError> {
     let data = if column.data_type().is_nested() {
         take(column, &UInt64Array::from_iter_values(0..column.len() as u64), None)?.to_data()
     } else {

@@ -4,28 +4,31 @@ use std::io::{Read, Seek};
 use std::mem;
 use std::ops::Range;
 
-use arrow_schema::{DataType, Field, Schema};
+use arrow_schema::{DataType, Schema};
 use warpfuse_plan::query::{Kind, Program, RowGroup};
 
 use super::{Table, decode::Part};
 use crate::column::arrow::tree_type;
 use crate::file::{Result, invalid};
 use crate::query::{Answer, BATCH_GROUPS, BATCH_LEN, Query, Running};
-use crate::{CodecError, Device};
+use crate::{CodecError, Device, table};
 
 /// A row group that has been read: its segments, and its columns as ranges of those.
 type Held = (Vec<u8>, RowGroup<Range<u64>>);
 
 impl<R: Read + Seek> Table<'_, R> {
-    /// Answers a query, which names columns by their positions in the schema. No other column is
-    /// read. A decimal, a date or a time is the integer that Arrow holds for it.
+    /// Answers a query, whose names and literals are [resolved](table::resolve) by the schema. No
+    /// other column is read. In the answer, a decimal, a date or a time is the integer that Arrow
+    /// holds for it, which [`table::show`] turns into text.
     ///
     /// # Errors
     /// If a row group would take more than `max_len` bytes to decode, as for [`read`](Self::read).
-    /// Also if a column is missing or [no tree holds it](crate::column::from_arrow), if a segment
-    /// is damaged, or if an exact sum [overflows](crate::Error::Overflow).
+    /// Also if a column is missing or [no tree holds it](crate::column::from_arrow), if a literal
+    /// does not suit its column, if a segment is damaged,
+    /// or if an exact sum [overflows](crate::Error::Overflow).
     pub fn query(&mut self, device: &Device, query: &Query, max_len: u64) -> Result<Answer> {
-        let program = Program::new(query, |idx| kind_of(self.schema(), idx))?;
+        let query = table::resolve(query, self.schema())?;
+        let program = Program::new(&query, |idx| kind_of(self.schema(), idx))?;
         let mut running = Running::new(&program);
         let (mut batch, mut batch_len) = (Vec::new(), 0u64);
         let n_groups = self.info().row_groups().len();
@@ -71,8 +74,7 @@ fn borrow((bytes, group): &Held) -> Result<RowGroup<&[u8]>> {
 }
 
 fn kind_of(schema: &Schema, idx: usize) -> Result<Kind> {
-    let missing = || invalid(format!("there is no column {idx} among {}", schema.fields().len()));
-    let field: &Field = schema.fields().get(idx).ok_or_else(missing)?;
+    let field = schema.field(idx);
     let (name, data_type) = (field.name(), field.data_type());
     // The two halves of a day-time interval do not sort or add as one integer.
     let is_pair = *data_type == DataType::Interval(arrow_schema::IntervalUnit::DayTime);

@@ -1,22 +1,26 @@
 //! Reads a table a row group at a time.
 
 use std::{
+    collections::HashMap,
     io::{Read, Seek},
     ops::Range,
 };
 
-use arrow_array::{RecordBatch, RecordBatchOptions};
+use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow_schema::SchemaRef;
+use arrow_select::concat::concat;
+use warpfuse_plan::container::DictionaryUser;
 
 use super::{
     damaged,
     decode::{Part, decode},
+    dictionaries::{Places, can_grow, join, keyed_schema, users},
     ipc,
 };
 use crate::{
     CodecError, Device,
     column::Column,
-    file::{Reader, Result, TableInfo, invalid, pages::PageReader},
+    file::{Attributes, Reader, Result, TableInfo, invalid, pages::PageReader},
 };
 
 /// A table in an open file. Its columns and row groups are counted from 0.
@@ -25,9 +29,22 @@ pub struct Table<'a, R> {
     pages: &'a mut PageReader<R>,
     segments: &'a [Range<u64>],
     info: &'a TableInfo,
+    attributes: &'a Attributes,
     schema: SchemaRef,
+    /// That of the segments of its columns, which have keys for any dictionary that is stored apart.
+    stored_schema: SchemaRef,
+    places: Places,
+    /// The last dictionary that was read for each field, since the next row group may share it.
+    dictionaries: HashMap<DictionaryUser, Dictionary>,
     /// The segments of the row group that is being read.
     pub(super) fetched: Vec<u8>,
+}
+
+#[derive(Debug)]
+struct Dictionary {
+    first_group: usize,
+    values: ArrayRef,
+    decoding_len: u64,
 }
 
 impl<R: Read + Seek> Reader<R> {
@@ -43,7 +60,18 @@ impl<R: Read + Seek> Reader<R> {
         if n_fields != n_columns {
             return Err(damaged(format!("a table has {n_columns} columns, but {n_fields} fields")));
         }
-        Ok(Table { pages, segments: &entry.segments, info, schema, fetched: Vec::new() })
+        let has_parts = info.dictionary_parts().len() > 0;
+        Ok(Table {
+            pages,
+            segments: &entry.segments,
+            info,
+            attributes: &entry.attributes,
+            stored_schema: if has_parts { keyed_schema(&schema) } else { schema.clone() },
+            schema,
+            places: Places::new(info, &entry.segments)?,
+            dictionaries: HashMap::new(),
+            fetched: Vec::new(),
+        })
     }
 }
 
@@ -56,6 +84,24 @@ impl<R: Read + Seek> Table<'_, R> {
     /// Its names, types and metadata, as they were written.
     pub fn schema(&self) -> &SchemaRef {
         &self.schema
+    }
+
+    /// The attributes of its entry.
+    pub fn attributes(&self) -> &Attributes {
+        self.attributes
+    }
+
+    /// The bytes that a column takes in the file, with its dictionaries.
+    ///
+    /// # Errors
+    /// If there is no such column.
+    pub fn stored_len(&self, column_idx: usize) -> Result<u64> {
+        self.check_column(column_idx)?;
+        let groups = 0..self.info.row_groups().len();
+        let rows =
+            groups.map(|group_idx| &self.segments[self.info.segment_idx(group_idx, column_idx)]);
+        let places = self.users(column_idx).into_iter().flat_map(|user| self.places.all(user));
+        Ok(rows.chain(places.flat_map(|place| &place.parts)).map(|it| it.end - it.start).sum())
     }
 
     /// Decodes `columns` of a row group, in that order. No other column is read. The arrays
@@ -73,21 +119,32 @@ impl<R: Read + Seek> Table<'_, R> {
     ) -> Result<RecordBatch> {
         let n_rows = self.n_rows(group_idx)?;
         let places = self.fetch(group_idx, columns)?;
-        let schema = self.schema.project(columns)?;
-        let parts = (places.into_iter().zip(schema.fields()))
+        let (schema, stored) =
+            (self.schema.project(columns)?, self.stored_schema.project(columns)?);
+        let (mut len, mut dictionaries) = (0, Vec::new());
+        for &column_idx in columns {
+            let users = self.users(column_idx).into_iter();
+            let of_column = users.map(|user| self.dictionary(user, group_idx, &mut len, max_len));
+            dictionaries.push(of_column.collect::<Result<Vec<_>>>()?);
+        }
+        let parts = (places.into_iter().zip(stored.fields()))
             .map(|(place, field)| Part::parse(&self.fetched[place], field.data_type(), n_rows));
         let parts = parts.collect::<Result<Vec<_>>>()?;
-        let len = parts.iter().map(|part| part.decoding_len).fold(0, u64::saturating_add);
+        let len = parts.iter().map(|part| part.decoding_len).fold(len, u64::saturating_add);
         CodecError::check_limit(len, max_len)?;
 
-        let arrays = decode(device, &parts)?;
+        let arrays = decode(device, &parts)?.into_iter().zip(dictionaries).zip(schema.fields());
+        let arrays = arrays.map(|((array, dictionaries), field)| {
+            if dictionaries.is_empty() { Ok(array) } else { join(field, &array, dictionaries) }
+        });
         let options = RecordBatchOptions::new().with_row_count(Some(n_rows));
-        RecordBatch::try_new_with_options(schema.into(), arrays, &options)
+        (arrays.collect::<std::result::Result<_, _>>())
+            .and_then(|arrays| RecordBatch::try_new_with_options(schema.into(), arrays, &options))
             .map_err(|error| damaged(format!("a row group does not fit its table: {error}")))
     }
 
     /// The [frame](Column::from_frame) of one column of a row group, or `None` if it is stored as
-    /// Arrow data.
+    /// Arrow data. That of a dictionary column has its keys.
     ///
     /// # Errors
     /// If there is no such column or row group, or if the segment fails its checksum.
@@ -118,11 +175,58 @@ impl<R: Read + Seek> Table<'_, R> {
     #[doc(hidden)]
     pub fn segment(&self, group_idx: usize, column_idx: usize) -> Result<Range<u64>> {
         self.n_rows(group_idx)?;
+        self.check_column(column_idx)?;
+        Ok(self.segments[self.info.segment_idx(group_idx, column_idx)].clone())
+    }
+
+    fn check_column(&self, column_idx: usize) -> Result<()> {
         let n_columns = self.info.n_columns();
         if column_idx >= n_columns {
             return Err(invalid(format!("there is no column {column_idx} among {n_columns}")));
         }
-        Ok(self.segments[group_idx * n_columns + column_idx].clone())
+        Ok(())
+    }
+
+    /// The fields of a column whose dictionaries are stored apart.
+    fn users(&self, column_idx: usize) -> Vec<DictionaryUser> {
+        let has_parts = self.info.dictionary_parts().len() > 0;
+        if has_parts { users(&self.schema, column_idx) } else { Vec::new() }
+    }
+
+    /// The dictionary of a field in a row group. Its bytes are added to `len`, up to `max_len`.
+    fn dictionary(
+        &mut self,
+        user: DictionaryUser,
+        group_idx: usize,
+        len: &mut u64,
+        max_len: u64,
+    ) -> Result<ArrayRef> {
+        let place = self.places.find(user, group_idx)?;
+        let first_group = place.first_group;
+        if let Some(last) = self.dictionaries.get(&user).filter(|it| it.first_group == first_group)
+        {
+            *len = len.saturating_add(last.decoding_len);
+            return Ok(last.values.clone());
+        }
+        self.dictionaries.remove(&user);
+        let (mut parts, len_before) = (Vec::new(), *len);
+        for part in &place.parts {
+            let segment = self.pages.read(part.clone())?;
+            *len = len.saturating_add(ipc::column_len(segment)?);
+            CodecError::check_limit(*len, max_len)?;
+            parts.push(ipc::read_column(segment)?);
+        }
+        let values = match &parts[..] {
+            [only] => only.clone(),
+            [first, ..] if !can_grow(first.data_type()) => {
+                return Err(damaged(format!("a dictionary of {} has parts", first.data_type())));
+            }
+            several => concat(&several.iter().map(AsRef::as_ref).collect::<Vec<_>>())?,
+        };
+        let decoding_len = *len - len_before;
+        self.dictionaries
+            .insert(user, Dictionary { first_group, values: values.clone(), decoding_len });
+        Ok(values)
     }
 
     fn n_rows(&self, group_idx: usize) -> Result<usize> {

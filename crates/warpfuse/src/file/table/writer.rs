@@ -6,6 +6,8 @@ use arrow_array::{ArrayRef, RecordBatchReader};
 use rayon::prelude::*;
 
 use super::{
+    compact::compact_column,
+    dictionaries::NewPart,
     ipc,
     row_groups::{for_each_row_group, raw_len},
 };
@@ -18,9 +20,12 @@ impl<W: Write> Writer<W> {
     /// Adds a table without loss, and returns its attributes for the caller to fill.
     ///
     /// Small batches are joined and large ones cut, into row groups of up to 2²⁰ rows and about
-    /// 1 GiB, unless one row or a dictionary is larger. One is in memory at a time, and its columns
+    /// 1 GiB, unless one row is larger. One is in memory at a time, and its columns
     /// are encoded side by side on the current rayon pool. Those that
     /// [no tree can hold](column::from_arrow) are stored as compressed Arrow data.
+    ///
+    /// Batches in a row share one stored dictionary for as long as each has the same values, or
+    /// only more or fewer at the end. They are all read back with the longest.
     ///
     /// # Errors
     /// If the name is taken or the schema is past a limit; the file can then still be finished.
@@ -40,7 +45,12 @@ impl<W: Write> Writer<W> {
 
         self.is_broken = true;
         let mut segments = Vec::new();
-        for_each_row_group(batches, |group| {
+        for_each_row_group(batches, |group, dictionary_parts| {
+            for NewPart { user, is_addition, values } in dictionary_parts {
+                let values = compact_column(&values)?;
+                segments.push(self.append(&ipc::write_column(&values)?)?);
+                table.push_dictionary_part(user, is_addition, raw_len(&values));
+            }
             let columns = group.columns();
             for segment in columns.par_iter().map(encode).collect::<Vec<_>>() {
                 segments.push(self.append(&segment?)?);

@@ -1,28 +1,44 @@
-//! The text of `--where`: `COLUMN OP LITERAL`, or `COLUMN between LOW and HIGH`.
+//! A condition as text: `COLUMN OP LITERAL`, or `COLUMN between LOW and HIGH`.
 
 use std::str::FromStr;
 
-use warpfuse::query::Comparison::{self, *};
+use crate::{
+    column::arrow::invalid,
+    query::{
+        Comparison::{self, *},
+        Query,
+    },
+};
 
 /// Longer spellings come before those that they start with.
 const OPERATORS: [(&str, Comparison); 8] =
     [("<=", Le), (">=", Ge), ("<>", Ne), ("!=", Ne), ("==", Eq), ("=", Eq), ("<", Lt), (">", Gt)];
 
 const GRAMMAR: &str = "a condition is COLUMN OP VALUE, with OP one of = != < <= > >=, \
-                       or COLUMN between LOW and HIGH; give --where once for each";
+                       or COLUMN between LOW and HIGH; give each condition on its own";
 
-/// A condition whose literals are still text, because only the column's type says what they mean.
+/// A condition that is parsed from `COLUMN OP VALUE` or `COLUMN between LOW and HIGH`. A name may be
+/// in double quotes and a value in single quotes. Only the column's type says what a value means.
 #[derive(Clone, Debug)]
 pub struct Condition {
-    pub column: String,
-    pub comparisons: Vec<(Comparison, String)>,
+    column: String,
+    comparisons: Vec<(Comparison, String)>,
+}
+
+impl Condition {
+    /// The query with this condition too.
+    pub fn add_to(&self, query: Query) -> Query {
+        let add =
+            |query: Query, (how, value): &(_, String)| query.filter(&self.column, *how, value);
+        self.comparisons.iter().fold(query, add)
+    }
 }
 
 impl FromStr for Condition {
-    type Err = &'static str;
+    type Err = crate::Error;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        parse(text.trim()).ok_or(GRAMMAR)
+        parse(text.trim()).ok_or_else(|| invalid(GRAMMAR.into()))
     }
 }
 

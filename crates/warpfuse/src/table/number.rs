@@ -2,21 +2,21 @@
 
 /// A literal in a column's units. Beyond an `i128` it saturates, which is past every column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Units {
+pub(super) struct Units {
     /// The most whole units that do not exceed it.
-    pub floor: i128,
+    pub(super) floor: i128,
     /// Whether that is all of it.
-    pub is_whole: bool,
+    pub(super) is_whole: bool,
 }
 
 impl Units {
     /// `numerator / denominator`, which is positive.
-    pub fn ratio(numerator: i128, denominator: i128) -> Self {
+    pub(super) fn ratio(numerator: i128, denominator: i128) -> Self {
         Self { floor: numerator.div_euclid(denominator), is_whole: numerator % denominator == 0 }
     }
 
     /// A number such as `-1.5e3`, in units of 10^-`scale`.
-    pub fn parse(text: &str, scale: i32) -> Option<Self> {
+    pub(super) fn parse(text: &str, scale: i32) -> Option<Self> {
         let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
         let unsigned = mantissa.strip_prefix(['-', '+']).unwrap_or(mantissa);
         let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
@@ -38,7 +38,7 @@ impl Units {
 }
 
 /// `units` of 10^-`scale`, with every digit.
-pub fn decimal_text(units: i128, scale: i32) -> String {
+pub(super) fn decimal_text(units: i128, scale: i32) -> String {
     let n_places = scale.unsigned_abs() as usize;
     if scale <= 0 {
         return format!("{units}{}", "0".repeat(if units == 0 { 0 } else { n_places }));

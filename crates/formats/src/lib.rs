@@ -1,0 +1,5 @@
+//! Reads and writes the files of other formats, for the front ends of warpfuse.
+
+#![forbid(unsafe_code)]
+
+pub mod table;

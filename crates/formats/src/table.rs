@@ -1,0 +1,67 @@
+//! Tables in Parquet and Arrow IPC files.
+//!
+//! An [`Input`] is [stored](Input::store) in a `.wf` file, and [`write()`] gives it back. Other
+//! programs then read the same values, types, categories and metadata as they did from the input.
+//! What cannot be kept is an error. Rows move a batch at a time, so a file may be larger than memory.
+
+mod arrow;
+mod compare;
+mod dictionary;
+mod guard;
+mod input;
+mod notes;
+mod parquet;
+mod stored;
+
+use std::{io::Write, path::Path};
+
+use anyhow::Result;
+
+pub use self::{
+    compare::{Differences, compare},
+    input::Input,
+    stored::{Batches, Reading, Stored},
+};
+
+/// How a file holds its table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// Parquet, which is written with zstd.
+    Parquet,
+    /// Arrow's IPC file format, which has one dictionary for each field.
+    Arrow,
+    /// Arrow's IPC stream format, in which each batch may have its own dictionaries.
+    ArrowStream,
+}
+
+impl Format {
+    /// The format that the extension of `path` names, if any.
+    pub fn of(path: &Path) -> Option<Self> {
+        match path.extension()?.to_str()?.to_lowercase().as_str() {
+            "parquet" | "pq" => Some(Self::Parquet),
+            "arrow" | "feather" => Some(Self::Arrow),
+            "arrows" => Some(Self::ArrowStream),
+            _ => None,
+        }
+    }
+}
+
+/// Writes `columns` of a table, in that order.
+///
+/// # Errors
+/// If the table cannot be read or the sink fails. Also if the format cannot hold a type, a value or
+/// some metadata; the error then names the column and a format that can.
+pub fn write(
+    format: Format,
+    sink: impl Write + Send,
+    table: &mut dyn Stored,
+    columns: &[usize],
+    reading: Reading<'_>,
+) -> Result<()> {
+    let notes = notes::Notes::from_attributes(&table.attributes())?;
+    guard::guard(|| match format {
+        Format::Parquet => parquet::write(sink, table, columns, &notes, reading),
+        Format::Arrow => arrow::write_file(sink, table, columns, &notes, reading),
+        Format::ArrowStream => arrow::write_stream(sink, table, columns, &notes, reading),
+    })
+}

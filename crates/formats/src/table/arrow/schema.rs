@@ -1,0 +1,104 @@
+//! Arrow schemas as IPC messages, and what they can say that the `arrow` crates cannot hold.
+
+use std::fmt::Display;
+
+use anyhow::{Context, Error, Result, anyhow, bail, ensure};
+use arrow_ipc::{
+    Endianness, Field, Int, KeyValue, Type, convert::try_fb_to_schema, root_as_message,
+};
+use arrow_schema::Schema;
+
+use super::CONTINUATION;
+use crate::table::{input::NOT_UTF8, notes::Metadata};
+
+/// The schema of an IPC file or stream.
+pub(super) fn convert(schema: arrow_ipc::Schema<'_>) -> Result<Schema> {
+    ensure!(
+        schema.endianness() == Endianness::Little,
+        "its values are big-endian; write it again on a little-endian machine, as PyArrow can"
+    );
+    for column in schema.fields().into_iter().flatten() {
+        if !wide_integers(column).is_empty() {
+            let name = column.name().unwrap_or_default();
+            bail!(
+                "column {name:?} holds 128-bit integers, which Arrow's Rust library lacks; write \
+                 the table as Parquet, or the column as decimals"
+            );
+        }
+    }
+    Ok(try_fb_to_schema(schema)?)
+}
+
+/// Why `what`, a message or a footer, did not pass its verifier.
+pub(super) fn refusal(what: &str, cause: impl Display) -> Error {
+    let cause = cause.to_string();
+    match cause.lines().next().unwrap_or_default() {
+        line if line.starts_with("Utf8") => anyhow!(NOT_UTF8),
+        line => anyhow!("{what} is damaged: {line}"),
+    }
+}
+
+pub(super) fn metadata<'a>(pairs: Option<impl IntoIterator<Item = KeyValue<'a>>>) -> Metadata {
+    let text = |text: Option<&str>| text.unwrap_or_default().to_owned();
+    pairs.into_iter().flatten().map(|pair| (text(pair.key()), text(pair.value()))).collect()
+}
+
+/// A schema message on its own, as a Parquet file embeds one. It is edited in place, so that what
+/// the `arrow` crates cannot hold is kept.
+#[derive(Clone)]
+pub struct Embedded(pub Vec<u8>);
+
+impl Embedded {
+    /// The positions of the columns that hold the 128-bit integers of Polars, at any depth.
+    pub fn wide_columns(&self) -> Result<Vec<usize>> {
+        let columns = self.root()?.fields().into_iter().flatten().enumerate();
+        Ok(columns.filter(|(_, field)| !wide_integers(*field).is_empty()).map(|it| it.0).collect())
+    }
+
+    /// The schema, with 16 plain bytes for each 128-bit integer.
+    pub fn to_schema(&self) -> Result<Schema> {
+        let mut narrow = self.clone();
+        let message = &mut narrow.0[self.start()..];
+        for (field, int) in self.root()?.fields().into_iter().flatten().flat_map(wide_integers) {
+            // Both types have their width as their first member.
+            let type_at =
+                field._tab.loc() + usize::from(field._tab.vtable().get(Field::VT_TYPE_TYPE));
+            let width_at = int._tab.loc() + usize::from(int._tab.vtable().get(Int::VT_BITWIDTH));
+            message[type_at] = Type::FixedSizeBinary.0;
+            message[width_at..][..4].copy_from_slice(&(int.bitWidth() / 8).to_le_bytes());
+        }
+        Ok(try_fb_to_schema(narrow.root()?)?)
+    }
+
+    /// The message with only `columns`, in that order.
+    pub fn project(&self, columns: &[usize]) -> Result<Self> {
+        let fields = self.root()?.fields().context("its Arrow schema has no fields")?;
+        let fits = columns.len() <= fields.len() && columns.iter().all(|&idx| idx < fields.len());
+        ensure!(fits, "its Arrow schema has too few fields");
+        // A list is its length, and then the distance from each of its places to a field.
+        let list_at = fields.bytes().as_ptr().addr() - self.0.as_ptr().addr();
+        let mut projected = self.clone();
+        projected.0[list_at - 4..list_at].copy_from_slice(&(columns.len() as u32).to_le_bytes());
+        for (at, &idx) in (list_at..).step_by(4).zip(columns) {
+            let distance = (self.start() + fields.get(idx)._tab.loc()).wrapping_sub(at) as u32;
+            projected.0[at..at + 4].copy_from_slice(&distance.to_le_bytes());
+        }
+        projected.root()?;
+        Ok(projected)
+    }
+
+    fn start(&self) -> usize {
+        if self.0.len() > 8 && self.0.starts_with(&CONTINUATION) { 8 } else { 0 }
+    }
+
+    fn root(&self) -> Result<arrow_ipc::Schema<'_>> {
+        let message = root_as_message(&self.0[self.start()..]);
+        let message = message.map_err(|cause| refusal("its Arrow schema", cause))?;
+        message.header_as_schema().context("its Arrow schema is another kind of message")
+    }
+}
+
+fn wide_integers(field: Field<'_>) -> Vec<(Field<'_>, Int<'_>)> {
+    let own = field.type_as_int().filter(|int| int.bitWidth() > 64).map(|int| (field, int));
+    field.children().into_iter().flatten().flat_map(wide_integers).chain(own).collect()
+}

@@ -1,0 +1,105 @@
+//! A table that is read once, from its first row to its last.
+
+use std::{
+    fs::File,
+    io::{Seek, Write},
+};
+
+use anyhow::Result;
+use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
+use arrow_schema::{ArrowError, SchemaRef};
+use warpfuse::{CodecError, file::Writer};
+
+use super::{Format, arrow, guard::guard, notes::Notes, parquet};
+
+/// The batches of a table, and what its file says beside them.
+pub struct Input {
+    schema: SchemaRef,
+    /// It is `None` after the end or an error.
+    rows: Option<Box<dyn Rows>>,
+    /// They are complete once every batch has been read.
+    pub(super) notes: Notes,
+}
+
+/// The reader of one format.
+pub(super) trait Rows {
+    fn next_batch(&mut self, notes: &mut Notes) -> Result<Option<RecordBatch>>;
+}
+
+impl Input {
+    /// Opens a file. Programs give the same extensions to both of Arrow's formats, so either is
+    /// taken for the other. A batch or a row group that takes more than `max_len` bytes is an error.
+    pub fn open(format: Format, mut file: File, max_len: u64) -> Result<Self> {
+        file.rewind()?;
+        guard(|| match format {
+            Format::Parquet => parquet::open(file, max_len),
+            Format::Arrow | Format::ArrowStream => arrow::open(file, max_len),
+        })
+    }
+
+    /// A function that opens a Parquet file in memory, without copying it.
+    pub fn parquet_in_memory(file: Vec<u8>) -> impl Fn() -> Result<Self> {
+        let source = parquet::in_memory(file);
+        move || guard(|| parquet::open(source.clone(), u64::MAX))
+    }
+
+    /// A table from any other source.
+    pub fn from_batches(batches: impl RecordBatchReader + 'static) -> Self {
+        Self::new(batches.schema(), Plain(batches), Notes::default())
+    }
+
+    pub(super) fn new(schema: SchemaRef, rows: impl Rows + 'static, notes: Notes) -> Self {
+        Self { schema, rows: Some(Box::new(rows)), notes }
+    }
+
+    /// Its names, types and metadata.
+    pub fn schema(&self) -> &SchemaRef {
+        &self.schema
+    }
+
+    /// Adds the table to a `.wf` file. What its own file says beyond an Arrow schema and batches
+    /// becomes attributes of the entry.
+    pub fn store(mut self, writer: &mut Writer<impl Write>, name: &str) -> Result<()> {
+        // Arrow's error type would bury the cause, so that goes round the writer.
+        let (schema, mut failure) = (self.schema.clone(), None);
+        let batches = self.by_ref().map(|batch| {
+            batch.map_err(|error| {
+                let stand_in = ArrowError::ParseError(error.to_string());
+                failure = Some(error);
+                stand_in
+            })
+        });
+        match guard(|| Ok(writer.write_table(name, RecordBatchIterator::new(batches, schema))?)) {
+            Ok(attributes) => self.notes.add_to(attributes),
+            Err(error) => Err(failure.unwrap_or(error)),
+        }
+    }
+}
+
+impl Iterator for Input {
+    type Item = Result<RecordBatch>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let mut rows = self.rows.take()?;
+        let batch = guard(|| rows.next_batch(&mut self.notes)).transpose()?;
+        self.rows = batch.is_ok().then_some(rows);
+        Some(batch)
+    }
+}
+
+struct Plain<R>(R);
+
+impl<R: RecordBatchReader> Rows for Plain<R> {
+    fn next_batch(&mut self, _: &mut Notes) -> Result<Option<RecordBatch>> {
+        Ok(self.0.next().transpose()?)
+    }
+}
+
+/// Refuses `len` bytes with the library's own error, if they are over the limit.
+pub(super) fn check_limit(len: u64, max_len: u64) -> Result<()> {
+    Ok(CodecError::check_limit(len, max_len).map_err(warpfuse::Error::from)?)
+}
+
+/// Why a file is refused whose schema or metadata has other bytes than text.
+pub(super) const NOT_UTF8: &str = "a name or some metadata in it is not UTF-8, which Arrow's Rust \
+    library cannot hold; write it again with that metadata as text, such as base64";

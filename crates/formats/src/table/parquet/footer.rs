@@ -1,0 +1,78 @@
+//! What a Parquet file says of its table as a whole: its schema and its metadata.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use parquet::{
+    arrow::ARROW_SCHEMA_META_KEY,
+    file::metadata::{
+        FileMetaData, KeyValue, ParquetMetaData, ParquetMetaDataReader, ParquetMetaDataWriter,
+    },
+    schema::types::{SchemaDescriptor, TypePtr},
+};
+
+use super::tree::with_fields;
+use crate::table::arrow::schema::Embedded;
+
+/// What follows the metadata in a file: its length and the magic.
+const TRAILER_LEN: usize = 8;
+
+#[derive(Clone)]
+pub struct Footer {
+    pub(super) root: TypePtr,
+    pub(super) metadata: Vec<KeyValue>,
+}
+
+impl Footer {
+    pub(super) fn of(file: &FileMetaData) -> Self {
+        let metadata = file.key_value_metadata().cloned().unwrap_or_default();
+        Self { root: file.schema_descr().root_schema_ptr(), metadata }
+    }
+
+    /// Parquet's own form of it: the `FileMetaData` of a file with no rows, in Thrift.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        let schema = Arc::new(SchemaDescriptor::new(self.root.clone()));
+        let file = FileMetaData::new(1, 0, None, Some(self.metadata.clone()), schema, None);
+        let mut bytes = Vec::new();
+        let written =
+            ParquetMetaDataWriter::new(&mut bytes, &ParquetMetaData::new(file, Vec::new()))
+                .finish();
+        written.context("its schema has a type that could not be written back")?;
+        bytes.truncate(bytes.len() - TRAILER_LEN);
+        Ok(bytes)
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        Ok(Self::of(ParquetMetaDataReader::decode_metadata(bytes)?.file_metadata()))
+    }
+
+    /// The positions of the columns that hold 128-bit integers, as only the Arrow schema says.
+    pub fn wide_columns(&self) -> Result<Vec<usize>> {
+        self.arrow_schema()?.map_or(Ok(Vec::new()), |schema| schema.wide_columns())
+    }
+
+    /// The Arrow schema that the writer left in the file.
+    pub(super) fn arrow_schema(&self) -> Result<Option<Embedded>> {
+        let pair = self.metadata.iter().find(|pair| pair.key == ARROW_SCHEMA_META_KEY);
+        let bytes = pair.and_then(|pair| pair.value.as_ref()).map(|it| BASE64_STANDARD.decode(it));
+        Ok(bytes.transpose().ok().context("its Arrow schema is not base64")?.map(Embedded))
+    }
+
+    /// The footer of a file that has only `columns`, in that order.
+    pub(super) fn project(&self, columns: &[usize]) -> Result<Self> {
+        let all = self.root.get_fields();
+        if columns.iter().copied().eq(0..all.len()) {
+            return Ok(self.clone());
+        }
+        let fields = columns.iter().map(|&idx| all.get(idx).cloned()).collect::<Option<_>>();
+        let fields = fields.context("its Parquet schema has too few columns")?;
+        let mut metadata = self.metadata.clone();
+        if let Some(schema) = self.arrow_schema()? {
+            let text = BASE64_STANDARD.encode(schema.project(columns)?.0);
+            let pairs = metadata.iter_mut().filter(|pair| pair.key == ARROW_SCHEMA_META_KEY);
+            pairs.for_each(|pair| pair.value = Some(text.clone()));
+        }
+        Ok(Self { root: with_fields(&self.root, fields), metadata })
+    }
+}

@@ -1,0 +1,67 @@
+//! How many rows of a Parquet row group are decoded at a time, so that they fit in memory.
+
+use anyhow::Result;
+use parquet::{
+    basic::{Encoding, Type},
+    file::reader::ChunkReader,
+};
+
+use super::chunks::Chunks;
+use crate::table::input::check_limit;
+
+const MAX_BATCH_LEN: u64 = 128 << 20;
+const MAX_BATCH_ROWS: u64 = 1 << 20;
+/// The rows of a batch whose strings have a size that nothing bounds. They must fit Arrow's 2 GiB.
+const CAUTIOUS_ROWS: u64 = 1 << 12;
+/// About what a leaf's reader and its decompressor hold from one batch to the next.
+const READER_LEN: u64 = 128 << 10;
+
+/// The rows of each batch of a row group that has some.
+///
+/// # Errors
+/// If its pages, one of its rows, or the readers of all its leaves take more than `max_len` bytes.
+pub(super) fn batch_rows(
+    chunks: &Chunks<impl ChunkReader + 'static>,
+    group_idx: usize,
+    max_len: u64,
+) -> Result<usize> {
+    let group = chunks.metadata.row_group(group_idx);
+    let size = |claimed: i64| claimed.max(0) as u64;
+    let page_lens = group.columns().iter().map(|chunk| size(chunk.uncompressed_size()));
+    check_limit(page_lens.fold(0, u64::saturating_add), max_len)?;
+
+    let (mut len, mut max_rows) = (0u64, MAX_BATCH_ROWS);
+    for (leaf_idx, chunk) in group.columns().iter().enumerate() {
+        let (width, strings) = match (chunk.column_type(), chunk.unencoded_byte_array_data_bytes())
+        {
+            (Type::BYTE_ARRAY, Some(strings)) => (8, size(strings)),
+            // Older writers do not say how large the strings are.
+            (Type::BYTE_ARRAY, None) => {
+                if chunk.encodings_mask().is_set(Encoding::DELTA_BYTE_ARRAY) {
+                    max_rows = CAUTIOUS_ROWS;
+                }
+                let longest = chunks.with_dictionary(group_idx, leaf_idx, |values| {
+                    Ok(values.iter().map(|value| value.len() as u64).max().unwrap_or(0))
+                })?;
+                (8 + longest, size(chunk.uncompressed_size()))
+            }
+            (Type::FIXED_LEN_BYTE_ARRAY, _) => {
+                (size(chunk.column_descr().type_length().into()).max(8), 0)
+            }
+            _ => (8, 0),
+        };
+        len = size(chunk.num_values())
+            .saturating_mul(width)
+            .saturating_add(strings)
+            .saturating_add(len);
+    }
+
+    // A row group that is one batch needs one reader at a time, which matters if it is very wide.
+    let (n_rows, readers_len) = (size(group.num_rows()), group.num_columns() as u64 * READER_LEN);
+    if n_rows <= max_rows && len <= MAX_BATCH_LEN.max(readers_len).min(max_len) {
+        return Ok(n_rows as usize);
+    }
+    let row_len = len.div_ceil(n_rows).max(1);
+    check_limit(row_len.max(readers_len), max_len)?;
+    Ok(1 << (MAX_BATCH_LEN.min(max_len / 2) / row_len).clamp(1, max_rows).ilog2())
+}

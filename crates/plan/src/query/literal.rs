@@ -1,0 +1,85 @@
+//! The columns and constants of a query as a caller writes them, before a schema gives them meaning.
+
+use half::f16;
+
+use super::Scalar;
+use crate::{Result, error::invalid};
+
+/// How a query names a column.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ColumnId {
+    /// Its position in a row group or a schema, from 0.
+    Position(usize),
+    /// Its name, which only a table has.
+    Name(String),
+}
+
+/// What a column is compared with. In a table, the column's type says what it means. Bare columns
+/// have no such type, so they take only numbers, and compare them with their own exactly.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Literal {
+    /// An integer, or a boolean as 0 or 1. For a date or a time it is in the column's unit. A
+    /// column of decimals refuses it, because it could be the number or the stored integer.
+    Int(i128),
+    /// An `f32`. For a column of decimals it is the shortest decimal that rounds to it.
+    Single(f32),
+    /// An `f64`, likewise. For a column of narrower floats it is first rounded to `f32`.
+    Double(f64),
+    /// A value as the command line takes it, such as `0.05`, `true` or `2013-01-31 17:30`.
+    Text(String),
+    /// A number as the column stores it, whatever its type: 5 for a decimal of 0.05.
+    Stored(Scalar),
+}
+
+impl ColumnId {
+    pub(super) fn position(&self) -> Result<usize> {
+        match self {
+            Self::Position(idx) => Ok(*idx),
+            Self::Name(name) => Err(invalid!("only a table's columns have names such as {name:?}")),
+        }
+    }
+}
+
+impl Literal {
+    /// Its exact value.
+    ///
+    /// # Errors
+    /// If it is text, which has no value without a column's type.
+    pub fn number(&self) -> Result<Scalar> {
+        match *self {
+            Self::Int(whole) => Ok(whole.into()),
+            Self::Single(float) => Ok(float.into()),
+            Self::Double(float) => Ok(float.into()),
+            Self::Stored(number) => Ok(number),
+            Self::Text(ref text) => {
+                Err(invalid!("only a table's columns take text such as {text:?}"))
+            }
+        }
+    }
+}
+
+macro_rules! impl_from {
+    ($target:ident::$variant:ident: $($rust:ty),*) => {$(
+        impl From<$rust> for $target {
+            fn from(value: $rust) -> Self {
+                Self::$variant(value.into())
+            }
+        }
+    )*};
+}
+impl_from!(ColumnId::Position: usize);
+impl_from!(ColumnId::Name: &str, &String, String);
+impl_from!(Literal::Int: bool, u8, u16, u32, u64, i8, i16, i32, i64, i128);
+impl_from!(Literal::Single: f16, f32);
+impl_from!(Literal::Double: f64);
+impl_from!(Literal::Text: &str, &String, String);
+
+impl From<Scalar> for Literal {
+    fn from(number: Scalar) -> Self {
+        match number {
+            Scalar::Int(whole) => Self::Int(whole),
+            Scalar::Float(float) => Self::Double(float),
+        }
+    }
+}

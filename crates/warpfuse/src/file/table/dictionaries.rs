@@ -1,0 +1,178 @@
+//! Dictionaries are stored apart from the rows that use them, so that row groups can share one.
+//!
+//! A row group holds only keys, at any depth of a column. A dictionary is stored in *parts*: its
+//! first values, and then whatever later batches added to its end.
+
+use std::{collections::HashMap, convert::Infallible, ops::Range, sync::Arc};
+
+use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchOptions, cast::AsArray, make_array};
+use arrow_schema::{ArrowError, DataType, FieldRef, Schema, SchemaRef};
+use warpfuse_plan::container::{DictionaryPart, DictionaryUser, TableInfo};
+
+use super::damaged;
+use crate::{
+    file::Result,
+    table::{leaves, map_fields, map_leaves},
+};
+
+/// The schema of a table's row groups as they are stored, with keys in place of dictionaries.
+pub(super) fn keyed_schema(schema: &Schema) -> SchemaRef {
+    let keyed = |field: FieldRef, _| {
+        Ok::<_, Infallible>(match field.data_type() {
+            DataType::Dictionary(keys, _) => {
+                Arc::new(field.as_ref().clone().with_data_type(keys.as_ref().clone()))
+            }
+            _ => field,
+        })
+    };
+    let fields = schema.fields().iter().flat_map(|field| map_fields(field, keyed));
+    Arc::new(Schema::new(fields.collect::<Vec<_>>()))
+}
+
+/// Who uses each dictionary of a column, in order.
+pub(super) fn users(schema: &Schema, column_idx: usize) -> Vec<DictionaryUser> {
+    let leaves = leaves(&schema.fields()[column_idx]).into_iter().enumerate();
+    let dictionaries =
+        leaves.filter(|(_, leaf)| matches!(leaf.data_type(), DataType::Dictionary(..)));
+    dictionaries.map(|(leaf_idx, _)| DictionaryUser { column_idx, leaf_idx }).collect()
+}
+
+/// Splits a batch into its keys, which have the schema `keyed`, and its dictionaries in order.
+pub(super) fn split(
+    batch: &RecordBatch,
+    keyed: &SchemaRef,
+) -> Result<(RecordBatch, Vec<ArrayRef>)> {
+    let mut dictionaries = Vec::new();
+    let mut keys_of = |_: &FieldRef, leaf: ArrayRef| {
+        let Some(dictionary) = leaf.as_any_dictionary_opt() else { return Ok(leaf) };
+        dictionaries.push(dictionary.values().clone());
+        Ok::<_, ArrowError>(make_array(dictionary.keys().to_data()))
+    };
+    let columns = keyed.fields().iter().zip(batch.columns());
+    let columns = columns.map(|(field, column)| map_leaves(field, column, &mut keys_of));
+    let columns = columns.collect::<std::result::Result<_, _>>()?;
+    let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
+    Ok((RecordBatch::try_new_with_options(keyed.clone(), columns, &options)?, dictionaries))
+}
+
+/// Gives a column of keys its dictionaries back, and checks that every key has a value.
+pub(super) fn join(
+    field: &FieldRef,
+    keys: &ArrayRef,
+    dictionaries: Vec<ArrayRef>,
+) -> std::result::Result<ArrayRef, ArrowError> {
+    let mut dictionaries = dictionaries.iter().map(|values| values.to_data());
+    map_leaves(field, keys, |leaf, keys| match leaf.data_type() {
+        data_type @ DataType::Dictionary(key_type, _) if **key_type == *keys.data_type() => {
+            let array = keys.to_data().into_builder().data_type(data_type.clone());
+            array.child_data(Vec::from_iter(dictionaries.next())).build().map(make_array)
+        }
+        _ => Ok(keys),
+    })
+}
+
+/// Whether a dictionary of such values may come in parts. Joining nested values could change the
+/// dictionaries inside them, and values of no bytes could be any number.
+pub(super) fn can_grow(values: &DataType) -> bool {
+    use DataType::*;
+    let is_binary = matches!(values, Binary | LargeBinary | BinaryView | FixedSizeBinary(1..));
+    values.is_primitive() || values.is_string() || is_binary || *values == Boolean
+}
+
+/// The dictionary that one leaf has now, while a table is written.
+pub(super) struct Current {
+    user: DictionaryUser,
+    values: Option<ArrayRef>,
+    /// How many of the values are in the file, once any part is.
+    n_stored: Option<usize>,
+}
+
+/// Values to store, as the start of a dictionary or as more of one.
+pub(super) struct NewPart {
+    pub(super) user: DictionaryUser,
+    pub(super) is_addition: bool,
+    pub(super) values: ArrayRef,
+}
+
+impl Current {
+    pub(super) fn new(user: DictionaryUser) -> Self {
+        Self { user, values: None, n_stored: None }
+    }
+
+    /// Whether keys into `values` and keys into this dictionary can share the longer of the two.
+    pub(super) fn agrees_with(&self, values: &ArrayRef) -> bool {
+        let Some(known) = &self.values else { return true };
+        if known.len() != values.len() && !can_grow(values.data_type()) {
+            return false;
+        }
+        let common = |array: &ArrayRef| array.slice(0, known.len().min(values.len())).to_data();
+        let (known, values) = (common(known), common(values));
+        known.ptr_eq(&values) || known == values
+    }
+
+    /// Takes the values that [agree](Self::agrees_with) as more of this dictionary, and others as a
+    /// new one.
+    pub(super) fn adopt(&mut self, values: ArrayRef, agrees: bool) {
+        if !agrees {
+            (self.values, self.n_stored) = (None, None);
+        }
+        if self.values.as_ref().is_none_or(|known| known.len() <= values.len()) {
+            self.values = Some(values);
+        }
+    }
+
+    /// The values that are not in the file yet.
+    pub(super) fn unstored(&self) -> Option<NewPart> {
+        let values = self.values.as_ref().filter(|values| Some(values.len()) != self.n_stored)?;
+        let start = self.n_stored.unwrap_or(0);
+        let values = values.slice(start, values.len() - start);
+        Some(NewPart { user: self.user, is_addition: self.n_stored.is_some(), values })
+    }
+
+    pub(super) fn mark_stored(&mut self) {
+        self.n_stored = self.values.as_ref().map(|values| values.len());
+    }
+
+    pub(super) fn values(&self) -> Option<&ArrayRef> {
+        self.values.as_ref()
+    }
+}
+
+/// Where the dictionaries of a table in a file lie.
+#[derive(Debug)]
+pub(super) struct Places(HashMap<DictionaryUser, Vec<Place>>);
+
+/// One dictionary, which serves from its first row group until the next dictionary's.
+#[derive(Debug)]
+pub(super) struct Place {
+    pub(super) first_group: usize,
+    pub(super) parts: Vec<Range<u64>>,
+}
+
+impl Places {
+    pub(super) fn new(info: &TableInfo, segments: &[Range<u64>]) -> Result<Self> {
+        let mut places = HashMap::<_, Vec<Place>>::new();
+        for (segment_idx, part) in info.dictionary_parts() {
+            let &DictionaryPart { group_idx, user, is_addition } = part;
+            let earlier = places.entry(user).or_default();
+            if !is_addition {
+                earlier.push(Place { first_group: group_idx, parts: Vec::new() });
+            }
+            let place =
+                earlier.last_mut().ok_or_else(|| damaged("a dictionary has no start".into()));
+            place?.parts.push(segments[segment_idx].clone());
+        }
+        Ok(Self(places))
+    }
+
+    /// The dictionary that `user` has in a row group.
+    pub(super) fn find(&self, user: DictionaryUser, group_idx: usize) -> Result<&Place> {
+        let places = self.all(user);
+        let started = &places[..places.partition_point(|place| place.first_group <= group_idx)];
+        started.last().ok_or_else(|| damaged(format!("row group {group_idx} lacks a dictionary")))
+    }
+
+    pub(super) fn all(&self, user: DictionaryUser) -> &[Place] {
+        self.0.get(&user).map_or(&[], Vec::as_slice)
+    }
+}

@@ -1,0 +1,32 @@
+//! What an Arrow schema means for a table: which column a name is, which stored number a literal
+//! stands for, and which fields lie inside a nested column. Every front end goes through here, so
+//! that all of them agree.
+//!
+//! ```
+//! use arrow_schema::{DataType, Field, Schema};
+//! use warpfuse::query::{Aggregate, Comparison, Literal, Query, Scalar};
+//! use warpfuse::table;
+//!
+//! let schema = Schema::new(vec![Field::new("price", DataType::Decimal128(15, 2), false)]);
+//! let query = Query::new().filter("price", Comparison::Lt, 0.07);
+//! let stored = Query::new().filter(0, Comparison::Lt, Literal::Stored(7.into()));
+//! assert_eq!(table::resolve(&query, &schema)?, stored);
+//!
+//! let sum = table::show(&schema, Aggregate::Sum(0), Some(Scalar::Int(1250)))?;
+//! assert_eq!(sum.text, "12.50");
+//! # Ok::<(), warpfuse::Error>(())
+//! ```
+
+mod calendar;
+mod condition;
+mod domain;
+mod names;
+mod nested;
+mod number;
+mod resolve;
+
+pub use condition::Condition;
+pub use domain::Shown;
+pub use names::{position, select};
+pub use nested::{leaves, map_fields, map_leaves};
+pub use resolve::{resolve, show};
