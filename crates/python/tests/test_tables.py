@@ -90,7 +90,7 @@ def test_nothing_after_the_end_of_a_table_is_ignored(folder):
         return (folder / name).read_bytes()
 
     first, second = written("1.arrows", c=words(0, 2)), written("2.arrows", c=words(5, 3))
-    (folder / "a.arrows").write_bytes(first + second)
+    (folder / "a.arrows").write_bytes(first + second + bytes(16))
     found = read_pyarrow(folder.round_trip("a.arrows", "b.arrow"))
     assert found["c"].to_pylist() == [f"word {n}" for n in (0, 1, 5, 6, 7)]
 
@@ -415,7 +415,10 @@ def test_the_memory_limit_holds_for_inputs(folder):
     pq.write_table(pa.table({"c": ["a" * (8 << 20)]}), folder / "text.parquet", compression="zstd")
     zstd = pa.ipc.IpcWriteOptions(compression="zstd")
     write_arrow(folder / "list.arrow", one_list.to_batches(), options=zstd)
-    for name in ("list.parquet", "text.parquet", "list.arrow"):
+    pq.write_table(
+        pa.table({"c": [dict.fromkeys(map(str, range(99)), 1)]}), folder / "wide.parquet"
+    )
+    for name in ("list.parquet", "text.parquet", "wide.parquet", "list.arrow"):
         folder.refuses(f"compress {name} --max-memory 4MiB", "--max-memory raises")
 
     # Many small rows are read a few at a time.

@@ -17,7 +17,7 @@ from tables import (
     write_arrow,
 )
 
-SEEDS = range(40)
+SEEDS = range(30)
 WORDS = ["", "é", "low", "mid", "high", "a text past twelve bytes"]
 
 

@@ -37,7 +37,7 @@ pub fn open(mut file: File, max_len: u64) -> Result<Input> {
     let (schema, places);
     (schema, notes.arrow.footer, places) = match footer {
         Some(footer) => (footer.schema, footer.metadata, Some(footer.places.into_iter())),
-        None => match stream_start(&mut messages) {
+        None => match stream_start(&mut messages).and_then(|it| it.context("it has no schema")) {
             Ok((schema, metadata)) => (schema, metadata, None),
             Err(error) if magic.starts_with(&CONTINUATION) => return Err(error),
             Err(_) if magic.starts_with(b"FEA1") => {
@@ -55,12 +55,13 @@ pub fn open(mut file: File, max_len: u64) -> Result<Input> {
 }
 
 /// The schema that starts a stream, and the metadata of its message, which stands for a footer's.
-fn stream_start(messages: &mut Messages) -> Result<(Schema, Metadata)> {
-    let head = messages.head()?.context("it has no schema")?;
+/// It is `None` if there is just the mark of an end, as in the zeros that may pad a file.
+fn stream_start(messages: &mut Messages) -> Result<Option<(Schema, Metadata)>> {
+    let Some(head) = messages.head()? else { return Ok(None) };
     let message = root_as_message(&head).map_err(|cause| refusal("its schema", cause))?;
     let schema = convert(message.header_as_schema().context("it has no schema")?)?;
     messages.body(message)?;
-    Ok((schema, metadata(message.custom_metadata())))
+    Ok(Some((schema, metadata(message.custom_metadata()))))
 }
 
 impl Rows for Reader {
@@ -104,13 +105,16 @@ impl Reader {
 
     /// After the end of a stream, only another stream of the same table may follow.
     fn start_another(&mut self, notes: &Notes) -> Result<()> {
-        if self.messages.is_at_end() {
-            return Ok(());
-        }
         let at = self.messages.at();
-        let start = stream_start(&mut self.messages);
-        let (schema, metadata) =
-            start.with_context(|| format!("its stream ends at byte {at}, but more follows"))?;
+        let (schema, metadata) = loop {
+            if self.messages.is_at_end() {
+                return Ok(());
+            }
+            let more = || format!("its stream ends at byte {at}, but more follows");
+            if let Some(start) = stream_start(&mut self.messages).with_context(more)? {
+                break start;
+            }
+        };
         // Comparing schemas does not tell an ordered dictionary from another.
         let orders = |schema: &Schema| -> Vec<_> {
             schema.fields().iter().flat_map(leaves).map(|leaf| leaf.dict_is_ordered()).collect()

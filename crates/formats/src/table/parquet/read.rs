@@ -20,7 +20,7 @@ use super::{
     chunks::{Chunks, Column},
     int96,
     lower::convert_times,
-    sizes::batch_rows,
+    sizes::{batch_rows, check_widest},
     types::Types,
 };
 use crate::table::{
@@ -63,6 +63,7 @@ pub fn open(source: impl ChunkReader + 'static, max_len: u64) -> Result<Input> {
         }
     })?;
     let footer = Footer::of(metadata.file_metadata());
+    check_widest(&footer.root, max_len)?;
     let chunks = Chunks { source: Arc::new(source), metadata };
     let types = Types::of(&footer, |leaf_idx, unit| int96::choose_unit(&chunks, leaf_idx, unit))?;
     let (schema, notes) =

@@ -4,17 +4,31 @@ use anyhow::Result;
 use parquet::{
     basic::{Encoding, Type},
     file::reader::ChunkReader,
+    schema::types::TypePtr,
 };
 
-use super::chunks::Chunks;
+use super::{chunks::Chunks, tree::map_types};
 use crate::table::input::check_limit;
 
 const MAX_BATCH_LEN: u64 = 128 << 20;
 const MAX_BATCH_ROWS: u64 = 1 << 20;
 /// The rows of a batch whose strings have a size that nothing bounds. They must fit Arrow's 2 GiB.
 const CAUTIOUS_ROWS: u64 = 1 << 12;
-/// About what a leaf's reader and its decompressor hold from one batch to the next.
-const READER_LEN: u64 = 128 << 10;
+/// About what the reader or the writer of a leaf holds, with its zstd state, however few its rows.
+const LEAF_LEN: u64 = 128 << 10;
+
+/// A column is read or written whole, so the limit must have room for all the leaves of the widest.
+pub(super) fn check_widest(root: &TypePtr, max_len: u64) -> Result<()> {
+    let mut widest = 0;
+    for column in root.get_fields() {
+        map_types(column, |ty, n_leaves| {
+            widest = widest.max(n_leaves as u64);
+            Ok(ty)
+        })?;
+    }
+    // Any limit leaves room for one.
+    check_limit(widest.saturating_sub(1) * LEAF_LEN, max_len)
+}
 
 /// The rows of each batch of a row group that has some.
 ///
@@ -57,7 +71,7 @@ pub(super) fn batch_rows(
     }
 
     // A row group that is one batch needs one reader at a time, which matters if it is very wide.
-    let (n_rows, readers_len) = (size(group.num_rows()), group.num_columns() as u64 * READER_LEN);
+    let (n_rows, readers_len) = (size(group.num_rows()), group.num_columns() as u64 * LEAF_LEN);
     if n_rows <= max_rows && len <= MAX_BATCH_LEN.max(readers_len).min(max_len) {
         return Ok(n_rows as usize);
     }

@@ -28,6 +28,7 @@ use super::{
     layout::footer_for,
     lower::lower,
     pages::{DictionaryPage, rewrite},
+    sizes::check_widest,
     tree::{bare, map_types, with_fields},
 };
 use crate::table::{
@@ -52,6 +53,7 @@ pub fn write(
         !columns.is_empty() || table.n_rows() == 0,
         "Parquet has no rows without columns; use .arrow"
     );
+    check_widest(&root, reading.max_len)?;
     let properties = WriterProperties::builder()
         .set_key_value_metadata(Some(metadata).filter(|it| !it.is_empty()));
     let mut writer = SerializedFileWriter::new(sink, root.clone(), properties.build().into())?;
