@@ -50,6 +50,15 @@ WF_DEVICE f64 lesser(f64 a, f64 b) { return fmin(a, b); }
 WF_DEVICE f32 greater(f32 a, f32 b) { return fmaxf(a, b); }
 WF_DEVICE f64 greater(f64 a, f64 b) { return fmax(a, b); }
 
+// An integer that sorts as the float does, and is above 0 for every number.
+WF_DEVICE u64 to_sortable(f64 value) {
+  return to_signed(to_bits(value)) < 0 ? ~to_bits(value) : to_bits(value) | 1ull << 63;
+}
+
+WF_DEVICE f64 from_sortable(u64 sortable) {
+  return to_float(sortable >> 63 ? sortable & ~(1ull << 63) : ~sortable);
+}
+
 // 2^exponent, for the exponent of a normal number. One more than the greatest gives infinity.
 template <class Value>
 WF_DEVICE Value power_of_two(i32 exponent) {

@@ -52,6 +52,12 @@ WF_DEVICE u32 load_relaxed(const u32* global) {
   return word;
 }
 
+WF_DEVICE u64 load_relaxed(const u64* global) {
+  u64 word;
+  asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(word) : "l"(global) : "memory");
+  return word;
+}
+
 // The same, but it may give any value that the word has had during the launch.
 WF_DEVICE u64 load_cached(const u64* global) {
   u64 word;

@@ -106,7 +106,10 @@ impl Backend for Emulator {
 
     fn compress<T: Number>(&self, case: &Case<T>, path: Path, frame: &mut [u8]) -> Result<usize> {
         let descriptor = case.options.descriptor(T::DTYPE, &case.shape)?;
-        let tolerance = Tolerance::new(T::DTYPE, case.options.bound(), case.options.fill())?;
+        let mut tolerance = Tolerance::new(T::DTYPE, case.options.bound(), case.options.fills())?;
+        if case.options.has_exact_extremes() {
+            tolerance = tolerance.with_exact_extremes();
+        }
         let values = Buffer::from_slice(&case.buffer).read_only();
         let memory = Memory::new(&descriptor, values, Buffer::from_slice(frame));
         let run = |pass| self.run::<T>(pass, &descriptor, &tolerance, &case.layout, &memory);
@@ -131,7 +134,7 @@ impl Backend for Emulator {
     ) -> Result<()> {
         let frame = Buffer::from_slice(frame).read_only();
         let memory = Memory::new(descriptor, Buffer::from_slice(values), frame);
-        let unused = Tolerance::new(T::DTYPE, Bound::Lossless, None)?;
+        let unused = Tolerance::lossless(T::DTYPE);
         self.run::<T>(Pass::Decompress, descriptor, &unused, layout, &memory)?;
         values.copy_from_slice(&memory.values.to_vec());
         Ok(())
@@ -216,7 +219,9 @@ fn a_value_that_fails_its_check_is_stored_exactly() {
     case.buffer[1500] = f32::INFINITY;
     for &path in Emulator::PATHS {
         let mut frame = vec![0; case.descriptor().max_frame_len()];
-        assert_eq!(emulator.compress(&case, path, &mut frame).unwrap(), frame.len());
+        assert!(
+            emulator.compress(&case, path, &mut frame).unwrap() > size_of_val(&case.buffer[..])
+        );
         let decoded = warpfuse::decompress::<f32>(&frame).unwrap().values;
         assert!(case.buffer.iter().zip(decoded).all(|(&a, b)| a == b || (a - b).abs() < 0.01));
     }

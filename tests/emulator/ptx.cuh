@@ -23,7 +23,7 @@ WF_DEVICE u32 select_bits(u32 mask, u32 chosen, u32 other) {
 WF_DEVICE u32 shift_in_greater(u32 bits, u32 a, u32 b) { return bits << 1 | (a > b); }
 WF_DEVICE u32 shift_in_greater(u32 bits, u64 a, u64 b) { return bits << 1 | (a > b); }
 
-WF_DEVICE u32 load_relaxed(const u32* global) {
+template <class Word> WF_DEVICE Word load_relaxed(const Word* global) {
   emulator::poll();
   return *global;
 }

@@ -17,6 +17,12 @@ const CUBE: &[usize] = &[10, 12, 26];
 
 pub fn archives() -> Vec<Archive> {
     let small = |n| options(Absolute(0.05), Lorenzo1D, Fast).with_elems_per_lane(n);
+    let fenced = |predictor| {
+        options(Absolute(0.3), predictor, Tight)
+            .with_exact_extremes()
+            .with_fill(0.0)
+            .with_fill(-3.0)
+    };
     let external = interleaved::register().unwrap();
     let frames: [(_, _, &[usize], _); _] = [
         ("f32-adaptive3d", F32, CUBE, options(Absolute(0.05), Adaptive3D, Fast)),
@@ -28,6 +34,9 @@ pub fn archives() -> Vec<Archive> {
         ("f32-blocks-of-256-tight", F32, &[2000], small(8).with_coder(Tight)),
         ("f32-scalar", F32, &[], Options::default()),
         ("f32-empty", F32, &[0, 3], Options::default()),
+        ("f32-extremes", F32, CUBE, options(Relative(1e-3), Adaptive3D, Fast)),
+        ("f64-extremes-and-fills", F64, SQUARE, fenced(Adaptive2D)),
+        ("f16-extremes-and-fills", F16, LINE, fenced(Adaptive1D)),
         ("f64-adaptive3d", F64, CUBE, options(Absolute(1e-12), Adaptive3D, Fast)),
         ("f64-lorenzo3d-tight", F64, CUBE, options(Absolute(0.05), Lorenzo3D, Tight)),
         ("f16-adaptive2d", F16, SQUARE, options(Absolute(0.05), Adaptive2D, Fast)),
@@ -45,7 +54,11 @@ pub fn archives() -> Vec<Archive> {
     let frames = frames.map(|(name, dtype, shape, options)| {
         (format!("{name}.wfar"), frame(dtype, shape, options))
     });
-    let files = [("one-array.wf".into(), one_array()), ("segments.wf".into(), segments())];
+    let files = [
+        ("one-array.wf".into(), one_array()),
+        ("segments.wf".into(), segments()),
+        ("markers.wf".into(), markers()),
+    ];
     frames.into_iter().chain(files.map(|(name, file)| (name, file.unwrap()))).collect()
 }
 
@@ -65,6 +78,18 @@ fn frame(dtype: DType, shape: &[usize], options: Options) -> Vec<u8> {
 fn one_array() -> file::Result<Vec<u8>> {
     let (mut writer, options) = (Writer::new(Vec::new())?, Options::new(Absolute(0.5)));
     writer.write_array(&Device::cpu(), "", &smooth::<f32>(&[20, 40]), &[20, 40], &options)?;
+    writer.finish()
+}
+
+/// Segments with extremes of their own, undeclared markers, and several fills.
+fn markers() -> file::Result<Vec<u8>> {
+    let (shape, mut writer) = ([40, 70], Writer::new(Vec::new())?.with_segment_len(4096));
+    let mut field = smooth::<f32>(&shape);
+    for (at, marker) in [(100, -9999.0), (900, 1e20), (1500, 0.0), (2000, 127.0)] {
+        field[at..at + 150].fill(marker);
+    }
+    let options = options(Relative(1e-2), Adaptive2D, Fast).with_fill(0.0);
+    writer.write_array(&Device::cpu(), "field", &field, &shape, &options)?;
     writer.finish()
 }
 

@@ -30,7 +30,15 @@ fn frame(frame: &[u8]) -> Vec<String> {
     let (dtype, shape) = (info.descriptor().spec().dtype(), info.descriptor().shape());
     let values =
         with_element!(dtype, T => digest(&warpfuse::decompress::<T>(frame).unwrap().values));
-    vec![format!("{dtype} {shape:?}, bound {:?}, fill {:?}: {values}", info.bound(), info.fill())]
+    let fills = fills_text(&info.fills());
+    vec![format!("{dtype} {shape:?}, bound {:?}, {fills}: {values}", info.bound())]
+}
+
+fn fills_text(fills: &[f64]) -> String {
+    match fills {
+        [] | [_] => format!("fill {:?}", fills.first()),
+        _ => format!("fills {fills:?}"),
+    }
 }
 
 fn column(frame: &[u8]) -> Vec<String> {
@@ -54,9 +62,9 @@ fn file(bytes: &[u8]) -> Vec<String> {
             let values = with_element!(dtype, T => {
                 digest(&reader.read_array::<T>(&Device::cpu(), name, 1 << 20).unwrap())
             });
-            let (fill, n_segments) = (array.fill(), entry.segments.len());
+            let (fills, n_segments) = (fills_text(&array.fills()), entry.segments.len());
             lines.push(format!("{name:?}: {dtype} {shape:?} {order:?} in {n_segments} segments"));
-            lines.push(format!("  bounds {bounds:?}, fill {fill:?}: {values}"));
+            lines.push(format!("  bounds {bounds:?}, {fills}: {values}"));
         } else if let Some(table) = entry.as_table() {
             lines.push(format!(
                 "{name:?}: {} columns of {:?}",

@@ -30,7 +30,8 @@ pub struct Accuracy {
 
 impl Accuracy {
     /// Checks an absolute bound. Under a bound of 0, every value must keep its bits.
-    pub fn new(bound: f64, fill: Option<f64>) -> Self {
+    pub fn new(bound: f64, fills: &[f64]) -> Self {
+        let fill = fills.first().copied();
         Self {
             bound,
             fill,
@@ -51,7 +52,7 @@ impl Accuracy {
         let parts: Vec<Self> = chunks
             .enumerate()
             .map(|(chunk_idx, (original, decoded))| {
-                let mut part = Self::new(self.bound, self.fill);
+                let mut part = Self::new(self.bound, self.fill.as_slice());
                 for (i, (&original, &decoded)) in original.iter().zip(decoded).enumerate() {
                     if !part.measure(original, decoded) {
                         part.n_violations += 1;
@@ -175,7 +176,7 @@ mod tests {
     use super::*;
 
     fn holds<T: Number>(bound: f64, fill: Option<f64>, original: T, decoded: T) -> bool {
-        let mut accuracy = Accuracy::new(bound, fill);
+        let mut accuracy = Accuracy::new(bound, fill.as_slice());
         accuracy.add(0, &[original], &[decoded]);
         accuracy.n_violations == 0
     }
@@ -217,7 +218,7 @@ mod tests {
     #[test]
     fn psnr_is_range_over_rms_error_at_any_magnitude() {
         for unit in [1.0, 1e-200, 1e200] {
-            let mut accuracy = Accuracy::new(2.0 * unit, None);
+            let mut accuracy = Accuracy::new(2.0 * unit, &[]);
             accuracy.add(0, &[0.0, 100.0 * unit], &[unit, 99.0 * unit]);
             assert!((accuracy.psnr().unwrap() - 40.0).abs() < 1e-9);
         }

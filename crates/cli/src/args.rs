@@ -69,7 +69,7 @@ impl InputArgs {
             ("--abs", codec.abs.is_some_and(|bound| bound > 0.0)),
             ("--rel", codec.rel.is_some_and(|bound| bound > 0.0)),
             ("--range", codec.range.is_some()),
-            ("--fill", codec.fill.is_some()),
+            ("--fill", !codec.fill.is_empty()),
             ("--coder", codec.coder != Coder::default()),
         ];
         for (flag, is_given) in flags.iter().chain(array_flags) {
@@ -113,9 +113,9 @@ pub struct CodecArgs {
     #[arg(long, value_name = "MIN:MAX", value_parser = parse_range, allow_hyphen_values = true)]
     #[arg(requires = "rel", conflicts_with = "abs")]
     range: Option<(f64, f64)>,
-    /// A value that marks missing data: it stays exact, and is left out of the range
+    /// A value that marks missing data: it stays exact, and nothing else becomes it; repeat it for several
     #[arg(long, value_name = "V", allow_hyphen_values = true)]
-    fill: Option<f64>,
+    fill: Vec<f64>,
     /// fast, or tight: smaller, but slower
     #[arg(long, value_name = "NAME", default_value_t)]
     coder: Coder,
@@ -143,9 +143,7 @@ impl CodecArgs {
         if let Some((min, max)) = self.range {
             options = options.with_range(min, max);
         }
-        if let Some(fill) = self.fill {
-            options = options.with_fill(fill);
-        }
+        let options = self.fill.iter().copied().fold(options, Options::with_fill);
         let (dtype, type_name) = (array.layout.dtype, array.layout.type_name());
         let is_lossy = bound.resolve(Some((0.0, 1.0))) > 0.0;
         let fault =

@@ -14,7 +14,6 @@ mod mirror;
 mod output;
 mod plot;
 mod progress;
-mod range_scan;
 mod report;
 mod stored_table;
 mod table_diff;

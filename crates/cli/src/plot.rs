@@ -25,7 +25,8 @@ const MISSING: Rgb = [160; 3];
 
 /// Writes the picture of `slice`, which is a part of `array`, as a PNG.
 pub fn write(slice: &Slice, title: &str, array: &ArrayInfo, out: impl Write) -> Result<()> {
-    let valid = |value: f64| if Some(value) == array.fill() { f64::NAN } else { value };
+    let fills = array.fills();
+    let valid = |value: f64| if fills.contains(&value) { f64::NAN } else { value };
     let (original, decoded): (Vec<f64>, Vec<f64>) =
         slice.pixels.iter().map(|&(original, decoded)| (valid(original), valid(decoded))).unzip();
     let errors: Vec<f64> = decoded.iter().zip(&original).map(|(a, b)| a - b).collect();

@@ -6,15 +6,16 @@
 
 use bytemuck::cast_slice;
 use rayon::prelude::*;
-use warpfuse_plan::{Bound, Descriptor, Element, Error, Header, Layout, Result, Tolerance, memory};
+use warpfuse_plan::{Descriptor, Element, Error, Header, Layout, Result, Tolerance, memory};
 
 use crate::{
     PredictorTwin,
     bits::{Bits, with_bits},
     encoder::Encoder,
     grid::{CodeOf, Grid},
-    range,
+    in_default_float_mode,
     stages::{Stages, with_stages},
+    survey,
     view::View,
     words::{Word, Writer, words_in},
 };
@@ -72,19 +73,19 @@ struct Job<'a> {
 
 impl Job<'_> {
     fn run(&self, values: &[u8], out: &mut [u8]) -> Result<usize> {
-        with_bits!(self.descriptor.spec().dtype(), B => self.run_on::<B>(cast_slice(values), out))
+        let dtype = self.descriptor.spec().dtype();
+        in_default_float_mode(|| with_bits!(dtype, B => self.run_on::<B>(cast_slice(values), out)))
     }
 
     fn run_on<B: Bits>(&self, values: &[B], out: &mut [u8]) -> Result<usize> {
-        let (spec, fill_bits) = (self.descriptor.spec(), self.tolerance.fill_bits());
+        let (dtype, fills) = (self.descriptor.spec().dtype(), self.tolerance.fills());
         let view = View::new(self.descriptor, self.layout, values)?;
-        let bound = self.tolerance.bound().resolve(match (self.tolerance.bound(), self.layout) {
-            (Bound::Relative(_), Layout::Dense) => range::of_slice(spec.dtype(), values, fill_bits),
-            (Bound::Relative(_), _) => range::of_view(spec.dtype(), &view, fill_bits),
-            _ => None,
+        let tolerance = self.tolerance.settle(|| match self.layout {
+            Layout::Dense => survey::of_slice(dtype, values, fills),
+            Layout::Strided { .. } => survey::of_view(dtype, &view, fills),
         });
 
-        let mut header = Header::new(self.descriptor.clone(), bound, fill_bits, 0);
+        let mut header = Header::new(self.descriptor.clone(), tolerance.guarantee(), 0);
         let payload = out.get_mut(header.payload_at()..).unwrap_or_default();
         let block_words =
             with_stages!(B, &header, self.twin, stages => encode_payload(&stages, &view, payload))?;
@@ -118,7 +119,8 @@ fn encode_payload<G: Grid>(
         let tasks = sizes.par_chunks_mut(task_blocks).zip(&mut workers).enumerate();
         let parts: Vec<&[u8]> = tasks
             .map(|(task_idx, (sizes, worker))| {
-                worker.encode(view, (wave_idx * n_tasks + task_idx) * task_blocks, sizes)
+                let first_block = (wave_idx * n_tasks + task_idx) * task_blocks;
+                in_default_float_mode(move || worker.encode(view, first_block, sizes))
             })
             .collect::<Result<_>>()?;
         let place = |part: &&[u8]| payload.split_off_mut(..part.len());

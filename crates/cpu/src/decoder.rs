@@ -51,7 +51,7 @@ impl<'a, G: Grid> Decoder<'a, G> {
         let raw_words = raw_words::<G::Bits>(block.n_values());
         match n_words.cmp(&raw_words) {
             Ordering::Less if n_words == 0 && !self.stages.predictor.is_external() => {
-                self.values[..self.stages.span(block)].fill(Default::default());
+                self.values[..self.stages.span(block)].fill(self.stages.quantiser.zero());
             }
             Ordering::Less if n_words == 0 => {
                 self.decode_coded(block, Reader::new(&[[0; 4]; 3], 1 + words_in::<CodeOf<G>>()))?;

@@ -12,6 +12,7 @@ use crate::{
     compress::TASK_LEN,
     decoder::Decoder,
     grid::Grid,
+    in_default_float_mode,
     stages::{Stages, with_stages},
     view::SharedView,
 };
@@ -41,7 +42,7 @@ struct Job<'a> {
 impl Job<'_> {
     fn run(&self, out: &mut [u8]) -> Result<()> {
         let dtype = self.frame.header().descriptor.spec().dtype();
-        with_bits!(dtype, B => self.run_on::<B>(cast_slice_mut(out)))
+        in_default_float_mode(|| with_bits!(dtype, B => self.run_on::<B>(cast_slice_mut(out))))
     }
 
     fn run_on<B: Bits>(&self, out: &mut [B]) -> Result<()> {
@@ -61,7 +62,9 @@ impl Job<'_> {
         let first_error = tasks.find_map_first(|task_idx| {
             let blocks = task_idx * task_blocks..n_blocks.min((task_idx + 1) * task_blocks);
             // SAFETY: Each task has blocks of its own, all below `n_blocks`.
-            unsafe { decode_blocks(stages, self.frame, blocks, view) }.err()
+            in_default_float_mode(|| {
+                unsafe { decode_blocks(stages, self.frame, blocks, view) }.err()
+            })
         });
         first_error.map_or(Ok(()), Err)
     }

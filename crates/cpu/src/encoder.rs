@@ -68,24 +68,32 @@ impl<'a, G: Grid> Encoder<'a, G> {
     /// Makes the codes of any block, and returns whether they are narrow.
     fn quantise(&mut self, view: &View<G::Bits>, block: &Block) -> bool {
         self.load(view, block);
-        let (values, flags) = (&self.values[..self.stages.span(block)], &mut *self.flags.words);
-        let quantiser = &self.stages.quantiser;
-        if self.stages.can_narrow()
-            && let Some(found) =
-                quantiser.quantise_narrow(values, self.codes.of(), flags, self.found)
-        {
+        let Stages { geometry, quantiser, .. } = self.stages;
+        let span = self.stages.span(block);
+        let (values, flags) = (&self.values[..span], &mut self.flags.words[..span]);
+        let narrow = (self.stages.can_narrow())
+            .then(|| quantiser.quantise_narrow(values, self.codes.of(), flags, self.found))
+            .flatten();
+        if let Some(found) = narrow {
             self.found = found;
-            return true;
+            geometry.clear_padding(&mut self.codes.of::<u32>()[..span], block.extents);
+        } else {
+            let codes = &mut self.codes.of::<CodeOf<G>>()[..span];
+            self.found = quantiser.quantise(values, codes, flags);
+            geometry.clear_padding(codes, block.extents);
         }
-        self.found = quantiser.quantise(values, self.codes.of::<CodeOf<G>>(), flags);
-        false
+        if self.found.has_exceptions {
+            geometry.clear_padding(flags, block.extents);
+        }
+        narrow.is_some()
     }
 
+    /// Padding repeats the block's first value, so that the quantiser finds nothing more in it.
     fn load(&mut self, view: &View<G::Bits>, block: &Block) {
         let values = &mut self.values[..self.stages.span(block)];
         if block.n_values() < values.len() {
-            // Padding is zero, which has code 0 and is never an exception.
-            values.fill(Default::default());
+            view.load(&Block { extents: [1; 3], ..*block }, values);
+            values.fill(values[0]);
         }
         view.load(block, values);
     }
@@ -138,7 +146,7 @@ impl<'a, G: Grid> Encoder<'a, G> {
     fn encode_raw(&mut self, view: &View<G::Bits>, block: &Block, out: &mut [Word]) -> usize {
         self.load(view, block);
         let Stages { geometry, quantiser, .. } = self.stages;
-        quantiser.snap(&mut self.values[..self.stages.span(block)]);
+        quantiser.snap(&mut self.values[..self.stages.span(block)], &mut *self.flags.words);
         let (row_len, n_words) = (block.extents[2], raw_words::<G::Bits>(block.n_values()));
         out[n_words - 1] = [0; _];
         let rows = out.as_flattened_mut().chunks_exact_mut(row_len * size_of::<G::Bits>());

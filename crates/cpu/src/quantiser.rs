@@ -2,20 +2,23 @@
 
 use std::iter::zip;
 
+use warpfuse_plan::{DType, Guarantee};
+
 use crate::{
     Code,
     bits::Bits,
     code::{mask_if, sign_mask},
+    fences::Fences,
     geometry::MAX_LEN,
     grid::{CodeOf, Grid, NARROW_BITS},
     simd::{Lane, vectorised},
 };
 
-/// A grid, and the fill value that must stay apart from it.
+/// A grid, and the values that must stay exact on it.
 #[derive(Clone, Copy)]
 pub(crate) struct Quantiser<G: Grid> {
     grid: G,
-    fill: Fill<G::Bits>,
+    fences: Option<Fences<G>>,
 }
 
 /// What quantising found in a block.
@@ -30,8 +33,8 @@ pub(crate) struct Findings {
 }
 
 impl<G: Grid> Quantiser<G> {
-    pub fn new(grid: G, fill_bits: Option<u64>) -> Self {
-        Self { grid, fill: Fill::new(fill_bits.filter(|&bits| bits != 0)) }
+    pub fn new(grid: G, dtype: DType, guarantee: &Guarantee) -> Self {
+        Self { grid, fences: Fences::new(grid, dtype, guarantee) }
     }
 
     /// Writes the code of each value. Exceptions get a 1 in `flags`, which means nothing unless
@@ -42,9 +45,12 @@ impl<G: Grid> Quantiser<G> {
         codes: &mut [CodeOf<G>],
         flags: &mut [u32],
     ) -> Findings {
+        self.flag_fenced(values, flags);
         vectorised!(_ => {
-            let mut far = Far::new();
-            values.iter().for_each(|&value| far.add(value, self.is_far(value)));
+            let (grid, mut far) = (self.grid, Alike::new());
+            for (&value, &flag) in zip(values, &*flags) {
+                far.add(value, grid.is_far(value) | (flag != 0));
+            }
             self.quantise_any(far.are_alike(), values, codes, flags)
         })
     }
@@ -69,9 +75,10 @@ impl<G: Grid> Quantiser<G> {
 
     /// Whether [`Quantiser::quantise_plain`] may be used, and is worth trying.
     pub fn may_be_plain(&self, expected: Findings) -> bool {
-        self.grid.has_short_way() && !self.fill.is_declared() && expected == Findings::default()
+        self.grid.has_short_way() && expected == Findings::default()
     }
 
+    /// `flags` comes from [`Quantiser::flag_fenced`].
     #[inline(always)]
     fn quantise_any(
         self,
@@ -82,9 +89,9 @@ impl<G: Grid> Quantiser<G> {
     ) -> Findings {
         let (mut found, mut used_bits) = (Findings::default(), CodeOf::<G>::ZERO);
         for (&value, (code, flag)) in zip(values, zip(codes, flags)) {
-            let (point, is_far) = (self.grid.quantise(value), self.is_far(value));
-            let is_exception =
-                self.is_special(value) | self.fill.is(point.decoded) | is_far & are_far_kept;
+            let (point, is_far) =
+                (self.grid.quantise(self.stand_in(value)), self.grid.is_far(value));
+            let is_exception = (*flag != 0) | !self.grid.is_finite(value) | is_far & are_far_kept;
             *code = if is_exception { Code::ZERO } else { point.code };
             *flag = is_exception.into();
             used_bits |= *code ^ sign_mask(*code);
@@ -103,13 +110,13 @@ impl<G: Grid> Quantiser<G> {
         let mut all_hold = !CodeOf::<G>::ZERO;
         for (&value, code) in zip(values, codes) {
             let holds;
-            (*code, _, holds) = self.grid.quantise_narrow(value);
+            (*code, holds) = self.narrow(value);
             all_hold &= holds;
         }
         sign_mask(all_hold) != Code::ZERO
     }
 
-    /// Takes all far values for exceptions, which is right if they are alike.
+    /// Takes all values that have no narrow code for exceptions, which is right if they are one mask.
     #[inline(always)]
     fn quantise_masked(
         self,
@@ -117,95 +124,96 @@ impl<G: Grid> Quantiser<G> {
         codes: &mut [u32],
         flags: &mut [u32],
     ) -> Option<Findings> {
-        let (mut all_hold, mut any_flag, mut far) = (!CodeOf::<G>::ZERO, 0, Far::new());
+        let mut masked = Alike::new();
         for (&value, (code, flag)) in zip(values, zip(codes, flags)) {
-            let (own_code, decoded, holds) = self.grid.quantise_narrow(value);
-            let is_far = self.is_far(value);
+            let (own_code, holds) = self.narrow(value);
+            let is_masked = sign_mask(holds) == Code::ZERO;
             *code = own_code;
-            *flag = (is_far | self.fill.is(decoded)).into();
-            any_flag |= *flag;
-            all_hold &= holds | mask_if::<CodeOf<G>>(is_far);
-            far.add(value, is_far);
+            *flag = is_masked.into();
+            masked.add(value, is_masked);
         }
-        let found = Findings { has_exceptions: any_flag != 0, ..Findings::default() };
-        (sign_mask(all_hold) != Code::ZERO && far.are_alike()).then_some(found)
+        let is_missing = |value| self.fences.is_some_and(|fences| fences.is_missing(value));
+        let mask = masked.one_value();
+        let is_mask = mask.is_none_or(|value| self.grid.is_far(value) || is_missing(value));
+        let found = Findings { has_exceptions: mask.is_some(), ..Findings::default() };
+        (masked.are_alike() && is_mask).then_some(found)
     }
 
-    /// Replaces each value with what a decoder must give for it.
-    pub fn snap(self, values: &mut [G::Bits]) {
-        vectorised!(_ => for value in values {
-            let point = self.grid.quantise(*value);
-            let is_kept = self.is_special(*value) | self.fill.is(point.decoded) | !point.is_sound;
-            *value = if is_kept { *value } else { point.decoded };
+    /// Replaces each value with what a decoder must give for it. `flags` is scratch.
+    pub fn snap(self, values: &mut [G::Bits], flags: &mut [u32]) {
+        self.flag_fenced(values, flags);
+        vectorised!(_ => for (value, &flag) in zip(values, &*flags) {
+            let point = self.grid.quantise(self.stand_in(*value));
+            let is_kept = (flag != 0) | !self.grid.is_finite(*value) | !point.is_sound;
+            *value = if is_kept { *value } else { self.clamped(point.decoded) };
         });
     }
 
     /// Writes the value of each code.
     pub fn dequantise<C: Lane>(&self, codes: &[C], has_outer: bool, values: &mut [G::Bits]) {
         vectorised!(_ => {
-            let grid = self.grid;
+            let this = *self;
             if has_outer {
                 for (&code, value) in zip(codes, values) {
-                    *value = grid.value(code.resize());
+                    *value = this.clamped(this.grid.value(code.resize()));
                 }
             } else {
                 for (&code, value) in zip(codes, values) {
-                    *value = grid.inner_value(code);
+                    *value = this.clamped(this.grid.inner_value(code));
                 }
             }
         });
     }
 
-    /// Whether a value is an exception whatever its code and its block.
+    /// The value of the code 0.
+    pub fn zero(&self) -> G::Bits {
+        self.clamped(G::Bits::default())
+    }
+
+    /// Sets `flags` to 1 for the values that the fences make exceptions, and to 0 for the others.
+    fn flag_fenced(&self, values: &[G::Bits], flags: &mut [u32]) {
+        match &self.fences {
+            Some(fences) => fences.flag_exceptions(values, flags),
+            None => flags[..values.len()].fill(0),
+        }
+    }
+
+    /// A narrow code, and a word whose sign bit is set if that is the value's code.
     #[inline(always)]
-    fn is_special(&self, value: G::Bits) -> bool {
-        !self.grid.is_finite(value) | self.fill.is(value)
-    }
-
-    #[inline(always)]
-    fn is_far(&self, value: G::Bits) -> bool {
-        self.grid.is_far(value) | self.fill.is(value)
-    }
-}
-
-/// An optional fill value, which is tested for without a branch.
-#[derive(Clone, Copy)]
-pub(crate) struct Fill<B: Bits> {
-    bits: B::Code,
-    /// All ones if there is no fill, or else zero.
-    absence: B::Code,
-}
-
-impl<B: Bits> Fill<B> {
-    pub fn new(bits: Option<u64>) -> Self {
-        Self { bits: Code::truncate(bits.unwrap_or(0)), absence: mask_if(bits.is_none()) }
-    }
-
-    fn is_declared(&self) -> bool {
-        self.absence == Code::ZERO
+    fn narrow(&self, value: G::Bits) -> (u32, CodeOf<G>) {
+        let (code, holds) = self.grid.quantise_narrow(value);
+        let Some(fences) = &self.fences else { return (code, holds) };
+        (code, holds & mask_if::<CodeOf<G>>(fences.is_clear(value)))
     }
 
     #[inline(always)]
-    pub fn is(&self, value: B) -> bool {
-        value.widen() ^ self.bits | self.absence == Code::ZERO
+    fn stand_in(&self, value: G::Bits) -> G::Bits {
+        let Some(fences) = &self.fences else { return value };
+        fences.stand_in(value)
+    }
+
+    #[inline(always)]
+    fn clamped(&self, decoded: G::Bits) -> G::Bits {
+        let Some(fences) = &self.fences else { return decoded };
+        fences.clamp(decoded)
     }
 }
 
-/// The bits that some, and that all, of a block's far values have.
-struct Far<B: Bits> {
+/// Finds whether some chosen values of a block all have the same bits.
+struct Alike<B: Bits> {
     in_some: B::Code,
     in_all: B::Code,
 }
 
-impl<B: Bits> Far<B> {
+impl<B: Bits> Alike<B> {
     #[inline(always)]
     fn new() -> Self {
         Self { in_some: Code::ZERO, in_all: !B::Code::ZERO }
     }
 
     #[inline(always)]
-    fn add(&mut self, value: B, is_far: bool) {
-        let mask = mask_if::<B::Code>(is_far);
+    fn add(&mut self, value: B, is_chosen: bool) {
+        let mask = mask_if::<B::Code>(is_chosen);
         self.in_some |= value.widen() & mask;
         self.in_all &= value.widen() | !mask;
     }
@@ -214,5 +222,11 @@ impl<B: Bits> Far<B> {
     #[inline(always)]
     fn are_alike(&self) -> bool {
         self.in_some & !self.in_all == Code::ZERO
+    }
+
+    /// Their value, if there are some and they are alike.
+    #[inline(always)]
+    fn one_value(&self) -> Option<B> {
+        (self.in_some == self.in_all).then(|| B::low_bits_of(self.in_some))
     }
 }

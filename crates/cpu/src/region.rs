@@ -10,6 +10,7 @@ use crate::{
     compress::TASK_LEN,
     decoder::Decoder,
     grid::Grid,
+    in_default_float_mode,
     stages::{Stages, with_stages},
     view::SharedBuffer,
 };
@@ -54,9 +55,11 @@ impl Job<'_> {
         if self.region.n_values() == 0 {
             return Ok(());
         }
-        with_bits!(self.header.descriptor.spec().dtype(), B => {
-            let out = SharedBuffer::<B>::new(cast_slice_mut(out));
-            with_stages!(B, self.header, self.twin, stages => self.decode(&stages, &out))
+        in_default_float_mode(|| {
+            with_bits!(self.header.descriptor.spec().dtype(), B => {
+                let out = SharedBuffer::<B>::new(cast_slice_mut(out));
+                with_stages!(B, self.header, self.twin, stages => self.decode(&stages, &out))
+            })
         })
     }
 
@@ -79,23 +82,33 @@ impl Job<'_> {
     fn decode<G: Grid>(&self, stages: &Stages<G>, out: &SharedBuffer<G::Bits>) -> Result<()> {
         let tasks = self.blocks.par_chunks(TASK_LEN / self.tiling.block_len());
         let first_error = tasks.find_map_first(|blocks| {
-            let (mut decoder, mut runs) = (Decoder::new(stages), [const { Vec::new() }; 3]);
-            for &(block_idx, bytes) in blocks {
-                let (block, words) = (self.tiling.block(block_idx as usize), bytes.as_chunks().0);
-                let values = match decoder.decode(&block, words, words.len()) {
-                    Ok(values) => values,
-                    Err(fault) => return Some(fault.in_block(block_idx as usize)),
-                };
-                for (axis, runs) in runs.iter_mut().enumerate() {
-                    runs.clear();
-                    runs.extend(self.region.runs(&block, axis, &self.strides));
-                }
-                // SAFETY: The numbers rise, so no other task has this block.
-                unsafe { self.store(&runs, values, out) };
-            }
-            None
+            // SAFETY: The numbers rise, so no other task has these blocks.
+            in_default_float_mode(|| unsafe { self.decode_blocks(stages, blocks, out) }.err())
         });
         first_error.map_or(Ok(()), Err)
+    }
+
+    /// # Safety
+    /// No other thread may be storing the blocks.
+    unsafe fn decode_blocks<G: Grid>(
+        &self,
+        stages: &Stages<G>,
+        blocks: &[(u32, &[u8])],
+        out: &SharedBuffer<G::Bits>,
+    ) -> Result<()> {
+        let (mut decoder, mut runs) = (Decoder::new(stages), [const { Vec::new() }; 3]);
+        for &(block_idx, bytes) in blocks {
+            let (block, words) = (self.tiling.block(block_idx as usize), bytes.as_chunks().0);
+            let values = decoder.decode(&block, words, words.len());
+            let values = values.map_err(|fault| fault.in_block(block_idx as usize))?;
+            for (axis, runs) in runs.iter_mut().enumerate() {
+                runs.clear();
+                runs.extend(self.region.runs(&block, axis, &self.strides));
+            }
+            // SAFETY: The caller gave this thread the block.
+            unsafe { self.store(&runs, values, out) };
+        }
+        Ok(())
     }
 
     /// Copies out the values of a block that its runs along z, y and x name.

@@ -24,12 +24,12 @@ pub(crate) struct Stages<G: Grid> {
 macro_rules! with_stages {
     ($bits:ty, $header:expr, $twin:expr, $stages:ident => $body:expr) => {{
         let dtype = $header.descriptor.spec().dtype();
-        if let Some(grid) = <$bits as Bits>::Lossy::lossy(dtype, $header.bound) {
-            let $stages = Stages::new($header, $twin, grid, false)?;
+        if let Some(grid) = <$bits as Bits>::Lossy::lossy(dtype, $header.guarantee.bound) {
+            let $stages = Stages::new($header, $twin, grid)?;
             $body
         } else {
             let grid = $crate::grid::Exact::<$bits>::new(dtype);
-            let $stages = Stages::new($header, $twin, grid, true)?;
+            let $stages = Stages::new($header, $twin, grid)?;
             $body
         }
     }};
@@ -37,17 +37,12 @@ macro_rules! with_stages {
 pub(crate) use with_stages;
 
 impl<G: Grid> Stages<G> {
-    pub fn new(
-        header: &Header,
-        twin: Option<&PredictorTwin>,
-        grid: G,
-        is_exact: bool,
-    ) -> Result<Self> {
+    pub fn new(header: &Header, twin: Option<&PredictorTwin>, grid: G) -> Result<Self> {
         let spec = header.descriptor.spec();
         Ok(Self {
             geometry: Geometry::of(spec),
-            quantiser: Quantiser::new(grid, header.fill_bits),
-            predictor: Predictor::of(spec, twin, is_exact)?,
+            quantiser: Quantiser::new(grid, spec.dtype(), &header.guarantee),
+            predictor: Predictor::of(spec, twin, G::IS_EXACT)?,
             coder: spec.coder(),
         })
     }

@@ -87,9 +87,14 @@ impl Descriptor {
 
     /// The most bytes that a frame can take, whatever the values and the bound.
     pub fn max_frame_len(&self) -> usize {
+        let header_len = header::fixed_len(self) + header::MAX_OPTIONAL_LEN;
+        header_len + index::len(Tiling::of(self).n_blocks()) + self.max_payload_len()
+    }
+
+    /// The bytes of the blocks if all are raw.
+    pub(crate) fn max_payload_len(&self) -> usize {
         // Only the last block can have values that do not fill whole words.
-        let payload_len = self.raw_len().next_multiple_of(4);
-        header::len(self) + index::len(Tiling::of(self).n_blocks()) + payload_len
+        self.raw_len().next_multiple_of(4)
     }
 
     /// Checks that the values are of type `T`.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{Error, Header, Region, Result, Tiling, error::corrupt, header, index, memory};
+use crate::{Error, Header, Region, Result, Tiling, error::corrupt, index, memory};
 
 /// A frame whose blocks lie end to end and fill its payload. What is inside a block is not checked.
 #[derive(Clone, Debug)]
@@ -22,7 +22,7 @@ impl<'a> Frame<'a> {
             available: bytes.len() as u64,
         })?;
         let (front, payload) = bytes.split_at(header.payload_at());
-        let index = &front[header::len(&header.descriptor)..];
+        let index = &front[header.index_at()..];
 
         let mut end = 0;
         for (group_idx, (offset, sizes)) in index::groups(index).enumerate() {

@@ -1,8 +1,8 @@
 //! The frame header. `docs/format.md` gives its layout.
 
 use crate::{
-    BlockShape, Coder, DType, Descriptor, Error, ExternalPredictor, MAX_RANK, Predictor, Result,
-    Tiling, WarpFusionSpec, error::corrupt, index,
+    BlockShape, Coder, DType, Descriptor, Error, ExternalPredictor, Fills, Guarantee, MAX_RANK,
+    Predictor, Result, Tiling, WarpFusionSpec, error::corrupt, index,
 };
 
 const MAGIC: [u8; 4] = *b"WFAR";
@@ -37,10 +37,16 @@ const PREDICTORS: &[(u8, Predictor)] = &[
     (6, Predictor::Adaptive3D),
 ];
 
-/// The flag that says the fill field is in use.
+/// The flag that says the field of the first fill is in use.
 pub const FLAG_FILL: u32 = 1;
+/// The flag that says the extremes follow the fixed part.
+pub const FLAG_EXTREMES: u32 = 2;
+/// The lowest of the three flag bits that count the further fills, which end the header.
+pub const FURTHER_FILLS_SHIFT: u32 = 2;
+/// The flags that have a meaning.
+pub const KNOWN_FLAGS: u32 = FLAG_FILL | FLAG_EXTREMES | 7 << FURTHER_FILLS_SHIFT;
 /// The byte offset of the flags. From here to [`SHAPE_AT`], a header depends on the call and the
-/// data; all its other bytes follow from the descriptor.
+/// data; the other bytes of its fixed part follow from the descriptor.
 pub const FLAGS_AT: usize = 12;
 /// The byte offset of the frame's length.
 pub const FRAME_LEN_AT: usize = 16;
@@ -48,11 +54,14 @@ pub const FRAME_LEN_AT: usize = 16;
 pub const BOUND_AT: usize = 24;
 /// The byte offset of the extents.
 pub const SHAPE_AT: usize = 40;
+/// The most bytes that follow the fixed part: two extremes, and all fills but the first.
+pub const MAX_OPTIONAL_LEN: usize = 8 * (2 + Fills::MAX_LEN - 1);
 /// The most bytes that a header takes.
-pub const MAX_LEN: usize = SHAPE_AT + 8 * MAX_RANK + 8 + ExternalPredictor::MAX_NAME_LEN;
+pub const MAX_LEN: usize =
+    SHAPE_AT + 8 * MAX_RANK + 8 + ExternalPredictor::MAX_NAME_LEN + MAX_OPTIONAL_LEN;
 
-/// Bytes in the header of a frame of `descriptor`.
-pub fn len(descriptor: &Descriptor) -> usize {
+/// Bytes in the part of the header that every frame of `descriptor` has.
+pub fn fixed_len(descriptor: &Descriptor) -> usize {
     let external_len = match descriptor.spec().predictor() {
         Predictor::External(external) => 8 + external.name().len().next_multiple_of(4),
         _ => 0,
@@ -67,28 +76,26 @@ pub struct Header {
     pub descriptor: Descriptor,
     /// The bytes in the frame, this header included.
     pub frame_len: usize,
-    /// The absolute bound that the frame keeps; 0 if it is lossless.
-    pub bound: f64,
-    /// The bits of the declared fill value.
-    pub fill_bits: Option<u64>,
+    /// How the values come back.
+    pub guarantee: Guarantee,
 }
 
 impl Header {
     /// The header of a frame whose blocks take `payload_len` bytes.
-    pub fn new(
-        descriptor: Descriptor,
-        bound: f64,
-        fill_bits: Option<u64>,
-        payload_len: usize,
-    ) -> Self {
-        let mut header = Self { descriptor, frame_len: 0, bound, fill_bits };
+    pub fn new(descriptor: Descriptor, guarantee: Guarantee, payload_len: usize) -> Self {
+        let mut header = Self { descriptor, frame_len: 0, guarantee };
         header.frame_len = header.payload_at() + payload_len;
         header
     }
 
+    /// The byte offset of the index, which is the header's length.
+    pub fn index_at(&self) -> usize {
+        fixed_len(&self.descriptor) + 8 * self.optional_fields().count()
+    }
+
     /// The byte offset of the first block, which follows the header and the index.
     pub fn payload_at(&self) -> usize {
-        len(&self.descriptor) + index::len(Tiling::of(&self.descriptor).n_blocks())
+        self.index_at() + index::len(Tiling::of(&self.descriptor).n_blocks())
     }
 
     /// Writes the header and the index of blocks with these sizes.
@@ -96,7 +103,7 @@ impl Header {
     /// # Panics
     /// If `frame` is shorter than [`Header::payload_at`].
     pub fn write_with_index(&self, block_words: &[u16], frame: &mut [u8]) {
-        let (header, index) = frame[..self.payload_at()].split_at_mut(len(&self.descriptor));
+        let (header, index) = frame[..self.payload_at()].split_at_mut(self.index_at());
         header.copy_from_slice(&self.to_bytes());
         index::write(block_words, index);
     }
@@ -104,7 +111,11 @@ impl Header {
     /// The header alone.
     pub fn to_bytes(&self) -> Vec<u8> {
         let (spec, shape) = (self.descriptor.spec(), self.descriptor.shape());
-        let mut bytes = Vec::with_capacity(len(&self.descriptor));
+        let Guarantee { bound, fills, extremes } = self.guarantee;
+        let flags = fills.first().map_or(0, |_| FLAG_FILL)
+            | extremes.map_or(0, |_| FLAG_EXTREMES)
+            | (fills.len().saturating_sub(1) as u32) << FURTHER_FILLS_SHIFT;
+        let mut bytes = Vec::with_capacity(self.index_at());
         bytes.extend(MAGIC);
         bytes.extend([
             VERSION,
@@ -119,18 +130,24 @@ impl Header {
             spec.elems_per_lane() as u8,
             shape.len() as u8,
         ]);
-        bytes.extend(self.fill_bits.map_or(0, |_| FLAG_FILL).to_le_bytes());
+        bytes.extend(flags.to_le_bytes());
         bytes.extend((self.frame_len as u64).to_le_bytes());
-        bytes.extend(self.bound.to_le_bytes());
-        bytes.extend(self.fill_bits.unwrap_or(0).to_le_bytes());
+        bytes.extend(bound.to_le_bytes());
+        bytes.extend(fills.first().unwrap_or(&0).to_le_bytes());
         bytes.extend(shape.iter().flat_map(|&extent| (extent as u64).to_le_bytes()));
         if let Predictor::External(external) = spec.predictor() {
             bytes.extend(external.version().to_le_bytes());
             bytes.extend((external.name().len() as u32).to_le_bytes());
             bytes.extend(external.name().bytes());
         }
-        bytes.resize(len(&self.descriptor), 0);
+        bytes.resize(fixed_len(&self.descriptor), 0);
+        bytes.extend(self.optional_fields().flat_map(u64::to_le_bytes));
         bytes
+    }
+
+    fn optional_fields(&self) -> impl Iterator<Item = u64> {
+        let Guarantee { fills, extremes, .. } = &self.guarantee;
+        extremes.iter().flatten().chain(fills.iter().skip(1)).copied()
     }
 
     /// Reads and checks the header at the start of `bytes`, of which [`MAX_LEN`] are enough.
@@ -147,12 +164,12 @@ impl Header {
         let coder = by_id("coder", CODERS, coder)?;
         let block_shape = by_id("block shape", BLOCK_SHAPES, block_shape)?;
         let flags = u32::from_le_bytes(reader.array()?);
-        if flags & !FLAG_FILL != 0 {
-            return Err(Error::Unsupported(format!("flag {:#x}", flags & !FLAG_FILL)));
+        if flags & !KNOWN_FLAGS != 0 {
+            return Err(Error::Unsupported(format!("flag {:#x}", flags & !KNOWN_FLAGS)));
         }
         let frame_len = reader.size()?;
         let bound = f64::from_le_bytes(reader.array()?);
-        let fill_bits = Some(u64::from_le_bytes(reader.array()?)).filter(|_| flags == FLAG_FILL);
+        let first_fill = reader.bits()?;
         if usize::from(rank) > MAX_RANK {
             return Err(corrupt!("it has {rank} axes; the limit is {MAX_RANK}"));
         }
@@ -169,14 +186,24 @@ impl Header {
             .with_elems_per_lane(elems_per_lane.into())
             .and_then(|spec| Descriptor::new(spec, &shape))
             .map_err(|error| corrupt!("{error}"))?;
-        Self { descriptor, frame_len, bound, fill_bits }.checked()
+        let has_extremes = flags & FLAG_EXTREMES != 0;
+        let extremes = if has_extremes { Some([reader.bits()?, reader.bits()?]) } else { None };
+        let fills = reader.fills(flags, first_fill)?;
+        Self { descriptor, frame_len, guarantee: Guarantee { bound, fills, extremes } }.checked()
     }
 
     fn checked(self) -> Result<Self> {
-        if !(self.bound.is_finite() && self.bound.is_sign_positive()) {
-            return Err(corrupt!("its bound is {}", self.bound));
+        let (Guarantee { bound, extremes, .. }, dtype) =
+            (self.guarantee, self.descriptor.spec().dtype());
+        if !(bound.is_finite() && bound.is_sign_positive()) {
+            return Err(corrupt!("its bound is {bound}"));
         }
-        let possible = self.payload_at()..=self.descriptor.max_frame_len();
+        if let Some([least, greatest]) = extremes.map(|bits| bits.map(|bits| dtype.value_of(bits)))
+            && !(dtype.is_float() && least.is_finite() && greatest.is_finite() && least <= greatest)
+        {
+            return Err(corrupt!("its {dtype} values are said to lie from {least} to {greatest}"));
+        }
+        let possible = self.payload_at()..=self.payload_at() + self.descriptor.max_payload_len();
         if !possible.contains(&self.frame_len) || !self.frame_len.is_multiple_of(4) {
             let len = self.frame_len;
             return Err(corrupt!("its length is {len}, not a multiple of 4 in {possible:?}"));
@@ -215,8 +242,24 @@ impl<'a> Reader<'a> {
         self.take(N).map(|field| std::array::from_fn(|i| field[i]))
     }
 
+    fn bits(&mut self) -> Result<u64> {
+        self.array().map(u64::from_le_bytes)
+    }
+
+    /// The fills that `flags` announce, of which all but the `first` are read from here.
+    fn fills(&mut self, flags: u32, first: u64) -> Result<Fills> {
+        match (flags & FLAG_FILL != 0, flags >> FURTHER_FILLS_SHIFT) {
+            (false, 0) => Ok(Fills::default()),
+            (false, _) => Err(corrupt!("it has further fill values, but no first")),
+            (true, n_further) => {
+                let bits = std::iter::once(Ok(first)).chain((0..n_further).map(|_| self.bits()));
+                Ok(Fills::from_bits(&bits.collect::<Result<Vec<_>>>()?))
+            }
+        }
+    }
+
     fn size(&mut self) -> Result<usize> {
-        let size = u64::from_le_bytes(self.array()?);
+        let size = self.bits()?;
         usize::try_from(size).map_err(|_| corrupt!("the size {size} cannot be addressed"))
     }
 

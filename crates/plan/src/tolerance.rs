@@ -1,6 +1,6 @@
-//! What a caller promises to put up with: an error bound, and a value that must stay exact.
+//! What a caller will put up with, and what a frame then guarantees.
 
-use crate::{DType, Result, error::invalid};
+use crate::{DType, Fills, Result, Stakes, Survey, error::invalid};
 
 /// How far a decoded value may be from its original.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -11,7 +11,8 @@ pub enum Bound {
     Lossless,
     /// At most this much. Zero is lossless.
     Absolute(f64),
-    /// At most this fraction of `max − min` over the finite values that are not the fill.
+    /// At most this fraction of `max − min` over the valid values: those that are finite, and are
+    /// neither a fill nor a marker far outside the rest.
     Relative(f64),
 }
 
@@ -31,51 +32,122 @@ impl Bound {
     }
 }
 
-/// A bound and a fill value, checked for one element type.
+/// What a frame's header says of how its values come back.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Guarantee {
+    /// The absolute bound; 0 if the frame is lossless.
+    pub bound: f64,
+    /// Values that come back exactly, and that no other value decodes to.
+    pub fills: Fills,
+    /// The bits of the least and the greatest valid value. They and all values outside them come
+    /// back exactly, and the others stay between them.
+    pub extremes: Option<[u64; 2]>,
+}
+
+/// A bound and what must stay exact under it, checked for one element type.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Tolerance {
+    dtype: DType,
     bound: Bound,
-    fill_bits: Option<u64>,
+    fills: Fills,
+    extremes: Extremes,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Extremes {
+    /// They are values like any other.
+    Ordinary,
+    /// They must be exact, and a survey has yet to find them.
+    Wanted,
+    Found([u64; 2]),
 }
 
 impl Tolerance {
-    /// Checks `bound`, and rounds `fill` to the nearest value of `dtype`.
-    pub fn new(dtype: DType, bound: Bound, fill: Option<f64>) -> Result<Self> {
+    /// Checks `bound`, and rounds each of `fills` to `dtype`. A relative bound keeps the extremes.
+    pub fn new(dtype: DType, bound: Bound, fills: &[f64]) -> Result<Self> {
         if let Bound::Absolute(amount) | Bound::Relative(amount) = bound
             && !(amount >= 0.0 && amount.is_finite())
         {
             return Err(invalid!("the error bound is {amount}, but must be finite and at least 0"));
         }
-        let is_lossy =
-            matches!(bound, Bound::Absolute(amount) | Bound::Relative(amount) if amount > 0.0);
-        if is_lossy && !dtype.is_float() {
-            return Err(invalid!(
-                "{dtype} values are always kept exactly, and take no error bound"
-            ));
+        let exact = Self { fills: Fills::of(dtype, fills)?, ..Self::lossless(dtype) };
+        match bound {
+            Bound::Lossless | Bound::Absolute(0.0) | Bound::Relative(0.0) => Ok(exact),
+            _ if !dtype.is_float() => {
+                Err(invalid!("{dtype} values are always kept exactly, and take no error bound"))
+            }
+            Bound::Absolute(_) => Ok(Self { bound, ..exact }),
+            Bound::Relative(_) => Ok(Self { bound, extremes: Extremes::Wanted, ..exact }),
         }
-        let bound = if dtype.is_float() { bound } else { Bound::Lossless };
-        // NaN and the infinities are always kept, so declaring one changes nothing.
-        let fill_bits = fill.filter(|fill| fill.is_finite()).map(|fill| {
-            let fault = if dtype.is_float() { "overflows" } else { "is not a value of" };
-            dtype.bits_of(fill).ok_or_else(|| invalid!("the fill value {fill:e} {fault} {dtype}"))
-        });
-        let fill_bits = fill_bits.transpose()?;
-        Ok(Self { bound, fill_bits })
     }
 
-    /// The bound.
+    /// Every bit comes back, and there are no fills.
+    pub fn lossless(dtype: DType) -> Self {
+        Self {
+            dtype,
+            bound: Bound::Lossless,
+            fills: Fills::default(),
+            extremes: Extremes::Ordinary,
+        }
+    }
+
+    /// The bound, which is [`Bound::Lossless`] if 0 was asked for.
     pub fn bound(&self) -> Bound {
         self.bound
     }
 
-    /// The bits of the fill value, which is finite, in the element type.
-    pub fn fill_bits(&self) -> Option<u64> {
-        self.fill_bits
+    /// The fill values, which are finite.
+    pub fn fills(&self) -> Fills {
+        self.fills
     }
 
-    /// The same tolerance with its bound made absolute by [`Bound::resolve`].
+    /// The same with exact extremes, which a lossless array has anyway.
     #[must_use]
-    pub fn resolve(self, range: Option<(f64, f64)>) -> Self {
-        Self { bound: Bound::Absolute(self.bound.resolve(range)), ..self }
+    pub fn with_exact_extremes(self) -> Self {
+        match self.bound {
+            Bound::Lossless => self,
+            Bound::Absolute(_) | Bound::Relative(_) => Self { extremes: Extremes::Wanted, ..self },
+        }
+    }
+
+    /// The same with a relative bound made absolute by [`Bound::resolve`].
+    #[must_use]
+    pub fn with_range(self, range: Option<(f64, f64)>) -> Self {
+        match self.bound {
+            Bound::Lossless | Bound::Absolute(_) => self,
+            Bound::Relative(_) => {
+                Self { bound: Bound::Absolute(self.bound.resolve(range)), ..self }
+            }
+        }
+    }
+
+    /// Whether the values must be surveyed before they can be compressed.
+    pub fn needs_survey(&self) -> bool {
+        self.extremes == Extremes::Wanted
+    }
+
+    /// The same with all that depends on the values decided. `survey` is called only if needed, and
+    /// must cover the finite values that are not fills.
+    #[must_use]
+    pub fn settle(self, survey: impl FnOnce() -> Survey) -> Self {
+        if !self.needs_survey() {
+            return self;
+        }
+        let is_relative = matches!(self.bound, Bound::Relative(_));
+        let range = survey().valid_range(if is_relative { Stakes::High } else { Stakes::Low });
+        let bits = <[f64; 2]>::from(range.unwrap_or_default())
+            .map(|value| self.dtype.bits_of(value).expect("a survey holds values of this type"));
+        Self { extremes: Extremes::Found(bits), ..self.with_range(range) }
+    }
+
+    /// What a frame guarantees. Whatever a survey has yet to decide is 0, so the header has its
+    /// final length.
+    pub fn guarantee(&self) -> Guarantee {
+        let extremes = match self.extremes {
+            Extremes::Ordinary => None,
+            Extremes::Wanted => Some([0; 2]),
+            Extremes::Found(bits) => Some(bits),
+        };
+        Guarantee { bound: self.bound.resolve(None), fills: self.fills, extremes }
     }
 }

@@ -86,7 +86,7 @@ struct Stored {
     packed_type: Option<String>,
     is_column_major: bool,
     bound: f64,
-    fill: Option<f64>,
+    fills: Vec<f64>,
     nbytes: u64,
 }
 
@@ -119,7 +119,7 @@ impl Reader {
             packed_type: foreign_name.filter(|_| foreign.is_none()),
             is_column_major: array.order() == Order::ColumnMajor,
             bound: array.absolute_bound(),
-            fill: array.fill(),
+            fills: array.fills(),
             nbytes: entry.stored_len(),
         })
     }

@@ -33,10 +33,7 @@ impl Descriptor {
 
 /// The descriptor, bound, fill and length of a frame that is all there.
 #[pyfunction]
-pub fn read_header(
-    py: Python<'_>,
-    frame: &Tensor,
-) -> Result<(Descriptor, f64, Option<f64>, usize)> {
+pub fn read_header(py: Python<'_>, frame: &Tensor) -> Result<(Descriptor, f64, Vec<f64>, usize)> {
     let (process, available) = (Process::current(py)?, frame.frame_len()?);
     let info = match frame.gpu {
         None => FrameInfo::read(frame.host_span()?)?,
@@ -49,7 +46,7 @@ pub fn read_header(
         let (needed, available) = (info.frame_len() as u64, available as u64);
         return Err(CodecError::Truncated { needed, available }.into());
     }
-    Ok((Descriptor(info.descriptor().clone()), info.bound(), info.fill(), info.frame_len()))
+    Ok((Descriptor(info.descriptor().clone()), info.bound(), info.fills(), info.frame_len()))
 }
 
 /// What to decode, and where in the output's span it goes.

@@ -2,21 +2,22 @@
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
+use pyo3::types::PyBytes;
 use warpfuse::{Bound, Options};
 
 use crate::dtype::Kind;
 use crate::error::{Result, invalid};
 
-/// The tuple `(abs, rel, fill, coder)`.
-pub struct Request(Option<f64>, Option<f64>, Option<f64>, String);
+/// The tuple `(abs, rel, fill, coder, exact_extremes)`.
+pub struct Request(Option<f64>, Option<f64>, Vec<f64>, String, bool);
 
 // The derived form would hide each error behind the number of its field.
 impl FromPyObject<'_, '_> for Request {
     type Error = PyErr;
 
     fn extract(request: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
-        let (absolute, relative, fill, coder) = request.extract()?;
-        Ok(Self(bound(absolute)?, bound(relative)?, fill, coder))
+        let (absolute, relative, fill, coder, exact_extremes) = request.extract()?;
+        Ok(Self(bound(absolute)?, bound(relative)?, fills(fill)?, coder, exact_extremes))
     }
 }
 
@@ -28,9 +29,17 @@ fn bound(value: pyo3::Bound<'_, PyAny>) -> PyResult<Option<f64>> {
     value.extract()
 }
 
+/// None, one number, or a collection of them, such as the array that a netCDF attribute is.
+fn fills(value: pyo3::Bound<'_, PyAny>) -> PyResult<Vec<f64>> {
+    if value.len().is_ok() && !value.is_instance_of::<PyBytes>() {
+        return value.try_iter()?.map(|item| item?.extract()).collect();
+    }
+    Ok(Vec::from_iter(value.extract::<Option<f64>>()?))
+}
+
 impl Request {
     pub fn options(&self) -> Result<Options> {
-        let Self(absolute, relative, fill, coder) = self;
+        let Self(absolute, relative, fills, coder, exact_extremes) = self;
         let bound = match (*absolute, *relative) {
             (None, None) => Bound::Lossless,
             (Some(bound), None) => Bound::Absolute(bound),
@@ -38,7 +47,8 @@ impl Request {
             (Some(_), Some(_)) => return Err(invalid("give abs or rel, but not both")),
         };
         let options = Options::new(bound).with_coder(coder.parse()?);
-        Ok(fill.iter().fold(options, |options, &fill| options.with_fill(fill)))
+        let options = fills.iter().copied().fold(options, Options::with_fill);
+        Ok(if *exact_extremes { options.with_exact_extremes() } else { options })
     }
 }
 

@@ -8,7 +8,9 @@ from support import run_python
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/dask.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/python.md", "docs/dask.md", "docs/missing-data.md"]
+)
 def test_examples(root, page, tmp_path):
     examples = EXAMPLE.findall((root / page).read_text())
     # `test_gpu.py` makes the calls of those that need a GPU.

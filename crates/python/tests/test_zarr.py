@@ -34,9 +34,12 @@ def create(store=None, *, serializer=None, dtype=FIELD.dtype, **options):
 def test_the_metadata_and_the_bytes_of_a_chunk(tmp_path):
     create(tmp_path, fill_value=-1)[:] = FIELD
     assert json.loads((tmp_path / "zarr.json").read_text())["codecs"] == [codec(abs=0.01)]
-    frame = warpfuse.compress(FIELD[:4, :32, :64], abs=0.01, fill=-1)
-    checksum = google_crc32c.value(frame).to_bytes(4, "little")
-    assert (tmp_path / "c/0/0/0").read_bytes() == frame + checksum
+    chunk = (tmp_path / "c/0/0/0").read_bytes()
+    frame, checksum = chunk[:-4], chunk[-4:]
+    assert checksum == google_crc32c.value(frame).to_bytes(4, "little")
+    info = warpfuse.info(frame)
+    assert (info.abs, info.fills, info.nbytes) == (0.01, (-1,), len(frame))
+    assert_within(warpfuse.decompress(frame), FIELD[:4, :32, :64], 0.01)
 
 
 @pytest.mark.parametrize(
@@ -95,15 +98,52 @@ def test_an_array_with_no_axes():
     assert abs(array[()] - 2.5) <= 0.01
 
 
-def test_twenty_rewrites_of_parts_of_a_chunk_do_not_drift():
-    array, expected = create(chunks=FIELD.shape, fill_value=300.005), FIELD.copy()
-    array[:] = expected
-    rng = np.random.default_rng(2)
-    for _ in range(20):
-        box = tuple(slice(at := rng.integers(n), at + n // 3) for n in FIELD.shape)
-        expected[box] = rng.normal(size=expected[box].shape) * 10.0 ** rng.integers(-3, 7)
-        array[box] = expected[box]
-        assert_within(array[:], expected, 0.01)
+@pytest.mark.parametrize("seed", range(40))
+def test_rewrites_of_parts_of_a_chunk_keep_the_bound_and_the_markers(seed):
+    rng = np.random.default_rng(seed)
+    dtype, bound = rng.choice(["float32", "float64"]), rng.choice([1e-3, 0.03, 0.5, 7])
+    fill = rng.choice([0, 0, 300.005, np.nan])
+    markers = np.array([[-9999], [1e20], [-9999, -8888], [-9999, 9.96921e36]][seed % 4], dtype)
+    array = zarr.create_array(
+        {}, shape=(30, 70), dtype=dtype, serializer=codec(abs=bound), fill_value=fill
+    )
+    assert array.chunks == array.shape
+    expected = np.full(array.shape, fill, dtype)
+    for _ in range(30):
+        box = tuple(slice(at := rng.integers(n), at + rng.integers(1, n)) for n in array.shape)
+        shape = expected[box].shape
+        values = rng.choice([0, 300]) + rng.uniform(-1, 1, shape) * 10.0 ** rng.integers(-3, 4)
+        is_missing = rng.random(shape) < rng.choice([0, 0.2, 1])
+        array[box] = expected[box] = np.where(is_missing, rng.choice(markers, shape), values)
+
+        found = array[:]
+        assert_within(found, expected, bound)
+        for marker in markers:
+            assert np.array_equal(found == marker, expected == marker)
+
+
+def test_a_fraction_stays_between_its_extremes():
+    fraction = np.clip(1.2 * smooth(*FIELD.shape), 0, 1)
+    array = create(serializer=codec(abs=1e-3))
+    array[:] = fraction
+    assert_within(array[:], fraction, 1e-3)
+    assert (array[:].min(), array[:].max()) == (0, 1)
+    assert (array[:][fraction == 1] == 1).all()
+
+
+def test_the_default_fill_value_is_padding_and_costs_nothing():
+    drizzle = np.where(FIELD > 300, 1e-4 * smooth(*FIELD.shape), FIELD - 300).astype(np.float32)
+    array, declared = create(), create(fill_value=-0.0)
+    array[:] = declared[:] = drizzle
+    assert (array[:][FIELD > 300] == 0).any() and (declared[:][drizzle != 0] != 0).all()
+    assert 2 * array.nbytes_stored() < declared.nbytes_stored()
+
+
+def test_xarrays_missing_points_stay_missing(tmp_path):
+    masked = np.where(FIELD > 318, np.nan, FIELD)
+    encoding = {"serializer": codec(abs=0.5), "_FillValue": -9999, "chunks": (4, 32, 64)}
+    xr.Dataset({"t": (("z", "y", "x"), masked)}).to_zarr(tmp_path, encoding={"t": encoding})
+    assert_within(xr.open_zarr(tmp_path).t.values, masked, 0.5)
 
 
 @pytest.mark.parametrize("fill", [-9999.123, 9.96921e36, 300.003, 0.0, -0.0, np.nan, np.inf])
@@ -154,7 +194,7 @@ def test_xarray_needs_no_import_of_ours(tmp_path):
     encoding = {"serializer": codec(abs=0.01), "compressors": None}
     xr.Dataset({"a": (("z", "y", "x"), masked), "b": (("z", "y", "x"), masked)}).to_zarr(
         tmp_path / "first",
-        encoding={"a": encoding, "b": encoding | {"_FillValue": -9999.1, "fill_value": -9999.1}},
+        encoding={"a": encoding, "b": encoding | {"_FillValue": -9999.1}},
     )
     source = "import xarray; xarray.open_zarr('first').to_zarr('second')"
     run_python(source, cwd=tmp_path)

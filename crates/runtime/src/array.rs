@@ -99,7 +99,7 @@ impl ArrayLauncher {
         stream: &StreamRef<'_>,
     ) -> Result<usize> {
         if descriptor.n_values() > 0 {
-            self.prepare(pass.kernels(params.is_relative()))?;
+            self.prepare(pass.kernels(params.needs_survey()))?;
         }
         let needs_scratch = buffers.scratch == 0 && pass != Pass::Decompress;
         let scratch = needs_scratch.then(|| pool.alloc::<u8>(stream, scratch_len(descriptor)));

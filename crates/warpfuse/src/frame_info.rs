@@ -29,11 +29,16 @@ impl FrameInfo {
 
     /// The absolute bound that the frame keeps, which is 0 if it is lossless.
     pub fn bound(&self) -> f64 {
-        self.0.bound
+        self.0.guarantee.bound
     }
 
-    /// The declared fill value, in the array's type.
+    /// The declared fill values, in the array's type.
+    pub fn fills(&self) -> Vec<f64> {
+        self.0.guarantee.fills.values(self.descriptor().spec().dtype())
+    }
+
+    /// The first of the [`fills`](Self::fills).
     pub fn fill(&self) -> Option<f64> {
-        self.0.fill_bits.map(|bits| self.descriptor().spec().dtype().value_of(bits))
+        self.fills().first().copied()
     }
 }

@@ -29,6 +29,7 @@ mod frame_info;
 mod options;
 pub mod predictor;
 pub mod query;
+mod range;
 mod sampling;
 #[cfg(feature = "arrow")]
 pub mod table;
@@ -40,6 +41,7 @@ pub use error::{Error, Result};
 pub use frame_info::FrameInfo;
 pub use half::{bf16, f16};
 pub use options::Options;
+pub use range::value_range;
 pub use view::{Array, View};
 #[doc(hidden)]
 pub use warpfuse_plan::with_element;
@@ -61,14 +63,4 @@ pub fn compress<T: Element>(values: &[T], shape: &[usize], options: &Options) ->
 /// If the frame is damaged, holds another type, or needs a predictor that is not registered.
 pub fn decompress<T: Element>(frame: &[u8]) -> Result<Array<Vec<T>>> {
     Device::cpu().decompress(frame)
-}
-
-/// The least and the greatest of the finite values that are not `fill`, if there are any. With
-/// [`Bound::resolve`], it lets the parts of one field share a relative bound.
-///
-/// # Errors
-/// If `fill` overflows `T`.
-pub fn value_range<T: Element>(values: &[T], fill: Option<f64>) -> Result<Option<(f64, f64)>> {
-    let tolerance = warpfuse_plan::Tolerance::new(T::DTYPE, Bound::Lossless, fill)?;
-    threads::install(|| Ok(warpfuse_cpu::value_range(values, tolerance.fill_bits())))
 }

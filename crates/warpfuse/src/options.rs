@@ -1,5 +1,6 @@
 //! How to compress.
 
+use warpfuse_cpu::in_default_float_mode;
 use warpfuse_plan::{Access, Addressing, Layout, Tolerance};
 
 use crate::{
@@ -10,12 +11,14 @@ use crate::{
 /// How to compress. The default is lossless. Unless a predictor is named, a frame's is chosen from
 /// the shape, and that of an array in a [file](crate::file) from a sample of the values.
 ///
-/// NaN, with its payload, and the infinities always come back bit for bit.
+/// NaN, with its payload, and the infinities always come back bit for bit. Files and relative bounds
+/// also keep [the extremes and any far markers](Self::with_exact_extremes).
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Options {
     bound: Bound,
     range: Option<(f64, f64)>,
-    fill: Option<f64>,
+    fills: Vec<f64>,
+    has_exact_extremes: bool,
     predictor: Option<Predictor>,
     coder: Coder,
     elems_per_lane: Option<usize>,
@@ -34,19 +37,31 @@ impl Options {
     }
 
     /// Makes a relative bound a fraction of `max − min`, whatever the values are. So the parts of one
-    /// field can share a bound, and no pass is spent on finding the range. Values outside it keep
-    /// the bound too. Other kinds of bound ignore it.
+    /// field can share a bound. Values outside it keep the bound too.
+    /// Other kinds of bound ignore it.
     #[must_use]
     pub fn with_range(self, min: f64, max: f64) -> Self {
         Self { range: Some((min, max)), ..self }
     }
 
-    /// Declares the value that marks missing data, which is rounded to the array's type. It comes
-    /// back bit for bit and does not count toward a relative bound's range. Unless it is zero, no
-    /// other value decodes to it.
+    /// Declares a value that marks missing data, which is rounded to the array's type. It comes back
+    /// bit for bit and does not count toward a relative bound's range, and no other value decodes to
+    /// it. Each call adds one, up to 8.
     #[must_use]
-    pub fn with_fill(self, fill: f64) -> Self {
-        Self { fill: Some(fill), ..self }
+    pub fn with_fill(mut self, fill: f64) -> Self {
+        self.fills.push(fill);
+        self
+    }
+
+    /// Keeps the least and the greatest valid value exactly, and lets no other decode outside them.
+    /// Markers of missing data that lie far outside, such as −9999, come back exactly too, without
+    /// being declared.
+    ///
+    /// That costs a pass over the values. Files and relative bounds always do it, so this is for a
+    /// frame with an absolute bound.
+    #[must_use]
+    pub fn with_exact_extremes(self) -> Self {
+        Self { has_exact_extremes: true, ..self }
     }
 
     /// Uses this predictor whatever the shape.
@@ -78,16 +93,27 @@ impl Options {
         self.range
     }
 
-    /// The fill value, as it was declared.
+    /// The fill values, as they were declared.
+    pub fn fills(&self) -> &[f64] {
+        &self.fills
+    }
+
+    /// The first of the [`fills`](Self::fills).
     pub fn fill(&self) -> Option<f64> {
-        self.fill
+        self.fills.first().copied()
+    }
+
+    /// Whether [`with_exact_extremes`](Self::with_exact_extremes) was called.
+    pub fn has_exact_extremes(&self) -> bool {
+        self.has_exact_extremes
     }
 
     /// What these options choose for an array, and so the most that its frame can take.
     ///
     /// # Errors
     /// If the bound is negative or not finite, is above 0 for an integer type, or has a range that
-    /// is reversed or not finite; if the fill overflows `dtype`; if the block size does not suit
+    /// is reversed or not finite; if a fill overflows `dtype`, or there are more than 8;
+    /// if the block size does not suit
     /// the predictor; or if the shape is too large.
     pub fn descriptor(&self, dtype: DType, shape: &[usize]) -> Result<Descriptor> {
         Ok(self.resolve(dtype, shape)?.0)
@@ -118,11 +144,9 @@ impl Options {
     pub fn best_predictor<T: Element>(&self, values: &[T], shape: &[usize]) -> Result<Predictor> {
         let (descriptor, tolerance) = self.resolve(T::DTYPE, shape)?;
         Addressing::new(&descriptor, &Layout::Dense, values.len(), Access::Read)?;
-        let range = match tolerance.bound() {
-            Bound::Relative(_) => value_range(values, self.fill)?,
-            _ => None,
-        };
-        let options = self.clone().with_bound(tolerance.resolve(range).bound());
+        let is_relative = matches!(tolerance.bound(), Bound::Relative(_));
+        let range = is_relative.then(|| value_range(values, self.fills.clone())).transpose()?;
+        let options = self.clone().with_exact_extremes().absolute(range.flatten());
         options.sampled_predictor::<T, Error>(shape, |first, run| {
             run.copy_from_slice(&values[first..][..run.len()]);
             Ok(())
@@ -141,7 +165,13 @@ impl Options {
         }
     }
 
-    /// The tolerance as it was asked for, before any range makes it absolute.
+    /// The same with a relative bound made absolute, from the supplied range or else from `found`.
+    pub(crate) fn absolute(self, found: Option<(f64, f64)>) -> Self {
+        let bound = in_default_float_mode(|| self.bound.resolve(self.range.or(found)));
+        self.with_bound(Bound::Absolute(bound))
+    }
+
+    /// Its bound is relative only if it depends on the values.
     pub(crate) fn tolerance(&self, dtype: DType) -> Result<Tolerance> {
         if let Some((min, max)) = self.range
             && !(min.is_finite() && max.is_finite() && min <= max)
@@ -149,7 +179,13 @@ impl Options {
             let message = format!("the range is {min} to {max}, but must be finite and rising");
             return Err(CodecError::InvalidArgument(message).into());
         }
-        Ok(Tolerance::new(dtype, self.bound, self.fill)?)
+        in_default_float_mode(|| {
+            let mut tolerance = Tolerance::new(dtype, self.bound, &self.fills)?;
+            if self.has_exact_extremes {
+                tolerance = tolerance.with_exact_extremes();
+            }
+            Ok(if self.range.is_some() { tolerance.with_range(self.range) } else { tolerance })
+        })
     }
 
     pub(crate) fn resolve(&self, dtype: DType, shape: &[usize]) -> Result<(Descriptor, Tolerance)> {
@@ -162,10 +198,6 @@ impl Options {
         let spec = WarpFusionSpec::new(dtype, predictor)
             .with_coder(self.coder)
             .with_elems_per_lane(elems_per_lane)?;
-        let tolerance = match (self.tolerance(dtype)?, self.bound, self.range) {
-            (tolerance, Bound::Relative(_), range @ Some(_)) => tolerance.resolve(range),
-            (tolerance, ..) => tolerance,
-        };
-        Ok((Descriptor::new(spec, shape)?, tolerance))
+        Ok((Descriptor::new(spec, shape)?, self.tolerance(dtype)?))
     }
 }

@@ -1,14 +1,17 @@
 // Decodes one block of an untrusted frame: coder, predictor, grid, exceptions.
 #pragma once
 #include "array/exceptions.cuh"
+#include "array/extremes.cuh"
 
 namespace warpfuse {
 
 // The whole warp turns the `n_words` of a coded or empty block, in shared memory, into values.
-// Returns whether they are well formed, and reads nothing past them either way.
+// Returns whether they are well formed, and reads nothing past them either way. `extremes` is
+// their place in the frame's header, or null if it has none.
 template <class Spec>
-WF_DEVICE bool warp_decode(const u32* words, u32 n_words, f64 bound,
+WF_DEVICE bool warp_decode(const u32* words, u32 n_words, f64 bound, const u32* extremes,
                            typename Spec::Bits (&values)[32], u32 lane) {
+  using Grid = typename Spec::Grid;
   using Word = typename Spec::Word;
   constexpr u32 CODER_AT = 1 + sizeof(Word) / 4;
   if (n_words != 0 && n_words < CODER_AT) return false;
@@ -21,7 +24,13 @@ WF_DEVICE bool warp_decode(const u32* words, u32 n_words, f64 bound,
   if ((head & HEAD_RESERVED) != 0 || coder.n_words > available) return false;
   if (!coder.warp_read(words + CODER_AT, brick, lane)) return false;
   bool is_valid = Spec::Predictor::warp_inverse(brick, anchor, head, lane);
-  Spec::Grid::decode(brick, bound, head & HEAD_OUTER);
+  Grid::decode(brick, bound, head & HEAD_OUTER);
+  if constexpr (Grid::IS_FLOAT) {
+    if (extremes != nullptr && !Grid::of(bound).is_exact()) {
+      const auto ends = Extremes<Grid>::read(extremes);
+      WF_UNROLL for (u32 slot = 0; slot < 32; slot++) brick[slot] = ends.clamp(brick[slot]);
+    }
+  }
 
   u32 n_left = available - coder.n_words;
   bool are_shared = head & HEAD_SHARED_EXCEPTION;

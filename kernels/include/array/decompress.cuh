@@ -9,14 +9,20 @@
 namespace warpfuse {
 
 // The whole warp checks that the header is the descriptor's, and that the frame fits its buffer.
+template <class Grid>
 WF_DEVICE void warp_check_header(const Frame& frame, u32 lane) {
   bool matches = true;
-  WF_NO_UNROLL for (u32 i = lane; i < frame.params.header_words; i += 32) {
+  WF_NO_UNROLL for (u32 i = lane; i < frame.params.fixed_header_words; i += 32) {
     bool varies = i >= FLAGS_WORD && i < SHAPE_WORD;
     matches &= varies || frame.words()[i] == frame.params.header[i];
   }
   f64 bound = frame.stated_bound();
-  matches &= (frame.words()[FLAGS_WORD] & ~FLAG_FILL) == 0;
+  matches &= (frame.flags & ~KNOWN_FLAGS) == 0;
+  matches &= (frame.flags & FLAG_FILL) != 0 || frame.n_further_fills() == 0;
+  if (frame.extremes() != nullptr && frame.has_index()) {
+    if constexpr (Grid::IS_FLOAT) matches &= Extremes<Grid>::read(frame.extremes()).are_valid();
+    else matches = false;
+  }
   matches &= is_finite(bound) && to_signed(to_bits(bound)) >= 0;
   matches &= frame.stated_len() >= frame.len_with(0) && frame.stated_len() % 4 == 0;
   if (!matches) frame.report(FAULT_HEADER, 0);
@@ -44,6 +50,8 @@ enum class Found { Nowhere, InStage, InBricks };
 template <class Spec>
 WF_DEVICE Found warp_read_block(const Frame& frame, u32 block_idx, u32* stage,
                                 typename Spec::Bits (&brick)[32], u32 lane) {
+  // The check of the header reports this, as a length that is too short or does not fit.
+  if (!frame.has_index()) return Found::Nowhere;
   const u32 raw_words = BlockOf<Spec>::at(frame.params, 0, block_idx).raw_words();
   f64 bound = frame.stated_bound();
   Span span = frame.index().warp_find(block_idx, lane);
@@ -56,7 +64,7 @@ WF_DEVICE Found warp_read_block(const Frame& frame, u32 block_idx, u32* stage,
     warp_copy_words(frame.payload() + span.offset, stage, span.n_words, lane);
     __syncwarp();
     if (span.n_words == raw_words) return Found::InStage;
-    if (warp_decode<Spec>(stage, span.n_words, bound, brick, lane)) {
+    if (warp_decode<Spec>(stage, span.n_words, bound, frame.extremes(), brick, lane)) {
       __syncwarp();
       return Found::InBricks;
     }
@@ -70,9 +78,9 @@ WF_DEVICE Found warp_read_block(const Frame& frame, u32 block_idx, u32* stage,
 template <class Spec>
 WF_DEVICE void decompress(const Params& params, const Buffers& buffers) {
   using Bits = typename Spec::Bits;
-  const Frame frame{params, buffers};
+  const Frame frame = Frame::to_read(params, buffers);
   const u32 lane = lane_idx(), block_idx = own_block_idx();
-  if (block_idx == 0) warp_check_header(frame, lane);
+  if (block_idx == 0) warp_check_header<typename Spec::Grid>(frame, lane);
 
   u32* stage = stage_at<Spec>(warp_idx());
   Bits brick[32];

@@ -3,6 +3,7 @@
 #pragma once
 #include "array/exceptions.cuh"
 #include "array/mask.cuh"
+#include "array/quantiser.cuh"
 #include "array/tile.cuh"
 
 namespace warpfuse {
@@ -17,10 +18,10 @@ class BlockEncoder {
   static constexpr u32 CODER_AT = 1 + sizeof(Word) / 4;
 
  public:
-  WF_DEVICE BlockEncoder(const Params& params, const Buffers& buffers, const Grid& grid,
-                         u32 block_idx, u32* stage, u32 lane)
+  WF_DEVICE BlockEncoder(const Params& params, const Buffers& buffers,
+                         const Quantiser<Grid>& quantiser, u32 block_idx, u32* stage, u32 lane)
       : block(BlockOf<Spec>::at(params, buffers.values, block_idx)),
-        grid(grid),
+        quantiser(quantiser),
         stage(stage),
         lane(lane) {
     Tile<Spec>::warp_load(block, buffers.is_aligned, stage, brick, lane);
@@ -28,7 +29,8 @@ class BlockEncoder {
     if (head & HEAD_EXCEPTIONS) {
       warp_fill_masked<Shape>(brick, valid_slots() & ~exceptions.slots, lane);
     }
-    head |= Spec::Predictor::warp_forward(brick, anchor, grid.is_exact_float(), lane);
+    const bool is_exact_float = Grid::IS_FLOAT && quantiser.grid.is_exact();
+    head |= Spec::Predictor::warp_forward(brick, anchor, is_exact_float, lane);
     if (block.n_values() != 32 * 32) set_slots(brick, ~valid_slots(), Word(0));
     coder = Coder::warp_measure(brick, lane);
     head |= coder.head();
@@ -63,42 +65,64 @@ class BlockEncoder {
   WF_DEVICE u32 valid_slots() const { return Shape::slots_within(block.extents, lane); }
 
   // Turns values into codes. Returns whether any of the block's values failed its check. Padding
-  // was loaded as 0, which is never far, an exception, outer or a miss.
+  // was loaded as 0, which gets the code 0 either way.
   WF_DEVICE bool quantise() {
-    bool is_plain = all_are_plain() || (set_aside_mask() && all_are_plain());
-    return __any_sync(ALL_LANES, is_plain ? grid.encode_plain(brick) : quantise_any());
+    bool is_plain = all_are_plain() || set_aside_mask();
+    return __any_sync(ALL_LANES, is_plain ? quantiser.grid.encode_plain(brick) : quantise_any());
   }
 
   WF_DEVICE bool all_are_plain() const {
     bool is_plain = true;
-    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) is_plain &= grid.is_plain(brick[slot]);
+    if (quantiser.is_narrowed) {
+      WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
+        is_plain &= quantiser.plain.contains(Grid::key_of(brick[slot]));
+      }
+    } else {
+      WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
+        is_plain &= quantiser.grid.is_plain(brick[slot]);
+      }
+    }
     return __all_sync(ALL_LANES, is_plain);
   }
 
-  // If the block has far values and they are all the same, makes them exceptions and puts 0 there.
+  // Returns whether the values that are not plain are all one mask, such as NaN or a fill, or only
+  // padding. If so, it makes the mask exceptions and puts 0 in their place.
   WF_DEVICE bool set_aside_mask() {
-    Exceptions<Shape, Word> far;
+    Exceptions<Shape, Word> mask;
+    const u32 valid = valid_slots();
     WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
-      if (grid.is_far(brick[slot])) far.add(slot, brick[slot]);
+      bool is_plain = quantiser.plain.contains(Grid::key_of(brick[slot]));
+      if (!is_plain && (valid & 1u << slot)) mask.add(slot, brick[slot]);
     }
-    if (!far.warp_are_shared()) return false;
-    exceptions = far;
+    if (!mask.warp_are_shared()) return !mask.warp_has_any();
+    const Word bits = mask.bits_in_any;
+    if (!quantiser.grid.is_far(bits) && !quantiser.is_missing(block.params, bits)) return false;
+    exceptions = mask;
     head = HEAD_EXCEPTIONS | HEAD_SHARED_EXCEPTION;
-    set_slots(brick, far.slots, Word(0));
+    set_slots(brick, mask.slots, Word(0));
     return true;
   }
 
   WF_DEVICE bool quantise_any() {
-    bool is_outer = false, misses = false;
+    Exceptions<Shape, Word> far;
+    const u32 valid = valid_slots();
+    u32 outer = 0;
+    bool misses = false;
     change_slots_compactly(brick, [&](Word bits, u32 slot) {
-      auto point = grid.encode(bits);
-      if (point.is_exception) exceptions.add(slot, bits);
-      is_outer |= point.is_outer & !point.is_exception;
-      misses |= point.misses & !point.is_exception;
+      auto point = quantiser.encode(block.params, bits);
+      if (point.is_exception) {
+        if (valid >> slot & 1) exceptions.add(slot, bits);
+      } else {
+        if (quantiser.grid.is_far(bits)) far.add(slot, bits);
+        outer |= u32(point.is_outer) << slot;
+        misses |= point.misses;
+      }
       return point.code;
     });
-    head = (__any_sync(ALL_LANES, is_outer) ? HEAD_OUTER : 0) |
-           (__any_sync(ALL_LANES, exceptions.slots != 0) ? HEAD_EXCEPTIONS : 0) |
+    // Far values that are all the same are taken for an undeclared fill.
+    if (!exceptions.warp_has_any() && far.warp_are_shared()) exceptions = far;
+    head = (__any_sync(ALL_LANES, (outer & ~exceptions.slots) != 0) ? HEAD_OUTER : 0) |
+           (exceptions.warp_has_any() ? HEAD_EXCEPTIONS : 0) |
            (exceptions.warp_are_shared() ? HEAD_SHARED_EXCEPTION : 0);
     return misses;
   }
@@ -110,14 +134,14 @@ class BlockEncoder {
     }
     block.warp_for_each(lane, [&](Position at, u32 idx) {
       Word bits = block[at];
-      auto point = grid.encode(bits);
+      auto point = quantiser.encode(block.params, bits);
       reinterpret_cast<Bits*>(stage)[idx] =
           point.is_exception || point.misses ? bits : point.decoded;
     });
   }
 
   const BlockOf<Spec> block;
-  const Grid& grid;
+  const Quantiser<Grid>& quantiser;
   u32* const stage;
   const u32 lane;
 

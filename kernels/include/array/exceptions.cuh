@@ -22,6 +22,8 @@ struct Exceptions {
     bits_in_all &= bits;
   }
 
+  WF_DEVICE bool warp_has_any() const { return __any_sync(ALL_LANES, slots != 0); }
+
   // Whether the warp has exceptions and they all have the same bits. The rest of this struct's
   // functions need the answer.
   WF_DEVICE bool warp_are_shared() {
@@ -30,7 +32,8 @@ struct Exceptions {
   }
 
   WF_DEVICE u32 warp_n_words(bool are_shared) const {
-    u32 n_values = are_shared ? 1 : warp_sum(count_ones(slots));
+    // A sum under a condition would keep a register alive through the whole kernel.
+    u32 n_values = warp_sum(are_shared ? 0 : count_ones(slots)) + are_shared;
     return 2 + count_ones(warp_mixed()) + n_values * VALUE_WORDS;
   }
 

@@ -9,6 +9,8 @@ template <class Value>
 struct FloatGrid {
   using Word = typename Float<Value>::Word;
   using Bits = Word;
+  using Key = Value;
+  static constexpr bool IS_FLOAT = true;
   static constexpr i32 M = Float<Value>::MANTISSA_BITS, X = Float<Value>::MAX_EXPONENT;
   static constexpr Word SIGN = Word(1) << (8 * sizeof(Word) - 1);
 
@@ -16,14 +18,13 @@ struct FloatGrid {
   alignas(16) Value inverse_step;
   Value step;
   Value bound;
-  Value plain_below;  // Smaller magnitudes are nowhere near the fill, the clamp or the fine range.
+  Value plain_below;  // Smaller magnitudes are nowhere near the fine range.
 
   Value fine_from, own_from, far_from;
   Word first_fine_code, fine_bias, own_bias;
   Word negative_zero_code;  // A negative value's code is this less its magnitude's.
-  Word fill;                // Infinity's bits if there is no fill to keep.
 
-  static WF_DEVICE FloatGrid of(f64 absolute_bound, Word fill_bits) {
+  static WF_DEVICE FloatGrid of(f64 absolute_bound) {
     FloatGrid grid;
     Value bound = lesser(Float<Value>::toward_zero(absolute_bound), power_of_two<Value>(X - 3));
     bool has_coarse = bound >= power_of_two<Value>(1 - X);
@@ -36,24 +37,29 @@ struct FloatGrid {
     grid.fine_bias = grid.first_fine_code - to_bits(add(grid.fine_from, grid.own_from));
     grid.own_bias = bound > 0 ? grid.fine_bias + (Word(1) << M) : 0;
     grid.negative_zero_code = bound > 0 ? 0 : ~Word(0);
-    grid.fill = fill_bits != 0 ? fill_bits : to_bits(infinity<Value>());
     grid.far_from = bound > 0 ? grid.own_from : infinity<Value>();
-    Value nearest_trouble =
-        lesser(bound > 0 ? grid.fine_from : infinity<Value>(), magnitude(to_float(grid.fill)));
-    grid.plain_below = add(nearest_trouble, -add(grid.step, grid.step));
+    grid.plain_below =
+        bound > 0 ? add(grid.fine_from, -add(grid.step, grid.step)) : infinity<Value>();
     return grid;
   }
 
+  static WF_DEVICE Key key_of(Word bits) { return to_float(bits); }
+  static WF_DEVICE Key infinite_key() { return infinity<Value>(); }
+  static WF_DEVICE Word bits_of(Key key) { return to_bits(key); }
   static WF_DEVICE Value value_of(Word bits) { return to_float(bits); }
-  WF_DEVICE bool is_exact_float() const { return bound == 0; }
+
+  WF_DEVICE bool is_exact() const { return bound == 0; }
+  WF_DEVICE bool is_far(Word bits) const { return !(magnitude(to_float(bits)) < far_from); }
   WF_DEVICE bool is_plain(Word bits) const { return magnitude(to_float(bits)) < plain_below; }
-  WF_DEVICE bool is_far(Word bits) const {
-    return !(magnitude(to_float(bits)) < far_from) | (bits == fill);
+
+  WF_DEVICE Interval<Key> plain_keys() const {
+    Value last = plain_below > 0 ? to_float(Word(to_bits(plain_below) - 1)) : -1;
+    return {-last, last};
   }
 
   WF_DEVICE bool encode_plain(Word (&brick)[32]) const {
     bool misses = false;
-    if (is_exact_float()) {
+    if (is_exact()) {
       flip_negatives(brick);
     } else {
       WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
@@ -78,31 +84,10 @@ struct FloatGrid {
     Point<Word> point;
     point.code = bits & SIGN ? negative_zero_code - steps : steps;
     point.decoded = to_bits(decoded) | (point.code & SIGN);
-    point.is_exception = !is_finite(size) | (bits == fill) | (point.decoded == fill);
+    point.is_exception = !is_finite(size);
     point.is_outer = (bound > 0) & (steps != 0) & (steps + 1 >= first_fine_code);
     point.misses = is_coarse & !is_within(decoded, size);
     return point;
-  }
-
-  // Each branch builds its own grid, so that the usual one computes the step and nothing else.
-  static WF_DEVICE void decode(Word (&brick)[32], f64 absolute_bound, bool is_outer) {
-    if (of(absolute_bound, 0).is_exact_float()) {
-      flip_negatives(brick);
-    } else if (is_outer) {
-      const FloatGrid grid = of(absolute_bound, 0);
-      change_slots_compactly(brick, [&](Word code, u32) { return grid.decode_any(code); });
-    } else {
-      const Value step = of(absolute_bound, 0).step;
-      WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
-        brick[slot] = to_bits(multiply(Value(to_signed(brick[slot])), step));
-      }
-    }
-  }
-
- private:
-  // With no bound, this turns values into codes and back.
-  static WF_DEVICE void flip_negatives(Word (&brick)[32]) {
-    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) brick[slot] ^= sign_mask(brick[slot]) & ~SIGN;
   }
 
   WF_DEVICE Word decode_any(Word code) const {
@@ -113,6 +98,27 @@ struct FloatGrid {
                 : steps < to_bits(own_from) + own_bias ? fine
                                                        : steps - own_bias;
     return size | (code & SIGN);
+  }
+
+  // Each branch builds its own grid, so that the usual one computes the step and nothing else.
+  static WF_DEVICE void decode(Word (&brick)[32], f64 absolute_bound, bool is_outer) {
+    if (of(absolute_bound).is_exact()) {
+      flip_negatives(brick);
+    } else if (is_outer) {
+      const FloatGrid grid = of(absolute_bound);
+      change_slots_compactly(brick, [&](Word code, u32) { return grid.decode_any(code); });
+    } else {
+      const Value step = of(absolute_bound).step;
+      WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
+        brick[slot] = to_bits(multiply(Value(to_signed(brick[slot])), step));
+      }
+    }
+  }
+
+ private:
+  // With no bound, this turns values into codes and back.
+  static WF_DEVICE void flip_negatives(Word (&brick)[32]) {
+    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) brick[slot] ^= sign_mask(brick[slot]) & ~SIGN;
   }
 
   // Adding 1.5 × 2^M rounds to an integer, and leaves that integer in the sum's low bits.

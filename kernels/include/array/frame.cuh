@@ -45,21 +45,46 @@ struct Index {
 struct Frame {
   const Params& params;
   const Buffers& buffers;
+  // They say which fields follow the fixed part of the header.
+  u32 flags;
+
+  static WF_DEVICE Frame to_write(const Params& params, const Buffers& buffers) {
+    return {params, buffers, params.header[FLAGS_WORD]};
+  }
+
+  static WF_DEVICE Frame to_read(const Params& params, const Buffers& buffers) {
+    return {params, buffers, reinterpret_cast<const u32*>(buffers.frame)[FLAGS_WORD]};
+  }
+
+  WF_DEVICE u32 n_further_fills() const { return (flags & KNOWN_FLAGS) >> FURTHER_FILLS_SHIFT; }
+  WF_DEVICE u32 optional_words() const {
+    return (flags & FLAG_EXTREMES ? 4 : 0) + 2 * n_further_fills();
+  }
+  WF_DEVICE u32 header_words() const { return params.fixed_header_words + optional_words(); }
+  WF_DEVICE u64 payload_at() const { return header_words() + params.index_words; }
 
   WF_DEVICE u32* words() const { return reinterpret_cast<u32*>(buffers.frame); }
-  WF_DEVICE Index index() const { return {words() + params.header_words, params.n_blocks}; }
-  WF_DEVICE u32* payload() const { return words() + params.payload_at; }
+  WF_DEVICE Index index() const { return {words() + header_words(), params.n_blocks}; }
+  WF_DEVICE u32* payload() const { return words() + payload_at(); }
   WF_DEVICE Status& status() const { return *reinterpret_cast<Status*>(buffers.status); }
 
-  // The launcher has checked that the buffer has room for the header and the index.
-  WF_DEVICE u64 payload_capacity() const { return buffers.frame_capacity / 4 - params.payload_at; }
+  // The four words of the extremes, or null.
+  WF_DEVICE u32* extremes() const {
+    return flags & FLAG_EXTREMES ? words() + params.fixed_header_words : nullptr;
+  }
+
+  // Whether the buffer has room for the header and the index. The launcher has checked that, but
+  // for the optional fields of a frame that is read. Nothing after the fixed part may be touched
+  // otherwise.
+  WF_DEVICE bool has_index() const { return payload_at() <= buffers.frame_capacity / 4; }
+  WF_DEVICE u64 payload_capacity() const { return buffers.frame_capacity / 4 - payload_at(); }
 
   WF_DEVICE u64 stated_len() const { return read_words<u64>(words() + FRAME_LEN_WORD); }
   WF_DEVICE f64 stated_bound() const { return to_float(read_words<u64>(words() + BOUND_WORD)); }
 
   // The bytes in a frame whose payload has `payload_words`.
   WF_DEVICE u64 len_with(u64 payload_words) const {
-    return 4 * (params.payload_at + payload_words);
+    return 4 * (payload_at() + payload_words);
   }
 
   // Of all the faults that a launch reports, the greatest stays.
@@ -95,13 +120,17 @@ struct Frame {
   }
 
   // The warp that placed the last block writes the header and the frame's length.
-  WF_DEVICE void warp_finish(u64 payload_words, f64 bound, u32 lane) const {
-    WF_NO_UNROLL for (u32 i = lane; i < params.header_words; i += 32) words()[i] = params.header[i];
+  WF_DEVICE void warp_finish(u64 payload_words, const Settled& settled, u32 lane) const {
+    WF_NO_UNROLL for (u32 i = lane; i < header_words(); i += 32) words()[i] = params.header[i];
     __syncwarp();
     if (lane == 0) {
       index().clear_padding();
       write_words(words() + FRAME_LEN_WORD, len_with(payload_words));
-      write_words(words() + BOUND_WORD, to_bits(bound));
+      write_words(words() + BOUND_WORD, to_bits(settled.bound));
+      if (extremes() != nullptr) {
+        write_words(extremes(), settled.extremes[0]);
+        write_words(extremes() + 2, settled.extremes[1]);
+      }
       report_len(len_with(payload_words), FAULT_OUTPUT_TOO_SMALL);
     }
   }

@@ -2,26 +2,51 @@
 // bits, so that a NaN's payload never meets arithmetic. A policy has:
 //
 //   Bits, Word               the unsigned types of a stored value and of a code
-//   of(bound, fill_bits)     the grid; `fill_bits` is 0 for no fill, since 0 is on every grid
-//   value_of(bits)           the value, as an f32 or f64
-//   is_exact_float()         whether codes are the signs and magnitudes of floats
-//   is_far(bits)             whether the value is a fill, or might be an undeclared one
+//   Key, key_of(bits)        a type that sorts as the values do, and is quick to compare
+//   IS_FLOAT                 if so, it also has `infinite_key()`, `bits_of(key)` and `value_of(bits)`
+//   of(bound)                the grid
+//   is_exact()               whether every value has a code of its own
+//   is_far(bits)             whether the value is so large that it might mark missing data
 //   is_plain(bits)           whether it is not far, and `encode_plain` can take it
+//   plain_keys()             the same, as an interval
 //   encode_plain(brick)      the quick way to codes; it returns whether any failed its check
 //   encode(bits)             the way for any value
+//   decode_any(code)         the value of any code
 //   decode(brick, bound, is_outer)
 #pragma once
+#include "array/abi.cuh"
 #include "array/shape.cuh"
 #include "float.cuh"
 
 namespace warpfuse {
+
+// The keys from `first` to `last`, both included. It is empty if they are the wrong way round.
+template <class Key>
+struct Interval {
+  Key first, last;
+
+  WF_DEVICE bool contains(Key key) const { return (first <= key) & (key <= last); }
+
+  WF_DEVICE Interval within(Interval other) const {
+    return {first < other.first ? other.first : first, last > other.last ? other.last : last};
+  }
+};
+
+template <class Grid>
+WF_DEVICE bool is_declared_fill(const Params& params, typename Grid::Key key) {
+  bool is_fill = false;
+  WF_NO_UNROLL for (u32 i = 0; i < params.n_fills; i++) {
+    is_fill |= key == Grid::key_of(typename Grid::Word(params.fills[i]));
+  }
+  return is_fill;
+}
 
 // What becomes of a value.
 template <class Word>
 struct Point {
   Word code;
   Word decoded;
-  bool is_exception;
+  bool is_exception;  // It must be stored as it is, and has no code.
   bool is_outer;  // Multiplying by the step does not decode it.
   bool misses;    // It failed the check, which the choice of step should rule out.
 };

@@ -13,14 +13,15 @@ template <i32 M, i32 X>
 struct HalfGrid {
   using Bits = u16;
   using Word = u32;
-  static constexpr u32 SIGN = 0x8000, INFINITE = u32(2 * X + 1) << M, NO_FILL = ~0u;
+  using Key = f32;
+  static constexpr bool IS_FLOAT = true;
+  static constexpr u32 SIGN = 0x8000, INFINITE = u32(2 * X + 1) << M;
 
   f32 rounder;  // The step times 2^23: adding it leaves the number of steps in the low bits.
-  u32 own_from, far_from, plain_below;
+  u32 own_from, far_from;
   u32 negative_zero_code;  // A negative value's code is this less its magnitude's.
-  u32 fill;
 
-  static WF_DEVICE HalfGrid of(f64 bound, u32 fill_bits) {
+  static WF_DEVICE HalfGrid of(f64 bound) {
     constexpr i32 LEAST = 1 - X - M, GREATEST = X - M < 104 ? X - M : 104;
     i32 step_exponent = min(max(i32(to_bits(bound) >> 52) - 1022, LEAST), GREATEST);
     HalfGrid grid;
@@ -28,25 +29,30 @@ struct HalfGrid {
     grid.own_from = u32(step_exponent + M + X) << M;
     grid.far_from = bound > 0 ? grid.own_from : INFINITE;
     grid.negative_zero_code = bound > 0 ? 0 : ~0u;
-    grid.fill = fill_bits != 0 ? fill_bits : NO_FILL;
-    // Nothing below the point before the fill's can decode to it.
-    u32 fill_steps = grid.steps_of(fill_bits & ~SIGN);
-    u32 clear_below = fill_steps > 0 ? grid.magnitude_of(fill_steps - 1) : 0;
-    grid.plain_below = fill_bits != 0 ? min(clear_below, grid.far_from) : grid.far_from;
     return grid;
   }
 
+  // In the upper half of an f32, the bits of either type sort as their values do.
+  static WF_DEVICE Key key_of(u32 bits) { return to_float(bits << 16); }
+  static WF_DEVICE Key infinite_key() { return key_of(INFINITE); }
+  static WF_DEVICE u32 bits_of(Key key) { return to_bits(key) >> 16; }
+
+  // The value must be finite.
   static WF_DEVICE f32 value_of(u32 bits) {
     f32 size = multiply(scaled(bits & ~SIGN), power_of_two<f32>(127 - X));
-    return (bits & ~SIGN) >= INFINITE ? infinity<f32>() : bits & SIGN ? -size : size;
+    return bits & SIGN ? -size : size;
   }
 
-  WF_DEVICE bool is_exact_float() const { return negative_zero_code != 0; }
-  WF_DEVICE bool is_far(u32 bits) const { return ((bits & ~SIGN) >= far_from) | (bits == fill); }
-  WF_DEVICE bool is_plain(u32 bits) const { return (bits & ~SIGN) < plain_below; }
+  WF_DEVICE bool is_exact() const { return negative_zero_code != 0; }
+  WF_DEVICE bool is_far(u32 bits) const { return (bits & ~SIGN) >= far_from; }
+  WF_DEVICE bool is_plain(u32 bits) const { return !is_far(bits); }
+
+  WF_DEVICE Interval<Key> plain_keys() const {
+    return {-key_of(far_from - 1), key_of(far_from - 1)};
+  }
 
   WF_DEVICE bool encode_plain(u32 (&brick)[32]) const {
-    if (is_exact_float()) {
+    if (is_exact()) {
       WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
         brick[slot] = (brick[slot] % SIGN) ^ permute_bytes(brick[slot], 0, 0x9999);
       }
@@ -57,19 +63,23 @@ struct HalfGrid {
   }
 
   WF_DEVICE Point<u32> encode(u32 bits) const {
-    u32 code = code_of(bits), decoded = bits_of(code);
-    bool is_exception = ((bits & ~SIGN) >= INFINITE) | (bits == fill) | (decoded == fill);
-    return {code, decoded, is_exception, false, false};
+    u32 code = code_of(bits);
+    return {code, decode_any(code), (bits & ~SIGN) >= INFINITE, false, false};
+  }
+
+  WF_DEVICE u32 decode_any(u32 code) const {
+    bool is_negative = to_signed(code) < 0;
+    return magnitude_of(is_negative ? negative_zero_code - code : code) | (is_negative ? SIGN : 0);
   }
 
   static WF_DEVICE void decode(u32 (&brick)[32], f64 bound, bool) {
-    const HalfGrid grid = of(bound, 0);
-    if (grid.is_exact_float()) {
+    const HalfGrid grid = of(bound);
+    if (grid.is_exact()) {
       WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
         brick[slot] = (brick[slot] % SIGN) ^ sign_mask(brick[slot]);
       }
     } else {
-      WF_UNROLL for (u32 slot = 0; slot < 32; slot++) brick[slot] = grid.bits_of(brick[slot]);
+      WF_UNROLL for (u32 slot = 0; slot < 32; slot++) brick[slot] = grid.decode_any(brick[slot]);
     }
   }
 
@@ -89,11 +99,6 @@ struct HalfGrid {
   WF_DEVICE u32 code_of(u32 bits) const {
     u32 steps = steps_of(bits & ~SIGN);
     return bits & SIGN ? negative_zero_code - steps : steps;
-  }
-
-  WF_DEVICE u32 bits_of(u32 code) const {
-    bool is_negative = to_signed(code) < 0;
-    return magnitude_of(is_negative ? negative_zero_code - code : code) | (is_negative ? SIGN : 0);
   }
 };
 

@@ -8,14 +8,20 @@ template <class Value, class Bits_, class Word_>
 struct IntegerGrid {
   using Bits = Bits_;
   using Word = Word_;
+  using Key = Value;
+  static constexpr bool IS_FLOAT = false;
 
-  Word fill;
+  static WF_DEVICE IntegerGrid of(f64) { return {}; }
+  static WF_DEVICE Key key_of(Word bits) { return Value(bits); }
+  WF_DEVICE bool is_exact() const { return true; }
+  WF_DEVICE bool is_far(Word) const { return false; }
+  WF_DEVICE bool is_plain(Word) const { return true; }
 
-  static WF_DEVICE IntegerGrid of(f64, Word fill_bits) { return {fill_bits}; }
-  static WF_DEVICE f64 value_of(Word bits) { return f64(Value(bits)); }
-  WF_DEVICE bool is_exact_float() const { return false; }
-  WF_DEVICE bool is_far(Word bits) const { return fill != 0 && bits == fill; }
-  WF_DEVICE bool is_plain(Word bits) const { return !is_far(bits); }
+  WF_DEVICE Interval<Key> plain_keys() const {
+    constexpr bool IS_SIGNED = Value(Value(0) - 1) < Value(1);
+    constexpr Value LEAST = Value(Word(IS_SIGNED) << (8 * sizeof(Value) - 1));
+    return {LEAST, Value(~LEAST)};
+  }
 
   WF_DEVICE bool encode_plain(Word (&brick)[32]) const {
     WF_UNROLL for (u32 slot = 0; slot < 32; slot++) brick[slot] = encode(brick[slot]).code;
@@ -23,9 +29,10 @@ struct IntegerGrid {
   }
 
   WF_DEVICE Point<Word> encode(Word bits) const {
-    return {Word(Value(bits)), bits, is_far(bits), false, false};
+    return {Word(Value(bits)), bits, false, false, false};
   }
 
+  WF_DEVICE Word decode_any(Word code) const { return Bits(code); }
   static WF_DEVICE void decode(Word (&)[32], f64, bool) {}
 };
 

@@ -9,11 +9,11 @@ namespace warpfuse {
 template <class Spec>
 WF_DEVICE void region(const Params& params, const Buffers& buffers) {
   using Bits = typename Spec::Bits;
-  const Frame frame{params, buffers};
+  const Frame frame = Frame::to_read(params, buffers);
   const Box& box = *reinterpret_cast<const Box*>(buffers.scratch);
   const u32 lane = lane_idx(), in_list = own_block_idx();
   if (in_list >= params.n_listed) return;
-  if (in_list == 0) warp_check_header(frame, lane);
+  if (in_list == 0) warp_check_header<typename Spec::Grid>(frame, lane);
 
   const u32 block_idx = reinterpret_cast<const u32*>(&box + 1)[in_list];
   const auto block = BlockOf<Spec>::at(params, 0, block_idx);

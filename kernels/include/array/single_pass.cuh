@@ -10,7 +10,6 @@
 #pragma once
 #include "array/encode.cuh"
 #include "array/frame.cuh"
-#include "array/range.cuh"
 
 namespace warpfuse {
 
@@ -56,7 +55,7 @@ struct SinglePassState {
     u32 block_words[MAX_WARPS];
     u32 next_tile;
   };
-  Quantiser<Spec> quantiser;
+  Quantiser<typename Spec::Grid> quantiser;
   Exchange exchanges[2];
   HeldBlock held[MAX_WARPS];  // Here rather than in registers, which encoding needs.
 };
@@ -66,7 +65,7 @@ template <class Spec>
 WF_DEVICE void compress(const Params& params, const Buffers& buffers) {
   constexpr u32 NO_TILE = ~0u, PREFETCHED_TILES = 2;
   auto& state = cta_state<SinglePassState<Spec>>();
-  const Frame frame{params, buffers};
+  const Frame frame = Frame::to_write(params, buffers);
   const TileSizes sizes{scratch_words(buffers)};
   const u32 lane = lane_idx(), warp = warp_idx(), n_warps = cta_warps();
   auto take_ticket = [&] {
@@ -89,7 +88,7 @@ WF_DEVICE void compress(const Params& params, const Buffers& buffers) {
         Tile<Spec>::template warp_prefetch<PREFETCHED_TILES>(params, buffers,
                                                              ahead * n_warps + warp, lane);
       }
-      BlockEncoder<Spec> encoder(params, buffers, state.quantiser.grid, block_idx,
+      BlockEncoder<Spec> encoder(params, buffers, state.quantiser, block_idx,
                                  stage_at<Spec>(2 * warp + turn), lane);
       n_words = encoder.n_words();
       if (lane == 0) sizes.publish(tile_idx, n_words);
@@ -120,7 +119,7 @@ WF_DEVICE void compress(const Params& params, const Buffers& buffers) {
       frame.warp_write_block(block_idx, span, stage_at<Spec>(2 * warp + (turn ^ 1)), lane);
       if (block_idx == params.n_blocks - 1) {
         if (lane == 0) frame.status().fault = 0;
-        frame.warp_finish(span.offset + span.n_words, state.quantiser.bound, lane);
+        frame.warp_finish(span.offset + span.n_words, state.quantiser.settled, lane);
       }
     }
     if (!has_tile) return;

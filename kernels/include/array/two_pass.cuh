@@ -3,7 +3,6 @@
 #pragma once
 #include "array/encode.cuh"
 #include "array/frame.cuh"
-#include "array/range.cuh"
 
 namespace warpfuse {
 
@@ -14,12 +13,12 @@ WF_DEVICE Index scratch_index(const Params& params, const Buffers& buffers) {
 // Kernel body: the size of every block.
 template <class Spec>
 WF_DEVICE void rate(const Params& params, const Buffers& buffers) {
-  auto& quantiser = cta_state<Quantiser<Spec>>();
+  auto& quantiser = cta_state<Quantiser<typename Spec::Grid>>();
   quantiser.cta_prepare(params, buffers);
   const Index index = scratch_index(params, buffers);
   const u32 lane = lane_idx(), block_idx = own_block_idx();
   if (block_idx >= params.n_blocks) return;
-  BlockEncoder<Spec> encoder(params, buffers, quantiser.grid, block_idx, stage_at<Spec>(warp_idx()),
+  BlockEncoder<Spec> encoder(params, buffers, quantiser, block_idx, stage_at<Spec>(warp_idx()),
                              lane);
   if (lane == 0) index.size(block_idx) = u16(encoder.n_words());
   if (lane == 0 && block_idx == 0) index.clear_padding();
@@ -50,20 +49,20 @@ WF_DEVICE void scan(const Params& params, const Buffers& buffers) {
     __syncthreads();  // The next round overwrites the totals.
   }
 
-  const Frame frame{params, buffers};
+  const Frame frame = Frame::to_write(params, buffers);
   if (threadIdx.x == 0) frame.status() = {frame.len_with(offset), 0, 0, 0};
 }
 
 // Kernel body: every block, at the place that `scan` gave it. The status must be zeroed.
 template <class Spec>
 WF_DEVICE void pack(const Params& params, const Buffers& buffers) {
-  auto& quantiser = cta_state<Quantiser<Spec>>();
+  auto& quantiser = cta_state<Quantiser<typename Spec::Grid>>();
   quantiser.cta_prepare(params, buffers);
-  const Frame frame{params, buffers};
+  const Frame frame = Frame::to_write(params, buffers);
   const u32 lane = lane_idx(), block_idx = own_block_idx();
   if (block_idx >= params.n_blocks) return;
   u32* stage = stage_at<Spec>(warp_idx());
-  BlockEncoder<Spec> encoder(params, buffers, quantiser.grid, block_idx, stage, lane);
+  BlockEncoder<Spec> encoder(params, buffers, quantiser, block_idx, stage, lane);
   encoder.write();
   Span span = scratch_index(params, buffers).warp_find(block_idx, lane);
   if (encoder.n_words() != span.n_words) {
@@ -72,7 +71,7 @@ WF_DEVICE void pack(const Params& params, const Buffers& buffers) {
   }
   frame.warp_write_block(block_idx, span, stage, lane);
   if (block_idx == params.n_blocks - 1) {
-    frame.warp_finish(span.offset + span.n_words, quantiser.bound, lane);
+    frame.warp_finish(span.offset + span.n_words, quantiser.settled, lane);
   }
 }
 

@@ -124,8 +124,8 @@ impl<T: Number> Case<T> {
     }
 
     fn check_values(&self, decoded: &[T], info: &FrameInfo) {
-        let fill = self.options.fill().map(T::from_f64);
-        let is_fill = |value: T| fill.is_some_and(|fill| bytes_of(&fill) == bytes_of(&value));
+        let fills = Vec::from_iter(self.options.fills().iter().map(|&x| T::from_f64(x).to_f64()));
+        let is_fill = |value: T| fills.contains(&value.to_f64());
         let is_special = |value: T| !value.to_f64().is_finite() || is_fill(value);
         let originals = || self.positions().map(|at| self.buffer[at]);
         let bound = match self.options.bound() {
@@ -143,8 +143,7 @@ impl<T: Number> Case<T> {
             let holds = if bound == 0.0 || is_special(original) {
                 bytes_of(&original) == bytes_of(&decoded)
             } else {
-                let became_fill = is_fill(decoded) && decoded.to_f64() != 0.0;
-                is_within(original.to_f64(), decoded.to_f64(), info.bound()) && !became_fill
+                is_within(original.to_f64(), decoded.to_f64(), info.bound()) && !is_fill(decoded)
             };
             assert!(holds, "{self}: value {idx} is {original:?} but decodes to {decoded:?}");
         }

@@ -7,6 +7,7 @@ pub mod buffers;
 mod check;
 pub mod damage;
 mod data;
+pub mod markers;
 pub mod mutants;
 pub mod policies;
 pub mod regions;
@@ -111,6 +112,12 @@ macro_rules! array_cases {
             values::a_constant_array_is_exact_and_tiny,
             values::nonsense_bounds_are_refused,
             values::a_real_field_keeps_each_bound,
+            markers::far_markers_are_exact_and_leave_the_range_alone,
+            markers::ordinary_values_are_not_markers,
+            markers::extremes_are_exact_and_nothing_lies_outside_them,
+            markers::no_valid_value_becomes_a_fill,
+            markers::round_trips_under_a_relative_bound_do_not_drift,
+            markers::random_mixtures_keep_every_promise,
             policies::each_block_finds_its_axes,
             policies::exact_weights_count_down_from_their_peak,
             policies::the_tight_coder_round_trips_every_mode,

@@ -57,12 +57,13 @@ pub fn check(backend: &impl Backend, seeds: Range<u64>) {
     assert!((n_frames / 8..n_frames * 7 / 8).contains(&n_accepted), "one verdict is hardly tried");
 }
 
-/// The frames of the specimens, lossless and with a bound.
+/// The frames of the specimens, lossless, with a bound, and with optional fields in their headers.
 fn originals() -> Vec<Vec<u8>> {
     let frames = specimens().map(|(dtype, shape, options)| {
         let descriptor = options.descriptor(dtype, shape).unwrap();
-        [0.0, if dtype.is_float() { 0.05 } else { 0.0 }].map(|bound| {
-            let options = options.clone().with_bound(Bound::Absolute(bound)).with_fill(127.0);
+        let exact = options.with_fill(127.0);
+        let bounded = exact.clone().with_bound(Bound::Absolute(if dtype.is_float() { 0.05 } else { 0.0 }));
+        [exact, bounded.clone(), bounded.with_exact_extremes().with_fill(3.0)].map(|options| {
             with_element!(dtype, T => warpfuse::compress(&varied::<T>(&descriptor), shape, &options))
                 .unwrap()
         })
@@ -72,8 +73,8 @@ fn originals() -> Vec<Vec<u8>> {
 
 /// Most damage is to blocks. The index is then written for them, or it would be all that is checked.
 fn mutant(rng: &mut Rng, original: &Frame) -> Vec<u8> {
-    let Header { descriptor, bound, fill_bits, .. } = original.header().clone();
-    let (n_blocks, header_len) = (Tiling::of(&descriptor).n_blocks(), header::len(&descriptor));
+    let Header { descriptor, guarantee, .. } = original.header().clone();
+    let (n_blocks, header_len) = (Tiling::of(&descriptor).n_blocks(), original.header().index_at());
     let mut blocks: Vec<_> =
         (0..n_blocks).map(|at| original.payload(at..at + 1).to_vec()).collect();
     for _ in 0..rng.u8(1..=3) {
@@ -88,7 +89,7 @@ fn mutant(rng: &mut Rng, original: &Frame) -> Vec<u8> {
     }
 
     let (payload, sizes) = (blocks.concat(), blocks.iter().map(|block| (block.len() / 4) as u16));
-    let header = Header::new(descriptor, bound, fill_bits, payload.len());
+    let header = Header::new(descriptor, guarantee, payload.len());
     let mut frame = [vec![0; header.payload_at()], payload].concat();
     header.write_with_index(&sizes.collect::<Vec<_>>(), &mut frame);
     match rng.u8(..24) {
@@ -96,7 +97,7 @@ fn mutant(rng: &mut Rng, original: &Frame) -> Vec<u8> {
         1 | 2 => mutate(rng, &mut frame[header_len..header.payload_at()]),
         // Any code, on any grid.
         3..=5 => frame[header::BOUND_AT..][..8].copy_from_slice(&any_bound(rng).to_le_bytes()),
-        6 => frame.truncate(rng.usize(header.payload_at()..=frame.len())),
+        6 => frame.truncate(rng.usize(header_len..=frame.len())),
         _ => {}
     }
     frame

@@ -133,7 +133,7 @@ pub fn a_constant_array_is_exact_and_tiny(backend: &impl Backend) {
     for value in [7.0f32, 0.0, -0.0] {
         let outcome = Case::line(&[value; 1025], Relative(1e-3)).check(backend);
         assert!(outcome.decoded.iter().all(|decoded| decoded.to_bits() == value.to_bits()));
-        assert!(outcome.frame.len() <= 80, "the frame has {} bytes", outcome.frame.len());
+        assert!(outcome.frame.len() <= 96, "the frame has {} bytes", outcome.frame.len());
     }
 }
 

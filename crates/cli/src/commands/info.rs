@@ -68,6 +68,7 @@ fn describe_array(archive: &mut Archive, entry: &Entry) -> Result<Report> {
         "abs_bound": array.absolute_bound(),
         "rel_bound": array.relative_bound(),
         "fill": array.fill(),
+        "fills": array.fills(),
         "predictor": spec.map(|spec| spec.predictor().to_string()),
         "coder": spec.map(|spec| spec.coder().to_string()),
         "segments": entry.segments.len(),
@@ -77,7 +78,7 @@ fn describe_array(archive: &mut Archive, entry: &Entry) -> Result<Report> {
     report.extend(layout.to_json());
     report.line("array", NamedArray { name: entry.name.clone(), layout });
     report.line("bound", bound_text(array.absolute_bound(), array.relative_bound()));
-    if let Some(fill) = array.fill() {
+    for fill in array.fills() {
         report.line("fill", format_args!("{fill:?}"));
     }
     if let Some(spec) = spec {

@@ -59,21 +59,30 @@ fn a_supplied_range_sets_the_relative_bound() {
 }
 
 #[test]
-fn a_fill_that_sets_the_range_is_named() {
-    for fill in [1e20, -1e10, 9.96921e36] {
-        let value = |i| if i % 100 < 30 { fill } else { noise(i) };
-        let sandbox =
-            Sandbox::with("a.npy", &npy(&[5000], &(0..5000).map(value).collect::<Vec<_>>()));
-        let compress =
-            |flags: &str| sandbox.ok(&format!("compress a.npy -o a.wf -f {flags}")).stderr;
-        let message = compress("--rel 1e-3");
-        let advice = message.lines().find_map(|line| line.split_once("pass ")).unwrap().1;
-        assert_eq!(advice, format!("--fill {fill:e}"));
-        assert!(!compress("--abs 1e-3").contains("--fill"));
-        assert!(!compress(&format!("--rel 1e-3 {advice}")).contains("--fill"));
-        assert!(number(&sandbox.json("verify a.npy a.wf")["abs_bound"]) <= 1e-3);
+fn an_undeclared_marker_is_exact_and_does_not_set_the_range() {
+    for marker in [1e20, -1e10, 9.96921e36, -9999.0] {
+        let values =
+            Vec::from_iter((0..5000).map(|i| if i % 100 < 30 { marker } else { noise(i) }));
+        let sandbox = Sandbox::with("a.npy", &npy(&[5000], &values));
+        for flags in ["--abs 1e-3", "--rel 1e-3"] {
+            sandbox.ok(&format!("compress a.npy -o a.wf -f {flags}"));
+            assert!(number(&sandbox.json("verify a.npy a.wf")["abs_bound"]) <= 1e-3);
+            sandbox.ok("decompress a.wf -o a.raw -f");
+            let decoded: Vec<f32> = bytemuck::pod_collect_to_vec(&sandbox.read("a.raw"));
+            assert!(values.iter().zip(decoded).all(|(&x, y)| (x == marker) == (y == marker)));
+        }
     }
-    assert!(
-        !Sandbox::with("a.npy", RELIEF).ok("compress a.npy --rel 1e-3").stderr.contains("--fill")
-    );
+}
+
+#[test]
+fn several_fills_can_be_declared() {
+    let values = [0.0f32, 0.004, 5.0, -0.004, 2.5, 2.501].repeat(300);
+    let sandbox = Sandbox::with("a.npy", &npy(&[1800], &values));
+    sandbox.ok("compress a.npy -o a.wf --abs 0.01 --fill 0 --fill 2.5");
+    assert_eq!(sandbox.json("info a.wf")["entries"][0]["fills"], serde_json::json!([0.0, 2.5]));
+    sandbox.ok("verify a.npy a.wf");
+    sandbox.ok("decompress a.wf -o a.raw");
+    let decoded: Vec<f32> = bytemuck::pod_collect_to_vec(&sandbox.read("a.raw"));
+    let fill = |&x: &f32| [0.0, 2.5].contains(&x).then_some(x);
+    assert!(values.iter().map(fill).eq(decoded.iter().map(fill)));
 }

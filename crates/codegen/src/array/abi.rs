@@ -4,26 +4,39 @@ use std::ops::Range;
 
 use bytemuck::Zeroable;
 use warpfuse_plan::{
-    Access, Addressing, Bound, Descriptor, Error, Header, Layout, MAX_RANK, Result, Tiling,
-    Tolerance, block, header, index,
+    Access, Addressing, Bound, Descriptor, Error, Fills, Header, Layout, MAX_RANK, Result, Tiling,
+    Tolerance, block, header, index, survey,
 };
 
 use super::kernel::{CTA_STATE_BYTES, MAX_WARPS};
 use warpfuse_plan::shared_struct;
 
 shared_struct! {
+    /// What a survey of the values can decide.
+    pub(super) struct Settled {
+        /// The absolute bound.
+        bound: f64,
+        /// The bits of the least and the greatest valid value.
+        extremes: [u64; 2],
+    }
+}
+
+shared_struct! {
     /// Every run-time value of a launch but its addresses. Triples are `[z, y, x]`.
     pub struct Params {
-        /// The absolute bound, or the fraction of the range.
-        bound: f64,
-        /// The fill value's bits, or 0.
-        fill_bits: u64,
+        /// As far as the host knows it. If the bound is relative, this has its fraction.
+        settled: Settled,
+        /// The bits of the fill values.
+        fills: [u64; Fills::MAX_LEN],
+        n_fills: u32,
         is_relative: u32,
-        has_fill: u32,
+        has_extremes: u32,
+        needs_survey: u32,
         pub(super) n_blocks: u32,
         /// The blocks that a region lists.
         pub(super) n_listed: u32,
-        unused: u32,
+        /// The words of the header that every frame of the descriptor has.
+        fixed_header_words: u32,
         /// Blocks along each axis.
         grid: [u32; 3],
         /// 2^63 divided by `grid[1]` and by `grid[2]`, rounded up.
@@ -34,15 +47,15 @@ shared_struct! {
         n_unfolded: u32,
         /// In elements.
         strides: [i64; 3],
+        /// The words of `header`.
         pub(super) header_words: u64,
-        /// The words before the first block.
-        pub(super) payload_at: u64,
+        pub(super) index_words: u64,
         /// Fastest first.
         unfolded_extents: [u64; MAX_RANK],
         unfolded_strides: [i64; MAX_RANK],
         /// 2^64 − 1 divided by each of those extents, rounded down.
         unfolded_reciprocals: [u64; MAX_RANK],
-        /// The header of a frame with no payload. Kernels fill in the length and a relative bound.
+        /// The header of a frame with no payload. Kernels fill in the length and what is settled.
         pub(super) header: [u32; header::MAX_LEN / 4],
     }
 }
@@ -71,9 +84,10 @@ shared_struct! {
         /// The number of tiles handed out. It is first so that its address needs no register.
         tickets: u32,
         unused: u32,
-        /// The range pass's results as sortable integers, or 0 if it found no value.
-        max_key: u64,
-        negated_min_key: u64,
+        /// The survey: the greatest distinct values, and the greatest of their negations.
+        high_end: [u64; survey::DEPTH],
+        low_end: [u64; survey::DEPTH],
+        settled: Settled,
     }
 }
 
@@ -120,16 +134,16 @@ impl Params {
             Bound::Relative(fraction) => (fraction, true),
             other => (other.resolve(None), false),
         };
-        let fill_bits = tolerance.fill_bits();
-        let empty = Header::new(descriptor.clone(), tolerance.bound().resolve(None), fill_bits, 0);
-        let header = empty.to_bytes();
+        let guarantee = tolerance.guarantee();
+        let header = Header::new(descriptor.clone(), guarantee, 0).to_bytes();
 
         // A descriptor has fewer than 2³¹ blocks, so the counts fit wherever there are any.
         let mut params = Self {
-            bound,
-            fill_bits: fill_bits.unwrap_or(0),
+            settled: Settled { bound, extremes: guarantee.extremes.unwrap_or_default() },
+            n_fills: guarantee.fills.len() as u32,
             is_relative: is_relative.into(),
-            has_fill: fill_bits.is_some().into(),
+            has_extremes: guarantee.extremes.is_some().into(),
+            needs_survey: tolerance.needs_survey().into(),
             n_blocks: tiling.n_blocks() as u32,
             grid: tiling.grid.map(|n_blocks| n_blocks as u32),
             grid_reciprocals: [1, 2]
@@ -140,9 +154,11 @@ impl Params {
             n_unfolded: addressing.unfolded().len() as u32,
             strides: addressing.strides().map(|stride| stride as i64),
             header_words: header.len() as u64 / 4,
-            payload_at: empty.frame_len as u64 / 4,
+            fixed_header_words: header::fixed_len(descriptor) as u32 / 4,
+            index_words: index::len(tiling.n_blocks()) as u64 / 4,
             ..Self::zeroed()
         };
+        params.fills[..guarantee.fills.len()].copy_from_slice(&guarantee.fills);
         for (i, axis) in addressing.unfolded().iter().enumerate() {
             params.unfolded_extents[i] = axis.extent as u64;
             params.unfolded_strides[i] = axis.stride as i64;
@@ -160,7 +176,7 @@ impl Params {
         strides: &[isize],
         blocks: &[u32],
     ) -> Result<(Self, Vec<u8>)> {
-        let tolerance = Tolerance::new(descriptor.spec().dtype(), Bound::Lossless, None)?;
+        let tolerance = Tolerance::lossless(descriptor.spec().dtype());
         let whole =
             Addressing::new(descriptor, &Layout::Dense, descriptor.n_values(), Access::Read)?;
         let mut region = Box { rank: ranges.len() as u64, ..Box::zeroed() };
@@ -177,9 +193,9 @@ impl Params {
         Ok((params, [bytemuck::bytes_of(&region), bytemuck::cast_slice(blocks)].concat()))
     }
 
-    /// Whether the range pass must run first.
-    pub fn is_relative(&self) -> bool {
-        self.is_relative != 0
+    /// Whether the values must be surveyed first.
+    pub fn needs_survey(&self) -> bool {
+        self.needs_survey != 0
     }
 
     /// Whether every row of every block is dense and 16-byte aligned if the array's first is.
@@ -237,10 +253,18 @@ pub(super) fn header() -> String {
         ("GROUP_BLOCKS", index::GROUP_BLOCKS as u32),
         ("GROUP_WORDS", index::GROUP_LEN as u32 / 4),
         ("FLAG_FILL", header::FLAG_FILL),
+        ("FLAG_EXTREMES", header::FLAG_EXTREMES),
+        ("FURTHER_FILLS_SHIFT", header::FURTHER_FILLS_SHIFT),
+        ("KNOWN_FLAGS", header::KNOWN_FLAGS),
         ("FLAGS_WORD", header::FLAGS_AT as u32 / 4),
         ("FRAME_LEN_WORD", header::FRAME_LEN_AT as u32 / 4),
         ("BOUND_WORD", header::BOUND_AT as u32 / 4),
         ("SHAPE_WORD", header::SHAPE_AT as u32 / 4),
+        ("SURVEY_DEPTH", survey::DEPTH as u32),
+        ("MIN_DISTANCE", survey::MIN_DISTANCE),
+        ("MIN_DOUBTFUL_GAP", survey::MIN_DOUBTFUL_GAP),
+        ("MIN_LONE_MARKER", survey::MIN_LONE_MARKER),
+        ("MAX_NINES", survey::MAX_NINES),
         ("FAULT_BLOCK", FAULT_BLOCK),
         ("FAULT_INDEX", FAULT_INDEX),
         ("FAULT_TRUNCATED", FAULT_TRUNCATED),
@@ -258,6 +282,7 @@ pub(super) fn header() -> String {
         "// Generated by warpfuse from the host's definitions.\n#pragma once\n#include \"types.cuh\"\n",
         "namespace warpfuse {\n",
         &constants.map(declare).concat(),
+        &Settled::cuda(),
         &Params::cuda(),
         &Buffers::cuda(),
         &Scratch::cuda(),

@@ -27,15 +27,15 @@ pub enum Pass {
 
 impl Pass {
     /// The kernels that the pass launches, in order.
-    pub fn kernels(self, is_relative: bool) -> &'static [Kernel] {
-        let with_range: &[Kernel] = match self {
-            Self::Compress => &[Kernel::Range, Kernel::Compress],
-            Self::Measure => &[Kernel::Range, Kernel::Rate, Kernel::Scan],
+    pub fn kernels(self, needs_survey: bool) -> &'static [Kernel] {
+        let with_survey: &[Kernel] = match self {
+            Self::Compress => &[Kernel::Survey, Kernel::Settle, Kernel::Compress],
+            Self::Measure => &[Kernel::Survey, Kernel::Settle, Kernel::Rate, Kernel::Scan],
             Self::Pack => return &[Kernel::Pack],
             Self::Decompress => return &[Kernel::Decompress],
             Self::Region => return &[Kernel::Region],
         };
-        &with_range[usize::from(!is_relative)..]
+        if needs_survey { with_survey } else { &with_survey[2..] }
     }
 }
 
@@ -78,7 +78,8 @@ impl<'a> Call<'a> {
         check_alignment("scratch", buffers.scratch, align_of::<Scratch>())?;
         check_alignment("status", buffers.status, align_of::<Status>())?;
 
-        let (least, available) = (4 * params.payload_at, buffers.frame_capacity);
+        let (least, available) =
+            (4 * (params.header_words + params.index_words), buffers.frame_capacity);
         match pass {
             Pass::Compress | Pass::Pack if available < least => {
                 let needed = descriptor.max_frame_len() as u64;
@@ -124,7 +125,7 @@ impl<'a> Call<'a> {
             Pass::Measure => zero(self.buffers.scratch, size_of::<Scratch>()),
             Pass::Pack | Pass::Decompress | Pass::Region => clear_status,
         })?;
-        let kernels = self.pass.kernels(self.params.is_relative());
+        let kernels = self.pass.kernels(self.params.needs_survey());
         kernels.iter().copied().map(Step::Launch).try_for_each(queue)
     }
 

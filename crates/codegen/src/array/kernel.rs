@@ -13,14 +13,16 @@ pub(super) const MIN_WARPS: u32 = 2;
 /// The warps that store cubes together. A CTA has whole teams.
 pub(super) const WARPS_IN_A_TEAM: u32 = 2;
 /// The shared memory before the first stage.
-pub(super) const CTA_STATE_BYTES: u32 = 896;
+pub(super) const CTA_STATE_BYTES: u32 = 1024;
 
 /// An entry point of the generated source. Each takes a `Params` and a `Buffers`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Kernel {
-    /// Finds the least and the greatest value, for a relative bound.
-    Range,
+    /// Finds the few least and greatest values.
+    Survey,
+    /// Turns those into the extremes and an absolute bound.
+    Settle,
     /// Writes a frame in one pass.
     Compress,
     /// Finds the size of every block.
@@ -53,8 +55,9 @@ pub(super) struct Tuning {
 impl Kernel {
     /// Every kernel.
     #[doc(hidden)]
-    pub const ALL: [Self; 7] = [
-        Self::Range,
+    pub const ALL: [Self; 8] = [
+        Self::Survey,
+        Self::Settle,
         Self::Compress,
         Self::Rate,
         Self::Scan,
@@ -72,7 +75,7 @@ impl Kernel {
     #[doc(hidden)]
     pub fn cta(self, spec: &WarpFusionSpec, shared_limit: u32) -> Cta {
         let n_stages = match self {
-            Self::Scan => 0,
+            Self::Settle | Self::Scan => 0,
             Self::Compress => 2,
             _ => 1,
         };
@@ -87,7 +90,7 @@ impl Kernel {
     pub(super) fn n_ctas(self, n_blocks: u32, cta: Cta, resident_ctas: u32) -> u32 {
         let n_tiles = n_blocks.div_ceil(cta.n_threads / 32);
         match self {
-            Self::Scan => 1,
+            Self::Settle | Self::Scan => 1,
             Self::Compress => n_tiles.min(resident_ctas.max(1)),
             _ => n_tiles,
         }
@@ -96,13 +99,14 @@ impl Kernel {
     /// Chosen by sweeps on an H100, on the standard run of `docs/performance.md`.
     pub(super) fn tuning(self, spec: &WarpFusionSpec) -> Tuning {
         let (n_warps, resident_ctas) = match (self, spec.dtype().size()) {
+            (Self::Settle, _) => (MIN_WARPS, 1),
             (Self::Scan, _) => (32, 1),
             (Self::Compress, 8) => (6, 2),
             (Self::Decompress, 8) => (4, 4),
             (_, 8) => (4, 3),
             (Self::Compress, 4) => (10, 2),
             (Self::Decompress, _) => (8, 4),
-            (Self::Range, _) => (4, 6),
+            (Self::Survey, _) => (4, 6),
             (_, 4) => (4, 5),
             // Widening narrow values takes a few more registers.
             (Self::Compress, _) => (8, 2),
@@ -114,7 +118,7 @@ impl Kernel {
     /// Which way it moves the array's blocks, if it touches them.
     pub(super) fn direction(self) -> Option<Direction> {
         match self {
-            Self::Scan => None,
+            Self::Settle | Self::Scan => None,
             Self::Decompress | Self::Region => Some(Direction::Store),
             _ => Some(Direction::Load),
         }
@@ -123,7 +127,8 @@ impl Kernel {
     /// The header that holds the kernel's body.
     pub(super) fn header(self) -> &'static str {
         match self {
-            Self::Range => "array/range.cuh",
+            Self::Survey => "array/survey.cuh",
+            Self::Settle => "array/markers.cuh",
             Self::Compress => "array/single_pass.cuh",
             Self::Rate | Self::Scan | Self::Pack => "array/two_pass.cuh",
             Self::Decompress => "array/decompress.cuh",
@@ -136,7 +141,8 @@ impl fmt::Display for Kernel {
     /// Writes the name of the kernel's body.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
-            Self::Range => "range",
+            Self::Survey => "survey",
+            Self::Settle => "settle",
             Self::Compress => "compress",
             Self::Rate => "rate",
             Self::Scan => "scan",

@@ -51,6 +51,12 @@ impl Grid for Halves {
         u32::from(value) & !SIGN < SIGN - (1 << self.mantissa_bits)
     }
 
+    /// In the upper half of an `f32`, the bits of either type sort as their values do.
+    #[inline(always)]
+    fn is_less(&self, a: u16, b: u16) -> bool {
+        f32::from_bits(u32::from(a) << 16) < f32::from_bits(u32::from(b) << 16)
+    }
+
     #[inline(always)]
     fn is_far(&self, value: u16) -> bool {
         u32::from(value) & !SIGN >= (self.n_doublings + 1) << self.mantissa_bits
@@ -62,8 +68,8 @@ impl Grid for Halves {
     }
 
     #[inline(always)]
-    fn quantise_narrow(&self, value: u16) -> (u32, u16, u32) {
-        (self.code(value), self.value(self.code(value)), mask_if(!self.is_far(value)))
+    fn quantise_narrow(&self, value: u16) -> (u32, u32) {
+        (self.code(value), mask_if(!self.is_far(value)))
     }
 
     #[inline(always)]

@@ -22,11 +22,34 @@ pub(crate) type CodeOf<G> = <<G as Grid>::Bits as Bits>::Code;
 /// The map between values and codes for one type and bound.
 pub(crate) trait Grid: Copy + Sync {
     type Bits: Bits;
+    /// Whether every value has a code of its own.
+    const IS_EXACT: bool = false;
 
     /// The grid for a finite bound that is at least 0, or `None` if that needs [`Exact`].
     fn lossy(dtype: DType, bound: f64) -> Option<Self>;
 
     fn is_finite(&self, value: Self::Bits) -> bool;
+
+    /// Whether `a < b`, for finite values.
+    fn is_less(&self, a: Self::Bits, b: Self::Bits) -> bool;
+
+    /// Whether `a == b`, for finite values. On a lossy grid, −0 equals 0.
+    #[inline(always)]
+    fn is_equal(&self, a: Self::Bits, b: Self::Bits) -> bool {
+        !self.is_less(a, b) & !self.is_less(b, a)
+    }
+
+    /// The lesser, or `a` if neither is.
+    #[inline(always)]
+    fn lesser(&self, a: Self::Bits, b: Self::Bits) -> Self::Bits {
+        if self.is_less(b, a) { b } else { a }
+    }
+
+    /// The greater, or `b` if neither is. A GPU's `max` does the same with a NaN or −0 for `a`.
+    #[inline(always)]
+    fn greater(&self, a: Self::Bits, b: Self::Bits) -> Self::Bits {
+        if self.is_less(b, a) { a } else { b }
+    }
 
     /// Whether a value is not finite or, on a lossy grid, lies where floats keep their own bits.
     fn is_far(&self, value: Self::Bits) -> bool;
@@ -39,10 +62,10 @@ pub(crate) trait Grid: Copy + Sync {
         true
     }
 
-    /// A short way to the code and the decoded value of [`Grid::quantise`]. They hold only if the
-    /// third result has its sign bit set: the value is not far, and its point is sound, not outer
+    /// A short way to the code of [`Grid::quantise`]. It holds only if the
+    /// second result has its sign bit set: the value is not far, and its point is sound, not outer
     /// and narrow.
-    fn quantise_narrow(&self, value: Self::Bits) -> (u32, Self::Bits, CodeOf<Self>);
+    fn quantise_narrow(&self, value: Self::Bits) -> (u32, CodeOf<Self>);
 
     /// The value of any code.
     fn value(&self, code: CodeOf<Self>) -> Self::Bits;

@@ -67,6 +67,11 @@ impl<F: Float> Grid for Steps<F> {
     }
 
     #[inline(always)]
+    fn is_less(&self, a: F::Code, b: F::Code) -> bool {
+        F::from_bits(a) < F::from_bits(b)
+    }
+
+    #[inline(always)]
     fn is_far(&self, value: F::Code) -> bool {
         !F::from_bits(value).abs().bits().signed_lt(self.own_from.bits())
     }
@@ -102,13 +107,13 @@ impl<F: Float> Grid for Steps<F> {
     }
 
     #[inline(always)]
-    fn quantise_narrow(&self, value: F::Code) -> (u32, F::Code, F::Code) {
+    fn quantise_narrow(&self, value: F::Code) -> (u32, F::Code) {
         let value = F::from_bits(value);
         let (code, n_steps) = round_product(value, self.inverse_step);
         let decoded = n_steps * self.step;
         let limit = F::from_code(self.first_outer_code).lesser(power_of_two(NARROW_BITS));
         let holds = is_below(n_steps, limit) & is_below(decoded - value, self.bound);
-        (code.resize(), decoded.bits(), holds)
+        (code.resize(), holds)
     }
 
     #[inline(always)]

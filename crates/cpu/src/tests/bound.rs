@@ -3,7 +3,7 @@
 use std::iter::zip;
 
 use fastrand::Rng;
-use warpfuse_plan::{Bound, DType, Frame, Tolerance};
+use warpfuse_plan::{Bound, DType, Frame, Guarantee, Tolerance};
 
 use super::{
     absolute, assert_same,
@@ -25,18 +25,20 @@ fn is_within(a: f64, b: f64, bound: f64) -> bool {
 fn check(frame: &[u8], values: &[u64], context: &str) -> Vec<u64> {
     let header = Frame::parse(frame).unwrap().header().clone();
     let (dtype, decoded) = (header.descriptor.spec().dtype(), decode(frame).unwrap());
+    let Guarantee { bound, fills, extremes } = header.guarantee;
+    let (fills, ends) = (fills.values(dtype), extremes.map(|ends| ends.map(|x| dtype.value_of(x))));
     for (&before, &after) in zip(values, &decoded) {
-        let is_fill = |value| header.fill_bits == Some(value);
         let [x, y] = [before, after].map(|value| dtype.value_of(value));
-        let is_exact = !x.is_finite() || is_fill(before) || header.bound == 0.0;
-        let holds = match is_exact || is_fill(after) && after != 0 {
-            true => before == after,
-            false => is_within(x, y, header.bound),
+        let holds = match ends {
+            _ if !x.is_finite() || fills.contains(&x) || bound == 0.0 => before == after,
+            Some([least, greatest]) if x <= least || x >= greatest => x == y,
+            Some([least, greatest]) if y < least || y > greatest => false,
+            _ => is_within(x, y, bound) && !fills.contains(&y),
         };
         assert!(holds, "{x:?} came back as {y:?}: {context}");
     }
-    let fill = header.fill_bits.map(|bits| dtype.value_of(bits));
-    let tolerance = Tolerance::new(dtype, Bound::Absolute(header.bound), fill).unwrap();
+    let tolerance = Tolerance::new(dtype, Bound::Absolute(bound), &fills).unwrap();
+    let tolerance = if extremes.is_some() { tolerance.with_exact_extremes() } else { tolerance };
     let again = decode(&encode(&header.descriptor, &tolerance, &decoded)).unwrap();
     assert_same(&again, &decoded, &format!("second generation, {context}"));
     decoded

@@ -10,9 +10,7 @@ use super::{
     case::{Case, twin_of},
     decode, descriptor, encode, typed, untyped,
 };
-use crate::{
-    BlockPredictor, Code, PredictorTwin, compress, compress_into, decompress, value_range,
-};
+use crate::{BlockPredictor, Code, PredictorTwin, compress, compress_into, decompress};
 
 #[test]
 fn a_frame_needs_exactly_its_length() {
@@ -98,31 +96,4 @@ fn the_first_damaged_block_is_named() {
     let heads = [127, 128, 900].map(|i| frame.header().payload_at() + frame.payload(0..i).len());
     heads.iter().for_each(|head| bytes[head + 3] = 4);
     assert_refused(decode(&bytes), "block 127 has flags that are not allowed");
-}
-
-#[test]
-fn the_range_leaves_out_the_fill_and_what_is_not_finite() {
-    let specials = [f32::NAN, -f32::NAN, f32::INFINITY, f32::NEG_INFINITY, -9999.0];
-    let fill = Some((-9999f32).to_bits().into());
-    assert_eq!(value_range::<f32>(&[], None), None);
-    assert_eq!(value_range(&specials, fill), None);
-    assert_eq!(value_range(&specials, None), Some((-9999.0, -9999.0)));
-    assert_eq!(value_range(&[f64::MAX, f64::NAN, f64::MIN], None), Some((f64::MIN, f64::MAX)));
-    for at in [0, 7, 1 << 18, 599_998] {
-        let mut values = specials.repeat(120_000);
-        values[at..at + 2].copy_from_slice(&[-1e-45, -2.5]);
-        assert_eq!(value_range(&values, fill), Some((-2.5, (-1e-45f32).into())));
-    }
-}
-
-#[test]
-fn the_range_of_any_type_is_that_of_its_values() {
-    for case in (0..1000).map(|seed| Case::new(seed, 3000)) {
-        let fill = case.tolerance.fill_bits();
-        let counted = case.values.iter().filter(|&&bits| Some(bits) != fill);
-        let counted = counted.map(|&bits| case.dtype().value_of(bits)).filter(|x| x.is_finite());
-        let expected = counted.clone().reduce(f64::min).zip(counted.reduce(f64::max));
-        let found = with_element!(case.dtype(), T => value_range(&typed::<T>(&case.values), fill));
-        assert_eq!(found, expected, "{case}");
-    }
 }

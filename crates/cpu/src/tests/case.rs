@@ -45,17 +45,21 @@ impl Case {
             _ => Bound::Absolute(unit),
         };
         let mut values = field(rng, &descriptor, unit);
-        let fill = match rng.u8(..8) {
-            0 => Some(rng.choice([0.0, -0.0, -9999.0, 1e30]).unwrap()),
+        let n_fills = rng.choice([0, 0, 0, 0, 0, 1, 1, 3]).unwrap();
+        let fill = |_| match rng.u8(..3) {
+            0 => rng.choice([0.0, -0.0, -9999.0, 1e30]),
             1 => rng.choice(&values).map(|&value| dtype.value_of(value)),
             // A point of the grid, to which other values may decode.
-            2 if dtype.size() == 2 => Some(2f64.powi(exponent + 1)),
-            2 => Some(dtype.value_of(nearest(dtype, unit)) * (127.0 / 64.0)),
-            _ => None,
+            _ if dtype.size() == 2 => Some(2f64.powi(exponent + 1)),
+            _ => Some(dtype.value_of(nearest(dtype, unit)) * (127.0 / 64.0)),
         };
-        let fill = fill.map(|fill| dtype.value_of(nearest(dtype, fill)));
-        let tolerance = Tolerance::new(dtype, bound, fill).unwrap();
-        mask(rng, dtype, &mut values, tolerance.fill_bits());
+        let fills = (0..n_fills).filter_map(fill).map(|fill| dtype.value_of(nearest(dtype, fill)));
+        let tolerance = Tolerance::new(dtype, bound, &Vec::from_iter(fills)).unwrap();
+        let tolerance = if rng.bool() { tolerance.with_exact_extremes() } else { tolerance };
+        if rng.u8(..4) == 0 {
+            saturate(rng, dtype, &mut values);
+        }
+        mask(rng, dtype, &mut values, &tolerance.fills());
         Self { seed, descriptor, tolerance, values }
     }
 
@@ -187,15 +191,35 @@ fn field(rng: &mut Rng, descriptor: &Descriptor, unit: f64) -> Vec<u64> {
     (0..len).map(value).collect()
 }
 
-/// Overwrites some runs with the fill, with one that is not declared, or with special values.
-fn mask(rng: &mut Rng, dtype: DType, values: &mut [u64], fill: Option<u64>) {
+/// Clamps the values between two of them, so that the extremes are common.
+fn saturate(rng: &mut Rng, dtype: DType, values: &mut [u64]) {
+    let Some((&a, &b)) = rng.choice(&*values).zip(rng.choice(&*values)) else { return };
+    let is_less = |a, b| dtype.value_of(a) < dtype.value_of(b);
+    let (low, high) = if is_less(a, b) { (a, b) } else { (b, a) };
+    for value in values {
+        *value = if is_less(*value, low) {
+            low
+        } else if is_less(high, *value) {
+            high
+        } else {
+            *value
+        };
+    }
+}
+
+/// Overwrites some runs with fills, with markers that are not declared, or with special values.
+fn mask(rng: &mut Rng, dtype: DType, values: &mut [u64], fills: &[u64]) {
     let (infinity, sign) = (nearest(dtype, f64::INFINITY), sign_bit(dtype));
     let [nan, greatest] = [infinity.wrapping_add(1), infinity.wrapping_sub(1)];
+    let markers = [-9999.0, -8888.0, 999.9, 3e4].map(|marker| nearest(dtype, marker));
     let specials = [infinity, infinity | sign, nan, !0, sign, sign - 1, 0, 1, greatest];
-    let shared = fill.unwrap_or(rng.choice([nan, greatest]).unwrap());
+    let specials = [if rng.bool() { &specials[..] } else { &markers }, fills].concat();
+    let undeclared = rng.choice([nan, greatest, markers[0]]).unwrap();
+    let shared = rng.choice(fills).copied().unwrap_or(undeclared);
     let (is_shared, max_run) = (rng.bool(), rng.choice([1, 5, 100, 3000]).unwrap());
     for _ in 0..rng.choice([0, 0, 0, 1, 4, 30]).unwrap() {
-        let value = truncate(dtype, if is_shared { shared } else { rng.choice(specials).unwrap() });
+        let value =
+            truncate(dtype, if is_shared { shared } else { *rng.choice(&specials).unwrap() });
         let start = rng.usize(..=values.len());
         values[start..].iter_mut().take(rng.usize(1..=max_run)).for_each(|held| *held = value);
     }

@@ -1,7 +1,7 @@
 //! A damaged frame gives an error or some values, and never a panic.
 
 use fastrand::Rng;
-use warpfuse_plan::{Error, Header, block::HEAD_OUTER};
+use warpfuse_plan::{Error, Guarantee, Header, block::HEAD_OUTER};
 
 use super::{assert_same, case::Case, decode, descriptor, reference};
 
@@ -27,12 +27,14 @@ fn a_cut_frame_is_truncated() {
 }
 
 /// In the payload, the twin must refuse exactly what the format forbids. It must decode the rest as
-/// the format says too, unless that leaves it open, as it does for a wrong *outer* flag.
+/// the format says too, unless that leaves it open, as it does for a wrong *outer* flag or for
+/// clamping a NaN.
 fn check_verdict(damaged: &[u8], context: impl Fn() -> String) {
     match (decode(damaged), reference::decode(damaged)) {
         (Ok(found), Some(expected)) => {
             let header = Header::parse(damaged).unwrap();
-            if header.bound == 0.0 || header.descriptor.spec().dtype().size() == 2 {
+            let Guarantee { bound, extremes, .. } = header.guarantee;
+            if bound == 0.0 || header.descriptor.spec().dtype().size() == 2 && extremes.is_none() {
                 assert_same(&found, &expected, &context());
             }
         }
@@ -46,7 +48,7 @@ fn check_verdict(damaged: &[u8], context: impl Fn() -> String) {
 fn any_bit_may_be_flipped() {
     for (mut frame, case) in frames(24) {
         let header = Header::parse(&frame).unwrap();
-        let index = warpfuse_plan::header::len(&header.descriptor)..header.payload_at();
+        let index = header.index_at()..header.payload_at();
         for bit in 0..8 * frame.len() {
             frame[bit / 8] ^= 1 << (bit % 8);
             if bit / 8 >= index.end {
@@ -87,7 +89,8 @@ fn any_code_has_the_formats_value() {
         for code in magnitudes.flat_map(|code| [code, code.wrapping_neg()]).chain([least]) {
             for bound in [1e-310, 1e-42, 0.05, 1e30, 1e300] {
                 let block = [&HEAD_OUTER.to_le_bytes(), &code.to_le_bytes()[..n_bits / 8]].concat();
-                let header = Header::new(descriptor(spec, &[32]), bound, None, block.len());
+                let guarantee = Guarantee { bound, ..Guarantee::default() };
+                let header = Header::new(descriptor(spec, &[32]), guarantee, block.len());
                 let mut frame = [&vec![0; header.payload_at()][..], &block].concat();
                 header.write_with_index(&[block.len() as u16 / 4], &mut frame);
                 let (found, expected) =

@@ -12,8 +12,11 @@ mod bound;
 mod calls;
 mod case;
 mod damage;
+#[cfg(target_arch = "x86_64")]
+mod float_mode;
 mod reference;
 mod regions;
+mod survey;
 
 const FLOATS: [DType; 4] = [DType::F32, DType::F64, DType::F16, DType::BF16];
 
@@ -63,7 +66,7 @@ fn descriptor(spec: &str, shape: &[usize]) -> Descriptor {
 }
 
 fn absolute(dtype: DType, bound: f64) -> Tolerance {
-    Tolerance::new(dtype, Bound::Absolute(bound), None).unwrap()
+    Tolerance::new(dtype, Bound::Absolute(bound), &[]).unwrap()
 }
 
 fn encode(descriptor: &Descriptor, tolerance: &Tolerance, values: &[u64]) -> Vec<u8> {

@@ -6,14 +6,15 @@ use super::{
     wire::{Decoder, Encoder},
 };
 use crate::{
-    Bound, DType, Descriptor, Header, MAX_RANK, Tolerance,
+    Bound, DType, Descriptor, Fills, Guarantee, Header, MAX_RANK,
     header::{DTYPES, by_id, id_of},
 };
 
 const FLAG_COLUMN_MAJOR: u64 = 1;
 const FLAG_RELATIVE: u64 = 2;
 const FLAG_FILL: u64 = 4;
-const KNOWN_FLAGS: u64 = FLAG_COLUMN_MAJOR | FLAG_RELATIVE | FLAG_FILL;
+const FLAG_FURTHER_FILLS: u64 = 8;
+const KNOWN_FLAGS: u64 = FLAG_COLUMN_MAJOR | FLAG_RELATIVE | FLAG_FILL | FLAG_FURTHER_FILLS;
 /// Even an empty block has two bytes in its frame's index.
 const MAX_VALUES_PER_BYTE: u64 = 512;
 
@@ -45,7 +46,7 @@ pub struct ArrayInfo {
     order: Order,
     absolute_bound: f64,
     relative_bound: Option<f64>,
-    fill_bits: Option<u64>,
+    fills: Fills,
     grid: Grid,
 }
 
@@ -54,14 +55,14 @@ impl ArrayInfo {
     #[doc(hidden)]
     pub const MAX_SEGMENT_LEN: usize = 256 << 20;
 
-    /// Describes an array whose values have `range`, cut into segments of about `segment_len` raw
+    /// Describes an array whose frames keep the bound and the fills of `guarantee`, cut into segments of about `segment_len` raw
     /// bytes. The descriptor's shape is slowest axis first, whatever the order.
     #[doc(hidden)]
     pub fn new(
         descriptor: &Descriptor,
         order: Order,
-        tolerance: Tolerance,
-        range: Option<(f64, f64)>,
+        asked: Bound,
+        guarantee: &Guarantee,
         segment_len: usize,
     ) -> Self {
         let dtype = descriptor.spec().dtype();
@@ -69,12 +70,12 @@ impl ArrayInfo {
             dtype,
             shape: order.slowest_first(descriptor.shape()),
             order,
-            absolute_bound: tolerance.bound().resolve(range),
-            relative_bound: match tolerance.bound() {
-                Bound::Relative(fraction) => Some(fraction.abs()),
-                _ => None,
+            absolute_bound: guarantee.bound,
+            relative_bound: match asked {
+                Bound::Relative(fraction) if dtype.is_float() => Some(fraction.abs()),
+                Bound::Relative(_) | Bound::Absolute(_) | Bound::Lossless => None,
             },
-            fill_bits: tolerance.fill_bits(),
+            fills: guarantee.fills,
             grid: Grid::cut(descriptor, segment_len.min(Self::MAX_SEGMENT_LEN) / dtype.size()),
         }
     }
@@ -114,9 +115,14 @@ impl ArrayInfo {
         self.relative_bound
     }
 
-    /// The declared fill value, as the element type holds it.
+    /// The declared fill values, as the element type holds them.
+    pub fn fills(&self) -> Vec<f64> {
+        self.fills.values(self.dtype)
+    }
+
+    /// The first of the [`fills`](Self::fills).
     pub fn fill(&self) -> Option<f64> {
-        self.fill_bits.map(|bits| self.dtype.value_of(bits))
+        self.fills().first().copied()
     }
 
     /// How the array is cut into segments.
@@ -136,8 +142,8 @@ impl ArrayInfo {
                 "a frame's type, values and bytes are {found:?}, not {expected:?}"
             ));
         }
-        if (header.bound, header.fill_bits) != (self.absolute_bound, self.fill_bits) {
-            return Err(damaged!("a frame's bound or fill value is not its array's"));
+        if (header.guarantee.bound, header.guarantee.fills) != (self.absolute_bound, self.fills) {
+            return Err(damaged!("a frame's bound or fill values are not its array's"));
         }
         Ok(())
     }
@@ -168,14 +174,21 @@ impl ArrayInfo {
         out.number(
             flag(self.order == Order::ColumnMajor, FLAG_COLUMN_MAJOR)
                 | flag(self.relative_bound.is_some(), FLAG_RELATIVE)
-                | flag(self.fill_bits.is_some(), FLAG_FILL),
+                | flag(!self.fills.is_empty(), FLAG_FILL)
+                | flag(self.fills.len() > 1, FLAG_FURTHER_FILLS),
         );
         out.size(self.shape.len());
         self.shape.iter().for_each(|&extent| out.size(extent));
         self.grid.encode(out);
         out.fixed(self.absolute_bound.to_bits());
-        let optional = [self.relative_bound.map(f64::to_bits), self.fill_bits];
+        let optional = [self.relative_bound.map(f64::to_bits), self.fills.first().copied()];
         optional.into_iter().flatten().for_each(|bits| out.fixed(bits));
+        if let [_, further @ ..] = &*self.fills
+            && !further.is_empty()
+        {
+            out.size(further.len());
+            further.iter().for_each(|&bits| out.fixed(bits));
+        }
     }
 
     pub(super) fn decode(fields: &mut Decoder<'_>) -> Result<Self> {
@@ -200,9 +213,19 @@ impl ArrayInfo {
             grid: Grid::decode(fields, n_values)?,
             absolute_bound: decode_bound(fields)?,
             relative_bound: has(FLAG_RELATIVE).then(|| decode_bound(fields)).transpose()?,
-            fill_bits: has(FLAG_FILL).then(|| fields.fixed()).transpose()?,
+            fills: decode_fills(fields, flags)?,
         })
     }
+}
+
+fn decode_fills(fields: &mut Decoder<'_>, flags: u64) -> Result<Fills> {
+    let mut bits = Vec::from_iter((flags & FLAG_FILL != 0).then(|| fields.fixed()).transpose()?);
+    if flags & FLAG_FURTHER_FILLS != 0 {
+        let n_further = fields.number()?;
+        check_limit("further fill values", n_further, Fills::MAX_LEN as u64 - 1)?;
+        (0..n_further).try_for_each(|_| fields.fixed().map(|fill| bits.push(fill)))?;
+    }
+    Ok(Fills::from_bits(&bits))
 }
 
 fn decode_bound(fields: &mut Decoder<'_>) -> Result<f64> {

@@ -199,9 +199,14 @@ mod tests {
     /// Two arrays of two segments each, which alternate.
     fn sample() -> Directory {
         let descriptor = Descriptor::auto(DType::F32, &[2, 1000]).unwrap();
-        let tolerance = Tolerance::new(DType::F32, Bound::Relative(0.5), Some(-1.0)).unwrap();
-        let array =
-            ArrayInfo::new(&descriptor, Order::ColumnMajor, tolerance, Some((0.0, 1.0)), 4096);
+        let tolerance = Tolerance::new(DType::F32, Bound::Absolute(0.5), &[-1.0, 7.0]).unwrap();
+        let array = ArrayInfo::new(
+            &descriptor,
+            Order::ColumnMajor,
+            Bound::Relative(0.5),
+            &tolerance.guarantee(),
+            4096,
+        );
         let entry = |name, segments| Entry {
             segments,
             attributes: [("units".into(), b"K".to_vec())].into(),

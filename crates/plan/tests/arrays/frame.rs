@@ -15,7 +15,8 @@ fn blocks(n_blocks: usize) -> Vec<Vec<u8>> {
 
 fn frame(n_blocks: usize) -> Vec<u8> {
     let payload = blocks(n_blocks).concat();
-    let header = Header::new(describe("f32/none", &[1024 * n_blocks]), 0.0, None, payload.len());
+    let header =
+        Header::new(describe("f32/none", &[1024 * n_blocks]), Default::default(), payload.len());
     let mut bytes = [vec![0xff; header.payload_at()], payload].concat();
     header.write_with_index(&sizes(n_blocks), &mut bytes);
     bytes

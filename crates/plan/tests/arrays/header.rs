@@ -1,19 +1,32 @@
 use warpfuse_plan::{
-    BlockShape, DType, Descriptor, Error, ExternalPredictor, Header, Predictor, WarpFusionSpec,
-    header,
+    BlockShape, DType, Descriptor, Error, ExternalPredictor, Fills, Guarantee, Header, Predictor,
+    WarpFusionSpec, header,
 };
 
 use crate::{assert_refused, describe, patched};
 
 /// One block of 12 words at most, after 68 bytes of header and index.
 fn plain() -> Header {
-    Header::new(describe("f64/lorenzo2d", &[2, 3]), 0.5, Some(7), 8)
+    let fills = Fills::of(DType::F64, &[f64::from_bits(7)]).unwrap();
+    Header::new(
+        describe("f64/lorenzo2d", &[2, 3]),
+        Guarantee { bound: 0.5, fills, extremes: None },
+        8,
+    )
+}
+
+/// The same with extremes of 1 and 2, and fills from 10 on.
+fn with_optional_fields(header: Header, n_fills: u8) -> Header {
+    let dtype = header.descriptor.spec().dtype();
+    let fills = Fills::of(dtype, &Vec::from_iter((10..10 + n_fills).map(f64::from))).unwrap();
+    let extremes = Fills::of(dtype, &[1.0, 2.0]).unwrap()[..].try_into().ok();
+    Header::new(header.descriptor, Guarantee { fills, extremes, ..header.guarantee }, 0)
 }
 
 fn external(name: &str, shape: &[usize]) -> Header {
     let predictor = ExternalPredictor::new(name, 9, BlockShape::Cube).unwrap();
     let spec = WarpFusionSpec::new(DType::F32, Predictor::External(predictor));
-    Header::new(Descriptor::new(spec, shape).unwrap(), 0.0, None, 0)
+    Header::new(Descriptor::new(spec, shape).unwrap(), Guarantee::default(), 0)
 }
 
 #[test]
@@ -22,11 +35,15 @@ fn the_fields_are_where_the_format_puts_them() {
     let numbers = [76, 0.5f64.to_bits(), 7, 2, 3].map(u64::to_le_bytes).concat();
     assert_eq!(plain().to_bytes(), [&b"WFAR"[..], &ids, &[1, 0, 0, 0], &numbers].concat());
     assert_eq!(external("pairs", &[]).to_bytes()[40..], *b"\x09\0\0\0\x05\0\0\0pairs\0\0\0");
+
+    let bytes = with_optional_fields(plain(), 3).to_bytes();
+    assert_eq!((bytes[12], &bytes[32..40]), (1 | 2 | 2 << 2, &10f64.to_le_bytes()[..]));
+    assert_eq!(bytes[56..], [1.0, 2.0, 11.0, 12.0].map(f64::to_le_bytes).concat());
 }
 
 #[test]
 fn a_header_needs_exactly_its_bytes() {
-    let longest = external(&"x".repeat(64), &[1; 32]);
+    let longest = with_optional_fields(external(&"x".repeat(64), &[1; 32]), 8);
     assert_eq!(longest.to_bytes().len(), header::MAX_LEN);
     for header in [plain(), external("a", &[]), longest] {
         let bytes = header.to_bytes();
@@ -48,7 +65,7 @@ fn an_unknown_id_or_flag_is_unsupported() {
         (7, 254, "predictor 254"),
         (8, 2, "coder 2"),
         (9, 3, "block shape 3"),
-        (12, 3, "flag 0x2"),
+        (12, 33, "flag 0x20"),
         (15, 128, "flag 0x80000000"),
     ] {
         let bytes = patched(&plain().to_bytes(), at, &[byte]);
@@ -67,13 +84,25 @@ fn fields_must_make_sense_together() {
     assert_refused(parse(11, &[33]), "damaged: it has 33 axes");
     assert_refused(parse(40, &[0xff; 8]), "is too large");
     for bound in [0.0, 5e-324, f64::MAX] {
-        assert_eq!(parse(24, &bound.to_le_bytes()).unwrap().bound, bound);
+        assert_eq!(parse(24, &bound.to_le_bytes()).unwrap().guarantee.bound, bound);
     }
     for bound in [-0.0, -1.0, f64::INFINITY, f64::NAN] {
         assert_refused(parse(24, &bound.to_le_bytes()), "its bound is");
     }
     let lens = (0..=255).filter(|&len| parse(16, &[len]).is_ok());
     assert_eq!(Vec::from_iter(lens), Vec::from_iter((68..=68 + 48).step_by(4)));
+}
+
+#[test]
+fn optional_fields_must_make_sense() {
+    let bytes = with_optional_fields(plain(), 2).to_bytes();
+    let parse = |at, patch: &[u8]| Header::parse(&patched(&bytes, at, patch));
+    assert!(parse(56, &2f64.to_le_bytes()).is_ok());
+    for least in [2f64.next_up(), f64::NAN, f64::NEG_INFINITY] {
+        assert_refused(parse(56, &least.to_le_bytes()), "values are said to lie from");
+    }
+    assert_refused(parse(5, &[10]), "its u64 values are said to lie from");
+    assert_refused(parse(12, &[2 | 1 << 2]), "further fill values, but no first");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-use warpfuse_plan::{Bound, DType, Tolerance};
+use warpfuse_plan::{Bound, DType, Fills, Tolerance};
 
 use crate::assert_refused;
 
@@ -6,19 +6,19 @@ use crate::assert_refused;
 fn a_bound_is_finite_and_not_negative() {
     for kind in [Bound::Absolute, Bound::Relative] {
         for amount in [0.0, -0.0, 5e-324, f64::MAX] {
-            let bound = Tolerance::new(DType::F32, kind(amount), None).unwrap().bound();
+            let bound = Tolerance::new(DType::F32, kind(amount), &[]).unwrap().bound();
             let resolved = bound.resolve(Some((f64::MIN, f64::MAX)));
             assert!(resolved.is_finite() && resolved.is_sign_positive(), "{bound:?}");
         }
         for amount in [-5e-324, f64::INFINITY, f64::NEG_INFINITY, f64::NAN] {
-            assert_refused(Tolerance::new(DType::F32, kind(amount), None), "finite and at least 0");
+            assert_refused(Tolerance::new(DType::F32, kind(amount), &[]), "finite and at least 0");
         }
     }
 }
 
 #[test]
 fn a_fill_is_rounded_to_the_type() {
-    let bits = |dtype, fill| Ok(Tolerance::new(dtype, Bound::Lossless, Some(fill))?.fill_bits());
+    let bits = |dtype, fill| Ok(Fills::of(dtype, &[fill])?.first().copied());
     let overflows = f64::from(f32::MAX) + 2f64.powi(103);
     assert_eq!(bits(DType::F32, overflows.next_down()), Ok(Some(0x7f7f_ffff)));
     assert_refused(bits(DType::F32, overflows), "overflows f32");
@@ -27,6 +27,13 @@ fn a_fill_is_rounded_to_the_type() {
     assert_eq!(bits(DType::F32, -0.0), Ok(Some(0x8000_0000)));
     assert_eq!(bits(DType::F32, f64::NAN), Ok(None));
     assert_eq!(bits(DType::F64, f64::NEG_INFINITY), Ok(None));
+}
+
+#[test]
+fn there_are_at_most_eight_distinct_fills() {
+    let fills = |n: u8| Fills::of(DType::U8, &Vec::from_iter((0..n).map(f64::from)).repeat(2));
+    assert_eq!(*fills(8).unwrap(), [0, 1, 2, 3, 4, 5, 6, 7]);
+    assert_refused(fills(9), "at most 8 fill values");
 }
 
 #[test]

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from . import _arrays, _coercion, _native, _region
 from ._native import Reader
-from ._options import Coder, Request
+from ._options import Coder, Fill, Request
 from ._packed import PackedTensors
 from ._region import Region
 
@@ -24,7 +24,7 @@ def save(
     *,
     abs: float | None = None,
     rel: float | None = None,
-    fill: float | None = None,
+    fill: Fill = None,
     coder: Coder = "fast",
 ) -> None:
     """Writes an array, or a mapping of names to arrays, to a checksummed `.wf` file.

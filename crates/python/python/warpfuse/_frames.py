@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from . import _arrays, _capacity, _native, _region
 from ._device import DeviceArray, allocator_of, tensor_of
 from ._native import Descriptor, Tensor
-from ._options import Coder, Request
+from ._options import Coder, Fill, Request
 from ._region import Region
 
 Out = TypeVar("Out")
@@ -20,7 +20,7 @@ def compress(
     *,
     abs: float | None = None,
     rel: float | None = None,
-    fill: float | None = None,
+    fill: Fill = None,
     coder: Coder = "fast",
 ) -> bytes: ...
 @overload
@@ -29,7 +29,7 @@ def compress(
     *,
     abs: float | None = None,
     rel: float | None = None,
-    fill: float | None = None,
+    fill: Fill = None,
     coder: Coder = "fast",
 ) -> bytes | DeviceArray: ...
 def compress(
@@ -37,13 +37,14 @@ def compress(
     *,
     abs: float | None = None,
     rel: float | None = None,
-    fill: float | None = None,
+    fill: Fill = None,
     coder: Coder = "fast",
 ) -> bytes | DeviceArray:
     """Compresses an array into a frame: `bytes`, or a `DeviceArray` if `x` is on a GPU.
 
     Every finite value comes back within `abs` of its original, or within `rel` times the range of
-    the values. With neither, every bit comes back, as NaN, the infinities and `fill` always do.
+    the valid values. With neither, every bit comes back, as NaN and the infinities always do. So
+    does `fill`, one value or several that mark missing data, and no other value becomes one.
     The "tight" coder gives smaller frames than "fast", but is slower.
     """
     values, request = _arrays.borrow_values(x), Request(abs, rel, fill, coder)

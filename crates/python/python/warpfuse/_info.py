@@ -19,10 +19,15 @@ class Info:
     """The type of the values, by NumPy's name for it."""
     abs: float
     """How far a value can be from its original, however the bound was given. 0 is lossless."""
-    fill: float | None
-    """The declared fill value, as the array's type holds it."""
+    fills: tuple[float, ...]
+    """The declared fill values, as the array's type holds them."""
     nbytes: int
     """The compressed size."""
+
+    @property
+    def fill(self) -> float | None:
+        """The first of `fills`."""
+        return next(iter(self.fills), None)
 
 
 @overload
@@ -43,13 +48,12 @@ def info(source: object) -> Info | dict[str, Info]:
             infos[packed.name] = replace(infos[packed.name], shape=packed.shape, dtype=packed.dtype)
         return infos[UNNAMED] if list(infos) == [UNNAMED] else infos
     frame = source._tensor if isinstance(source, DeviceArray) else _arrays.borrow_frame(source)
-    descriptor, bound, fill, nbytes = _native.read_header(frame)
-    return Info(shape=descriptor.shape, dtype=descriptor.dtype, abs=bound, fill=fill, nbytes=nbytes)
+    descriptor, bound, fills, nbytes = _native.read_header(frame)
+    shape, dtype = descriptor.shape, descriptor.dtype
+    return Info(shape=shape, dtype=dtype, abs=bound, fills=tuple(fills), nbytes=nbytes)
 
 
 def _describe(reader: _native.Reader, name: str) -> Info:
     array = reader.describe(name)
-    shape = tuple(array.shape)
-    return Info(
-        shape=shape, dtype=array.dtype, abs=array.bound, fill=array.fill, nbytes=array.nbytes
-    )
+    shape, fills = tuple(array.shape), tuple(array.fills)
+    return Info(shape=shape, dtype=array.dtype, abs=array.bound, fills=fills, nbytes=array.nbytes)

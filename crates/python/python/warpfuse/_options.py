@@ -1,8 +1,10 @@
 """The keyword arguments that say how to compress."""
 
+from collections.abc import Collection
 from typing import Literal, NamedTuple
 
 Coder = Literal["fast", "tight"]
+Fill = float | Collection[float] | None
 
 
 class Request(NamedTuple):
@@ -10,5 +12,6 @@ class Request(NamedTuple):
 
     abs: float | None
     rel: float | None
-    fill: float | None
+    fill: Fill
     coder: Coder
+    exact_extremes: bool = False

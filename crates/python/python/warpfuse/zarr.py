@@ -14,7 +14,7 @@ from zarr.core.array_spec import ArraySpec
 from zarr.core.buffer import Buffer, NDBuffer
 
 from . import _arrays, _native
-from ._frames import compress, decompress
+from ._frames import decompress
 from ._info import info
 from ._options import Coder, Request
 
@@ -26,9 +26,10 @@ _CHECKSUM_LEN = 4
 
 @dataclass(frozen=True, kw_only=True)
 class WarpfuseCodec(ArrayBytesCodec):
-    """Keeps every finite value within `abs` of its original, and the fill value exactly.
+    """Keeps every finite value within `abs` of its original.
 
-    An `abs` of 0 is lossless. Rewriting part of a chunk does not change the rest.
+    A chunk's least and greatest values, its far markers and the array's fill value stay exact. An
+    `abs` of 0 is lossless. Errors do not add up when parts of a chunk are rewritten.
     """
 
     is_fixed_size: ClassVar[bool] = False  # type: ignore[misc]
@@ -78,8 +79,11 @@ class WarpfuseCodec(ArrayBytesCodec):
         if values.dtype.name != dtype.name:
             values = values.view(dtype.newbyteorder(values.dtype.byteorder))
         values = values.reshape(chunk_spec.shape)
-        fill = float(chunk_spec.fill_value) if self.abs else None
-        frame = compress(values, abs=self.abs, fill=fill, coder=self.coder)
+        # Zarr's default fill value of 0 pads chunks. It does not declare that 0 marks missing data.
+        is_declared = chunk_spec.fill_value != 0 or np.signbit(chunk_spec.fill_value)
+        fill = float(chunk_spec.fill_value) if self.abs and is_declared else None
+        request = Request(self.abs, None, fill, self.coder, exact_extremes=True)
+        frame = _native.compress_on_host(_arrays.borrow_values(values), request)
         return chunk_spec.prototype.buffer.from_bytes(frame + _checksum(frame))
 
     def _decode_sync(self, chunk_data: Any, chunk_spec: ArraySpec) -> NDBuffer:

@@ -8,7 +8,7 @@ use warpfuse_plan::{Region, Tolerance, header};
 
 use super::prepared::{Memory, Operands, Prepared};
 use super::{AsStream, DeviceSlice, DeviceSliceMut, Gpu, Status, StreamRef};
-use crate::{Bound, CodecError, Descriptor, Element, FrameInfo, Result, View};
+use crate::{CodecError, Descriptor, Element, FrameInfo, Result, View};
 
 /// Decodes frames of one spec and shape. [`Gpu::decompressor`] makes it.
 ///
@@ -24,7 +24,7 @@ impl<T: Element> Decompressor<T> {
     pub(super) fn new(gpu: &Gpu, descriptor: Descriptor) -> Result<Self> {
         descriptor.check_element::<T>()?;
         // The kernel reads the bound from the frame.
-        let unused = Tolerance::new(T::DTYPE, Bound::Lossless, None)?;
+        let unused = Tolerance::lossless(T::DTYPE);
         let prepared = Prepared::new(gpu, Pass::Decompress, descriptor, unused)?;
         Ok(Self { prepared, values: PhantomData })
     }

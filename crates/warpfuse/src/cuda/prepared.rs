@@ -7,7 +7,7 @@ use warpfuse_plan::{Access, Addressing, Layout, Region, Tolerance};
 use warpfuse_runtime::ArrayLauncher;
 
 use super::{DeviceSlice, DeviceSliceMut, Gpu, Pool, Status, StreamRef};
-use crate::{Bound, Descriptor, Element, Result};
+use crate::{Descriptor, Element, Result};
 
 /// An array's description, with the kernels of its spec.
 #[derive(Clone, Debug)]
@@ -45,7 +45,7 @@ impl Prepared {
     ) -> Result<Self> {
         let launcher = gpu.launcher(descriptor.spec())?;
         if descriptor.n_values() > 0 {
-            launcher.prepare(pass.kernels(matches!(tolerance.bound(), Bound::Relative(_))))?;
+            launcher.prepare(pass.kernels(tolerance.needs_survey()))?;
         }
         Ok(Self { descriptor, pool: gpu.pool().clone(), tolerance, launcher })
     }

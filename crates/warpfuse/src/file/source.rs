@@ -2,10 +2,10 @@
 
 use std::io;
 
-use warpfuse_plan::{container::Segment, memory};
+use warpfuse_plan::{Fills, container::Segment, memory};
 
 use super::Result;
-use crate::{Element, value_range};
+use crate::{Element, range::RangeFinder};
 
 /// The values scanned at a time for an array's range: few enough to still be in the CPU's cache.
 const SCAN_VALUES: usize = 1 << 20;
@@ -47,16 +47,18 @@ impl<T: Element, F: FnMut(usize, &mut [T]) -> io::Result<()>> Source<T, F> {
         Ok(&self.buffer)
     }
 
-    /// The least and greatest finite values that are not `fill`.
-    pub(super) fn range(&mut self, fill: Option<f64>) -> Result<Option<(f64, f64)>> {
+    /// The range that a relative bound is a fraction of.
+    pub(super) fn range(&mut self, fills: Fills) -> Result<Option<(f64, f64)>> {
+        let mut finder = RangeFinder::new(fills);
         if self.is_whole {
-            return Ok(value_range(&self.buffer, fill)?);
+            finder.add(&self.buffer)?;
+            return Ok(finder.range());
         }
-        (0..self.n_values).step_by(SCAN_VALUES).try_fold(None, |so_far, first| {
+        for first in (0..self.n_values).step_by(SCAN_VALUES) {
             memory::resize(&mut self.buffer, SCAN_VALUES.min(self.n_values - first))?;
             (self.fill_in)(first, &mut self.buffer)?;
-            let ranges = value_range(&self.buffer, fill)?.into_iter().chain(so_far);
-            Ok(ranges.reduce(|(min, max), (low, high)| (min.min(low), max.max(high))))
-        })
+            finder.add(&self.buffer)?;
+        }
+        Ok(finder.range())
     }
 }

@@ -111,15 +111,21 @@ impl<W: Write> Writer<W> {
         self.is_broken = true;
         let max_values = self.segment_len.min(ArrayInfo::MAX_SEGMENT_LEN) / size_of::<T>();
         let mut values = Source::new(source, n_values, max_values)?;
-        let range = match (tolerance.bound(), options.range()) {
-            (Bound::Relative(_), None) => values.range(options.fill())?,
-            (_, supplied) => supplied,
-        };
-        let options = options.clone().with_bound(tolerance.resolve(range).bound());
+        let is_relative = matches!(tolerance.bound(), Bound::Relative(_));
+        let range = if is_relative { values.range(tolerance.fills())? } else { None };
+        let asked = options.bound();
+        // Each segment keeps its own extremes, among which are those of the whole array.
+        let options = options.clone().with_exact_extremes().absolute(range);
         let predictor = options.sampled_predictor(&shape, |first, run| values.read(first, run))?;
         let options = options.with_predictor(predictor);
         let descriptor = options.descriptor(T::DTYPE, &shape)?;
-        let array = ArrayInfo::new(&descriptor, order, tolerance, range, self.segment_len);
+        let array = ArrayInfo::new(
+            &descriptor,
+            order,
+            asked,
+            &options.tolerance(T::DTYPE)?.guarantee(),
+            self.segment_len,
+        );
 
         let grid = array.grid();
         let mut entry = Entry::new(name, Content::Array(array));

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::json;
-use warpfuse::{Bound, Options, with_element};
+use warpfuse::{Bound, Options, value_range, with_element};
 
 use super::{DeviceMemory, Trial};
 use crate::{
@@ -12,7 +12,6 @@ use crate::{
     array_file::{ArrayFile, ArrayLayout},
     element::{Number, zeroed},
     mirror::mirror,
-    range_scan::RangeScan,
     report::{Report, bound_text, ratio, size_text},
 };
 
@@ -47,18 +46,13 @@ impl<T: Number> Field<T> {
         self.raw_len() as f64 / time.as_nanos().max(1) as f64
     }
 
-    fn range(&self, fill: Option<f64>) -> Result<Option<(f64, f64)>> {
-        let mut scan = RangeScan::new(fill);
-        scan.add(&self.values)?;
-        scan.warning::<T>().inspect(|warning| tracing::warn!("{warning}"));
-        Ok(scan.range())
-    }
-
     /// Describes a trial, and checks its values against a bound that the device had no part in.
     pub fn assess(&self, options: &Options, trial: &Trial, decoded: &[T]) -> Result<Report> {
-        let fill = options.fill().map(|fill| T::nearest(fill).to_f64());
+        let fills = Vec::from_iter(options.fills().iter().map(|&fill| T::nearest(fill).to_f64()));
         let (relative, range) = match (options.bound(), options.range()) {
-            (Bound::Relative(fraction), None) => (Some(fraction), self.range(fill)?),
+            (Bound::Relative(fraction), None) => {
+                (Some(fraction), value_range(&self.values, fills.clone())?)
+            }
             (Bound::Relative(fraction), supplied) => (Some(fraction), supplied),
             _ => (None, None),
         };
@@ -88,7 +82,7 @@ impl<T: Number> Field<T> {
             report.line("allocations", driver_allocations);
         }
         report.line("bound", bound_text(bound, relative));
-        let mut accuracy = Accuracy::new(bound, fill);
+        let mut accuracy = Accuracy::new(bound, &fills);
         accuracy.add(0, &self.values, decoded);
         accuracy.report(&mut report);
         Ok(report)

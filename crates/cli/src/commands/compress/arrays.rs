@@ -15,12 +15,8 @@ use crate::{
     element::Number,
     output::Output,
     progress::progress_bar,
-    range_scan::RangeScan,
     report::Report,
 };
-
-/// The values scanned at a time for an array's range: few enough to still be in the CPU's cache.
-const SCAN_VALUES: usize = 1 << 20;
 
 pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
     let (from, input) = (args.input.path(), args.input.open()?);
@@ -83,47 +79,21 @@ impl Job<'_> {
     fn compress<T: Number>(
         &self,
         device: &Device,
-        mut options: Options,
+        options: Options,
         writer: &mut Writer<&mut Output>,
     ) -> Result<()> {
         let NamedArray { name, layout } = self.array;
         let (start, raw_len) = (self.progress.position(), layout.raw_len()?);
-        let mut n_passes = 1;
-        if let (Bound::Relative(_), None) = (options.bound(), options.range()) {
-            n_passes = 2;
-            let (min, max) = self.range::<T>(options.fill())?.unwrap_or_default();
-            options = options.with_range(min, max);
-        }
-        let source = |first, values: &mut [T]| self.read(first, values, n_passes);
+        // The writer reads the values once more to find their range.
+        let finds_range = matches!((options.bound(), options.range()), (Bound::Relative(_), None));
+        let source = |first, values: &mut [T]| {
+            self.progress.inc(size_of_val(values) as u64 / if finds_range { 2 } else { 1 });
+            self.input.read(self.array_idx, first, values)
+        };
         let attributes =
             writer.write_array_with(device, name, &layout.shape, layout.order, &options, source)?;
         layout.annotate(attributes);
         self.progress.set_position(start + raw_len);
         Ok(())
-    }
-
-    fn range<T: Number>(&self, fill: Option<f64>) -> Result<Option<(f64, f64)>> {
-        let n_values = self.array.layout.raw_len()? as usize / size_of::<T>();
-        let (mut scan, mut values) = (RangeScan::new(fill), Vec::new());
-        for first in (0..n_values).step_by(SCAN_VALUES) {
-            values.resize(SCAN_VALUES.min(n_values - first), T::zeroed());
-            self.read(first, &mut values, 2)?;
-            scan.add(&values)?;
-        }
-        if let Some(warning) = scan.warning::<T>() {
-            self.progress.suspend(|| tracing::warn!("{}{warning}", self.array.prefix()));
-        }
-        Ok(scan.range())
-    }
-
-    /// Reads values for one of the `n_passes` that share the array's part of the progress bar.
-    fn read<T: Number>(
-        &self,
-        first: usize,
-        values: &mut [T],
-        n_passes: u64,
-    ) -> std::io::Result<()> {
-        self.progress.inc(size_of_val(values) as u64 / n_passes);
-        self.input.read(self.array_idx, first, values)
     }
 }

@@ -133,7 +133,7 @@ impl Checker {
         mut slice: Option<&mut Slice>,
     ) -> Result<Accuracy> {
         let info = self.archive.reader.array(&array.name)?;
-        let mut accuracy = Accuracy::new(info.absolute_bound(), info.fill());
+        let mut accuracy = Accuracy::new(info.absolute_bound(), &info.fills());
         let mut expected = Vec::new();
         self.archive.reader.read_array_with(
             &self.device,

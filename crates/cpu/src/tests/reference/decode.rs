@@ -3,7 +3,8 @@
 use std::iter::zip;
 
 use super::{
-    Blocks, Bytes, EXTERNAL, Grid, TYPES, coders,
+    Blocks, Bytes, EXTERNAL, TYPES, coders,
+    extremes::Clamped,
     predictor::{self, Choice},
     require,
 };
@@ -12,13 +13,17 @@ use crate::tests::truncate;
 /// The values of a frame, or `None` if a block breaks the format.
 pub fn decode(frame: &[u8]) -> Option<Vec<u64>> {
     let [dtype, _, predictor, coder, block_shape, e, rank] = frame[5..12].try_into().ok()?;
-    let grid = Grid::new(TYPES[usize::from(dtype)], f64::from_bits(Bytes(&frame[24..]).number(8)?));
+    let (flags, bound) = (Bytes(&frame[12..]).size(4)?, Bytes(&frame[24..]).number(8)?);
     let mut rest = Bytes(&frame[40..]);
     let shape: Vec<usize> = (0..rank).map(|_| rest.size(8)).collect::<Option<_>>()?;
     if predictor == EXTERNAL {
         let (_version, name_len) = (rest.size(4)?, rest.size(4)?);
         rest.take(name_len.next_multiple_of(4))?;
     }
+    let extremes = if flags & 2 != 0 { Some([rest.number(8)?, rest.number(8)?]) } else { None };
+    let _further_fills = rest.take(8 * (flags >> 2))?;
+    let clamped = Clamped::new(TYPES[usize::from(dtype)], f64::from_bits(bound), extremes);
+    let grid = &clamped.grid;
     let blocks = Blocks::new([predictor, coder, block_shape, e], &shape);
 
     let mut spans = Vec::new();
@@ -44,7 +49,7 @@ pub fn decode(frame: &[u8]) -> Option<Vec<u64>> {
         } else {
             let block =
                 if block.0.is_empty() { Bytes(&[0; 12][..4 + 4 * grid.w()]) } else { block };
-            for (place, value) in zip(places, decode_coded(&blocks, &grid, block)?) {
+            for (place, value) in zip(places, decode_coded(&blocks, &clamped, block)?) {
                 place.iter().for_each(|&at| array[at] = value);
             }
         }
@@ -52,7 +57,8 @@ pub fn decode(frame: &[u8]) -> Option<Vec<u64>> {
     Some(array)
 }
 
-fn decode_coded(blocks: &Blocks, grid: &Grid, mut block: Bytes) -> Option<Vec<u64>> {
+fn decode_coded(blocks: &Blocks, clamped: &Clamped, mut block: Bytes) -> Option<Vec<u64>> {
+    let grid = &clamped.grid;
     let (e, w) = (blocks.bricks.len(), grid.w());
     let head = block.size(4)?;
     let (has_exceptions, is_shared) = (head >> 17 & 1 == 1, head >> 18 & 1 == 1);
@@ -70,7 +76,7 @@ fn decode_coded(blocks: &Blocks, grid: &Grid, mut block: Bytes) -> Option<Vec<u6
         }
     }
     predictor::inverse(blocks, choice, anchor.into(), &mut codes);
-    let mut values: Vec<u64> = codes.iter().map(|&code| grid.value(grid.wrap(code))).collect();
+    let mut values: Vec<u64> = codes.iter().map(|&code| clamped.value(grid.wrap(code))).collect();
 
     if has_exceptions {
         let (any, all) = (block.set(e)?, block.set(e)?);

@@ -4,11 +4,12 @@ use std::iter::zip;
 
 use warpfuse_plan::{BlockShape, Bound, Coder, DType, Descriptor, Predictor, Tolerance};
 
-use super::{Blocks, EXTERNAL, Grid, TYPES, coders, predictor, word};
+use super::{Blocks, EXTERNAL, TYPES, coders, extremes::Clamped, predictor, valid_range, word};
+use crate::tests::nearest;
 
 /// The frame of a dense array.
 pub fn encode(descriptor: &Descriptor, tolerance: &Tolerance, array: &[u64]) -> Vec<u8> {
-    let (spec, shape, fill) = (descriptor.spec(), descriptor.shape(), tolerance.fill_bits());
+    let (spec, shape, fills) = (descriptor.spec(), descriptor.shape(), tolerance.fills());
     let (predictor, block_shape) = match spec.predictor() {
         Predictor::None => (0, 0),
         Predictor::Lorenzo1D => (1, 0),
@@ -26,14 +27,15 @@ pub fn encode(descriptor: &Descriptor, tolerance: &Tolerance, array: &[u64]) -> 
         spec.elems_per_lane() as u8,
     ];
     let dtype = TYPES.iter().position(|&dtype| dtype == spec.dtype()).unwrap();
-    let bound = absolute_bound(spec.dtype(), tolerance, array);
+    let (bound, extremes) = bound_and_extremes(spec.dtype(), tolerance, array);
 
     let mut frame = b"WFAR".to_vec();
     frame.extend([1, dtype as u8, 0].iter().chain(&stages).chain(&[shape.len() as u8]));
-    put(&mut frame, 4, fill.is_some().into());
+    let flags = word([!fills.is_empty(), extremes.is_some()]);
+    put(&mut frame, 4, u64::from(flags) + 4 * fills.iter().skip(1).count() as u64);
     put(&mut frame, 8, 0);
     put(&mut frame, 8, bound.to_bits());
-    put(&mut frame, 8, fill.unwrap_or(0));
+    put(&mut frame, 8, fills.first().copied().unwrap_or(0));
     shape.iter().for_each(|&extent| put(&mut frame, 8, extent as u64));
     if let Predictor::External(external) = spec.predictor() {
         put(&mut frame, 4, external.version().into());
@@ -41,14 +43,19 @@ pub fn encode(descriptor: &Descriptor, tolerance: &Tolerance, array: &[u64]) -> 
         frame.extend(external.name().bytes());
         frame.resize(frame.len().next_multiple_of(4), 0);
     }
+    extremes
+        .iter()
+        .flatten()
+        .chain(fills.iter().skip(1))
+        .for_each(|&bits| put(&mut frame, 8, bits));
 
-    let (blocks, grid) = (Blocks::new(stages, shape), Grid::new(spec.dtype(), bound));
+    let (blocks, grid) = (Blocks::new(stages, shape), Clamped::new(spec.dtype(), bound, extremes));
     let mut payload = Vec::new();
     for group in blocks.places.chunks(32) {
         put(&mut frame, 8, payload.len() as u64 / 4);
         for places in group {
             let values: Vec<_> = places.iter().map(|place| place.map(|at| array[at])).collect();
-            let block = encode_block(&blocks, &grid, fill, &values);
+            let block = encode_block(&blocks, &grid, &fills, &values);
             put(&mut frame, 2, block.len() as u64 / 4);
             payload.extend(block);
         }
@@ -60,39 +67,53 @@ pub fn encode(descriptor: &Descriptor, tolerance: &Tolerance, array: &[u64]) -> 
     frame
 }
 
-fn absolute_bound(dtype: DType, tolerance: &Tolerance, array: &[u64]) -> f64 {
-    let counted = array.iter().filter(|&&x| Some(x) != tolerance.fill_bits());
-    let counted = counted.map(|&x| dtype.value_of(x)).filter(|x| x.is_finite());
-    match (tolerance.bound(), counted.clone().reduce(f64::min), counted.reduce(f64::max)) {
-        (Bound::Absolute(bound), ..) => bound,
-        (Bound::Relative(e), Some(min), Some(max)) if min < max => {
+fn bound_and_extremes(
+    dtype: DType,
+    tolerance: &Tolerance,
+    array: &[u64],
+) -> (f64, Option<[u64; 2]>) {
+    let (fills, is_relative) =
+        (tolerance.fills().values(dtype), matches!(tolerance.bound(), Bound::Relative(_)));
+    let counted =
+        array.iter().map(|&x| dtype.value_of(x)).filter(|x| x.is_finite() && !fills.contains(x));
+    let (min, max) = valid_range(counted.collect(), is_relative).unwrap_or_default();
+    let bound = match tolerance.bound() {
+        Bound::Absolute(bound) => bound,
+        Bound::Relative(e) => {
             let rounded = ((max - min).min(f64::MAX) * e).min(f64::MAX);
             rounded.next_down().next_down().max(0.0).abs()
         }
         _ => 0.0,
-    }
+    };
+    (bound, tolerance.needs_survey().then(|| [min, max].map(|end| nearest(dtype, end))))
 }
 
 /// `values` has `None` at padding.
 fn encode_block(
     blocks: &Blocks,
-    grid: &Grid,
-    fill: Option<u64>,
+    clamped: &Clamped,
+    fills: &[u64],
     values: &[Option<u64>],
 ) -> Vec<u8> {
-    let is_fill = |x: u64| fill != Some(0) && fill == Some(x);
-    let is_far = |x: u64| !grid.is_finite(x) || is_fill(x) || grid.is_past_c(x);
-    let far: Vec<u64> = values.iter().flatten().copied().filter(|&x| is_far(x)).collect();
-    let are_far_alike = far.iter().all(|&x| x == far[0]);
-    let is_exception = |x: u64| {
+    let grid = &clamped.grid;
+    let number = |x: u64| grid.dtype.value_of(x);
+    let is_fill = |x: u64| match grid.is_exact {
+        true => number(x) != 0.0 && fills.contains(&x),
+        false => fills.iter().any(|&fill| number(fill) == number(x)),
+    };
+    let has_no_code = |x: u64| {
         !grid.is_finite(x)
             || is_fill(x)
-            || is_fill(grid.value(grid.code(x)))
-            || is_far(x) && are_far_alike
+            || clamped.is_outside(x)
+            || is_fill(clamped.value(clamped.code(x)))
     };
+    let is_far = |x: u64| has_no_code(x) || grid.is_past_c(x);
+    let far: Vec<u64> = values.iter().flatten().copied().filter(|&x| is_far(x)).collect();
+    let are_far_alike = far.iter().all(|&x| x == far[0]);
+    let is_exception = |x: u64| has_no_code(x) || is_far(x) && are_far_alike;
     let exceptions: Vec<_> = values.iter().map(|x| x.filter(|&x| is_exception(x))).collect();
     let own_codes: Vec<_> =
-        values.iter().map(|x| x.filter(|&x| !is_exception(x)).map(|x| grid.code(x))).collect();
+        values.iter().map(|x| x.filter(|&x| !is_exception(x)).map(|x| clamped.code(x))).collect();
     let mut stored: Vec<u64> =
         blocks.bricks.concat().iter().filter_map(|&at| exceptions[at]).collect();
     let is_shared = !stored.is_empty() && stored.iter().all(|&x| x == stored[0]);
@@ -128,7 +149,8 @@ fn encode_block(
 
     let mut raw = Vec::new();
     for (x, code) in zip(values, own_codes) {
-        x.iter().for_each(|&x| put(&mut raw, grid.dtype.size(), code.map_or(x, |c| grid.value(c))));
+        x.iter()
+            .for_each(|&x| put(&mut raw, grid.dtype.size(), code.map_or(x, |c| clamped.value(c))));
     }
     raw.resize(raw.len().next_multiple_of(4), 0);
     if stored.is_empty() && anchor == 0 && z.as_flattened().iter().all(|&z| z == 0) {

@@ -6,12 +6,14 @@
 mod coders;
 mod decode;
 mod encode;
+mod extremes;
 mod grid;
 mod predictor;
 mod steps;
 
 pub use decode::decode;
 pub use encode::encode;
+pub use extremes::valid_range;
 pub use grid::Grid;
 pub use steps::Steps;
 use warpfuse_plan::DType::{self, *};

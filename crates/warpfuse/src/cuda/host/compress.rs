@@ -2,13 +2,12 @@
 
 use std::sync::mpsc::{self, Receiver, Sender};
 
-use warpfuse_plan::{
-    Access, Addressing, Header, Layout, Slab, Tiling, Tolerance, header, index, memory,
-};
+use warpfuse_cpu::in_default_float_mode;
+use warpfuse_plan::{Access, Addressing, Header, Layout, Slab, Tiling, Tolerance, index, memory};
 
 use super::{lane::Lane, slabs_of};
 use crate::cuda::{Compressor, DeviceSlice, DeviceSliceMut, Gpu};
-use crate::{Bound, CodecError, Descriptor, Element, Result};
+use crate::{CodecError, Descriptor, Element, Result};
 
 /// A slab's work. Where its blocks go is known only once the slabs before it have their sizes, so
 /// the rest of the output is handed from each slab to the next.
@@ -28,19 +27,18 @@ pub(crate) fn compress<T: Element>(
     frame: &mut [u8],
 ) -> Result<usize> {
     Addressing::new(descriptor, &Layout::Dense, values.len(), Access::Read)?;
-    // The slabs share one range, and finding it on the device would mean uploading them twice.
-    let is_relative = matches!(tolerance.bound(), Bound::Relative(_));
-    let range = is_relative.then(|| warpfuse_cpu::value_range(values, tolerance.fill_bits()));
-    let tolerance = tolerance.resolve(range.flatten());
-    let (bound, fill_bits) = (tolerance.bound().resolve(None), tolerance.fill_bits());
-    let mut header = Header::new(descriptor.clone(), bound, fill_bits, 0);
+    // The slabs share one survey, and making it on the device would mean uploading them twice.
+    let survey = || warpfuse_cpu::survey(values, tolerance.fills());
+    let tolerance = in_default_float_mode(|| tolerance.settle(survey));
+    let mut header = Header::new(descriptor.clone(), tolerance.guarantee(), 0);
 
     let slabs = slabs_of(descriptor);
     let mut block_words = memory::zeroed(Tiling::of(descriptor).n_blocks())?;
     let payload = frame.get_mut(header.payload_at()..).unwrap_or_default();
     gpu.lanes().for_each(gpu.context(), jobs(&slabs, &mut block_words, payload), |lane, job| {
         let compressor = Compressor::new(gpu, job.slab.descriptor.clone(), tolerance)?;
-        job.run(gpu, lane, &compressor, values)
+        let index_at = Header::new(job.slab.descriptor.clone(), header.guarantee, 0).index_at();
+        job.run(gpu, lane, &compressor, values, index_at)
     })?;
 
     header.frame_len += 4 * block_words.iter().map(|&size| usize::from(size)).sum::<usize>();
@@ -70,6 +68,7 @@ impl Job<'_> {
         lane: &Lane,
         compressor: &Compressor<T>,
         values: &[T],
+        index_at: usize,
     ) -> Result<()> {
         let Self { slab, block_words, rest, next } = self;
         let mut input = gpu.pool().alloc::<T>(&lane.stream, slab.values.len())?;
@@ -80,7 +79,6 @@ impl Job<'_> {
         )?;
         let frame_len = compressor.compress(&input, &mut frame, &lane.stream)?;
 
-        let index_at = header::len(&slab.descriptor);
         let payload_at = index_at + index::len(block_words.len());
         // There is no place if an earlier slab failed or this one does not fit. The caller reports
         // either, and needs every slab's sizes to say how much room was missing.

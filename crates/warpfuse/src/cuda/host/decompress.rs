@@ -28,8 +28,7 @@ fn decode<T: Element>(
     values: &mut [T],
 ) -> Result<()> {
     let payload = whole.payload(slab.blocks.clone());
-    let &Header { bound, fill_bits, .. } = whole.header();
-    let header = Header::new(slab.descriptor.clone(), bound, fill_bits, payload.len());
+    let header = Header::new(slab.descriptor.clone(), whole.header().guarantee, payload.len());
     let block_words =
         memory::collect(whole.block_words(slab.blocks.start).take(slab.blocks.len()))?;
     let mut front = memory::zeroed(header.payload_at())?;

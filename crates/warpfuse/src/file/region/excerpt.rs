@@ -11,7 +11,7 @@ use std::{
     ops::Range,
 };
 
-use warpfuse_plan::{Descriptor, Header, Tiling, header, index, memory};
+use warpfuse_plan::{Descriptor, Header, Tiling, index, memory};
 
 use crate::file::{FormatError, Result, pages::PageReader};
 
@@ -78,10 +78,10 @@ impl Excerpt {
         let places = memory::collect(self.blocks().map(|idx| offsets[idx]..offsets[idx + 1]))?;
         let words = memory::collect(places.iter().map(|at| ((at.end - at.start) / 4) as u16))?;
 
-        let Header { descriptor, bound, fill_bits, .. } = &self.whole;
+        let Header { descriptor, guarantee, .. } = &self.whole;
         let descriptor = Descriptor::new(descriptor.spec().clone(), &self.extents)?;
         let payload_len = words.iter().map(|&size| 4 * usize::from(size)).sum();
-        let header = Header::new(descriptor, *bound, *fill_bits, payload_len);
+        let header = Header::new(descriptor, *guarantee, payload_len);
         let mut frame = memory::zeroed(header.payload_at())?;
         memory::reserve(&mut frame, payload_len)?;
         header.write_with_index(&words, &mut frame);
@@ -103,7 +103,7 @@ impl Excerpt {
         frame_at: u64,
     ) -> Result<Vec<u64>> {
         let [index_at, payload_at, end] =
-            [header::len(&self.whole.descriptor), self.whole.payload_at(), self.whole.frame_len]
+            [self.whole.index_at(), self.whole.payload_at(), self.whole.frame_len]
                 .map(|offset| frame_at + offset as u64);
         let mut offsets = vec![payload_at];
         memory::reserve(&mut offsets, self.tiling.n_blocks())?;

@@ -1,0 +1,86 @@
+//! "Markers and extremes", and the clamp of "The grid".
+
+use warpfuse_plan::DType;
+
+use super::Grid;
+
+/// The least and the greatest valid value among the finite `values` that are not fills.
+pub fn valid_range(mut values: Vec<f64>, is_relative: bool) -> Option<(f64, f64)> {
+    values.sort_by(f64::total_cmp);
+    values.dedup();
+    let is_nines = |x: &f64| [99, 999, 9999, 99999, 999999, 9999999].contains(&(x.abs() as u32));
+    let mut best = None;
+    for (n_low, n_high) in [(0, 0), (0, 1), (1, 0), (0, 2), (1, 1), (2, 0), (1, 2), (2, 1), (2, 2)]
+    {
+        if n_low + n_high >= values.len() {
+            continue;
+        }
+        let (low, rest) = values.split_at(n_low);
+        let (rest, high) = rest.split_at(rest.len() - n_high);
+        let (least, greatest) = (rest[0], rest[rest.len() - 1]);
+        let are_markers = |markers: &[f64], nearest: Option<&f64>, end: f64| {
+            nearest.is_none_or(|nearest| {
+                let (span, gap) = (greatest - least, (nearest - end).abs());
+                (nearest.abs() >= 99.0 || gap >= 99.0)
+                    && match (is_relative, markers.iter().any(is_nines)) {
+                        (false, true) => gap > span || gap >= 99.0,
+                        (true, false) => gap > 19.0 * span && (span > 0.0 || nearest.abs() >= 1e9),
+                        _ => gap > span,
+                    }
+            })
+        };
+        if are_markers(low, low.last(), least) && are_markers(high, high.first(), greatest) {
+            best = Some((least + 0.0, greatest + 0.0));
+        }
+    }
+    best
+}
+
+/// A grid with a frame's extremes.
+pub struct Clamped {
+    pub grid: Grid,
+    extremes: Option<[u64; 2]>,
+}
+
+impl Clamped {
+    pub fn new(dtype: DType, bound: f64, extremes: Option<[u64; 2]>) -> Self {
+        let grid = Grid::new(dtype, bound);
+        Self { extremes: extremes.filter(|_| !grid.is_exact), grid }
+    }
+
+    pub fn is_outside(&self, x: u64) -> bool {
+        self.extremes
+            .is_some_and(|[least, greatest]| self.is_less(x, least) || self.is_less(greatest, x))
+    }
+
+    /// The code of a value that is not outside the extremes.
+    pub fn code(&self, x: u64) -> i128 {
+        let (grid, code) = (&self.grid, self.grid.code(x));
+        match self.extremes {
+            Some([least, _]) if !self.is_less(least, x) => {
+                match self.is_less(x, grid.value(code)) {
+                    true => grid.code(grid.value(code - 1)),
+                    false => code,
+                }
+            }
+            Some([_, greatest])
+                if !self.is_less(x, greatest) && self.is_less(grid.value(code), x) =>
+            {
+                grid.code(grid.value(code + 1))
+            }
+            _ => code,
+        }
+    }
+
+    pub fn value(&self, code: i128) -> u64 {
+        match (self.grid.value(code), self.extremes) {
+            (x, Some([least, _])) if self.is_less(x, least) => least,
+            (x, Some([_, greatest])) if self.is_less(greatest, x) => greatest,
+            (x, _) => x,
+        }
+    }
+
+    fn is_less(&self, a: u64, b: u64) -> bool {
+        self.grid.dtype.value_of(a) < self.grid.dtype.value_of(b)
+    }
+}

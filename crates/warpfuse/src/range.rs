@@ -1,0 +1,44 @@
+//! The range of an array's valid values, which a relative bound is a fraction of.
+
+use warpfuse_cpu::in_default_float_mode;
+use warpfuse_plan::{Fills, Stakes, Survey};
+
+use crate::{Element, Result, threads};
+
+/// The least and the greatest valid value, if there is one: the range that a relative bound is a
+/// fraction of. It leaves out what is not finite, `fills`, and markers far outside the other values.
+/// With [`Bound::resolve`](crate::Bound::resolve), it lets the parts of one field share a bound.
+///
+/// # Errors
+/// If a fill overflows `T`, or there are more than 8.
+pub fn value_range<T: Element>(
+    values: &[T],
+    fills: impl IntoIterator<Item = f64>,
+) -> Result<Option<(f64, f64)>> {
+    let fills = Vec::from_iter(fills);
+    let mut finder = RangeFinder::new(in_default_float_mode(|| Fills::of(T::DTYPE, &fills))?);
+    finder.add(values)?;
+    Ok(finder.range())
+}
+
+/// Finds the same for an array that comes a part at a time.
+pub(crate) struct RangeFinder {
+    fills: Fills,
+    survey: Survey,
+}
+
+impl RangeFinder {
+    pub fn new(fills: Fills) -> Self {
+        Self { fills, survey: Survey::default() }
+    }
+
+    pub fn add<T: Element>(&mut self, values: &[T]) -> Result<()> {
+        let part = threads::install(|| Ok(warpfuse_cpu::survey(values, self.fills)))?;
+        self.survey = in_default_float_mode(|| self.survey.merge(part));
+        Ok(())
+    }
+
+    pub fn range(&self) -> Option<(f64, f64)> {
+        in_default_float_mode(|| self.survey.valid_range(Stakes::High))
+    }
+}

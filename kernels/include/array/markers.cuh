@@ -1,0 +1,81 @@
+// Tells missing-data markers from valid values, given a survey, and so settles an array's extremes
+// and its bound. It is the twin of `survey.rs` in `warpfuse-plan`, and `docs/format.md` has the rule.
+#pragma once
+#include "array/launch.cuh"
+#include "float.cuh"
+
+namespace warpfuse {
+
+// Whether the whole part is one of 99, 999 and so on, as in −9999 and 999.9.
+WF_DEVICE bool is_run_of_nines(f64 value) {
+  bool is_run = false;
+  u32 power = 100;
+  WF_UNROLL for (u32 n_digits = 2; n_digits <= MAX_NINES; n_digits++, power *= 10) {
+    is_run |= magnitude(value) >= power - 1 && magnitude(value) < power;
+  }
+  return is_run;
+}
+
+// One end of a finished survey. The survey holds the grid's keys, which sort as the values do.
+template <class Grid>
+struct SurveyedEnd {
+  const u64* held;
+
+  WF_DEVICE typename Grid::Word bits(u32 place, f64 sign) const {
+    return Grid::bits_of(typename Grid::Key(add(multiply(from_sortable(held[place]), sign), 0.0)));
+  }
+
+  // Values fall with `place`, and are −∞ where the array had too few.
+  WF_DEVICE f64 value(u32 place) const {
+    return held[place] != 0 ? Grid::value_of(bits(place, 1)) : -infinity<f64>();
+  }
+
+  // Whether the first `n` values are markers, if the valid values lie within `span` of each other.
+  WF_DEVICE bool starts_with_markers(u32 n, f64 span, bool is_relative) const {
+    if (n == 0) return true;
+    const f64 size = magnitude(value(n - 1)), gap = add(value(n - 1), -value(n));
+    bool has_nines = false;
+    for (u32 place = 0; place < n; place++) has_nines |= is_run_of_nines(value(place));
+    bool is_far = gap > span;
+    if (!is_relative && has_nines) is_far |= gap >= MIN_DISTANCE;
+    if (is_relative && !has_nines) {
+      is_far = gap > multiply(f64(MIN_DOUBTFUL_GAP), span) && (span > 0 || size >= MIN_LONE_MARKER);
+    }
+    return is_far && greater(size, gap) >= MIN_DISTANCE;
+  }
+};
+
+// The twin of `Bound::resolve`.
+WF_DEVICE f64 fraction_of(f64 span, f64 fraction) {
+  constexpr f64 MAX = 1.7976931348623157e308;
+  u64 rounded = to_bits(magnitude(lesser(multiply(lesser(span, MAX), fraction), MAX)));
+  return to_float(rounded < 2 ? 0 : rounded - 2);
+}
+
+// Kernel body, for a single CTA: what the encoding kernels need, from the survey in scratch. Each
+// lane of the first warp tries one count of markers at each end.
+template <class Spec>
+WF_DEVICE void settle(const Params& params, const Buffers& buffers) {
+  using Grid = typename Spec::Grid;
+  if constexpr (Grid::IS_FLOAT) {
+    if (warp_idx() != 0) return;
+    Scratch& scratch = scratch_of(buffers);
+    const SurveyedEnd<Grid> low{scratch.low_end}, high{scratch.high_end};
+    const u32 lane = lane_idx(), n_low = lane / SURVEY_DEPTH % SURVEY_DEPTH;
+    const u32 n_high = lane % SURVEY_DEPTH;
+    const f64 span = add(high.value(n_high), low.value(n_low));
+    const bool is_possible = lane < SURVEY_DEPTH * SURVEY_DEPTH && span >= 0 &&
+                             low.starts_with_markers(n_low, span, params.is_relative) &&
+                             high.starts_with_markers(n_high, span, params.is_relative);
+    // The most markers win, and of those the most at the low end.
+    const u32 merit = is_possible ? 32 * (n_low + n_high + 1) + lane : 0;
+    if (lane != warp_max(merit) % 32) return;
+    scratch.settled.bound = !params.is_relative ? params.settled.bound
+                            : is_possible       ? fraction_of(span, params.settled.bound)
+                                                : 0;
+    scratch.settled.extremes[0] = is_possible ? low.bits(n_low, -1) : 0;
+    scratch.settled.extremes[1] = is_possible ? high.bits(n_high, 1) : 0;
+  }
+}
+
+}  // namespace warpfuse
