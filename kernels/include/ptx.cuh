@@ -58,13 +58,6 @@ WF_DEVICE u64 load_relaxed(const u64* global) {
   return word;
 }
 
-// The same, but it may give any value that the word has had during the launch.
-WF_DEVICE u64 load_cached(const u64* global) {
-  u64 word;
-  asm volatile("ld.relaxed.cta.global.u64 %0, [%1];" : "=l"(word) : "l"(global) : "memory");
-  return word;
-}
-
 // Asks for the memory at a valid address to be brought into the L2 cache.
 WF_DEVICE void prefetch(const void* global) {
   asm volatile("prefetch.global.L2 [%0];" : : "l"(global));

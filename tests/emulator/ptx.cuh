@@ -28,8 +28,6 @@ template <class Word> WF_DEVICE Word load_relaxed(const Word* global) {
   return *global;
 }
 
-WF_DEVICE u64 load_cached(const u64* global) { return *global; }
-
 WF_DEVICE void prefetch(const void* global) { emulator::check_read(global, 1); }
 
 template <class T> WF_DEVICE T* global(u64 address) { return reinterpret_cast<T*>(address); }

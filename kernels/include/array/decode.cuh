@@ -2,14 +2,14 @@
 #pragma once
 #include "array/exceptions.cuh"
 #include "array/extremes.cuh"
+#include "array/frame.cuh"
 
 namespace warpfuse {
 
 // The whole warp turns the `n_words` of a coded or empty block, in shared memory, into values.
-// Returns whether they are well formed, and reads nothing past them either way. `extremes` is
-// their place in the frame's header, or null if it has none.
+// Returns whether they are well formed, and reads nothing past them either way.
 template <class Spec>
-WF_DEVICE bool warp_decode(const u32* words, u32 n_words, f64 bound, const u32* extremes,
+WF_DEVICE bool warp_decode(const Frame& frame, const u32* words, u32 n_words, f64 bound,
                            typename Spec::Bits (&values)[32], u32 lane) {
   using Grid = typename Spec::Grid;
   using Word = typename Spec::Word;
@@ -24,10 +24,15 @@ WF_DEVICE bool warp_decode(const u32* words, u32 n_words, f64 bound, const u32* 
   if ((head & HEAD_RESERVED) != 0 || coder.n_words > available) return false;
   if (!coder.warp_read(words + CODER_AT, brick, lane)) return false;
   bool is_valid = Spec::Predictor::warp_inverse(brick, anchor, head, lane);
+  bool needs_clamp = false;
+  if constexpr (Grid::IS_FLOAT) {
+    needs_clamp = frame.has_extremes() && Grid::may_leave(Extremes<Grid>::read(frame.extremes()),
+                                                          brick, bound, head & HEAD_OUTER);
+  }
   Grid::decode(brick, bound, head & HEAD_OUTER);
   if constexpr (Grid::IS_FLOAT) {
-    if (extremes != nullptr && !Grid::of(bound).is_exact()) {
-      const auto ends = Extremes<Grid>::read(extremes);
+    if (needs_clamp) {
+      const auto ends = Extremes<Grid>::read(frame.extremes());
       WF_UNROLL for (u32 slot = 0; slot < 32; slot++) brick[slot] = ends.clamp(brick[slot]);
     }
   }

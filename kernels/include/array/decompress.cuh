@@ -18,8 +18,8 @@ WF_DEVICE void warp_check_header(const Frame& frame, u32 lane) {
   }
   f64 bound = frame.stated_bound();
   matches &= (frame.flags & ~KNOWN_FLAGS) == 0;
-  matches &= (frame.flags & FLAG_FILL) != 0 || frame.n_further_fills() == 0;
-  if (frame.extremes() != nullptr && frame.has_index()) {
+  matches &= (frame.flags & FLAG_FILL) != 0 || Frame::n_further_fills(frame.flags) == 0;
+  if (frame.has_extremes() && frame.has_index()) {
     if constexpr (Grid::IS_FLOAT) matches &= Extremes<Grid>::read(frame.extremes()).are_valid();
     else matches = false;
   }
@@ -64,7 +64,7 @@ WF_DEVICE Found warp_read_block(const Frame& frame, u32 block_idx, u32* stage,
     warp_copy_words(frame.payload() + span.offset, stage, span.n_words, lane);
     __syncwarp();
     if (span.n_words == raw_words) return Found::InStage;
-    if (warp_decode<Spec>(stage, span.n_words, bound, frame.extremes(), brick, lane)) {
+    if (warp_decode<Spec>(frame, stage, span.n_words, bound, brick, lane)) {
       __syncwarp();
       return Found::InBricks;
     }

@@ -100,6 +100,22 @@ struct FloatGrid {
     return size | (code & SIGN);
   }
 
+  // Whether any of a brick's codes may decode outside `extremes`. Testing the least and the greatest
+  // takes half the instructions of clamping them all, and nearly all bricks pass.
+  template <class Extremes>
+  static WF_DEVICE bool may_leave(Extremes extremes, const Word (&brick)[32], f64 absolute_bound,
+                                  bool is_outer) {
+    const FloatGrid grid = of(absolute_bound);
+    if (grid.is_exact() || is_outer) return !grid.is_exact();
+    auto least = to_signed(brick[0]), greatest = least;
+    WF_UNROLL for (u32 slot = 1; slot < 32; slot++) {
+      least = min(least, to_signed(brick[slot]));
+      greatest = max(greatest, to_signed(brick[slot]));
+    }
+    return (multiply(Value(least), grid.step) < extremes.least) |
+           (multiply(Value(greatest), grid.step) > extremes.greatest);
+  }
+
   // Each branch builds its own grid, so that the usual one computes the step and nothing else.
   static WF_DEVICE void decode(Word (&brick)[32], f64 absolute_bound, bool is_outer) {
     if (of(absolute_bound).is_exact()) {

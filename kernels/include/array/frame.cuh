@@ -45,33 +45,34 @@ struct Index {
 struct Frame {
   const Params& params;
   const Buffers& buffers;
-  // They say which fields follow the fixed part of the header.
+  // They say which optional fields the header has.
   u32 flags;
+  // How far the header runs past that of `params`, which has no optional fields when decoding.
+  u32 extra_words;
 
   static WF_DEVICE Frame to_write(const Params& params, const Buffers& buffers) {
-    return {params, buffers, params.header[FLAGS_WORD]};
+    return {params, buffers, params.header[FLAGS_WORD], 0};
   }
 
   static WF_DEVICE Frame to_read(const Params& params, const Buffers& buffers) {
-    return {params, buffers, reinterpret_cast<const u32*>(buffers.frame)[FLAGS_WORD]};
+    const u32 flags = reinterpret_cast<const u32*>(buffers.frame)[FLAGS_WORD];
+    return {params, buffers, flags, (flags & FLAG_EXTREMES ? 4 : 0) + 2 * n_further_fills(flags)};
   }
 
-  WF_DEVICE u32 n_further_fills() const { return (flags & KNOWN_FLAGS) >> FURTHER_FILLS_SHIFT; }
-  WF_DEVICE u32 optional_words() const {
-    return (flags & FLAG_EXTREMES ? 4 : 0) + 2 * n_further_fills();
+  static WF_DEVICE u32 n_further_fills(u32 flags) {
+    return (flags & KNOWN_FLAGS) >> FURTHER_FILLS_SHIFT;
   }
-  WF_DEVICE u32 header_words() const { return params.fixed_header_words + optional_words(); }
-  WF_DEVICE u64 payload_at() const { return header_words() + params.index_words; }
+
+  WF_DEVICE u32 header_words() const { return params.header_words + extra_words; }
+  WF_DEVICE u64 payload_at() const { return params.payload_at + extra_words; }
 
   WF_DEVICE u32* words() const { return reinterpret_cast<u32*>(buffers.frame); }
   WF_DEVICE Index index() const { return {words() + header_words(), params.n_blocks}; }
   WF_DEVICE u32* payload() const { return words() + payload_at(); }
   WF_DEVICE Status& status() const { return *reinterpret_cast<Status*>(buffers.status); }
 
-  // The four words of the extremes, or null.
-  WF_DEVICE u32* extremes() const {
-    return flags & FLAG_EXTREMES ? words() + params.fixed_header_words : nullptr;
-  }
+  WF_DEVICE bool has_extremes() const { return flags & FLAG_EXTREMES; }
+  WF_DEVICE u32* extremes() const { return words() + params.fixed_header_words; }
 
   // Whether the buffer has room for the header and the index. The launcher has checked that, but
   // for the optional fields of a frame that is read. Nothing after the fixed part may be touched
@@ -127,7 +128,7 @@ struct Frame {
       index().clear_padding();
       write_words(words() + FRAME_LEN_WORD, len_with(payload_words));
       write_words(words() + BOUND_WORD, to_bits(settled.bound));
-      if (extremes() != nullptr) {
+      if (has_extremes()) {
         write_words(extremes(), settled.extremes[0]);
         write_words(extremes() + 2, settled.extremes[1]);
       }

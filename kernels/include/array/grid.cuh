@@ -3,7 +3,8 @@
 //
 //   Bits, Word               the unsigned types of a stored value and of a code
 //   Key, key_of(bits)        a type that sorts as the values do, and is quick to compare
-//   IS_FLOAT                 if so, it also has `infinite_key()`, `bits_of(key)` and `value_of(bits)`
+//   IS_FLOAT                 if so, it also has `infinite_key()`, `bits_of(key)`, `value_of(bits)`
+//                            and `may_leave(extremes, brick, bound, is_outer)`
 //   of(bound)                the grid
 //   is_exact()               whether every value has a code of its own
 //   is_far(bits)             whether the value is so large that it might mark missing data

@@ -72,6 +72,11 @@ struct HalfGrid {
     return magnitude_of(is_negative ? negative_zero_code - code : code) | (is_negative ? SIGN : 0);
   }
 
+  template <class Extremes>
+  static WF_DEVICE bool may_leave(Extremes, const u32 (&)[32], f64 bound, bool) {
+    return !of(bound).is_exact();
+  }
+
   static WF_DEVICE void decode(u32 (&brick)[32], f64 bound, bool) {
     const HalfGrid grid = of(bound);
     if (grid.is_exact()) {

@@ -1,4 +1,5 @@
-// The pass that finds the few least and greatest distinct values of an array, in any order.
+// The pass that finds the few least and greatest distinct values of an array. Each warp surveys many
+// blocks by itself, and only then adds what it found to scratch. Order does not matter to either.
 #pragma once
 #include "array/grid.cuh"
 #include "array/launch.cuh"
@@ -7,77 +8,101 @@
 
 namespace warpfuse {
 
-// One end of the survey: the greatest distinct values so far, in falling order. Each is held as a
-// `to_sortable` integer, and a place that is still empty holds 0.
-struct SurveyEnd {
-  u64* held;
+// The greatest distinct keys that a warp has seen, in falling order. Every lane has the same.
+template <class Grid>
+struct WarpEnd {
+  using Key = typename Grid::Key;
+  Key held[SURVEY_DEPTH];
 
-  // Whether `value`, or a lesser one, could still belong here. It may wrongly say yes, since it
-  // reads from this multiprocessor's cache, which keeps most blocks from queueing at the L2 cache.
-  WF_DEVICE bool is_open_to(f64 value) const {
-    return to_sortable(value) > load_cached(held + SURVEY_DEPTH - 1);
+  WF_DEVICE WarpEnd() {
+    WF_UNROLL for (Key& key : held) key = -Grid::infinite_key();
   }
 
+  WF_DEVICE bool is_open_to(Key key) const { return key > held[SURVEY_DEPTH - 1]; }
+
+  WF_DEVICE void add(Key arriving) {
+    WF_UNROLL for (Key& key : held) {
+      const Key handed_on = arriving == key ? -Grid::infinite_key() : lesser(arriving, key);
+      key = greater(arriving, key);
+      arriving = handed_on;
+    }
+  }
+
+  // One lane adds them to an end in scratch, which holds `to_sortable` integers or else 0.
+  WF_DEVICE void publish(u64* shared_end) const {
+    WF_UNROLL for (Key key : held) {
+      // Adding 0 turns −0 into 0.
+      if (key > -Grid::infinite_key()) raise(shared_end, to_sortable(warpfuse::add(f64(key), 0.0)));
+    }
+  }
+
+ private:
   // Each place keeps the greater of its value and the one that arrives, and hands the lesser on. So
   // every value but the greatest reaches the second place, and so on, however threads interleave.
-  WF_DEVICE void add(f64 value) const {
-    u64 arriving = to_sortable(value);
-    WF_UNROLL for (u32 place = 0; place < SURVEY_DEPTH; place++) {
-      if (arriving == load_cached(held + place)) return;
-    }
+  // Reading first keeps nearly all of them from queueing for an atomic.
+  static WF_DEVICE void raise(u64* places, u64 arriving) {
     WF_NO_UNROLL for (u32 place = 0; place < SURVEY_DEPTH; place++) {
-      if (arriving <= load_relaxed(held + SURVEY_DEPTH - 1)) return;
-      u64 before = load_relaxed(held + place);
-      if (arriving > before) before = atomicMax(held + place, arriving);
+      if (arriving <= load_relaxed(places + SURVEY_DEPTH - 1)) return;
+      u64 before = load_relaxed(places + place);
+      if (arriving > before) before = atomicMax(places + place, arriving);
       if (arriving == before) return;
       arriving = min(arriving, before);
     }
   }
 };
 
-// Kernel body: surveys the finite values that are not fills, into zeroed scratch. A warp takes its
-// block's least and greatest value, then those between them, and so on inward. For most blocks the
-// first pair already shows that the survey would not change.
+// The whole warp takes a block's least and greatest value, then those between them, and so on
+// inward. For most blocks the first pair already shows that neither end would change.
+template <class Grid>
+WF_DEVICE void warp_survey(const Params& params, const typename Grid::Word (&brick)[32],
+                           WarpEnd<Grid>& low, WarpEnd<Grid>& high) {
+  using Key = typename Grid::Key;
+  Key above = -Grid::infinite_key(), below = Grid::infinite_key();
+  while (true) {
+    Key least = below, greatest = above;
+    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
+      const Key key = Grid::key_of(brick[slot]);
+      if (key > above) least = lesser(least, key);
+      if (key < below) greatest = greater(greatest, key);
+    }
+    least = warp_reduce(least, [](Key a, Key b) { return lesser(a, b); });
+    greatest = warp_reduce(greatest, [](Key a, Key b) { return greater(a, b); });
+    const bool found_none = least == below;
+    if (found_none || !(low.is_open_to(-least) || high.is_open_to(greatest))) return;
+    const Key pair[] = {least, greatest};
+    WF_UNROLL for (Key key : pair) {
+      if (is_declared_fill<Grid>(params, key)) continue;
+      low.add(-key);
+      high.add(key);
+    }
+    above = least;
+    below = greatest;
+  }
+}
+
+// Kernel body: surveys the finite values that are not fills, into zeroed scratch. The low end holds
+// their negations.
 template <class Spec>
 WF_DEVICE void survey(const Params& params, const Buffers& buffers) {
   using Grid = typename Spec::Grid;
   using Word = typename Spec::Word;
   if constexpr (Grid::IS_FLOAT) {
-    using Key = typename Grid::Key;
-    const u32 lane = lane_idx(), block_idx = own_block_idx();
-    if (block_idx >= params.n_blocks) return;
-    auto block = BlockOf<Spec>::at(params, buffers.values, block_idx);
-    Word brick[32];
-    Tile<Spec>::warp_load(block, buffers.is_aligned, stage_at<Spec>(warp_idx()), brick, lane);
-    if (block.n_values() != 32 * 32) {
-      constexpr Word NOT_A_NUMBER = typename Spec::Bits(~0ull);
-      set_slots(brick, ~Spec::Shape::slots_within(block.extents, lane), NOT_A_NUMBER);
-    }
-
-    // Four lanes each offer one value of a pair to one end. The low end holds negations.
-    const bool has_high_end = lane % 2 == 0;
-    Scratch& scratch = scratch_of(buffers);
-    const SurveyEnd end{has_high_end ? scratch.high_end : scratch.low_end};
-    Key above = -Grid::infinite_key(), below = Grid::infinite_key();
-    while (true) {
-      Key least = below, greatest = above;
-      WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
-        const Key key = Grid::key_of(brick[slot]);
-        if (key > above) least = lesser(least, key);
-        if (key < below) greatest = greater(greatest, key);
+    const u32 lane = lane_idx(), n_warps = gridDim.x * cta_warps();
+    u32* stage = stage_at<Spec>(warp_idx());
+    WarpEnd<Grid> low, high;
+    for (u32 block_idx = own_block_idx(); block_idx < params.n_blocks; block_idx += n_warps) {
+      const auto block = BlockOf<Spec>::at(params, buffers.values, block_idx);
+      Word brick[32];
+      Tile<Spec>::warp_load(block, buffers.is_aligned, stage, brick, lane);
+      if (block.n_values() != 32 * 32) {
+        constexpr Word NOT_A_NUMBER = typename Spec::Bits(~0ull);
+        set_slots(brick, ~Spec::Shape::slots_within(block.extents, lane), NOT_A_NUMBER);
       }
-      least = warp_reduce(least, [](Key a, Key b) { return lesser(a, b); });
-      greatest = warp_reduce(greatest, [](Key a, Key b) { return greater(a, b); });
-      if (least == below) return;  // No value lies between the last pair.
-
-      const Key key = lane < 2 ? greatest : least;
-      const f64 value = add(f64(has_high_end ? key : -key), 0.0);  // Adding 0 turns −0 into 0.
-      const bool is_open = lane < 4 && end.is_open_to(value);
-      if (!__any_sync(ALL_LANES, is_open)) return;
-      if (is_open && !is_declared_fill<Grid>(params, key)) end.add(value);
-      above = least;
-      below = greatest;
+      warp_survey<Grid>(params, brick, low, high);
     }
+    Scratch& scratch = scratch_of(buffers);
+    const WarpEnd<Grid> end = lane == 0 ? WarpEnd<Grid>(low) : WarpEnd<Grid>(high);
+    if (lane < 2) end.publish(lane == 0 ? scratch.low_end : scratch.high_end);
   }
 }
 

@@ -49,7 +49,8 @@ shared_struct! {
         strides: [i64; 3],
         /// The words of `header`.
         pub(super) header_words: u64,
-        pub(super) index_words: u64,
+        /// The words of that header and of the index.
+        pub(super) payload_at: u64,
         /// Fastest first.
         unfolded_extents: [u64; MAX_RANK],
         unfolded_strides: [i64; MAX_RANK],
@@ -155,7 +156,7 @@ impl Params {
             strides: addressing.strides().map(|stride| stride as i64),
             header_words: header.len() as u64 / 4,
             fixed_header_words: header::fixed_len(descriptor) as u32 / 4,
-            index_words: index::len(tiling.n_blocks()) as u64 / 4,
+            payload_at: (header.len() + index::len(tiling.n_blocks())) as u64 / 4,
             ..Self::zeroed()
         };
         params.fills[..guarantee.fills.len()].copy_from_slice(&guarantee.fills);

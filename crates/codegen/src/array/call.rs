@@ -79,7 +79,7 @@ impl<'a> Call<'a> {
         check_alignment("status", buffers.status, align_of::<Status>())?;
 
         let (least, available) =
-            (4 * (params.header_words + params.index_words), buffers.frame_capacity);
+            (4 * params.payload_at, buffers.frame_capacity);
         match pass {
             Pass::Compress | Pass::Pack if available < least => {
                 let needed = descriptor.max_frame_len() as u64;

@@ -91,7 +91,7 @@ impl Kernel {
         let n_tiles = n_blocks.div_ceil(cta.n_threads / 32);
         match self {
             Self::Settle | Self::Scan => 1,
-            Self::Compress => n_tiles.min(resident_ctas.max(1)),
+            Self::Survey | Self::Compress => n_tiles.min(resident_ctas.max(1)),
             _ => n_tiles,
         }
     }
