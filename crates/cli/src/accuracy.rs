@@ -9,11 +9,13 @@ use crate::{element::Number, report::Report};
 const CHUNK_VALUES: usize = 1 << 16;
 
 /// The errors seen so far. The result does not depend on the number of threads.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Accuracy {
     bound: f64,
-    fill: Option<f64>,
-    /// The largest error among the finite values that are not the fill, rounded up.
+    fills: Vec<f64>,
+    /// The range of the valid originals. Those outside it are markers of missing data.
+    range: (f64, f64),
+    /// The largest error among the valid values, rounded up.
     max_error: f64,
     /// The values that are out of bound, or that had to keep their bits and did not.
     n_violations: u64,
@@ -24,25 +26,22 @@ pub struct Accuracy {
     /// neither overflow nor underflow.
     sum: f64,
     sum_squares: f64,
-    min: f64,
-    max: f64,
 }
 
 impl Accuracy {
-    /// Checks an absolute bound. Under a bound of 0, every value must keep its bits.
-    pub fn new(bound: f64, fills: &[f64]) -> Self {
-        let fill = fills.first().copied();
+    /// Checks an absolute bound. Under a bound of 0, every value must keep its bits. The errors are
+    /// summarised over `range`, which is the `value_range` of the originals.
+    pub fn new(bound: f64, fills: &[f64], range: Option<(f64, f64)>) -> Self {
         Self {
             bound,
-            fill,
+            fills: fills.to_vec(),
+            range: range.unwrap_or_default(),
             max_error: 0.0,
             n_violations: 0,
             first_violation: None,
             n_measured: 0,
             sum: 0.0,
             sum_squares: 0.0,
-            min: f64::INFINITY,
-            max: f64::NEG_INFINITY,
         }
     }
 
@@ -52,7 +51,7 @@ impl Accuracy {
         let parts: Vec<Self> = chunks
             .enumerate()
             .map(|(chunk_idx, (original, decoded))| {
-                let mut part = Self::new(self.bound, self.fill.as_slice());
+                let mut part = Self::new(self.bound, &self.fills, Some(self.range));
                 for (i, (&original, &decoded)) in original.iter().zip(decoded).enumerate() {
                     if !part.measure(original, decoded) {
                         part.n_violations += 1;
@@ -67,7 +66,7 @@ impl Accuracy {
 
     /// The findings of several arrays as one.
     pub fn pooled(parts: &[Self]) -> Self {
-        let mut all = Self::new(0.0, Default::default());
+        let mut all = Self::new(0.0, &[], None);
         parts.iter().for_each(|part| all.merge(part));
         all
     }
@@ -81,6 +80,11 @@ impl Accuracy {
             "violations": self.n_violations,
             "ok": self.n_violations == 0,
         })
+    }
+
+    /// Whether an original is neither a fill nor a marker, and is finite.
+    pub fn is_valid(&self, value: f64) -> bool {
+        (self.range.0..=self.range.1).contains(&value) && !self.fills.contains(&value)
     }
 
     pub fn n_violations(&self) -> u64 {
@@ -115,7 +119,7 @@ impl Accuracy {
 
     /// The range over the root mean square error, in decibels, if that is finite.
     fn psnr(&self) -> Option<f64> {
-        let half_range = self.max / 2.0 - self.min / 2.0;
+        let half_range = self.range.1 / 2.0 - self.range.0 / 2.0;
         Some(20.0 * (half_range / self.rms_error() * 2.0).log10()).filter(|psnr| psnr.is_finite())
     }
 
@@ -137,14 +141,16 @@ impl Accuracy {
     fn measure<T: Number>(&mut self, original: T, decoded: T) -> bool {
         let same_bits = || bytes_of(&original) == bytes_of(&decoded);
         let value: f64 = original.to_f64();
-        if !value.is_finite() || self.fill.map(f64::to_bits) == Some(value.to_bits()) {
+        if !value.is_finite() || self.fills.contains(&value) {
             return same_bits();
         }
         let error = distance_rounded_up(value, decoded.to_f64());
-        self.add_sums(error, (decoded.to_f64() - value).signum(), 1.0);
-        self.n_measured += 1;
-        (self.min, self.max) = (self.min.min(value), self.max.max(value));
-        if self.bound > 0.0 { error <= self.bound } else { same_bits() }
+        if self.is_valid(value) {
+            self.add_sums(error, (decoded.to_f64() - value).signum(), 1.0);
+            self.n_measured += 1;
+        }
+        let is_near = error <= self.bound && !self.fills.contains(&decoded.to_f64());
+        if self.bound > 0.0 { is_near } else { same_bits() }
     }
 
     fn merge(&mut self, part: &Self) {
@@ -152,7 +158,6 @@ impl Accuracy {
         self.n_violations += part.n_violations;
         self.first_violation = self.first_violation.into_iter().chain(part.first_violation).min();
         self.n_measured += part.n_measured;
-        (self.min, self.max) = (self.min.min(part.min), self.max.max(part.max));
     }
 }
 
@@ -176,7 +181,7 @@ mod tests {
     use super::*;
 
     fn holds<T: Number>(bound: f64, fill: Option<f64>, original: T, decoded: T) -> bool {
-        let mut accuracy = Accuracy::new(bound, fill.as_slice());
+        let mut accuracy = Accuracy::new(bound, fill.as_slice(), None);
         accuracy.add(0, &[original], &[decoded]);
         accuracy.n_violations == 0
     }
@@ -200,6 +205,7 @@ mod tests {
         assert!(!holds(1.0, None, 0.5, f32::NAN));
         assert!(!holds(1.0, None, f64::INFINITY, f64::MAX));
         assert!(!holds(1.0, Some(-9.0), -9.0, -9.5));
+        assert!(!holds(1.0, Some(-9.0), -9.5, -9.0));
         assert!(holds(1.0, None, -0.0, 0.0));
         assert!(!holds(0.0, None, -0.0, 0.0));
     }
@@ -207,7 +213,7 @@ mod tests {
     #[test]
     fn the_mean_and_the_rms_error_are_right_at_any_magnitude() {
         for unit in [1.0, 1e-200, 1e200] {
-            let mut accuracy = Accuracy::new(1e300, Default::default());
+            let mut accuracy = Accuracy::new(1e300, &[], Some((0.0, 0.0)));
             accuracy.add(0, &[0.0, 0.0, f64::NAN], &[0.0, unit, f64::NAN]);
             accuracy.add(3, &[0.0, 0.0], &[-7.0 * unit, 0.0]);
             assert!((accuracy.mean_error() / unit + 1.5).abs() < 1e-12);
@@ -218,8 +224,8 @@ mod tests {
     #[test]
     fn psnr_is_range_over_rms_error_at_any_magnitude() {
         for unit in [1.0, 1e-200, 1e200] {
-            let mut accuracy = Accuracy::new(2.0 * unit, &[]);
-            accuracy.add(0, &[0.0, 100.0 * unit], &[unit, 99.0 * unit]);
+            let mut accuracy = Accuracy::new(2.0 * unit, &[], Some((0.0, 100.0 * unit)));
+            accuracy.add(0, &[0.0, 100.0 * unit, -1e300], &[unit, 99.0 * unit, -1e300]);
             assert!((accuracy.psnr().unwrap() - 40.0).abs() < 1e-9);
         }
     }

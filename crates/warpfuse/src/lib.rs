@@ -41,7 +41,7 @@ pub use error::{Error, Result};
 pub use frame_info::FrameInfo;
 pub use half::{bf16, f16};
 pub use options::Options;
-pub use range::value_range;
+pub use range::{RangeFinder, value_range};
 pub use view::{Array, View};
 #[doc(hidden)]
 pub use warpfuse_plan::with_element;

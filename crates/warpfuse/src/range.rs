@@ -1,5 +1,7 @@
 //! The range of an array's valid values, which a relative bound is a fraction of.
 
+use std::marker::PhantomData;
+
 use warpfuse_cpu::in_default_float_mode;
 use warpfuse_plan::{Fills, Stakes, Survey};
 
@@ -15,29 +17,40 @@ pub fn value_range<T: Element>(
     values: &[T],
     fills: impl IntoIterator<Item = f64>,
 ) -> Result<Option<(f64, f64)>> {
-    let fills = Vec::from_iter(fills);
-    let mut finder = RangeFinder::new(in_default_float_mode(|| Fills::of(T::DTYPE, &fills))?);
+    let mut finder = RangeFinder::new(&Vec::from_iter(fills))?;
     finder.add(values)?;
     Ok(finder.range())
 }
 
-/// Finds the same for an array that comes a part at a time.
-pub(crate) struct RangeFinder {
+/// Finds the [`value_range`] of an array that comes a part at a time, in any order.
+#[derive(Clone, Debug)]
+pub struct RangeFinder<T> {
     fills: Fills,
     survey: Survey,
+    values: PhantomData<T>,
 }
 
-impl RangeFinder {
-    pub fn new(fills: Fills) -> Self {
-        Self { fills, survey: Survey::default() }
+impl<T: Element> RangeFinder<T> {
+    /// Starts with no values.
+    ///
+    /// # Errors
+    /// As for [`value_range`].
+    pub fn new(fills: &[f64]) -> Result<Self> {
+        let fills = in_default_float_mode(|| Fills::of(T::DTYPE, fills))?;
+        Ok(Self { fills, survey: Survey::default(), values: PhantomData })
     }
 
-    pub fn add<T: Element>(&mut self, values: &[T]) -> Result<()> {
+    /// Takes in a part.
+    ///
+    /// # Errors
+    /// If no thread can be started.
+    pub fn add(&mut self, values: &[T]) -> Result<()> {
         let part = threads::install(|| Ok(warpfuse_cpu::survey(values, self.fills)))?;
         self.survey = in_default_float_mode(|| self.survey.merge(part));
         Ok(())
     }
 
+    /// The range of all parts so far.
     pub fn range(&self) -> Option<(f64, f64)> {
         in_default_float_mode(|| self.survey.valid_range(Stakes::High))
     }

@@ -6,12 +6,30 @@
 
 namespace warpfuse {
 
+// Turns a brick's codes into values. It reads the header afresh, because what it needs from there
+// would otherwise hold registers while the coder and the predictor are short of them.
+template <class Grid>
+WF_DEVICE void decode_codes(const Params& params, const Buffers& buffers, u32 head,
+                            typename Grid::Word (&brick)[32]) {
+  if constexpr (Grid::IS_FLOAT) {
+    const Frame frame = Frame::to_read(params, buffers);
+    const f64 bound = frame.stated_bound();
+    auto extremes = [&] { return Extremes<Grid>::read(frame.extremes()); };
+    const bool needs_clamp = frame.has_extremes() && frame.has_index() &&
+                             Grid::may_leave(extremes(), brick, bound, head & HEAD_OUTER);
+    Grid::decode(brick, bound, head & HEAD_OUTER);
+    if (needs_clamp) {
+      const Extremes<Grid> ends = extremes();
+      WF_UNROLL for (u32 slot = 0; slot < 32; slot++) brick[slot] = ends.clamp(brick[slot]);
+    }
+  }
+}
+
 // The whole warp turns the `n_words` of a coded or empty block, in shared memory, into values.
 // Returns whether they are well formed, and reads nothing past them either way.
 template <class Spec>
-WF_DEVICE bool warp_decode(const Frame& frame, const u32* words, u32 n_words, f64 bound,
-                           typename Spec::Bits (&values)[32], u32 lane) {
-  using Grid = typename Spec::Grid;
+WF_DEVICE bool warp_decode(const Params& params, const Buffers& buffers, const u32* words,
+                           u32 n_words, typename Spec::Bits (&values)[32], u32 lane) {
   using Word = typename Spec::Word;
   constexpr u32 CODER_AT = 1 + sizeof(Word) / 4;
   if (n_words != 0 && n_words < CODER_AT) return false;
@@ -24,18 +42,7 @@ WF_DEVICE bool warp_decode(const Frame& frame, const u32* words, u32 n_words, f6
   if ((head & HEAD_RESERVED) != 0 || coder.n_words > available) return false;
   if (!coder.warp_read(words + CODER_AT, brick, lane)) return false;
   bool is_valid = Spec::Predictor::warp_inverse(brick, anchor, head, lane);
-  bool needs_clamp = false;
-  if constexpr (Grid::IS_FLOAT) {
-    needs_clamp = frame.has_extremes() && Grid::may_leave(Extremes<Grid>::read(frame.extremes()),
-                                                          brick, bound, head & HEAD_OUTER);
-  }
-  Grid::decode(brick, bound, head & HEAD_OUTER);
-  if constexpr (Grid::IS_FLOAT) {
-    if (needs_clamp) {
-      const auto ends = Extremes<Grid>::read(frame.extremes());
-      WF_UNROLL for (u32 slot = 0; slot < 32; slot++) brick[slot] = ends.clamp(brick[slot]);
-    }
-  }
+  decode_codes<typename Spec::Grid>(params, buffers, head, brick);
 
   u32 n_left = available - coder.n_words;
   bool are_shared = head & HEAD_SHARED_EXCEPTION;

@@ -53,7 +53,6 @@ WF_DEVICE Found warp_read_block(const Frame& frame, u32 block_idx, u32* stage,
   // The check of the header reports this, as a length that is too short or does not fit.
   if (!frame.has_index()) return Found::Nowhere;
   const u32 raw_words = BlockOf<Spec>::at(frame.params, 0, block_idx).raw_words();
-  f64 bound = frame.stated_bound();
   Span span = frame.index().warp_find(block_idx, lane);
   u32 fault = !is_in_place(frame, block_idx, span) ? FAULT_INDEX
               : span.n_words > raw_words           ? FAULT_BLOCK
@@ -64,7 +63,7 @@ WF_DEVICE Found warp_read_block(const Frame& frame, u32 block_idx, u32* stage,
     warp_copy_words(frame.payload() + span.offset, stage, span.n_words, lane);
     __syncwarp();
     if (span.n_words == raw_words) return Found::InStage;
-    if (warp_decode<Spec>(frame, stage, span.n_words, bound, brick, lane)) {
+    if (warp_decode<Spec>(frame.params, frame.buffers, stage, span.n_words, brick, lane)) {
       __syncwarp();
       return Found::InBricks;
     }

@@ -3,8 +3,7 @@
 //
 //   Bits, Word               the unsigned types of a stored value and of a code
 //   Key, key_of(bits)        a type that sorts as the values do, and is quick to compare
-//   IS_FLOAT                 if so, it also has `infinite_key()`, `bits_of(key)`, `value_of(bits)`
-//                            and `may_leave(extremes, brick, bound, is_outer)`
+//   IS_FLOAT                 if not, the low bits of a code are its value
 //   of(bound)                the grid
 //   is_exact()               whether every value has a code of its own
 //   is_far(bits)             whether the value is so large that it might mark missing data
@@ -13,7 +12,12 @@
 //   encode_plain(brick)      the quick way to codes; it returns whether any failed its check
 //   encode(bits)             the way for any value
 //   decode_any(code)         the value of any code
-//   decode(brick, bound, is_outer)
+//
+// A policy of floats also has:
+//
+//   infinite_key(), bits_of(key), value_of(bits)
+//   decode(brick, bound, is_outer)                 codes to values
+//   may_leave(extremes, brick, bound, is_outer)    whether those may lie outside the extremes
 #pragma once
 #include "array/abi.cuh"
 #include "array/shape.cuh"

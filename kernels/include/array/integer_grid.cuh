@@ -33,7 +33,6 @@ struct IntegerGrid {
   }
 
   WF_DEVICE Word decode_any(Word code) const { return Bits(code); }
-  static WF_DEVICE void decode(Word (&)[32], f64, bool) {}
 };
 
 }  // namespace warpfuse

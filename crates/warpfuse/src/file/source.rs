@@ -2,10 +2,10 @@
 
 use std::io;
 
-use warpfuse_plan::{Fills, container::Segment, memory};
+use warpfuse_plan::{container::Segment, memory};
 
 use super::Result;
-use crate::{Element, range::RangeFinder};
+use crate::{Element, RangeFinder};
 
 /// The values scanned at a time for an array's range: few enough to still be in the CPU's cache.
 const SCAN_VALUES: usize = 1 << 20;
@@ -48,8 +48,8 @@ impl<T: Element, F: FnMut(usize, &mut [T]) -> io::Result<()>> Source<T, F> {
     }
 
     /// The range that a relative bound is a fraction of.
-    pub(super) fn range(&mut self, fills: Fills) -> Result<Option<(f64, f64)>> {
-        let mut finder = RangeFinder::new(fills);
+    pub(super) fn range(&mut self, fills: &[f64]) -> Result<Option<(f64, f64)>> {
+        let mut finder = RangeFinder::new(fills)?;
         if self.is_whole {
             finder.add(&self.buffer)?;
             return Ok(finder.range());

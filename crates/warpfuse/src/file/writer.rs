@@ -112,7 +112,7 @@ impl<W: Write> Writer<W> {
         let max_values = self.segment_len.min(ArrayInfo::MAX_SEGMENT_LEN) / size_of::<T>();
         let mut values = Source::new(source, n_values, max_values)?;
         let is_relative = matches!(tolerance.bound(), Bound::Relative(_));
-        let range = if is_relative { values.range(tolerance.fills())? } else { None };
+        let range = if is_relative { values.range(options.fills())? } else { None };
         let asked = options.bound();
         // Each segment keeps its own extremes, among which are those of the whole array.
         let options = options.clone().with_exact_extremes().absolute(range);

@@ -49,14 +49,9 @@ impl<T: Number> Field<T> {
     /// Describes a trial, and checks its values against a bound that the device had no part in.
     pub fn assess(&self, options: &Options, trial: &Trial, decoded: &[T]) -> Result<Report> {
         let fills = Vec::from_iter(options.fills().iter().map(|&fill| T::nearest(fill).to_f64()));
-        let (relative, range) = match (options.bound(), options.range()) {
-            (Bound::Relative(fraction), None) => {
-                (Some(fraction), value_range(&self.values, fills.clone())?)
-            }
-            (Bound::Relative(fraction), supplied) => (Some(fraction), supplied),
-            _ => (None, None),
-        };
-        let bound = options.bound().resolve(range);
+        let range = value_range(&self.values, fills.clone())?;
+        let bound = options.bound().resolve(options.range().or(range));
+        let relative = if let Bound::Relative(fraction) = options.bound() { Some(fraction) } else { None };
         let descriptor = options.descriptor(T::DTYPE, &self.shape)?;
         let ratio = ratio(self.raw_len(), trial.frame_len as u64);
 
@@ -82,7 +77,7 @@ impl<T: Number> Field<T> {
             report.line("allocations", driver_allocations);
         }
         report.line("bound", bound_text(bound, relative));
-        let mut accuracy = Accuracy::new(bound, &fills);
+        let mut accuracy = Accuracy::new(bound, &fills, range);
         accuracy.add(0, &self.values, decoded);
         accuracy.report(&mut report);
         Ok(report)

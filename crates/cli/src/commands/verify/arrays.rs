@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use anyhow::{Context, Result, bail, ensure};
 use indicatif::ProgressBar;
 use serde_json::{Value, json};
-use warpfuse::{Device, with_element};
+use warpfuse::{Device, RangeFinder, with_element};
 
 use super::Args;
 use crate::{
@@ -19,6 +19,9 @@ use crate::{
     progress::progress_bar,
     report::{Report, bound_text, ratio},
 };
+
+/// The values read at a time to find the range of an original.
+const SCAN_VALUES: usize = 1 << 20;
 
 pub fn run(args: &Args, archive: Archive, device: DeviceChoice) -> Result<Report> {
     let all = archive.contents()?;
@@ -65,7 +68,7 @@ pub fn run(args: &Args, archive: Archive, device: DeviceChoice) -> Result<Report
     if let (Some(slice), Some(mut picture), [array]) = (slice, picture, &contents.arrays[..]) {
         let name = args.original.file_name().unwrap_or_default().display();
         let title = format!("{name}: {array}, ratio {ratio:.2}");
-        plot::write(&slice, &title, checker.archive.reader.array(&array.name)?, &mut picture)?;
+        plot::write(&slice, &title, checker.archive.reader.array(&array.name)?, &findings[0], &mut picture)?;
         picture.commit()?;
     }
     Ok(report)
@@ -133,8 +136,13 @@ impl Checker {
         mut slice: Option<&mut Slice>,
     ) -> Result<Accuracy> {
         let info = self.archive.reader.array(&array.name)?;
-        let mut accuracy = Accuracy::new(info.absolute_bound(), &info.fills());
-        let mut expected = Vec::new();
+        let (mut finder, mut expected) = (RangeFinder::new(&info.fills())?, Vec::new());
+        for first in (0..info.n_values()).step_by(SCAN_VALUES) {
+            expected.resize(SCAN_VALUES.min(info.n_values() - first), T::zeroed());
+            self.original.read(original_idx, first, &mut expected)?;
+            finder.add(&expected)?;
+        }
+        let mut accuracy = Accuracy::new(info.absolute_bound(), &info.fills(), finder.range());
         self.archive.reader.read_array_with(
             &self.device,
             &array.name,
