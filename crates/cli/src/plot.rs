@@ -25,10 +25,16 @@ const PANEL_TOP: usize = MARGIN + 7 * LINE_HEIGHT / 2;
 const MISSING: Rgb = [160; 3];
 
 /// Writes the picture of `slice`, which is a part of `array`, as a PNG.
-pub fn write(slice: &Slice, title: &str, array: &ArrayInfo, accuracy: &Accuracy, out: impl Write) -> Result<()> {
-    let shown = |&pixel: &(f64, f64)| if accuracy.is_valid(pixel.0) { pixel } else { (f64::NAN, f64::NAN) };
-    let (original, decoded): (Vec<f64>, Vec<f64>) =
-        slice.pixels.iter().map(shown).unzip();
+pub fn write(
+    slice: &Slice,
+    title: &str,
+    array: &ArrayInfo,
+    accuracy: &Accuracy,
+    out: impl Write,
+) -> Result<()> {
+    let shown =
+        |&pixel: &(f64, f64)| if accuracy.is_valid(pixel.0) { pixel } else { (f64::NAN, f64::NAN) };
+    let (original, decoded): (Vec<f64>, Vec<f64>) = slice.pixels.iter().map(shown).unzip();
     let errors: Vec<f64> = decoded.iter().zip(&original).map(|(a, b)| a - b).collect();
 
     let (min, max) = finite_range(&original);

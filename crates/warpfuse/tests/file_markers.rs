@@ -26,7 +26,7 @@ fn round_trip(values: &[f32], options: &Options, segment_len: usize) -> (Vec<f32
     writer.write_array(&device, "a", values, &SHAPE, options).unwrap();
     let mut reader = Reader::new(Cursor::new(writer.finish().unwrap())).unwrap();
     let decoded: Vec<f32> = reader.read_array(&device, "a", u64::MAX).unwrap();
-    let rows: Vec<f32> = reader.read_region(&device, "a", &[35..70, 0..130], u64::MAX).unwrap();
+    let rows: Vec<f32> = reader.read_region(&device, "a", &[35..70, 0..130]).unwrap();
     assert!(rows == decoded[35 * 130..70 * 130]);
     let array = reader.array("a").unwrap().clone();
     let error = |(&x, &y): (&f32, &f32)| (f64::from(x) - f64::from(y)).abs();

@@ -78,8 +78,7 @@ impl<'a> Call<'a> {
         check_alignment("scratch", buffers.scratch, align_of::<Scratch>())?;
         check_alignment("status", buffers.status, align_of::<Status>())?;
 
-        let (least, available) =
-            (4 * params.payload_at, buffers.frame_capacity);
+        let (least, available) = (4 * params.payload_at, buffers.frame_capacity);
         match pass {
             Pass::Compress | Pass::Pack if available < least => {
                 let needed = descriptor.max_frame_len() as u64;

@@ -51,7 +51,8 @@ impl<T: Number> Field<T> {
         let fills = Vec::from_iter(options.fills().iter().map(|&fill| T::nearest(fill).to_f64()));
         let range = value_range(&self.values, fills.clone())?;
         let bound = options.bound().resolve(options.range().or(range));
-        let relative = if let Bound::Relative(fraction) = options.bound() { Some(fraction) } else { None };
+        let relative =
+            if let Bound::Relative(fraction) = options.bound() { Some(fraction) } else { None };
         let descriptor = options.descriptor(T::DTYPE, &self.shape)?;
         let ratio = ratio(self.raw_len(), trial.frame_len as u64);
 

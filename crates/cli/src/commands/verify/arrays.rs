@@ -68,7 +68,13 @@ pub fn run(args: &Args, archive: Archive, device: DeviceChoice) -> Result<Report
     if let (Some(slice), Some(mut picture), [array]) = (slice, picture, &contents.arrays[..]) {
         let name = args.original.file_name().unwrap_or_default().display();
         let title = format!("{name}: {array}, ratio {ratio:.2}");
-        plot::write(&slice, &title, checker.archive.reader.array(&array.name)?, &findings[0], &mut picture)?;
+        plot::write(
+            &slice,
+            &title,
+            checker.archive.reader.array(&array.name)?,
+            &findings[0],
+            &mut picture,
+        )?;
         picture.commit()?;
     }
     Ok(report)
