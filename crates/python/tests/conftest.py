@@ -40,7 +40,7 @@ def wheel():
 def fake_driver(root, tmp_path_factory):
     """A `libcuda.so.1` to preload. Entry points that the C file lacks succeed and do nothing."""
     folder = tmp_path_factory.mktemp("driver")
-    names = re.findall(r" fn (cu\w+)", (root / "crates/runtime/src/driver.rs").read_text())
+    names = re.findall(r" fn (cu\w+)", (root / "crates/runtime/src/driver/api.rs").read_text())
     names += ["cuGetErrorName", "cuGetErrorString"]
     others = (f"__attribute__((weak)) int {name}() {{ return 0; }}\n" for name in names)
     (folder / "others.c").write_text("".join(others))

@@ -16,43 +16,27 @@
 //!
 //! It is a part of the `warpfuse` crate. Only what that re-exports stays the same between releases.
 
-mod arch;
-mod array;
-mod column;
 mod compiler;
-mod context;
-mod device;
 mod driver;
 mod error;
-mod event;
-mod fork;
-mod function;
-mod graph;
-mod interop;
+mod launch;
 mod memory;
-mod module;
-mod stream;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use arch::Arch;
-pub use array::{ArrayLauncher, ArrayProgram};
-pub use column::ColumnLauncher;
 pub use compiler::{
     Binary, Bundle, CacheEntry, CacheStats, Compiler, CompilerBuilder, DiskCache, KernelReport,
     Retargeted,
 };
-pub use context::{Context, ContextGuard, MemoryInfo};
+pub use driver::{
+    Arch, AsStream, Context, ContextGuard, Event, FirstUser, Graph, MemoryInfo, Stream, StreamRef,
+};
 pub use error::{Error, Result};
-pub use event::Event;
-pub use fork::FirstUser;
-pub use function::{Arg, Dim3, Function};
-pub use graph::Graph;
+pub use launch::{Arg, ArrayLauncher, ArrayProgram, ColumnLauncher, Dim3, Function};
 pub use memory::{
     DeviceBuffer, DeviceSlice, DeviceSliceMut, DeviceView, DeviceViewMut, Phase, PinnedBuffer,
     Pool, PoolGuard, PoolStats, ReadAccess, Tracker, WriteAccess,
 };
-pub use stream::{AsStream, Stream, StreamRef};
 pub use warpfuse_nvrtc_sys::Version;
 
 /// Locks a mutex even if a thread panicked with it: no lock here guards a half-made change.

@@ -110,7 +110,8 @@ impl Device {
         let View { buffer, layout } = values.into();
         let values = buffer.as_ref();
         let (descriptor, tolerance) = options.resolve(T::DTYPE, shape)?;
-        let on_gpu = |gpu: &Gpu| cuda::host::compress(gpu, &descriptor, &tolerance, values, frame);
+        let on_gpu =
+            |gpu: &Gpu| cuda::staging::compress(gpu, &descriptor, &tolerance, values, frame);
         if let Some(frame_len) = self.try_gpu(descriptor.raw_len() as u64, &layout, on_gpu)? {
             return Ok(frame_len);
         }
@@ -217,7 +218,7 @@ impl Device {
 
     fn decode<T: Element>(&self, frame: &Frame, values: &mut [T], layout: &Layout) -> Result<()> {
         let n_bytes = frame.header().descriptor.raw_len() as u64;
-        let on_gpu = |gpu: &Gpu| cuda::host::decompress(gpu, frame, values);
+        let on_gpu = |gpu: &Gpu| cuda::staging::decompress(gpu, frame, values);
         if self.try_gpu(n_bytes, layout, on_gpu)?.is_none() {
             let twin = twin_of(frame.header().descriptor.spec())?;
             threads::install(|| {

@@ -20,29 +20,21 @@
 //! - [`query`] filters and aggregates such columns without writing their rows out.
 //! - [`predictor`] lets another crate add a predictor.
 
+mod array;
 pub mod column;
 pub mod cuda;
 mod device;
 mod error;
 pub mod file;
-mod frame_info;
-mod options;
-pub mod predictor;
 pub mod query;
-mod range;
-mod sampling;
 #[cfg(feature = "arrow")]
 pub mod table;
 mod threads;
-mod view;
 
+pub use array::{Array, FrameInfo, Options, RangeFinder, View, predictor, value_range};
 pub use device::{Device, DeviceChoice};
 pub use error::{Error, Result};
-pub use frame_info::FrameInfo;
 pub use half::{bf16, f16};
-pub use options::Options;
-pub use range::{RangeFinder, value_range};
-pub use view::{Array, View};
 #[doc(hidden)]
 pub use warpfuse_plan::with_element;
 pub use warpfuse_plan::{

@@ -175,7 +175,7 @@ impl<'a> Running<'a> {
         let n_bytes =
             columns.map(|column| column.values().decoded_bytes()).fold(0, u64::saturating_add);
         let on_gpu = device
-            .try_gpu(n_bytes, &Layout::Dense, |gpu| cuda::host::scan(gpu, self.program, groups));
+            .try_gpu(n_bytes, &Layout::Dense, |gpu| cuda::staging::scan(gpu, self.program, groups));
         let scanned =
             on_gpu?.map_or_else(|| threads::install(|| scan_on_cpu(self.program, groups)), Ok)?;
         self.totals.merge(&scanned.words);

@@ -8,7 +8,7 @@ use crate::sandbox::{FLIGHTS, Outcome, RELIEF, Sandbox, npy, waves};
 
 /// A folder with the sample and the driver of `idle_driver.c`.
 fn sandbox() -> Sandbox {
-    let declarations = include_str!("../../../runtime/src/driver.rs").split(" fn cu").skip(1);
+    let declarations = include_str!("../../../runtime/src/driver/api.rs").split(" fn cu").skip(1);
     let others: String = declarations
         .map(|declaration| declaration.split('(').next().unwrap())
         .chain(["GetErrorName", "GetErrorString"])

@@ -24,7 +24,7 @@ impl Device {
             }
         }
         let n_bytes = jobs.iter().map(|(_, out)| out.len() as u64).sum();
-        let on_gpu = |gpu: &cuda::Gpu| cuda::host::decode_trees(gpu, jobs);
+        let on_gpu = |gpu: &cuda::Gpu| cuda::staging::decode_trees(gpu, jobs);
         if self.try_gpu(n_bytes, &Layout::Dense, on_gpu)?.is_none() {
             threads::install(|| {
                 jobs.par_iter_mut().try_for_each(|(tree, out)| Ok(decode_into(tree, out)?))

@@ -7,8 +7,8 @@ use warpfuse_codegen::OLDEST_SM;
 use warpfuse_codegen::array::Kernel;
 use warpfuse_runtime::{ArrayLauncher, ColumnLauncher};
 
-use super::decompressor::frame_info;
-use super::host::Lanes;
+use super::array::frame_info;
+use super::staging::Lanes;
 use super::{
     AsStream, ColumnDecoder, Compiler, Compressor, Context, Decompressor, DeviceBuffer,
     DeviceSlice, Executor, Pool,

@@ -25,23 +25,16 @@
 //! Buffers are anything that implements [`DeviceSlice`], and streams anything that implements
 //! [`AsStream`]. The `cust` and `cudarc` features implement both for those crates' types.
 
+mod array;
 #[cfg(feature = "arrow")]
 pub mod arrow;
 mod columns;
-mod compressor;
-mod decompressor;
 mod gpu;
-pub(crate) mod host;
-mod precompile;
-mod prepared;
-mod status;
+pub(crate) mod staging;
 
+pub use array::{Compressor, Decompressor, Measured, Status, precompile};
 pub use columns::{ColumnBatch, ColumnDecoder, ColumnReport, InlineDecoder, Scan};
-pub use compressor::{Compressor, Measured};
-pub use decompressor::Decompressor;
 pub use gpu::Gpu;
-pub use precompile::precompile;
-pub use status::Status;
 pub use warpfuse_codegen::column::Executor;
 pub use warpfuse_plan::column::schedule::Fallback;
 pub use warpfuse_runtime::{

@@ -6,7 +6,7 @@ use warpfuse_codegen::array::{Buffers, Call, Params, Pass};
 use warpfuse_plan::{Access, Addressing, Layout, Region, Tolerance};
 use warpfuse_runtime::ArrayLauncher;
 
-use super::{DeviceSlice, DeviceSliceMut, Gpu, Pool, Status, StreamRef};
+use crate::cuda::{DeviceSlice, DeviceSliceMut, Gpu, Pool, Status, StreamRef};
 use crate::{Descriptor, Element, Result};
 
 /// An array's description, with the kernels of its spec.

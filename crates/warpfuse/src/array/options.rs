@@ -3,9 +3,10 @@
 use warpfuse_cpu::in_default_float_mode;
 use warpfuse_plan::{Access, Addressing, Layout, Tolerance};
 
+use super::sampling;
 use crate::{
     Bound, CodecError, Coder, DType, Descriptor, Element, Error, Predictor, Result, WarpFusionSpec,
-    sampling, value_range,
+    value_range,
 };
 
 /// How to compress. The default is lossless. Unless a predictor is named, a frame's is chosen from

@@ -7,7 +7,7 @@ use warpfuse_codegen::array::Pass;
 use warpfuse_plan::{Region, Tolerance, header};
 
 use super::prepared::{Memory, Operands, Prepared};
-use super::{AsStream, DeviceSlice, DeviceSliceMut, Gpu, Status, StreamRef};
+use crate::cuda::{AsStream, DeviceSlice, DeviceSliceMut, Gpu, Status, StreamRef};
 use crate::{CodecError, Descriptor, Element, FrameInfo, Result, View};
 
 /// Decodes frames of one spec and shape. [`Gpu::decompressor`] makes it.
@@ -21,7 +21,7 @@ pub struct Decompressor<T> {
 }
 
 impl<T: Element> Decompressor<T> {
-    pub(super) fn new(gpu: &Gpu, descriptor: Descriptor) -> Result<Self> {
+    pub(crate) fn new(gpu: &Gpu, descriptor: Descriptor) -> Result<Self> {
         descriptor.check_element::<T>()?;
         // The kernel reads the bound from the frame.
         let unused = Tolerance::lossless(T::DTYPE);
@@ -113,7 +113,7 @@ impl<T: Element> Decompressor<T> {
 }
 
 /// Downloads and reads a frame's header.
-pub(super) fn frame_info(
+pub(crate) fn frame_info(
     frame: &(impl DeviceSlice<u8> + ?Sized),
     stream: &StreamRef,
 ) -> Result<FrameInfo> {

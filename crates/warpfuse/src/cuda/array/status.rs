@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{AsStream, DeviceSlice};
+use crate::cuda::{AsStream, DeviceSlice};
 use crate::{CodecError, Result};
 
 /// The outcome of an `enqueue`, in device memory. It needs no initialising, and can be reused.
@@ -11,7 +11,7 @@ use crate::{CodecError, Result};
 /// call succeeded, then two that are private.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(transparent)]
-pub struct Status(pub(super) warpfuse_codegen::array::Status);
+pub struct Status(pub(crate) warpfuse_codegen::array::Status);
 
 impl Status {
     /// Waits for the stream, and gives the [`result`](Self::result) of a status on the device.

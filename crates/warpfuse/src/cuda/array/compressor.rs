@@ -6,7 +6,9 @@ use warpfuse_codegen::array::{Pass, scratch_len};
 use warpfuse_plan::{Layout, Tolerance};
 
 use super::prepared::{Memory, Operands, Prepared};
-use super::{AsStream, DeviceSlice, DeviceSliceMut, DeviceView, Gpu, PoolGuard, Status, StreamRef};
+use crate::cuda::{
+    AsStream, DeviceSlice, DeviceSliceMut, DeviceView, Gpu, PoolGuard, Status, StreamRef,
+};
 use crate::{CodecError, Descriptor, Element, Result, View};
 
 /// Compresses arrays of one shape, with one set of options. [`Gpu::compressor`] makes it.
@@ -31,7 +33,7 @@ pub struct Measured<'a, T> {
 }
 
 impl<T: Element> Compressor<T> {
-    pub(super) fn new(gpu: &Gpu, descriptor: Descriptor, tolerance: Tolerance) -> Result<Self> {
+    pub(crate) fn new(gpu: &Gpu, descriptor: Descriptor, tolerance: Tolerance) -> Result<Self> {
         let prepared = Prepared::new(gpu, Pass::Compress, descriptor, tolerance)?;
         Ok(Self { prepared, values: PhantomData })
     }

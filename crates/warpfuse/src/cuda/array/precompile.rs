@@ -2,7 +2,7 @@
 
 use warpfuse_runtime::ColumnLauncher;
 
-use super::{Arch, Bundle, Compiler};
+use crate::cuda::{Arch, Bundle, Compiler};
 use crate::predictor::program_of;
 use crate::{Result, WarpFusionSpec};
 

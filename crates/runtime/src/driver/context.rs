@@ -9,10 +9,10 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::{Mutex, OnceLock};
 
-use crate::device::Device;
+use super::device::Device;
+use super::graph::Relaxed;
 use crate::driver::{Driver, Handle, log_failure, status};
-use crate::graph::Relaxed;
-use crate::module::Modules;
+use crate::launch::Modules;
 use crate::{Arch, Dim3, Error, FirstUser, Result, Version, lock};
 
 /// A CUDA context on one device: where buffers, streams and kernels live.

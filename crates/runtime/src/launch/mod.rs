@@ -1,0 +1,11 @@
+//! Loading kernels and launching them: any kernel, and those of the array and column codecs.
+
+mod array;
+mod column;
+mod function;
+mod module;
+
+pub use array::{ArrayLauncher, ArrayProgram};
+pub use column::ColumnLauncher;
+pub use function::{Arg, Dim3, Function};
+pub(crate) use module::Modules;
