@@ -94,14 +94,25 @@ def test_nothing_after_the_end_of_a_table_is_ignored(folder):
     found = read_pyarrow(folder.round_trip("a.arrows", "b.arrow"))
     assert found["c"].to_pylist() == [f"word {n}" for n in (0, 1, 5, 6, 7)]
 
+    write_arrow(folder / "empty.arrow", [], pa.schema({"c": pa.int64()}))
     for data, cause in [
         (first + written("3.arrows", d=[1]), "another schema"),
         (first + b"more", "more follows"),
         (first[:-6], "cut short"),
         (written("4.arrow", c=[1]) * 2, "several files"),
+        (written("4.arrow", c=[1]) + (folder / "empty.arrow").read_bytes(), "several files"),
     ]:
         (folder / "a.arrows").write_bytes(data)
         folder.refuses("compress a.arrows", cause)
+
+
+@pytest.mark.parametrize("last", [[4, 5, 6], [4], []], ids=len)
+def test_parquet_files_in_a_row_are_refused(folder, last):
+    with (folder / "a.parquet").open("wb") as file:
+        for rows in ([1, 2, 3], last):
+            pq.write_table(pa.table({"c": pa.array(rows, pa.int64())}), folder / "part.parquet")
+            file.write((folder / "part.parquet").read_bytes())
+    folder.refuses("compress a.parquet", "several files")
 
 
 def test_a_page_that_fails_its_checksum_is_refused(folder):
@@ -221,6 +232,8 @@ def test_the_wide_integers_of_polars_come_back_as_parquet(folder):
         pa.array([decimal.Decimal("1e2")], pa.decimal128(3, -2)),
         pa.UnionArray.from_sparse(pa.array([0], pa.int8()), [pa.array([1])]),
         pa.DictionaryArray.from_arrays([1], [30, 10], ordered=True),
+        pa.DictionaryArray.from_arrays([1], [30, 10]),
+        pa.RunEndEncodedArray.from_arrays([1], [7]),
         pa.array([[2**62]], pa.list_(pa.timestamp("s"))),
     ],
     ids=lambda column: str(column.type),
@@ -261,6 +274,12 @@ def test_categories_that_are_not_text(folder):
     check_round_trip(folder, "a.parquet")
     assert_read_alike(folder.round_trip("a.parquet", "b.feather"), folder / "a.parquet")
     check_round_trip(folder, "a.feather", "pyarrow pandas")
+
+
+def test_categories_without_rows_need_arrow(folder):
+    write_arrow(folder / "a.arrow", [pa.record_batch({"c": words(0, 3)[:0]})])
+    check_round_trip(folder, "a.arrow", "pyarrow")
+    folder.refuses("decompress a.wf -o b.parquet", '"c"', "without rows", ".arrow")
 
 
 @pytest.mark.parametrize("count", [128, 300, 70_000])
@@ -375,6 +394,19 @@ def test_metadata_that_is_not_text_is_refused_as_such(folder, of_field):
         folder.refuses(f"compress {name}", "not UTF-8")
 
 
+@pytest.mark.parametrize("place", ["schema", "field", "footer"])
+def test_a_key_with_two_values_is_refused(folder, place):
+    of = {place: pa.KeyValueMetadata([("k", "1"), ("k", "2")])}
+    item = pa.field("item", pa.int64(), metadata=of.get("field"))
+    schema = pa.schema({"c": pa.list_(item)}, of.get("schema"))
+    write_arrow(folder / "a.arrow", [], schema, metadata=of.get("footer"))
+    folder.refuses("compress a.arrow", 'several values for "k"')
+    if place != "footer":
+        pq.write_table(schema.empty_table(), folder / "a.parquet")
+        check_round_trip(folder, "a.parquet", "pyarrow")
+        folder.refuses("decompress a.wf -o b.arrow", 'several values for "k"', ".parquet")
+
+
 @pytest.mark.parametrize("columns", [{}, {"c": pd.Series([], dtype="int8")}], ids=len)
 def test_an_empty_frame_comes_back(folder, columns):
     pd.DataFrame(columns).to_parquet(folder / "a.parquet")
@@ -418,10 +450,35 @@ def test_the_memory_limit_holds_for_inputs(folder):
     pq.write_table(
         pa.table({"c": [dict.fromkeys(map(str, range(99)), 1)]}), folder / "wide.parquet"
     )
-    for name in ("list.parquet", "text.parquet", "wide.parquet", "list.arrow"):
+    texts = pa.array([f"{n:1000000}" for n in range(8)])
+    growing = [
+        pa.record_batch({"c": pa.DictionaryArray.from_arrays([n], texts[: n + 1])})
+        for n in range(8)
+    ]
+    write_arrow(
+        folder / "deltas.arrows",
+        growing,
+        options=pa.ipc.IpcWriteOptions(emit_dictionary_deltas=True),
+    )
+    for name in ("list.parquet", "text.parquet", "wide.parquet", "list.arrow", "deltas.arrows"):
         folder.refuses(f"compress {name} --max-memory 4MiB", "--max-memory raises")
 
     # Many small rows are read a few at a time.
     pq.write_table(pa.table({"c": np.zeros(1 << 20, np.int64)}), folder / "rows.parquet")
     folder.run("compress rows.parquet -o a.wf --max-memory 1MiB")
     assert folder.run("verify rows.parquet a.wf --max-memory 1MiB")["rows"] == 1 << 20
+
+
+def test_long_values_that_lie_together_stay_within_the_limit(folder):
+    keys = (np.arange(1 << 16) < 1100).astype(np.int32)
+    column = pa.DictionaryArray.from_arrays(keys, ["", "x" * 10**6])
+    options = dict(store_schema=False, compression="zstd", write_statistics=False)
+    pq.write_table(pa.table({"c": column}), folder / "a.parquet", **options)
+    folder.run("compress a.parquet -o a.wf --max-memory 64MiB", memory_kib=ONE_GIB)
+    assert folder.run("info a.wf")["entries"][0]["rows"] == len(keys)
+
+    lists = pa.ListArray.from_arrays(np.arange(len(keys) + 1).clip(0, 1) * 1100, column[:1100])
+    pq.write_table(pa.table({"c": lists}), folder / "b.parquet", **options)
+    assert "--max-memory raises" in folder.run(
+        "compress b.parquet --max-memory 64MiB", [1], ONE_GIB
+    )

@@ -80,12 +80,24 @@ class Maker:
         if depth:
             kinds += [self.struct, self.list, self.fixed_list, self.map]
         if depth and not self.for_parquet:
-            kinds += [self.union, self.list_view, self.view]
+            kinds += [self.union, self.list_view, self.view, self.runs, self.nulls]
         return self.rng.choice(kinds)(depth - 1)
 
     def view(self, _):
         texts = self.rng.choice([pa.string_view(), pa.binary_view()])
         return lambda n: pa.array([self.rng.choice([None, *WORDS]) for _ in range(n)], texts)
+
+    def nulls(self, _):
+        return pa.nulls
+
+    def runs(self, depth):
+        values = self.leaf(depth)
+
+        def make(n):
+            ends = sorted({n, self.rng.randint(0, n)} - {0})
+            return pa.RunEndEncodedArray.from_arrays(pa.array(ends, pa.int32()), values(len(ends)))
+
+        return make
 
     def mask(self, length):
         return pa.array([self.rng.random() < 0.2 for _ in range(length)], pa.bool_())
@@ -104,7 +116,8 @@ class Maker:
 
     def dictionary(self, _):
         """Its batches have the same categories, or else unordered ones of their own."""
-        ty, value = self.rng.choice(TEXTS if self.rng.random() < 0.7 else LEAVES[3:9])
+        is_text = self.for_parquet or self.rng.random() < 0.7
+        ty, value = self.rng.choice(TEXTS if is_text else LEAVES[3:9])
         keys = self.rng.choice([pa.int8(), pa.uint16(), pa.int32()])
         is_shared = self.rng.random() < 0.6
         is_ordered = is_shared and value is word and self.rng.random() < 0.5

@@ -90,7 +90,7 @@ impl Differences {
             }
             // A null may be a key or a value of a dictionary, and keys may differ in width.
             let plain = |batch: &RecordBatch, column| {
-                unpack(&batch.schema_ref().fields()[column_idx], column, |_| false)
+                unpack(&batch.schema_ref().fields()[column_idx], column)
             };
             let (a, b) = (plain(expected, a)?, plain(found, b)?);
             if *a == *b {
@@ -112,11 +112,10 @@ fn split_off(batch: &mut RecordBatch, n_rows: usize) -> RecordBatch {
     front
 }
 
-/// The original may itself have been written from the table, with wider keys or, as Parquet, with
-/// plain values for a dictionary. Neither is a loss.
+/// The original may itself have been written from the table with wider keys, which is no loss.
 fn check_fields(expected: &Schema, found: &Schema) -> Result<()> {
     for (a, b) in expected.fields().iter().zip(found.fields()) {
-        if unpacked(a, |_| false) != unpacked(b, |_| false) {
+        if unpacked(a) != unpacked(b) {
             bail!("it has {b} where the original has {a}");
         }
         for (a_leaf, b_leaf) in paired(leaves(a), leaves(b)) {

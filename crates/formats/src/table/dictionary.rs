@@ -144,16 +144,11 @@ pub(super) fn rekey(
     }
 }
 
-/// Says which dictionaries stay as they are, by the type of their values.
-pub(super) type Keep = fn(&DataType) -> bool;
-
 /// The field that [`unpack`] gives.
-pub(super) fn unpacked(field: &FieldRef, keep: Keep) -> FieldRef {
+pub(super) fn unpacked(field: &FieldRef) -> FieldRef {
     let Ok(field) = map_fields(field, |field, _| {
         Ok::<_, Infallible>(match field.data_type() {
-            DataType::Dictionary(_, values) if !keep(values) => {
-                unpacked(&with_type(&field, values), keep)
-            }
+            DataType::Dictionary(_, values) => unpacked(&with_type(&field, values)),
             _ => field,
         })
     });
@@ -161,13 +156,13 @@ pub(super) fn unpacked(field: &FieldRef, keep: Keep) -> FieldRef {
 }
 
 /// Replaces the dictionaries at any depth of a column by their values.
-pub(super) fn unpack(field: &FieldRef, array: &ArrayRef, keep: Keep) -> Result<ArrayRef> {
+pub(super) fn unpack(field: &FieldRef, array: &ArrayRef) -> Result<ArrayRef> {
     map_leaves(field, array, |leaf, array| match array.as_any_dictionary_opt() {
-        Some(dictionary) if !keep(dictionary.values().data_type()) => {
+        Some(dictionary) => {
             let rows = take(dictionary.values(), dictionary.keys(), None)?;
-            unpack(&with_type(leaf, rows.data_type()), &rows, keep)
+            unpack(&with_type(leaf, rows.data_type()), &rows)
         }
-        _ => Ok(array),
+        None => Ok(array),
     })
 }
 

@@ -2,10 +2,10 @@
 
 use std::{
     fs::File,
-    io::{Seek, Write},
+    io::{BufReader, Read, Seek, Write},
 };
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
 use arrow_schema::{ArrowError, SchemaRef};
 use warpfuse::{CodecError, file::Writer};
@@ -98,6 +98,18 @@ impl<R: RecordBatchReader> Rows for Plain<R> {
 /// Refuses `len` bytes with the library's own error, if they are over the limit.
 pub(super) fn check_limit(len: u64, max_len: u64) -> Result<()> {
     Ok(CodecError::check_limit(len, max_len).map_err(warpfuse::Error::from)?)
+}
+
+/// Refuses files that were joined end to end, of which only the last footer would be read. `unlisted`
+/// is the part that this footer does not account for, and `magic` starts and ends each file.
+pub(super) fn check_one_file(unlisted: impl Read, magic: &[u8]) -> Result<()> {
+    let push = |bytes: u128, byte: u8| (bytes << 8 | u128::from(byte)) % (1 << (16 * magic.len()));
+    let (seam, mut latest) = (magic.repeat(2).into_iter().fold(0, push), 0);
+    for byte in BufReader::new(unlisted).bytes() {
+        latest = push(latest, byte?);
+        ensure!(latest != seam, "it is several files in a row; give each table its own file");
+    }
+    Ok(())
 }
 
 /// Why a file is refused whose schema or metadata has other bytes than text.

@@ -20,7 +20,7 @@ pub enum ColumnId {
 #[non_exhaustive]
 pub enum Literal {
     /// An integer, or a boolean as 0 or 1. For a date or a time it is in the column's unit. A
-    /// column of decimals refuses it, because it could be the number or the stored integer.
+    /// column of decimals refuses it wherever the number and the stored integer would differ.
     Int(i128),
     /// An `f32`. For a column of decimals it is the shortest decimal that rounds to it.
     Single(f32),

@@ -9,8 +9,11 @@ use anyhow::{Context, Result, ensure};
 use arrow_ipc::{reader::read_footer_length, root_as_footer};
 use arrow_schema::Schema;
 
-use super::schema::{convert, metadata, refusal};
-use crate::table::notes::Metadata;
+use super::{
+    MAGIC,
+    schema::{convert, metadata, refusal},
+};
+use crate::table::{input::check_one_file, notes::Metadata};
 
 /// The footer's length and the magic.
 const TRAILER_LEN: usize = 10;
@@ -46,8 +49,10 @@ pub(super) fn read(mut file: &File) -> Result<Footer> {
         places.push(at as u64);
         last_end = last_end.max(Some(block_end));
     }
+    file.seek(SeekFrom::Start(last_end.unwrap_or(0)))?;
+    check_one_file(file.take(start - last_end.unwrap_or(0)), &MAGIC)?;
     let gap = start - last_end.unwrap_or(start);
     ensure!(gap <= MAX_GAP, "its footer does not list its last {gap} bytes; is it several files?");
     let schema = convert(footer.schema().context("its footer has no schema")?)?;
-    Ok(Footer { schema, metadata: metadata(footer.custom_metadata()), places })
+    Ok(Footer { schema, metadata: metadata(footer.custom_metadata())?, places })
 }

@@ -17,7 +17,7 @@ pub(super) struct Messages {
     file: BufReader<File>,
     file_len: u64,
     at: u64,
-    max_len: u64,
+    pub(super) max_len: u64,
 }
 
 impl Messages {

@@ -17,7 +17,7 @@ use super::{
     schema::{convert, metadata, refusal},
 };
 use crate::table::{
-    input::{Input, Rows},
+    input::{Input, Rows, check_limit},
     notes::{Metadata, Notes},
 };
 
@@ -61,7 +61,7 @@ fn stream_start(messages: &mut Messages) -> Result<Option<(Schema, Metadata)>> {
     let message = root_as_message(&head).map_err(|cause| refusal("its schema", cause))?;
     let schema = convert(message.header_as_schema().context("it has no schema")?)?;
     messages.body(message)?;
-    Ok(Some((schema, metadata(message.custom_metadata()))))
+    Ok(Some((schema, metadata(message.custom_metadata())?)))
 }
 
 impl Rows for Reader {
@@ -74,7 +74,7 @@ impl Rows for Reader {
             };
             let message = root_as_message(&head).map_err(|cause| refusal("a message", cause))?;
             let (body, version) = (self.messages.body(message)?, message.version());
-            let custom = metadata(message.custom_metadata());
+            let custom = metadata(message.custom_metadata())?;
             if let Some(batch) = message.header_as_record_batch() {
                 ensure!(batch.length() >= 0, "it is damaged: a batch has {} rows", batch.length());
                 let schema = self.schema.clone();
@@ -86,8 +86,18 @@ impl Rows for Reader {
             let Some(dictionary) = message.header_as_dictionary_batch() else {
                 bail!("it has a {:?} message where a batch is due", message.header_type());
             };
-            ensure!(custom.is_empty(), "a dictionary's message has metadata, which cannot be kept");
+            ensure!(
+                custom.is_empty(),
+                "the metadata of a dictionary's message cannot be kept; move it to its field"
+            );
             read_dictionary(&body, dictionary, &self.schema, &mut self.dictionaries, &version)?;
+            // A dictionary may grow by any number of small messages.
+            if let Some(values) = self.dictionaries.get(&dictionary.id()) {
+                check_limit(
+                    values.to_data().get_slice_memory_size()? as u64,
+                    self.messages.max_len,
+                )?;
+            }
         }
         Ok(None)
     }

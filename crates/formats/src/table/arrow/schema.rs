@@ -1,8 +1,8 @@
 //! Arrow schemas as IPC messages, and what they can say that the `arrow` crates cannot hold.
 
-use std::fmt::Display;
+use std::{collections::BTreeSet, fmt::Display};
 
-use anyhow::{Context, Error, Result, anyhow, bail, ensure};
+use anyhow::{Context, Error, Result, anyhow, ensure};
 use arrow_ipc::{
     Endianness, Field, Int, KeyValue, Type, convert::try_fb_to_schema, root_as_message,
 };
@@ -17,16 +17,21 @@ pub(super) fn convert(schema: arrow_ipc::Schema<'_>) -> Result<Schema> {
         schema.endianness() == Endianness::Little,
         "its values are big-endian; write it again on a little-endian machine, as PyArrow can"
     );
-    for column in schema.fields().into_iter().flatten() {
-        if !wide_integers(column).is_empty() {
-            let name = column.name().unwrap_or_default();
-            bail!(
-                "column {name:?} holds 128-bit integers, which Arrow's Rust library lacks; write \
-                 the table as Parquet, or the column as decimals"
-            );
-        }
-    }
+    metadata(schema.custom_metadata())?;
+    let checked = schema.fields().into_iter().flatten().try_for_each(check_column);
+    checked.context("it cannot be kept as Arrow, so write it as Parquet")?;
     Ok(try_fb_to_schema(schema)?)
+}
+
+/// Refuses the 128-bit integers of Polars, and repeated keys, at any depth of a column.
+fn check_column(column: Field<'_>) -> Result<()> {
+    fn check(field: Field<'_>) -> Result<()> {
+        let is_wide = field.type_as_int().is_some_and(|int| int.bitWidth() > 64);
+        ensure!(!is_wide, "Arrow's Rust library lacks 128-bit integers");
+        metadata(field.custom_metadata())?;
+        field.children().into_iter().flatten().try_for_each(check)
+    }
+    check(column).with_context(|| format!("column {:?}", column.name().unwrap_or_default()))
 }
 
 /// Why `what`, a message or a footer, did not pass its verifier.
@@ -38,9 +43,26 @@ pub(super) fn refusal(what: &str, cause: impl Display) -> Error {
     }
 }
 
-pub(super) fn metadata<'a>(pairs: Option<impl IntoIterator<Item = KeyValue<'a>>>) -> Metadata {
-    let text = |text: Option<&str>| text.unwrap_or_default().to_owned();
-    pairs.into_iter().flatten().map(|pair| (text(pair.key()), text(pair.value()))).collect()
+pub(super) fn metadata<'a>(
+    pairs: Option<impl IntoIterator<Item = KeyValue<'a>>>,
+) -> Result<Metadata> {
+    unique(pairs.into_iter().flatten().map(|pair| (pair.key(), pair.value())))
+}
+
+/// Metadata as a map, unless a key has several values. Arrow's C++ library keeps them all.
+pub fn unique<'a>(
+    pairs: impl Iterator<Item = (Option<&'a str>, Option<&'a str>)>,
+) -> Result<Metadata> {
+    let mut metadata = Metadata::new();
+    for (key, value) in pairs {
+        let (key, value) = (key.unwrap_or_default(), value.unwrap_or_default());
+        let is_one = metadata.insert(key.into(), value.into()).is_none_or(|other| other == value);
+        ensure!(
+            is_one,
+            "its metadata has several values for {key:?}, and Arrow's Rust library holds one"
+        );
+    }
+    Ok(metadata)
 }
 
 /// A schema message on its own, as a Parquet file embeds one. It is edited in place, so that what
@@ -49,10 +71,11 @@ pub(super) fn metadata<'a>(pairs: Option<impl IntoIterator<Item = KeyValue<'a>>>
 pub struct Embedded(pub Vec<u8>);
 
 impl Embedded {
-    /// The positions of the columns that hold the 128-bit integers of Polars, at any depth.
-    pub fn wide_columns(&self) -> Result<Vec<usize>> {
-        let columns = self.root()?.fields().into_iter().flatten().enumerate();
-        Ok(columns.filter(|(_, field)| !wide_integers(*field).is_empty()).map(|it| it.0).collect())
+    /// Checks that the `arrow` crates hold all that it says of `columns`.
+    pub fn check_columns(&self, columns: &[usize]) -> Result<()> {
+        let all = self.root()?.fields().into_iter().flatten().enumerate();
+        let wanted = BTreeSet::from_iter(columns);
+        all.filter(|(idx, _)| wanted.contains(idx)).try_for_each(|(_, field)| check_column(field))
     }
 
     /// The schema, with 16 plain bytes for each 128-bit integer.

@@ -60,16 +60,10 @@ pub fn write_stream(
 }
 
 fn checked_schema(table: &dyn Stored, columns: &[usize], notes: &Notes) -> Result<SchemaRef> {
-    let schema = table.schema();
-    let projected = schema.project(columns)?;
-    let wide = notes.parquet.as_ref().map(|footer| footer.wide_columns()).transpose()?;
-    if let Some(idx) = wide.into_iter().flatten().find(|idx| columns.contains(idx)) {
-        let name = schema.field(idx).name();
-        bail!(
-            "column {name:?} holds 128-bit integers, which Arrow's Rust library lacks; use .parquet"
-        );
+    if let Some(footer) = &notes.parquet {
+        footer.check_fits_arrow(columns).context("Arrow cannot hold it, so use .parquet")?;
     }
-    Ok(projected.into())
+    Ok(table.schema().project(columns)?.into())
 }
 
 /// Gives `write` the row groups or, if the original had metadata, its batches with theirs.

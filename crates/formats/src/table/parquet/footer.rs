@@ -13,7 +13,7 @@ use parquet::{
 };
 
 use super::tree::with_fields;
-use crate::table::arrow::schema::Embedded;
+use crate::table::arrow::schema::{Embedded, unique};
 
 /// What follows the metadata in a file: its length and the magic.
 const TRAILER_LEN: usize = 8;
@@ -47,9 +47,13 @@ impl Footer {
         Ok(Self::of(ParquetMetaDataReader::decode_metadata(bytes)?.file_metadata()))
     }
 
-    /// The positions of the columns that hold 128-bit integers, as only the Arrow schema says.
-    pub fn wide_columns(&self) -> Result<Vec<usize>> {
-        self.arrow_schema()?.map_or(Ok(Vec::new()), |schema| schema.wide_columns())
+    /// Checks that an Arrow schema can say all that this says of `columns`.
+    pub fn check_fits_arrow(&self, columns: &[usize]) -> Result<()> {
+        unique(self.metadata.iter().map(|pair| (Some(&*pair.key), pair.value.as_deref())))?;
+        match self.arrow_schema()? {
+            Some(schema) => schema.check_columns(columns),
+            None => Ok(()),
+        }
     }
 
     /// The Arrow schema that the writer left in the file.

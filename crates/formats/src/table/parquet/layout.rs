@@ -4,8 +4,8 @@ use std::{collections::HashSet, sync::Arc};
 
 use anyhow::{Context, Result, bail, ensure};
 use arrow_schema::{
-    DataType::{self, *},
-    FieldRef, IntervalUnit, Schema,
+    DataType::*,
+    FieldRef, Schema,
     TimeUnit::{Millisecond, Second},
 };
 use parquet::{
@@ -21,10 +21,7 @@ use super::{
     tree::{map_types, relabel, with_fields},
     types::{VARIANT, map_leaf_types},
 };
-use crate::table::{
-    dictionary::{unpacked, with_type},
-    notes::Notes,
-};
+use crate::table::notes::Notes;
 
 /// The footer of a file that has `columns` of a table.
 ///
@@ -125,9 +122,7 @@ fn nearest(schema: &Schema, notes: &Notes) -> Result<Footer> {
     let metadata = metadata.iter().map(|(key, value)| KeyValue::new(key.clone(), value.clone()));
     let mut properties =
         WriterProperties::builder().set_key_value_metadata(Some(metadata.collect())).build();
-    let fields: Vec<_> = schema.fields().iter().map(|it| unpacked(it, has_categories)).collect();
-    let declared = Schema::new_with_metadata(fields, schema.metadata().clone());
-    add_encoded_arrow_schema_to_metadata(&declared, &mut properties);
+    add_encoded_arrow_schema_to_metadata(schema, &mut properties);
     Ok(Footer {
         root: Arc::new(root),
         metadata: properties.key_value_metadata().cloned().unwrap_or_default(),
@@ -136,9 +131,9 @@ fn nearest(schema: &Schema, notes: &Notes) -> Result<Footer> {
 
 fn nearest_column(field: &FieldRef) -> Result<TypePtr> {
     let convert = || {
-        check_held(field)?;
+        map_fields(field, check_held)?;
         // The crate would write these as plain integers.
-        let stored = map_leaf_types(&unpacked(field, has_categories), |leaf| match leaf {
+        let stored = map_leaf_types(field, |leaf| match leaf {
             Timestamp(Second, zone) => Timestamp(Millisecond, zone.clone()),
             Time32(Second) => Time32(Millisecond),
             Date64 => Date32,
@@ -151,32 +146,22 @@ fn nearest_column(field: &FieldRef) -> Result<TypePtr> {
         .with_context(|| format!("Parquet cannot hold column {:?}, so use .arrow", field.name()))
 }
 
-fn check_held(column: &FieldRef) -> Result<()> {
-    let check = |field: FieldRef, _| {
-        match field.data_type() {
-            Dictionary(_, values)
-                if field.dict_is_ordered() == Some(true) && !has_categories(values) =>
-            {
-                bail!("its readers keep the order only of categories that are text, not {values}")
-            }
-            Dictionary(_, values) => check_held(&with_type(&field, values))?,
-            other => ensure!(has_type(other), "it has no type for {other}"),
+/// Refuses the types that Parquet lacks, and those that its readers would give back as others.
+fn check_held(field: FieldRef, _is_leaf: bool) -> Result<FieldRef> {
+    let is_held = match field.data_type() {
+        Dictionary(_, values) if !has_categories(values) => {
+            bail!("its readers keep only categories that are text, not {values}")
         }
-        Ok(field)
-    };
-    map_fields(column, check).map(drop)
-}
-
-fn has_type(data_type: &DataType) -> bool {
-    match data_type {
-        Union(..) | FixedSizeBinary(0) | Interval(IntervalUnit::MonthDayNano) => false,
+        Union(..) | RunEndEncoded(..) | FixedSizeBinary(0) | Interval(_) => false,
         Struct(fields) => !fields.is_empty(),
         Decimal32(digits, scale)
         | Decimal64(digits, scale)
         | Decimal128(digits, scale)
         | Decimal256(digits, scale) => u8::try_from(*scale).is_ok_and(|scale| scale <= *digits),
         _ => true,
-    }
+    };
+    ensure!(is_held, "it has no type for {}", field.data_type());
+    Ok(field)
 }
 
 /// Marks the group of each struct that has the extension type of a VARIANT.

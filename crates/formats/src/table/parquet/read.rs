@@ -3,7 +3,7 @@
 //! The row groups say how many rows there are, and every column must have just those. The count in
 //! the file's footer is not used, since some writers leave it at 0.
 
-use std::{str, sync::Arc};
+use std::{io::Read, str, sync::Arc};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use arrow_array::{cast::AsArray, *};
@@ -26,7 +26,7 @@ use super::{
 use crate::table::{
     dictionary::{Categories, is_same, rekey},
     guard::guard,
-    input::{Input, NOT_UTF8, Rows, check_limit},
+    input::{Input, NOT_UTF8, Rows, check_limit, check_one_file},
     notes::Notes,
 };
 
@@ -54,14 +54,25 @@ struct OpenColumn {
 }
 
 pub fn open(source: impl ChunkReader + 'static, max_len: u64) -> Result<Input> {
-    let metadata = ParquetMetaDataReader::new().parse_and_finish(&source).map_err(|error| {
+    let mut parser = ParquetMetaDataReader::new();
+    parser.try_parse(&source).map_err(|error| {
         let text = error.to_string().to_lowercase();
         if text.contains("utf8") || text.contains("utf-8") {
             anyhow!(NOT_UTF8)
         } else {
-            error.into()
+            anyhow!(error)
+                .context("its footer is damaged, or is not one that Arrow's Rust library reads")
         }
     })?;
+    let footer_at = source.len() - parser.metadata_size().unwrap_or(0) as u64;
+    let metadata = parser.finish()?;
+    let chunks = metadata.row_groups().iter().flat_map(|group| group.columns());
+    let ends = chunks.map(|chunk| {
+        let start = chunk.dictionary_page_offset().unwrap_or(chunk.data_page_offset());
+        start.saturating_add(chunk.compressed_size()).max(0) as u64
+    });
+    let end = ends.max().unwrap_or(0).min(footer_at);
+    check_one_file(source.get_read(end)?.take(footer_at - end), b"PAR1")?;
     let footer = Footer::of(metadata.file_metadata());
     check_widest(&footer.root, max_len)?;
     let chunks = Chunks { source: Arc::new(source), metadata };

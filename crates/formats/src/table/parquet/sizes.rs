@@ -33,7 +33,8 @@ pub(super) fn check_widest(root: &TypePtr, max_len: u64) -> Result<()> {
 /// The rows of each batch of a row group that has some.
 ///
 /// # Errors
-/// If its pages, one of its rows, or the readers of all its leaves take more than `max_len` bytes.
+/// If its pages, its lists, one of its rows, or the readers of all its leaves take more than
+/// `max_len` bytes.
 pub(super) fn batch_rows(
     chunks: &Chunks<impl ChunkReader + 'static>,
     group_idx: usize,
@@ -44,16 +45,14 @@ pub(super) fn batch_rows(
     let page_lens = group.columns().iter().map(|chunk| size(chunk.uncompressed_size()));
     check_limit(page_lens.fold(0, u64::saturating_add), max_len)?;
 
-    let (mut len, mut max_rows) = (0u64, MAX_BATCH_ROWS);
-    for (leaf_idx, chunk) in group.columns().iter().enumerate() {
+    // The bytes that a leaf decodes to. The worst case has the longest string of its dictionary in
+    // every row. It is also taken for the files of older writers, which give no size for strings.
+    let leaf_len = |leaf_idx: usize, is_worst_case: bool| {
+        let chunk = group.column(leaf_idx);
         let (width, strings) = match (chunk.column_type(), chunk.unencoded_byte_array_data_bytes())
         {
-            (Type::BYTE_ARRAY, Some(strings)) => (8, size(strings)),
-            // Older writers do not say how large the strings are.
-            (Type::BYTE_ARRAY, None) => {
-                if chunk.encodings_mask().is_set(Encoding::DELTA_BYTE_ARRAY) {
-                    max_rows = CAUTIOUS_ROWS;
-                }
+            (Type::BYTE_ARRAY, Some(strings)) if !is_worst_case => (8, size(strings)),
+            (Type::BYTE_ARRAY, _) => {
                 let longest = chunks.with_dictionary(group_idx, leaf_idx, |values| {
                     Ok(values.iter().map(|value| value.len() as u64).max().unwrap_or(0))
                 })?;
@@ -64,10 +63,23 @@ pub(super) fn batch_rows(
             }
             _ => (8, 0),
         };
-        len = size(chunk.num_values())
-            .saturating_mul(width)
-            .saturating_add(strings)
-            .saturating_add(len);
+        anyhow::Ok(size(chunk.num_values()).saturating_mul(width).saturating_add(strings))
+    };
+    let (mut len, mut max_rows, mut uneven_len) = (0u64, MAX_BATCH_ROWS, 0u64);
+    let mut even_leaves = Vec::new();
+    for (leaf_idx, chunk) in group.columns().iter().enumerate() {
+        let shares_prefixes = chunk.encodings_mask().is_set(Encoding::DELTA_BYTE_ARRAY);
+        if shares_prefixes && chunk.unencoded_byte_array_data_bytes().is_none() {
+            max_rows = CAUTIOUS_ROWS;
+        }
+        let own_len = leaf_len(leaf_idx, false)?;
+        len = len.saturating_add(own_len);
+        // All the bytes of such a leaf may lie in a few rows, so no size of batch divides them.
+        if shares_prefixes || chunk.column_descr().max_rep_level() > 0 {
+            uneven_len = uneven_len.saturating_add(own_len);
+        } else {
+            even_leaves.push(leaf_idx);
+        }
     }
 
     // A row group that is one batch needs one reader at a time, which matters if it is very wide.
@@ -75,7 +87,8 @@ pub(super) fn batch_rows(
     if n_rows <= max_rows && len <= MAX_BATCH_LEN.max(readers_len).min(max_len) {
         return Ok(n_rows as usize);
     }
-    let row_len = len.div_ceil(n_rows).max(1);
-    check_limit(row_len.max(readers_len), max_len)?;
+    let add = |sum: u64, leaf_idx| leaf_len(leaf_idx, true).map(|len| sum.saturating_add(len));
+    let row_len = even_leaves.into_iter().try_fold(uneven_len, add)?.div_ceil(n_rows).max(1);
+    check_limit(row_len.max(readers_len).max(uneven_len), max_len)?;
     Ok(1 << (MAX_BATCH_LEN.min(max_len / 2) / row_len).clamp(1, max_rows).ilog2())
 }

@@ -24,19 +24,14 @@ use warpfuse::table::map_leaves;
 use super::{
     Footer,
     chunks::Chunks,
-    has_categories, in_memory,
+    in_memory,
     layout::footer_for,
     lower::lower,
     pages::{DictionaryPage, rewrite},
     sizes::check_widest,
     tree::{bare, map_types, with_fields},
 };
-use crate::table::{
-    Reading, Stored,
-    dictionary::{unpack, unpacked, with_type},
-    guard::guard,
-    notes::Notes,
-};
+use crate::table::{Reading, Stored, dictionary::with_type, guard::guard, notes::Notes};
 
 /// How many columns each thread encodes before they are all written out.
 const COLUMNS_PER_THREAD: usize = 4;
@@ -60,6 +55,7 @@ pub fn write(
     for batch in table.batches(columns, reading)? {
         let batch = batch?;
         if batch.num_rows() == 0 {
+            check_no_categories(&batch)?;
             continue;
         }
         let mut group = writer.next_row_group()?;
@@ -87,6 +83,22 @@ pub fn write(
     Ok(())
 }
 
+/// Readers find categories only beside rows, so those of an empty row group would be lost.
+fn check_no_categories(empty: &RecordBatch) -> Result<()> {
+    for (field, column) in empty.schema_ref().fields().iter().zip(empty.columns()) {
+        map_leaves(field, column, |_, leaf| {
+            let has_any = leaf.as_any_dictionary_opt().is_some_and(|it| !it.values().is_empty());
+            let name = field.name();
+            ensure!(
+                !has_any,
+                "Parquet cannot hold the categories of {name:?} without rows; use .arrow"
+            );
+            Ok(leaf)
+        })?;
+    }
+    Ok(())
+}
+
 /// One column of a row group, as a file of its own.
 struct Encoded {
     schema: SchemaDescriptor,
@@ -101,9 +113,7 @@ impl Encoded {
     fn of(root: TypePtr, field: &FieldRef, column: &ArrayRef) -> Result<Self> {
         let schema = SchemaDescriptor::new(root.clone());
         let (mut leaves, mut dictionaries) = (schema.columns().iter(), Vec::new());
-        let (field, column) =
-            (unpacked(field, has_categories), unpack(field, column, has_categories)?);
-        let column = map_leaves(&field, &column, |_, array| {
+        let column = map_leaves(field, column, |_, array| {
             let leaf = leaves.next().context("its Parquet type has too few leaves")?;
             let (page, values) = match array.as_any_dictionary_opt() {
                 Some(dictionary) => {
@@ -140,7 +150,7 @@ impl Encoded {
             .with_parquet_schema(SchemaDescriptor::new(written))
             .with_skip_arrow_metadata(true);
 
-        let alone = Arc::new(Schema::new([with_type(&field, column.data_type())]));
+        let alone = Arc::new(Schema::new([with_type(field, column.data_type())]));
         let mut file = Vec::new();
         let mut writer = ArrowWriter::try_new_with_options(&mut file, alone.clone(), options)?;
         writer.write(&RecordBatch::try_new(alone, vec![column])?)?;
