@@ -1,13 +1,14 @@
-//! What NVRTC makes of the scan kernels and of inlined decoders. No GPU is needed.
+//! What NVRTC makes of the query kernels and of inlined decoders. No GPU is needed.
 
 use std::ops::Range;
 
 use rayon::prelude::*;
 use warpfuse::CodecError;
 use warpfuse::cuda::{Arch, Compiler, KernelReport};
-use warpfuse_codegen::column::{Geometry, InlineCall, ScanCall, ScanKernel};
+use warpfuse_codegen::column::{Geometry, InlineCall};
+use warpfuse_codegen::query::{QueryCall, QueryKernel};
 use warpfuse_plan::column::schedule::{Limits, Schedule};
-use warpfuse_plan::query::ScanSchedule;
+use warpfuse_plan::query::QuerySchedule;
 use warpfuse_tests::query::flights::Flights;
 use warpfuse_tests::query::{Case, edges, inline, random, tpch};
 
@@ -15,10 +16,10 @@ fn anywhere(bytes: &[u8]) -> Range<u64> {
     4096..4096 + bytes.len() as u64
 }
 
-fn kernels(case: &Case) -> Vec<ScanKernel> {
+fn kernels(case: &Case) -> Vec<QueryKernel> {
     let (program, groups) = case.placed(anywhere);
-    let schedule = ScanSchedule::new(program.form(), &groups, 1, 256, Limits::default()).unwrap();
-    let call = ScanCall::new(&program, &schedule, Geometry::default()).unwrap();
+    let schedule = QuerySchedule::new(program.form(), &groups, 1, 256, Limits::default()).unwrap();
+    let call = QueryCall::new(&program, &schedule, Geometry::default()).unwrap();
     call.launches.into_iter().map(|launch| launch.kernel).collect()
 }
 
@@ -28,13 +29,13 @@ fn report(text: &str, headers: &[(&str, &str)], entry: &str) -> KernelReport {
 }
 
 #[test]
-fn scan_kernels_do_not_spill() {
+fn query_kernels_do_not_spill() {
     let q6 = Case::new(tpch::q6(), vec![tpch::generate(0.01)[0].encode()]);
     let flights = Flights::read().cases(0..3).into_iter().map(|(case, _)| case);
     let cases = [q6, edges::rounding(3000)].into_iter().chain(flights).chain(random::cases(0..8));
     let kernels: Vec<_> = cases.flat_map(|case| kernels(&case)).collect();
-    let spills = kernels.par_iter().map(ScanKernel::source).filter_map(|source| {
-        let report = report(&source.text, &source.headers, ScanKernel::ENTRY);
+    let spills = kernels.par_iter().map(QueryKernel::source).filter_map(|source| {
+        let report = report(&source.text, &source.headers, QueryKernel::ENTRY);
         (report.stack_bytes > 0).then(|| format!("{report}\n{}", source.text))
     });
     let spills: String = spills.collect();
@@ -44,13 +45,13 @@ fn scan_kernels_do_not_spill() {
 #[test]
 fn every_kind_of_column_compiles() {
     let kernels: Vec<_> = edges::every_kind().iter().flat_map(kernels).collect();
-    kernels.par_iter().map(ScanKernel::source).for_each(|source| {
-        assert!(report(&source.text, &source.headers, ScanKernel::ENTRY).registers <= 128);
+    kernels.par_iter().map(QueryKernel::source).for_each(|source| {
+        assert!(report(&source.text, &source.headers, QueryKernel::ENTRY).registers <= 128);
     });
 }
 
 #[test]
-fn a_scan_compiles_for_every_architecture() {
+fn a_query_compiles_for_every_architecture() {
     let source = kernels(&edges::rounding(3000))[0].source();
     crate::capabilities().into_par_iter().for_each(|capability| {
         let compiler = Compiler::cross(Arch::sm(capability)).unwrap();

@@ -1,4 +1,4 @@
-//! The scan against Arrow and against known answers, and its kernels against the CPU.
+//! The query against Arrow and against known answers, and its kernels against the CPU.
 
 use std::cell::Cell;
 use std::collections::HashMap;
@@ -7,9 +7,10 @@ use std::ops::Range;
 use bytemuck::{bytes_of, cast_slice};
 use warpfuse::cuda::Executor;
 use warpfuse::{CodecError, Device};
-use warpfuse_codegen::column::{Call, Geometry, InlineCall, Kernel, ScanCall, ScanKernel};
+use warpfuse_codegen::column::{Call, Geometry, InlineCall, Kernel};
+use warpfuse_codegen::query::{QueryCall, QueryKernel};
 use warpfuse_plan::column::schedule::{Limits, Pass, SCRATCH_ALIGNMENT, Schedule};
-use warpfuse_plan::query::{ScanSchedule, Totals};
+use warpfuse_plan::query::{QuerySchedule, Totals};
 use warpfuse_tests::emulator::{Buffer, Launch, Module};
 use warpfuse_tests::query::flights::Flights;
 use warpfuse_tests::query::{Backend, Case, Found, Outcome, edges, inline, outcome, random, tpch};
@@ -64,14 +65,14 @@ impl Emulator {
 
 /// One module for all the kernels, since starting the compiler takes most of its time.
 fn build<'a>(
-    kernels: impl Iterator<Item = &'a ScanKernel>,
-) -> (Module, HashMap<&'a ScanKernel, String>) {
+    kernels: impl Iterator<Item = &'a QueryKernel>,
+) -> (Module, HashMap<&'a QueryKernel, String>) {
     let (mut text, mut headers, mut entries) = (String::new(), Vec::new(), HashMap::new());
     for kernel in kernels {
-        let entry = format!("scan{}", entries.len());
+        let entry = format!("query{}", entries.len());
         entries.entry(kernel).or_insert_with(|| {
             let source = kernel.source();
-            text += &source.text.replace(ScanKernel::ENTRY, &entry);
+            text += &source.text.replace(QueryKernel::ENTRY, &entry);
             headers = source.headers;
             entry
         });
@@ -80,7 +81,7 @@ fn build<'a>(
 }
 
 impl Backend for Emulator {
-    fn scan(&self, cases: &[Case], executor: Executor) -> Vec<Outcome> {
+    fn run(&self, cases: &[Case], executor: Executor) -> Vec<Outcome> {
         let max_shapes = match executor {
             Executor::Interpreter => 0,
             Executor::Auto => 1,
@@ -89,11 +90,11 @@ impl Backend for Emulator {
         let mut memory = Memory::default();
         let plan = |case: &Case| {
             let (program, groups) = case.placed(|bytes| memory.place(bytes, case.buffer_offset));
-            let at = |at| ScanSchedule::new(program.form(), &groups, max_shapes, at, self.limits);
+            let at = |at| QuerySchedule::new(program.form(), &groups, max_shapes, at, self.limits);
             let n_bytes = at(SCRATCH_ALIGNMENT).unwrap().earlier.scratch_bytes();
             let scratch = Buffer::garbage(n_bytes as usize);
             let schedule = at(scratch.address()).unwrap();
-            let call = ScanCall::new(&program, &schedule, self.geometry).unwrap();
+            let call = QueryCall::new(&program, &schedule, self.geometry).unwrap();
             assert!(call.launches.len() <= max_shapes.saturating_add(1));
             (Totals::new(program.form()), scratch, schedule, call)
         };
@@ -103,7 +104,7 @@ impl Backend for Emulator {
 
         let run = |(case, (totals, scratch, schedule, call)): (
             &Case,
-            &(Totals, Buffer, ScanSchedule, ScanCall),
+            &(Totals, Buffer, QuerySchedule, QueryCall),
         )| {
             let offset = |address: u64| (address - scratch.address()) as usize;
             let words = offset(schedule.totals.start)..offset(schedule.totals.end);
@@ -128,7 +129,7 @@ impl Backend for Emulator {
     }
 }
 
-/// The geometry of a long scan, in which a warp takes several chunks.
+/// The geometry of a long query, in which a warp takes several chunks.
 fn long_shares(n_warps: u32) -> Emulator {
     Emulator { geometry: Geometry { n_warps, chunks_per_warp: Some(3) }, ..Default::default() }
 }
@@ -165,7 +166,7 @@ fn q6_has_duckdbs_answer() {
 }
 
 #[test]
-fn every_width_and_kind_is_scanned() {
+fn every_width_and_kind_is_partial() {
     Emulator::default()
         .check(&[edges::widths(), edges::every_kind()].concat(), Executor::Specialised);
 }

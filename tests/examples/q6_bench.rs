@@ -68,10 +68,10 @@ fn main() -> Result<()> {
     }
     let (gain, n_launches) = (plain.div_duration_f64(fused), scan.n_launches());
     println!(
-        "The scan is {gain:.2} times as fast as the uncompressed query, in {n_launches} launch(es)."
+        "The fused query is {gain:.2} times as fast as the uncompressed query, in {n_launches} launch(es)."
     );
 
-    ensure!(found == expected, "the scan gave {found:?}");
+    ensure!(found == expected, "the fused query gave {found:?}");
     ensure!(i128::from(plain_revenue) == revenue, "the uncompressed query gave {plain_revenue}");
     Ok(())
 }

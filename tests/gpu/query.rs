@@ -1,4 +1,4 @@
-//! The scan and inlined decoders on a GPU, through the public API, against Arrow and the CPU.
+//! The query and inlined decoders on a GPU, through the public API, against Arrow and the CPU.
 
 use std::sync::LazyLock;
 
@@ -16,13 +16,13 @@ static GPU: LazyLock<Gpu> = LazyLock::new(|| Gpu::new(0).unwrap());
 struct Resident;
 
 impl Backend for Resident {
-    fn scan(&self, cases: &[Case], executor: Executor) -> Vec<Outcome> {
-        cases.par_iter().map(|case| scan(case, executor).unwrap()).collect()
+    fn run(&self, cases: &[Case], executor: Executor) -> Vec<Outcome> {
+        cases.par_iter().map(|case| run(case, executor).unwrap()).collect()
     }
 }
 
 /// All the buffers of a case are views of one allocation.
-fn scan(case: &Case, executor: Executor) -> Result<Outcome> {
+fn run(case: &Case, executor: Executor) -> Result<Outcome> {
     let (stream, mut bytes) = (Stream::new(GPU.context())?, Vec::new());
     let placed = map_buffers(&case.groups, |buffer| {
         let start = bytes.len().next_multiple_of(256) + case.buffer_offset;
@@ -53,7 +53,7 @@ fn map_buffers<'a, B, C: warpfuse::column::Buffer>(
 fn flights_agree_with_arrow() {
     let (flights, gpu) = (Flights::read(), Device::from(GPU.clone()));
     let (cases, expected): (Vec<_>, Vec<_>) = flights.cases(0..16).into_iter().unzip();
-    let outcomes = Resident.scan(&cases, Executor::Auto);
+    let outcomes = Resident.run(&cases, Executor::Auto);
     cases.par_iter().zip(expected).zip(outcomes).for_each(|((case, expected), resident)| {
         let query = &case.query;
         assert_eq!(resident.unwrap(), expected, "{query:?}");
@@ -75,14 +75,14 @@ fn edges_and_random_trees_agree() {
 
 #[test]
 #[ignore = "needs a GPU"]
-fn sanitize_a_scan() {
+fn sanitize_a_query() {
     let q6 = Case::new(tpch::q6().with_selection(), vec![tpch::generate(0.01)[0].encode()]);
     Resident.check(&[vec![q6], random::cases(0..2)].concat(), Executor::Specialised);
 }
 
 #[test]
 #[ignore = "needs a GPU"]
-fn a_new_constant_compiles_nothing_and_a_scan_can_be_replayed() -> Result<()> {
+fn a_new_constant_compiles_nothing_and_a_query_can_be_replayed() -> Result<()> {
     let gpu = Gpu::new(0)?;
     let stream = Stream::new(gpu.context())?;
     let host = [vec![warpfuse::column::encode(&Vec::from_iter(0..100_000), None)?]];
@@ -97,7 +97,7 @@ fn a_new_constant_compiles_nothing_and_a_scan_can_be_replayed() -> Result<()> {
         let mut scan = below(limit)?;
         let graph = Graph::capture(&stream, || scan.enqueue(&stream))?;
         for _ in 0..2 {
-            // SAFETY: the scan and its columns outlive the wait in `answer`.
+            // SAFETY: the query and its columns outlive the wait in `answer`.
             unsafe { graph.replay(&stream) }?;
             assert_eq!(scan.answer(&stream)?.count, count);
         }

@@ -6,6 +6,8 @@ pub mod array;
 #[doc(hidden)]
 pub mod column;
 pub mod copy;
+#[doc(hidden)]
+pub mod query;
 
 /// The compute capability of the oldest architecture that the kernels are for.
 #[doc(hidden)]

@@ -1,15 +1,16 @@
-//! The CUDA of scans and of inlined decoders, and how a scan is launched.
+//! The CUDA of queries and of inlined decoders, and how a query is launched.
 
 use std::ops::Range;
 
 use insta::assert_snapshot;
-use warpfuse_codegen::column::{Geometry, InlineCall, ScanCall};
+use warpfuse_codegen::column::{Geometry, InlineCall};
+use warpfuse_codegen::query::QueryCall;
 use warpfuse_plan::Result;
 use warpfuse_plan::column::schedule::{DeviceTree, Limits, Pass, Schedule};
 use warpfuse_plan::column::{Column, Tree};
 use warpfuse_plan::query::Aggregate::*;
 use warpfuse_plan::query::Comparison::*;
-use warpfuse_plan::query::{Kind, Program, Query, ScanSchedule};
+use warpfuse_plan::query::{Kind, Program, Query, QuerySchedule};
 
 type Group = Vec<Column<Range<u64>>>;
 
@@ -22,15 +23,15 @@ fn group(texts: &[&str]) -> Group {
     texts.iter().map(|text| tree(text).into()).collect()
 }
 
-fn call(query: &Query, groups: &[Group], max_shapes: usize) -> ScanCall {
+fn call(query: &Query, groups: &[Group], max_shapes: usize) -> QueryCall {
     let program = Program::new(query, |idx| Result::Ok(Kind::of(&groups[0][idx]))).unwrap();
     let check = |group: &Group| {
         let inputs = program.columns().iter().map(|&idx| group[idx].clone()).collect();
         program.row_group(group[0].len(), inputs).unwrap()
     };
     let groups: Vec<_> = groups.iter().map(check).collect();
-    let schedule = ScanSchedule::new(program.form(), &groups, max_shapes, 256, Limits::default());
-    ScanCall::new(&program, &schedule.unwrap(), Geometry::default()).unwrap()
+    let schedule = QuerySchedule::new(program.form(), &groups, max_shapes, 256, Limits::default());
+    QueryCall::new(&program, &schedule.unwrap(), Geometry::default()).unwrap()
 }
 
 fn source(query: &Query, group: Group) -> String {

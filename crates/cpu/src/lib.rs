@@ -27,6 +27,7 @@ mod grid;
 mod lending;
 mod predictor;
 mod quantiser;
+pub mod query;
 mod region;
 mod reorder;
 mod simd;

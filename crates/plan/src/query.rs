@@ -16,7 +16,7 @@ pub use keys::{KeyRange, key};
 pub use literal::{ColumnId, Literal};
 pub use program::{Form, Kind, Program, RowGroup};
 pub use scalar::Scalar;
-pub use schedule::{Part, ScanSchedule};
+pub use schedule::{Part, QuerySchedule};
 pub use totals::Totals;
 
 /// A filter and some aggregates, over columns that are given by position or, in a table, by name.
@@ -109,8 +109,8 @@ impl Query {
 
     /// The columns that it gives by position, each once and in rising order.
     pub fn columns(&self) -> Vec<usize> {
-        let tested = self.conditions.iter().map(|(column, ..)| column.clone());
-        let all = tested.chain(self.aggregates.iter().cloned().flat_map(Aggregate::columns));
+        let filtered = self.conditions.iter().map(|(column, ..)| column.clone());
+        let all = filtered.chain(self.aggregates.iter().cloned().flat_map(Aggregate::columns));
         BTreeSet::from_iter(all.flat_map(|column| column.position())).into_iter().collect()
     }
 

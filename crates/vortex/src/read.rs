@@ -45,7 +45,7 @@ impl File {
         Ok((self.batch(&rows, columns, arrays.collect())?, coverage))
     }
 
-    /// The same rows from Vortex's own scan, with no tree involved. It is the reference that
+    /// The same rows from Vortex's own reader, with no tree involved. It is the reference that
     /// [`read`](Self::read) must agree with.
     ///
     /// # Errors

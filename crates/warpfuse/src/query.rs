@@ -60,7 +60,7 @@ impl Device {
     ) -> Result<Answer> {
         let (program, groups) = check(query, row_groups, B::as_ref)?;
         let mut running = Running::new(&program);
-        running.scan(self, &groups)?;
+        running.add(self, &groups)?;
         running.answer()
     }
 
@@ -101,7 +101,7 @@ impl Device {
         let program = program_for(query, &batch)?;
         let mut running = Running::new(&program);
         while !batch.is_empty() {
-            running.scan(self, &inputs_of(&program, &batch, B::as_ref)?)?;
+            running.add(self, &inputs_of(&program, &batch, B::as_ref)?)?;
             batch.clear();
             batch = gather()?;
         }
@@ -148,7 +148,7 @@ fn column<B>(group: &[Column<B>], idx: usize) -> Result<&Column<B>> {
 
 /// What a device makes of some row groups.
 #[derive(Default)]
-pub(crate) struct Scanned {
+pub(crate) struct Partial {
     /// Copies of the totals.
     pub words: Vec<u64>,
     /// A bitmap for each row group, if the program has a selection.
@@ -170,17 +170,18 @@ impl<'a> Running<'a> {
         Self { program, totals: Totals::new(form), n_rows: 0, selection }
     }
 
-    pub fn scan(&mut self, device: &Device, groups: &[RowGroup<&[u8]>]) -> Result<()> {
+    pub fn add(&mut self, device: &Device, groups: &[RowGroup<&[u8]>]) -> Result<()> {
         let columns = groups.iter().flat_map(RowGroup::inputs);
         let n_bytes =
             columns.map(|column| column.values().decoded_bytes()).fold(0, u64::saturating_add);
-        let on_gpu = device
-            .try_gpu(n_bytes, &Layout::Dense, |gpu| cuda::staging::scan(gpu, self.program, groups));
-        let scanned =
-            on_gpu?.map_or_else(|| threads::install(|| scan_on_cpu(self.program, groups)), Ok)?;
-        self.totals.merge(&scanned.words);
+        let on_gpu = device.try_gpu(n_bytes, &Layout::Dense, |gpu| {
+            cuda::staging::run_query(gpu, self.program, groups)
+        });
+        let partial =
+            on_gpu?.map_or_else(|| threads::install(|| run_on_cpu(self.program, groups)), Ok)?;
+        self.totals.merge(&partial.words);
         if let Some(selection) = &mut self.selection {
-            for (group, bitmap) in groups.iter().zip(scanned.selections) {
+            for (group, bitmap) in groups.iter().zip(partial.selections) {
                 append_bits(selection, self.n_rows, &bitmap)?;
                 self.n_rows += group.n_rows();
                 selection.truncate(self.n_rows.div_ceil(8) as usize);
@@ -201,14 +202,14 @@ impl Answer {
     }
 }
 
-fn scan_on_cpu(program: &Program, groups: &[RowGroup<&[u8]>]) -> Result<Scanned> {
-    let each = groups.par_iter().map(|group| Ok(warpfuse_cpu::column::scan(program, group)?));
-    let mut scanned = Scanned::default();
+fn run_on_cpu(program: &Program, groups: &[RowGroup<&[u8]>]) -> Result<Partial> {
+    let each = groups.par_iter().map(|group| Ok(warpfuse_cpu::query::run(program, group)?));
+    let mut partial = Partial::default();
     for group in each.collect::<Result<Vec<_>>>()? {
-        scanned.words.extend(group.words);
-        scanned.selections.push(group.selection);
+        partial.words.extend(group.words);
+        partial.selections.push(group.selection);
     }
-    Ok(scanned)
+    Ok(partial)
 }
 
 /// Appends `bitmap` after the first `n_bits` of `bytes`, which has only zeros after those.

@@ -1,4 +1,4 @@
-// What the scan is measured against. Both kernels load whole lines, several loads ahead.
+// What the query is measured against. Both kernels load whole lines, several loads ahead.
 #include "warp.cuh"
 
 namespace warpfuse {

@@ -1,4 +1,4 @@
-//! Queries that sit on an edge, with answers that were worked out without the scan.
+//! Queries that sit on an edge, with answers that were worked out without the query.
 
 use fastrand::Rng;
 use warpfuse::column::{self, Column, Type, Value};

@@ -1,4 +1,4 @@
-//! Queries for the tests of the scan, and the check that the emulator and a GPU share.
+//! Queries for the tests of the query, and the check that the emulator and a GPU share.
 
 pub mod edges;
 pub mod flights;
@@ -42,14 +42,14 @@ pub struct Found {
     pub rows: Vec<u64>,
 }
 
-/// Something that runs the scan kernels.
+/// Something that runs the query kernels.
 pub trait Backend {
     /// Runs each case.
-    fn scan(&self, cases: &[Case], executor: Executor) -> Vec<Outcome>;
+    fn run(&self, cases: &[Case], executor: Executor) -> Vec<Outcome>;
 
     /// Requires the CPU's answers, bit for bit.
     fn check(&self, cases: &[Case], executor: Executor) {
-        let outcomes = self.scan(cases, executor);
+        let outcomes = self.run(cases, executor);
         assert_eq!(outcomes.len(), cases.len());
         for (idx, (case, outcome)) in cases.iter().zip(outcomes).enumerate() {
             let trees = case.groups.iter().flatten().flat_map(Column::trees);

@@ -12,7 +12,7 @@ use super::Group;
 /// Row groups for each unit of scale, which gives each about a million rows.
 const GROUPS_PER_SCALE: f64 = 6.0;
 
-/// The source of the kernels that `q6_bench` measures the scan against.
+/// The source of the kernels that `q6_bench` measures the query against.
 pub const BASELINES: &str = include_str!("baselines.cu");
 
 /// A row group as it is. Dates are days since 1970, and decimals are hundredths.

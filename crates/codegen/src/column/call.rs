@@ -169,7 +169,7 @@ impl Call {
 
 /// Appends what `Task` reads: each plan's first CTA, then each plan's offset, then the plans.
 /// `pack` appends one plan, and gives its number of CTAs. So does this, for all.
-pub(super) fn add_tasks<T>(
+pub(crate) fn add_tasks<T>(
     work: &mut Vec<u8>,
     plans: &[T],
     pack: impl Fn(&T, &mut Vec<u8>) -> u32,
@@ -215,7 +215,7 @@ fn plans<'a>(jobs: &[&'a Job]) -> impl Iterator<Item = &'a Plan> {
 }
 
 /// A grid has at most 2³¹ − 1 CTAs.
-pub(super) fn narrow(what: &str, count: u64) -> Result<u32> {
+pub(crate) fn narrow(what: &str, count: u64) -> Result<u32> {
     let too_many = |_| Error::InvalidArgument(format!("{count} {what} are too many for a launch"));
     i32::try_from(count).map(i32::cast_unsigned).map_err(too_many)
 }

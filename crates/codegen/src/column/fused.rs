@@ -6,14 +6,14 @@ use warpfuse_plan::column::wire::Code;
 use super::specialised::reader;
 
 /// A reader for each stage of each shape, numbered in a row.
-pub(super) fn readers(shapes: &[Shape]) -> String {
+pub(crate) fn readers(shapes: &[Shape]) -> String {
     let stages = shapes.iter().flat_map(|shape| &shape.stages);
     stages.enumerate().map(|(idx, stage)| reader(idx, stage)).collect()
 }
 
 /// The statements that decode the tables of `task`, and declare an `Input` for each shape. They
 /// are called `input` and a number from `numbers`.
-pub(super) fn opening(
+pub(crate) fn opening(
     shapes: &[Shape],
     numbers: impl Iterator<Item = usize>,
     n_bitmaps: usize,
@@ -36,7 +36,7 @@ pub(super) fn opening(
 
 /// The strips that a warp decodes at a time. More spread the work of finding a field further, but
 /// a long or wide stage has no registers for them.
-pub(super) fn n_strips(shapes: &[Shape]) -> u32 {
+pub(crate) fn n_strips(shapes: &[Shape]) -> u32 {
     let stages = shapes.iter().filter_map(|shape| shape.stages.last());
     let weight = |stage: &StageShape| {
         let n_held = stage.steps.iter().filter(|step| step.code == Code::Hold).count();

@@ -2,14 +2,12 @@
 //!
 //! A [`Call`] is plain data, so the runtime and the kernel emulator launch exactly the same work.
 
-mod call;
-mod fused;
+pub(crate) mod call;
+pub(crate) mod fused;
 mod inline;
-mod kernel;
-mod scan;
-mod specialised;
+pub(crate) mod kernel;
+pub(crate) mod specialised;
 
 pub use call::{Call, Executor, Geometry, Launch};
 pub use inline::InlineCall;
 pub use kernel::Kernel;
-pub use scan::{ScanCall, ScanKernel, ScanLaunch};

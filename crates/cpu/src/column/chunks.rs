@@ -17,7 +17,7 @@ use super::{
 use crate::simd::vectorised;
 
 /// Fills in the chunk that it is given the number of. Rows past the node's end may be anything.
-pub(super) type Reader<'a, W> = Box<dyn FnMut(u64, &mut [W; CHUNK]) + 'a>;
+pub(crate) type Reader<'a, W> = Box<dyn FnMut(u64, &mut [W; CHUNK]) + 'a>;
 
 type Node<'a> = &'a Tree<&'a [u8]>;
 
@@ -124,7 +124,7 @@ pub(super) fn open<'a, W: Word>(node: Node<'a>) -> Result<Reader<'a, W>> {
 }
 
 /// Reads a node of any size, widened as its type says and then cut to `W`.
-pub(super) fn open_resized<'a, W: Word>(node: Node<'a>) -> Result<Reader<'a, W>> {
+pub(crate) fn open_resized<'a, W: Word>(node: Node<'a>) -> Result<Reader<'a, W>> {
     let ty = node.ty();
     if ty.size() == size_of::<W>() {
         return open(node);

@@ -47,7 +47,7 @@ fn borrowed(tree: &Tree<impl AsRef<[u8]>>) -> Result<Tree<&[u8]>> {
 }
 
 /// `T` has the size of a row, or is a byte.
-pub(super) fn collect<T: Pod>(tree: &Tree<&[u8]>) -> Result<Vec<T>> {
+pub(crate) fn collect<T: Pod>(tree: &Tree<&[u8]>) -> Result<Vec<T>> {
     let mut values = with_capacity(tree.decoded_bytes() / size_of::<T>() as u64)?;
     for_each_chunk(tree, &mut |rows| values.extend_from_slice(cast_slice(rows)))?;
     Ok(values)

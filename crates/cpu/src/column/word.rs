@@ -7,10 +7,10 @@ use warpfuse_plan::column::{CHUNK_ROWS, LINE_BYTES};
 
 use crate::code::unsigned_methods;
 
-pub(super) const CHUNK: usize = CHUNK_ROWS as usize;
+pub(crate) const CHUNK: usize = CHUNK_ROWS as usize;
 pub(super) const LINE: usize = LINE_BYTES as usize;
 
-pub(super) trait Word:
+pub(crate) trait Word:
     Pod
     + BitAnd<Output = Self>
     + BitOr<Output = Self>
@@ -60,10 +60,10 @@ pub(super) use with_word;
 
 /// Room for a chunk, on a cache line so that no vector straddles two.
 #[repr(align(64))]
-pub(super) struct Chunk<W>([W; CHUNK]);
+pub(crate) struct Chunk<W>([W; CHUNK]);
 
 impl<W: Word> Chunk<W> {
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self([W::zeroed(); CHUNK])
     }
 }

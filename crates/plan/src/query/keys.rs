@@ -1,5 +1,5 @@
 //! Keys: unsigned words that sort as a column's values do, so that any comparison is one
-//! subtraction and one unsigned test.
+//! subtraction and one unsigned comparison.
 //!
 //! ```text
 //! unsigned   0 ............................................ MAX

@@ -10,7 +10,7 @@ use crate::{Error, Result, error::invalid};
 
 /// The most conditions, and the most aggregates. It bounds a kernel's arguments and its size.
 const MAX_TERMS: usize = 64;
-/// The most chunks in one scan. Each adds less than 2³² to a word of the totals.
+/// The most chunks in one query. Each adds less than 2³² to a word of the totals.
 const MAX_CHUNKS: u64 = 1 << 30;
 
 /// What a column's rows are.
@@ -18,7 +18,7 @@ const MAX_CHUNKS: u64 = 1 << 30;
 pub enum Kind {
     /// Numbers.
     Numbers(Type),
-    /// Bits, which a scan reads as `u8`.
+    /// Bits, which a query reads as `u8`.
     Booleans,
 }
 
@@ -35,8 +35,8 @@ pub struct Program {
 pub struct Form {
     /// The kind of each input.
     pub inputs: Vec<Kind>,
-    /// The input of each test.
-    pub tests: Vec<usize>,
+    /// The input of each filter.
+    pub filters: Vec<usize>,
     /// The aggregates, over inputs.
     pub aggregates: Vec<Aggregate>,
     /// Whether a bitmap of the selected rows is written.
@@ -74,16 +74,16 @@ impl Program {
                 columns.len() - 1
             }))
         };
-        let tested = query.conditions.iter().map(|(column, ..)| number(column.clone()));
-        let tested = tested.collect::<Result<Vec<_>>>()?;
+        let filtered = query.conditions.iter().map(|(column, ..)| number(column.clone()));
+        let filtered = filtered.collect::<Result<Vec<_>>>()?;
         let aggregates = query.aggregates.iter().map(|it| it.clone().try_map(&mut number));
         let aggregates = aggregates.collect::<Result<_>>()?;
         let inputs: Vec<_> =
             columns.iter().copied().map(kind_of).collect::<std::result::Result<_, E>>()?;
 
-        // The conditions on one input share a test, but for `Ne`, whose keys wrap.
+        // The conditions on one input share a filter, but for `Ne`, whose keys wrap.
         let (mut plain, mut wrapping) = (Vec::<(usize, Range<u128>)>::new(), Vec::new());
-        for (input, &(_, how, ref constant)) in tested.into_iter().zip(&query.conditions) {
+        for (input, &(_, how, ref constant)) in filtered.into_iter().zip(&query.conditions) {
             let keys = matching(inputs[input].ty(), how, constant.number()?);
             match plain.iter_mut().find(|(known, _)| *known == input) {
                 _ if how == Comparison::Ne => wrapping.push((input, keys)),
@@ -91,8 +91,8 @@ impl Program {
                 None => plain.push((input, keys)),
             }
         }
-        let (tests, keys): (_, Vec<_>) = plain.into_iter().chain(wrapping).unzip();
-        let form = Form { inputs, tests, aggregates, has_selection: query.has_selection };
+        let (filters, keys): (_, Vec<_>) = plain.into_iter().chain(wrapping).unzip();
+        let form = Form { inputs, filters, aggregates, has_selection: query.has_selection };
         Ok(Self { columns, form, ranges: keys.into_iter().map(KeyRange::new).collect() })
     }
 
@@ -106,7 +106,7 @@ impl Program {
         &self.form
     }
 
-    /// The keys that pass each test, or `None` if no value can pass one of them.
+    /// The keys that pass each filter, or `None` if no value can pass one of them.
     pub fn ranges(&self) -> Option<&[KeyRange]> {
         self.ranges.as_deref()
     }
@@ -166,7 +166,7 @@ impl<B> RowGroup<B> {
         let chunks = groups.into_iter().map(|group| group.n_rows.div_ceil(CHUNK_ROWS));
         match chunks.fold(0, u64::saturating_add) {
             ..=MAX_CHUNKS => Ok(()),
-            _ => Err(invalid!("one scan takes at most {} rows", MAX_CHUNKS * CHUNK_ROWS)),
+            _ => Err(invalid!("one run of a query takes at most {} rows", MAX_CHUNKS * CHUNK_ROWS)),
         }
     }
 }
@@ -177,7 +177,7 @@ impl Kind {
         if column.is_boolean() { Self::Booleans } else { Self::Numbers(column.values().ty()) }
     }
 
-    /// The type of the values that a scan sees.
+    /// The type of the values that a query sees.
     pub fn ty(self) -> Type {
         match self {
             Self::Numbers(ty) => ty,

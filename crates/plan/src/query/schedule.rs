@@ -1,4 +1,4 @@
-//! From row groups in device memory to the plans of a scan, and the jobs that run before it.
+//! From row groups in device memory to the plans of a query, and the jobs that run before it.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -9,12 +9,12 @@ use crate::Result;
 use crate::column::schedule::{FusedPlan, Fusion, Limits, Schedule, Shape};
 use crate::column::{CHUNK_ROWS, Column};
 
-/// Everything that a GPU does for a scan. Its results lie in the scratch of `earlier`.
+/// Everything that a GPU does for a query. Its results lie in the scratch of `earlier`.
 #[derive(Clone, Debug)]
-pub struct ScanSchedule {
+pub struct QuerySchedule {
     /// The jobs that run first.
     pub earlier: Schedule,
-    /// What the scan kernels do, in no particular order.
+    /// What the query kernels do, in no particular order.
     pub parts: Vec<Part>,
     /// The copies of the totals, which must be zeroed first.
     pub totals: Range<u64>,
@@ -33,12 +33,12 @@ pub struct Part {
     pub selection: u64,
 }
 
-impl ScanSchedule {
+impl QuerySchedule {
     /// CTAs spread their atomic operations over this many copies of the totals.
     pub const N_COPIES: u32 = 32;
 
-    /// Plans a scan with scratch from the address `scratch` on, whose size does not depend on that
-    /// address. Parts that have one of the `max_shapes` commonest shapes are decoded in the scan's
+    /// Plans a query with scratch from the address `scratch` on, whose size does not depend on that
+    /// address. Parts that have one of the `max_shapes` commonest shapes are decoded in the query's
     /// registers. The rest are decoded into scratch, after which they all have one shape.
     ///
     /// # Errors

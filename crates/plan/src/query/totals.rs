@@ -1,4 +1,4 @@
-//! What a scan accumulates: words that start at zero, and are only added to or raised. Neither
+//! What a query accumulates: words that start at zero, and are only added to or raised. Neither
 //! depends on order, so nor does any result.
 //!
 //! The first word counts the selected rows. Each aggregate then has a count of its rows, and:
@@ -21,7 +21,7 @@ pub const EXACT_DIGITS: usize = 5;
 /// The digits that span every finite `f64`.
 pub const FLOAT_DIGITS: usize = 66;
 
-/// The words of any number of scans of one form, put together.
+/// The words of any number of queries of one form, put together.
 #[derive(Clone, Debug)]
 pub struct Totals {
     form: Form,

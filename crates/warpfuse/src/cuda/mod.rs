@@ -28,13 +28,15 @@
 mod array;
 #[cfg(feature = "arrow")]
 pub mod arrow;
-mod columns;
+mod column;
 mod gpu;
+mod query;
 pub(crate) mod staging;
 
 pub use array::{Compressor, Decompressor, Measured, Status, precompile};
-pub use columns::{ColumnBatch, ColumnDecoder, ColumnReport, InlineDecoder, Scan};
+pub use column::{ColumnBatch, ColumnDecoder, ColumnReport, InlineDecoder};
 pub use gpu::Gpu;
+pub use query::Scan;
 pub use warpfuse_codegen::column::Executor;
 pub use warpfuse_plan::column::schedule::Fallback;
 pub use warpfuse_runtime::{

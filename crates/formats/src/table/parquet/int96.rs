@@ -13,7 +13,7 @@ use super::chunks::Chunks;
 
 const JULIAN_DAY_OF_1970: i128 = 2_440_588;
 const NANOS_PER_DAY: i128 = 86_400_000_000_000;
-const SCAN_ROWS: usize = 1 << 16;
+const BATCH_ROWS: usize = 1 << 16;
 
 /// Reads a leaf through, and gives a unit in which 64 bits hold all its values: `wanted` if it does.
 pub(super) fn choose_unit(
@@ -30,7 +30,7 @@ pub(super) fn choose_unit(
         loop {
             let (mut defs, mut reps, mut values) = (Vec::new(), Vec::new(), Vec::new());
             let (.., n_levels) =
-                reader.read_records(SCAN_ROWS, Some(&mut defs), Some(&mut reps), &mut values)?;
+                reader.read_records(BATCH_ROWS, Some(&mut defs), Some(&mut reps), &mut values)?;
             if n_levels == 0 {
                 break;
             }

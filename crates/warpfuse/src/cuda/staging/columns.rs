@@ -1,4 +1,4 @@
-//! Decodes and scans of columns in host memory: one upload, one batch of launches, then downloads.
+//! Decodes and queries columns in host memory: one upload, one batch of launches, then downloads.
 
 use std::ops::Range;
 
@@ -8,7 +8,7 @@ use warpfuse_plan::query::{Program, RowGroup};
 use super::lane::Lane;
 use crate::Result;
 use crate::cuda::{AsStream, DeviceSlice, DeviceView, Executor, Gpu, PoolGuard, Scan};
-use crate::query::Scanned;
+use crate::query::Partial;
 
 /// Kernels read buffers in vectors of this many bytes, and would copy one that is not aligned so.
 const ALIGNMENT: usize = 16;
@@ -34,9 +34,13 @@ fn decode(gpu: &Gpu, lane: &Lane, jobs: &mut [Job]) -> Result<()> {
 }
 
 /// Runs a program over some of its row groups.
-pub(crate) fn scan(gpu: &Gpu, program: &Program, groups: &[RowGroup<&[u8]>]) -> Result<Scanned> {
-    let mut scanned = Scanned::default();
-    gpu.lanes().for_each(gpu.context(), vec![&mut scanned], |lane, scanned| {
+pub(crate) fn run_query(
+    gpu: &Gpu,
+    program: &Program,
+    groups: &[RowGroup<&[u8]>],
+) -> Result<Partial> {
+    let mut partial = Partial::default();
+    gpu.lanes().for_each(gpu.context(), vec![&mut partial], |lane, partial| {
         let mut gathered = Gathered::default();
         let placed = groups.iter().map(|group| group.try_map(&mut |buffer| gathered.add(buffer)));
         let placed = placed.collect::<Result<Vec<_>>>()?;
@@ -45,14 +49,14 @@ pub(crate) fn scan(gpu: &Gpu, program: &Program, groups: &[RowGroup<&[u8]>]) -> 
         let (groups, stream) = (groups.collect::<Result<Vec<_>>>()?, lane.stream.as_stream()?);
 
         // For the same reason, one kernel for the query is better than one for each shape.
-        let mut scan = Scan::new(gpu, program, &groups, Executor::Interpreter, &stream)?;
-        scan.enqueue(&stream)?;
-        let selections = scan.selections().map(|bitmap| Ok(stream.download_vec(&bitmap)?));
-        scanned.selections = selections.collect::<Result<_>>()?;
-        scanned.words = scan.words(&stream)?;
+        let mut query = Scan::new(gpu, program, &groups, Executor::Interpreter, &stream)?;
+        query.enqueue(&stream)?;
+        let selections = query.selections().map(|bitmap| Ok(stream.download_vec(&bitmap)?));
+        partial.selections = selections.collect::<Result<_>>()?;
+        partial.words = query.words(&stream)?;
         Ok(())
     })?;
-    Ok(scanned)
+    Ok(partial)
 }
 
 /// Buffers that travel in one copy.

@@ -9,7 +9,7 @@ mod compress;
 mod decompress;
 mod lane;
 
-pub(crate) use columns::{decode_trees, scan};
+pub(crate) use columns::{decode_trees, run_query};
 pub(crate) use compress::compress;
 pub(crate) use decompress::decompress;
 pub(crate) use lane::Lanes;

@@ -39,7 +39,7 @@ impl<R: Read + Seek> Table<'_, R> {
             batch_len = batch_len.saturating_add(len);
             let is_full = batch_len >= BATCH_LEN.min(max_len) || batch.len() == BATCH_GROUPS;
             if is_full || group_idx + 1 == n_groups {
-                running.scan(device, &batch.iter().map(borrow).collect::<Result<Vec<_>>>()?)?;
+                running.add(device, &batch.iter().map(borrow).collect::<Result<Vec<_>>>()?)?;
                 (batch, batch_len) = (Vec::new(), 0);
             }
         }

@@ -79,6 +79,6 @@ fn choose(decoder: &ColumnDecoder, launch: &Launch) -> Result<Chosen> {
     Ok(Chosen { function: launcher.load(&launch.kernel)?, is_stand_in: false })
 }
 
-pub(super) fn addresses(slice: &impl DeviceSlice<u8>) -> Range<u64> {
+pub(crate) fn addresses(slice: &impl DeviceSlice<u8>) -> Range<u64> {
     slice.device_ptr()..slice.device_ptr() + slice.len() as u64
 }

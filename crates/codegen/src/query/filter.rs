@@ -1,4 +1,4 @@
-//! A test's constants, in the form that takes a kernel the fewest instructions.
+//! A filter's constants, in the form that takes a kernel the fewest instructions.
 
 use warpfuse_plan::column::Type;
 use warpfuse_plan::query::{KeyRange, key};
@@ -6,7 +6,7 @@ use warpfuse_plan::shared_struct;
 
 shared_struct! {
     /// The values `first` to `first + span`, which wrap at the size of their type.
-    pub(super) struct Test {
+    pub(super) struct Filter {
         /// The bits of an integer, or the key of a float.
         first: u64,
         /// The number of values after it.
@@ -20,7 +20,7 @@ shared_struct! {
     }
 }
 
-impl Test {
+impl Filter {
     pub(super) fn new(ty: Type, KeyRange { first, span }: KeyRange) -> Self {
         let first = if ty.is_float() { first } else { first ^ key(ty, 0) };
         // The small values in the range: some from `first` on, and some after it wraps.

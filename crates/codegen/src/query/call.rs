@@ -1,44 +1,40 @@
-//! What to queue for a scan, as data.
-
-mod source;
-mod test;
+//! What to queue for a query, as data.
 
 use std::collections::BTreeMap;
 
-pub use source::ScanKernel;
 use warpfuse_plan::Result;
-use warpfuse_plan::query::{Part, Program, ScanSchedule};
+use warpfuse_plan::query::{Part, Program, QuerySchedule};
 
-use self::test::Test;
-use super::call::{add_tasks, narrow};
-use super::{Call, Executor, Geometry};
+use super::{QueryKernel, filter::Filter};
+use crate::column::call::{add_tasks, narrow};
+use crate::column::{Call, Executor, Geometry};
 
 /// The warps of a CTA, at most. A plan's slots are sure to fit only for so many.
-const N_WARPS: u32 = 4;
-/// The chunks that a warp takes in a long scan, to spread the cost of starting and of finishing.
+pub(super) const N_WARPS: u32 = 4;
+/// The chunks that a warp takes in a long query, to spread the cost of starting and of finishing.
 const CHUNKS_PER_WARP: u64 = 4;
 /// A launch of this many warps fills any GPU. Only beyond it do warps take more than one chunk.
 const ENOUGH_WARPS: u64 = 8192;
 
-/// The launches of a scan, in order. The totals must be zeroed before them.
+/// The launches of a query, in order. The totals must be zeroed before them.
 #[derive(Clone, Debug)]
-pub struct ScanCall {
+pub struct QueryCall {
     /// The launches that run first. Their work is the start of [`work`](Self::work).
     pub earlier: Call,
     /// One for each shape.
-    pub launches: Vec<ScanLaunch>,
+    pub launches: Vec<QueryLaunch>,
     /// What the kernels read, to be copied to a 16-byte boundary in device memory.
     pub work: Vec<u8>,
     /// The last argument of each launch: the address of the totals, a mask that is zero if no row
-    /// can be selected, and the constants of each test.
+    /// can be selected, and the constants of each filter.
     pub constants: Vec<u64>,
 }
 
-/// One launch of a scan kernel.
+/// One launch of a query kernel.
 #[derive(Clone, Debug)]
-pub struct ScanLaunch {
+pub struct QueryLaunch {
     /// The kernel.
-    pub kernel: ScanKernel,
+    pub kernel: QueryKernel,
     /// CTAs in the grid.
     pub n_ctas: u32,
     /// Threads in a CTA.
@@ -49,16 +45,16 @@ pub struct ScanLaunch {
     n_parts: u32,
 }
 
-impl ScanLaunch {
-    /// The kernel's first two arguments, given the device address of [`ScanCall::work`].
+impl QueryLaunch {
+    /// The kernel's first two arguments, given the device address of [`QueryCall::work`].
     pub fn arguments(&self, work: u64) -> (u64, u32) {
         (work + self.work_at, self.n_parts)
     }
 }
 
-impl ScanCall {
+impl QueryCall {
     /// Gathers the parts of each shape into one launch.
-    pub fn new(program: &Program, schedule: &ScanSchedule, geometry: Geometry) -> Result<Self> {
+    pub fn new(program: &Program, schedule: &QuerySchedule, geometry: Geometry) -> Result<Self> {
         let earlier = Call::new(&schedule.earlier, Executor::Interpreter, Geometry::default())?;
         let mut by_shape = BTreeMap::<_, Vec<&Part>>::new();
         for part in &schedule.parts {
@@ -79,8 +75,8 @@ impl ScanCall {
                 plan.n_chunks().div_ceil(chunks_per_warp * n_warps)
             })?;
             let shared_bytes = parts.iter().map(|part| part.plan.shared_bytes(n_warps)).max();
-            launches.push(ScanLaunch {
-                kernel: ScanKernel { form: program.form().clone(), shapes },
+            launches.push(QueryLaunch {
+                kernel: QueryKernel { form: program.form().clone(), shapes },
                 n_ctas,
                 n_threads: 32 * n_warps,
                 shared_bytes: shared_bytes.unwrap_or(0),
@@ -91,9 +87,9 @@ impl ScanCall {
 
         let can_select = if program.ranges().is_some() { u64::MAX } else { 0 };
         let (form, mut constants) = (program.form(), vec![schedule.totals.start, can_select]);
-        for (idx, &input) in form.tests.iter().enumerate() {
+        for (idx, &input) in form.filters.iter().enumerate() {
             let range = program.ranges().map(|ranges| ranges[idx]).unwrap_or_default();
-            constants.extend(bytemuck::cast_slice::<_, u64>(&[Test::new(
+            constants.extend(bytemuck::cast_slice::<_, u64>(&[Filter::new(
                 form.inputs[input].ty(),
                 range,
             )]));

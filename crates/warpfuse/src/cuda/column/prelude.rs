@@ -14,10 +14,10 @@ use crate::cuda::{
 use crate::{Error, Result};
 
 /// The address at which to plan a schedule that only says how much scratch to allocate.
-pub(super) const ANY_SCRATCH: u64 = SCRATCH_ALIGNMENT;
+pub(crate) const ANY_SCRATCH: u64 = SCRATCH_ALIGNMENT;
 
 #[derive(Debug)]
-pub(super) struct Prelude<'a> {
+pub(crate) struct Prelude<'a> {
     /// One buffer of each owner.
     owners: Vec<DeviceView<'a, u8>>,
     earlier: Call,
@@ -28,7 +28,7 @@ pub(super) struct Prelude<'a> {
 }
 
 /// Scratch for a schedule like this one, and the address at which to plan the real one.
-pub(super) fn scratch_for(
+pub(crate) fn scratch_for(
     gpu: &Gpu,
     schedule: &Schedule,
     stream: &StreamRef<'_>,

@@ -1,4 +1,4 @@
-// What a column's bits mean to a scan. A key is an unsigned word that sorts as the value does;
+// What a column's bits mean to a query. A key is an unsigned word that sorts as the value does;
 // `warpfuse_plan::query::key` is its twin.
 #pragma once
 #include "column/rows.cuh"

@@ -1,9 +1,9 @@
-// The aggregates of a scan. `warpfuse_plan::query::totals` describes the words that they add to.
+// The aggregates of a query. `warpfuse_plan::query::totals` describes the words that they add to.
 //
 // A lane calls `add` with some rows and a mask of those that count. The whole warp calls
 // `end_chunk` after each chunk, and `finish` after its last.
 #pragma once
-#include "scan/kinds.cuh"
+#include "query/numbers.cuh"
 
 namespace warpfuse::column {
 
@@ -25,14 +25,14 @@ struct Count {
 };
 
 // The greatest key, or for a minimum the greatest complement of a key.
-template <class Kind, bool IS_MAX> struct Extreme : Count {
-  using Word = typename Kind::Word;
+template <class Number, bool IS_MAX> struct Extreme : Count {
+  using Word = typename Number::Word;
   Word best = 0;
 
   template <u32 N> WF_DEVICE void add(u32 mask, const Rows<N>& rows) {
     Count::add(mask);
     WF_UNROLL for (u32 i = 0; i < rows.COUNT; i++) {
-      const Word key = Kind::key(rows.values[i]), rank = IS_MAX ? key : ~key;
+      const Word key = Number::key(rows.values[i]), rank = IS_MAX ? key : ~key;
       if (mask >> i & 1 && rank > best) best = rank;
     }
   }
@@ -44,8 +44,8 @@ template <class Kind, bool IS_MAX> struct Extreme : Count {
   }
 };
 
-template <class Kind> using Min = Extreme<Kind, false>;
-template <class Kind> using Max = Extreme<Kind, true>;
+template <class Number> using Min = Extreme<Number, false>;
+template <class Number> using Max = Extreme<Number, true>;
 
 // A sum of integers, as digits in base 2^32 whose carries wait until the end. A warp takes far
 // fewer than the 2^31 rows that could overflow one.
@@ -70,11 +70,11 @@ template <u32 N_DIGITS> struct Digits : Count {
   }
 };
 
-template <class Kind> struct ExactSum : Digits<2> {
+template <class Number> struct ExactSum : Digits<2> {
   template <u32 N> WF_DEVICE void add(u32 mask, const Rows<N>& rows) {
     Count::add(mask);
     WF_UNROLL for (u32 i = 0; i < rows.COUNT; i++) {
-      add_word<Kind::IS_SIGNED>(0, mask >> i & 1 ? Kind::widen(rows.values[i]) : 0);
+      add_word<Number::IS_SIGNED>(0, mask >> i & 1 ? Number::widen(rows.values[i]) : 0);
     }
   }
 };
@@ -131,11 +131,11 @@ struct Floats : Count {
   }
 };
 
-template <class Kind> struct FloatSum : Floats {
+template <class Number> struct FloatSum : Floats {
   template <u32 N> WF_DEVICE void add(u32 mask, const Rows<N>& rows) {
     Count::add(mask);
     WF_UNROLL for (u32 i = 0; i < rows.COUNT; i++) {
-      if (mask >> i & 1) sum = warpfuse::add(sum, Kind::to_f64(rows.values[i]));
+      if (mask >> i & 1) sum = warpfuse::add(sum, Number::to_f64(rows.values[i]));
     }
   }
 };

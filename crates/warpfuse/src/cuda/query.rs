@@ -3,13 +3,14 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
-use warpfuse_codegen::column::{Executor, Geometry, ScanCall, ScanKernel, ScanLaunch};
+use warpfuse_codegen::column::{Executor, Geometry};
+use warpfuse_codegen::query::{QueryCall, QueryKernel, QueryLaunch};
 use warpfuse_plan::column::Column;
 use warpfuse_plan::column::schedule::{Limits, Pass};
-use warpfuse_plan::query::{Form, Program, RowGroup, ScanSchedule, Totals};
+use warpfuse_plan::query::{Form, Program, QuerySchedule, RowGroup, Totals};
 
-use super::bind::addresses;
-use super::prelude::{ANY_SCRATCH, Prelude, scratch_for};
+use super::column::bind::addresses;
+use super::column::prelude::{ANY_SCRATCH, Prelude, scratch_for};
 use crate::cuda::{Arg, AsStream, DeviceSlice, DeviceView, Function, Gpu, StreamRef};
 use crate::query::{Answer, Query, check};
 use crate::{CodecError, Error, Result};
@@ -42,7 +43,7 @@ const MAX_AUTO_SHAPES: usize = 8;
 pub struct Scan<'a> {
     prelude: Prelude<'a>,
     form: Form,
-    launches: Vec<(ScanLaunch, Function)>,
+    launches: Vec<(QueryLaunch, Function)>,
     constants: Vec<u64>,
     totals: Range<u64>,
     selections: Vec<Range<u64>>,
@@ -56,7 +57,7 @@ impl Gpu {
     /// Row groups whose trees have the same shapes share a kernel and a launch. Other constants
     /// or other buffers compile nothing. `executor` says how many such kernels there may be:
     ///
-    /// | Executor | Decoded in the scan's registers |
+    /// | Executor | Decoded in the query's registers |
     /// | --- | --- |
     /// | `Specialised` | Every shape |
     /// | `Auto` | The eight shapes with the most rows |
@@ -99,15 +100,15 @@ impl<'a> Scan<'a> {
             Executor::Specialised => usize::MAX,
             _ => MAX_AUTO_SHAPES,
         };
-        let plan = |at| ScanSchedule::new(&form, &placed, max_shapes, at, Limits::default());
+        let plan = |at| QuerySchedule::new(&form, &placed, max_shapes, at, Limits::default());
         let (scratch, address) = scratch_for(gpu, &plan(ANY_SCRATCH)?.earlier, stream)?;
         let schedule = plan(address)?;
-        let ScanCall { earlier, launches, work, constants } =
-            ScanCall::new(program, &schedule, Geometry::default())?;
+        let QueryCall { earlier, launches, work, constants } =
+            QueryCall::new(program, &schedule, Geometry::default())?;
 
         let compiled = launches.into_par_iter().map(|launch| {
             let source = launch.kernel.source();
-            let entry = ScanKernel::ENTRY;
+            let entry = QueryKernel::ENTRY;
             Ok((launch, gpu.compiler().compile(&source.text, &source.headers, &[], entry)?))
         });
         let launches = compiled.collect::<Result<_>>()?;
@@ -115,11 +116,11 @@ impl<'a> Scan<'a> {
         let prelude = unsafe {
             Prelude::new(gpu, buffers, (&schedule.earlier, scratch), (&earlier, &work), stream)
         }?;
-        let ScanSchedule { totals, selections, .. } = schedule;
+        let QuerySchedule { totals, selections, .. } = schedule;
         Ok(Self { prelude, form, launches, constants, totals, selections, has_been_queued: false })
     }
 
-    /// Queues the scan. It does not wait, compile or allocate device memory, so it can be captured
+    /// Queues the query. It does not wait, compile or allocate device memory, so it can be captured
     /// in a graph.
     ///
     /// # Errors
@@ -130,7 +131,7 @@ impl<'a> Scan<'a> {
         let constants = Arg::bytes(bytemuck::cast_slice(&self.constants));
         self.prelude.enqueue(Pass::Decode, &stream, |work| {
             for (launch, function) in &self.launches {
-                let ScanLaunch { n_ctas, n_threads, shared_bytes, .. } = *launch;
+                let QueryLaunch { n_ctas, n_threads, shared_bytes, .. } = *launch;
                 let (work, n_parts) = launch.arguments(work);
                 let args = [Arg::of(&work), Arg::of(&n_parts), constants];
                 // SAFETY: these are the arguments that the kernel was generated for. It reads checked
@@ -145,7 +146,7 @@ impl<'a> Scan<'a> {
         Ok(())
     }
 
-    /// The answer of the last scan that was queued. Waits for the stream.
+    /// The answer of the last query that was queued. Waits for the stream.
     ///
     /// # Errors
     /// If none has been, if an exact sum [overflows](Error::Overflow), or if the device fails.
@@ -155,7 +156,7 @@ impl<'a> Scan<'a> {
         Answer::of(&totals)
     }
 
-    /// The bitmap that each scan writes for each row group, if the query has a selection. Bits are
+    /// The bitmap that each query writes for each row group, if the query has a selection. Bits are
     /// lowest first as in Arrow, and zero after the last row.
     pub fn selections(&self) -> impl ExactSizeIterator<Item = DeviceView<'_, u8>> {
         self.selections.iter().map(|addresses| self.prelude.scratch(addresses))
@@ -168,7 +169,7 @@ impl<'a> Scan<'a> {
 
     pub(crate) fn words(&self, stream: &StreamRef<'_>) -> Result<Vec<u64>> {
         if !self.has_been_queued {
-            return Err(CodecError::InvalidArgument("the scan has not been queued".into()).into());
+            return Err(CodecError::InvalidArgument("the query has not been queued".into()).into());
         }
         Ok(stream.download_vec(&self.prelude.scratch(&self.totals).cast()?)?)
     }

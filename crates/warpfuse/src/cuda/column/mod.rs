@@ -1,14 +1,12 @@
 //! Decoding of columns whose buffers are in device memory.
 
 mod batch;
-mod bind;
+pub(super) mod bind;
 mod inline;
-mod prelude;
-mod scan;
+pub(super) mod prelude;
 
 pub use batch::{ColumnBatch, ColumnReport};
 pub use inline::InlineDecoder;
-pub use scan::Scan;
 use warpfuse_codegen::column::{Call, Executor, Geometry, Kernel};
 use warpfuse_plan::column::schedule::Schedule;
 use warpfuse_plan::column::{Buffer, Tree};

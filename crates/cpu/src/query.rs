@@ -1,4 +1,4 @@
-//! The twin of the scan kernels: it gives the same words, a chunk at a time.
+//! The twin of the query kernels: it gives the same words, a chunk at a time.
 
 mod aggregates;
 
@@ -7,14 +7,14 @@ use warpfuse_plan::column::{Column, Type};
 use warpfuse_plan::query::{Aggregate, Program, RowGroup};
 
 use self::aggregates::{add_exactly, add_floats, raise};
-use super::chunks::{Reader, open_resized};
-use super::decode::collect;
-use super::word::{CHUNK, Chunk};
+use crate::column::chunks::{Reader, open_resized};
+use crate::column::decode::collect;
+use crate::column::word::{CHUNK, Chunk};
 use crate::simd::vectorised;
 
-/// What a scan makes of a row group.
+/// What a query makes of a row group.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Scanned {
+pub struct Partial {
     /// One copy of the [totals](warpfuse_plan::query::totals).
     pub words: Vec<u64>,
     /// A bit for each row, if the program has a selection. The bits after the last row are zero.
@@ -25,7 +25,7 @@ pub struct Scanned {
 ///
 /// # Errors
 /// If a bitmap or a table of a tree does not fit in memory.
-pub fn scan(program: &Program, group: &RowGroup<&[u8]>) -> Result<Scanned> {
+pub fn run(program: &Program, group: &RowGroup<&[u8]>) -> Result<Partial> {
     let form = program.form();
     let mut inputs = group.inputs().iter().map(Input::open).collect::<Result<Vec<_>>>()?;
     let (mut words, mut selection) = (vec![0; form.n_words()], Vec::new());
@@ -35,7 +35,7 @@ pub fn scan(program: &Program, group: &RowGroup<&[u8]>) -> Result<Scanned> {
         inputs.iter_mut().for_each(|input| input.read(first_row / CHUNK as u64));
         let mut selected = [false; CHUNK];
         selected[..n_rows].fill(program.ranges().is_some());
-        for (&input, &range) in form.tests.iter().zip(program.ranges().unwrap_or_default()) {
+        for (&input, &range) in form.filters.iter().zip(program.ranges().unwrap_or_default()) {
             let Input { ty, rows, is_valid, .. } = &inputs[input];
             let ty = *ty;
             vectorised!(_ => for row in 0..CHUNK {
@@ -62,7 +62,7 @@ pub fn scan(program: &Program, group: &RowGroup<&[u8]>) -> Result<Scanned> {
             selection.extend(selected[..n_rows].chunks(8).map(byte));
         }
     }
-    Ok(Scanned { words, selection })
+    Ok(Partial { words, selection })
 }
 
 /// A column, and its current chunk.
