@@ -77,6 +77,15 @@ def test_cupy(cupy, frame, decoded):
     assert bytes(backwards) == warpfuse.compress(FIELD[::-1, :, ::-1], **BOUND)
 
 
+def test_a_marker_does_not_set_a_relative_bound():
+    values = np.where(FIELD < -0.5, np.float32(-9999), FIELD)
+    on_device = warpfuse.compress(torch.from_numpy(values).cuda(), rel=1e-3)
+    assert bytes(on_device) == warpfuse.compress(values, rel=1e-3)
+    decoded = host(warpfuse.decompress(on_device))
+    assert np.abs(decoded - values).max() <= 1.5e-3
+    assert (decoded[values == -9999] == -9999).all() and decoded.max() == values.max()
+
+
 def test_another_library(x, decoded):
     y = warpfuse.decompress(warpfuse.compress(Plain(x), **BOUND))
     assert type(y) is warpfuse.DeviceArray

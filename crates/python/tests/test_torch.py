@@ -121,6 +121,7 @@ def test_a_dtensor_is_refused_but_its_local_part_is_not(ones, device, tmp_path, 
     from torch.distributed.tensor import DTensor, Shard, init_device_mesh
 
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    monkeypatch.setenv("NCCL_SOCKET_IFNAME", "lo")
     store = torch.distributed.HashStore()
     torch.distributed.init_process_group("gloo", store=store, rank=0, world_size=1)
     try:
@@ -146,21 +147,31 @@ def test_a_state_keeps_its_scalars_and_its_float8(ones, tmp_path):
     assert loaded["q"].dtype.name == "float8_e4m3fn" and (loaded["q"] == 1.5).all()
 
 
-def test_flushing_subnormals_to_zero_changes_nothing(tmp_path):
-    bits = np.random.default_rng(0).integers(1, 2**23, (300, 1000), np.uint32)
-    values, bound = bits.view(np.float32), 5e-39
+@pytest.mark.parametrize(
+    "options", [dict(abs=5e-39), dict(rel=0.25, fill=1e-45)], ids=["abs", "rel and fill"]
+)
+def test_flushing_subnormals_to_zero_changes_nothing(tmp_path, device, options, monkeypatch):
+    bits = np.random.default_rng(0).integers(1, 2**23, FIELD.shape, np.uint32)
+    bits[0, 0] = 1
+    values = bits.view(np.float32)
     np.save(tmp_path / "values.npy", values)
     source = f"""
 import pathlib, numpy, torch, warpfuse
 values = numpy.load("values.npy")
+x = torch.from_numpy(values).to("{device}")
 assert torch.set_flush_denormal(True)
-frame = warpfuse.compress(values, abs={bound})
-pathlib.Path("frame").write_bytes(frame)
-numpy.save("decoded.npy", warpfuse.decompress(frame))
+frame = warpfuse.compress(x, **{options})
+pathlib.Path("frame").write_bytes(bytes(frame))
+numpy.save("decoded.npy", warpfuse.decompress(frame, out=torch.empty_like(x)).cpu().numpy())
+warpfuse.save("flushed.wf", x, **{options})
 assert not (values * numpy.float32(1)).view(numpy.uint32).any(), "the caller keeps its mode"
 """
-    run_python(source, cwd=tmp_path, env=os.environ | {"WARPFUSE_DEVICE": "cpu"})
+    run_python(source, cwd=tmp_path, env=os.environ | {"WARPFUSE_DEVICE": device})
+
+    monkeypatch.setenv("WARPFUSE_DEVICE", "cpu")
     frame, decoded = (tmp_path / "frame").read_bytes(), np.load(tmp_path / "decoded.npy")
-    assert np.abs(decoded.astype(float) - values.astype(float)).max() <= bound
-    assert frame == warpfuse.compress(values, abs=bound)
+    assert np.abs(decoded.astype(float) - values.astype(float)).max() <= 5e-39
+    assert frame == warpfuse.compress(values, **options)
     assert_same_bits(decoded, warpfuse.decompress(frame))
+    warpfuse.save(tmp_path / "plain.wf", values, **options)
+    assert (tmp_path / "flushed.wf").read_bytes() == (tmp_path / "plain.wf").read_bytes()
