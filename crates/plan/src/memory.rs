@@ -1,17 +1,46 @@
 //! Host memory whose size follows the input. A want of it is an error, where `Vec` would abort.
+//!
+//! Small allocations, which abort, go on all the while and on other threads. So a large one is also
+//! refused if it would take the last of the memory.
+
+use std::hint::black_box;
 
 use bytemuck::Zeroable;
 
 use crate::{Error, Result};
 
+/// The bytes from which an allocation is large.
+const LARGE: usize = 32 << 10;
+/// The bytes that a large allocation must leave.
+const SPARE: usize = 2 << 20;
+
+/// Fails unless `len` items could be allocated now, with some memory to spare.
+pub fn check_room<T>(len: usize) -> Result<()> {
+    let n_bytes = len.saturating_mul(size_of::<T>());
+    if n_bytes >= LARGE {
+        let mut trial = Vec::<u8>::new();
+        trial.try_reserve_exact(n_bytes.saturating_add(SPARE)).map_err(|_| no_room::<T>(len))?;
+        // The optimiser would otherwise remove an allocation that is never used.
+        black_box(&mut trial);
+    }
+    Ok(())
+}
+
 /// A vector of zeros. Pages that are never written are never backed by memory.
 pub fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>> {
+    check_room::<T>(len)?;
     bytemuck::try_zeroed_vec(len).map_err(|()| no_room::<T>(len))
 }
 
 /// Makes room for `n_more` items.
+#[inline]
 pub fn reserve<T>(items: &mut Vec<T>, n_more: usize) -> Result<()> {
-    items.try_reserve(n_more).map_err(|_| no_room::<T>(items.len().saturating_add(n_more)))
+    let len = items.len().saturating_add(n_more);
+    if len > items.capacity() {
+        check_room::<T>(len.max(2 * items.capacity()) - items.capacity())?;
+        items.try_reserve(n_more).map_err(|_| no_room::<T>(len))?;
+    }
+    Ok(())
 }
 
 /// Cuts `items` to `len`, or extends it with zeros.

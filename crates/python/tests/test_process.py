@@ -129,6 +129,26 @@ assert n_failures > 3
     run_python(source, large_file, env=os.environ | ON_TWO_CORES)
 
 
+def test_a_call_never_takes_the_last_of_the_memory_and_aborts():
+    """Each limit gets a new process, in which the threads are still to be started."""
+    source = """
+import os, resource, numpy, warpfuse
+values, outcomes = numpy.random.default_rng(0).random((500, 1000), numpy.float32), set()
+for room in range(3 << 20, 16 << 20, 100 << 10):
+    if os.fork() == 0:
+        used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + room, resource.RLIM_INFINITY))
+        try:
+            warpfuse.compress(values, rel=1e-9)
+        except MemoryError:
+            os._exit(3)
+        os._exit(0)
+    outcomes.add(os.waitstatus_to_exitcode(os.wait()[1]))
+assert outcomes == {0, 3}, outcomes
+"""
+    run_python(source, env=os.environ | ON_TWO_CORES)
+
+
 @pytest.fixture(scope="module")
 def large_file(tmp_path_factory):
     """Two segments of noise under a bound that keeps every bit, with its values and its frame."""

@@ -16,9 +16,10 @@ use crate::{Array, CodecError, Element, Error, Options, Result, View, threads};
 
 /// Where arrays in host memory are compressed and decoded. Every device writes the same bytes.
 ///
-/// The CPU uses the current rayon pool. A GPU overlaps upload, kernel and download, so it runs at
-/// the speed of the bus if the caller's memory is [pinned](cuda::PinnedBuffer). It leaves strided
-/// views to the CPU, for which gathering them would be most of the work anyway.
+/// The CPU uses as many threads as the current rayon pool has. A GPU overlaps upload, kernel and
+/// download, so it runs at the speed of the bus if the caller's memory is
+/// [pinned](cuda::PinnedBuffer). It leaves strided views to the CPU, for which gathering them would
+/// be most of the work anyway.
 ///
 /// Cloning is cheap, and threads may share one device. A forked child can go on using the CPU.
 #[derive(Clone, Debug)]

@@ -96,3 +96,12 @@ fn an_input_that_is_renamed_over_is_still_read_whole() {
     sandbox.ok("decompress a.wf -o b.npy");
     assert!(sandbox.read("b.npy") == RELIEF);
 }
+
+#[test]
+fn an_input_may_be_renamed() {
+    let sandbox = Sandbox::with("a.npy", RELIEF);
+    let paused = FileSystem::new(true).pause(sandbox.command("compress a.npy -o a.wf"));
+    fs::rename(sandbox.path("a.npy"), sandbox.path("b.npy")).unwrap();
+    assert!(paused.resume().status.success());
+    sandbox.ok("verify b.npy a.wf");
+}

@@ -12,8 +12,10 @@ use std::{ptr, thread};
 
 use crate::{Context, Result, Stream};
 
-/// How long the test keeps a stream busy: far longer than freeing one byte takes.
-const BUSY_TIME: Duration = Duration::from_millis(10);
+/// How long a trial keeps a stream busy: far longer than freeing one byte takes.
+const BUSY_TIME: Duration = Duration::from_millis(5);
+/// A thread that is held up for that long passes one trial by chance, so all of these must pass.
+const N_TRIALS: usize = 4;
 
 impl Context {
     /// Waits for the work on every stream of the context. Unlike [`synchronize`](Self::synchronize),
@@ -41,14 +43,12 @@ impl Context {
     /// A test that cannot be made, as on a device that is full, is tried again the next time.
     fn is_freeing_known_to_wait(&self) -> bool {
         let known = self.freeing_waits();
-        known
-            .get()
-            .copied()
-            .unwrap_or_else(|| self.test_freeing().is_ok_and(|waits| *known.get_or_init(|| waits)))
+        let test = || (0..N_TRIALS).try_fold(true, |waits, _| Some(waits && self.trial().ok()?));
+        known.get().or_else(|| test().map(|waits| known.get_or_init(|| waits))) == Some(&true)
     }
 
     /// Whether freeing waits for work on a stream that has nothing to do with the memory.
-    fn test_freeing(&self) -> Result<bool> {
+    fn trial(&self) -> Result<bool> {
         extern "C" fn stay_busy(has_ended: *mut c_void) {
             thread::sleep(BUSY_TIME);
             // SAFETY: this is the flag below, which is never freed.

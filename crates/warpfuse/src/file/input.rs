@@ -58,14 +58,16 @@ impl Input {
         self.0.metadata.len()
     }
 
-    /// Fails if the file has been written to since it was opened. Deleting it, or renaming another
-    /// file over it, does not count, since the open file keeps its bytes.
+    /// Fails if the file has been written to since it was opened. Deleting it, renaming it, or renaming
+    /// another file over it does not count, since the open file keeps its bytes.
     pub fn check(&self) -> io::Result<()> {
         let Opened { path, file, metadata: before, checksum: old_checksum } = &*self.0;
         let now = file.metadata()?;
+        // A rename leaves the same trace in a file's times as a write that was backdated.
+        let has_its_name = || fs::metadata(path).is_ok_and(|named| self.is(&named));
         let has_changed = now.len() != before.len()
             || now.modified().ok() != before.modified().ok()
-            || system::was_backdated(before, &now)
+            || (system::was_backdated(before, &now) && has_its_name())
             || (old_checksum.is_some() && *old_checksum != Some(checksum(file, now.len())?));
         if has_changed {
             let message = format!("{} changed while it was being read", path.display());
