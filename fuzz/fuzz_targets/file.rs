@@ -5,9 +5,10 @@
 use std::io::Cursor;
 
 use warpfuse::file::{self, ArrayInfo, Content, Entry, Order, TableInfo};
+use warpfuse::table::Source;
 use warpfuse::{Device, Element, with_element};
 use warpfuse_fuzz::{MAX_LEN, region, seeds};
-use warpfuse_plan::container::{Checksums, Directory, Footer, SIGNATURE};
+use warpfuse_plan::container::{Checksums, Directory, Footer, SIGNATURE, TableSegments};
 
 type Reader = file::Reader<Cursor<Vec<u8>>>;
 
@@ -82,10 +83,10 @@ fn read_array<T: Element>(reader: &mut Reader, name: &str, array: &ArrayInfo, in
 fn read_table(reader: &mut Reader, name: &str) -> file::Result<()> {
     let mut table = reader.table(name)?;
     let columns: Vec<_> = (0..table.info().n_columns().min(MAX_PARTS)).collect();
+    for &column_idx in &columns {
+        let _ = table.inspect(column_idx);
+    }
     for (group_idx, n_rows) in (0..MAX_PARTS).zip(table.info().row_groups().to_vec()) {
-        for &column_idx in &columns {
-            let _ = table.head(group_idx, column_idx);
-        }
         assert_eq!(table.read(&Device::cpu(), group_idx, &columns, MAX_LEN)?.num_rows(), n_rows);
     }
     Ok(())

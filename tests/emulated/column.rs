@@ -2,6 +2,9 @@
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
+use std::collections::BTreeSet;
+use warpfuse_plan::column::schedule::Work;
+use warpfuse_plan::column::{Code, Column, LAYOUTS, Tree};
 
 use warpfuse::CodecError;
 use warpfuse::cuda::{Executor, Fallback};
@@ -132,6 +135,26 @@ fn random_trees_agree_when_interpreted() {
             emulator.check_with(&random::cases(seed..seed + 20), Executor::Interpreter);
         }
     }
+}
+
+/// So the tests around this one run a new encoding or op as soon as it exists, or this fails.
+#[test]
+fn random_trees_have_every_encoding_and_op() {
+    let (mut ids, mut codes) = (BTreeSet::new(), BTreeSet::new());
+    for Case { tree, .. } in [0..50, 300..350].into_iter().flat_map(random::cases) {
+        for job in Schedule::preview(&tree).unwrap().0.jobs() {
+            let Work::Decode(plan) = &job.work else { continue };
+            codes.extend(plan.stages().flat_map(|(_, steps)| steps).map(|step| step.op.code()));
+        }
+        // A frame's header and nodes have 32 bytes each, and a node starts with its id.
+        let frame = Column::from(tree.clone()).to_frame().unwrap();
+        ids.extend(frame.chunks(32).skip(1).take(frame[6].into()).map(|node| node[0]));
+        assert_eq!(Column::from_frame(&frame).unwrap().values().to_string(), tree.to_string());
+        let parsed: Tree<Range<u64>> = tree.to_string().parse().unwrap();
+        assert_eq!(parsed.to_string(), tree.to_string());
+    }
+    assert_eq!(Vec::from_iter(ids), Vec::from_iter(LAYOUTS.iter().map(|layout| layout.id)));
+    assert_eq!(Vec::from_iter(codes), Code::ALL);
 }
 
 #[test]

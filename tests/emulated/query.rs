@@ -8,7 +8,7 @@ use bytemuck::{bytes_of, cast_slice};
 use warpfuse::cuda::Executor;
 use warpfuse::{CodecError, Device};
 use warpfuse_codegen::column::{Call, Geometry, InlineCall, Kernel};
-use warpfuse_codegen::query::{QueryCall, QueryKernel};
+use warpfuse_codegen::query::{QueryCall, QueryKernel, max_shapes};
 use warpfuse_plan::column::schedule::{Limits, Pass, SCRATCH_ALIGNMENT, Schedule};
 use warpfuse_plan::query::{QuerySchedule, Totals};
 use warpfuse_tests::emulator::{Buffer, Launch, Module};
@@ -82,11 +82,7 @@ fn build<'a>(
 
 impl Backend for Emulator {
     fn run(&self, cases: &[Case], executor: Executor) -> Vec<Outcome> {
-        let max_shapes = match executor {
-            Executor::Interpreter => 0,
-            Executor::Auto => 1,
-            _ => usize::MAX,
-        };
+        let max_shapes = max_shapes(executor);
         let mut memory = Memory::default();
         let plan = |case: &Case| {
             let (program, groups) = case.placed(|bytes| memory.place(bytes, case.buffer_offset));

@@ -13,12 +13,12 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use warpfuse::{Bound, Coder, DType, Device, Options, Predictor, file::Order};
+use warpfuse_formats::table;
 
 pub use self::{bound_rule::BoundRule, memory_limit::MemoryLimit, selection::Selection};
 use crate::{
     array_file::{ArrayFile, ArrayLayout, NamedArray, RawInput},
     report::shape_text,
-    table_file::TableKind,
 };
 
 /// A mistake in the arguments that shows only once the input is known. It exits with status 2.
@@ -61,8 +61,8 @@ impl InputArgs {
         &self,
         codec: &CodecArgs,
         array_flags: &[(&str, bool)],
-    ) -> Result<Option<TableKind>> {
-        let Some(kind) = TableKind::of(&self.input) else { return Ok(None) };
+    ) -> Result<Option<table::Format>> {
+        let Some(kind) = table::Format::of(&self.input) else { return Ok(None) };
         let flags = [
             ("--dtype", self.dtype.is_some()),
             ("--shape", self.shape.is_some()),

@@ -21,7 +21,7 @@ pub use self::{
     layout::ArrayLayout,
     raw::{RawInput, check_supported},
 };
-use crate::{input::open_input, output::Output, table_file::TableKind};
+use crate::{input::open_input, output::Output};
 
 /// How a file holds its arrays, which its extension decides.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,7 +39,7 @@ impl FileKind {
             "npy" => Ok(Self::Npy),
             "safetensors" => Ok(Self::Safetensors),
             "wf" => bail!("{name} names a compressed file, not {kinds}"),
-            _ if TableKind::of(path).is_some() => {
+            _ if warpfuse_formats::table::Format::of(path).is_some() => {
                 bail!("{name} names a table, but an array needs {kinds}")
             }
             _ => check_supported(path).map(|()| Self::Raw),

@@ -6,7 +6,6 @@ mod accuracy;
 mod archive;
 mod args;
 mod array_file;
-mod column_report;
 mod commands;
 mod element;
 mod input;
@@ -15,12 +14,9 @@ mod output;
 mod plot;
 mod progress;
 mod report;
-mod stored_table;
-mod table_diff;
 mod table_file;
+mod table_report;
 mod terminal;
-#[cfg_attr(not(feature = "vortex"), path = "without_vortex.rs")]
-mod vortex_file;
 
 use std::{
     env,

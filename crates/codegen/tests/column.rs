@@ -83,6 +83,12 @@ fn wire_definitions() {
 }
 
 #[test]
+fn the_interpreters_dispatch() {
+    let headers = Kernel::Interpreter.source().headers;
+    assert_snapshot!(headers.iter().find(|(name, _)| *name == "column/dispatch.cuh").unwrap().1);
+}
+
+#[test]
 fn a_kernel_serves_any_length_width_reference_and_slice() {
     let trees = [
         "for:u32[9](reference=1, bitpacked:u32(width=3))",

@@ -7,10 +7,10 @@ use warpfuse_codegen::column::{Geometry, InlineCall};
 use warpfuse_codegen::query::QueryCall;
 use warpfuse_plan::Result;
 use warpfuse_plan::column::schedule::{DeviceTree, Limits, Pass, Schedule};
-use warpfuse_plan::column::{Column, Tree};
+use warpfuse_plan::column::{Column, Kind, Tree};
 use warpfuse_plan::query::Aggregate::*;
 use warpfuse_plan::query::Comparison::*;
-use warpfuse_plan::query::{Kind, Program, Query, QuerySchedule};
+use warpfuse_plan::query::{Program, Query, QuerySchedule};
 
 type Group = Vec<Column<Range<u64>>>;
 

@@ -2,6 +2,8 @@
 //!
 //! A call works on one column and one thread. Callers run columns side by side.
 
+#![deny(clippy::wildcard_enum_match_arm)]
+
 mod bit_packing;
 pub(crate) mod chunks;
 pub(crate) mod decode;

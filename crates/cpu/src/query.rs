@@ -1,10 +1,12 @@
-//! The twin of the query kernels: it gives the same words, a chunk at a time.
+//! The twin of the query kernels: it adds up the same totals, a chunk of rows at a time.
+
+#![deny(clippy::wildcard_enum_match_arm)]
 
 mod aggregates;
 
 use warpfuse_plan::Result;
-use warpfuse_plan::column::{Column, Type};
-use warpfuse_plan::query::{Aggregate, Program, RowGroup};
+use warpfuse_plan::column::{Column, Kind, Type};
+use warpfuse_plan::query::{Accumulator, Fold, Program, RowGroup};
 
 use self::aggregates::{add_exactly, add_floats, raise};
 use crate::column::chunks::{Reader, open_resized};
@@ -13,9 +15,9 @@ use crate::column::word::{CHUNK, Chunk};
 use crate::simd::vectorised;
 
 /// What a query makes of a row group.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Partial {
-    /// One copy of the [totals](warpfuse_plan::query::totals).
+    /// Copies of the [totals](warpfuse_plan::query::totals).
     pub words: Vec<u64>,
     /// A bit for each row, if the program has a selection. The bits after the last row are zero.
     pub selection: Vec<u8>,
@@ -44,17 +46,17 @@ pub fn run(program: &Program, group: &RowGroup<&[u8]>) -> Result<Partial> {
         }
 
         words[0] += selected.iter().filter(|&&is_selected| is_selected).count() as u64;
-        for (aggregate, place) in form.places() {
-            let operands: Vec<_> = aggregate.columns().into_iter().map(|i| &inputs[i]).collect();
+        for Accumulator { fold, operands, words: place } in &form.accumulators {
+            let operands: Vec<_> = operands.iter().map(|&idx| &inputs[idx]).collect();
             let is_wanted = |&row: &usize| operands.iter().all(|input| input.is_valid[row]);
             let rows: Vec<_> = (0..n_rows).filter(|&row| selected[row]).filter(is_wanted).collect();
             words[place.start] += rows.len() as u64;
-            let words = &mut words[place][1..];
-            match aggregate {
-                Aggregate::Min(_) => raise(&mut words[0], operands[0], &rows, u64::MAX),
-                Aggregate::Max(_) => raise(&mut words[0], operands[0], &rows, 0),
-                _ if form.reads_floats(aggregate) => add_floats(words, &operands, &rows),
-                _ => add_exactly(words, &operands, &rows),
+            let words = &mut words[place.clone()][1..];
+            match fold {
+                Fold::Min => raise(&mut words[0], operands[0], &rows, u64::MAX),
+                Fold::Max => raise(&mut words[0], operands[0], &rows, 0),
+                Fold::FloatSum => add_floats(words, &operands, &rows),
+                Fold::ExactSum => add_exactly(words, &operands, &rows),
             }
         }
         if form.has_selection {
@@ -77,11 +79,12 @@ struct Input<'a> {
 
 impl<'a> Input<'a> {
     fn open(column: &'a Column<&'a [u8]>) -> Result<Self> {
-        let reader: Reader<u64> = if column.is_boolean() {
-            let bitmap = collect(column.values())?;
-            Box::new(move |chunk_idx, rows| expand(&bitmap, chunk_idx, rows))
-        } else {
-            open_resized(column.values())?
+        let reader: Reader<u64> = match Kind::of(column) {
+            Kind::Numbers(_) => open_resized(column.values())?,
+            Kind::Booleans => {
+                let bitmap = collect(column.values())?;
+                Box::new(move |chunk_idx, rows| expand(&bitmap, chunk_idx, rows))
+            }
         };
         let (ty, validity) = (column.values().ty(), column.validity().map(collect).transpose()?);
         Ok(Self { ty, reader, validity, rows: Box::new(Chunk::new()), is_valid: [true; CHUNK] })

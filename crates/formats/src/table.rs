@@ -1,4 +1,4 @@
-//! Tables in Parquet and Arrow IPC files.
+//! Tables in Parquet, Arrow IPC and Vortex files.
 //!
 //! An [`Input`] is [stored](Input::store) in a `.wf` file, and [`write()`] gives it back. Other
 //! programs then read the same values, types, categories and metadata as they did from the input.
@@ -11,16 +11,18 @@ mod guard;
 mod input;
 mod notes;
 mod parquet;
-mod stored;
+mod vortex;
 
 use std::{io::Write, path::Path};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
+use warpfuse::table::{Reading, Source};
 
 pub use self::{
     compare::{Differences, compare},
     input::Input,
-    stored::{Batches, Reading, Stored},
+    parquet::write_parquet,
+    vortex::open_vortex,
 };
 
 /// How a file holds its table.
@@ -32,6 +34,8 @@ pub enum Format {
     Arrow,
     /// Arrow's IPC stream format, in which each batch may have its own dictionaries.
     ArrowStream,
+    /// Vortex, which is read but never written.
+    Vortex,
 }
 
 impl Format {
@@ -41,6 +45,7 @@ impl Format {
             "parquet" | "pq" => Some(Self::Parquet),
             "arrow" | "feather" => Some(Self::Arrow),
             "arrows" => Some(Self::ArrowStream),
+            "vortex" => Some(Self::Vortex),
             _ => None,
         }
     }
@@ -54,14 +59,15 @@ impl Format {
 pub fn write(
     format: Format,
     sink: impl Write + Send,
-    table: &mut dyn Stored,
+    table: &mut dyn Source,
     columns: &[usize],
     reading: Reading<'_>,
 ) -> Result<()> {
-    let notes = notes::Notes::from_attributes(&table.attributes())?;
+    let notes = notes::Notes::of(table)?;
     guard::guard(|| match format {
         Format::Parquet => parquet::write(sink, table, columns, &notes, reading),
         Format::Arrow => arrow::write_file(sink, table, columns, &notes, reading),
         Format::ArrowStream => arrow::write_stream(sink, table, columns, &notes, reading),
+        Format::Vortex => bail!("Vortex files are read, but not written"),
     })
 }

@@ -4,8 +4,8 @@
 //! one [`Type`], from buffers or from the rows of its children; [`Encoding`] says exactly how.
 //! A tree is checked as it is built, so back ends take any tree.
 //!
-//! Nulls are not part of a tree. A validity bitmap, like a column of booleans, is a tree of its
-//! own whose rows are the bitmap's bytes.
+//! A [`Column`] has a [`Kind`], the trees that this calls for, and perhaps a validity bitmap. A
+//! bitmap is a tree of its own, whose rows are the bitmap's bytes.
 //!
 //! ```
 //! use warpfuse_plan::column::{Tree, Type};
@@ -17,21 +17,29 @@
 //! # Ok::<(), warpfuse_plan::Error>(())
 //! ```
 
+#![deny(clippy::wildcard_enum_match_arm)]
+
 pub mod alp;
 mod build;
 mod check;
+mod code;
 mod encoding;
 mod frame;
+mod kind;
 mod nullable;
 mod parse;
+mod parts;
 pub mod schedule;
 mod text;
 mod tree;
 mod types;
 pub mod wire;
 
-pub use encoding::{Encoding, Reference, Widths};
+pub use code::{Argument, Code};
+pub use encoding::{Encoding, LAYOUTS, Reference, Widths};
+pub use kind::Kind;
 pub use nullable::Column;
+pub use parts::NodeLayout;
 pub use tree::{Buffer, Tree};
 pub use types::Type;
 

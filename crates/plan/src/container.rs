@@ -19,7 +19,7 @@ pub use array::{ArrayInfo, Order};
 pub use directory::{Attributes, Content, Directory, Entry};
 pub use grid::{Grid, Segment};
 pub use pages::{Checksums, Footer, Pages, SIGNATURE, check_signature};
-pub use table::{DictionaryPart, DictionaryUser, TableInfo};
+pub use table::{DictionaryPart, DictionaryUser, MAX_COLUMNS, TableInfo, TableSegments};
 
 /// Why a file was refused.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -3,6 +3,8 @@
 //! A [`Query`] is what a caller asks. With the types of its columns it becomes a [`Program`], which
 //! every back end runs to the same [`Totals`].
 
+#![deny(clippy::wildcard_enum_match_arm)]
+
 mod keys;
 mod literal;
 mod program;
@@ -10,14 +12,14 @@ mod scalar;
 mod schedule;
 pub mod totals;
 
-use std::{collections::BTreeSet, convert::Infallible};
+use std::convert::Infallible;
 
 pub use keys::{KeyRange, key};
 pub use literal::{ColumnId, Literal};
-pub use program::{Form, Kind, Program, RowGroup};
-pub use scalar::Scalar;
+pub use program::{Form, Program, RowGroup};
+pub use scalar::{Scalar, to_f64};
 pub use schedule::{Part, QuerySchedule};
-pub use totals::Totals;
+pub use totals::{Accumulator, Fold, Totals};
 
 /// A filter and some aggregates, over columns that are given by position or, in a table, by name.
 ///
@@ -106,39 +108,30 @@ impl Query {
     pub fn with_selection(self) -> Self {
         Self { has_selection: true, ..self }
     }
+}
 
-    /// The columns that it gives by position, each once and in rising order.
-    pub fn columns(&self) -> Vec<usize> {
-        let filtered = self.conditions.iter().map(|(column, ..)| column.clone());
-        let all = filtered.chain(self.aggregates.iter().cloned().flat_map(Aggregate::columns));
-        BTreeSet::from_iter(all.flat_map(|column| column.position())).into_iter().collect()
+/// The same query over the positions that `find` gives for its columns, and the comparisons with
+/// stored numbers that `compare` gives for its conditions.
+pub fn resolve<E>(
+    query: &Query,
+    find: impl Fn(&ColumnId) -> Result<usize, E>,
+    compare: impl Fn(usize, Comparison, &Literal) -> Result<(Comparison, Scalar), E>,
+) -> Result<Query, E> {
+    let mut resolved = Query { has_selection: query.has_selection, ..Query::new() };
+    for (column, how, literal) in &query.conditions {
+        let idx = find(column)?;
+        let (how, number) = compare(idx, *how, literal)?;
+        resolved = resolved.filter(idx, how, Literal::Stored(number));
     }
-
-    /// The same query over the positions that `find` gives for its columns, and the comparisons
-    /// with stored numbers that `compare` gives for its conditions.
-    #[doc(hidden)]
-    pub fn resolve<E>(
-        &self,
-        find: impl Fn(&ColumnId) -> Result<usize, E>,
-        compare: impl Fn(usize, Comparison, &Literal) -> Result<(Comparison, Scalar), E>,
-    ) -> Result<Self, E> {
-        let mut resolved = Self { has_selection: self.has_selection, ..Self::new() };
-        for (column, how, literal) in &self.conditions {
-            let idx = find(column)?;
-            let (how, number) = compare(idx, *how, literal)?;
-            resolved = resolved.filter(idx, how, Literal::Stored(number));
-        }
-        for aggregate in &self.aggregates {
-            resolved = resolved.aggregate(aggregate.clone().try_map(|column| find(&column))?);
-        }
-        Ok(resolved)
+    for aggregate in &query.aggregates {
+        resolved = resolved.aggregate(aggregate.clone().try_map(|column| find(&column))?);
     }
+    Ok(resolved)
 }
 
 impl<C> Aggregate<C> {
     /// The columns that it reads.
-    #[doc(hidden)]
-    pub fn columns(self) -> Vec<C> {
+    fn columns(self) -> Vec<C> {
         match self {
             Self::Sum(column) | Self::Min(column) | Self::Max(column) => vec![column],
             Self::SumOfProducts(left, right) => vec![left, right],

@@ -4,9 +4,9 @@ use std::cmp::Ordering;
 
 use half::f16;
 use warpfuse_plan::Result;
-use warpfuse_plan::column::{Column, Tree, Type};
+use warpfuse_plan::column::{Column, Kind, Tree, Type};
 use warpfuse_plan::query::Comparison::{self, *};
-use warpfuse_plan::query::{Aggregate, Kind, Program, Query, Scalar};
+use warpfuse_plan::query::{Aggregate, Program, Query, Scalar};
 
 type Passes = fn(Ordering) -> bool;
 
@@ -71,9 +71,9 @@ fn wide_integers_and_floats_compare_exactly() {
 #[test]
 fn limits_have_an_accepted_and_a_refused_side() {
     let sums = |n| (0..n).map(Aggregate::Sum).fold(Query::new(), Query::aggregate);
-    let tests = |n| (0..n).fold(Query::new(), |query, n| query.filter(0, Ne, n));
-    let accepted =
-        [sums(64), sums(65), tests(64), tests(65)].map(|it| program(Type::U8, &it).is_ok());
+    let conditions = |n| (0..n).fold(Query::new(), |query, n| query.filter(0, Ne, n));
+    let accepted = [sums(64), sums(65), conditions(64), conditions(65)]
+        .map(|it| program(Type::U8, &it).is_ok());
     assert_eq!(accepted, [true, false, true, false]);
 
     let program = program(Type::U8, &sums(1)).unwrap();

@@ -21,13 +21,14 @@ mod coverage;
 mod error;
 mod file;
 mod map;
-mod query;
 mod read;
+mod source;
 
-pub use coverage::Coverage;
 pub use error::{Error, Result};
 pub use file::File;
-pub use map::{Bytes, Mapped};
+pub use map::Mapped;
+pub use source::Table;
+pub use warpfuse::table::{Bytes, Coverage};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/vortex.md")]

@@ -16,10 +16,10 @@ use vortex_array::{ArrayRef, ExecutionCtx, VortexSessionExecute};
 use vortex_buffer::ByteBuffer;
 use vortex_session::VortexSession;
 use warpfuse::CodecError;
-use warpfuse::column::{Buffer, Column, Tree, Type};
+use warpfuse::column::{Column, Tree, Type};
 
 use crate::coverage::{Use, sum_up};
-use crate::{Coverage, Error, Result};
+use crate::{Bytes, Coverage, Error, Result};
 
 /// Some rows of a column, as [`File::map`](crate::File::map) gives them.
 #[derive(Clone, Debug)]
@@ -30,22 +30,6 @@ pub struct Mapped {
     pub column: Option<Column<Bytes>>,
     /// How much of that is the file's own buffers.
     pub coverage: Coverage,
-}
-
-/// A buffer in host memory, as it was read from the file. Clones share it.
-#[derive(Clone, Debug)]
-pub struct Bytes(ByteBuffer);
-
-impl AsRef<[u8]> for Bytes {
-    fn as_ref(&self) -> &[u8] {
-        self.0.as_slice()
-    }
-}
-
-impl Buffer for Bytes {
-    fn byte_len(&self) -> u64 {
-        self.0.len() as u64
-    }
 }
 
 type Host = Tree<Bytes>;
@@ -117,7 +101,7 @@ impl Mapper {
 
     fn reuse(&mut self, buffer: &ByteBuffer) -> Bytes {
         self.uses.push(Use::Mapped(buffer.clone()));
-        Bytes(buffer.clone())
+        Bytes::new(buffer.clone())
     }
 
     fn leave_to_vortex(&mut self, array: &ArrayRef) {

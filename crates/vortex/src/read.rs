@@ -5,10 +5,10 @@ use std::ops::Range;
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use vortex_array::stream::ArrayStreamExt;
 use vortex_io::runtime::BlockingRuntime;
-use warpfuse::{CodecError, Device, column::Column};
+use warpfuse::{CodecError, Device};
 
 use crate::error::guarded;
-use crate::{Bytes, Coverage, File, Result, arrow, map};
+use crate::{Coverage, File, Result, arrow, map};
 
 impl File {
     /// Decodes some rows of `columns`, in that order. `device` decodes all that is
@@ -37,7 +37,8 @@ impl File {
                 Ok(())
             })?;
         }
-        check_len(mapped.iter().map(|(column, _)| column), max_len)?;
+        let lens = mapped.iter().map(|(column, _)| column.decoding_bytes());
+        CodecError::check_limit(lens.fold(0, u64::saturating_add), max_len)?;
 
         let typed = mapped.iter().map(|(column, data_type)| (column, *data_type));
         let mut decoded = device.decode_columns(typed)?.into_iter();
@@ -50,7 +51,6 @@ impl File {
     ///
     /// # Errors
     /// As for [`map`](Self::map).
-    #[doc(hidden)]
     pub fn read_by_vortex(&self, rows: Range<u64>, columns: &[usize]) -> Result<RecordBatch> {
         self.count(&rows)?;
         let column = |&column_idx: &usize| {
@@ -71,13 +71,4 @@ impl File {
         let options = RecordBatchOptions::new().with_row_count(Some(self.count(rows)?));
         Ok(RecordBatch::try_new_with_options(schema, arrays, &options)?)
     }
-}
-
-/// Checks that `columns` take at most `max_len` bytes to decode.
-pub(crate) fn check_len<'a>(
-    columns: impl Iterator<Item = &'a Column<Bytes>>,
-    max_len: u64,
-) -> Result<()> {
-    let needed = columns.map(Column::decoding_bytes).fold(0, u64::saturating_add);
-    Ok(CodecError::check_limit(needed, max_len)?)
 }

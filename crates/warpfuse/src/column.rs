@@ -69,8 +69,11 @@ pub fn encode<T: Value>(values: &[T], validity: Option<&[u8]>) -> Result<Column<
 /// [`Column::from_frame_within`].
 pub fn decode<T: Value>(tree: &Tree<impl AsRef<[u8]>>) -> Result<Vec<T>> {
     if tree.ty() != T::TYPE && (tree.ty(), T::TYPE) != (Type::F16, Type::U16) {
-        let message = format!("the column holds {}, not {}", tree.ty(), T::TYPE);
-        return Err(CodecError::InvalidArgument(message).into());
+        return Err(invalid(format!("the column holds {}, not {}", tree.ty(), T::TYPE)));
     }
     Ok(warpfuse_cpu::column::decode(tree)?)
+}
+
+pub(crate) fn invalid(message: String) -> crate::Error {
+    CodecError::InvalidArgument(message).into()
 }

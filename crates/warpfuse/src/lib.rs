@@ -40,6 +40,9 @@ pub use warpfuse_plan::with_element;
 pub use warpfuse_plan::{
     Bound, Coder, DType, Descriptor, Element, Error as CodecError, Predictor, WarpFusionSpec,
 };
+/// The releases of Arrow's crates whose types appear in signatures.
+#[cfg(feature = "arrow")]
+pub use {arrow_array, arrow_schema};
 
 /// Compresses a row-major array of `shape` into a frame, on the CPU.
 ///

@@ -1,6 +1,6 @@
-//! What an Arrow schema means for a table: which column a name is, which stored number a literal
-//! stands for, and which fields lie inside a nested column. Every front end goes through here, so
-//! that all of them agree.
+//! Tables in any kind of file, as a [`Source`], and what an Arrow schema means for them: which column
+//! a name is, which stored number a literal stands for, and which fields lie inside a nested column.
+//! Every front end goes through here, so that all of them agree.
 //!
 //! ```
 //! use arrow_schema::{DataType, Field, Schema};
@@ -20,13 +20,17 @@
 mod calendar;
 mod condition;
 mod domain;
+mod inspect;
 mod names;
 mod nested;
 mod number;
 mod resolve;
+mod source;
 
 pub use condition::Condition;
 pub use domain::Shown;
+pub use inspect::{ColumnInfo, Coverage, Outline};
 pub use names::{position, select};
 pub use nested::{leaves, map_fields, map_leaves};
 pub use resolve::{resolve, show};
+pub use source::{Bytes, Encoded, Reading, RowGroups, Source};

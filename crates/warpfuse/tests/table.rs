@@ -13,6 +13,7 @@ use arrow_data::ArrayData;
 use arrow_ipc::writer::{DictionaryHandling, IpcWriteOptions, StreamWriter};
 use arrow_schema::{ArrowError, DataType, Field, IntervalUnit, Schema, TimeUnit};
 use arrow_select::concat::concat_batches;
+use warpfuse::table::{ColumnInfo, Source};
 use warpfuse::{
     Device, column,
     file::{self, Reader, Writer},
@@ -134,8 +135,9 @@ fn every_kind_of_column_comes_back_from_a_file() {
     let some = table.read(&Device::cpu(), 0, &[last, 2], NO_LIMIT).unwrap();
     assert_eq!(some, batch.project(&[last, 2]).unwrap());
     assert!(column::Column::from_frame(table.frame(0, 2).unwrap().unwrap()).is_ok());
-    assert_eq!(table.head(0, 2).unwrap().unwrap().len(), 3000);
-    assert!(table.frame(0, last).unwrap().is_none() && table.head(0, last).unwrap().is_none());
+    let has_trees = |info: ColumnInfo| Vec::from_iter(info.outlines.keys().map(Option::is_some));
+    assert_eq!([2, last].map(|idx| has_trees(table.inspect(idx).unwrap())), [[true], [false]]);
+    assert!(table.frame(0, last).unwrap().is_none() && table.inspect(last + 1).is_err());
     assert!(table.frame(1, 0).is_err() && table.frame(0, last + 1).is_err());
 }
 
@@ -180,7 +182,10 @@ fn row_groups_share_a_dictionary_until_it_changes() {
     let mut table = reader.table("t").unwrap();
     // Five values are stored, each with an offset, in three parts that have one more.
     assert_eq!(table.info().column_raw_lens()[0], 5 * ROWS as u64 + 5 * 999 + 8 * 4);
-    assert_eq!(table.stored_len(0).unwrap() + table.stored_len(1).unwrap(), stored_len);
+    assert_eq!(
+        table.inspect(0).unwrap().stored_len + table.inspect(1).unwrap().stored_len,
+        stored_len
+    );
     for group_idx in [4, 2, 4] {
         assert!(
             table.read(&Device::cpu(), group_idx, &[0, 1], NO_LIMIT).unwrap() == batches[group_idx]

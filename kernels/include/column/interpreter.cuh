@@ -5,51 +5,24 @@
 #include "column/ops.cuh"
 #include "column/patches.cuh"
 #include "column/sources.cuh"
+// This is generated, with a case for each op, so it must come after all of them.
+#include "column/dispatch.cuh"
 
 namespace warpfuse::column {
 
 // More strips would spread the cost of choosing further, but would not fit in 64 registers.
 constexpr u32 N_STRIPS = 2;
 
-template <class Word> WF_DEVICE const Word* any_table(const Op& op) {
-  return op.a ? reinterpret_cast<const Word*>(op.a) : shared_table<Word>(op);
-}
-
 // This and `read_step` move `slot` past those that the step takes.
 template <class Word> WF_DEVICE void begin_step(const Step& step, Slot*& slot, const Chunk& chunk) {
-  const Op& op = step.op;
-  switch (Code(op.code)) {
-    case Code::Unpack: begin_unpack<Word>(op, chunk); break;
-    case Code::UnpackPerChunk: begin_unpack_per_chunk<Word>(op, chunk); break;
-    case Code::Runs: begin_runs(op, any_table<Word>(op), *slot++, chunk); break;
-    case Code::Delta: slot++; break;
-    default: break;
-  }
+  begin_op<Word>(step.op, slot, chunk);
   if (step.patches) begin_patches<Word>(step.patches, *slot++, chunk);
 }
 
 template <class Word, u32 N>
 WF_DEVICE void read_step(const Step& step, Slot*& slot, const Chunk& chunk, Held<N>& held,
                          Rows<N>& rows) {
-  const Op& op = step.op;
-  switch (Code(op.code)) {
-    case Code::Load: load<Word>(op, chunk, rows); break;
-    case Code::Constant: constant<Word>(op, rows); break;
-    case Code::Sequence: sequence<Word>(op, chunk, rows); break;
-    case Code::Unpack: unpack<Word>(op, chunk, rows); break;
-    case Code::UnpackPerChunk: unpack_per_chunk<Word>(op, chunk, rows); break;
-    case Code::Runs: runs(*slot++, rows); break;
-    case Code::Add: add<Word>(op, rows); break;
-    case Code::AddPerChunk: add_per_chunk(any_table<Word>(op), chunk, rows); break;
-    case Code::Delta: delta(any_table<Word>(op), *slot++, chunk, rows); break;
-    case Code::ZigZag: zigzag<Word>(rows); break;
-    case Code::Gather: gather(op, any_table<Word>(op), rows); break;
-    case Code::Alp: alp<Word>(op, rows); break;
-    case Code::Cast: cast<Word>(op.n, rows); break;
-    case Code::Hold: hold(held, rows); break;
-    case Code::Join: join<Word>(op, held, rows); break;
-    case Code::Weigh: weigh<Word>(op, held, rows); break;
-  }
+  read_op<Word>(step.op, slot, chunk, held, rows);
   if (step.patches) patch<Word>(step.patches, *slot++, rows);
 }
 

@@ -71,7 +71,7 @@ template <u32 N> struct Held {
   WF_DEVICE u16 at(u32 i) const { return pairs[i / 2] >> i % 2 * 16; }
 };
 
-template <u32 N> WF_DEVICE void hold(Held<N>& held, const Rows<N>& rows) {
+template <class Word, u32 N> WF_DEVICE void hold(Held<N>& held, const Rows<N>& rows) {
   WF_UNROLL for (u32 i = 0; i < rows.COUNT; i += 2) {
     held.pairs[i / 2] = __byte_perm(rows.values[i], rows.values[i + 1], 0x5410);
   }

@@ -68,6 +68,10 @@ template <class Word> WF_DEVICE const Word* shared_table(const Op& op) {
   return reinterpret_cast<const Word*>(cta_shared_memory() + op.shared);
 }
 
+template <class Word> WF_DEVICE const Word* any_table(const Op& op) {
+  return op.a ? reinterpret_cast<const Word*>(op.a) : shared_table<Word>(op);
+}
+
 // Runs a statement in which `Word` is the unsigned type of `size` bytes. NVRTC refuses the generic
 // lambda that would do this without a macro.
 #define WF_WITH_WORD(size, ...)                             \

@@ -137,7 +137,7 @@ WF_DEVICE void begin_runs(const Op& op, const End* ends, Slot& slot, const Chunk
   count_marks(slot, first_run);
 }
 
-template <u32 N> WF_DEVICE void runs(const Slot& slot, Rows<N>& rows) {
+template <class End, u32 N> WF_DEVICE void runs(const Slot& slot, Rows<N>& rows) {
   WF_UNROLL for (u32 strip = 0; strip < N; strip++) {
     Marks marks(slot, rows.first_strip + strip);
     WF_UNROLL for (u32 j = 0; j < 4; j++) {

@@ -12,7 +12,8 @@ use warpfuse::column::Column;
 use warpfuse::cuda::Executor;
 use warpfuse::query::{Answer, Query, Scalar};
 use warpfuse::{Device, Error};
-use warpfuse_plan::query::{Kind, Program, RowGroup};
+use warpfuse_plan::column::Kind;
+use warpfuse_plan::query::{Program, RowGroup};
 
 /// The columns of a row group in host memory.
 pub type Group = Vec<Column<Vec<u8>>>;

@@ -15,8 +15,7 @@ use crate::{
     output::Output,
     progress::progress_bar,
     report::{Report, shape_text},
-    table_file::is_vortex,
-    vortex_file,
+    table_file::open_vortex,
 };
 
 #[derive(Debug, clap::Args)]
@@ -44,8 +43,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
-    if is_vortex(&args.input) {
-        return table::run(args, &mut *vortex_file::open(&args.input)?, device);
+    if let Some(mut table) = open_vortex(&args.input)? {
+        return table::run(args, &mut *table, device);
     }
     let mut archive = Archive::open(&args.input)?;
     if archive.is_table() {

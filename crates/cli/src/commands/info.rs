@@ -12,8 +12,7 @@ use crate::{
     archive::Archive,
     array_file::{ArrayLayout, NamedArray, RESERVED_PREFIX},
     report::{Report, bound_text, ratio, size_text},
-    table_file::is_vortex,
-    vortex_file,
+    table_file::open_vortex,
 };
 
 #[derive(Debug, clap::Args)]
@@ -24,8 +23,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Report> {
-    if is_vortex(&args.input) {
-        return vortex_file::describe(&args.input);
+    if let Some(mut table) = open_vortex(&args.input)? {
+        return table::describe_vortex(&mut *table, &args.input);
     }
     let mut archive = Archive::open(&args.input)?;
     let mut report = Report::default();

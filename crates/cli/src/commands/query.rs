@@ -9,9 +9,9 @@ use anyhow::{Context, Result, bail, ensure};
 use arrow_schema::Schema;
 use serde_json::json;
 use warpfuse::{
-    file::Format,
+    file::{self, Format},
     query::{Aggregate, Query},
-    table::{self, Condition},
+    table::{self, Condition, Source},
 };
 
 use crate::{
@@ -19,9 +19,8 @@ use crate::{
     args::{DeviceChoice, MemoryLimit, UsageError},
     output::Output,
     report::Report,
-    stored_table::StoredTable,
-    table_file::is_vortex,
-    vortex_file,
+    table_file::open_vortex,
+    table_report::report_coverage,
 };
 
 #[derive(clap::Args, Debug)]
@@ -68,23 +67,23 @@ struct Wanted {
 }
 
 pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
-    if is_vortex(&args.input) {
-        return ask(args, &mut *vortex_file::open(&args.input)?, device);
+    if let Some(mut table) = open_vortex(&args.input)? {
+        return ask(args, &mut *table, device);
     }
     let (path, mut archive) = (args.input.display(), Archive::open(&args.input)?);
     ensure!(archive.is_table(), UsageError(format!("{path} does not hold just one table")));
     ask(args, &mut archive.only_table()?, device)
 }
 
-fn ask(args: &Args, table: &mut dyn StoredTable, device: DeviceChoice) -> Result<Report> {
-    let schema = table.schema();
+fn ask(args: &Args, table: &mut dyn Source, device: DeviceChoice) -> Result<Report> {
+    let schema = table.schema().clone();
     let (query, wanted) =
         resolve(args, &schema).map_err(|error| UsageError(format!("{error:#}")))?;
     let output = args.bitmap.as_ref().map(|path| start_bitmap(path, args.force)).transpose()?;
     let device = device.open()?;
 
     let answer = match table.query(&device, &query, args.memory.max_len()) {
-        Err(error) if let Some(&warpfuse::Error::Overflow(idx)) = error.downcast_ref() => {
+        Err(file::Error::Codec(warpfuse::Error::Overflow(idx))) => {
             bail!("the sum of {} overflows 128 bits", wanted[idx].operands)
         }
         answer => answer.with_context(|| format!("cannot query {}", args.input.display()))?,
@@ -111,7 +110,7 @@ fn ask(args: &Args, table: &mut dyn StoredTable, device: DeviceChoice) -> Result
         }
         report.add_verbatim(function, members);
     }
-    table.account(&mut report);
+    report_coverage(table.coverage(), &mut report);
     Ok(report)
 }
 

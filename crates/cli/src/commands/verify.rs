@@ -11,8 +11,7 @@ use crate::{
     archive::Archive,
     args::{DeviceChoice, MemoryLimit, Selection},
     report::{Report, ratio},
-    table_file::is_vortex,
-    vortex_file,
+    table_file::open_vortex,
 };
 
 #[derive(Debug, clap::Args)]
@@ -39,8 +38,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
-    if is_vortex(&args.input) {
-        return table::run(args, &mut *vortex_file::open(&args.input)?, None, device);
+    if let Some(mut table) = open_vortex(&args.input)? {
+        return table::run(args, &mut *table, None, device);
     }
     let mut archive = Archive::open(&args.input)?;
     if !archive.is_table() {

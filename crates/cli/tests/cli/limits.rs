@@ -1,13 +1,11 @@
 //! Small files that declare too much. Each is refused in one CPU second and 1 GiB of memory.
 
-use std::{fs::File, io::Cursor, os::unix::fs::FileExt, sync::Arc};
+use std::{fs::File, os::unix::fs::FileExt, sync::Arc};
 
-use arrow_array::{Int64Array, RecordBatch, RecordBatchIterator};
+use arrow_array::{Int64Array, RecordBatch};
+use arrow_ipc::writer::StreamWriter;
 use crc32c::crc32c;
-use warpfuse::{
-    column::{Column, Tree, Type},
-    file::{Reader, Writer},
-};
+use warpfuse::column::{Column, Tree, Type};
 
 use crate::sandbox::{Outcome, Sandbox, arrow_footer, npy_with};
 
@@ -66,10 +64,7 @@ fn line(n_values: u64, segment_values: u64) -> Sandbox {
 fn table(n_columns: usize, n_rows: u64, segment: Vec<u8>) -> Sandbox {
     let column = |idx| (format!("{idx}"), Arc::new(Int64Array::from(vec![0])) as _);
     let schema = RecordBatch::try_from_iter((0..n_columns).map(column)).unwrap().schema();
-    let mut writer = Writer::new(Vec::new()).unwrap();
-    writer.write_table("", RecordBatchIterator::new([], schema)).unwrap();
-    let reader = Reader::new(Cursor::new(writer.finish().unwrap())).unwrap();
-    let schema = reader.entries()[0].as_table().unwrap().schema_bytes();
+    let schema = &StreamWriter::try_new(Vec::new(), &schema).unwrap().into_inner().unwrap()[..];
 
     let fields = [
         &numbers(&[1, 0, schema.len() as u64]),

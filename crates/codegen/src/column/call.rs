@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use warpfuse_plan::column::Code;
 use warpfuse_plan::column::schedule::{Job, Pass, Plan, Schedule, Turn, Work};
-use warpfuse_plan::column::wire::{Code, MAX_WARPS, PatchSet};
+use warpfuse_plan::column::wire::{MAX_WARPS, PatchSet};
 use warpfuse_plan::{Error, Result};
 
 use super::Kernel;
@@ -61,7 +62,7 @@ pub struct Launch {
     pub kernel: Kernel,
     /// The columns that it works for.
     pub columns: BTreeSet<usize>,
-    /// CTAs in the grid.
+    /// CTAs in the launch.
     pub n_ctas: u32,
     /// Threads in a CTA.
     pub n_threads: u32,
@@ -125,7 +126,9 @@ impl Call {
         let n_threads = 32 * geometry.n_warps;
         let n_ctas = match kernel {
             Kernel::PackPatches => self.add_patch_sets(jobs, n_threads),
-            _ => self.add_plans(&plans(jobs).collect::<Vec<_>>(), geometry)?,
+            Kernel::Interpreter | Kernel::Specialised(_) => {
+                self.add_plans(&plans(jobs).collect::<Vec<_>>(), geometry)?
+            }
         };
         self.work.resize(self.work.len().next_multiple_of(16), 0);
         let shared_bytes = plans(jobs).map(|plan| plan.shared_bytes(geometry.n_warps)).max();
@@ -167,8 +170,8 @@ impl Call {
     }
 }
 
-/// Appends what `Task` reads: each plan's first CTA, then each plan's offset, then the plans.
-/// `pack` appends one plan, and gives its number of CTAs. So does this, for all.
+/// Appends what the kernels' `Task` reads: each plan's first CTA, each plan's offset, then the plans.
+/// `pack` appends one plan and gives its number of CTAs. The result is the number for all of them.
 pub(crate) fn add_tasks<T>(
     work: &mut Vec<u8>,
     plans: &[T],
@@ -198,8 +201,8 @@ fn merge_small_groups(groups: &mut BTreeMap<Kernel, Vec<&Job>>) {
     }
 }
 
-/// A warp takes several chunks to spread what it does once: its part of the tables, a search, and
-/// finding its plan, which shows beside a chunk of mere bytes.
+/// A warp does some things once, however many chunks it takes: it decodes its part of the tables,
+/// searches for its first run, and finds its plan. The last matters only if rows are single bytes.
 fn best_chunks_per_warp(plan: &Plan) -> u64 {
     let mut steps = plan.stages().flat_map(|(_, steps)| steps);
     let searches = steps.any(|step| step.op.code() == Code::Runs);
@@ -214,7 +217,7 @@ fn plans<'a>(jobs: &[&'a Job]) -> impl Iterator<Item = &'a Plan> {
     })
 }
 
-/// A grid has at most 2³¹ − 1 CTAs.
+/// A launch has at most 2³¹ − 1 CTAs.
 pub(crate) fn narrow(what: &str, count: u64) -> Result<u32> {
     let too_many = |_| Error::InvalidArgument(format!("{count} {what} are too many for a launch"));
     i32::try_from(count).map(i32::cast_unsigned).map_err(too_many)

@@ -1,7 +1,7 @@
 //! What every kernel that takes several columns in registers has: their readers, and its opening.
 
 use warpfuse_plan::column::schedule::{Shape, StageShape};
-use warpfuse_plan::column::wire::Code;
+use warpfuse_plan::column::{Argument, Code};
 
 use super::specialised::reader;
 
@@ -47,6 +47,7 @@ pub(crate) fn n_strips(shapes: &[Shape]) -> u32 {
 }
 
 fn n_slots(stage: &StageShape) -> usize {
-    let slots = stage.steps.iter().flat_map(|step| [step.code.has_slot(), step.is_patched]);
+    let slots =
+        stage.steps.iter().flat_map(|step| [step.code.takes(Argument::Slot), step.is_patched]);
     slots.map(usize::from).sum()
 }

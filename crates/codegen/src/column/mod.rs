@@ -2,10 +2,13 @@
 //!
 //! A [`Call`] is plain data, so the runtime and the kernel emulator launch exactly the same work.
 
+#![deny(clippy::wildcard_enum_match_arm)]
+
 pub(crate) mod call;
 pub(crate) mod fused;
 mod inline;
 pub(crate) mod kernel;
+mod ops;
 pub(crate) mod specialised;
 
 pub use call::{Call, Executor, Geometry, Launch};

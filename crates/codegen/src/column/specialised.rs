@@ -1,7 +1,9 @@
 //! A shape's CUDA: for each stage, a reader that calls the ops of `warpfuse-kernels` in a row.
 
-use warpfuse_plan::column::schedule::{Shape, StageShape, StepShape};
-use warpfuse_plan::column::wire::Code;
+use warpfuse_plan::column::schedule::{Shape, StageShape};
+use warpfuse_plan::column::{Argument, Code};
+
+use super::ops::Site;
 
 /// The readers of a shape's stages, in a namespace of their own.
 pub(crate) fn readers(shape: &Shape) -> String {
@@ -65,12 +67,17 @@ pub(crate) fn reader(idx: usize, stage: &StageShape) -> String {
             None => "stage.source".to_owned(),
             Some(at) => format!("ops_of(stage)[{at}]"),
         };
-        let slot = next_slot(shape.code.has_slot()).unwrap_or_default();
-        let (before, call) = calls(shape, &format!("{step}.op"), &slot);
+        let (word, op) = (&word(shape.size), &format!("{step}.op"));
+        let slot = &next_slot(shape.code.takes(Argument::Slot)).unwrap_or_default();
+        let memory = if shape.reads_shared { "shared" } else { "global" };
+        let site = Site { word, op, bits: &shape.cast_bits.to_string(), memory, slot };
+        let (before, call) = site.calls(shape.code);
         begin.extend(before);
-        read.push(call);
+        read.push(match shape.max_width {
+            0 => call,
+            most => format!("unpack_narrow<{word}, {most}>({op}, chunk, rows);"),
+        });
         if let Some(slot) = next_slot(shape.is_patched) {
-            let word = word(shape.size);
             begin.push(format!("begin_patches<{word}>({step}.patches, {slot}, chunk);"));
             read.push(format!("patch<{word}>({step}.patches, {slot}, rows);"));
         }
@@ -95,36 +102,6 @@ struct Reader{idx} {{
 ",
         indented(&read, 4)
     )
-}
-
-/// What an op does at the start of a chunk, if anything, and what it does to rows.
-fn calls(shape: &StepShape, op: &str, slot: &str) -> (Option<String>, String) {
-    let (name, word) = (shape.code.name(), word(shape.size));
-    let memory = if shape.reads_shared { "shared" } else { "global" };
-    let table = format!("{memory}_table<{word}>({op})");
-    let call = match shape.code {
-        Code::Unpack if shape.max_width > 0 => {
-            format!("unpack_narrow<{word}, {}>({op}, chunk, rows);", shape.max_width)
-        }
-        Code::Load | Code::Sequence | Code::Unpack | Code::UnpackPerChunk => {
-            format!("{name}<{word}>({op}, chunk, rows);")
-        }
-        Code::Constant | Code::Add | Code::Alp => format!("{name}<{word}>({op}, rows);"),
-        Code::Runs => format!("{name}({slot}, rows);"),
-        Code::AddPerChunk => format!("{name}({table}, chunk, rows);"),
-        Code::Delta => format!("{name}({table}, {slot}, chunk, rows);"),
-        Code::ZigZag => format!("{name}<{word}>(rows);"),
-        Code::Gather => format!("{name}({op}, {table}, rows);"),
-        Code::Cast => format!("{name}<{word}>({}, rows);", shape.cast_bits),
-        Code::Hold => format!("{name}(held, rows);"),
-        Code::Join | Code::Weigh => format!("{name}<{word}>({op}, held, rows);"),
-    };
-    let before = match shape.code {
-        Code::Unpack | Code::UnpackPerChunk => Some(format!("begin_{name}<{word}>({op}, chunk);")),
-        Code::Runs => Some(format!("begin_{name}({op}, {table}, {slot}, chunk);")),
-        _ => None,
-    };
-    (before, call)
 }
 
 pub(crate) fn word(size: u8) -> String {

@@ -9,12 +9,21 @@ use super::{QueryKernel, filter::Filter};
 use crate::column::call::{add_tasks, narrow};
 use crate::column::{Call, Executor, Geometry};
 
-/// The warps of a CTA, at most. A plan's slots are sure to fit only for so many.
+/// The most warps in a CTA. With more, a plan's slots might not fit in shared memory.
 pub(super) const N_WARPS: u32 = 4;
 /// The chunks that a warp takes in a long query, to spread the cost of starting and of finishing.
 const CHUNKS_PER_WARP: u64 = 4;
 /// A launch of this many warps fills any GPU. Only beyond it do warps take more than one chunk.
 const ENOUGH_WARPS: u64 = 8192;
+
+/// The most shapes of row groups that get a kernel of their own.
+pub fn max_shapes(executor: Executor) -> usize {
+    match executor {
+        Executor::Interpreter => 0,
+        Executor::Auto => 8,
+        Executor::Specialised => usize::MAX,
+    }
+}
 
 /// The launches of a query, in order. The totals must be zeroed before them.
 #[derive(Clone, Debug)]
@@ -35,7 +44,7 @@ pub struct QueryCall {
 pub struct QueryLaunch {
     /// The kernel.
     pub kernel: QueryKernel,
-    /// CTAs in the grid.
+    /// CTAs in the launch.
     pub n_ctas: u32,
     /// Threads in a CTA.
     pub n_threads: u32,
@@ -89,10 +98,8 @@ impl QueryCall {
         let (form, mut constants) = (program.form(), vec![schedule.totals.start, can_select]);
         for (idx, &input) in form.filters.iter().enumerate() {
             let range = program.ranges().map(|ranges| ranges[idx]).unwrap_or_default();
-            constants.extend(bytemuck::cast_slice::<_, u64>(&[Filter::new(
-                form.inputs[input].ty(),
-                range,
-            )]));
+            let filter = Filter::new(form.inputs[input].ty(), range);
+            constants.extend(bytemuck::cast_slice::<_, u64>(&[filter]));
         }
         Ok(Self { earlier, launches, work, constants })
     }

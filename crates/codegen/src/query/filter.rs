@@ -5,17 +5,18 @@ use warpfuse_plan::query::{KeyRange, key};
 use warpfuse_plan::shared_struct;
 
 shared_struct! {
-    /// The values `first` to `first + span`, which wrap at the size of their type.
+    /// The values `first` to `first + span`, which wrap at the size of their type. The *small*
+    /// values are those below 2^32, which a kernel compares in 32 bits even in a wider column.
     pub(super) struct Filter {
         /// The bits of an integer, or the key of a float.
         first: u64,
         /// The number of values after it.
         span: u64,
-        /// The same among the values below 2^32, wrapping there.
+        /// The first small value that passes.
         small_first: u32,
-        /// The number of those after it.
+        /// The number of small values after it that pass, wrapping at 2^32.
         small_span: u32,
-        /// All ones if none of those pass, and otherwise 0.
+        /// All ones if no small value passes, and otherwise 0.
         small_fail: u64,
     }
 }

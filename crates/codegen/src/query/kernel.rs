@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use warpfuse_plan::column::schedule::Shape;
-use warpfuse_plan::column::wire::Code;
-use warpfuse_plan::query::{Aggregate, Form, Kind, QuerySchedule};
+use warpfuse_plan::column::{Code, Kind};
+use warpfuse_plan::query::{Accumulator, Form, QuerySchedule};
 
 use super::{call::N_WARPS, filter::Filter};
 use crate::array::Source;
@@ -29,7 +29,7 @@ impl QueryKernel {
 
     /// Its source. Only numbers of inputs, and their types, come from the query.
     pub fn source(&self) -> Source<'static> {
-        static WIRE: LazyLock<String> = LazyLock::new(|| kernel::wire_header(&Filter::cuda()));
+        static WIRE: LazyLock<String> = LazyLock::new(|| kernel::header(&Filter::cuda()));
         let (entry, readers) = (Self::ENTRY, fused::readers(&self.shapes));
         let filters = (0..self.form.filters.len()).map(|idx| format!("  Filter filter{idx};\n"));
         let (filters, body) = (filters.collect::<String>(), indented(&self.body(), 2));
@@ -70,23 +70,26 @@ extern \"C\" __global__ void __launch_bounds__(32 * {N_WARPS}, {RESIDENT_CTAS})
         for (at, &idx) in
             form.filters.iter().enumerate().filter(|&(_, &idx)| self.filters_table(idx))
         {
-            let kind = self.kind(idx);
-            lines
-                .push(format!("filter_table<{kind}>(input{idx}.last_op(), constants.filter{at});"));
+            let number = self.number(idx);
+            lines.push(format!(
+                "filter_table<{number}>(input{idx}.last_op(), constants.filter{at});"
+            ));
         }
         lines.push(format!(
             "u64* totals = global<u64>(constants.totals) + blockIdx.x % {n_copies} * {};",
             form.n_words()
         ));
         lines.push("Count count{totals};".to_owned());
-        for (idx, (aggregate, words)) in form.places().enumerate() {
-            let ty = self.type_of(aggregate);
+        for (idx, Accumulator { fold, operands, words }) in form.accumulators.iter().enumerate() {
+            let numbers: Vec<_> = operands.iter().map(|&idx| self.number(idx)).collect();
+            let of_products = if operands.len() == 2 { "OfProducts" } else { "" };
+            let ty = format!("{fold:?}{of_products}<{}>", numbers.join(", "));
             lines.push(format!("{ty} aggregate{idx}{{totals + {}}};", words.start));
         }
         lines.push("for_each_chunk(task, task.output_share(), [&](const Chunk& chunk) {".into());
         lines.extend(nested(self.chunk()));
         lines.extend(["});", "count.finish();"].map(String::from));
-        lines.extend((0..form.aggregates.len()).map(|idx| format!("aggregate{idx}.finish();")));
+        lines.extend((0..form.accumulators.len()).map(|idx| format!("aggregate{idx}.finish();")));
         lines
     }
 
@@ -109,7 +112,8 @@ extern \"C\" __global__ void __launch_bounds__(32 * {N_WARPS}, {RESIDENT_CTAS})
         ]);
         lines.extend(nested(self.strips(n)));
         lines.extend(["}", "count.add(selected);"].map(String::from));
-        lines.extend((0..form.aggregates.len()).map(|idx| format!("aggregate{idx}.end_chunk();")));
+        lines
+            .extend((0..form.accumulators.len()).map(|idx| format!("aggregate{idx}.end_chunk();")));
         if form.has_selection {
             lines.push("store_mask(task.header->output, chunk, selected);".to_owned());
         }
@@ -135,13 +139,12 @@ extern \"C\" __global__ void __launch_bounds__(32 * {N_WARPS}, {RESIDENT_CTAS})
                 false => {
                     format!(
                         "mask &= ~failing<{}>(rows{idx}, constants.filter{at});",
-                        self.kind(idx)
+                        self.number(idx)
                     )
                 }
             });
         }
-        for (at, aggregate) in form.aggregates.iter().enumerate() {
-            let operands = aggregate.columns();
+        for (at, Accumulator { operands, .. }) in form.accumulators.iter().enumerate() {
             lines.extend(operands.iter().filter_map(|&idx| read(idx)));
             let nullable = operands.iter().filter(|idx| !form.filters.contains(idx));
             let valid: String = nullable.map(|idx| format!(" & valid{idx} >> 4 * strip")).collect();
@@ -152,10 +155,11 @@ extern \"C\" __global__ void __launch_bounds__(32 * {N_WARPS}, {RESIDENT_CTAS})
         lines
     }
 
-    /// Whether an input's one use is a filter, which can be made on its dictionary instead of its rows.
+    /// Whether an input is used only by one filter, and ends in a dictionary in shared memory. The
+    /// filter is then applied to the dictionary's values, and not to every row.
     fn filters_table(&self, input: usize) -> bool {
-        let operands = self.form.aggregates.iter().flat_map(|aggregate| aggregate.columns());
-        let uses = operands.chain(self.form.filters.iter().copied()).filter(|&idx| idx == input);
+        let operands = self.form.accumulators.iter().flat_map(|it| &it.operands);
+        let uses = operands.chain(&self.form.filters).filter(|&&idx| idx == input);
         let shape = self.numbers().zip(&self.shapes).find(|&(idx, _)| idx == input);
         let last = shape.and_then(|(_, shape)| shape.stages.last()?.steps.last());
         let size = self.form.inputs[input].ty().size();
@@ -166,30 +170,19 @@ extern \"C\" __global__ void __launch_bounds__(32 * {N_WARPS}, {RESIDENT_CTAS})
             })
     }
 
-    fn type_of(&self, aggregate: Aggregate) -> String {
-        let sum = if self.form.reads_floats(aggregate) { "FloatSum" } else { "ExactSum" };
-        let name = match aggregate {
-            Aggregate::Min(_) => "Min".to_owned(),
-            Aggregate::Max(_) => "Max".to_owned(),
-            Aggregate::SumOfProducts(..) => format!("{sum}OfProducts"),
-            _ => sum.to_owned(),
-        };
-        let kinds: Vec<_> = aggregate.columns().into_iter().map(|idx| self.kind(idx)).collect();
-        format!("{name}<{}>", kinds.join(", "))
-    }
-
-    fn kind(&self, input: usize) -> String {
+    /// The type in `numbers.cuh` that says what an input's bits mean.
+    fn number(&self, input: usize) -> String {
         let ty = self.form.inputs[input].ty();
-        let name = match ty {
-            _ if ty.is_float() => "Floating",
-            _ if ty.is_signed() => "Signed",
-            _ => "Unsigned",
+        let name = match (ty.is_float(), ty.is_signed()) {
+            (true, _) => "Floating",
+            (false, true) => "Signed",
+            (false, false) => "Unsigned",
         };
         format!("{name}<{}>", word(ty.size() as u8))
     }
 
     fn numbers(&self) -> impl Iterator<Item = usize> {
-        (0..self.form.inputs.len()).filter(|&idx| self.form.inputs[idx] != Kind::Booleans)
+        (0..self.form.inputs.len()).filter(|&idx| matches!(self.form.inputs[idx], Kind::Numbers(_)))
     }
 
     fn booleans(&self) -> impl Iterator<Item = usize> {

@@ -119,6 +119,7 @@ pub(super) fn open<'a, W: Word>(node: Node<'a>) -> Result<Reader<'a, W>> {
                 }
             })
         }
+        // The compiler demands this arm of another crate. Clippy fails if any encoding reaches it.
         other => return Err(Error::Unsupported(format!("the encoding {}", other.name()))),
     })
 }

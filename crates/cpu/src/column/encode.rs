@@ -45,9 +45,9 @@ pub fn encode(ty: Type, values: &[u8], validity: Option<&[u8]>) -> Result<Column
     if let Some(validity) = &validity {
         fill_nulls(&mut values, validity);
     }
-    let tree = match ty {
-        _ if ty.is_float() => floats::encode(ty, &values)?,
-        _ => integers::encode(ty, &values, Scheme::Dict)?,
+    let tree = match ty.is_float() {
+        true => floats::encode(ty, &values)?,
+        false => integers::encode(ty, &values, Scheme::Dict)?,
     };
     let tree = if tree.buffer_bytes() < tree.decoded_bytes() { tree } else { load(ty, &values)? };
     with_validity(tree.into(), validity)

@@ -1,8 +1,7 @@
-//! What some rows of a chunk add to the words of each aggregate.
+//! Adds the selected rows of a chunk to the words of an accumulator.
+//! [`warpfuse_plan::query::totals`] says what those words mean.
 
-use half::f16;
-use warpfuse_plan::column::Type;
-use warpfuse_plan::query::key;
+use warpfuse_plan::query::{key, to_f64};
 
 use super::Input;
 
@@ -33,7 +32,8 @@ pub(super) fn add_exactly(digits: &mut [u64], operands: &[&Input], rows: &[usize
 pub(super) fn add_floats(words: &mut [u64], operands: &[&Input], rows: &[usize]) {
     let mut lanes = [0f64; 32];
     for &row in rows {
-        lanes[row / 4 % 32] += operands.iter().map(|input| input.float(row)).product::<f64>();
+        lanes[row / 4 % 32] +=
+            operands.iter().map(|input| to_f64(input.ty, input.rows[row])).product::<f64>();
     }
     for distance in [16, 8, 4, 2, 1] {
         (0..distance).for_each(|lane| lanes[lane] += lanes[lane + distance]);
@@ -58,16 +58,5 @@ impl Input<'_> {
     fn integer(&self, row: usize) -> i128 {
         let bits = self.rows[row];
         if self.ty.is_signed() { bits.cast_signed().into() } else { bits.into() }
-    }
-
-    fn float(&self, row: usize) -> f64 {
-        let bits = self.rows[row];
-        match self.ty {
-            Type::F16 => f16::from_bits(bits as u16).into(),
-            Type::F32 => f32::from_bits(bits as u32).into(),
-            Type::F64 => f64::from_bits(bits),
-            ty if ty.is_signed() => bits.cast_signed() as f64,
-            _ => bits as f64,
-        }
     }
 }

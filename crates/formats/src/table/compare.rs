@@ -4,10 +4,10 @@ use anyhow::{Context, Result, bail, ensure};
 use arrow_array::{ArrayRef, RecordBatch, UInt64Array, cast::AsArray};
 use arrow_schema::{DataType, FieldRef, Schema};
 use arrow_select::take::take;
-use warpfuse::table::{leaves, map_leaves};
+use warpfuse::table::{Reading, Source, leaves, map_leaves};
 
 use super::{
-    Input, Reading, Stored,
+    Input,
     dictionary::{Categories, unpack, unpacked},
     guard::guard,
     notes::Notes,
@@ -31,7 +31,7 @@ pub struct Differences {
 /// a type, the categories of a dictionary or their order, or any metadata.
 pub fn compare(
     original: Input,
-    table: &mut dyn Stored,
+    table: &mut dyn Source,
     reading: Reading<'_>,
 ) -> Result<Differences> {
     guard(|| compare_unguarded(original, table, reading))
@@ -39,13 +39,13 @@ pub fn compare(
 
 fn compare_unguarded(
     mut original: Input,
-    table: &mut dyn Stored,
+    table: &mut dyn Source,
     reading: Reading<'_>,
 ) -> Result<Differences> {
-    let (schema, n_rows) = (table.schema(), table.n_rows());
-    let notes = Notes::from_attributes(&table.attributes())?;
+    let (schema, n_rows) = (table.schema().clone(), table.n_rows());
+    let notes = Notes::of(table)?;
     check_fields(original.schema(), &schema)?;
-    if table.keeps_metadata() {
+    if table.attributes().is_some() {
         check_metadata(&original, &schema, &notes)?;
     }
 

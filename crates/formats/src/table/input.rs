@@ -3,14 +3,15 @@
 use std::{
     fs::File,
     io::{BufReader, Read, Seek, Write},
+    path::Path,
 };
 
 use anyhow::{Result, ensure};
-use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
+use arrow_array::{RecordBatch, RecordBatchIterator};
 use arrow_schema::{ArrowError, SchemaRef};
 use warpfuse::{CodecError, file::Writer};
 
-use super::{Format, arrow, guard::guard, notes::Notes, parquet};
+use super::{Format, arrow, guard::guard, notes::Notes, parquet, vortex};
 
 /// The batches of a table, and what its file says beside them.
 pub struct Input {
@@ -27,13 +28,14 @@ pub(super) trait Rows {
 }
 
 impl Input {
-    /// Opens a file. Programs give the same extensions to both of Arrow's formats, so either is
-    /// taken for the other. A batch or a row group that takes more than `max_len` bytes is an error.
-    pub fn open(format: Format, mut file: File, max_len: u64) -> Result<Self> {
+    /// Reads `file`, which is at `path`. Programs give the same extensions to both of Arrow's formats,
+    /// so either is taken for the other. A batch that takes over `max_len` bytes is an error.
+    pub fn open(format: Format, path: &Path, mut file: File, max_len: u64) -> Result<Self> {
         file.rewind()?;
         guard(|| match format {
             Format::Parquet => parquet::open(file, max_len),
             Format::Arrow | Format::ArrowStream => arrow::open(file, max_len),
+            Format::Vortex => vortex::read(path),
         })
     }
 
@@ -44,8 +46,11 @@ impl Input {
     }
 
     /// A table from any other source.
-    pub fn from_batches(batches: impl RecordBatchReader + 'static) -> Self {
-        Self::new(batches.schema(), Plain(batches), Notes::default())
+    pub fn from_batches(
+        schema: SchemaRef,
+        batches: impl Iterator<Item = Result<RecordBatch>> + 'static,
+    ) -> Self {
+        Self::new(schema, batches, Notes::default())
     }
 
     pub(super) fn new(schema: SchemaRef, rows: impl Rows + 'static, notes: Notes) -> Self {
@@ -87,11 +92,9 @@ impl Iterator for Input {
     }
 }
 
-struct Plain<R>(R);
-
-impl<R: RecordBatchReader> Rows for Plain<R> {
+impl<I: Iterator<Item = Result<RecordBatch>>> Rows for I {
     fn next_batch(&mut self, _: &mut Notes) -> Result<Option<RecordBatch>> {
-        Ok(self.0.next().transpose()?)
+        self.next().transpose()
     }
 }
 

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, io::Read};
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
-use warpfuse::file::Attributes;
+use warpfuse::{file::Attributes, table::Source};
 
 use super::{guard::guard, parquet::Footer};
 
@@ -57,7 +57,8 @@ impl Notes {
         Ok(())
     }
 
-    pub(super) fn from_attributes(attributes: &Attributes) -> Result<Self> {
+    pub(super) fn of(table: &dyn Source) -> Result<Self> {
+        let Some(attributes) = table.attributes() else { return Ok(Self::default()) };
         let parquet = parse(attributes, PARQUET_KEY, Footer::from_bytes)?;
         let arrow = parse(attributes, ARROW_KEY, |json| Ok(serde_json::from_slice(json)?))?;
         Ok(Self { parquet, arrow: arrow.unwrap_or_default() })

@@ -19,6 +19,7 @@ mod write;
 use arrow_schema::DataType;
 use parquet::{basic::Encoding, column::page::Page, file::reader::ChunkReader};
 
+pub use self::write::write_parquet;
 pub(super) use self::{footer::Footer, layout::check_types_kept, read::open, write::write};
 
 /// Bytes as a file that the `parquet` crate can read. That crate has its own type for them, from

@@ -14,8 +14,8 @@ macro_rules! require {
 
 /// Checks the root of `tree`. The error names the node.
 pub(super) fn node<B: Buffer>(tree: &Tree<B>) -> Result<()> {
-    let (name, ty, len) = (tree.encoding().name(), tree.ty(), tree.len());
-    rules(tree).map_err(|why| invalid!("{name}:{ty}[{len}]: {why}"))
+    let (ty, len) = (tree.ty(), tree.len());
+    rules(tree).map_err(|why| invalid!("{}:{ty}[{len}]: {why}", tree.encoding().name()))
 }
 
 fn rules<B: Buffer>(node: &Tree<B>) -> Verdict {
@@ -78,11 +78,9 @@ fn rules<B: Buffer>(node: &Tree<B>) -> Verdict {
             table(values).and(Child("codes", codes).is_integers(len))
         }
         Encoding::Alp { child, e, f } => {
-            let most = match ty {
-                Type::F32 => alp::POWERS_F32.len() - 1,
-                Type::F64 => alp::POWERS_F64.len() - 1,
-                _ => return Err("its type must be f32 or f64".into()),
-            };
+            require!(ty.is_float() && ty.size() >= 4, "its type must be f32 or f64")?;
+            let most =
+                if ty == Type::F32 { alp::POWERS_F32.len() } else { alp::POWERS_F64.len() } - 1;
             let exponent = usize::from(*e.max(f));
             require!(exponent <= most, "the exponent {exponent} is over {most}")?;
             Child("child", child).is_one_of(&[ty.signed()]).and(Child("child", child).has_rows(len))

@@ -1,6 +1,7 @@
 //! What each kind of node means. Every decoder follows this page bit for bit.
 
 use super::Tree;
+use super::parts::{NodeLayout, Parts, Unit, layouts};
 
 /// How a node makes its rows. `B` is how a buffer is held.
 ///
@@ -119,57 +120,58 @@ pub enum Reference<B> {
     PerChunk(Box<Tree<B>>),
 }
 
+// The id, the name, the buffers, the scalars and the children of each node, in their stored order.
+layouts! {
+    0 "load" [values] [] [] => Load { values }
+    1 "constant" [] [value: Value] [] => Constant { value }
+    2 "sequence" [] [start: Value, step: Value] [] => Sequence { start, step }
+    3 "bitpacked" [packed] [width: Byte] [] => BitPacked { packed, widths: Widths::Fixed(width) }
+    4 "bitpacked" [packed, offsets] [] [] => BitPacked { packed, widths: Widths::PerChunk(offsets) }
+    5 "runend" [] [] [ends, values] => RunEnd { ends, values }
+    6 "delta" [] [] [deltas, bases] => Delta { deltas, bases }
+    7 "alprd" [] [right_bits: Byte] [left, right] => AlpRd { left, right, right_bits }
+    8 "for" [] [reference: Value] [child] => For { child, reference: Reference::Fixed(reference) }
+    9 "for" [] [] [child, each] => For { child, reference: Reference::PerChunk(each) }
+    10 "zigzag" [] [] [child] => ZigZag { child }
+    11 "dict" [] [] [codes, values] => Dict { codes, values }
+    12 "alp" [] [e: Byte, f: Byte] [child] => Alp { child, e, f }
+    13 "cast" [] [] [child] => Cast { child }
+    14 "patched" [] [] [child, indices, values] => Patched { child, indices, values }
+    15 "slice" [] [start: Row] [child] => Slice { child, start }
+    16 "weighted" [] [left: Value, right: Value] [a, b]
+        => Weighted { left: a, right: b, weights: [left, right] }
+}
+
 impl<B> Encoding<B> {
     /// The encoding's name in the text form.
     pub fn name(&self) -> &'static str {
-        match self {
-            Self::Load { .. } => "load",
-            Self::Constant { .. } => "constant",
-            Self::Sequence { .. } => "sequence",
-            Self::BitPacked { .. } => "bitpacked",
-            Self::RunEnd { .. } => "runend",
-            Self::Delta { .. } => "delta",
-            Self::AlpRd { .. } => "alprd",
-            Self::Weighted { .. } => "weighted",
-            Self::For { .. } => "for",
-            Self::ZigZag { .. } => "zigzag",
-            Self::Dict { .. } => "dict",
-            Self::Alp { .. } => "alp",
-            Self::Cast { .. } => "cast",
-            Self::Patched { .. } => "patched",
-            Self::Slice { .. } => "slice",
-        }
+        self.parts().layout.name
     }
 
     /// The node's children, in the order of its fields.
     pub fn children(&self) -> Vec<&Tree<B>> {
-        match self {
-            Self::Load { .. }
-            | Self::Constant { .. }
-            | Self::Sequence { .. }
-            | Self::BitPacked { .. } => vec![],
-            Self::For { child, reference: Reference::Fixed(_) }
-            | Self::ZigZag { child }
-            | Self::Alp { child, .. }
-            | Self::Cast { child }
-            | Self::Slice { child, .. } => vec![child],
-            Self::For { child: first, reference: Reference::PerChunk(second) }
-            | Self::RunEnd { ends: first, values: second }
-            | Self::Delta { deltas: first, bases: second }
-            | Self::AlpRd { left: first, right: second, .. }
-            | Self::Weighted { left: first, right: second, .. }
-            | Self::Dict { codes: first, values: second } => vec![first, second],
-            Self::Patched { child, indices, values } => vec![child, indices, values],
-        }
+        self.parts().children
     }
 
     /// The node's own buffers, in the order of its fields.
     pub fn buffers(&self) -> Vec<&B> {
-        match self {
-            Self::Load { values } => vec![values],
-            Self::BitPacked { packed, widths: Widths::Fixed(_) } => vec![packed],
-            Self::BitPacked { packed, widths: Widths::PerChunk(offsets) } => vec![packed, offsets],
-            _ => vec![],
-        }
+        self.parts().buffers
+    }
+
+    /// The bytes of the children that a CPU decodes whole before the first row, here and below. It
+    /// widens each run's end and each patch's index to 64 bits.
+    pub(super) fn table_bytes(&self) -> u64 {
+        use Encoding::*;
+        let own = match self {
+            Dict { values, .. } => values.decoded_bytes(),
+            RunEnd { values, .. } | Patched { values, .. } => {
+                values.decoded_bytes() + 8 * values.len()
+            }
+            Load { .. } | Constant { .. } | Sequence { .. } | BitPacked { .. } | Delta { .. } => 0,
+            AlpRd { .. } | Weighted { .. } | For { .. } | ZigZag { .. } | Alp { .. } => 0,
+            Cast { .. } | Slice { .. } => 0,
+        };
+        let below = self.children().into_iter().map(|child| child.encoding().table_bytes());
+        below.fold(own, u64::saturating_add)
     }
 }

@@ -15,7 +15,7 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable, bytes_of, cast_slice, pod_read_unaligned};
 
 use self::node::{Node, NodeReader};
-use super::Column;
+use super::{Column, Kind};
 use crate::{
     Error, Result,
     error::{corrupt, invalid},
@@ -56,11 +56,14 @@ impl<B: AsRef<[u8]>> Column<B> {
         let buffers: Vec<_> = self.trees().flat_map(|tree| tree.buffers()).collect();
         let padded = |buffer: &B| buffer.as_ref().len().next_multiple_of(ALIGNMENT as usize);
         let frame_len = head_len(nodes.len()) + buffers.iter().copied().map(padded).sum::<usize>();
+        let kind_flags = match Kind::of(self) {
+            Kind::Numbers(_) => 0,
+            Kind::Booleans => FLAG_BOOLEAN,
+        };
         let header = Header {
             magic: MAGIC,
             version: VERSION,
-            flags: (u8::from(self.validity().is_some()) * FLAG_VALIDITY)
-                | (u8::from(self.is_boolean()) * FLAG_BOOLEAN),
+            flags: kind_flags | (u8::from(self.validity().is_some()) * FLAG_VALIDITY),
             n_nodes: nodes.len() as u16,
             frame_len: frame_len as u64,
             n_rows: self.len(),
@@ -102,7 +105,6 @@ impl<'a> Column<&'a [u8]> {
 
 impl Column<Range<u64>> {
     /// The most bytes of a frame that [`from_head`](Self::from_head) needs.
-    #[doc(hidden)]
     pub const MAX_HEAD_LEN: usize = head_len(MAX_NODES);
 
     /// Reads only the start of a frame. It gives the frame's length, and a column whose buffers are
@@ -114,9 +116,8 @@ impl Column<Range<u64>> {
         let header = Header::parse(bytes)?;
         let head_len = head_len(header.n_nodes.into()) as u64;
         let mut nodes = NodeReader::new(&prefix(bytes, head_len)?[size_of::<Header>()..], head_len);
-        let column = header.column(&mut nodes).map_err(|error| match error {
-            Error::InvalidArgument(why) => Error::Corrupt(why),
-            other => other,
+        let column = header.column(&mut nodes).map_err(|error| {
+            if let Error::InvalidArgument(why) = error { Error::Corrupt(why) } else { error }
         })?;
         match nodes.finish()? {
             end if end == header.frame_len => Ok((column, end)),

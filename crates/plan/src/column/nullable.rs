@@ -1,7 +1,7 @@
-//! A whole column: the tree of its values, and that of its nulls.
+//! A whole column: its kind, the trees that hold its rows, and the tree of its nulls.
 
-use super::{Buffer, Tree, Type};
-use crate::{Error, Result, error::invalid};
+use super::{Buffer, Kind, Tree, Type};
+use crate::{Error, error::invalid};
 
 /// A column that may have nulls. `B` is how its buffers are held.
 ///
@@ -10,15 +10,17 @@ use crate::{Error, Result, error::invalid};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Column<B> {
     len: u64,
-    is_boolean: bool,
-    values: Tree<B>,
+    pub(super) kind: Kind,
+    /// The trees that its kind calls for, of which there is at least one.
+    content: Vec<Tree<B>>,
     validity: Option<Tree<B>>,
 }
 
 impl<B> From<Tree<B>> for Column<B> {
     /// A column of numbers with no nulls.
     fn from(values: Tree<B>) -> Self {
-        Self { len: values.len(), is_boolean: false, values, validity: None }
+        let (len, kind) = (values.len(), Kind::Numbers(values.ty()));
+        Self { len, kind, content: vec![values], validity: None }
     }
 }
 
@@ -27,16 +29,16 @@ impl<B> Column<B> {
     ///
     /// # Errors
     /// If `bitmap` is not one of `len` rows.
-    pub fn booleans(len: u64, bitmap: Tree<B>) -> Result<Self> {
+    pub fn booleans(len: u64, bitmap: Tree<B>) -> Result<Self, Error> {
         check_bitmap(&bitmap, len)?;
-        Ok(Self { len, is_boolean: true, values: bitmap, validity: None })
+        Ok(Self { len, kind: Kind::Booleans, content: vec![bitmap], validity: None })
     }
 
     /// The same column, null where `bitmap` has a zero.
     ///
     /// # Errors
     /// If `bitmap` is not one of this column's rows.
-    pub fn with_validity(self, bitmap: Tree<B>) -> Result<Self> {
+    pub fn with_validity(self, bitmap: Tree<B>) -> Result<Self, Error> {
         check_bitmap(&bitmap, self.len)?;
         Ok(Self { validity: Some(bitmap), ..self })
     }
@@ -53,12 +55,12 @@ impl<B> Column<B> {
 
     /// Whether its values are a bitmap.
     pub fn is_boolean(&self) -> bool {
-        self.is_boolean
+        self.kind == Kind::Booleans
     }
 
-    /// Its values.
+    /// The tree of its numbers, or the bitmap of its booleans.
     pub fn values(&self) -> &Tree<B> {
-        &self.values
+        &self.content[0]
     }
 
     /// The bitmap of the rows that are not null, if any may be.
@@ -66,44 +68,35 @@ impl<B> Column<B> {
         self.validity.as_ref()
     }
 
-    /// The values, and then the validity if there is one.
+    /// The trees that hold its rows, and then the validity if there is one.
     pub fn trees(&self) -> impl Iterator<Item = &Tree<B>> {
-        [&self.values].into_iter().chain(&self.validity)
+        self.content.iter().chain(&self.validity)
     }
 
     /// The most bytes that decoding takes: those of its rows, and of its dictionaries, runs and
     /// patches.
     pub fn decoding_bytes(&self) -> u64 {
-        let sizes = self.trees().flat_map(|tree| [tree.decoded_bytes(), table_bytes(tree)]);
+        let sizes =
+            self.trees().flat_map(|tree| [tree.decoded_bytes(), tree.encoding().table_bytes()]);
         sizes.fold(0, u64::saturating_add)
     }
 
     /// The same column over other buffers, as [`Tree::try_map`] gives them.
     pub fn try_map<'a, C: Buffer, E: From<Error>>(
         &'a self,
-        convert: &mut impl FnMut(&'a B) -> std::result::Result<C, E>,
-    ) -> std::result::Result<Column<C>, E> {
-        let values = self.values.try_map(convert)?;
+        convert: &mut impl FnMut(&'a B) -> Result<C, E>,
+    ) -> Result<Column<C>, E> {
+        let content = self.content.iter().map(|tree| tree.try_map(convert));
+        let content = content.collect::<Result<_, E>>()?;
         let validity = self.validity.as_ref().map(|tree| tree.try_map(convert)).transpose()?;
-        Ok(Column { len: self.len, is_boolean: self.is_boolean, values, validity })
+        Ok(Column { len: self.len, kind: self.kind, content, validity })
     }
 }
 
-fn check_bitmap<B>(bitmap: &Tree<B>, len: u64) -> Result<()> {
+fn check_bitmap<B>(bitmap: &Tree<B>, len: u64) -> Result<(), Error> {
     let (ty, found, needed) = (bitmap.ty(), bitmap.len(), len.div_ceil(8));
     if (ty, found) != (Type::U8, needed) {
         return Err(invalid!("a bitmap of {len} rows is u8[{needed}], not {ty}[{found}]"));
     }
     Ok(())
-}
-
-/// A decoder holds these children whole, and may widen a run's end or a patch's index to 64 bits.
-fn table_bytes<B>(node: &Tree<B>) -> u64 {
-    use super::Encoding::{Dict, Patched, RunEnd};
-    let own = match node.encoding() {
-        Dict { values, .. } => values.decoded_bytes(),
-        RunEnd { values, .. } | Patched { values, .. } => values.decoded_bytes() + 8 * values.len(),
-        _ => 0,
-    };
-    node.encoding().children().into_iter().map(table_bytes).fold(own, u64::saturating_add)
 }

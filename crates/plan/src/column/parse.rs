@@ -1,17 +1,17 @@
 //! Reads the text form of a tree, to look at the plan of a column that one does not have.
 
-use std::{ops::Range, str::FromStr};
+use std::{cmp::Ordering, ops::Range, str::FromStr};
 
-use super::{CHUNK_ROWS, Encoding, LINE_BYTES, MAX_DEPTH, MAX_ROWS, Reference, Tree, Type, Widths};
+use super::parts::{Parts, Unit};
+use super::{CHUNK_ROWS, Encoding, LAYOUTS, LINE_BYTES, MAX_DEPTH, MAX_ROWS, Tree, Type};
 use crate::{Error, Result, error::invalid};
 
 type Node = Tree<Range<u64>>;
 
-#[doc(hidden)]
 impl FromStr for Node {
     type Err = Error;
 
-    /// Each buffer is a range from 0, as long as its node can need.
+    /// Reads what `Display` writes. Each buffer is a range from 0, as long as its node can need.
     fn from_str(text: &str) -> Result<Self> {
         let mut parser = Parser { rest: text.trim_start() };
         let tree = parser.node(None, 1)?;
@@ -58,8 +58,7 @@ impl<'a> Parser<'a> {
             }
             self.expect(')')?;
         }
-        let encoding = encoding(name, ty, len.min(MAX_ROWS), &mut arguments);
-        let encoding = encoding.and_then(|encoding| arguments.finish().map(|()| encoding));
+        let encoding = arguments.encoding(name, ty, len.min(MAX_ROWS));
         Tree::new(ty, len, encoding.map_err(|error| invalid!("{name}:{ty}[{len}]: {error}"))?)
     }
 
@@ -93,77 +92,40 @@ impl<'a> Parser<'a> {
     }
 }
 
-fn encoding(name: &str, ty: Type, len: u64, given: &mut Arguments) -> Result<Encoding<Range<u64>>> {
-    use Encoding::*;
-    let n_chunks = len.div_ceil(CHUNK_ROWS);
-    Ok(match name {
-        "load" => Load { values: 0..len * ty.size() as u64 },
-        "constant" => Constant { value: given.bits("value", ty)? },
-        "sequence" => Sequence { start: given.bits("start", ty)?, step: given.bits("step", ty)? },
-        "bitpacked" if given.scalars.is_empty() => BitPacked {
-            packed: 0..n_chunks * u64::from(ty.bits()) * LINE_BYTES,
-            widths: Widths::PerChunk(0..4 * (n_chunks + 1)),
-        },
-        "bitpacked" => {
-            let width = given.byte("width")?;
-            let packed = 0..n_chunks * u64::from(width) * LINE_BYTES;
-            BitPacked { packed, widths: Widths::Fixed(width) }
-        }
-        "runend" => RunEnd { ends: given.child()?, values: given.child()? },
-        "delta" => Delta { deltas: given.child()?, bases: given.child()? },
-        "alprd" => {
-            let right_bits = given.byte("right_bits")?;
-            AlpRd { left: given.child()?, right: given.child()?, right_bits }
-        }
-        "weighted" => {
-            let weights = [given.bits("left", ty)?, given.bits("right", ty)?];
-            Weighted { left: given.child()?, right: given.child()?, weights }
-        }
-        "for" if given.scalars.is_empty() => {
-            For { child: given.child()?, reference: Reference::PerChunk(given.child()?) }
-        }
-        "for" => {
-            let reference = Reference::Fixed(given.bits("reference", ty)?);
-            For { child: given.child()?, reference }
-        }
-        "zigzag" => ZigZag { child: given.child()? },
-        "dict" => Dict { codes: given.child()?, values: given.child()? },
-        "alp" => Alp { child: given.child()?, e: given.byte("e")?, f: given.byte("f")? },
-        "cast" => Cast { child: given.child()? },
-        "patched" => {
-            Patched { child: given.child()?, indices: given.child()?, values: given.child()? }
-        }
-        "slice" => Slice { child: given.child()?, start: given.scalar("start")? },
-        _ => return Err(invalid!("there is no such encoding")),
-    })
-}
-
 impl Arguments<'_> {
-    fn child(&mut self) -> Result<Box<Node>> {
-        let first = (!self.children.is_empty()).then(|| self.children.remove(0).into());
-        first.ok_or_else(|| invalid!("a child is missing"))
+    /// The encoding called `name` that has just these arguments.
+    fn encoding(mut self, name: &str, ty: Type, len: u64) -> Result<Encoding<Range<u64>>> {
+        let mut named = LAYOUTS.iter().filter(|layout| layout.name == name);
+        let layout = if self.scalars.is_empty() { named.next_back() } else { named.next() };
+        let layout = layout.ok_or_else(|| invalid!("there is no such encoding"))?;
+        let scalars = layout.scalars.iter().map(|&(key, unit)| self.take(key, unit, ty));
+        let scalars = scalars.collect::<Result<Vec<_>>>()?;
+        if let Some((key, _)) = self.scalars.first() {
+            return Err(invalid!("it takes no `{key}`"));
+        }
+        match self.children.len().cmp(&layout.children.len()) {
+            Ordering::Less => return Err(invalid!("a child is missing")),
+            Ordering::Greater => return Err(invalid!("it has too many children")),
+            Ordering::Equal => {}
+        }
+        let (n_chunks, width) = (len.div_ceil(CHUNK_ROWS), scalars.first().copied());
+        let buffers = layout.buffers.iter().map(|&buffer| match buffer {
+            "packed" => 0..n_chunks * width.unwrap_or(ty.bits().into()) * LINE_BYTES,
+            "offsets" => 0..4 * (n_chunks + 1),
+            _ => 0..len * ty.size() as u64,
+        });
+        let (buffers, children) = (buffers.collect(), self.children);
+        Ok(Encoding::from_parts(Parts { layout, buffers, scalars, children }))
     }
 
-    fn scalar(&mut self, key: &str) -> Result<u64> {
+    fn take(&mut self, key: &str, unit: Unit, ty: Type) -> Result<u64> {
         let at = self.scalars.iter().position(|(name, _)| *name == key);
-        Ok(self.scalars.remove(at.ok_or_else(|| invalid!("`{key}` is missing"))?).1)
-    }
-
-    fn byte(&mut self, key: &str) -> Result<u8> {
-        self.scalar(key)?.try_into().map_err(|_| invalid!("`{key}` is over 255"))
-    }
-
-    /// A value of type `ty`. One that does not fit is left for the node's check to refuse.
-    fn bits(&mut self, key: &str, ty: Type) -> Result<u64> {
-        let value = self.scalar(key)?;
-        Ok(if ty.widen(value) == value { value & ty.mask() } else { value })
-    }
-
-    fn finish(&self) -> Result<()> {
-        match self.scalars.first() {
-            Some((key, _)) => Err(invalid!("it takes no `{key}`")),
-            None if self.children.is_empty() => Ok(()),
-            None => Err(invalid!("it has too many children")),
+        let number = self.scalars.remove(at.ok_or_else(|| invalid!("`{key}` is missing"))?).1;
+        match unit {
+            Unit::Byte if number > 255 => Err(invalid!("`{key}` is over 255")),
+            Unit::Value if ty.widen(number) == number => Ok(number & ty.mask()),
+            // A value that does not fit its type is left for the node's check to refuse.
+            Unit::Value | Unit::Byte | Unit::Row => Ok(number),
         }
     }
 }

@@ -155,7 +155,7 @@ struct MadeUpAddresses {
 
 impl MadeUpAddresses {
     fn take(&mut self, n_bytes: u64) -> Range<u64> {
-        // Wrapping leaves room for any one buffer.
+        // Addresses wrap at 2⁶², so that even the largest buffer ends before 2⁶⁴.
         let start = (self.last_end % (1 << 62) + 1).next_multiple_of(1 << 20);
         self.last_end = start.saturating_add(n_bytes);
         start..self.last_end

@@ -9,7 +9,8 @@
 
 use std::fmt;
 
-use super::{Encoding, Reference, Tree, Widths};
+use super::Tree;
+use super::parts::{Parts, Unit};
 
 impl<B> Tree<B> {
     /// The encodings alone, such as `dict(bitpacked, load)`.
@@ -26,34 +27,15 @@ impl<B> Tree<B> {
         if parent_len != Some(self.len()) {
             text += &format!("[{}]", self.len());
         }
-        let mut parts = self.scalars();
-        let children = self.encoding().children();
-        parts.extend(children.iter().map(|child| child.text(Some(self.len()))));
+        let (ty, Parts { layout, scalars, children, .. }) = (self.ty(), self.encoding().parts());
+        let scalars = layout.scalars.iter().zip(scalars).map(|((name, unit), bits)| match unit {
+            Unit::Value if ty.is_float() => format!("{name}={bits:#x}"),
+            Unit::Value if ty.is_signed() => format!("{name}={}", ty.widen(bits) as i64),
+            Unit::Value | Unit::Byte | Unit::Row => format!("{name}={bits}"),
+        });
+        let children = children.iter().map(|child| child.text(Some(self.len())));
+        let parts: Vec<_> = scalars.chain(children).collect();
         if parts.is_empty() { text } else { format!("{text}({})", parts.join(", ")) }
-    }
-
-    fn scalars(&self) -> Vec<String> {
-        let ty = self.ty();
-        let value = |name: &str, bits: u64| match () {
-            () if ty.is_float() => format!("{name}={bits:#x}"),
-            () if ty.is_signed() => format!("{name}={}", ty.widen(bits) as i64),
-            () => format!("{name}={bits}"),
-        };
-        match *self.encoding() {
-            Encoding::Constant { value: bits } => vec![value("value", bits)],
-            Encoding::Sequence { start, step } => vec![value("start", start), value("step", step)],
-            Encoding::BitPacked { widths: Widths::Fixed(width), .. } => {
-                vec![format!("width={width}")]
-            }
-            Encoding::AlpRd { right_bits, .. } => vec![format!("right_bits={right_bits}")],
-            Encoding::Weighted { weights: [a, b], .. } => vec![value("left", a), value("right", b)],
-            Encoding::For { reference: Reference::Fixed(bits), .. } => {
-                vec![value("reference", bits)]
-            }
-            Encoding::Alp { e, f, .. } => vec![format!("e={e}"), format!("f={f}")],
-            Encoding::Slice { start, .. } => vec![format!("start={start}")],
-            _ => vec![],
-        }
     }
 }
 

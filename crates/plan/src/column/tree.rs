@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{CHUNK_ROWS, Encoding, Reference, Type, Widths, check};
+use super::{CHUNK_ROWS, Encoding, Type, check, parts::Parts};
 use crate::Error;
 
 /// A way to hold a buffer: host bytes, device memory, or a range of a frame or of addresses.
@@ -100,8 +100,8 @@ impl<B> Tree<B> {
 
     /// Every buffer of the tree, depth first and in the order of the fields.
     pub fn buffers(&self) -> Vec<&B> {
-        let mut buffers = self.encoding.buffers();
-        buffers.extend(self.encoding.children().into_iter().flat_map(Self::buffers));
+        let Parts { mut buffers, children, .. } = self.encoding.parts();
+        buffers.extend(children.into_iter().flat_map(Self::buffers));
         buffers
     }
 
@@ -111,43 +111,11 @@ impl<B> Tree<B> {
         &'a self,
         convert: &mut impl FnMut(&'a B) -> Result<C, E>,
     ) -> Result<Tree<C>, E> {
-        use Encoding::*;
-        let mut map = |child: &'a Self| child.try_map(convert).map(Box::new);
-        let encoding = match &self.encoding {
-            Load { values } => Load { values: convert(values)? },
-            &Constant { value } => Constant { value },
-            &Sequence { start, step } => Sequence { start, step },
-            BitPacked { packed, widths } => BitPacked {
-                packed: convert(packed)?,
-                widths: match widths {
-                    Widths::Fixed(width) => Widths::Fixed(*width),
-                    Widths::PerChunk(offsets) => Widths::PerChunk(convert(offsets)?),
-                },
-            },
-            RunEnd { ends, values } => RunEnd { ends: map(ends)?, values: map(values)? },
-            Delta { deltas, bases } => Delta { deltas: map(deltas)?, bases: map(bases)? },
-            AlpRd { left, right, right_bits } => {
-                AlpRd { left: map(left)?, right: map(right)?, right_bits: *right_bits }
-            }
-            Weighted { left, right, weights } => {
-                Weighted { left: map(left)?, right: map(right)?, weights: *weights }
-            }
-            For { child, reference } => For {
-                child: map(child)?,
-                reference: match reference {
-                    Reference::Fixed(value) => Reference::Fixed(*value),
-                    Reference::PerChunk(references) => Reference::PerChunk(map(references)?),
-                },
-            },
-            ZigZag { child } => ZigZag { child: map(child)? },
-            Dict { codes, values } => Dict { codes: map(codes)?, values: map(values)? },
-            Alp { child, e, f } => Alp { child: map(child)?, e: *e, f: *f },
-            Cast { child } => Cast { child: map(child)? },
-            Patched { child, indices, values } => {
-                Patched { child: map(child)?, indices: map(indices)?, values: map(values)? }
-            }
-            Slice { child, start } => Slice { child: map(child)?, start: *start },
-        };
-        Ok(Tree::new(self.ty, self.len, encoding)?)
+        let Parts { layout, buffers, scalars, children } = self.encoding.parts();
+        let buffers = buffers.into_iter().map(&mut *convert).collect::<Result<_, E>>()?;
+        let children = children.into_iter().map(|child| child.try_map(convert));
+        let parts =
+            Parts { layout, buffers, scalars, children: children.collect::<Result<_, E>>()? };
+        Ok(Tree::new(self.ty, self.len, Encoding::from_parts(parts))?)
     }
 }

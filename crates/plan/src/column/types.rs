@@ -45,7 +45,6 @@ impl Type {
     }
 
     /// A word with the low [`bits`](Self::bits) set.
-    #[doc(hidden)]
     pub const fn mask(self) -> u64 {
         u64::MAX >> (64 - self.bits())
     }
@@ -61,19 +60,16 @@ impl Type {
     }
 
     /// The unsigned integer type of the same size.
-    #[doc(hidden)]
     pub const fn unsigned(self) -> Self {
         [Self::U8, Self::U16, Self::U32, Self::U64][self.size().ilog2() as usize]
     }
 
     /// The signed integer type of the same size.
-    #[doc(hidden)]
     pub const fn signed(self) -> Self {
         [Self::I8, Self::I16, Self::I32, Self::I64][self.size().ilog2() as usize]
     }
 
     /// A value's bits widened to 64: with its sign if the type is a signed integer, else with zeros.
-    #[doc(hidden)]
     pub const fn widen(self, bits: u64) -> u64 {
         let spare = 64 - self.bits();
         if self.is_signed() { ((bits << spare) as i64 >> spare) as u64 } else { bits & self.mask() }

@@ -6,6 +6,7 @@
 //!
 //! Every stage but the last decodes a table into shared memory. The last one yields the column.
 
+use super::Code;
 use crate::shared_struct;
 
 /// The shared memory that any GPU gives a CTA without being asked.
@@ -108,91 +109,6 @@ shared_struct! {
 }
 
 const _: () = assert!(size_of::<Op>() <= 24 && size_of::<Stage>() <= 48);
-
-macro_rules! codes {
-    ($($(#[doc = $doc:literal])* $code:ident $name:literal,)*) => {
-        /// What an [`Op`] does. Rows and chunks are counted from row 0 of the stage's first chunk.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-        #[repr(u8)]
-        pub enum Code {
-            $($(#[doc = $doc])* $code,)*
-        }
-
-        impl Code {
-            /// Every code, in the order of their numbers.
-            pub const ALL: &[Self] = &[$(Self::$code,)*];
-
-            /// The name of the device function that does it.
-            pub const fn name(self) -> &'static str {
-                match self {
-                    $(Self::$code => $name,)*
-                }
-            }
-        }
-    };
-}
-
-codes! {
-    /// Yields the values at `a`, of which those before row `n` may not be read.
-    Load "load",
-    /// Yields `a`.
-    Constant "constant",
-    /// Yields `a + row × b`.
-    Sequence "sequence",
-    /// Yields fields of `n` bits from the chunks at `a`.
-    Unpack "unpack",
-    /// Yields fields from the `n` lines at `a`, by the chunk offsets at `b`.
-    UnpackPerChunk "unpack_per_chunk",
-    /// Yields how many of a table's `n` ends are at most `b + row`. `size` is that of an end.
-    Runs "runs",
-    /// Adds `a`.
-    Add "add",
-    /// Adds the chunk's row of a table.
-    AddPerChunk "add_per_chunk",
-    /// Sums along the chunk, from its row of a table.
-    Delta "delta",
-    /// Undoes the zigzag form.
-    ZigZag "zigzag",
-    /// Looks up in a table of `n` rows.
-    Gather "gather",
-    /// Converts to a float, and multiplies by those whose bits are `a` and `b`.
-    Alp "alp",
-    /// Extends the sign bit `n - 1`, and cuts to size.
-    Cast "cast",
-    /// Sets the rows aside. The next step is a source.
-    Hold "hold",
-    /// Puts the rows that were set aside above the low `n` bits.
-    Join "join",
-    /// Multiplies by `b`, and adds `a` times the rows that were set aside.
-    Weigh "weigh",
-}
-
-impl Code {
-    /// Whether the op reads a table.
-    pub const fn has_table(self) -> bool {
-        matches!(self, Self::Runs | Self::AddPerChunk | Self::Delta | Self::Gather)
-    }
-
-    /// Whether the op keeps state in a slot.
-    pub const fn has_slot(self) -> bool {
-        matches!(self, Self::Runs | Self::Delta)
-    }
-}
-
-impl Op {
-    /// What it does.
-    ///
-    /// # Panics
-    /// If `code` has been set to no code's number.
-    pub fn code(&self) -> Code {
-        Code::ALL[usize::from(self.code)]
-    }
-
-    /// Whether it reads a table in shared memory.
-    pub fn reads_shared(&self) -> bool {
-        self.code().has_table() && self.a == 0
-    }
-}
 
 impl PatchSet {
     /// The offset of the values in the packed patches.

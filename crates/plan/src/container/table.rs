@@ -38,63 +38,63 @@ pub struct DictionaryPart {
     pub is_addition: bool,
 }
 
-impl TableInfo {
-    /// The most rows in a row group, which bounds a reader's memory for each column.
-    #[doc(hidden)]
-    pub const MAX_GROUP_ROWS: usize = 1 << 25;
-    /// The most columns. Arrow's reader refuses a schema of twice as many.
-    #[doc(hidden)]
-    pub const MAX_COLUMNS: usize = 1 << 18;
-    const MAX_ROW_GROUPS: u64 = 1 << 24;
-    const MAX_DICTIONARY_PARTS: u64 = 1 << 24;
+/// The most columns. Arrow's reader refuses a schema of twice as many.
+pub const MAX_COLUMNS: usize = 1 << 18;
+/// The most rows in a row group, which bounds a reader's memory for each column.
+const MAX_GROUP_ROWS: usize = 1 << 25;
+const MAX_ROW_GROUPS: u64 = 1 << 24;
+const MAX_DICTIONARY_PARTS: u64 = 1 << 24;
 
+/// What the reader and the writer of files need of a [`TableInfo`], and their users do not.
+pub trait TableSegments {
     /// A table with no rows yet.
-    #[doc(hidden)]
-    pub fn new(schema: Vec<u8>, n_columns: usize) -> Self {
-        Self {
-            schema,
-            column_raw_lens: vec![0; n_columns],
-            row_groups: Vec::new(),
-            dictionary_parts: Vec::new(),
-        }
+    fn new(schema: Vec<u8>, n_columns: usize) -> Self;
+    /// Adds a part of a dictionary, of `raw_len` bytes uncompressed, to the next row group.
+    fn push_dictionary_part(&mut self, user: DictionaryUser, is_addition: bool, raw_len: u64);
+    /// Adds a row group whose columns take `raw_lens` bytes uncompressed.
+    fn push_row_group(&mut self, n_rows: usize, raw_lens: impl Iterator<Item = u64>);
+    /// The names, types and metadata, as an Arrow IPC stream with no batches.
+    fn schema_bytes(&self) -> &[u8];
+    /// Each part of a dictionary, after its position among the table's segments. If there are none,
+    /// any dictionaries are inside the segments of their columns.
+    fn dictionary_parts(&self) -> impl ExactSizeIterator<Item = (usize, &DictionaryPart)>;
+    /// The position among the table's segments of one column of a row group.
+    fn segment_idx(&self, group_idx: usize, column_idx: usize) -> usize;
+}
+
+impl TableSegments for TableInfo {
+    fn new(schema: Vec<u8>, n_columns: usize) -> Self {
+        let column_raw_lens = vec![0; n_columns];
+        Self { schema, column_raw_lens, row_groups: Vec::new(), dictionary_parts: Vec::new() }
     }
 
-    /// Adds a part of a dictionary, of `raw_len` bytes uncompressed, to the next row group.
-    #[doc(hidden)]
-    pub fn push_dictionary_part(&mut self, user: DictionaryUser, is_addition: bool, raw_len: u64) {
+    fn push_dictionary_part(&mut self, user: DictionaryUser, is_addition: bool, raw_len: u64) {
         let group_idx = self.row_groups.len();
         self.dictionary_parts.push(DictionaryPart { group_idx, user, is_addition });
         self.column_raw_lens[user.column_idx] += raw_len;
     }
 
-    /// Each part of a dictionary, after its position among the table's segments. If there are none,
-    /// any dictionaries are inside the segments of their columns.
-    #[doc(hidden)]
-    pub fn dictionary_parts(&self) -> impl ExactSizeIterator<Item = (usize, &DictionaryPart)> {
-        let parts = self.dictionary_parts.iter().enumerate();
-        parts.map(|(n_before, part)| (part.group_idx * self.n_columns() + n_before, part))
-    }
-
-    /// The position among the table's segments of one column of a row group.
-    #[doc(hidden)]
-    pub fn segment_idx(&self, group_idx: usize, column_idx: usize) -> usize {
-        let n_parts = self.dictionary_parts.partition_point(|part| part.group_idx <= group_idx);
-        n_parts + group_idx * self.n_columns() + column_idx
-    }
-
-    /// Adds a row group whose columns take `raw_lens` bytes uncompressed.
-    #[doc(hidden)]
-    pub fn push_row_group(&mut self, n_rows: usize, raw_lens: impl Iterator<Item = u64>) {
+    fn push_row_group(&mut self, n_rows: usize, raw_lens: impl Iterator<Item = u64>) {
         self.row_groups.push(n_rows);
         self.column_raw_lens.iter_mut().zip(raw_lens).for_each(|(total, len)| *total += len);
     }
 
-    /// The names, types and metadata, as an Arrow IPC stream with no batches.
-    #[doc(hidden)]
-    pub fn schema_bytes(&self) -> &[u8] {
+    fn schema_bytes(&self) -> &[u8] {
         &self.schema
     }
 
+    fn dictionary_parts(&self) -> impl ExactSizeIterator<Item = (usize, &DictionaryPart)> {
+        let parts = self.dictionary_parts.iter().enumerate();
+        parts.map(|(n_before, part)| (part.group_idx * self.n_columns() + n_before, part))
+    }
+
+    fn segment_idx(&self, group_idx: usize, column_idx: usize) -> usize {
+        let n_parts = self.dictionary_parts.partition_point(|part| part.group_idx <= group_idx);
+        n_parts + group_idx * self.n_columns() + column_idx
+    }
+}
+
+impl TableInfo {
     /// The number of columns.
     pub fn n_columns(&self) -> usize {
         self.column_raw_lens.len()
@@ -145,13 +145,13 @@ impl TableInfo {
         }
         let schema = fields.bytes()?.to_vec();
         let n_columns = fields.number()?;
-        check_limit("columns", n_columns, Self::MAX_COLUMNS as u64)?;
+        check_limit("columns", n_columns, MAX_COLUMNS as u64)?;
         let column_raw_lens = (0..n_columns).map(|_| fields.number()).collect::<Result<_>>()?;
         let n_groups = fields.number()?;
-        check_limit("row groups", n_groups, Self::MAX_ROW_GROUPS)?;
+        check_limit("row groups", n_groups, MAX_ROW_GROUPS)?;
         let row_groups = (0..n_groups).map(|_| {
             let n_rows = fields.size()?;
-            check_limit("rows in a row group", n_rows as u64, Self::MAX_GROUP_ROWS as u64)?;
+            check_limit("rows in a row group", n_rows as u64, MAX_GROUP_ROWS as u64)?;
             Ok(n_rows)
         });
         let row_groups = row_groups.collect::<Result<_>>()?;
@@ -164,7 +164,7 @@ impl TableInfo {
 
     fn decode_dictionary_parts(&mut self, fields: &mut Decoder<'_>) -> Result<()> {
         let n_parts = fields.number()?;
-        check_limit("parts of dictionaries", n_parts, Self::MAX_DICTIONARY_PARTS)?;
+        check_limit("parts of dictionaries", n_parts, MAX_DICTIONARY_PARTS)?;
         for _ in 0..n_parts {
             let (group_idx, column_idx, leaf_idx) =
                 (fields.size()?, fields.size()?, fields.size()?);
@@ -217,10 +217,9 @@ mod tests {
 
     #[test]
     fn round_trips_up_to_its_limits() {
-        let largest = table(TableInfo::MAX_COLUMNS, TableInfo::MAX_GROUP_ROWS);
+        let largest = table(MAX_COLUMNS, MAX_GROUP_ROWS);
         assert!(reread(&largest) == Ok(largest));
-        for past in [table(TableInfo::MAX_COLUMNS + 1, 1), table(1, TableInfo::MAX_GROUP_ROWS + 1)]
-        {
+        for past in [table(MAX_COLUMNS + 1, 1), table(1, MAX_GROUP_ROWS + 1)] {
             assert!(matches!(reread(&past), Err(FormatError::TooLarge(_))));
         }
     }

@@ -82,13 +82,14 @@ fn sign_bit(ty: Type) -> u64 {
     u64::from(ty.is_float() || ty.is_signed()) << (ty.bits() - 1)
 }
 
-/// These would sort first. Subtracting their number wraps them round to the end.
+/// The negative NaNs would sort first. Subtracting their number wraps them round to the end.
 #[inline]
 fn n_negative_nans(ty: Type) -> u64 {
+    use Type::*;
     match ty {
-        Type::F16 => (1 << 10) - 1,
-        Type::F32 => (1 << 23) - 1,
-        Type::F64 => (1 << 52) - 1,
-        _ => 0,
+        F16 => (1 << 10) - 1,
+        F32 => (1 << 23) - 1,
+        F64 => (1 << 52) - 1,
+        U8 | U16 | U32 | U64 | I8 | I16 | I32 | I64 => 0,
     }
 }

@@ -68,6 +68,8 @@ macro_rules! impl_from {
         }
     )*};
 }
+pub(super) use impl_from;
+
 impl_from!(ColumnId::Position: usize);
 impl_from!(ColumnId::Name: &str, &String, String);
 impl_from!(Literal::Int: bool, u8, u16, u32, u64, i8, i16, i32, i64, i128);

@@ -1,26 +1,16 @@
 //! A query that has met the types of its columns.
 
-use std::fmt;
 use std::ops::Range;
 
 use super::keys::{KeyRange, matching};
-use super::{Aggregate, ColumnId, Comparison, Query};
-use crate::column::{Buffer, CHUNK_ROWS, Column, Type};
-use crate::{Error, Result, error::invalid};
+use super::{Accumulator, ColumnId, Comparison, Query};
+use crate::column::{Buffer, CHUNK_ROWS, Column, Kind};
+use crate::{Error, error::invalid};
 
 /// The most conditions, and the most aggregates. It bounds a kernel's arguments and its size.
 const MAX_TERMS: usize = 64;
 /// The most chunks in one query. Each adds less than 2³² to a word of the totals.
 const MAX_CHUNKS: u64 = 1 << 30;
-
-/// What a column's rows are.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Kind {
-    /// Numbers.
-    Numbers(Type),
-    /// Bits, which a query reads as `u8`.
-    Booleans,
-}
 
 /// A checked query. Its *inputs* are the columns that it reads, numbered in order of first use.
 #[derive(Clone, Debug)]
@@ -35,10 +25,10 @@ pub struct Program {
 pub struct Form {
     /// The kind of each input.
     pub inputs: Vec<Kind>,
-    /// The input of each filter.
+    /// The input of each *filter*, which is a range of keys that a selected row must lie in.
     pub filters: Vec<usize>,
-    /// The aggregates, over inputs.
-    pub aggregates: Vec<Aggregate>,
+    /// One for each aggregate.
+    pub accumulators: Vec<Accumulator>,
     /// Whether a bitmap of the selected rows is written.
     pub has_selection: bool,
 }
@@ -58,8 +48,8 @@ impl Program {
     /// or aggregates.
     pub fn new<E: From<Error>>(
         query: &Query,
-        kind_of: impl FnMut(usize) -> std::result::Result<Kind, E>,
-    ) -> std::result::Result<Self, E> {
+        kind_of: impl FnMut(usize) -> Result<Kind, E>,
+    ) -> Result<Self, E> {
         let counts = [query.conditions.len(), query.aggregates.len()];
         for (what, count) in ["conditions", "aggregates"].into_iter().zip(counts) {
             if count > MAX_TERMS {
@@ -75,13 +65,12 @@ impl Program {
             }))
         };
         let filtered = query.conditions.iter().map(|(column, ..)| number(column.clone()));
-        let filtered = filtered.collect::<Result<Vec<_>>>()?;
+        let filtered = filtered.collect::<Result<Vec<_>, Error>>()?;
         let aggregates = query.aggregates.iter().map(|it| it.clone().try_map(&mut number));
-        let aggregates = aggregates.collect::<Result<_>>()?;
-        let inputs: Vec<_> =
-            columns.iter().copied().map(kind_of).collect::<std::result::Result<_, E>>()?;
+        let aggregates = aggregates.collect::<Result<Vec<_>, Error>>()?;
+        let inputs: Vec<_> = columns.iter().copied().map(kind_of).collect::<Result<_, E>>()?;
 
-        // The conditions on one input share a filter, but for `Ne`, whose keys wrap.
+        // The conditions on one input become one filter. The keys of `Ne` wrap round, so it has its own.
         let (mut plain, mut wrapping) = (Vec::<(usize, Range<u128>)>::new(), Vec::new());
         for (input, &(_, how, ref constant)) in filtered.into_iter().zip(&query.conditions) {
             let keys = matching(inputs[input].ty(), how, constant.number()?);
@@ -92,7 +81,8 @@ impl Program {
             }
         }
         let (filters, keys): (_, Vec<_>) = plain.into_iter().chain(wrapping).unzip();
-        let form = Form { inputs, filters, aggregates, has_selection: query.has_selection };
+        let accumulators = Accumulator::all(&aggregates, &inputs);
+        let form = Form { inputs, filters, accumulators, has_selection: query.has_selection };
         Ok(Self { columns, form, ranges: keys.into_iter().map(KeyRange::new).collect() })
     }
 
@@ -115,7 +105,7 @@ impl Program {
     ///
     /// # Errors
     /// If a column has another kind or another length.
-    pub fn row_group<B>(&self, n_rows: u64, inputs: Vec<Column<B>>) -> Result<RowGroup<B>> {
+    pub fn row_group<B>(&self, n_rows: u64, inputs: Vec<Column<B>>) -> Result<RowGroup<B>, Error> {
         assert_eq!(inputs.len(), self.columns.len(), "each input needs a column");
         for ((column, idx), &kind) in inputs.iter().zip(&self.columns).zip(&self.form.inputs) {
             let (found, len) = (Kind::of(column), column.len());
@@ -129,13 +119,6 @@ impl Program {
         let group = RowGroup { n_rows, inputs };
         RowGroup::check_total([&group])?;
         Ok(group)
-    }
-}
-
-impl Form {
-    /// Whether an aggregate reads a float.
-    pub fn reads_floats(&self, aggregate: Aggregate) -> bool {
-        aggregate.columns().into_iter().any(|input| self.inputs[input].ty().is_float())
     }
 }
 
@@ -153,13 +136,13 @@ impl<B> RowGroup<B> {
     /// The same rows over other buffers, as [`Column::try_map`] gives them.
     pub fn try_map<'a, C: Buffer, E: From<Error>>(
         &'a self,
-        convert: &mut impl FnMut(&'a B) -> std::result::Result<C, E>,
-    ) -> std::result::Result<RowGroup<C>, E> {
+        convert: &mut impl FnMut(&'a B) -> Result<C, E>,
+    ) -> Result<RowGroup<C>, E> {
         let inputs = self.inputs.iter().map(|column| column.try_map(convert));
-        Ok(RowGroup { n_rows: self.n_rows, inputs: inputs.collect::<std::result::Result<_, E>>()? })
+        Ok(RowGroup { n_rows: self.n_rows, inputs: inputs.collect::<Result<_, E>>()? })
     }
 
-    pub(super) fn check_total<'a>(groups: impl IntoIterator<Item = &'a Self>) -> Result<()>
+    pub(super) fn check_total<'a>(groups: impl IntoIterator<Item = &'a Self>) -> Result<(), Error>
     where
         B: 'a,
     {
@@ -167,30 +150,6 @@ impl<B> RowGroup<B> {
         match chunks.fold(0, u64::saturating_add) {
             ..=MAX_CHUNKS => Ok(()),
             _ => Err(invalid!("one run of a query takes at most {} rows", MAX_CHUNKS * CHUNK_ROWS)),
-        }
-    }
-}
-
-impl Kind {
-    /// The kind of a column.
-    pub fn of<B>(column: &Column<B>) -> Self {
-        if column.is_boolean() { Self::Booleans } else { Self::Numbers(column.values().ty()) }
-    }
-
-    /// The type of the values that a query sees.
-    pub fn ty(self) -> Type {
-        match self {
-            Self::Numbers(ty) => ty,
-            Self::Booleans => Type::U8,
-        }
-    }
-}
-
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Numbers(ty) => ty.fmt(f),
-            Self::Booleans => f.write_str("booleans"),
         }
     }
 }

@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use half::f16;
 
+use super::literal::impl_from;
 use crate::column::Type;
 
 /// A stored number, such as a result. A decimal, a date or a time is the integer that its column holds.
@@ -16,29 +17,29 @@ pub enum Scalar {
     Float(f64),
 }
 
-macro_rules! impl_from {
-    ($variant:ident: $($rust:ty),*) => {$(
-        impl From<$rust> for Scalar {
-            fn from(value: $rust) -> Self {
-                Self::$variant(value.into())
-            }
-        }
-    )*};
+impl_from!(Scalar::Int: bool, u8, u16, u32, u64, i8, i16, i32, i64, i128);
+impl_from!(Scalar::Float: f16, f32, f64);
+
+/// The nearest `f64` to the value of `ty` that has these bits.
+#[inline]
+pub fn to_f64(ty: Type, bits: u64) -> f64 {
+    match ty {
+        Type::F16 => f16::from_bits(bits as u16).into(),
+        Type::F32 => f32::from_bits(bits as u32).into(),
+        Type::F64 => f64::from_bits(bits),
+        Type::I8 | Type::I16 | Type::I32 | Type::I64 => ty.widen(bits).cast_signed() as f64,
+        Type::U8 | Type::U16 | Type::U32 | Type::U64 => bits as f64,
+    }
 }
-impl_from!(Int: bool, u8, u16, u32, u64, i8, i16, i32, i64, i128);
-impl_from!(Float: f16, f32, f64);
 
 impl Scalar {
     /// The value of `ty` that has these bits. All NaNs become one.
     pub(super) fn from_bits(ty: Type, bits: u64) -> Self {
-        let float = match ty {
-            Type::F16 => f16::from_bits(bits as u16).into(),
-            Type::F32 => f32::from_bits(bits as u32).into(),
-            Type::F64 => f64::from_bits(bits),
-            _ if ty.is_signed() => return (ty.widen(bits) as i64).into(),
-            _ => return bits.into(),
-        };
-        Self::Float(if float.is_nan() { f64::NAN } else { float })
+        match to_f64(ty, bits) {
+            float if ty.is_float() => Self::Float(if float.is_nan() { f64::NAN } else { float }),
+            _ if ty.is_signed() => ty.widen(bits).cast_signed().into(),
+            _ => bits.into(),
+        }
     }
 
     /// The order of [`Comparison`](super::Comparison).

@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::{Form, RowGroup};
 use crate::Result;
 use crate::column::schedule::{FusedPlan, Fusion, Limits, Schedule, Shape};
-use crate::column::{CHUNK_ROWS, Column};
+use crate::column::{CHUNK_ROWS, Column, Kind};
 
 /// Everything that a GPU does for a query. Its results lie in the scratch of `earlier`.
 #[derive(Clone, Debug)]
@@ -86,14 +86,18 @@ impl QuerySchedule {
             let (n_rows, inputs) = (group.n_rows(), group.inputs());
             let selection = form.has_selection.then(|| earlier.reserve(n_rows.div_ceil(8)));
             let selection = selection.transpose()?;
-            let (booleans, numbers): (Vec<_>, Vec<_>) =
-                inputs.iter().partition(|input| input.is_boolean());
-            let numbers: Vec<_> = numbers.into_iter().map(Column::values).collect();
+            let (mut numbers, mut booleans) = (Vec::new(), Vec::new());
+            for input in inputs {
+                match Kind::of(input) {
+                    Kind::Numbers(_) => numbers.push(input.values()),
+                    Kind::Booleans => booleans.push(Some(input.values())),
+                }
+            }
 
             for start in (0..n_rows).step_by(part_rows as usize) {
                 let end = n_rows.min(start + part_rows);
                 let bitmaps = (inputs.iter().map(Column::validity))
-                    .chain(booleans.iter().map(|input| Some(input.values())))
+                    .chain(booleans.iter().copied())
                     .map(|tree| {
                         tree.map_or(Ok(0), |tree| earlier.plain(tree, start / 8..end.div_ceil(8)))
                     });

@@ -15,11 +15,12 @@
 use std::ops::Range;
 
 use super::{Aggregate, Form, Scalar, keys};
+use crate::column::Kind;
 
 /// The digits of an exact sum: four for a product of 128 bits, and one for their carries.
-pub const EXACT_DIGITS: usize = 5;
+const EXACT_DIGITS: usize = 5;
 /// The digits that span every finite `f64`.
-pub const FLOAT_DIGITS: usize = 66;
+const FLOAT_DIGITS: usize = 66;
 
 /// The words of any number of queries of one form, put together.
 #[derive(Clone, Debug)]
@@ -28,23 +29,56 @@ pub struct Totals {
     words: Vec<i128>,
 }
 
-impl Form {
-    /// The words of each aggregate.
-    pub fn places(&self) -> impl Iterator<Item = (Aggregate, Range<usize>)> {
-        self.aggregates.iter().scan(1, |end, &aggregate| {
-            let start = *end;
-            *end += 1 + match aggregate {
-                Aggregate::Min(_) | Aggregate::Max(_) => 1,
-                _ if self.reads_floats(aggregate) => 2 + FLOAT_DIGITS,
-                _ => EXACT_DIGITS,
-            };
-            Some((aggregate, start..*end))
-        })
-    }
+/// The words of the totals that make one aggregate.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Accumulator {
+    /// How rows go into the words.
+    pub fold: Fold,
+    /// The inputs that it reads. If there are two, a row's term is their product.
+    pub operands: Vec<usize>,
+    /// The word that counts its rows, and then those of the fold.
+    pub words: Range<usize>,
+}
 
+/// How an accumulator takes in rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "the module describes each")]
+pub enum Fold {
+    ExactSum,
+    FloatSum,
+    Max,
+    Min,
+}
+
+impl Accumulator {
+    /// One for each aggregate, whose columns are positions among `inputs`.
+    pub(super) fn all(aggregates: &[Aggregate], inputs: &[Kind]) -> Vec<Self> {
+        let mut end = 1;
+        let one = |aggregate: &Aggregate| {
+            let operands = aggregate.columns();
+            let has_floats = operands.iter().any(|&idx| inputs[idx].ty().is_float());
+            let (fold, n_words) = match (aggregate, has_floats) {
+                (Aggregate::Min(_), _) => (Fold::Min, 1),
+                (Aggregate::Max(_), _) => (Fold::Max, 1),
+                (Aggregate::Sum(_) | Aggregate::SumOfProducts(..), false) => {
+                    (Fold::ExactSum, EXACT_DIGITS)
+                }
+                (Aggregate::Sum(_) | Aggregate::SumOfProducts(..), true) => {
+                    (Fold::FloatSum, 2 + FLOAT_DIGITS)
+                }
+            };
+            let words = end..end + 1 + n_words;
+            end = words.end;
+            Self { fold, operands, words }
+        };
+        aggregates.iter().map(one).collect()
+    }
+}
+
+impl Form {
     /// The words in one copy of the totals. Copies do not share a cache line.
     pub fn n_words(&self) -> usize {
-        self.places().last().map_or(1, |(_, words)| words.end).next_multiple_of(16)
+        self.accumulators.last().map_or(1, |last| last.words.end).next_multiple_of(16)
     }
 }
 
@@ -58,12 +92,13 @@ impl Totals {
     pub fn merge(&mut self, copies: &[u64]) {
         for copy in copies.chunks_exact(self.words.len()) {
             self.words[0] += i128::from(copy[0]);
-            for (aggregate, place) in self.form.places() {
-                let is_extreme = matches!(aggregate, Aggregate::Min(_) | Aggregate::Max(_));
-                for at in place.clone() {
-                    self.words[at] = match is_extreme && at > place.start {
-                        true => self.words[at].max(copy[at].into()),
-                        false => self.words[at] + i128::from(copy[at].cast_signed()),
+            for Accumulator { fold, words, .. } in &self.form.accumulators {
+                for at in words.clone() {
+                    let (total, word) = (self.words[at], copy[at]);
+                    self.words[at] = match fold {
+                        _ if at == words.start => total + i128::from(word),
+                        Fold::Min | Fold::Max => total.max(word.into()),
+                        Fold::ExactSum | Fold::FloatSum => total + i128::from(word.cast_signed()),
                     };
                 }
             }
@@ -78,18 +113,18 @@ impl Totals {
     /// Each aggregate's value, or `None` if it had no rows. The error is the number of the first
     /// exact sum that does not fit an `i128`.
     pub fn values(&self) -> Result<Vec<Option<Scalar>>, usize> {
-        let value = |(idx, (aggregate, place)): (usize, (Aggregate, Range<usize>))| {
-            let (n_rows, words) = (self.words[place.start], &self.words[place][1..]);
-            let of_key = |input: usize, key| keys::value(self.form.inputs[input].ty(), key);
-            Ok(Some(match aggregate {
+        let value = |(idx, Accumulator { fold, operands, words }): (usize, &Accumulator)| {
+            let (n_rows, words) = (self.words[words.start], &self.words[words.clone()][1..]);
+            let of_key = |key| keys::value(self.form.inputs[operands[0]].ty(), key);
+            Ok(Some(match fold {
                 _ if n_rows == 0 => return Ok(None),
-                Aggregate::Min(input) => of_key(input, !(words[0] as u64)),
-                Aggregate::Max(input) => of_key(input, words[0] as u64),
-                _ if self.form.reads_floats(aggregate) => Scalar::Float(float_sum(words)),
-                _ => Scalar::Int(Whole::new(words).to_i128().ok_or(idx)?),
+                Fold::Min => of_key(!(words[0] as u64)),
+                Fold::Max => of_key(words[0] as u64),
+                Fold::FloatSum => Scalar::Float(float_sum(words)),
+                Fold::ExactSum => Scalar::Int(Whole::new(words).to_i128().ok_or(idx)?),
             }))
         };
-        self.form.places().enumerate().map(value).collect()
+        self.form.accumulators.iter().enumerate().map(value).collect()
     }
 }
 

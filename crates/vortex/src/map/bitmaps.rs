@@ -39,7 +39,7 @@ impl Mapper {
         } else {
             self.uses.push(Use::Unmapped(array.clone(), description));
             let bits = array.clone().execute::<BoolArray>(&mut self.context)?.into_bit_buffer();
-            Bytes(bits.chunks().iter_padded().collect::<Buffer<u64>>().into_byte_buffer())
+            Bytes::new(bits.chunks().iter_padded().collect::<Buffer<u64>>().into_byte_buffer())
         };
         Ok(Host::load(Type::U8, n_bytes, bytes)?)
     }

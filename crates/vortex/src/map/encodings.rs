@@ -106,7 +106,7 @@ impl Mapper {
             u32::try_from(bytes / LINE_BYTES).ok()
         });
         let lines = lines.collect::<Option<Buffer<u32>>>().ok_or(Stop::Unmapped)?;
-        Ok(Bytes(lines.into_byte_buffer()))
+        Ok(Bytes::new(lines.into_byte_buffer()))
     }
 
     fn frame_of_reference(&mut self, array: ArrayView<'_, FoR>) -> Attempt {
@@ -150,7 +150,8 @@ impl Mapper {
 
     fn real_doubles(&mut self, array: ArrayView<'_, ALPRD>) -> Attempt {
         let table = ALPRDArrayExt::left_parts_dictionary(&array).clone();
-        let table = Host::load(Type::U16, table.len() as u64, Bytes(table.into_byte_buffer()))?;
+        let table =
+            Host::load(Type::U16, table.len() as u64, Bytes::new(table.into_byte_buffer()))?;
         let left = self.numbers(array.left_parts())?.dict(table)?;
         let left = self.patched(left, array.left_parts_patches(), 0)?;
         let right = self.numbers(array.right_parts())?;

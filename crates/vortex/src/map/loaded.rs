@@ -27,12 +27,14 @@ impl Mapper {
                 match decimals.values_type() {
                     DecimalType::I128 => (ty, self.narrow::<i128>(&decimals)?),
                     DecimalType::I256 => (ty, self.narrow::<i256>(&decimals)?),
-                    held => (decimal_type(held)?, Bytes(decimals.buffer_handle().to_host_sync())),
+                    held => {
+                        (decimal_type(held)?, Bytes::new(decimals.buffer_handle().to_host_sync()))
+                    }
                 }
             }
             _ => {
                 let numbers = array.execute::<PrimitiveArray>(&mut self.context)?;
-                (ty, Bytes(numbers.buffer_handle().to_host_sync()))
+                (ty, Bytes::new(numbers.buffer_handle().to_host_sync()))
             }
         };
         cast(Host::load(ty_held, len, values)?, ty)
@@ -47,7 +49,7 @@ impl Mapper {
             <i64 as BigCast>::from(value).or_else(|| (!valid.value(row)).then_some(0))
         });
         let narrowed = narrowed.collect::<Option<Buffer<i64>>>().ok_or(Stop::Unmapped)?;
-        Ok(Bytes(narrowed.into_byte_buffer()))
+        Ok(Bytes::new(narrowed.into_byte_buffer()))
     }
 }
 

@@ -6,9 +6,10 @@ use arrow_data::ArrayData;
 use arrow_schema::DataType;
 use bytemuck::cast_slice;
 use warpfuse_cpu::column as cpu;
+use warpfuse_plan::column::Kind;
 
-use super::{Column, Tree, Type};
-use crate::{CodecError, Result};
+use super::{Column, Tree, Type, invalid};
+use crate::Result;
 
 /// Encodes an Arrow array on one CPU thread, or gives `None` if no tree can hold it.
 ///
@@ -20,7 +21,7 @@ use crate::{CodecError, Result};
 /// If the encoded values would take over 512 GiB.
 pub fn from_arrow(array: &dyn Array) -> Result<Option<Column<Vec<u8>>>> {
     let data = array.to_data();
-    let Some(ty) = tree_type(data.data_type()) else { return Ok(None) };
+    let Some(ty) = kind_for(data.data_type()).map(Kind::ty) else { return Ok(None) };
     let nulls = data.nulls().filter(|nulls| nulls.null_count() > 0);
     let validity = nulls.map(|nulls| nulls.inner().sliced());
     let (validity, len) = (validity.as_deref(), data.len());
@@ -46,34 +47,32 @@ pub fn from_arrow(array: &dyn Array) -> Result<Option<Column<Vec<u8>>>> {
 /// If [`from_arrow`] would not give such a column for that type, or it does not fit in memory.
 pub fn to_arrow(column: &Column<impl AsRef<[u8]>>, data_type: &DataType) -> Result<ArrayRef> {
     check_type(column, data_type)?;
-    let validity = column.validity().map(decode).transpose()?;
-    assemble(column.len(), data_type, decode(column.values())?, validity)
+    assemble(column, data_type, column.trees().map(decode).collect::<Result<_>>()?)
 }
 
 /// Checks that `column` is how an array of `data_type` is held.
 pub(crate) fn check_type<B>(column: &Column<B>, data_type: &DataType) -> Result<()> {
-    let (ty, is_boolean) = (column.values().ty(), column.is_boolean());
-    if tree_type(data_type) != Some(ty) || is_boolean != (*data_type == DataType::Boolean) {
-        let found = if is_boolean { "booleans".into() } else { ty.to_string() };
+    let found = Kind::of(column);
+    if kind_for(data_type) != Some(found) {
         return Err(invalid(format!("a column of {found} cannot be read as {data_type}")));
     }
     Ok(())
 }
 
-/// Makes an array from the decoded trees of a column that passed [`check_type`].
-pub(super) fn assemble(
-    len: u64,
+/// Makes an array from a column that passed [`check_type`], and the rows of each of its trees.
+pub(super) fn assemble<B>(
+    column: &Column<B>,
     data_type: &DataType,
-    values: Buffer,
-    validity: Option<Buffer>,
+    mut buffers: Vec<Buffer>,
 ) -> Result<ArrayRef> {
-    let values = match data_type {
-        DataType::Decimal128(..) => widen(&values, i128::from),
-        DataType::Decimal256(..) => widen(&values, i256::from),
-        _ => values,
-    };
-    let builder = ArrayData::builder(data_type.clone()).len(len as usize).align_buffers(true);
-    let data = builder.add_buffer(values).null_bit_buffer(validity).build();
+    let validity = column.validity().and_then(|_| buffers.pop());
+    match data_type {
+        DataType::Decimal128(..) => buffers[0] = widen(&buffers[0], i128::from),
+        DataType::Decimal256(..) => buffers[0] = widen(&buffers[0], i256::from),
+        _ => {}
+    }
+    let builder = ArrayData::builder(data_type.clone()).len(column.len() as usize);
+    let data = builder.align_buffers(true).buffers(buffers).null_bit_buffer(validity).build();
     data.map(make_array).map_err(|error| invalid(error.to_string()))
 }
 
@@ -86,11 +85,12 @@ fn decode(tree: &Tree<impl AsRef<[u8]>>) -> Result<Buffer> {
     })
 }
 
-/// The type of the tree that holds an array's values.
-pub(crate) fn tree_type(data_type: &DataType) -> Option<Type> {
+/// The kind of column that holds an array of `data_type`, if any does.
+pub(crate) fn kind_for(data_type: &DataType) -> Option<Kind> {
     use DataType::*;
-    Some(match data_type {
-        Boolean | UInt8 => Type::U8,
+    Some(Kind::Numbers(match data_type {
+        Boolean => return Some(Kind::Booleans),
+        UInt8 => Type::U8,
         UInt16 => Type::U16,
         UInt32 => Type::U32,
         UInt64 => Type::U64,
@@ -105,7 +105,7 @@ pub(crate) fn tree_type(data_type: &DataType) -> Option<Type> {
             8 => Type::I64,
             _ => return None,
         },
-    })
+    }))
 }
 
 /// Wide decimals as `i64`, if all that are not null fit.
@@ -124,8 +124,4 @@ fn narrow<T: Copy>(
 fn widen<T: ArrowNativeType>(values: &Buffer, from_i64: impl Fn(i64) -> T) -> Buffer {
     let values = values.as_chunks().0.iter().map(|&bytes| from_i64(i64::from_le_bytes(bytes)));
     Buffer::from_vec(values.collect())
-}
-
-pub(crate) fn invalid(message: String) -> crate::Error {
-    CodecError::InvalidArgument(message).into()
 }

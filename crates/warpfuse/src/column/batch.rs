@@ -54,7 +54,7 @@ fn decode(device: &Device, columns: &[(Column<&[u8]>, &DataType)]) -> Result<Vec
     let block = block.into_buffer();
     let arrays = columns.par_iter().zip(places).map(|((column, data_type), places)| {
         let buffer = |place: &Range<usize>| block.slice_with_length(place.start, place.len());
-        arrow::assemble(column.len(), data_type, buffer(&places[0]), places.get(1).map(buffer))
+        arrow::assemble(column, data_type, places.iter().map(buffer).collect())
     });
     arrays.collect()
 }

@@ -4,8 +4,8 @@ use rayon::prelude::*;
 use warpfuse_cpu::column::decode_into;
 use warpfuse_plan::Layout;
 
-use super::Tree;
-use crate::{CodecError, Device, Result, cuda, threads};
+use super::{Tree, invalid};
+use crate::{Device, Result, cuda, threads};
 
 impl Device {
     /// Decodes each tree into the bytes beside it, which have [its size](Tree::decoded_bytes).
@@ -19,8 +19,7 @@ impl Device {
         for (idx, (tree, out)) in jobs.iter().enumerate() {
             let (needed, found) = (tree.decoded_bytes(), out.len() as u64);
             if needed != found {
-                let message = format!("tree {idx} decodes to {needed} bytes, not {found}");
-                return Err(CodecError::InvalidArgument(message).into());
+                return Err(invalid(format!("tree {idx} decodes to {needed} bytes, not {found}")));
             }
         }
         let n_bytes = jobs.iter().map(|(_, out)| out.len() as u64).sum();

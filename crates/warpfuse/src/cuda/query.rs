@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 use warpfuse_codegen::column::{Executor, Geometry};
-use warpfuse_codegen::query::{QueryCall, QueryKernel, QueryLaunch};
+use warpfuse_codegen::query::{QueryCall, QueryKernel, QueryLaunch, max_shapes};
 use warpfuse_plan::column::Column;
 use warpfuse_plan::column::schedule::{Limits, Pass};
 use warpfuse_plan::query::{Form, Program, QuerySchedule, RowGroup, Totals};
@@ -13,10 +13,7 @@ use super::column::bind::addresses;
 use super::column::prelude::{ANY_SCRATCH, Prelude, scratch_for};
 use crate::cuda::{Arg, AsStream, DeviceSlice, DeviceView, Function, Gpu, StreamRef};
 use crate::query::{Answer, Query, check};
-use crate::{CodecError, Error, Result};
-
-/// The shapes that [`Executor::Auto`] compiles a kernel for.
-const MAX_AUTO_SHAPES: usize = 8;
+use crate::{Error, Result, column::invalid};
 
 /// A query with its row groups, its kernels and room for its results. [`Gpu::scan`] makes it.
 ///
@@ -95,11 +92,7 @@ impl<'a> Scan<'a> {
         };
         let placed = groups.iter().map(|group| group.try_map(&mut place));
         let (placed, form) = (placed.collect::<Result<Vec<_>>>()?, program.form().clone());
-        let max_shapes = match executor {
-            Executor::Interpreter => 0,
-            Executor::Specialised => usize::MAX,
-            _ => MAX_AUTO_SHAPES,
-        };
+        let max_shapes = max_shapes(executor);
         let plan = |at| QuerySchedule::new(&form, &placed, max_shapes, at, Limits::default());
         let (scratch, address) = scratch_for(gpu, &plan(ANY_SCRATCH)?.earlier, stream)?;
         let schedule = plan(address)?;
@@ -114,7 +107,14 @@ impl<'a> Scan<'a> {
         let launches = compiled.collect::<Result<_>>()?;
         // SAFETY: all of these were made together, just above.
         let prelude = unsafe {
-            Prelude::new(gpu, buffers, (&schedule.earlier, scratch), (&earlier, &work), stream)
+            Prelude::new(
+                gpu,
+                buffers,
+                (&schedule.earlier, scratch),
+                (&earlier, &work),
+                Executor::Interpreter,
+                stream,
+            )
         }?;
         let QuerySchedule { totals, selections, .. } = schedule;
         Ok(Self { prelude, form, launches, constants, totals, selections, has_been_queued: false })
@@ -169,7 +169,7 @@ impl<'a> Scan<'a> {
 
     pub(crate) fn words(&self, stream: &StreamRef<'_>) -> Result<Vec<u64>> {
         if !self.has_been_queued {
-            return Err(CodecError::InvalidArgument("the query has not been queued".into()).into());
+            return Err(invalid("the query has not been queued".into()));
         }
         Ok(stream.download_vec(&self.prelude.scratch(&self.totals).cast()?)?)
     }

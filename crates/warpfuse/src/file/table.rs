@@ -5,7 +5,6 @@ mod compact;
 mod decode;
 mod dictionaries;
 mod ipc;
-mod query;
 mod reader;
 mod row_groups;
 mod writer;

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use crate::{
-    column::arrow::invalid,
+    column::invalid,
     query::{
         Comparison::{self, *},
         Query,

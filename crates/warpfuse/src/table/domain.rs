@@ -88,6 +88,7 @@ impl<'a> Domain<'a> {
     }
 
     /// A comparison of the stored numbers that selects the rows which compare so with `literal`.
+    #[deny(clippy::wildcard_enum_match_arm)]
     pub(super) fn comparison(
         self,
         how: Comparison,
@@ -96,7 +97,8 @@ impl<'a> Domain<'a> {
         let float = || literal.parse::<f64>().map_err(|_| "it is not a number");
         let Units { floor, is_whole } = match self {
             Self::Double => return Ok((how, float()?.into())),
-            // So 0.1 finds the f32 that is shown as 0.1. But no number becomes 0 or infinity.
+            // Rounding lets 0.1 find the f32 that is shown as 0.1. A number that would round to 0 or
+            // to infinity is compared as it is.
             Self::Single => {
                 let single = literal.parse::<f32>().ok().filter(|it| it.is_finite() && *it != 0.0);
                 return Ok((how, single.map_or_else(float, |single| Ok(single.into()))?.into()));
@@ -118,8 +120,9 @@ impl<'a> Domain<'a> {
             _ if is_whole => (how, floor.into()),
             Comparison::Lt | Comparison::Le => (Comparison::Le, floor.into()),
             Comparison::Gt | Comparison::Ge => (Comparison::Gt, floor.into()),
-            // No row equals either the literal or NaN.
-            _ => (how, f64::NAN.into()),
+            // No row equals the literal, and none equals NaN, so both select the same rows.
+            Comparison::Eq | Comparison::Ne => (how, f64::NAN.into()),
+            other => return Err(format!("{other:?} takes only a value that the column can hold")),
         })
     }
 

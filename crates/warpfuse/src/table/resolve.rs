@@ -5,8 +5,8 @@ use arrow_schema::{Field, Schema};
 use super::{Shown, domain::Domain, position};
 use crate::{
     Result,
-    column::arrow::invalid,
-    query::{Aggregate, ColumnId, Comparison, Literal, Query, Scalar},
+    column::invalid,
+    query::{Aggregate, ColumnId, Comparison, Literal, Query, Scalar, missing},
 };
 
 /// The same query with a position for each name, and a [stored number](Literal::Stored) for each
@@ -19,13 +19,16 @@ pub fn resolve(query: &Query, schema: &Schema) -> Result<Query> {
         ColumnId::Name(name) => position(schema, name),
         ColumnId::Position(idx) => field(schema, *idx).map(|_| *idx),
     };
-    query.resolve(find, |idx, how, literal| stored(schema.field(idx), how, literal))
+    warpfuse_plan::query::resolve(query, find, |idx, how, literal| {
+        stored(schema.field(idx), how, literal)
+    })
 }
 
 /// The value of an aggregate as text, with its decimal point or as a date.
 ///
 /// # Errors
 /// If the aggregate means nothing for its columns, as the sum of dates does.
+#[deny(clippy::wildcard_enum_match_arm)]
 pub fn show(schema: &Schema, aggregate: Aggregate, value: Option<Scalar>) -> Result<Shown> {
     let term = |idx| {
         let field = field(schema, idx)?;
@@ -36,7 +39,8 @@ pub fn show(schema: &Schema, aggregate: Aggregate, value: Option<Scalar>) -> Res
     let domain = match aggregate {
         Aggregate::Sum(idx) => term(idx)?,
         Aggregate::SumOfProducts(left, right) => term(left)?.times(term(right)?),
-        extreme => domain(field(schema, extreme.columns()[0])?)?,
+        Aggregate::Min(idx) | Aggregate::Max(idx) => domain(field(schema, idx)?)?,
+        other => return Err(invalid(format!("{other:?} has no text"))),
     };
     Ok(domain.show(value))
 }
@@ -68,8 +72,7 @@ fn stored(field: &Field, how: Comparison, literal: &Literal) -> Result<(Comparis
 }
 
 fn field(schema: &Schema, idx: usize) -> Result<&Field> {
-    let missing = || invalid(format!("there is no column {idx} among {}", schema.fields().len()));
-    schema.fields().get(idx).map(AsRef::as_ref).ok_or_else(missing)
+    schema.fields().get(idx).map(AsRef::as_ref).ok_or_else(|| missing(idx, schema.fields().len()))
 }
 
 fn domain(field: &Field) -> Result<Domain<'_>> {

@@ -5,28 +5,27 @@ mod gpu;
 use std::{hint::black_box, io::Cursor, time::Duration};
 
 use anyhow::{Context, Result, bail, ensure};
-use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchReader};
+use arrow_array::{RecordBatch, RecordBatchIterator};
 use arrow_schema::SchemaRef;
 use cpu_time::ThreadTime;
 use serde_json::json;
 use warpfuse::{
     Device,
     file::{Reader, Writer},
+    table::{Reading, Source},
 };
-use warpfuse_formats::table::{self, Batches, Format, Input, Reading, Stored, compare};
+use warpfuse_formats::table::{Format, Input, compare, write_parquet};
 
 use super::{Args, median};
 use crate::{
     archive::MAX_GROUP_LEN,
     args::{DeviceChoice, Shape, UsageError},
     report::{Report, ratio, size_text, table_text},
-    table_diff::report_differences,
-    table_file::{TableKind, is_vortex},
-    vortex_file,
+    table_file::{open_original, open_vortex},
+    table_report::{report_coverage, report_differences},
 };
 
 /// The table to time.
-#[derive(Clone)]
 struct Loaded {
     schema: SchemaRef,
     batches: Vec<RecordBatch>,
@@ -39,14 +38,14 @@ struct Trial {
     read: Duration,
 }
 
-pub fn run(args: &Args, kind: TableKind, device: DeviceChoice) -> Result<Report> {
+pub fn run(args: &Args, format: Format, device: DeviceChoice) -> Result<Report> {
     let min_rows = match &args.tile_to {
         None => 1,
         Some(Shape(shape)) if shape.len() == 1 => shape[0].max(1),
         Some(_) => bail!(UsageError("for a table, --tile-to is a number of rows".into())),
     };
     let (path, device) = (args.input.path(), device.open()?);
-    let batches = kind.open(path, u64::MAX)?;
+    let batches = open_original(format, path, u64::MAX)?;
     let schema = batches.schema().clone();
     let timed = || {
         let loaded = Loaded { schema, batches: batches.collect::<Result<_, _>>()? };
@@ -67,7 +66,9 @@ fn measure(args: &Args, loaded: &Loaded, device: &Device, min_rows: usize) -> Re
     let mut reader = Reader::new(Cursor::new(&ours.file))?;
     let mut table = reader.table("")?;
     let (info, reading) = (table.info().clone(), Reading { device, max_len: MAX_GROUP_LEN });
-    let differences = compare(Input::from_batches(loaded.reader()), &mut table, reading)?;
+    let original =
+        Input::from_batches(loaded.schema.clone(), loaded.batches.clone().into_iter().map(Ok));
+    let differences = compare(original, &mut table, reading)?;
     let raw_len = info.raw_len();
     let mut report = Report::new(json!({
         "device": device.to_string(),
@@ -100,12 +101,16 @@ fn measure(args: &Args, loaded: &Loaded, device: &Device, min_rows: usize) -> Re
         let n_copies = min_rows.div_ceil(info.n_rows() as usize);
         report.gap();
         let n_calls = args.repeat.map_or(21, usize::from);
-        let part = report.nest(gpu::measure(gpu, &gpu::frames(&mut table)?, n_copies, n_calls)?);
+        let columns = Vec::from_iter(0..info.n_columns());
+        let frames = gpu::frames(&mut table, [&columns[..]])?;
+        let part = report.nest(gpu::measure(gpu, &frames, n_copies, n_calls)?);
         report.extend(part);
-        if is_vortex(args.input.path()) {
+        if let Some(mut table) = open_vortex(args.input.path())? {
             let mut part = Report::default();
             part.gap();
-            let frames = vortex_file::frames(args.input.path(), &mut part)?;
+            // Each column is read alone, because Vortex cuts each in its own places.
+            let frames = gpu::frames(&mut *table, columns.chunks(1))?;
+            report_coverage(table.coverage(), &mut part);
             let timed = part.nest(gpu::measure(gpu, &frames, n_copies, n_calls)?);
             part.extend(timed);
             let part = report.nest(part);
@@ -119,55 +124,35 @@ fn measure(args: &Args, loaded: &Loaded, device: &Device, min_rows: usize) -> Re
 }
 
 impl Loaded {
-    fn reader(&self) -> impl RecordBatchReader + use<> {
-        RecordBatchIterator::new(self.batches.clone().into_iter().map(Ok), self.schema.clone())
-    }
-
     fn time_warpfuse(&self, n_calls: usize) -> Result<Trial> {
         let write = |file: &mut Vec<u8>| {
             let mut writer = Writer::new(file)?;
-            writer.write_table("", self.reader())?;
+            writer.write_table(
+                "",
+                RecordBatchIterator::new(self.batches.iter().cloned().map(Ok), self.schema.clone()),
+            )?;
             writer.finish()?;
             Ok(())
         };
         let (file, write) = time_writing(n_calls, write)?;
         let read = cpu_time(n_calls, || {
             let mut reader = Reader::new(Cursor::new(&file))?;
-            let (mut table, columns) = (reader.table("")?, self.columns());
-            for group_idx in 0..table.info().row_groups().len() {
-                black_box(table.read(&Device::cpu(), group_idx, &columns, MAX_GROUP_LEN)?);
-            }
-            Ok(())
+            let (mut table, columns) =
+                (reader.table("")?, Vec::from_iter(0..self.schema.fields().len()));
+            let reading = Reading { device: &Device::cpu(), max_len: MAX_GROUP_LEN };
+            Ok(table
+                .batches(&columns, reading)?
+                .try_for_each(|batch| black_box(batch).map(drop))?)
         })?;
         Ok(Trial { file, write, read })
     }
 
     fn time_parquet(&self, n_calls: usize) -> Result<Trial> {
-        let reading = Reading { device: &Device::cpu(), max_len: MAX_GROUP_LEN };
-        let (file, write) = time_writing(n_calls, |file| {
-            table::write(Format::Parquet, file, &mut self.clone(), &self.columns(), reading)
-        })?;
+        let write = |file: &mut Vec<u8>| write_parquet(file, &self.schema, &self.batches);
+        let (file, write) = time_writing(n_calls, write)?;
         let open = Input::parquet_in_memory(file.clone());
         let read = cpu_time(n_calls, || open()?.try_for_each(|batch| black_box(batch).map(drop)))?;
         Ok(Trial { file, write, read })
-    }
-
-    fn columns(&self) -> Vec<usize> {
-        (0..self.schema.fields().len()).collect()
-    }
-}
-
-impl Stored for Loaded {
-    fn schema(&self) -> SchemaRef {
-        self.schema.clone()
-    }
-
-    fn n_rows(&self) -> u64 {
-        self.batches.iter().map(|batch| batch.num_rows() as u64).sum()
-    }
-
-    fn batches<'a>(&'a mut self, columns: &'a [usize], _: Reading<'a>) -> Result<Batches<'a>> {
-        Ok(Box::new(self.batches.iter().map(|batch| Ok(batch.project(columns)?))))
     }
 }
 

@@ -2,14 +2,14 @@
 
 use anyhow::{Context, Result};
 use warpfuse::{Device, file::Writer};
-use warpfuse_formats::table::Input;
+use warpfuse_formats::table::{Format, Input};
 
 use super::{Args, report};
-use crate::{args::DeviceChoice, output::Output, report::Report, table_file::TableKind};
+use crate::{args::DeviceChoice, output::Output, report::Report, table_file::open_original};
 
-pub fn run(args: &Args, kind: TableKind, device: DeviceChoice) -> Result<Report> {
+pub fn run(args: &Args, format: Format, device: DeviceChoice) -> Result<Report> {
     let (from, to) = (args.input.path(), args.output_path()?);
-    let input = kind.open(from, args.memory.max_input_len())?;
+    let input = open_original(format, from, args.memory.max_input_len())?;
     let mut output = Output::create(&to, args.force)?;
     if device.ordinal().is_some() {
         device.open()?;

@@ -3,7 +3,8 @@
 use anyhow::{Context, Result, ensure};
 use arrow_schema::Schema;
 use serde_json::json;
-use warpfuse_formats::table::{Format, Reading, write};
+use warpfuse::table::{Reading, Source};
+use warpfuse_formats::table::{Format, write};
 
 use super::Args;
 use crate::{
@@ -11,18 +12,19 @@ use crate::{
     array_file::check_supported,
     output::Output,
     report::{Report, table_text},
-    stored_table::StoredTable,
+    table_report::report_coverage,
 };
 
-pub fn run(args: &Args, table: &mut dyn StoredTable, device: DeviceChoice) -> Result<Report> {
+pub fn run(args: &Args, table: &mut dyn Source, device: DeviceChoice) -> Result<Report> {
     let error = UsageError("--tensor and --region are for arrays, not tables".into());
     ensure!(args.tensor.is_empty() && args.region.is_none(), error);
     let (from, to) = (args.input.display(), args.output.display());
     check_supported(&args.output).map_err(|error| UsageError(error.to_string()))?;
-    let format = Format::of(&args.output).with_context(|| {
-        UsageError(format!("{from} holds a table; end {to} in .parquet or .arrow"))
-    })?;
-    let columns = select(&table.schema(), &args.column)?;
+    let format =
+        Format::of(&args.output).filter(|&it| it != Format::Vortex).with_context(|| {
+            UsageError(format!("{from} holds a table; end {to} in .parquet or .arrow"))
+        })?;
+    let columns = select(table.schema(), &args.column)?;
     let n_rows = table.n_rows();
     let mut output = Output::create(&args.output, args.force)?;
     let device = device.open()?;
@@ -37,7 +39,7 @@ pub fn run(args: &Args, table: &mut dyn StoredTable, device: DeviceChoice) -> Re
         "rows": n_rows,
         "columns": columns.len(),
     }));
-    table.account(&mut report);
+    report_coverage(table.coverage(), &mut report);
     report.summary = Some(format!("{to}: {}, on {device}", table_text(n_rows, columns.len())));
     Ok(report)
 }

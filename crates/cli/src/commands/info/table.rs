@@ -1,20 +1,18 @@
 //! `warpfuse info` of a table.
 
-use std::{collections::BTreeMap, fs::File};
+use std::{collections::BTreeMap, fs, path::Path};
 
-use anyhow::Result;
-use serde_json::json;
-use warpfuse::file::{Entry, Table};
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+use warpfuse::file::Entry;
+use warpfuse::table::{ColumnInfo, Source};
 
 use super::add_attributes;
 use crate::{
     archive::Archive,
-    column_report::{Plan, column_report},
     report::{Report, size_text, table_text},
+    table_report::{coverage_json, report_coverage, unmapped_text},
 };
-
-/// Stands for the plan of a column that has none.
-const ARROW_DATA: &str = "compressed Arrow data";
 
 pub fn describe(archive: &mut Archive, entry: &Entry) -> Result<Report> {
     let mut table = archive.reader.table(&entry.name)?;
@@ -40,22 +38,62 @@ pub fn describe(archive: &mut Archive, entry: &Entry) -> Result<Report> {
     }
     add_attributes(&entry.attributes, &mut report);
 
-    let mut columns = Vec::new();
-    for column_idx in 0..info.n_columns() {
-        columns.push(report.nest(describe_column(&mut table, column_idx)?));
-    }
+    let columns = describe_columns(&mut table, "compressed Arrow data", &mut report)?;
     report.insert("columns", columns);
     Ok(report)
 }
 
-fn describe_column(table: &mut Table<'_, File>, column_idx: usize) -> Result<Report> {
-    let n_groups = table.info().row_groups().len();
-    let (mut plans, stored_len) = (BTreeMap::<_, usize>::new(), table.stored_len(column_idx)?);
-    for group_idx in 0..n_groups {
-        let plan = table.head(group_idx, column_idx)?.as_ref().map(Plan::of);
-        *plans.entry(plan).or_default() += 1;
-    }
-    let mut report = column_report(table.schema().field(column_idx), stored_len, plans, ARROW_DATA);
-    report.extend(json!({ "raw_bytes": table.info().column_raw_lens()[column_idx] }));
+pub fn describe_vortex(table: &mut dyn Source, path: &Path) -> Result<Report> {
+    let (n_rows, file_len, mut report) =
+        (table.n_rows(), fs::metadata(path)?.len(), Report::default());
+    report.line("table", table_text(n_rows, table.schema().fields().len()));
+    let columns = describe_columns(table, "no tree", &mut report);
+    let columns = columns.with_context(|| format!("cannot read {}", path.display()))?;
+    let entry = json!({ "name": "", "kind": "table", "rows": n_rows, "columns": columns });
+    report.extend(json!({ "entries": [entry], "file_bytes": file_len }));
+    report_coverage(table.coverage(), &mut report);
+    report.line("file size", size_text(file_len));
     Ok(report)
+}
+
+/// Adds the lines of each column, and gives its JSON. `no_tree` is shown where no tree holds one.
+fn describe_columns(
+    table: &mut dyn Source,
+    no_tree: &str,
+    report: &mut Report,
+) -> Result<Vec<Value>> {
+    let (schema, mut columns) = (table.schema().clone(), Vec::new());
+    for (column_idx, field) in schema.fields().iter().enumerate() {
+        let ColumnInfo { stored_len, raw_len, outlines, coverage, .. } =
+            table.inspect(column_idx)?;
+        let (name, data_type) = (field.name(), field.data_type());
+        report.line("column", format_args!("{name:?}: {data_type}, {}", size_text(stored_len)));
+        let (n_groups, mut plans) = (outlines.values().sum::<usize>(), Vec::new());
+        for (outline, count) in outlines {
+            let (values, validity) =
+                outline.map_or((no_tree.into(), None), |it| (it.values, it.validity));
+            let nulls = validity.as_ref().map(|plan| format!(", nulls {plan}")).unwrap_or_default();
+            let share =
+                if count < n_groups { format!(" ({count} of {n_groups})") } else { "".into() };
+            report.line("", format_args!("  {values}{nulls}{share}"));
+            plans.push(json!({ "values": values, "validity": validity, "row_groups": count }));
+        }
+        let column = columns.push_mut(json!({
+            "name": name,
+            "type": data_type.to_string(),
+            "nullable": field.is_nullable(),
+            "stored_bytes": stored_len,
+            "plans": plans,
+        }));
+        if let Some(raw_len) = raw_len {
+            column["raw_bytes"] = raw_len.into();
+        }
+        if let Some(coverage) = coverage {
+            column["coverage"] = coverage_json(&coverage);
+            if !coverage.unmapped.is_empty() {
+                report.line("", format_args!("  by Vortex: {}", unmapped_text(&coverage)));
+            }
+        }
+    }
+    Ok(columns)
 }

@@ -133,11 +133,7 @@ impl Exponents {
     /// Tries every pair on a few rows, and the best of those on more. Floats are taken to be no
     /// decimals if even that pair has many exceptions and does not beat `rival_bits_per_row`.
     fn search(ty: Type, sample: &[i64], rival_bits_per_row: f64) -> Option<Self> {
-        let max = match ty {
-            Type::F32 => 10,
-            Type::F64 => 18,
-            _ => return None,
-        };
+        let max = [(Type::F32, 10), (Type::F64, 18)].into_iter().find(|it| it.0 == ty)?.1;
         let mut pairs: Vec<Self> =
             (0..=max).flat_map(|e| (0..=e).map(move |f| Self { ty, e, f })).collect();
         let mut rows = Vec::new();
@@ -166,9 +162,9 @@ impl Exponents {
                 })
             }};
         }
-        match self.ty {
-            Type::F32 => convert!(f32, i32, alp::POWERS_F32, alp::INVERSES_F32),
-            _ => convert!(f64, i64, alp::POWERS_F64, alp::INVERSES_F64),
+        match self.ty == Type::F32 {
+            true => convert!(f32, i32, alp::POWERS_F32, alp::INVERSES_F32),
+            false => convert!(f64, i64, alp::POWERS_F64, alp::INVERSES_F64),
         }
         digits
     }

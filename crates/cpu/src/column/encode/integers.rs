@@ -109,7 +109,9 @@ impl Choice {
                 let (deltas, bases) = deltas(ty, values);
                 encode(ty.signed(), &deltas, Scheme::Packed)?.delta(load(ty, &bases)?)
             }
-            (scheme, _) => packing::encode(ty, values, scheme),
+            (scheme @ (Scheme::Unpatched | Scheme::Packed | Scheme::Dict), None) => {
+                packing::encode(ty, values, scheme)
+            }
         }
     }
 }

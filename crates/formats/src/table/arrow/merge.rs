@@ -7,12 +7,9 @@ use anyhow::{Context, Result};
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions, UInt64Array, cast::AsArray};
 use arrow_schema::{DataType, FieldRef, Schema, SchemaRef};
 use arrow_select::take::take;
-use warpfuse::table::{leaves, map_fields, map_leaves};
+use warpfuse::table::{Reading, Source, leaves, map_fields, map_leaves};
 
-use crate::table::{
-    Reading, Stored,
-    dictionary::{Categories, capacity, is_same, rekey, with_type},
-};
+use crate::table::dictionary::{Categories, capacity, is_same, rekey, with_type};
 
 /// The one dictionary of each field of some columns.
 pub(super) struct Merged {
@@ -30,11 +27,11 @@ struct Dictionary {
 
 impl Merged {
     pub(super) fn of(
-        table: &mut dyn Stored,
+        table: &mut dyn Source,
         columns: &[usize],
         reading: Reading<'_>,
     ) -> Result<Self> {
-        let whole = table.schema();
+        let whole = table.schema().clone();
         let dictionaries_of =
             |idx: usize| leaves(&whole.fields()[idx]).into_iter().filter(is_dictionary);
         let names: Vec<_> = (columns.iter())

@@ -15,19 +15,17 @@ use arrow_ipc::{
 };
 use arrow_schema::{Schema, SchemaRef};
 use arrow_select::concat::concat_batches;
+use warpfuse::table::{Reading, Source};
 
 use super::{CONTINUATION, MAGIC, merge::Merged};
-use crate::table::{
-    Batches, Reading, Stored,
-    notes::{Metadata, Notes},
-};
+use crate::table::notes::{Metadata, Notes};
 
 /// Where the first message of a file starts, so that every buffer is aligned as Arrow recommends.
 const FILE_HEAD_LEN: usize = 64;
 
 pub fn write_file(
     sink: impl Write,
-    table: &mut dyn Stored,
+    table: &mut dyn Source,
     columns: &[usize],
     notes: &Notes,
     reading: Reading<'_>,
@@ -47,7 +45,7 @@ pub fn write_file(
 /// A stream has no footer, so the metadata of one goes in the message of its schema.
 pub fn write_stream(
     sink: impl Write,
-    table: &mut dyn Stored,
+    table: &mut dyn Source,
     columns: &[usize],
     notes: &Notes,
     reading: Reading<'_>,
@@ -59,7 +57,7 @@ pub fn write_stream(
     writer.finish(&[])
 }
 
-fn checked_schema(table: &dyn Stored, columns: &[usize], notes: &Notes) -> Result<SchemaRef> {
+fn checked_schema(table: &dyn Source, columns: &[usize], notes: &Notes) -> Result<SchemaRef> {
     if let Some(footer) = &notes.parquet {
         footer.check_fits_arrow(columns).context("Arrow cannot hold it, so use .parquet")?;
     }
@@ -68,7 +66,7 @@ fn checked_schema(table: &dyn Stored, columns: &[usize], notes: &Notes) -> Resul
 
 /// Gives `write` the row groups or, if the original had metadata, its batches with theirs.
 fn for_each_batch(
-    mut groups: Batches<'_>,
+    mut groups: impl Iterator<Item = warpfuse::file::Result<RecordBatch>>,
     schema: &SchemaRef,
     notes: &Notes,
     mut write: impl FnMut(RecordBatch, &Metadata) -> Result<()>,

@@ -19,7 +19,7 @@ use parquet::{
     schema::types::{SchemaDescriptor, TypePtr},
 };
 use rayon::prelude::*;
-use warpfuse::table::map_leaves;
+use warpfuse::table::{Reading, Source, map_leaves};
 
 use super::{
     Footer,
@@ -31,28 +31,49 @@ use super::{
     sizes::check_widest,
     tree::{bare, map_types, with_fields},
 };
-use crate::table::{Reading, Stored, dictionary::with_type, guard::guard, notes::Notes};
+use crate::table::{dictionary::with_type, guard::guard, notes::Notes};
 
 /// How many columns each thread encodes before they are all written out.
 const COLUMNS_PER_THREAD: usize = 4;
 
 pub fn write(
     sink: impl Write + Send,
-    table: &mut dyn Stored,
+    table: &mut dyn Source,
     columns: &[usize],
     notes: &Notes,
     reading: Reading<'_>,
 ) -> Result<()> {
-    let Footer { root, metadata } = footer_for(&table.schema(), columns, notes)?;
+    let footer = footer_for(table.schema(), columns, notes)?;
     ensure!(
         !columns.is_empty() || table.n_rows() == 0,
         "Parquet has no rows without columns; use .arrow"
     );
-    check_widest(&root, reading.max_len)?;
+    check_widest(&footer.root, reading.max_len)?;
+    write_batches(sink, footer, table.batches(columns, reading)?.map(|batch| Ok(batch?)))
+}
+
+/// Writes batches that are in memory as a Parquet file, with a row group for each.
+///
+/// # Errors
+/// As for [`write()`](crate::table::write).
+pub fn write_parquet(
+    sink: impl Write + Send,
+    schema: &Schema,
+    batches: &[RecordBatch],
+) -> Result<()> {
+    let footer = footer_for(schema, &Vec::from_iter(0..schema.fields().len()), &Notes::default())?;
+    write_batches(sink, footer, batches.iter().cloned().map(Ok))
+}
+
+fn write_batches(
+    sink: impl Write + Send,
+    Footer { root, metadata }: Footer,
+    batches: impl Iterator<Item = Result<RecordBatch>>,
+) -> Result<()> {
     let properties = WriterProperties::builder()
         .set_key_value_metadata(Some(metadata).filter(|it| !it.is_empty()));
     let mut writer = SerializedFileWriter::new(sink, root.clone(), properties.build().into())?;
-    for batch in table.batches(columns, reading)? {
+    for batch in batches {
         let batch = batch?;
         if batch.num_rows() == 0 {
             check_no_categories(&batch)?;

@@ -235,10 +235,14 @@ pub(super) fn size_of_row(node: &DeviceTree) -> u64 {
 
 /// The address of the node's first row, if its rows lie in a buffer as they are.
 pub(super) fn plain_address(node: &DeviceTree) -> Option<u64> {
-    match node.encoding() {
-        Encoding::Load { values } => Some(values.start),
-        Encoding::Slice { child, start } => Some(plain_address(child)? + start * size_of_row(node)),
-        Encoding::Cast { child } if size_of_row(child) == size_of_row(node) => plain_address(child),
-        _ => None,
+    let encoding = node.encoding();
+    if let Encoding::Load { values } = encoding {
+        Some(values.start)
+    } else if let Encoding::Slice { child, start } = encoding {
+        Some(plain_address(child)? + start * size_of_row(node))
+    } else if let Encoding::Cast { child } = encoding {
+        plain_address(child).filter(|_| size_of_row(child) == size_of_row(node))
+    } else {
+        None
     }
 }

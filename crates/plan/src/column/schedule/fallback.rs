@@ -1,4 +1,4 @@
-//! The ways round a limit.
+//! What a schedule does with a column that exceeds a limit of a plan.
 
 use std::fmt;
 
@@ -39,19 +39,10 @@ pub enum Fallback {
         n_parts: u64,
     },
     /// The column is decoded on the host and copied back.
-    #[non_exhaustive]
     Cpu {
         /// What the GPU lacks.
         why: String,
     },
-}
-
-impl Fallback {
-    /// [`Fallback::Cpu`], for the crates that cannot write its fields.
-    #[doc(hidden)]
-    pub fn cpu(why: String) -> Self {
-        Self::Cpu { why }
-    }
 }
 
 impl fmt::Display for Fallback {

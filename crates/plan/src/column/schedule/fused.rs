@@ -14,7 +14,7 @@ use crate::column::wire::{Header, SLOT_BYTES};
 use crate::column::{CHUNK_ROWS, Tree};
 use crate::{Error, Result, error::invalid};
 
-/// With tables at their limit, these fill the shared memory of a CTA of four warps.
+/// The most slots of a warp. With the largest tables, so many fill a CTA of four warps.
 const MAX_SLOTS: u8 = 16;
 
 /// How a tree's rows reach the kernel that takes them.

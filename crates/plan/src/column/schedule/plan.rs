@@ -3,7 +3,8 @@
 use bytemuck::bytes_of;
 
 use super::builder::{Built, narrow};
-use crate::column::wire::{Code, Header, MAX_WARPS, SHARED_BYTES, SLOT_BYTES, Stage, Step};
+use crate::column::wire::{Header, MAX_WARPS, SHARED_BYTES, SLOT_BYTES, Stage, Step};
+use crate::column::{Argument, Code};
 
 /// What one launch does for one column: stages that decode tables, then the one that yields rows.
 #[derive(Clone, Debug)]
@@ -114,7 +115,7 @@ impl Plan {
         let step = |Step { op, patches }: &Step| StepShape {
             code: op.code(),
             size: op.size,
-            cast_bits: if op.code() == Code::Cast { op.n } else { 0 },
+            cast_bits: if op.code().takes(Argument::Bits) { op.n } else { 0 },
             max_width: 0,
             reads_shared: op.reads_shared(),
             is_patched: *patches != 0,
@@ -127,7 +128,7 @@ impl Plan {
     }
 
     /// Its shape, in which the last stage also says whether each width is within 8, 16 or 32 bits.
-    /// A kernel that stores nothing is limited by arithmetic, of which that saves much.
+    /// Knowing that saves instructions, which are what limits a kernel that stores no rows.
     pub fn narrow_shape(&self) -> Shape {
         let mut shape = self.shape();
         if let Some((last, (_, steps))) = shape.stages.last_mut().zip(self.stages().last()) {
@@ -149,7 +150,7 @@ impl Shape {
         for StageShape { size, steps } in &self.stages {
             bytes.extend([*size, steps.len() as u8]);
             for &StepShape { code, size, cast_bits, max_width, reads_shared, is_patched } in steps {
-                // No step has both.
+                // No step both casts and unpacks, so one byte serves for either width.
                 bytes.extend([code as u8, size, cast_bits as u8 | max_width]);
                 bytes.extend([reads_shared, is_patched].map(u8::from));
             }

@@ -9,10 +9,10 @@ use bytemuck::Zeroable;
 
 use super::DeviceTree;
 use super::builder::{Built, PlanBuilder, Reads, Table, narrow, plain_address, size_of_row};
-use crate::column::wire::{Code, Op, Stage, Step};
-use crate::column::{Buffer, CHUNK_ROWS, Encoding, LINE_BYTES, Reference, Type, Widths, alp};
+use crate::column::wire::{Op, Stage, Step};
+use crate::column::{Buffer, CHUNK_ROWS, Code, Encoding, LINE_BYTES, Reference, Type, Widths, alp};
 
-/// With tables at their limit, these fill the budget of shared memory.
+/// The most slots of a warp. With the largest tables, so many fill the shared memory of a CTA.
 const MAX_SLOTS: u8 = 8;
 /// The most nodes that a stage fuses, which bounds the time that its kernel takes to compile.
 const MAX_NODES: u32 = 48;
@@ -78,7 +78,7 @@ impl<'a, 'b, 'c> StageBuilder<'a, 'b, 'c> {
             return self.load(node, place, why);
         }
         self.n_nodes += 1;
-        self.n_slots += u8::from(needs_slot(node));
+        self.n_slots += u8::from(needs(node).has_slot);
 
         let (ty, origin) = (node.ty(), place.origin);
         let first_chunk = origin as u64 / CHUNK_ROWS;
@@ -131,7 +131,7 @@ impl<'a, 'b, 'c> StageBuilder<'a, 'b, 'c> {
             }
             Encoding::Cast { child } => {
                 self.lower(child, place)?;
-                // Registers hold values zero-extended, which is all that many casts ask for.
+                // Registers hold values zero-extended, so such a cast needs no step.
                 let from = child.ty();
                 if from.size() == ty.size() || (from.size() < ty.size() && !from.is_signed()) {
                     return Ok(());
@@ -160,13 +160,14 @@ impl<'a, 'b, 'c> StageBuilder<'a, 'b, 'c> {
 
     /// Why the stage must load the node's rows instead of making them, if it must.
     fn obstacle(&self, node: &DeviceTree, place: Place) -> Option<&'static str> {
+        let Needs { has_chunks, has_slot, holds_rows, .. } = needs(node);
         if plain_address(node).is_some() {
             Some("its rows are plain")
-        } else if has_chunks(node) && place.origin % CHUNK_ROWS as i64 != 0 {
+        } else if has_chunks && place.origin % CHUNK_ROWS as i64 != 0 {
             Some("its chunks do not line up with those of the nodes around it")
-        } else if place.is_holding && holds_rows(node) {
+        } else if place.is_holding && holds_rows {
             Some("it is in the right child of another alprd or weighted node")
-        } else if self.n_nodes == MAX_NODES || (self.n_slots == MAX_SLOTS && needs_slot(node)) {
+        } else if self.n_nodes == MAX_NODES || (self.n_slots == MAX_SLOTS && has_slot) {
             Some("the stage is full")
         } else {
             None
@@ -202,7 +203,7 @@ impl<'a, 'b, 'c> StageBuilder<'a, 'b, 'c> {
                 Op { a, n: width.into(), ..op(Code::Unpack, ty) }
             }
             Widths::PerChunk(offsets) => {
-                // No offset reaches further.
+                // Offsets have 32 bits, so none reaches a line past that many.
                 let n = u32::try_from(packed.byte_len() / LINE_BYTES).unwrap_or(u32::MAX);
                 let a =
                     self.plan.aligned(part(packed.start, 0..n.into(), LINE_BYTES), VECTOR_BYTES)?;
@@ -249,43 +250,51 @@ fn op(code: Code, ty: Type) -> Op {
     Op { code: code as u8, size: ty.size() as u8, ..Op::zeroed() }
 }
 
+/// The bits of 10^`f` and 10^-`e`, for a node that is `f32` or `f64`.
 fn alp_factors(ty: Type, e: usize, f: usize) -> [u64; 2] {
-    match ty {
-        Type::F32 => [alp::POWERS_F32[f], alp::INVERSES_F32[e]].map(|x| x.to_bits().into()),
-        _ => [alp::POWERS_F64[f], alp::INVERSES_F64[e]].map(f64::to_bits),
+    match ty == Type::F32 {
+        true => [alp::POWERS_F32[f], alp::INVERSES_F32[e]].map(|x| x.to_bits().into()),
+        false => [alp::POWERS_F64[f], alp::INVERSES_F64[e]].map(f64::to_bits),
     }
 }
 
-fn needs_slot(node: &DeviceTree) -> bool {
+/// What a node asks of the stage that makes its rows.
+#[derive(Default)]
+struct Needs<'a> {
+    /// Its rows depend on where its chunks start, so the stage's chunks must be its own.
+    has_chunks: bool,
+    /// It keeps state in a slot.
+    has_slot: bool,
+    /// It sets the rows of one child aside while the other is decoded.
+    holds_rows: bool,
+    /// The children that pass through the stage with it, the one with the widest rows first.
+    inputs: [Option<&'a DeviceTree>; 2],
+}
+
+fn needs(node: &DeviceTree) -> Needs<'_> {
+    use Encoding::*;
+    let of = |child| Needs { inputs: [Some(child), None], ..Needs::default() };
     match node.encoding() {
-        Encoding::Patched { indices, .. } => !indices.is_empty(),
-        encoding => matches!(encoding, Encoding::RunEnd { .. } | Encoding::Delta { .. }),
+        Load { .. } | Constant { .. } | Sequence { .. } => Needs::default(),
+        BitPacked { .. } => Needs { has_chunks: true, ..Needs::default() },
+        RunEnd { .. } => Needs { has_slot: true, ..Needs::default() },
+        Delta { deltas, .. } => Needs { has_chunks: true, has_slot: true, ..of(deltas) },
+        AlpRd { left, right, .. } | Weighted { left, right, .. } => {
+            Needs { holds_rows: true, inputs: [Some(right), Some(left)], ..Needs::default() }
+        }
+        For { child, reference: Reference::PerChunk(_) } => Needs { has_chunks: true, ..of(child) },
+        Patched { child, indices, .. } => Needs { has_slot: !indices.is_empty(), ..of(child) },
+        For { child, reference: Reference::Fixed(_) } | Dict { codes: child, .. } => of(child),
+        ZigZag { child } | Alp { child, .. } | Cast { child } | Slice { child, .. } => of(child),
     }
-}
-
-fn holds_rows(node: &DeviceTree) -> bool {
-    matches!(node.encoding(), Encoding::AlpRd { .. } | Encoding::Weighted { .. })
-}
-
-/// Whether the meaning of the node depends on where its chunks start.
-fn has_chunks(node: &DeviceTree) -> bool {
-    matches!(
-        node.encoding(),
-        Encoding::BitPacked { .. }
-            | Encoding::Delta { .. }
-            | Encoding::For { reference: Reference::PerChunk(_), .. }
-    )
 }
 
 /// Where `row` lies in its chunk of the first node on its way that has chunks.
 fn place_in_chunk(node: &DeviceTree, row: u64) -> Option<u64> {
-    match node.encoding() {
-        _ if has_chunks(node) => Some(row % CHUNK_ROWS),
-        Encoding::Slice { child, start } => place_in_chunk(child, row + start),
-        Encoding::AlpRd { left, right, .. } | Encoding::Weighted { left, right, .. } => {
-            place_in_chunk(right, row).or_else(|| place_in_chunk(left, row))
-        }
-        Encoding::RunEnd { .. } => None,
-        encoding => place_in_chunk(encoding.children().first()?, row),
+    let Needs { has_chunks, inputs, .. } = needs(node);
+    if has_chunks {
+        return Some(row % CHUNK_ROWS);
     }
+    let skipped = if let Encoding::Slice { start, .. } = node.encoding() { *start } else { 0 };
+    inputs.into_iter().flatten().find_map(|input| place_in_chunk(input, row + skipped))
 }

@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::{Job, Plan, Schedule, Work};
-use crate::column::wire::{Code, Op, PatchSet, Stage, Step};
+use crate::column::wire::{PatchSet, Stage, Step};
 
 impl Display for Schedule {
     /// Writes the jobs in the order that they run in.
@@ -35,42 +35,13 @@ impl Display for Plan {
                 Some(_) => writeln!(f, "shared {shared}")?,
                 None => writeln!(f, "{:#x}", self.output())?,
             }
-            for step in steps {
-                writeln!(f, "    {step}")?;
+            for Step { op, patches } in steps {
+                match patches {
+                    0 => writeln!(f, "    {op}")?,
+                    _ => writeln!(f, "    {op}, patches at {patches:#x}")?,
+                }
             }
         }
         Ok(())
-    }
-}
-
-impl Display for Step {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let Op { a, b, n, shared, size, .. } = self.op;
-        let table = match self.op.reads_shared() {
-            true => format!("{n} at shared {shared}"),
-            false => format!("{n} at {a:#x}"),
-        };
-        write!(f, "{}:u{}", self.op.code().name(), 8 * size)?;
-        match self.op.code() {
-            Code::Load => write!(f, " {a:#x} from row {n}"),
-            Code::Constant | Code::Add => write!(f, " {a:#x}"),
-            Code::Sequence => write!(f, " {a:#x} by {b:#x}"),
-            Code::Unpack => write!(f, " {n} bits at {a:#x}"),
-            Code::UnpackPerChunk => write!(f, " {n} lines at {a:#x}, offsets at {b:#x}"),
-            Code::Runs => write!(f, " {table}, from row {}", b as i64),
-            Code::AddPerChunk | Code::Delta | Code::Gather => write!(f, " {table}"),
-            Code::Alp if size == 4 => {
-                write!(f, " × {:e} × {:e}", f32::from_bits(a as u32), f32::from_bits(b as u32))
-            }
-            Code::Alp => write!(f, " × {:e} × {:e}", f64::from_bits(a), f64::from_bits(b)),
-            Code::Cast => write!(f, " from i{n}"),
-            Code::Join => write!(f, " above {n} bits"),
-            Code::Weigh => write!(f, " {a:#x} × held + {b:#x} × rows"),
-            Code::ZigZag | Code::Hold => Ok(()),
-        }?;
-        match self.patches {
-            0 => Ok(()),
-            patches => write!(f, ", patches at {patches:#x}"),
-        }
     }
 }

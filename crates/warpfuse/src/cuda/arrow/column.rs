@@ -4,8 +4,7 @@ use arrow_buffer::bit_chunk_iterator::UnalignedBitChunk;
 use arrow_schema::{DECIMAL64_MAX_PRECISION, DataType};
 
 use crate::Result;
-use crate::column::arrow::{check_type, invalid};
-use crate::column::{Column, Tree};
+use crate::column::{Column, Tree, arrow::check_type, invalid};
 use crate::cuda::{AsStream, ColumnDecoder, DeviceBuffer, DeviceSlice, DeviceView};
 
 /// Arrow recommends this padding, and some kernels read a bitmap in whole words.

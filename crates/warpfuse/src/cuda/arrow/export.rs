@@ -9,7 +9,7 @@ use super::abi::Parts;
 use super::column::decoded_type;
 use super::{ArrowDeviceArray, DeviceColumn, FFI_ArrowSchema};
 use crate::Result;
-use crate::column::arrow::invalid;
+use crate::column::invalid;
 use crate::cuda::{AsStream, DeviceSlice, Event, StreamRef};
 
 impl DeviceColumn {

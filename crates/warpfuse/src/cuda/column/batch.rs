@@ -1,15 +1,12 @@
 //! Columns that are bound to their buffers and ready to decode.
 
-use std::{collections::HashSet, ptr};
-
-use warpfuse_codegen::column::{Call, Executor, Kernel};
+use warpfuse_codegen::column::{Executor, Kernel};
 use warpfuse_plan::column::Tree;
 use warpfuse_plan::column::schedule::{Fallback, Pass};
-use warpfuse_runtime::ColumnLauncher;
 
+use super::prelude::Prelude;
 use crate::cuda::{
-    AsStream, DeviceBuffer, DeviceSlice, DeviceSliceMut, DeviceView, DeviceViewMut, Function, Gpu,
-    StreamRef,
+    AsStream, DeviceSlice, DeviceSliceMut, DeviceView, DeviceViewMut, Gpu, StreamRef,
 };
 use crate::{Error, Result};
 
@@ -22,11 +19,7 @@ use crate::{Error, Result};
 pub struct ColumnBatch<'a> {
     pub(super) gpu: Gpu,
     pub(super) columns: Vec<Column<'a>>,
-    pub(super) call: Call,
-    /// One for each launch of the call.
-    pub(super) chosen: Vec<Chosen>,
-    pub(super) work: DeviceBuffer<u8>,
-    pub(super) scratch: DeviceBuffer<u8>,
+    pub(super) prelude: Prelude<'a>,
 }
 
 /// How one column of a batch is decoded.
@@ -47,13 +40,6 @@ pub(super) struct Column<'a> {
     pub fallbacks: Vec<Fallback>,
 }
 
-#[derive(Debug)]
-pub(super) struct Chosen {
-    pub function: Function,
-    /// Whether it is the interpreter, standing in for a kernel that is being compiled.
-    pub is_stand_in: bool,
-}
-
 impl ColumnBatch<'_> {
     /// Queues the decoding of every column. It does not wait, compile or allocate device memory,
     /// so it can be captured in a graph, unless a column has [`Fallback::Cpu`].
@@ -62,10 +48,16 @@ impl ColumnBatch<'_> {
     /// If the device fails, or if the host has no room for a column that is left to it.
     pub fn enqueue(&mut self, stream: &(impl AsStream + ?Sized)) -> Result<()> {
         let stream = stream.as_stream()?;
-        if self.chosen.iter().any(|chosen| chosen.is_stand_in) && !stream.is_capturing()? {
-            self.take_new_kernels()?;
+        if !self.prelude.stand_ins.is_empty() && !stream.is_capturing()? {
+            self.prelude.take_new_kernels(&self.gpu)?;
         }
-        self.launch(Pass::Decode, &stream)?;
+        if self.n_launches() > 0 {
+            let _current = stream.context().enter()?;
+            let writes =
+                self.columns.iter_mut().map(|column| Ok(stream.write(&mut column.output)?));
+            let _writes = writes.collect::<Result<Vec<_>>>()?;
+            self.prelude.enqueue(Pass::Decode, &stream, |_| Ok(()))?;
+        }
         let mut on_cpu = self.columns.iter_mut().filter(|column| column.is_on_cpu());
         on_cpu.try_for_each(|column| column.decode_on_cpu(&stream))
     }
@@ -81,11 +73,10 @@ impl ColumnBatch<'_> {
             |column: &Column| ColumnReport { executor: None, fallbacks: column.fallbacks.clone() };
         let mut reports: Vec<_> = self.columns.iter().map(report).collect();
         // A column's last launch is the one that writes it.
-        for (launch, chosen) in self.call.all_launches().iter().zip(&self.chosen) {
-            let executor = match launch.kernel {
-                Kernel::Specialised(_) if !chosen.is_stand_in => Executor::Specialised,
-                _ => Executor::Interpreter,
-            };
+        for (idx, launch) in self.prelude.call.all_launches().iter().enumerate() {
+            let is_own = matches!(launch.kernel, Kernel::Specialised(_))
+                && !self.prelude.stand_ins.contains(&idx);
+            let executor = if is_own { Executor::Specialised } else { Executor::Interpreter };
             launch.columns.iter().for_each(|&idx| reports[idx].executor = Some(executor));
         }
         reports
@@ -93,47 +84,7 @@ impl ColumnBatch<'_> {
 
     /// The kernel launches that each [`enqueue`](Self::enqueue) makes.
     pub fn n_launches(&self) -> usize {
-        self.call.launches(Pass::Decode).count()
-    }
-
-    fn take_new_kernels(&mut self) -> Result<()> {
-        for (launch, chosen) in self.call.all_launches().iter().zip(&mut self.chosen) {
-            if chosen.is_stand_in
-                && let Some(function) = self.gpu.column_launcher().poll(&launch.kernel)?
-            {
-                *chosen = Chosen { function, is_stand_in: false };
-            }
-        }
-        Ok(())
-    }
-
-    pub(super) fn launch(&mut self, pass: Pass, stream: &StreamRef<'_>) -> Result<()> {
-        if self.call.launches(pass).next().is_none() {
-            return Ok(());
-        }
-        let _current = stream.context().enter()?;
-        let (mut reads, mut writes) = (Vec::new(), vec![stream.write(&mut self.scratch)?]);
-        let mut owners = HashSet::new();
-        for Column { tree, output, .. } in &mut self.columns {
-            // The buffers of a table are often views of one allocation, whose owner is told once.
-            for buffer in tree.buffers() {
-                if owners.insert(buffer.tracker().map(ptr::from_ref)) {
-                    reads.push(stream.read(buffer)?);
-                }
-            }
-            writes.push(stream.write(output)?);
-        }
-        let work = stream.read(&self.work)?;
-        let launches = self.call.all_launches().iter().zip(&self.chosen);
-        for (launch, chosen) in launches.filter(|(launch, _)| launch.pass == pass) {
-            // SAFETY: the function was chosen for this launch, and `work` holds this call. The bind
-            // pass was queued first, and the scratch's tracker orders other streams behind it.
-            // `reads` and `writes` cover every address in the schedule.
-            unsafe {
-                ColumnLauncher::enqueue(&chosen.function, launch, work.device_ptr(), stream)
-            }?;
-        }
-        Ok(())
+        self.prelude.n_launches()
     }
 }
 

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use warpfuse_codegen::column::{Call, Executor, Geometry, Kernel, Launch};
-use warpfuse_plan::column::schedule::{Fallback, Limits, Pass, SCRATCH_ALIGNMENT, Schedule};
+use warpfuse_codegen::column::{Call, Executor, Geometry, Kernel};
+use warpfuse_plan::column::schedule::{Fallback, Limits, SCRATCH_ALIGNMENT, Schedule};
 
 use super::ColumnDecoder;
-use super::batch::{Chosen, Column, ColumnBatch};
+use super::batch::{Column, ColumnBatch};
+use super::prelude::Prelude;
 use crate::cuda::{self, DeviceBuffer, DeviceSlice, StreamRef};
 use crate::{Error, Result};
 
@@ -19,7 +20,9 @@ pub(super) fn bind<'a>(
     // This first schedule checks the outputs and sizes the scratch.
     let (mut jobs, scratch_users) = schedule(&mut columns, SCRATCH_ALIGNMENT)?;
     let mut give_up = |users: &mut dyn Iterator<Item = usize>, error: &cuda::Error| {
-        users.for_each(|idx| columns[idx].fallbacks = vec![Fallback::cpu(error.to_string())]);
+        users.for_each(|idx| {
+            columns[idx].fallbacks = vec![Fallback::Cpu { why: error.to_string() }]
+        });
     };
 
     let launcher = gpu.column_launcher();
@@ -43,15 +46,12 @@ pub(super) fn bind<'a>(
     }
 
     let call = Call::new(&jobs, executor, Geometry::default())?;
-    let chosen = call.all_launches().iter().map(|launch| choose(decoder, launch));
-    let chosen = chosen.collect::<Result<_>>()?;
-    let mut work = gpu.pool().alloc(stream, call.work().len())?;
-    stream.upload(call.work(), &mut work)?;
-
-    let work = work.into_buffer();
-    let mut batch = ColumnBatch { gpu: gpu.clone(), columns, call, chosen, work, scratch };
-    batch.launch(Pass::Bind, stream)?;
-    Ok(batch)
+    let buffers = columns.iter().flat_map(|column| column.tree.buffers()).copied().collect();
+    // SAFETY: all of these were made together, just above. `ColumnBatch::enqueue` holds the outputs.
+    let prelude = unsafe {
+        Prelude::new(gpu, buffers, (&jobs, scratch), (&call, call.work()), executor, stream)
+    }?;
+    Ok(ColumnBatch { gpu: gpu.clone(), columns, prelude })
 }
 
 /// Schedules the columns that are not left to the CPU. Also says which of them use scratch.
@@ -64,19 +64,6 @@ fn schedule(columns: &mut [Column], scratch: u64) -> Result<(Schedule, Vec<usize
         scratch_users.extend((schedule.scratch_bytes() > before).then_some(idx));
     }
     Ok((schedule, scratch_users))
-}
-
-/// The kernel that a launch starts with.
-fn choose(decoder: &ColumnDecoder, launch: &Launch) -> Result<Chosen> {
-    let launcher = decoder.gpu.column_launcher();
-    let is_specialised = matches!(launch.kernel, Kernel::Specialised(_));
-    if is_specialised
-        && decoder.executor == Executor::Auto
-        && launcher.poll(&launch.kernel)?.is_none()
-    {
-        return Ok(Chosen { function: launcher.load(&Kernel::Interpreter)?, is_stand_in: true });
-    }
-    Ok(Chosen { function: launcher.load(&launch.kernel)?, is_stand_in: false })
 }
 
 pub(crate) fn addresses(slice: &impl DeviceSlice<u8>) -> Range<u64> {

@@ -6,8 +6,8 @@ use warpfuse_plan::column::schedule::{Limits, Pass, Schedule};
 
 use super::bind::addresses;
 use super::prelude::{ANY_SCRATCH, Prelude, scratch_for};
-use crate::cuda::{Arg, AsStream, DeviceSlice, Function, Gpu};
-use crate::{CodecError, Error, Result};
+use crate::cuda::{Arg, AsStream, DeviceSlice, Executor, Function, Gpu};
+use crate::{Error, Result, column::invalid};
 
 /// A CUDA header that decodes some trees into a kernel's registers, and the plan that it reads.
 /// [`Gpu::inline_decoder`] makes it, and the `histogram` example uses it.
@@ -54,9 +54,8 @@ impl Gpu {
         let trees = trees.into_iter().map(|tree| tree.try_map(&mut place));
         let trees = trees.collect::<Result<Vec<_>>>()?;
         if let Some([a, b]) = trees.array_windows().find(|[a, b]| a.len() != b.len()) {
-            let message =
-                format!("trees of {} and {} rows cannot share a kernel", a.len(), b.len());
-            return Err(CodecError::InvalidArgument(message).into());
+            let (a, b) = (a.len(), b.len());
+            return Err(invalid(format!("trees of {a} and {b} rows cannot share a kernel")));
         }
         let plan = |at| {
             let mut schedule = Schedule::new(at, Limits::default());
@@ -66,7 +65,14 @@ impl Gpu {
         let (schedule, call) = plan(address)?;
         // SAFETY: all of these were made together, just above.
         let prelude = unsafe {
-            Prelude::new(self, buffers, (&schedule, scratch), (&call.earlier, &call.work), &stream)
+            Prelude::new(
+                self,
+                buffers,
+                (&schedule, scratch),
+                (&call.earlier, &call.work),
+                Executor::Interpreter,
+                &stream,
+            )
         }?;
         Ok(InlineDecoder { prelude, call })
     }
@@ -103,8 +109,9 @@ impl InlineDecoder<'_> {
         args: &[Arg<'_>],
     ) -> Result<()> {
         if !n_threads.is_multiple_of(32) || !(32..=1024).contains(&n_threads) {
-            let message = format!("a CTA needs 1 to 32 whole warps, not {n_threads} threads");
-            return Err(CodecError::InvalidArgument(message).into());
+            return Err(invalid(format!(
+                "a CTA needs 1 to 32 whole warps, not {n_threads} threads"
+            )));
         }
         let shared_bytes =
             spare_shared_bytes.saturating_add(self.call.shared_bytes(n_threads / 32) as usize);
@@ -113,7 +120,7 @@ impl InlineDecoder<'_> {
             let plan = work + self.call.plan_at;
             let args = [&[Arg::of(&plan)], args].concat();
             // SAFETY: the decoder stays inside its trees, its scratch and its shared memory. The
-            // rest is the caller's word.
+            // caller vouches for the rest of the kernel.
             Ok(unsafe { kernel.launch(&stream, n_ctas, n_threads, shared_bytes, &args) }?)
         })
     }

@@ -1,5 +1,7 @@
 //! Decoding of columns whose buffers are in device memory.
 
+#![deny(clippy::wildcard_enum_match_arm)]
+
 mod batch;
 pub(super) mod bind;
 mod inline;
@@ -12,7 +14,7 @@ use warpfuse_plan::column::schedule::Schedule;
 use warpfuse_plan::column::{Buffer, Tree};
 
 use super::{AsStream, DeviceBuffer, DeviceSlice, DeviceSliceMut, DeviceViewMut, Gpu, StreamRef};
-use crate::{CodecError, Result};
+use crate::{Result, column::invalid};
 
 /// More than any device holds. Planning takes time and host memory for every 2³² rows.
 const MAX_PREPARED_BYTES: u64 = 1 << 42;
@@ -57,8 +59,9 @@ impl ColumnDecoder {
     pub fn prepare(&self, tree: &Tree<impl Buffer>) -> Result<()> {
         let len = tree.decoded_bytes();
         if len > MAX_PREPARED_BYTES {
-            let message = format!("the tree decodes to {len} bytes, which no device can hold");
-            return Err(CodecError::InvalidArgument(message).into());
+            return Err(invalid(format!(
+                "the tree decodes to {len} bytes, which no device can hold"
+            )));
         }
         let call = Call::new(&Schedule::preview(tree)?.0, self.executor, Geometry::default())?;
         let general = Kernel::GENERAL.iter().filter(|_| self.executor != Executor::Specialised);

@@ -1,10 +1,13 @@
-//! What a kernel that decodes in registers depends on: its plans, scratch and earlier launches.
+//! The launches of a schedule, with the plans and the scratch that they use.
+//!
+//! They are all that a batch of columns needs. For a query or an inline decoder, they run before the
+//! kernel that decodes in registers.
 
 use std::collections::HashSet;
 use std::ops::Range;
 use std::ptr;
 
-use warpfuse_codegen::column::Call;
+use warpfuse_codegen::column::{Call, Executor, Kernel, Launch};
 use warpfuse_plan::column::schedule::{HostJob, Pass, SCRATCH_ALIGNMENT, Schedule};
 use warpfuse_runtime::ColumnLauncher;
 
@@ -20,9 +23,11 @@ pub(crate) const ANY_SCRATCH: u64 = SCRATCH_ALIGNMENT;
 pub(crate) struct Prelude<'a> {
     /// One buffer of each owner.
     owners: Vec<DeviceView<'a, u8>>,
-    earlier: Call,
-    /// One for each launch of `earlier`.
+    pub call: Call,
+    /// One for each launch of the call.
     functions: Vec<Function>,
+    /// The launches for which the interpreter stands in, while their own kernels are compiled.
+    pub stand_ins: Vec<usize>,
     work: DeviceBuffer<u8>,
     scratch: DeviceBuffer<u8>,
 }
@@ -39,31 +44,44 @@ pub(crate) fn scratch_for(
 }
 
 impl<'a> Prelude<'a> {
-    /// Uploads `work`, and queues what is done only once. Waits for the stream.
+    /// Uploads `work`, and queues what is done only once. Waits for the stream. Under
+    /// [`Executor::Auto`], it does not wait for a specialised kernel to compile.
     ///
     /// # Safety
     ///
-    /// `earlier` must be the call of `schedule`, and the start of `work` must be that call's work.
+    /// `call` must be the call of `schedule`, and the start of `work` must be that call's work.
     /// The schedule must have been planned for `scratch`, and for trees over `buffers`.
+    /// Whoever queues the decode pass must hold any other memory that the schedule writes.
     pub unsafe fn new(
         gpu: &Gpu,
         buffers: Vec<DeviceView<'a, u8>>,
         (schedule, scratch): (&Schedule, DeviceBuffer<u8>),
-        (earlier, work): (&Call, &[u8]),
+        (call, work): (&Call, &[u8]),
+        executor: Executor,
         stream: &StreamRef<'_>,
     ) -> Result<Self> {
         // The buffers of a table are often views of one allocation, whose owner is told once.
         let mut seen = HashSet::new();
         let owners = buffers.iter().filter(|&it| seen.insert(it.tracker().map(ptr::from_ref)));
         let owners = owners.copied().collect();
-        let launches = earlier.all_launches().iter();
-        let functions = launches.map(|launch| Ok(gpu.column_launcher().load(&launch.kernel)?));
-        let functions = functions.collect::<Result<_>>()?;
+        let (launcher, mut functions, mut stand_ins) =
+            (gpu.column_launcher(), Vec::new(), Vec::new());
+        for (idx, Launch { kernel, .. }) in call.all_launches().iter().enumerate() {
+            let is_pending = executor == Executor::Auto
+                && matches!(kernel, Kernel::Specialised(_))
+                && launcher.poll(kernel)?.is_none();
+            stand_ins.extend(is_pending.then_some(idx));
+            functions.push(launcher.load(if is_pending {
+                &Kernel::Interpreter
+            } else {
+                kernel
+            })?);
+        }
         let mut uploaded = gpu.pool().alloc(stream, work.len())?;
         stream.upload(work, &mut uploaded)?;
 
-        let (earlier, work) = (earlier.clone(), uploaded.into_buffer());
-        let mut prelude = Self { owners, earlier, functions, work, scratch };
+        let (call, work) = (call.clone(), uploaded.into_buffer());
+        let mut prelude = Self { owners, call, functions, stand_ins, work, scratch };
         prelude.enqueue(Pass::Bind, stream, |_| {
             // SAFETY: the job is the schedule's, whose memory `enqueue` has made ready for the stream.
             schedule.host_jobs().iter().try_for_each(|job| unsafe { decode_on_cpu(job, stream) })
@@ -71,7 +89,7 @@ impl<'a> Prelude<'a> {
         Ok(prelude)
     }
 
-    /// Queues the earlier launches of `pass`, and then calls `queue` with the address of the work.
+    /// Queues the launches of `pass`, and then calls `queue` with the address of the work.
     /// What that queues may read the trees' buffers and the work, and may write the scratch.
     pub fn enqueue(
         &mut self,
@@ -83,17 +101,30 @@ impl<'a> Prelude<'a> {
         let reads = self.owners.iter().map(|buffer| Ok(stream.read(buffer)?));
         let _reads = reads.collect::<Result<Vec<_>>>()?;
         let (_scratch, work) = (stream.write(&mut self.scratch)?, stream.read(&self.work)?);
-        let launches = self.earlier.all_launches().iter().zip(&self.functions);
+        let launches = self.call.all_launches().iter().zip(&self.functions);
         for (launch, function) in launches.filter(|(launch, _)| launch.pass == pass) {
-            // SAFETY: the function is the launch's, and `new` was promised the rest. It queued the
-            // bind pass, and the scratch's tracker orders other streams behind that.
+            // SAFETY: the function is the launch's or its stand-in, and the caller of `new` vouched for
+            // the rest. `new` queued the bind pass, and other streams wait for it by the scratch.
             unsafe { ColumnLauncher::enqueue(function, launch, work.device_ptr(), stream) }?;
         }
         queue(work.device_ptr())
     }
 
+    /// Replaces each stand-in whose own kernel has been compiled.
+    pub fn take_new_kernels(&mut self, gpu: &Gpu) -> Result<()> {
+        for idx in self.stand_ins.clone() {
+            if let Some(function) =
+                gpu.column_launcher().poll(&self.call.all_launches()[idx].kernel)?
+            {
+                self.functions[idx] = function;
+                self.stand_ins.retain(|&other| other != idx);
+            }
+        }
+        Ok(())
+    }
+
     pub fn n_launches(&self) -> usize {
-        self.earlier.launches(Pass::Decode).count()
+        self.call.launches(Pass::Decode).count()
     }
 
     /// The scratch at some addresses that the schedule gave.
@@ -117,12 +148,12 @@ impl<'a> Prelude<'a> {
 unsafe fn decode_on_cpu(job: &HostJob, stream: &StreamRef<'_>) -> Result<()> {
     let len = |addresses: &Range<u64>| (addresses.end - addresses.start) as usize;
     let tree = job.tree.try_map(&mut |addresses| {
-        // SAFETY: the caller's word, and the copy has run before this returns.
+        // SAFETY: the caller vouches for the buffer, and the copy has run before this returns.
         let buffer = unsafe { DeviceView::<u8>::from_raw(addresses.start, len(addresses)) };
         Ok::<_, Error>(stream.download_vec(&buffer)?)
     })?;
     let rows = warpfuse_cpu::column::decode_bytes(&tree.slice(job.rows.clone())?)?;
-    // SAFETY: the same.
+    // SAFETY: the caller vouches for the output too.
     let mut output = unsafe { DeviceViewMut::from_raw(job.output.start, len(&job.output)) };
     Ok(stream.upload(&rows, &mut output)?)
 }

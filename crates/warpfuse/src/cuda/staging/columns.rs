@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
+use warpfuse_cpu::query::Partial;
 use warpfuse_plan::column::Tree;
 use warpfuse_plan::query::{Program, RowGroup};
 
 use super::lane::Lane;
 use crate::Result;
 use crate::cuda::{AsStream, DeviceSlice, DeviceView, Executor, Gpu, PoolGuard, Scan};
-use crate::query::Partial;
 
 /// Kernels read buffers in vectors of this many bytes, and would copy one that is not aligned so.
 const ALIGNMENT: usize = 16;
@@ -33,14 +33,14 @@ fn decode(gpu: &Gpu, lane: &Lane, jobs: &mut [Job]) -> Result<()> {
     outputs.iter().zip(jobs).try_for_each(|(output, (_, out))| lane.download(output, out))
 }
 
-/// Runs a program over some of its row groups.
+/// Runs a program over one or more of its row groups. The totals of all come with the first.
 pub(crate) fn run_query(
     gpu: &Gpu,
     program: &Program,
     groups: &[RowGroup<&[u8]>],
-) -> Result<Partial> {
-    let mut partial = Partial::default();
-    gpu.lanes().for_each(gpu.context(), vec![&mut partial], |lane, partial| {
+) -> Result<Vec<Partial>> {
+    let mut partials = vec![Partial::default(); groups.len()];
+    gpu.lanes().for_each(gpu.context(), vec![&mut partials], |lane, partials| {
         let mut gathered = Gathered::default();
         let placed = groups.iter().map(|group| group.try_map(&mut |buffer| gathered.add(buffer)));
         let placed = placed.collect::<Result<Vec<_>>>()?;
@@ -48,15 +48,16 @@ pub(crate) fn run_query(
         let groups = placed.iter().map(|group| group.try_map(&mut |place| view(&uploaded, place)));
         let (groups, stream) = (groups.collect::<Result<Vec<_>>>()?, lane.stream.as_stream()?);
 
-        // For the same reason, one kernel for the query is better than one for each shape.
+        // The bus is far slower than any kernel, so one kernel for all shapes is enough.
         let mut query = Scan::new(gpu, program, &groups, Executor::Interpreter, &stream)?;
         query.enqueue(&stream)?;
-        let selections = query.selections().map(|bitmap| Ok(stream.download_vec(&bitmap)?));
-        partial.selections = selections.collect::<Result<_>>()?;
-        partial.words = query.words(&stream)?;
+        for (partial, bitmap) in partials.iter_mut().zip(query.selections()) {
+            partial.selection = stream.download_vec(&bitmap)?;
+        }
+        partials[0].words = query.words(&stream)?;
         Ok(())
     })?;
-    Ok(partial)
+    Ok(partials)
 }
 
 /// Buffers that travel in one copy.

@@ -3,13 +3,14 @@
 use std::{
     collections::HashMap,
     io::{Read, Seek},
+    mem,
     ops::Range,
 };
 
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow_schema::SchemaRef;
 use arrow_select::concat::concat;
-use warpfuse_plan::container::DictionaryUser;
+use warpfuse_plan::container::{DictionaryUser, TableSegments};
 
 use super::{
     damaged,
@@ -21,6 +22,8 @@ use crate::{
     CodecError, Device,
     column::Column,
     file::{Attributes, Reader, Result, TableInfo, invalid, pages::PageReader},
+    query::{Answer, Query, missing},
+    table::{Bytes, ColumnInfo, Encoded, Reading, RowGroups, Source},
 };
 
 /// A table in an open file. Its columns and row groups are counted from 0.
@@ -37,7 +40,7 @@ pub struct Table<'a, R> {
     /// The last dictionary that was read for each field, since the next row group may share it.
     dictionaries: HashMap<DictionaryUser, Dictionary>,
     /// The segments of the row group that is being read.
-    pub(super) fetched: Vec<u8>,
+    fetched: Vec<u8>,
 }
 
 #[derive(Debug)]
@@ -86,24 +89,6 @@ impl<R: Read + Seek> Table<'_, R> {
         &self.schema
     }
 
-    /// The attributes of its entry.
-    pub fn attributes(&self) -> &Attributes {
-        self.attributes
-    }
-
-    /// The bytes that a column takes in the file, with its dictionaries.
-    ///
-    /// # Errors
-    /// If there is no such column.
-    pub fn stored_len(&self, column_idx: usize) -> Result<u64> {
-        self.check_column(column_idx)?;
-        let groups = 0..self.info.row_groups().len();
-        let rows =
-            groups.map(|group_idx| &self.segments[self.info.segment_idx(group_idx, column_idx)]);
-        let places = self.users(column_idx).into_iter().flat_map(|user| self.places.all(user));
-        Ok(rows.chain(places.flat_map(|place| &place.parts)).map(|it| it.end - it.start).sum())
-    }
-
     /// Decodes `columns` of a row group, in that order. No other column is read. The arrays
     /// share one block of memory, which is freed with the last of them.
     ///
@@ -117,7 +102,7 @@ impl<R: Read + Seek> Table<'_, R> {
         columns: &[usize],
         max_len: u64,
     ) -> Result<RecordBatch> {
-        let n_rows = self.n_rows(group_idx)?;
+        let n_rows = self.group_rows(group_idx)?;
         let places = self.fetch(group_idx, columns)?;
         let (schema, stored) =
             (self.schema.project(columns)?, self.stored_schema.project(columns)?);
@@ -153,38 +138,18 @@ impl<R: Read + Seek> Table<'_, R> {
         Ok((!ipc::is_column(segment)).then_some(segment))
     }
 
-    /// The trees of that frame, for which only [its head](Column::from_head) is read.
-    ///
-    /// # Errors
-    /// As for [`frame`](Self::frame), or if the head is damaged.
-    #[doc(hidden)]
-    pub fn head(
-        &mut self,
-        group_idx: usize,
-        column_idx: usize,
-    ) -> Result<Option<Column<Range<u64>>>> {
-        let Range { start, end } = self.segment(group_idx, column_idx)?;
-        let head = self.pages.read(start..end.min(start + Column::MAX_HEAD_LEN as u64))?;
-        Ok(if ipc::is_column(head) { None } else { Some(Column::from_head(head)?.0) })
+    /// Answers a query, as [`Source::query`] does.
+    pub fn query(&mut self, device: &Device, query: &Query, max_len: u64) -> Result<Answer> {
+        Source::query(self, device, query, max_len)
     }
 
     /// Where one column of a row group lies in the file.
-    ///
-    /// # Errors
-    /// If there is no such column or row group.
-    #[doc(hidden)]
-    pub fn segment(&self, group_idx: usize, column_idx: usize) -> Result<Range<u64>> {
-        self.n_rows(group_idx)?;
-        self.check_column(column_idx)?;
-        Ok(self.segments[self.info.segment_idx(group_idx, column_idx)].clone())
-    }
-
-    fn check_column(&self, column_idx: usize) -> Result<()> {
-        let n_columns = self.info.n_columns();
-        if column_idx >= n_columns {
-            return Err(invalid(format!("there is no column {column_idx} among {n_columns}")));
+    fn segment(&self, group_idx: usize, column_idx: usize) -> Result<Range<u64>> {
+        self.group_rows(group_idx)?;
+        if column_idx >= self.info.n_columns() {
+            return Err(missing(column_idx, self.info.n_columns()).into());
         }
-        Ok(())
+        Ok(self.segments[self.info.segment_idx(group_idx, column_idx)].clone())
     }
 
     /// The fields of a column whose dictionaries are stored apart.
@@ -229,18 +194,14 @@ impl<R: Read + Seek> Table<'_, R> {
         Ok(values)
     }
 
-    fn n_rows(&self, group_idx: usize) -> Result<usize> {
+    fn group_rows(&self, group_idx: usize) -> Result<usize> {
         let groups = self.info.row_groups();
         let missing = || format!("there is no row group {group_idx} among {}", groups.len());
         groups.get(group_idx).copied().ok_or_else(|| invalid(missing()))
     }
 
     /// Reads segments, those that touch in one go, and gives their places in `fetched`.
-    pub(super) fn fetch(
-        &mut self,
-        group_idx: usize,
-        columns: &[usize],
-    ) -> Result<Vec<Range<usize>>> {
+    fn fetch(&mut self, group_idx: usize, columns: &[usize]) -> Result<Vec<Range<usize>>> {
         let segments = columns.iter().map(|&column_idx| self.segment(group_idx, column_idx));
         let segments = segments.collect::<Result<Vec<_>>>()?;
         let mut places = Vec::new();
@@ -252,5 +213,58 @@ impl<R: Read + Seek> Table<'_, R> {
             places.extend(run.iter().map(|segment| place(segment.start)..place(segment.end)));
         }
         Ok(places)
+    }
+}
+
+impl<R: Read + Seek> Source for Table<'_, R> {
+    fn schema(&self) -> &SchemaRef {
+        &self.schema
+    }
+
+    fn n_rows(&self) -> u64 {
+        self.info.n_rows()
+    }
+
+    fn attributes(&self) -> Option<&Attributes> {
+        Some(self.attributes)
+    }
+
+    fn batches<'a>(
+        &'a mut self,
+        columns: &'a [usize],
+        reading: Reading<'a>,
+    ) -> RowGroups<'a, RecordBatch> {
+        let (Reading { device, max_len }, groups) = (reading, 0..self.info.row_groups().len());
+        Ok(Box::new(groups.map(move |group_idx| self.read(device, group_idx, columns, max_len))))
+    }
+
+    fn encoded<'a>(&'a mut self, columns: &'a [usize]) -> RowGroups<'a, Encoded> {
+        Ok(Box::new(self.info.row_groups().iter().enumerate().map(move |(group_idx, &n_rows)| {
+            let places = self.fetch(group_idx, columns)?;
+            let bytes = Bytes::new(mem::take(&mut self.fetched));
+            let columns = places.into_iter().zip(columns).map(|(place, &idx)| {
+                let data_type = self.stored_schema.field(idx).data_type();
+                let column = Part::parse(&bytes.as_ref()[place], data_type, n_rows)?.column;
+                column.map(|it| it.try_map(&mut |buffer| Ok(bytes.share(buffer)))).transpose()
+            });
+            Ok(Encoded { n_rows: n_rows as u64, columns: columns.collect::<Result<_>>()? })
+        })))
+    }
+
+    /// Only [the head](Column::from_head) of each frame is read.
+    fn inspect(&mut self, column_idx: usize) -> Result<ColumnInfo> {
+        let raw_len = self.info.column_raw_lens().get(column_idx);
+        let raw_len = *raw_len.ok_or_else(|| missing(column_idx, self.info.n_columns()))?;
+        let places = self.users(column_idx).into_iter().flat_map(|user| self.places.all(user));
+        let stored_len = places.flat_map(|place| &place.parts).map(|it| it.end - it.start).sum();
+        let mut info = ColumnInfo { stored_len, raw_len: Some(raw_len), ..ColumnInfo::default() };
+        for group_idx in 0..self.info.row_groups().len() {
+            let Range { start, end } = self.segment(group_idx, column_idx)?;
+            let head = self.pages.read(start..end.min(start + Column::MAX_HEAD_LEN as u64))?;
+            let column = (!ipc::is_column(head)).then(|| Column::from_head(head)).transpose()?;
+            info.count(column.as_ref().map(|(column, _)| column));
+            info.stored_len += end - start;
+        }
+        Ok(info)
     }
 }

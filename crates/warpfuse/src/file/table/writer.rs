@@ -4,6 +4,7 @@ use std::io::Write;
 
 use arrow_array::{ArrayRef, RecordBatchReader};
 use rayon::prelude::*;
+use warpfuse_plan::container::{MAX_COLUMNS, TableSegments};
 
 use super::{
     compact::compact_column,
@@ -37,7 +38,7 @@ impl<W: Write> Writer<W> {
     ) -> Result<&mut Attributes> {
         self.check_can_add(name)?;
         let schema = batches.schema();
-        let (n_columns, most) = (schema.fields().len(), TableInfo::MAX_COLUMNS);
+        let (n_columns, most) = (schema.fields().len(), MAX_COLUMNS);
         if n_columns > most {
             return Err(invalid(format!("a table has at most {most} columns, not {n_columns}")));
         }

@@ -1,9 +1,6 @@
 //! Times a GPU on a table whose frames stay in its memory. All are decoded as one batch.
 
-use std::{
-    io::{Read, Seek},
-    time::Duration,
-};
+use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::{Map, json};
@@ -11,7 +8,7 @@ use warpfuse::{
     Device,
     column::{Column, Tree},
     cuda::{DeviceBuffer, DeviceSlice, DeviceSliceMut, DeviceView, Executor, Gpu, Stream},
-    file::Table,
+    table::Source,
 };
 
 use super::{super::gpu::Timer, gbps};
@@ -28,15 +25,18 @@ struct Resident<'a> {
     expected: Vec<Vec<u8>>,
 }
 
-/// The frame of each column of each row group. Arrow data is left out.
-pub fn frames(table: &mut Table<'_, impl Read + Seek>) -> Result<Vec<Vec<u8>>> {
+/// The frames of each row group of each set of columns. What no tree holds is left out.
+pub fn frames<'a>(
+    table: &mut dyn Source,
+    sets: impl IntoIterator<Item = &'a [usize]>,
+) -> Result<Vec<Vec<u8>>> {
     let mut frames = Vec::new();
-    for group_idx in 0..table.info().row_groups().len() {
-        for column_idx in 0..table.info().n_columns() {
-            frames.extend(table.frame(group_idx, column_idx)?.map(<[u8]>::to_vec));
+    for columns in sets {
+        for group in table.encoded(columns)? {
+            frames.extend(group?.columns.iter().flatten().map(Column::to_frame));
         }
     }
-    Ok(frames)
+    Ok(frames.into_iter().collect::<Result<_, _>>()?)
 }
 
 /// Times `n_copies` of a table's frames under each executor.
