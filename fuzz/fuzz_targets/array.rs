@@ -2,8 +2,9 @@
 
 #![no_main]
 
-use warpfuse::{Device, Element, FrameInfo, with_element};
+use warpfuse::{Device, Element, FrameInfo};
 use warpfuse_fuzz::{MAX_LEN, region, seeds};
+use warpfuse_plan::with_element;
 
 libfuzzer_sys::fuzz_target!(
     init: {

@@ -5,7 +5,8 @@ use warpfuse::Coder::{Fast, Tight};
 use warpfuse::DType::*;
 use warpfuse::Predictor::{self, *};
 use warpfuse::file::{self, Order, Writer};
-use warpfuse::{Bound, Coder, DType, Device, Options, with_element};
+use warpfuse::{Bound, Coder, DType, Device, Options};
+use warpfuse_plan::with_element;
 use warpfuse_tests::array::{Case, smooth, varied};
 
 use crate::{Archive, interleaved};

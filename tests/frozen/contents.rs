@@ -5,7 +5,8 @@ use std::io::Cursor;
 use bytemuck::{Pod, cast_slice};
 use warpfuse::column::{Column, Tree};
 use warpfuse::file::{Attributes, Entry, Reader};
-use warpfuse::{Device, FrameInfo, with_element};
+use warpfuse::{Device, FrameInfo};
+use warpfuse_plan::with_element;
 
 use crate::Archive;
 

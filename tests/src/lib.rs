@@ -7,4 +7,3 @@ pub mod emulator;
 mod manual;
 mod mutation;
 pub mod query;
-pub mod timing;

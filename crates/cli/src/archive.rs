@@ -3,12 +3,10 @@
 use std::{fs::File, path::Path};
 
 use anyhow::{Context, Result};
-use warpfuse::file::{Entry, Reader, Table};
+use warpfuse::file::{ArrayLayout, Entry, Reader, Table};
+use warpfuse_formats::array::{Contents, NamedArray};
 
-use crate::{
-    array_file::{ArrayLayout, Contents, NamedArray},
-    input::open_input,
-};
+use crate::input::open_input;
 
 /// The most bytes that a row group may decode to by default. `compress` cuts them at 1 GiB.
 pub const MAX_GROUP_LEN: u64 = 4 << 30;

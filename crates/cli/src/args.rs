@@ -1,37 +1,24 @@
 //! The arguments that several commands share.
 
-mod bound_rule;
 mod memory_limit;
 mod selection;
 
 use std::{
-    fmt,
     path::{Path, PathBuf},
     str::FromStr,
 };
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use warpfuse::{Bound, Coder, DType, Device, Options, Predictor, file::Order};
+pub use warpfuse::DeviceChoice;
+use warpfuse::file::{ArrayLayout, Order};
+use warpfuse::{Bound, Coder, DType, Options, Predictor};
+use warpfuse_formats::array::{ArrayFile, NamedArray};
 use warpfuse_formats::table;
 
-pub use self::{bound_rule::BoundRule, memory_limit::MemoryLimit, selection::Selection};
-use crate::{
-    array_file::{ArrayFile, ArrayLayout, NamedArray, RawInput},
-    report::shape_text,
-};
-
-/// A mistake in the arguments that shows only once the input is known. It exits with status 2.
-#[derive(Debug)]
-pub struct UsageError(pub String);
-
-impl fmt::Display for UsageError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for UsageError {}
+pub use self::{memory_limit::MemoryLimit, selection::Selection};
+pub use crate::usage::UsageError;
+use crate::{array_file, report::shape_text};
 
 /// An uncompressed array or table.
 #[derive(Args, Debug)]
@@ -39,8 +26,7 @@ pub struct InputArgs {
     /// A .npy, .safetensors, .parquet, .arrow or .vortex file, or a raw file of little-endian values
     #[arg(value_name = "IN")]
     input: PathBuf,
-    /// The type of a raw file's values: f16, bf16, f32, f64, u8 to u64, or i8 to i64
-    #[arg(long, value_name = "TYPE")]
+    #[arg(long, value_name = "TYPE", help = one_of("The type of a raw file's values", DType::ALL))]
     dtype: Option<DType>,
     /// A raw file's extents, slowest axis first, as in 100x500x500
     #[arg(long)]
@@ -82,14 +68,14 @@ impl InputArgs {
     /// Opens the arrays. For a file with a header, `--dtype` and `--shape` may only repeat it.
     pub fn open(&self) -> Result<ArrayFile> {
         let layout = (self.dtype.zip(self.shape.clone()))
-            .map(|(dtype, Shape(shape))| ArrayLayout::new(dtype, shape, Order::RowMajor));
-        let file = ArrayFile::open(&self.input, RawInput { layout, is_trusted: self.raw })?;
+            .map(|(dtype, Shape(shape))| ArrayLayout::new(dtype.into(), shape, Order::RowMajor));
+        let file = array_file::open(&self.input, layout, self.raw)?;
         for array in &file.contents.arrays {
             let (path, layout) = (self.input.display(), &array.layout);
             let mismatch =
                 |flag| UsageError(format!("{flag} does not fit {path}, which holds {array}"));
             if let Some(dtype) = self.dtype {
-                ensure!(dtype == layout.dtype, mismatch(format!("--dtype {dtype}")));
+                ensure!(dtype == layout.ty.dtype(), mismatch(format!("--dtype {dtype}")));
             }
             if let Some(Shape(shape)) = &self.shape {
                 ensure!(*shape == layout.shape, mismatch(format!("--shape {}", shape_text(shape))));
@@ -116,43 +102,34 @@ pub struct CodecArgs {
     /// A value that marks missing data: it stays exact, and nothing else becomes it; repeat it for several
     #[arg(long, value_name = "V", allow_hyphen_values = true)]
     fill: Vec<f64>,
-    /// fast, or tight: smaller, but slower
     #[arg(long, value_name = "NAME", default_value_t)]
+    #[arg(help = one_of("From the fastest to the smallest", Coder::ALL))]
     coder: Coder,
 }
 
 impl CodecArgs {
-    pub fn bound(&self) -> Bound {
-        self.abs.map(Bound::Absolute).or(self.rel.map(Bound::Relative)).unwrap_or_default()
+    pub fn options(&self, PredictorChoice(predictor): &PredictorChoice) -> Options {
+        let bound = self.abs.map(Bound::Absolute).or(self.rel.map(Bound::Relative));
+        let options = Options::new(bound.unwrap_or_default()).with_coder(self.coder);
+        let options = predictor.iter().cloned().fold(options, Options::with_predictor);
+        let options = self.range.iter().fold(options, |it, &(min, max)| it.with_range(min, max));
+        self.fill.iter().copied().fold(options, Options::with_fill)
     }
+}
 
-    /// The options with no bound and no fill, which suit any type.
-    pub fn exact_options(&self, PredictorChoice(predictor): &PredictorChoice) -> Options {
-        let options = Options::default().with_coder(self.coder);
-        predictor.iter().cloned().fold(options, Options::with_predictor)
-    }
+/// Gives back `options` if they suit `array`.
+pub fn checked(options: Options, array: &NamedArray) -> Result<Options> {
+    let (ty, prefix) = (&array.layout.ty, array.prefix());
+    let is_lossy = options.bound().resolve(Some((0.0, 1.0))) > 0.0;
+    let fault = format!("{prefix}{ty} values are always kept exactly; leave out --abs and --rel");
+    ensure!(ty.dtype().is_float() || !is_lossy, UsageError(fault));
+    options.descriptor(ty.dtype(), &[]).map_err(|error| UsageError(format!("{prefix}{error}")))?;
+    Ok(options)
+}
 
-    /// The options that keep `array` within `bound`.
-    pub fn options(
-        &self,
-        predictor: &PredictorChoice,
-        bound: Bound,
-        array: &NamedArray,
-    ) -> Result<Options> {
-        let mut options = self.exact_options(predictor).with_bound(bound);
-        if let Some((min, max)) = self.range {
-            options = options.with_range(min, max);
-        }
-        let options = self.fill.iter().copied().fold(options, Options::with_fill);
-        let (dtype, type_name) = (array.layout.dtype, array.layout.type_name());
-        let is_lossy = bound.resolve(Some((0.0, 1.0))) > 0.0;
-        let fault =
-            format!("{type_name} values are always kept exactly; leave out --abs and --rel");
-        ensure!(dtype.is_float() || !is_lossy, UsageError(array.prefix() + &fault));
-        let checked = options.descriptor(dtype, &[]);
-        checked.map_err(|error| UsageError(format!("{}{error}", array.prefix())))?;
-        Ok(options)
-    }
+/// The help of a flag that takes one of `choices`.
+pub fn one_of(meaning: &str, choices: &[impl ToString]) -> String {
+    format!("{meaning}: {}", Vec::from_iter(choices.iter().map(ToString::to_string)).join(", "))
 }
 
 fn parse_range(text: &str) -> Result<(f64, f64)> {
@@ -196,29 +173,5 @@ impl FromStr for Shape {
         let extents = text.split(['x', 'X', '×', ',']).map(|extent| extent.trim().parse());
         let shape = extents.collect::<Result<_, _>>();
         shape.map(Self).map_err(|_| "a shape is whole numbers joined by x, such as 100x500x500")
-    }
-}
-
-/// The value of `--device`.
-#[derive(Clone, Copy, Debug)]
-pub struct DeviceChoice(warpfuse::DeviceChoice);
-
-impl DeviceChoice {
-    /// The ordinal of the GPU, if one was named.
-    pub fn ordinal(self) -> Option<usize> {
-        if let warpfuse::DeviceChoice::Cuda(ordinal) = self.0 { Some(ordinal) } else { None }
-    }
-
-    pub fn open(self) -> Result<Device> {
-        let ordinal = self.ordinal().unwrap_or_default();
-        self.0.open().with_context(|| format!("cannot use cuda:{ordinal} (see `warpfuse doctor`)"))
-    }
-}
-
-impl FromStr for DeviceChoice {
-    type Err = warpfuse::CodecError;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        text.parse().map(Self)
     }
 }

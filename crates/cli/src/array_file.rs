@@ -1,162 +1,110 @@
-//! Uncompressed arrays on disk, in `.npy`, `.safetensors` or raw files. Values move a run at a time,
-//! so a file may be larger than memory.
-
-mod contents;
-mod layout;
-mod npy;
-mod raw;
-mod safetensors;
+//! Which format a file of arrays has, and which of its arrays `--tensor` chooses.
 
 use std::{
     fs::File,
-    io::{self, Read, Seek, SeekFrom, Write},
-    path::{Path, PathBuf},
+    io::{Read, Seek},
+    path::Path,
 };
 
-use anyhow::{Context, Result, bail, ensure};
-use warpfuse::Element;
+use anyhow::{Context, Result, bail};
+use warpfuse::file::{self, ArrayLayout};
+use warpfuse_formats::array::{ArrayFile, Contents, Format, NamedArray};
+use warpfuse_formats::table;
 
-pub use self::{
-    contents::{Contents, NamedArray, RESERVED_PREFIX},
-    layout::ArrayLayout,
-    raw::{RawInput, check_supported},
-};
-use crate::{input::open_input, output::Output};
+use crate::{input::open_input, usage::UsageError};
 
-/// How a file holds its arrays, which its extension decides.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FileKind {
-    Npy,
-    Safetensors,
-    /// Little-endian values and nothing else.
-    Raw,
-}
+const KINDS: &str = "a .npy, .safetensors, .parquet, .arrow or raw file";
 
-impl FileKind {
-    pub fn of(path: &Path) -> Result<Self> {
-        let (name, kinds) = (path.display(), "a .npy, .safetensors or raw file");
-        match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
-            "npy" => Ok(Self::Npy),
-            "safetensors" => Ok(Self::Safetensors),
-            "wf" => bail!("{name} names a compressed file, not {kinds}"),
-            _ if warpfuse_formats::table::Format::of(path).is_some() => {
-                bail!("{name} names a table, but an array needs {kinds}")
-            }
-            _ => check_supported(path).map(|()| Self::Raw),
+/// The format that the extension of `path` names.
+pub fn format_of(path: &Path) -> Result<Format> {
+    let (name, kinds) = (path.display(), "a .npy, .safetensors or raw file");
+    match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
+        "npy" => Ok(Format::Npy),
+        "safetensors" => Ok(Format::Safetensors),
+        "wf" => bail!("{name} names a compressed file, not {kinds}"),
+        _ if table::Format::of(path).is_some() => {
+            bail!("{name} names a table, but an array needs {kinds}")
         }
-    }
-
-    /// The bytes that go before the values of `contents`.
-    pub fn header(self, contents: &Contents) -> Result<Vec<u8>> {
-        match self {
-            Self::Npy => npy::header(&contents.only("a .npy file")?.layout),
-            Self::Safetensors => safetensors::header(contents),
-            Self::Raw => contents.only("a raw file").map(|_| Vec::new()),
-        }
+        _ => check_supported(path).map(|()| Format::Raw),
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum ByteOrder {
-    Little,
-    Big,
-}
-
-/// A file of arrays whose length matches its contents.
-pub struct ArrayFile {
-    pub kind: FileKind,
-    pub contents: Contents,
-    path: PathBuf,
-    file: File,
-    /// Where the values of each array start.
-    offsets: Vec<u64>,
-    byte_order: ByteOrder,
-}
-
-impl ArrayFile {
-    /// Opens a file that describes itself, or a raw one as `raw` describes it.
-    pub fn open(path: &Path, raw: RawInput) -> Result<Self> {
-        let kind = FileKind::of(path)?;
-        let open = || {
-            let (mut file, file_len) = open_input(path)?;
-            let (contents, byte_order) = match kind {
-                FileKind::Npy => npy::read_header(&mut file)
-                    .map(|(layout, byte_order)| (Contents::unnamed(layout), byte_order))?,
-                FileKind::Safetensors => (safetensors::read_header(&mut file)?, ByteOrder::Little),
-                FileKind::Raw => (raw.contents(&mut file, file_len)?, ByteOrder::Little),
-            };
-            let mut end = file.stream_position()?;
-            check_len(&contents, file_len.saturating_sub(end))?;
-            let mut offsets = Vec::new();
-            for array in &contents.arrays {
-                offsets.push(end);
-                end += array.layout.raw_len()?;
-            }
-            anyhow::Ok(Self { kind, contents, path: path.to_owned(), file, offsets, byte_order })
-        };
-        open().with_context(|| format!("cannot read {}", path.display()))
-    }
-
-    /// Reads consecutive values of an array, from the one at position `first`.
-    pub fn read<T: Element>(
-        &self,
-        array_idx: usize,
-        first: usize,
-        values: &mut [T],
-    ) -> io::Result<()> {
-        let (mut file, bytes) = (&self.file, bytemuck::cast_slice_mut(values));
-        file.seek(SeekFrom::Start(self.offsets[array_idx] + (first * size_of::<T>()) as u64))
-            .and_then(|_| file.read_exact(bytes))
-            .map_err(|error| {
-                io::Error::new(error.kind(), format!("reading {}: {error}", self.path.display()))
-            })?;
-        if self.byte_order == ByteOrder::Big {
-            bytes.chunks_exact_mut(size_of::<T>()).for_each(<[u8]>::reverse);
-        }
-        Ok(())
-    }
-}
-
-fn check_len(contents: &Contents, found: u64) -> Result<()> {
-    let needed = contents.raw_len()?;
-    let subject = match &contents.arrays[..] {
-        [array] => format!("{} takes", array.layout),
-        arrays => format!("its {} tensors take", arrays.len()),
+/// Refuses a `path` that names a format which is neither read nor written.
+pub fn check_supported(path: &Path) -> Result<()> {
+    let Some(file::Format { name, converter: Some(converter), .. }) = file::Format::named_by(path)
+    else {
+        return Ok(());
     };
-    ensure!(needed == found, "{subject} {needed} bytes, but the file holds {found}");
-    Ok(())
+    let (path, extension) = (path.display(), path.extension().unwrap_or_default().display());
+    bail!(
+        "{path} names the {name} format, and .{extension} files are not supported; use {KINDS} \
+         instead, and convert with {converter}"
+    )
 }
 
-/// A file of arrays that is being written, one array after another.
-pub struct ArrayWriter<'a> {
-    output: &'a mut Output,
-    /// Where the current array starts, where the last run ended, and the furthest that any did.
-    array_at: u64,
-    at: u64,
-    end: u64,
-}
-
-impl<'a> ArrayWriter<'a> {
-    pub fn new(output: &'a mut Output, header: &[u8]) -> Result<Self> {
-        output.write_all(header)?;
-        let at = header.len() as u64;
-        Ok(Self { output, array_at: at, at, end: at })
-    }
-
-    /// Writes consecutive values from position `first` of the current array. Runs that come in order
-    /// need no seeking, so they can go to a pipe.
-    pub fn write<T: Element>(&mut self, first: usize, values: &[T]) -> io::Result<()> {
-        let start = self.array_at + (first * size_of::<T>()) as u64;
-        if start != self.at {
-            self.output.seek(SeekFrom::Start(start))?;
+/// Opens a file that describes itself, or a raw one of `layout`. With `is_surely_raw`, one of the
+/// right length is taken for raw even if it starts as another format does.
+pub fn open(path: &Path, layout: Option<ArrayLayout>, is_surely_raw: bool) -> Result<ArrayFile> {
+    let format = format_of(path)?;
+    let opened = open_input(path).and_then(|(mut file, len)| match format {
+        Format::Npy => ArrayFile::npy(file),
+        Format::Safetensors => ArrayFile::safetensors(file),
+        Format::Raw => {
+            let fits = layout.as_ref().is_some_and(|layout| layout.raw_len().ok() == Some(len));
+            if !(fits && is_surely_raw) {
+                check_looks_raw(&mut file, fits)?;
+            }
+            let need =
+                "a raw file needs --dtype and --shape, as in --dtype f32 --shape 100x500x500";
+            ArrayFile::raw(file, layout.context(UsageError(need.into()))?)
         }
-        self.at = start + size_of_val(values) as u64;
-        self.end = self.end.max(self.at);
-        self.output.write_all(bytemuck::cast_slice(values))
-    }
+    });
+    opened.with_context(|| format!("cannot read {}", path.display()))
+}
 
-    /// Moves on, once every value of the current array is written.
-    pub fn next_array(&mut self) {
-        self.array_at = self.end;
+/// Any bytes could be values, so this looks for signs that a file is something else.
+fn check_looks_raw(file: &mut File, has_right_len: bool) -> Result<()> {
+    let mut start = Vec::new();
+    file.take(file::Format::START_LEN as u64).read_to_end(&mut start)?;
+    let Some(format) = file::Format::starting_with(&start) else { return Ok(file.rewind()?) };
+    let way = match format.converter {
+        Some(converter) => format!("convert it to {KINDS} with {converter}"),
+        None => format!("give it the extension .{}", format.extension()),
+    };
+    let otherwise = if has_right_len { ", or pass --raw if it is only values" } else { "" };
+    bail!("it starts as {} files do; {way}{otherwise}", format.name)
+}
+
+/// The arrays that `--tensor` names, in the file's order, or all of them if it names none.
+pub fn select(contents: &Contents, names: &[String]) -> Result<Contents> {
+    if let Some(name) = names.iter().find(|name| contents.position(name).is_none()) {
+        bail!(UsageError(format!("there is no tensor {name:?}; {}", listing(contents))));
+    }
+    let mut selected = contents.clone();
+    selected.arrays.retain(|array| names.is_empty() || names.contains(&array.name));
+    Ok(selected)
+}
+
+/// The array, for a `purpose` that takes just one.
+pub fn only<'a>(contents: &'a Contents, purpose: &str) -> Result<&'a NamedArray> {
+    let [array] = &contents.arrays[..] else {
+        let fault = format!("{purpose} takes one array, which --tensor can choose");
+        bail!(UsageError(format!("{fault}; {}", listing(contents))));
+    };
+    Ok(array)
+}
+
+/// The first few names.
+pub fn listing(contents: &Contents) -> String {
+    const N_SHOWN: usize = 4;
+    let shown = contents.arrays.iter().take(N_SHOWN).map(|array| format!("{:?}", array.name));
+    let shown = shown.collect::<Vec<_>>().join(", ");
+    match contents.arrays.len() {
+        0 => "the file has no arrays".to_owned(),
+        1 if contents.arrays[0].name.is_empty() => {
+            "the file has one array, with no name".to_owned()
+        }
+        1..=N_SHOWN => format!("the file has {shown}"),
+        n_arrays => format!("the file has {shown} and {} more", n_arrays - N_SHOWN),
     }
 }

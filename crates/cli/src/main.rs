@@ -2,14 +2,11 @@
 
 #![forbid(unsafe_code)]
 
-mod accuracy;
 mod archive;
 mod args;
 mod array_file;
 mod commands;
-mod element;
 mod input;
-mod mirror;
 mod output;
 mod plot;
 mod progress;
@@ -17,6 +14,7 @@ mod report;
 mod table_file;
 mod table_report;
 mod terminal;
+mod usage;
 
 use std::{
     env,
@@ -59,7 +57,7 @@ fn run(cli: Cli) -> Result<()> {
     let report = cli.command.run(cli.device);
     // A change to an input voids a result, and is the true cause of an error.
     input::check_all()?;
-    let report = report.map_err(MemoryLimit::advise)?;
+    let report = report.map_err(MemoryLimit::advise).map_err(|error| blame(cli.device, error))?;
     let to: &mut dyn Write =
         if output::took_stdout() { &mut io::stderr() } else { &mut io::stdout() };
     match if cli.json { report.print_json(to) } else { report.print_text(to) } {
@@ -71,6 +69,16 @@ fn run(cli: Cli) -> Result<()> {
         Some(failure) => bail!(failure),
         None => Ok(()),
     }
+}
+
+/// Says where to turn if `device` is not there.
+fn blame(device: DeviceChoice, error: anyhow::Error) -> anyhow::Error {
+    use warpfuse::{Error::Cuda, cuda::Error::NoDevice, cuda::Error::NoDriver};
+
+    if let Some(Cuda(NoDriver { .. } | NoDevice { .. })) = error.downcast_ref() {
+        return error.context(format!("cannot use {device} (see `warpfuse doctor`)"));
+    }
+    error
 }
 
 fn log_to_stderr() {

@@ -8,11 +8,10 @@ use std::io::Write;
 use anyhow::Result;
 use colorous::{Gradient, RED_BLUE, VIRIDIS};
 use embedded_graphics::text::Alignment::{Center, Left, Right};
-use warpfuse::file::ArrayInfo;
+use warpfuse::{Accuracy, file::ArrayInfo};
 
 use self::canvas::{Canvas, LETTER_WIDTH, LINE_HEIGHT, Rgb};
 pub use self::slice::Slice;
-use crate::accuracy::Accuracy;
 use crate::report::bound_text;
 
 const MARGIN: usize = 16;

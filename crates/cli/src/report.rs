@@ -5,7 +5,9 @@ use std::{
     io::{self, Write},
 };
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
+use warpfuse::Accuracy;
+use warpfuse::file::{ArrayLayout, Order};
 
 use crate::terminal::{escape, escape_json};
 
@@ -72,6 +74,23 @@ impl Report {
         part.object.into()
     }
 
+    /// Adds the errors of an array, and fails the report if any value broke a promise.
+    pub fn accuracy(&mut self, accuracy: &Accuracy) {
+        self.extend(accuracy_json(accuracy));
+        self.extend(json!({ "psnr_db": accuracy.psnr() }));
+        self.line("max error", format_args!("{:.5e}", accuracy.max_error()));
+        self.line("mean error", format_args!("{:.5e}", accuracy.mean_error()));
+        self.line("RMS error", format_args!("{:.5e}", accuracy.rms_error()));
+        if let Some(psnr) = accuracy.psnr() {
+            self.line("PSNR", format_args!("{psnr:.2} dB"));
+        }
+        let n_violations = accuracy.n_violations();
+        self.line("violations", n_violations);
+        self.failure = accuracy.first_violation().map(|first| {
+            format!("the bound is broken, first at position {first}; violations: {n_violations}")
+        });
+    }
+
     pub fn print_json(&self, to: &mut dyn Write) -> io::Result<()> {
         let members = self.object.iter().map(|(key, value)| member(key, value));
         let members: Vec<_> = members.chain(self.verbatim.iter().cloned()).collect();
@@ -93,6 +112,22 @@ fn member(key: &str, json: impl Display) -> String {
 
 fn object(members: &[String]) -> String {
     format!("{{{}}}", members.join(","))
+}
+
+/// The findings that mean something for several arrays together too.
+pub fn accuracy_json(accuracy: &Accuracy) -> Value {
+    json!({
+        "max_error": accuracy.max_error(),
+        "mean_error": accuracy.mean_error(),
+        "rms_error": accuracy.rms_error(),
+        "violations": accuracy.n_violations(),
+        "ok": accuracy.n_violations() == 0,
+    })
+}
+
+pub fn layout_json(layout: &ArrayLayout) -> Value {
+    let order = if layout.order == Order::ColumnMajor { "F" } else { "C" };
+    json!({ "dtype": layout.ty.to_string(), "shape": layout.shape, "order": order })
 }
 
 /// A shape as `--shape` spells it.

@@ -25,12 +25,7 @@ pub fn escape_json(json: &str) -> String {
 pub fn print_error(error: &anyhow::Error) {
     // Only the GPU's errors are meant to have several lines, such as those of a compiler's log.
     let is_from_gpu = error.chain().any(|cause| {
-        cause.is::<cuda::Error>()
-            || matches!(cause.downcast_ref(), Some(warpfuse::Error::Cuda(_)))
-            || matches!(
-                cause.downcast_ref(),
-                Some(warpfuse::file::Error::Codec(warpfuse::Error::Cuda(_)))
-            )
+        cause.is::<cuda::Error>() || matches!(cause.downcast_ref(), Some(warpfuse::Error::Cuda(_)))
     });
     let message = format!("{error:#}");
     let message = if is_from_gpu { escape_lines(&message, "\n  ") } else { escape(&message) };

@@ -268,6 +268,11 @@ pub enum Coder {
     Tight,
 }
 
+impl Coder {
+    /// Every coder, from the fastest to the one that gives the smallest frames.
+    pub const ALL: &[Self] = &[Self::Fast, Self::Tight];
+}
+
 impl fmt::Display for Coder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
@@ -281,6 +286,6 @@ impl FromStr for Coder {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        by_name("coder", &[Self::Fast, Self::Tight], name)
+        by_name("coder", Self::ALL, name)
     }
 }

@@ -1,95 +1,82 @@
 //! Element types, by NumPy's names and DLPack's codes.
 
+use std::sync::LazyLock;
+
 use pyo3::exceptions::PyTypeError;
 use pyo3::pyfunction;
-use warpfuse::DType;
+use warpfuse::StoredType;
 
-use crate::dlpack::abi::{self, BFLOAT, BOOL, DataType, FLOAT, INT, UINT};
-use crate::error::Result;
+use crate::dlpack::abi::{self, DataType};
+use crate::error::{Error, Result};
 
-/// What a tensor holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Kind {
-    pub name: &'static str,
-    code: u8,
-    /// The type that the codec sees.
-    pub dtype: DType,
-    /// A file's name for a type that the codec sees as bytes. A frame cannot record one.
-    pub foreign_name: Option<&'static str>,
-}
-
-const KINDS: [Kind; 18] = [
-    Kind::new("float32", FLOAT, DType::F32),
-    Kind::new("float64", FLOAT, DType::F64),
-    Kind::new("float16", FLOAT, DType::F16),
-    Kind::new("bfloat16", BFLOAT, DType::BF16),
-    Kind::BYTE,
-    Kind::new("int8", INT, DType::I8),
-    Kind::new("uint16", UINT, DType::U16),
-    Kind::new("int16", INT, DType::I16),
-    Kind::new("uint32", UINT, DType::U32),
-    Kind::new("int32", INT, DType::I32),
-    Kind::new("uint64", UINT, DType::U64),
-    Kind::new("int64", INT, DType::I64),
-    Kind::foreign("bool", BOOL, "bool"),
-    Kind::foreign("float8_e4m3fn", abi::FLOAT8_E4M3FN, "f8_e4m3"),
-    Kind::foreign("float8_e4m3fnuz", abi::FLOAT8_E4M3FNUZ, "f8_e4m3fnuz"),
-    Kind::foreign("float8_e5m2", abi::FLOAT8_E5M2, "f8_e5m2"),
-    Kind::foreign("float8_e5m2fnuz", abi::FLOAT8_E5M2FNUZ, "f8_e5m2fnuz"),
-    Kind::foreign("float8_e8m0fnu", abi::FLOAT8_E8M0FNU, "f8_e8m0"),
+/// DLPack's code for the types whose names in NumPy start so. The first row that fits counts.
+const CODES: [(&str, u8); 10] = [
+    ("float8_e4m3fnuz", abi::FLOAT8_E4M3FNUZ),
+    ("float8_e4m3fn", abi::FLOAT8_E4M3FN),
+    ("float8_e5m2fnuz", abi::FLOAT8_E5M2FNUZ),
+    ("float8_e5m2", abi::FLOAT8_E5M2),
+    ("float8_e8m0fnu", abi::FLOAT8_E8M0FNU),
+    ("float", abi::FLOAT),
+    ("bfloat", abi::BFLOAT),
+    ("uint", abi::UINT),
+    ("int", abi::INT),
+    ("bool", abi::BOOL),
 ];
 
+/// What a tensor holds.
+pub struct Kind {
+    pub ty: StoredType,
+    pub name: &'static str,
+    pub in_dlpack: DataType,
+}
+
 impl Kind {
-    pub const BYTE: Self = Self::new("uint8", UINT, DType::U8);
-
-    const fn new(name: &'static str, code: u8, dtype: DType) -> Self {
-        Self { name, code, dtype, foreign_name: None }
+    pub fn named(name: &str) -> Result<&'static Self> {
+        Self::find(|kind| kind.name == name).ok_or_else(|| unsupported(name))
     }
 
-    const fn foreign(name: &'static str, code: u8, foreign_name: &'static str) -> Self {
-        Self { name, code, dtype: DType::U8, foreign_name: Some(foreign_name) }
+    pub fn from_dlpack(
+        data_type @ DataType { code, bits, lanes }: DataType,
+    ) -> Result<&'static Self> {
+        let unknown = || unsupported(&format!("DLPack type {code} of {lanes} × {bits} bits"));
+        Self::find(|kind| kind.in_dlpack == data_type).ok_or_else(unknown)
     }
 
-    /// The type of one byte that a file calls `foreign_name`.
-    pub fn of_foreign(foreign_name: &str) -> Option<Self> {
-        KINDS.into_iter().find(|kind| kind.foreign_name == Some(foreign_name))
+    /// The bytes in a value.
+    pub fn size(&self) -> usize {
+        self.ty.dtype().size()
     }
 
-    pub fn of(dtype: DType) -> Result<Self> {
-        Self::find(|kind| kind.dtype == dtype, || dtype.to_string())
+    /// Raises `TypeError` for a type that only a file can hold.
+    pub fn check_fits_a_frame(&self) -> Result<()> {
+        if self.ty.is_foreign() { Err(unsupported(self.name)) } else { Ok(()) }
     }
 
-    pub fn named(name: &str) -> Result<Self> {
-        Self::find(|kind| kind.name == name, || name.to_owned())
+    fn find(matches: impl Fn(&&Self) -> bool) -> Option<&'static Self> {
+        static KINDS: LazyLock<Vec<Kind>> =
+            LazyLock::new(|| StoredType::all().filter_map(Kind::of).collect());
+        KINDS.iter().find(matches)
     }
 
-    pub fn from_dlpack(data_type: DataType) -> Result<Self> {
-        let DataType { code, bits, lanes } = data_type;
-        let describe = || format!("DLPack type {code} of {lanes} × {bits} bits");
-        Self::find(|kind| kind.to_dlpack() == data_type, describe)
-    }
-
-    pub fn to_dlpack(self) -> DataType {
-        DataType { code: self.code, bits: 8 * self.dtype.size() as u8, lanes: 1 }
-    }
-
-    /// The type that a frame of these values records.
-    pub fn in_frame(self) -> Result<DType> {
-        if self.foreign_name.is_some() { Err(unsupported(self.name)) } else { Ok(self.dtype) }
-    }
-
-    fn find(matches: impl Fn(&Self) -> bool, describe: impl Fn() -> String) -> Result<Self> {
-        KINDS.into_iter().find(matches).ok_or_else(|| unsupported(&describe()))
+    fn of(ty: StoredType) -> Option<Self> {
+        let name = ty.numpy_name().filter(|_| !ty.is_packed())?;
+        let &(_, code) = CODES.iter().find(|(start, _)| name.starts_with(start))?;
+        Some(Self { name, in_dlpack: DataType { code, bits: ty.bits()? as u8, lanes: 1 }, ty })
     }
 }
 
 /// The bytes in a value. NumPy cannot always say, since it may lack bfloat16.
 #[pyfunction]
 pub fn itemsize(dtype: &str) -> Result<usize> {
-    Ok(Kind::named(dtype)?.dtype.size())
+    Ok(Kind::named(dtype)?.size())
 }
 
-pub fn unsupported(name: &str) -> crate::error::Error {
+/// NumPy's name for a type, or else the file's.
+pub fn name_of(ty: &StoredType) -> String {
+    ty.numpy_name().map_or_else(|| ty.to_string().escape_debug().to_string(), String::from)
+}
+
+fn unsupported(name: &str) -> Error {
     let takes = "warpfuse takes floats of 16 to 64 bits and integers of 8 to 64, and in a file also \
                  booleans and float8";
     PyTypeError::new_err(format!("{name} is not supported: {takes}")).into()

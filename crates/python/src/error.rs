@@ -2,7 +2,7 @@
 
 use pyo3::PyErr;
 use pyo3::exceptions::{PyMemoryError, PyOSError, PyRuntimeError, PyValueError};
-use warpfuse::{CodecError, cuda, file};
+use warpfuse::{CodecError, cuda};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -27,10 +27,11 @@ impl From<PyErr> for Error {
 
 impl From<warpfuse::Error> for Error {
     fn from(error: warpfuse::Error) -> Self {
-        use warpfuse::Error::{Cuda, NoThreads, OutOfHostMemory};
+        use warpfuse::Error::{Cuda, Io, NoThreads, OutOfHostMemory};
 
         let message = error.to_string();
         match error {
+            Io(error) => error.into(),
             OutOfHostMemory(_) | NoThreads(_) => PyMemoryError::new_err(message).into(),
             Cuda(error) if error.is_out_of_memory() => PyMemoryError::new_err(message).into(),
             Cuda(cuda::Error::InvalidArgument(_)) => invalid(message),
@@ -59,15 +60,5 @@ impl From<std::io::Error> for Error {
             Some(number) => PyOSError::new_err((number, error.to_string())),
             None => error.into(),
         })
-    }
-}
-
-impl From<file::Error> for Error {
-    fn from(error: file::Error) -> Self {
-        match error {
-            file::Error::Io(error) => error.into(),
-            file::Error::Codec(error) => error.into(),
-            error => invalid(error.to_string()),
-        }
     }
 }

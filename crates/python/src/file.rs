@@ -6,70 +6,47 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 
 use pyo3::{prelude::*, types::PyBytes};
-use warpfuse::file::{self, Entry, IfExists, Order, Output, Writer};
-use warpfuse::{Device, Options, with_element};
+use warpfuse::file::{self, Checkpoint, IfExists, Order, Output, Writer};
 
-use crate::dtype::Kind;
-use crate::error::{Result, invalid};
+use crate::dtype::name_of;
+use crate::error::Result;
 use crate::frame::{Ranges, region_of};
 use crate::host;
-use crate::interrupt::Interrupts;
+use crate::interrupt::interrupts;
 use crate::options::Request;
 use crate::process::{Process, lock};
 use crate::tensor::Tensor;
 
-/// The attribute of an array of bytes that names the type they stand for.
-const TYPE_KEY: &str = "warpfuse.type";
-
-/// Writes named arrays to a file. Those on a GPU are downloaded, one at a time.
+/// Writes arrays to a file. Each comes with its name, and whether it is a list of settings.
 #[pyfunction]
 pub fn write_file(
     py: Python<'_>,
     path: PathBuf,
-    arrays: Vec<(String, Py<Tensor>, Request)>,
+    arrays: Vec<(String, Py<Tensor>, bool)>,
+    request: Request,
+    is_checkpoint: bool,
 ) -> Result<()> {
+    let (process, options) = (Process::current(py)?, request.options()?);
+    let checkpoint = Checkpoint::new(options.clone(), &[], [])?;
     file::check_name(&path)?;
-    let output = py.detach(|| Output::create(&path, IfExists::Replace))?;
-    let (process, mut writer) = (Process::current(py)?, Writer::new(output)?);
-    for (name, tensor, request) in arrays {
-        let (tensor, options) = (py.detach(|| tensor.get().on_host(process))?, request.options()?);
-        host::run(py, |device| add(&mut writer, device, &name, &tensor, &options))?;
+    let mut writer = Writer::new(py.detach(|| Output::create(&path, IfExists::Replace))?)?;
+    for (name, tensor, is_setting) in arrays {
+        let tensor = tensor.get();
+        let options = match (is_checkpoint, is_setting) {
+            (true, true) => options.lossless(),
+            (true, false) => {
+                checkpoint.options_for(&name, tensor.kind.ty.dtype(), &tensor.geometry.shape)
+            }
+            (false, _) => options.clone(),
+        };
+        host::run(py, |device| {
+            let stream = tensor.own_stream(process)?;
+            let view = tensor.view(stream.as_ref())?;
+            Ok(writer.write_view(device, &name, &view, &options, interrupts()).map(drop)?)
+        })?;
         py.check_signals()?;
     }
     py.detach(|| Ok(writer.finish()?.commit().map(drop)?))
-}
-
-/// Whether an array of a mapping is kept exactly, whatever the bound.
-#[pyfunction]
-pub fn stays_exact(values: &Tensor) -> bool {
-    file::stays_exact(values.kind.dtype, &values.geometry.shape)
-}
-
-fn add(
-    writer: &mut Writer<Output>,
-    device: &Device,
-    name: &str,
-    tensor: &Tensor,
-    options: &Options,
-) -> Result<()> {
-    let (shape, transposed) = (&tensor.geometry.shape, tensor.geometry.transposed());
-    let (order, geometry) = if transposed.is_dense() && !tensor.geometry.is_dense() {
-        (Order::ColumnMajor, &transposed)
-    } else {
-        (Order::RowMajor, &tensor.geometry)
-    };
-    let mut interrupts = Interrupts::new();
-    let attributes = with_element!(tensor.kind.dtype, T => {
-        let span = tensor.host_span::<T>()?;
-        writer.write_array_with(device, name, shape, order, options, |first, run| {
-            geometry.gather(span, first, run);
-            Ok(interrupts.check()?)
-        })
-    })?;
-    if let Some(foreign_name) = tensor.kind.foreign_name {
-        attributes.insert(TYPE_KEY.into(), foreign_name.into());
-    }
-    Ok(())
 }
 
 /// A file whose directory has been checked.
@@ -80,10 +57,10 @@ pub struct Reader(Mutex<file::Reader<File>>);
 #[pyclass(frozen, get_all, module = "warpfuse._native")]
 struct Stored {
     shape: Vec<usize>,
-    dtype: &'static str,
-    /// The file's name for a type whose values are not one byte each, or that is unknown. The
-    /// shape and the type above are then those of its bytes.
-    packed_type: Option<String>,
+    dtype: String,
+    /// Set if the values are not one byte each, or of an unknown type: their bits, or 0 if those are
+    /// unknown. The shape is then that of the bytes.
+    packed_bits: Option<usize>,
     is_column_major: bool,
     bound: f64,
     fills: Vec<f64>,
@@ -109,45 +86,45 @@ impl Reader {
 
     fn describe(&self, name: &str) -> Result<Stored> {
         let reader = lock(&self.0);
-        let (entry, array) = (reader.entry(name)?, reader.array(name)?);
-        let stored = Kind::of(array.dtype())?;
-        let foreign_name = foreign_name(entry, stored);
-        let foreign = foreign_name.as_deref().and_then(Kind::of_foreign);
+        let (array, ty) = (reader.array(name)?, reader.layout(name)?.ty);
         Ok(Stored {
             shape: array.shape().to_vec(),
-            dtype: foreign.unwrap_or(stored).name,
-            packed_type: foreign_name.filter(|_| foreign.is_none()),
+            dtype: name_of(&ty),
+            packed_bits: (ty.is_packed() || ty.bits().is_none()).then(|| ty.bits().unwrap_or(0)),
             is_column_major: array.order() == Order::ColumnMajor,
             bound: array.absolute_bound(),
             fills: array.fills(),
-            nbytes: entry.stored_len(),
+            nbytes: reader.entry(name)?.stored_len(),
         })
     }
 
-    /// Decodes a box into the span of `out`, in the order that the file has.
+    /// Decodes a box into `out`, which is on the host.
     fn read(&self, py: Python<'_>, name: &str, ranges: Ranges, out: &Tensor) -> Result<()> {
-        let (region, mut interrupts) = (region_of(ranges), Interrupts::new());
         host::run(py, |device| {
-            with_element!(out.kind.dtype, T => {
-                // SAFETY: nothing else is borrowed.
-                let span = unsafe { out.host_span_mut::<T>() }?;
-                let n_values = region.iter().try_fold(1, |n, range| range.len().checked_mul(n));
-                if n_values != Some(span.len()) {
-                    return Err(invalid("the output does not fit"));
-                }
-                Ok(lock(&self.0).read_region_with(device, name, &region, |first, run| {
-                    span[first..][..run.len()].copy_from_slice(run);
-                    Ok(interrupts.check()?)
-                })?)
-            })
+            // SAFETY: nothing else is borrowed.
+            let out = unsafe { out.view_mut(None) }?;
+            Ok(lock(&self.0).read_view(device, name, &region_of(ranges), out, interrupts())?)
         })
     }
-}
 
-/// The file's name for the type that an array's bytes stand for, if they stand for another.
-fn foreign_name(entry: &Entry, stored: Kind) -> Option<String> {
-    let name = entry.attributes.get(TYPE_KEY).filter(|_| stored == Kind::BYTE)?;
-    Some(String::from_utf8_lossy(name).escape_debug().to_string())
+    /// The bytes from `start` to `end` of an array of packed values.
+    fn read_packed<'py>(
+        &self,
+        py: Python<'py>,
+        name: &str,
+        start: usize,
+        end: usize,
+    ) -> PyResult<Bound<'py, PyBytes>> {
+        PyBytes::new_with(py, end.saturating_sub(start), |bytes| {
+            Ok(host::run(py, |device| {
+                let (region, mut check) = (region_of(vec![(start, end)]), interrupts());
+                Ok(lock(&self.0).read_bytes_with(device, name, &region, |at, run| {
+                    bytes[at..][..run.len()].copy_from_slice(run);
+                    check()
+                })?)
+            })?)
+        })
+    }
 }
 
 fn duplicate(file: &Bound<'_, PyAny>) -> Result<File> {

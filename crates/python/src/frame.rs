@@ -5,9 +5,9 @@ use std::ops::Range;
 use pyo3::{prelude::*, types::PyTuple};
 use warpfuse::{CodecError, FrameInfo};
 
-use crate::dtype::Kind;
-use crate::error::{Result, invalid};
-use crate::geometry::Geometry;
+use crate::dtype::name_of;
+use crate::error::Result;
+use crate::gpu::stream_after;
 use crate::process::Process;
 use crate::tensor::Tensor;
 
@@ -26,8 +26,8 @@ impl Descriptor {
     }
 
     #[getter]
-    fn dtype(&self) -> Result<&'static str> {
-        Ok(Kind::of(self.0.spec().dtype())?.name)
+    fn dtype(&self) -> String {
+        name_of(&self.0.spec().dtype().into())
     }
 }
 
@@ -39,7 +39,7 @@ pub fn read_header(py: Python<'_>, frame: &Tensor) -> Result<(Descriptor, f64, V
         None => FrameInfo::read(frame.host_span()?)?,
         Some(ordinal) => py.detach(|| -> Result<_> {
             let gpu = process.gpu(ordinal)?;
-            Ok(gpu.frame_info(&frame.device_span()?, &gpu.stream_after(&[frame])?)?)
+            Ok(gpu.frame_info(&frame.device_span()?, &stream_after(gpu, &[frame])?)?)
         })?,
     };
     if info.frame_len() > available {
@@ -47,38 +47,6 @@ pub fn read_header(py: Python<'_>, frame: &Tensor) -> Result<(Descriptor, f64, V
         return Err(CodecError::Truncated { needed, available }.into());
     }
     Ok((Descriptor(info.descriptor().clone()), info.bound(), info.fills(), info.frame_len()))
-}
-
-/// What to decode, and where in the output's span it goes.
-pub struct Target {
-    /// `None` for the whole array.
-    pub region: Option<Vec<Range<usize>>>,
-    pub geometry: Geometry,
-}
-
-impl Target {
-    /// Checks `out`, which may lack axes along which the box has one value.
-    pub fn new(
-        frame: &Tensor,
-        Descriptor(descriptor): &Descriptor,
-        ranges: Option<Ranges>,
-        out: &Tensor,
-    ) -> Result<Self> {
-        frame.frame_len()?;
-        frame.check_apart(out)?;
-        let kind = Kind::of(descriptor.spec().dtype())?;
-        if out.kind != kind {
-            let (held, wanted) = (kind.name, out.kind.name);
-            return Err(invalid(format!("the frame holds {held}, but the output {wanted}")));
-        }
-        let region = ranges.map(region_of);
-        let shape = match &region {
-            Some(region) => &region.iter().map(Range::len).collect::<Vec<_>>(),
-            None => descriptor.shape(),
-        };
-        let geometry = out.geometry.with_unit_axes(shape);
-        Ok(Self { region, geometry: geometry.ok_or_else(|| invalid("the output does not fit"))? })
-    }
 }
 
 pub fn region_of(ranges: Ranges) -> Vec<Range<usize>> {

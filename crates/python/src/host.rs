@@ -1,19 +1,16 @@
 //! Arrays and frames in host memory.
 
-use std::env;
 use std::ffi::CString;
 use std::sync::atomic::Ordering::Relaxed;
 
 use pyo3::{exceptions::PyRuntimeWarning, prelude::*, types::PyBytes};
-use warpfuse::{Device, DeviceChoice, cuda, with_element};
+use warpfuse::{Device, DeviceChoice, cuda};
 
-use crate::error::{Result, invalid};
-use crate::frame::{Descriptor, Ranges, Target};
+use crate::error::Result;
+use crate::frame::{Ranges, region_of};
 use crate::options::Request;
 use crate::process::Process;
 use crate::tensor::Tensor;
-
-const DEVICE_VAR: &str = "WARPFUSE_DEVICE";
 
 #[pyfunction]
 pub fn compress_on_host<'py>(
@@ -21,13 +18,9 @@ pub fn compress_on_host<'py>(
     values: &Tensor,
     request: Request,
 ) -> Result<Bound<'py, PyBytes>> {
-    let (options, geometry) = (request.options()?, &values.geometry);
-    let frame = run(py, |device| {
-        with_element!(values.kind.in_frame()?, T => {
-            let view = geometry.view(values.host_span::<T>()?);
-            Ok(device.compress::<T, [T]>(view, &geometry.shape, &options)?)
-        })
-    })?;
+    values.kind.check_fits_a_frame()?;
+    let options = request.options()?;
+    let frame = run(py, |device| Ok(device.compress_view(&values.view(None)?, &options)?))?;
     to_bytes(py, &frame)
 }
 
@@ -43,21 +36,14 @@ pub fn to_bytes<'py>(py: Python<'py>, bytes: &[u8]) -> Result<Bound<'py, PyBytes
 pub fn decompress_on_host(
     py: Python<'_>,
     frame: &Tensor,
-    descriptor: &Descriptor,
     ranges: Option<Ranges>,
     out: &Tensor,
 ) -> Result<()> {
-    let Target { region, geometry } = Target::new(frame, descriptor, ranges, out)?;
-    let frame = frame.host_span()?;
+    frame.check_apart(out)?;
     run(py, |device| {
-        with_element!(out.kind.dtype, T => {
-            // SAFETY: the only other borrow is the frame's, and `Target::new` found them apart.
-            let view = geometry.view(unsafe { out.host_span_mut::<T>() }?);
-            Ok(match &region {
-                Some(region) => device.decompress_region_into::<T, [T]>(frame, region, view),
-                None => device.decompress_into::<T, [T]>(frame, view),
-            }?)
-        })
+        // SAFETY: the only other borrow is the frame's, and the two are apart.
+        let out = unsafe { out.view_mut(None) }?;
+        Ok(device.decompress_view(frame.host_span()?, ranges.map(region_of).as_deref(), out)?)
     })
 }
 
@@ -70,12 +56,12 @@ pub fn checksum(py: Python<'_>, frame: &Tensor) -> Result<u32> {
 
 /// Does `work` without the GIL, on the device that the environment names.
 pub fn run<R: Send>(py: Python<'_>, work: impl FnOnce(&Device) -> Result<R> + Send) -> Result<R> {
-    let (process, choice) = (Process::current(py)?, chosen_device()?);
+    let (process, choice) = (Process::current(py)?, DeviceChoice::from_env()?);
     let (device, result) = py.detach(|| -> Result<_> {
         let device = match choice {
             DeviceChoice::Auto => process.auto().clone(),
             DeviceChoice::Cpu => Device::cpu(),
-            DeviceChoice::Cuda(ordinal) => cuda::Gpu::clone(process.gpu(ordinal)?).into(),
+            DeviceChoice::Cuda(ordinal) => process.gpu(ordinal)?.clone().into(),
         };
         let result = work(&device)?;
         Ok((device, result))
@@ -88,13 +74,6 @@ pub fn run<R: Send>(py: Python<'_>, work: impl FnOnce(&Device) -> Result<R> + Se
     Ok(result)
 }
 
-fn chosen_device() -> Result<DeviceChoice> {
-    match &*env::var_os(DEVICE_VAR).unwrap_or_default().to_string_lossy() {
-        "" => Ok(DeviceChoice::default()),
-        name => name.parse().map_err(|error| invalid(format!("{DEVICE_VAR} is {name:?}: {error}"))),
-    }
-}
-
 fn warn_of(py: Python<'_>, failure: &warpfuse::Error) -> PyResult<()> {
     let remedy = match failure {
         warpfuse::Error::Cuda(cuda::Error::NoNvrtc { .. }) => {
@@ -104,7 +83,7 @@ fn warn_of(py: Python<'_>, failure: &warpfuse::Error) -> PyResult<()> {
     };
     let message = format!(
         "warpfuse is using the CPU, because the GPU cannot be used: {failure}\n\
-         {remedy}Set {DEVICE_VAR} to cpu to hide this warning."
+         {remedy}Set WARPFUSE_DEVICE to cpu to hide this warning."
     );
     PyErr::warn(py, &py.get_type::<PyRuntimeWarning>(), &CString::new(message)?, 2)
 }

@@ -9,7 +9,6 @@ mod dtype;
 mod error;
 mod file;
 mod frame;
-mod geometry;
 mod gpu;
 mod host;
 mod interrupt;
@@ -22,7 +21,7 @@ mod _native {
     #[pymodule_export]
     use crate::{
         dtype::itemsize,
-        file::{Reader, stays_exact, write_file},
+        file::{Reader, write_file},
         frame::{Descriptor, read_header},
         gpu::{compress_on_gpu, copy_to_gpu, decompress_on_gpu},
         host::{checksum, compress_on_host, decompress_on_host},

@@ -55,6 +55,8 @@ impl Request {
 /// Fails unless arrays of `dtype` can be compressed as `request` says.
 #[pyfunction]
 pub fn check_options(request: Request, dtype: &str) -> Result<()> {
-    request.options()?.descriptor(Kind::named(dtype)?.in_frame()?, &[])?;
+    let kind = Kind::named(dtype)?;
+    kind.check_fits_a_frame()?;
+    request.options()?.descriptor(kind.ty.dtype(), &[])?;
     Ok(())
 }

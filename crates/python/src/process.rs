@@ -10,10 +10,9 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use pyo3::{exceptions::PyRuntimeError, prelude::*};
 use warpfuse::Device;
-use warpfuse::cuda::{Compiler, CompilerBuilder, Context};
+use warpfuse::cuda::{Compiler, CompilerBuilder, Context, Gpu};
 
 use crate::error::Result;
-use crate::gpu::Gpu;
 
 /// Locked only under the GIL, which `os.fork` holds, so a child never finds it locked.
 static CURRENT: Mutex<Option<&'static Process>> = Mutex::new(None);
@@ -46,7 +45,7 @@ impl Process {
             return Ok(gpu);
         }
         let compiler = self.compiler().for_context(&Context::new(ordinal)?)?;
-        let gpu = Gpu::new(warpfuse::cuda::Gpu::with_compiler(compiler)?);
+        let gpu = Gpu::with_compiler(compiler)?;
         Ok(gpus.entry(ordinal).or_insert(Box::leak(Box::new(gpu))))
     }
 

@@ -2,36 +2,31 @@
 
 use std::ops::Range;
 use std::ptr::{self, NonNull};
-use std::slice;
 use std::sync::{Arc, OnceLock};
 
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyCapsule, PyTuple};
-use warpfuse::Element;
-use warpfuse::cuda::{Context, DeviceBuffer, DeviceSlice, DeviceView, DeviceViewMut};
+use warpfuse::cuda::{Context, DeviceBuffer, DeviceSlice, DeviceView, DeviceViewMut, StreamRef};
+use warpfuse::{ArrayView, ArrayViewMut, Geometry, Memory};
 
 use crate::dlpack::{self, abi};
 use crate::dtype::Kind;
 use crate::error::{Result, invalid};
-use crate::geometry::Geometry;
+use crate::gpu::stream_after;
 use crate::host;
-use crate::interrupt::Interrupts;
 use crate::process::Process;
-
-/// The bytes that are downloaded at a time, so that Ctrl-C need not wait for the rest.
-const PIECE_LEN: usize = 32 << 20;
 
 /// A checked description of an array, which keeps its memory alive. Clones share that memory.
 #[pyclass(frozen, module = "warpfuse._native")]
 #[derive(Clone)]
 pub struct Tensor {
-    memory: Arc<Memory>,
+    owner: Arc<Owner>,
     /// The address of the lowest value, which is aligned for its type.
     address: usize,
     /// The ordinal of the GPU that has the memory, unless the host does.
     #[pyo3(get)]
     pub gpu: Option<usize>,
-    pub kind: Kind,
+    pub kind: &'static Kind,
     pub geometry: Geometry,
     /// The handle of the stream that work on the values must follow, unless none is pending. It is
     /// good only during the call that was given the array.
@@ -43,8 +38,8 @@ pub struct Tensor {
 }
 
 /// Whatever frees a tensor's memory when it is dropped.
-pub struct Memory {
-    _owner: Box<dyn Send + Sync>,
+pub struct Owner {
+    _value: Box<dyn Send + Sync>,
     /// The context in which a consumer may have queued work on it.
     consumer: OnceLock<Context>,
 }
@@ -57,7 +52,7 @@ impl Tensor {
     fn borrow(array: &Bound<'_, PyAny>, dtype: Option<&str>) -> Result<Self> {
         let mut tensor = dlpack::import(array)?;
         if let Some(kind) = dtype.map(Kind::named).transpose()? {
-            if kind.dtype.size() != tensor.kind.dtype.size() {
+            if kind.size() != tensor.kind.size() {
                 return Err(invalid(format!("{} cannot hold {}", tensor.kind.name, kind.name)));
             }
             tensor.kind = kind;
@@ -69,12 +64,12 @@ impl Tensor {
     #[staticmethod]
     fn empty(py: Python<'_>, shape: Vec<usize>, dtype: &str, gpu: usize) -> Result<Self> {
         let (process, kind) = (Process::current(py)?, Kind::named(dtype)?);
-        let geometry = Geometry::new(shape, None).ok_or_else(|| invalid("too large a shape"))?;
-        let n_bytes = geometry.span_len.saturating_mul(kind.dtype.size());
+        let geometry = Geometry::new(shape, None)?;
+        let n_bytes = geometry.span_len.saturating_mul(kind.size());
         py.detach(|| {
             let buffer = DeviceBuffer::<u8>::uninit(process.gpu(gpu)?.context(), n_bytes)?;
             let address = buffer.device_ptr() as usize;
-            Ok(Self::new(Memory::new(buffer), address, Some(gpu), kind, geometry))
+            Ok(Self::new(Owner::new(buffer), address, Some(gpu), kind, geometry))
         })
     }
 
@@ -90,7 +85,7 @@ impl Tensor {
 
     #[getter]
     pub fn nbytes(&self) -> usize {
-        self.geometry.n_values().saturating_mul(self.kind.dtype.size())
+        self.geometry.shape.iter().product::<usize>().saturating_mul(self.kind.size())
     }
 
     /// The bytes from the lowest value to just past the highest.
@@ -101,16 +96,23 @@ impl Tensor {
 
     /// The first `len` bytes of a buffer that a call has just written, and so has no work pending.
     fn finished(&self, len: usize) -> Result<Self> {
-        let len = len.min(self.frame_len()?);
-        let geometry = Geometry { shape: vec![len], strides: vec![1], offset: 0, span_len: len };
+        let geometry = Geometry::new(vec![len.min(self.frame_len()?)], None)?;
         Ok(Self { geometry, stream: None, ..self.clone() })
     }
 
     /// The tensor itself if it is on the host, or else a copy there with the same strides.
-    #[pyo3(name = "on_host")]
-    fn py_on_host(&self, py: Python<'_>) -> Result<Self> {
+    fn on_host(&self, py: Python<'_>) -> Result<Self> {
         let process = Process::current(py)?;
-        py.detach(|| self.on_host(process))
+        py.detach(|| {
+            let Some(stream) = self.own_stream(process)? else { return Ok(self.clone()) };
+            let n_bytes = self.byte_range().len();
+            let mut words = bytemuck::try_zeroed_vec::<u64>(n_bytes.div_ceil(8))
+                .map_err(|()| warpfuse::Error::OutOfHostMemory(n_bytes))?;
+            let bytes = &mut bytemuck::cast_slice_mut(&mut words)[..n_bytes];
+            stream.download(&self.device_span()?, bytes)?;
+            let address = words.as_mut_ptr().expose_provenance();
+            Ok(Self::new(Owner::new(words), address, None, self.kind, self.geometry.clone()))
+        })
     }
 
     /// A copy of all the host memory that the values span.
@@ -128,7 +130,7 @@ impl Tensor {
         if let Some(ordinal) = self.gpu {
             let process = Process::current(py)?;
             let context = py.detach(|| process.gpu(ordinal))?.context();
-            self.memory.consumer.get_or_init(|| context.clone());
+            self.owner.consumer.get_or_init(|| context.clone());
         }
         let flag = |is_set, flag| if is_set { flag } else { 0 };
         let flags = flag(!self.is_writable, abi::READ_ONLY) | flag(copied, abi::IS_COPIED);
@@ -137,17 +139,16 @@ impl Tensor {
 }
 
 impl Tensor {
-    /// `memory` must keep alive the span of `geometry` from `address`, which must be aligned.
+    /// `owner` must keep alive the span of `geometry` from `address`, which must be aligned.
     pub fn new(
-        memory: Memory,
+        owner: Owner,
         address: usize,
         gpu: Option<usize>,
-        kind: Kind,
+        kind: &'static Kind,
         geometry: Geometry,
     ) -> Self {
-        let memory = Arc::new(memory);
         Self {
-            memory,
+            owner: Arc::new(owner),
             address,
             gpu,
             kind,
@@ -158,37 +159,27 @@ impl Tensor {
         }
     }
 
-    pub fn on_host(&self, process: &Process) -> Result<Self> {
-        let Some(ordinal) = self.gpu else { return Ok(self.clone()) };
-        let n_bytes = self.byte_range().len();
-        let mut words = bytemuck::try_zeroed_vec::<u64>(n_bytes.div_ceil(8))
-            .map_err(|()| warpfuse::Error::OutOfHostMemory(n_bytes))?;
-        let stream = process.gpu(ordinal)?.stream_after(&[self])?;
-        let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut words);
-        let (span, mut interrupts) = (self.device_span::<u8>()?, Interrupts::new());
-        for (piece, at) in bytes[..n_bytes].chunks_mut(PIECE_LEN).zip((0..).step_by(PIECE_LEN)) {
-            stream.download(&span.slice(at..at + piece.len())?, piece)?;
-            interrupts.check()?;
-        }
-        let address = words.as_mut_ptr().expose_provenance();
-        Ok(Self::new(Memory::new(words), address, None, self.kind, self.geometry.clone()))
+    /// The stream that comes after the work on the values, if they are on a GPU.
+    pub fn own_stream(&self, process: &Process) -> Result<Option<StreamRef<'_>>> {
+        self.gpu.map(|ordinal| stream_after(process.gpu(ordinal)?, &[self])).transpose()
     }
 
     /// The address of the value whose indices are all 0.
     pub fn first_address(&self) -> usize {
-        self.address + self.geometry.offset * self.kind.dtype.size()
+        self.address + self.geometry.offset * self.kind.size()
     }
 
     /// The number of bytes, if this can hold a frame.
     pub fn frame_len(&self) -> Result<usize> {
-        if self.kind == Kind::BYTE && self.geometry.shape.len() == 1 && self.geometry.is_dense() {
+        if self.kind.name == "uint8" && self.geometry.shape.len() == 1 && self.geometry.is_dense() {
             return Ok(self.geometry.span_len);
         }
         Err(invalid("a frame is bytes, or a contiguous uint8 array with one axis"))
     }
 
-    /// Fails if the two might share memory.
+    /// Fails unless this can hold a frame, and shares no memory with `other`.
     pub fn check_apart(&self, other: &Self) -> Result<()> {
+        self.frame_len()?;
         let (ours, theirs) = (self.byte_range(), other.byte_range());
         if ours.start < theirs.end && theirs.start < ours.end {
             return Err(invalid("the input and the output share memory"));
@@ -196,50 +187,60 @@ impl Tensor {
         Ok(())
     }
 
-    /// All the host memory that the values span.
-    pub fn host_span<T: Element>(&self) -> Result<&[T]> {
-        let (first, len) = self.host_parts()?;
-        // SAFETY: `memory` keeps the span alive, and any bits are a `T`. As with every extension
-        // that releases the GIL, it is for the caller not to change the array during the call.
-        Ok(unsafe { slice::from_raw_parts(first.as_ptr(), len) })
-    }
-
-    /// The same for writing, through a view that leaves any gaps alone.
-    ///
-    /// # Safety
-    /// No other borrow may [share](Self::check_apart) the memory.
-    #[expect(clippy::mut_from_ref, reason = "Python has no exclusive references")]
-    pub unsafe fn host_span_mut<T: Element>(&self) -> Result<&mut [T]> {
-        let (first, len) = self.writable()?.host_parts()?;
-        // SAFETY: as in `host_span`, and the caller vouches that the borrow is the only one.
-        Ok(unsafe { slice::from_raw_parts_mut(first.as_ptr(), len) })
-    }
-
-    /// All the device memory that the values span. Work on it must end before the call returns.
-    pub fn device_span<T: Element>(&self) -> Result<DeviceView<'_, T>> {
-        // SAFETY: `memory` keeps the span alive, and every call waits for the work that it queues.
-        Ok(unsafe { DeviceView::from_raw(self.address as u64, self.span_len::<T>(true)?) })
+    /// The library's view of the values. Those on a GPU need a stream, and the others none.
+    pub fn view<'a>(&'a self, stream: Option<&'a StreamRef<'a>>) -> Result<ArrayView<'a>> {
+        let span = match stream {
+            Some(stream) => Memory::Device(self.device_span()?, stream),
+            None => Memory::Host(self.host_span()?),
+        };
+        Ok(ArrayView::new(self.kind.ty.clone(), self.geometry.clone(), span)?)
     }
 
     /// The same for writing.
-    pub fn device_span_mut<T: Element>(&self) -> Result<DeviceViewMut<'_, T>> {
-        let len = self.writable()?.span_len::<T>(true)?;
+    ///
+    /// # Safety
+    /// No other borrow may [share](Self::check_apart) the memory.
+    pub unsafe fn view_mut<'a>(
+        &'a self,
+        stream: Option<&'a StreamRef<'a>>,
+    ) -> Result<ArrayViewMut<'a>> {
+        let span = match stream {
+            Some(stream) => Memory::Device(self.device_span_mut()?, stream),
+            // SAFETY: as in `host_span`, and the caller vouches that the borrow is the only one.
+            None => Memory::Host(unsafe { self.writable()?.span(false)?.as_mut() }),
+        };
+        Ok(ArrayViewMut::new(self.kind.ty.clone(), self.geometry.clone(), span)?)
+    }
+
+    /// All the host memory that the values span.
+    pub fn host_span(&self) -> Result<&[u8]> {
+        // SAFETY: `owner` keeps the span alive. As with every extension that releases the GIL, it
+        // is for the caller not to change the array during the call.
+        Ok(unsafe { self.span(false)?.as_ref() })
+    }
+
+    /// All the device memory that the values span. Work on it must end before the call returns.
+    pub fn device_span(&self) -> Result<DeviceView<'_, u8>> {
+        // SAFETY: `owner` keeps the span alive, and every call waits for the work that it queues.
+        Ok(unsafe { DeviceView::from_raw(self.address as u64, self.span(true)?.len()) })
+    }
+
+    /// The same for writing.
+    pub fn device_span_mut(&self) -> Result<DeviceViewMut<'_, u8>> {
+        let len = self.writable()?.span(true)?.len();
         // SAFETY: as in `device_span`, and the producer allows writing.
         Ok(unsafe { DeviceViewMut::from_raw(self.address as u64, len) })
     }
 
-    fn host_parts<T: Element>(&self) -> Result<(NonNull<T>, usize)> {
-        let first = NonNull::new(ptr::with_exposed_provenance_mut(self.address));
-        Ok((first.unwrap_or(NonNull::dangling()), self.span_len::<T>(false)?))
-    }
-
-    /// The length of the span as values of its own type, or as bytes.
-    fn span_len<T: Element>(&self, on_gpu: bool) -> Result<usize> {
-        if self.gpu.is_some() != on_gpu || ![self.kind.dtype, Kind::BYTE.dtype].contains(&T::DTYPE)
-        {
-            return Err(invalid("the array is on the wrong device, or has the wrong type"));
+    fn span(&self, on_gpu: bool) -> Result<NonNull<[u8]>> {
+        if self.gpu.is_some() != on_gpu {
+            return Err(invalid("the array is on the wrong device"));
         }
-        Ok(self.byte_range().len() / size_of::<T>())
+        let first = NonNull::new(ptr::with_exposed_provenance_mut(self.address));
+        Ok(NonNull::slice_from_raw_parts(
+            first.unwrap_or(NonNull::dangling()),
+            self.byte_range().len(),
+        ))
     }
 
     fn writable(&self) -> Result<&Self> {
@@ -247,17 +248,17 @@ impl Tensor {
     }
 
     fn byte_range(&self) -> Range<usize> {
-        self.address..self.address + self.geometry.span_len * self.kind.dtype.size()
+        self.address..self.address + self.geometry.span_len * self.kind.size()
     }
 }
 
-impl Memory {
-    pub fn new(owner: impl Send + Sync + 'static) -> Self {
-        Self { _owner: Box::new(owner), consumer: OnceLock::new() }
+impl Owner {
+    pub fn new(value: impl Send + Sync + 'static) -> Self {
+        Self { _value: Box::new(value), consumer: OnceLock::new() }
     }
 }
 
-impl Drop for Memory {
+impl Drop for Owner {
     fn drop(&mut self) {
         // A consumer lets go with work still queued, on streams that DLPack does not name, and the
         // owner may reuse the memory at once. If waiting fails, the context runs no more work.

@@ -5,12 +5,11 @@ mod choice;
 
 use std::{fmt, ops::Range, sync::Arc};
 
-use warpfuse_plan::{Frame, Header, Layout, Region};
+use warpfuse_plan::{Frame, Layout, Region, memory};
 
 use self::auto::Auto;
 pub use self::choice::DeviceChoice;
 use crate::cuda::{self, Compiler, CompilerBuilder, Context, Gpu};
-use crate::error::zeroed_vec;
 use crate::predictor::twin_of;
 use crate::{Array, CodecError, Element, Error, Options, Result, View, threads};
 
@@ -89,7 +88,7 @@ impl Device {
         options: &Options,
     ) -> Result<Vec<u8>> {
         // Pages that are never written are never backed by memory.
-        let mut frame = zeroed_vec(options.descriptor(T::DTYPE, shape)?.max_frame_len())?;
+        let mut frame = memory::zeroed(options.descriptor(T::DTYPE, shape)?.max_frame_len())?;
         let frame_len = self.compress_into(values, shape, options, &mut frame)?;
         frame.truncate(frame_len);
         frame.shrink_to_fit();
@@ -145,7 +144,7 @@ impl Device {
         let descriptor = &frame.header().descriptor;
         descriptor.check_element::<T>()?;
         CodecError::check_limit(descriptor.raw_len() as u64, max_len)?;
-        let mut values = zeroed_vec(descriptor.n_values())?;
+        let mut values = memory::zeroed(descriptor.n_values())?;
         self.decode(&frame, &mut values, &Layout::Dense)?;
         Ok(Array { shape: descriptor.shape().to_vec(), values })
     }
@@ -186,17 +185,11 @@ impl Device {
         frame: &[u8],
         ranges: &[Range<usize>],
     ) -> Result<Array<Vec<T>>> {
-        let frame = Frame::parse(frame)?;
-        frame.header().descriptor.check_element::<T>()?;
-        let region = Region::new(&frame.header().descriptor, ranges)?;
-        let mut values = zeroed_vec(region.n_values())?;
-        decode_blocks(
-            frame.header(),
-            &region,
-            &frame.blocks(&region)?,
-            &mut values,
-            &Layout::Dense,
-        )?;
+        let descriptor = Frame::parse(frame)?.header().descriptor.clone();
+        descriptor.check_element::<T>()?;
+        let region = Region::new(&descriptor, ranges)?;
+        let mut values = memory::zeroed(region.n_values())?;
+        self.decompress_region_into(frame, ranges, &mut values)?;
         Ok(Array { shape: region.shape(), values })
     }
 
@@ -214,7 +207,12 @@ impl Device {
         let View { buffer, layout } = values.into();
         let frame = Frame::parse(frame)?;
         let region = Region::new(&frame.header().descriptor, ranges)?;
-        decode_blocks(frame.header(), &region, &frame.blocks(&region)?, buffer.as_mut(), &layout)
+        let (header, blocks, values) = (frame.header(), frame.blocks(&region)?, buffer.as_mut());
+        let twin = twin_of(header.descriptor.spec())?;
+        let twin = twin.as_ref();
+        threads::install(|| {
+            Ok(warpfuse_cpu::decompress_region(header, &region, &blocks, values, &layout, twin)?)
+        })
     }
 
     fn decode<T: Element>(&self, frame: &Frame, values: &mut [T], layout: &Layout) -> Result<()> {
@@ -247,21 +245,6 @@ impl Device {
             }
         }
     }
-}
-
-/// Decodes some or all of a region's blocks, each given as its number and its bytes, by rising number.
-/// Their values in the region go to their places in a view of the region's shape.
-pub(crate) fn decode_blocks<T: Element>(
-    header: &Header,
-    region: &Region,
-    blocks: &[(u32, &[u8])],
-    values: &mut [T],
-    layout: &Layout,
-) -> Result<()> {
-    let twin = twin_of(header.descriptor.spec())?;
-    threads::install(|| {
-        Ok(warpfuse_cpu::decompress_region(header, region, blocks, values, layout, twin.as_ref())?)
-    })
 }
 
 impl From<Gpu> for Device {

@@ -1,6 +1,8 @@
 //! The error of every call.
 
-use crate::{CodecError, cuda};
+use std::io;
+
+use crate::{CodecError, cuda, file::FormatError};
 
 /// The result of a call.
 pub type Result<T> = std::result::Result<T, Error>;
@@ -12,6 +14,16 @@ pub enum Error {
     /// An argument or a frame was refused. Another device would refuse it too.
     #[error(transparent)]
     Codec(CodecError),
+    /// A file is foreign, damaged, too new or too large.
+    #[error(transparent)]
+    Format(#[from] FormatError),
+    /// A file, or a caller's source or sink of values, failed.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    /// A table's batches could not be read, or turned into Arrow data.
+    #[cfg(feature = "arrow")]
+    #[error(transparent)]
+    Arrow(#[from] arrow_schema::ArrowError),
     /// The frame or the options name a predictor that this process has not registered.
     #[error("predictor '{name}' version {version} is not built in, and has not been registered")]
     #[non_exhaustive]
@@ -53,7 +65,6 @@ impl From<cuda::Error> for Error {
     }
 }
 
-/// A zeroed vector, or an error if a size that came from a frame is more than the host can give.
-pub(crate) fn zeroed_vec<T: bytemuck::Pod>(len: usize) -> Result<Vec<T>> {
-    Ok(warpfuse_plan::memory::zeroed(len)?)
+pub(crate) fn invalid(message: String) -> Error {
+    CodecError::InvalidArgument(message).into()
 }

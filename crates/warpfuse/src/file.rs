@@ -19,12 +19,13 @@
 //! assert_eq!(reader.array("height")?.shape(), [60, 100]);
 //! let decoded: Vec<f32> = reader.read_array(&device, "height", 1 << 30)?;
 //! assert!(heights.iter().zip(&decoded).all(|(a, b)| (a - b).abs() <= 1e-3));
-//! # Ok::<(), file::Error>(())
+//! # Ok::<(), warpfuse::Error>(())
 //! ```
 
 mod checkpoint;
 mod format;
 mod input;
+mod layout;
 mod output;
 mod pages;
 mod reader;
@@ -34,11 +35,14 @@ mod source;
 mod system;
 #[cfg(feature = "arrow")]
 mod table;
+mod untyped;
+mod verify;
 mod writer;
 
-pub use checkpoint::stays_exact;
+pub use checkpoint::{BoundRule, Checkpoint};
 pub use format::{Format, check_name};
 pub use input::Input;
+pub use layout::ArrayLayout;
 pub use output::{IfExists, Output};
 pub use reader::Reader;
 #[cfg(feature = "arrow")]
@@ -48,34 +52,5 @@ pub use warpfuse_plan::container::{
 };
 pub use writer::Writer;
 
-/// The result of reading or writing a file.
-pub type Result<T> = std::result::Result<T, Error>;
-
-/// Why a file could not be read or written.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum Error {
-    /// The file, or a caller's source or sink of values, failed.
-    #[error(transparent)]
-    Io(#[from] std::io::Error),
-    /// The file is foreign, damaged, too new or too large.
-    #[error(transparent)]
-    Format(#[from] FormatError),
-    /// An argument is wrong, or a frame could not be compressed or decompressed.
-    #[error(transparent)]
-    Codec(#[from] crate::Error),
-    /// A table's batches could not be read, or turned into Arrow data.
-    #[cfg(feature = "arrow")]
-    #[error(transparent)]
-    Arrow(#[from] arrow_schema::ArrowError),
-}
-
-impl From<warpfuse_plan::Error> for Error {
-    fn from(error: warpfuse_plan::Error) -> Self {
-        Self::Codec(error.into())
-    }
-}
-
-fn invalid(message: String) -> Error {
-    warpfuse_plan::Error::InvalidArgument(message).into()
-}
+use crate::error::invalid;
+pub use crate::{Error, Result};

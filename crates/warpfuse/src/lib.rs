@@ -15,6 +15,8 @@
 //!
 //! - [`compress`] and [`decompress`] work on the CPU.
 //! - A [`Device`] does the same for host memory on a device of your choice, and takes [`View`]s.
+//! - An [`ArrayView`] stands for an array whose type is known only at run time.
+//! - [`file`](mod@file) keeps named arrays and tables under checksums.
 //! - [`cuda`] works on device memory and streams, yours or ours.
 //! - [`column`](mod@column) compresses the columns of a table without loss.
 //! - [`query`] filters and aggregates such columns without writing their rows out.
@@ -31,12 +33,13 @@ pub mod query;
 pub mod table;
 mod threads;
 
-pub use array::{Array, FrameInfo, Options, RangeFinder, View, predictor, value_range};
+pub use array::{
+    Accuracy, Array, ArrayView, ArrayViewMut, FrameInfo, Geometry, Memory, Options, RangeFinder,
+    StoredType, View, predictor, value_range,
+};
 pub use device::{Device, DeviceChoice};
 pub use error::{Error, Result};
 pub use half::{bf16, f16};
-#[doc(hidden)]
-pub use warpfuse_plan::with_element;
 pub use warpfuse_plan::{
     Bound, Coder, DType, Descriptor, Element, Error as CodecError, Predictor, WarpFusionSpec,
 };

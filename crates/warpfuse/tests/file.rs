@@ -95,8 +95,8 @@ fn the_predictor_is_the_sampled_one_however_the_array_is_cut() {
         let best = options.best_predictor(&values, &shape).unwrap();
         for segment_len in [20_000, usize::MAX] {
             let file = write(&values, &shape, &options, segment_len);
-            let first = Reader::new(Cursor::new(file)).unwrap().first_descriptor("a").unwrap();
-            assert_eq!(first.unwrap().spec().predictor(), &best);
+            let first = Reader::new(Cursor::new(file)).unwrap().spec("a").unwrap();
+            assert_eq!(first.unwrap().predictor(), &best);
         }
         assert!(options.best_predictor(&values[1..], &shape).is_err());
     }
@@ -142,7 +142,7 @@ fn keeps_names_attributes_and_descriptions() {
     assert!((1.999_999..=2.0).contains(&first.absolute_bound()));
     let second = reader.array("").unwrap();
     assert_eq!((second.shape(), second.order()), (&[2, 3][..], Order::ColumnMajor));
-    assert_eq!(reader.first_descriptor("").unwrap().unwrap().shape(), [3, 2]);
+    assert_eq!(reader.layout("").unwrap().to_string(), "2x3 f64 in Fortran order");
     assert_eq!(reader.read_array::<f64>(&device, "", 48).unwrap(), [1.0; 6]);
 
     let mut refusal = |name, max_len| reader.read_array::<f64>(&device, name, max_len).unwrap_err();

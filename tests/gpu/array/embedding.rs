@@ -159,3 +159,39 @@ fn an_external_predictor_matches_its_twin() -> Result<()> {
     case.with(|options| options.with_predictor(predictor)).check(&Resident::on(gpu()));
     Ok(())
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_view_of_device_memory_goes_to_frames_and_files_and_back() -> Result<()> {
+    use warpfuse::{ArrayView, ArrayViewMut, DType, Geometry, Memory, Options, file};
+
+    let (gpu, options) = (Gpu::new(0)?, Options::default());
+    let (stream, device) = (Stream::new(gpu.context())?, Device::from(gpu.clone()));
+    let span = DeviceBuffer::from_slice(&stream, &[1f32, 0., 2., 0., 3.])?;
+    let geometry = Geometry::new(vec![3], Some(vec![2]))?;
+    let memory = Memory::Device(span.view().cast()?, &stream);
+    let values = ArrayView::new(DType::F32.into(), geometry.clone(), memory)?;
+
+    let expected = warpfuse::compress(&[1f32, 2., 3.], &[3], &options)?;
+    let mut frame = DeviceBuffer::uninit(gpu.context(), expected.len())?;
+    let (_, descriptor) = gpu.compress_view(&values, &options, &mut frame)?;
+    assert_eq!(stream.download_vec(&frame)?, expected);
+    assert_eq!(device.compress_view(&values, &options)?, expected);
+    let mut writer = file::Writer::new(Vec::new())?;
+    writer.write_view(&device, "a", &values, &options, || Ok(()))?;
+    let mut reader = file::Reader::new(std::io::Cursor::new(writer.finish()?))?;
+
+    let whole = Vec::from_iter(std::iter::once(0..3));
+    let decoders: [&mut dyn FnMut(ArrayViewMut) -> Result<()>; 3] = [
+        &mut |out| gpu.decompress_view(&frame, &descriptor, None, out),
+        &mut |out| device.decompress_view(&expected, None, out),
+        &mut |out| reader.read_view(&device, "a", &whole, out, || Ok(())),
+    ];
+    for decode in decoders {
+        let mut out = DeviceBuffer::from_slice(&stream, &[9f32; 5])?;
+        let memory = Memory::Device(out.view_mut().cast()?, &stream);
+        decode(ArrayViewMut::new(DType::F32.into(), geometry.clone(), memory)?)?;
+        assert_eq!(stream.download_vec(&out)?, [1., 9., 2., 9., 3.]);
+    }
+    Ok(())
+}

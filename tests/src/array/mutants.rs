@@ -5,9 +5,8 @@ use std::ops::Range;
 use bytemuck::{cast_slice, zeroed_vec};
 use fastrand::Rng;
 use warpfuse::Predictor::{Adaptive1D, Adaptive2D, Adaptive3D};
-use warpfuse::{
-    Bound, Coder, DType, Descriptor, Device, Error, Options, Predictor, Result, with_element,
-};
+use warpfuse::{Bound, Coder, DType, Descriptor, Device, Error, Options, Predictor, Result};
+use warpfuse_plan::with_element;
 use warpfuse_plan::{Frame, Header, Layout, Tiling, header};
 
 use super::{Backend, Number, varied};

@@ -1,7 +1,7 @@
 //! How much memory a table may decode to at a time.
 
 use anyhow::{Context, Result, anyhow};
-use warpfuse::{CodecError, Error, file};
+use warpfuse::{CodecError, Error};
 
 use crate::archive::MAX_GROUP_LEN;
 
@@ -24,16 +24,10 @@ impl MemoryLimit {
 
     /// Names the flag, in an error that it could cure.
     pub fn advise(error: anyhow::Error) -> anyhow::Error {
-        let cause = match error.downcast_ref() {
-            Some(file::Error::Codec(cause)) => Some(cause),
-            _ => error.downcast_ref(),
-        };
-        match cause {
-            Some(Error::Codec(CodecError::OverLimit { .. })) => {
-                anyhow!("{error:#}, which --max-memory raises")
-            }
-            _ => error,
+        if let Some(Error::Codec(CodecError::OverLimit { .. })) = error.downcast_ref() {
+            return anyhow!("{error:#}, which --max-memory raises");
         }
+        error
     }
 }
 

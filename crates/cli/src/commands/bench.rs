@@ -1,22 +1,18 @@
 //! `warpfuse bench`
 
-mod cpu;
-mod field;
-mod gpu;
 mod table;
-
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde_json::json;
-use warpfuse::{DType, Device, Options, with_element};
+use warpfuse::{Accuracy, Bound, DType, Options, file::ArrayLayout};
+use warpfuse_bench::array::{self, Plan, Trial};
+use warpfuse_bench::timing::{N_GPU_CALLS, gbps};
+use warpfuse_formats::array::NamedArray;
 
-use self::{cpu::CpuRig, field::Field, gpu::GpuRig};
 use crate::{
-    args::{CodecArgs, DeviceChoice, InputArgs, PredictorChoice, Shape},
-    array_file::{ArrayLayout, NamedArray},
-    element::Number,
-    report::{Report, size_text},
+    args::{CodecArgs, DeviceChoice, InputArgs, PredictorChoice, Shape, checked},
+    array_file::{only, select},
+    report::{Report, bound_text, layout_json, ratio, size_text},
 };
 
 #[derive(Debug, clap::Args)]
@@ -46,30 +42,10 @@ pub struct Args {
     repeat: Option<u16>,
 }
 
-/// An array on a device, and the buffers that timing it needs. Times are medians after a warm-up.
-trait Rig<T> {
-    /// Times a plain copy of the array.
-    fn copy(&mut self) -> Result<Duration>;
-
-    /// Times compressing the array and decoding it into a buffer of set bits, and gives what came back.
-    fn round_trip(&mut self, options: &Options) -> Result<(Trial, &[T])>;
-}
-
-/// What a round trip took.
-struct Trial {
-    compress: Duration,
-    decompress: Duration,
-    frame_len: usize,
-    /// `None` on the CPU.
-    memory: Option<DeviceMemory>,
-}
-
-/// The device memory that a round trip needs beside its input and output.
-#[derive(Clone, Copy)]
-struct DeviceMemory {
-    scratch_len: usize,
-    /// Those made after the warm-up.
-    driver_allocations: u64,
+impl Args {
+    fn n_calls(&self, is_on_gpu: bool) -> usize {
+        self.repeat.map_or(if is_on_gpu { N_GPU_CALLS } else { 5 }, usize::from)
+    }
 }
 
 pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
@@ -83,74 +59,84 @@ pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
         return table::run(args, kind, device);
     }
     let input = args.input.open()?;
-    let selected = input.contents.select(args.tensor.as_slice())?;
-    let NamedArray { name, layout: stored } = selected.only("bench")?;
+    let selected = select(&input.contents, args.tensor.as_slice())?;
+    let NamedArray { name, layout: stored } = only(&selected, "bench")?;
     let array_idx = input.contents.position(name).context("the tensor is missing")?;
     let shape = args.tile_to.as_ref().map_or(&stored.shape, |Shape(shape)| shape).clone();
-    let layout = match args.as_dtype {
-        Some(dtype) => ArrayLayout::new(dtype, shape, stored.order),
-        None => stored.reshaped(shape),
-    };
-    let array = NamedArray { name: name.clone(), layout: layout.clone() };
-    let options_of = |choice| args.codec.options(choice, args.codec.bound(), &array);
-    let options = args.predictor.iter().map(options_of).collect::<Result<Vec<_>>>()?;
-    let device = device.open()?;
+    let ty = args.as_dtype.map_or(stored.ty.clone(), Into::into);
+    let array =
+        NamedArray { name: name.clone(), layout: ArrayLayout::new(ty, shape, stored.order) };
+    let options = args.predictor.iter().map(|choice| checked(args.codec.options(choice), &array));
+    let (options, layout) = (&options.collect::<Result<Vec<_>>>()?, &array.layout);
+    let (raw_len, device) = (layout.raw_len()?, device.open()?);
 
-    let mut report = Report::new(layout.to_json());
-    report.line("array", format_args!("{array}, {}", size_text(layout.raw_len()?)));
-    with_element!(layout.dtype, T => {
-        Field::<T>::load(&input, array_idx, &layout)
-            .and_then(|field| measure(args, &device, &field, &options, &mut report))
-    })
-    .with_context(|| format!("cannot time {}", args.input.path().display()))?;
-    Ok(report)
-}
+    let (gpu, two_pass) = (device.gpu(), args.two_pass);
+    let plan = Plan { layout, options, gpu, two_pass, n_calls: args.n_calls(gpu.is_some()) };
+    let (copy, trials) = array::measure(&input, array_idx, &plan)
+        .with_context(|| format!("cannot time {}", args.input.path().display()))?;
 
-fn measure<T: Number>(
-    args: &Args,
-    device: &Device,
-    field: &Field<T>,
-    options: &[Options],
-    report: &mut Report,
-) -> Result<()> {
-    let n_calls = |default| args.repeat.map_or(default, usize::from);
-    let mut rig: Box<dyn Rig<T>> = match device.gpu() {
-        Some(gpu) => {
-            report.line("device", device);
-            Box::new(GpuRig::new(gpu, field, n_calls(21), args.two_pass)?)
+    let (mut report, copy_gbps) = (Report::new(layout_json(layout)), 2.0 * gbps(raw_len, copy));
+    report.line("array", format_args!("{array}, {}", size_text(raw_len)));
+    report.line("device", &device);
+    if gpu.is_none() {
+        report.extend(json!({ "threads": rayon::current_num_threads() }));
+        report.line("threads", rayon::current_num_threads());
+        if two_pass {
+            tracing::warn!("--two-pass changes nothing on the CPU");
         }
-        None => {
-            let n_threads = rayon::current_num_threads();
-            report.extend(json!({ "threads": n_threads }));
-            report.line("device", device);
-            report.line("threads", n_threads);
-            if args.two_pass {
-                tracing::warn!("--two-pass changes nothing on the CPU");
-            }
-            Box::new(CpuRig::new(field, n_calls(5))?)
-        }
-    };
-    let copy_gbps = 2.0 * field.gbps(rig.copy()?);
+    }
     report.extend(json!({
         "device": device.to_string(),
-        "raw_bytes": field.raw_len(),
-        "two_pass": args.two_pass && device.gpu().is_some(),
+        "raw_bytes": raw_len,
+        "two_pass": two_pass && gpu.is_some(),
         "copy_gbps": copy_gbps,
     }));
     report.line("copy", format_args!("{copy_gbps:.2} GB/s, read plus written"));
-
     let mut runs = Vec::new();
-    for options in options {
-        let (trial, decoded) = rig.round_trip(options)?;
+    for (options, (trial, accuracy)) in options.iter().zip(&trials) {
         report.gap();
-        runs.push(report.nest(field.assess(options, &trial, decoded)?));
+        runs.push(report.nest(describe(layout, options, trial, accuracy)?));
     }
     report.extend(runs[0].clone());
     report.extend(json!({ "runs": runs, "ok": report.failure.is_none() }));
-    Ok(())
+    Ok(report)
 }
 
-fn median(mut times: Vec<Duration>) -> Duration {
-    times.sort();
-    times[times.len() / 2]
+fn describe(
+    layout: &ArrayLayout,
+    options: &Options,
+    trial: &Trial,
+    accuracy: &Accuracy,
+) -> Result<Report> {
+    let relative =
+        if let Bound::Relative(fraction) = options.bound() { Some(fraction) } else { None };
+    let descriptor =
+        options.descriptor(layout.ty.dtype(), &layout.order.slowest_first(&layout.shape))?;
+    let (raw_len, spec) = (layout.raw_len()?, descriptor.spec());
+    let ratio = ratio(raw_len, trial.frame_len as u64);
+    let (scratch_len, n_allocations) = trial.scratch_and_allocations.unzip();
+    let mut report = Report::new(json!({
+        "predictor": spec.predictor().to_string(),
+        "coder": spec.coder().to_string(),
+        "abs_bound": accuracy.bound(),
+        "rel_bound": relative,
+        "frame_bytes": trial.frame_len,
+        "ratio": ratio,
+        "compress_gbps": gbps(raw_len, trial.compress),
+        "decompress_gbps": gbps(raw_len, trial.decompress),
+        "scratch_bytes": scratch_len,
+        "driver_allocations": n_allocations,
+    }));
+    report.line("predictor", spec.predictor());
+    report.line("ratio", format_args!("{ratio:.2}"));
+    for (label, time) in [("compress", trial.compress), ("decompress", trial.decompress)] {
+        report.line(label, format_args!("{:.2} GB/s ({time:.1?})", gbps(raw_len, time)));
+    }
+    if let Some((scratch_len, n_allocations)) = trial.scratch_and_allocations {
+        report.line("scratch", size_text(scratch_len as u64));
+        report.line("allocations", n_allocations);
+    }
+    report.line("bound", bound_text(accuracy.bound(), relative));
+    report.accuracy(accuracy);
+    Ok(report)
 }

@@ -7,12 +7,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::json;
-use warpfuse::{Device, file};
+use warpfuse::file::{self, BoundRule};
+use warpfuse::{Device, Predictor};
 
 use crate::{
-    args::{
-        BoundRule, CodecArgs, DeviceChoice, InputArgs, MemoryLimit, PredictorChoice, UsageError,
-    },
+    args::{CodecArgs, DeviceChoice, InputArgs, MemoryLimit, PredictorChoice, UsageError, one_of},
     report::{Report, ratio, size_text},
 };
 
@@ -31,8 +30,8 @@ pub struct Args {
     /// Another bound for the tensors that match, as in '*.bias=exact', 'w?=abs:0.01' or 'emb*=rel:1e-4'; repeat it, and the first match wins
     #[arg(long, value_name = "PATTERN=BOUND")]
     bound_for: Vec<BoundRule>,
-    /// auto (chosen from a sample), adaptive1d, 2d or 3d, lorenzo1d, 2d or 3d, or none
     #[arg(long, value_name = "NAME", default_value = "auto")]
+    #[arg(help = one_of("auto, which is chosen from a sample, or one of", Predictor::BUILT_IN))]
     predictor: PredictorChoice,
     #[command(flatten)]
     memory: MemoryLimit,

@@ -6,15 +6,16 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
-use warpfuse::{file::Order, with_element};
+use warpfuse::file::Order;
+use warpfuse_formats::array::{ArrayWriter, Format, NamedArray};
 
 use crate::{
     archive::Archive,
     args::{DeviceChoice, MemoryLimit, Selection, UsageError},
-    array_file::{ArrayWriter, FileKind, NamedArray},
+    array_file::{format_of, only, select},
     output::Output,
     progress::progress_bar,
-    report::{Report, shape_text},
+    report::{Report, layout_json, shape_text},
     table_file::open_vortex,
 };
 
@@ -51,11 +52,11 @@ pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
         return table::run(args, &mut archive.only_table()?, device);
     }
     ensure!(args.column.is_empty(), UsageError("--column is for tables, not arrays".into()));
-    let mut contents = archive.contents()?.select(&args.tensor)?;
+    let mut contents = select(&archive.contents()?, &args.tensor)?;
     if args.region.is_some() {
-        let array = contents.only("--region")?;
-        let fault = format!("{} is kept as bytes, so it has no regions", array.layout.type_name());
-        ensure!(!array.layout.is_packed(), UsageError(array.prefix() + &fault));
+        let array = only(&contents, "--region")?;
+        let fault = format!("{} is kept as bytes, so it has no regions", array.layout.ty);
+        ensure!(!array.layout.ty.is_packed(), UsageError(array.prefix() + &fault));
     }
     let (selection, mut regions) = (args.region.clone().unwrap_or_default(), Vec::new());
     for NamedArray { layout, .. } in &mut contents.arrays {
@@ -63,24 +64,24 @@ pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
         *layout = layout.reshaped(selection.shape(&region));
         regions.push(region);
     }
-    let kind = FileKind::of(&args.output)?;
-    let header = kind.header(&contents)?;
+    let format = format_of(&args.output)?;
+    if format != Format::Safetensors {
+        only(&contents, "a .npy or raw file")?;
+    }
+    let header = format.header(&contents)?;
     let mut output = Output::create(&args.output, args.force)?;
     let device = device.open()?;
 
     let mut writer = ArrayWriter::new(&mut output, &header)?;
     let progress = progress_bar("decompressing", contents.raw_len()?);
     for (array, region) in contents.arrays.iter().zip(&regions) {
-        with_element!(array.layout.dtype, T => {
-            let sink = |first, values: &[T]| {
-                progress.inc(size_of_val(values) as u64);
-                writer.write(first, values)
-            };
-            let read = archive.reader.read_region_with(&device, &array.name, region, sink);
-            read.map_err(anyhow::Error::from)
-        })
-        .map_err(|error| array.blame(error))
-        .with_context(|| format!("cannot decompress {}", args.input.display()))?;
+        let sink = |at, bytes: &[u8]| {
+            progress.inc(bytes.len() as u64);
+            writer.write(at, bytes)
+        };
+        (archive.reader.read_bytes_with(&device, &array.name, region, sink))
+            .map_err(|error| array.blame(error.into()))
+            .with_context(|| format!("cannot decompress {}", args.input.display()))?;
         writer.next_array();
     }
     let file_len = output.commit()?;
@@ -94,13 +95,13 @@ pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
     }));
     let written = match &contents.arrays[..] {
         [array @ NamedArray { layout, .. }] => {
-            if kind == FileKind::Raw && layout.order == Order::ColumnMajor {
+            if format == Format::Raw && layout.order == Order::ColumnMajor {
                 let shape = shape_text(&layout.order.slowest_first(&layout.shape));
                 tracing::warn!(
                     "the raw values keep their Fortran order: slowest axis first, {shape}"
                 );
             }
-            report.extend(layout.to_json());
+            report.extend(layout_json(layout));
             array.to_string()
         }
         arrays => format!("{} tensors", arrays.len()),

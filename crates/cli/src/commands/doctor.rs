@@ -1,6 +1,6 @@
 //! `warpfuse doctor`
 
-use anyhow::{Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 use serde_json::json;
 use warpfuse::{
     Bound, Device, Options,
@@ -27,7 +27,10 @@ pub fn run(choice: DeviceChoice) -> Report {
 
     // `auto` would leave so small an array to the CPU.
     let device = choice.open().map(|device| device.gpu().cloned().map_or(device, Device::from));
-    match device.and_then(|device| try_out(&device).map(|()| device)) {
+    match device
+        .with_context(|| format!("cannot use {choice}"))
+        .and_then(|device| try_out(&device).map(|()| device))
+    {
         Ok(device) => {
             report.extend(json!({ "device": device.to_string(), "ok": true }));
             report.line("device", format_args!("{device}: a test array round-trips"));
@@ -80,7 +83,7 @@ fn gpu(ordinal: usize) -> Result<Report> {
 }
 
 fn nvrtc(choice: DeviceChoice) -> Result<Report> {
-    let ordinal = choice.ordinal().unwrap_or(0);
+    let ordinal = if let DeviceChoice::Cuda(ordinal) = choice { ordinal } else { 0 };
     // A driver narrows the choice of NVRTC. Without one the target plays no part in the search.
     let compiler = match Context::new(ordinal) {
         Ok(context) => Compiler::new(&context)?,

@@ -7,11 +7,11 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use serde_json::{Map, Value, json};
 use warpfuse::file::{Attributes, Entry};
+use warpfuse_formats::array::{NamedArray, RESERVED_PREFIX};
 
 use crate::{
     archive::Archive,
-    array_file::{ArrayLayout, NamedArray, RESERVED_PREFIX},
-    report::{Report, bound_text, ratio, size_text},
+    report::{Report, bound_text, layout_json, ratio, size_text},
     table_file::open_vortex,
 };
 
@@ -56,10 +56,8 @@ pub fn run(args: &Args) -> Result<Report> {
 }
 
 fn describe_array(archive: &mut Archive, entry: &Entry) -> Result<Report> {
-    let descriptor = archive.reader.first_descriptor(&entry.name)?;
-    let spec = descriptor.as_ref().map(|descriptor| descriptor.spec());
-    let array = archive.reader.array(&entry.name)?;
-    let layout = ArrayLayout::of(entry).context("the entry is not an array")?;
+    let spec = archive.reader.spec(&entry.name)?;
+    let (array, layout) = (archive.reader.array(&entry.name)?, archive.reader.layout(&entry.name)?);
 
     let mut report = Report::new(json!({
         "name": entry.name,
@@ -68,13 +66,13 @@ fn describe_array(archive: &mut Archive, entry: &Entry) -> Result<Report> {
         "rel_bound": array.relative_bound(),
         "fill": array.fill(),
         "fills": array.fills(),
-        "predictor": spec.map(|spec| spec.predictor().to_string()),
-        "coder": spec.map(|spec| spec.coder().to_string()),
-        "segments": entry.segments.len(),
+        "predictor": spec.as_ref().map(|spec| spec.predictor().to_string()),
+        "coder": spec.as_ref().map(|spec| spec.coder().to_string()),
+        "segments": entry.n_segments(),
         "raw_bytes": array.raw_len(),
         "stored_bytes": entry.stored_len(),
     }));
-    report.extend(layout.to_json());
+    report.extend(layout_json(&layout));
     report.line("array", NamedArray { name: entry.name.clone(), layout });
     report.line("bound", bound_text(array.absolute_bound(), array.relative_bound()));
     for fill in array.fills() {
@@ -85,7 +83,7 @@ fn describe_array(archive: &mut Archive, entry: &Entry) -> Result<Report> {
         report.line("coder", spec.coder());
     }
     let stored = size_text(entry.stored_len());
-    report.line("segments", format_args!("{} ({stored})", entry.segments.len()));
+    report.line("segments", format_args!("{} ({stored})", entry.n_segments()));
     add_attributes(&entry.attributes, &mut report);
     Ok(report)
 }

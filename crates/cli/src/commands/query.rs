@@ -83,7 +83,7 @@ fn ask(args: &Args, table: &mut dyn Source, device: DeviceChoice) -> Result<Repo
     let device = device.open()?;
 
     let answer = match table.query(&device, &query, args.memory.max_len()) {
-        Err(file::Error::Codec(warpfuse::Error::Overflow(idx))) => {
+        Err(warpfuse::Error::Overflow(idx)) => {
             bail!("the sum of {} overflows 128 bits", wanted[idx].operands)
         }
         answer => answer.with_context(|| format!("cannot query {}", args.input.display()))?,

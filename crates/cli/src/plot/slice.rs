@@ -3,9 +3,9 @@
 use std::{cmp::Reverse, ops::Range};
 
 use anyhow::{Result, ensure};
-use warpfuse::file::Order;
+use warpfuse::file::{ArrayLayout, Order};
 
-use crate::{args::UsageError, array_file::ArrayLayout, element::Number};
+use crate::usage::UsageError;
 
 /// The pixels along a panel's longer side, and the least along the shorter.
 const MAX_SIDE: usize = 480;
@@ -77,12 +77,11 @@ impl Slice {
         Ok(Self { size, spans, caption, pixels, sources })
     }
 
-    /// Takes what it needs of consecutive values, of which the first is at position `first`.
-    pub fn add<T: Number>(&mut self, first: usize, original: &[T], decoded: &[T]) {
+    /// Takes what it needs of a run of positions, given the original and the decoded value at each.
+    pub fn add(&mut self, run: Range<usize>, pair_at: &dyn Fn(usize) -> (f64, f64)) {
         let before = |end| self.sources.partition_point(|&(position, _)| position < end);
-        for &(position, pixel) in &self.sources[before(first)..before(first + original.len())] {
-            let at = position - first;
-            self.pixels[pixel] = (original[at].to_f64(), decoded[at].to_f64());
+        for &(position, pixel) in &self.sources[before(run.start)..before(run.end)] {
+            self.pixels[pixel] = pair_at(position);
         }
     }
 }

@@ -54,9 +54,9 @@ fn a_fill_is_left_out_of_the_bound() {
 #[test]
 fn refuses_what_it_cannot_time() {
     let sandbox = Sandbox::with("a.npy", RELIEF);
-    sandbox.fails("bench a.npy --tile-to 1000", 1, "270x540 cannot be tiled to 1000");
+    sandbox.fails("bench a.npy --tile-to 1000", 1, "[270, 540] cannot be tiled to [1000]");
     sandbox.fails("bench a.npy --tile-to 0x5", 1, "the array is empty");
-    sandbox.fails("bench a.npy --tile-to 1000000x1000000x1000000", 1, "not enough memory");
+    sandbox.fails("bench a.npy --tile-to 1000000x1000000x1000000", 1, "cannot allocate");
     sandbox.fails("bench a.npy --tile-to 9999999999x9999999999", 1, "too large");
     sandbox.fails("bench a.npy --repeat 0", 2, "--repeat");
 }

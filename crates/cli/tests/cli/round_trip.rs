@@ -178,3 +178,28 @@ fn verify_shows_the_bias_of_drizzle_that_rounds_to_nothing() {
         assert_eq!(text.line(label), format!("{expected:.5e}"));
     }
 }
+
+/// These archives are of a version whose frames had no extremes, and that took markers for data.
+#[test]
+fn verify_finds_the_archives_that_a_marker_has_ruined() {
+    let mut values: Vec<f32> = (0..64).map(|i| i as f32 * 1.25).collect();
+    let sandbox = Sandbox::with("plain.npy", &npy(&[64], &values));
+    sandbox.write("plain.wf", include_bytes!("archives/plain-rel.wf"));
+    sandbox.ok("verify plain.npy plain.wf");
+
+    values[63] = -9999.0;
+    sandbox.write("a.npy", &npy(&[64], &values));
+    sandbox.write("abs.wf", include_bytes!("archives/marker-abs.wf"));
+    sandbox.fails("verify a.npy abs.wf", 1, "first at position 63; violations: 1");
+    sandbox.write("rel.wf", include_bytes!("archives/marker-rel.wf"));
+    sandbox.fails("verify a.npy rel.wf", 1, "first at position 1; violations: 63");
+}
+
+#[test]
+fn verify_holds_an_archive_to_its_extremes() {
+    let sandbox = Sandbox::with("a.npy", &npy(&[4], &[0f32, 3.0, 7.0, 10.0]));
+    sandbox.ok("compress a.npy -o a.wf --abs 1");
+    sandbox.ok("verify a.npy a.wf");
+    sandbox.write("b.npy", &npy(&[4], &[0f32, 3.0, 7.0, 10.25]));
+    sandbox.fails("verify b.npy a.wf", 1, "first at position 3; violations: 1");
+}

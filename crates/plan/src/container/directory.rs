@@ -77,6 +77,11 @@ impl Entry {
         }
     }
 
+    /// How many segments it has.
+    pub fn n_segments(&self) -> usize {
+        self.segments.len()
+    }
+
     /// The bytes that its segments take.
     pub fn stored_len(&self) -> u64 {
         self.segment_lens().sum()

@@ -29,7 +29,7 @@ def compress(values: Tensor, request: Request, allocate: Allocator, gpu: int) ->
         capacity = int(length * _HEADROOM) + _SPARE_BYTES
         frame = tensor_of(allocate((capacity,), "uint8", gpu))
         length, descriptor = _native.compress_on_gpu(values, request, frame)
-        if length <= capacity:
+        if descriptor is not None:
             break
         del frame
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from . import _arrays, _coercion, _native, _region
 from ._native import Reader
-from ._options import Coder, Fill, Request
+from ._options import Fill, Request
 from ._packed import PackedTensors
 from ._region import Region
 
@@ -25,7 +25,7 @@ def save(
     abs: float | None = None,
     rel: float | None = None,
     fill: Fill = None,
-    coder: Coder = "fast",
+    coder: str = "fast",
 ) -> None:
     """Writes an array, or a mapping of names to arrays, to a checksummed `.wf` file.
 
@@ -33,17 +33,16 @@ def save(
     one value. Scalars, lists, tuples and arrays of other types are kept exactly. Any old file is
     replaced only once the new one is complete.
     """
-    request, arrays = Request(abs, rel, fill, coder), []
+    request = Request(abs, rel, fill, coder)
     _native.check_options(request, "float64")
     _coercion.refuse_extras(x)
-    for name, array in x.items() if isinstance(x, Mapping) else [(UNNAMED, x)]:
-        values = _arrays.borrow_values(array)
-        # Numbers that are written out, such as an optimiser's betas, are settings like a scalar.
-        is_setting = isinstance(array, list | tuple)
-        is_exact = isinstance(x, Mapping) and (is_setting or _native.stays_exact(values))
-        arrays.append((name, values, Request(None, None, None, coder) if is_exact else request))
+    # Numbers that are written out, such as an optimiser's betas, are settings like a scalar.
+    arrays = [
+        (name, _arrays.borrow_values(array), isinstance(array, list | tuple))
+        for name, array in (x.items() if isinstance(x, Mapping) else [(UNNAMED, x)])
+    ]
     try:
-        _native.write_file(os.fspath(path), arrays)
+        _native.write_file(os.fspath(path), arrays, request, isinstance(x, Mapping))
     except OSError as error:
         if error.errno is not None:
             error.filename = os.fspath(path)

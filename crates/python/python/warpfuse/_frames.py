@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from . import _arrays, _capacity, _native, _region
 from ._device import DeviceArray, allocator_of, tensor_of
 from ._native import Descriptor, Tensor
-from ._options import Coder, Fill, Request
+from ._options import Fill, Request
 from ._region import Region
 
 Out = TypeVar("Out")
@@ -21,7 +21,7 @@ def compress(
     abs: float | None = None,
     rel: float | None = None,
     fill: Fill = None,
-    coder: Coder = "fast",
+    coder: str = "fast",
 ) -> bytes: ...
 @overload
 def compress(
@@ -30,7 +30,7 @@ def compress(
     abs: float | None = None,
     rel: float | None = None,
     fill: Fill = None,
-    coder: Coder = "fast",
+    coder: str = "fast",
 ) -> bytes | DeviceArray: ...
 def compress(
     x: object,
@@ -38,7 +38,7 @@ def compress(
     abs: float | None = None,
     rel: float | None = None,
     fill: Fill = None,
-    coder: Coder = "fast",
+    coder: str = "fast",
 ) -> bytes | DeviceArray:
     """Compresses an array into a frame: `bytes`, or a `DeviceArray` if `x` is on a GPU.
 
@@ -98,8 +98,10 @@ def decompress(
         out = allocator_of(frame)(shape, descriptor.dtype, gpu)
         target = tensor_of(out)
 
-    decode = _native.decompress_on_host if target.gpu is None else _native.decompress_on_gpu
-    decode(source, descriptor, ranges, target)
+    if target.gpu is None:
+        _native.decompress_on_host(source, ranges, target)
+    else:
+        _native.decompress_on_gpu(source, descriptor, ranges, target)
     return out
 
 

@@ -1,9 +1,8 @@
 """The keyword arguments that say how to compress."""
 
 from collections.abc import Collection
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-Coder = Literal["fast", "tight"]
 Fill = float | Collection[float] | None
 
 
@@ -13,5 +12,5 @@ class Request(NamedTuple):
     abs: float | None
     rel: float | None
     fill: Fill
-    coder: Coder
+    coder: str
     exact_extremes: bool = False

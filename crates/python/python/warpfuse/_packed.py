@@ -17,8 +17,6 @@ from ._native import Reader
 from ._region import Ranges
 
 _HEADER_KEY = "warpfuse.safetensors_header"
-# NumPy's name and the bits of a value, by the file's name for the type.
-_TYPES = {"c64": ("complex64", 64), "f4": ("float4_e2m1fn", 4)}
 
 
 class Packed(NamedTuple):
@@ -42,8 +40,7 @@ class Packed(NamedTuple):
             )
         layers, dtype = self._layers(ranges), _arrays.numpy_dtype(self.dtype)
         start, end = layers.start * self.bits // 8, (layers.stop * self.bits + 7) // 8
-        data = np.empty(end - start, np.uint8)
-        reader.read(self.name, [(start, end)], _arrays.borrow(data))
+        data = np.frombuffer(reader.read_packed(self.name, start, end), np.uint8)
         if self.bits == 4:
             # The first value of each pair is in the low bits.
             data = np.stack([data & 15, data >> 4], axis=-1).ravel()
@@ -51,7 +48,7 @@ class Packed(NamedTuple):
         n_layers = [end - start for start, end in ranges[:1]]
         values = data.view(dtype).reshape([*n_layers, *self.shape[1:]])
         box = [slice(None) for _ in n_layers] + [slice(*pair) for pair in ranges[1:]]
-        return np.ascontiguousarray(values[tuple(box)])
+        return np.array(values[tuple(box)])
 
     def _layers(self, ranges: Ranges) -> range:
         """The positions of the values in the layers that the box touches."""
@@ -67,14 +64,13 @@ class PackedTensors:
 
     def get(self, name: str) -> Packed | None:
         stored = self._reader.describe(name)
-        if stored.packed_type is None:
+        if (bits := stored.packed_bits) is None:
             return None
-        dtype, bits = _TYPES.get(stored.packed_type, (stored.packed_type, 0))
         shape = self._shape(name)
         if shape is None or (bits and stored.shape != [(math.prod(shape) * bits + 7) // 8]):
             # Nothing says how the bytes make up values.
-            return Packed(name, tuple(stored.shape), stored.packed_type, 0)
-        return Packed(name, shape, dtype, bits)
+            return Packed(name, tuple(stored.shape), stored.dtype, 0)
+        return Packed(name, shape, stored.dtype, bits)
 
     def _shape(self, name: str) -> tuple[int, ...] | None:
         match self._header.get(name):

@@ -16,7 +16,7 @@ from zarr.core.buffer import Buffer, NDBuffer
 from . import _arrays, _native
 from ._frames import decompress
 from ._info import info
-from ._options import Coder, Request
+from ._options import Request
 
 __all__ = ["WarpfuseCodec"]
 
@@ -35,7 +35,7 @@ class WarpfuseCodec(ArrayBytesCodec):
     is_fixed_size: ClassVar[bool] = False  # type: ignore[misc]
 
     abs: float = 0.0
-    coder: Coder = "fast"
+    coder: str = "fast"
 
     def __post_init__(self) -> None:
         self._check("float64")

@@ -30,7 +30,7 @@ pub fn export<'py>(
             None => abi::Device { kind: abi::CPU, ordinal: 0 },
         },
         ndim: shape.len() as i32,
-        data_type: tensor.kind.to_dlpack(),
+        data_type: tensor.kind.in_dlpack,
         shape: shape.as_ptr(),
         strides: strides.as_ptr(),
         byte_offset: 0,

@@ -9,12 +9,12 @@ use std::slice;
 use pyo3::exceptions::{PyBufferError, PyTypeError};
 use pyo3::types::{PyCapsule, PyDict};
 use pyo3::{ffi, intern, prelude::*};
+use warpfuse::Geometry;
 
 use super::abi::{self, Exchange, Legacy, Managed, RawTensor, Versioned};
 use crate::dtype::Kind;
 use crate::error::{Error, Result};
-use crate::geometry::Geometry;
-use crate::tensor::{Memory, Tensor};
+use crate::tensor::{Owner, Tensor};
 
 /// A producer's managed tensor, which goes back to it when this is dropped.
 enum Loan {
@@ -106,11 +106,11 @@ impl Loan {
         let (raw, flags) = self.read()?;
         let (gpu, kind) = (gpu_of(raw.device)?, Kind::from_dlpack(raw.data_type)?);
         // SAFETY: the loan keeps the shape and the strides alive.
-        let geometry = unsafe { geometry_of(&raw, kind.dtype.size()) };
+        let geometry = unsafe { geometry_of(&raw, kind.size()) };
         let geometry = geometry.ok_or_else(|| refuse("its shape or strides are invalid"))?;
-        let address = span_address(&raw, &geometry, kind.dtype.size())?;
+        let address = span_address(&raw, &geometry, kind.size())?;
         let is_unversioned = matches!(self, Self::Legacy(_));
-        let mut tensor = Tensor::new(Memory::new(self), address, gpu, kind, geometry);
+        let mut tensor = Tensor::new(Owner::new(self), address, gpu, kind, geometry);
         tensor.is_unversioned = is_unversioned;
         // Writing to a copy would not reach the array.
         tensor.is_writable = flags & (abi::READ_ONLY | abi::IS_COPIED) == 0;
@@ -172,7 +172,7 @@ unsafe fn geometry_of(raw: &RawTensor, value_size: usize) -> Option<Geometry> {
     let signed =
         |&stride: &i64| (stride as isize).wrapping_mul(value_size as isize) / value_size as isize;
     let strides = numbers(raw.strides).map(|strides| strides.iter().map(signed).collect());
-    Geometry::new(shape.collect::<Option<_>>()?, strides)
+    Geometry::new(shape.collect::<Option<_>>()?, strides).ok()
 }
 
 /// The address of the lowest value, or 0 if there is none.

@@ -84,6 +84,13 @@ impl Options {
         Self { elems_per_lane: Some(elems_per_lane), ..self }
     }
 
+    /// The same coder, predictor and block size, for an array that must come back bit for bit.
+    #[must_use]
+    pub fn lossless(&self) -> Self {
+        let Self { predictor, coder, elems_per_lane, .. } = self.clone();
+        Self { predictor, coder, elems_per_lane, ..Self::default() }
+    }
+
     /// The bound.
     pub fn bound(&self) -> Bound {
         self.bound

@@ -10,9 +10,9 @@ use warpfuse_plan::Layout;
 /// ```
 /// use warpfuse::{Device, Options, View};
 ///
-/// // The 8 × 8 interior of a 10 × 10 grid.
-/// let grid: Vec<f64> = (0..100).map(f64::from).collect();
-/// let interior = View::strided(&grid, 11, &[10, 1]);
+/// // The 8 × 8 interior of a 10 × 10 mesh.
+/// let mesh: Vec<f64> = (0..100).map(f64::from).collect();
+/// let interior = View::strided(&mesh, 11, &[10, 1]);
 /// let frame = Device::cpu().compress(interior, &[8, 8], &Options::default())?;
 ///
 /// assert_eq!(warpfuse::decompress::<f64>(&frame)?.values[8], 21.0);

@@ -7,8 +7,9 @@ use std::{ptr::NonNull, sync::Arc};
 
 use arrow_buffer::Buffer;
 use memmap2::MmapMut;
+use warpfuse_plan::memory;
 
-use crate::{Error, Result, error::zeroed_vec};
+use crate::{Error, Result};
 
 const HUGE_PAGE_LEN: usize = 2 << 20;
 
@@ -21,7 +22,7 @@ impl Block {
     /// At least `len` bytes, aligned for any value of a tree.
     pub(super) fn new(len: usize) -> Result<Self> {
         if len < HUGE_PAGE_LEN {
-            return zeroed_vec(len.div_ceil(8)).map(Self::Small);
+            return Ok(Self::Small(memory::zeroed(len.div_ceil(8))?));
         }
         let map = len.checked_next_multiple_of(HUGE_PAGE_LEN).map(MmapMut::map_anon);
         let Some(Ok(map)) = map else { return Err(Error::OutOfHostMemory(len)) };

@@ -1,8 +1,8 @@
 //! A device as a user names it.
 
-use std::str::FromStr;
+use std::{env, fmt, str::FromStr};
 
-use crate::{CodecError, Device, Result};
+use crate::{CodecError, Device, Result, error::invalid};
 
 /// `auto`, `cpu`, `cuda` or `cuda:N`, as given in an option or an environment variable.
 ///
@@ -25,6 +25,17 @@ pub enum DeviceChoice {
 }
 
 impl DeviceChoice {
+    /// The choice in the variable `WARPFUSE_DEVICE`, for programs that have no option for it.
+    ///
+    /// # Errors
+    /// If the variable is set, and names no device.
+    pub fn from_env() -> Result<Self> {
+        match &*env::var_os("WARPFUSE_DEVICE").unwrap_or_default().to_string_lossy() {
+            "" => Ok(Self::default()),
+            name => name.parse().map_err(|e| invalid(format!("WARPFUSE_DEVICE is {name:?}: {e}"))),
+        }
+    }
+
     /// The device that was chosen.
     ///
     /// # Errors
@@ -34,6 +45,16 @@ impl DeviceChoice {
             Self::Auto => Ok(Device::auto()),
             Self::Cpu => Ok(Device::cpu()),
             Self::Cuda(ordinal) => Device::cuda(ordinal),
+        }
+    }
+}
+
+impl fmt::Display for DeviceChoice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Auto => f.write_str("auto"),
+            Self::Cpu => f.write_str("cpu"),
+            Self::Cuda(ordinal) => write!(f, "cuda:{ordinal}"),
         }
     }
 }

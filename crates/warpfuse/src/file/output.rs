@@ -44,7 +44,7 @@ pub enum IfExists {
 /// let mut writer = Writer::new(Output::create(&path, IfExists::Replace)?)?;
 /// writer.write_array(&Device::cpu(), "t", &[1f32, 2.0], &[2], &Options::default())?;
 /// writer.finish()?.commit()?;
-/// # Ok::<(), warpfuse::file::Error>(())
+/// # Ok::<(), warpfuse::Error>(())
 /// ```
 #[derive(Debug)]
 pub struct Output {

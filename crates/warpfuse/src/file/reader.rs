@@ -8,8 +8,8 @@ use std::{
 
 use warpfuse_plan::{Header, container::Directory, header, memory};
 
-use super::{ArrayInfo, Attributes, Entry, Result, invalid, pages::PageReader};
-use crate::{CodecError, Descriptor, Device, Element};
+use super::{ArrayInfo, ArrayLayout, Attributes, Entry, Result, invalid, pages::PageReader};
+use crate::{CodecError, Device, Element, WarpFusionSpec};
 
 /// An open `.wf` file. Whatever it returns has passed its checksum.
 #[derive(Debug)]
@@ -51,7 +51,7 @@ impl<R: Read + Seek> Reader<R> {
 
     /// The array called `name`.
     pub fn array(&self, name: &str) -> Result<&ArrayInfo> {
-        self.entry(name)?.as_array().ok_or_else(|| invalid(format!("{name:?} is not an array")))
+        self.entry(name)?.as_array().ok_or_else(|| not_an_array(name))
     }
 
     /// The array called `name`, which must hold `T`.
@@ -62,12 +62,20 @@ impl<R: Read + Seek> Reader<R> {
         }
     }
 
-    /// The spec and shape of an array's first segment. An empty array has none.
-    #[doc(hidden)]
-    pub fn first_descriptor(&mut self, name: &str) -> Result<Option<Descriptor>> {
+    /// The type, shape and order of the array called `name`.
+    pub fn layout(&self, name: &str) -> Result<ArrayLayout> {
+        ArrayLayout::of(self.entry(name)?).ok_or_else(|| not_an_array(name))
+    }
+
+    /// The predictor and the coder of an array's first segment. An empty array has none.
+    pub fn spec(&mut self, name: &str) -> Result<Option<WarpFusionSpec>> {
+        Ok(self.first_header(name)?.map(|header| header.descriptor.spec().clone()))
+    }
+
+    pub(super) fn first_header(&mut self, name: &str) -> Result<Option<Header>> {
         self.array(name)?;
-        let Some(place) = self.entry(name)?.segments.first().cloned() else { return Ok(None) };
-        Ok(Some(self.header_at(&place)?.descriptor))
+        let place = self.entry(name)?.segments.first().cloned();
+        place.map(|place| self.header_at(&place)).transpose()
     }
 
     /// The header of the frame that lies at `place`.
@@ -119,6 +127,10 @@ impl<R: Read + Seek> Reader<R> {
         }
         Ok(())
     }
+}
+
+fn not_an_array(name: &str) -> super::Error {
+    invalid(format!("{name:?} is not an array"))
 }
 
 /// A sink that grows `values` only as far as values have been decoded.

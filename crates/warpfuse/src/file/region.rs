@@ -28,7 +28,7 @@ impl<R: Read + Seek> Reader<R> {
     /// # let mut reader = file::Reader::new(std::io::Cursor::new(writer.finish()?))?;
     /// let corner: Vec<i32> = reader.read_region(&device, "a", &[98..100, 0..2])?;
     /// assert_eq!(corner, [9800, 9801, 9900, 9901]);
-    /// # Ok::<(), file::Error>(())
+    /// # Ok::<(), warpfuse::Error>(())
     /// ```
     ///
     /// # Errors

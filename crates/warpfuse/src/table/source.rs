@@ -132,5 +132,7 @@ fn kind_of(field: &Field) -> crate::Result<Kind> {
 
 fn no_tree(field: &Field) -> crate::Error {
     let (name, data_type) = (field.name(), field.data_type());
-    invalid(format!("no tree holds the {data_type} of column {name:?}: it has values of over 64 bits"))
+    invalid(format!(
+        "no tree holds the {data_type} of column {name:?}: it has values of over 64 bits"
+    ))
 }

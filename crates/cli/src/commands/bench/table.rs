@@ -1,22 +1,15 @@
 //! `warpfuse bench` of a table: against zstd Parquet on one core, and on a GPU if there is one.
 
-mod gpu;
-
-use std::{hint::black_box, io::Cursor, time::Duration};
+use std::io::Cursor;
 
 use anyhow::{Context, Result, bail, ensure};
-use arrow_array::{RecordBatch, RecordBatchIterator};
-use arrow_schema::SchemaRef;
-use cpu_time::ThreadTime;
-use serde_json::json;
-use warpfuse::{
-    Device,
-    file::{Reader, Writer},
-    table::{Reading, Source},
-};
-use warpfuse_formats::table::{Format, Input, compare, write_parquet};
+use serde_json::{Map, json};
+use warpfuse::{Device, cuda::Gpu, file::Reader, table::Reading};
+use warpfuse_bench::table::{Loaded, Trial};
+use warpfuse_bench::{column, timing::gbps};
+use warpfuse_formats::table::{Format, Input, compare};
 
-use super::{Args, median};
+use super::Args;
 use crate::{
     archive::MAX_GROUP_LEN,
     args::{DeviceChoice, Shape, UsageError},
@@ -24,19 +17,6 @@ use crate::{
     table_file::{open_original, open_vortex},
     table_report::{report_coverage, report_differences},
 };
-
-/// The table to time.
-struct Loaded {
-    schema: SchemaRef,
-    batches: Vec<RecordBatch>,
-}
-
-/// One format's file in memory, and the CPU time that writing and reading it took.
-struct Trial {
-    file: Vec<u8>,
-    write: Duration,
-    read: Duration,
-}
 
 pub fn run(args: &Args, format: Format, device: DeviceChoice) -> Result<Report> {
     let min_rows = match &args.tile_to {
@@ -56,7 +36,7 @@ pub fn run(args: &Args, format: Format, device: DeviceChoice) -> Result<Report> 
 
 fn measure(args: &Args, loaded: &Loaded, device: &Device, min_rows: usize) -> Result<Report> {
     ensure!(loaded.batches.iter().any(|batch| batch.num_rows() > 0), "the table is empty");
-    let n_calls = args.repeat.map_or(5, usize::from);
+    let n_calls = args.n_calls(false);
     let one_core = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;
     let ours = one_core.install(|| loaded.time_warpfuse(n_calls))?;
     let theirs = one_core.install(|| loaded.time_parquet(n_calls));
@@ -80,12 +60,12 @@ fn measure(args: &Args, loaded: &Loaded, device: &Device, min_rows: usize) -> Re
     report.line("table", format_args!("{size}, {}", size_text(raw_len)));
     report.line("device", device);
 
-    let cpu = report.nest(ours.describe("one core", raw_len));
+    let cpu = report.nest(describe(&ours, "one core", raw_len));
     report.extend(cpu.clone());
     report.extend(json!({ "cpu": cpu, "parquet": null }));
     match theirs {
         Ok(theirs) => {
-            let parquet = report.nest(theirs.describe("zstd Parquet", raw_len));
+            let parquet = report.nest(describe(&theirs, "zstd Parquet", raw_len));
             let write = theirs.write.div_duration_f64(ours.write);
             let read = theirs.read.div_duration_f64(ours.read);
             report.line("speed-up", format_args!("compress {write:.1}x, decompress {read:.1}x"));
@@ -100,18 +80,18 @@ fn measure(args: &Args, loaded: &Loaded, device: &Device, min_rows: usize) -> Re
     if let Some(gpu) = device.gpu() {
         let n_copies = min_rows.div_ceil(info.n_rows() as usize);
         report.gap();
-        let n_calls = args.repeat.map_or(21, usize::from);
+        let n_calls = args.n_calls(true);
         let columns = Vec::from_iter(0..info.n_columns());
-        let frames = gpu::frames(&mut table, [&columns[..]])?;
-        let part = report.nest(gpu::measure(gpu, &frames, n_copies, n_calls)?);
+        let frames = column::frames(&mut table, [&columns[..]])?;
+        let part = report.nest(decode_on(gpu, &frames, n_copies, n_calls)?);
         report.extend(part);
         if let Some(mut table) = open_vortex(args.input.path())? {
             let mut part = Report::default();
             part.gap();
             // Each column is read alone, because Vortex cuts each in its own places.
-            let frames = gpu::frames(&mut *table, columns.chunks(1))?;
+            let frames = column::frames(&mut *table, columns.chunks(1))?;
             report_coverage(table.coverage(), &mut part);
-            let timed = part.nest(gpu::measure(gpu, &frames, n_copies, n_calls)?);
+            let timed = part.nest(decode_on(gpu, &frames, n_copies, n_calls)?);
             part.extend(timed);
             let part = report.nest(part);
             report.extend(json!({ "vortex": part }));
@@ -123,81 +103,48 @@ fn measure(args: &Args, loaded: &Loaded, device: &Device, min_rows: usize) -> Re
     Ok(report)
 }
 
-impl Loaded {
-    fn time_warpfuse(&self, n_calls: usize) -> Result<Trial> {
-        let write = |file: &mut Vec<u8>| {
-            let mut writer = Writer::new(file)?;
-            writer.write_table(
-                "",
-                RecordBatchIterator::new(self.batches.iter().cloned().map(Ok), self.schema.clone()),
-            )?;
-            writer.finish()?;
-            Ok(())
-        };
-        let (file, write) = time_writing(n_calls, write)?;
-        let read = cpu_time(n_calls, || {
-            let mut reader = Reader::new(Cursor::new(&file))?;
-            let (mut table, columns) =
-                (reader.table("")?, Vec::from_iter(0..self.schema.fields().len()));
-            let reading = Reading { device: &Device::cpu(), max_len: MAX_GROUP_LEN };
-            Ok(table
-                .batches(&columns, reading)?
-                .try_for_each(|batch| black_box(batch).map(drop))?)
-        })?;
-        Ok(Trial { file, write, read })
+fn decode_on(gpu: &Gpu, frames: &[Vec<u8>], n_copies: usize, n_calls: usize) -> Result<Report> {
+    let (mut report, mut runs, mut best_gbps) = (Report::default(), Map::new(), 0f64);
+    if frames.is_empty() {
+        tracing::warn!("the GPU has nothing to decode: every column is Arrow data");
+        return Ok(report);
     }
-
-    fn time_parquet(&self, n_calls: usize) -> Result<Trial> {
-        let write = |file: &mut Vec<u8>| write_parquet(file, &self.schema, &self.batches);
-        let (file, write) = time_writing(n_calls, write)?;
-        let open = Input::parquet_in_memory(file.clone());
-        let read = cpu_time(n_calls, || open()?.try_for_each(|batch| black_box(batch).map(drop)))?;
-        Ok(Trial { file, write, read })
+    let column::Outcome { resident_len, decoded_len, copy, trials } =
+        column::measure(gpu, frames, n_copies, n_calls)?;
+    let copy_gbps = 2.0 * gbps(decoded_len, copy);
+    report.line("resident", format!("{} to {}", size_text(resident_len), size_text(decoded_len)));
+    report.line("copy", format_args!("{copy_gbps:.2} GB/s, read plus written"));
+    for column::Trial { name, time, n_launches, is_right } in trials {
+        let speed = gbps(decoded_len, time);
+        best_gbps = best_gbps.max(speed);
+        report.line(name, format_args!("{speed:.2} GB/s ({time:.1?}), launches: {n_launches}"));
+        runs.insert(name.into(), json!({ "decompress_gbps": speed, "launches": n_launches }));
+        if !is_right {
+            report.failure = Some(format!("the {name} kernels and the CPU decode different rows"));
+        }
     }
+    report.extend(json!({
+        "decompress_gbps": best_gbps,
+        "copy_gbps": copy_gbps,
+        "resident_bytes": resident_len,
+        "decoded_bytes": decoded_len,
+        "executors": runs,
+    }));
+    Ok(report)
 }
 
-impl Trial {
-    fn describe(&self, label: &str, raw_len: u64) -> Report {
-        let (file_len, write, read) = (self.file.len() as u64, self.write, self.read);
-        let (ratio, [write_gbps, read_gbps]) =
-            (ratio(raw_len, file_len), [write, read].map(|time| gbps(raw_len, time)));
-        let mut report = Report::new(json!({
-            "file_bytes": file_len,
-            "ratio": ratio,
-            "compress_gbps": write_gbps,
-            "decompress_gbps": read_gbps,
-        }));
-        report.line(label, format_args!("ratio {ratio:.2} ({})", size_text(file_len)));
-        report.line("", format_args!("compress {write_gbps:.2} GB/s ({write:.1?})"));
-        report.line("", format_args!("decompress {read_gbps:.2} GB/s ({read:.1?})"));
-        report
-    }
-}
-
-/// The file that `write` makes, and the CPU time that this takes.
-fn time_writing(
-    n_calls: usize,
-    write: impl Fn(&mut Vec<u8>) -> Result<()>,
-) -> Result<(Vec<u8>, Duration)> {
-    let mut file = Vec::new();
-    let time = cpu_time(n_calls, || {
-        file.clear();
-        write(&mut file)
-    })?;
-    Ok((file, time))
-}
-
-fn gbps(len: u64, time: Duration) -> f64 {
-    len as f64 / time.as_nanos().max(1) as f64
-}
-
-/// The median of this thread's CPU time, which other work on the machine hardly changes.
-fn cpu_time(n_calls: usize, mut call: impl FnMut() -> Result<()>) -> Result<Duration> {
-    call()?;
-    let timed = |_| {
-        let start = ThreadTime::try_now()?;
-        call()?;
-        Ok(start.try_elapsed()?)
-    };
-    (0..n_calls).map(timed).collect::<Result<_>>().map(median)
+fn describe(trial: &Trial, label: &str, raw_len: u64) -> Report {
+    let (file_len, write, read) = (trial.file.len() as u64, trial.write, trial.read);
+    let (ratio, [write_gbps, read_gbps]) =
+        (ratio(raw_len, file_len), [write, read].map(|time| gbps(raw_len, time)));
+    let mut report = Report::new(json!({
+        "file_bytes": file_len,
+        "ratio": ratio,
+        "compress_gbps": write_gbps,
+        "decompress_gbps": read_gbps,
+    }));
+    report.line(label, format_args!("ratio {ratio:.2} ({})", size_text(file_len)));
+    report.line("", format_args!("compress {write_gbps:.2} GB/s ({write:.1?})"));
+    report.line("", format_args!("decompress {read_gbps:.2} GB/s ({read:.1?})"));
+    report
 }

@@ -11,7 +11,7 @@ pub fn run(args: &Args, format: Format, device: DeviceChoice) -> Result<Report> 
     let (from, to) = (args.input.path(), args.output_path()?);
     let input = open_original(format, from, args.memory.max_input_len())?;
     let mut output = Output::create(&to, args.force)?;
-    if device.ordinal().is_some() {
+    if let DeviceChoice::Cuda(_) = device {
         device.open()?;
         tracing::warn!("tables are encoded on the CPU; a GPU decodes them");
     }

@@ -1,61 +1,65 @@
 //! `warpfuse verify` of arrays.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, io};
 
 use anyhow::{Context, Result, bail, ensure};
-use indicatif::ProgressBar;
 use serde_json::{Value, json};
-use warpfuse::{Device, RangeFinder, with_element};
+use warpfuse::Accuracy;
+use warpfuse_formats::array::{Contents, NamedArray};
 
 use super::Args;
 use crate::{
-    accuracy::Accuracy,
     archive::Archive,
     args::{DeviceChoice, UsageError},
-    array_file::{ArrayFile, Contents, NamedArray, RawInput},
-    element::Number,
+    array_file::{self, only, select},
     output::Output,
     plot::{self, Slice},
     progress::progress_bar,
-    report::{Report, bound_text, ratio},
+    report::{Report, accuracy_json, bound_text, ratio},
 };
 
-/// The values read at a time to find the range of an original.
-const SCAN_VALUES: usize = 1 << 20;
-
-pub fn run(args: &Args, archive: Archive, device: DeviceChoice) -> Result<Report> {
+pub fn run(args: &Args, mut archive: Archive, device: DeviceChoice) -> Result<Report> {
     let all = archive.contents()?;
-    let contents = all.select(&args.tensor)?;
+    let contents = select(&all, &args.tensor)?;
     let layout = contents.arrays.first().map(|array| array.layout.clone());
-    let original = ArrayFile::open(&args.original, RawInput { layout, is_trusted: true })?;
+    let original = array_file::open(&args.original, layout, true)?;
     let counterparts = pair(args, &contents, &original.contents)?;
     let (mut slice, picture) = start_plot(args, &contents)?.unzip();
     let ratio = ratio(all.raw_len()?, archive.len);
     let device = device.open()?;
 
     let progress = progress_bar("verifying", contents.raw_len()?);
-    let mut checker = Checker { archive, original, device, progress };
     let mut findings = Vec::new();
     for (array, original_idx) in contents.arrays.iter().zip(counterparts) {
-        let accuracy = with_element!(array.layout.dtype, T => {
-            checker.check::<T>(array, original_idx, slice.as_mut())
+        // The original is read twice.
+        let source = |at, bytes: &mut [u8]| {
+            progress.inc(bytes.len() as u64 / 2);
+            let named = |error| io::Error::other(format!("{}: {error}", args.original.display()));
+            original.read(original_idx, at, bytes).map_err(named)
+        };
+        let accuracy = archive.reader.verify(&device, &array.name, source, |run, pair_at| {
+            slice.iter_mut().for_each(|slice| slice.add(run.clone(), pair_at));
         });
-        let accuracy = accuracy.map_err(|error| array.blame(error));
+        let accuracy = accuracy.map_err(|error| array.blame(error.into()));
         findings.push(accuracy.with_context(|| format!("cannot verify {}", args.input.display()))?);
     }
-    checker.progress.finish_and_clear();
+    progress.finish_and_clear();
 
-    let mut report = Report::new(json!({ "device": checker.device.to_string(), "ratio": ratio }));
+    let mut report = Report::new(json!({ "device": device.to_string(), "ratio": ratio }));
     let mut entries = Vec::new();
     for (array, accuracy) in contents.arrays.iter().zip(&findings) {
-        let info = checker.archive.reader.array(&array.name)?;
+        let info = archive.reader.array(&array.name)?;
         let (absolute, relative) = (info.absolute_bound(), info.relative_bound());
         let mut part = Report::new(
             json!({ "name": array.name, "abs_bound": absolute, "rel_bound": relative }),
         );
         part.line("array", array);
         part.line("bound", bound_text(absolute, relative));
-        accuracy.report(&mut part);
+        if accuracy.bound() < absolute {
+            let meant = bound_text(accuracy.bound(), relative);
+            part.line("", format_args!("a marker set it, and it should be {meant}"));
+        }
+        part.accuracy(accuracy);
         part.failure = part.failure.take().map(|failure| array.prefix() + &failure);
         entries.push(report.nest(part));
         if contents.arrays.len() > 1 {
@@ -71,7 +75,7 @@ pub fn run(args: &Args, archive: Archive, device: DeviceChoice) -> Result<Report
         plot::write(
             &slice,
             &title,
-            checker.archive.reader.array(&array.name)?,
+            archive.reader.array(&array.name)?,
             &findings[0],
             &mut picture,
         )?;
@@ -110,7 +114,7 @@ fn start_plot(args: &Args, contents: &Contents) -> Result<Option<(Slice, Output)
     let Some(path) = &args.plot else { return Ok(None) };
     let is_png = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png"));
     ensure!(is_png, UsageError(format!("the plot is a PNG; end {} in .png", path.display())));
-    let layout = &contents.only("--plot")?.layout;
+    let layout = &only(contents, "--plot")?.layout;
     let slice = Slice::new(layout, args.slice.clone().unwrap_or_default().ranges(&layout.shape)?)?;
     Ok(Some((slice, Output::create(path, args.force)?)))
 }
@@ -121,48 +125,8 @@ fn summarise(findings: &[Accuracy], entries: Vec<Value>, report: &mut Report) {
         report.extend(entry.clone());
     } else {
         let all = Accuracy::pooled(findings);
-        report.extend(all.json());
+        report.extend(accuracy_json(&all));
         report.line("all arrays", format_args!("{} violations", all.n_violations()));
     }
     report.insert("entries", entries);
-}
-
-struct Checker {
-    archive: Archive,
-    original: ArrayFile,
-    device: Device,
-    progress: ProgressBar,
-}
-
-impl Checker {
-    fn check<T: Number>(
-        &mut self,
-        array: &NamedArray,
-        original_idx: usize,
-        mut slice: Option<&mut Slice>,
-    ) -> Result<Accuracy> {
-        let info = self.archive.reader.array(&array.name)?;
-        let (mut finder, mut expected) = (RangeFinder::new(&info.fills())?, Vec::new());
-        for first in (0..info.n_values()).step_by(SCAN_VALUES) {
-            expected.resize(SCAN_VALUES.min(info.n_values() - first), T::zeroed());
-            self.original.read(original_idx, first, &mut expected)?;
-            finder.add(&expected)?;
-        }
-        let mut accuracy = Accuracy::new(info.absolute_bound(), &info.fills(), finder.range());
-        self.archive.reader.read_array_with(
-            &self.device,
-            &array.name,
-            |first, decoded: &[T]| {
-                expected.resize(decoded.len(), T::zeroed());
-                self.original.read(original_idx, first, &mut expected)?;
-                accuracy.add(first, &expected, decoded);
-                if let Some(slice) = &mut slice {
-                    slice.add(first, &expected, decoded);
-                }
-                self.progress.inc(size_of_val(decoded) as u64);
-                Ok(())
-            },
-        )?;
-        Ok(accuracy)
-    }
 }

@@ -1,0 +1,110 @@
+//! Times round trips of an array that is already in the memory of its device.
+
+pub mod gpu;
+mod mirror;
+
+use std::{hint::black_box, time::Duration};
+
+use anyhow::{Result, ensure};
+use bytemuck::cast_slice_mut;
+use num_traits::AsPrimitive;
+use rayon::prelude::*;
+use warpfuse::{Accuracy, Device, Element, Options, cuda::Gpu, file::ArrayLayout};
+use warpfuse_formats::array::ArrayFile;
+use warpfuse_plan::{memory, with_element};
+
+use crate::timing::wall_time;
+
+/// Floats made of this byte are NaN, so a value that is never decoded breaks the bound.
+pub const POISON: u8 = 0xff;
+
+/// What to time.
+pub struct Plan<'a> {
+    /// The type that the values are converted to, and the shape that they are mirrored to.
+    pub layout: &'a ArrayLayout,
+    /// Each gets a round trip.
+    pub options: &'a [Options],
+    /// The GPU, or else all the CPU's threads.
+    pub gpu: Option<&'a Gpu>,
+    /// Whether a GPU measures a frame and then packs it, instead of making a single pass.
+    pub two_pass: bool,
+    /// How many calls a time is the median of.
+    pub n_calls: usize,
+}
+
+/// What a round trip took.
+pub struct Trial {
+    /// The time to compress.
+    pub compress: Duration,
+    /// The time to decode.
+    pub decompress: Duration,
+    /// The bytes in the frame.
+    pub frame_len: usize,
+    /// On a GPU, the bytes of scratch, and how often the timed calls allocated from the driver.
+    pub scratch_and_allocations: Option<(usize, u64)>,
+}
+
+/// The time of a plain copy, and each round trip with the errors of what came back.
+pub type Outcome = (Duration, Vec<(Trial, Accuracy)>);
+
+/// Carries out a plan on one array of a file.
+pub fn measure(input: &ArrayFile, array_idx: usize, plan: &Plan) -> Result<Outcome> {
+    let stored = &input.contents.arrays[array_idx].layout;
+    let [from, shape] = [stored, plan.layout].map(|it| it.order.slowest_first(&it.shape));
+    with_element!(plan.layout.ty.dtype(), T => {
+        let mut values: Vec<T> = read(input, array_idx)?;
+        if shape != from {
+            values = mirror::mirror(&values, &from, &shape)?;
+        }
+        ensure!(!values.is_empty(), "the array is empty");
+        match plan.gpu {
+            Some(gpu) => gpu::measure(gpu, &values, &shape, plan),
+            None => measure_cpu(&values, &shape, plan),
+        }
+    })
+}
+
+/// All the values of one array of a file, each as the nearest `T`.
+pub fn read<T: Element>(input: &ArrayFile, array_idx: usize) -> Result<Vec<T>>
+where
+    f64: AsPrimitive<T>,
+{
+    fn as_stored<T: Element>(input: &ArrayFile, array_idx: usize) -> Result<Vec<T>> {
+        let mut values =
+            memory::zeroed(input.contents.arrays[array_idx].layout.shape.iter().product())?;
+        input.read(array_idx, 0, cast_slice_mut(&mut values))?;
+        Ok(values)
+    }
+    let stored = input.contents.arrays[array_idx].layout.ty.dtype();
+    if stored == T::DTYPE {
+        return as_stored(input, array_idx);
+    }
+    let nearest = |value: f64| if T::DTYPE.is_float() { value.as_() } else { value.round().as_() };
+    with_element!(stored, S => {
+        let wide = as_stored::<S>(input, array_idx)?.into_iter().map(AsPrimitive::<f64>::as_);
+        Ok(wide.map(nearest).collect())
+    })
+}
+
+fn measure_cpu<T: Element>(values: &[T], shape: &[usize], plan: &Plan) -> Result<Outcome> {
+    let (device, mut decoded) = (Device::cpu(), memory::zeroed::<T>(values.len())?);
+    let share = values.len().div_ceil(rayon::current_num_threads());
+    let copy = wall_time(plan.n_calls, || {
+        let parts = decoded.par_chunks_mut(share).zip(values.par_chunks(share));
+        parts.for_each(|(to, from)| black_box(to).copy_from_slice(from));
+        anyhow::Ok(())
+    })?;
+    let round_trip = |options: &Options| {
+        let mut frame = memory::zeroed(options.descriptor(T::DTYPE, shape)?.max_frame_len())?;
+        let mut frame_len = 0;
+        let compress = wall_time(plan.n_calls, || {
+            device.compress_into(values, shape, options, &mut frame).map(|len| frame_len = len)
+        })?;
+        cast_slice_mut(&mut decoded).fill(POISON);
+        let decompress =
+            wall_time(plan.n_calls, || device.decompress_into(&frame[..frame_len], &mut decoded))?;
+        let trial = Trial { compress, decompress, frame_len, scratch_and_allocations: None };
+        Ok((trial, Accuracy::of(values, &decoded, options)?))
+    };
+    Ok((copy, plan.options.iter().map(round_trip).collect::<Result<_>>()?))
+}

@@ -1,0 +1,72 @@
+//! What the values of an array in a file mean.
+
+use std::fmt;
+
+use super::{Attributes, Entry, Order, Result, invalid};
+use crate::{DType, StoredType};
+
+/// The attribute of an array of bytes that names the foreign type they stand for.
+const TYPE_KEY: &str = "warpfuse.type";
+
+/// An array's type, shape and order. It displays as `100x500 f32`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ArrayLayout {
+    /// The type of the values.
+    pub ty: StoredType,
+    /// The extents, in the order of an element's indices.
+    pub shape: Vec<usize>,
+    /// The order in which the values follow one another.
+    pub order: Order,
+}
+
+impl ArrayLayout {
+    /// A layout that is row-major wherever the order makes no difference.
+    pub fn new(ty: StoredType, shape: Vec<usize>, order: Order) -> Self {
+        let matters = !shape.contains(&0) && shape.iter().filter(|&&extent| extent > 1).count() > 1;
+        Self { ty, shape, order: if matters { order } else { Order::RowMajor } }
+    }
+
+    /// The layout of an entry, if that is an array.
+    pub fn of(entry: &Entry) -> Option<Self> {
+        let array = entry.as_array()?;
+        let ty = match entry.attributes.get(TYPE_KEY).filter(|_| array.dtype() == DType::U8) {
+            Some(name) => StoredType::of_bytes(String::from_utf8_lossy(name).into()),
+            None => array.dtype().into(),
+        };
+        Some(Self::new(ty, array.shape().to_vec(), array.order()))
+    }
+
+    /// The same type and order with another shape.
+    #[must_use]
+    pub fn reshaped(&self, shape: Vec<usize>) -> Self {
+        Self::new(self.ty.clone(), shape, self.order)
+    }
+
+    /// The bytes that the values take.
+    ///
+    /// # Errors
+    /// If they are too many to count.
+    pub fn raw_len(&self) -> Result<u64> {
+        let times = |len: u64, &extent: &usize| len.checked_mul(extent as u64);
+        let len = self.shape.iter().try_fold(self.ty.dtype().size() as u64, times);
+        len.ok_or_else(|| invalid(format!("an array of {self} is too large to address")))
+    }
+
+    /// Adds to a new entry's attributes what [`of`](Self::of) will need.
+    pub(super) fn annotate<'a>(&self, attributes: &'a mut Attributes) -> &'a mut Attributes {
+        attributes
+            .extend(self.ty.is_foreign().then(|| (TYPE_KEY.into(), self.ty.to_string().into())));
+        attributes
+    }
+}
+
+impl fmt::Display for ArrayLayout {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let extents = Vec::from_iter(self.shape.iter().map(usize::to_string)).join("x");
+        let shape = if self.shape.is_empty() { "scalar" } else { &extents };
+        let unit = if self.ty.is_packed() { " bytes of" } else { "" };
+        let order = if self.order == Order::ColumnMajor { " in Fortran order" } else { "" };
+        write!(f, "{shape}{unit} {}{order}", self.ty)
+    }
+}

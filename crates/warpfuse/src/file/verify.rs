@@ -1,0 +1,80 @@
+//! Holds an array in a file against its original.
+
+use std::io::{self, Read, Seek};
+use std::ops::Range;
+
+use bytemuck::cast_slice_mut;
+use warpfuse_plan::{memory, with_element};
+
+use super::{Reader, Result};
+use crate::array::accuracy::{Promise, to_f64};
+use crate::{Accuracy, Device, Element, RangeFinder};
+
+/// The originals that are read at a time to find their range.
+const RUN_LEN: usize = 1 << 20;
+
+impl<R: Read + Seek> Reader<R> {
+    /// Decodes an array, and checks all that the file promises of it.
+    ///
+    /// `original` is as the source of [`write_bytes_with`](super::Writer::write_bytes_with), and is
+    /// asked for each value twice. `watch` is given each run of positions that has been checked,
+    /// with a function from a position to the original and the decoded value there.
+    ///
+    /// # Errors
+    /// As for [`read_array_with`](Self::read_array_with), or with the error of `original`.
+    pub fn verify(
+        &mut self,
+        device: &Device,
+        name: &str,
+        mut original: impl FnMut(usize, &mut [u8]) -> io::Result<()>,
+        mut watch: impl FnMut(Range<usize>, &dyn Fn(usize) -> (f64, f64)),
+    ) -> Result<Accuracy> {
+        with_element!(self.array(name)?.dtype(), T => {
+            let mut expected = Vec::<T>::new();
+            let mut read = |first: usize, len, values: &mut Vec<T>| {
+                memory::resize(values, len).map_err(io::Error::other)?;
+                original(first * size_of::<T>(), cast_slice_mut(values))
+            };
+            let mut accuracy = Accuracy::new(self.promise(name, &mut read)?);
+            self.read_array_with(device, name, |first, decoded: &[T]| {
+                read(first, decoded.len(), &mut expected)?;
+                let pair = |at: usize| (to_f64(expected[at - first]), to_f64(decoded[at - first]));
+                watch(first..first + decoded.len(), &pair);
+                accuracy.add(first, &expected, decoded).map_err(io::Error::other)
+            })?;
+            Ok(accuracy)
+        })
+    }
+
+    /// What must hold of the array's values. `read(first, len, values)` gives their originals.
+    fn promise<T: Element>(
+        &mut self,
+        name: &str,
+        mut read: impl FnMut(usize, usize, &mut Vec<T>) -> io::Result<()>,
+    ) -> Result<Promise> {
+        let array = self.array(name)?.clone();
+        let (fills, mut values) = (array.fills(), Vec::new());
+        let (mut finder, mut ends) = (RangeFinder::new(&fills)?, (f64::MAX, f64::MIN));
+        for first in (0..array.n_values()).step_by(RUN_LEN) {
+            read(first, RUN_LEN.min(array.n_values() - first), &mut values)?;
+            finder.add(&values)?;
+            let numbers = values.iter().map(|&value| to_f64(value));
+            let counted = numbers.filter(|value| value.is_finite() && !fills.contains(value));
+            ends = counted.fold(ends, |(min, max), value| (min.min(value), max.max(value)));
+        }
+        let (range, mut bound) = (finder.range().unwrap_or_default(), array.absolute_bound());
+        let mut exact = vec![ends.0, ends.1];
+        if self.first_header(name)?.is_some_and(|header| header.guarantee.extremes.is_some()) {
+            return Ok(Promise { bound, fills, range, exact, limits: Some(ends) });
+        }
+        // Frames without extremes took markers for data. That ruined the array if a marker changed,
+        // or if it widened the range that a relative bound is a fraction of.
+        exact.retain(|end| !(range.0..=range.1).contains(end));
+        if let Some(fraction) = array.relative_bound().filter(|_| !exact.is_empty())
+            && (bound / (fraction * (ends.1 - ends.0)) - 1.0).abs() < 1e-3
+        {
+            bound = fraction * (range.1 - range.0);
+        }
+        Ok(Promise { bound, fills, range, exact, limits: None })
+    }
+}

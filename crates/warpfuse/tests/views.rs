@@ -1,0 +1,95 @@
+//! Arrays whose type is known at run time, in frames and in files.
+
+use std::io::{self, Cursor};
+use std::ops::Range;
+
+use bytemuck::{cast_slice, cast_slice_mut};
+use warpfuse::file::{Order, Reader, Writer};
+use warpfuse::{ArrayView, ArrayViewMut, DType, Device, Geometry, Memory, Options, StoredType};
+
+fn view<'a>(span: &'a [i32], shape: &[usize], strides: &[isize]) -> ArrayView<'a> {
+    let geometry = Geometry::new(shape.to_vec(), Some(strides.to_vec())).unwrap();
+    ArrayView::new(DType::I32.into(), geometry, Memory::Host(cast_slice(span))).unwrap()
+}
+
+fn view_mut<'a>(span: &'a mut [i32], shape: &[usize], strides: &[isize]) -> ArrayViewMut<'a> {
+    let geometry = Geometry::new(shape.to_vec(), Some(strides.to_vec())).unwrap();
+    ArrayViewMut::new(DType::I32.into(), geometry, Memory::Host(cast_slice_mut(span))).unwrap()
+}
+
+fn file_of(values: &ArrayView) -> Reader<Cursor<Vec<u8>>> {
+    let mut writer = Writer::new(Vec::new()).unwrap();
+    writer.write_view(&Device::cpu(), "a", values, &Options::default(), || Ok(())).unwrap();
+    Reader::new(Cursor::new(writer.finish().unwrap())).unwrap()
+}
+
+#[test]
+fn every_type_has_its_names_and_gives_the_frame_of_the_typed_call() {
+    let (words, options) =
+        (Vec::from_iter((0..24u64).map(|i| i * 0x0101_0101_0101)), Options::default());
+    for &dtype in DType::ALL {
+        let ty = StoredType::from(dtype);
+        assert_eq!((ty.bits(), ty.numpy_name().is_some()), (Some(8 * dtype.size()), true));
+        let shape = vec![192 / dtype.size()];
+        let geometry = Geometry::new(shape.clone(), None).unwrap();
+        let values = ArrayView::new(ty, geometry, Memory::Host(cast_slice(&words))).unwrap();
+        let typed = warpfuse_plan::with_element!(dtype, T => {
+            warpfuse::compress::<T>(cast_slice(&words), &shape, &options)
+        });
+        assert_eq!(Device::cpu().compress_view(&values, &options).unwrap(), typed.unwrap());
+    }
+}
+
+#[test]
+fn strides_are_followed_both_ways_and_gaps_are_left_alone() {
+    // Both are the matrix [[1, 2, 3], [4, 5, 6]].
+    let backwards = view(&[4, 5, 6, 0, 1, 2, 3], &[2, 3], &[-4, 1]);
+    let by_columns = view(&[1, 4, 2, 5, 3, 6], &[2, 3], &[1, 2]);
+    for (values, order) in [(backwards, Order::RowMajor), (by_columns, Order::ColumnMajor)] {
+        let (device, region) = (Device::cpu(), [0..2, 1..3]);
+        let frame = device.compress_view(&values, &Options::default()).unwrap();
+        let mut reader = file_of(&values);
+        assert_eq!(reader.layout("a").unwrap().order, order);
+
+        let [mut from_frame, mut from_file] = [[9; 7]; 2];
+        let out = view_mut(&mut from_frame, &[2, 2], &[4, -2]);
+        device.decompress_view(&frame, Some(&region), out).unwrap();
+        let out = view_mut(&mut from_file, &[2, 2], &[4, -2]);
+        reader.read_view(&device, "a", &region, out, || Ok(())).unwrap();
+        assert_eq!([from_frame, from_file], [[3, 9, 2, 9, 6, 9, 5]; 2]);
+    }
+}
+
+#[test]
+fn a_file_records_a_foreign_type_and_a_frame_refuses_it() {
+    let (ty, geometry) = (StoredType::named("F8_E4M3"), Geometry::new(vec![3], None).unwrap());
+    let values =
+        ArrayView::new(ty.clone(), geometry.clone(), Memory::Host(&[1, 2, 3][..])).unwrap();
+    assert!(Device::cpu().compress_view(&values, &Options::default()).is_err());
+
+    let (mut reader, mut bytes) = (file_of(&values), [0; 3]);
+    assert_eq!(reader.layout("a").unwrap().ty.numpy_name(), Some("float8_e4m3fn"));
+    for (ty, fits) in [(DType::U8.into(), false), (ty, true)] {
+        let out = ArrayViewMut::new(ty, geometry.clone(), Memory::Host(&mut bytes[..])).unwrap();
+        let region = [Range { start: 0, end: 3 }];
+        assert_eq!(reader.read_view(&Device::cpu(), "a", &region, out, || Ok(())).is_ok(), fits);
+    }
+    assert_eq!(bytes, [1, 2, 3]);
+}
+
+#[test]
+fn a_view_that_does_not_fit_its_memory_is_refused_and_a_check_stops_a_write() {
+    let (bytes, pair) = (cast_slice::<u32, u8>(&[0; 3]), Geometry::new(vec![2], None).unwrap());
+    for (span, fits) in [(0..8, true), (0..7, false), (0..12, false), (1..9, false)] {
+        let view: warpfuse::Result<ArrayView> =
+            ArrayView::new(DType::I32.into(), pair.clone(), Memory::Host(&bytes[span]));
+        assert_eq!(view.is_ok(), fits);
+    }
+    assert!(Geometry::new(vec![2, 2], Some(vec![1])).is_err());
+    assert!(Geometry::new(vec![3, 2], Some(vec![isize::MAX, 1])).is_err());
+
+    let (mut writer, stop) = (Writer::new(Vec::new()).unwrap(), || Err(io::Error::other("stop")));
+    let values = view(&[1, 2], &[2], &[1]);
+    let outcome = writer.write_view(&Device::cpu(), "a", &values, &Options::default(), stop);
+    assert_eq!(outcome.unwrap_err().to_string(), "stop");
+}
