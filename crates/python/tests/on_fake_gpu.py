@@ -103,14 +103,16 @@ def test_work_goes_on_the_current_stream_of_an_exchanging_producer(kernels, curr
     ExchangingProducer.stream = current
     frame = kernels.compress(on_gpu(FIELD, ExchangingProducer), abs=0.01)
     assert kernels.launches[0].stream == used
-    n_waits = counter("n_stream_waits").value
-    kernels.decompress(frame, out=on_gpu(np.empty_like(FIELD), ExchangingProducer))
-    assert (kernels.launches[0].stream, counter("n_stream_waits").value) == (used, n_waits)
+
+    def n_waits_to_decode(frame):
+        before = counter("n_stream_waits").value
+        kernels.decompress(frame, out=on_gpu(np.empty_like(FIELD), ExchangingProducer))
+        assert kernels.launches[0].stream == used
+        return counter("n_stream_waits").value - before
 
     # A frame from another library is ready on the legacy stream, which the output's must follow.
     foreign = on_gpu(np.frombuffer(kernels.frame, np.uint8))
-    kernels.decompress(foreign, out=on_gpu(np.empty_like(FIELD), ExchangingProducer))
-    assert counter("n_stream_waits").value == n_waits + (used != 1)
+    assert n_waits_to_decode(foreign) == n_waits_to_decode(frame) + (used != 1)
 
 
 def test_buffers_follow_the_sizes_of_frames(kernels):

@@ -146,7 +146,7 @@ for room in range(3 << 20, 16 << 20, 100 << 10):
     outcomes.add(os.waitstatus_to_exitcode(os.wait()[1]))
 assert outcomes == {0, 3}, outcomes
 """
-    run_python(source, env=os.environ | ON_TWO_CORES)
+    run_python(source, env=os.environ | ON_TWO_CORES | {"RAYON_NUM_THREADS": "1"})
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@
 //! this process's own takes its place.
 
 use std::error::Error as _;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Barrier, Mutex, OnceLock, PoisonError};
 use std::{io, process, thread};
 
 use rayon::{ThreadBuilder, ThreadPool, ThreadPoolBuilder};
@@ -40,7 +40,9 @@ pub(crate) fn install<R: Send>(work: impl FnOnce() -> Result<R> + Send) -> Resul
 fn global_pool() -> GlobalPool {
     static STARTER: FirstUser = FirstUser::new();
     static POOL: OnceLock<GlobalPool> = OnceLock::new();
-    let start = || match ThreadPoolBuilder::new().spawn_handler(spawn).build_global() {
+    let build =
+        |(builder, spawn): (ThreadPoolBuilder, _)| builder.spawn_handler(spawn).build_global();
+    let start = || match build(settings(0)) {
         Ok(()) => GlobalPool::Ours,
         // An error with no cause only says that the pool has been started already.
         Err(error) if error.source().is_none() => GlobalPool::Theirs(rayon::current_num_threads()),
@@ -49,7 +51,6 @@ fn global_pool() -> GlobalPool {
     if STARTER.is_this_process() { *POOL.get_or_init(start) } else { GlobalPool::Lost }
 }
 
-/// With 0 for `n_threads`, rayon chooses their number.
 fn own_pool(n_threads: usize) -> Result<Arc<ThreadPool>> {
     /// By process id. Those of ancestors stay, since dropping one would wait on its locks.
     static POOLS: Mutex<Vec<(u32, Arc<ThreadPool>)>> = Mutex::new(Vec::new());
@@ -58,7 +59,8 @@ fn own_pool(n_threads: usize) -> Result<Arc<ThreadPool>> {
         return Ok(Arc::clone(pool));
     }
     // The lock is not held meanwhile, so that a child that is forked now does not inherit it.
-    let pool = ThreadPoolBuilder::new().num_threads(n_threads).spawn_handler(spawn).build();
+    let (builder, spawn) = settings(n_threads);
+    let pool = builder.spawn_handler(spawn).build();
     let pool = Arc::new(pool.map_err(|error| Error::NoThreads(error.to_string()))?);
     let mut pools = pools();
     if pools.iter().all(|(owner, _)| *owner != this) {
@@ -67,8 +69,19 @@ fn own_pool(n_threads: usize) -> Result<Arc<ThreadPool>> {
     Ok(pool)
 }
 
-/// A thread that got its stack, but then no memory to start with, would abort the process.
-fn spawn(worker: ThreadBuilder) -> io::Result<()> {
-    memory::check_room::<u8>(STACK_BYTES).map_err(io::Error::other)?;
-    thread::Builder::new().spawn(|| worker.run()).map(drop)
+/// The settings of a pool, and the way to start each thread. With 0, rayon chooses their number.
+///
+/// A thread that got its stack, but then no memory to set itself up with, would abort the process.
+/// So each starts only if there is room, and nothing more is allocated until it has looked for work.
+fn settings(n_threads: usize) -> (ThreadPoolBuilder, impl FnMut(ThreadBuilder) -> io::Result<()>) {
+    let is_up = Arc::new(Barrier::new(2));
+    let report = Arc::clone(&is_up);
+    let builder = ThreadPoolBuilder::new().num_threads(n_threads).start_handler(move |_| {
+        rayon::yield_now();
+        report.wait();
+    });
+    (builder, move |worker| {
+        memory::check_room::<u8>(STACK_BYTES).map_err(io::Error::other)?;
+        thread::Builder::new().spawn(|| worker.run()).map(|_| _ = is_up.wait())
+    })
 }

@@ -179,6 +179,11 @@ fn verify_shows_the_bias_of_drizzle_that_rounds_to_nothing() {
     }
 }
 
+fn assert_broken(sandbox: &Sandbox, args: &str, cause: &str) {
+    let Outcome { stderr, .. } = Outcome::of(&mut sandbox.command(args), 1);
+    assert!(stderr.contains(cause), "{stderr}");
+}
+
 /// These archives are of a version whose frames had no extremes, and that took markers for data.
 #[test]
 fn verify_finds_the_archives_that_a_marker_has_ruined() {
@@ -190,9 +195,9 @@ fn verify_finds_the_archives_that_a_marker_has_ruined() {
     values[63] = -9999.0;
     sandbox.write("a.npy", &npy(&[64], &values));
     sandbox.write("abs.wf", include_bytes!("archives/marker-abs.wf"));
-    sandbox.fails("verify a.npy abs.wf", 1, "first at position 63; violations: 1");
+    assert_broken(&sandbox, "verify a.npy abs.wf", "first at position 63; violations: 1");
     sandbox.write("rel.wf", include_bytes!("archives/marker-rel.wf"));
-    sandbox.fails("verify a.npy rel.wf", 1, "first at position 1; violations: 63");
+    assert_broken(&sandbox, "verify a.npy rel.wf", "first at position 1; violations: 63");
 }
 
 #[test]
@@ -201,5 +206,5 @@ fn verify_holds_an_archive_to_its_extremes() {
     sandbox.ok("compress a.npy -o a.wf --abs 1");
     sandbox.ok("verify a.npy a.wf");
     sandbox.write("b.npy", &npy(&[4], &[0f32, 3.0, 7.0, 10.25]));
-    sandbox.fails("verify b.npy a.wf", 1, "first at position 3; violations: 1");
+    assert_broken(&sandbox, "verify b.npy a.wf", "first at position 3; violations: 1");
 }
