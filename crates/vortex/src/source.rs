@@ -103,13 +103,3 @@ impl From<Error> for file::Error {
         }
     }
 }
-
-impl From<file::Error> for Error {
-    fn from(error: file::Error) -> Self {
-        match error {
-            file::Error::Codec(error) => error.into(),
-            file::Error::Arrow(error) => error.into(),
-            other => Self::Vortex(other.to_string()),
-        }
-    }
-}

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use arrow_schema::Schema;
 use serde_json::json;
 use warpfuse::{
-    file::{self, Format},
+    file::Format,
     query::{Aggregate, Query},
     table::{self, Condition, Source},
 };
