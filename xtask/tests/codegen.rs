@@ -39,7 +39,7 @@ fn bad_arguments_are_named() {
         ("", "Usage:"),
         ("--emit ptx", "<SPEC>"),
         ("f32", "is not a spec"),
-        ("f32/none --kernel zip", "possible values: range, compress"),
+        ("f32/none --kernel zip", "possible values: survey, settle, compress"),
         ("column load:u8", "expected a length in brackets"),
         ("copy f32 8x global shared", "cannot read the shape"),
         ("copy f32 8 local shared", "is not global, shared or registers"),

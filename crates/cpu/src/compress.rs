@@ -78,11 +78,11 @@ impl Job<'_> {
     }
 
     fn run_on<B: Bits>(&self, values: &[B], out: &mut [u8]) -> Result<usize> {
-        let (dtype, fills) = (self.descriptor.spec().dtype(), self.tolerance.fills());
+        let (dtype, skipped) = (self.descriptor.spec().dtype(), self.tolerance.unsurveyed());
         let view = View::new(self.descriptor, self.layout, values)?;
         let tolerance = self.tolerance.settle(|| match self.layout {
-            Layout::Dense => survey::of_slice(dtype, values, fills),
-            Layout::Strided { .. } => survey::of_view(dtype, &view, fills),
+            Layout::Dense => survey::of_slice(dtype, values, &skipped),
+            Layout::Strided { .. } => survey::of_view(dtype, &view, &skipped),
         });
 
         let mut header = Header::new(self.descriptor.clone(), tolerance.guarantee(), 0);

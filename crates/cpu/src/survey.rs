@@ -2,7 +2,7 @@
 
 use bytemuck::cast_slice;
 use rayon::prelude::*;
-use warpfuse_plan::{DType, Element, Fills, Survey};
+use warpfuse_plan::{DType, Element, Survey};
 
 use crate::{
     Code,
@@ -18,18 +18,18 @@ const TASK_LEN: usize = 1 << 18;
 /// Values that are searched together: few enough to stay in the nearest cache between searches.
 const BATCH_LEN: usize = 1 << 12;
 
-/// The survey of the finite values that are not `fills`.
-pub fn survey<T: Element>(values: &[T], fills: Fills) -> Survey {
-    of_bytes(T::DTYPE, cast_slice(values), fills)
+/// The survey of the finite values that are not `skipped`.
+pub fn survey<T: Element>(values: &[T], skipped: &[f64]) -> Survey {
+    of_bytes(T::DTYPE, cast_slice(values), skipped)
 }
 
-fn of_bytes(dtype: DType, values: &[u8], fills: Fills) -> Survey {
-    with_bits!(dtype, B => of_slice::<B>(dtype, cast_slice(values), fills))
+fn of_bytes(dtype: DType, values: &[u8], skipped: &[f64]) -> Survey {
+    with_bits!(dtype, B => of_slice::<B>(dtype, cast_slice(values), skipped))
 }
 
-pub(crate) fn of_slice<B: Bits>(dtype: DType, values: &[B], fills: Fills) -> Survey {
+pub(crate) fn of_slice<B: Bits>(dtype: DType, values: &[B], skipped: &[f64]) -> Survey {
     let parts = values.par_chunks(TASK_LEN).map(|values| {
-        Surveyor::run(dtype, fills, |surveyor| {
+        Surveyor::run(dtype, skipped, |surveyor| {
             values.chunks(BATCH_LEN).for_each(|batch| surveyor.add(batch));
         })
     });
@@ -37,11 +37,11 @@ pub(crate) fn of_slice<B: Bits>(dtype: DType, values: &[B], fills: Fills) -> Sur
 }
 
 /// The survey of a strided array.
-pub(crate) fn of_view<B: Bits>(dtype: DType, view: &View<B>, fills: Fills) -> Survey {
+pub(crate) fn of_view<B: Bits>(dtype: DType, view: &View<B>, skipped: &[f64]) -> Survey {
     let tiling = &view.map.tiling;
     let (n_blocks, task_blocks) = (tiling.n_blocks(), TASK_LEN / tiling.block_len());
     let parts = (0..n_blocks).into_par_iter().step_by(task_blocks).map(|first_block| {
-        Surveyor::run(dtype, fills, |surveyor| {
+        Surveyor::run(dtype, skipped, |surveyor| {
             let mut batch = Vec::new();
             for block_idx in (first_block..n_blocks).take(task_blocks) {
                 batch.clear();
@@ -61,15 +61,15 @@ fn merge(parts: impl ParallelIterator<Item = Survey>) -> Survey {
 struct Surveyor<B: Bits> {
     dtype: DType,
     order: Exact<B>,
-    fills: Vec<f64>,
+    skipped: Vec<f64>,
     survey: Survey,
 }
 
 impl<B: Bits> Surveyor<B> {
-    fn run(dtype: DType, fills: Fills, work: impl FnOnce(&mut Self)) -> Survey {
+    fn run(dtype: DType, skipped: &[f64], work: impl FnOnce(&mut Self)) -> Survey {
         in_default_float_mode(|| {
-            let (order, fills) = (Exact::new(dtype), fills.values(dtype));
-            let mut surveyor = Self { dtype, order, fills, survey: Survey::default() };
+            let (order, skipped) = (Exact::new(dtype), fills.values(dtype));
+            let mut surveyor = Self { dtype, order, skipped, survey: Survey::default() };
             work(&mut surveyor);
             surveyor.survey
         })
@@ -85,7 +85,7 @@ impl<B: Bits> Surveyor<B> {
             if self.survey.covers(ends[0], ends[1]) {
                 return;
             }
-            let valid = ends.into_iter().filter(|end| !self.fills.contains(end));
+            let valid = ends.into_iter().filter(|end| !self.skipped.contains(end));
             valid.for_each(|end| self.survey.add(end));
             if greatest.wrapping_sub(least) <= B::Code::ONE {
                 return;

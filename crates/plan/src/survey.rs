@@ -3,17 +3,19 @@
 //! A marker such as −9999 or 1e20 lies far outside the valid values, so it is among the least or the
 //! greatest. `docs/format.md` defines the rule, and `kernels/include/array/markers.cuh` is its twin.
 
-/// The distinct values that are kept at each end: up to two markers, and the valid value after them.
-pub const DEPTH: usize = 3;
-/// A marker is at least this far from zero or from the valid values.
+/// The distinct values that are kept at each end: up to three markers, and the valid value after them.
+pub const DEPTH: usize = 4;
+/// A value is a marker if its distance from the valid values is over this many times their range.
+pub const SURE_GAP: u32 = 19;
+/// Any other marker is at least this far from zero or from the valid values.
 pub const MIN_DISTANCE: u32 = 99;
-/// A marker is *doubtful* if the stakes are high and it is not a run of nines. Its distance from the
-/// valid values must then be over this many times their range.
-pub const MIN_DOUBTFUL_GAP: u32 = 19;
-/// Beside a single valid value, a doubtful marker is at least this far from zero.
+/// Beside a single valid value, a marker that is not customary must be this far from zero to be left
+/// out of a relative bound.
 pub const MIN_LONE_MARKER: u32 = 1_000_000_000;
-/// A run of nines has from two digits up to this many.
-pub const MAX_NINES: u32 = 7;
+/// The whole parts of the magnitudes of customary markers: runs of nines, what bf16 and f16 make of
+/// 9999, and the ends of the 16-bit integers.
+pub const CUSTOMARY: [u32; 11] =
+    [99, 999, 9999, 99_999, 999_999, 9_999_999, 9984, 10_000, 32_767, 32_768, 65_535];
 
 /// What taking a valid value for a marker would cost.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,21 +95,13 @@ impl End {
     fn starts_with_markers(&self, n: usize, span: f64, stakes: Stakes) -> bool {
         let Some(&nearest) = self.0[..n].last() else { return true };
         let (size, gap) = (nearest.abs(), nearest - self.0[n]);
-        let has_nines = self.0[..n].iter().copied().any(is_run_of_nines);
-        let is_far = match (stakes, has_nines) {
+        let is_customary = |value: &f64| CUSTOMARY.contains(&(value.abs() as u32));
+        let is_likely = match (stakes, self.0[..n].iter().any(is_customary)) {
             (Stakes::Low, true) => gap > span || gap >= MIN_DISTANCE.into(),
             (Stakes::Low, false) | (Stakes::High, true) => gap > span,
-            (Stakes::High, false) => {
-                gap > f64::from(MIN_DOUBTFUL_GAP) * span
-                    && (span > 0.0 || size >= MIN_LONE_MARKER.into())
-            }
+            (Stakes::High, false) => span == 0.0 && size >= MIN_LONE_MARKER.into(),
         };
-        is_far && size.max(gap) >= MIN_DISTANCE.into()
+        let is_sure = span > 0.0 && gap > f64::from(SURE_GAP) * span;
+        is_sure || is_likely && size.max(gap) >= MIN_DISTANCE.into()
     }
-}
-
-/// Whether the whole part is one of 99, 999 and so on, as in −9999 and 999.9.
-fn is_run_of_nines(value: f64) -> bool {
-    let mut powers = (2..=MAX_NINES).map(|n_digits| f64::from(10u32.pow(n_digits)));
-    powers.any(|power| (power - 1.0..power).contains(&value.abs()))
 }

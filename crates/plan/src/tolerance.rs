@@ -51,6 +51,7 @@ pub struct Tolerance {
     bound: Bound,
     fills: Fills,
     extremes: Extremes,
+    is_padded: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -88,6 +89,7 @@ impl Tolerance {
             bound: Bound::Lossless,
             fills: Fills::default(),
             extremes: Extremes::Ordinary,
+            is_padded: false,
         }
     }
 
@@ -110,6 +112,22 @@ impl Tolerance {
         }
     }
 
+    /// The same for an array that is padded with zeros, which must not pass for an extreme.
+    #[must_use]
+    pub fn with_padding(self) -> Self {
+        Self { is_padded: true, ..self }
+    }
+
+    /// Whether zeros are left out of the survey.
+    pub fn is_padded(&self) -> bool {
+        self.is_padded
+    }
+
+    /// The finite values that a survey must leave out.
+    pub fn unsurveyed(&self) -> Vec<f64> {
+        self.fills.values(self.dtype).into_iter().chain(self.is_padded.then_some(0.0)).collect()
+    }
+
     /// The same with a relative bound made absolute by [`Bound::resolve`].
     #[must_use]
     pub fn with_range(self, range: Option<(f64, f64)>) -> Self {
@@ -127,7 +145,7 @@ impl Tolerance {
     }
 
     /// The same with all that depends on the values decided. `survey` is called only if needed, and
-    /// must cover the finite values that are not fills.
+    /// must cover the finite values that are not [`unsurveyed`](Self::unsurveyed).
     #[must_use]
     pub fn settle(self, survey: impl FnOnce() -> Survey) -> Self {
         if !self.needs_survey() {

@@ -8,16 +8,16 @@ use warpfuse::{Bound, Options};
 use crate::dtype::Kind;
 use crate::error::{Result, invalid};
 
-/// The tuple `(abs, rel, fill, coder, exact_extremes)`.
-pub struct Request(Option<f64>, Option<f64>, Vec<f64>, String, bool);
+/// The tuple `(abs, rel, fill, coder, exact_extremes, padded)`.
+pub struct Request(Option<f64>, Option<f64>, Vec<f64>, String, bool, bool);
 
 // The derived form would hide each error behind the number of its field.
 impl FromPyObject<'_, '_> for Request {
     type Error = PyErr;
 
     fn extract(request: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
-        let (absolute, relative, fill, coder, exact_extremes) = request.extract()?;
-        Ok(Self(bound(absolute)?, bound(relative)?, fills(fill)?, coder, exact_extremes))
+        let (absolute, relative, fill, coder, exact_extremes, padded) = request.extract()?;
+        Ok(Self(bound(absolute)?, bound(relative)?, fills(fill)?, coder, exact_extremes, padded))
     }
 }
 
@@ -39,7 +39,7 @@ fn fills(value: pyo3::Bound<'_, PyAny>) -> PyResult<Vec<f64>> {
 
 impl Request {
     pub fn options(&self) -> Result<Options> {
-        let Self(absolute, relative, fills, coder, exact_extremes) = self;
+        let Self(absolute, relative, fills, coder, exact_extremes, padded) = self;
         let bound = match (*absolute, *relative) {
             (None, None) => Bound::Lossless,
             (Some(bound), None) => Bound::Absolute(bound),
@@ -48,6 +48,7 @@ impl Request {
         };
         let options = Options::new(bound).with_coder(coder.parse()?);
         let options = fills.iter().copied().fold(options, Options::with_fill);
+        let options = if *padded { options.with_zero_padding() } else { options };
         Ok(if *exact_extremes { options.with_exact_extremes() } else { options })
     }
 }

@@ -6,14 +6,13 @@
 
 namespace warpfuse {
 
-// Whether the whole part is one of 99, 999 and so on, as in −9999 and 999.9.
-WF_DEVICE bool is_run_of_nines(f64 value) {
-  bool is_run = false;
-  u32 power = 100;
-  WF_UNROLL for (u32 n_digits = 2; n_digits <= MAX_NINES; n_digits++, power *= 10) {
-    is_run |= magnitude(value) >= power - 1 && magnitude(value) < power;
+WF_DEVICE bool is_customary(f64 value) {
+  constexpr u32 WHOLE_PARTS[] = CUSTOMARY_MARKERS;
+  bool is_one = false;
+  WF_UNROLL for (u32 whole : WHOLE_PARTS) {
+    is_one |= magnitude(value) >= whole && magnitude(value) < whole + 1;
   }
-  return is_run;
+  return is_one;
 }
 
 // One end of a finished survey. The survey holds the grid's keys, which sort as the values do.
@@ -34,14 +33,13 @@ struct SurveyedEnd {
   WF_DEVICE bool starts_with_markers(u32 n, f64 span, bool is_relative) const {
     if (n == 0) return true;
     const f64 size = magnitude(value(n - 1)), gap = add(value(n - 1), -value(n));
-    bool has_nines = false;
-    for (u32 place = 0; place < n; place++) has_nines |= is_run_of_nines(value(place));
-    bool is_far = gap > span;
-    if (!is_relative && has_nines) is_far |= gap >= MIN_DISTANCE;
-    if (is_relative && !has_nines) {
-      is_far = gap > multiply(f64(MIN_DOUBTFUL_GAP), span) && (span > 0 || size >= MIN_LONE_MARKER);
-    }
-    return is_far && greater(size, gap) >= MIN_DISTANCE;
+    bool has_customary = false;
+    for (u32 place = 0; place < n; place++) has_customary |= is_customary(value(place));
+    bool is_likely = gap > span;
+    if (!is_relative && has_customary) is_likely |= gap >= MIN_DISTANCE;
+    if (is_relative && !has_customary) is_likely = span == 0 && size >= MIN_LONE_MARKER;
+    const bool is_sure = span > 0 && gap > multiply(f64(SURE_GAP), span);
+    return is_sure || (is_likely && greater(size, gap) >= MIN_DISTANCE);
   }
 };
 

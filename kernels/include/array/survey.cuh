@@ -71,7 +71,7 @@ WF_DEVICE void warp_survey(const Params& params, const typename Grid::Word (&bri
     if (found_none || !(low.is_open_to(-least) || high.is_open_to(greatest))) return;
     const Key pair[] = {least, greatest};
     WF_UNROLL for (Key key : pair) {
-      if (is_declared_fill<Grid>(params, key)) continue;
+      if (is_declared_fill<Grid>(params, key) || (params.is_padded && key == 0)) continue;
       low.add(-key);
       high.add(key);
     }

@@ -34,7 +34,7 @@ fn check_range<T: Number>(backend: &impl Backend, case: &Case<T>, range: (f64, f
     FrameInfo::read(&outcome.frame).unwrap().bound()
 }
 
-/// One or two, at either end.
+/// Up to three, at either end.
 pub fn far_markers_are_exact_and_leave_the_range_alone(backend: &impl Backend) {
     fn check<T: Number>(backend: &impl Backend, range: (f64, f64), markers: &[f64]) {
         let case = Case::new(&field::<T>(range, markers), &SHAPE, Relative(1e-2));
@@ -54,6 +54,9 @@ pub fn far_markers_are_exact_and_leave_the_range_alone(backend: &impl Backend) {
         ((220.0, 310.0), &[-999.0]),
         ((0.0, 1.0), &[-99.9]),
         ((280.0, 290.0), &[0.0]),
+        ((0.0, 1.0 / 8192.0), &[-1.0]),
+        ((0.0, 5.0), &[-9999.0, -8888.0, -7777.0]),
+        ((0.0, 3000.0), &[-32768.0, -32767.0]),
     ];
     for (range, markers) in fields {
         check::<f32>(backend, range, markers);
@@ -61,13 +64,14 @@ pub fn far_markers_are_exact_and_leave_the_range_alone(backend: &impl Backend) {
     }
     check::<f64>(backend, (-2.0, 30.0), &[f64::MAX, f64::MIN]);
     check::<f16>(backend, (-2.0, 30.0), &[-9999.0, 65504.0]);
+    check::<f16>(backend, (0.0, 1000.0), &[-9999.0]);
     check::<bf16>(backend, (-2.0, 30.0), &[1e20]);
 }
 
 /// They set a relative bound, however they are spread.
 pub fn ordinary_values_are_not_markers(backend: &impl Backend) {
     let fields: [&[f32]; _] =
-        [&[0.0, 1000.0, 0.0], &[-8e3, 40.0, 6e3], &[0.0, 1e-6, 1.0], &[-9999.0, -8e3, -7e3, 6e3]];
+        [&[0.0, 1000.0, 0.0], &[-8e3, 40.0, 6e3], &[0.0, 0.1, 1.0], &[-9999.0, -8e3, -7e3, 6e3]];
     for values in fields {
         let ends = [f32::min, f32::max].map(|end| values.iter().copied().reduce(end).unwrap());
         let range = ends.map(f64::from).into();
@@ -90,6 +94,16 @@ pub fn extremes_are_exact_and_nothing_lies_outside_them(backend: &impl Backend) 
     check::<f64>(backend);
     check::<f16>(backend);
     check::<bf16>(backend);
+}
+
+/// Zeros that pad a chunk leave its own extremes and markers as they are.
+pub fn padding_is_not_an_extreme(backend: &impl Backend) {
+    for (range, marker) in [((0.004, 5.0), -9999.0), ((-80.0, -20.0), -1.0)] {
+        let mut case = Case::new(&field::<f32>(range, &[marker]), &SHAPE, Absolute(0.4));
+        case.buffer[3000..].fill(0.0);
+        let range = if marker == -1.0 { (range.0, marker) } else { range };
+        check_range(backend, &case.with(|o| o.with_exact_extremes().with_zero_padding()), range);
+    }
 }
 
 /// `Case::check` fails if one does.

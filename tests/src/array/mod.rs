@@ -115,6 +115,7 @@ macro_rules! array_cases {
             markers::far_markers_are_exact_and_leave_the_range_alone,
             markers::ordinary_values_are_not_markers,
             markers::extremes_are_exact_and_nothing_lies_outside_them,
+            markers::padding_is_not_an_extreme,
             markers::no_valid_value_becomes_a_fill,
             markers::round_trips_under_a_relative_bound_do_not_drift,
             markers::random_mixtures_keep_every_promise,

@@ -1,6 +1,6 @@
 //! The survey finds the range that sorting the values would.
 
-use warpfuse_plan::{DType, Fills, Stakes, with_element};
+use warpfuse_plan::{Stakes, with_element};
 
 use super::{case::Case, reference, typed};
 use crate::survey;
@@ -9,7 +9,7 @@ use crate::survey;
 fn it_leaves_out_fills_and_what_is_not_finite() {
     let specials = [f32::NAN, -f32::NAN, f32::INFINITY, f32::NEG_INFINITY, -7.0, 3.0];
     let range = |values: &[f32], fills: &[f64]| {
-        survey(values, Fills::of(DType::F32, fills).unwrap()).valid_range(Stakes::High)
+        survey(values, fills).valid_range(Stakes::High)
     };
     assert_eq!(range(&[], &[]), None);
     assert_eq!(range(&specials, &[3.0, -7.0]), None);
@@ -28,7 +28,7 @@ fn it_agrees_with_the_format_for_any_type() {
         let (dtype, fills) = (case.dtype(), case.tolerance.fills());
         let (all, declared) = (case.values.iter().map(|&x| dtype.value_of(x)), fills.values(dtype));
         let counted = Vec::from_iter(all.filter(|x| x.is_finite() && !declared.contains(x)));
-        let found = with_element!(dtype, T => survey(&typed::<T>(&case.values), fills));
+        let found = with_element!(dtype, T => survey(&typed::<T>(&case.values), &declared));
         for stakes in [Stakes::Low, Stakes::High] {
             let expected = reference::valid_range(counted.clone(), stakes == Stakes::High);
             assert_eq!(found.valid_range(stakes), expected, "{stakes:?}, {case}");

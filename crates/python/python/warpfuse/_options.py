@@ -14,3 +14,4 @@ class Request(NamedTuple):
     fill: Fill
     coder: str
     exact_extremes: bool = False
+    padded: bool = False

@@ -82,7 +82,8 @@ class WarpfuseCodec(ArrayBytesCodec):
         # Zarr's default fill value of 0 pads chunks. It does not declare that 0 marks missing data.
         is_declared = chunk_spec.fill_value != 0 or np.signbit(chunk_spec.fill_value)
         fill = float(chunk_spec.fill_value) if self.abs and is_declared else None
-        request = Request(self.abs, None, fill, self.coder, exact_extremes=True)
+        is_padded = not is_declared and bool(values.flat[-1] == 0)
+        request = Request(self.abs, None, fill, self.coder, exact_extremes=True, padded=is_padded)
         frame = _native.compress_on_host(_arrays.borrow_values(values), request)
         return chunk_spec.prototype.buffer.from_bytes(frame + _checksum(frame))
 

@@ -20,6 +20,7 @@ pub struct Options {
     range: Option<(f64, f64)>,
     fills: Vec<f64>,
     has_exact_extremes: bool,
+    is_padded: bool,
     predictor: Option<Predictor>,
     coder: Coder,
     elems_per_lane: Option<usize>,
@@ -63,6 +64,13 @@ impl Options {
     #[must_use]
     pub fn with_exact_extremes(self) -> Self {
         Self { has_exact_extremes: true, ..self }
+    }
+
+    /// Says that zeros pad the array, as they do the last chunks of a chunked store. They come back
+    /// exactly, and do not count as its least or greatest value, so positive values stay positive.
+    #[must_use]
+    pub fn with_zero_padding(self) -> Self {
+        Self { is_padded: true, ..self }
     }
 
     /// Uses this predictor whatever the shape.
@@ -191,6 +199,9 @@ impl Options {
             let mut tolerance = Tolerance::new(dtype, self.bound, &self.fills)?;
             if self.has_exact_extremes {
                 tolerance = tolerance.with_exact_extremes();
+            }
+            if self.is_padded {
+                tolerance = tolerance.with_padding();
             }
             Ok(if self.range.is_some() { tolerance.with_range(self.range) } else { tolerance })
         })

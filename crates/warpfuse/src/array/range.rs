@@ -25,7 +25,7 @@ pub fn value_range<T: Element>(
 /// Finds the [`value_range`] of an array that comes a part at a time, in any order.
 #[derive(Clone, Debug)]
 pub struct RangeFinder<T> {
-    fills: Fills,
+    fills: Vec<f64>,
     survey: Survey,
     values: PhantomData<T>,
 }
@@ -36,7 +36,7 @@ impl<T: Element> RangeFinder<T> {
     /// # Errors
     /// As for [`value_range`].
     pub fn new(fills: &[f64]) -> Result<Self> {
-        let fills = in_default_float_mode(|| Fills::of(T::DTYPE, fills))?;
+        let fills = in_default_float_mode(|| Fills::of(T::DTYPE, fills).map(|all| all.values(T::DTYPE)))?;
         Ok(Self { fills, survey: Survey::default(), values: PhantomData })
     }
 
@@ -45,7 +45,7 @@ impl<T: Element> RangeFinder<T> {
     /// # Errors
     /// If no thread can be started.
     pub fn add(&mut self, values: &[T]) -> Result<()> {
-        let part = threads::install(|| Ok(warpfuse_cpu::survey(values, self.fills)))?;
+        let part = threads::install(|| Ok(warpfuse_cpu::survey(values, &self.fills)))?;
         self.survey = in_default_float_mode(|| self.survey.merge(part));
         Ok(())
     }

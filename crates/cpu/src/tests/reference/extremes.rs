@@ -8,10 +8,12 @@ use super::Grid;
 pub fn valid_range(mut values: Vec<f64>, is_relative: bool) -> Option<(f64, f64)> {
     values.sort_by(f64::total_cmp);
     values.dedup();
-    let is_nines = |x: &f64| [99, 999, 9999, 99999, 999999, 9999999].contains(&(x.abs() as u32));
+    let customary = [99, 999, 9999, 99999, 999999, 9999999, 9984, 10000, 32767, 32768, 65535];
+    let is_customary = |x: &f64| customary.contains(&(x.abs() as u32));
+    let mut tries = Vec::from_iter((0..16).map(|i| (i / 4, i % 4)));
+    tries.sort_by_key(|(n_low, n_high)| n_low + n_high);
     let mut best = None;
-    for (n_low, n_high) in [(0, 0), (0, 1), (1, 0), (0, 2), (1, 1), (2, 0), (1, 2), (2, 1), (2, 2)]
-    {
+    for (n_low, n_high) in tries {
         if n_low + n_high >= values.len() {
             continue;
         }
@@ -21,12 +23,13 @@ pub fn valid_range(mut values: Vec<f64>, is_relative: bool) -> Option<(f64, f64)
         let are_markers = |markers: &[f64], nearest: Option<&f64>, end: f64| {
             nearest.is_none_or(|nearest| {
                 let (span, gap) = (greatest - least, (nearest - end).abs());
-                (nearest.abs() >= 99.0 || gap >= 99.0)
-                    && match (is_relative, markers.iter().any(is_nines)) {
-                        (false, true) => gap > span || gap >= 99.0,
-                        (true, false) => gap > 19.0 * span && (span > 0.0 || nearest.abs() >= 1e9),
-                        _ => gap > span,
-                    }
+                let is_likely = match (is_relative, markers.iter().any(is_customary)) {
+                    (false, true) => gap > span || gap >= 99.0,
+                    (true, false) => span == 0.0 && nearest.abs() >= 1e9,
+                    _ => gap > span,
+                };
+                span > 0.0 && gap > 19.0 * span
+                    || is_likely && (nearest.abs() >= 99.0 || gap >= 99.0)
             })
         };
         if are_markers(low, low.last(), least) && are_markers(high, high.first(), greatest) {

@@ -28,7 +28,7 @@ pub(crate) fn compress<T: Element>(
 ) -> Result<usize> {
     Addressing::new(descriptor, &Layout::Dense, values.len(), Access::Read)?;
     // The slabs share one survey, and making it on the device would mean uploading them twice.
-    let survey = || warpfuse_cpu::survey(values, tolerance.fills());
+    let survey = || warpfuse_cpu::survey(values, &tolerance.unsurveyed());
     let tolerance = in_default_float_mode(|| tolerance.settle(survey));
     let mut header = Header::new(descriptor.clone(), tolerance.guarantee(), 0);
 
