@@ -8,7 +8,7 @@ use warpfuse::file::{self, ArrayInfo, Content, Entry, Order, TableInfo};
 use warpfuse::table::Source;
 use warpfuse::{Device, Element};
 use warpfuse_fuzz::{MAX_LEN, region, seeds};
-use warpfuse_plan::container::{Checksums, Directory, Footer, SIGNATURE, TableSegments};
+use warpfuse_plan::file::{Checksums, Directory, Footer, SIGNATURE, TableSegments};
 use warpfuse_plan::with_element;
 
 type Reader = file::Reader<Cursor<Vec<u8>>>;

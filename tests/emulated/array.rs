@@ -5,21 +5,24 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
+use bytemuck::{bytes_of, cast_slice};
 use warpfuse::{Bound, Descriptor, Result, WarpFusionSpec};
-use warpfuse_codegen::array::{self, Buffers, Call, Kernel, Params, Pass, Status, Step};
+use warpfuse_codegen::array::{self, Buffers, Call, Job, Kernel, Params, Pass, Status, Step};
 use warpfuse_plan::{Access, Addressing, Layout, Region, Tolerance};
 use warpfuse_tests::array::{Backend, Case, Number, Path, mutants, smooth};
 use warpfuse_tests::emulator::{Buffer, Launch, Module};
 
 /// Runs the same steps as the runtime does, with dirty scratch and a new schedule each time.
 struct Emulator {
-    build: fn(&WarpFusionSpec) -> Arc<Module>,
+    /// Builds the kernels for one array, or for a list.
+    build: fn(&WarpFusionSpec, bool) -> Arc<Module>,
     resident_ctas: u32,
     shared_limit: u32,
     seed: Cell<u64>,
 }
 
 struct Memory {
+    descriptor: Descriptor,
     values: Buffer,
     frame: Buffer,
     scratch: Buffer,
@@ -31,73 +34,96 @@ impl Emulator {
         Self { build: cached_module, resident_ctas: 3, shared_limit: 227 << 10, seed: Cell::new(0) }
     }
 
-    fn run<T>(
-        &self,
-        pass: Pass,
-        descriptor: &Descriptor,
-        tolerance: &Tolerance,
-        layout: &Layout,
-        memory: &Memory,
-    ) -> Result<usize> {
-        let access = if pass == Pass::Decompress { Access::Write } else { Access::Read };
-        let n_values = memory.values.n_bytes() / size_of::<T>();
-        let addressing = Addressing::new(descriptor, layout, n_values, access)?;
-        let params = Params::new(descriptor, tolerance, &addressing);
-        self.launch(pass, descriptor, &params, addressing.offset() * size_of::<T>(), memory)
-    }
-
+    /// Runs a pass over arrays of one spec, and gives what it says of each.
     fn launch(
         &self,
         pass: Pass,
-        descriptor: &Descriptor,
-        params: &Params,
-        byte_offset: usize,
-        memory: &Memory,
-    ) -> Result<usize> {
-        let buffers = Buffers {
-            values: memory.values.address() + byte_offset as u64,
-            frame: memory.frame.address(),
-            frame_capacity: memory.frame.n_bytes() as u64,
-            scratch: memory.scratch.address(),
-            status: memory.status.address(),
-            is_aligned: 0,
-        };
-        let call = Call::new(pass, descriptor, params, buffers)?;
-        call.for_each_step(|step| match step {
-            Step::Fill { address, word, n_words } => {
-                memory.fill(address, word, n_words);
-                Ok(())
-            }
-            Step::Launch(kernel) => {
-                assert_ne!(descriptor.n_values(), 0, "an empty array launched {kernel}");
-                let cta = kernel.cta(descriptor.spec(), self.shared_limit);
-                let launch = Launch {
-                    grid: call.n_ctas(kernel, cta, self.resident_ctas),
-                    block: cta.n_threads,
-                    shared_bytes: cta.shared_bytes,
-                    resident_ctas: self.resident_ctas,
-                    seed: self.seed.replace(self.seed.get() + 1),
-                };
-                (self.build)(descriptor.spec()).launch(&kernel.entry(), launch, &call.arguments())
-            }
-        })
-        .unwrap_or_else(|fault| panic!("{pass:?} of {descriptor:?}: {fault}"));
-        Ok(memory.status.to_vec::<Status>()[0].result()?)
+        spec: &WarpFusionSpec,
+        arrays: &[(Job, &Memory)],
+    ) -> Vec<Result<usize>> {
+        let mut jobs = Vec::from_iter(arrays.iter().map(|array| array.0));
+        let cta = |kernel: Kernel| kernel.cta(spec, self.shared_limit);
+        let geometry = |kernel| Result::<_>::Ok((cta(kernel), self.resident_ctas));
+        let call = Call::new(pass, &mut jobs, geometry).unwrap();
+        let table = Buffer::from_slice(call.jobs()).read_only();
+        let (address, n_jobs) = (table.address(), arrays.len() as u32);
+        for step in call.steps() {
+            let kernel = match step {
+                Step::Fill { address, word, n_words } => {
+                    assert!(arrays.iter().any(|array| array.1.fill(address, word, n_words)));
+                    continue;
+                }
+                Step::Launch(kernel) => kernel,
+            };
+            let launch = Launch {
+                grid: call.n_ctas(kernel),
+                block: cta(kernel).n_threads,
+                shared_bytes: cta(kernel).shared_bytes,
+                resident_ctas: self.resident_ctas,
+                seed: self.seed.replace(self.seed.get() + 1),
+            };
+            let module = (self.build)(spec, n_jobs > 1);
+            let result = match n_jobs {
+                1 => module.launch(&kernel.entry(), launch, &[cast_slice(call.jobs())]),
+                _ => module.launch(
+                    &kernel.list_entry(),
+                    launch,
+                    &[bytes_of(&address), bytes_of(&n_jobs)],
+                ),
+            };
+            result.unwrap_or_else(|fault| panic!("{pass:?} of {spec}: {fault}"));
+        }
+        arrays.iter().map(|array| Ok(array.1.status.to_vec::<Status>()[0].result()?)).collect()
     }
+
+    fn run(&self, pass: Pass, job: Job, memory: &Memory) -> Result<usize> {
+        self.launch(pass, memory.descriptor.spec(), &[(job, memory)]).remove(0)
+    }
+}
+
+fn tolerance_of<T: Number>(case: &Case<T>) -> Result<Tolerance> {
+    let options = &case.options;
+    let plain = Tolerance::new(T::DTYPE, options.bound(), options.fills())?;
+    let tolerance = if options.has_exact_extremes() { plain.with_exact_extremes() } else { plain };
+    Ok(if options.has_zero_padding() { tolerance.with_padding() } else { tolerance })
 }
 
 impl Memory {
     fn new(descriptor: &Descriptor, values: Buffer, frame: Buffer) -> Self {
         let scratch = Buffer::garbage(array::scratch_len(descriptor)).misaligned(8);
         let status = Buffer::garbage(size_of::<Status>());
-        Self { values, frame: frame.misaligned(4), scratch, status }
+        Self { descriptor: descriptor.clone(), values, frame: frame.misaligned(4), scratch, status }
     }
 
-    fn fill(&self, address: u64, word: u32, n_words: usize) {
+    fn job(&self, pass: Pass, tolerance: &Tolerance, layout: &Layout) -> Result<Job> {
+        let access = if pass == Pass::Decompress { Access::Write } else { Access::Read };
+        let n_values = self.values.n_bytes() / self.descriptor.spec().dtype().size();
+        let addressing = Addressing::new(&self.descriptor, layout, n_values, access)?;
+        self.job_with(
+            pass,
+            Params::new(&self.descriptor, tolerance, &addressing),
+            addressing.offset(),
+        )
+    }
+
+    fn job_with(&self, pass: Pass, params: Params, offset: usize) -> Result<Job> {
+        let buffers = Buffers {
+            values: self.values.address() + (offset * self.descriptor.spec().dtype().size()) as u64,
+            frame: self.frame.address(),
+            frame_capacity: self.frame.n_bytes() as u64,
+            scratch: self.scratch.address(),
+            status: self.status.address(),
+            is_aligned: 0,
+        };
+        Ok(Job::new(pass, &self.descriptor, params, buffers)?)
+    }
+
+    /// Returns whether the words are here.
+    fn fill(&self, address: u64, word: u32, n_words: usize) -> bool {
         let holds =
             |buffer: &&Buffer| address.wrapping_sub(buffer.address()) < buffer.n_bytes() as u64;
-        let buffer = [&self.frame, &self.scratch, &self.status].into_iter().find(holds).unwrap();
-        buffer.write((address - buffer.address()) as usize, &vec![word; n_words]);
+        let found = [&self.frame, &self.scratch, &self.status].into_iter().find(holds);
+        found.map(|to| to.write((address - to.address()) as usize, &vec![word; n_words])).is_some()
     }
 }
 
@@ -106,13 +132,10 @@ impl Backend for Emulator {
 
     fn compress<T: Number>(&self, case: &Case<T>, path: Path, frame: &mut [u8]) -> Result<usize> {
         let descriptor = case.options.descriptor(T::DTYPE, &case.shape)?;
-        let mut tolerance = Tolerance::new(T::DTYPE, case.options.bound(), case.options.fills())?;
-        if case.options.has_exact_extremes() {
-            tolerance = tolerance.with_exact_extremes();
-        }
+        let tolerance = tolerance_of(case)?;
         let values = Buffer::from_slice(&case.buffer).read_only();
         let memory = Memory::new(&descriptor, values, Buffer::from_slice(frame));
-        let run = |pass| self.run::<T>(pass, &descriptor, &tolerance, &case.layout, &memory);
+        let run = |pass| self.run(pass, memory.job(pass, &tolerance, &case.layout)?, &memory);
         let frame_len = match path {
             Path::OnePass => run(Pass::Compress)?,
             Path::TwoPass => {
@@ -135,7 +158,7 @@ impl Backend for Emulator {
         let frame = Buffer::from_slice(frame).read_only();
         let memory = Memory::new(descriptor, Buffer::from_slice(values), frame);
         let unused = Tolerance::lossless(T::DTYPE);
-        self.run::<T>(Pass::Decompress, descriptor, &unused, layout, &memory)?;
+        self.run(Pass::Decompress, memory.job(Pass::Decompress, &unused, layout)?, &memory)?;
         values.copy_from_slice(&memory.values.to_vec());
         Ok(())
     }
@@ -159,18 +182,20 @@ impl Backend for Emulator {
                 Buffer::from_slice(frame).read_only(),
             )
         };
-        self.launch(Pass::Region, descriptor, &params, offset * size_of::<T>(), &memory)?;
+        self.run(Pass::Region, memory.job_with(Pass::Region, params, offset)?, &memory)?;
         values.copy_from_slice(&memory.values.to_vec());
         Ok(())
     }
 }
 
-fn cached_module(spec: &WarpFusionSpec) -> Arc<Module> {
+fn cached_module(spec: &WarpFusionSpec, takes_list: bool) -> Arc<Module> {
     type Slot = Arc<OnceLock<Arc<Module>>>;
-    static MODULES: LazyLock<Mutex<HashMap<WarpFusionSpec, Slot>>> = LazyLock::new(Mutex::default);
-    let slot = Arc::clone(MODULES.lock().unwrap().entry(spec.clone()).or_default());
+    static MODULES: LazyLock<Mutex<HashMap<(WarpFusionSpec, bool), Slot>>> =
+        LazyLock::new(Mutex::default);
+    let slot = Arc::clone(MODULES.lock().unwrap().entry((spec.clone(), takes_list)).or_default());
     Arc::clone(slot.get_or_init(|| {
-        let source = array::source(spec, &Kernel::ALL, Some(interleaved::CUDA)).unwrap();
+        let source = if takes_list { array::list_source } else { array::source };
+        let source = source(spec, &Kernel::ALL, Some(interleaved::CUDA)).unwrap();
         Arc::new(Module::build(&source.text, &source.headers).unwrap())
     }))
 }
@@ -191,6 +216,45 @@ fn bytes_do_not_depend_on_the_schedule_or_the_size_of_a_cta() {
 }
 
 #[test]
+fn one_launch_takes_arrays_of_different_shapes_and_bounds() {
+    let arrays = [
+        (9000, Bound::Relative(1e-3)),
+        (0, Bound::Lossless),
+        (5, Bound::Absolute(0.1)),
+        (40_000, Bound::Lossless),
+        (0, Bound::Lossless),
+    ];
+    let cases = arrays.map(|(len, bound)| Case::line(&smooth::<f32>(&[len]), bound));
+    let run = |pass, memories: &[Memory; 5]| {
+        let job = |case: &Case<f32>, memory: &Memory| {
+            memory.job(pass, &tolerance_of(case)?, &case.layout)
+        };
+        let jobs =
+            cases.iter().zip(memories).map(|(case, memory)| (job(case, memory).unwrap(), memory));
+        let results =
+            Emulator::new().launch(pass, cases[0].descriptor().spec(), &Vec::from_iter(jobs));
+        results.into_iter().map(Result::unwrap).collect::<Vec<_>>()
+    };
+    for passes in [&[Pass::Compress][..], &[Pass::Measure, Pass::Pack]] {
+        let memories = cases.each_ref().map(|case| {
+            let frame = Buffer::garbage(case.reference_frame().len());
+            Memory::new(&case.descriptor(), Buffer::from_slice(&case.buffer), frame)
+        });
+        for &pass in passes.iter().chain(&[Pass::Decompress]) {
+            assert_eq!(run(pass, &memories), memories.each_ref().map(|it| it.frame.n_bytes()));
+        }
+        for (case, memory) in cases.iter().zip(memories) {
+            let frame = case.reference_frame();
+            assert_eq!(memory.frame.to_vec::<u8>(), frame);
+            assert_eq!(
+                memory.values.to_vec::<f32>(),
+                warpfuse::decompress::<f32>(&frame).unwrap().values
+            );
+        }
+    }
+}
+
+#[test]
 fn mutants_decode_as_on_the_cpu() {
     mutants::check(&Emulator::new(), 0..400);
 }
@@ -205,7 +269,7 @@ fn an_external_predictor_matches_its_twin() {
 /// No value misses with the real step, so this builds kernels whose step is far too large.
 #[test]
 fn a_value_that_fails_its_check_is_stored_exactly() {
-    fn with_a_coarse_step(spec: &WarpFusionSpec) -> Arc<Module> {
+    fn with_a_coarse_step(spec: &WarpFusionSpec, _: bool) -> Arc<Module> {
         let source = array::source(spec, &Kernel::ALL, None).unwrap();
         let (name, grid) =
             source.headers.iter().find(|(name, _)| name.ends_with("/float_grid.cuh")).unwrap();

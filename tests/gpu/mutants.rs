@@ -20,7 +20,7 @@ static COMPILED: LazyLock<()> = LazyLock::new(|| {
         array::mutants::descriptors().par_iter().for_each(|descriptor| {
             let program = ArrayProgram { spec: descriptor.spec().clone(), external_policy: None };
             let launcher = ArrayLauncher::new(GPU.compiler().clone(), program);
-            launcher.prepare(&[Kernel::Decompress, Kernel::Region]).unwrap();
+            launcher.prepare(&[Kernel::Decompress, Kernel::Region], 1).unwrap();
         });
     };
     let (originals, prepare) = (column::mutants::specialised_originals(), |executor, tree| {

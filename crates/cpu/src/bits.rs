@@ -2,17 +2,11 @@
 
 use bytemuck::Pod;
 
-use crate::{
-    Code,
-    grid::{Exact, Grid, Halves, Steps},
-    simd::Lane,
-};
+use crate::{Code, simd::Lane};
 
 /// The bits of a value.
 pub(crate) trait Bits: Pod + Default + Ord + Send + Sync {
     type Code: Lane;
-    /// The grid of the floats of this size when the bound is not 0.
-    type Lossy: Grid<Bits = Self>;
 
     /// The bits, extended with zeros.
     fn widen(self) -> Self::Code;
@@ -27,10 +21,9 @@ pub(crate) trait Bits: Pod + Default + Ord + Send + Sync {
 }
 
 macro_rules! bits {
-    ($($bits:ty: $code:ty, $lossy:ty;)*) => {$(
+    ($($bits:ty: $code:ty;)*) => {$(
         impl Bits for $bits {
             type Code = $code;
-            type Lossy = $lossy;
 
             #[inline(always)]
             fn widen(self) -> $code {
@@ -45,10 +38,10 @@ macro_rules! bits {
 }
 
 bits! {
-    u8: u32, Exact<u8>;
-    u16: u32, Halves;
-    u32: u32, Steps<f32>;
-    u64: u64, Steps<f64>;
+    u8: u32;
+    u16: u32;
+    u32: u32;
+    u64: u64;
 }
 
 /// Evaluates `$body` with `$bits` as the [`Bits`] of a type. Public functions are generic only up to

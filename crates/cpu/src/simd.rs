@@ -5,7 +5,7 @@
 
 use fearless_simd::{Level, Simd, SimdInt, SimdIntElement, u32x8, u64x8};
 
-use crate::{Code, PredictorTwin, twin::Transforms};
+use crate::{Code, PredictorTwin, array::bricks::twin::Transforms};
 
 /// Evaluates an expression with the best instructions of this CPU, whose token it can name.
 macro_rules! vectorised {

@@ -8,36 +8,17 @@
 
 #![forbid(unsafe_code)]
 
-pub mod block;
+mod array;
 pub mod column;
-pub mod container;
-mod descriptor;
 mod dtype;
 mod error;
-mod fills;
-mod frame;
-pub mod header;
-pub mod index;
-mod layout;
+pub mod file;
+mod listed;
 pub mod memory;
 pub mod query;
-mod region;
 pub mod shared_struct;
-mod spec;
-pub mod survey;
-mod tiling;
-mod tolerance;
 
-pub use descriptor::{Descriptor, MAX_RANK};
-pub use dtype::{DType, Element};
+pub use array::*;
+pub use dtype::{DType, Element, FloatType, Number};
 pub use error::{Error, Result};
-pub use fills::Fills;
-pub use frame::Frame;
 pub use half::{bf16, f16};
-pub use header::Header;
-pub use layout::{Access, Addressing, Axis, Layout};
-pub use region::{Region, Run};
-pub use spec::{BlockShape, Coder, ExternalPredictor, Predictor, WarpFusionSpec};
-pub use survey::{Stakes, Survey};
-pub use tiling::{Block, Slab, Tiling};
-pub use tolerance::{Bound, Guarantee, Tolerance};

@@ -47,7 +47,7 @@ pub use output::{IfExists, Output};
 pub use reader::Reader;
 #[cfg(feature = "arrow")]
 pub use table::Table;
-pub use warpfuse_plan::container::{
+pub use warpfuse_plan::file::{
     ArrayInfo, Attributes, Content, Entry, FormatError, Order, TableInfo,
 };
 pub use writer::Writer;

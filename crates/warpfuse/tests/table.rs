@@ -351,7 +351,7 @@ fn edited(file: &[u8], edit: impl FnOnce(&mut [u8])) -> Vec<u8> {
     let [directory_at, content_len] = footer(file);
     let mut content = file[..content_len as usize].to_vec();
     edit(&mut content);
-    let mut checksums = warpfuse_plan::container::Checksums::default();
+    let mut checksums = warpfuse_plan::file::Checksums::default();
     checksums.update(&content);
     content.extend(checksums.finish(directory_at).unwrap());
     content

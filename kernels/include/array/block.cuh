@@ -17,22 +17,22 @@ struct Block {
 
   const Params& params;
   Bits* origin;
-  Position in_grid;
+  Position place;    // Counted in blocks.
   Position extents;  // Less than `Whole` at the array's far edges.
 
   static WF_DEVICE Block at(const Params& params, u64 array, u32 block_idx) {
-    u32 row = Whole::Y > 1 ? quotient(block_idx, params.grid_reciprocals[1]) : 0;
-    u32 layer = Whole::Z > 1 ? quotient(row, params.grid_reciprocals[0]) : 0;
-    Position in_grid{layer, row - layer * params.grid[1], block_idx - row * params.grid[2]};
-    i64 offset = i64(in_grid.z) * Whole::Z * params.strides[0] +
-                 i64(in_grid.y) * Whole::Y * params.strides[1] +
-                 i64(in_grid.x) * Whole::X * params.strides[2];
+    u32 row = Whole::Y > 1 ? quotient(block_idx, params.count_reciprocals[1]) : 0;
+    u32 layer = Whole::Z > 1 ? quotient(row, params.count_reciprocals[0]) : 0;
+    Position place{layer, row - layer * params.counts[1], block_idx - row * params.counts[2]};
+    i64 offset = i64(place.z) * Whole::Z * params.strides[0] +
+                 i64(place.y) * Whole::Y * params.strides[1] +
+                 i64(place.x) * Whole::X * params.strides[2];
     auto extent = [&](u32 axis, u32 along, u32 whole) {
-      return whole > 1 && along == params.grid[axis] - 1 ? params.last_extents[axis] : whole;
+      return whole > 1 && along == params.counts[axis] - 1 ? params.last_extents[axis] : whole;
     };
-    Position extents{extent(0, in_grid.z, Whole::Z), extent(1, in_grid.y, Whole::Y),
-                     extent(2, in_grid.x, Whole::X)};
-    return {params, reinterpret_cast<Bits*>(array) + offset, in_grid, extents};
+    Position extents{extent(0, place.z, Whole::Z), extent(1, place.y, Whole::Y),
+                     extent(2, place.x, Whole::X)};
+    return {params, reinterpret_cast<Bits*>(array) + offset, place, extents};
   }
 
   WF_DEVICE u32 n_values() const { return extents.z * extents.y * extents.x; }
@@ -46,10 +46,10 @@ struct Block {
   // The number of a position's value in the whole array, in row-major order.
   WF_DEVICE u64 value_idx(Position at) const {
     auto extent = [&](u32 axis, u32 whole) {
-      return u64(params.grid[axis] - 1) * whole + params.last_extents[axis];
+      return u64(params.counts[axis] - 1) * whole + params.last_extents[axis];
     };
-    u64 z = u64(in_grid.z) * Whole::Z + at.z, y = u64(in_grid.y) * Whole::Y + at.y;
-    return (z * extent(1, Whole::Y) + y) * extent(2, Whole::X) + u64(in_grid.x) * Whole::X + at.x;
+    u64 z = u64(place.z) * Whole::Z + at.z, y = u64(place.y) * Whole::Y + at.y;
+    return (z * extent(1, Whole::Y) + y) * extent(2, Whole::X) + u64(place.x) * Whole::X + at.x;
   }
 
   // How far a position is from the origin, unless the view has axes with no common stride.
@@ -62,9 +62,9 @@ struct Block {
   // The value at a position that the block `contains`, for any view.
   WF_DEVICE Bits& operator[](Position at) const {
     Bits* value = strided(at);
-    u64 folded = Whole::Z > 1   ? u64(in_grid.z) * Whole::Z + at.z
-                 : Whole::Y > 1 ? u64(in_grid.y) * Whole::Y + at.y
-                                : u64(in_grid.x) * Whole::X + at.x;
+    u64 folded = Whole::Z > 1   ? u64(place.z) * Whole::Z + at.z
+                 : Whole::Y > 1 ? u64(place.y) * Whole::Y + at.y
+                                : u64(place.x) * Whole::X + at.x;
     WF_NO_UNROLL for (u32 axis = 0; axis < params.n_unfolded; axis++) {
       u64 extent = params.unfolded_extents[axis];
       u64 rest = divide(folded, extent, params.unfolded_reciprocals[axis]);

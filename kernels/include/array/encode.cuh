@@ -19,11 +19,11 @@ class BlockEncoder {
 
  public:
   WF_DEVICE BlockEncoder(const Params& params, const Buffers& buffers,
-                         const Quantiser<Grid>& quantiser, u32 block_idx, u32* stage, u32 lane)
+                         const Quantiser<Grid>& quantiser, u32 block_idx, u32* stage)
       : block(BlockOf<Spec>::at(params, buffers.values, block_idx)),
         quantiser(quantiser),
         stage(stage),
-        lane(lane) {
+        lane(lane_idx()) {
     Tile<Spec>::warp_load(block, buffers.is_aligned, stage, brick, lane);
     bool misses = quantise();
     if (head & HEAD_EXCEPTIONS) {

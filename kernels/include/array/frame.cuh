@@ -108,19 +108,20 @@ struct Frame {
     if (LINE_WORDS * lane < span.n_words && at < payload_capacity()) prefetch(payload() + at);
   }
 
-  // The whole warp moves a block from `stage` to its place and records it in the index. A block
-  // that does not fit is left out.
-  WF_DEVICE void warp_write_block(u32 block_idx, Span span, const u32* stage, u32 lane) const {
-    if (lane == 0) {
+  // A crew moves a block from `stage` to its place and records it in the index. A block that does not
+  // fit is left out.
+  template <class Codec>
+  WF_DEVICE void write_block(u32 block_idx, Span span, const u32* stage) const {
+    if (Codec::Crew::is_first_thread()) {
       index().size(block_idx) = u16(span.n_words);
       if (block_idx % GROUP_BLOCKS == 0) write_words(index().entry(block_idx), span.offset);
     }
     if (span.offset <= payload_capacity() && span.n_words <= payload_capacity() - span.offset) {
-      warp_copy_words(stage, payload() + span.offset, span.n_words, lane);
+      Codec::place(*this, block_idx, stage, span.n_words, payload() + span.offset);
     }
   }
 
-  // The warp that placed the last block writes the header and the frame's length.
+  // A warp of the crew that placed the last block writes the header and the frame's length.
   WF_DEVICE void warp_finish(u64 payload_words, const Settled& settled, u32 lane) const {
     WF_NO_UNROLL for (u32 i = lane; i < header_words(); i += 32) words()[i] = params.header[i];
     __syncwarp();

@@ -1,12 +1,57 @@
 // What every array kernel has to work with: scratch, shared memory and a share of the blocks.
 //
-// Shared memory: | CTA_STATE_BYTES that the kernel lays out | stage 0 | stage 1 | …
+// The kernel bodies keep a frame's index, put its blocks in order and check them. How a block is coded
+// is up to `Spec::Codec`, a policy that has:
+//
+//   Crew                       the threads that code one block together; they all make each call
+//   STAGE_WORDS                the shared memory that holds one block's words
+//   WORKSPACE_BYTES            any other shared memory that it needs in a CTA
+//   Setup                      what encoding needs of the bound: `cta_prepare` and `settled`
+//   Encoder(params, buffers, setup, block_idx, stage)      with `n_words()` and `write()`
+//   place(frame, block_idx, stage, n_words, to)            moves a written block to the frame
+//   prefetch(params, buffers, tile_idx, share)             may ask for a later tile's values
+//   load(block, buffers, values)                           32 values for each thread; padding is NaN
+//   decompress(frame, block_idx, share)                    the block may be past the last
+//   decode(frame, block_idx, target)                       `target(position)` is a pointer, or null
+//
+// Shared memory: | CTA_STATE_BYTES that the body lays out | workspace | stage 0 | stage 1 | …
 #pragma once
 #include "array/abi.cuh"
 #include "ptx.cuh"
 #include "warp.cuh"
 
 namespace warpfuse {
+
+// A CTA's place among those that work on one array.
+struct Share {
+  u32 cta_idx, n_ctas;
+
+  // The block of this thread's crew, if each crew has one. It may be past the last.
+  template <class Crew>
+  WF_DEVICE u32 block_idx() const { return cta_idx * Crew::per_cta() + Crew::idx(); }
+};
+
+// The job of this CTA in a launch over a list of arrays, and its share of that job.
+WF_DEVICE const Job& find_job(u64 list, u32 n_jobs, u32 kernel, Share& share) {
+  const Job* jobs = global<const Job>(list);
+  u32 first = 0, last = n_jobs - 1;
+  while (first < last) {
+    const u32 middle = (first + last) / 2;
+    if (jobs[middle].cta_ends[kernel] > blockIdx.x) last = middle;
+    else first = middle + 1;
+  }
+  const u32 start = first > 0 ? jobs[first - 1].cta_ends[kernel] : 0;
+  share = {blockIdx.x - start, jobs[first].cta_ends[kernel] - start};
+  return jobs[first];
+}
+
+// Each warp has a block of its own.
+struct WarpCrew {
+  static WF_DEVICE u32 per_cta() { return cta_warps(); }
+  static WF_DEVICE u32 idx() { return warp_idx(); }
+  static WF_DEVICE bool is_first_warp() { return true; }
+  static WF_DEVICE bool is_first_thread() { return lane_idx() == 0; }
+};
 
 WF_DEVICE Scratch& scratch_of(const Buffers& buffers) {
   return *reinterpret_cast<Scratch*>(buffers.scratch);
@@ -23,14 +68,10 @@ WF_DEVICE State& cta_state() {
   return *reinterpret_cast<State*>(cta_shared_memory());
 }
 
-// A stage is as large as a raw block, and belongs to one warp.
 template <class Spec>
 WF_DEVICE u32* stage_at(u32 stage_idx) {
-  constexpr u32 STAGE_BYTES = Spec::Shape::Block::SIZE * sizeof(typename Spec::Bits);
-  return reinterpret_cast<u32*>(cta_shared_memory() + CTA_STATE_BYTES + stage_idx * STAGE_BYTES);
+  u8* stages = cta_shared_memory() + CTA_STATE_BYTES + Spec::Codec::WORKSPACE_BYTES;
+  return reinterpret_cast<u32*>(stages + stage_idx * 4 * Spec::Codec::STAGE_WORDS);
 }
-
-// The block of this warp, in a launch that has a warp for each. It may be past the last.
-WF_DEVICE u32 own_block_idx() { return blockIdx.x * cta_warps() + warp_idx(); }
 
 }  // namespace warpfuse

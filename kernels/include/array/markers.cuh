@@ -53,7 +53,7 @@ WF_DEVICE f64 fraction_of(f64 span, f64 fraction) {
 // Kernel body, for a single CTA: what the encoding kernels need, from the survey in scratch. Each
 // lane of the first warp tries one count of markers at each end.
 template <class Spec>
-WF_DEVICE void settle(const Params& params, const Buffers& buffers) {
+WF_DEVICE void settle(const Params& params, const Buffers& buffers, Share) {
   using Grid = typename Spec::Grid;
   if constexpr (Grid::IS_FLOAT) {
     if (warp_idx() != 0) return;

@@ -1,9 +1,9 @@
 // The pass that finds the few least and greatest distinct values of an array. Each warp surveys many
 // blocks by itself, and only then adds what it found to scratch. Order does not matter to either.
 #pragma once
+#include "array/block.cuh"
 #include "array/grid.cuh"
 #include "array/launch.cuh"
-#include "array/tile.cuh"
 #include "float.cuh"
 
 namespace warpfuse {
@@ -83,21 +83,15 @@ WF_DEVICE void warp_survey(const Params& params, const typename Grid::Word (&bri
 // Kernel body: surveys the finite values that are not fills, into zeroed scratch. The low end holds
 // their negations.
 template <class Spec>
-WF_DEVICE void survey(const Params& params, const Buffers& buffers) {
+WF_DEVICE void survey(const Params& params, const Buffers& buffers, Share share) {
   using Grid = typename Spec::Grid;
-  using Word = typename Spec::Word;
+  using Crew = typename Spec::Codec::Crew;
   if constexpr (Grid::IS_FLOAT) {
-    const u32 lane = lane_idx(), n_warps = gridDim.x * cta_warps();
-    u32* stage = stage_at<Spec>(warp_idx());
+    const u32 lane = lane_idx(), n_crews = share.n_ctas * Crew::per_cta();
     WarpEnd<Grid> low, high;
-    for (u32 block_idx = own_block_idx(); block_idx < params.n_blocks; block_idx += n_warps) {
-      const auto block = BlockOf<Spec>::at(params, buffers.values, block_idx);
-      Word brick[32];
-      Tile<Spec>::warp_load(block, buffers.is_aligned, stage, brick, lane);
-      if (block.n_values() != 32 * 32) {
-        constexpr Word NOT_A_NUMBER = typename Spec::Bits(~0ull);
-        set_slots(brick, ~Spec::Shape::slots_within(block.extents, lane), NOT_A_NUMBER);
-      }
+    for (u32 idx = share.block_idx<Crew>(); idx < params.n_blocks; idx += n_crews) {
+      typename Spec::Word brick[32];
+      Spec::Codec::load(BlockOf<Spec>::at(params, buffers.values, idx), buffers, brick);
       warp_survey<Grid>(params, brick, low, high);
     }
     Scratch& scratch = scratch_of(buffers);

@@ -64,7 +64,7 @@ struct Tile {
 
   // The whole CTA calls it, to store the blocks of the warps that have bricks. Their stages must be
   // free for them to write, and the CTA's state too.
-  static WF_DEVICE void cta_store(const BlockOf<Spec>& block, const Buffers& buffers,
+  static WF_DEVICE void cta_store(const BlockOf<Spec>& block, const Buffers& buffers, Share share,
                                   bool has_bricks, const Bits (&brick)[32], u32 lane) {
     Copies copies;
     const u32 warp = warp_idx();
@@ -87,7 +87,7 @@ struct Tile {
       warp_scatter(block, stage_at<Spec>(warp), brick, lane,
                    [&](Position at, Bits bits) { block[at] = bits; });
     }
-    warp_store_clipped(block.params, buffers, are_clipped, warp, lane);
+    warp_store_clipped(block.params, buffers, share, are_clipped, warp, lane);
   }
 
   // Calls `put(position, bits)` for each value. `stage` must be free for the warp to write.
@@ -127,11 +127,12 @@ struct Tile {
   // `Copies::N_SLABS` neighbouring warps each store one slab of all their blocks, side by side. The
   // L2 cache reads a sector from DRAM if it gets only a part, and longer rows have fewer of those.
   static WF_DEVICE void warp_store_clipped(const Params& params, const Buffers& buffers,
-                                           const bool* are_clipped, u32 warp, u32 lane) {
+                                           Share share, const bool* are_clipped, u32 warp,
+                                           u32 lane) {
     constexpr u32 N = Copies::N_SLABS, LANES = 32 / N;
     const u32 owner = warp / N * N + lane / LANES, z = warp % N * (Whole::Z / N);
     if (!are_clipped[owner]) return;
-    const auto block = BlockOf<Spec>::at(params, buffers.values, blockIdx.x * cta_warps() + owner);
+    const auto block = BlockOf<Spec>::at(params, buffers.values, share.cta_idx * cta_warps() + owner);
     const auto [sz, sy, sx] = params.strides;
     const auto [nz, ny, nx] = block.extents;
     if (z >= nz) return;

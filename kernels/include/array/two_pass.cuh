@@ -1,8 +1,8 @@
 // Compression as rate → scan → pack, which knows the frame's length before it needs the output.
 // The first two kernels build the frame's index in scratch.
 #pragma once
-#include "array/encode.cuh"
 #include "array/frame.cuh"
+#include "array/launch.cuh"
 
 namespace warpfuse {
 
@@ -12,21 +12,22 @@ WF_DEVICE Index scratch_index(const Params& params, const Buffers& buffers) {
 
 // Kernel body: the size of every block.
 template <class Spec>
-WF_DEVICE void rate(const Params& params, const Buffers& buffers) {
-  auto& quantiser = cta_state<Quantiser<typename Spec::Grid>>();
-  quantiser.cta_prepare(params, buffers);
+WF_DEVICE void rate(const Params& params, const Buffers& buffers, Share share) {
+  using Codec = typename Spec::Codec;
+  using Crew = typename Codec::Crew;
+  auto& setup = cta_state<typename Codec::Setup>();
+  setup.cta_prepare(params, buffers);
   const Index index = scratch_index(params, buffers);
-  const u32 lane = lane_idx(), block_idx = own_block_idx();
+  const u32 block_idx = share.block_idx<Crew>();
   if (block_idx >= params.n_blocks) return;
-  BlockEncoder<Spec> encoder(params, buffers, quantiser, block_idx, stage_at<Spec>(warp_idx()),
-                             lane);
-  if (lane == 0) index.size(block_idx) = u16(encoder.n_words());
-  if (lane == 0 && block_idx == 0) index.clear_padding();
+  typename Codec::Encoder encoder(params, buffers, setup, block_idx, stage_at<Spec>(Crew::idx()));
+  if (Crew::is_first_thread()) index.size(block_idx) = u16(encoder.n_words());
+  if (Crew::is_first_thread() && block_idx == 0) index.clear_padding();
 }
 
 // Kernel body, for a single CTA: the offset of every group of blocks, and the frame's length.
 template <class Spec>
-WF_DEVICE void scan(const Params& params, const Buffers& buffers) {
+WF_DEVICE void scan(const Params& params, const Buffers& buffers, Share) {
   auto& warp_totals = cta_state<u32[32]>();
   const Index index = scratch_index(params, buffers);
   const u32 lane = lane_idx(), warp = warp_idx();
@@ -55,23 +56,25 @@ WF_DEVICE void scan(const Params& params, const Buffers& buffers) {
 
 // Kernel body: every block, at the place that `scan` gave it. The status must be zeroed.
 template <class Spec>
-WF_DEVICE void pack(const Params& params, const Buffers& buffers) {
-  auto& quantiser = cta_state<Quantiser<typename Spec::Grid>>();
-  quantiser.cta_prepare(params, buffers);
+WF_DEVICE void pack(const Params& params, const Buffers& buffers, Share share) {
+  using Codec = typename Spec::Codec;
+  using Crew = typename Codec::Crew;
+  auto& setup = cta_state<typename Codec::Setup>();
+  setup.cta_prepare(params, buffers);
   const Frame frame = Frame::to_write(params, buffers);
-  const u32 lane = lane_idx(), block_idx = own_block_idx();
+  const u32 lane = lane_idx(), block_idx = share.block_idx<Crew>();
   if (block_idx >= params.n_blocks) return;
-  u32* stage = stage_at<Spec>(warp_idx());
-  BlockEncoder<Spec> encoder(params, buffers, quantiser, block_idx, stage, lane);
+  u32* stage = stage_at<Spec>(Crew::idx());
+  typename Codec::Encoder encoder(params, buffers, setup, block_idx, stage);
   encoder.write();
   Span span = scratch_index(params, buffers).warp_find(block_idx, lane);
   if (encoder.n_words() != span.n_words) {
     if (lane == 0) frame.report(FAULT_INPUT_CHANGED, block_idx);
     return;
   }
-  frame.warp_write_block(block_idx, span, stage, lane);
-  if (block_idx == params.n_blocks - 1) {
-    frame.warp_finish(span.offset + span.n_words, quantiser.settled, lane);
+  frame.write_block<Codec>(block_idx, span, stage);
+  if (block_idx == params.n_blocks - 1 && Crew::is_first_warp()) {
+    frame.warp_finish(span.offset + span.n_words, setup.settled, lane);
   }
 }
 

@@ -29,11 +29,12 @@ pub fn noise<T: Number>(n_values: usize) -> Vec<T> {
 /// An array whose blocks take turns to be smooth, masked with 127, riddled with special values, empty,
 /// noise, far from zero, sparse, and without order.
 pub fn varied<T: Number>(descriptor: &Descriptor) -> Vec<T> {
-    let Tiling { extents: [_, height, width], block, grid, .. } = Tiling::of(descriptor);
+    let Tiling { extents: [_, height, width], block, counts, .. } = Tiling::of(descriptor);
     let (noise, mut rng) = (noise::<T>(descriptor.n_values()), fastrand::Rng::with_seed(3));
     let value = |(idx, smooth): (usize, f64)| {
         let at = [idx / width / height, idx / width % height, idx % width];
-        let block_idx = (0..3).fold(0, |before, axis| before * grid[axis] + at[axis] / block[axis]);
+        let block_idx =
+            (0..3).fold(0, |before, axis| before * counts[axis] + at[axis] / block[axis]);
         T::from_f64(match block_idx % 8 {
             1 if idx % 400 < 250 => 127.0,
             2 if idx % 37 == 0 => [f64::NAN, f64::INFINITY, f64::NEG_INFINITY][idx % 3],

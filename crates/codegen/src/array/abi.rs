@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use bytemuck::Zeroable;
 use warpfuse_plan::{
-    Access, Addressing, Bound, Descriptor, Error, Fills, Header, Layout, MAX_RANK, Result, Tiling,
+    Access, Addressing, Descriptor, Error, Fills, Header, Layout, MAX_RANK, Result, Tiling,
     Tolerance, block, header, index, survey,
 };
 
-use super::kernel::{CTA_STATE_BYTES, MAX_WARPS};
+use super::kernel::{CTA_STATE_BYTES, Kernel, MAX_WARPS, max_tiles};
 use warpfuse_plan::shared_struct;
 
 shared_struct! {
@@ -34,16 +34,17 @@ shared_struct! {
         needs_survey: u32,
         /// Whether the survey leaves out zeros.
         is_padded: u32,
-        unused: u32,
+        /// The most tiles that the single pass can cut the blocks into.
+        pub(super) max_tiles: u32,
         pub(super) n_blocks: u32,
         /// The blocks that a region lists.
         pub(super) n_listed: u32,
         /// The words of the header that every frame of the descriptor has.
         fixed_header_words: u32,
         /// Blocks along each axis.
-        grid: [u32; 3],
-        /// 2^63 divided by `grid[1]` and by `grid[2]`, rounded up.
-        grid_reciprocals: [u64; 2],
+        counts: [u32; 3],
+        /// 2^63 divided by `counts[1]` and by `counts[2]`, rounded up.
+        count_reciprocals: [u64; 2],
         /// The extents of the last block along each axis.
         last_extents: [u32; 3],
         /// The number of axes that were folded into one but have no common stride, or 0.
@@ -79,6 +80,16 @@ shared_struct! {
         pub status: u64,
         /// Whether the rows of every block are dense and start on a multiple of 16 bytes.
         pub is_aligned: u64,
+    }
+}
+
+shared_struct! {
+    /// One array of a launch, with checked arguments.
+    pub struct Job {
+        pub(super) params: Params,
+        pub(super) buffers: Buffers,
+        /// For each kernel, the CTAs that this job and those before it in a list have.
+        pub(super) cta_ends: [u32; Kernel::ALL.len()],
     }
 }
 
@@ -134,25 +145,23 @@ impl Params {
     /// The parameters for an array that lies as `addressing` says. Decoding ignores `tolerance`.
     pub fn new(descriptor: &Descriptor, tolerance: &Tolerance, addressing: &Addressing) -> Self {
         let tiling = Tiling::of(descriptor);
-        let (bound, is_relative) = match tolerance.bound() {
-            Bound::Relative(fraction) => (fraction, true),
-            other => (other.resolve(None), false),
-        };
-        let guarantee = tolerance.guarantee();
+        let (guarantee, fraction) = (tolerance.guarantee(), tolerance.fraction());
+        let bound = fraction.unwrap_or(guarantee.bound);
         let header = Header::new(descriptor.clone(), guarantee, 0).to_bytes();
 
         // A descriptor has fewer than 2³¹ blocks, so the counts fit wherever there are any.
         let mut params = Self {
             settled: Settled { bound, extremes: guarantee.extremes.unwrap_or_default() },
             n_fills: guarantee.fills.len() as u32,
-            is_relative: is_relative.into(),
+            is_relative: fraction.is_some().into(),
             has_extremes: guarantee.extremes.is_some().into(),
             needs_survey: tolerance.needs_survey().into(),
             is_padded: tolerance.is_padded().into(),
+            max_tiles: max_tiles(descriptor) as u32,
             n_blocks: tiling.n_blocks() as u32,
-            grid: tiling.grid.map(|n_blocks| n_blocks as u32),
-            grid_reciprocals: [1, 2]
-                .map(|axis| (1u64 << 63).div_ceil(tiling.grid[axis].max(1) as u64)),
+            counts: tiling.counts.map(|n_blocks| n_blocks as u32),
+            count_reciprocals: [1, 2]
+                .map(|axis| (1u64 << 63).div_ceil(tiling.counts[axis].max(1) as u64)),
             last_extents: [0, 1, 2].map(|axis| {
                 (tiling.extents[axis].saturating_sub(1) % tiling.block[axis] + 1) as u32
             }),
@@ -291,6 +300,7 @@ pub(super) fn header() -> String {
         &Settled::cuda(),
         &Params::cuda(),
         &Buffers::cuda(),
+        &Job::cuda(),
         &Scratch::cuda(),
         &Box::cuda(),
         &Status::cuda(),

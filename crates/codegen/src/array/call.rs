@@ -2,12 +2,12 @@
 
 use warpfuse_plan::{Descriptor, Error, Result, Tiling, index};
 
-use super::{Buffers, Cta, Kernel, Params, Status, abi::Scratch, kernel::MIN_WARPS};
+use super::{Buffers, Cta, Job, Kernel, Params, Status, abi::Scratch, kernel::max_tiles};
 
 /// The bytes of scratch that compressing needs, by either path. Its content does not matter.
 pub fn scratch_len(descriptor: &Descriptor) -> usize {
-    // An index is longer than the single pass's word for each tile of two or more blocks.
-    size_of::<Scratch>() + index::len(Tiling::of(descriptor).n_blocks())
+    let index_len = index::len(Tiling::of(descriptor).n_blocks());
+    size_of::<Scratch>() + index_len.max(4 * max_tiles(descriptor))
 }
 
 /// What a call does.
@@ -51,25 +51,18 @@ pub enum Step {
         /// Their number.
         n_words: usize,
     },
-    /// Launches a kernel with [`Call::arguments`].
+    /// Launches a kernel with [`Call::n_ctas`] CTAs. It takes the job itself, or the address of a copy
+    /// of the list and its length.
     Launch(Kernel),
 }
 
-/// A pass with checked arguments.
-#[derive(Clone, Debug)]
-pub struct Call<'a> {
-    pass: Pass,
-    params: &'a Params,
-    buffers: Buffers,
-}
-
-impl<'a> Call<'a> {
+impl Job {
     /// Checks what the kernels take for granted, and works out `buffers.is_aligned`. That the values
     /// lie in their buffer, and that scratch has [`scratch_len`] bytes, is for the caller to check.
     pub fn new(
         pass: Pass,
         descriptor: &Descriptor,
-        params: &'a Params,
+        params: Params,
         mut buffers: Buffers,
     ) -> Result<Self> {
         let value_size = descriptor.spec().dtype().size();
@@ -87,57 +80,93 @@ impl<'a> Call<'a> {
             Pass::Decompress | Pass::Region if available < least => {
                 return Err(Error::Truncated { needed: least, available });
             }
-            _ => {}
+            Pass::Compress | Pass::Measure | Pass::Pack | Pass::Decompress | Pass::Region => {}
         }
         buffers.is_aligned =
             (buffers.values.is_multiple_of(16) && params.keeps_alignment(value_size)).into();
-        Ok(Self { pass, params, buffers })
+        Ok(Self { params, buffers, cta_ends: [0; _] })
     }
 
-    /// The arguments of every kernel.
-    pub fn arguments(&self) -> [&[u8]; 2] {
-        [bytemuck::bytes_of(self.params), bytemuck::bytes_of(&self.buffers)]
+    fn n_blocks(&self, pass: Pass) -> u32 {
+        if pass == Pass::Region { self.params.n_listed } else { self.params.n_blocks }
     }
 
-    /// The CTAs to launch `kernel` with, on a device that holds `resident_ctas` of them at once.
-    pub fn n_ctas(&self, kernel: Kernel, cta: Cta, resident_ctas: u32) -> u32 {
-        kernel.n_ctas(self.n_blocks(), cta, resident_ctas)
-    }
-
-    fn n_blocks(&self) -> u32 {
-        if self.pass == Pass::Region { self.params.n_listed } else { self.params.n_blocks }
-    }
-
-    /// Hands `queue` each step in order, until one fails. An empty array launches nothing.
-    pub fn for_each_step<E>(
-        &self,
-        mut queue: impl FnMut(Step) -> std::result::Result<(), E>,
-    ) -> std::result::Result<(), E> {
-        let zero = |address, n_bytes| Step::Fill { address, word: 0, n_words: n_bytes / 4 };
-        let clear_status = zero(self.buffers.status, size_of::<Status>());
-        if self.n_blocks() == 0 {
-            return std::iter::once(clear_status).chain(self.empty_frame()).try_for_each(queue);
-        }
-        let max_tiles = self.params.n_blocks.div_ceil(MIN_WARPS) as usize;
-        queue(match self.pass {
-            Pass::Compress => zero(self.buffers.scratch, size_of::<Scratch>() + 4 * max_tiles),
-            Pass::Measure => zero(self.buffers.scratch, size_of::<Scratch>()),
-            Pass::Pack | Pass::Decompress | Pass::Region => clear_status,
-        })?;
-        let kernels = self.pass.kernels(self.params.needs_survey());
-        kernels.iter().copied().map(Step::Launch).try_for_each(queue)
+    /// What must be set before the kernels run. For an empty array, that is all there is to do.
+    fn fills(&self, pass: Pass) -> impl Iterator<Item = Step> {
+        let Self { params, buffers, .. } = self;
+        let (address, n_bytes) = match pass {
+            _ if self.n_blocks(pass) == 0 => (buffers.status, size_of::<Status>()),
+            Pass::Compress => {
+                (buffers.scratch, size_of::<Scratch>() + 4 * params.max_tiles as usize)
+            }
+            Pass::Measure if params.needs_survey() => (buffers.scratch, size_of::<Scratch>()),
+            Pass::Measure => (buffers.scratch, 0),
+            Pass::Pack | Pass::Decompress | Pass::Region => (buffers.status, size_of::<Status>()),
+        };
+        let zeros = (n_bytes > 0).then_some(Step::Fill { address, word: 0, n_words: n_bytes / 4 });
+        zeros.into_iter().chain(self.empty_frame(pass).filter(move |_| self.n_blocks(pass) == 0))
     }
 
     /// Reports the length of a frame that is only a header, and writes it if the pass does. Fills
     /// carry their own data, so unlike a copy from the host they can be captured in a graph.
-    fn empty_frame(&self) -> impl Iterator<Item = Step> {
+    fn empty_frame(&self, pass: Pass) -> impl Iterator<Item = Step> {
         let set = |address, word| Step::Fill { address, word, n_words: 1 };
         let header = &self.params.header[..self.params.header_words as usize];
         let len_at = self.buffers.status + std::mem::offset_of!(Status, frame_len) as u64;
-        let written = if matches!(self.pass, Pass::Compress | Pass::Pack) { header } else { &[] };
+        let written = if matches!(pass, Pass::Compress | Pass::Pack) { header } else { &[] };
         let addresses = (self.buffers.frame..).step_by(4);
         std::iter::once(set(len_at, size_of_val(header) as u32))
             .chain(written.iter().zip(addresses).map(move |(&word, address)| set(address, word)))
+    }
+}
+
+/// A pass over one or more arrays of one spec, which takes one launch of each kernel.
+#[derive(Debug)]
+pub struct Call<'a> {
+    pass: Pass,
+    jobs: &'a [Job],
+}
+
+impl<'a> Call<'a> {
+    /// Shares out each kernel's CTAs among `jobs`, which must have been checked for `pass`. For a
+    /// kernel that has work, `geometry` gives its CTA and how many of those the device holds at once.
+    pub fn new<E: From<Error>>(
+        pass: Pass,
+        jobs: &'a mut [Job],
+        mut geometry: impl FnMut(Kernel) -> Result<(Cta, u32), E>,
+    ) -> Result<Self, E> {
+        for &kernel in pass.kernels(true) {
+            let mut end = 0;
+            for job in &mut *jobs {
+                let (n_blocks, kernels) =
+                    (job.n_blocks(pass), pass.kernels(job.params.needs_survey()));
+                if n_blocks > 0 && kernels.contains(&kernel) {
+                    let (cta, resident_ctas) = geometry(kernel)?;
+                    end += u64::from(kernel.n_ctas(n_blocks, cta, resident_ctas));
+                }
+                let too_many =
+                    |_| Error::InvalidArgument("the arrays are too large for one call".into());
+                job.cta_ends[kernel as usize] = i32::try_from(end).map_err(too_many)? as u32;
+            }
+        }
+        Ok(Self { pass, jobs })
+    }
+
+    /// The arrays, as the kernels take them.
+    pub fn jobs(&self) -> &'a [Job] {
+        self.jobs
+    }
+
+    /// The CTAs to launch `kernel` with.
+    pub fn n_ctas(&self, kernel: Kernel) -> u32 {
+        self.jobs.last().map_or(0, |last| last.cta_ends[kernel as usize])
+    }
+
+    /// What to queue, in order. Empty arrays launch nothing.
+    pub fn steps(&self) -> impl Iterator<Item = Step> {
+        let kernels = self.pass.kernels(true).iter().filter(|&&kernel| self.n_ctas(kernel) > 0);
+        let fills = self.jobs.iter().flat_map(|job| job.fills(self.pass));
+        fills.chain(kernels.copied().map(Step::Launch))
     }
 }
 

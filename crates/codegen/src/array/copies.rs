@@ -1,6 +1,6 @@
 //! The tile copies that move a spec's blocks. `array/tile.cuh` chooses among them at run time.
 
-use warpfuse_plan::{BlockShape, WarpFusionSpec};
+use warpfuse_plan::WarpFusionSpec;
 
 use super::kernel::WARPS_IN_A_TEAM;
 use crate::OLDEST_SM;
@@ -86,14 +86,13 @@ template <class Bits> WF_DEVICE Bits& in_tile(Bits* tile, u32 idx) {{
 
 /// Spreads the 16-byte pieces that eight neighbouring lanes take from their bricks over all banks.
 fn swizzle(spec: &WarpFusionSpec) -> [u32; 3] {
-    match (spec.predictor().block_shape(), spec.dtype().size()) {
-        (BlockShape::Line, 1) => [1, 4, 3],
-        (BlockShape::Line, 2) => [2, 4, 3],
-        (BlockShape::Line, 4) => [3, 4, 3],
-        (BlockShape::Line, _) => [3, 4, 4],
-        (BlockShape::Square, 8) => [1, 4, 3],
-        (BlockShape::Cube, 4) => [1, 6, 2],
-        (BlockShape::Cube, 8) => [1, 4, 5],
+    match (spec.predictor().block_shape().rank(), spec.dtype().size()) {
+        (1, 1) | (2, 8) => [1, 4, 3],
+        (1, 2) => [2, 4, 3],
+        (1, 4) => [3, 4, 3],
+        (1, 8) => [3, 4, 4],
+        (3, 4) => [1, 6, 2],
+        (3, 8) => [1, 4, 5],
         _ => [0, 4, 0],
     }
 }

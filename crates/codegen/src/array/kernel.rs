@@ -2,20 +2,20 @@
 
 use std::fmt;
 
-use warpfuse_plan::WarpFusionSpec;
+use warpfuse_plan::{Codec, Descriptor, Tiling, WarpFusionSpec};
 
 use super::copies::Direction;
 
 /// The most warps in a CTA of the single-pass kernel.
 pub(super) const MAX_WARPS: u32 = 16;
 /// The fewest warps in any CTA. Scratch is sized for the most tiles that this allows.
-pub(super) const MIN_WARPS: u32 = 2;
+const MIN_WARPS: u32 = 2;
 /// The warps that store cubes together. A CTA has whole teams.
 pub(super) const WARPS_IN_A_TEAM: u32 = 2;
 /// The shared memory before the first stage.
 pub(super) const CTA_STATE_BYTES: u32 = 1024;
 
-/// An entry point of the generated source. Each takes a `Params` and a `Buffers`.
+/// An entry point of the generated source. Each takes one array, and has a twin that takes a list.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Kernel {
@@ -44,12 +44,22 @@ pub struct Cta {
     pub n_threads: u32,
     /// Its dynamic shared memory.
     pub shared_bytes: u32,
+    /// The blocks that it works on at once, which make a *tile*.
+    n_blocks: u32,
 }
 
 /// The warps in a CTA, and the CTAs that registers must leave room for on a multiprocessor.
 pub(super) struct Tuning {
     pub n_warps: u32,
     pub resident_ctas: u32,
+}
+
+/// The most tiles that an array's blocks can make.
+pub(super) fn max_tiles(descriptor: &Descriptor) -> usize {
+    let n_blocks = Tiling::of(descriptor).n_blocks();
+    match Codec::of(descriptor.spec()) {
+        Codec::Bricks(..) => n_blocks.div_ceil(MIN_WARPS as usize),
+    }
 }
 
 impl Kernel {
@@ -71,47 +81,52 @@ impl Kernel {
         format!("warpfuse_{self}")
     }
 
+    /// The name of its twin in a [`list_source`](super::list_source).
+    pub fn list_entry(self) -> String {
+        format!("warpfuse_{self}_list")
+    }
+
     /// The CTA to launch with on a device that gives a CTA at most `shared_limit` bytes.
     #[doc(hidden)]
     pub fn cta(self, spec: &WarpFusionSpec, shared_limit: u32) -> Cta {
         let n_stages = match self {
             Self::Settle | Self::Scan => 0,
             Self::Compress => 2,
-            _ => 1,
+            Self::Survey | Self::Rate | Self::Pack | Self::Decompress | Self::Region => 1,
         };
         let warp_bytes = n_stages * (32 * spec.elems_per_lane() * spec.dtype().size()) as u32;
         let room = shared_limit.saturating_sub(CTA_STATE_BYTES).checked_div(warp_bytes);
         let n_warps = self.tuning(spec).n_warps.min(room.unwrap_or(u32::MAX)).max(MIN_WARPS);
         let n_warps = n_warps - n_warps % WARPS_IN_A_TEAM;
-        Cta { n_threads: 32 * n_warps, shared_bytes: CTA_STATE_BYTES + n_warps * warp_bytes }
+        Cta {
+            n_threads: 32 * n_warps,
+            shared_bytes: CTA_STATE_BYTES + n_warps * warp_bytes,
+            n_blocks: n_warps,
+        }
     }
 
     /// The CTAs to launch on a device that holds `resident_ctas` of them at once.
     pub(super) fn n_ctas(self, n_blocks: u32, cta: Cta, resident_ctas: u32) -> u32 {
-        let n_tiles = n_blocks.div_ceil(cta.n_threads / 32);
+        let n_tiles = n_blocks.div_ceil(cta.n_blocks);
         match self {
             Self::Settle | Self::Scan => 1,
             Self::Survey | Self::Compress => n_tiles.min(resident_ctas.max(1)),
-            _ => n_tiles,
+            Self::Rate | Self::Pack | Self::Decompress | Self::Region => n_tiles,
         }
     }
 
     /// Chosen by sweeps on an H100, on the standard run of `docs/performance.md`.
     pub(super) fn tuning(self, spec: &WarpFusionSpec) -> Tuning {
-        let (n_warps, resident_ctas) = match (self, spec.dtype().size()) {
-            (Self::Settle, _) => (MIN_WARPS, 1),
-            (Self::Scan, _) => (32, 1),
-            (Self::Compress, 8) => (6, 2),
-            (Self::Decompress, 8) => (4, 4),
-            (_, 8) => (4, 3),
-            (Self::Compress, 4) => (10, 2),
-            (Self::Decompress, _) => (8, 4),
-            (Self::Survey, _) => (4, 6),
-            (_, 4) => (4, 5),
-            // Widening narrow values takes a few more registers.
-            (Self::Compress, _) => (8, 2),
-            _ => (4, 4),
+        // For values of 8 bytes, of 4, and of fewer. Widening those takes a few more registers.
+        let by_size = match self {
+            Self::Settle => [(MIN_WARPS, 1); 3],
+            Self::Scan => [(32, 1); 3],
+            Self::Survey => [(4, 3), (4, 6), (4, 6)],
+            Self::Compress => [(6, 2), (10, 2), (8, 2)],
+            Self::Decompress => [(4, 4), (8, 4), (8, 4)],
+            Self::Rate | Self::Pack | Self::Region => [(4, 3), (4, 5), (4, 4)],
         };
+        let (n_warps, resident_ctas) = by_size[(8 / spec.dtype().size()).ilog2().min(2) as usize];
         Tuning { n_warps, resident_ctas }
     }
 
@@ -120,7 +135,7 @@ impl Kernel {
         match self {
             Self::Settle | Self::Scan => None,
             Self::Decompress | Self::Region => Some(Direction::Store),
-            _ => Some(Direction::Load),
+            Self::Survey | Self::Compress | Self::Rate | Self::Pack => Some(Direction::Load),
         }
     }
 
@@ -131,8 +146,7 @@ impl Kernel {
             Self::Settle => "array/markers.cuh",
             Self::Compress => "array/single_pass.cuh",
             Self::Rate | Self::Scan | Self::Pack => "array/two_pass.cuh",
-            Self::Decompress => "array/decompress.cuh",
-            Self::Region => "array/region.cuh",
+            Self::Decompress | Self::Region => "array/decompress.cuh",
         }
     }
 }

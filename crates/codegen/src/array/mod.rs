@@ -7,11 +7,11 @@ mod kernel;
 mod source;
 
 pub use kernel::Kernel;
-pub use source::{Source, source};
+pub use source::{Source, list_source, source};
 // A `Call` is plain data, so the runtime and the kernel emulator launch exactly the same work.
 #[doc(hidden)]
 pub use {
-    abi::{Buffers, Params, Status},
+    abi::{Buffers, Job, Params, Status},
     call::{Call, Pass, Step, scratch_len},
     kernel::Cta,
 };

@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use crate::{Error, dtype::by_name};
+use crate::{Error, listed::by_name};
 
 /// The type of a column's values. Buffers hold them little-endian.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -4,7 +4,7 @@ use crate::describe;
 
 #[test]
 fn short_axes_are_dropped_and_leading_ones_folded() {
-    for (spec, shape, extents, grid) in [
+    for (spec, shape, extents, counts) in [
         ("f32/none", &[][..], [1, 1, 1], [1, 1, 1]),
         ("f32/none", &[4, 256], [1, 1, 1024], [1, 1, 1]),
         ("f32/none", &[5, 205], [1, 1, 1025], [1, 1, 2]),
@@ -16,7 +16,7 @@ fn short_axes_are_dropped_and_leading_ones_folded() {
         ("f32/lorenzo3d", &[9, 0, 17], [9, 0, 17], [2, 0, 2]),
     ] {
         let tiling = Tiling::of(&describe(spec, shape));
-        assert_eq!((tiling.extents, tiling.grid), (extents, grid), "{spec} {shape:?}");
+        assert_eq!((tiling.extents, tiling.counts), (extents, counts), "{spec} {shape:?}");
     }
 }
 

@@ -4,21 +4,19 @@
 use std::sync::OnceLock;
 use std::thread;
 
-use warpfuse_codegen::array::{
-    self, Buffers, Call, Cta, Kernel, Params, Pass, Source, Status, Step, scratch_len,
-};
-use warpfuse_plan::{Descriptor, WarpFusionSpec};
+use bytemuck::{bytes_of, cast_slice};
+use warpfuse_codegen::array::{self, Call, Cta, Job, Kernel, Pass, Source, Step};
+use warpfuse_plan::WarpFusionSpec;
 
-use crate::{
-    Arg, Bundle, Compiler, DeviceSlice, DeviceViewMut, Error, Function, Pool, Result, StreamRef,
-};
+use crate::{Arg, Bundle, Compiler, DeviceSlice, DeviceViewMut, Function, Pool, Result, StreamRef};
 
 /// The kernels of one spec in one context. Each is compiled alone, when it is first asked for.
 #[derive(Debug)]
 pub struct ArrayLauncher {
     compiler: Compiler,
     program: ArrayProgram,
-    loaded: [OnceLock<Loaded>; Kernel::ALL.len()],
+    /// For one array, and for a list.
+    loaded: [[OnceLock<Loaded>; 2]; Kernel::ALL.len()],
 }
 
 /// What the source of a spec's kernels is made from.
@@ -43,89 +41,69 @@ impl ArrayLauncher {
         Self { compiler, program, loaded: Default::default() }
     }
 
-    /// Compiles and loads those of `kernels` that are not loaded yet, side by side.
-    pub fn prepare(&self, kernels: &[Kernel]) -> Result<()> {
-        let missing = kernels.iter().filter(|&&kernel| self.slot(kernel).get().is_none());
-        in_parallel(missing, |&kernel| self.load(kernel)).map(drop)
+    /// Compiles and loads those of `kernels` that are not loaded yet, side by side, for calls on
+    /// `n_arrays` arrays.
+    pub fn prepare(&self, kernels: &[Kernel], n_arrays: usize) -> Result<()> {
+        let missing = kernels.iter().filter(|&&kernel| self.slot(kernel, n_arrays).get().is_none());
+        in_parallel(missing, |&kernel| self.load(kernel, n_arrays)).map(drop)
     }
 
-    /// Queues a call. If its kernels were [`prepare`](Self::prepare)d, this does not compile, wait
-    /// or allocate.
+    /// Queues a pass over `jobs`. Several take a table from `pool`, and a copy from the host. For one
+    /// whose kernels were [`prepare`](Self::prepare)d, this does not compile, wait or allocate.
     ///
     /// # Safety
     ///
-    /// The call's parameters must be for this spec. Its buffers must hold what [`Call::new`] leaves
-    /// to its caller, and stay allocated until the work has run. An external policy must be sound.
-    pub unsafe fn enqueue(&self, call: &Call<'_>, stream: &StreamRef<'_>) -> Result<()> {
-        let _current = stream.context().enter()?;
-        call.for_each_step(|step| match step {
+    /// The jobs must be for this spec and pass. Their buffers must hold what [`Job::new`] leaves to
+    /// its caller, and stay allocated until the work has run. An external policy must be sound.
+    pub unsafe fn enqueue(
+        &self,
+        pass: Pass,
+        jobs: &mut [Job],
+        pool: &Pool,
+        stream: &StreamRef<'_>,
+    ) -> Result<()> {
+        let (_current, n_jobs) = (stream.context().enter()?, jobs.len());
+        let geometry = |kernel| self.load(kernel, n_jobs).map(|it| (it.cta, it.resident_ctas));
+        let call = Call::new(pass, jobs, geometry)?;
+        let mut table = (n_jobs > 1).then(|| pool.alloc::<Job>(stream, n_jobs)).transpose()?;
+        table.iter_mut().try_for_each(|table| stream.upload(call.jobs(), table))?;
+        let list = table.as_ref().map(|table| (table.device_ptr(), n_jobs as u32));
+        let args = match &list {
+            Some((address, len)) => &[Arg::bytes(bytes_of(address)), Arg::bytes(bytes_of(len))][..],
+            None => &[Arg::bytes(cast_slice(call.jobs()))],
+        };
+        call.steps().try_for_each(|step| match step {
             Step::Fill { address, word, n_words } => {
                 // SAFETY: a call fills only aligned words of its own buffers.
                 let mut words = unsafe { DeviceViewMut::from_raw(address, n_words) };
                 stream.fill_u32(&mut words, word)
             }
             Step::Launch(kernel) => {
-                let &Loaded { ref function, cta, resident_ctas } = self.load(kernel)?;
-                let (n_ctas, args) = (call.n_ctas(kernel, cta, resident_ctas), call.arguments());
-                let shared_bytes = cta.shared_bytes as usize;
+                let Loaded { function, cta, .. } = self.load(kernel, n_jobs)?;
+                let (n_ctas, shared_bytes) = (call.n_ctas(kernel), cta.shared_bytes as usize);
                 // SAFETY: arguments and geometry come from the definitions that the source does. The
-                // caller vouches for the buffers, and the kernels check every offset in a frame.
-                unsafe {
-                    function.launch(
-                        stream,
-                        n_ctas,
-                        cta.n_threads,
-                        shared_bytes,
-                        &args.map(Arg::bytes),
-                    )
-                }
+                // pool reuses the table only behind this stream. The caller vouches for the buffers,
+                // and the kernels check every offset in a frame.
+                unsafe { function.launch(stream, n_ctas, cta.n_threads, shared_bytes, args) }
             }
         })
     }
 
-    /// Runs a pass with a status from `pool`, and scratch too unless `buffers` has some. Waits for
-    /// the stream, and gives the frame's length.
-    ///
-    /// # Safety
-    ///
-    /// As for [`enqueue`](Self::enqueue).
-    pub unsafe fn launch(
-        &self,
-        pass: Pass,
-        descriptor: &Descriptor,
-        params: &Params,
-        mut buffers: Buffers,
-        pool: &Pool,
-        stream: &StreamRef<'_>,
-    ) -> Result<usize> {
-        if descriptor.n_values() > 0 {
-            self.prepare(pass.kernels(params.needs_survey()))?;
-        }
-        let needs_scratch = buffers.scratch == 0 && pass != Pass::Decompress;
-        let scratch = needs_scratch.then(|| pool.alloc::<u8>(stream, scratch_len(descriptor)));
-        let (scratch, status) = (scratch.transpose()?, pool.alloc::<Status>(stream, 1)?);
-        buffers.scratch = scratch.as_ref().map_or(buffers.scratch, DeviceSlice::device_ptr);
-        buffers.status = status.device_ptr();
-
-        // SAFETY: the pool reuses both guards only behind this stream. The rest is the caller's word.
-        unsafe { self.enqueue(&Call::new(pass, descriptor, params, buffers)?, stream) }?;
-        Ok(stream.download_vec(&status)?[0].result()?)
+    fn slot(&self, kernel: Kernel, n_arrays: usize) -> &OnceLock<Loaded> {
+        &self.loaded[kernel as usize][usize::from(n_arrays > 1)]
     }
 
-    fn slot(&self, kernel: Kernel) -> &OnceLock<Loaded> {
-        &self.loaded[kernel as usize]
-    }
-
-    fn load(&self, kernel: Kernel) -> Result<&Loaded> {
-        if let Some(loaded) = self.slot(kernel).get() {
+    fn load(&self, kernel: Kernel, n_arrays: usize) -> Result<&Loaded> {
+        let slot = self.slot(kernel, n_arrays);
+        if let Some(loaded) = slot.get() {
             return Ok(loaded);
         }
-        let Source { text, headers, .. } = self.program.source(kernel)?;
-        let function = self.compiler.compile(&text, &headers, &[], &kernel.entry())?;
+        let (Source { text, headers, .. }, entry) = self.program.source(kernel, n_arrays > 1)?;
+        let function = self.compiler.compile(&text, &headers, &[], &entry)?;
         let cta = kernel.cta(&self.program.spec, function.max_dynamic_shared_bytes() as u32);
         let per_sm = function.resident_ctas_per_sm(cta.n_threads, cta.shared_bytes as usize)?;
         let resident_ctas = per_sm * function.context().sm_count();
-        Ok(self.slot(kernel).get_or_init(|| Loaded { function, cta, resident_ctas }))
+        Ok(slot.get_or_init(|| Loaded { function, cta, resident_ctas }))
     }
 }
 
@@ -133,7 +111,8 @@ impl ArrayProgram {
     /// Compiles every kernel for the target of `compiler`, side by side. No GPU is needed.
     pub fn precompile(&self, compiler: &Compiler) -> Result<Bundle> {
         let singles = in_parallel(Kernel::ALL, |kernel| {
-            let (Source { text, headers, .. }, mut single) = (self.source(kernel)?, Bundle::new());
+            let (Source { text, headers, .. }, mut single) =
+                (self.source(kernel, false)?.0, Bundle::new());
             single.add(compiler, &text, &headers, &[]).map(|()| single)
         })?;
         let mut bundle = Bundle::new();
@@ -141,8 +120,14 @@ impl ArrayProgram {
         Ok(bundle)
     }
 
-    fn source(&self, kernel: Kernel) -> Result<Source<'_>> {
-        array::source(&self.spec, &[kernel], self.external_policy.as_deref()).map_err(Error::Codec)
+    /// A kernel's source, and the name of its entry point.
+    fn source(&self, kernel: Kernel, takes_list: bool) -> Result<(Source<'_>, String)> {
+        let (spec, policy) = (&self.spec, self.external_policy.as_deref());
+        Ok(if takes_list {
+            (array::list_source(spec, &[kernel], policy)?, kernel.list_entry())
+        } else {
+            (array::source(spec, &[kernel], policy)?, kernel.entry())
+        })
     }
 }
 

@@ -124,6 +124,11 @@ impl Options {
         self.has_exact_extremes
     }
 
+    /// Whether [`with_zero_padding`](Self::with_zero_padding) was called.
+    pub fn has_zero_padding(&self) -> bool {
+        self.is_padded
+    }
+
     /// What these options choose for an array, and so the most that its frame can take.
     ///
     /// # Errors

@@ -36,7 +36,8 @@ impl<T: Element> RangeFinder<T> {
     /// # Errors
     /// As for [`value_range`].
     pub fn new(fills: &[f64]) -> Result<Self> {
-        let fills = in_default_float_mode(|| Fills::of(T::DTYPE, fills).map(|all| all.values(T::DTYPE)))?;
+        let fills =
+            in_default_float_mode(|| Fills::of(T::DTYPE, fills).map(|all| all.values(T::DTYPE)))?;
         Ok(Self { fills, survey: Survey::default(), values: PhantomData })
     }
 

@@ -6,7 +6,7 @@
 
 use std::array;
 
-use warpfuse_plan::{Tiling, container::Grid};
+use warpfuse_plan::{Tiling, file::Segmentation};
 
 use crate::{Device, Element, Error, Options, Predictor};
 
@@ -88,9 +88,9 @@ impl<T: Element, E: From<Error>, F: FnMut(usize, &mut [T]) -> Result<(), E>> Sam
 }
 
 /// The smallest boxes that hold whole blocks of both tilings.
-fn patches([a, b]: [Tiling; 2]) -> Grid {
+fn patches([a, b]: [Tiling; 2]) -> Segmentation {
     let least_folded = if a.block[0] > b.block[0] { a.extents } else { b.extents };
-    Grid::new(least_folded, array::from_fn(|axis| a.block[axis].max(b.block[axis])))
+    Segmentation::new(least_folded, array::from_fn(|axis| a.block[axis].max(b.block[axis])))
 }
 
 /// The numbers below `n`, in an order of which every start is spread evenly.

@@ -210,6 +210,6 @@ impl Gpu {
     /// smallest kernel stands for the rest.
     pub(crate) fn check_has_kernels(&self) -> Result<()> {
         let spec = WarpFusionSpec::new(DType::F32, Predictor::None);
-        Ok(self.launcher(&spec)?.prepare(&[Kernel::Scan])?)
+        Ok(self.launcher(&spec)?.prepare(&[Kernel::Scan], 1)?)
     }
 }

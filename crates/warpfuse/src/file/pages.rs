@@ -5,7 +5,7 @@ use std::{
     ops::Range,
 };
 
-use warpfuse_plan::container::{Footer, SIGNATURE, check_signature};
+use warpfuse_plan::file::{Footer, SIGNATURE, check_signature};
 use warpfuse_plan::memory;
 
 use super::Result;

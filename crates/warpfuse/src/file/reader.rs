@@ -6,7 +6,7 @@ use std::{
     ops::Range,
 };
 
-use warpfuse_plan::{Header, container::Directory, header, memory};
+use warpfuse_plan::{Header, file::Directory, header, memory};
 
 use super::{ArrayInfo, ArrayLayout, Attributes, Entry, Result, invalid, pages::PageReader};
 use crate::{CodecError, Device, Element, WarpFusionSpec};
@@ -117,7 +117,9 @@ impl<R: Read + Seek> Reader<R> {
     ) -> Result<()> {
         let array = self.array_of::<T>(name)?.clone();
         let mut values = Vec::new();
-        for (segment, place) in array.grid().segments().zip(self.entry(name)?.segments.clone()) {
+        for (segment, place) in
+            array.segmentation().segments().zip(self.entry(name)?.segments.clone())
+        {
             let frame = self.pages.read(place)?;
             // A frame that passes has an index entry for each block, which vouches for its size.
             array.check_frame(&Header::parse(frame)?, segment.n_values(), frame.len())?;

@@ -75,7 +75,9 @@ impl<R: Read + Seek> Reader<R> {
 
         let runs = Runs::new(shape, region, order);
         let (mut decoded, mut pending) = (Vec::new(), Vec::new());
-        for (segment, place) in array.grid().segments().zip(self.entry(name)?.segments.clone()) {
+        for (segment, place) in
+            array.segmentation().segments().zip(self.entry(name)?.segments.clone())
+        {
             if runs.in_segment(segment).next().is_none() {
                 continue;
             }

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use warpfuse_plan::{container::Segment, memory};
+use warpfuse_plan::{file::Segment, memory};
 
 use super::Result;
 use crate::{Element, RangeFinder};

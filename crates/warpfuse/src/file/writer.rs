@@ -6,7 +6,7 @@ use std::{
     ops::Range,
 };
 
-use warpfuse_plan::container::{Checksums, Directory, SIGNATURE};
+use warpfuse_plan::file::{Checksums, Directory, SIGNATURE};
 use warpfuse_plan::memory;
 
 use super::{ArrayInfo, Attributes, Content, Entry, Order, Result, invalid, source::Source};
@@ -127,12 +127,12 @@ impl<W: Write> Writer<W> {
             self.segment_len,
         );
 
-        let grid = array.grid();
+        let segmentation = array.segmentation();
         let mut entry = Entry::new(name, Content::Array(array));
         let mut frame = Vec::new();
-        for segment in grid.segments() {
+        for segment in segmentation.segments() {
             let extents = segment.extents();
-            let shape = if grid.n_segments() == 1 { descriptor.shape() } else { &extents };
+            let shape = if segmentation.n_segments() == 1 { descriptor.shape() } else { &extents };
             memory::resize(&mut frame, options.descriptor(T::DTYPE, shape)?.max_frame_len())?;
             let len = device.compress_into(values.of(segment)?, shape, &options, &mut frame)?;
             entry.segments.push(self.append(&frame[..len])?);

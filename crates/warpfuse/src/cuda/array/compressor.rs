@@ -67,8 +67,8 @@ impl<T: Element> Compressor<T> {
     ) -> Result<usize> {
         let (View { buffer, layout }, stream) = (values.into(), stream.as_stream()?);
         let operands = Operands::new(buffer, &layout, Memory::of(frame), 0);
-        let _leave = (stream.read(buffer)?, stream.write(frame)?);
-        // SAFETY: `_leave` covers both buffers.
+        let _guards = (stream.read(buffer)?, stream.write(frame)?);
+        // SAFETY: `_guards` holds the guards of both buffers.
         unsafe { self.prepared.run(Pass::Compress, operands, &stream) }
     }
 
@@ -95,8 +95,8 @@ impl<T: Element> Compressor<T> {
         }
         let (View { buffer, layout }, stream) = (values.into(), stream.as_stream()?);
         let operands = Operands::new(buffer, &layout, Memory::of(frame), scratch.device_ptr());
-        let _leave = (stream.read(buffer)?, stream.write(frame)?, stream.write(scratch)?);
-        // SAFETY: `_leave` covers all three buffers, and the scratch is long enough.
+        let _guards = (stream.read(buffer)?, stream.write(frame)?, stream.write(scratch)?);
+        // SAFETY: `_guards` holds the guards of all three buffers, and the scratch is long enough.
         unsafe { self.prepared.enqueue(Pass::Compress, operands, status, &stream) }
     }
 
@@ -114,10 +114,10 @@ impl<T: Element> Compressor<T> {
         let scratch = prepared.pool.alloc(stream, self.scratch_len())?;
         let stream = stream.as_stream()?;
         let operands = Operands::new(buffer, &layout, Memory::default(), scratch.device_ptr());
-        let leave = stream.read(buffer)?;
-        // SAFETY: `leave` covers the values, and the scratch is long enough and this stream's.
+        let guard = stream.read(buffer)?;
+        // SAFETY: `guard` is that of the values, and the scratch is long enough and this stream's.
         let frame_len = unsafe { prepared.run(Pass::Measure, operands, &stream) }?;
-        drop(leave);
+        drop(guard);
         Ok(Measured { prepared, values: buffer.view(), layout, scratch, stream, frame_len })
     }
 }
@@ -140,8 +140,8 @@ impl<T: Element> Measured<'_, T> {
             return Err(CodecError::OutputTooSmall { needed, available }.into());
         }
         let operands = Operands::new(values, layout, Memory::of(frame), scratch.device_ptr());
-        let _leave = (stream.read(values)?, stream.write(frame)?);
-        // SAFETY: `_leave` covers both buffers, and the scratch is as `measure` left it.
+        let _guards = (stream.read(values)?, stream.write(frame)?);
+        // SAFETY: `_guards` holds the guards of both buffers, and the scratch is as `measure` left it.
         unsafe { prepared.run(Pass::Pack, operands, stream) }.map(drop)
     }
 }

@@ -50,8 +50,8 @@ impl<T: Element> Decompressor<T> {
             self.check_header(frame, &stream)?;
         }
         let operands = Operands::new(buffer, &layout, Memory::of(frame), 0);
-        let _leave = (stream.read(frame)?, stream.write(buffer)?);
-        // SAFETY: `_leave` covers both buffers.
+        let _guards = (stream.read(frame)?, stream.write(buffer)?);
+        // SAFETY: `_guards` holds the guards of both buffers.
         unsafe { self.prepared.run(Pass::Decompress, operands, &stream) }.map(drop)
     }
 
@@ -74,8 +74,8 @@ impl<T: Element> Decompressor<T> {
             self.check_header(frame, &stream)?;
         }
         let operands = Operands::new(buffer, &layout, Memory::of(frame), 0);
-        let _leave = (stream.read(frame)?, stream.write(buffer)?);
-        // SAFETY: `_leave` covers both buffers.
+        let _guards = (stream.read(frame)?, stream.write(buffer)?);
+        // SAFETY: `_guards` holds the guards of both buffers.
         unsafe { self.prepared.run_region(&region, operands, &stream) }
     }
 
@@ -94,8 +94,8 @@ impl<T: Element> Decompressor<T> {
     ) -> Result<()> {
         let (View { buffer, layout }, stream) = (values.into(), stream.as_stream()?);
         let operands = Operands::new(buffer, &layout, Memory::of(frame), 0);
-        let _leave = (stream.read(frame)?, stream.write(buffer)?);
-        // SAFETY: `_leave` covers both buffers, and decoding needs no scratch.
+        let _guards = (stream.read(frame)?, stream.write(buffer)?);
+        // SAFETY: `_guards` holds the guards of both buffers, and decoding needs no scratch.
         unsafe { self.prepared.enqueue(Pass::Decompress, operands, status, &stream) }
     }
 

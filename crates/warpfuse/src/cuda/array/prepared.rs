@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use warpfuse_codegen::array::{Buffers, Call, Params, Pass};
+use warpfuse_codegen::array::{Buffers, Job, Params, Pass, scratch_len};
 use warpfuse_plan::{Access, Addressing, Layout, Region, Tolerance};
 use warpfuse_runtime::ArrayLauncher;
 
@@ -18,7 +18,7 @@ pub(super) struct Prepared {
     launcher: Arc<ArrayLauncher>,
 }
 
-/// A stretch of device memory that a call has been given leave to use.
+/// A stretch of device memory.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Memory {
     pub address: u64,
@@ -45,7 +45,7 @@ impl Prepared {
     ) -> Result<Self> {
         let launcher = gpu.launcher(descriptor.spec())?;
         if descriptor.n_values() > 0 {
-            launcher.prepare(pass.kernels(tolerance.needs_survey()))?;
+            launcher.prepare(pass.kernels(tolerance.needs_survey()), 1)?;
         }
         Ok(Self { descriptor, pool: gpu.pool().clone(), tolerance, launcher })
     }
@@ -53,13 +53,18 @@ impl Prepared {
     /// Runs a pass and waits for it. Scratch comes from the pool unless the operands have some.
     ///
     /// # Safety
-    /// The caller must hold leave from `stream` to use the operands as the pass does.
+    /// The caller must hold the guards of [`StreamRef::read`] and [`StreamRef::write`] for the operands
+    /// that the pass reads and writes. They order the pass with other streams' use of those buffers.
     pub unsafe fn run(&self, pass: Pass, operands: Operands, stream: &StreamRef) -> Result<usize> {
-        let Self { descriptor, pool, launcher, .. } = self;
-        let (params, buffers) = self.bind(pass, operands)?;
-        // SAFETY: `bind` checked the view against its buffer, and the caller has leave to use the
-        // buffers. Whoever registered an external policy vouched for it.
-        Ok(unsafe { launcher.launch(pass, descriptor, &params, buffers, pool, stream) }?)
+        let needs_scratch = operands.scratch == 0 && pass != Pass::Decompress;
+        let scratch =
+            needs_scratch.then(|| self.pool.alloc::<u8>(stream, scratch_len(&self.descriptor)));
+        let scratch = scratch.transpose()?;
+        let scratch = scratch.as_ref().map_or(operands.scratch, DeviceSlice::device_ptr);
+        let bound = self.bind(pass, Operands { scratch, ..operands })?;
+        // SAFETY: `bind` checked the view against its buffer, and the pool reuses the scratch only
+        // behind this stream. The caller holds the guards of the other buffers.
+        unsafe { self.wait_for(pass, bound, stream) }
     }
 
     /// Queues a pass, which leaves its outcome in `status`.
@@ -74,12 +79,9 @@ impl Prepared {
         stream: &StreamRef,
     ) -> Result<()> {
         Status::check_count(status.len())?;
-        let (params, buffers) = self.bind(pass, operands)?;
-        let status = stream.write(status)?;
-        let buffers = Buffers { status: status.device_ptr(), ..buffers };
-        let call = Call::new(pass, &self.descriptor, &params, buffers)?;
+        let (bound, status) = (self.bind(pass, operands)?, stream.write(status)?);
         // SAFETY: as in `run`.
-        Ok(unsafe { self.launcher.enqueue(&call, stream) }?)
+        unsafe { self.queue(pass, bound, status.device_ptr(), stream) }
     }
 
     /// Decodes a region into the operands' view, and waits for it.
@@ -92,7 +94,7 @@ impl Prepared {
         operands: Operands,
         stream: &StreamRef,
     ) -> Result<()> {
-        let Self { descriptor, pool, launcher, .. } = self;
+        let Self { descriptor, pool, .. } = self;
         let (offset, strides) = region.placement(operands.layout, operands.values.len)?;
         let (params, list) =
             Params::for_region(descriptor, region.ranges(), &strides, &region.blocks()?)?;
@@ -101,8 +103,39 @@ impl Prepared {
         let buffers = self.buffers(Operands { scratch: scratch.device_ptr(), ..operands }, offset);
         // SAFETY: `placement` checked the view, and the listed blocks are the array's. The rest is as
         // in `run`.
-        unsafe { launcher.launch(Pass::Region, descriptor, &params, buffers, pool, stream) }?;
-        Ok(())
+        unsafe { self.wait_for(Pass::Region, (params, buffers), stream) }.map(drop)
+    }
+
+    /// # Safety
+    /// As for [`queue`](Self::queue).
+    unsafe fn wait_for(
+        &self,
+        pass: Pass,
+        bound: (Params, Buffers),
+        stream: &StreamRef,
+    ) -> Result<usize> {
+        if self.descriptor.n_values() > 0 {
+            self.launcher.prepare(pass.kernels(bound.0.needs_survey()), 1)?;
+        }
+        let status = self.pool.alloc::<Status>(stream, 1)?;
+        // SAFETY: the status is this stream's, and the caller vouches for the rest.
+        unsafe { self.queue(pass, bound, status.device_ptr(), stream) }?;
+        Status::wait(&status, stream)
+    }
+
+    /// # Safety
+    /// The parameters must have been checked against the buffers, which this stream may use.
+    unsafe fn queue(
+        &self,
+        pass: Pass,
+        (params, buffers): (Params, Buffers),
+        status: u64,
+        stream: &StreamRef,
+    ) -> Result<()> {
+        let job = Job::new(pass, &self.descriptor, params, Buffers { status, ..buffers })?;
+        // SAFETY: the caller vouches for the buffers, and whoever registered an external policy did
+        // for that.
+        Ok(unsafe { self.launcher.enqueue(pass, &mut [job], &self.pool, stream) }?)
     }
 
     fn bind(&self, pass: Pass, operands: Operands) -> Result<(Params, Buffers)> {

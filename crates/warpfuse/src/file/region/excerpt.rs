@@ -29,7 +29,7 @@ impl Excerpt {
     /// The least excerpt of the frame with the header `whole` that has these `runs` of its values.
     pub(super) fn new(whole: Header, runs: impl Iterator<Item = Range<usize>>) -> Self {
         let tiling = Tiling::of(&whole.descriptor);
-        let mut is_kept = tiling.grid.map(|n_layers| vec![false; n_layers]);
+        let mut is_kept = tiling.counts.map(|n_layers| vec![false; n_layers]);
         for (first, len) in runs.flat_map(|run| rows(&tiling, run)) {
             for (axis, len) in [1, 1, len].into_iter().enumerate() {
                 let layer = |index| index / tiling.block[axis];
@@ -40,7 +40,7 @@ impl Excerpt {
             tiling.block[axis].min(tiling.extents[axis] - layer * tiling.block[axis])
         };
         let layers: [Vec<usize>; 3] = array::from_fn(|axis| {
-            let kept: Vec<_> = (0..tiling.grid[axis]).filter(|&at| is_kept[axis][at]).collect();
+            let kept: Vec<_> = (0..tiling.counts[axis]).filter(|&at| is_kept[axis][at]).collect();
             match kept[..] {
                 // A frame drops an axis of extent 1, which would turn its blocks.
                 [last] if last > 0 && thickness(axis, last) == 1 => vec![last - 1, last],
@@ -91,7 +91,7 @@ impl Excerpt {
 
     /// The numbers of its blocks in the whole frame.
     fn blocks(&self) -> impl Iterator<Item = usize> {
-        let ([zs, ys, xs], [_, ny, nx]) = (&self.layers, self.tiling.grid);
+        let ([zs, ys, xs], [_, ny, nx]) = (&self.layers, self.tiling.counts);
         let rows = zs.iter().flat_map(move |z| ys.iter().map(move |y| z * ny + y));
         rows.flat_map(move |row| xs.iter().map(move |x| row * nx + x))
     }

@@ -2,7 +2,7 @@
 
 use std::{iter, ops::Range};
 
-use warpfuse_plan::container::{Order, Segment};
+use warpfuse_plan::file::{Order, Segment};
 
 /// A box that is not empty.
 pub(super) struct Runs {

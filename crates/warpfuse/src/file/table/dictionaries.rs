@@ -7,7 +7,7 @@ use std::{collections::HashMap, convert::Infallible, ops::Range, sync::Arc};
 
 use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchOptions, cast::AsArray, make_array};
 use arrow_schema::{ArrowError, DataType, FieldRef, Schema, SchemaRef};
-use warpfuse_plan::container::{DictionaryPart, DictionaryUser, TableInfo, TableSegments};
+use warpfuse_plan::file::{DictionaryPart, DictionaryUser, TableInfo, TableSegments};
 
 use super::damaged;
 use crate::{

@@ -10,7 +10,7 @@ use std::{
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions};
 use arrow_schema::SchemaRef;
 use arrow_select::concat::concat;
-use warpfuse_plan::container::{DictionaryUser, TableSegments};
+use warpfuse_plan::file::{DictionaryUser, TableSegments};
 
 use super::{
     damaged,

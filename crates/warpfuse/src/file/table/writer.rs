@@ -4,7 +4,7 @@ use std::io::Write;
 
 use arrow_array::{ArrayRef, RecordBatchReader};
 use rayon::prelude::*;
-use warpfuse_plan::container::{MAX_COLUMNS, TableSegments};
+use warpfuse_plan::file::{MAX_COLUMNS, TableSegments};
 
 use super::{
     compact::compact_column,

@@ -1,0 +1,19 @@
+//! Arrays to frames, and back. The modules here walk over an array's blocks and keep the frame's
+//! index. A [`codec`] turns each block into words.
+
+pub(crate) mod bricks;
+mod codec;
+mod compress;
+mod decompress;
+mod region;
+mod survey;
+#[cfg(test)]
+mod tests;
+mod view;
+mod words;
+
+pub use bricks::twin::{BlockPredictor, PredictorTwin};
+pub use compress::{compress, compress_into};
+pub use decompress::decompress;
+pub use region::decompress_region;
+pub use survey::survey;

@@ -1,0 +1,20 @@
+//! The codec of `fast` and `tight`. A block passes through the same stages as on a GPU:
+//!
+//! ```text
+//! values ─quantiser─ codes ─predictor─ residuals ─coder─ words
+//! ```
+
+mod coder;
+mod decoder;
+mod encoder;
+mod exceptions;
+mod fences;
+mod flags;
+pub(super) mod geometry;
+pub(super) mod grid;
+mod lending;
+mod predictor;
+mod quantiser;
+mod reorder;
+pub(super) mod stages;
+pub(crate) mod twin;

@@ -1,0 +1,106 @@
+//! The grid of integers, and of floats when the bound is 0.
+
+use warpfuse_plan::{DType, Number};
+
+use super::{Grid, NARROW_BITS, Point};
+use crate::{
+    Code,
+    bits::Bits,
+    code::{mask_if, sign_bit, sign_mask},
+    simd::Lane,
+};
+
+/// Gives every value a code of its own, in the order of the values.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Exact<B: Bits> {
+    /// The bits that a value and its code share if neither is negative: all but a float's sign.
+    shared: B::Code,
+    /// What is flipped in the code of a value whose top bit is set.
+    code_flips: B::Code,
+    /// What is flipped in the value of a negative code.
+    value_flips: B::Code,
+    /// The shared bits of infinity, or 0 for integers.
+    infinity: B::Code,
+    /// What is flipped in a code to make it sort as an unsigned number.
+    key_flips: B::Code,
+}
+
+impl<B: Bits> Exact<B> {
+    pub fn new(dtype: DType) -> Self {
+        let (none, all) = (B::Code::ZERO, !B::Code::ZERO);
+        let below_top = B::top_bit().wrapping_sub(B::Code::ONE);
+        let key_flips = if dtype.is_signed() { sign_bit() } else { none };
+        if let Number::Float(float) = Number::of(dtype) {
+            let infinity = below_top & all << float.mantissa_bits();
+            Self { shared: below_top, code_flips: all, value_flips: all, infinity, key_flips }
+        } else {
+            let code_flips = if dtype.is_signed() { !below_top << 1u32 } else { none };
+            Self { shared: all, code_flips, value_flips: none, infinity: none, key_flips }
+        }
+    }
+
+    #[inline(always)]
+    pub fn code(&self, value: B) -> B::Code {
+        let top = sign_mask(value.widen() << (B::Code::BITS - 8 * size_of::<B>() as u32));
+        value.widen() & self.shared ^ top & self.code_flips
+    }
+
+    /// An unsigned number that sorts as the value does, with −0 just before 0.
+    #[inline(always)]
+    pub fn key(&self, value: B) -> B::Code {
+        self.code(value) ^ self.key_flips
+    }
+
+    pub fn value_of_key(&self, key: B::Code) -> B {
+        self.value(key ^ self.key_flips)
+    }
+
+    /// The least and the greatest finite value of the type.
+    pub fn finite_ends(&self) -> [B; 2] {
+        let sign = if self.key_flips == B::Code::ZERO { B::Code::ZERO } else { B::top_bit() };
+        let greatest = self.infinity.wrapping_sub(B::Code::ONE) & !sign;
+        let is_float = self.infinity != B::Code::ZERO;
+        [if is_float { sign | greatest } else { sign }, greatest].map(B::low_bits_of)
+    }
+}
+
+impl<B: Bits> Grid for Exact<B> {
+    type Bits = B;
+    const IS_EXACT: bool = true;
+
+    fn lossy(_: DType, _: f64) -> Option<Self> {
+        None
+    }
+
+    #[inline(always)]
+    fn is_finite(&self, value: B) -> bool {
+        value.widen() & self.shared <= self.infinity.wrapping_sub(B::Code::ONE)
+    }
+
+    #[inline(always)]
+    fn is_less(&self, a: B, b: B) -> bool {
+        self.key(a) < self.key(b)
+    }
+
+    #[inline(always)]
+    fn is_far(&self, value: B) -> bool {
+        !self.is_finite(value)
+    }
+
+    #[inline(always)]
+    fn quantise(&self, value: B) -> Point<B> {
+        Point::plain(self.code(value), value)
+    }
+
+    #[inline(always)]
+    fn quantise_narrow(&self, value: B) -> (u32, B::Code) {
+        let code = self.code(value);
+        let fits = size_of::<B>() < 8 || (code ^ sign_mask(code)) >> NARROW_BITS == B::Code::ZERO;
+        (code.resize(), mask_if(fits & self.is_finite(value)))
+    }
+
+    #[inline(always)]
+    fn value(&self, code: B::Code) -> B {
+        B::low_bits_of(code & self.shared ^ sign_mask(code) & self.value_flips)
+    }
+}

@@ -1,0 +1,147 @@
+//! The adaptive predictor: what a block may choose, and how the encoder chooses.
+
+use std::mem::take;
+
+use warpfuse_plan::block::{
+    AXIS_BONUS, FIRST_ORDER_BONUS, HEAD_FIRST_AXES_SHIFT, HEAD_PEAK, HEAD_SECOND_AXES_SHIFT,
+    SMOOTH_MARGIN,
+};
+
+use super::{
+    Axes,
+    cost::Samples,
+    sweep::{Direction, Forward, Inverse, sweep, sweep_first_column},
+};
+use crate::{
+    Code,
+    array::bricks::geometry::{Geometry, MAX_LEN, STRIP_LEN},
+    code::sign_mask,
+    simd::{Lane, vectorised},
+};
+
+/// How a block is predicted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Choice {
+    Differences { first: Axes, second: Axes },
+    Peak,
+}
+
+impl Choice {
+    pub(super) fn of_head(geometry: &Geometry, head: u32) -> Option<Self> {
+        let [first, second] = [HEAD_FIRST_AXES_SHIFT, HEAD_SECOND_AXES_SHIFT]
+            .map(|shift| Axes(head >> shift & Axes::ALL.0));
+        let (choice, allowed) = match head & HEAD_PEAK {
+            0 => (Self::Differences { first, second }, Axes::spanned_by(geometry.extents)),
+            _ => (Self::Peak, Axes::NONE),
+        };
+        (allowed.has(first) && allowed.has(second)).then_some(choice)
+    }
+
+    pub(super) fn head(self) -> u32 {
+        match self {
+            Self::Differences { first, second } => {
+                first.0 << HEAD_FIRST_AXES_SHIFT | second.0 << HEAD_SECOND_AXES_SHIFT
+            }
+            Self::Peak => HEAD_PEAK,
+        }
+    }
+
+    /// The most bits by which a code, less the anchor, can be wider than the residuals. Each round
+    /// of sums adds up at most 1,023 numbers.
+    pub fn growth_bits(self) -> usize {
+        match self {
+            Self::Differences { second, .. } if second != Axes::NONE => 20,
+            _ => 10,
+        }
+    }
+}
+
+/// Chooses from the whole block, padding included, and leaves right the first `span` residuals.
+/// Codes from `n_given` on are taken to be zero. Returns the choice and the anchor.
+pub(super) fn forward<C: Lane>(
+    geometry: &Geometry,
+    may_peak: bool,
+    span: usize,
+    n_given: usize,
+    codes: &mut [C; MAX_LEN],
+) -> (Choice, C) {
+    let (extents, all) = (geometry.extents, Axes::spanned_by(geometry.extents));
+    // Differences carry the codes one row or layer further, and only zeros follow that.
+    let reach = if extents[0] > 1 { extents[1] * extents[2] } else { extents[2] };
+    let codes = &mut codes[..(n_given + reach).min(geometry.len()).next_multiple_of(STRIP_LEN)];
+    codes[n_given..].fill(C::ZERO);
+    let samples = Samples::of(geometry, &codes[..n_given.next_multiple_of(STRIP_LEN)]);
+    let costs = samples.costs();
+    let cost_of = |axes: Axes| costs[axes.0 as usize] - AXIS_BONUS * axes.len();
+    let first = all.subsets().min_by_key(|&axes| cost_of(axes)).unwrap_or(all);
+
+    if may_peak {
+        let peak = vectorised!(_ => peak_of(&codes[..n_given]));
+        if samples.cost_below(peak) < cost_of(first) {
+            vectorised!(_ => reflect(peak, &mut codes[..span]));
+            return (Choice::Peak, peak);
+        }
+    }
+
+    let dearest = all.subsets().filter(|axes| axes.len() == 1).map(cost_of).max().unwrap_or(0);
+    let is_smooth = first == all && (all == Axes::X || cost_of(all) + SMOOTH_MARGIN <= dearest);
+    let len = if is_smooth { codes.len().min(geometry.len()) } else { span };
+    let block = &mut codes[..len];
+    sweep::<C, Forward>(extents, first, extents[1], block);
+    sweep_face::<C, Forward>(extents, first, block);
+    let anchor = take(&mut block[0]);
+
+    let mut second = Axes::NONE;
+    if is_smooth {
+        let mut costs = Samples::of(geometry, codes).costs();
+        costs[0] -= FIRST_ORDER_BONUS;
+        second = all.subsets().min_by_key(|axes| costs[axes.0 as usize]).unwrap_or(all);
+        sweep::<C, Forward>(extents, second, extents[1], &mut codes[..span]);
+    }
+    (Choice::Differences { first, second }, anchor)
+}
+
+pub(super) fn inverse<C: Lane>(extents: [usize; 3], choice: Choice, anchor: C, block: &mut [C]) {
+    let Choice::Differences { first, second } = choice else {
+        return vectorised!(_ => reflect(anchor, block));
+    };
+    block[0] = C::ZERO;
+    sweep::<C, Inverse>(extents, second, extents[1], block);
+    block[0] = anchor;
+    sweep_face::<C, Inverse>(extents, first, block);
+    sweep::<C, Inverse>(extents, first, extents[1], block);
+}
+
+/// Transforms along the other axes what lies at position 0 of all the `first`.
+fn sweep_face<C: Lane, D: Direction>(extents: [usize; 3], first: Axes, block: &mut [C]) {
+    let others = Axes::spanned_by(extents).without(first);
+    if first == Axes::NONE || others == Axes::NONE {
+        return;
+    }
+    let [_, ny, nx] = extents;
+    let n_rows = if first.has(Axes::Y) { 1 } else { ny };
+    let len = if first.has(Axes::Z) { block.len().min(ny * nx) } else { block.len() };
+    if first.has(Axes::X) {
+        sweep_first_column::<C, D>(extents, others, n_rows, &mut block[..len]);
+    } else {
+        sweep::<C, D>(extents, others, n_rows, &mut block[..len]);
+    }
+}
+
+#[inline(always)]
+fn peak_of<C: Code>(codes: &[C]) -> C {
+    let mut peak = C::ZERO;
+    for &code in codes {
+        peak = peak.max(code ^ sign_mask(code));
+    }
+    peak
+}
+
+/// Counts magnitudes down from the peak, and keeps signs. It is its own inverse.
+#[inline(always)]
+fn reflect<C: Code>(peak: C, block: &mut [C]) {
+    for code in block {
+        let sign = sign_mask(*code);
+        *code = peak.wrapping_sub(*code ^ sign) ^ sign;
+    }
+}

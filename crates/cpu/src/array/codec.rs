@@ -1,0 +1,57 @@
+//! What turns one block into words and back, and the choice of it for a frame.
+
+use warpfuse_plan::{self as plan, Block, Header, Quantiser, Result};
+
+use super::bricks::grid::{Exact, Grid, Halves, Steps};
+use super::bricks::stages::Stages;
+use super::{PredictorTwin, view::View, words::Fault, words::Word};
+use crate::bits::Bits;
+
+/// What the blocks of one frame have in common. Each thread makes its own encoder or decoder.
+pub(super) trait Codec<B>: Sync {
+    fn encoder(&self) -> Box<dyn BlockEncoder<B> + '_>;
+    fn decoder(&self) -> Box<dyn BlockDecoder<B> + '_>;
+}
+
+pub(super) trait BlockEncoder<B>: Send {
+    /// Writes a block at the start of `out`, and returns its size. There must be room for it raw,
+    /// and for [`Writer::SLACK`](super::words::Writer::SLACK).
+    fn encode(&mut self, view: &View<B>, block: &Block, out: &mut [Word]) -> usize;
+}
+
+pub(super) trait BlockDecoder<B> {
+    /// Decodes the block in the first `n_words` of `words`, which are not trusted. Its values are in
+    /// the row-major order of a whole block, and those at padding mean nothing.
+    fn decode(&mut self, block: &Block, words: &[Word], n_words: usize) -> Result<&[B], Fault>;
+}
+
+/// The bits of a value, with the grid that floats of their size have under a bound.
+pub(super) trait Coded: Bits {
+    type Lossy: Grid<Bits = Self>;
+}
+
+macro_rules! coded {
+    ($($bits:ty: $lossy:ty),*) => {$(
+        impl Coded for $bits {
+            type Lossy = $lossy;
+        }
+    )*};
+}
+coded!(u8: Exact<u8>, u16: Halves, u32: Steps<f32>, u64: Steps<f64>);
+
+/// The codec of a frame. `twin` must be given exactly if its predictor is external.
+pub(super) fn codec_of<B: Coded>(
+    header: &Header,
+    twin: Option<&PredictorTwin>,
+) -> Result<Box<dyn Codec<B>>> {
+    let (spec, bound) = (header.descriptor.spec(), header.guarantee.bound);
+    match plan::Codec::of(spec) {
+        plan::Codec::Bricks(Quantiser::Uniform, prediction, packing) => {
+            let policies = (prediction, packing, twin);
+            Ok(match B::Lossy::lossy(spec.dtype(), bound) {
+                Some(grid) => Box::new(Stages::new(header, grid, policies)?),
+                None => Box::new(Stages::new(header, Exact::new(spec.dtype()), policies)?),
+            })
+        }
+    }
+}

@@ -1,0 +1,181 @@
+//! An encoder that makes the choices of "What the encoder chooses".
+
+use std::iter::zip;
+
+use warpfuse_plan::{BlockShape, Bound, Coder, DType, Descriptor, Predictor, Tolerance};
+
+use super::{Blocks, EXTERNAL, TYPES, coders, extremes::Clamped, predictor, valid_range, word};
+use crate::array::tests::nearest;
+
+/// The frame of a dense array.
+pub fn encode(descriptor: &Descriptor, tolerance: &Tolerance, array: &[u64]) -> Vec<u8> {
+    let (spec, shape, fills) = (descriptor.spec(), descriptor.shape(), tolerance.fills());
+    let (predictor, block_shape) = match spec.predictor() {
+        Predictor::None => (0, 0),
+        Predictor::Lorenzo1D => (1, 0),
+        Predictor::Lorenzo2D => (2, 1),
+        Predictor::Lorenzo3D => (3, 2),
+        Predictor::Adaptive1D => (4, 0),
+        Predictor::Adaptive2D => (5, 1),
+        Predictor::Adaptive3D => (6, 2),
+        other => (EXTERNAL, BlockShape::rank(other.block_shape()) as u8 - 1),
+    };
+    let stages = [
+        predictor,
+        (spec.coder() == Coder::Tight).into(),
+        block_shape,
+        spec.elems_per_lane() as u8,
+    ];
+    let dtype = TYPES.iter().position(|&dtype| dtype == spec.dtype()).unwrap();
+    let (bound, extremes) = bound_and_extremes(spec.dtype(), tolerance, array);
+
+    let mut frame = b"WFAR".to_vec();
+    frame.extend([1, dtype as u8, 0].iter().chain(&stages).chain(&[shape.len() as u8]));
+    let flags = word([!fills.is_empty(), extremes.is_some()]);
+    put(&mut frame, 4, u64::from(flags) + 4 * fills.iter().skip(1).count() as u64);
+    put(&mut frame, 8, 0);
+    put(&mut frame, 8, bound.to_bits());
+    put(&mut frame, 8, fills.first().copied().unwrap_or(0));
+    shape.iter().for_each(|&extent| put(&mut frame, 8, extent as u64));
+    if let Predictor::External(external) = spec.predictor() {
+        put(&mut frame, 4, external.version().into());
+        put(&mut frame, 4, external.name().len() as u64);
+        frame.extend(external.name().bytes());
+        frame.resize(frame.len().next_multiple_of(4), 0);
+    }
+    extremes
+        .iter()
+        .flatten()
+        .chain(fills.iter().skip(1))
+        .for_each(|&bits| put(&mut frame, 8, bits));
+
+    let (blocks, grid) = (Blocks::new(stages, shape), Clamped::new(spec.dtype(), bound, extremes));
+    let mut payload = Vec::new();
+    for group in blocks.places.chunks(32) {
+        put(&mut frame, 8, payload.len() as u64 / 4);
+        for places in group {
+            let values: Vec<_> = places.iter().map(|place| place.map(|at| array[at])).collect();
+            let block = encode_block(&blocks, &grid, &fills, &values);
+            put(&mut frame, 2, block.len() as u64 / 4);
+            payload.extend(block);
+        }
+    }
+    frame.resize(frame.len().next_multiple_of(4), 0);
+    frame.extend(payload);
+    let frame_len = frame.len() as u64;
+    frame[16..24].copy_from_slice(&frame_len.to_le_bytes());
+    frame
+}
+
+fn bound_and_extremes(
+    dtype: DType,
+    tolerance: &Tolerance,
+    array: &[u64],
+) -> (f64, Option<[u64; 2]>) {
+    let (fills, is_relative) =
+        (tolerance.fills().values(dtype), matches!(tolerance.bound(), Bound::Relative(_)));
+    let counted =
+        array.iter().map(|&x| dtype.value_of(x)).filter(|x| x.is_finite() && !fills.contains(x));
+    let (min, max) = valid_range(counted.collect(), is_relative).unwrap_or_default();
+    let bound = match tolerance.bound() {
+        Bound::Absolute(bound) => bound,
+        Bound::Relative(e) => {
+            let rounded = ((max - min).min(f64::MAX) * e).min(f64::MAX);
+            rounded.next_down().next_down().max(0.0).abs()
+        }
+        _ => 0.0,
+    };
+    (bound, tolerance.needs_survey().then(|| [min, max].map(|end| nearest(dtype, end))))
+}
+
+/// `values` has `None` at padding.
+fn encode_block(
+    blocks: &Blocks,
+    clamped: &Clamped,
+    fills: &[u64],
+    values: &[Option<u64>],
+) -> Vec<u8> {
+    let grid = &clamped.grid;
+    let number = |x: u64| grid.dtype.value_of(x);
+    let is_fill = |x: u64| match grid.is_exact {
+        true => number(x) != 0.0 && fills.contains(&x),
+        false => fills.iter().any(|&fill| number(fill) == number(x)),
+    };
+    let has_no_code = |x: u64| {
+        !grid.is_finite(x)
+            || is_fill(x)
+            || clamped.is_outside(x)
+            || is_fill(clamped.value(clamped.code(x)))
+    };
+    let is_far = |x: u64| has_no_code(x) || grid.is_past_c(x);
+    let far: Vec<u64> = values.iter().flatten().copied().filter(|&x| is_far(x)).collect();
+    let are_far_alike = far.iter().all(|&x| x == far[0]);
+    let is_exception = |x: u64| has_no_code(x) || is_far(x) && are_far_alike;
+    let exceptions: Vec<_> = values.iter().map(|x| x.filter(|&x| is_exception(x))).collect();
+    let own_codes: Vec<_> =
+        values.iter().map(|x| x.filter(|&x| !is_exception(x)).map(|x| clamped.code(x))).collect();
+    let mut stored: Vec<u64> =
+        blocks.bricks.concat().iter().filter_map(|&at| exceptions[at]).collect();
+    let is_shared = !stored.is_empty() && stored.iter().all(|&x| x == stored[0]);
+    stored.truncate(if is_shared { 1 } else { usize::MAX });
+
+    let mut block: Vec<i128> = match stored[..] {
+        [] => own_codes.iter().map(|code| code.unwrap_or(0)).collect(),
+        _ => lend(blocks, &own_codes),
+    };
+    let (choice, anchor) = predictor::forward(blocks, grid, &mut block);
+    let map = |at: usize| match values[at].map_or(0, |_| block[at]) {
+        r @ 0.. => 2 * r as u128,
+        r => (-2 * r - 1) as u128,
+    };
+    let z = blocks.bricks.iter().map(|slots| std::array::from_fn(|i| map(slots[i]))).collect();
+    let encode = if blocks.is_tight { coders::encode_tight } else { coders::encode_fast };
+    let (coder_head, coder_words) = encode(&z);
+
+    let is_outer = own_codes.iter().flatten().any(|&code| grid.is_outer(code));
+    let flags = word([is_outer, !stored.is_empty(), is_shared]) << 16;
+    let axes = choice.first << 19 | choice.second << 22 | usize::from(choice.is_peak) << 25;
+    let words_of = |bits: u64| [bits as u32, (bits >> 32) as u32].into_iter().take(grid.w());
+    let mut words = vec![(coder_head | axes) as u32 | flags];
+    words.extend(words_of(anchor as u64).chain(coder_words));
+    if !stored.is_empty() {
+        let of_brick = |slots: &Vec<usize>| word(slots.iter().map(|&at| exceptions[at].is_some()));
+        let slots: Vec<u32> = blocks.bricks.iter().map(of_brick).collect();
+        words.push(word(slots.iter().map(|&word| word != 0)));
+        words.push(word(slots.iter().map(|&word| word == !0)));
+        words.extend(slots.iter().filter(|&&word| word != 0 && word != !0));
+        words.extend(stored.iter().copied().flat_map(words_of));
+    }
+
+    let mut raw = Vec::new();
+    for (x, code) in zip(values, own_codes) {
+        x.iter()
+            .for_each(|&x| put(&mut raw, grid.dtype.size(), code.map_or(x, |c| clamped.value(c))));
+    }
+    raw.resize(raw.len().next_multiple_of(4), 0);
+    if stored.is_empty() && anchor == 0 && z.as_flattened().iter().all(|&z| z == 0) {
+        Vec::new()
+    } else if 4 * words.len() >= raw.len() {
+        raw
+    } else {
+        words.into_iter().flat_map(u32::to_le_bytes).collect()
+    }
+}
+
+/// Step 3 of "Exceptions".
+fn lend(blocks: &Blocks, own_codes: &[Option<i128>]) -> Vec<i128> {
+    let mut codes = own_codes.to_vec();
+    for axis in [2, 1] {
+        let stride = blocks.stride(axis);
+        for at in (0..codes.len()).filter(|at| !(at / stride).is_multiple_of(blocks.extents[axis]))
+        {
+            codes[at] = codes[at].or(codes[at - stride]);
+        }
+    }
+    let first = blocks.bricks.concat().iter().find_map(|&at| own_codes[at]);
+    codes.iter().map(|code| code.or(first).unwrap_or(0)).collect()
+}
+
+fn put(bytes: &mut Vec<u8>, len: usize, number: u64) {
+    bytes.extend(&number.to_le_bytes()[..len]);
+}

@@ -1,0 +1,27 @@
+//! Arrays: what describes one, and the layout of its frame. `docs/format.md` is the specification.
+
+pub mod block;
+mod descriptor;
+mod fills;
+mod frame;
+pub mod header;
+pub mod index;
+mod layout;
+mod predictor;
+mod region;
+mod spec;
+pub mod survey;
+mod tiling;
+mod tolerance;
+
+pub use descriptor::{Descriptor, MAX_RANK};
+pub use fills::Fills;
+pub use frame::Frame;
+pub use header::Header;
+pub use layout::{Access, Addressing, Axis, Layout};
+pub use predictor::{BlockShape, ExternalPredictor, Prediction, Predictor};
+pub use region::{Region, Run};
+pub use spec::{Codec, Coder, Packing, Quantiser, WarpFusionSpec};
+pub use survey::{Stakes, Survey};
+pub use tiling::{Block, Slab, Tiling};
+pub use tolerance::{Bound, Guarantee, Tolerance};

@@ -1,0 +1,176 @@
+//! The fusion spec: everything that decides which kernel is compiled.
+
+use std::{fmt, str::FromStr};
+
+use crate::{
+    BlockShape, DType, Error, Prediction, Predictor, Result, error::invalid, listed::listed,
+};
+
+/// The stages that are fused into one kernel. Shapes and bounds are not part of it, so changing
+/// them never compiles anything.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct WarpFusionSpec {
+    dtype: DType,
+    pub(super) quantiser: Quantiser,
+    predictor: Predictor,
+    coder: Coder,
+    elems_per_lane: u8,
+}
+
+impl WarpFusionSpec {
+    /// A spec with the default coder and blocks of 1,024 values.
+    pub fn new(dtype: DType, predictor: Predictor) -> Self {
+        let (quantiser, coder) = (Quantiser::Uniform, Coder::default());
+        Self { dtype, quantiser, predictor, coder, elems_per_lane: 32 }
+    }
+
+    /// The specs that most programs use, all with the default coder and block size: f32 and f64 with
+    /// every built-in predictor, and f16 and bf16 with the adaptive ones.
+    pub fn defaults() -> impl Iterator<Item = Self> {
+        DType::ALL.iter().filter(|dtype| dtype.is_float()).flat_map(|&dtype| {
+            let is_default =
+                move |predictor: &&Predictor| dtype.size() > 2 || predictor.is_adaptive();
+            let predictors = Predictor::BUILT_IN.iter().filter(is_default);
+            predictors.map(move |predictor| Self::new(dtype, predictor.clone()))
+        })
+    }
+
+    /// The same spec with another coder.
+    #[must_use]
+    pub fn with_coder(self, coder: Coder) -> Self {
+        Self { coder, ..self }
+    }
+
+    /// The same spec with blocks of `32 × elems_per_lane` values. Smaller blocks give finer random
+    /// access, at a cost in size and speed.
+    ///
+    /// # Errors
+    /// Unless `elems_per_lane` is 32 or, for a predictor whose blocks are lines, 1, 2, 4, 8 or 16.
+    pub fn with_elems_per_lane(self, elems_per_lane: usize) -> Result<Self> {
+        match (elems_per_lane, self.predictor.block_shape()) {
+            (32, _) | (1 | 2 | 4 | 8 | 16, BlockShape::Line) => {
+                Ok(Self { elems_per_lane: elems_per_lane as u8, ..self })
+            }
+            (_, BlockShape::Line) => {
+                Err(invalid!("elems_per_lane is {elems_per_lane}, not 1, 2, 4, 8, 16 or 32"))
+            }
+            _ => Err(invalid!(
+                "elems_per_lane is {elems_per_lane}, but predictor {} needs 32",
+                self.predictor
+            )),
+        }
+    }
+
+    /// The type of the values.
+    pub fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    /// What turns codes into residuals.
+    pub fn predictor(&self) -> &Predictor {
+        &self.predictor
+    }
+
+    /// What turns residuals into bytes.
+    pub fn coder(&self) -> Coder {
+        self.coder
+    }
+
+    /// A block's values over the 32 lanes of the warp that owns it.
+    pub fn elems_per_lane(&self) -> usize {
+        self.elems_per_lane.into()
+    }
+
+    /// A block's extents, as `[z, y, x]`.
+    pub fn block_extents(&self) -> [usize; 3] {
+        match self.predictor.block_shape() {
+            BlockShape::Line => [1, 1, 32 * self.elems_per_lane()],
+            BlockShape::Square => [1, 32, 32],
+            BlockShape::Cube => [8, 8, 16],
+        }
+    }
+
+    /// The extents, as `[z, y, x]`, of the bricks of 32 values that a block is cut into.
+    pub fn brick_extents(&self) -> [usize; 3] {
+        match self.predictor.block_shape() {
+            BlockShape::Line => [1, 1, 32],
+            BlockShape::Square => [1, 8, 4],
+            BlockShape::Cube => [2, 4, 4],
+        }
+    }
+}
+
+impl fmt::Display for WarpFusionSpec {
+    /// Writes `type/predictor/coder/elems_per_lane`.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}/{}/{}", self.dtype, self.predictor, self.coder, self.elems_per_lane)
+    }
+}
+
+impl FromStr for WarpFusionSpec {
+    type Err = Error;
+
+    /// Reads `type/predictor[/coder[/elems_per_lane]]`, with a built-in predictor.
+    fn from_str(text: &str) -> Result<Self> {
+        let malformed = || invalid!("'{text}' is not a spec like f32/lorenzo3d or f64/none/fast/8");
+        let parts: Vec<&str> = text.split('/').collect();
+        let [dtype, predictor, rest @ ..] = &parts[..] else { return Err(malformed()) };
+        let spec = Self::new(dtype.parse()?, predictor.parse()?);
+        match rest {
+            [] => Ok(spec),
+            [coder] => Ok(spec.with_coder(coder.parse()?)),
+            [coder, elems] => spec
+                .with_coder(coder.parse()?)
+                .with_elems_per_lane(elems.parse().map_err(|_| malformed())?),
+            _ => Err(malformed()),
+        }
+    }
+}
+
+listed! {
+    /// Turns a block's residuals into bytes.
+    #[derive(Default)]
+    #[non_exhaustive]
+    pub enum Coder as "coder" {
+        /// Bit planes, with all-zero words dropped.
+        #[default]
+        Fast = 0 "fast",
+        /// A Rice code for each 32 values: a quarter or so smaller, but slower.
+        Tight = 1 "tight",
+    }
+}
+
+listed! {
+    /// How the error that a value may have depends on the value.
+    pub enum Quantiser as "quantiser" {
+        /// It does not: one absolute bound holds for all.
+        Uniform = 0 "uniform",
+    }
+}
+
+/// How a spec's blocks are coded. Unlike the enums that users see, these are exhaustive, so a new
+/// predictor or coder breaks the build of each back end that does not handle it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Codec {
+    /// A warp owns a block. Its values become codes on a grid, which are predicted and then packed.
+    Bricks(Quantiser, Prediction, Packing),
+}
+
+/// How the residuals of bricks become words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[expect(missing_docs)]
+pub enum Packing {
+    BitPlanes,
+    Rice,
+}
+
+impl Codec {
+    /// The codec of a spec.
+    pub fn of(spec: &WarpFusionSpec) -> Self {
+        let packing = match spec.coder {
+            Coder::Fast => Packing::BitPlanes,
+            Coder::Tight => Packing::Rice,
+        };
+        Self::Bricks(spec.quantiser, spec.predictor.prediction(), packing)
+    }
+}

@@ -1,0 +1,107 @@
+//! How an array is folded to three axes and cut into blocks.
+
+use std::{array, ops::Range};
+
+use crate::Descriptor;
+
+/// The blocks of an array, numbered in row-major order. Every triple is `[z, y, x]`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tiling {
+    /// The array's extents, with axes of extent 1 dropped and the leading axes that a block does
+    /// not span folded into the first that it does.
+    pub extents: [usize; 3],
+    /// A whole block's extents.
+    pub block: [usize; 3],
+    /// The number of blocks along each axis.
+    pub counts: [usize; 3],
+}
+
+/// The part of an array that one block covers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Block {
+    /// The position of its first value in the folded array.
+    pub origin: [usize; 3],
+    /// Its extents, which the array's far edges may clip.
+    pub extents: [usize; 3],
+}
+
+/// Consecutive values that are also consecutive blocks. Compressed as an array of its own, a slab
+/// gives the same blocks, byte for byte, as it does inside the whole array.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Slab {
+    /// The slab as an array.
+    pub descriptor: Descriptor,
+    /// Its values in the whole array, in row-major order.
+    pub values: Range<usize>,
+    /// Its blocks in the whole array.
+    pub blocks: Range<usize>,
+}
+
+impl Tiling {
+    /// The tiling of a described array.
+    pub fn of(descriptor: &Descriptor) -> Self {
+        let first_axis = 3 - descriptor.spec().predictor().block_shape().rank();
+        let mut extents = [1; 3];
+        let long_axes = descriptor.shape().iter().rev().filter(|&&extent| extent != 1);
+        for (from_last, extent) in long_axes.enumerate() {
+            extents[2usize.saturating_sub(from_last).max(first_axis)] *= extent;
+        }
+        let block = descriptor.spec().block_extents();
+        Self { extents, block, counts: array::from_fn(|axis| extents[axis].div_ceil(block[axis])) }
+    }
+
+    /// The number of blocks.
+    pub fn n_blocks(&self) -> usize {
+        self.counts.iter().product()
+    }
+
+    /// The values in a whole block.
+    pub fn block_len(&self) -> usize {
+        self.block.iter().product()
+    }
+
+    /// The block numbered `block_idx`, which must be below [`Tiling::n_blocks`].
+    pub fn block(&self, block_idx: usize) -> Block {
+        let [_, ny, nx] = self.counts;
+        let position = [block_idx / nx / ny, block_idx / nx % ny, block_idx % nx];
+        let origin: [usize; 3] = array::from_fn(|axis| position[axis] * self.block[axis]);
+        let extents =
+            array::from_fn(|axis| self.block[axis].min(self.extents[axis] - origin[axis]));
+        Block { origin, extents }
+    }
+}
+
+impl Block {
+    /// The values that lie inside the array.
+    pub fn n_values(&self) -> usize {
+        self.extents.iter().product()
+    }
+}
+
+impl Slab {
+    /// Cuts an array along its slowest axis into slabs of at most `max_values`, or of one layer of
+    /// blocks if that is more. An empty array has none.
+    pub fn cut(descriptor: &Descriptor, max_values: usize) -> Vec<Self> {
+        let Tiling { extents, block, counts } = Tiling::of(descriptor);
+        if descriptor.n_values() == 0 {
+            return Vec::new();
+        }
+        let axis = extents.iter().position(|&extent| extent > 1).unwrap_or(2);
+        let row_values: usize = extents[axis + 1..].iter().product();
+        let layer_blocks: usize = counts[axis + 1..].iter().product();
+        let n_rows = (max_values / row_values / block[axis]).max(1) * block[axis];
+        let slab_from = |start: usize| {
+            let end = extents[axis].min(start.saturating_add(n_rows));
+            let mut shape = extents;
+            shape[axis] = end - start;
+            Self {
+                descriptor: Descriptor::new(descriptor.spec().clone(), &shape)
+                    .expect("a part of a valid shape is valid"),
+                values: start * row_values..end * row_values,
+                blocks: start / block[axis] * layer_blocks
+                    ..end.div_ceil(block[axis]) * layer_blocks,
+            }
+        };
+        (0..extents[axis]).step_by(n_rows).map(slab_from).collect()
+    }
+}

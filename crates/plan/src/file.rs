@@ -1,0 +1,57 @@
+//! The byte layout of a `.wf` file, and its checks. `docs/file-format.md` is the specification.
+//!
+//! ```text
+//! | signature | segment | segment | … | directory | page checksums | footer |
+//! |<------------------- content ----------------->|
+//! ```
+//!
+//! A writer goes from left to right and never seeks. A reader starts at the [`Footer`], and can then
+//! fetch and verify any page of the content alone. Nothing here does I/O.
+
+mod array;
+mod directory;
+mod pages;
+mod segments;
+mod table;
+mod wire;
+
+pub use array::{ArrayInfo, Order};
+pub use directory::{Attributes, Content, Directory, Entry};
+pub use pages::{Checksums, Footer, Pages, SIGNATURE, check_signature};
+pub use segments::{Segment, Segmentation};
+pub use table::{DictionaryPart, DictionaryUser, MAX_COLUMNS, TableInfo, TableSegments};
+
+/// Why a file was refused.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum FormatError {
+    /// The bytes are something else.
+    #[error("not a .wf file: it does not start with \"WFUS\"")]
+    Foreign,
+    /// The file does not end as a file must.
+    #[error("the file is cut short, or its end is damaged: its {0} bytes do not end with a footer")]
+    Truncated(u64),
+    /// The file fails a checksum or contradicts the format.
+    #[error("the file is damaged: {0}")]
+    Corrupt(String),
+    /// The file uses a version, id or flag that this build does not know.
+    #[error("{0} is unknown to this version of warpfuse; the file is newer, or damaged")]
+    Unsupported(String),
+    /// The file is past one of the format's limits.
+    #[error("the file is past a limit: {0}")]
+    TooLarge(String),
+}
+
+type Result<T> = std::result::Result<T, FormatError>;
+
+macro_rules! damaged {
+    ($($message:tt)*) => { $crate::file::FormatError::Corrupt(format!($($message)*)) };
+}
+use damaged;
+
+fn check_limit(what: &str, found: u64, limit: u64) -> Result<()> {
+    if found > limit {
+        return Err(FormatError::TooLarge(format!("{found} {what}, where {limit} are allowed")));
+    }
+    Ok(())
+}

@@ -1,0 +1,58 @@
+// The checks of an untrusted frame's header and index. Between them, the crews that decode a frame
+// make every check that the CPU makes.
+#pragma once
+#include "array/extremes.cuh"
+#include "array/frame.cuh"
+
+namespace warpfuse {
+
+// The whole warp checks that the header is the descriptor's, and that the frame fits its buffer.
+template <class Grid>
+WF_DEVICE void warp_check_header(const Frame& frame, u32 lane) {
+  bool matches = true;
+  WF_NO_UNROLL for (u32 i = lane; i < frame.params.fixed_header_words; i += 32) {
+    bool varies = i >= FLAGS_WORD && i < SHAPE_WORD;
+    matches &= varies || frame.words()[i] == frame.params.header[i];
+  }
+  f64 bound = frame.stated_bound();
+  matches &= (frame.flags & ~KNOWN_FLAGS) == 0;
+  matches &= (frame.flags & FLAG_FILL) != 0 || Frame::n_further_fills(frame.flags) == 0;
+  if (frame.has_extremes() && frame.has_index()) {
+    if constexpr (Grid::IS_FLOAT) matches &= Extremes<Grid>::read(frame.extremes()).are_valid();
+    else matches = false;
+  }
+  matches &= is_finite(bound) && to_signed(to_bits(bound)) >= 0;
+  matches &= frame.stated_len() >= frame.len_with(0) && frame.stated_len() % 4 == 0;
+  if (!matches) frame.report(FAULT_HEADER, 0);
+  if (lane == 0) frame.report_len(frame.stated_len(), FAULT_TRUNCATED);
+}
+
+// Whether a block lies inside the buffer and, at either end of a group, meets its neighbour.
+WF_DEVICE bool is_in_place(const Frame& frame, u32 block_idx, Span span) {
+  const Index index = frame.index();
+  u64 end = span.offset + span.n_words;
+  if (span.offset > frame.payload_capacity() || end > frame.payload_capacity()) return false;
+  if (block_idx == 0 && span.offset != 0) return false;
+  if (block_idx == index.n_blocks - 1) {
+    if (index.n_blocks % 2 == 1 && index.size(index.n_blocks) != 0) return false;
+    return frame.len_with(end) == frame.stated_len();
+  }
+  return (block_idx + 1) % GROUP_BLOCKS != 0 || index.group_offset(block_idx + 1) == end;
+}
+
+// The whole warp finds a block whose values take `raw_words`. Returns whether `span` may be read, and
+// reports the fault if not.
+WF_DEVICE bool warp_find_block(const Frame& frame, u32 block_idx, u32 raw_words, Span& span,
+                               u32 lane) {
+  // The check of the header reports this, as a length that is too short or does not fit.
+  if (!frame.has_index()) return false;
+  span = frame.index().warp_find(block_idx, lane);
+  const u32 fault = !is_in_place(frame, block_idx, span) ? FAULT_INDEX
+                    : span.n_words > raw_words           ? FAULT_BLOCK
+                                                         : 0;
+  if (fault == 0) frame.warp_prefetch_after(span, lane);
+  else if (lane == 0) frame.report(fault, block_idx);
+  return fault == 0;
+}
+
+}  // namespace warpfuse
