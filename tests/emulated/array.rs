@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
 use bytemuck::{bytes_of, cast_slice};
-use warpfuse::{Bound, Descriptor, Result, WarpFusionSpec};
+use warpfuse::{Bound, DType, Descriptor, Result, WarpFusionSpec};
 use warpfuse_codegen::array::{self, Buffers, Call, Job, Kernel, Params, Pass, Status, Step};
 use warpfuse_plan::{Access, Addressing, Layout, Region, Tolerance};
 use warpfuse_tests::array::{Backend, Case, Number, Path, mutants, smooth};
@@ -227,7 +227,10 @@ fn one_launch_takes_arrays_of_different_shapes_and_bounds() {
     let cases = arrays.map(|(len, bound)| Case::line(&smooth::<f32>(&[len]), bound));
     let run = |pass, memories: &[Memory; 5]| {
         let job = |case: &Case<f32>, memory: &Memory| {
-            memory.job(pass, &tolerance_of(case)?, &case.layout)
+            let decodes = pass == Pass::Decompress;
+            let tolerance =
+                if decodes { Tolerance::lossless(DType::F32) } else { tolerance_of(case)? };
+            memory.job(pass, &tolerance, &case.layout)
         };
         let jobs =
             cases.iter().zip(memories).map(|(case, memory)| (job(case, memory).unwrap(), memory));

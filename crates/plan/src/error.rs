@@ -1,7 +1,7 @@
 //! Errors, sorted by what the caller can do about them.
 
 /// The result of checking an argument or a frame.
-pub type Result<T, E = Error> = std::result::Result<T, E>;
+pub type Result<T> = std::result::Result<T, Error>;
 
 /// Why an argument or a frame was refused.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -37,7 +37,9 @@ struct SurveyedEnd {
     for (u32 place = 0; place < n; place++) has_customary |= is_customary(value(place));
     bool is_likely = gap > span;
     if (!is_relative && has_customary) is_likely |= gap >= MIN_DISTANCE;
-    if (is_relative && !has_customary) is_likely = span == 0 && size >= MIN_LONE_MARKER;
+    if (is_relative && !has_customary) {
+      is_likely = span > 0 ? is_likely && size == 0 : size >= MIN_LONE_MARKER;
+    }
     const bool is_sure = span > 0 && gap > multiply(f64(SURE_GAP), span);
     return is_sure || (is_likely && greater(size, gap) >= MIN_DISTANCE);
   }

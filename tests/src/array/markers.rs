@@ -53,7 +53,7 @@ pub fn far_markers_are_exact_and_leave_the_range_alone(backend: &impl Backend) {
         ((-2.0, 30.0), &[-9999.0, -8888.0, 1e20, 32767.0]),
         ((220.0, 310.0), &[-999.0]),
         ((0.0, 1.0), &[-99.9]),
-        ((280.0, 290.0), &[0.0]),
+        ((280.0, 305.0), &[0.0]),
         ((0.0, 1.0 / 8192.0), &[-1.0]),
         ((0.0, 5.0), &[-9999.0, -8888.0, -7777.0]),
         ((0.0, 3000.0), &[-32768.0, -32767.0]),
@@ -70,8 +70,12 @@ pub fn far_markers_are_exact_and_leave_the_range_alone(backend: &impl Backend) {
 
 /// They set a relative bound, however they are spread.
 pub fn ordinary_values_are_not_markers(backend: &impl Backend) {
-    let fields: [&[f32]; _] =
-        [&[0.0, 1000.0, 0.0], &[-8e3, 40.0, 6e3], &[0.0, 0.1, 1.0], &[-9999.0, -8e3, -7e3, 6e3]];
+    let fields: [&[f32]; _] = [
+        &[0.0, 1000.0, 0.0],
+        &[-8e3, 40.0, 6e3],
+        &[0.0, 0.1, 1.0],
+        &[-9999.0, -8e3, -7e3, 0.0, 6e3],
+    ];
     for values in fields {
         let ends = [f32::min, f32::max].map(|end| values.iter().copied().reduce(end).unwrap());
         let range = ends.map(f64::from).into();

@@ -142,7 +142,8 @@ const FAULT_OUTPUT_TOO_SMALL: u32 = 5;
 const FAULT_INPUT_CHANGED: u32 = 6;
 
 impl Params {
-    /// The parameters for an array that lies as `addressing` says. Decoding ignores `tolerance`.
+    /// The parameters for an array that lies as `addressing` says. Decoding reads the bound from the
+    /// frame, and takes a lossless `tolerance`.
     pub fn new(descriptor: &Descriptor, tolerance: &Tolerance, addressing: &Addressing) -> Self {
         let tiling = Tiling::of(descriptor);
         let (guarantee, fraction) = (tolerance.guarantee(), tolerance.fraction());

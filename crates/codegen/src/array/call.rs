@@ -133,8 +133,8 @@ impl<'a> Call<'a> {
     pub fn new<E: From<Error>>(
         pass: Pass,
         jobs: &'a mut [Job],
-        mut geometry: impl FnMut(Kernel) -> Result<(Cta, u32), E>,
-    ) -> Result<Self, E> {
+        mut geometry: impl FnMut(Kernel) -> std::result::Result<(Cta, u32), E>,
+    ) -> std::result::Result<Self, E> {
         for &kernel in pass.kernels(true) {
             let mut end = 0;
             for job in &mut *jobs {

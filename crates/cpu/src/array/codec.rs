@@ -22,7 +22,12 @@ pub(super) trait BlockEncoder<B>: Send {
 pub(super) trait BlockDecoder<B> {
     /// Decodes the block in the first `n_words` of `words`, which are not trusted. Its values are in
     /// the row-major order of a whole block, and those at padding mean nothing.
-    fn decode(&mut self, block: &Block, words: &[Word], n_words: usize) -> Result<&[B], Fault>;
+    fn decode(
+        &mut self,
+        block: &Block,
+        words: &[Word],
+        n_words: usize,
+    ) -> std::result::Result<&[B], Fault>;
 }
 
 /// The bits of a value, with the grid that floats of their size have under a bound.

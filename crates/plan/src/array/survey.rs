@@ -99,6 +99,7 @@ impl End {
         let is_likely = match (stakes, self.0[..n].iter().any(is_customary)) {
             (Stakes::Low, true) => gap > span || gap >= MIN_DISTANCE.into(),
             (Stakes::Low, false) | (Stakes::High, true) => gap > span,
+            (Stakes::High, false) if size == 0.0 => gap > span && span > 0.0,
             (Stakes::High, false) => span == 0.0 && size >= MIN_LONE_MARKER.into(),
         };
         let is_sure = span > 0.0 && gap > f64::from(SURE_GAP) * span;

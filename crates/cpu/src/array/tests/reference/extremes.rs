@@ -25,7 +25,8 @@ pub fn valid_range(mut values: Vec<f64>, is_relative: bool) -> Option<(f64, f64)
                 let (span, gap) = (greatest - least, (nearest - end).abs());
                 let is_likely = match (is_relative, markers.iter().any(is_customary)) {
                     (false, true) => gap > span || gap >= 99.0,
-                    (true, false) => span == 0.0 && nearest.abs() >= 1e9,
+                    (true, false) if span == 0.0 => nearest.abs() >= 1e9,
+                    (true, false) => gap > span && *nearest == 0.0,
                     _ => gap > span,
                 };
                 span > 0.0 && gap > 19.0 * span
