@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
-use std::collections::BTreeSet;
+use std::ops::Range;
 use warpfuse_plan::column::schedule::Work;
 use warpfuse_plan::column::{Code, Column, LAYOUTS, Tree};
 
