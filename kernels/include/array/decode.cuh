@@ -41,16 +41,14 @@ WF_DEVICE bool warp_decode(const Params& params, const Buffers& buffers, const u
   auto coder = Spec::Coder::warp_parse(head & HEAD_CODER, words + CODER_AT, available, lane);
   if ((head & HEAD_RESERVED) != 0 || coder.n_words > available) return false;
   if (!coder.warp_read(words + CODER_AT, brick, lane)) return false;
-  bool is_valid = Spec::Predictor::warp_inverse(brick, anchor, head, lane);
+  if (!Spec::Predictor::warp_inverse(brick, anchor, head, lane)) return false;
   decode_codes<typename Spec::Grid>(params, buffers, head, brick);
 
   u32 n_left = available - coder.n_words;
-  bool are_shared = head & HEAD_SHARED_EXCEPTION;
+  bool are_shared = head & HEAD_SHARED_EXCEPTION, is_valid = n_left == 0 && !are_shared;
   if (head & HEAD_EXCEPTIONS) {
-    is_valid &= Exceptions<typename Spec::Shape, Word>::warp_apply(words + CODER_AT + coder.n_words,
-                                                                   n_left, are_shared, brick, lane);
-  } else {
-    is_valid &= n_left == 0 && !are_shared;
+    is_valid = Exceptions<typename Spec::Shape, Word>::warp_apply(words + CODER_AT + coder.n_words,
+                                                                  n_left, are_shared, brick, lane);
   }
   WF_UNROLL for (u32 slot = 0; slot < 32; slot++) values[slot] = typename Spec::Bits(brick[slot]);
   return is_valid;
