@@ -3,14 +3,12 @@
 use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::ops::Range;
-use warpfuse_plan::column::schedule::Work;
-use warpfuse_plan::column::{Code, Column, LAYOUTS, Tree};
 
 use warpfuse::CodecError;
 use warpfuse::cuda::{Executor, Fallback};
 use warpfuse_codegen::column::{Call, Geometry, Kernel};
-use warpfuse_plan::column::Type;
-use warpfuse_plan::column::schedule::{Limits, Pass, SCRATCH_ALIGNMENT, Schedule};
+use warpfuse_plan::column::schedule::{Limits, Pass, SCRATCH_ALIGNMENT, Schedule, Work};
+use warpfuse_plan::column::{Code, Column, LAYOUTS, Tree, Type};
 use warpfuse_tests::column::{Backend, Case, Decoded, Host, catalogue, mutants, random, workloads};
 use warpfuse_tests::emulator::{Buffer, Launch, Module};
 

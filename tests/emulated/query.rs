@@ -105,7 +105,7 @@ impl Backend for Emulator {
             let offset = |address: u64| (address - scratch.address()) as usize;
             let words = offset(schedule.totals.start)..offset(schedule.totals.end);
             scratch.write(words.start, &vec![0u8; words.len()]);
-            let work = Buffer::from_slice(&call.work).read_only();
+            let work = Buffer::from_slice(call.earlier.work()).read_only();
             self.prepare(&memory, &schedule.earlier, &call.earlier, &work, scratch);
             for launch in &call.launches {
                 assert!(launch.shared_bytes <= 48 << 10);
@@ -201,7 +201,8 @@ fn run_inline(source: &str, kernel: &str, trees: &[inline::Host], spare: u32, ar
     };
     let scratch = Buffer::garbage(plan(SCRATCH_ALIGNMENT).1.scratch_bytes() as usize);
     let (call, schedule) = plan(scratch.address().max(SCRATCH_ALIGNMENT));
-    let (emulator, work) = (Emulator::default(), Buffer::from_slice(&call.work).read_only());
+    let (emulator, work) =
+        (Emulator::default(), Buffer::from_slice(call.earlier.work()).read_only());
     emulator.prepare(&memory, &schedule, &call.earlier, &work, &scratch);
 
     let plan = work.address() + call.plan_at;

@@ -63,11 +63,20 @@ pub fn write(
     columns: &[usize],
     reading: Reading<'_>,
 ) -> Result<()> {
-    let notes = notes::Notes::of(table)?;
+    let notes = &notes::Notes::of(table)?;
+    let export = Export { table, columns, notes, reading };
     guard::guard(|| match format {
-        Format::Parquet => parquet::write(sink, table, columns, &notes, reading),
-        Format::Arrow => arrow::write_file(sink, table, columns, &notes, reading),
-        Format::ArrowStream => arrow::write_stream(sink, table, columns, &notes, reading),
+        Format::Parquet => parquet::write(sink, export),
+        Format::Arrow => arrow::write_file(sink, export),
+        Format::ArrowStream => arrow::write_stream(sink, export),
         Format::Vortex => bail!("Vortex files are read, but not written"),
     })
+}
+
+/// The columns of a table that are to be written, and what their original file said of them.
+struct Export<'a> {
+    table: &'a mut dyn Source,
+    columns: &'a [usize],
+    notes: &'a notes::Notes,
+    reading: Reading<'a>,
 }

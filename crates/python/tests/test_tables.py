@@ -200,6 +200,19 @@ def test_times_below_the_top_level_stay_times(folder):
     assert_read_alike(found, folder / "a.parquet", "duckdb pandas polars")
 
 
+def test_the_ends_of_time_have_names(folder):
+    rows = "('2020-01-01', '12:00'), ('infinity', '24:00'), ('-infinity', '0:00')"
+    write_duckdb(
+        folder / "a.parquet", f"d::date d, d::timestamp s, t::time t from (values {rows}) v(d, t)"
+    )
+    folder.compress("a.parquet")
+    answer = folder.run("query a.wf --min d --max d --max s --max t")
+    assert answer["min"] == {"d": "-Infinity"}
+    assert answer["max"] == {"d": "Infinity", "s": "Infinity", "t": "24:00:00"}
+    for condition in ("d<infinity", "s>-Infinity", "t<24:00:00"):
+        assert folder.run(f"query a.wf --where {condition}")["count"] == 2
+
+
 def test_physical_types_come_back(folder):
     far = [datetime.datetime(1, 1, 1), None, datetime.datetime(9999, 12, 31)]
     cents = [decimal.Decimal("-1.28"), None, decimal.Decimal("999.99")]
@@ -337,6 +350,17 @@ def test_every_reader_opens_merged_dictionaries(folder, firsts, nested):
     assert categories(read_pyarrow(found)) == categories(expected)
     rows = expected["c"].to_pylist()
     assert read_polars(found)["c"].to_list() == read_pandas(found)["c"].tolist() == rows
+
+
+def test_nested_categories_are_merged(folder):
+    def batch(first):
+        values = pa.ListArray.from_arrays([0, 1, 3], words(first, 3))
+        return pa.record_batch({"c": pa.DictionaryArray.from_arrays([1, None, 0], values)})
+
+    write_arrow(folder / "a.arrows", [batch(0), batch(1), batch(0)])
+    assert_same_values(
+        read_pyarrow(folder.round_trip("a.arrows", "b.arrow")), read_pyarrow(folder / "a.arrows")
+    )
 
 
 def test_verify_sees_other_categories(folder):

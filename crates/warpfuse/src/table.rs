@@ -31,6 +31,6 @@ pub use condition::Condition;
 pub use domain::Shown;
 pub use inspect::{ColumnInfo, Coverage, Outline};
 pub use names::{position, select};
-pub use nested::{leaves, map_fields, map_leaves};
+pub use nested::{leaves, map_batch, map_fields, map_leaf_types, map_leaves};
 pub use resolve::{resolve, show};
 pub use source::{Bytes, Encoded, Reading, RowGroups, Source};

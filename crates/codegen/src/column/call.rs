@@ -53,14 +53,14 @@ pub struct Call {
     launches: Vec<Launch>,
 }
 
-/// One launch.
+/// One launch, of a column kernel or of a query kernel.
 #[derive(Clone, Debug)]
-pub struct Launch {
+pub struct Launch<K = Kernel> {
     /// The pass that it belongs to.
     pub pass: Pass,
     /// The best kernel for it.
-    pub kernel: Kernel,
-    /// The columns that it works for.
+    pub kernel: K,
+    /// The columns of a schedule that it works for.
     pub columns: BTreeSet<usize>,
     /// CTAs in the launch.
     pub n_ctas: u32,
@@ -72,7 +72,7 @@ pub struct Launch {
     n_jobs: u32,
 }
 
-impl Launch {
+impl<K> Launch<K> {
     /// The kernel's arguments, given the device address of [`Call::work`].
     pub fn arguments(&self, work: u64) -> (u64, u32) {
         (work + self.work_at, self.n_jobs)
@@ -100,7 +100,14 @@ impl Call {
                 merge_small_groups(&mut groups);
             }
             for (kernel, jobs) in groups {
-                call.add(turn.pass, kernel, &jobs, geometry)?;
+                let launch = match kernel {
+                    Kernel::PackPatches => call.add_patch_sets(&jobs, geometry.n_warps)?,
+                    Kernel::Interpreter | Kernel::Specialised(_) => {
+                        call.add_plans(kernel, &jobs, geometry)?
+                    }
+                };
+                let columns = jobs.iter().map(|job| job.column).collect();
+                call.launches.push(Launch { pass: turn.pass, columns, ..launch });
             }
         }
         Ok(call)
@@ -121,72 +128,62 @@ impl Call {
         self.launches.iter().filter(move |launch| launch.pass == pass)
     }
 
-    fn add(&mut self, pass: Pass, kernel: Kernel, jobs: &[&Job], geometry: Geometry) -> Result<()> {
-        let work_at = self.work.len() as u64;
-        let n_threads = 32 * geometry.n_warps;
-        let n_ctas = match kernel {
-            Kernel::PackPatches => self.add_patch_sets(jobs, n_threads),
-            Kernel::Interpreter | Kernel::Specialised(_) => {
-                self.add_plans(&plans(jobs).collect::<Vec<_>>(), geometry)?
-            }
-        };
-        self.work.resize(self.work.len().next_multiple_of(16), 0);
-        let shared_bytes = plans(jobs).map(|plan| plan.shared_bytes(geometry.n_warps)).max();
-        self.launches.push(Launch {
-            pass,
-            kernel,
-            columns: jobs.iter().map(|job| job.column).collect(),
-            n_ctas: narrow("CTAs", n_ctas)?,
-            n_threads,
-            shared_bytes: shared_bytes.unwrap_or(0),
-            work_at,
-            n_jobs: narrow("jobs", jobs.len() as u64)?,
-        });
-        Ok(())
+    /// Appends what the kernels' `Task` reads: each plan's first CTA, each plan's offset, and then
+    /// the plans. `pack` appends one plan, and gives its CTAs and the shared memory of each.
+    pub(crate) fn add_tasks<K, T>(
+        &mut self,
+        kernel: K,
+        plans: &[T],
+        n_warps: u32,
+        pack: impl Fn(&T, &mut Vec<u8>) -> (u32, u32),
+    ) -> Result<Launch<K>> {
+        let (mut launch, n_plans) = (self.start(kernel, plans.len(), n_warps)?, plans.len());
+        let (start, mut directory) = (self.work.len(), vec![0u32; 2 * n_plans]);
+        self.work.resize(start + (8 * n_plans).next_multiple_of(16), 0);
+        for (idx, plan) in plans.iter().enumerate() {
+            directory[idx] = launch.n_ctas;
+            directory[n_plans + idx] = narrow("bytes of plans", (self.work.len() - start) as u64)?;
+            let (n_ctas, shared_bytes) = pack(plan, &mut self.work);
+            launch.n_ctas = narrow("CTAs", u64::from(launch.n_ctas) + u64::from(n_ctas))?;
+            launch.shared_bytes = launch.shared_bytes.max(shared_bytes);
+        }
+        self.work[start..][..8 * n_plans].copy_from_slice(bytemuck::cast_slice(&directory));
+        Ok(launch)
     }
 
-    /// Gives the number of CTAs.
-    fn add_plans(&mut self, plans: &[&Plan], geometry: Geometry) -> Result<u64> {
+    fn add_plans(&mut self, kernel: Kernel, jobs: &[&Job], geometry: Geometry) -> Result<Launch> {
+        let (plans, n_warps) = (Vec::from_iter(plans(jobs)), geometry.n_warps);
         let n_chunks: u64 = plans.iter().map(|plan| u64::from(plan.n_chunks())).sum();
-        let n_ctas = add_tasks(&mut self.work, plans, |plan, work| {
+        self.add_tasks(kernel, &plans, n_warps, |plan, work| {
             let chosen = || best_chunks_per_warp(plan).min(n_chunks / ENOUGH_WARPS).max(1) as u32;
             let chunks_per_warp = geometry.chunks_per_warp.unwrap_or_else(chosen);
             plan.pack(chunks_per_warp, work);
-            plan.n_chunks().div_ceil(chunks_per_warp * geometry.n_warps)
-        });
-        n_ctas.map(u64::from)
+            (plan.n_chunks().div_ceil(chunks_per_warp * n_warps), plan.shared_bytes(n_warps))
+        })
     }
 
-    /// Appends the sets. Gives the number of CTAs.
-    fn add_patch_sets(&mut self, jobs: &[&Job], n_threads: u32) -> u64 {
-        let mut n_items = 1;
+    fn add_patch_sets(&mut self, jobs: &[&Job], n_warps: u32) -> Result<Launch> {
+        let (launch, mut n_items) = (self.start(Kernel::PackPatches, jobs.len(), n_warps)?, 1);
         for job in jobs {
             if let Work::PackPatches(set @ PatchSet { n_patches, n_chunks, .. }) = &job.work {
                 self.work.extend(bytemuck::bytes_of(set));
                 n_items = n_items.max(*n_patches).max(*n_chunks);
             }
         }
-        u64::from(n_items.div_ceil(n_threads).min(MAX_PACKING_CTAS)) * jobs.len() as u64
+        self.work.resize(self.work.len().next_multiple_of(16), 0);
+        let ctas_per_set = n_items.div_ceil(launch.n_threads).min(MAX_PACKING_CTAS);
+        Ok(Launch {
+            n_ctas: narrow("CTAs", u64::from(ctas_per_set) * jobs.len() as u64)?,
+            ..launch
+        })
     }
-}
 
-/// Appends what the kernels' `Task` reads: each plan's first CTA, each plan's offset, then the plans.
-/// `pack` appends one plan and gives its number of CTAs. The result is the number for all of them.
-pub(crate) fn add_tasks<T>(
-    work: &mut Vec<u8>,
-    plans: &[T],
-    pack: impl Fn(&T, &mut Vec<u8>) -> u32,
-) -> Result<u32> {
-    let (start, n_plans) = (work.len(), plans.len());
-    work.resize(start + (8 * n_plans).next_multiple_of(16), 0);
-    let (mut directory, mut n_ctas) = (vec![0u32; 2 * n_plans], 0);
-    for (idx, plan) in plans.iter().enumerate() {
-        directory[idx] = n_ctas;
-        directory[n_plans + idx] = narrow("bytes of plans", (work.len() - start) as u64)?;
-        n_ctas = narrow("CTAs", u64::from(n_ctas) + u64::from(pack(plan, work)))?;
+    /// A launch with no CTAs yet, whose work is about to be appended.
+    fn start<K>(&self, kernel: K, n_jobs: usize, n_warps: u32) -> Result<Launch<K>> {
+        let (work_at, n_jobs) = (self.work.len() as u64, narrow("jobs", n_jobs as u64)?);
+        let (pass, columns, n_threads) = (Pass::Decode, BTreeSet::new(), 32 * n_warps);
+        Ok(Launch { pass, kernel, columns, n_ctas: 0, n_threads, shared_bytes: 0, work_at, n_jobs })
     }
-    work[start..][..8 * n_plans].copy_from_slice(bytemuck::cast_slice(&directory));
-    Ok(n_ctas)
 }
 
 /// Gives the shapes that are not worth a launch to the interpreter, if there are several.
@@ -218,7 +215,7 @@ fn plans<'a>(jobs: &[&'a Job]) -> impl Iterator<Item = &'a Plan> {
 }
 
 /// A launch has at most 2³¹ − 1 CTAs.
-pub(crate) fn narrow(what: &str, count: u64) -> Result<u32> {
+fn narrow(what: &str, count: u64) -> Result<u32> {
     let too_many = |_| Error::InvalidArgument(format!("{count} {what} are too many for a launch"));
     i32::try_from(count).map(i32::cast_unsigned).map_err(too_many)
 }

@@ -4,7 +4,6 @@ use warpfuse_plan::Result;
 use warpfuse_plan::column::Type;
 use warpfuse_plan::column::schedule::{DeviceTree, FusedPlan, Fusion, Schedule};
 
-use super::call::add_tasks;
 use super::specialised::indented;
 use super::{Call, Executor, Geometry, fused, kernel};
 
@@ -14,11 +13,9 @@ const HEADER_NAME: &str = "warpfuse_decoder.cuh";
 /// A header that decodes some trees, and what must be queued before a kernel that includes it.
 #[derive(Clone, Debug)]
 pub struct InlineCall {
-    /// The launches that run first. Their work is the start of [`work`](Self::work).
+    /// The launches that run first. Its work has the decoder's plan too.
     pub earlier: Call,
-    /// What the kernels read, to be copied to a 16-byte boundary in device memory.
-    pub work: Vec<u8>,
-    /// The offset in `work` of the decoder's argument.
+    /// The offset in that work of the decoder's argument.
     pub plan_at: u64,
     plan: FusedPlan,
     header: String,
@@ -32,15 +29,14 @@ impl InlineCall {
     pub fn new(schedule: &mut Schedule, trees: &[&DeviceTree]) -> Result<Self> {
         let n_rows = trees.first().map_or(0, |tree| tree.len());
         let plan = schedule.fuse(trees, 0..n_rows, Fusion::InRegisters)?;
-        let earlier = Call::new(schedule, Executor::Interpreter, Geometry::default())?;
-        let mut work = earlier.work().to_vec();
-        let plan_at = work.len() as u64;
-        add_tasks(&mut work, &[&plan], |plan, work| {
+        let mut earlier = Call::new(schedule, Executor::Interpreter, Geometry::default())?;
+        let plan_at = earlier.work().len() as u64;
+        earlier.add_tasks((), &[&plan], 0, |plan, work| {
             plan.pack(0, 0, &[], work);
-            1
+            (1, 0)
         })?;
         let header = header(&plan, &trees.iter().map(|tree| tree.ty()).collect::<Vec<_>>());
-        Ok(Self { earlier, work, plan_at, plan, header })
+        Ok(Self { earlier, plan_at, plan, header })
     }
 
     /// The names and texts of `warpfuse_decoder.cuh`, which is first, and of all that it includes.

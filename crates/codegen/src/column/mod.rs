@@ -4,7 +4,7 @@
 
 #![deny(clippy::wildcard_enum_match_arm)]
 
-pub(crate) mod call;
+mod call;
 pub(crate) mod fused;
 mod inline;
 pub(crate) mod kernel;

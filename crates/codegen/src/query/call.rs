@@ -6,8 +6,7 @@ use warpfuse_plan::Result;
 use warpfuse_plan::query::{Part, Program, QuerySchedule};
 
 use super::{QueryKernel, filter::Filter};
-use crate::column::call::{add_tasks, narrow};
-use crate::column::{Call, Executor, Geometry};
+use crate::column::{Call, Executor, Geometry, Launch};
 
 /// The most warps in a CTA. With more, a plan's slots might not fit in shared memory.
 pub(super) const N_WARPS: u32 = 4;
@@ -28,70 +27,36 @@ pub fn max_shapes(executor: Executor) -> usize {
 /// The launches of a query, in order. The totals must be zeroed before them.
 #[derive(Clone, Debug)]
 pub struct QueryCall {
-    /// The launches that run first. Their work is the start of [`work`](Self::work).
+    /// The launches that run first. Its work has that of the query's own launches too.
     pub earlier: Call,
     /// One for each shape.
-    pub launches: Vec<QueryLaunch>,
-    /// What the kernels read, to be copied to a 16-byte boundary in device memory.
-    pub work: Vec<u8>,
+    pub launches: Vec<Launch<QueryKernel>>,
     /// The last argument of each launch: the address of the totals, a mask that is zero if no row
     /// can be selected, and the constants of each filter.
     pub constants: Vec<u64>,
 }
 
-/// One launch of a query kernel.
-#[derive(Clone, Debug)]
-pub struct QueryLaunch {
-    /// The kernel.
-    pub kernel: QueryKernel,
-    /// CTAs in the launch.
-    pub n_ctas: u32,
-    /// Threads in a CTA.
-    pub n_threads: u32,
-    /// Dynamic shared memory for a CTA.
-    pub shared_bytes: u32,
-    work_at: u64,
-    n_parts: u32,
-}
-
-impl QueryLaunch {
-    /// The kernel's first two arguments, given the device address of [`QueryCall::work`].
-    pub fn arguments(&self, work: u64) -> (u64, u32) {
-        (work + self.work_at, self.n_parts)
-    }
-}
-
 impl QueryCall {
     /// Gathers the parts of each shape into one launch.
     pub fn new(program: &Program, schedule: &QuerySchedule, geometry: Geometry) -> Result<Self> {
-        let earlier = Call::new(&schedule.earlier, Executor::Interpreter, Geometry::default())?;
+        let mut earlier = Call::new(&schedule.earlier, Executor::Interpreter, Geometry::default())?;
         let mut by_shape = BTreeMap::<_, Vec<&Part>>::new();
         for part in &schedule.parts {
             by_shape.entry(part.plan.shapes()).or_default().push(part);
         }
 
-        let (mut work, mut launches) = (earlier.work().to_vec(), Vec::new());
-        let n_warps = geometry.n_warps.min(N_WARPS);
+        let (mut launches, n_warps) = (Vec::new(), geometry.n_warps.min(N_WARPS));
         for (shapes, parts) in by_shape {
-            let work_at = work.len() as u64;
+            let kernel = QueryKernel { form: program.form().clone(), shapes };
             let n_chunks: u64 = parts.iter().map(|part| u64::from(part.plan.n_chunks())).sum();
-            let n_ctas = add_tasks(&mut work, &parts, |part, work| {
+            launches.push(earlier.add_tasks(kernel, &parts, n_warps, |part, work| {
                 let Part { plan, bitmaps, selection } = part;
                 let best = CHUNKS_PER_WARP.max(2 * u64::from(plan.n_table_chunks()));
                 let chosen = best.min(n_chunks / ENOUGH_WARPS).max(1) as u32;
                 let chunks_per_warp = geometry.chunks_per_warp.unwrap_or(chosen);
                 plan.pack(*selection, chunks_per_warp, bitmaps, work);
-                plan.n_chunks().div_ceil(chunks_per_warp * n_warps)
-            })?;
-            let shared_bytes = parts.iter().map(|part| part.plan.shared_bytes(n_warps)).max();
-            launches.push(QueryLaunch {
-                kernel: QueryKernel { form: program.form().clone(), shapes },
-                n_ctas,
-                n_threads: 32 * n_warps,
-                shared_bytes: shared_bytes.unwrap_or(0),
-                work_at,
-                n_parts: narrow("row groups", parts.len() as u64)?,
-            });
+                (plan.n_chunks().div_ceil(chunks_per_warp * n_warps), plan.shared_bytes(n_warps))
+            })?);
         }
 
         let can_select = if program.ranges().is_some() { u64::MAX } else { 0 };
@@ -101,6 +66,6 @@ impl QueryCall {
             let filter = Filter::new(form.inputs[input].ty(), range);
             constants.extend(bytemuck::cast_slice::<_, u64>(&[filter]));
         }
-        Ok(Self { earlier, launches, work, constants })
+        Ok(Self { earlier, launches, constants })
     }
 }

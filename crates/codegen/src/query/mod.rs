@@ -6,5 +6,5 @@ mod call;
 mod filter;
 mod kernel;
 
-pub use call::{QueryCall, QueryLaunch, max_shapes};
+pub use call::{QueryCall, max_shapes};
 pub use kernel::QueryKernel;

@@ -1,14 +1,14 @@
 //! Compares a stored table with its original.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use arrow_array::{ArrayRef, RecordBatch, UInt64Array, cast::AsArray};
 use arrow_schema::{DataType, FieldRef, Schema};
 use arrow_select::take::take;
-use warpfuse::table::{Reading, Source, leaves, map_leaves};
+use warpfuse::table::{Reading, Source, leaves, map_batch, map_leaf_types};
 
 use super::{
     Input,
-    dictionary::{Categories, unpack, unpacked},
+    dictionary::{Categories, unpack},
     guard::guard,
     notes::Notes,
     parquet,
@@ -76,7 +76,7 @@ fn compare_unguarded(
     let has_same_notes = !arrow.has_metadata() || *arrow == notes.arrow;
     ensure!(has_same_notes, "it lacks the metadata of the original's footer or batches");
     if differences.count == 0 {
-        theirs.check_kept(&mut ours, &schema)?;
+        theirs.check_kept(ours, &schema)?;
     }
     Ok(differences)
 }
@@ -114,16 +114,21 @@ fn split_off(batch: &mut RecordBatch, n_rows: usize) -> RecordBatch {
 
 /// The original may itself have been written from the table with wider keys, which is no loss.
 fn check_fields(expected: &Schema, found: &Schema) -> Result<()> {
+    let widest = |leaf: &DataType| match leaf {
+        DataType::Dictionary(_, values) => {
+            DataType::Dictionary(DataType::Int64.into(), values.clone())
+        }
+        other => other.clone(),
+    };
+    let orders = |field| Vec::from_iter(leaves(field).iter().map(|leaf| leaf.dict_is_ordered()));
     for (a, b) in expected.fields().iter().zip(found.fields()) {
-        if unpacked(a) != unpacked(b) {
-            bail!("it has {b} where the original has {a}");
-        }
-        for (a_leaf, b_leaf) in paired(leaves(a), leaves(b)) {
-            let is_kept =
-                a_leaf.dict_is_ordered().is_none_or(|it| b_leaf.dict_is_ordered() == Some(it));
-            let kind = if a_leaf.dict_is_ordered() == Some(true) { "ordered" } else { "unordered" };
-            ensure!(is_kept, "column {:?} lacks the original's {kind} categories", a.name());
-        }
+        let is_same = map_leaf_types(a, widest) == map_leaf_types(b, widest);
+        ensure!(is_same, "it has {b} where the original has {a}");
+        ensure!(
+            orders(a) == orders(b),
+            "only one of the two orders the categories of {:?}",
+            a.name()
+        );
     }
     let [a, b] = [expected, found].map(|schema| schema.fields().len());
     ensure!(a == b, "it has {b} columns, but the original has {a}");
@@ -143,57 +148,36 @@ fn check_metadata(original: &Input, schema: &Schema, notes: &Notes) -> Result<()
     }
 }
 
-/// The leaves of two columns side by side. They do not line up if only one of the columns has a
-/// dictionary of nested values, and none are then given.
-fn paired<T>(a: Vec<T>, b: Vec<T>) -> impl Iterator<Item = (T, T)> {
-    let len = if a.len() == b.len() { a.len() } else { 0 };
-    a.into_iter().zip(b).take(len)
-}
-
-/// For each leaf of each column, its categories so far if it is a dictionary.
-struct AllCategories(Vec<Vec<Option<Categories>>>);
+/// For each leaf of the table, its categories so far if it is a dictionary.
+struct AllCategories(Vec<Option<Categories>>);
 
 impl AllCategories {
     fn new(schema: &Schema) -> Self {
-        let of_leaf = |leaf: &FieldRef| match leaf.data_type() {
+        let of_leaf = |leaf: FieldRef| match leaf.data_type() {
             DataType::Dictionary(_, values) => {
                 Some(Categories::new(values, leaf.dict_is_ordered()?))
             }
             _ => None,
         };
-        Self(
-            schema
-                .fields()
-                .iter()
-                .map(|field| leaves(field).iter().map(of_leaf).collect())
-                .collect(),
-        )
+        Self(schema.fields().iter().flat_map(leaves).map(of_leaf).collect())
     }
 
     fn add(&mut self, batch: RecordBatch) -> Result<RecordBatch> {
-        let columns = batch.schema_ref().fields().iter().zip(batch.columns());
-        for ((field, column), of_column) in columns.zip(&mut self.0) {
-            let mut of_leaves = of_column.iter_mut();
-            map_leaves(field, column, |_, leaf| {
-                if let Some(Some(categories)) = of_leaves.next() {
-                    categories.add(leaf.as_any_dictionary().values())?;
-                }
-                anyhow::Ok(leaf)
-            })?;
-        }
-        Ok(batch)
+        let mut of_leaves = self.0.iter_mut();
+        map_batch(batch.schema_ref(), &batch, |_, leaf| {
+            if let Some(Some(categories)) = of_leaves.next() {
+                categories.add(leaf.as_any_dictionary().values())?;
+            }
+            Ok(leaf)
+        })
     }
 
-    fn check_kept(&mut self, found: &mut Self, schema: &Schema) -> Result<()> {
-        for ((a, b), field) in self.0.drain(..).zip(found.0.drain(..)).zip(schema.fields()) {
-            for pair in paired(a, b) {
-                let (Some(a), Some(b)) = pair else { continue };
-                let (name, is_kept) = (field.name(), *listed(a)? == *listed(b)?);
-                ensure!(
-                    is_kept,
-                    "the categories of {name:?}, or their order, are not the original's"
-                );
-            }
+    fn check_kept(self, found: Self, schema: &Schema) -> Result<()> {
+        let names = schema.fields().iter().flat_map(|it| vec![it.name(); leaves(it).len()]);
+        for (pair, name) in self.0.into_iter().zip(found.0).zip(names) {
+            let (Some(a), Some(b)) = pair else { continue };
+            let is_kept = *listed(a)? == *listed(b)?;
+            ensure!(is_kept, "the categories of {name:?}, or their order, are not the original's");
         }
         Ok(())
     }

@@ -3,20 +3,16 @@
 use std::{
     cmp::Reverse,
     collections::{BinaryHeap, HashMap, HashSet},
-    convert::Infallible,
     sync::Arc,
 };
 
-use anyhow::{Result, bail, ensure};
-use arrow_array::{
-    AnyDictionaryArray, Array, ArrayRef, DictionaryArray, PrimitiveArray, UInt64Array,
-    cast::AsArray, downcast_integer, downcast_run_array, new_empty_array,
-    types::ArrowDictionaryKeyType,
-};
-use arrow_buffer::ArrowNativeType;
-use arrow_schema::{DataType, FieldRef};
+use anyhow::{Result, ensure};
+use arrow_array::{cast::AsArray, *};
+use arrow_data::ArrayData;
+use arrow_row::{RowConverter, SortField};
+use arrow_schema::{DataType, Field, FieldRef};
 use arrow_select::{concat::concat, take::take};
-use warpfuse::table::{map_fields, map_leaves};
+use warpfuse::table::map_leaves;
 
 /// The distinct values of some dictionaries. Their keys count them in the order of first appearance.
 pub(super) struct Categories {
@@ -47,10 +43,13 @@ impl Categories {
             Some((_, known)) => keys.extend(known.iter()),
             None => {}
         }
-        for idx in keys.len()..values.len() {
-            let (mut identity, next) = (Vec::new(), self.keys.len());
-            identify(values, idx, &mut identity);
-            let key = *self.keys.entry(identity).or_insert(next);
+        // Arrow's row format gives equal values equal bytes, whatever their type.
+        let field = Field::new("", values.data_type().clone(), true).into();
+        let rest = unpack(&field, &values.slice(keys.len(), values.len() - keys.len()))?;
+        let converter = RowConverter::new(vec![SortField::new(rest.data_type().clone())])?;
+        for (idx, row) in (keys.len()..).zip(&converter.convert_columns(&[rest])?) {
+            let next = self.keys.len();
+            let key = *self.keys.entry(row.data().into()).or_insert(next);
             added.extend((key == next).then_some(idx as u64));
             keys.push(key);
         }
@@ -115,44 +114,17 @@ pub(super) fn rekey(
     values: ArrayRef,
     key_type: &DataType,
 ) -> Result<ArrayRef> {
-    fn with_keys<K: ArrowDictionaryKeyType>(
-        array: &dyn AnyDictionaryArray,
-        new_keys: &[usize],
-        values: ArrayRef,
-    ) -> Result<ArrayRef> {
-        let keys = match new_keys {
-            [] => vec![K::Native::default(); array.len()],
-            _ => array
-                .normalized_keys()
-                .iter()
-                .map(|&key| K::Native::usize_as(new_keys[key]))
-                .collect(),
-        };
-        let keys = PrimitiveArray::<K>::new(keys.into(), array.keys().nulls().cloned());
-        Ok(Arc::new(DictionaryArray::try_new(keys, values)?))
-    }
-    macro_rules! with {
-        ($key:ty) => {
-            with_keys::<$key>(array, new_keys, values)
-        };
-    }
-    let len = values.len();
+    let (len, width) = (values.len(), key_type.primitive_width().unwrap_or(0));
     ensure!(len as u128 <= capacity(key_type), "{len} categories are too many for {key_type} keys");
-    downcast_integer! {
-        key_type => (with),
-        _ => bail!("{key_type} is no type for keys"),
-    }
-}
-
-/// The field that [`unpack`] gives.
-pub(super) fn unpacked(field: &FieldRef) -> FieldRef {
-    let Ok(field) = map_fields(field, |field, _| {
-        Ok::<_, Infallible>(match field.data_type() {
-            DataType::Dictionary(_, values) => unpacked(&with_type(&field, values)),
-            _ => field,
-        })
-    });
-    field
+    let bytes = new_keys.iter().flat_map(|&key| (key as u64).to_le_bytes().into_iter().take(width));
+    let table =
+        ArrayData::builder(key_type.clone()).len(new_keys.len()).add_buffer(bytes.collect());
+    let keys = take(&make_array(table.align_buffers(true).build()?), array.keys(), None)?;
+    let data_type =
+        DataType::Dictionary(key_type.clone().into(), values.data_type().clone().into());
+    let array =
+        keys.into_data().into_builder().data_type(data_type).add_child_data(values.to_data());
+    Ok(make_array(array.build()?))
 }
 
 /// Replaces the dictionaries at any depth of a column by their values.
@@ -168,62 +140,4 @@ pub(super) fn unpack(field: &FieldRef, array: &ArrayRef) -> Result<ArrayRef> {
 
 pub(super) fn with_type(field: &FieldRef, data_type: &DataType) -> FieldRef {
     Arc::new(field.as_ref().clone().with_data_type(data_type.clone()))
-}
-
-/// The bytes of a value of text or binary data whose length can vary. `None` for any other type.
-pub(super) fn bytes_of(values: &dyn Array, idx: usize) -> Option<&[u8]> {
-    Some(match values.data_type() {
-        DataType::Utf8 => values.as_string::<i32>().value(idx).as_bytes(),
-        DataType::LargeUtf8 => values.as_string::<i64>().value(idx).as_bytes(),
-        DataType::Utf8View => values.as_string_view().value(idx).as_bytes(),
-        DataType::Binary => values.as_binary::<i32>().value(idx),
-        DataType::LargeBinary => values.as_binary::<i64>().value(idx),
-        DataType::BinaryView => values.as_binary_view().value(idx),
-        _ => return None,
-    })
-}
-
-/// Appends bytes that tell a value from every other of its type.
-fn identify(values: &dyn Array, idx: usize, out: &mut Vec<u8>) {
-    use DataType::*;
-    let all = |items: &dyn Array, out: &mut Vec<u8>| {
-        out.extend(items.len().to_le_bytes());
-        (0..items.len()).for_each(|idx| identify(items, idx, out));
-    };
-    out.push(values.is_valid(idx).into());
-    match values.data_type() {
-        _ if values.is_null(idx) => {}
-        _ if let Some(bytes) = bytes_of(values, idx) => {
-            out.extend(bytes.len().to_le_bytes());
-            out.extend(bytes);
-        }
-        Boolean => out.push(values.as_boolean().value(idx).into()),
-        FixedSizeBinary(_) => out.extend(values.as_fixed_size_binary().value(idx)),
-        List(_) => all(&values.as_list::<i32>().value(idx), out),
-        LargeList(_) => all(&values.as_list::<i64>().value(idx), out),
-        ListView(_) => all(&values.as_list_view::<i32>().value(idx), out),
-        LargeListView(_) => all(&values.as_list_view::<i64>().value(idx), out),
-        FixedSizeList(..) => all(&values.as_fixed_size_list().value(idx), out),
-        Map(..) => all(&values.as_map().value(idx), out),
-        Struct(_) => values.as_struct().columns().iter().for_each(|it| identify(it, idx, out)),
-        Union(..) => {
-            out.extend(values.as_union().type_id(idx).to_le_bytes());
-            all(&values.as_union().value(idx), out);
-        }
-        Dictionary(..) => {
-            let row = values.slice(idx, 1);
-            let row = row.as_any_dictionary();
-            identify(row.values(), row.normalized_keys()[0], out);
-        }
-        RunEndEncoded(..) => downcast_run_array!(
-            values => identify(values.values(), values.get_physical_index(idx), out),
-            _ => {}
-        ),
-        other => {
-            if let Some(width) = other.primitive_width() {
-                let data = values.to_data();
-                out.extend(&data.buffers()[0][(data.offset() + idx) * width..][..width]);
-            }
-        }
-    }
 }

@@ -14,6 +14,8 @@
 
 use std::ops::Range;
 
+use num_bigint::{BigInt, Sign};
+
 use super::{Aggregate, Form, Scalar, keys};
 use crate::column::Kind;
 
@@ -121,7 +123,7 @@ impl Totals {
                 Fold::Min => of_key(!(words[0] as u64)),
                 Fold::Max => of_key(words[0] as u64),
                 Fold::FloatSum => Scalar::Float(float_sum(words)),
-                Fold::ExactSum => Scalar::Int(Whole::new(words).to_i128().ok_or(idx)?),
+                Fold::ExactSum => Scalar::Int(whole(words).try_into().or(Err(idx))?),
             }))
         };
         self.form.accumulators.iter().enumerate().map(value).collect()
@@ -130,57 +132,26 @@ impl Totals {
 
 fn float_sum(words: &[i128]) -> f64 {
     match (words[0], words[1]) {
-        (0, 0) => Whole::new(&words[2..]).to_f64(),
+        (0, 0) => nearest_float(&whole(&words[2..])),
         (_, 0) => f64::INFINITY,
         (0, _) => f64::NEG_INFINITY,
         _ => f64::NAN,
     }
 }
 
-/// An integer of any size.
-struct Whole {
-    is_negative: bool,
-    /// The magnitude's bits, least first, up to the highest that is set.
-    bits: Vec<bool>,
+/// The integer that has these digits, with their carries put through.
+fn whole(digits: &[i128]) -> BigInt {
+    digits.iter().rfold(BigInt::ZERO, |higher, &digit| (higher << 32) + digit)
 }
 
-impl Whole {
-    fn new(digits: &[i128]) -> Self {
-        let carried = |sign: i128| {
-            let (mut bits, mut carry) = (Vec::new(), 0);
-            // Four more digits use up any carry, and leave its sign.
-            for digit in digits.iter().chain(&[0; 4]) {
-                carry += sign * digit;
-                bits.extend((0..32).map(|bit| carry >> bit & 1 == 1));
-                carry >>= 32;
-            }
-            (carry < 0, bits)
-        };
-        let (is_negative, bits) = carried(1);
-        let mut bits = if is_negative { carried(-1).1 } else { bits };
-        bits.truncate(bits.iter().rposition(|&bit| bit).map_or(0, |highest| highest + 1));
-        Self { is_negative, bits }
-    }
-
-    fn to_i128(&self) -> Option<i128> {
-        let magnitude = (self.bits.len() <= 128).then(|| number(&self.bits))?;
-        match self.is_negative {
-            true => 0i128.checked_sub_unsigned(magnitude),
-            false => magnitude.try_into().ok(),
-        }
-    }
-
-    /// The nearest float to this many times 2⁻¹⁰⁷⁴, with ties to even.
-    fn to_f64(&self) -> f64 {
-        let (dropped, kept) = self.bits.split_at(self.bits.len().saturating_sub(53));
-        let rounds_up = matches!(dropped, [below @ .., true] if kept[0] || below.contains(&true));
-        // The mantissa's leading one, and any carry out of it, add to the exponent.
-        let bits = ((dropped.len() as u64) << 52) + number(kept) as u64 + u64::from(rounds_up);
-        let magnitude = f64::from_bits(bits.min(f64::INFINITY.to_bits()));
-        if self.is_negative { -magnitude } else { magnitude }
-    }
-}
-
-fn number(bits: &[bool]) -> u128 {
-    bits.iter().rev().fold(0, |number, &bit| number << 1 | u128::from(bit))
+/// The nearest float to `units` times 2⁻¹⁰⁷⁴, with ties to even.
+fn nearest_float(units: &BigInt) -> f64 {
+    let (magnitude, n_dropped) = (units.magnitude(), units.bits().saturating_sub(53));
+    let kept = (magnitude >> n_dropped).iter_u64_digits().next().unwrap_or(0);
+    let is_tie = magnitude.trailing_zeros() == n_dropped.checked_sub(1);
+    let rounds_up = n_dropped > 0 && magnitude.bit(n_dropped - 1) && (kept % 2 == 1 || !is_tie);
+    // The mantissa's leading one, and any carry out of it, add to the exponent.
+    let bits = (n_dropped << 52) + kept + u64::from(rounds_up);
+    let float = f64::from_bits(bits.min(f64::INFINITY.to_bits()));
+    if units.sign() == Sign::Minus { -float } else { float }
 }

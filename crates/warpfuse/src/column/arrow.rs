@@ -8,7 +8,7 @@ use bytemuck::cast_slice;
 use warpfuse_cpu::column as cpu;
 use warpfuse_plan::column::Kind;
 
-use super::{Column, Tree, Type, invalid};
+use super::{Column, Type, invalid};
 use crate::Result;
 
 /// Encodes an Arrow array on one CPU thread, or gives `None` if no tree can hold it.
@@ -47,7 +47,8 @@ pub fn from_arrow(array: &dyn Array) -> Result<Option<Column<Vec<u8>>>> {
 /// If [`from_arrow`] would not give such a column for that type, or it does not fit in memory.
 pub fn to_arrow(column: &Column<impl AsRef<[u8]>>, data_type: &DataType) -> Result<ArrayRef> {
     check_type(column, data_type)?;
-    assemble(column, data_type, column.trees().map(decode).collect::<Result<_>>()?)
+    let buffers = column.trees().map(|tree| Ok(Buffer::from_vec(cpu::decode_bytes(tree)?)));
+    assemble(column, data_type, buffers.collect::<Result<_>>()?)
 }
 
 /// Checks that `column` is how an array of `data_type` is held.
@@ -74,15 +75,6 @@ pub(super) fn assemble<B>(
     let builder = ArrayData::builder(data_type.clone()).len(column.len() as usize);
     let data = builder.align_buffers(true).buffers(buffers).null_bit_buffer(validity).build();
     data.map(make_array).map_err(|error| invalid(error.to_string()))
-}
-
-fn decode(tree: &Tree<impl AsRef<[u8]>>) -> Result<Buffer> {
-    Ok(match tree.ty().size() {
-        1 => Buffer::from_vec(cpu::decode::<u8>(tree)?),
-        2 => Buffer::from_vec(cpu::decode::<u16>(tree)?),
-        4 => Buffer::from_vec(cpu::decode::<u32>(tree)?),
-        _ => Buffer::from_vec(cpu::decode::<u64>(tree)?),
-    })
 }
 
 /// The kind of column that holds an array of `data_type`, if any does.

@@ -3,14 +3,14 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
-use warpfuse_codegen::column::{Executor, Geometry};
-use warpfuse_codegen::query::{QueryCall, QueryKernel, QueryLaunch, max_shapes};
+use warpfuse_codegen::column::{Executor, Geometry, Launch};
+use warpfuse_codegen::query::{QueryCall, QueryKernel, max_shapes};
 use warpfuse_plan::column::Column;
 use warpfuse_plan::column::schedule::{Limits, Pass};
 use warpfuse_plan::query::{Form, Program, QuerySchedule, RowGroup, Totals};
 
 use super::column::bind::addresses;
-use super::column::prelude::{ANY_SCRATCH, Prelude, scratch_for};
+use super::column::prelude::Prelude;
 use crate::cuda::{Arg, AsStream, DeviceSlice, DeviceView, Function, Gpu, StreamRef};
 use crate::query::{Answer, Query, check};
 use crate::{Error, Result, column::invalid};
@@ -40,7 +40,7 @@ use crate::{Error, Result, column::invalid};
 pub struct Scan<'a> {
     prelude: Prelude<'a>,
     form: Form,
-    launches: Vec<(QueryLaunch, Function)>,
+    launches: Vec<(Launch<QueryKernel>, Function)>,
     constants: Vec<u64>,
     totals: Range<u64>,
     selections: Vec<Range<u64>>,
@@ -92,31 +92,22 @@ impl<'a> Scan<'a> {
         };
         let placed = groups.iter().map(|group| group.try_map(&mut place));
         let (placed, form) = (placed.collect::<Result<Vec<_>>>()?, program.form().clone());
-        let max_shapes = max_shapes(executor);
-        let plan = |at| QuerySchedule::new(&form, &placed, max_shapes, at, Limits::default());
-        let (scratch, address) = scratch_for(gpu, &plan(ANY_SCRATCH)?.earlier, stream)?;
-        let schedule = plan(address)?;
-        let QueryCall { earlier, launches, work, constants } =
-            QueryCall::new(program, &schedule, Geometry::default())?;
-
+        let plan = |at| {
+            let schedule =
+                QuerySchedule::new(&form, &placed, max_shapes(executor), at, Limits::default())?;
+            let call = QueryCall::new(program, &schedule, Geometry::default())?;
+            let rest = (call.launches, call.constants, schedule.totals, schedule.selections);
+            Ok((schedule.earlier, call.earlier, rest))
+        };
+        // SAFETY: the call is the schedule's, whose trees lie over `buffers`.
+        let (prelude, rest) = unsafe { Prelude::with_scratch(gpu, buffers, stream, plan) }?;
+        let (launches, constants, totals, selections) = rest;
         let compiled = launches.into_par_iter().map(|launch| {
             let source = launch.kernel.source();
             let entry = QueryKernel::ENTRY;
             Ok((launch, gpu.compiler().compile(&source.text, &source.headers, &[], entry)?))
         });
         let launches = compiled.collect::<Result<_>>()?;
-        // SAFETY: all of these were made together, just above.
-        let prelude = unsafe {
-            Prelude::new(
-                gpu,
-                buffers,
-                (&schedule.earlier, scratch),
-                (&earlier, &work),
-                Executor::Interpreter,
-                stream,
-            )
-        }?;
-        let QuerySchedule { totals, selections, .. } = schedule;
         Ok(Self { prelude, form, launches, constants, totals, selections, has_been_queued: false })
     }
 
@@ -131,7 +122,7 @@ impl<'a> Scan<'a> {
         let constants = Arg::bytes(bytemuck::cast_slice(&self.constants));
         self.prelude.enqueue(Pass::Decode, &stream, |work| {
             for (launch, function) in &self.launches {
-                let QueryLaunch { n_ctas, n_threads, shared_bytes, .. } = *launch;
+                let Launch { n_ctas, n_threads, shared_bytes, .. } = *launch;
                 let (work, n_parts) = launch.arguments(work);
                 let args = [Arg::of(&work), Arg::of(&n_parts), constants];
                 // SAFETY: these are the arguments that the kernel was generated for. It reads checked

@@ -9,6 +9,8 @@ use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, Timelike};
 pub(super) const SECOND: i128 = 1_000_000_000;
 pub(super) const DAY: i128 = 86_400 * SECOND;
 
+pub(super) const END_OF_DAY: &str = "24:00:00";
+
 const FORMS: &str = "it is not like 2013-01-31, 2013-01-31 17:30:00 or 2013-01-31T17:30-05:00";
 
 /// The instant that `text` names. Without an offset it is in `zone`, or in UTC if there is none.
@@ -42,6 +44,9 @@ pub(super) fn parse_instant(text: &str, zone: Option<&str>) -> Result<i128, Stri
 
 /// The nanoseconds since midnight that `text` names.
 pub(super) fn parse_time(text: &str) -> Result<i128, String> {
+    if text == END_OF_DAY {
+        return Ok(DAY);
+    }
     let time: NaiveTime = text.parse().map_err(|_| "it is not like 17:30:00")?;
     Ok(i128::from(time.num_seconds_from_midnight()) * SECOND + i128::from(time.nanosecond()))
 }

@@ -3,7 +3,7 @@
 use arrow_schema::{DataType, TimeUnit};
 
 use super::{
-    calendar::{DAY, SECOND, format_instant, parse_instant, parse_time},
+    calendar::{DAY, END_OF_DAY, SECOND, format_instant, parse_instant, parse_time},
     number::{Units, decimal_text},
 };
 use crate::query::{Comparison, Scalar};
@@ -113,7 +113,12 @@ impl<'a> Domain<'a> {
                 "true" => Units::ratio(1, 1),
                 number => Units::parse(number, 0).ok_or("it is not true or false")?,
             },
-            Self::Instant { nanos, zone, .. } => Units::ratio(parse_instant(literal, zone)?, nanos),
+            Self::Instant { nanos, zone, .. } => match literal.parse::<f64>() {
+                Ok(end) if end.is_infinite() => {
+                    Units::ratio(end.signum() as i128 * infinity(nanos), 1)
+                }
+                _ => Units::ratio(parse_instant(literal, zone)?, nanos),
+            },
             Self::Time { nanos } => Units::ratio(parse_time(literal)?, nanos),
         };
         Ok(match how {
@@ -146,20 +151,32 @@ impl<'a> Domain<'a> {
         }
     }
 
-    /// `None` unless this is a date or a time that the calendar has.
+    /// `None` unless this is a date or a time that has a name.
     fn time_text(self, units: i128) -> Option<String> {
         match self {
             Self::Instant { nanos, format, .. } => {
-                format_instant(units.checked_mul(nanos)?, format)
+                let end = || if units < 0 { "-Infinity" } else { "Infinity" }.into();
+                let text = format_instant(units.checked_mul(nanos)?, format);
+                text.or_else(|| (units.abs() == infinity(nanos)).then(end))
             }
+            Self::Time { nanos } if units == DAY / nanos => Some(END_OF_DAY.into()),
             Self::Time { nanos } if (0..DAY / nanos).contains(&units) => {
                 format_instant(units * nanos, "%T%.f")
             }
-            _ => None,
+            Self::Time { .. }
+            | Self::Boolean
+            | Self::Number { .. }
+            | Self::Single
+            | Self::Double => None,
         }
     }
 
     fn scale(self) -> i32 {
         if let Self::Number { scale } = self { scale } else { 0 }
     }
+}
+
+/// What DuckDB and PostgreSQL store for an infinite date or timestamp: the greatest integer.
+fn infinity(nanos: i128) -> i128 {
+    if nanos == DAY { i32::MAX.into() } else { i64::MAX.into() }
 }

@@ -5,9 +5,9 @@
 
 use std::{convert::Infallible, sync::Arc};
 
-use arrow_array::{ArrayRef, make_array};
+use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions, make_array};
 use arrow_data::ArrayData;
-use arrow_schema::{ArrowError, DataType, FieldRef};
+use arrow_schema::{ArrowError, DataType, FieldRef, SchemaRef};
 
 /// The leaves of `field`, in order.
 pub fn leaves(field: &FieldRef) -> Vec<FieldRef> {
@@ -26,6 +26,31 @@ pub fn map_fields<E>(
 ) -> Result<FieldRef, E> {
     let mut visit = |node: Node| Ok((change(node.field, node.children.is_none())?, None));
     Ok(walk(field, None, &mut visit)?.0)
+}
+
+/// Replaces the type of each leaf, in order.
+pub fn map_leaf_types(field: &FieldRef, mut change: impl FnMut(&DataType) -> DataType) -> FieldRef {
+    let Ok(field) = map_fields(field, |field, is_leaf| {
+        Ok::<_, Infallible>(if is_leaf {
+            with_type(&field, change(field.data_type()))
+        } else {
+            field
+        })
+    });
+    field
+}
+
+/// [Replaces the leaves](map_leaves) of each column in turn, for a batch of `schema`.
+pub fn map_batch<E: From<ArrowError>>(
+    schema: &SchemaRef,
+    batch: &RecordBatch,
+    mut change: impl FnMut(&FieldRef, ArrayRef) -> Result<ArrayRef, E>,
+) -> Result<RecordBatch, E> {
+    let columns = schema.fields().iter().zip(batch.columns());
+    let columns = columns.map(|(field, column)| map_leaves(field, column, &mut change));
+    let (columns, options) = (columns.collect::<Result<_, E>>()?, RecordBatchOptions::new());
+    let options = options.with_row_count(Some(batch.num_rows()));
+    Ok(RecordBatch::try_new_with_options(schema.clone(), columns, &options)?)
 }
 
 /// Replaces the array of each leaf, in order, by one of the same length and of any type.

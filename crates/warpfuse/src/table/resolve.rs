@@ -77,7 +77,7 @@ fn field(schema: &Schema, idx: usize) -> Result<&Field> {
 
 fn domain(field: &Field) -> Result<Domain<'_>> {
     let (name, data_type) = (field.name(), field.data_type());
-    let takes = "a query takes numbers, booleans, dates and times";
+    let takes = "a query takes numbers of up to 64 bits, booleans, dates and times";
     Domain::of(data_type)
         .ok_or_else(|| invalid(format!("column {name:?} holds {data_type}; {takes}")))
 }

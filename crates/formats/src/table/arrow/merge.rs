@@ -1,21 +1,21 @@
 //! An Arrow IPC file has one dictionary for each field, but each row group of a table may have its
 //! own. So the table is first read for its dictionaries alone, which are merged.
 
-use std::{convert::Infallible, sync::Arc};
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use arrow_array::{ArrayRef, RecordBatch, RecordBatchOptions, UInt64Array, cast::AsArray};
+use arrow_array::{ArrayRef, RecordBatch, UInt64Array, cast::AsArray};
 use arrow_schema::{DataType, FieldRef, Schema, SchemaRef};
 use arrow_select::take::take;
-use warpfuse::table::{Reading, Source, leaves, map_fields, map_leaves};
+use warpfuse::table::{Reading, Source, leaves, map_batch, map_leaf_types};
 
-use crate::table::dictionary::{Categories, capacity, is_same, rekey, with_type};
+use crate::table::dictionary::{Categories, capacity, is_same, rekey};
 
 /// The one dictionary of each field of some columns.
 pub(super) struct Merged {
     /// That of the columns, with wider keys where a merged dictionary needs them.
     pub(super) schema: SchemaRef,
-    /// In the order of the fields. It is `None` where no row group has a dictionary.
+    /// One for each leaf of the columns. It is `None` unless some row group has a dictionary there.
     dictionaries: Vec<Option<Dictionary>>,
 }
 
@@ -31,46 +31,43 @@ impl Merged {
         columns: &[usize],
         reading: Reading<'_>,
     ) -> Result<Self> {
-        let whole = table.schema().clone();
-        let dictionaries_of =
-            |idx: usize| leaves(&whole.fields()[idx]).into_iter().filter(is_dictionary);
-        let names: Vec<_> = (columns.iter())
-            .flat_map(|&idx| dictionaries_of(idx).map(move |_| idx))
-            .map(|idx| whole.field(idx).name())
-            .collect();
-        let mut dictionaries: Vec<Option<Dictionary>> = names.iter().map(|_| None).collect();
-        let mut needed = columns.to_vec();
-        needed.retain(|&idx| dictionaries_of(idx).next().is_some());
-        if !needed.is_empty() {
-            for batch in table.batches(&needed, reading)? {
-                let batch = batch?;
-                map_dictionaries(
-                    &batch,
-                    batch.schema_ref(),
-                    &mut dictionaries,
-                    |known, leaf, array| {
-                        let values = array.as_any_dictionary().values();
-                        let first = || Dictionary { values: values.clone(), renaming: None };
-                        known.get_or_insert_with(first).add(leaf, values)?;
-                        Ok(array)
-                    },
-                )?;
+        let schema = table.schema().project(columns)?;
+        let (mut dictionaries, mut needed, mut wanted) = (Vec::new(), Vec::new(), Vec::new());
+        // Only columns that have dictionaries are read. `wanted` has the place of each leaf of those.
+        for (&column_idx, field) in columns.iter().zip(schema.fields()) {
+            let (first, leaves) = (dictionaries.len(), leaves(field));
+            dictionaries.extend(leaves.iter().map(|_| None::<Dictionary>));
+            if leaves.iter().any(|leaf| matches!(leaf.data_type(), DataType::Dictionary(..))) {
+                needed.push(column_idx);
+                wanted.extend((first..dictionaries.len()).map(|at| (at, field.name())));
             }
         }
-        for (dictionary, name) in dictionaries.iter_mut().zip(names) {
-            let Some(dictionary) = dictionary else { continue };
-            dictionary
-                .finish()
-                .with_context(|| format!("cannot merge the categories of {name:?}"))?;
+        for batch in table.batches(&needed, reading)? {
+            let (batch, mut places) = (batch?, wanted.iter());
+            map_batch(batch.schema_ref(), &batch, |leaf, array| {
+                if let (Some(&(at, _)), Some(found)) =
+                    (places.next(), array.as_any_dictionary_opt())
+                {
+                    let first = || Dictionary { values: found.values().clone(), renaming: None };
+                    dictionaries[at].get_or_insert_with(first).add(leaf, found.values())?;
+                }
+                anyhow::Ok(array)
+            })?;
         }
-        let schema = widened(&whole.project(columns)?, &dictionaries);
-        Ok(Self { schema, dictionaries })
+        for (at, name) in wanted {
+            let finished = dictionaries[at].iter_mut().try_for_each(Dictionary::finish);
+            finished.with_context(|| format!("cannot merge the categories of {name:?}"))?;
+        }
+        Ok(Self { schema: widened(&schema, &dictionaries), dictionaries })
     }
 
     /// The same rows over the merged dictionaries.
     pub(super) fn apply(&mut self, batch: &RecordBatch) -> Result<RecordBatch> {
-        map_dictionaries(batch, &self.schema, &mut self.dictionaries, |known, leaf, array| {
-            let (Some(known), DataType::Dictionary(key_type, _)) = (known, leaf.data_type()) else {
+        let mut known = self.dictionaries.iter_mut();
+        map_batch(&self.schema, batch, |leaf, array| {
+            let (Some(Some(known)), DataType::Dictionary(key_type, _)) =
+                (known.next(), leaf.data_type())
+            else {
                 return Ok(array);
             };
             let (array, values) = (array.as_any_dictionary(), known.values.clone());
@@ -108,44 +105,19 @@ impl Dictionary {
     }
 }
 
-fn is_dictionary(field: &FieldRef) -> bool {
-    matches!(field.data_type(), DataType::Dictionary(..))
-}
-
-/// Replaces each dictionary array of a batch, given what is known of it, for a batch of `schema`.
-fn map_dictionaries(
-    batch: &RecordBatch,
-    schema: &SchemaRef,
-    known: &mut [Option<Dictionary>],
-    mut change: impl FnMut(&mut Option<Dictionary>, &FieldRef, ArrayRef) -> Result<ArrayRef>,
-) -> Result<RecordBatch> {
-    let mut known = known.iter_mut();
-    let mut change = |leaf: &FieldRef, array| match is_dictionary(leaf).then(|| known.next()) {
-        Some(Some(known)) => change(known, leaf, array),
-        _ => Ok(array),
-    };
-    let columns = schema.fields().iter().zip(batch.columns());
-    let columns = columns.map(|(field, column)| map_leaves(field, column, &mut change));
-    let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-    Ok(RecordBatch::try_new_with_options(
-        schema.clone(),
-        columns.collect::<Result<_>>()?,
-        &options,
-    )?)
-}
-
 fn widened(schema: &Schema, dictionaries: &[Option<Dictionary>]) -> SchemaRef {
     use DataType::{Int16, Int32, Int64};
     let mut dictionaries = dictionaries.iter();
-    let mut widen = |field: FieldRef, _| {
-        let DataType::Dictionary(keys, values) = field.data_type() else { return Ok(field) };
-        let merged =
-            dictionaries.next().and_then(Option::as_ref).filter(|it| it.renaming.is_some());
-        let len = merged.map_or(0, |merged| merged.values.len()) as u128;
+    let mut widen = |leaf: &DataType| {
+        let (Some(Some(merged)), DataType::Dictionary(keys, values)) = (dictionaries.next(), leaf)
+        else {
+            return leaf.clone();
+        };
+        let len = merged.renaming.as_ref().map_or(0, |_| merged.values.len()) as u128;
         let candidates = [keys.as_ref().clone(), Int16, Int32];
         let keys = candidates.into_iter().find(|keys| len <= capacity(keys)).unwrap_or(Int64);
-        Ok::<_, Infallible>(with_type(&field, &DataType::Dictionary(keys.into(), values.clone())))
+        DataType::Dictionary(keys.into(), values.clone())
     };
-    let fields: Vec<_> = schema.fields().iter().flat_map(|it| map_fields(it, &mut widen)).collect();
+    let fields: Vec<_> = schema.fields().iter().map(|it| map_leaf_types(it, &mut widen)).collect();
     Arc::new(Schema::new_with_metadata(fields, schema.metadata().clone()))
 }

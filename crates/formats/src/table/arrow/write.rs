@@ -15,21 +15,19 @@ use arrow_ipc::{
 };
 use arrow_schema::{Schema, SchemaRef};
 use arrow_select::concat::concat_batches;
-use warpfuse::table::{Reading, Source};
+use warpfuse::table::Source;
 
 use super::{CONTINUATION, MAGIC, merge::Merged};
-use crate::table::notes::{Metadata, Notes};
+use crate::table::{
+    Export,
+    notes::{Metadata, Notes},
+};
 
 /// Where the first message of a file starts, so that every buffer is aligned as Arrow recommends.
 const FILE_HEAD_LEN: usize = 64;
 
-pub fn write_file(
-    sink: impl Write,
-    table: &mut dyn Source,
-    columns: &[usize],
-    notes: &Notes,
-    reading: Reading<'_>,
-) -> Result<()> {
+pub(in crate::table) fn write_file(sink: impl Write, export: Export<'_>) -> Result<()> {
+    let Export { table, columns, notes, reading } = export;
     let schema = checked_schema(table, columns, notes)?;
     let mut merged = Merged::of(table, columns, reading)?;
     let mut head = MAGIC.to_vec();
@@ -43,13 +41,8 @@ pub fn write_file(
 }
 
 /// A stream has no footer, so the metadata of one goes in the message of its schema.
-pub fn write_stream(
-    sink: impl Write,
-    table: &mut dyn Source,
-    columns: &[usize],
-    notes: &Notes,
-    reading: Reading<'_>,
-) -> Result<()> {
+pub(in crate::table) fn write_stream(sink: impl Write, export: Export<'_>) -> Result<()> {
+    let Export { table, columns, notes, reading } = export;
     let schema = checked_schema(table, columns, notes)?;
     let mut writer = Writer::start(sink, &[], &schema, &notes.arrow.footer)?;
     let batches = table.batches(columns, reading)?;

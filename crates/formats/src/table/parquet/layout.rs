@@ -14,12 +14,12 @@ use parquet::{
     file::{metadata::KeyValue, properties::WriterProperties},
     schema::types::{Type, TypePtr},
 };
-use warpfuse::table::map_fields;
+use warpfuse::table::{map_fields, map_leaf_types};
 
 use super::{
     Footer, has_categories,
     tree::{map_types, relabel, with_fields},
-    types::{VARIANT, map_leaf_types},
+    types::VARIANT,
 };
 use crate::table::notes::Notes;
 
@@ -138,7 +138,7 @@ fn nearest_column(field: &FieldRef) -> Result<TypePtr> {
             Time32(Second) => Time32(Millisecond),
             Date64 => Date32,
             other => other.clone(),
-        })?;
+        });
         let converted = ArrowSchemaConverter::new().convert(&Schema::new([stored.clone()]))?;
         with_variants(&converted.root_schema().get_fields()[0], &stored)
     };

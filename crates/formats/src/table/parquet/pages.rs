@@ -7,7 +7,8 @@
 use std::{collections::HashMap, sync::Arc};
 
 use anyhow::{Context, Result, bail};
-use arrow_array::{AnyDictionaryArray, Array, ArrayRef, Int32Array};
+use arrow_array::{AnyDictionaryArray, Array, ArrayRef, Int32Array, cast::AsArray};
+use arrow_schema::DataType;
 use parquet::{
     basic::{Compression, Encoding, SortOrder, ZstdLevel},
     column::{
@@ -21,8 +22,6 @@ use parquet::{
     },
     schema::types::ColumnDescPtr,
 };
-
-use crate::table::dictionary::bytes_of;
 
 /// Longer values are left out of a chunk's statistics.
 const MAX_STATISTIC_LEN: usize = 64;
@@ -160,5 +159,18 @@ fn levels_len(page: &[u8], leaf: &ColumnDescPtr) -> Option<usize> {
         [leaf.max_rep_level(), leaf.max_def_level()].into_iter().filter(|&most| most > 0);
     kinds.try_fold(0, |at, _| {
         Some(at + 4 + u32::from_le_bytes(*page.get(at..)?.first_chunk()?) as usize)
+    })
+}
+
+/// The bytes of a value of text or binary data whose length can vary. `None` for any other type.
+fn bytes_of(values: &dyn Array, idx: usize) -> Option<&[u8]> {
+    Some(match values.data_type() {
+        DataType::Utf8 => values.as_string::<i32>().value(idx).as_bytes(),
+        DataType::LargeUtf8 => values.as_string::<i64>().value(idx).as_bytes(),
+        DataType::Utf8View => values.as_string_view().value(idx).as_bytes(),
+        DataType::Binary => values.as_binary::<i32>().value(idx),
+        DataType::LargeBinary => values.as_binary::<i64>().value(idx),
+        DataType::BinaryView => values.as_binary_view().value(idx),
+        _ => return None,
     })
 }

@@ -21,7 +21,7 @@ use parquet::{
     file::metadata::KeyValue,
     schema::types::{SchemaDescriptor, TypePtr},
 };
-use warpfuse::table::{leaves, map_fields};
+use warpfuse::table::{leaves, map_fields, map_leaf_types};
 
 use super::{
     Footer, has_categories,
@@ -75,13 +75,13 @@ impl Types {
                 Ok(with_type(&field, &data_type))
             })?;
             let mut declared = declared.iter().skip(first_leaf);
-            fields.push(map_leaf_types(&decoded, |leaf| restored(leaf, declared.next()))?);
+            fields.push(map_leaf_types(&decoded, |leaf| restored(leaf, declared.next())));
 
             // The crate refuses keys that only just hold their dictionary, so it gets wide ones.
             let hint = map_leaf_types(&decoded, |leaf| match leaf {
                 Dictionary(_, values) => Dictionary(Int32.into(), values.clone()),
                 other => other.clone(),
-            })?;
+            });
             let alone = SchemaDescriptor::new(with_fields(&footer.root, vec![ty.clone()]));
             let hint = Fields::from([hint]);
             columns.push((
@@ -152,15 +152,6 @@ fn restored(decoded: &DataType, declared: Option<&DataType>) -> DataType {
 
 fn values_of(data_type: &DataType) -> &DataType {
     if let Dictionary(_, values) = data_type { values } else { data_type }
-}
-
-pub(super) fn map_leaf_types(
-    field: &FieldRef,
-    mut change: impl FnMut(&DataType) -> DataType,
-) -> Result<FieldRef> {
-    map_fields(field, |field, is_leaf| {
-        Ok(if is_leaf { with_type(&field, &change(field.data_type())) } else { field })
-    })
 }
 
 /// Each VARIANT group, as the number of leaves up to its end and its name.

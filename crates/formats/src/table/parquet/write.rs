@@ -19,7 +19,7 @@ use parquet::{
     schema::types::{SchemaDescriptor, TypePtr},
 };
 use rayon::prelude::*;
-use warpfuse::table::{Reading, Source, map_leaves};
+use warpfuse::table::map_leaves;
 
 use super::{
     Footer,
@@ -31,18 +31,13 @@ use super::{
     sizes::check_widest,
     tree::{bare, map_types, with_fields},
 };
-use crate::table::{dictionary::with_type, guard::guard, notes::Notes};
+use crate::table::{Export, dictionary::with_type, guard::guard, notes::Notes};
 
 /// How many columns each thread encodes before they are all written out.
 const COLUMNS_PER_THREAD: usize = 4;
 
-pub fn write(
-    sink: impl Write + Send,
-    table: &mut dyn Source,
-    columns: &[usize],
-    notes: &Notes,
-    reading: Reading<'_>,
-) -> Result<()> {
+pub(in crate::table) fn write(sink: impl Write + Send, export: Export<'_>) -> Result<()> {
+    let Export { table, columns, notes, reading } = export;
     let footer = footer_for(table.schema(), columns, notes)?;
     ensure!(
         !columns.is_empty() || table.n_rows() == 0,

@@ -48,9 +48,7 @@ pub(super) fn bind<'a>(
     let call = Call::new(&jobs, executor, Geometry::default())?;
     let buffers = columns.iter().flat_map(|column| column.tree.buffers()).copied().collect();
     // SAFETY: all of these were made together, just above. `ColumnBatch::enqueue` holds the outputs.
-    let prelude = unsafe {
-        Prelude::new(gpu, buffers, (&jobs, scratch), (&call, call.work()), executor, stream)
-    }?;
+    let prelude = unsafe { Prelude::new(gpu, buffers, &jobs, scratch, call, executor, stream) }?;
     Ok(ColumnBatch { gpu: gpu.clone(), columns, prelude })
 }
 

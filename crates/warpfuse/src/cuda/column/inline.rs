@@ -5,8 +5,8 @@ use warpfuse_plan::column::Tree;
 use warpfuse_plan::column::schedule::{Limits, Pass, Schedule};
 
 use super::bind::addresses;
-use super::prelude::{ANY_SCRATCH, Prelude, scratch_for};
-use crate::cuda::{Arg, AsStream, DeviceSlice, Executor, Function, Gpu};
+use super::prelude::Prelude;
+use crate::cuda::{Arg, AsStream, DeviceSlice, Function, Gpu};
 use crate::{Error, Result, column::invalid};
 
 /// A CUDA header that decodes some trees into a kernel's registers, and the plan that it reads.
@@ -59,21 +59,11 @@ impl Gpu {
         }
         let plan = |at| {
             let mut schedule = Schedule::new(at, Limits::default());
-            InlineCall::new(&mut schedule, &Vec::from_iter(&trees)).map(|call| (schedule, call))
+            let call = InlineCall::new(&mut schedule, &Vec::from_iter(&trees))?;
+            Ok((schedule, call.earlier.clone(), call))
         };
-        let (scratch, address) = scratch_for(self, &plan(ANY_SCRATCH)?.0, &stream)?;
-        let (schedule, call) = plan(address)?;
-        // SAFETY: all of these were made together, just above.
-        let prelude = unsafe {
-            Prelude::new(
-                self,
-                buffers,
-                (&schedule, scratch),
-                (&call.earlier, &call.work),
-                Executor::Interpreter,
-                &stream,
-            )
-        }?;
+        // SAFETY: the call is the schedule's, whose trees lie over `buffers`.
+        let (prelude, call) = unsafe { Prelude::with_scratch(self, buffers, &stream, plan) }?;
         Ok(InlineDecoder { prelude, call })
     }
 }

@@ -16,9 +16,6 @@ use crate::cuda::{
 };
 use crate::{Error, Result};
 
-/// The address at which to plan a schedule that only says how much scratch to allocate.
-pub(crate) const ANY_SCRATCH: u64 = SCRATCH_ALIGNMENT;
-
 #[derive(Debug)]
 pub(crate) struct Prelude<'a> {
     /// One buffer of each owner.
@@ -32,31 +29,39 @@ pub(crate) struct Prelude<'a> {
     scratch: DeviceBuffer<u8>,
 }
 
-/// Scratch for a schedule like this one, and the address at which to plan the real one.
-pub(crate) fn scratch_for(
-    gpu: &Gpu,
-    schedule: &Schedule,
-    stream: &StreamRef<'_>,
-) -> Result<(DeviceBuffer<u8>, u64)> {
-    let scratch = gpu.pool().alloc(stream, schedule.scratch_bytes() as usize)?.into_buffer();
-    let address = scratch.device_ptr().max(ANY_SCRATCH);
-    Ok((scratch, address))
-}
-
 impl<'a> Prelude<'a> {
-    /// Uploads `work`, and queues what is done only once. Waits for the stream. Under
+    /// Calls `plan` with a made-up address of scratch to learn its size, and then with the real one.
+    ///
+    /// # Safety
+    ///
+    /// The schedule and the call that `plan` gives must be as [`new`](Self::new) requires.
+    pub unsafe fn with_scratch<T>(
+        gpu: &Gpu,
+        buffers: Vec<DeviceView<'a, u8>>,
+        stream: &StreamRef<'_>,
+        plan: impl Fn(u64) -> Result<(Schedule, Call, T)>,
+    ) -> Result<(Self, T)> {
+        let n_bytes = plan(SCRATCH_ALIGNMENT)?.0.scratch_bytes();
+        let scratch = gpu.pool().alloc(stream, n_bytes as usize)?.into_buffer();
+        let (schedule, call, rest) = plan(scratch.device_ptr().max(SCRATCH_ALIGNMENT))?;
+        let executor = Executor::Interpreter;
+        // SAFETY: the schedule is the one for this scratch, and the caller vouches for the rest.
+        Ok((unsafe { Self::new(gpu, buffers, &schedule, scratch, call, executor, stream) }?, rest))
+    }
+
+    /// Uploads the call's work, and queues its bind pass. Waits for the stream. Under
     /// [`Executor::Auto`], it does not wait for a specialised kernel to compile.
     ///
     /// # Safety
     ///
-    /// `call` must be the call of `schedule`, and the start of `work` must be that call's work.
-    /// The schedule must have been planned for `scratch`, and for trees over `buffers`.
+    /// `call` must be that of `schedule`, which was planned for `scratch` and for trees over `buffers`.
     /// Whoever queues the decode pass must hold any other memory that the schedule writes.
     pub unsafe fn new(
         gpu: &Gpu,
         buffers: Vec<DeviceView<'a, u8>>,
-        (schedule, scratch): (&Schedule, DeviceBuffer<u8>),
-        (call, work): (&Call, &[u8]),
+        schedule: &Schedule,
+        scratch: DeviceBuffer<u8>,
+        call: Call,
         executor: Executor,
         stream: &StreamRef<'_>,
     ) -> Result<Self> {
@@ -77,10 +82,9 @@ impl<'a> Prelude<'a> {
                 kernel
             })?);
         }
-        let mut uploaded = gpu.pool().alloc(stream, work.len())?;
-        stream.upload(work, &mut uploaded)?;
-
-        let (call, work) = (call.clone(), uploaded.into_buffer());
+        let mut work = gpu.pool().alloc(stream, call.work().len())?;
+        stream.upload(call.work(), &mut work)?;
+        let work = work.into_buffer();
         let mut prelude = Self { owners, call, functions, stand_ins, work, scratch };
         prelude.enqueue(Pass::Bind, stream, |_| {
             // SAFETY: the job is the schedule's, whose memory `enqueue` has made ready for the stream.

@@ -1,13 +1,12 @@
 //! Frees a slice from the rows around it, which it would otherwise be measured and stored with.
 
-use arrow_array::{
-    Array, ArrayRef, GenericByteViewArray, RecordBatch, RecordBatchOptions, UInt64Array,
-    make_array,
-    types::{BinaryViewType, ByteViewType, StringViewType},
-};
-use arrow_data::ArrayData;
-use arrow_schema::{ArrowError, DataType};
+use std::sync::Arc;
+
+use arrow_array::{cast::AsArray, types::ByteViewType, *};
+use arrow_schema::{ArrowError, DataType, Field};
 use arrow_select::take::take;
+
+use crate::table::map_leaves;
 
 /// The same rows, without the strings and the list items that none of them uses.
 pub(super) fn compact(batch: &RecordBatch) -> Result<RecordBatch, ArrowError> {
@@ -17,29 +16,21 @@ pub(super) fn compact(batch: &RecordBatch) -> Result<RecordBatch, ArrowError> {
 }
 
 pub(super) fn compact_column(column: &ArrayRef) -> Result<ArrayRef, ArrowError> {
-    let data = if column.data_type().is_nested() {
-        take(column, &UInt64Array::from_iter_values(0..column.len() as u64), None)?.to_data()
-    } else {
-        column.to_data()
+    let rows = match column.data_type().is_nested() {
+        true => take(column, &UInt64Array::from_iter_values(0..column.len() as u64), None)?,
+        false => column.clone(),
     };
-    Ok(make_array(compact_views(data)?))
+    map_leaves(&Field::new("", rows.data_type().clone(), true).into(), &rows, |_, leaf| {
+        Ok(match leaf.data_type() {
+            DataType::Utf8View => drop_unused(leaf.as_string_view()),
+            DataType::BinaryView => drop_unused(leaf.as_binary_view()),
+            _ => leaf,
+        })
+    })
 }
 
-fn compact_views(data: ArrayData) -> Result<ArrayData, ArrowError> {
-    match data.data_type() {
-        DataType::Utf8View => Ok(drop_unused::<StringViewType>(data.into())),
-        DataType::BinaryView => Ok(drop_unused::<BinaryViewType>(data.into())),
-        _ if data.child_data().is_empty() => Ok(data),
-        _ => {
-            let children = data.child_data().iter().cloned().map(compact_views);
-            let children = children.collect::<Result<_, _>>()?;
-            data.into_builder().child_data(children).build()
-        }
-    }
-}
-
-fn drop_unused<T: ByteViewType>(views: GenericByteViewArray<T>) -> ArrayData {
+fn drop_unused<T: ByteViewType>(views: &GenericByteViewArray<T>) -> ArrayRef {
     let held: usize = views.data_buffers().iter().map(|buffer| buffer.len()).sum();
     // Where rows share their strings, a copy for each row could be far larger.
-    if views.total_buffer_bytes_used() < held { views.gc().into() } else { views.into() }
+    Arc::new(if views.total_buffer_bytes_used() < held { views.gc() } else { views.clone() })
 }

@@ -3,33 +3,28 @@
 //! A row group holds only keys, at any depth of a column. A dictionary is stored in *parts*: its
 //! first values, and then whatever later batches added to its end.
 
-use std::{collections::HashMap, convert::Infallible, ops::Range, sync::Arc};
+use std::{collections::HashMap, ops::Range, sync::Arc};
 
-use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchOptions, cast::AsArray, make_array};
+use arrow_array::{Array, ArrayRef, RecordBatch, cast::AsArray, make_array};
 use arrow_schema::{ArrowError, DataType, FieldRef, Schema, SchemaRef};
 use warpfuse_plan::file::{DictionaryPart, DictionaryUser, TableInfo, TableSegments};
 
 use super::damaged;
 use crate::{
     file::Result,
-    table::{leaves, map_fields, map_leaves},
+    table::{leaves, map_batch, map_leaf_types, map_leaves},
 };
 
 /// The schema of a table's row groups as they are stored, with keys in place of dictionaries.
 pub(super) fn keyed_schema(schema: &Schema) -> SchemaRef {
-    let keyed = |field: FieldRef, _| {
-        Ok::<_, Infallible>(match field.data_type() {
-            DataType::Dictionary(keys, _) => {
-                Arc::new(field.as_ref().clone().with_data_type(keys.as_ref().clone()))
-            }
-            _ => field,
-        })
+    let keyed = |leaf: &DataType| {
+        if let DataType::Dictionary(keys, _) = leaf { keys } else { leaf }.clone()
     };
-    let fields = schema.fields().iter().flat_map(|field| map_fields(field, keyed));
+    let fields = schema.fields().iter().map(|field| map_leaf_types(field, keyed));
     Arc::new(Schema::new(fields.collect::<Vec<_>>()))
 }
 
-/// Who uses each dictionary of a column, in order.
+/// The leaves of a column that are dictionaries, in order.
 pub(super) fn users(schema: &Schema, column_idx: usize) -> Vec<DictionaryUser> {
     let leaves = leaves(&schema.fields()[column_idx]).into_iter().enumerate();
     let dictionaries =
@@ -43,16 +38,12 @@ pub(super) fn split(
     keyed: &SchemaRef,
 ) -> Result<(RecordBatch, Vec<ArrayRef>)> {
     let mut dictionaries = Vec::new();
-    let mut keys_of = |_: &FieldRef, leaf: ArrayRef| {
+    let keys = map_batch(keyed, batch, |_, leaf| {
         let Some(dictionary) = leaf.as_any_dictionary_opt() else { return Ok(leaf) };
         dictionaries.push(dictionary.values().clone());
         Ok::<_, ArrowError>(make_array(dictionary.keys().to_data()))
-    };
-    let columns = keyed.fields().iter().zip(batch.columns());
-    let columns = columns.map(|(field, column)| map_leaves(field, column, &mut keys_of));
-    let columns = columns.collect::<std::result::Result<_, _>>()?;
-    let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-    Ok((RecordBatch::try_new_with_options(keyed.clone(), columns, &options)?, dictionaries))
+    })?;
+    Ok((keys, dictionaries))
 }
 
 /// Gives a column of keys its dictionaries back, and checks that every key has a value.
