@@ -6,7 +6,7 @@ use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use warpfuse::query::{Answer, Query};
 use warpfuse::table::{ColumnInfo, Encoded, Reading, RowGroups, Source};
-use warpfuse::{Device, file};
+use warpfuse::{Device, file::Attributes};
 
 use crate::{Coverage, Error, File, Result};
 
@@ -46,7 +46,7 @@ impl<F: Borrow<File>> Source for Table<F> {
         self.file.borrow().n_rows()
     }
 
-    fn attributes(&self) -> Option<&file::Attributes> {
+    fn attributes(&self) -> Option<&Attributes> {
         None
     }
 
@@ -77,7 +77,7 @@ impl<F: Borrow<File>> Source for Table<F> {
     }
 
     /// Reads every array, since only the arrays name their encodings.
-    fn inspect(&mut self, column_idx: usize) -> file::Result<ColumnInfo> {
+    fn inspect(&mut self, column_idx: usize) -> warpfuse::Result<ColumnInfo> {
         let (mut info, mut alone) =
             (ColumnInfo::default(), Table::<&File>::new(self.file.borrow()));
         for group in alone.encoded(&[column_idx])? {
@@ -94,7 +94,7 @@ impl<F: Borrow<File>> Source for Table<F> {
     }
 }
 
-impl From<Error> for file::Error {
+impl From<Error> for warpfuse::Error {
     fn from(error: Error) -> Self {
         match error {
             Error::Vortex(cause) => io::Error::other(cause).into(),

@@ -28,7 +28,7 @@ mod host;
 pub use arrow::{from_arrow, to_arrow};
 pub use warpfuse_plan::column::{Buffer, Column, Encoding, Reference, Tree, Type, Widths};
 
-use crate::{CodecError, Result};
+use crate::{Result, error::invalid};
 
 /// A Rust type that a column's rows can have.
 pub trait Value: bytemuck::Pod + sealed::Sealed {
@@ -72,8 +72,4 @@ pub fn decode<T: Value>(tree: &Tree<impl AsRef<[u8]>>) -> Result<Vec<T>> {
         return Err(invalid(format!("the column holds {}, not {}", tree.ty(), T::TYPE)));
     }
     Ok(warpfuse_cpu::column::decode(tree)?)
-}
-
-pub(crate) fn invalid(message: String) -> crate::Error {
-    CodecError::InvalidArgument(message).into()
 }

@@ -27,7 +27,8 @@ pub use warpfuse_plan::query::{Aggregate, ColumnId, Comparison, Literal, Query, 
 use warpfuse_plan::query::{Program, RowGroup, Totals};
 
 pub(crate) use self::run::run;
-use crate::column::{Buffer, Column, invalid};
+use crate::column::{Buffer, Column};
+use crate::error::invalid;
 use crate::{Device, Error, Result};
 
 /// The result of a query.

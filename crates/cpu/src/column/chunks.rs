@@ -66,11 +66,14 @@ pub(super) fn open<'a, W: Word>(node: Node<'a>) -> Result<Reader<'a, W>> {
                 left.wrapping_mul(a).wrapping_add(right.wrapping_mul(b))
             })
         }
-        &Encoding::For { ref child, reference: Reference::Fixed(reference) } => {
-            map(open(child)?, move |row: W| row.wrapping_add(W::truncate(reference)))
-        }
-        Encoding::For { child, reference: Reference::PerChunk(references) } => {
-            let (mut child, mut references) = (open::<W>(child)?, Cached::<W>::open(references)?);
+        Encoding::For { child, reference } => {
+            let mut child = open::<W>(child)?;
+            let mut references = match reference {
+                &Reference::Fixed(all) => {
+                    return Ok(map(child, move |row| row.wrapping_add(W::truncate(all))));
+                }
+                Reference::PerChunk(references) => Cached::<W>::open(references)?,
+            };
             Box::new(move |chunk_idx, rows| {
                 child(chunk_idx, rows);
                 let reference = references.row(chunk_idx);

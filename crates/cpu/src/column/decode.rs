@@ -1,7 +1,7 @@
 //! Decodes a whole tree.
 
 use bytemuck::{Pod, cast_slice};
-use warpfuse_plan::{Error, Result, column::Tree};
+use warpfuse_plan::{Error, Result, column::Tree, memory};
 
 use super::{
     chunks::open,
@@ -48,14 +48,16 @@ fn borrowed(tree: &Tree<impl AsRef<[u8]>>) -> Result<Tree<&[u8]>> {
 
 /// `T` has the size of a row, or is a byte.
 pub(crate) fn collect<T: Pod>(tree: &Tree<&[u8]>) -> Result<Vec<T>> {
-    let mut values = with_capacity(tree.decoded_bytes() / size_of::<T>() as u64)?;
+    let mut values = Vec::new();
+    memory::reserve(&mut values, tree.decoded_bytes() as usize / size_of::<T>())?;
     for_each_chunk(tree, &mut |rows| values.extend_from_slice(cast_slice(rows)))?;
     Ok(values)
 }
 
 /// The rows of an integer tree, read as unsigned.
 pub(super) fn collect_positions(tree: &Tree<&[u8]>) -> Result<Vec<u64>> {
-    let mut positions = with_capacity(tree.len())?;
+    let mut positions = Vec::new();
+    memory::reserve(&mut positions, tree.len() as usize)?;
     with_word!(tree.ty(), W => for_each_chunk(tree, &mut |rows| {
         positions.extend(cast_slice::<u8, W>(rows).iter().map(|row| row.to_u64()));
     }))?;
@@ -73,12 +75,4 @@ fn for_each_chunk(tree: &Tree<&[u8]>, sink: &mut dyn FnMut(&[u8])) -> Result<()>
         }
     });
     Ok(())
-}
-
-fn with_capacity<T>(len: u64) -> Result<Vec<T>> {
-    let mut values = Vec::new();
-    match usize::try_from(len).map(|len| values.try_reserve_exact(len)) {
-        Ok(Ok(())) => Ok(values),
-        _ => Err(Error::InvalidArgument(format!("{len} decoded values do not fit in memory"))),
-    }
 }

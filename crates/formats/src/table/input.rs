@@ -67,13 +67,9 @@ impl Input {
     pub fn store(mut self, writer: &mut Writer<impl Write>, name: &str) -> Result<()> {
         // Arrow's error type would bury the cause, so that goes round the writer.
         let (schema, mut failure) = (self.schema.clone(), None);
-        let batches = self.by_ref().map(|batch| {
-            batch.map_err(|error| {
-                let stand_in = ArrowError::ParseError(error.to_string());
-                failure = Some(error);
-                stand_in
-            })
-        });
+        let mut hide =
+            |error: anyhow::Error| ArrowError::ParseError(failure.insert(error).to_string());
+        let batches = self.by_ref().map(|batch: Result<_>| batch.map_err(&mut hide));
         match guard(|| Ok(writer.write_table(name, RecordBatchIterator::new(batches, schema))?)) {
             Ok(attributes) => self.notes.add_to(attributes),
             Err(error) => Err(failure.unwrap_or(error)),

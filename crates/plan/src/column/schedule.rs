@@ -16,6 +16,7 @@ pub use fallback::Fallback;
 pub use fused::{FusedPlan, Fusion, HostJob};
 pub use plan::{Plan, Shape, StageShape, StepShape};
 
+use self::builder::{Jobs, LAST_TURN};
 use super::{Buffer, Tree, wire::PatchSet};
 use crate::{Error, Result, error::invalid};
 
@@ -132,7 +133,10 @@ impl Schedule {
                 "column {column} has its output at {address:#x}, which is not aligned to {size} bytes"
             ));
         }
-        let added = self.attempt(|schedule| builder::add(schedule, column, tree, address));
+        let added = self.attempt(|schedule| {
+            let mut jobs = Jobs::new(schedule, column);
+            jobs.decode(tree, 0..tree.len(), address, LAST_TURN).map(|()| jobs.fallbacks)
+        });
         Ok(added.unwrap_or_else(|why| vec![Fallback::Cpu { why }]))
     }
 

@@ -8,8 +8,9 @@ use bytemuck::cast_slice;
 use warpfuse_cpu::column as cpu;
 use warpfuse_plan::column::Kind;
 
-use super::{Column, Type, invalid};
+use super::{Column, Type};
 use crate::Result;
+use crate::error::invalid;
 
 /// Encodes an Arrow array on one CPU thread, or gives `None` if no tree can hold it.
 ///

@@ -1,7 +1,5 @@
 //! Decodes several columns in host memory into Arrow arrays, on a device of the caller's choice.
 
-use std::ops::Range;
-
 use arrow_array::ArrayRef;
 use arrow_schema::DataType;
 use rayon::prelude::*;
@@ -32,29 +30,22 @@ impl Device {
 }
 
 fn decode(device: &Device, columns: &[(Column<&[u8]>, &DataType)]) -> Result<Vec<ArrayRef>> {
-    let mut end = 0usize;
-    let mut place = |tree: &Tree<_>| {
-        let (start, len) = (end, tree.decoded_bytes() as usize);
-        end = start.saturating_add(len.next_multiple_of(ALIGNMENT));
-        start..start.saturating_add(len)
-    };
-    let places: Vec<Vec<Range<usize>>> =
-        columns.iter().map(|(column, _)| column.trees().map(&mut place).collect()).collect();
-
-    let mut block = Block::new(end)?;
+    let trees = || columns.iter().flat_map(|(column, _)| column.trees());
+    let padded = |tree: &Tree<_>| (tree.decoded_bytes() as usize).next_multiple_of(ALIGNMENT);
+    let mut block = Block::new(trees().map(padded).fold(0, usize::saturating_add))?;
     let mut rest = block.bytes_mut();
-    let jobs = columns.iter().flat_map(|(column, _)| column.trees()).map(|tree| {
-        let len = tree.decoded_bytes() as usize;
-        let (front, back) = std::mem::take(&mut rest).split_at_mut(len.next_multiple_of(ALIGNMENT));
-        rest = back;
-        (tree, &mut front[..len])
+    let jobs = trees().map(|tree| {
+        let place = rest.split_off_mut(..padded(tree)).expect("the block has room for every tree");
+        (tree, &mut place[..tree.decoded_bytes() as usize])
     });
     device.decode_trees(&mut jobs.collect::<Vec<_>>())?;
 
-    let block = block.into_buffer();
-    let arrays = columns.par_iter().zip(places).map(|((column, data_type), places)| {
-        let buffer = |place: &Range<usize>| block.slice_with_length(place.start, place.len());
-        arrow::assemble(column, data_type, places.iter().map(buffer).collect())
-    });
-    arrays.collect()
+    let mut rest = block.into_buffer();
+    let mut take = |tree: &Tree<_>| {
+        let rows = rest.slice_with_length(0, tree.decoded_bytes() as usize);
+        rest.advance(padded(tree));
+        rows
+    };
+    let buffers = Vec::from_iter(columns.iter().map(|it| it.0.trees().map(&mut take).collect()));
+    columns.par_iter().zip(buffers).map(|(it, rows)| arrow::assemble(&it.0, it.1, rows)).collect()
 }

@@ -4,7 +4,8 @@ use rayon::prelude::*;
 use warpfuse_cpu::column::decode_into;
 use warpfuse_plan::Layout;
 
-use super::{Tree, invalid};
+use super::Tree;
+use crate::error::invalid;
 use crate::{Device, Result, cuda, threads};
 
 impl Device {

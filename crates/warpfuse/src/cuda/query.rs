@@ -13,7 +13,7 @@ use super::column::bind::addresses;
 use super::column::prelude::Prelude;
 use crate::cuda::{Arg, AsStream, DeviceSlice, DeviceView, Function, Gpu, StreamRef};
 use crate::query::{Answer, Query, check};
-use crate::{Error, Result, column::invalid};
+use crate::{Error, Result, error::invalid};
 
 /// A query with its row groups, its kernels and room for its results. [`Gpu::scan`] makes it.
 ///

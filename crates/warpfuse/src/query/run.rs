@@ -2,8 +2,8 @@
 
 use rayon::prelude::*;
 use warpfuse_cpu::query::Partial;
-use warpfuse_plan::Layout;
 use warpfuse_plan::query::{Program, RowGroup, Totals};
+use warpfuse_plan::{Layout, memory};
 
 use super::Answer;
 use crate::column::Column;
@@ -67,9 +67,8 @@ fn run_batch(
 
 /// Appends `bitmap` after the first `n_bits` of `bytes`, which has only zeros after those.
 fn append_bits(bytes: &mut Vec<u8>, n_bits: u64, bitmap: &[u8]) -> Result<()> {
-    let (at, len) = ((n_bits / 8) as usize, bitmap.len() + 1);
-    bytes.try_reserve(len).map_err(|_| Error::OutOfHostMemory(at + len))?;
-    bytes.resize(at + len, 0);
+    let at = (n_bits / 8) as usize;
+    memory::resize(bytes, at + bitmap.len() + 1)?;
     for (at, &byte) in (at..).zip(bitmap) {
         let [low, high] = (u16::from(byte) << (n_bits % 8)).to_le_bytes();
         bytes[at] |= low;

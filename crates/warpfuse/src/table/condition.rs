@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use crate::{
-    column::invalid,
+    error::invalid,
     query::{
         Comparison::{self, *},
         Query,

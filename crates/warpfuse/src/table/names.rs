@@ -2,7 +2,7 @@
 
 use arrow_schema::Schema;
 
-use crate::{Result, column::invalid};
+use crate::{Result, error::invalid};
 
 /// The position of the one column called `name`.
 ///

@@ -5,7 +5,7 @@ use arrow_schema::{Field, Schema};
 use super::{Shown, domain::Domain, position};
 use crate::{
     Result,
-    column::invalid,
+    error::invalid,
     query::{Aggregate, ColumnId, Comparison, Literal, Query, Scalar, missing},
 };
 

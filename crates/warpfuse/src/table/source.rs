@@ -7,10 +7,11 @@ use arrow_schema::{DataType, Field, IntervalUnit, SchemaRef};
 use warpfuse_plan::{column::Kind, query::Program};
 
 use super::{ColumnInfo, Coverage, resolve};
-use crate::Device;
-use crate::column::{Buffer, Column, arrow::kind_for, invalid};
-use crate::file::{Attributes, Result};
+use crate::column::{Buffer, Column, arrow::kind_for};
+use crate::error::invalid;
+use crate::file::Attributes;
 use crate::query::{self, Answer, Query};
+use crate::{Device, Error, Result};
 
 /// A table whose columns can be read any number of times. [`Table`](crate::file::Table) is the one
 /// of a `.wf` file. Columns are counted from 0, and only those that a call names are read.
@@ -59,7 +60,7 @@ pub trait Source {
             let Encoded { n_rows, columns } = group?;
             let inputs = (columns.into_iter().zip(program.columns()))
                 .map(|(column, &idx)| column.ok_or_else(|| no_tree(schema.field(idx))));
-            Ok(program.row_group(n_rows, inputs.collect::<crate::Result<_>>()?)?)
+            Ok(program.row_group(n_rows, inputs.collect::<Result<_>>()?)?)
         });
         query::run(device, &program, groups, max_len)
     }
@@ -122,7 +123,7 @@ impl fmt::Debug for Bytes {
     }
 }
 
-fn kind_of(field: &Field) -> crate::Result<Kind> {
+fn kind_of(field: &Field) -> Result<Kind> {
     let (name, data_type) = (field.name(), field.data_type());
     // The two halves of a day-time interval do not sort or add as one integer.
     let kind =
@@ -130,7 +131,7 @@ fn kind_of(field: &Field) -> crate::Result<Kind> {
     kind.ok_or_else(|| invalid(format!("column {name:?} holds {data_type}, which is not a number")))
 }
 
-fn no_tree(field: &Field) -> crate::Error {
+fn no_tree(field: &Field) -> Error {
     let (name, data_type) = (field.name(), field.data_type());
     invalid(format!(
         "no tree holds the {data_type} of column {name:?}: it has values of over 64 bits"

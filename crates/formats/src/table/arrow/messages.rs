@@ -16,7 +16,8 @@ use crate::table::input::check_limit;
 pub(super) struct Messages {
     file: BufReader<File>,
     file_len: u64,
-    at: u64,
+    /// Where the next message starts.
+    pub(super) at: u64,
     pub(super) max_len: u64,
 }
 
@@ -25,11 +26,6 @@ impl Messages {
         let file_len = file.seek(SeekFrom::End(0))?;
         file.rewind()?;
         Ok(Self { file: BufReader::new(file), file_len, at: 0, max_len })
-    }
-
-    /// Where the next message starts.
-    pub(super) fn at(&self) -> u64 {
-        self.at
     }
 
     pub(super) fn is_at_end(&self) -> bool {

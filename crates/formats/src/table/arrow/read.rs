@@ -115,7 +115,7 @@ impl Reader {
 
     /// After the end of a stream, only another stream of the same table may follow.
     fn start_another(&mut self, notes: &Notes) -> Result<()> {
-        let at = self.messages.at();
+        let at = self.messages.at;
         let (schema, metadata) = loop {
             if self.messages.is_at_end() {
                 return Ok(());

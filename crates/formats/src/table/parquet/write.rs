@@ -75,12 +75,8 @@ fn write_batches(
             continue;
         }
         let mut group = writer.next_row_group()?;
-        let jobs: Vec<_> = root
-            .get_fields()
-            .iter()
-            .zip(batch.schema_ref().fields())
-            .zip(batch.columns())
-            .collect();
+        let types = root.get_fields().iter().zip(batch.schema_ref().fields());
+        let jobs = Vec::from_iter(types.zip(batch.columns()));
         for jobs in jobs.chunks(COLUMNS_PER_THREAD * rayon::current_num_threads()) {
             let encoded = jobs.par_iter().map(|&((ty, field), column)| {
                 let encoded =

@@ -10,7 +10,7 @@ use crate::column::{CHUNK_ROWS, Encoding, Tree, Type};
 /// The most tables that a plan decodes. Each costs its CTAs a barrier.
 const MAX_TABLES: usize = 15;
 /// The turn of a plan that nothing waits for.
-const LAST_TURN: Turn = Turn { pass: Pass::Decode, wave: 0 };
+pub(super) const LAST_TURN: Turn = Turn { pass: Pass::Decode, wave: 0 };
 
 /// The error says why no GPU can decode the column.
 pub(super) type Built<T> = Result<T, String>;
@@ -20,18 +20,6 @@ pub(super) fn narrow<T: TryFrom<u64>>(what: &str, value: u64) -> Built<T> {
     T::try_from(value).map_err(|_| format!("{what}, {value}, is over {} bits", 8 * size_of::<T>()))
 }
 
-/// Adds the jobs of one column.
-pub(super) fn add(
-    schedule: &mut Schedule,
-    column: usize,
-    tree: &DeviceTree,
-    output: u64,
-) -> Built<Vec<Fallback>> {
-    let mut jobs = Jobs { schedule, column, fallbacks: Vec::new() };
-    jobs.decode(tree, 0..tree.len(), output, LAST_TURN)?;
-    Ok(jobs.fallbacks)
-}
-
 /// The plan, with no output, that yields some rows of `tree`. Its tables start at `table_bytes`.
 pub(super) fn reader(
     schedule: &mut Schedule,
@@ -39,16 +27,11 @@ pub(super) fn reader(
     rows: Range<u64>,
     table_bytes: u64,
 ) -> Built<Plan> {
-    let jobs = &mut Jobs { schedule, column: 0, fallbacks: Vec::new() };
+    let jobs = &mut Jobs::new(schedule, 0);
     let mut plan =
         PlanBuilder { jobs, turn: LAST_TURN, stages: Vec::new(), n_tables: 0, table_bytes };
     plan.add_stage(tree, rows, 0)?;
     Plan::new(0, plan.stages, plan.table_bytes)
-}
-
-/// The address of some rows of `tree` as plain values, which are ready before the last turn.
-pub(super) fn plain(schedule: &mut Schedule, tree: &DeviceTree, rows: Range<u64>) -> Built<u64> {
-    Jobs { schedule, column: 0, fallbacks: Vec::new() }.plain(tree, rows, LAST_TURN)
 }
 
 pub(super) fn allocate(schedule: &mut Schedule, n_bytes: u64) -> Built<u64> {
@@ -78,7 +61,7 @@ pub(super) enum Reads {
 pub(super) struct Jobs<'a> {
     schedule: &'a mut Schedule,
     column: usize,
-    fallbacks: Vec<Fallback>,
+    pub fallbacks: Vec<Fallback>,
 }
 
 /// One plan, while its stages are being made.
@@ -96,9 +79,13 @@ impl Turn {
     }
 }
 
-impl Jobs<'_> {
+impl<'a> Jobs<'a> {
+    pub fn new(schedule: &'a mut Schedule, column: usize) -> Self {
+        Self { schedule, column, fallbacks: Vec::new() }
+    }
+
     /// Adds the plans that write some rows of `node` to `output`.
-    fn decode(
+    pub fn decode(
         &mut self,
         node: &DeviceTree,
         rows: Range<u64>,
@@ -123,7 +110,7 @@ impl Jobs<'_> {
     }
 
     /// The address of some rows of `node` as plain values, which are ready before `turn`.
-    fn plain(&mut self, node: &DeviceTree, rows: Range<u64>, turn: Turn) -> Built<u64> {
+    pub fn plain(&mut self, node: &DeviceTree, rows: Range<u64>, turn: Turn) -> Built<u64> {
         let (size, n_rows) = (size_of_row(node), rows.end - rows.start);
         if let Some(values) = plain_address(node) {
             let start = values + rows.start * size;

@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use bytemuck::{bytes_of, cast_slice};
 
-use super::builder::{self, Built, size_of_row};
+use super::builder::{self, Built, Jobs, LAST_TURN, size_of_row};
 use super::{DeviceTree, Plan, Schedule, Shape};
 use crate::column::wire::{Header, SLOT_BYTES};
 use crate::column::{CHUNK_ROWS, Tree};
@@ -89,7 +89,7 @@ impl Schedule {
 
     /// The address at which some rows of `tree` lie as plain values once the jobs have run.
     pub(crate) fn plain(&mut self, tree: &DeviceTree, rows: Range<u64>) -> Result<u64> {
-        self.attempt(|schedule| builder::plain(schedule, tree, rows.clone())).or_else(|_| {
+        self.attempt(|it| Jobs::new(it, 0).plain(tree, rows.clone(), LAST_TURN)).or_else(|_| {
             let output = self.reserve((rows.end - rows.start) * size_of_row(tree))?;
             self.host_jobs.push(HostJob { tree: tree.clone(), rows, output: output.clone() });
             Ok(output.start)

@@ -4,8 +4,9 @@ use arrow_buffer::bit_chunk_iterator::UnalignedBitChunk;
 use arrow_schema::{DECIMAL64_MAX_PRECISION, DataType};
 
 use crate::Result;
-use crate::column::{Column, Tree, arrow::check_type, invalid};
+use crate::column::{Column, Tree, arrow::check_type};
 use crate::cuda::{AsStream, ColumnDecoder, DeviceBuffer, DeviceSlice, DeviceView};
+use crate::error::invalid;
 
 /// Arrow recommends this padding, and some kernels read a bitmap in whole words.
 const PADDING: u64 = 64;

@@ -9,8 +9,8 @@ use super::abi::Parts;
 use super::column::decoded_type;
 use super::{ArrowDeviceArray, DeviceColumn, FFI_ArrowSchema};
 use crate::Result;
-use crate::column::invalid;
 use crate::cuda::{AsStream, DeviceSlice, Event, StreamRef};
+use crate::error::invalid;
 
 impl DeviceColumn {
     /// Exports the column. Its event comes after the work that is queued on `stream`, and after

@@ -7,7 +7,7 @@ use warpfuse_plan::column::schedule::{Limits, Pass, Schedule};
 use super::bind::addresses;
 use super::prelude::Prelude;
 use crate::cuda::{Arg, AsStream, DeviceSlice, Function, Gpu};
-use crate::{Error, Result, column::invalid};
+use crate::{Error, Result, error::invalid};
 
 /// A CUDA header that decodes some trees into a kernel's registers, and the plan that it reads.
 /// [`Gpu::inline_decoder`] makes it, and the `histogram` example uses it.

@@ -14,7 +14,7 @@ use warpfuse_plan::column::schedule::Schedule;
 use warpfuse_plan::column::{Buffer, Tree};
 
 use super::{AsStream, DeviceBuffer, DeviceSlice, DeviceSliceMut, DeviceViewMut, Gpu, StreamRef};
-use crate::{Result, column::invalid};
+use crate::{Result, error::invalid};
 
 /// More than any device holds. Planning takes time and host memory for every 2³² rows.
 const MAX_PREPARED_BYTES: u64 = 1 << 42;

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use warpfuse_cpu::query::Partial;
-use warpfuse_plan::column::Tree;
 use warpfuse_plan::query::{Program, RowGroup};
+use warpfuse_plan::{column::Tree, memory};
 
 use super::lane::Lane;
 use crate::Result;
@@ -67,6 +67,7 @@ struct Gathered(Vec<u8>);
 impl Gathered {
     fn add(&mut self, buffer: &[u8]) -> Result<Range<u64>> {
         let start = self.0.len().next_multiple_of(ALIGNMENT);
+        memory::reserve(&mut self.0, ALIGNMENT + buffer.len())?;
         self.0.resize(start, 0);
         self.0.extend_from_slice(buffer);
         Ok(start as u64..self.0.len() as u64)

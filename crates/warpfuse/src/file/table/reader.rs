@@ -147,7 +147,7 @@ impl<R: Read + Seek> Table<'_, R> {
     fn segment(&self, group_idx: usize, column_idx: usize) -> Result<Range<u64>> {
         self.group_rows(group_idx)?;
         if column_idx >= self.info.n_columns() {
-            return Err(missing(column_idx, self.info.n_columns()).into());
+            return Err(missing(column_idx, self.info.n_columns()));
         }
         Ok(self.segments[self.info.segment_idx(group_idx, column_idx)].clone())
     }
