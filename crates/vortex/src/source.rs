@@ -98,7 +98,7 @@ impl From<Error> for warpfuse::Error {
     fn from(error: Error) -> Self {
         match error {
             Error::Vortex(cause) => io::Error::other(cause).into(),
-            Error::Warpfuse(error) => error.into(),
+            Error::Warpfuse(error) => error,
             Error::Arrow(error) => error.into(),
         }
     }

@@ -25,7 +25,7 @@ template <class Value, u32 N> struct Values {
   }
 };
 
-// The chunks of a warp, when all the warps of a grid share them evenly.
+// The chunks of a warp, when all the warps of a launch share them evenly.
 WF_DEVICE Share even_share(const Task& task) {
   const u64 n_warps = u64(gridDim.x) * cta_warps(), warp = u64(blockIdx.x) * cta_warps() + warp_idx();
   const u64 n_chunks = Fused(task).n_chunks();

@@ -76,7 +76,7 @@ namespace warpfuse {{
 
 namespace warpfuse::column::inlined {{
 {readers}
-// Every thread of the grid calls this, once. Each warp decodes its share of the rows, and all its
+// Every thread of the launch calls this, once. Each warp decodes its share of the rows, and all its
 // lanes call `sink` together, with the values of each column.
 template <class Sink> WF_DEVICE void decode_columns(const u8* plan, Sink&& sink) {{
   const Task task(plan, 1);

@@ -26,7 +26,7 @@ pub type DeviceTree = Tree<Range<u64>>;
 /// The alignment that scratch must have.
 pub const SCRATCH_ALIGNMENT: u64 = 256;
 
-/// What one plan can hold. Tests lower these, to cross them with little data.
+/// What one plan can hold. Tests lower these limits, so that little data exceeds them.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
     /// Rows in a plan's result.
