@@ -40,7 +40,7 @@ pub struct Answer {
     /// The value of each aggregate, in order. `None` is SQL's null: it had no rows.
     pub values: Vec<Option<Scalar>>,
     /// If the query asks for it, a bit for each row of all the row groups, lowest first as in
-    /// Arrow. A [`Scan`](cuda::Scan) leaves its bitmaps on the device instead.
+    /// Arrow. A [`Scan`](crate::cuda::Scan) leaves its bitmaps on the device instead.
     pub selection: Option<Vec<u8>>,
 }
 
