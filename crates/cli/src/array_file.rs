@@ -13,31 +13,32 @@ use warpfuse_formats::table;
 
 use crate::{input::open_input, usage::UsageError};
 
-const KINDS: &str = "a .npy, .safetensors, .parquet, .arrow or raw file";
+const INPUTS: &str = "a .npy, .safetensors, .parquet, .arrow or raw file";
+pub const ARRAYS: &str = "a .npy, .safetensors or raw file";
 
-/// The format that the extension of `path` names.
-pub fn format_of(path: &Path) -> Result<Format> {
-    let (name, kinds) = (path.display(), "a .npy, .safetensors or raw file");
+/// The format that the extension of `path` names. `kinds` are the files that would do in its place.
+pub fn format_of(path: &Path, kinds: &str) -> Result<Format> {
+    let name = path.display();
     match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
         "npy" => Ok(Format::Npy),
         "safetensors" => Ok(Format::Safetensors),
         "wf" => bail!("{name} names a compressed file, not {kinds}"),
         _ if table::Format::of(path).is_some() => {
-            bail!("{name} names a table, but an array needs {kinds}")
+            bail!("{name} names a table, but an array needs {ARRAYS}")
         }
-        _ => check_supported(path).map(|()| Format::Raw),
+        _ => check_supported(path, kinds).map(|()| Format::Raw),
     }
 }
 
 /// Refuses a `path` that names a format which is neither read nor written.
-pub fn check_supported(path: &Path) -> Result<()> {
+pub fn check_supported(path: &Path, kinds: &str) -> Result<()> {
     let Some(file::Format { name, converter: Some(converter), .. }) = file::Format::named_by(path)
     else {
         return Ok(());
     };
     let (path, extension) = (path.display(), path.extension().unwrap_or_default().display());
     bail!(
-        "{path} names the {name} format, and .{extension} files are not supported; use {KINDS} \
+        "{path} names the {name} format, and .{extension} files are not supported; use {kinds} \
          instead, and convert with {converter}"
     )
 }
@@ -45,7 +46,7 @@ pub fn check_supported(path: &Path) -> Result<()> {
 /// Opens a file that describes itself, or a raw one of `layout`. With `is_surely_raw`, one of the
 /// right length is taken for raw even if it starts as another format does.
 pub fn open(path: &Path, layout: Option<ArrayLayout>, is_surely_raw: bool) -> Result<ArrayFile> {
-    let format = format_of(path)?;
+    let format = format_of(path, INPUTS)?;
     let opened = open_input(path).and_then(|(mut file, len)| match format {
         Format::Npy => ArrayFile::npy(file),
         Format::Safetensors => ArrayFile::safetensors(file),
@@ -68,7 +69,7 @@ fn check_looks_raw(file: &mut File, has_right_len: bool) -> Result<()> {
     file.take(file::Format::START_LEN as u64).read_to_end(&mut start)?;
     let Some(format) = file::Format::starting_with(&start) else { return Ok(file.rewind()?) };
     let way = match format.converter {
-        Some(converter) => format!("convert it to {KINDS} with {converter}"),
+        Some(converter) => format!("convert it to {INPUTS} with {converter}"),
         None => format!("give it the extension .{}", format.extension()),
     };
     let otherwise = if has_right_len { ", or pass --raw if it is only values" } else { "" };

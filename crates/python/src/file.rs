@@ -9,7 +9,7 @@ use pyo3::{prelude::*, types::PyBytes};
 use warpfuse::file::{self, Checkpoint, IfExists, Order, Output, Writer};
 
 use crate::dtype::name_of;
-use crate::error::Result;
+use crate::error::{Result, invalid};
 use crate::frame::{Ranges, region_of};
 use crate::host;
 use crate::interrupt::interrupts;
@@ -42,6 +42,10 @@ pub fn write_file(
         host::run(py, |device| {
             let stream = tensor.own_stream(process)?;
             let view = tensor.view(stream.as_ref())?;
+            let checked = options.descriptor(tensor.kind.ty.dtype(), &[]);
+            if let Some(error) = checked.err().filter(|_| is_checkpoint) {
+                return Err(invalid(format!("{name:?}: {error}")));
+            }
             Ok(writer.write_view(device, &name, &view, &options, interrupts()).map(drop)?)
         })?;
         py.check_signals()?;

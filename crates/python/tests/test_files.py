@@ -181,6 +181,20 @@ def test_errors_name_the_path(path):
         warpfuse.save(path.parent, FIELD)
 
 
+@pytest.mark.parametrize("entry", [{"b": 1}, None, "text", np.array(["text"])])
+def test_errors_name_the_entry(path, entry):
+    with pytest.raises(TypeError, match="^'opt': "):
+        warpfuse.save(path, {"w": FIELD, "opt": entry})
+    with pytest.raises(ValueError, match='^"h": .*overflows'):
+        warpfuse.save(path, {"w": FIELD, "h": FIELD.astype(np.float16)}, abs=0.1, fill=1e20)
+
+
+def test_a_file_is_not_called_a_damaged_frame(path):
+    warpfuse.save(path, FIELD)
+    with pytest.raises(ValueError, match="load it as a file"):
+        warpfuse.decompress(path.read_bytes())
+
+
 def test_damage_is_always_an_error(path):
     warpfuse.save(path, smooth(5, 40), abs=0.01)
     intact = path.read_bytes()

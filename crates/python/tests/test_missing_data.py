@@ -61,3 +61,10 @@ def test_fifty_round_trips_stay_within_one_bound(round_trip):
     for _ in range(49):
         values, _ = round_trip(values, rel=1e-3)
     assert_within(values, original, info.abs)
+
+
+def test_a_frame_with_an_absolute_bound_can_keep_its_extremes():
+    values = np.float32([-9999, 0.3, 20.7, 41.1, 99.9])
+    decoded = warpfuse.decompress(warpfuse.compress(values, abs=1, exact_extremes=True))
+    assert np.abs(decoded - values).max() <= 1
+    assert (decoded[[0, 1, 4]] == values[[0, 1, 4]]).all()

@@ -103,7 +103,10 @@ def test_rewrites_of_parts_of_a_chunk_keep_the_bound_and_the_markers(seed):
     rng = np.random.default_rng(seed)
     dtype, bound = rng.choice(["float32", "float64"]), rng.choice([1e-3, 0.03, 0.5, 7])
     fill = rng.choice([0, 0, 300.005, np.nan])
-    markers = np.array([[-9999], [1e20], [-9999, -8888], [-9999, 9.96921e36]][seed % 4], dtype)
+    choices = [[-9999], [1e20], [-9999, -8888], [-9999, 9.96921e36], [-999, -9999, -99999]]
+    markers = np.array(choices[seed % 5], dtype)
+    # The last are so usual that they stay exact even once the values reach past them.
+    greatest_power = 6 if seed % 5 == 4 else 3
     array = zarr.create_array(
         {}, shape=(30, 70), dtype=dtype, serializer=codec(abs=bound), fill_value=fill
     )
@@ -112,7 +115,8 @@ def test_rewrites_of_parts_of_a_chunk_keep_the_bound_and_the_markers(seed):
     for _ in range(30):
         box = tuple(slice(at := rng.integers(n), at + rng.integers(1, n)) for n in array.shape)
         shape = expected[box].shape
-        values = rng.choice([0, 300]) + rng.uniform(-1, 1, shape) * 10.0 ** rng.integers(-3, 4)
+        reach = 10.0 ** rng.integers(-3, greatest_power + 1)
+        values = rng.choice([0, 300]) + rng.uniform(-1, 1, shape) * reach
         is_missing = rng.random(shape) < rng.choice([0, 0.2, 1])
         array[box] = expected[box] = np.where(is_missing, rng.choice(markers, shape), values)
 
@@ -120,6 +124,33 @@ def test_rewrites_of_parts_of_a_chunk_keep_the_bound_and_the_markers(seed):
         assert_within(found, expected, bound)
         for marker in markers:
             assert np.array_equal(found == marker, expected == marker)
+
+
+@pytest.mark.parametrize(("fill", "least"), [(0, 0.01), (0, -30), (-5.5, -30)])
+def test_a_fill_value_of_xarray_can_be_declared(tmp_path, fill, least):
+    values = np.random.default_rng(0).uniform(least, 30, 10_000).astype(np.float32)
+    values[::9] = np.nan
+    encoding = {"_FillValue": float(fill), "serializer": codec(abs=0.5, fill=fill)}
+    xr.Dataset({"h": ("x", values)}).to_zarr(tmp_path, encoding={"h": encoding})
+    assert_within(xr.open_zarr(tmp_path).h.values, values, 0.5)
+    stored = json.loads((tmp_path / "h/zarr.json").read_text())["codecs"][0]
+    assert stored == codec(abs=0.5, fill=[fill])
+
+
+def test_fills_are_checked_when_the_array_is_made():
+    with pytest.raises(ValueError, match="up to 4"):
+        create(serializer=codec(abs=0.5, fill=[1, 2, 3, 4, 5]))
+    with pytest.raises(ValueError, match="overflows"):
+        create(serializer=codec(abs=0.5, fill=1e20), dtype="float16")
+
+
+def test_the_padding_of_an_edge_chunk_is_not_its_least_value():
+    values = np.random.default_rng(0).uniform(0.004, 5, 100).astype(np.float32)
+    values[80] = 0.004
+    array = zarr.create_array({}, shape=(100,), chunks=(64,), dtype="f4", serializer=codec(abs=0.01))
+    array[:] = values
+    assert_within(array[:], values, 0.01)
+    assert array[80] == array[:].min() == values[80]
 
 
 def test_a_fraction_stays_between_its_extremes():

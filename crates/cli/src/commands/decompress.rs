@@ -12,7 +12,7 @@ use warpfuse_formats::array::{ArrayWriter, Format, NamedArray};
 use crate::{
     archive::Archive,
     args::{DeviceChoice, MemoryLimit, Selection, UsageError},
-    array_file::{format_of, only, select},
+    array_file::{ARRAYS, format_of, only, select},
     output::Output,
     progress::progress_bar,
     report::{Report, layout_json, shape_text},
@@ -64,7 +64,7 @@ pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
         *layout = layout.reshaped(selection.shape(&region));
         regions.push(region);
     }
-    let format = format_of(&args.output)?;
+    let format = format_of(&args.output, ARRAYS)?;
     if format != Format::Safetensors {
         only(&contents, "a .npy or raw file")?;
     }

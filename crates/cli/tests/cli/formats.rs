@@ -27,7 +27,9 @@ fn the_name_of_another_format_is_refused_with_the_way() {
         let named = format!("{name} names the {format} format");
         sandbox.fails(&format!("decompress a.wf -o {name}"), 1, &named);
         sandbox.fails(&format!("decompress a.wf -o {name}"), 1, &format!("with {converter}"));
+        sandbox.fails(&format!("decompress a.wf -o {name}"), 1, ".safetensors or raw file instead");
         sandbox.fails(&format!("decompress t.wf -o {name}"), 2, &named);
+        sandbox.fails(&format!("decompress t.wf -o {name}"), 2, "use a .parquet or .arrow file");
         sandbox.fails(&format!("query t.wf --bitmap {name}"), 2, &named);
         for input in ["a.npy", "t.parquet"] {
             let cause = format!("({format}); end it in .wf");

@@ -2,6 +2,7 @@
 
 import importlib
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,8 @@ def borrow(array: object) -> Tensor:
 def borrow_values(array: object) -> Tensor:
     """The values of anything like an array, which are copied only if they must be."""
     _coercion.refuse_extras(array)
+    if array is None or isinstance(array, str | Mapping):
+        raise TypeError(f"expected an array or numbers, but got {type(array).__name__}")
     if not isinstance(array, np.ndarray) and hasattr(array, "__dlpack__"):
         return borrow(array)
     values = array if type(array) is np.ndarray else _coercion.to_array(array)

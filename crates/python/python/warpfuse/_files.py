@@ -36,11 +36,13 @@ def save(
     request = Request(abs, rel, fill, coder)
     _native.check_options(request, "float64")
     _coercion.refuse_extras(x)
-    # Numbers that are written out, such as an optimiser's betas, are settings like a scalar.
-    arrays = [
-        (name, _arrays.borrow_values(array), isinstance(array, list | tuple))
-        for name, array in (x.items() if isinstance(x, Mapping) else [(UNNAMED, x)])
-    ]
+    arrays = []
+    for name, array in x.items() if isinstance(x, Mapping) else [(UNNAMED, x)]:
+        try:
+            # Numbers that are written out, such as an optimiser's betas, are settings like a scalar.
+            arrays.append((name, _arrays.borrow_values(array), isinstance(array, list | tuple)))
+        except TypeError as error:
+            raise TypeError(f"{name!r}: {error}" if name else str(error)) from None
     try:
         _native.write_file(os.fspath(path), arrays, request, isinstance(x, Mapping))
     except OSError as error:

@@ -1,6 +1,6 @@
 """Arrays to frames and back."""
 
-from typing import Any, TypeVar, overload
+from typing import Any, TypeVar, Unpack, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,22 +8,16 @@ from numpy.typing import NDArray
 from . import _arrays, _capacity, _native, _region
 from ._device import DeviceArray, allocator_of, tensor_of
 from ._native import Descriptor, Tensor
-from ._options import Fill, Request
+from ._options import Fill, Options, Request
 from ._region import Region
 
 Out = TypeVar("Out")
 
 
 @overload
-def compress(
-    x: np.ndarray[Any, Any],
-    *,
-    abs: float | None = None,
-    rel: float | None = None,
-    fill: Fill = None,
-    coder: str = "fast",
-) -> bytes: ...
+def compress(x: np.ndarray[Any, Any], **options: Unpack[Options]) -> bytes: ...
 @overload
+def compress(x: object, **options: Unpack[Options]) -> bytes | DeviceArray: ...
 def compress(
     x: object,
     *,
@@ -31,14 +25,7 @@ def compress(
     rel: float | None = None,
     fill: Fill = None,
     coder: str = "fast",
-) -> bytes | DeviceArray: ...
-def compress(
-    x: object,
-    *,
-    abs: float | None = None,
-    rel: float | None = None,
-    fill: Fill = None,
-    coder: str = "fast",
+    exact_extremes: bool = False,
 ) -> bytes | DeviceArray:
     """Compresses an array into a frame: `bytes`, or a `DeviceArray` if `x` is on a GPU.
 
@@ -46,8 +33,11 @@ def compress(
     the valid values. With neither, every bit comes back, as NaN and the infinities always do. So
     does `fill`, one value or several that mark missing data, and no other value becomes one.
     The "tight" coder gives smaller frames than "fast", but is slower.
+
+    Under `rel`, the least and the greatest value and any far markers come back exactly too.
+    `exact_extremes` asks for the same under `abs`, at the cost of one more pass over the values.
     """
-    values, request = _arrays.borrow_values(x), Request(abs, rel, fill, coder)
+    values, request = _arrays.borrow_values(x), Request(abs, rel, fill, coder, exact_extremes)
     if (gpu := values.gpu) is None:
         return _native.compress_on_host(values, request)
     return _capacity.compress(values, request, allocator_of(x), gpu)

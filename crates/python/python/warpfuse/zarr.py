@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from zarr.abc.codec import ArrayBytesCodec
 from zarr.core.array_spec import ArraySpec
 from zarr.core.buffer import Buffer, NDBuffer
@@ -16,31 +17,40 @@ from zarr.core.buffer import Buffer, NDBuffer
 from . import _arrays, _native
 from ._frames import decompress
 from ._info import info
-from ._options import Request
+from ._options import Fill, Request
 
 __all__ = ["WarpfuseCodec"]
 
 _NAME = "warpfuse"
 _CHECKSUM_LEN = 4
+# A rewrite can widen a chunk's range past a marker, which is then no longer far from the data. So
+# these usual ones are declared wherever they occur.
+_USUAL_MARKERS = (-999.0, -9999.0, -99999.0)
+# With those and the array's fill value, that makes the 8 that a frame can hold.
+_MAX_FILLS = 4
 
 
 @dataclass(frozen=True, kw_only=True)
 class WarpfuseCodec(ArrayBytesCodec):
     """Keeps every finite value within `abs` of its original.
 
-    A chunk's least and greatest values, its far markers and the array's fill value stay exact. An
-    `abs` of 0 is lossless. Errors do not add up when parts of a chunk are rewritten.
+    A chunk's least and greatest values, its far markers, the array's fill value and each `fill`
+    stay exact. An `abs` of 0 is lossless. Errors do not add up when parts of a chunk are rewritten.
     """
 
     is_fixed_size: ClassVar[bool] = False  # type: ignore[misc]
 
     abs: float = 0.0
     coder: str = "fast"
+    fill: Fill = ()
 
     def __post_init__(self) -> None:
         self._check("float64")
         # A NumPy scalar would not go into JSON.
         object.__setattr__(self, "abs", float(self.abs))
+        object.__setattr__(self, "fill", tuple(self._fills()))
+        if len(self._fills()) > _MAX_FILLS:
+            raise ValueError(f"the {_NAME} codec takes up to {_MAX_FILLS} fills, not {self.fill}")
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Self:
@@ -50,14 +60,15 @@ class WarpfuseCodec(ArrayBytesCodec):
             raise ValueError(f"a codec has a 'name' and a 'configuration', not {unknown}")
         if not isinstance(configuration := data.get("configuration", {}), Mapping):
             raise TypeError(f"the configuration must be a mapping, not {configuration!r}")
-        if unknown := sorted(configuration.keys() - {"abs", "coder"}):
+        if unknown := sorted(configuration.keys() - {"abs", "coder", "fill"}):
             hint = "; a relative bound would differ from chunk to chunk" if "rel" in unknown else ""
-            raise ValueError(f"the {_NAME} codec takes 'abs' and 'coder', not {unknown}{hint}")
+            raise ValueError(f"{_NAME} takes 'abs', 'coder' and 'fill', not {unknown}{hint}")
         return cls(**configuration)
 
     def to_dict(self) -> dict[str, Any]:
         coder = {} if self.coder == "fast" else {"coder": self.coder}
-        return {"name": _NAME, "configuration": {"abs": self.abs, **coder}}
+        fill = {"fill": self._fills()} if self.fill else {}
+        return {"name": _NAME, "configuration": {"abs": self.abs, **coder, **fill}}
 
     def evolve_from_array_spec(self, array_spec: ArraySpec) -> Self:
         # Unlike `validate`, this is called inside shards too.
@@ -81,9 +92,10 @@ class WarpfuseCodec(ArrayBytesCodec):
         values = values.reshape(chunk_spec.shape)
         # Zarr's default fill value of 0 pads chunks. It does not declare that 0 marks missing data.
         is_declared = chunk_spec.fill_value != 0 or np.signbit(chunk_spec.fill_value)
-        fill = float(chunk_spec.fill_value) if self.abs and is_declared else None
         is_padded = not is_declared and bool(values.flat[-1] == 0)
-        request = Request(self.abs, None, fill, self.coder, exact_extremes=True, padded=is_padded)
+        fills = [float(chunk_spec.fill_value)] if is_declared else []
+        fills = fills + self._fills() + _usual_markers(values) if self.abs else []
+        request = Request(self.abs, None, fills, self.coder, exact_extremes=True, padded=is_padded)
         frame = _native.compress_on_host(_arrays.borrow_values(values), request)
         return chunk_spec.prototype.buffer.from_bytes(frame + _checksum(frame))
 
@@ -100,8 +112,18 @@ class WarpfuseCodec(ArrayBytesCodec):
         values = decompress(frame).astype(dtype, copy=False)
         return chunk_spec.prototype.nd_buffer.from_numpy_array(values)
 
+    def _fills(self) -> list[float]:
+        """Those that were declared, but for NaN and the infinities, which are exact anyway."""
+        fills = np.array(() if self.fill is None else self.fill, float).ravel()
+        return [float(fill) for fill in fills if np.isfinite(fill)]
+
     def _check(self, dtype: str) -> None:
-        _native.check_options(Request(self.abs, None, None, self.coder), dtype)
+        _native.check_options(Request(self.abs, None, self.fill, self.coder), dtype)
+
+
+def _usual_markers(chunk: NDArray[Any]) -> list[float]:
+    least = float(np.finfo(chunk.dtype).min)
+    return [usual for usual in _USUAL_MARKERS if usual > least and (chunk == usual).any()]
 
 
 def _checksum(frame: object) -> bytes:

@@ -2,7 +2,7 @@
 
 use warpfuse_plan::Header;
 
-use crate::{Descriptor, Result};
+use crate::{Descriptor, Result, error::invalid};
 
 /// A frame's header.
 #[derive(Clone, Debug, PartialEq)]
@@ -14,6 +14,11 @@ impl FrameInfo {
     /// # Errors
     /// If the header is cut short, damaged, or from a newer version.
     pub fn read(frame: &[u8]) -> Result<Self> {
+        if frame.starts_with(b"WFUS") {
+            return Err(invalid(
+                "these bytes are a .wf file, not a frame; load it as a file".into(),
+            ));
+        }
         Ok(Self(Header::parse(frame)?))
     }
 

@@ -132,7 +132,7 @@ impl<R: Read + Seek> Reader<R> {
 }
 
 fn not_an_array(name: &str) -> super::Error {
-    invalid(format!("{name:?} is not an array"))
+    invalid(format!("the file's entry {name:?} is a table, and not an array"))
 }
 
 /// A sink that grows `values` only as far as values have been decoded.

@@ -8,7 +8,7 @@ use warpfuse_formats::array::{ArrayFile, Contents, Format, NamedArray};
 use super::{Args, report};
 use crate::{
     args::{DeviceChoice, UsageError, checked},
-    array_file::{format_of, listing},
+    array_file::{ARRAYS, format_of, listing},
     output::Output,
     progress::progress_bar,
     report::Report,
@@ -26,7 +26,7 @@ pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
 }
 
 fn options_of_each(args: &Args, contents: &Contents) -> Result<Vec<Options>> {
-    let has_names = format_of(args.input.path())? == Format::Safetensors;
+    let has_names = format_of(args.input.path(), ARRAYS)? == Format::Safetensors;
     let names = contents.arrays.iter().filter(|_| has_names).map(|array| array.name.as_str());
     let options = args.codec.options(&args.predictor);
     let checkpoint = Checkpoint::new(options.clone(), &args.bound_for, names)

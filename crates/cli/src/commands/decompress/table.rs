@@ -19,7 +19,8 @@ pub fn run(args: &Args, table: &mut dyn Source, device: DeviceChoice) -> Result<
     let error = UsageError("--tensor and --region are for arrays, not tables".into());
     ensure!(args.tensor.is_empty() && args.region.is_none(), error);
     let (from, to) = (args.input.display(), args.output.display());
-    check_supported(&args.output).map_err(|error| UsageError(error.to_string()))?;
+    check_supported(&args.output, "a .parquet or .arrow file")
+        .map_err(|error| UsageError(error.to_string()))?;
     let format =
         Format::of(&args.output).filter(|&it| it != Format::Vortex).with_context(|| {
             UsageError(format!("{from} holds a table; end {to} in .parquet or .arrow"))
