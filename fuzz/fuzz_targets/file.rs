@@ -8,7 +8,7 @@ use warpfuse::file::{self, ArrayInfo, Content, Entry, Order, TableInfo};
 use warpfuse::table::Source;
 use warpfuse::{Device, Element};
 use warpfuse_fuzz::{MAX_LEN, region, seeds};
-use warpfuse_plan::file::{Checksums, Directory, Footer, SIGNATURE, TableSegments};
+use warpfuse_plan::file::{Checksums, Directory, Footer, SIGNATURE, TableSegments, new_entry};
 use warpfuse_plan::with_element;
 
 type Reader = file::Reader<Cursor<Vec<u8>>>;
@@ -50,7 +50,7 @@ fn table_of(stream: &[u8]) -> Option<Vec<u8>> {
     let mut table = TableInfo::new(stream.get(..8 + schema_len)?.to_vec(), 1);
     table.push_row_group(1, [0].into_iter());
     let content = [&SIGNATURE[..], &zstd::bulk::compress(stream, -5).unwrap()].concat();
-    let mut entry = Entry::new("", Content::Table(table));
+    let mut entry = new_entry("", Content::Table(table));
     entry.segments.push(SIGNATURE.len() as u64..content.len() as u64);
     let directory = Directory { entries: vec![entry], ..Directory::default() };
     seal([&content[..], &directory.to_bytes()].concat(), content.len() as u64)

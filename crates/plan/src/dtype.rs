@@ -133,7 +133,6 @@ impl DType {
     }
 
     /// The value that has these low bits, or the nearest `f64` to it.
-    #[doc(hidden)]
     pub fn value_of(self, bits: u64) -> f64 {
         let unused = 64 - 8 * self.size();
         match Number::of(self) {

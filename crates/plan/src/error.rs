@@ -47,7 +47,6 @@ pub enum Error {
 
 impl Error {
     /// Refuses a declared size that is past the caller's limit.
-    #[doc(hidden)]
     pub fn check_limit(needed: u64, limit: u64) -> Result<()> {
         if needed > limit { Err(Self::OverLimit { needed, limit }) } else { Ok(()) }
     }

@@ -147,7 +147,9 @@ def test_fills_are_checked_when_the_array_is_made():
 def test_the_padding_of_an_edge_chunk_is_not_its_least_value():
     values = np.random.default_rng(0).uniform(0.004, 5, 100).astype(np.float32)
     values[80] = 0.004
-    array = zarr.create_array({}, shape=(100,), chunks=(64,), dtype="f4", serializer=codec(abs=0.01))
+    array = zarr.create_array(
+        {}, shape=(100,), chunks=(64,), dtype="f4", serializer=codec(abs=0.01)
+    )
     array[:] = values
     assert_within(array[:], values, 0.01)
     assert array[80] == array[:].min() == values[80]

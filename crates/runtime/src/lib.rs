@@ -34,8 +34,8 @@ pub use driver::{
 pub use error::{Error, Result};
 pub use launch::{Arg, ArrayLauncher, ArrayProgram, ColumnLauncher, Dim3, Function};
 pub use memory::{
-    DeviceBuffer, DeviceSlice, DeviceSliceMut, DeviceView, DeviceViewMut, Phase, PinnedBuffer,
-    Pool, PoolGuard, PoolStats, ReadAccess, Tracker, WriteAccess,
+    Access, DeviceBuffer, DeviceSlice, DeviceSliceMut, DeviceView, DeviceViewMut, Phase,
+    PinnedBuffer, Pool, PoolGuard, PoolStats, Tracker,
 };
 pub use warpfuse_nvrtc_sys::Version;
 

@@ -116,7 +116,7 @@ fn a_kernel_can_have_all_the_shared_memory() {
     let launch = |n_bytes| unsafe { reverse.launch(&stream, 1, 256, n_bytes, &args) };
     assert_refused(launch(most_bytes + 1), "dynamic shared memory");
     // SAFETY: no device takes this grid.
-    assert_refused(unsafe { reverse.launch(&stream, [1, 1 << 20], 256, 0, &args) }, "a grid of");
+    assert_refused(unsafe { reverse.launch(&stream, [1, 1 << 20], 256, 0, &args) }, "CTAs, but");
     launch(most_bytes).unwrap();
     drop(access);
     assert_words(&stream.download_vec(&words).unwrap(), &Vec::from_iter((0..n_words).rev()));

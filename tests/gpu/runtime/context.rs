@@ -53,7 +53,7 @@ fn the_primary_context_describes_its_device() {
     assert!(context.arch().capability() >= 70, "{}", context.arch());
     assert!((1..1000).contains(&context.sm_count()), "{}", context.sm_count());
     assert!((1 << 19..1 << 30).contains(&context.l2_bytes()), "{}", context.l2_bytes());
-    assert!(context.shared_bytes_per_cta() <= context.shared_bytes_per_sm());
+    assert!(context.shared_bytes_per_cta() >= 48 << 10);
     assert!(0 < memory.free_bytes && memory.free_bytes < memory.total_bytes, "{memory:?}");
 
     let beyond = Context::new(Context::device_count().unwrap());

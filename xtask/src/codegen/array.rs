@@ -1,13 +1,12 @@
 //! `cargo xtask codegen array`.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use warpfuse_codegen::array::{Kernel, source};
 use warpfuse_plan::WarpFusionSpec;
-use warpfuse_runtime::{Arch, Compiler};
+use warpfuse_runtime::Arch;
 
-use crate::nvrtc;
-use crate::workspace::Workspace;
+use super::{ptx, registers};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -44,28 +43,14 @@ pub fn show(args: &Args) -> Result<String> {
     let is_wanted = |kernel: &Kernel| args.kernel.is_empty() || args.kernel.contains(kernel);
     let kernels: Vec<_> = Kernel::ALL.into_iter().filter(is_wanted).collect();
     let all_in_one = source(&args.spec, &kernels, None)?;
+    // The runtime compiles each kernel on its own, which can change its registers.
+    let alone = |kernel| {
+        let source = source(&args.spec, &[kernel], None)?;
+        registers(&source.text, &source.headers, args.arch)
+    };
     match args.emit {
         Emit::Cuda => Ok(all_in_one.text),
-        Emit::Ptx => {
-            let compiler =
-                nvrtc::cross_compiler(&Workspace::load()?, Arch::compute(args.arch.capability()))?;
-            let binary = compiler.build(&all_in_one.text, &all_in_one.headers, &[])?;
-            Ok(binary.ptx().context("NVRTC gave no PTX")?.to_owned())
-        }
-        Emit::Regs => {
-            let machine = Arch::sm(args.arch.capability());
-            let compiler = nvrtc::cross_compiler(
-                &Workspace::load()?,
-                if args.arch.is_ptx() { machine } else { args.arch },
-            )?;
-            kernels.iter().map(|&kernel| resources(&compiler, &args.spec, kernel)).collect()
-        }
+        Emit::Ptx => ptx(&all_in_one.text, &all_in_one.headers, args.arch),
+        Emit::Regs => kernels.into_iter().map(alone).collect(),
     }
-}
-
-/// Compiles the kernel on its own, as the runtime does.
-fn resources(compiler: &Compiler, spec: &WarpFusionSpec, kernel: Kernel) -> Result<String> {
-    let source = source(spec, &[kernel], None)?;
-    let report = compiler.build(&source.text, &source.headers, &[])?.kernel(&kernel.entry());
-    Ok(format!("{}\n", report.with_context(|| format!("ptxas did not report on {kernel}"))?))
 }

@@ -3,14 +3,13 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use anyhow::{Context, Result};
-use warpfuse_codegen::column::{Call, Executor, Geometry, Kernel};
+use anyhow::Result;
+use warpfuse_codegen::column::{Call, Executor, Geometry};
 use warpfuse_plan::column::Tree;
 use warpfuse_plan::column::schedule::{Pass, Schedule};
 use warpfuse_runtime::Arch;
 
-use crate::nvrtc;
-use crate::workspace::Workspace;
+use super::{ptx, registers};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -44,28 +43,15 @@ pub fn show(args: &Args) -> Result<String> {
     let executor = if args.interpreter { Executor::Interpreter } else { Executor::Specialised };
     let call = Call::new(&schedule, executor, Geometry::default())?;
     let kernels: BTreeSet<_> = call.launches(Pass::Decode).map(|launch| &launch.kernel).collect();
-
-    let build = |kernel: &Kernel, arch| {
-        let (compiler, source) =
-            (nvrtc::cross_compiler(&Workspace::load()?, arch)?, kernel.source());
-        anyhow::Ok(compiler.build(&source.text, &source.headers, &[])?)
-    };
-    let ptx = |kernel: &Kernel| {
-        let binary = build(kernel, Arch::compute(args.arch.capability()))?;
-        Ok(binary.ptx().context("NVRTC gave no PTX")?.to_owned())
-    };
-    let registers = |kernel: &Kernel| {
-        let report = build(kernel, Arch::sm(args.arch.capability()))?.kernel(&kernel.entry());
-        Ok(format!("{}\n", report.context("ptxas did not report on the kernel")?))
-    };
+    let sources = || kernels.iter().map(|kernel| kernel.source());
     let sections = args.emit.iter().map(|emit| match emit {
         Emit::Plan => {
             let notes: String = fallbacks.iter().map(|note| format!("note: {note}\n")).collect();
             Ok(format!("{schedule}{notes}"))
         }
-        Emit::Cuda => Ok(kernels.iter().map(|kernel| kernel.source().text).collect()),
-        Emit::Ptx => kernels.iter().copied().map(ptx).collect(),
-        Emit::Regs => kernels.iter().copied().map(registers).collect(),
+        Emit::Cuda => Ok(sources().map(|it| it.text).collect()),
+        Emit::Ptx => sources().map(|it| ptx(&it.text, &it.headers, args.arch)).collect(),
+        Emit::Regs => sources().map(|it| registers(&it.text, &it.headers, args.arch)).collect(),
     });
     Ok(sections.collect::<Result<Vec<String>>>()?.join("\n"))
 }

@@ -5,8 +5,12 @@ mod column;
 mod copy;
 
 use std::io::{self, ErrorKind, Write};
+use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use warpfuse_runtime::{Arch, Binary};
+
+use crate::{nvrtc, workspace::Workspace};
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true, arg_required_else_help = true)]
@@ -39,4 +43,24 @@ pub fn run(args: Args) -> Result<()> {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         result => Ok(result?),
     }
+}
+
+/// The PTX that NVRTC makes of a source.
+fn ptx(text: &str, headers: &[(&str, &str)], arch: Arch) -> Result<String> {
+    let binary = build(text, headers, Arch::compute(arch.capability()))?;
+    Ok(binary.ptx().context("NVRTC gave no PTX")?.to_owned())
+}
+
+/// A line for each kernel of a source, with its registers, stack and spills.
+fn registers(text: &str, headers: &[(&str, &str)], arch: Arch) -> Result<String> {
+    let machine = if arch.is_ptx() { Arch::sm(arch.capability()) } else { arch };
+    Ok(build(text, headers, machine)?
+        .kernels()
+        .iter()
+        .map(|kernel| format!("{kernel}\n"))
+        .collect())
+}
+
+fn build(text: &str, headers: &[(&str, &str)], target: Arch) -> Result<Arc<Binary>> {
+    Ok(nvrtc::cross_compiler(&Workspace::load()?, target)?.build(text, headers, &[])?)
 }

@@ -33,7 +33,9 @@ def draw(axes: Axes, results: Results, idx: int) -> None:
     for name, pick in PICKS.items():
         means = [mean(results.rows("field", rel, pick))[0] for rel in sorted(results.bounds())]
         is_main = name == "smallest"
-        for codec_idx, codec in enumerate(in_order(c for case in results.cases.values() for c in case)):
+        for codec_idx, codec in enumerate(
+            in_order(c for case in results.cases.values() for c in case)
+        ):
             scores: list[Score] = [score for row in means if (score := row.get(codec))]
             if scores:
                 axes.plot(

@@ -68,7 +68,7 @@ fn describe_array(archive: &mut Archive, entry: &Entry) -> Result<Report> {
         "fills": array.fills(),
         "predictor": spec.as_ref().map(|spec| spec.predictor().to_string()),
         "coder": spec.as_ref().map(|spec| spec.coder().to_string()),
-        "segments": entry.n_segments(),
+        "segments": entry.segments.len(),
         "raw_bytes": array.raw_len(),
         "stored_bytes": entry.stored_len(),
     }));
@@ -83,7 +83,7 @@ fn describe_array(archive: &mut Archive, entry: &Entry) -> Result<Report> {
         report.line("coder", spec.coder());
     }
     let stored = size_text(entry.stored_len());
-    report.line("segments", format_args!("{} ({stored})", entry.n_segments()));
+    report.line("segments", format_args!("{} ({stored})", entry.segments.len()));
     add_attributes(&entry.attributes, &mut report);
     Ok(report)
 }

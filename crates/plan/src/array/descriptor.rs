@@ -98,7 +98,6 @@ impl Descriptor {
     }
 
     /// Checks that the values are of type `T`.
-    #[doc(hidden)]
     pub fn check_element<T: Element>(&self) -> Result<()> {
         match self.spec.dtype() {
             dtype if dtype == T::DTYPE => Ok(()),

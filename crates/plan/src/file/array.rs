@@ -48,38 +48,6 @@ pub struct ArrayInfo {
 }
 
 impl ArrayInfo {
-    /// The most bytes that a segment's values may take, which bounds a reader's memory.
-    #[doc(hidden)]
-    pub const MAX_SEGMENT_LEN: usize = 256 << 20;
-
-    /// Describes an array whose frames keep the bound and the fills of `guarantee`, cut into segments of about `segment_len` raw
-    /// bytes. The descriptor's shape is slowest axis first, whatever the order.
-    #[doc(hidden)]
-    pub fn new(
-        descriptor: &Descriptor,
-        order: Order,
-        asked: Bound,
-        guarantee: &Guarantee,
-        segment_len: usize,
-    ) -> Self {
-        let dtype = descriptor.spec().dtype();
-        Self {
-            dtype,
-            shape: order.slowest_first(descriptor.shape()),
-            order,
-            absolute_bound: guarantee.bound,
-            relative_bound: match asked {
-                Bound::Relative(fraction) if dtype.is_float() => Some(fraction.abs()),
-                Bound::Relative(_) | Bound::Absolute(_) | Bound::Lossless => None,
-            },
-            fills: guarantee.fills,
-            segmentation: Segmentation::cut(
-                descriptor,
-                segment_len.min(Self::MAX_SEGMENT_LEN) / dtype.size(),
-            ),
-        }
-    }
-
     /// The type of the values.
     pub fn dtype(&self) -> DType {
         self.dtype
@@ -125,29 +93,6 @@ impl ArrayInfo {
         self.fills().first().copied()
     }
 
-    /// How the array is cut into segments.
-    #[doc(hidden)]
-    pub fn segmentation(&self) -> Segmentation {
-        self.segmentation
-    }
-
-    /// Checks that a frame holds `n_values` of this array, and keeps the promise made for it.
-    #[doc(hidden)]
-    pub fn check_frame(&self, header: &Header, n_values: usize, len: usize) -> Result<()> {
-        let descriptor = &header.descriptor;
-        let found = (descriptor.spec().dtype(), descriptor.n_values(), header.frame_len);
-        let expected = (self.dtype, n_values, len);
-        if found != expected {
-            return Err(damaged!(
-                "a frame's type, values and bytes are {found:?}, not {expected:?}"
-            ));
-        }
-        if (header.guarantee.bound, header.guarantee.fills) != (self.absolute_bound, self.fills) {
-            return Err(damaged!("a frame's bound or fill values are not its array's"));
-        }
-        Ok(())
-    }
-
     /// Checks that frames of these lengths can be this array's segments.
     pub(super) fn check_segments(
         &self,
@@ -159,7 +104,7 @@ impl ArrayInfo {
         }
         let Some(longest) = lens.clone().max() else { return Ok(()) };
         let raw_len = (self.segmentation.max_segment_values() * self.dtype.size()) as u64;
-        check_limit("bytes of values in a segment", raw_len, Self::MAX_SEGMENT_LEN as u64)?;
+        check_limit("bytes of values in a segment", raw_len, MAX_SEGMENT_LEN as u64)?;
         check_limit("bytes in a frame", longest, 2 * raw_len + 1024)?;
         let (n_values, stored_len) = (self.n_values() as u64, lens.sum::<u64>());
         if stored_len < n_values / MAX_VALUES_PER_BYTE {
@@ -216,6 +161,55 @@ impl ArrayInfo {
             fills: decode_fills(fields, flags)?,
         })
     }
+}
+
+/// The most bytes that a segment's values may take, which bounds a reader's memory.
+pub const MAX_SEGMENT_LEN: usize = 256 << 20;
+
+/// Describes an array whose frames keep the bound and the fills of `guarantee`, cut into segments
+/// of about `segment_len` raw bytes. The descriptor's shape is slowest axis first in any order.
+pub fn describe_array(
+    descriptor: &Descriptor,
+    order: Order,
+    asked: Bound,
+    guarantee: &Guarantee,
+    segment_len: usize,
+) -> ArrayInfo {
+    let dtype = descriptor.spec().dtype();
+    ArrayInfo {
+        dtype,
+        shape: order.slowest_first(descriptor.shape()),
+        order,
+        absolute_bound: guarantee.bound,
+        relative_bound: match asked {
+            Bound::Relative(fraction) if dtype.is_float() => Some(fraction.abs()),
+            Bound::Relative(_) | Bound::Absolute(_) | Bound::Lossless => None,
+        },
+        fills: guarantee.fills,
+        segmentation: Segmentation::cut(
+            descriptor,
+            segment_len.min(MAX_SEGMENT_LEN) / dtype.size(),
+        ),
+    }
+}
+
+/// How an array is cut into segments.
+pub fn segmentation_of(array: &ArrayInfo) -> Segmentation {
+    array.segmentation
+}
+
+/// Checks that a frame holds `n_values` of `array`, and keeps the promise made for it.
+pub fn check_frame(array: &ArrayInfo, header: &Header, n_values: usize, len: usize) -> Result<()> {
+    let descriptor = &header.descriptor;
+    let found = (descriptor.spec().dtype(), descriptor.n_values(), header.frame_len);
+    let expected = (array.dtype, n_values, len);
+    if found != expected {
+        return Err(damaged!("a frame's type, values and bytes are {found:?}, not {expected:?}"));
+    }
+    if (header.guarantee.bound, header.guarantee.fills) != (array.absolute_bound, array.fills) {
+        return Err(damaged!("a frame's bound or fill values are not its array's"));
+    }
+    Ok(())
 }
 
 fn decode_fills(fields: &mut Decoder<'_>, flags: u64) -> Result<Fills> {

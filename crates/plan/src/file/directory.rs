@@ -39,8 +39,7 @@ pub struct Entry {
     pub attributes: Attributes,
     /// What it holds.
     pub content: Content,
-    /// Where its segments lie in the file, in rising order.
-    #[doc(hidden)]
+    /// The bytes of the file that each of its segments takes, in rising order.
     pub segments: Vec<Range<u64>>,
 }
 
@@ -54,13 +53,12 @@ pub enum Content {
     Table(TableInfo),
 }
 
-impl Entry {
-    /// An entry with no attributes, whose segments are still to come.
-    #[doc(hidden)]
-    pub fn new(name: &str, content: Content) -> Self {
-        Self { name: name.to_owned(), attributes: Attributes::new(), content, segments: Vec::new() }
-    }
+/// An entry with no attributes, whose segments are still to come.
+pub fn new_entry(name: &str, content: Content) -> Entry {
+    Entry { name: name.to_owned(), attributes: Attributes::new(), content, segments: Vec::new() }
+}
 
+impl Entry {
     /// The array, if that is what the entry holds.
     pub fn as_array(&self) -> Option<&ArrayInfo> {
         match &self.content {
@@ -75,11 +73,6 @@ impl Entry {
             Content::Table(table) => Some(table),
             _ => None,
         }
-    }
-
-    /// How many segments it has.
-    pub fn n_segments(&self) -> usize {
-        self.segments.len()
     }
 
     /// The bytes that its segments take.
@@ -114,7 +107,7 @@ impl Entry {
             KIND_TABLE => Content::Table(TableInfo::decode(fields)?),
             kind => return Err(FormatError::Unsupported(format!("entry kind {kind}"))),
         };
-        Ok(Self { attributes, ..Self::new(name, content) })
+        Ok(Self { attributes, ..new_entry(name, content) })
     }
 }
 
@@ -205,7 +198,7 @@ mod tests {
     fn sample() -> Directory {
         let descriptor = Descriptor::auto(DType::F32, &[2, 1000]).unwrap();
         let tolerance = Tolerance::new(DType::F32, Bound::Absolute(0.5), &[-1.0, 7.0]).unwrap();
-        let array = ArrayInfo::new(
+        let array = crate::file::describe_array(
             &descriptor,
             Order::ColumnMajor,
             Bound::Relative(0.5),
@@ -215,7 +208,7 @@ mod tests {
         let entry = |name, segments| Entry {
             segments,
             attributes: [("units".into(), b"K".to_vec())].into(),
-            ..Entry::new(name, Content::Array(array.clone()))
+            ..new_entry(name, Content::Array(array.clone()))
         };
         Directory {
             attributes: Attributes::new(),

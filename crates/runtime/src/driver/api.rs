@@ -209,7 +209,7 @@ entry_points! {
     fn cuLaunchHostFunc(stream: Handle, function: extern "C" fn(*mut c_void), data: *mut c_void);
     fn cuLaunchKernel(
         function: Handle,
-        grid_x: u32, grid_y: u32, grid_z: u32,
+        n_ctas_x: u32, n_ctas_y: u32, n_ctas_z: u32,
         block_x: u32, block_y: u32, block_z: u32,
         shared_bytes: u32, stream: Handle, args: *const *const c_void, extra: *mut *mut c_void
     );

@@ -199,11 +199,6 @@ impl Context {
         self.0.device.shared_bytes_per_cta
     }
 
-    /// The shared memory that the CTAs resident on one SM divide among them.
-    pub fn shared_bytes_per_sm(&self) -> usize {
-        self.0.device.shared_bytes_per_sm
-    }
-
     /// The device's free and total memory.
     pub fn memory_info(&self) -> Result<MemoryInfo> {
         let (mut free_bytes, mut total_bytes) = (0, 0);
@@ -250,8 +245,8 @@ impl Context {
         Err(Error::invalid(format!("the {what} belongs to {self:?}, but the stream to {other:?}")))
     }
 
-    pub(crate) fn max_grid(&self) -> Dim3 {
-        self.0.device.max_grid
+    pub(crate) fn max_ctas(&self) -> Dim3 {
+        self.0.device.max_ctas
     }
 
     pub(crate) fn modules(&self) -> &Modules {

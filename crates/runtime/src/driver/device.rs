@@ -13,7 +13,6 @@ const MULTIPROCESSOR_COUNT: u32 = 16;
 const L2_CACHE_SIZE: u32 = 38;
 const COMPUTE_CAPABILITY_MAJOR: u32 = 75;
 const COMPUTE_CAPABILITY_MINOR: u32 = 76;
-const MAX_SHARED_MEMORY_PER_MULTIPROCESSOR: u32 = 81;
 const MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: u32 = 97;
 
 /// What the driver says about a device, read once for each context.
@@ -23,10 +22,9 @@ pub(crate) struct Device {
     pub(crate) name: String,
     pub(crate) arch: Arch,
     pub(crate) sm_count: u32,
-    pub(crate) max_grid: Dim3,
+    pub(crate) max_ctas: Dim3,
     pub(crate) l2_bytes: usize,
     pub(crate) shared_bytes_per_cta: usize,
-    pub(crate) shared_bytes_per_sm: usize,
 }
 
 impl Device {
@@ -47,14 +45,13 @@ impl Device {
             name: CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into(),
             arch: Arch::sm(capability),
             sm_count: attribute(MULTIPROCESSOR_COUNT)?,
-            max_grid: Dim3 {
+            max_ctas: Dim3 {
                 x: attribute(MAX_GRID_DIM_X)?,
                 y: attribute(MAX_GRID_DIM_Y)?,
                 z: attribute(MAX_GRID_DIM_Z)?,
             },
             l2_bytes: attribute(L2_CACHE_SIZE)? as usize,
             shared_bytes_per_cta: attribute(MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)? as usize,
-            shared_bytes_per_sm: attribute(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)? as usize,
         })
     }
 }

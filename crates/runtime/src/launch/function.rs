@@ -24,7 +24,7 @@ pub struct Function {
     max_dynamic_shared_bytes: usize,
 }
 
-/// The extents of a grid or a block. A plain `u32` converts to one along x.
+/// The extents of a launch in CTAs, or of a CTA in threads. A plain `u32` converts to one along x.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Dim3 {
     /// The extent that varies fastest.
@@ -113,12 +113,12 @@ impl Function {
     pub unsafe fn launch(
         &self,
         stream: &(impl AsStream + ?Sized),
-        grid: impl Into<Dim3>,
-        block: impl Into<Dim3>,
+        ctas: impl Into<Dim3>,
+        threads: impl Into<Dim3>,
         dynamic_shared_bytes: usize,
         args: &[Arg<'_>],
     ) -> Result<()> {
-        let (stream, grid, block) = (stream.as_stream()?, grid.into(), block.into());
+        let (stream, ctas, threads) = (stream.as_stream()?, ctas.into(), threads.into());
         self.context.check_same("kernel", stream.context())?;
         if dynamic_shared_bytes > self.max_dynamic_shared_bytes {
             return Err(Error::invalid(format!(
@@ -128,10 +128,10 @@ impl Function {
                 self.max_dynamic_shared_bytes
             )));
         }
-        let most = self.context.max_grid();
-        if grid.x > most.x || grid.y > most.y || grid.z > most.z {
+        let most = self.context.max_ctas();
+        if ctas.x > most.x || ctas.y > most.y || ctas.z > most.z {
             return Err(Error::invalid(format!(
-                "{} needs a grid of {grid}, but {} allows {most}",
+                "{} needs {ctas} CTAs, but {} allows {most}",
                 self.name,
                 self.context.name()
             )));
@@ -142,12 +142,12 @@ impl Function {
         stream.call(|cuda, stream| unsafe {
             cuda.cuLaunchKernel(
                 self.handle,
-                grid.x,
-                grid.y,
-                grid.z,
-                block.x,
-                block.y,
-                block.z,
+                ctas.x,
+                ctas.y,
+                ctas.z,
+                threads.x,
+                threads.y,
+                threads.z,
                 dynamic_shared_bytes as u32,
                 stream,
                 args,

@@ -30,20 +30,18 @@ pub enum Phase {
     After,
 }
 
-/// Leave to queue work that reads a slice. Drop it once that work has been queued.
+/// A use of a slice by a stream, between the two notices to its owner. Keep it until the work has
+/// been queued, since dropping it gives the second notice.
 #[must_use = "keep it until the work has been queued"]
-pub struct ReadAccess<'a> {
+pub struct Access<'a> {
     device_ptr: u64,
     stream: &'a StreamRef<'a>,
-    tracker: Option<&'a dyn Tracker>,
+    owner: Option<Owner<'a>>,
 }
 
-/// Leave to queue work that reads or writes a slice. Drop it once that work has been queued.
-#[must_use = "keep it until the work has been queued"]
-pub struct WriteAccess<'a> {
-    device_ptr: u64,
-    stream: &'a StreamRef<'a>,
-    tracker: Option<&'a mut dyn Tracker>,
+enum Owner<'a> {
+    OfRead(&'a dyn Tracker),
+    OfWrite(&'a mut dyn Tracker),
 }
 
 impl StreamRef<'_> {
@@ -53,24 +51,16 @@ impl StreamRef<'_> {
     pub fn read<'a, T: Pod>(
         &'a self,
         slice: &'a (impl DeviceSlice<T> + ?Sized),
-    ) -> Result<ReadAccess<'a>> {
-        let (device_ptr, tracker) = (slice.device_ptr(), slice.tracker());
-        if let Some(tracker) = tracker {
-            tracker.on_read(self, Phase::Before)?;
-        }
-        Ok(ReadAccess { device_ptr, stream: self, tracker })
+    ) -> Result<Access<'a>> {
+        Access::begin(slice.device_ptr(), self, slice.tracker().map(Owner::OfRead))
     }
 
     /// Prepares for work on this stream that writes `slice`, as [`read`](Self::read) does.
     pub fn write<'a, T: Pod>(
         &'a self,
         slice: &'a mut (impl DeviceSliceMut<T> + ?Sized),
-    ) -> Result<WriteAccess<'a>> {
-        let (device_ptr, mut tracker) = (slice.device_ptr(), slice.tracker_mut());
-        if let Some(tracker) = &mut tracker {
-            tracker.on_write(self, Phase::Before)?;
-        }
-        Ok(WriteAccess { device_ptr, stream: self, tracker })
+    ) -> Result<Access<'a>> {
+        Access::begin(slice.device_ptr(), self, slice.tracker_mut().map(Owner::OfWrite))
     }
 
     /// Tracks memory that is allocated and freed in the order of `home`, by making this stream's
@@ -89,7 +79,7 @@ impl StreamRef<'_> {
     }
 }
 
-impl ReadAccess<'_> {
+impl<'a> Access<'a> {
     /// The device address of the slice.
     pub fn device_ptr(&self) -> u64 {
         self.device_ptr
@@ -99,52 +89,33 @@ impl ReadAccess<'_> {
     pub fn arg(&self) -> Arg<'_> {
         Arg::of(&self.device_ptr)
     }
-}
 
-impl WriteAccess<'_> {
-    /// The device address of the slice.
-    pub fn device_ptr(&self) -> u64 {
-        self.device_ptr
-    }
-
-    /// That address as a kernel argument.
-    pub fn arg(&self) -> Arg<'_> {
-        Arg::of(&self.device_ptr)
+    fn begin(device_ptr: u64, stream: &'a StreamRef, mut owner: Option<Owner<'a>>) -> Result<Self> {
+        notify(&mut owner, stream, Phase::Before)?;
+        Ok(Self { device_ptr, stream, owner })
     }
 }
 
-impl Drop for ReadAccess<'_> {
+fn notify(owner: &mut Option<Owner>, stream: &StreamRef, phase: Phase) -> Result<()> {
+    match owner {
+        Some(Owner::OfRead(tracker)) => tracker.on_read(stream, phase),
+        Some(Owner::OfWrite(tracker)) => tracker.on_write(stream, phase),
+        None => Ok(()),
+    }
+}
+
+impl Drop for Access<'_> {
     fn drop(&mut self) {
-        if let Some(tracker) = self.tracker {
-            settle(self.stream, tracker.on_read(self.stream, Phase::After));
+        // If the owner could not note the work, it must have finished before the borrow ends.
+        if let failure @ Err(_) = notify(&mut self.owner, self.stream, Phase::After) {
+            log_failure(failure);
+            log_failure(self.stream.synchronize());
         }
     }
 }
 
-impl Drop for WriteAccess<'_> {
-    fn drop(&mut self) {
-        if let Some(tracker) = &mut self.tracker {
-            settle(self.stream, tracker.on_write(self.stream, Phase::After));
-        }
-    }
-}
-
-/// If the owner could not note the work, it must have finished before the borrow ends.
-fn settle(stream: &StreamRef<'_>, noted: Result<()>) {
-    if noted.is_err() {
-        log_failure(noted);
-        log_failure(stream.synchronize());
-    }
-}
-
-impl fmt::Debug for ReadAccess<'_> {
+impl fmt::Debug for Access<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "ReadAccess({:#x})", self.device_ptr)
-    }
-}
-
-impl fmt::Debug for WriteAccess<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "WriteAccess({:#x})", self.device_ptr)
+        write!(f, "Access({:#x})", self.device_ptr)
     }
 }

@@ -11,7 +11,7 @@ mod pool_guard;
 mod slice;
 mod view;
 
-pub use access::{Phase, ReadAccess, Tracker, WriteAccess};
+pub use access::{Access, Phase, Tracker};
 pub use buffer::DeviceBuffer;
 pub use pinned::PinnedBuffer;
 pub use pool::{Pool, PoolStats};

@@ -52,7 +52,8 @@ struct Block {
     allocation: Allocation,
     last_use: Event,
     /// The stream that `last_use` was recorded on. Handles can be reused, so this is only a hint.
-    /// `None` means that some use is not behind the event: the block can only be freed.
+    /// It is `None` if the event could not be recorded after some use. Waiting for the event would
+    /// then not be enough, so the block is never handed out again, and can only be freed.
     last_stream: Mutex<Option<Handle>>,
 }
 
@@ -228,7 +229,8 @@ impl Lease {
         if stream.is_capturing()? {
             return Ok(());
         }
-        // One event stands for all the uses, so it must not move back before another reader's.
+        // One event stands for all the uses. So before it is recorded on this stream, the stream
+        // waits for it again, in case another reader has recorded it in the meantime.
         let mut last_stream = lock(&self.block.last_stream);
         stream.wait(&self.block.last_use)?;
         if phase == Phase::After {

@@ -40,9 +40,8 @@ pub use query::Scan;
 pub use warpfuse_codegen::column::Executor;
 pub use warpfuse_plan::column::schedule::Fallback;
 pub use warpfuse_runtime::{
-    Arch, Arg, AsStream, Binary, Bundle, CacheEntry, CacheStats, Compiler, CompilerBuilder,
+    Access, Arch, Arg, AsStream, Binary, Bundle, CacheEntry, CacheStats, Compiler, CompilerBuilder,
     Context, ContextGuard, DeviceBuffer, DeviceSlice, DeviceSliceMut, DeviceView, DeviceViewMut,
     Dim3, DiskCache, Error, Event, Function, Graph, KernelReport, MemoryInfo, Phase, PinnedBuffer,
-    Pool, PoolGuard, PoolStats, ReadAccess, Retargeted, Stream, StreamRef, Tracker, Version,
-    WriteAccess,
+    Pool, PoolGuard, PoolStats, Retargeted, Stream, StreamRef, Tracker, Version,
 };

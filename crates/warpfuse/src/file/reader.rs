@@ -6,6 +6,7 @@ use std::{
     ops::Range,
 };
 
+use warpfuse_plan::file::{check_frame, segmentation_of};
 use warpfuse_plan::{Header, file::Directory, header, memory};
 
 use super::{ArrayInfo, ArrayLayout, Attributes, Entry, Result, invalid, pages::PageReader};
@@ -118,11 +119,11 @@ impl<R: Read + Seek> Reader<R> {
         let array = self.array_of::<T>(name)?.clone();
         let mut values = Vec::new();
         for (segment, place) in
-            array.segmentation().segments().zip(self.entry(name)?.segments.clone())
+            segmentation_of(&array).segments().zip(self.entry(name)?.segments.clone())
         {
             let frame = self.pages.read(place)?;
             // A frame that passes has an index entry for each block, which vouches for its size.
-            array.check_frame(&Header::parse(frame)?, segment.n_values(), frame.len())?;
+            check_frame(&array, &Header::parse(frame)?, segment.n_values(), frame.len())?;
             memory::resize(&mut values, segment.n_values())?;
             device.decompress_into(frame, &mut values)?;
             segment.runs().try_for_each(|(first, run)| sink(first, &values[run]))?;

@@ -8,6 +8,7 @@ use std::{
     ops::Range,
 };
 
+use warpfuse_plan::file::{check_frame, segmentation_of};
 use warpfuse_plan::memory;
 
 use self::{excerpt::Excerpt, runs::Runs};
@@ -76,13 +77,13 @@ impl<R: Read + Seek> Reader<R> {
         let runs = Runs::new(shape, region, order);
         let (mut decoded, mut pending) = (Vec::new(), Vec::new());
         for (segment, place) in
-            array.segmentation().segments().zip(self.entry(name)?.segments.clone())
+            segmentation_of(&array).segments().zip(self.entry(name)?.segments.clone())
         {
             if runs.in_segment(segment).next().is_none() {
                 continue;
             }
             let header = self.header_at(&place)?;
-            array.check_frame(&header, segment.n_values(), (place.end - place.start) as usize)?;
+            check_frame(&array, &header, segment.n_values(), (place.end - place.start) as usize)?;
             let excerpt = Excerpt::new(header, runs.in_segment(segment).map(|(_, run)| run));
             let frame = excerpt.fetch(&mut self.pages, place.start)?;
             memory::resize(&mut decoded, excerpt.n_values())?;

@@ -6,7 +6,9 @@ use std::{
     ops::Range,
 };
 
-use warpfuse_plan::file::{Checksums, Directory, SIGNATURE};
+use warpfuse_plan::file::{
+    Checksums, Directory, MAX_SEGMENT_LEN, SIGNATURE, describe_array, new_entry, segmentation_of,
+};
 use warpfuse_plan::memory;
 
 use super::{ArrayInfo, Attributes, Content, Entry, Order, Result, invalid, source::Source};
@@ -109,7 +111,7 @@ impl<W: Write> Writer<W> {
         let n_values = options.descriptor(T::DTYPE, &shape)?.n_values();
 
         self.is_broken = true;
-        let max_values = self.segment_len.min(ArrayInfo::MAX_SEGMENT_LEN) / size_of::<T>();
+        let max_values = self.segment_len.min(MAX_SEGMENT_LEN) / size_of::<T>();
         let mut values = Source::new(source, n_values, max_values)?;
         let is_relative = matches!(tolerance.bound(), Bound::Relative(_));
         let range = if is_relative { values.range(options.fills())? } else { None };
@@ -119,7 +121,7 @@ impl<W: Write> Writer<W> {
         let predictor = options.sampled_predictor(&shape, |first, run| values.read(first, run))?;
         let options = options.with_predictor(predictor);
         let descriptor = options.descriptor(T::DTYPE, &shape)?;
-        let array = ArrayInfo::new(
+        let array = describe_array(
             &descriptor,
             order,
             asked,
@@ -127,8 +129,8 @@ impl<W: Write> Writer<W> {
             self.segment_len,
         );
 
-        let segmentation = array.segmentation();
-        let mut entry = Entry::new(name, Content::Array(array));
+        let segmentation = segmentation_of(&array);
+        let mut entry = new_entry(name, Content::Array(array));
         let mut frame = Vec::new();
         for segment in segmentation.segments() {
             let extents = segment.extents();

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use arrow_array::{ArrayRef, RecordBatchReader};
 use rayon::prelude::*;
-use warpfuse_plan::file::{MAX_COLUMNS, TableSegments};
+use warpfuse_plan::file::{MAX_COLUMNS, TableSegments, new_entry};
 
 use super::{
     compact::compact_column,
@@ -59,7 +59,7 @@ impl<W: Write> Writer<W> {
             table.push_row_group(group.num_rows(), columns.iter().map(|array| raw_len(array)));
             Ok(())
         })?;
-        let mut entry = Entry::new(name, Content::Table(table));
+        let mut entry = new_entry(name, Content::Table(table));
         entry.segments = segments;
         Ok(self.complete(entry))
     }

@@ -2,8 +2,7 @@
 //! as it would the row groups of a long table.
 
 use anyhow::Result;
-use bytemuck::pod_collect_to_vec;
-use warpfuse::column::{self, Column, Type, Value};
+use warpfuse::column::Column;
 use warpfuse::cuda::{DeviceSlice, DeviceSliceMut, DeviceViewMut, Executor, Gpu, Graph};
 
 use crate::input::Input;
@@ -36,22 +35,7 @@ pub fn trials<'a>(job: &'a Job) -> Vec<Trial<'a>> {
 }
 
 fn encode(input: &Input) -> Result<Vec<u8>> {
-    fn frame<T: Value>(bytes: &[u8]) -> Result<Vec<u8>> {
-        Ok(column::encode::<T>(&pod_collect_to_vec(bytes), None)?.to_frame()?)
-    }
-    let frame = match input.ty {
-        Type::U8 => frame::<u8>,
-        Type::U32 => frame::<u32>,
-        Type::U64 => frame::<u64>,
-        Type::I8 => frame::<i8>,
-        Type::I16 => frame::<i16>,
-        Type::I32 => frame::<i32>,
-        Type::I64 => frame::<i64>,
-        Type::F32 => frame::<f32>,
-        Type::F64 => frame::<f64>,
-        _ => frame::<u16>,
-    };
-    frame(&input.bytes)
+    Ok(warpfuse_cpu::column::encode(input.ty, &input.bytes, None)?.to_frame()?)
 }
 
 fn run(input: &Input, executor: Executor, as_graph: bool, stage: Stage) -> Result<Costs> {
