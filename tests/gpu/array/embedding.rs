@@ -182,7 +182,8 @@ fn a_view_of_device_memory_goes_to_frames_and_files_and_back() -> Result<()> {
     let mut reader = file::Reader::new(std::io::Cursor::new(writer.finish()?))?;
 
     let whole = Vec::from_iter(std::iter::once(0..3));
-    let decoders: [&mut dyn FnMut(ArrayViewMut) -> Result<()>; 3] = [
+    type Decode<'a> = &'a mut dyn FnMut(ArrayViewMut) -> Result<()>;
+    let decoders: [Decode; 3] = [
         &mut |out| gpu.decompress_view(&frame, &descriptor, None, out),
         &mut |out| device.decompress_view(&expected, None, out),
         &mut |out| reader.read_view(&device, "a", &whole, out, || Ok(())),

@@ -11,7 +11,7 @@ use warpfuse_plan::file::{
 };
 use warpfuse_plan::memory;
 
-use super::{ArrayInfo, Attributes, Content, Entry, Order, Result, invalid, source::Source};
+use super::{Attributes, Content, Entry, Order, Result, invalid, source::Source};
 use crate::{Bound, Device, Element, Options};
 
 /// Enough to keep a GPU or many cores busy, and for one layer of blocks of a 1024 × 1024 plane.

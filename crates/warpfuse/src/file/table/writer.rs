@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     column,
-    file::{Attributes, Content, Entry, Result, TableInfo, Writer, invalid},
+    file::{Attributes, Content, Result, TableInfo, Writer, invalid},
 };
 
 impl<W: Write> Writer<W> {
