@@ -128,6 +128,6 @@ int cuLaunchKernel(void* function, int grid_x, int grid_y, int grid_z, int block
                    int block_z, int shared_bytes, void* stream, void** arguments) {
     ++n_launches;
     if (launch_status) return launch_status;
-    if (on_launch) on_launch(stream, arguments[1]);
+    if (on_launch) on_launch(stream, arguments[0]);
     return 0;
 }

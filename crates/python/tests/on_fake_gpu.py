@@ -4,6 +4,7 @@ import ctypes as c
 import gc
 import os
 import pickle
+import re
 import sys
 from contextlib import contextmanager
 from types import SimpleNamespace
@@ -19,7 +20,7 @@ from producer import (
     on_gpu,
     struct,
 )
-from support import assert_same_bits, smooth
+from support import HERE, assert_same_bits, smooth
 
 import warpfuse
 
@@ -27,8 +28,11 @@ DRIVER = c.CDLL("libcuda.so.1")
 FIELD = smooth(256, 256)
 NOISE = np.random.default_rng(0).integers(2**32, size=FIELD.shape, dtype=np.uint32).view(np.float32)
 
-# The second argument of every kernel.
+# A kernel's argument starts with its parameters, whose size the generated definitions state.
+DEFINITIONS = "codegen/tests/snapshots/array__definitions_shared_with_the_host.snap"
+PARAMS_SIZE = re.findall(r"sizeof\(Params\) == (\d+)", (HERE.parents[1] / DEFINITIONS).read_text())
 Buffers = struct(
+    params=c.c_char * int(PARAMS_SIZE[0]),
     values=c.c_void_p,
     frame=c.c_void_p,
     capacity=c.c_uint64,
