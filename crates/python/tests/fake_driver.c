@@ -103,7 +103,7 @@ int cuMemAlloc_v2(void** result, size_t n_bytes) {
     if (allocation_status) return allocation_status;
     if (n_bytes == 1) GIVES(&lone_byte)
     ++n_allocations;
-    GIVES(aligned_alloc(256, (n_bytes + 255) & -256))
+    GIVES(memset(aligned_alloc(256, (n_bytes + 255) & -256), 0, n_bytes))
 }
 
 int cuMemFree_v2(void* address) {

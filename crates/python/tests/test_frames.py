@@ -126,7 +126,7 @@ def test_out_may_be_strided_and_nothing_else_is_written():
         (FIELD * 1j, {}, TypeError, "complex64"),
         (FIELD, dict(abs=True), TypeError, "a number"),
         (FIELD, dict(rel=np.True_), TypeError, "a number"),
-        ("text", {}, TypeError, "not supported"),
+        ("text", {}, TypeError, "expected an array"),
         (np.ma.masked_less(FIELD, 0), {}, TypeError, "mask"),
     ],
 )
