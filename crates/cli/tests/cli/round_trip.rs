@@ -158,8 +158,10 @@ fn verify_fails_on_one_value_out_of_bound_or_another_shape() {
 
 #[test]
 fn verify_shows_the_bias_of_drizzle_that_rounds_to_nothing() {
-    let rain: Vec<f32> =
-        (0..4000).map(|i| if i % 100 == 0 { 50.0 } else { (i % 7) as f32 / 50.0 }).collect();
+    let rain: Vec<f32> = (0..4000)
+        .map(|i| if i % 100 == 0 { i / 2 } else { i % 7 })
+        .map(|n| n as f32 / 50.0)
+        .collect();
     let sandbox = Sandbox::with("a.npy", &npy(&[4000], &rain));
     sandbox.ok("compress a.npy -o a.wf --abs 0.5");
     sandbox.ok("decompress a.wf -o b.npy");
