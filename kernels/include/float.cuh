@@ -35,6 +35,12 @@ WF_DEVICE Word sign_mask(Word word) {
   return Word(to_signed(word) >> (8 * sizeof(Word) - 1));
 }
 
+// Maps 0, −1, 1, −2, … to 0, 1, 2, 3, ….
+template <class Word>
+WF_DEVICE Word zigzag(Word residual) {
+  return residual << 1 ^ sign_mask(residual);
+}
+
 WF_DEVICE f32 add(f32 a, f32 b) { return __fadd_rn(a, b); }
 WF_DEVICE f64 add(f64 a, f64 b) { return __dadd_rn(a, b); }
 WF_DEVICE f32 multiply(f32 a, f32 b) { return __fmul_rn(a, b); }
@@ -49,14 +55,18 @@ WF_DEVICE f32 lesser(f32 a, f32 b) { return fminf(a, b); }
 WF_DEVICE f64 lesser(f64 a, f64 b) { return fmin(a, b); }
 WF_DEVICE f32 greater(f32 a, f32 b) { return fmaxf(a, b); }
 WF_DEVICE f64 greater(f64 a, f64 b) { return fmax(a, b); }
+WF_DEVICE f32 nearest_whole(f32 value) { return rintf(value); }
+WF_DEVICE f64 nearest_whole(f64 value) { return rint(value); }
 
 // An integer that sorts as the float does, and is above 0 for every number.
-WF_DEVICE u64 to_sortable(f64 value) {
-  return to_signed(to_bits(value)) < 0 ? ~to_bits(value) : to_bits(value) | 1ull << 63;
+template <class Value, class Word = typename Float<Value>::Word>
+WF_DEVICE Word to_sortable(Value value) {
+  return to_bits(value) ^ (sign_mask(to_bits(value)) | ~(~Word(0) >> 1));
 }
 
-WF_DEVICE f64 from_sortable(u64 sortable) {
-  return to_float(sortable >> 63 ? sortable & ~(1ull << 63) : ~sortable);
+template <class Word>
+WF_DEVICE auto from_sortable(Word sortable) {
+  return to_float(Word(sortable ^ (~sign_mask(sortable) | ~(~Word(0) >> 1))));
 }
 
 // 2^exponent, for the exponent of a normal number. One more than the greatest gives infinity.

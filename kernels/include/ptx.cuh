@@ -45,6 +45,29 @@ WF_DEVICE u32 shift_in_greater(u32 bits, u64 a, u64 b) {
   return bits;
 }
 
+// `value` plus that of the lane `distance` before, if there is one. The shuffle itself says whether
+// there is, which halves the instructions of a prefix sum. The whole warp calls it.
+WF_DEVICE u32 add_earlier_lane(u32 value, u32 distance) {
+  asm volatile(
+      "{ .reg .u32 earlier; .reg .pred exists;"
+      "  shfl.sync.up.b32 earlier|exists, %0, %1, 0, 0xffffffff; @exists add.u32 %0, %0, earlier; }"
+      : "+r"(value) : "r"(distance));
+  return value;
+}
+
+// The value of an f16's bits, and the bits of the nearest f16.
+WF_DEVICE f32 from_f16(u16 bits) {
+  f32 value;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+  return value;
+}
+
+WF_DEVICE u16 to_f16(f32 value) {
+  u16 bits;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+  return bits;
+}
+
 // Reads a word that another CTA of the same launch may be writing.
 WF_DEVICE u32 load_relaxed(const u32* global) {
   u32 word;
@@ -78,6 +101,13 @@ template <class T> WF_DEVICE T* opaque(T* global) {
   asm volatile("" : "+l"(global));
   __builtin_assume(__isGlobal(global));
   return global;
+}
+
+// The same word, but the compiler derives afresh whatever it needs from it, and does not keep earlier
+// results in registers.
+WF_DEVICE u32 afresh(u32 word) {
+  asm volatile("" : "+r"(word));
+  return word;
 }
 
 // `ldmatrix`: a warp loads N (1, 2 or 4) matrices of 8 x 8 16-bit elements from shared memory. Lane

@@ -47,6 +47,14 @@ WF_DEVICE T warp_max(T value) {
   return warp_reduce(value, [](T a, T b) { return a > b ? a : b; });
 }
 
+// The sum over each run of `LANES` neighbouring lanes.
+template <u32 LANES>
+WF_DEVICE u32 warp_sum_over(u32 value) {
+  if constexpr (LANES == 1) return value;
+  else if constexpr (LANES == 32) return warp_sum(value);
+  else return warp_sum_over<LANES / 2>(value + __shfl_xor_sync(ALL_LANES, value, LANES / 2));
+}
+
 // The sum must be below 2^56.
 WF_DEVICE u64 warp_sum(u64 value) {
   return (u64(warp_sum(u32(value >> 24))) << 24) + warp_sum(u32(value) & 0xffffff);

@@ -264,6 +264,8 @@ inline float rintf(float x) { return rint(x); }
 inline float copysignf(float x, float sign) { return copysign(x, sign); }
 inline float fminf(float a, float b) { return fmin(a, b); }
 inline float fmaxf(float a, float b) { return fmax(a, b); }
+inline float __saturatef(float x) { return fmin(fmax(x, 0.0f), 1.0f); }
+inline float __fsqrt_rn(float x) { return __builtin_sqrtf(x); }
 
 inline float __int2float_rn(int x) { return x; }
 inline float __uint2float_rn(unsigned x) { return x; }

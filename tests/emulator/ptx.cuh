@@ -23,6 +23,25 @@ WF_DEVICE u32 select_bits(u32 mask, u32 chosen, u32 other) {
 WF_DEVICE u32 shift_in_greater(u32 bits, u32 a, u32 b) { return bits << 1 | (a > b); }
 WF_DEVICE u32 shift_in_greater(u32 bits, u64 a, u64 b) { return bits << 1 | (a > b); }
 
+WF_DEVICE u32 add_earlier_lane(u32 value, u32 distance) {
+  const u32 earlier = __shfl_up_sync(ALL_LANES, value, distance);
+  return emulator::lane() >= distance ? value + earlier : value;
+}
+
+WF_DEVICE f32 from_f16(u16 bits) {
+  const u32 magnitude = (bits & 0x7fff) << 13;
+  const f32 value = (bits & 0x7c00) != 0x7c00 ? __uint_as_float(magnitude) * 0x1p112f
+                                              : __uint_as_float(magnitude | 0x7f800000);
+  return bits & 0x8000 ? -value : value;
+}
+
+WF_DEVICE u16 to_f16(f32 value) {
+  const u32 sign = __float_as_uint(value) >> 16 & 0x8000;
+  if (!(fabs(value) < 65520)) return u16(sign | (value == value ? 0x7c00 : 0x7fff));
+  const f32 gap = fmax(__uint_as_float(__float_as_uint(value) & 0x7f800000) * 0x1p-10f, 0x1p-24f);
+  return u16(sign | __float_as_uint(rint(fabs(value) / gap) * gap * 0x1p-112f) >> 13);
+}
+
 template <class Word> WF_DEVICE Word load_relaxed(const Word* global) {
   emulator::poll();
   return *global;
@@ -33,6 +52,8 @@ WF_DEVICE void prefetch(const void* global) { emulator::check_read(global, 1); }
 template <class T> WF_DEVICE T* global(u64 address) { return reinterpret_cast<T*>(address); }
 
 template <class T> WF_DEVICE T* opaque(T* global) { return global; }
+
+WF_DEVICE u32 afresh(u32 word) { return word; }
 
 // The element of a matrix that is `half` of this lane's pair, given every lane's row.
 template <bool TRANSPOSED, class T>
@@ -65,13 +86,7 @@ WF_DEVICE void multiply_matrices(const u32 (&a)[4], const u32 (&b)[2], f32 (&sum
     u32 a[4], b[2];
   };
   const auto lanes = emulator::exchange("mma", Operands{{a[0], a[1], a[2], a[3]}, {b[0], b[1]}});
-  const auto widen = [](u32 pair, u32 k) {
-    const u32 half = pair >> k % 2 * 16, magnitude = (half & 0x7fff) << 13;
-    const bool is_finite = (half & 0x7c00) != 0x7c00;
-    const f32 value = is_finite ? __uint_as_float(magnitude) * 0x1p112f
-                                : __uint_as_float(magnitude | 0x7f800000);
-    return half & 0x8000 ? -value : value;
-  };
+  const auto widen = [](u32 pair, u32 k) { return from_f16(u16(pair >> k % 2 * 16)); };
   for (u32 i = 0; i < 4; ++i) {
     const u32 row = emulator::lane() / 4 + i / 2 * 8, column = emulator::lane() % 4 * 2 + i % 2;
     for (u32 k = 0; k < 16; ++k) {

@@ -9,6 +9,7 @@ mod region;
 mod survey;
 #[cfg(test)]
 mod tests;
+mod transform;
 mod view;
 mod words;
 

@@ -8,6 +8,7 @@ mod array;
 mod bits;
 mod code;
 pub mod column;
+mod float;
 mod float_mode;
 pub mod query;
 mod simd;

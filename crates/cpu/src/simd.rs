@@ -3,6 +3,8 @@
 //! Each stage's loop is compiled for every level of vector instructions, inside [`vectorised`].
 //! What it calls must be `#[inline(always)]`, or it is compiled for the baseline only.
 
+use std::ops::{Deref, DerefMut};
+
 use fearless_simd::{Level, Simd, SimdInt, SimdIntElement, u32x8, u64x8};
 
 use crate::{Code, PredictorTwin, array::bricks::twin::Transforms};
@@ -34,6 +36,33 @@ thread_local! {
 
 /// The codes in a vector, whatever the instruction set.
 pub(crate) const WIDTH: usize = 8;
+
+/// Keeps vectors from straddling cache lines.
+#[derive(Clone, Copy, Debug)]
+#[repr(align(64))]
+pub(crate) struct Aligned<T>(pub T);
+
+impl<T> Deref for Aligned<T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}
+
+impl<T> DerefMut for Aligned<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.0
+    }
+}
+
+impl<T: bytemuck::Zeroable, const N: usize> Default for Aligned<[T; N]> {
+    fn default() -> Self {
+        Self(bytemuck::Zeroable::zeroed())
+    }
+}
 
 /// A code that has a vector type.
 pub(crate) trait Lane: Code + SimdIntElement + bytemuck::Pod {

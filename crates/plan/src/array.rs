@@ -13,6 +13,7 @@ mod spec;
 pub mod survey;
 mod tiling;
 mod tolerance;
+pub mod transform;
 
 pub use descriptor::{Descriptor, MAX_RANK};
 pub use fills::Fills;

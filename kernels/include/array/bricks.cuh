@@ -21,7 +21,7 @@ class BrickCodec {
   static constexpr u32 WORKSPACE_BYTES = 0;
 
   static WF_DEVICE void place(const Frame&, u32, const u32* stage, u32 n_words, u32* to) {
-    warp_copy_words(stage, to, n_words, lane_idx());
+    copy_words<32>(stage, to, n_words, lane_idx());
   }
 
   // Half a round ahead is soon enough to hide DRAM, and late enough to stay in the cache. One tile
@@ -59,7 +59,7 @@ class BrickCodec {
   static WF_DEVICE void decode(const Frame& frame, u32 block_idx, Target target) {
     const auto block = BlockOf<Spec>::at(frame.params, 0, block_idx);
     auto put = [&](Position at, Bits bits) {
-      if (Bits* value = target(at)) *value = bits;
+      if (Bits* value = target(block, at)) *value = bits;
     };
     u32* stage = stage_at<Spec>(warp_idx());
     Bits brick[32];
@@ -83,7 +83,7 @@ class BrickCodec {
     Span span;
     if (!warp_find_block(frame, block_idx, raw_words, span, lane)) return Found::Nowhere;
     // What is checked in shared memory can no longer change.
-    warp_copy_words(frame.payload() + span.offset, stage, span.n_words, lane);
+    copy_words<32>(frame.payload() + span.offset, stage, span.n_words, lane);
     __syncwarp();
     if (span.n_words == raw_words) return Found::InStage;
     if (warp_decode<Spec>(frame.params, frame.buffers, stage, span.n_words, brick, lane)) {

@@ -17,11 +17,6 @@
 
 namespace warpfuse {
 
-template <class Word>
-WF_DEVICE Word zigzag(Word residual) {
-  return residual << 1 ^ sign_mask(residual);
-}
-
 // Transposes four 8 × 8 bit matrices, one in each byte column of `rows`.
 WF_DEVICE void transpose_bits(u32 (&rows)[8]) {
   WF_UNROLL for (u32 level = 0; level < 3; level++) {

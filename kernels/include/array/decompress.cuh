@@ -9,8 +9,9 @@ namespace warpfuse {
 // Kernel body, with a crew for each block. The status must be zeroed.
 template <class Spec>
 WF_DEVICE void decompress(const Params& params, const Buffers& buffers, Share share) {
+  using Crew = typename Spec::Codec::Crew;
   const Frame frame = Frame::to_read(params, buffers);
-  const u32 block_idx = share.block_idx<typename Spec::Codec::Crew>();
+  const u32 block_idx = share.block_idx<Crew>();
   if (block_idx == 0) warp_check_header<typename Spec::Grid>(frame, lane_idx());
   Spec::Codec::decompress(frame, block_idx, share);
 }
@@ -27,8 +28,7 @@ WF_DEVICE void region(const Params& params, const Buffers& buffers, Share share)
   if (in_list == 0) warp_check_header<typename Spec::Grid>(frame, lane_idx());
 
   const u32 block_idx = reinterpret_cast<const u32*>(&box + 1)[in_list];
-  const auto block = BlockOf<Spec>::at(params, 0, block_idx);
-  Spec::Codec::decode(frame, block_idx, [&](Position at) -> Bits* {
+  Spec::Codec::decode(frame, block_idx, [&](const BlockOf<Spec>& block, Position at) -> Bits* {
     Bits* target = reinterpret_cast<Bits*>(buffers.values);
     u64 idx = block.value_idx(at);
     WF_NO_UNROLL for (u32 axis = 0; axis < box.rank; axis++) {

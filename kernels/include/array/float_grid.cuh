@@ -12,6 +12,7 @@ struct FloatGrid {
   using Key = Value;
   static constexpr bool IS_FLOAT = true;
   static constexpr i32 M = Float<Value>::MANTISSA_BITS, X = Float<Value>::MAX_EXPONENT;
+  static constexpr i32 MANTISSA_BITS = M;
   static constexpr Word SIGN = Word(1) << (8 * sizeof(Word) - 1);
 
   // These four are all that ordinary blocks need, and load as one vector.

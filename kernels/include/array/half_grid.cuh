@@ -15,6 +15,7 @@ struct HalfGrid {
   using Word = u32;
   using Key = f32;
   static constexpr bool IS_FLOAT = true;
+  static constexpr i32 MANTISSA_BITS = M;
   static constexpr u32 SIGN = 0x8000, INFINITE = u32(2 * X + 1) << M;
 
   f32 rounder;  // The step times 2^23: adding it leaves the number of steps in the low bits.

@@ -12,7 +12,7 @@
 //   prefetch(params, buffers, tile_idx, share)             may ask for a later tile's values
 //   load(block, buffers, values)                           32 values for each thread; padding is NaN
 //   decompress(frame, block_idx, share)                    the block may be past the last
-//   decode(frame, block_idx, target)                       `target(position)` is a pointer, or null
+//   decode(frame, block_idx, target)                       `target(block, position)` is a pointer, or null
 //
 // Shared memory: | CTA_STATE_BYTES that the body lays out | workspace | stage 0 | stage 1 | …
 #pragma once
@@ -51,6 +51,14 @@ struct WarpCrew {
   static WF_DEVICE u32 idx() { return warp_idx(); }
   static WF_DEVICE bool is_first_warp() { return true; }
   static WF_DEVICE bool is_first_thread() { return lane_idx() == 0; }
+};
+
+// The whole CTA has one block.
+struct CtaCrew {
+  static WF_DEVICE u32 per_cta() { return 1; }
+  static WF_DEVICE u32 idx() { return 0; }
+  static WF_DEVICE bool is_first_warp() { return warp_idx() == 0; }
+  static WF_DEVICE bool is_first_thread() { return threadIdx.x == 0; }
 };
 
 WF_DEVICE Scratch& scratch_of(const Buffers& buffers) {

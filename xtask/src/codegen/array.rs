@@ -27,6 +27,8 @@ pub struct Args {
 enum Emit {
     /// The generated source, without its headers.
     Cuda,
+    /// The headers that are generated for it.
+    Headers,
     /// What NVRTC makes of it.
     Ptx,
     /// Each kernel's registers, stack and spills.
@@ -50,6 +52,11 @@ pub fn show(args: &Args) -> Result<String> {
     };
     match args.emit {
         Emit::Cuda => Ok(all_in_one.text),
+        Emit::Headers => {
+            let generated =
+                all_in_one.headers.iter().filter(|(_, text)| text.starts_with("// Generated"));
+            Ok(generated.map(|(name, text)| format!("// {name}\n{text}\n")).collect())
+        }
         Emit::Ptx => ptx(&all_in_one.text, &all_in_one.headers, args.arch),
         Emit::Regs => kernels.into_iter().map(alone).collect(),
     }

@@ -2,9 +2,10 @@
 
 use std::fmt;
 
+use warpfuse_plan::transform::{BLOCK_LEN, MAX_CODED_WORDS, Transform};
 use warpfuse_plan::{Codec, Descriptor, Tiling, WarpFusionSpec};
 
-use super::copies::Direction;
+use super::{copies::Direction, tables};
 
 /// The most warps in a CTA of the single-pass kernel.
 pub(super) const MAX_WARPS: u32 = 16;
@@ -59,6 +60,7 @@ pub(super) fn max_tiles(descriptor: &Descriptor) -> usize {
     let n_blocks = Tiling::of(descriptor).n_blocks();
     match Codec::of(descriptor.spec()) {
         Codec::Bricks(..) => n_blocks.div_ceil(MIN_WARPS as usize),
+        Codec::Transform(..) => n_blocks,
     }
 }
 
@@ -89,6 +91,29 @@ impl Kernel {
     /// The CTA to launch with on a device that gives a CTA at most `shared_limit` bytes.
     #[doc(hidden)]
     pub fn cta(self, spec: &WarpFusionSpec, shared_limit: u32) -> Cta {
+        match Codec::of(spec) {
+            Codec::Bricks(..) => self.cta_of_bricks(spec, shared_limit),
+            Codec::Transform(..) => self.cta_of_transform(spec),
+        }
+    }
+
+    /// It has one block, and fits every device.
+    fn cta_of_transform(self, spec: &WarpFusionSpec) -> Cta {
+        let stage = (MAX_CODED_WORDS * spec.dtype().size().max(4)) as u32;
+        let n_bytes = match self {
+            Self::Survey | Self::Settle | Self::Scan => 0,
+            Self::Compress => tables::WORKSPACE_LEN + 2 * stage,
+            Self::Rate | Self::Pack => tables::WORKSPACE_LEN + stage,
+            Self::Decompress | Self::Region => {
+                tables::WORKSPACE_LEN - 2 * BLOCK_LEN as u32 + stage + 4 * tables::READER_SLACK
+            }
+        };
+        let n_threads = 32 * self.tuning(spec).n_warps;
+        Cta { n_threads, shared_bytes: CTA_STATE_BYTES + n_bytes, n_blocks: 1 }
+    }
+
+    /// It has a block for each warp, and as many warps as fit.
+    fn cta_of_bricks(self, spec: &WarpFusionSpec, shared_limit: u32) -> Cta {
         let n_stages = match self {
             Self::Settle | Self::Scan => 0,
             Self::Compress => 2,
@@ -118,13 +143,22 @@ impl Kernel {
     /// Chosen by sweeps on an H100, on the standard run of `docs/performance.md`.
     pub(super) fn tuning(self, spec: &WarpFusionSpec) -> Tuning {
         // For values of 8 bytes, of 4, and of fewer. Widening those takes a few more registers.
-        let by_size = match self {
-            Self::Settle => [(MIN_WARPS, 1); 3],
-            Self::Scan => [(32, 1); 3],
-            Self::Survey => [(4, 3), (4, 6), (4, 6)],
-            Self::Compress => [(6, 2), (10, 2), (8, 2)],
-            Self::Decompress => [(4, 4), (8, 4), (8, 4)],
-            Self::Rate | Self::Pack | Self::Region => [(4, 3), (4, 5), (4, 4)],
+        let by_size = match (Codec::of(spec), self) {
+            (_, Self::Settle) => [(MIN_WARPS, 1); 3],
+            (_, Self::Scan) => [(32, 1); 3],
+            (_, Self::Survey) => [(4, 3), (4, 6), (4, 6)],
+            (Codec::Bricks(..), Self::Compress) => [(6, 2), (10, 2), (8, 2)],
+            (Codec::Bricks(..), Self::Decompress) => [(4, 4), (8, 4), (8, 4)],
+            (Codec::Bricks(..), Self::Rate | Self::Pack | Self::Region) => [(4, 3), (4, 5), (4, 4)],
+            (Codec::Transform(..), Self::Compress | Self::Rate | Self::Pack) => {
+                [(4, 3), (4, 5), (4, 5)]
+            }
+            (Codec::Transform(_, Transform::Cubes), Self::Decompress | Self::Region) => {
+                [(4, 5), (4, 8), (4, 8)]
+            }
+            (Codec::Transform(_, Transform::Planes), Self::Decompress | Self::Region) => {
+                [(4, 5), (4, 7), (4, 7)]
+            }
         };
         let (n_warps, resident_ctas) = by_size[(8 / spec.dtype().size()).ilog2().min(2) as usize];
         Tuning { n_warps, resident_ctas }

@@ -5,6 +5,7 @@ mod call;
 mod copies;
 mod kernel;
 mod source;
+mod tables;
 
 pub use kernel::Kernel;
 pub use source::{Source, list_source, source};

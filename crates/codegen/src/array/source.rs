@@ -7,7 +7,7 @@ use warpfuse_plan::{
     WarpFusionSpec,
 };
 
-use super::{Kernel, abi, copies, kernel::Tuning};
+use super::{Kernel, abi, copies, kernel::Tuning, tables};
 
 const EXTERNAL_HEADER: &str = "external_predictor.cuh";
 
@@ -86,6 +86,9 @@ impl Unit<'_> {
         static ABI: LazyLock<String> = LazyLock::new(abi::header);
         let mut headers = warpfuse_kernels::HEADERS.to_vec();
         headers.push(("array/abi.cuh", &ABI));
+        if let Codec::Transform(_, shape) = Codec::of(self.spec) {
+            headers.push(("array/transform/tables.cuh", tables::header(shape)));
+        }
         if let predictor @ Predictor::External(_) = self.spec.predictor() {
             let missing =
                 || Error::InvalidArgument(format!("predictor {predictor} has no CUDA policy"));
@@ -153,6 +156,10 @@ impl Unit<'_> {
                     policy("Codec", ("BrickCodec<Spec>", "array/bricks.cuh")),
                 ]);
             }
+            Codec::Transform(Quantiser::Uniform, _) => policies.extend([
+                policy("Shape", ("transform::Shape", "array/transform/pencils.cuh")),
+                policy("Codec", ("transform::Codec<Grid>", "array/transform/codec.cuh")),
+            ]),
         }
         policies
     }

@@ -1,10 +1,13 @@
 //! What turns one block into words and back, and the choice of it for a frame.
 
-use warpfuse_plan::{self as plan, Block, Header, Quantiser, Result};
+use half::{bf16, f16};
+use warpfuse_plan::{
+    self as plan, Block, Element, Header, Quantiser, Result, transform::Transform,
+};
 
 use super::bricks::grid::{Exact, Grid, Halves, Steps};
 use super::bricks::stages::Stages;
-use super::{PredictorTwin, view::View, words::Fault, words::Word};
+use super::{PredictorTwin, transform::Setup, view::View, words::Fault, words::Word};
 use crate::bits::Bits;
 
 /// What the blocks of one frame have in common. Each thread makes its own encoder or decoder.
@@ -30,19 +33,36 @@ pub(super) trait BlockDecoder<B> {
     ) -> std::result::Result<&[B], Fault>;
 }
 
-/// The bits of a value, with the grid that floats of their size have under a bound.
+/// The bits of a value, with what the floats of their size need.
 pub(super) trait Coded: Bits {
+    /// Their grid under a bound.
     type Lossy: Grid<Bits = Self>;
+
+    /// The transform codec of a frame, if its type is a float of this size.
+    fn transform(header: &Header, shape: Transform) -> Option<Box<dyn Codec<Self>>>;
 }
 
 macro_rules! coded {
-    ($($bits:ty: $lossy:ty),*) => {$(
+    ($($bits:ty: $lossy:ty, [$($float:ty),*];)*) => {$(
         impl Coded for $bits {
             type Lossy = $lossy;
+
+            fn transform(_header: &Header, _shape: Transform) -> Option<Box<dyn Codec<Self>>> {
+                $(if _header.descriptor.spec().dtype() == <$float>::DTYPE {
+                    return Some(Box::new(Setup::<$float>::new(&_header.guarantee, _shape)));
+                })*
+                None
+            }
         }
     )*};
 }
-coded!(u8: Exact<u8>, u16: Halves, u32: Steps<f32>, u64: Steps<f64>);
+
+coded! {
+    u8: Exact<u8>, [];
+    u16: Halves, [f16, bf16];
+    u32: Steps<f32>, [f32];
+    u64: Steps<f64>, [f64];
+}
 
 /// The codec of a frame. `twin` must be given exactly if its predictor is external.
 pub(super) fn codec_of<B: Coded>(
@@ -57,6 +77,9 @@ pub(super) fn codec_of<B: Coded>(
                 Some(grid) => Box::new(Stages::new(header, grid, policies)?),
                 None => Box::new(Stages::new(header, Exact::new(spec.dtype()), policies)?),
             })
+        }
+        plan::Codec::Transform(Quantiser::Uniform, shape) => {
+            Ok(B::transform(header, shape).expect("a spec has a transform only for floats"))
         }
     }
 }

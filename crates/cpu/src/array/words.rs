@@ -32,6 +32,7 @@ pub(crate) enum Fault {
     AllOutsideAny,
     Mode { mode: u32, limit: u32 },
     Unary(&'static str),
+    Excess(&'static str),
 }
 
 impl Fault {
@@ -56,6 +57,7 @@ impl fmt::Display for Fault {
             Self::AllOutsideAny => f.write_str("marks a brick as all exceptions, and as none"),
             Self::Mode { mode, limit } => write!(f, "has mode {mode}, where the limit is {limit}"),
             Self::Unary(flaw) => write!(f, "has {flaw} in its unary codes"),
+            Self::Excess(what) => write!(f, "has more {what} than the format allows"),
         }
     }
 }

@@ -147,7 +147,10 @@ impl Header {
         if predictor.block_shape() != block_shape {
             return Err(corrupt!("predictor {predictor} does not use {block_shape:?} blocks"));
         }
-        let mut spec = WarpFusionSpec::new(dtype, predictor).with_coder(coder);
+        let mut spec = WarpFusionSpec::new(dtype, predictor.clone()).with_coder(coder);
+        if (spec.predictor(), spec.coder()) != (&predictor, coder) {
+            return Err(corrupt!("predictor {predictor} does not go with {dtype} and {coder}"));
+        }
         spec.quantiser = quantiser;
         let descriptor = spec
             .with_elems_per_lane(elems_per_lane.into())

@@ -2,6 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
+use super::{predictor::Method, transform::Transform};
 use crate::{
     BlockShape, DType, Error, Prediction, Predictor, Result, error::invalid, listed::listed,
 };
@@ -18,26 +19,47 @@ pub struct WarpFusionSpec {
 }
 
 impl WarpFusionSpec {
-    /// A spec with the default coder and blocks of 1,024 values.
+    /// A spec with the default coder and block size. A transform has the coder `max` instead. Since it
+    /// takes only floats, integers get what [`without_transform`](Self::without_transform) gives.
     pub fn new(dtype: DType, predictor: Predictor) -> Self {
-        let (quantiser, coder) = (Quantiser::Uniform, Coder::default());
-        Self { dtype, quantiser, predictor, coder, elems_per_lane: 32 }
+        let quantiser = Quantiser::Uniform;
+        let coder = if predictor.is_transform() { Coder::Max } else { Coder::default() };
+        let spec = Self { dtype, quantiser, predictor, coder, elems_per_lane: 32 };
+        if dtype.is_float() { spec } else { spec.without_transform() }
+    }
+
+    /// The same spec, but with `tight` and the adaptive predictor of as many axes in place of a transform.
+    #[must_use]
+    pub fn without_transform(self) -> Self {
+        let predictor = match self.predictor.method() {
+            Method::Grid(_) => return self,
+            Method::Spectrum(Transform::Planes) => Predictor::Adaptive2D,
+            Method::Spectrum(Transform::Cubes) => Predictor::Adaptive3D,
+        };
+        Self { predictor, coder: Coder::Tight, ..self }
     }
 
     /// The specs that most programs use, all with the default coder and block size: f32 and f64 with
-    /// every built-in predictor, and f16 and bf16 with the adaptive ones.
+    /// every built-in predictor but the transforms, and f16 and bf16 with the adaptive ones.
     pub fn defaults() -> impl Iterator<Item = Self> {
         DType::ALL.iter().filter(|dtype| dtype.is_float()).flat_map(|&dtype| {
-            let is_default =
-                move |predictor: &&Predictor| dtype.size() > 2 || predictor.is_adaptive();
+            let is_default = move |predictor: &&Predictor| {
+                predictor.is_adaptive() || dtype.size() > 2 && !predictor.is_transform()
+            };
             let predictors = Predictor::BUILT_IN.iter().filter(is_default);
             predictors.map(move |predictor| Self::new(dtype, predictor.clone()))
         })
     }
 
-    /// The same spec with another coder.
+    /// The same spec with another coder. A transform keeps `max`, and with any other predictor `max`
+    /// means `tight`.
     #[must_use]
     pub fn with_coder(self, coder: Coder) -> Self {
+        let coder = match (self.predictor.is_transform(), coder) {
+            (true, _) => Coder::Max,
+            (false, Coder::Tight | Coder::Max) => Coder::Tight,
+            (false, Coder::Fast) => Coder::Fast,
+        };
         Self { coder, ..self }
     }
 
@@ -76,7 +98,7 @@ impl WarpFusionSpec {
         self.coder
     }
 
-    /// A block's values over the 32 lanes of the warp that owns it.
+    /// The values of a block that each of the threads that own it holds.
     pub fn elems_per_lane(&self) -> usize {
         self.elems_per_lane.into()
     }
@@ -87,6 +109,8 @@ impl WarpFusionSpec {
             BlockShape::Line => [1, 1, 32 * self.elems_per_lane()],
             BlockShape::Square => [1, 32, 32],
             BlockShape::Cube => [8, 8, 16],
+            BlockShape::Plane => [1, 64, 64],
+            BlockShape::LargeCube => [16, 16, 16],
         }
     }
 
@@ -96,6 +120,8 @@ impl WarpFusionSpec {
             BlockShape::Line => [1, 1, 32],
             BlockShape::Square => [1, 8, 4],
             BlockShape::Cube => [2, 4, 4],
+            BlockShape::Plane => [1, 32, 1],
+            BlockShape::LargeCube => [16, 1, 2],
         }
     }
 }
@@ -137,6 +163,10 @@ listed! {
         Fast = 0 "fast",
         /// A Rice code for each 32 values: a quarter or so smaller, but slower.
         Tight = 1 "tight",
+        /// The smallest that warpfuse can do: a transform where a sample of the values shows that it
+        /// beats `tight`, and `tight` elsewhere. On smooth fields it is several times smaller.
+        /// Compressing its output again can add to the error.
+        Max = 2 "max",
     }
 }
 
@@ -154,6 +184,8 @@ listed! {
 pub enum Codec {
     /// A warp owns a block. Its values become codes on a grid, which are predicted and then packed.
     Bricks(Quantiser, Prediction, Packing),
+    /// A CTA owns a block. It lists the coefficients of a transform, and corrections to their inverse.
+    Transform(Quantiser, Transform),
 }
 
 /// How the residuals of bricks become words.
@@ -169,8 +201,11 @@ impl Codec {
     pub fn of(spec: &WarpFusionSpec) -> Self {
         let packing = match spec.coder {
             Coder::Fast => Packing::BitPlanes,
-            Coder::Tight => Packing::Rice,
+            Coder::Tight | Coder::Max => Packing::Rice,
         };
-        Self::Bricks(spec.quantiser, spec.predictor.prediction(), packing)
+        match spec.predictor.method() {
+            Method::Grid(prediction) => Self::Bricks(spec.quantiser, prediction, packing),
+            Method::Spectrum(transform) => Self::Transform(spec.quantiser, transform),
+        }
     }
 }

@@ -4,10 +4,14 @@
 use std::iter::zip;
 
 use super::{
-    geometry::{Aligned, Buffer, Geometry, Matrix, Row},
+    geometry::{Buffer, Geometry, Matrix, Row},
     reorder,
 };
-use crate::{Code, bits::Bits, simd::vectorised};
+use crate::{
+    Code,
+    bits::Bits,
+    simd::{Aligned, vectorised},
+};
 
 /// The rows that words of one bit are folded into.
 const N_ROWS: usize = reorder::n_rows(1);

@@ -4,10 +4,7 @@
 //! for each slot and a column for each brick: what a lane does to its brick on a GPU is then one
 //! vector operation on whole rows.
 
-use std::{
-    array,
-    ops::{Deref, DerefMut},
-};
+use std::array;
 
 use bytemuck::{Pod, cast_slice_mut};
 use fearless_simd::prelude::*;
@@ -16,7 +13,7 @@ use warpfuse_plan::WarpFusionSpec;
 use crate::{
     Code,
     code::mask_if,
-    simd::{WIDTH, vectorised},
+    simd::{Aligned, WIDTH, vectorised},
 };
 
 /// Slots in a brick, and the most bricks in a block.
@@ -32,35 +29,8 @@ pub(crate) type Row = [u32; LANES];
 /// A row for each slot, or for each of 32 planes.
 pub(crate) type Matrix = [Row; LANES];
 
-/// Keeps vectors from straddling cache lines.
-#[derive(Clone, Copy, Debug)]
-#[repr(align(64))]
-pub(crate) struct Aligned<T>(pub T);
-
-impl<T> Deref for Aligned<T> {
-    type Target = T;
-
-    #[inline(always)]
-    fn deref(&self) -> &T {
-        &self.0
-    }
-}
-
-impl<T> DerefMut for Aligned<T> {
-    #[inline(always)]
-    fn deref_mut(&mut self) -> &mut T {
-        &mut self.0
-    }
-}
-
 /// Room for a block in row-major order.
 pub(crate) type Buffer<T> = Aligned<[T; MAX_LEN]>;
-
-impl<T: Copy + Default> Default for Buffer<T> {
-    fn default() -> Self {
-        Self([T::default(); MAX_LEN])
-    }
-}
 
 /// Room for a block's codes, of either width.
 #[derive(Default)]

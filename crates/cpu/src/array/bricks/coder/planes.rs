@@ -11,13 +11,13 @@ use crate::{
     Code,
     array::{
         bricks::{
-            geometry::{Aligned, Buffer, Geometry, LANES, MAX_LEN, Matrix, Row, STRIP_LEN},
+            geometry::{Buffer, Geometry, LANES, MAX_LEN, Matrix, Row, STRIP_LEN},
             reorder,
         },
         words::{Fault, Reader, Writer},
     },
     code::bit_width,
-    simd::{Lane, vectorised},
+    simd::{Aligned, Lane, vectorised},
 };
 
 pub(super) const MAX_HALVES: usize = 2;

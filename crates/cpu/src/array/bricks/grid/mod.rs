@@ -3,7 +3,6 @@
 //! Every function here computes all its cases and selects one, so that loops over it vectorise.
 
 mod exact;
-pub(crate) mod float;
 mod halves;
 mod steps;
 

@@ -2,10 +2,11 @@
 
 use warpfuse_plan::DType;
 
-use super::{Grid, NARROW_BITS, Point, float::Float};
+use super::{Grid, NARROW_BITS, Point};
 use crate::{
     Code,
     code::{negate_if, sign_bit, sign_mask},
+    float::Float,
     simd::Lane,
 };
 

@@ -1,6 +1,6 @@
 //! The magnitudes of "f32 and f64", and step 2 of "Codes".
 
-use crate::{Code, array::bricks::grid::float::Float};
+use crate::{Code, float::Float};
 
 /// The grid's constants, by the format's names.
 pub struct Steps<F> {

@@ -14,11 +14,11 @@ use super::{Coded, planes::Planes};
 use crate::{
     Code,
     array::{
-        bricks::geometry::{Aligned, Geometry, LANES, MAX_LEN, Matrix},
+        bricks::geometry::{Geometry, LANES, MAX_LEN, Matrix},
         words::{Fault, Reader, Writer},
     },
     code::bit_width,
-    simd::vectorised,
+    simd::{Aligned, vectorised},
 };
 
 /// Where the head keeps the number of unary words.

@@ -5,10 +5,10 @@ use std::iter::zip;
 use super::modes::{ALL_GROUPS, GROUP_LEN, Modes};
 use crate::{
     array::{
-        bricks::geometry::{Aligned, LANES, MAX_LEN, Matrix, Row, set_bits},
+        bricks::geometry::{LANES, MAX_LEN, Matrix, Row, set_bits},
         words::{Fault, Word, Writer},
     },
-    simd::vectorised,
+    simd::{Aligned, vectorised},
 };
 
 /// The most words that a brick's codes fill, and a block's.

@@ -1,23 +1,23 @@
-//! What the grid needs of `f32` and `f64`, so that it is written once for both.
+//! What the codecs need of `f32` and `f64`, so that it is written once for both.
 
 use std::{
     fmt::Debug,
-    ops::{Add, Div, Mul, Sub},
+    ops::{Add, Div, Mul, Neg, Sub},
 };
 
 use crate::{bits::Bits, simd::Lane};
 
 /// An IEEE 754 type. Its operators round to nearest and are never fused.
 pub(crate) trait Float:
-    Copy
+    bytemuck::Pod
     + Sync
-    + 'static
     + Debug
     + PartialOrd
     + Into<f64>
     + Add<Output = Self>
     + Sub<Output = Self>
     + Mul<Output = Self>
+    + Neg<Output = Self>
     + Div<Output = Self>
 {
     /// The integer of the same width.
@@ -42,6 +42,23 @@ pub(crate) trait Float:
     #[inline(always)]
     fn lesser(self, other: Self) -> Self {
         if self < other { self } else { other }
+    }
+
+    /// The same for the greater.
+    #[inline(always)]
+    fn greater(self, other: Self) -> Self {
+        if self > other { self } else { other }
+    }
+
+    /// The nearest `f32`.
+    #[inline(always)]
+    fn to_f32(self) -> f32 {
+        self.into() as f32
+    }
+
+    #[inline(always)]
+    fn from_f32(value: f32) -> Self {
+        Self::from_f64(value.into())
     }
 }
 

@@ -1,0 +1,209 @@
+//! The transform of a block, one axis at a time, on eight pencils at once.
+
+use std::array;
+
+use fearless_simd::{f32x8, prelude::*};
+use warpfuse_plan::transform::{BLOCK_LEN, Transform, basis};
+
+use super::geometry::{Geometry, row_major};
+use crate::simd::{Aligned, WIDTH, vectorised};
+
+/// A number for each position of a block.
+pub(super) type Numbers = Aligned<[f32; BLOCK_LEN]>;
+type Vector = [f32; WIDTH];
+
+/// Turns a block's values, which must be 0 at padding, into its coefficients. It spoils the values.
+pub(super) fn forward(geometry: &Geometry, values: &mut Numbers, coefficients: &mut Numbers) {
+    match geometry.shape {
+        Transform::Planes => Passes::<32, 16, false>::run(geometry, values, coefficients),
+        Transform::Cubes => Passes::<16, 8, false>::run(geometry, values, coefficients),
+    }
+}
+
+/// The inverse, which spoils the coefficients. Padding comes out as 0.
+pub(super) fn inverse(geometry: &Geometry, coefficients: &mut Numbers, values: &mut Numbers) {
+    match geometry.shape {
+        Transform::Planes => Passes::<32, 16, true>::run(geometry, values, coefficients),
+        Transform::Cubes => Passes::<16, 8, true>::run(geometry, values, coefficients),
+    }
+}
+
+/// The passes over tiles of side `N`, which is twice `HALF`.
+struct Passes<const N: usize, const HALF: usize, const IS_INVERSE: bool>;
+
+impl<const N: usize, const HALF: usize, const IS_INVERSE: bool> Passes<N, HALF, IS_INVERSE> {
+    const SHAPE: Transform = if N == 16 { Transform::Cubes } else { Transform::Planes };
+    const N_ROWS: usize = BLOCK_LEN / N;
+
+    fn run(geometry: &Geometry, values: &mut Numbers, turned: &mut Numbers) {
+        let first_axis = if N == 16 { 0 } else { 1 };
+        for i in first_axis..3 {
+            let axis = if IS_INVERSE { 2 + first_axis - i } else { i };
+            if axis == 2 && !IS_INVERSE {
+                vectorised!(simd => Self::turn(simd, values, turned));
+            }
+            Self::along(geometry, axis, if axis == 2 { turned } else { values });
+            if axis == 2 && IS_INVERSE {
+                vectorised!(simd => Self::turn(simd, values, turned));
+            }
+        }
+    }
+
+    /// Transforms every pencil along an axis.
+    fn along(geometry: &Geometry, axis: usize, numbers: &mut Numbers) {
+        let vectors: &mut [Vector; BLOCK_LEN / WIDTH] = bytemuck::cast_mut(&mut **numbers);
+        let whole: &[[f32; N]; N] = basis(N).as_chunks().0.try_into().expect("a basis is square");
+        let row_stride = row_major(Self::SHAPE, N) / WIDTH;
+        let stride = [N * N / WIDTH, row_stride, Self::N_ROWS / WIDTH][axis];
+        vectorised!(_ => for idx in 0..Self::N_ROWS / WIDTH {
+            let place = match axis {
+                0 => idx * WIDTH,
+                1 => idx * WIDTH / N * N * N + idx * WIDTH % N,
+                _ => idx * WIDTH * N,
+            };
+            let first = if axis == 2 { idx } else { row_major(Self::SHAPE, place) / WIDTH };
+            let mut pencils = Pencils { vectors: &mut *vectors, first, stride };
+            match geometry.tile_extents(place)[axis] {
+                len if len < N => Self::short(&mut pencils, len),
+                _ if IS_INVERSE => Self::whole_inverse(&mut pencils, whole),
+                _ => Self::whole_forward(&mut pencils, whole),
+            }
+        });
+    }
+
+    /// Even frequencies see only the sums of mirrored values, and odd ones only their differences.
+    #[inline(always)]
+    fn whole_forward(pencils: &mut Pencils, basis: &[[f32; N]; N]) {
+        let mut halves = [[[0.0; WIDTH]; HALF]; 2];
+        for i in 0..HALF {
+            (halves[0][i], halves[1][i]) = butterfly(*pencils.at(i), *pencils.at(N - 1 - i));
+        }
+        for first in (0..N).step_by(8) {
+            let mut sums = [[0.0; WIDTH]; 8];
+            for i in 0..HALF {
+                for j in 0..8 {
+                    sums[j] = mul_add(basis[first + j][i], halves[j % 2][i], sums[j]);
+                }
+            }
+            for j in 0..8 {
+                *pencils.at(first + j) = sums[j];
+            }
+        }
+    }
+
+    /// Most pencils end in zeros, which add nothing.
+    #[inline(always)]
+    fn whole_inverse(pencils: &mut Pencils, basis: &[[f32; N]; N]) {
+        let mut len = N;
+        while len > 0 && pencils.are_zero(len - 4) {
+            len -= 4;
+        }
+        if len == 0 {
+            return;
+        }
+        let mut halves = [[[0.0; WIDTH]; HALF]; 2];
+        for (parity, half) in halves.iter_mut().enumerate() {
+            for (part, out) in half.as_chunks_mut::<8>().0.iter_mut().enumerate() {
+                let mut sums = [[0.0; WIDTH]; 8];
+                for k in (0..len / 2).map(|k| (2 * k + parity) % N) {
+                    let coefficients = *pencils.at(k);
+                    for i in 0..8 {
+                        sums[i] = mul_add(basis[k][8 * part + i], coefficients, sums[i]);
+                    }
+                }
+                *out = sums;
+            }
+        }
+        for i in 0..HALF {
+            (*pencils.at(i), *pencils.at(N - 1 - i)) = butterfly(halves[0][i], halves[1][i]);
+        }
+    }
+
+    /// An axis of `len` values has a basis of its own, whose coefficient k lies at k × N / `len`.
+    #[inline(always)]
+    fn short(pencils: &mut Pencils, len: usize) {
+        if (0..N).step_by(4).all(|first| pencils.are_zero(first)) {
+            return;
+        }
+        let (basis, mut sums) = (basis(len), [[0.0; WIDTH]; N]);
+        for (k, row) in basis.chunks_exact(len.max(1)).enumerate() {
+            let frequency = k * N / len;
+            if IS_INVERSE {
+                let coefficients = *pencils.at(frequency);
+                for (sum, &weight) in sums.iter_mut().zip(row) {
+                    *sum = mul_add(weight, coefficients, *sum);
+                }
+            } else {
+                let mut sum = [0.0; WIDTH];
+                for (i, &weight) in row.iter().enumerate() {
+                    sum = mul_add(weight, *pencils.at(i), sum);
+                }
+                sums[frequency] = sum;
+            }
+        }
+        (0..N).for_each(|i| *pencils.at(i) = sums[i]);
+    }
+
+    /// Copies from `values` to `turned`, or back for the inverse, by squares of 8 × 8.
+    #[inline(always)]
+    fn turn<S: Simd>(simd: S, values: &mut Numbers, turned: &mut Numbers) {
+        let (from, to) = if IS_INVERSE { (turned, values) } else { (values, turned) };
+        for row in (0..Self::N_ROWS).step_by(WIDTH) {
+            for x in (0..N).step_by(WIDTH) {
+                let in_values = (row_major(Self::SHAPE, row * N + x), row_major(Self::SHAPE, N));
+                let in_turned = (x * Self::N_ROWS + row, Self::N_ROWS);
+                let (source, target) =
+                    if IS_INVERSE { (in_turned, in_values) } else { (in_values, in_turned) };
+                let mut square = [f32x8::splat(simd, 0.0); WIDTH];
+                for i in 0..WIDTH {
+                    square[i] = f32x8::from_slice(simd, &from[source.0 + i * source.1..][..WIDTH]);
+                }
+                for _ in 0..WIDTH.ilog2() {
+                    let before = square;
+                    for i in 0..WIDTH / 2 {
+                        (square[2 * i], square[2 * i + 1]) =
+                            before[i].interleave(before[i + WIDTH / 2]);
+                    }
+                }
+                for i in 0..WIDTH {
+                    square[i].store_slice(&mut to[target.0 + i * target.1..][..WIDTH]);
+                }
+            }
+        }
+    }
+}
+
+/// Eight pencils side by side.
+struct Pencils<'a> {
+    vectors: &'a mut [Vector; BLOCK_LEN / WIDTH],
+    first: usize,
+    stride: usize,
+}
+
+impl Pencils<'_> {
+    #[inline(always)]
+    fn at(&mut self, i: usize) -> &mut Vector {
+        &mut self.vectors[(self.first + i * self.stride) % (BLOCK_LEN / WIDTH)]
+    }
+
+    /// Whether they are all zero at the four positions from `first` on.
+    #[inline(always)]
+    fn are_zero(&mut self, first: usize) -> bool {
+        let mut bits = [0; WIDTH];
+        for i in first..first + 4 {
+            let vector = *self.at(i);
+            bits = array::from_fn(|lane| bits[lane] | vector[lane].to_bits());
+        }
+        bits.map(|bits| bits << 1) == [0; WIDTH]
+    }
+}
+
+#[inline(always)]
+fn mul_add(weight: f32, vector: Vector, sum: Vector) -> Vector {
+    array::from_fn(|lane| weight.mul_add(vector[lane], sum[lane]))
+}
+
+#[inline(always)]
+fn butterfly(a: Vector, b: Vector) -> (Vector, Vector) {
+    (array::from_fn(|lane| a[lane] + b[lane]), array::from_fn(|lane| a[lane] - b[lane]))
+}

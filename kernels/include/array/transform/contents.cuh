@@ -1,0 +1,94 @@
+// What a block holds: the range of its ordinary values, and the exceptions, which must keep their bits.
+#pragma once
+#include "array/transform/pencils.cuh"
+#include "array/transform/scale.cuh"
+
+namespace warpfuse::transform {
+
+template <class Grid>
+struct Contents {
+  using Bits = typename Grid::Bits;
+  using Word = typename Grid::Word;
+  using Real = typename Reals<Grid>::Real;
+
+  u32 present = ~0u;  // The thread's slots that are not padding.
+  u32 known = ~0u;    // Those of them that are not exceptions.
+  Interval<Real> range;  // Of all known values; empty if there are none.
+  bool is_plain;         // Whether every thread knows all its slots.
+  bool has_exceptions = false;
+
+  // The whole CTA calls it. It has at least one barrier.
+  WF_DEVICE Contents(Team& team, const Setup<Grid>& setup, const Block<Shape, Bits>& block,
+                     const Bits (&values)[32]) {
+    bool has_nan = false;
+    WF_UNROLL for (Bits bits : values) has_nan |= setup.widen(bits) != setup.widen(bits);
+    find_range(team, values, has_nan);
+    is_plain = setup.ordinary.contains(range.first) && setup.ordinary.contains(range.last) &&
+               !setup.has_fill_in(range);
+    if (is_plain) return;
+
+    present = Values<Bits>::present(block, team.thread);
+    known = slots_where(values, [&](Real value) { return setup.ordinary.contains(value); });
+    WF_NO_UNROLL for (u32 i = 0; i < setup.n_fills; i++) {
+      known &= ~slots_where(values, [&](Real value) { return value == setup.fills[i]; });
+    }
+    find_range(team, values, false);
+    has_exceptions = team.greatest(present & ~known, 0u).first != 0;
+  }
+
+  // A bit for each slot whose value passes.
+  template <class Passes>
+  static WF_DEVICE u32 slots_where(const Bits (&values)[32], Passes passes) {
+    u32 slots = 0;
+    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
+      if (passes(Reals<Grid>::widen(values[slot]))) slots |= 1u << slot;
+    }
+    return slots;
+  }
+
+  WF_DEVICE bool has_range() const { return range.first <= range.last; }
+
+  WF_DEVICE Real middle() const {
+    return multiply_add(add(range.last, -range.first), Real(0.5), range.first);
+  }
+
+  // The whole CTA finds whether one value can stand for all of the block's.
+  WF_DEVICE bool find_one_value(Team& team, const Setup<Grid>& setup, const Bits (&values)[32],
+                                Bits& one) const {
+    if (!has_range()) {
+      Word greatest = 0, least = ~Word(0);
+      WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
+        if (!(present >> slot & 1)) continue;
+        greatest = max(greatest, Word(values[slot]));
+        least = min(least, Word(values[slot]));
+      }
+      const auto ends = team.greatest(greatest, Word(~least));
+      one = Bits(ends.first);
+      return ends.first == Word(~ends.second);
+    }
+    if (has_exceptions || add(range.last, -range.first) > add(setup.bound, setup.bound)) return false;
+    auto serves = [&](Real candidate) {
+      one = setup.narrow(candidate);
+      return setup.allows(range.first, setup.widen(one)) && setup.allows(range.last, setup.widen(one));
+    };
+    return serves(setup.zero()) || serves(setup.is_extreme(range.first)  ? range.first
+                                          : setup.is_extreme(range.last) ? range.last
+                                                                         : middle());
+  }
+
+ private:
+  // NaN is left out, unless `has_nan` makes the range reach infinity.
+  WF_DEVICE void find_range(Team& team, const Bits (&values)[32], bool has_nan) {
+    Real least = infinity<Real>(), greatest = has_nan ? infinity<Real>() : -infinity<Real>();
+    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
+      if (!(known >> slot & 1)) continue;
+      least = lesser(least, Reals<Grid>::widen(values[slot]));
+      greatest = greater(greatest, Reals<Grid>::widen(values[slot]));
+    }
+    const auto ends = team.greatest(Word(~to_sortable(least)), to_sortable(greatest));
+    // Adding 0 turns −0 into 0.
+    range = {add(from_sortable(Word(~ends.first)), Real(0)), add(from_sortable(ends.second), Real(0))};
+  }
+};
+
+}  // namespace warpfuse::transform

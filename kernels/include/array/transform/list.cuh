@@ -1,0 +1,117 @@
+// Lists of integers that are mostly zero, and what their writer and their reader share.
+//
+//   | dense runs | sparse entries | round | round | …
+//   round: | each run's parameters | each entry's low bits | each entry's quotients, in unary |
+//
+// A thread takes `N` entries of a round: four coefficients, but one of the fewer corrections.
+#pragma once
+#include "array/transform/passes.cuh"
+
+namespace warpfuse::transform {
+
+// The index of set bit number `n` of a word that has so many.
+WF_DEVICE u32 nth_bit(u32 word, u32 n) {
+  u32 idx = 0;
+  WF_UNROLL for (u32 half = 16; half > 0; half /= 2) {
+    const u32 n_below = count_ones(word >> idx & ((1u << half) - 1));
+    if (n_below <= n) n -= n_below, idx += half;
+  }
+  return idx;
+}
+
+// The greatest k for which `divisor` × 2^k is at most `dividend`, or else 0.
+WF_DEVICE u32 log2_of_ratio(u32 dividend, u32 divisor) {
+  const u32 k = max(__clz(divisor) - __clz(dividend), 1);
+  return k - (divisor << k > dividend);
+}
+
+// The positions of a list. A whole block has 4,096, 32 for each thread. A block at an edge skips those
+// that it lacks.
+struct Positions {
+  const Workspace& shared;
+  bool is_whole;
+  u32 present = ~0u;  // Which of the thread's 32 exist.
+  u32 before;         // How many exist before those.
+  u32 len = BLOCK_LEN;
+
+  // The whole CTA calls it. `find_present()` is needed only at an edge. Only the latest can be used.
+  template <class FindPresent>
+  WF_DEVICE Positions(Team& team, bool is_whole, FindPresent find_present)
+      : shared(team.shared), is_whole(is_whole), before(32 * team.thread) {
+    if (is_whole) return;
+    present = find_present();
+    before = team.scan(count_ones(present), len);
+    team.shared.present[team.thread] = present;
+    team.shared.before[team.thread] = u16(before);
+    __syncthreads();
+  }
+
+  // The position of one of the thread's 32.
+  WF_DEVICE u32 of_own(u32 slot) const { return before + rank_in(present, slot); }
+
+  // What a position would be in a whole block.
+  WF_DEVICE u32 in_whole(u32 position) const {
+    if (is_whole) return position;
+    u32 thread = 0;
+    WF_NO_UNROLL for (u32 half = N_THREADS / 2; half > 0; half /= 2) {
+      if (shared.before[thread + half] <= position) thread += half;
+    }
+    return 32 * thread + nth_bit(shared.present[thread], position - shared.before[thread]);
+  }
+};
+
+// The positions of coefficients, which go by rising frequency.
+WF_DEVICE Positions coefficient_positions(Team& team, Position extents, bool is_whole) {
+  return Positions(team, is_whole, [&] {
+    auto along = [&](u32 extent) {
+      const u64 second = IS_CUBE ? 0 : warp_frequencies(max(extent, SIDE) - SIDE, team.lane);
+      return second << 32 | warp_frequencies(min(extent, SIDE), team.lane);
+    };
+    const u64 zs = along(extents.z), ys = along(extents.y), xs = along(extents.x);
+    u32 present = 0;
+    WF_NO_UNROLL for (u32 quad = 0; quad < 8; quad++) {
+      const Position at = Shape::position(QUAD_PLACES[8 * team.thread + quad]);
+      if (zs >> at.z & ys >> at.y & 1) present |= u32(xs >> at.x & 15) << 4 * quad;
+    }
+    return present;
+  });
+}
+
+// The coefficient at a position of a whole block.
+WF_DEVICE f32& coefficient_at(const Team& team, u32 position) {
+  return team.shared.numbers[swizzled(QUAD_PLACES[position / 4] + position % 4)];
+}
+
+// The Rice parameters of a run.
+struct Run {
+  bool is_sparse;
+  u32 gap_bits;
+  u32 mode;  // The low bits of a value. In a sparse run, 0 stands for 1, and for values of only ±1.
+
+  WF_DEVICE u32 value_bits() const { return max(mode, u32(is_sparse)); }
+  WF_DEVICE bool has_value_quotients() const { return mode != 0 || !is_sparse; }
+  WF_DEVICE u32 n_low_bits() const { return gap_bits + value_bits(); }
+  WF_DEVICE u32 n_quotients() const { return is_sparse + has_value_quotients(); }
+};
+
+// The entries of a list from `first` on that one round has.
+template <u32 N>
+struct Round {
+  static constexpr u32 MAX_LEN = N * N_THREADS, MAX_UNARY_BITS = UNARY_BITS * MAX_LEN;
+  u32 first, len, n_dense;
+
+  WF_DEVICE Round(u32 first, u32 list_len, u32 list_dense)
+      : first(first), len(min(list_len - first, MAX_LEN)), n_dense(max(list_dense, first) - first) {}
+
+  // How many of `n` entries from `at` on it has.
+  WF_DEVICE u32 n_from(u32 at, u32 n) const { return min(max(len, at) - at, n); }
+
+  // The bits that the parameters of its first runs take.
+  WF_DEVICE u32 parameter_bits(u32 n_runs) const {
+    return (MODE_BITS + GAP_BITS) * n_runs - GAP_BITS * min(n_runs, n_dense / RUN_LEN);
+  }
+
+  WF_DEVICE u32 parameter_bits() const { return parameter_bits((len + RUN_LEN - 1) / RUN_LEN); }
+};
+
+}  // namespace warpfuse::transform
