@@ -29,7 +29,7 @@ fn levels() -> Vec<Level> {
 }
 
 /// Runs `check` with each instruction set, on each of these numbers of threads.
-fn on_every_pool(thread_counts: &[usize]) -> impl Fn(&(dyn Fn(&str) + Sync)) + use<> {
+pub fn on_every_pool(thread_counts: &[usize]) -> impl Fn(&(dyn Fn(&str) + Sync)) + use<> {
     let mut pools = Vec::new();
     for level in levels() {
         for &n_threads in thread_counts {
@@ -41,7 +41,7 @@ fn on_every_pool(thread_counts: &[usize]) -> impl Fn(&(dyn Fn(&str) + Sync)) + u
     move |check| pools.iter().for_each(|(pool, name)| pool.install(|| check(name)))
 }
 
-fn check_against_reference(cases: impl Iterator<Item = Case>, n_threads: &[usize]) {
+pub fn check_against_reference(cases: impl Iterator<Item = Case>, n_threads: &[usize]) {
     let on_every_pool = on_every_pool(n_threads);
     for case in cases {
         let frame = reference::encode(&case.descriptor, &case.tolerance, &case.values);
@@ -74,7 +74,8 @@ fn choices(case: &Case) -> Vec<u32> {
 
 #[test]
 fn the_cases_reach_all_first_axes_and_the_peak() {
-    let choices = (0..N_CASES).flat_map(|seed| choices(&Case::new(seed, 12_000)));
+    let cases = (0..N_CASES).map(|seed| Case::new(seed, 12_000));
+    let choices = cases.filter(|case| !case.is_transform()).flat_map(|case| choices(&case));
     let found: BTreeSet<u32> = choices.map(|choice| choice & !0o70).collect();
     assert_eq!(found, (0..8).chain([0o100]).collect());
 }
@@ -151,6 +152,8 @@ fn the_number_of_threads_changes_nothing() {
         "bf16/adaptive2d/tight",
         "f32/adaptive3d",
         "i8/lorenzo3d",
+        "f32/transform3d",
+        "f64/transform2d",
     ];
     let cases = zip(0.., specs).map(|(seed, spec)| {
         // Enough values for several waves of tasks, the last of them short.
@@ -165,31 +168,33 @@ fn the_number_of_threads_changes_nothing() {
     check_against_reference(cases, &[1, 2, 7]);
 }
 
+pub fn check_strided(case: &Case) {
+    let (layout, positions, buffer_len) = case.scatter(case.descriptor.shape());
+    let context = format!("{case}, {layout:?}");
+    // It would widen the range if it were read, and shows where nothing was written.
+    let untouched = vec![nearest(case.dtype(), f64::NEG_INFINITY).max(2) - 1; buffer_len];
+    let scatter = |values: &[u64]| {
+        let mut buffer = untouched.clone();
+        zip(&positions, values).for_each(|(&at, &value)| buffer[at] = value);
+        buffer
+    };
+    let frame = encode_from(&case.descriptor, &case.tolerance, &scatter(&case.values), &layout);
+    assert_same(&frame, &case.frame(), &context);
+
+    let buffer = decode_over(&Frame::parse(&frame).unwrap(), &untouched, &layout).unwrap();
+    assert_same(&buffer, &scatter(&decode(&frame).unwrap()), &context);
+}
+
 #[test]
 fn a_strided_array_is_its_dense_copy() {
-    for case in (0..3000).map(|seed| Case::new(seed, 12_000)) {
-        let (layout, positions, buffer_len) = case.scatter(case.descriptor.shape());
-        let context = format!("{case}, {layout:?}");
-        // It would widen the range if it were read, and shows where nothing was written.
-        let untouched = vec![nearest(case.dtype(), f64::NEG_INFINITY).max(2) - 1; buffer_len];
-        let scatter = |values: &[u64]| {
-            let mut buffer = untouched.clone();
-            zip(&positions, values).for_each(|(&at, &value)| buffer[at] = value);
-            buffer
-        };
-        let frame = encode_from(&case.descriptor, &case.tolerance, &scatter(&case.values), &layout);
-        assert_same(&frame, &case.frame(), &context);
-
-        let buffer = decode_over(&Frame::parse(&frame).unwrap(), &untouched, &layout).unwrap();
-        assert_same(&buffer, &scatter(&decode(&frame).unwrap()), &context);
-    }
+    (0..3000).for_each(|seed| check_strided(&Case::new(seed, 12_000)));
 }
 
 #[test]
 fn an_input_may_repeat_its_values() {
     let row: Vec<u64> = (0..50).map(|i| 0x4000_0000 + i * i).collect();
     let layout = Layout::Strided { offset: 0, strides: vec![0, 1] };
-    for spec in ["f32/lorenzo1d", "f32/lorenzo2d", "f32/lorenzo3d"] {
+    for spec in ["f32/lorenzo1d", "f32/lorenzo2d", "f32/lorenzo3d", "f32/transform3d"] {
         let tolerance = absolute(DType::F32, 0.0);
         let frame = encode_from(&descriptor(spec, &[40, 50]), &tolerance, &row, &layout);
         assert_same(&decode(&frame).unwrap(), &row.repeat(40), spec);

@@ -1,4 +1,5 @@
-//! The bound holds in exact arithmetic, and compressing decoded values changes nothing.
+//! The bound holds in exact arithmetic, and compressing decoded values changes nothing unless
+//! the coder is `max`.
 
 use std::iter::zip;
 
@@ -22,7 +23,7 @@ fn is_within(a: f64, b: f64, bound: f64) -> bool {
 }
 
 /// Checks both promises for the frame of `values`, and returns what it decodes to.
-fn check(frame: &[u8], values: &[u64], context: &str) -> Vec<u64> {
+pub fn check(frame: &[u8], values: &[u64], is_padded: bool, context: &str) -> Vec<u64> {
     let header = Frame::parse(frame).unwrap().header().clone();
     let (dtype, decoded) = (header.descriptor.spec().dtype(), decode(frame).unwrap());
     let Guarantee { bound, fills, extremes } = header.guarantee;
@@ -37,8 +38,12 @@ fn check(frame: &[u8], values: &[u64], context: &str) -> Vec<u64> {
         };
         assert!(holds, "{x:?} came back as {y:?}: {context}");
     }
+    if header.descriptor.spec().predictor().is_transform() {
+        return decoded;
+    }
     let tolerance = Tolerance::new(dtype, Bound::Absolute(bound), &fills).unwrap();
     let tolerance = if extremes.is_some() { tolerance.with_exact_extremes() } else { tolerance };
+    let tolerance = if is_padded { tolerance.with_padding() } else { tolerance };
     let again = decode(&encode(&header.descriptor, &tolerance, &decoded)).unwrap();
     assert_same(&again, &decoded, &format!("second generation, {context}"));
     decoded
@@ -48,7 +53,8 @@ fn check(frame: &[u8], values: &[u64], context: &str) -> Vec<u64> {
 fn check_on_grid(dtype: DType, bound: f64, values: &[u64]) {
     let context = format!("{dtype} at {bound:e}");
     let descriptor = descriptor(&format!("{dtype}/lorenzo1d/fast/1"), &[values.len()]);
-    let decoded = check(&encode(&descriptor, &absolute(dtype, bound), values), values, &context);
+    let decoded =
+        check(&encode(&descriptor, &absolute(dtype, bound), values), values, false, &context);
     let grid = Grid::new(dtype, bound);
     let point = |&x: &u64| if grid.is_finite(x) { grid.value(grid.code(x)) } else { x };
     assert_same(&decoded, &values.iter().map(point).collect::<Vec<_>>(), &context);
@@ -131,7 +137,7 @@ fn every_f32_around_the_end_of_the_coarse_range_keeps_the_bound() {
 #[test]
 fn random_arrays_keep_their_bound() {
     for case in (10_000..15_000).map(|seed| Case::new(seed, 12_000)) {
-        check(&case.frame(), &case.values, &case.to_string());
+        check(&case.frame(), &case.values, case.tolerance.is_padded(), &case.to_string());
     }
 }
 

@@ -14,7 +14,7 @@ use crate::{BlockPredictor, Code, PredictorTwin};
 const BLOCK_SHAPES: [BlockShape; 3] = [BlockShape::Line, BlockShape::Square, BlockShape::Cube];
 
 pub struct Case {
-    seed: u64,
+    pub seed: u64,
     pub descriptor: Descriptor,
     pub tolerance: Tolerance,
     pub values: Vec<u64>,
@@ -60,7 +60,23 @@ impl Case {
             saturate(rng, dtype, &mut values);
         }
         mask(rng, dtype, &mut values, &tolerance.fills());
-        Self { seed, descriptor, tolerance, values }
+        let mut case = Self { seed, descriptor, tolerance, values };
+        if rng.u8(..8) == 0 {
+            case.pad(rng);
+        }
+        case
+    }
+
+    /// Turns the end of each row into padding, as in a chunk that lies over the edge of its array.
+    pub fn pad(&mut self, rng: &mut Rng) {
+        let row_len = self.descriptor.shape().last().map_or(1, |&len| len.max(1));
+        let n_kept = rng.usize(1..=row_len);
+        self.values.chunks_mut(row_len).for_each(|row| row[n_kept..].fill(0));
+        self.tolerance = self.tolerance.with_padding();
+    }
+
+    pub fn is_transform(&self) -> bool {
+        self.descriptor.spec().predictor().is_transform()
     }
 
     pub fn dtype(&self) -> DType {
@@ -192,7 +208,7 @@ fn field(rng: &mut Rng, descriptor: &Descriptor, unit: f64) -> Vec<u64> {
 }
 
 /// Clamps the values between two of them, so that the extremes are common.
-fn saturate(rng: &mut Rng, dtype: DType, values: &mut [u64]) {
+pub fn saturate(rng: &mut Rng, dtype: DType, values: &mut [u64]) {
     let Some((&a, &b)) = rng.choice(&*values).zip(rng.choice(&*values)) else { return };
     let is_less = |a, b| dtype.value_of(a) < dtype.value_of(b);
     let (low, high) = if is_less(a, b) { (a, b) } else { (b, a) };

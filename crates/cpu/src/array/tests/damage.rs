@@ -28,13 +28,15 @@ fn a_cut_frame_is_truncated() {
 
 /// In the payload, the twin must refuse exactly what the format forbids. It must decode the rest as
 /// the format says too, unless that leaves it open, as it does for a wrong *outer* flag or for
-/// clamping a NaN.
-fn check_verdict(damaged: &[u8], context: impl Fn() -> String) {
+/// clamping a NaN. It leaves nothing open for a transform.
+pub fn check_verdict(damaged: &[u8], context: impl Fn() -> String) {
     match (decode(damaged), reference::decode(damaged)) {
         (Ok(found), Some(expected)) => {
             let header = Header::parse(damaged).unwrap();
             let Guarantee { bound, extremes, .. } = header.guarantee;
-            if bound == 0.0 || header.descriptor.spec().dtype().size() == 2 && extremes.is_none() {
+            let spec = header.descriptor.spec();
+            let is_narrow = spec.dtype().size() == 2;
+            if bound == 0.0 || is_narrow && extremes.is_none() || spec.predictor().is_transform() {
                 assert_same(&found, &expected, &context());
             }
         }

@@ -17,6 +17,7 @@ mod float_mode;
 mod reference;
 mod regions;
 mod survey;
+mod transform;
 
 const FLOATS: [DType; 4] = [DType::F32, DType::F64, DType::F16, DType::BF16];
 

@@ -24,37 +24,41 @@ fn random_range(rng: &mut Rng, extent: usize) -> Range<usize> {
     }
 }
 
+/// Decodes a random region of the case, into a random layout.
+pub fn check_region(case: &Case) {
+    let rng = &mut Rng::with_seed(case.seed + 1);
+    let (bytes, shape) = (case.frame(), case.descriptor.shape());
+    let ranges = Vec::from_iter(shape.iter().map(|&extent| random_range(rng, extent)));
+    let region = Region::new(&case.descriptor, &ranges).unwrap();
+    let (layout, positions, buffer_len) = match rng.bool() {
+        true => case.scatter(&region.shape()),
+        false => (Layout::Dense, (0..region.n_values()).collect(), region.n_values()),
+    };
+
+    let mut indices = vec![0];
+    for (extent, range) in zip(shape, &ranges) {
+        let along = |at: usize| range.clone().map(move |i| at * extent + i);
+        indices = indices.into_iter().flat_map(along).collect();
+    }
+    let (whole, mut expected) = (decode(&bytes).unwrap(), vec![0x55; buffer_len]);
+    zip(positions, indices).for_each(|(at, i)| expected[at] = whole[i]);
+
+    let (frame, twin) = (Frame::parse(&bytes).unwrap(), twin_of(case.descriptor.spec()));
+    let blocks = frame.blocks(&region).unwrap();
+    let found = with_element!(case.dtype(), T => {
+        let mut out = typed::<T>(&vec![0x55; buffer_len]);
+        for batch in blocks.chunks(rng.usize(1..=2 * blocks.len() + 1)) {
+            decompress_region(frame.header(), &region, batch, &mut out, &layout, twin).unwrap();
+        }
+        untyped(&out)
+    });
+    assert_same(&found, &expected, &format!("{case}, {ranges:?}, {layout:?}"));
+}
+
 #[test]
 fn a_region_is_its_part_of_the_array() {
     for seed in 0..3000 {
-        let max_values = if seed % 50 == 0 { 400_000 } else { 12_000 };
-        let (case, rng) = (Case::new(seed, max_values), &mut Rng::with_seed(seed + 1));
-        let (bytes, shape) = (case.frame(), case.descriptor.shape());
-        let ranges = Vec::from_iter(shape.iter().map(|&extent| random_range(rng, extent)));
-        let region = Region::new(&case.descriptor, &ranges).unwrap();
-        let (layout, positions, buffer_len) = match rng.bool() {
-            true => case.scatter(&region.shape()),
-            false => (Layout::Dense, (0..region.n_values()).collect(), region.n_values()),
-        };
-
-        let mut indices = vec![0];
-        for (extent, range) in zip(shape, &ranges) {
-            let along = |at: usize| range.clone().map(move |i| at * extent + i);
-            indices = indices.into_iter().flat_map(along).collect();
-        }
-        let (whole, mut expected) = (decode(&bytes).unwrap(), vec![0x55; buffer_len]);
-        zip(positions, indices).for_each(|(at, i)| expected[at] = whole[i]);
-
-        let (frame, twin) = (Frame::parse(&bytes).unwrap(), twin_of(case.descriptor.spec()));
-        let blocks = frame.blocks(&region).unwrap();
-        let found = with_element!(case.dtype(), T => {
-            let mut out = typed::<T>(&vec![0x55; buffer_len]);
-            for batch in blocks.chunks(rng.usize(1..=2 * blocks.len() + 1)) {
-                decompress_region(frame.header(), &region, batch, &mut out, &layout, twin).unwrap();
-            }
-            untyped(&out)
-        });
-        assert_same(&found, &expected, &format!("{case}, {ranges:?}, {layout:?}"));
+        check_region(&Case::new(seed, if seed % 50 == 0 { 400_000 } else { 12_000 }));
     }
 }
 

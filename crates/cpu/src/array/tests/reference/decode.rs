@@ -7,6 +7,7 @@ use super::{
     extremes::Clamped,
     predictor::{self, Choice},
     require,
+    transform::{self, Reals},
 };
 use crate::array::tests::truncate;
 
@@ -24,6 +25,7 @@ pub fn decode(frame: &[u8]) -> Option<Vec<u64>> {
     let _further_fills = rest.take(8 * (flags >> 2))?;
     let clamped = Clamped::new(TYPES[usize::from(dtype)], f64::from_bits(bound), extremes);
     let grid = &clamped.grid;
+    let reals = Reals::new(grid.dtype, f64::from_bits(bound), extremes);
     let blocks = Blocks::new([predictor, coder, block_shape, e], &shape);
 
     let mut spans = Vec::new();
@@ -42,7 +44,10 @@ pub fn decode(frame: &[u8]) -> Option<Vec<u64>> {
         let mut block = Bytes(&rest.0[span]);
         let raw_len = (grid.dtype.size() * places.iter().flatten().count()).next_multiple_of(4);
         require(block.0.len() <= raw_len)?;
-        if block.0.len() == raw_len {
+        if blocks.is_max {
+            let values = transform::decode_block(&reals, &blocks.tiles(places), block.0)?;
+            zip(places.iter().flatten(), values).for_each(|(&at, value)| array[at] = value);
+        } else if block.0.len() == raw_len {
             for &at in places.iter().flatten() {
                 array[at] = block.number(grid.dtype.size())?;
             }

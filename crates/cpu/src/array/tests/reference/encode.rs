@@ -2,30 +2,23 @@
 
 use std::iter::zip;
 
-use warpfuse_plan::{BlockShape, Bound, Coder, DType, Descriptor, Predictor, Tolerance};
+use warpfuse_plan::{
+    BlockShape, Bound, Coder, DType, Descriptor, Predictor, Tolerance, WarpFusionSpec,
+};
 
-use super::{Blocks, EXTERNAL, TYPES, coders, extremes::Clamped, predictor, valid_range, word};
+use super::{
+    Blocks, EXTERNAL, TYPES, coders,
+    extremes::Clamped,
+    predictor,
+    transform::{self, Choice, Reals, Tiles},
+    valid_range, word,
+};
 use crate::array::tests::nearest;
 
 /// The frame of a dense array.
 pub fn encode(descriptor: &Descriptor, tolerance: &Tolerance, array: &[u64]) -> Vec<u8> {
     let (spec, shape, fills) = (descriptor.spec(), descriptor.shape(), tolerance.fills());
-    let (predictor, block_shape) = match spec.predictor() {
-        Predictor::None => (0, 0),
-        Predictor::Lorenzo1D => (1, 0),
-        Predictor::Lorenzo2D => (2, 1),
-        Predictor::Lorenzo3D => (3, 2),
-        Predictor::Adaptive1D => (4, 0),
-        Predictor::Adaptive2D => (5, 1),
-        Predictor::Adaptive3D => (6, 2),
-        other => (EXTERNAL, BlockShape::rank(other.block_shape()) as u8 - 1),
-    };
-    let stages = [
-        predictor,
-        (spec.coder() == Coder::Tight).into(),
-        block_shape,
-        spec.elems_per_lane() as u8,
-    ];
+    let stages = stages(spec);
     let dtype = TYPES.iter().position(|&dtype| dtype == spec.dtype()).unwrap();
     let (bound, extremes) = bound_and_extremes(spec.dtype(), tolerance, array);
 
@@ -50,12 +43,18 @@ pub fn encode(descriptor: &Descriptor, tolerance: &Tolerance, array: &[u64]) -> 
         .for_each(|&bits| put(&mut frame, 8, bits));
 
     let (blocks, grid) = (Blocks::new(stages, shape), Clamped::new(spec.dtype(), bound, extremes));
+    let reals = Reals::new(spec.dtype(), bound, extremes);
     let mut payload = Vec::new();
     for group in blocks.places.chunks(32) {
         put(&mut frame, 8, payload.len() as u64 / 4);
         for places in group {
             let values: Vec<_> = places.iter().map(|place| place.map(|at| array[at])).collect();
-            let block = encode_block(&blocks, &grid, &fills, &values);
+            let block = if blocks.is_max {
+                let values = Vec::from_iter(values.into_iter().flatten());
+                transform::encode_block(&reals, &blocks.tiles(places), &fills, &values)
+            } else {
+                encode_block(&blocks, &grid, &fills, &values)
+            };
             put(&mut frame, 2, block.len() as u64 / 4);
             payload.extend(block);
         }
@@ -67,6 +66,44 @@ pub fn encode(descriptor: &Descriptor, tolerance: &Tolerance, array: &[u64]) -> 
     frame
 }
 
+/// The constants of an array's frame under `max`, and the tiles and the kind of each block.
+pub fn transform_choices(
+    descriptor: &Descriptor,
+    tolerance: &Tolerance,
+    array: &[u64],
+) -> (Reals, Vec<(Tiles, Choice)>) {
+    let (spec, fills) = (descriptor.spec(), tolerance.fills());
+    let (bound, extremes) = bound_and_extremes(spec.dtype(), tolerance, array);
+    let reals = Reals::new(spec.dtype(), bound, extremes);
+    let blocks = Blocks::new(stages(spec), descriptor.shape());
+    let choose = |places: &Vec<Option<usize>>| {
+        let values = Vec::from_iter(places.iter().flatten().map(|&at| array[at]));
+        let tiles = blocks.tiles(places);
+        let choice = transform::choose(&reals, &tiles, &fills, &values);
+        (tiles, choice)
+    };
+    let choices = blocks.places.iter().map(choose).collect();
+    (reals, choices)
+}
+
+/// Bytes 7 to 10 of the header.
+fn stages(spec: &WarpFusionSpec) -> [u8; 4] {
+    let (predictor, block_shape) = match spec.predictor() {
+        Predictor::None => (0, 0),
+        Predictor::Lorenzo1D => (1, 0),
+        Predictor::Lorenzo2D => (2, 1),
+        Predictor::Lorenzo3D => (3, 2),
+        Predictor::Adaptive1D => (4, 0),
+        Predictor::Adaptive2D => (5, 1),
+        Predictor::Adaptive3D => (6, 2),
+        Predictor::Transform2D => (7, 3),
+        Predictor::Transform3D => (8, 4),
+        other => (EXTERNAL, BlockShape::rank(other.block_shape()) as u8 - 1),
+    };
+    let coder = [Coder::Fast, Coder::Tight, Coder::Max].iter().position(|&c| c == spec.coder());
+    [predictor, coder.unwrap() as u8, block_shape, spec.elems_per_lane() as u8]
+}
+
 fn bound_and_extremes(
     dtype: DType,
     tolerance: &Tolerance,
@@ -74,8 +111,9 @@ fn bound_and_extremes(
 ) -> (f64, Option<[u64; 2]>) {
     let (fills, is_relative) =
         (tolerance.fills().values(dtype), matches!(tolerance.bound(), Bound::Relative(_)));
-    let counted =
-        array.iter().map(|&x| dtype.value_of(x)).filter(|x| x.is_finite() && !fills.contains(x));
+    let is_padding = |x: &f64| tolerance.is_padded() && *x == 0.0;
+    let counts = |x: &f64| x.is_finite() && !fills.contains(x) && !is_padding(x);
+    let counted = array.iter().map(|&x| dtype.value_of(x)).filter(counts);
     let (min, max) = valid_range(counted.collect(), is_relative).unwrap_or_default();
     let bound = match tolerance.bound() {
         Bound::Absolute(bound) => bound,

@@ -1,7 +1,8 @@
-//! `docs/format.md` put into code as plainly as possible, a value and a bit at a time.
+//! `docs/format.md` and `docs/transform.md` put into code as plainly as possible, a value and a bit
+//! at a time.
 //!
 //! It shares no arithmetic and no constants with the twin, so the two agree only if both follow
-//! that page. Integers are `i128`, and wrap only where [`Grid::wrap`] says so.
+//! those pages. Integers are `i128`, and wrap only where [`Grid::wrap`] says so.
 
 mod coders;
 mod decode;
@@ -10,12 +11,14 @@ mod extremes;
 mod grid;
 mod predictor;
 mod steps;
+pub mod transform;
 
 pub use decode::decode;
-pub use encode::encode;
+pub use encode::{encode, transform_choices};
 pub use extremes::valid_range;
 pub use grid::Grid;
 pub use steps::Steps;
+use transform::Tiles;
 use warpfuse_plan::DType::{self, *};
 
 const EXTERNAL: u8 = 255;
@@ -31,6 +34,7 @@ fn indices([nz, ny, nx]: [usize; 3]) -> impl Iterator<Item = [usize; 3]> {
 struct Blocks {
     predictor: u8,
     is_tight: bool,
+    is_max: bool,
     rank: usize,
     extents: [usize; 3],
     /// For each block and each position in it, the index in the array, or `None` at padding.
@@ -45,7 +49,9 @@ impl Blocks {
         let (rank, block, brick) = match block_shape {
             0 => (1, [1, 1, 32 * usize::from(e)], [1, 1, 32]),
             1 => (2, [1, 32, 32], [1, 8, 4]),
-            _ => (3, [8, 8, 16], [2, 4, 4]),
+            2 => (3, [8, 8, 16], [2, 4, 4]),
+            3 => (2, [1, 64, 64], [1, 64, 64]),
+            _ => (3, [16, 16, 16], [16, 16, 16]),
         };
         let mut axes: Vec<usize> = shape.iter().copied().filter(|&n| n != 1).collect();
         while axes.len() > rank {
@@ -70,6 +76,7 @@ impl Blocks {
         Self {
             predictor,
             is_tight: coder == 1,
+            is_max: coder == 2,
             rank,
             extents: block,
             places,
@@ -83,6 +90,14 @@ impl Blocks {
 
     fn stride(&self, axis: usize) -> usize {
         self.extents[axis + 1..].iter().product()
+    }
+
+    /// The tiles of the block of `max` that has these places.
+    fn tiles(&self, places: &[Option<usize>]) -> Tiles {
+        let extent = |axis: usize| {
+            (0..self.extents[axis]).filter(|i| places[i * self.stride(axis)].is_some()).count()
+        };
+        Tiles::new(self.rank == 3, [0, 1, 2].map(extent))
     }
 
     fn all_axes(&self) -> usize {
