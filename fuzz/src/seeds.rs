@@ -1,4 +1,4 @@
-//! Starts a target's corpus from the frozen archives. libFuzzer reads it after a target's `init`.
+//! Starts a target's corpus, mostly from the frozen archives. libFuzzer reads it after a target's `init`.
 
 use std::fs;
 use std::io::Cursor;
@@ -6,12 +6,48 @@ use std::path::Path;
 
 use warpfuse::column::{Column, Tree};
 use warpfuse::file::Reader;
+use warpfuse::{Bound, Element, Options, Predictor, bf16, f16};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
-/// The array frames.
+/// The array frames, and small ones of `max` for each type and block shape.
 pub fn array() {
-    write("array", frozen("wfar"));
+    let made = [
+        transformed(|x| x),
+        transformed(|x| x as f32),
+        transformed(f16::from_f64),
+        transformed(bf16::from_f64),
+    ];
+    write("array", [frozen("wfar"), made.concat()].concat());
+}
+
+/// Frames of a wave with spikes, with and without masks, in whole and short tiles. Under the least
+/// bound their blocks are raw, and under the greatest they are empty or flat.
+fn transformed<T: Element>(narrow: fn(f64) -> T) -> Vec<Vec<u8>> {
+    let mut frames = Vec::new();
+    for (predictor, shape) in [
+        (Predictor::Transform2D, &[9, 7][..]),
+        (Predictor::Transform2D, &[33, 66]),
+        (Predictor::Transform3D, &[3, 4, 5]),
+        (Predictor::Transform3D, &[16, 16, 17]),
+    ] {
+        for (bound, has_masks) in [(1e-9, false), (0.02, false), (0.3, true), (9.0, false)] {
+            let row_len = shape[shape.len() - 1];
+            let value = |i: usize| match i % 997 {
+                10..14 if has_masks => f64::NAN,
+                30..33 if has_masks => -9999.0,
+                50 => 9.0,
+                _ => 4.0 + 4.0 * ((i / row_len % 16 + i % row_len) as f64 / 9.0).sin(),
+            };
+            let values = Vec::from_iter((0..shape.iter().product()).map(value).map(narrow));
+            let options = Options::new(Bound::Absolute(bound)).with_predictor(predictor.clone());
+            let options =
+                if has_masks { options.with_fill(-9999.0).with_exact_extremes() } else { options };
+            frames.push(warpfuse::compress(&values, shape, &options).unwrap());
+        }
+    }
+    frames.retain(|frame| frame.len() < 4096);
+    frames
 }
 
 /// The column frames, and each of their nodes as a frame and as text.
