@@ -7,9 +7,11 @@ use warpfuse_plan::{Header, Tiling};
 
 use self::cases::cases;
 use super::{
+    absolute,
     agreement::{check_against_reference, check_strided},
     bound,
     damage::check_verdict,
+    nearest,
     reference::transform::unrounded_basis,
     regions::check_region,
     sign_bit,
@@ -40,6 +42,31 @@ fn the_bound_holds_and_a_block_gains_no_negative_value() {
             assert!(!gains_sign || signed_blocks.contains(&block_of(i)), "value {i}: {context}");
         }
     }
+}
+
+/// The range of such a block overflows, and so can its offset and what it decodes to.
+#[test]
+fn values_may_lie_at_both_ends_of_their_type() {
+    let rng = &mut Rng::with_seed(1);
+    let at_the_ends = |seed| {
+        let mut case = cases::case(seed);
+        let (dtype, len) = (case.dtype(), case.values.len());
+        let greatest = dtype.value_of(nearest(dtype, f64::INFINITY) - 1);
+        let bound = greatest / 2f64.powi(rng.choice([4, 27, 28, 40, 53]).unwrap());
+        case.tolerance = absolute(dtype, bound);
+        if rng.bool() {
+            case.tolerance = case.tolerance.with_exact_extremes();
+        }
+        case.values.fill(nearest(dtype, rng.choice([f64::NAN, 0.0, greatest]).unwrap()));
+        for share in [1.0, -1.0, 0.6, -0.6, 1.0 - 1e-7] {
+            if rng.bool() {
+                case.values[rng.usize(..len)] = nearest(dtype, share * greatest);
+            }
+        }
+        bound::check(&case.frame(), &case.values, false, &case.to_string());
+        case
+    };
+    check_against_reference((0..200).map(at_the_ends), &[1]);
 }
 
 #[test]

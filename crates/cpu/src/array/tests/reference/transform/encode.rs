@@ -144,7 +144,7 @@ impl<'a> Block<'a> {
         let v = 1.0 / reals.u;
         let centre = reals.real(self.middle() * v);
         let number = |x| reals.fma(x, v, -centre) as f32;
-        let spread = number(self.greatest);
+        let spread = number(self.greatest).abs();
         if spread >= TWO_TO_20 {
             return Err(WhyRaw::Spread);
         }
