@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::{Arc, LazyLock, Mutex, OnceLock};
 
 use bytemuck::{bytes_of, cast_slice};
-use warpfuse::{Bound, DType, Descriptor, Result, WarpFusionSpec};
+use warpfuse::{Bound, Coder, DType, Descriptor, FrameInfo, Predictor, Result, WarpFusionSpec};
 use warpfuse_codegen::array::{self, Buffers, Call, Job, Kernel, Params, Pass, Status, Step};
 use warpfuse_plan::{Access, Addressing, Layout, Region, Tolerance};
 use warpfuse_tests::array::{Backend, Case, Number, Path, mutants, smooth};
@@ -131,7 +131,11 @@ impl Backend for Emulator {
     const PATHS: &[Path] = &[Path::OnePass, Path::TwoPass];
 
     fn compress<T: Number>(&self, case: &Case<T>, path: Path, frame: &mut [u8]) -> Result<usize> {
-        let descriptor = case.options.descriptor(T::DTYPE, &case.shape)?;
+        let mut descriptor = case.options.descriptor(T::DTYPE, &case.shape)?;
+        if descriptor.spec().coder() == Coder::Tight {
+            // Only the public calls choose for `max`.
+            descriptor = FrameInfo::read(&case.reference_frame())?.descriptor().clone();
+        }
         let tolerance = tolerance_of(case)?;
         let values = Buffer::from_slice(&case.buffer).read_only();
         let memory = Memory::new(&descriptor, values, Buffer::from_slice(frame));
@@ -254,6 +258,36 @@ fn one_launch_takes_arrays_of_different_shapes_and_bounds() {
                 warpfuse::decompress::<f32>(&frame).unwrap().values
             );
         }
+    }
+}
+
+#[test]
+fn a_sample_is_settled_and_weighed_as_on_the_cpu() {
+    let mut case = Case::new(&smooth::<f32>(&[20, 40, 70]), &[20, 40, 70], Bound::Relative(1e-3));
+    case.buffer[77] = -9999.0;
+    for predictor in [Predictor::Adaptive3D, Predictor::Transform3D] {
+        let descriptor = case.with(|options| options.with_predictor(predictor)).descriptor();
+        let (values, dense) = (&case.buffer, &Layout::Dense);
+        let run = |pass, (params, words): (Params, Vec<u32>)| {
+            let memory = Memory {
+                scratch: Buffer::from_slice(&words),
+                ..Memory::new(&descriptor, Buffer::from_slice(values).read_only(), Buffer::garbage(0))
+            };
+            // These passes leave the status alone.
+            _ = Emulator::new().run(pass, memory.job_with(pass, params, 0).unwrap(), &memory);
+            memory.scratch.to_vec::<u32>()
+        };
+        let addressing = Addressing::new(&descriptor, dense, values.len(), Access::Read).unwrap();
+        let params = |tolerance| Params::new(&descriptor, &tolerance, &addressing);
+
+        let asked = tolerance_of(&case).unwrap();
+        let scratch = run(Pass::Settle, (params(asked), vec![!0; Params::SETTLING_WORDS]));
+        let settled = Params::settled_by(asked, scratch.first_chunk().unwrap());
+        assert_eq!(settled, warpfuse_cpu::settle(&descriptor, &asked, values, dense).unwrap());
+
+        let blocks = [29, 0, 7, 4, 17];
+        let expected = warpfuse_cpu::weigh(&descriptor, &settled, values, dense, &blocks).unwrap();
+        assert!(run(Pass::Weigh, params(settled).for_sample(&blocks)).ends_with(&expected));
     }
 }
 

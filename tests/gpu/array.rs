@@ -10,11 +10,11 @@ use std::sync::LazyLock;
 
 use rayon::prelude::*;
 use warpfuse::cuda::{DeviceBuffer, DeviceSliceMut, Gpu, Status, Stream};
-use warpfuse::{Bound, Descriptor, Device, Result, WarpFusionSpec};
+use warpfuse::{Bound, Descriptor, Device, Predictor, Result, WarpFusionSpec};
 use warpfuse_codegen::array::{Kernel, Source, source};
 use warpfuse_plan::Layout;
 use warpfuse_tests::array::{
-    Backend, Case, Number, Path, buffers, policies, regions, shapes, smooth, values, view,
+    Backend, Case, Number, Path, buffers, policies, regions, shapes, smooth, transform, values, view,
 };
 
 const GUARD_BYTES: usize = 260;
@@ -25,7 +25,9 @@ const GARBAGE: u8 = 0xa5;
 fn gpu() -> &'static Gpu {
     static GPU: LazyLock<Gpu> = LazyLock::new(|| {
         let gpu = Gpu::new(0).unwrap();
-        let specs: Vec<_> = WarpFusionSpec::defaults().collect();
+        let transforms = ["f32/transform2d", "f32/transform3d", "f64/transform2d", "f64/transform3d"];
+        let transforms = transforms.map(|spec| spec.parse().unwrap());
+        let specs: Vec<_> = transforms.into_iter().chain(WarpFusionSpec::defaults()).collect();
         let kernels = specs.par_iter().flat_map(|spec| Kernel::ALL.map(|kernel| (spec, kernel)));
         kernels.for_each(|(spec, kernel)| {
             let Source { text, headers, .. } = source(spec, &[kernel], None).unwrap();
@@ -53,9 +55,11 @@ impl Backend for Resident<'_> {
 
     fn compress<T: Number>(&self, case: &Case<T>, path: Path, frame: &mut [u8]) -> Result<usize> {
         let Self { gpu, stream } = self;
-        let compressor = gpu.compressor::<T>(&case.shape, &case.options)?;
         let values = DeviceBuffer::from_slice(stream, &case.buffer)?;
         let values = view(&values, &case.layout);
+        let predictor = gpu.best_predictor(values.clone(), &case.shape, &case.options, stream)?;
+        let options = case.options.clone().with_predictor(predictor);
+        let compressor = gpu.compressor::<T>(&case.shape, &options)?;
         let mut guarded =
             DeviceBuffer::from_slice(stream, &vec![GARBAGE; frame.len() + 2 * GUARD_BYTES])?;
         let inside = GUARD_BYTES..GUARD_BYTES + frame.len();
@@ -133,9 +137,15 @@ fn sanitize_every_route() {
     values::masks_come_back_and_leave_the_range_alone(&backend);
     policies::the_tight_coder_round_trips_every_mode(&backend);
     policies::integers_are_exact(&backend);
+    transform::every_kind_of_block_round_trips(&backend);
+    transform::a_mask_does_not_spoil_its_block(&backend);
+    transform::max_takes_the_smallest(&backend);
     regions::a_region_is_that_part_of_the_array(&backend);
     buffers::incompressible_data_fits_the_advertised_maximum(&backend);
     buffers::a_short_frame_buffer_is_an_error(&backend);
     // More tiles than CTAs, so that each CTA goes round several times.
     Case::line(&smooth::<f32>(&[12 << 20]), Bound::Absolute(0.1)).check(&backend);
+    let shape = [64, 256, 256];
+    let field = Case::new(&transform::resolved::<f32>(shape), &shape, Bound::Absolute(0.1));
+    field.with(|options| options.with_predictor(Predictor::Transform3D)).check(&backend);
 }

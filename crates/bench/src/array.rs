@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use bytemuck::cast_slice_mut;
 use num_traits::AsPrimitive;
 use rayon::prelude::*;
-use warpfuse::{Accuracy, Device, Element, Options, cuda::Gpu, file::ArrayLayout};
+use warpfuse::{Accuracy, Device, Element, FrameInfo, Options, WarpFusionSpec, cuda::Gpu, file::ArrayLayout};
 use warpfuse_formats::array::ArrayFile;
 use warpfuse_plan::{memory, with_element};
 
@@ -34,7 +34,9 @@ pub struct Plan<'a> {
 
 /// What a round trip took.
 pub struct Trial {
-    /// The time to compress.
+    /// What the frame was written with.
+    pub spec: WarpFusionSpec,
+    /// The time to compress. On a GPU, that leaves out any choice of the spec.
     pub compress: Duration,
     /// The time to decode.
     pub decompress: Duration,
@@ -103,7 +105,8 @@ fn measure_cpu<T: Element>(values: &[T], shape: &[usize], plan: &Plan) -> Result
         cast_slice_mut(&mut decoded).fill(POISON);
         let decompress =
             wall_time(plan.n_calls, || device.decompress_into(&frame[..frame_len], &mut decoded))?;
-        let trial = Trial { compress, decompress, frame_len, scratch_and_allocations: None };
+        let spec = FrameInfo::read(&frame)?.descriptor().spec().clone();
+        let trial = Trial { spec, compress, decompress, frame_len, scratch_and_allocations: None };
         Ok((trial, Accuracy::of(values, &decoded, options)?))
     };
     Ok((copy, plan.options.iter().map(round_trip).collect::<Result<_>>()?))

@@ -14,7 +14,7 @@ mod view;
 mod words;
 
 pub use bricks::twin::{BlockPredictor, PredictorTwin};
-pub use compress::{compress, compress_into};
+pub use compress::{compress, compress_into, weigh};
 pub use decompress::decompress;
 pub use region::decompress_region;
-pub use survey::survey;
+pub use survey::{settle, survey};

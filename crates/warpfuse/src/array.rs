@@ -1,6 +1,7 @@
 //! Arrays: how they are described, how their coding is chosen, and how the result is judged.
 
 pub(crate) mod accuracy;
+pub(crate) mod choice;
 mod frame_info;
 mod geometry;
 mod options;

@@ -5,13 +5,14 @@ mod choice;
 
 use std::{fmt, ops::Range, sync::Arc};
 
-use warpfuse_plan::{Frame, Layout, Region, memory};
+use warpfuse_plan::{Frame, Layout, Region, Tolerance, memory};
 
 use self::auto::Auto;
 pub use self::choice::DeviceChoice;
+use crate::array::choice::OnHost;
 use crate::cuda::{self, Compiler, CompilerBuilder, Context, Gpu};
 use crate::predictor::twin_of;
-use crate::{Array, CodecError, Element, Error, Options, Result, View, threads};
+use crate::{Array, CodecError, Descriptor, Element, Error, Options, Result, View, threads};
 
 /// Where arrays in host memory are compressed and decoded. Every device writes the same bytes.
 ///
@@ -109,16 +110,25 @@ impl Device {
     ) -> Result<usize> {
         let View { buffer, layout } = values.into();
         let values = buffer.as_ref();
-        let (descriptor, tolerance) = options.resolve(T::DTYPE, shape)?;
-        let on_gpu =
-            |gpu: &Gpu| cuda::staging::compress(gpu, &descriptor, &tolerance, values, frame);
-        if let Some(frame_len) = self.try_gpu(descriptor.raw_len() as u64, &layout, on_gpu)? {
+        let chosen = options.choose(options.resolve(T::DTYPE, shape)?, &mut OnHost(values, &layout))?;
+        self.compress_as(&chosen, values, &layout, frame)
+    }
+
+    pub(crate) fn compress_as<T: Element>(
+        &self,
+        (descriptor, tolerance): &(Descriptor, Tolerance),
+        values: &[T],
+        layout: &Layout,
+        frame: &mut [u8],
+    ) -> Result<usize> {
+        let on_gpu = |gpu: &Gpu| cuda::staging::compress(gpu, descriptor, tolerance, values, frame);
+        if let Some(frame_len) = self.try_gpu(descriptor.raw_len() as u64, layout, on_gpu)? {
             return Ok(frame_len);
         }
         let twin = twin_of(descriptor.spec())?;
         let twin = twin.as_ref();
         threads::install(|| {
-            Ok(warpfuse_cpu::compress_into(&descriptor, &tolerance, values, &layout, twin, frame)?)
+            Ok(warpfuse_cpu::compress_into(descriptor, tolerance, values, layout, twin, frame)?)
         })
     }
 
@@ -131,7 +141,7 @@ impl Device {
         self.decompress_within(frame, u64::MAX)
     }
 
-    /// The same for a stranger's frame, whose values can take 4,096 times its own length.
+    /// The same for a stranger's frame, whose values can take 16,384 times its own length.
     ///
     /// # Errors
     /// Also if the values take more than `max_len` bytes.

@@ -10,19 +10,26 @@ WF_DEVICE Index scratch_index(const Params& params, const Buffers& buffers) {
   return {scratch_words(buffers), params.n_blocks};
 }
 
-// Kernel body: the size of every block.
+// Kernel body: the size of every block. If scratch lists a sample of the blocks, the sizes of those
+// follow the list instead.
 template <class Spec>
 WF_DEVICE void rate(const Params& params, const Buffers& buffers, Share share) {
   using Codec = typename Spec::Codec;
   using Crew = typename Codec::Crew;
   auto& setup = cta_state<typename Codec::Setup>();
   setup.cta_prepare(params, buffers);
-  const Index index = scratch_index(params, buffers);
-  const u32 block_idx = share.block_idx<Crew>();
-  if (block_idx >= params.n_blocks) return;
+  const u32 idx = share.block_idx<Crew>(), n_listed = params.n_listed;
+  if (idx >= (n_listed != 0 ? n_listed : params.n_blocks)) return;
+  const u32 block_idx = n_listed != 0 ? scratch_words(buffers)[idx] : idx;
   typename Codec::Encoder encoder(params, buffers, setup, block_idx, stage_at<Spec>(Crew::idx()));
-  if (Crew::is_first_thread()) index.size(block_idx) = u16(encoder.n_words());
-  if (Crew::is_first_thread() && block_idx == 0) index.clear_padding();
+  if (!Crew::is_first_thread()) return;
+  if (n_listed != 0) {
+    scratch_words(buffers)[n_listed + idx] = encoder.n_words();
+  } else {
+    const Index index = scratch_index(params, buffers);
+    index.size(idx) = u16(encoder.n_words());
+    if (idx == 0) index.clear_padding();
+  }
 }
 
 // Kernel body, for a single CTA: the offset of every group of blocks, and the frame's length.

@@ -104,13 +104,14 @@ impl<T: Number> Case<T> {
         }
         let decoded = warpfuse::decompress::<T>(&frame).unwrap();
         assert_eq!(decoded.shape, self.shape, "{self}");
-        self.check_values(&decoded.values, &FrameInfo::read(&frame).unwrap());
+        let info = FrameInfo::read(&frame).unwrap();
+        self.check_values(&decoded.values, &info);
 
         let mut buffer =
             vec![bytemuck::pod_read_unaligned(&[0xff; 8][..size_of::<T>()]); self.buffer.len()];
         let mut expected: Vec<T> = buffer.clone();
         self.positions().zip(&decoded.values).for_each(|(at, &value)| expected[at] = value);
-        let result = backend.decompress(&self.descriptor(), &frame, &mut buffer, &self.layout);
+        let result = backend.decompress(info.descriptor(), &frame, &mut buffer, &self.layout);
         result.unwrap_or_else(|error| panic!("{self}: {error}"));
         assert_same(cast_slice(&buffer), cast_slice(&expected), format_args!("{self}: the output"));
         Outcome { frame, decoded: decoded.values }

@@ -12,6 +12,7 @@ pub mod mutants;
 pub mod policies;
 pub mod regions;
 pub mod shapes;
+pub mod transform;
 pub mod values;
 
 use std::ops::Range;
@@ -124,6 +125,12 @@ macro_rules! array_cases {
             policies::the_tight_coder_round_trips_every_mode,
             policies::every_half_keeps_each_bound,
             policies::integers_are_exact,
+            transform::every_kind_of_block_round_trips,
+            transform::edges_waste_nothing_on_padding,
+            transform::large_offsets_and_tiny_values_keep_the_bound,
+            transform::no_value_turns_negative,
+            transform::a_mask_does_not_spoil_its_block,
+            transform::max_takes_the_smallest,
             regions::a_region_is_that_part_of_the_array,
             shapes::tiny_and_odd_shapes_round_trip,
             shapes::long_thin_and_four_axis_shapes_round_trip,

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bytemuck::{cast_slice, zeroed_vec};
 use fastrand::Rng;
-use warpfuse::Predictor::{Adaptive1D, Adaptive2D, Adaptive3D};
+use warpfuse::Predictor::{Adaptive1D, Adaptive2D, Adaptive3D, Transform2D, Transform3D};
 use warpfuse::{Bound, Coder, DType, Descriptor, Device, Error, Options, Predictor, Result};
 use warpfuse_plan::with_element;
 use warpfuse_plan::{Frame, Header, Layout, Tiling, header};
@@ -15,10 +15,18 @@ use crate::mutation::mutate;
 /// The arrays whose frames are mutated. Whatever a header comes to say, its frame is decoded as one
 /// of these, so only their kernels are compiled.
 pub fn descriptors() -> Vec<Descriptor> {
-    specimens().map(|(dtype, shape, options)| options.descriptor(dtype, shape).unwrap()).into()
+    specimens().map(descriptor_of).into()
 }
 
-fn specimens() -> [(DType, &'static [usize], Options); 6] {
+fn descriptor_of((dtype, shape, options): (DType, &[usize], Options)) -> Descriptor {
+    bounded(dtype, options).descriptor(dtype, shape).unwrap()
+}
+
+fn bounded(dtype: DType, options: Options) -> Options {
+    options.with_bound(Bound::Absolute(if dtype.is_float() { 0.05 } else { 0.0 }))
+}
+
+fn specimens() -> [(DType, &'static [usize], Options); 9] {
     let with = |predictor, coder| Options::default().with_predictor(predictor).with_coder(coder);
     [
         (DType::F32, &[9, 14, 35], with(Adaptive3D, Coder::Fast)),
@@ -27,6 +35,9 @@ fn specimens() -> [(DType, &'static [usize], Options); 6] {
         (DType::F32, &[4400], with(Adaptive1D, Coder::Tight).with_elems_per_lane(4)),
         (DType::F64, &[70, 90], with(Adaptive2D, Coder::Fast)),
         (DType::BF16, &[9, 14, 35], with(Adaptive3D, Coder::Fast)),
+        (DType::F32, &[18, 32, 35], with(Transform3D, Coder::Max)),
+        (DType::F64, &[100, 200], with(Transform2D, Coder::Max)),
+        (DType::F16, &[18, 32, 35], with(Transform3D, Coder::Max)),
         (DType::I64, &[7500], with(Predictor::None, Coder::Tight)),
     ]
 }
@@ -59,10 +70,13 @@ pub fn check(backend: &impl Backend, seeds: Range<u64>) {
 /// The frames of the specimens, lossless, with a bound, and with optional fields in their headers.
 fn originals() -> Vec<Vec<u8>> {
     let frames = specimens().map(|(dtype, shape, options)| {
-        let descriptor = options.descriptor(dtype, shape).unwrap();
+        let descriptor = descriptor_of((dtype, shape, options.clone()));
         let exact = options.with_fill(127.0);
-        let bounded = exact.clone().with_bound(Bound::Absolute(if dtype.is_float() { 0.05 } else { 0.0 }));
-        [exact, bounded.clone(), bounded.with_exact_extremes().with_fill(3.0)].map(|options| {
+        let bounded = bounded(dtype, exact.clone());
+        // A transform has no lossless frames.
+        let is_transform = descriptor.spec().predictor().is_transform();
+        let finest = if is_transform { exact.with_bound(Bound::Absolute(1e-3)) } else { exact };
+        [finest, bounded.clone(), bounded.with_exact_extremes().with_fill(3.0)].map(|options| {
             with_element!(dtype, T => warpfuse::compress(&varied::<T>(&descriptor), shape, &options))
                 .unwrap()
         })

@@ -34,7 +34,8 @@ pub fn round_trip<T: Element>(
 ) -> Result<Trial> {
     let Stage { gpu, stream, values, mut packed, decoded } = stage;
     let (values, mut decoded) = (values.cast::<T>()?, decoded.cast::<T>()?);
-    let compressor = gpu.compressor::<T>(shape, options)?;
+    let predictor = gpu.best_predictor(&values, shape, options, stream)?;
+    let compressor = gpu.compressor::<T>(shape, &options.clone().with_predictor(predictor))?;
     let decompressor = gpu.decompressor::<T>(compressor.descriptor())?;
     let mut scratch = DeviceBuffer::uninit(gpu.context(), compressor.scratch_len())?;
     let mut status = DeviceBuffer::uninit(gpu.context(), 1)?;
@@ -58,7 +59,8 @@ pub fn round_trip<T: Element>(
         time(&mut || Ok(decompressor.enqueue(&frame, &mut decoded, &mut status, stream)?))?;
     Status::wait(&status, stream)?;
     let scratch_and_allocations = Some((scratch.len(), n_allocations() - n_before));
-    Ok(Trial { compress, decompress, frame_len, scratch_and_allocations })
+    let spec = compressor.descriptor().spec().clone();
+    Ok(Trial { spec, compress, decompress, frame_len, scratch_and_allocations })
 }
 
 pub(super) fn measure<T: Element>(

@@ -110,9 +110,7 @@ fn describe(
 ) -> Result<Report> {
     let relative =
         if let Bound::Relative(fraction) = options.bound() { Some(fraction) } else { None };
-    let descriptor =
-        options.descriptor(layout.ty.dtype(), &layout.order.slowest_first(&layout.shape))?;
-    let (raw_len, spec) = (layout.raw_len()?, descriptor.spec());
+    let (raw_len, spec) = (layout.raw_len()?, &trial.spec);
     let ratio = ratio(raw_len, trial.frame_len as u64);
     let (scratch_len, n_allocations) = trial.scratch_and_allocations.unzip();
     let mut report = Report::new(json!({

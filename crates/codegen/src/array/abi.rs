@@ -37,7 +37,7 @@ shared_struct! {
         /// The most tiles that the single pass can cut the blocks into.
         pub(super) max_tiles: u32,
         pub(super) n_blocks: u32,
-        /// The blocks that a region lists.
+        /// The blocks that a region or a sample lists.
         pub(super) n_listed: u32,
         /// The words of the header that every frame of the descriptor has.
         fixed_header_words: u32,
@@ -206,6 +206,22 @@ impl Params {
         let params =
             Self { n_listed: blocks.len() as u32, ..Self::new(descriptor, &tolerance, &whole) };
         Ok((params, [bytemuck::bytes_of(&region), bytemuck::cast_slice(blocks)].concat()))
+    }
+
+    /// The parameters and the words of scratch for weighing `blocks`, which must be some of the array's.
+    /// The tolerance must be settled. Afterwards, the last words have the size of each block.
+    pub fn for_sample(self, blocks: &[u32]) -> (Self, Vec<u32>) {
+        let params = Self { n_listed: blocks.len() as u32, ..self };
+        (params, [&[0; size_of::<Scratch>() / 4], blocks, blocks].concat())
+    }
+
+    /// The words of scratch that settling a tolerance needs.
+    pub const SETTLING_WORDS: usize = size_of::<Scratch>() / 4;
+
+    /// What `tolerance` comes to, given those words after the pass.
+    pub fn settled_by(tolerance: Tolerance, scratch: &[u32; Self::SETTLING_WORDS]) -> Tolerance {
+        let Scratch { settled, .. } = bytemuck::pod_read_unaligned(bytemuck::cast_slice(scratch));
+        tolerance.settled_as(settled.bound, settled.extremes)
     }
 
     /// Whether the values must be surveyed first.

@@ -19,6 +19,10 @@ pub enum Pass {
     Measure,
     /// Writes the frame that was measured with the same scratch.
     Pack,
+    /// Surveys the values, and leaves what [`Params::settled_by`] reads. It needs no frame buffer.
+    Settle,
+    /// Finds the sizes of some blocks, as [`Params::for_sample`] says. It needs no frame buffer.
+    Weigh,
     /// Decodes a frame. It needs no scratch.
     Decompress,
     /// Decodes a region of a frame. [`Params::for_region`] gives what scratch must hold.
@@ -32,6 +36,8 @@ impl Pass {
             Self::Compress => &[Kernel::Survey, Kernel::Settle, Kernel::Compress],
             Self::Measure => &[Kernel::Survey, Kernel::Settle, Kernel::Rate, Kernel::Scan],
             Self::Pack => return &[Kernel::Pack],
+            Self::Settle => &[Kernel::Survey, Kernel::Settle],
+            Self::Weigh => return &[Kernel::Rate],
             Self::Decompress => return &[Kernel::Decompress],
             Self::Region => return &[Kernel::Region],
         };
@@ -80,7 +86,8 @@ impl Job {
             Pass::Decompress | Pass::Region if available < least => {
                 return Err(Error::Truncated { needed: least, available });
             }
-            Pass::Compress | Pass::Measure | Pass::Pack | Pass::Decompress | Pass::Region => {}
+            Pass::Compress | Pass::Pack | Pass::Decompress | Pass::Region => {}
+            Pass::Measure | Pass::Settle | Pass::Weigh => {}
         }
         buffers.is_aligned =
             (buffers.values.is_multiple_of(16) && params.keeps_alignment(value_size)).into();
@@ -88,7 +95,8 @@ impl Job {
     }
 
     fn n_blocks(&self, pass: Pass) -> u32 {
-        if pass == Pass::Region { self.params.n_listed } else { self.params.n_blocks }
+        let is_listed = matches!(pass, Pass::Region | Pass::Weigh);
+        if is_listed { self.params.n_listed } else { self.params.n_blocks }
     }
 
     /// What must be set before the kernels run. For an empty array, that is all there is to do.
@@ -99,8 +107,10 @@ impl Job {
             Pass::Compress => {
                 (buffers.scratch, size_of::<Scratch>() + 4 * params.max_tiles as usize)
             }
-            Pass::Measure if params.needs_survey() => (buffers.scratch, size_of::<Scratch>()),
-            Pass::Measure => (buffers.scratch, 0),
+            Pass::Measure | Pass::Settle if params.needs_survey() => {
+                (buffers.scratch, size_of::<Scratch>())
+            }
+            Pass::Measure | Pass::Settle | Pass::Weigh => (buffers.scratch, 0),
             Pass::Pack | Pass::Decompress | Pass::Region => (buffers.status, size_of::<Status>()),
         };
         let zeros = (n_bytes > 0).then_some(Step::Fill { address, word: 0, n_words: n_bytes / 4 });

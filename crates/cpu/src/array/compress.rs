@@ -63,6 +63,22 @@ pub fn compress_into<T: Element>(
     Job { descriptor, tolerance, layout, twin }.run(cast_slice(values), out)
 }
 
+/// The words that each of `blocks` would take in the frame. `tolerance` must be settled, the numbers
+/// must be those of blocks, and the predictor must be built in.
+///
+/// # Errors
+/// As for [`compress`].
+pub fn weigh<T: Element>(
+    descriptor: &Descriptor,
+    tolerance: &Tolerance,
+    values: &[T],
+    layout: &Layout,
+    blocks: &[u32],
+) -> Result<Vec<u32>> {
+    descriptor.check_element::<T>()?;
+    Job { descriptor, tolerance, layout, twin: None }.weigh(cast_slice(values), blocks)
+}
+
 struct Job<'a> {
     descriptor: &'a Descriptor,
     tolerance: &'a Tolerance,
@@ -77,13 +93,8 @@ impl Job<'_> {
     }
 
     fn run_on<B: Coded>(&self, values: &[B], out: &mut [u8]) -> Result<usize> {
-        let (dtype, skipped) = (self.descriptor.spec().dtype(), self.tolerance.unsurveyed());
         let view = View::new(self.descriptor, self.layout, values)?;
-        let tolerance = self.tolerance.settle(|| match self.layout {
-            Layout::Dense => survey::of_slice(dtype, values, &skipped),
-            Layout::Strided { .. } => survey::of_view(dtype, &view, &skipped),
-        });
-
+        let tolerance = survey::settle_on(self.descriptor, self.tolerance, values, self.layout)?;
         let mut header = Header::new(self.descriptor.clone(), tolerance.guarantee(), 0);
         let payload = out.get_mut(header.payload_at()..).unwrap_or_default();
         let block_words = encode_payload(&*codec_of(&header, self.twin)?, &view, payload)?;
@@ -94,6 +105,30 @@ impl Job<'_> {
         }
         header.write_with_index(&block_words, out);
         Ok(header.frame_len)
+    }
+
+    fn weigh(&self, values: &[u8], blocks: &[u32]) -> Result<Vec<u32>> {
+        let dtype = self.descriptor.spec().dtype();
+        with_bits!(dtype, B => self.weigh_on::<B>(cast_slice(values), blocks))
+    }
+
+    fn weigh_on<B: Coded>(&self, values: &[B], blocks: &[u32]) -> Result<Vec<u32>> {
+        let view = View::new(self.descriptor, self.layout, values)?;
+        let header = Header::new(self.descriptor.clone(), self.tolerance.guarantee(), 0);
+        let codec = in_default_float_mode(|| codec_of::<B>(&header, self.twin))?;
+        let n_each = blocks.len().div_ceil(rayon::current_num_threads()).max(1);
+        let mut sizes = memory::zeroed(blocks.len())?;
+        let tasks = sizes.par_chunks_mut(n_each).zip(blocks.par_chunks(n_each));
+        tasks.try_for_each(|(sizes, blocks)| {
+            in_default_float_mode(|| {
+                let mut worker = Worker { encoder: codec.encoder(), buffer: Vec::new() };
+                sizes.iter_mut().zip(blocks).try_for_each(|(size, &block_idx)| {
+                    *size = worker.encode(&view, block_idx as usize, &mut [0])?.len() as u32 / 4;
+                    Ok(())
+                })
+            })
+        })?;
+        Ok(sizes)
     }
 }
 

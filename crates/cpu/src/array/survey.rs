@@ -2,7 +2,7 @@
 
 use bytemuck::cast_slice;
 use rayon::prelude::*;
-use warpfuse_plan::{DType, Element, Survey};
+use warpfuse_plan::{DType, Descriptor, Element, Layout, Result, Survey, Tolerance};
 
 use super::{bricks::grid::Exact, view::View};
 use crate::{
@@ -22,11 +22,39 @@ pub fn survey<T: Element>(values: &[T], skipped: &[f64]) -> Survey {
     of_bytes(T::DTYPE, cast_slice(values), skipped)
 }
 
+/// The same tolerance with all that depends on an array's values decided.
+///
+/// # Errors
+/// If `T` or the layout does not fit the descriptor.
+pub fn settle<T: Element>(
+    descriptor: &Descriptor,
+    tolerance: &Tolerance,
+    values: &[T],
+    layout: &Layout,
+) -> Result<Tolerance> {
+    descriptor.check_element::<T>()?;
+    with_bits!(T::DTYPE, B => settle_on::<B>(descriptor, tolerance, cast_slice(values), layout))
+}
+
+pub(super) fn settle_on<B: Bits>(
+    descriptor: &Descriptor,
+    tolerance: &Tolerance,
+    values: &[B],
+    layout: &Layout,
+) -> Result<Tolerance> {
+    let (dtype, view) = (descriptor.spec().dtype(), View::new(descriptor, layout, values)?);
+    let survey = || match layout {
+        Layout::Dense => of_slice(dtype, values, &tolerance.unsurveyed()),
+        Layout::Strided { .. } => of_view(dtype, &view, &tolerance.unsurveyed()),
+    };
+    Ok(in_default_float_mode(|| tolerance.settle(survey)))
+}
+
 fn of_bytes(dtype: DType, values: &[u8], skipped: &[f64]) -> Survey {
     with_bits!(dtype, B => of_slice::<B>(dtype, cast_slice(values), skipped))
 }
 
-pub(crate) fn of_slice<B: Bits>(dtype: DType, values: &[B], skipped: &[f64]) -> Survey {
+fn of_slice<B: Bits>(dtype: DType, values: &[B], skipped: &[f64]) -> Survey {
     let parts = values.par_chunks(TASK_LEN).map(|values| {
         Surveyor::run(dtype, skipped, |surveyor| {
             values.chunks(BATCH_LEN).for_each(|batch| surveyor.add(batch));
@@ -36,7 +64,7 @@ pub(crate) fn of_slice<B: Bits>(dtype: DType, values: &[B], skipped: &[f64]) -> 
 }
 
 /// The survey of a strided array.
-pub(crate) fn of_view<B: Bits>(dtype: DType, view: &View<B>, skipped: &[f64]) -> Survey {
+fn of_view<B: Bits>(dtype: DType, view: &View<B>, skipped: &[f64]) -> Survey {
     let tiling = &view.map.tiling;
     let (n_blocks, task_blocks) = (tiling.n_blocks(), TASK_LEN / tiling.block_len());
     let parts = (0..n_blocks).into_par_iter().step_by(task_blocks).map(|first_block| {

@@ -32,7 +32,8 @@ def compress(
     Every finite value comes back within `abs` of its original, or within `rel` times the range of
     the valid values. With neither, every bit comes back, as NaN and the infinities always do. So
     does `fill`, one value or several that mark missing data, and no other value becomes one.
-    The "tight" coder gives smaller frames than "fast", but is slower.
+    The "tight" coder gives smaller frames than "fast", but is slower. "max" gives the smallest,
+    but compressing its output again can add to the error.
 
     Under `rel`, the least and the greatest value and any far markers come back exactly too.
     `exact_extremes` asks for the same under `abs`, at the cost of one more pass over the values.

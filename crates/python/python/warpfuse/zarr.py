@@ -36,6 +36,9 @@ class WarpfuseCodec(ArrayBytesCodec):
 
     A chunk's least and greatest values, its far markers, the array's fill value and each `fill`
     stay exact. An `abs` of 0 is lossless. Errors do not add up when parts of a chunk are rewritten.
+
+    The coder "max" cannot promise that. It needs `write_once=True`, which says that each chunk is
+    written whole, from the original values.
     """
 
     is_fixed_size: ClassVar[bool] = False  # type: ignore[misc]
@@ -43,9 +46,17 @@ class WarpfuseCodec(ArrayBytesCodec):
     abs: float = 0.0
     coder: str = "fast"
     fill: Fill = ()
+    write_once: bool = False
 
     def __post_init__(self) -> None:
         self._check("float64")
+        if not isinstance(self.write_once, bool):
+            raise TypeError(f"write_once must be true or false, not {self.write_once!r}")
+        if self.coder == "max" and not self.write_once:
+            raise ValueError(
+                "with the coder 'max', each write to a part of a chunk can add the bound to the "
+                "error of the rest; set write_once if every chunk is written whole, or use 'tight'"
+            )
         # A NumPy scalar would not go into JSON.
         object.__setattr__(self, "abs", float(self.abs))
         object.__setattr__(self, "fill", tuple(self._fills()))
@@ -60,15 +71,17 @@ class WarpfuseCodec(ArrayBytesCodec):
             raise ValueError(f"a codec has a 'name' and a 'configuration', not {unknown}")
         if not isinstance(configuration := data.get("configuration", {}), Mapping):
             raise TypeError(f"the configuration must be a mapping, not {configuration!r}")
-        if unknown := sorted(configuration.keys() - {"abs", "coder", "fill"}):
+        if unknown := sorted(configuration.keys() - {"abs", "coder", "fill", "write_once"}):
             hint = "; a relative bound would differ from chunk to chunk" if "rel" in unknown else ""
-            raise ValueError(f"{_NAME} takes 'abs', 'coder' and 'fill', not {unknown}{hint}")
+            known = "'abs', 'coder', 'fill' and 'write_once'"
+            raise ValueError(f"{_NAME} takes {known}, not {unknown}{hint}")
         return cls(**configuration)
 
     def to_dict(self) -> dict[str, Any]:
         coder = {} if self.coder == "fast" else {"coder": self.coder}
         fill = {"fill": self._fills()} if self.fill else {}
-        return {"name": _NAME, "configuration": {"abs": self.abs, **coder, **fill}}
+        once = {"write_once": True} if self.write_once else {}
+        return {"name": _NAME, "configuration": {"abs": self.abs, **coder, **fill, **once}}
 
     def evolve_from_array_spec(self, array_spec: ArraySpec) -> Self:
         # Unlike `validate`, this is called inside shards too.

@@ -3,14 +3,16 @@
 use warpfuse_cpu::in_default_float_mode;
 use warpfuse_plan::{Access, Addressing, Layout, Tolerance};
 
+use super::choice::{self, OnHost, Sample};
 use super::sampling;
 use crate::{
-    Bound, CodecError, Coder, DType, Descriptor, Element, Error, Predictor, Result, WarpFusionSpec,
+    Bound, CodecError, Coder, DType, Descriptor, Element, Predictor, Result, WarpFusionSpec,
     value_range,
 };
 
 /// How to compress. The default is lossless. Unless a predictor is named, a frame's is chosen from
-/// the shape, and that of an array in a [file](crate::file) from a sample of the values.
+/// the shape, and that of an array in a [file](crate::file) from a sample of the values. With
+/// [`Coder::Max`], a sample also decides between that predictor and the transforms.
 ///
 /// NaN, with its payload, and the infinities always come back bit for bit. Files and relative bounds
 /// also keep [the extremes and any far markers](Self::with_exact_extremes).
@@ -129,7 +131,8 @@ impl Options {
         self.is_padded
     }
 
-    /// What these options choose for an array, and so the most that its frame can take.
+    /// What these options choose for an array, and so the most that its frame can take. If
+    /// [`Coder::Max`] has yet to choose, this is the descriptor of `tight`, whose worst case is largest.
     ///
     /// # Errors
     /// If the bound is negative or not finite, is above 0 for an integer type, or has a range that
@@ -140,8 +143,9 @@ impl Options {
         Ok(self.resolve(dtype, shape)?.0)
     }
 
-    /// The adaptive predictor whose block shape suits a row-major array best, or the predictor that
-    /// these options already fix. It is what a [file](crate::file) would use.
+    /// The adaptive predictor whose block shape suits a row-major array best, a transform if
+    /// [`Coder::Max`] finds one smaller, or the predictor that these options already fix. A
+    /// [file](crate::file) chooses in the same way, but weighs the transforms for each segment.
     ///
     /// It compresses a sample on the CPU, and always gives the same answer for the same arguments.
     /// A relative bound with no [range](Self::with_range) also costs a scan of the values.
@@ -168,22 +172,42 @@ impl Options {
         let is_relative = matches!(tolerance.bound(), Bound::Relative(_));
         let range = is_relative.then(|| value_range(values, self.fills.clone())).transpose()?;
         let options = self.clone().with_exact_extremes().absolute(range.flatten());
-        options.sampled_predictor::<T, Error>(shape, |first, run| {
+        let adaptive = options.sampled_predictor::<T>(shape, |first, run| {
             run.copy_from_slice(&values[first..][..run.len()]);
             Ok(())
-        })
+        })?;
+        let plain = options.clone().with_predictor(adaptive).resolve(T::DTYPE, shape)?;
+        let (chosen, _) = options.choose(plain, &mut OnHost(values, &Layout::Dense))?;
+        Ok(chosen.spec().predictor().clone())
     }
 
-    /// The same under a bound that is not relative, for values that come from `source`.
-    pub(crate) fn sampled_predictor<T: Element, E: From<Error>>(
+    /// Its first step, under a bound that is not relative, for values that come from `source`.
+    pub(crate) fn sampled_predictor<T: Element>(
         &self,
         shape: &[usize],
-        source: impl FnMut(usize, &mut [T]) -> std::result::Result<(), E>,
-    ) -> std::result::Result<Predictor, E> {
+        source: impl FnMut(usize, &mut [T]) -> Result<()>,
+    ) -> Result<Predictor> {
         match (&self.predictor, self.elems_per_lane) {
             (None, None | Some(32)) => sampling::best_predictor(shape, self, source),
             _ => Ok(self.descriptor(T::DTYPE, shape)?.spec().predictor().clone()),
         }
+    }
+
+    /// What a frame is written with: what [`resolve`](Self::resolve) gave, or a smaller rival.
+    pub(crate) fn choose(
+        &self,
+        (descriptor, tolerance): (Descriptor, Tolerance),
+        sample: &mut dyn Sample,
+    ) -> Result<(Descriptor, Tolerance)> {
+        let rivals = self.rivals(&descriptor, &tolerance);
+        in_default_float_mode(|| choice::smallest(descriptor, rivals, tolerance, sample))
+    }
+
+    /// The transforms that may replace what `resolve` gave, by rising number of axes.
+    pub(crate) fn rivals(&self, descriptor: &Descriptor, tolerance: &Tolerance) -> Vec<Descriptor> {
+        let is_open = self.predictor.is_none() && descriptor.spec().elems_per_lane() == 32;
+        let may_choose = self.coder == Coder::Max && is_open && tolerance.bound() != Bound::Lossless;
+        if may_choose { choice::rivals(descriptor) } else { Vec::new() }
     }
 
     /// The same with a relative bound made absolute, from the supplied range or else from `found`.
@@ -222,6 +246,8 @@ impl Options {
         let spec = WarpFusionSpec::new(dtype, predictor)
             .with_coder(self.coder)
             .with_elems_per_lane(elems_per_lane)?;
-        Ok((Descriptor::new(spec, shape)?, self.tolerance(dtype)?))
+        let tolerance = self.tolerance(dtype)?;
+        let spec = if tolerance.bound() == Bound::Lossless { spec.without_transform() } else { spec };
+        Ok((Descriptor::new(spec, shape)?, tolerance))
     }
 }

@@ -8,7 +8,7 @@ use std::array;
 
 use warpfuse_plan::{Tiling, file::Segmentation};
 
-use crate::{Device, Element, Error, Options, Predictor};
+use crate::{Device, Element, Options, Predictor, Result};
 
 /// The compressed bytes that a comparison needs to end early. Constant patches agree, but say nothing.
 const MIN_EVIDENCE: f64 = 4096.0;
@@ -21,11 +21,11 @@ const MAX_LOSS: f64 = 0.01;
 
 /// The adaptive predictor that seems to give the smallest frame. The bound of `options` must not
 /// depend on the values, which `source(first, values)` fills in from position `first` on.
-pub(crate) fn best_predictor<T: Element, E: From<Error>>(
+pub(crate) fn best_predictor<T: Element>(
     shape: &[usize],
     options: &Options,
-    source: impl FnMut(usize, &mut [T]) -> Result<(), E>,
-) -> Result<Predictor, E> {
+    source: impl FnMut(usize, &mut [T]) -> Result<()>,
+) -> Result<Predictor> {
     let n_axes = shape.iter().filter(|&&extent| extent > 1).count();
     if n_axes < 2 || shape.contains(&0) {
         return Ok(Predictor::Adaptive1D);
@@ -52,10 +52,10 @@ struct Sampler<'a, T, F> {
     frame: Vec<u8>,
 }
 
-impl<T: Element, E: From<Error>, F: FnMut(usize, &mut [T]) -> Result<(), E>> Sampler<'_, T, F> {
+impl<T: Element, F: FnMut(usize, &mut [T]) -> Result<()>> Sampler<'_, T, F> {
     /// Estimates the size of the array under `rival`, over its size in squares, well enough to
     /// tell whether that is under `to_beat`.
-    fn size_over_squares(&mut self, rival: &Predictor, to_beat: f64) -> Result<f64, E> {
+    fn size_over_squares(&mut self, rival: &Predictor, to_beat: f64) -> Result<f64> {
         let [rival, squares] = [rival.clone(), Predictor::Adaptive2D]
             .map(|predictor| self.options.clone().with_predictor(predictor));
         let tiling = |options: &Options| {
@@ -74,27 +74,27 @@ impl<T: Element, E: From<Error>, F: FnMut(usize, &mut [T]) -> Result<(), E>> Sam
             let shape = patch.extents();
             sizes.0.push((self.frame_len(&shape, &rival)?, self.frame_len(&shape, &squares)?));
             n_sampled += patch.n_values() as f64;
-            if n_sampled >= most || n_sampled >= least && sizes.is_settled(to_beat) {
+            if n_sampled >= most || n_sampled >= least && sizes.is_settled(to_beat, 0.0) {
                 break;
             }
         }
         Ok(sizes.ratio())
     }
 
-    fn frame_len(&mut self, shape: &[usize], options: &Options) -> Result<f64, Error> {
+    fn frame_len(&mut self, shape: &[usize], options: &Options) -> Result<f64> {
         self.frame.resize(options.descriptor(T::DTYPE, shape)?.max_frame_len(), 0);
         Ok(Device::cpu().compress_into(&self.values, shape, options, &mut self.frame)? as f64)
     }
 }
 
 /// The smallest boxes that hold whole blocks of both tilings.
-fn patches([a, b]: [Tiling; 2]) -> Segmentation {
+pub(super) fn patches([a, b]: [Tiling; 2]) -> Segmentation {
     let least_folded = if a.block[0] > b.block[0] { a.extents } else { b.extents };
     Segmentation::new(least_folded, array::from_fn(|axis| a.block[axis].max(b.block[axis])))
 }
 
 /// The numbers below `n`, in an order of which every start is spread evenly.
-fn scattered(n: usize) -> impl Iterator<Item = usize> {
+pub(super) fn scattered(n: usize) -> impl Iterator<Item = usize> {
     let golden = (n as f64 * 0.618_034) as usize;
     let step = (golden..).find(|&step| gcd(step, n) == 1).unwrap_or(1);
     std::iter::successors(Some(n / 2), move |at| Some((at + step) % n)).take(n)
@@ -104,29 +104,31 @@ fn gcd(a: usize, b: usize) -> usize {
     if b == 0 { a } else { gcd(b, a % b) }
 }
 
-/// The bytes of each patch so far: under the rival, and in squares.
+/// The bytes of each patch so far: under a rival, and under the holder that it is compared with.
 #[derive(Default)]
-struct Sizes(Vec<(f64, f64)>);
+pub(super) struct Sizes(pub Vec<(f64, f64)>);
 
 impl Sizes {
-    fn squares_total(&self) -> f64 {
-        self.0.iter().map(|(_, squares)| squares).sum()
+    fn holder_total(&self) -> f64 {
+        self.0.iter().map(|(_, holder)| holder).sum()
     }
 
-    fn ratio(&self) -> f64 {
-        self.0.iter().map(|(rival, _)| rival).sum::<f64>() / self.squares_total()
+    pub fn ratio(&self) -> f64 {
+        self.0.iter().map(|(rival, _)| rival).sum::<f64>() / self.holder_total()
     }
 
-    fn is_settled(&self, to_beat: f64) -> bool {
-        let (n, ratio, total) = (self.0.len() as f64, self.ratio(), self.squares_total());
+    /// Whether it is clear on which side of `to_beat` the ratio lies, or too close to matter, even if
+    /// `unseen_bytes` were added to either total.
+    pub fn is_settled(&self, to_beat: f64, unseen_bytes: f64) -> bool {
+        let (n, ratio, total) = (self.0.len() as f64, self.ratio(), self.holder_total());
         if n < 2.0 || total < MIN_EVIDENCE {
             return false;
         }
-        let misses = self.0.iter().map(|(rival, squares)| rival - ratio * squares);
+        let misses = self.0.iter().map(|(rival, holder)| rival - ratio * holder);
         let spread = misses.map(|miss| miss * miss).sum::<f64>() * n / (n - 1.0);
         // The spread of a few patches is itself in doubt, much as Student's t allows for.
         let doubt = 1.0 + 4.0 / ((n - 1.0) * (n - 1.0));
-        STANDARD_ERRORS * doubt * spread.sqrt() / total < (ratio - to_beat).abs() + MAX_LOSS
+        (STANDARD_ERRORS * doubt * spread.sqrt() + unseen_bytes) / total < (ratio - to_beat).abs() + MAX_LOSS
     }
 }
 

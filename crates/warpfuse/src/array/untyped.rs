@@ -171,8 +171,9 @@ impl Gpu {
     ) -> Result<(usize, Descriptor)> {
         let Memory::Device(span, stream) = values.span else { return Err(not_on_a_gpu()) };
         with_element!(values.ty.in_frame()?, T => {
-            let compressor = self.compressor::<T>(&values.geometry.shape, options)?;
-            let len = compressor.compress(values.geometry.view(&span.cast::<T>()?), frame, stream)?;
+            let (geometry, span) = (&values.geometry, &span.cast::<T>()?);
+            let compressor = self.compressor_for(geometry.view(span), &geometry.shape, options, stream)?;
+            let len = compressor.compress(geometry.view(span), frame, stream)?;
             Ok((len, compressor.descriptor().clone()))
         })
     }

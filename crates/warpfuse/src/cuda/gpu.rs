@@ -5,14 +5,16 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use warpfuse_codegen::OLDEST_SM;
 use warpfuse_codegen::array::Kernel;
+use warpfuse_plan::Tolerance;
 use warpfuse_runtime::{ArrayLauncher, ColumnLauncher};
 
-use super::array::frame_info;
+use super::array::{OnDevice, frame_info};
 use super::staging::Lanes;
 use super::{
     AsStream, ColumnDecoder, Compiler, Compressor, Context, Decompressor, DeviceBuffer,
-    DeviceSlice, Executor, Pool,
+    DeviceSlice, Executor, Pool, StreamRef,
 };
+use crate::error::invalid;
 use crate::predictor::program_of;
 use crate::{
     Array, CodecError, DType, Descriptor, Element, Error, FrameInfo, Options, Predictor, Result,
@@ -91,7 +93,7 @@ impl Gpu {
         stream: &(impl AsStream + ?Sized),
     ) -> Result<DeviceBuffer<u8>> {
         let (values, stream) = (values.into(), stream.as_stream()?);
-        let compressor = self.compressor::<T>(shape, options)?;
+        let compressor = self.compressor_for(values.clone(), shape, options, &stream)?;
         let roomy = self.pool().alloc::<u8>(&stream, compressor.max_frame_len());
         let in_one_pass = roomy.map_err(Error::from).and_then(|mut roomy| {
             let frame_len = compressor.compress::<B>(values.clone(), &mut roomy, &stream)?;
@@ -125,7 +127,7 @@ impl Gpu {
         self.decompress_within(frame, u64::MAX, stream)
     }
 
-    /// The same for a stranger's frame, whose values can take 4,096 times its own length.
+    /// The same for a stranger's frame, whose values can take 16,384 times its own length.
     ///
     /// # Errors
     /// Also if the values take more than `max_len` bytes.
@@ -164,14 +166,63 @@ impl Gpu {
     /// Prepares to compress arrays of `shape`, compiling a kernel if its spec is new.
     ///
     /// # Errors
-    /// If the options are invalid, or a kernel cannot be compiled.
+    /// If the options are invalid, or a kernel cannot be compiled. A prepared call sees no values to
+    /// choose by, so [`Coder::Max`](crate::Coder::Max) needs a predictor under a bound: name one, or
+    /// ask [`best_predictor`](Self::best_predictor).
     pub fn compressor<T: Element>(
         &self,
         shape: &[usize],
         options: &Options,
     ) -> Result<Compressor<T>> {
         let (descriptor, tolerance) = options.resolve(T::DTYPE, shape)?;
+        if !options.rivals(&descriptor, &tolerance).is_empty() {
+            return Err(invalid(
+                "the coder max chooses by the values, which a prepared compressor does not have; give \
+                 the options the predictor that Gpu::best_predictor finds for a typical array"
+                    .into(),
+            ));
+        }
         Compressor::new(self, descriptor, tolerance)
+    }
+
+    /// The predictor that [`compress`](Self::compress) uses for these values. Only
+    /// [`Coder::Max`](crate::Coder::Max) looks at them: it weighs a sample where it lies, and waits
+    /// for the stream. The CPU makes the same choice.
+    ///
+    /// # Errors
+    /// As for [`compress`](Self::compress).
+    pub fn best_predictor<'a, T: Element, B: DeviceSlice<T> + ?Sized + 'a>(
+        &self,
+        values: impl Into<View<&'a B>>,
+        shape: &[usize],
+        options: &Options,
+        stream: &(impl AsStream + ?Sized),
+    ) -> Result<Predictor> {
+        let chosen = self.choose(values.into(), shape, options, &stream.as_stream()?)?;
+        Ok(chosen.0.spec().predictor().clone())
+    }
+
+    /// A compressor for these very values.
+    pub(crate) fn compressor_for<T: Element, B: DeviceSlice<T> + ?Sized>(
+        &self,
+        values: View<&B>,
+        shape: &[usize],
+        options: &Options,
+        stream: &StreamRef,
+    ) -> Result<Compressor<T>> {
+        let (descriptor, tolerance) = self.choose(values, shape, options, stream)?;
+        Compressor::new(self, descriptor, tolerance)
+    }
+
+    fn choose<T: Element, B: DeviceSlice<T> + ?Sized>(
+        &self,
+        View { buffer, layout }: View<&B>,
+        shape: &[usize],
+        options: &Options,
+        stream: &StreamRef,
+    ) -> Result<(Descriptor, Tolerance)> {
+        let (plain, _guard) = (options.resolve(T::DTYPE, shape)?, stream.read(buffer)?);
+        options.choose(plain, &mut OnDevice { gpu: self, values: buffer.view(), layout: &layout, stream })
     }
 
     /// Prepares to decode frames of `descriptor`, whatever their bounds, compiling a kernel if its

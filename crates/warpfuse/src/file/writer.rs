@@ -9,9 +9,10 @@ use std::{
 use warpfuse_plan::file::{
     Checksums, Directory, MAX_SEGMENT_LEN, SIGNATURE, describe_array, new_entry, segmentation_of,
 };
-use warpfuse_plan::memory;
+use warpfuse_plan::{Layout, memory};
 
 use super::{Attributes, Content, Entry, Order, Result, invalid, source::Source};
+use crate::array::choice::OnHost;
 use crate::{Bound, Device, Element, Options};
 
 /// Enough to keep a GPU or many cores busy, and for one layer of blocks of a 1024 × 1024 plane.
@@ -119,24 +120,22 @@ impl<W: Write> Writer<W> {
         // Each segment keeps its own extremes, among which are those of the whole array.
         let options = options.clone().with_exact_extremes().absolute(range);
         let predictor = options.sampled_predictor(&shape, |first, run| values.read(first, run))?;
-        let options = options.with_predictor(predictor);
-        let descriptor = options.descriptor(T::DTYPE, &shape)?;
-        let array = describe_array(
-            &descriptor,
-            order,
-            asked,
-            &options.tolerance(T::DTYPE)?.guarantee(),
-            self.segment_len,
-        );
+        let plain = options.clone().with_predictor(predictor);
+        let (descriptor, tolerance) = plain.resolve(T::DTYPE, &shape)?;
+        // `max` chooses for each segment, so segments keep the most axes that it might use.
+        let widest = options.rivals(&descriptor, &tolerance).pop().unwrap_or(descriptor);
+        let array = describe_array(&widest, order, asked, &tolerance.guarantee(), self.segment_len);
 
         let segmentation = segmentation_of(&array);
         let mut entry = new_entry(name, Content::Array(array));
         let mut frame = Vec::new();
         for segment in segmentation.segments() {
-            let extents = segment.extents();
-            let shape = if segmentation.n_segments() == 1 { descriptor.shape() } else { &extents };
-            memory::resize(&mut frame, options.descriptor(T::DTYPE, shape)?.max_frame_len())?;
-            let len = device.compress_into(values.of(segment)?, shape, &options, &mut frame)?;
+            let (extents, values) = (segment.extents(), values.of(segment)?);
+            let shape = if segmentation.n_segments() == 1 { widest.shape() } else { &extents };
+            let sample = &mut OnHost(values, &Layout::Dense);
+            let chosen = options.choose(plain.resolve(T::DTYPE, shape)?, sample)?;
+            memory::resize(&mut frame, chosen.0.max_frame_len())?;
+            let len = device.compress_as(&chosen, values, &Layout::Dense, &mut frame)?;
             entry.segments.push(self.append(&frame[..len])?);
         }
         Ok(self.complete(entry))

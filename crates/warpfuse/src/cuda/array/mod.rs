@@ -4,10 +4,12 @@ mod compressor;
 mod decompressor;
 mod precompile;
 mod prepared;
+mod sample;
 mod status;
 
 pub use compressor::{Compressor, Measured};
 pub use decompressor::Decompressor;
 pub(super) use decompressor::frame_info;
 pub use precompile::precompile;
+pub(crate) use sample::OnDevice;
 pub use status::Status;

@@ -125,7 +125,7 @@ impl Prepared {
 
     /// # Safety
     /// The parameters must have been checked against the buffers, which this stream may use.
-    unsafe fn queue(
+    pub unsafe fn queue(
         &self,
         pass: Pass,
         (params, buffers): (Params, Buffers),
@@ -138,7 +138,8 @@ impl Prepared {
         Ok(unsafe { self.launcher.enqueue(pass, &mut [job], &self.pool, stream) }?)
     }
 
-    fn bind(&self, pass: Pass, operands: Operands) -> Result<(Params, Buffers)> {
+    /// Checks the view against its buffer.
+    pub fn bind(&self, pass: Pass, operands: Operands) -> Result<(Params, Buffers)> {
         let access = if pass == Pass::Decompress { Access::Write } else { Access::Read };
         let addressing =
             Addressing::new(&self.descriptor, operands.layout, operands.values.len, access)?;

@@ -2,8 +2,7 @@
 
 use std::sync::mpsc::{self, Receiver, Sender};
 
-use warpfuse_cpu::in_default_float_mode;
-use warpfuse_plan::{Access, Addressing, Header, Layout, Slab, Tiling, Tolerance, index, memory};
+use warpfuse_plan::{Header, Layout, Slab, Tiling, Tolerance, index, memory};
 
 use super::{lane::Lane, slabs_of};
 use crate::cuda::{Compressor, DeviceSlice, DeviceSliceMut, Gpu};
@@ -26,10 +25,8 @@ pub(crate) fn compress<T: Element>(
     values: &[T],
     frame: &mut [u8],
 ) -> Result<usize> {
-    Addressing::new(descriptor, &Layout::Dense, values.len(), Access::Read)?;
     // The slabs share one survey, and making it on the device would mean uploading them twice.
-    let survey = || warpfuse_cpu::survey(values, &tolerance.unsurveyed());
-    let tolerance = in_default_float_mode(|| tolerance.settle(survey));
+    let tolerance = warpfuse_cpu::settle(descriptor, tolerance, values, &Layout::Dense)?;
     let mut header = Header::new(descriptor.clone(), tolerance.guarantee(), 0);
 
     let slabs = slabs_of(descriptor);

@@ -1,4 +1,4 @@
-//! Fields, under each coder and each adaptive predictor that the field has the axes for.
+//! Fields, under each coder and each adaptive predictor or transform that the field has the axes for.
 
 use std::time::Duration;
 
@@ -20,9 +20,13 @@ fn settings(job: &Job) -> Vec<(String, String, Options)> {
         options = options.with_fill(fill);
     }
     let mut settings = Vec::new();
-    let suits = |it: &&Predictor| it.is_adaptive() && it.block_shape().rank() <= job.shape.len();
+    let fits = |it: &&Predictor| it.block_shape().rank() <= job.shape.len();
     for &coder in Coder::ALL {
-        for predictor in Predictor::BUILT_IN.iter().filter(suits) {
+        let suits = |it: &&Predictor| match coder {
+            Coder::Max => it.is_transform() && job.bound().is_some(),
+            _ => it.is_adaptive(),
+        };
+        for predictor in Predictor::BUILT_IN.iter().filter(fits).filter(suits) {
             let options = options.clone().with_coder(coder).with_predictor(predictor.clone());
             settings.push((format!("warpfuse {coder}"), predictor.to_string(), options));
         }
@@ -83,6 +87,6 @@ fn every_setting_is_valid() {
             options.descriptor(f32::DTYPE, &job.shape).unwrap().spec().to_string()
         };
         let specs: std::collections::HashSet<_> = settings(job).iter().map(describe).collect();
-        assert_eq!(specs.len(), 2 * Coder::ALL.len(), "{specs:?}");
+        assert_eq!(specs.len(), 4 + usize::from(job.bound().is_some()), "{specs:?}");
     }
 }

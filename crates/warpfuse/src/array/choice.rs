@@ -1,0 +1,148 @@
+//! Chooses what the coder `max` does with an array: a transform of cubes or of planes, or `tight`.
+//!
+//! Two candidates are compared by the exact sizes of the blocks that start in the same scattered
+//! patches. The sample grows until the result is clear. Sizes are the same on every device, and so is
+//! the choice.
+
+use std::iter::zip;
+
+use warpfuse_plan::{Layout, Tiling, Tolerance, index};
+
+use super::sampling::{Sizes, patches, scattered};
+use crate::{Descriptor, Element, Predictor, Result, WarpFusionSpec, threads};
+
+/// The values that a comparison starts with. Each further batch makes the sample four times as large.
+const FIRST_VALUES: usize = 1 << 16;
+/// The most patches on which a transform can show that it beats `tight`.
+const MAX_PATCHES: usize = 1024;
+/// Cubes and planes are compared on at most this share of an array, or on this many values.
+const MOST_FOR_SHAPES: (usize, usize) = (16, 1 << 17);
+
+/// An array whose blocks can be weighed where it lies.
+pub(crate) trait Sample {
+    /// The same tolerance, with all that depends on the values decided.
+    fn settle(&mut self, descriptor: &Descriptor, tolerance: Tolerance) -> Result<Tolerance>;
+
+    /// The words that each of `blocks` takes, under what [`settle`](Self::settle) gave.
+    fn weigh(
+        &mut self,
+        descriptor: &Descriptor,
+        tolerance: Tolerance,
+        blocks: &[u32],
+    ) -> Result<Vec<u32>>;
+}
+
+/// An array in host memory.
+pub(crate) struct OnHost<'a, T>(pub &'a [T], pub &'a Layout);
+
+impl<T: Element> Sample for OnHost<'_, T> {
+    fn settle(&mut self, descriptor: &Descriptor, tolerance: Tolerance) -> Result<Tolerance> {
+        threads::install(|| Ok(warpfuse_cpu::settle(descriptor, &tolerance, self.0, self.1)?))
+    }
+
+    fn weigh(
+        &mut self,
+        descriptor: &Descriptor,
+        tolerance: Tolerance,
+        blocks: &[u32],
+    ) -> Result<Vec<u32>> {
+        threads::install(|| Ok(warpfuse_cpu::weigh(descriptor, &tolerance, self.0, self.1, blocks)?))
+    }
+}
+
+/// The transforms that could take an array from `tight`: those whose every axis it has, and whose
+/// worst case is no larger. So a buffer can be sized before the choice is made.
+pub(super) fn rivals(tight: &Descriptor) -> Vec<Descriptor> {
+    let n_axes = tight.shape().iter().filter(|&&extent| extent > 1).count();
+    let transforms = Predictor::BUILT_IN.iter().filter(|predictor| predictor.is_transform());
+    let described = transforms.filter(|it| it.block_shape().rank() <= n_axes).map(|predictor| {
+        Descriptor::new(WarpFusionSpec::new(tight.spec().dtype(), predictor.clone()), tight.shape())
+    });
+    let fits = |rival: &Descriptor| rival.max_frame_len() <= tight.max_frame_len();
+    described.flatten().filter(|rival| rival.n_values() > 0 && fits(rival)).collect()
+}
+
+/// The smallest of `tight` and its [`rivals`], with the settled tolerance.
+pub(super) fn smallest(
+    tight: Descriptor,
+    mut rivals: Vec<Descriptor>,
+    tolerance: Tolerance,
+    sample: &mut dyn Sample,
+) -> Result<(Descriptor, Tolerance)> {
+    let Some(mut best) = rivals.pop() else { return Ok((tight, tolerance)) };
+    let mut judge = Judge { tolerance: sample.settle(&tight, tolerance)?, sample };
+    for rival in rivals {
+        if judge.seems_smaller(&rival, &best)? {
+            best = rival;
+        }
+    }
+    Ok((if judge.is_surely_no_larger(&best, &tight)? { best } else { tight }, judge.tolerance))
+}
+
+struct Judge<'a> {
+    sample: &'a mut dyn Sample,
+    tolerance: Tolerance,
+}
+
+impl Judge<'_> {
+    /// A wrong answer costs little here, because it comes only when the two are close.
+    fn seems_smaller(&mut self, rival: &Descriptor, holder: &Descriptor) -> Result<bool> {
+        let most = (holder.n_values() / MOST_FOR_SHAPES.0).max(MOST_FOR_SHAPES.1);
+        let max_patches = |patch_len: usize| (most / patch_len).min(MAX_PATCHES / MOST_FOR_SHAPES.0);
+        Ok(self.compare([rival, holder], max_patches, 0.0)?.0 < 1.0)
+    }
+
+    /// The transform must seem smaller, and be at most 1% larger even if the sample is unlucky, and
+    /// would have had a block's raw size against it in its next patch.
+    fn is_surely_no_larger(&mut self, transform: &Descriptor, tight: &Descriptor) -> Result<bool> {
+        let unseen = Tiling::of(transform).block_len() * tight.spec().dtype().size();
+        let (ratio, is_clear) = self.compare([transform, tight], |_| MAX_PATCHES, unseen as f64)?;
+        Ok(is_clear && ratio < 1.0)
+    }
+
+    /// The size of the first over that of the second, and whether the sample leaves no doubt that
+    /// matters. `max_patches` is given the values in one.
+    fn compare(
+        &mut self,
+        pair: [&Descriptor; 2],
+        max_patches: impl Fn(usize) -> usize,
+        unseen_bytes: f64,
+    ) -> Result<(f64, bool)> {
+        let patches = patches(pair.map(Tiling::of));
+        let (n_patches, patch_len) = (patches.n_segments(), patches.max_segment_values());
+        let mut order = scattered(n_patches).take(max_patches(patch_len));
+        let (mut sizes, mut batch_len) = (Sizes::default(), (FIRST_VALUES / patch_len).max(2));
+        loop {
+            let batch = order.by_ref().take(batch_len).map(|idx| patches.segment(idx));
+            let runs = batch.map(|patch| Vec::from_iter(patch.runs().map(|(at, run)| at..at + run.len())));
+            let runs = Vec::from_iter(runs);
+            if runs.is_empty() {
+                return Ok((sizes.ratio(), sizes.0.len() == n_patches));
+            }
+            sizes.0.extend(zip(self.bytes_of(pair[0], &runs)?, self.bytes_of(pair[1], &runs)?));
+            if sizes.is_settled(1.0, unseen_bytes) {
+                return Ok((sizes.ratio(), true));
+            }
+            batch_len = 3 * sizes.0.len();
+        }
+    }
+
+    /// The bytes that the blocks which start in each patch take, with their share of the index.
+    fn bytes_of(&mut self, descriptor: &Descriptor, patches: &[Runs]) -> Result<Vec<f64>> {
+        let tiling = Tiling::of(descriptor);
+        let blocks_of = |runs: &Runs| {
+            let blocks = runs.iter().flat_map(|run| tiling.blocks_starting_in(run.clone()));
+            Vec::from_iter(blocks.map(|block_idx| block_idx as u32))
+        };
+        let blocks = Vec::from_iter(patches.iter().map(blocks_of));
+        let mut sizes = self.sample.weigh(descriptor, self.tolerance, &blocks.concat())?.into_iter();
+        let in_index = index::len(tiling.n_blocks()) as f64 / tiling.n_blocks() as f64;
+        let bytes = |blocks: &Vec<u32>| {
+            sizes.by_ref().take(blocks.len()).map(|n_words| 4.0 * f64::from(n_words) + in_index).sum()
+        };
+        Ok(blocks.iter().map(bytes).collect())
+    }
+}
+
+/// A patch, as runs of the array's values.
+type Runs = Vec<std::ops::Range<usize>>;

@@ -1,0 +1,66 @@
+//! Weighs the blocks of an array in device memory, for the coder `max` to choose by.
+
+use warpfuse_codegen::array::{Params, Pass};
+use warpfuse_plan::{Layout, Tolerance};
+
+use super::prepared::{Memory, Operands, Prepared};
+use crate::array::choice::Sample;
+use crate::cuda::{DeviceSlice, DeviceView, Gpu, StreamRef};
+use crate::{Descriptor, Element, Result};
+
+/// An array, and the stream on which it may be read.
+pub(crate) struct OnDevice<'a, T> {
+    pub gpu: &'a Gpu,
+    pub values: DeviceView<'a, T>,
+    pub layout: &'a Layout,
+    pub stream: &'a StreamRef<'a>,
+}
+
+impl<T: Element> OnDevice<'_, T> {
+    /// Runs a pass whose result is in scratch, and waits for that. `prepare` gives its parameters
+    /// and what scratch starts with.
+    fn run(
+        &self,
+        pass: Pass,
+        (descriptor, tolerance): (&Descriptor, Tolerance),
+        prepare: impl FnOnce(Params) -> (Params, Vec<u32>),
+    ) -> Result<Vec<u32>> {
+        let Self { gpu, values, layout, stream } = self;
+        let prepared = Prepared::new(gpu, pass, descriptor.clone(), tolerance)?;
+        let (params, mut buffers) =
+            prepared.bind(pass, Operands::new(values, layout, Memory::default(), 0))?;
+        let (params, mut words) = prepare(params);
+        let mut scratch = gpu.pool().alloc::<u32>(*stream, words.len())?;
+        stream.upload(&words, &mut scratch)?;
+        buffers.scratch = scratch.device_ptr();
+        // SAFETY: `bind` checked the view, whose owner is ordered with this stream. The scratch is this
+        // stream's and is what the pass asks for. The array has blocks, so nothing writes a status.
+        unsafe { prepared.queue(pass, (params, buffers), 0, stream) }?;
+        stream.download(&scratch, &mut words)?;
+        Ok(words)
+    }
+}
+
+impl<T: Element> Sample for OnDevice<'_, T> {
+    fn settle(&mut self, descriptor: &Descriptor, tolerance: Tolerance) -> Result<Tolerance> {
+        if !tolerance.needs_survey() || descriptor.n_values() == 0 {
+            return Ok(tolerance);
+        }
+        let prepare = |params| (params, vec![0; Params::SETTLING_WORDS]);
+        let scratch = self.run(Pass::Settle, (descriptor, tolerance), prepare)?;
+        Ok(Params::settled_by(tolerance, scratch.first_chunk().expect("it keeps its length")))
+    }
+
+    fn weigh(
+        &mut self,
+        descriptor: &Descriptor,
+        tolerance: Tolerance,
+        blocks: &[u32],
+    ) -> Result<Vec<u32>> {
+        if blocks.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut scratch = self.run(Pass::Weigh, (descriptor, tolerance), |it| it.for_sample(blocks))?;
+        Ok(scratch.split_off(scratch.len() - blocks.len()))
+    }
+}
