@@ -90,7 +90,7 @@ class Encoder {
       forward(team, block.extents, results);
       spectrum.quantise(team, setup, block.extents, centre, n_left, results);
       if (n_left == 0) {
-        writer.append(head |= spectrum.step_idx, HEAD_BITS);
+        writer.append(head |= setup.unit > 0 ? spectrum.step_idx : 0, HEAD_BITS);
         writer.append_number(zigzag(Word(Whole(spectrum.offset))), OFFSET_WIDTH_BITS);
         writer.append_list<COEFFICIENT_ROUND>(
             coefficient_positions(team, block.extents, block.is_whole()), spectrum.non_zeros(team),
