@@ -55,6 +55,20 @@ WF_DEVICE u32 add_earlier_lane(u32 value, u32 distance) {
   return value;
 }
 
+// `__clz` of a word that is not 0, in one instruction and not two.
+WF_DEVICE u32 leading_zeros(u32 word) {
+  asm("bfind.shiftamt.u32 %0, %0;" : "+r"(word));
+  return word;
+}
+
+// The address `n` elements further on in global memory, in one instruction. As with `opaque`, the compiler
+// does not look into it.
+template <class T> WF_DEVICE T* advanced(T* global, i32 n) {
+  asm volatile("mad.wide.s32 %0, %1, %2, %0;" : "+l"(global) : "r"(n), "n"(sizeof(T)));
+  __builtin_assume(__isGlobal(global));
+  return global;
+}
+
 // The value of an f16's bits, and the bits of the nearest f16.
 WF_DEVICE f32 from_f16(u16 bits) {
   f32 value;

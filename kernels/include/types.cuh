@@ -4,6 +4,8 @@
 #define WF_DEVICE __device__ __forceinline__
 #define WF_UNROLL _Pragma("unroll")
 #define WF_NO_UNROLL _Pragma("unroll 1")
+#define WF_LIKELY(condition) __builtin_expect(bool(condition), true)
+#define WF_UNLIKELY(condition) __builtin_expect(bool(condition), false)
 
 namespace warpfuse {
 

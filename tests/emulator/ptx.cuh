@@ -28,6 +28,10 @@ WF_DEVICE u32 add_earlier_lane(u32 value, u32 distance) {
   return emulator::lane() >= distance ? value + earlier : value;
 }
 
+WF_DEVICE u32 leading_zeros(u32 word) { return word == 0 ? ~0u : __clz(word); }
+
+template <class T> WF_DEVICE T* advanced(T* global, i32 n) { return global + n; }
+
 WF_DEVICE f32 from_f16(u16 bits) {
   const u32 magnitude = (bits & 0x7fff) << 13;
   const f32 value = (bits & 0x7c00) != 0x7c00 ? __uint_as_float(magnitude) * 0x1p112f

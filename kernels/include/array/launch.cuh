@@ -47,6 +47,8 @@ WF_DEVICE const Job& find_job(u64 list, u32 n_jobs, u32 kernel, Share& share) {
 
 // Each warp has a block of its own.
 struct WarpCrew {
+  // The tiles that each thread waits for at a time. It is about the resident CTAs over a CTA's threads.
+  static constexpr u32 AWAITED_AT_ONCE = 1;
   static WF_DEVICE u32 per_cta() { return cta_warps(); }
   static WF_DEVICE u32 idx() { return warp_idx(); }
   static WF_DEVICE bool is_first_warp() { return true; }
@@ -55,6 +57,7 @@ struct WarpCrew {
 
 // The whole CTA has one block.
 struct CtaCrew {
+  static constexpr u32 AWAITED_AT_ONCE = 7;
   static WF_DEVICE u32 per_cta() { return 1; }
   static WF_DEVICE u32 idx() { return 0; }
   static WF_DEVICE bool is_first_warp() { return warp_idx() == 0; }

@@ -27,12 +27,19 @@ struct TileSizes {
   // The whole CTA waits for tiles `from` to `to`. Each thread gets a part of the sum of their
   // sizes.
   WF_DEVICE u64 cta_await(u32 from, u32 to) const {
+    // Loads that are in flight together wait only once.
+    constexpr u32 BATCH = Crew::AWAITED_AT_ONCE;
+    const u32 complete = Crew::per_cta() * ONE_CREW;
     u64 sum = 0;
-    WF_NO_UNROLL for (u32 idx = from + threadIdx.x; idx < to; idx += blockDim.x) {
-      u32 state;
-      do state = load_relaxed(tiles + idx);
-      while (state / ONE_CREW != Crew::per_cta());
-      sum += state % ONE_CREW;
+    WF_NO_UNROLL for (u32 first = from + threadIdx.x; first < to; first += BATCH * blockDim.x) {
+      u32 states;
+      do {
+        states = load_relaxed(tiles + first);
+        WF_UNROLL for (u32 i = 1, idx = first + blockDim.x; i < BATCH; i++, idx += blockDim.x) {
+          states += idx < to ? load_relaxed(tiles + idx) : complete;
+        }
+      } while (states < BATCH * complete);
+      sum += states % ONE_CREW;
     }
     return sum;
   }

@@ -74,7 +74,7 @@ pub fn ordinary_values_are_not_markers(backend: &impl Backend) {
         &[0.0, 1000.0, 0.0],
         &[-8e3, 40.0, 6e3],
         &[0.0, 0.1, 1.0],
-        &[-9999.0, -8e3, -7e3, 0.0, 8e3],
+        &[-9999.0, -8e3, -7e3, -2e3, 0.0, 6e3, 9e3],
     ];
     for values in fields {
         let ends = [f32::min, f32::max].map(|end| values.iter().copied().reduce(end).unwrap());

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use warpfuse_plan::transform::{BLOCK_LEN, MAX_CODED_WORDS, Transform};
+use warpfuse_plan::transform::{MAX_CODED_WORDS, Transform};
 use warpfuse_plan::{Codec, Descriptor, Tiling, WarpFusionSpec};
 
 use super::{copies::Direction, tables};
@@ -105,7 +105,7 @@ impl Kernel {
             Self::Compress => tables::WORKSPACE_LEN + 2 * stage,
             Self::Rate | Self::Pack => tables::WORKSPACE_LEN + stage,
             Self::Decompress | Self::Region => {
-                tables::WORKSPACE_LEN - 2 * BLOCK_LEN as u32 + stage + 4 * tables::READER_SLACK
+                tables::WORKSPACE_LEN - tables::SPARE_LEN + stage + 4 * tables::READER_SLACK
             }
         };
         let n_threads = 32 * self.tuning(spec).n_warps;

@@ -2,7 +2,7 @@
 // words, and the generated `tables.cuh` has the basis and so the shape.
 #pragma once
 #include "array/transform/decode.cuh"
-#include "array/transform/encode.cuh"
+#include "array/transform/encoder.cuh"
 
 namespace warpfuse::transform {
 
@@ -15,19 +15,11 @@ struct Codec {
   using Encoder = transform::Encoder<Grid>;
   static constexpr u32 STAGE_WORDS = Encoder::STAGE_WORDS, WORKSPACE_BYTES = WORKSPACE_LEN;
 
-  // A raw block is larger than a stage, and comes straight from the array.
+  // A raw block that is larger than a stage comes straight from the array.
   static WF_DEVICE void place(const Frame& frame, u32 block_idx, const u32* stage, u32 n_words,
                               u32* to) {
-    const Block block = Block::at(frame.params, frame.buffers.values, block_idx);
-    if (n_words < block.raw_words()) return copy_words<N_THREADS, 4>(stage, to, n_words, threadIdx.x);
-    Bits* values = reinterpret_cast<Bits*>(to);
-    Values<Bits>::for_each(block, [&](Position at, u32, u32 idx) {
-      if constexpr (sizeof(Bits) == 8) write_words(to + 2 * idx, block[at]);
-      else values[idx] = block[at];
-    });
-    if constexpr (sizeof(Bits) == 2) {
-      if (threadIdx.x == 0 && block.n_values() % 2 == 1) values[block.n_values()] = 0;
-    }
+    if (WF_LIKELY(n_words <= STAGE_WORDS)) copy_words<N_THREADS, 2>(stage, to, n_words, threadIdx.x);
+    else Encoder::write_raw(Block::at(frame.params, frame.buffers.values, block_idx), to);
   }
 
   // Other CTAs have work to do while one waits for its values.
@@ -36,7 +28,8 @@ struct Codec {
   static WF_DEVICE void load(const Block& block, const Buffers& buffers,
                              typename Grid::Word (&words)[32]) {
     Bits values[32];
-    Values<Bits>::load(block, buffers, threadIdx.x, values);
+    if (Values<Bits>::is_regular(block)) Values<Bits>::load_regular(block, buffers, threadIdx.x, values);
+    else Values<Bits>::load(block, threadIdx.x, values);
     WF_UNROLL for (u32 slot = 0; slot < 32; slot++) words[slot] = values[slot];
   }
 

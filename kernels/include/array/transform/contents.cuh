@@ -17,16 +17,18 @@ struct Contents {
   bool is_plain;         // Whether every thread knows all its slots.
   bool has_exceptions = false;
 
-  // The whole CTA calls it. It has at least one barrier.
-  WF_DEVICE Contents(Team& team, const Setup<Grid>& setup, const Block<Shape, Bits>& block,
-                     const Bits (&values)[32]) {
+  // The whole CTA calls it. It has a barrier, and takes the block for plain.
+  WF_DEVICE Contents(Team& team, const Setup<Grid>& setup, const Bits (&values)[32]) {
     bool has_nan = false;
     WF_UNROLL for (Bits bits : values) has_nan |= setup.widen(bits) != setup.widen(bits);
     find_range(team, values, has_nan);
     is_plain = setup.ordinary.contains(range.first) && setup.ordinary.contains(range.last) &&
                !setup.has_fill_in(range);
-    if (is_plain) return;
+  }
 
+  // The whole CTA calls it, if the block was not plain after all.
+  WF_DEVICE void find_exceptions(Team& team, const Setup<Grid>& setup,
+                                 const Block<Shape, Bits>& block, const Bits (&values)[32]) {
     present = Values<Bits>::present(block, team.thread);
     known = slots_where(values, [&](Real value) { return setup.ordinary.contains(value); });
     WF_NO_UNROLL for (u32 i = 0; i < setup.n_fills; i++) {
@@ -55,7 +57,7 @@ struct Contents {
   // The whole CTA finds whether one value can stand for all of the block's.
   WF_DEVICE bool find_one_value(Team& team, const Setup<Grid>& setup, const Bits (&values)[32],
                                 Bits& one) const {
-    if (!has_range()) {
+    if (!is_plain && !has_range()) {
       Word greatest = 0, least = ~Word(0);
       WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
         if (!(present >> slot & 1)) continue;
@@ -66,7 +68,8 @@ struct Contents {
       one = Bits(ends.first);
       return ends.first == Word(~ends.second);
     }
-    if (has_exceptions || add(range.last, -range.first) > add(setup.bound, setup.bound)) return false;
+    const bool is_wide = add(range.last, -range.first) > add(setup.bound, setup.bound);
+    if (WF_LIKELY(has_exceptions || is_wide)) return false;
     auto serves = [&](Real candidate) {
       one = setup.narrow(candidate);
       return setup.allows(range.first, setup.widen(one)) && setup.allows(range.last, setup.widen(one));

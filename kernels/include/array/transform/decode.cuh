@@ -24,7 +24,7 @@ struct Opened {
   const u32* words;
   Bits* origin;
   Position place, extents;
-  bool is_whole, is_direct;
+  bool is_whole, is_regular;
   Decoding<Grid> decoding;
 
   // One warp finds the block and checks its size. If it is coded, the warp copies it to `stage`, where
@@ -36,7 +36,7 @@ struct Opened {
     if (!warp_find_block(frame, block_idx, block.raw_words(), span, team.lane)) return opened;
     const u32 n_words = span.n_words, *words = frame.payload() + span.offset;
     opened = {Kind::Flat, n_words, 0, 0, words, block.origin, block.place, block.extents,
-              block.is_whole(), Values<Bits>::is_direct(block, frame.buffers)};
+              block.is_whole(), Values<Bits>::is_regular(block)};
     const auto scale =
         Scale<Grid>::of(frame.stated_bound(), frame.has_extremes() ? frame.extremes() : nullptr);
     if (n_words == block.raw_words()) {
@@ -61,7 +61,7 @@ struct Opened {
 };
 
 // `Target` gives a pointer to the value at a position of a block, or null if it is not wanted. If
-// `IS_ARRAY`, that is the block's own value, so that a direct block can be stored as vectors.
+// `IS_ARRAY`, that is the block's own value, so that a regular block can be stored from registers.
 template <class Grid, bool IS_ARRAY, class Target>
 class Decoder {
   using Bits = typename Grid::Bits;
@@ -70,13 +70,17 @@ class Decoder {
 
  public:
   WF_DEVICE Decoder(const Frame& frame, u32 block_idx, Target target)
-      : params(frame.params), opened(cta_state<Opened<Grid>>()), target_of(target), team(block_idx) {
+      : params(frame.params),
+        buffers(frame.buffers),
+        opened(cta_state<Opened<Grid>>()),
+        target_of(target),
+        team(block_idx) {
     u32* stage = reinterpret_cast<u32*>(team.shared.spare);
     if (team.warp == N_WARPS - 1) {
       const auto found = Opened<Grid>::warp_open(frame, block_idx, team, stage);
       if (team.lane == 0) cta_state<Opened<Grid>>() = found;
     }
-    Pencils<X>(team).put({});
+    Rows(team).put({});
     __syncthreads();
 
     if (opened.kind == Kind::Coded) {
@@ -99,7 +103,7 @@ class Decoder {
     return {params, global<Bits>(u64(opened.origin)), opened.place, opened.extents};
   }
 
-  WF_DEVICE bool is_direct() const { return IS_ARRAY && opened.is_direct; }
+  WF_DEVICE bool is_regular() const { return IS_ARRAY && opened.is_regular; }
 
   WF_DEVICE Bits* target(Position at) const { return target_of(block(), at); }
 
@@ -118,26 +122,27 @@ class Decoder {
       Bits* value = target(Values<Bits>::position(position / 32, position % 32));
       if (value != nullptr && correction != 0) *value = opened.decoding.correct(*value, correction);
     });
-    while (reader.take(1) == 1) apply_mask(reader, positions);
+    while (WF_UNLIKELY(reader.take(1) == 1)) apply_mask(reader, positions);
   }
 
   WF_DEVICE void store(const f32 (&results)[32]) {
     const Decoding<Grid> decoding = opened.decoding;
-    if (is_direct()) {
+    if (WF_LIKELY(is_regular())) {
       Bits values[32];
       decoding.values(results, values);
-      return Values<Bits>::store(block(), team.thread, values);
+      return Values<Bits>::store_regular(block(), buffers, team.thread, values);
     }
-    Pencils<OUTER>(team).put(results);
+    sync_tile();
+    Columns(team).put(results);
     __syncthreads();
     put_each([&](u32 place, u32) { return decoding.value(team.shared.numbers[swizzled(place)]); });
   }
 
   WF_DEVICE void fill(Bits bits) const {
-    if (!is_direct()) return put_each([&](u32, u32) { return bits; });
+    if (!is_regular()) return put_each([&](u32, u32) { return bits; });
     Bits values[32];
     WF_UNROLL for (Bits& value : values) value = bits;
-    Values<Bits>::store(block(), team.thread, values);
+    Values<Bits>::store_regular(block(), buffers, team.thread, values);
   }
 
   // Stores `value_at(place, idx)` for each value, as `Values::for_each` numbers them.
@@ -164,6 +169,7 @@ class Decoder {
   }
 
   const Params& params;
+  const Buffers& buffers;
   const Opened<Grid>& opened;
   const Target target_of;
   Team team;

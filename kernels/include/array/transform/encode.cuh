@@ -11,54 +11,54 @@
 
 namespace warpfuse::transform {
 
-template <class Grid>
-class Encoder {
+// What an attempt gives in place of a number of words.
+constexpr u32 RAW = ~0u, NOT_PLAIN = ~1u;
+
+// Most blocks are *plain*: regular, and with no exceptions. They have a copy of this code to themselves,
+// which lacks all that the others need, and so stays in registers and in the instruction cache.
+template <class Grid, bool IS_PLAIN>
+class Attempt {
   using Bits = typename Grid::Bits;
   using Word = typename Grid::Word;
   using Real = typename Reals<Grid>::Real;
   using Whole = decltype(to_signed(Word()));
-  static constexpr u32 VALUE_WORDS = sizeof(Word) / 4, RAW = ~0u;
+  static constexpr u32 VALUE_WORDS = sizeof(Word) / 4;
   static constexpr f32 MAX_SPREAD = 1 << SPREAD_BITS;
 
  public:
   static constexpr u32 STAGE_WORDS = MAX_CODED_WORDS * VALUE_WORDS;
 
-  // It writes `stage` only after a barrier, and leaves a raw block in the array.
-  WF_DEVICE Encoder(const Params& params, const Buffers& buffers, const Setup<Grid>& setup,
-                    u32 block_idx, u32* stage)
-      : block(Block<Shape, Bits>::at(params, buffers.values, block_idx)),
-        buffers(buffers),
-        setup(setup),
-        team(block_idx) {
-    size = min(encode(stage), block.raw_words());
-  }
+  WF_DEVICE Attempt(Block<Shape, Bits> block, const Buffers& buffers, const Setup<Grid>& setup,
+                    Team& team)
+      : block(block), buffers(buffers), setup(setup), team(team) {}
 
-  WF_DEVICE u32 n_words() const { return size; }
-
-  // The words are written already. This makes them visible to the whole CTA.
-  WF_DEVICE void write() const { __syncthreads(); }
-
- private:
+  // Returns the block's words. It writes `stage` only after a barrier.
   WF_DEVICE u32 encode(u32* stage) {
-    Bits values[32], one;
-    Values<Bits>::load(block, buffers, team.thread, values);
-    Contents<Grid> contents(team, setup, block, values);
+    Bits values[32], one = 0;
+    load(values);
+    Contents<Grid> contents(team, setup, values);
+    if (!contents.is_plain) {
+      if (IS_PLAIN) return NOT_PLAIN;
+      contents.find_exceptions(team, setup, block, values);
+    }
     if (contents.find_one_value(team, setup, values, one)) {
       if (team.thread == 0) write_words(stage, Word(one));
       return one == setup.narrow(setup.zero()) ? 0 : VALUE_WORDS;
     }
-    if (!contents.has_range()) contents.range = {0, 0};
+    if (!IS_PLAIN && !contents.has_range()) contents.range = {0, 0};
     const Real centre = multiply(contents.middle(), setup.per_unit);
-    if (!(centred(contents.range.last, centre) < MAX_SPREAD)) return RAW;
+    if (!(magnitude(centred(contents.range.last, centre)) < MAX_SPREAD)) return RAW;
 
     WF_UNROLL for (u32 i = 0; i < STAGE_WORDS / 4; i += N_THREADS) {
       reinterpret_cast<Vector<u32, 4>*>(stage)[i + team.thread] = {};
     }
     if (team.thread == 0) team.shared.has_failed = 0;
     Writer writer(team, stage, STAGE_WORDS);
-    const Decoding<Grid> decoding = write_coefficients(writer, contents, centre, values);
-
-    const u32 strays = contents.known & find_strays(contents.range, decoding, values);
+    f32 results[32];
+    const Decoding<Grid> decoding = write_coefficients(writer, contents, centre, values, results);
+    sync_tile();
+    Columns(team).put(results);
+    const u32 strays = contents.known & find_strays(contents.range, decoding, values, results);
     const Positions positions(team, block.is_whole(), [&] { return contents.present; });
     write_corrections(writer, positions, strays, decoding);
     if (contents.has_exceptions && !write_masks(writer, positions, contents)) return RAW;
@@ -67,49 +67,52 @@ class Encoder {
     return max(writer.n_words(), VALUE_WORDS + 1);
   }
 
+ private:
+  WF_DEVICE void load(Bits (&values)[32]) const {
+    if constexpr (IS_PLAIN) Values<Bits>::load_regular(block, buffers, team.thread, values);
+    else Values<Bits>::load(block, team.thread, values);
+  }
+
   WF_DEVICE f32 centred(Real value, Real centre) const {
     return f32(multiply_add(value, setup.per_unit, -centre));
   }
 
-  // Writes the head and the coefficients. It leaves the inverse transform's results in shared memory,
-  // and reads the `values` again.
+  // Writes the head and the coefficients. It gives the inverse transform's `results`, and reads the
+  // `values` again.
   //
   // Exceptions leave holes, and any plain filling would have edges that cost many coefficients. So they
   // take what the block decodes to with a very coarse step, then with half that, and so on.
   WF_DEVICE Decoding<Grid> write_coefficients(Writer& writer, const Contents<Grid>& contents,
-                                              Real centre, Bits (&values)[32]) {
-    f32 results[32];
+                                              Real centre, Bits (&values)[32], f32 (&results)[32]) {
     WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
       results[slot] = centred(setup.widen(values[slot]), centre);
     }
-    if (!contents.is_plain) set_slots(results, ~contents.known, 0.0f);
+    if (!IS_PLAIN) set_slots(results, ~contents.known, 0.0f);
     const u32 spread = contents.has_exceptions ? u32(centred(contents.range.last, centre)) : 0;
     u32 head = flags(contents.range);
     Spectrum<Grid> spectrum;
     WF_NO_UNROLL for (u32 n_left = bit_width(4 * spread + 1) - 1;; n_left--) {
-      forward(team, block.extents, results);
+      forward<IS_PLAIN>(team, block.extents, results);
       spectrum.quantise(team, setup, block.extents, centre, n_left, results);
       if (n_left == 0) {
-        writer.append(head |= setup.unit > 0 ? spectrum.step_idx : 0, HEAD_BITS);
-        writer.append_number(zigzag(Word(Whole(spectrum.offset))), OFFSET_WIDTH_BITS);
+        head |= setup.unit > 0 ? spectrum.step_idx : 0;
+        writer.append_head(head, zigzag(Word(Whole(spectrum.offset))));
         writer.append_list<COEFFICIENT_ROUND>(
             coefficient_positions(team, block.extents, block.is_whole()), spectrum.non_zeros(team),
             [&](u32 position) { return i32(coefficient_at(team, position)); });
       }
-      inverse(team, block.extents, results);
-      Pencils<OUTER>(team).put(results);
-      __syncwarp();  // Or the compiler would keep the results in registers too.
-      Values<Bits>::load(block, buffers, team.thread, values);
+      inverse<IS_PLAIN>(team, block.extents, results);
+      load(values);
       if (n_left == 0) return setup.decoding(head, Word(Whole(spectrum.offset)));
 
       // The limit on known values matters only if the array has changed since it was first read.
       auto within = [](f32 number, f32 limit) { return lesser(greater(number, -limit), limit); };
       const f32 step = multiply(setup.steps[spectrum.step_idx], power_of_two<f32>(n_left));
-      for_each_result([&](u32 slot, f32 result) {
+      WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
         results[slot] = contents.known >> slot & 1
                             ? within(centred(setup.widen(values[slot]), centre), 2 * MAX_SPREAD)
-                            : within(multiply_add(result, step, spectrum.shift), MAX_SPREAD);
-      });
+                            : within(multiply_add(results[slot], step, spectrum.shift), MAX_SPREAD);
+      }
       set_slots(results, ~contents.present, 0.0f);
     }
   }
@@ -123,41 +126,41 @@ class Encoder {
            (has_clamp ? HEAD_CLAMP : 0) | (size < setup.fine_below ? HEAD_FINE : 0);
   }
 
-  // Calls `visit(slot, result)` for each of the thread's slots.
-  template <class Visit>
-  WF_DEVICE void for_each_result(Visit visit) const {
-    const Pencils<OUTER> pencils(team);
-    WF_UNROLL for (u32 i = 0; i < SIDE; i++) {
-      const auto results = pencils.at<N_PENCILS>(i);
-      WF_UNROLL for (u32 p = 0; p < N_PENCILS; p++) visit(p * SIDE + i, results.at[p]);
-    }
-  }
-
-  // A bit for each slot whose value and what that decodes to pass.
-  template <bool HAS_LIMITS = true, class Passes>
-  WF_DEVICE u32 slots_where(const Decoding<Grid>& decoding, const Bits (&values)[32],
-                            Passes passes) const {
-    u32 slots = 0;
-    for_each_result([&](u32 slot, f32 result) {
-      const Bits decoded = decoding.template value<HAS_LIMITS>(result);
-      if (passes(setup.widen(values[slot]), setup.widen(decoded))) slots |= 1u << slot;
-    });
-    return slots;
-  }
-
   // The thread's slots whose values may not decode as they would, if they are known.
   WF_DEVICE u32 find_strays(Interval<Real> range, const Decoding<Grid>& decoding,
-                            const Bits (&values)[32]) const {
-    auto is_far = [&](Real value, Real to) { return setup.is_out_of_bound(value, to); };
-    auto strays = [&](Real value, Real to) { return setup.strays(value, to); };
-    const bool has_extreme = setup.is_extreme(range.first) || setup.is_extreme(range.last);
-    u32 slots = !decoding.has_limits ? slots_where<false>(decoding, values, is_far)
-                : !has_extreme       ? slots_where(decoding, values, is_far)
-                                     : slots_where(decoding, values, strays);
-    WF_NO_UNROLL for (u32 i = 0; i < setup.n_fills; i++) {
-      const Real fill = setup.fills[i];
-      if (add(range.first, -fill) > setup.bound || add(fill, -range.last) > setup.bound) continue;
-      slots |= slots_where(decoding, values, [&](Real, Real to) { return to == fill; });
+                            const Bits (&values)[32], const f32 (&results)[32]) const {
+    Bits decoded[32];
+#ifdef FROM_SHARED
+    f32 again[32];
+    __syncwarp();
+    Columns(team).get(again);
+    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) decoded[slot] = decoding.value(again[slot]);
+#else
+    decoding.values(results, decoded);
+#endif
+    u32 within = 0;
+    WF_UNROLL for (i32 slot = 31; slot >= 0; slot--) {
+      const Real error = add(setup.widen(values[slot]), -setup.widen(decoded[slot]));
+      const Word excess = to_bits(add(magnitude(error), -setup.bound));
+      within = __funnelshift_l(u32(excess >> 32 * (VALUE_WORDS - 1)), within, 1);
+    }
+    if (WF_UNLIKELY(decoding.has_clamp || setup.n_fills > 0)) within &= exact_enough(range, decoding, values);
+    return ~within;
+  }
+
+  // The thread's slots that do not miss an extreme, and do not decode to a fill.
+  WF_DEVICE u32 exact_enough(Interval<Real> range, const Decoding<Grid>& decoding,
+                             const Bits (&values)[32]) const {
+    u32 slots = ~0u;
+    WF_NO_UNROLL for (u32 i = 0; i < 2 + setup.n_fills; i++) {
+      const bool is_fill = i >= 2;
+      const Real special = is_fill ? setup.fills[i - 2] : i == 0 ? setup.least : setup.greatest;
+      if (add(range.first, -special) > setup.bound || add(special, -range.last) > setup.bound) continue;
+      const Columns results(team);
+      WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
+        const bool is_hit = setup.widen(decoding.value(results.at(slot).at[0])) == special;
+        if (is_fill ? is_hit : !is_hit && setup.widen(values[slot]) == special) slots &= ~(1u << slot);
+      }
     }
     return slots;
   }
@@ -165,11 +168,11 @@ class Encoder {
   // Strays are few, so their corrections are worked out, and checked, as the list takes them.
   WF_DEVICE void write_corrections(Writer& writer, const Positions& positions, u32 strays,
                                    const Decoding<Grid>& decoding) {
-    team.shared.marks[team.thread] = strays;
     writer.append_list<VALUE_ROUND>(positions, strays, [&](u32 position) {
       if (!(team.shared.marks[position / 32] >> position % 32 & 1)) return 0;
-      const u32 place = Pencils<OUTER>::place(position / 32, position % 32);
-      const Real value = setup.widen(block[Shape::position(place)]);
+      const u32 place = Columns::place(position / 32, position % 32);
+      const Position at = Shape::position(place);
+      const Real value = setup.widen(IS_PLAIN ? *block.strided(at) : block[at]);
       const Bits stray = decoding.value(team.shared.numbers[swizzled(place)]);
       const Real error = add(value, -setup.widen(stray));
       const f32 pitches = lesser(f32(divide(magnitude(error), decoding.pitch)), MAX_SPREAD);
@@ -210,7 +213,6 @@ class Encoder {
         if (is_masked != was_masked) flips |= slots & -slots;
         was_masked = is_masked;
       }
-      team.shared.marks[team.thread] = flips;
       writer.append(1, 1);
       writer.append_wide(Word(~found.second), 8 * sizeof(Word));
       writer.append_list<VALUE_ROUND>(positions, flips, [&](u32 position) {
@@ -222,8 +224,7 @@ class Encoder {
   const Block<Shape, Bits> block;
   const Buffers& buffers;
   const Setup<Grid>& setup;
-  Team team;
-  u32 size;
+  Team& team;
 };
 
 }  // namespace warpfuse::transform

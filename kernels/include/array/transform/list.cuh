@@ -31,27 +31,26 @@ struct Positions {
   const Workspace& shared;
   bool is_whole;
   u32 present = ~0u;  // Which of the thread's 32 exist.
-  u32 before;         // How many exist before those.
   u32 len = BLOCK_LEN;
 
   // The whole CTA calls it. `find_present()` is needed only at an edge. Only the latest can be used.
   template <class FindPresent>
   WF_DEVICE Positions(Team& team, bool is_whole, FindPresent find_present)
-      : shared(team.shared), is_whole(is_whole), before(32 * team.thread) {
-    if (is_whole) return;
+      : shared(team.shared), is_whole(is_whole) {
+    if (WF_LIKELY(is_whole)) return;
     present = find_present();
-    before = team.scan(count_ones(present), len);
+    const u32 before = team.scan(count_ones(present), len);
     team.shared.present[team.thread] = present;
     team.shared.before[team.thread] = u16(before);
     __syncthreads();
   }
 
-  // The position of one of the thread's 32.
-  WF_DEVICE u32 of_own(u32 slot) const { return before + rank_in(present, slot); }
+  // The two conversions between a position and what it would be in a whole block, for an edge.
+  WF_DEVICE u32 from_whole(u32 whole) const {
+    return shared.before[whole / 32] + rank_in(shared.present[whole / 32], whole % 32);
+  }
 
-  // What a position would be in a whole block.
-  WF_DEVICE u32 in_whole(u32 position) const {
-    if (is_whole) return position;
+  WF_DEVICE u32 to_whole(u32 position) const {
     u32 thread = 0;
     WF_NO_UNROLL for (u32 half = N_THREADS / 2; half > 0; half /= 2) {
       if (shared.before[thread + half] <= position) thread += half;
@@ -59,6 +58,20 @@ struct Positions {
     return 32 * thread + nth_bit(shared.present[thread], position - shared.before[thread]);
   }
 };
+
+// Where the numbers of each quad of coefficients are, by rising frequency, and the rank of each in that.
+struct Quads {
+  u16 indices[BLOCK_LEN / 4] = QUAD_PLACES;
+  alignas(16) u16 ranks[BLOCK_LEN / 4] = {};
+
+  WF_DEVICE constexpr Quads() {
+    for (u32 rank = 0; rank < BLOCK_LEN / 4; rank++) {
+      ranks[indices[rank] / 4] = rank;
+      indices[rank] = swizzled(indices[rank]);
+    }
+  }
+};
+__device__ constexpr Quads QUADS;
 
 // The positions of coefficients, which go by rising frequency.
 WF_DEVICE Positions coefficient_positions(Team& team, Position extents, bool is_whole) {
@@ -70,7 +83,7 @@ WF_DEVICE Positions coefficient_positions(Team& team, Position extents, bool is_
     const u64 zs = along(extents.z), ys = along(extents.y), xs = along(extents.x);
     u32 present = 0;
     WF_NO_UNROLL for (u32 quad = 0; quad < 8; quad++) {
-      const Position at = Shape::position(QUAD_PLACES[8 * team.thread + quad]);
+      const Position at = Shape::position(swizzled(QUADS.indices[8 * team.thread + quad]));
       if (zs >> at.z & ys >> at.y & 1) present |= u32(xs >> at.x & 15) << 4 * quad;
     }
     return present;
@@ -79,7 +92,7 @@ WF_DEVICE Positions coefficient_positions(Team& team, Position extents, bool is_
 
 // The coefficient at a position of a whole block.
 WF_DEVICE f32& coefficient_at(const Team& team, u32 position) {
-  return team.shared.numbers[swizzled(QUAD_PLACES[position / 4] + position % 4)];
+  return team.shared.numbers[QUADS.indices[position / 4] + position % 4];
 }
 
 // The Rice parameters of a run.

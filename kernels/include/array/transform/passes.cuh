@@ -42,59 +42,53 @@ WF_DEVICE void forward_whole(f32 (&slots)[32]) {
   }
 }
 
-// The slots must be 0 from `len` on. The thread's places along the axis are its scratch.
-template <u32 AXIS>
-WF_DEVICE void forward_along(const Team& team, u32 len, f32 (&slots)[32]) {
-  if (len == SIDE) return forward_whole(slots);
-  const Pencils<AXIS> pencils(team);
-  pencils.put({});
+// The slots must be 0 from `len` on. The thread's rows are its scratch.
+WF_DEVICE void forward_short(const Team& team, u32 len, f32 (&slots)[32]) {
+  const Rows rows(team);
+  rows.put({});
   for_each_short_vector(len, team.lane, [&](u32 frequency, const f32* weights) {
     WF_UNROLL for (u32 first = 0; first < 32; first += SIDE) {
       f32 sum = 0;
       WF_UNROLL for (u32 i = 0; i < SIDE; i++) sum = multiply_add(weights[i], slots[first + i], sum);
-      pencils.at(first + frequency).at[0] = sum;
+      rows.at(first + frequency).at[0] = sum;
     }
   });
-  pencils.get(slots);
+  rows.get(slots);
 }
 
-// From values along the outer axis, which are 0 at padding, to coefficients along x.
-WF_DEVICE void forward(const Team& team, Position extents, f32 (&slots)[32]) {
+// A byte for the length of each axis of the warp's tile, with x in the lowest, under a 1.
+WF_DEVICE u32 lengths(const Team& team, Position extents) {
   const Position tile = Shape::tile_extents(extents, team.warp);
-  if constexpr (IS_CUBE) {
-    forward_along<Z>(team, tile.z, slots);
-    Pencils<Z>(team).put(slots);
-    __syncthreads();
-    Pencils<Y>(team).get(slots);
-  }
-  forward_along<Y>(team, tile.y, slots);
-  Pencils<Y>(team).put(slots);
-  __syncwarp();
-  Pencils<X>(team).get(slots);
-  forward_along<X>(team, tile.x, slots);
+  return (IS_CUBE ? 256 + tile.z : 1) << 16 | tile.y << 8 | tile.x;
 }
 
-// From coefficients in shared memory, which are 0 from quad `n_quads` on, to slots. Those from `len`
-// on mean nothing.
-template <u32 AXIS>
-WF_DEVICE void inverse_along(const Team& team, u32 len, u32 n_quads, f32 (&slots)[32]) {
-  const Pencils<AXIS> pencils(team);
-  if (len < SIDE) {
-    WF_UNROLL for (f32& slot : slots) slot = 0;
-    return for_each_short_vector(len, team.lane, [&](u32 frequency, const f32* weights) {
-      WF_UNROLL for (u32 first = 0; first < 32; first += SIDE) {
-        const f32 coefficient = pencils.at(first + frequency).at[0];
-        WF_UNROLL for (u32 i = 0; i < SIDE; i++) {
-          slots[first + i] = multiply_add(weights[i], coefficient, slots[first + i]);
-        }
-      }
-    });
+// From columns of values, which are 0 at padding, to rows of coefficients. No thread may still be
+// reading the numbers in shared memory. Afterwards a thread may write its own rows.
+template <bool IS_WHOLE = false>
+WF_DEVICE void forward(const Team& team, Position extents, f32 (&slots)[32]) {
+  const u32 lens = lengths(team, extents);
+  WF_NO_UNROLL for (i32 shift = afresh(8 * (N_AXES - 1)); shift >= 0; shift -= 8) {
+    const u32 len = lens >> shift & 255;
+    if (IS_WHOLE || len == SIDE) forward_whole(slots);
+    else forward_short(team, len, slots);
+    if (afresh(shift) == 0) continue;  // A `break` would make the compiler repeat the pass.
+    Rows(team).put(slots);
+    sync_tile();
+    Columns(team).get(slots);
+    sync_tile();
   }
+}
+
+// From the thread's rows of coefficients to slots. Most are 0, and each four frequencies that are so in
+// the whole warp are left out.
+WF_DEVICE void inverse_whole(const Rows& rows, f32 (&slots)[32]) {
   f32 halves[N_PENCILS][2][SIDE / 2];
-  WF_UNROLL for (u32 quad = 0; quad < SIDE / 4; quad++) {
-    if (quad > 0 && quad >= n_quads) break;
-    pencils.get(slots, 4 * quad, 4 * quad + 4);
-    WF_UNROLL for (u32 k = 4 * quad; k < 4 * quad + 4; k++) {
+  WF_UNROLL for (u32 first = 0; first < SIDE; first += 4) {
+    rows.get(slots, first, first + 4);
+    u32 bits = 0;
+    WF_UNROLL for (u32 i = 0; i < 4 * N_PENCILS; i++) bits |= to_bits(slots[i / 4 * SIDE + first + i % 4]);
+    if (first > 0 && !__any_sync(ALL_LANES, (bits & ~0u >> 1) != 0)) continue;
+    WF_UNROLL for (u32 k = first; k < first + 4; k++) {
       WF_UNROLL for (u32 p = 0; p < N_PENCILS; p++) {
         WF_UNROLL for (u32 i = 0; i < SIDE / 2; i++) {
           f32& sum = halves[p][k % 2][i];
@@ -112,43 +106,30 @@ WF_DEVICE void inverse_along(const Team& team, u32 len, u32 n_quads, f32 (&slots
   }
 }
 
-// A bit for each quad of frequencies that the warp has coefficients in: along x in the low byte, and
-// along y in the next.
-WF_DEVICE u32 warp_quads_in_use(const Team& team) {
-  f32 slots[32];
-  Pencils<X>(team).get(slots);
-  u32 along_x = 0;
-  WF_UNROLL for (u32 quad = 0; quad < SIDE / 4; quad++) {
-    u32 bits = 0;
-    WF_UNROLL for (u32 i = 0; i < 4 * N_PENCILS; i++) {
-      bits |= to_bits(slots[i / 4 * SIDE + 4 * quad + i % 4]);
+// The slots from `len` on mean nothing.
+WF_DEVICE void inverse_short(const Rows& rows, u32 len, u32 lane, f32 (&slots)[32]) {
+  WF_UNROLL for (f32& slot : slots) slot = 0;
+  for_each_short_vector(len, lane, [&](u32 frequency, const f32* weights) {
+    WF_UNROLL for (u32 first = 0; first < 32; first += SIDE) {
+      const f32 coefficient = rows.at(first + frequency).at[0];
+      WF_UNROLL for (u32 i = 0; i < SIDE; i++) {
+        slots[first + i] = multiply_add(weights[i], coefficient, slots[first + i]);
+      }
     }
-    if (bits != 0) along_x |= 1 << quad;
-  }
-  return warp_or(along_x != 0 ? along_x | 256 << (team.lane * N_PENCILS % SIDE / 4) : 0);
+  });
 }
 
-// From coefficients in shared memory, which it spoils, to results along the outer axis. Most
-// coefficients are 0, and frequencies that have no others are left out. Afterwards a thread may write
-// its own places along that axis.
-WF_DEVICE void inverse(Team& team, Position extents, f32 (&slots)[32]) {
-  const Position tile = Shape::tile_extents(extents, team.warp);
-  const u32 in_use = warp_quads_in_use(team);
-  __syncwarp();  // Or the compiler would keep all that was just read in registers.
-  if (in_use != 0) {
-    inverse_along<X>(team, tile.x, bit_width(in_use % 256), slots);
-    Pencils<X>(team).put(slots);
-  }
-  __syncwarp();
-  if (in_use != 0 || !IS_CUBE) {
-    inverse_along<Y>(team, tile.y, bit_width(in_use / 256), slots);
-    if constexpr (IS_CUBE) Pencils<Y>(team).put(slots);
-  }
-  if constexpr (IS_CUBE) {
-    // Each warp has one quad of the frequencies along z.
-    const auto all = team.exchange(in_use);
-    const u32 n_quads = all.of[3] != 0 ? 4 : all.of[2] != 0 ? 3 : all.of[1] != 0 ? 2 : 1;
-    inverse_along<Z>(team, tile.z, n_quads, slots);
+// From coefficients in shared memory, which it spoils, to columns of results. Afterwards other threads
+// may still be reading their own rows.
+template <bool IS_WHOLE = false>
+WF_DEVICE void inverse(const Team& team, Position extents, f32 (&slots)[32]) {
+  WF_NO_UNROLL for (u32 lens = afresh(lengths(team, extents));;) {
+    if (IS_WHOLE || WF_LIKELY(lens % 256 == SIDE)) inverse_whole(Rows(team), slots);
+    else inverse_short(Rows(team), lens % 256, team.lane, slots);
+    if ((lens >>= 8) == 1) return;
+    sync_tile();
+    Columns(team).put(slots);
+    sync_tile();
   }
 }
 

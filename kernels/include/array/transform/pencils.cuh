@@ -1,19 +1,20 @@
-// How threads share a block. Along each axis, a thread holds 32 *slots*: two pencils of a cube, or one
-// of a plane's tile. Shared memory turns the block from one axis to the next.
+// How threads share a block. A thread holds 32 *slots*: two pencils of a cube, or one of a plane's tile.
 //
-// *Places* count a block's positions by tile, and in row-major order within each. A warp has the same
-// 1,024 places along y and along x, so only turning to or from z needs the whole CTA.
+// *Places* count a block's positions by tile, and in row-major order within each. Pencils along the
+// slowest axis are *columns*, and those along the fastest are *rows*. Writing rows to shared memory and
+// reading columns turns the axes by one, so every pass of the transform runs the same code. That
+// matters: a multiprocessor caches only about 2,000 instructions.
 #pragma once
 #include "array/block.cuh"
 #include "array/transform/team.cuh"
 
 namespace warpfuse::transform {
 
-constexpr u32 Z = 0, Y = 1, X = 2;
 constexpr bool IS_CUBE = SIDE == 16;
-// Values enter and leave along the slowest axis, so that neighbouring lanes have neighbouring values.
-constexpr u32 OUTER = IS_CUBE ? Z : Y;
-constexpr u32 N_PENCILS = 32 / SIDE;
+constexpr u32 N_AXES = IS_CUBE ? 3 : 2, N_PENCILS = 32 / SIDE;
+
+// A barrier for the threads that share a tile.
+WF_DEVICE void sync_tile() { IS_CUBE ? __syncthreads() : __syncwarp(); }
 
 struct Shape {
   using Block = Extents<IS_CUBE ? 16 : 1, IS_CUBE ? 16 : 64, IS_CUBE ? 16 : 64>;
@@ -23,7 +24,7 @@ struct Shape {
     else return {0, place / 2048 * 32 + place / 32 % 32, place / 1024 % 2 * 32 + place % 32};
   }
 
-  // The extents of the tile that a warp's places along x are in.
+  // The extents of a warp's tile.
   static WF_DEVICE Position tile_extents(Position block, u32 warp) {
     if constexpr (IS_CUBE) return block;
     auto part = [](u32 extent, u32 start) { return min(max(extent, start) - start, SIDE); };
@@ -31,25 +32,24 @@ struct Shape {
   }
 };
 
-// The index of a place's number. It moves 16-byte pieces within each 128 bytes, so that no axis has
-// bank conflicts. It is linear: the index of `a ^ b` is that of `a` ^ that of `b`.
-WF_DEVICE constexpr u32 swizzled(u32 place) { return place ^ (place >> 3 & 28) ^ (place >> 4 & 16); }
+// The index of a place's number. It moves 16-byte pieces within each 128 bytes, so that rows have no
+// bank conflicts. It is its own inverse, and linear: the index of `a ^ b` is that of `a` ^ that of `b`.
+WF_DEVICE constexpr u32 swizzled(u32 place) { return place ^ (place >> 3 & 28); }
 
 template <class T, u32 N>
 struct alignas(N * sizeof(T)) Vector {
   T at[N];
 };
 
-// A thread's slots along one axis.
-template <u32 AXIS>
+// A thread's slots, as rows or as columns.
+template <bool IS_ROW>
 struct Pencils {
   // The slots that lie side by side, and how far apart their numbers are.
-  static constexpr u32 WIDTH = AXIS == X ? 4 : N_PENCILS, APART = AXIS == X ? 1 : SIDE;
+  static constexpr u32 WIDTH = IS_ROW ? 4 : N_PENCILS, APART = IS_ROW ? 1 : SIDE;
 
   static WF_DEVICE constexpr u32 place(u32 thread, u32 slot) {
-    if (AXIS == X) return 32 * thread + slot;
-    if (AXIS == Z) return 2 * thread + slot % 16 * 256 + slot / 16;
-    if (IS_CUBE) return thread / 8 * 256 + thread % 8 * 2 + slot % 16 * 16 + slot / 16;
+    if (IS_ROW) return 32 * thread + slot;
+    if (IS_CUBE) return 2 * thread + slot % 16 * 256 + slot / 16;
     return thread / 32 * 1024 + thread % 32 + slot * 32;
   }
 
@@ -86,7 +86,11 @@ struct Pencils {
   }
 };
 
-// Moves a thread's slots along the outer axis between the array and its registers.
+using Rows = Pencils<true>;
+using Columns = Pencils<false>;
+
+// Moves a thread's columns between the array and its registers. Neighbouring lanes have neighbouring
+// values.
 template <class Bits>
 struct Values {
   using Block = warpfuse::Block<Shape, Bits>;
@@ -94,7 +98,7 @@ struct Values {
   static constexpr Bits NONE = Bits(~0ull);
 
   static WF_DEVICE Position position(u32 thread, u32 slot) {
-    return Shape::position(Pencils<OUTER>::place(thread, slot));
+    return Shape::position(Columns::place(thread, slot));
   }
 
   // The slots that are not padding.
@@ -105,25 +109,58 @@ struct Values {
     return IS_CUBE && first.x + 1 < tile.x ? pencil * 0x10001 : pencil;
   }
 
-  // Whether each thread's pencils can move side by side, a stride apart.
-  static WF_DEVICE bool is_direct(const Block& block, const Buffers& buffers) {
-    return block.is_whole() && (IS_CUBE ? buffers.is_aligned : block.params.n_unfolded == 0);
+  // Whether the block is whole, and the values of a column lie one `stride` apart.
+  static WF_DEVICE bool is_regular(const Block& block) {
+    return block.is_whole() && block.params.n_unfolded == 0 &&
+           stride(block) == block.params.strides[3 - N_AXES];
   }
 
-  // The whole warp calls it.
-  static WF_DEVICE void load(const Block& block, const Buffers& buffers, u32 thread,
-                             Bits (&values)[32]) {
+  // In 32 bits, each address takes one instruction.
+  static WF_DEVICE i32 stride(const Block& block) { return i32(block.params.strides[3 - N_AXES]); }
+
+  // Calls `move(i, address)` for each position along the thread's first column of a regular block.
+  template <class Move>
+  static WF_DEVICE void along_columns(const Block& block, u32 thread, Move move) {
+    Bits* next = opaque(block.strided(position(afresh(thread), 0)));
+    WF_UNROLL for (u32 i = 0; i < SIDE; i++, next = advanced(next, stride(block))) move(i, next);
+  }
+
+  static WF_DEVICE void load_regular(const Block& block, const Buffers& buffers, u32 thread,
+                                     Bits (&values)[32]) {
+    if (!IS_CUBE || WF_LIKELY(buffers.is_aligned)) {
+      return along_columns(block, thread, [&](u32 i, const Bits* first) {
+        const auto vector = *reinterpret_cast<const Vector<Bits, N_PENCILS>*>(first);
+        WF_UNROLL for (u32 p = 0; p < N_PENCILS; p++) values[p * SIDE + i] = vector.at[p];
+      });
+    }
+    along_columns(block, thread, [&](u32 i, const Bits* first) {
+      WF_UNROLL for (u32 p = 0; p < N_PENCILS; p++) {
+        values[p * SIDE + i] = first[p * block.params.strides[2]];
+      }
+    });
+  }
+
+  static WF_DEVICE void store_regular(const Block& block, const Buffers& buffers, u32 thread,
+                                      const Bits (&values)[32]) {
+    if (!IS_CUBE || WF_LIKELY(buffers.is_aligned)) {
+      return along_columns(block, thread, [&](u32 i, Bits* first) {
+        Vector<Bits, N_PENCILS> vector;
+        WF_UNROLL for (u32 p = 0; p < N_PENCILS; p++) vector.at[p] = values[p * SIDE + i];
+        *reinterpret_cast<Vector<Bits, N_PENCILS>*>(first) = vector;
+      });
+    }
+    along_columns(block, thread, [&](u32 i, Bits* first) {
+      WF_UNROLL for (u32 p = 0; p < N_PENCILS; p++) {
+        first[p * block.params.strides[2]] = values[p * SIDE + i];
+      }
+    });
+  }
+
+  // Loads any block. The whole warp calls it.
+  static WF_DEVICE void load(const Block& block, u32 thread, Bits (&values)[32]) {
     thread = afresh(thread);
     Position at = position(thread, 0);
-    if (is_direct(block, buffers)) {
-      const Bits* next = opaque(block.strided(at));
-      WF_UNROLL for (u32 i = 0; i < SIDE; i++, next += block.params.strides[OUTER]) {
-        const auto vector = *reinterpret_cast<const Vector<Bits, N_PENCILS>*>(next);
-        WF_UNROLL for (u32 p = 0; p < N_PENCILS; p++) values[p * SIDE + i] = vector.at[p];
-      }
-      return;
-    }
-    // The outer axis is the one that may be folded from several. Each lane finds one position on it.
+    // The slowest axis is the one that may be folded from several. Each lane finds one position on it.
     (IS_CUBE ? at.z : at.y) += thread % SIDE;
     const Position along{at.z, IS_CUBE ? 0 : at.y, 0}, across{0, IS_CUBE ? at.y : 0, at.x};
     const i64 own_offset = &block[along] - block.origin;
@@ -131,19 +168,9 @@ struct Values {
     const u32 slots = present(block, thread);
     WF_UNROLL for (u32 i = 0; i < SIDE; i++) {
       const Bits* value = first + __shfl_sync(ALL_LANES, own_offset, i);
-      WF_UNROLL for (u32 p = 0; p < N_PENCILS; p++, value += block.params.strides[X]) {
+      WF_UNROLL for (u32 p = 0; p < N_PENCILS; p++, value += block.params.strides[2]) {
         values[p * SIDE + i] = slots >> (p * SIDE + i) & 1 ? *value : NONE;
       }
-    }
-  }
-
-  // The block must be direct.
-  static WF_DEVICE void store(const Block& block, u32 thread, const Bits (&values)[32]) {
-    Bits* next = opaque(block.strided(position(thread, 0)));
-    WF_UNROLL for (u32 i = 0; i < SIDE; i++, next += block.params.strides[OUTER]) {
-      Vector<Bits, N_PENCILS> vector;
-      WF_UNROLL for (u32 p = 0; p < N_PENCILS; p++) vector.at[p] = values[p * SIDE + i];
-      *reinterpret_cast<Vector<Bits, N_PENCILS>*>(next) = vector;
     }
   }
 

@@ -32,7 +32,7 @@ class Reader {
     else return low;
   }
 
-  // The inverse of `Writer::append_number`.
+  // The inverse of the offset in `Writer::append_head`.
   template <class Word>
   WF_DEVICE Word take_number(u32 width_bits) {
     const u32 width = take(width_bits);
@@ -51,10 +51,9 @@ class Reader {
     // The counts of a list that fits its block share one window.
     const u32 n_entries = n_dense + take_count(window);
     if (n_entries > positions.len) return fail();
-    auto put_at = [&](u32 position, i32 integer) { put(positions.in_whole(position), integer); };
     u32 next = 0;
     WF_NO_UNROLL for (u32 first = 0; first < n_entries && is_sound(); first += ROUND_LEN) {
-      take_round<ROUND_LEN / N_THREADS>({first, n_entries, n_dense}, positions, next, put_at);
+      take_round<ROUND_LEN / N_THREADS>({first, n_entries, n_dense}, positions, next, put);
     }
   }
 
@@ -75,7 +74,7 @@ class Reader {
   template <u32 N, class Put>
   WF_DEVICE void take_round(Round<N> round, const Positions& positions, u32& next, Put put) {
     const u32 first = N * team.thread, n_own = round.n_from(first, N);
-    u32 offsets[N], codes[N], span = 0;
+    u32 offsets[N] = {}, codes[N], span = 0;
     if (32 * N * team.warp < round.len) {
       Cursor cursor;
       if (!warp_find(round, first, cursor)) {
@@ -98,8 +97,13 @@ class Reader {
     next += total;
     if (next > positions.len) return fail();
     at = team.receive();
+    if (n_own == 0) return;
+    WF_UNROLL for (u32& offset : offsets) offset += start;
+    if (WF_UNLIKELY(!positions.is_whole)) {
+      WF_UNROLL for (u32& offset : offsets) offset = positions.to_whole(offset);
+    }
     WF_UNROLL for (u32 i = 0; i < N; i++) {
-      if (i < n_own) put(start + offsets[i], i32(codes[i] >> 1 ^ -(codes[i] & 1)));
+      if (i < n_own) put(offsets[i], i32(codes[i] >> 1 ^ -(codes[i] & 1)));
     }
   }
 
@@ -166,11 +170,11 @@ class Reader {
   // `warp_find` has seen that the one which ends it is there.
   WF_DEVICE u32 quotient(Cursor& cursor) const {
     const u32 start = cursor.unary_at;
-    while (cursor.window == 0) {
+    while (WF_UNLIKELY(cursor.window == 0)) {
       cursor.window = __brev(peek(cursor.unary_at));
       if (cursor.window == 0) cursor.unary_at += 32;
     }
-    const u32 n_taken = __clz(cursor.window) + 1;
+    const u32 n_taken = leading_zeros(cursor.window) + 1;
     cursor.window = __funnelshift_lc(0, cursor.window, n_taken);
     cursor.unary_at += n_taken;
     return cursor.unary_at - start - 1;

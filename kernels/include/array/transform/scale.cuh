@@ -15,7 +15,7 @@ template <class Value>
 struct Reals<FloatGrid<Value>> {
   using Real = Value;
   using Bits = typename Float<Value>::Word;
-  static WF_DEVICE Real greatest() { return infinity<Real>(); }
+  static WF_DEVICE Real greatest() { return to_float(Bits(to_bits(infinity<Real>()) - 1)); }
   static WF_DEVICE Real widen(Bits bits) { return to_float(bits); }
   static WF_DEVICE Bits narrow(Real real) { return to_bits(real); }
 };
@@ -48,12 +48,9 @@ struct Decoding : Reals<Grid> {
   // A correction moves a value by so many pitches, and by `bias` of one more.
   Real pitch;
   f32 bias;
-  bool has_limits;
+  bool has_limits, has_clamp;
 
-  template <bool HAS_LIMITS = true>
-  WF_DEVICE Bits value(f32 result) const {
-    return this->narrow(HAS_LIMITS ? clamp(unclamped(result)) : unclamped(result));
-  }
+  WF_DEVICE Bits value(f32 result) const { return this->narrow(clamp(unclamped(result))); }
 
   // The same for all slots. Most blocks are nowhere near a limit.
   WF_DEVICE void values(const f32 (&results)[32], Bits (&values)[32]) const {
@@ -127,6 +124,7 @@ struct Scale : Reals<Grid> {
     decoding.pitch = multiply(bound, head & HEAD_FINE ? Real(127) / 64 : Real(127) / 128);
     decoding.bias = head & HEAD_FINE ? 0 : 0.5f;
     decoding.has_limits = head & (HEAD_CLAMP | HEAD_FLOOR);
+    decoding.has_clamp = head & HEAD_CLAMP;
     return decoding;
   }
 };
@@ -192,7 +190,7 @@ struct Setup : Scale<Grid> {
     per_significant = divide(1.0f, multiply(f32(multiply(this->bound, per_unit)), SIGNIFICANT));
     WF_UNROLL for (u32 idx = 0; idx < 1 << STEP_BITS; idx++) {
       steps[idx] = f32(multiply(this->step(idx), per_unit));
-      per_steps[idx] = divide(1.0f, steps[idx]);
+      per_steps[idx] = this->unit > 0 ? divide(1.0f, steps[idx]) : 0;
     }
     n_fills = params.n_fills;
     WF_NO_UNROLL for (u32 i = 0; i < n_fills; i++) fills[i] = this->real_of(params.fills[i]);

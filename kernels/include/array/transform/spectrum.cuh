@@ -1,4 +1,4 @@
-// The encoder's way from a block's coefficients, in slots along x, to quantised ones in shared memory.
+// The encoder's way from a block's coefficients, in rows, to quantised ones in shared memory.
 #pragma once
 #include "array/transform/list.cuh"
 #include "array/transform/scale.cuh"
@@ -21,43 +21,40 @@ struct Spectrum {
     const auto energies = team.exchange(warp_sum(energy));
     // Coefficients that are dropped add little error. So the fewer that matter, the larger the step
     // can be before values need corrections.
-    const u32 total = energies.of[0] + energies.of[1] + energies.of[2] + energies.of[3];
     const u32 n_values = extents.z * extents.y * extents.x;
-    step_idx = min(log2_of_ratio(16 * n_values, total + 1), (1u << STEP_BITS) - 1);
+    step_idx = min(log2_of_ratio(16 * n_values, energies.sum() + 1), (1u << STEP_BITS) - 1);
 
+    // The offset is the first tile's mean, which its first coefficient gives.
+    f32 own_gain = WHOLE_GAIN, per_gain = 1.0f / WHOLE_GAIN;
+    if (WF_UNLIKELY(n_values != BLOCK_LEN)) {
+      own_gain = gain(extents, team.warp);
+      per_gain = divide(1.0f, gain(extents, 0));
+    }
+    offset = nearest_whole(add(centre, Real(multiply(to_float(team.receive()), per_gain))));
+    shift = f32(add(offset, -centre));
     const bool has_constant = !IS_CUBE || team.warp == 0;
-    take_offset(extents, centre, to_float(team.receive()));
-    if (has_constant && team.lane == 0) {
-      slots[0] = multiply_add(-shift, gain(extents, team.warp), slots[0]);
-    }
+    if (has_constant && team.lane == 0) slots[0] = multiply_add(-shift, own_gain, slots[0]);
 
-    const Vector<u16, 8> ranks = reinterpret_cast<const Vector<u16, 8>*>(QUAD_RANKS)[team.thread];
-    u8* marks = reinterpret_cast<u8*>(team.shared.marks);
-    // A coefficient that escapes the dead zone of the least step gives over this much energy by itself.
-    constexpr u32 LEAST_ENERGY = 10;
-    if (has_constant || __any_sync(ALL_LANES, energy >= LEAST_ENERGY)) {
-      const f32 per_step = multiply(setup.per_steps[step_idx], power_of_two<f32>(-i32(n_doublings)));
-      WF_UNROLL for (u32 quad = 0; quad < 8; quad++) {
-        u32 non_zeros = 0;
-        WF_UNROLL for (u32 i = 0; i < 4; i++) {
-          const f32 steps = multiply(slots[4 * quad + i], per_step);
-          const bool is_kept = magnitude(steps) >= DEAD_ZONE;
-          slots[4 * quad + i] = is_kept ? nearest_whole(steps) : 0;
-          if (is_kept) non_zeros |= 1 << i;
-        }
-        marks[ranks.at[quad]] = u8(non_zeros);
+    const Vector<u16, 8> ranks = reinterpret_cast<const Vector<u16, 8>*>(QUADS.ranks)[team.thread];
+    const f32 per_step = multiply(setup.per_steps[step_idx], power_of_two<f32>(-i32(n_doublings)));
+    WF_UNROLL for (u32 quad = 0; quad < 8; quad++) {
+      // Whole numbers that are added to this float show in its low bits.
+      f32 non_zeros = 1 << 23;
+      WF_UNROLL for (u32 i = 0; i < 4; i++) {
+        const f32 steps = multiply(slots[4 * quad + i], per_step);
+        const f32 is_kept = magnitude(steps) >= DEAD_ZONE;
+        slots[4 * quad + i] = nearest_whole(multiply(steps, is_kept));
+        non_zeros = multiply_add(is_kept, f32(1 << i), non_zeros);
       }
-      Pencils<X>(team).put(slots);
-    } else {
-      WF_UNROLL for (u16 rank : ranks.at) marks[rank] = 0;
-      Pencils<X>(team).put({});
+      reinterpret_cast<u8*>(team.shared.spare)[ranks.at[quad]] = u8(to_bits(non_zeros));
     }
+    Rows(team).put(slots);
     __syncthreads();
   }
 
   // Which of the thread's 32 positions of the list of coefficients are then not 0.
   static WF_DEVICE u32 non_zeros(const Team& team) {
-    const auto marks = reinterpret_cast<const Vector<u32, 2>*>(team.shared.marks)[team.thread];
+    const auto marks = reinterpret_cast<const Vector<u32, 2>*>(team.shared.spare)[team.thread];
     return permute_bytes(marks.at[0] | marks.at[0] >> 4, marks.at[1] | marks.at[1] >> 4, 0x6420);
   }
 
@@ -79,19 +76,10 @@ struct Spectrum {
   // The first coefficient of a tile whose values are all 1.
   static WF_DEVICE f32 gain(Position extents, u32 tile_idx) {
     const Position tile = Shape::tile_extents(extents, tile_idx);
-    const u32 n_values = tile.z * tile.y * tile.x;
-    return n_values == WHOLE_GAIN * WHOLE_GAIN ? WHOLE_GAIN : __fsqrt_rn(f32(n_values));
+    return __fsqrt_rn(f32(tile.z * tile.y * tile.x));
   }
 
   static constexpr u32 WHOLE_GAIN = IS_CUBE ? 64 : 32;
-
-  // The offset is the first tile's mean, which its `constant` coefficient gives.
-  WF_DEVICE void take_offset(Position extents, Real centre, f32 constant) {
-    const f32 first_gain = gain(extents, 0);
-    const f32 per_gain = first_gain == WHOLE_GAIN ? 1.0f / WHOLE_GAIN : divide(1.0f, first_gain);
-    offset = nearest_whole(add(centre, Real(multiply(constant, per_gain))));
-    shift = f32(add(offset, -centre));
-  }
 };
 
 }  // namespace warpfuse::transform

@@ -6,6 +6,8 @@
 namespace warpfuse::transform {
 
 constexpr u32 N_THREADS = BLOCK_LEN / 32, N_WARPS = N_THREADS / 32;
+// The entries of a list whose positions an encoder holds at a time.
+constexpr u32 LISTED_LEN = 1024;
 
 struct Workspace {
   // A number for each place of the block. `Pencils` knows where each is.
@@ -19,11 +21,12 @@ struct Workspace {
   // For a block at an edge: which of each thread's 32 positions exist, and how many come before them.
   u32 present[N_THREADS];
   u16 before[N_THREADS];
-  // A byte for each quad of coefficients, or a bit for each value.
-  alignas(8) u32 marks[BLOCK_LEN / 16];
+  // For a list: a bit for each of each thread's positions, and how many the earlier lanes have set.
+  u32 marks[N_THREADS];
+  u16 ranks[N_THREADS];
   u32 has_failed;
-  // An encoder lists positions here. A decoder keeps the block's words here, and may use more.
-  alignas(16) u16 spare[BLOCK_LEN];
+  // An encoder lists positions here. A decoder keeps the block's words here, and uses more.
+  alignas(16) u16 spare[8 + LISTED_LEN];
 };
 static_assert(sizeof(Workspace) == WORKSPACE_LEN);
 
@@ -53,6 +56,13 @@ struct Team {
   template <class T>
   struct alignas(16) ByWarp {
     T of[N_WARPS];
+
+    // The sum over the first `n` warps.
+    WF_DEVICE T sum(u32 n = N_WARPS) const {
+      T sum = 0;
+      WF_UNROLL for (u32 warp = 0; warp < N_WARPS; warp++) sum += warp < n ? of[warp] : 0;
+      return sum;
+    }
   };
 
   // A barrier that gives every thread what the last lane of each warp has.
@@ -71,14 +81,10 @@ struct Team {
 
   // The sum over the earlier threads, and over all. It is an exchange.
   WF_DEVICE u32 scan(u32 own, u32& total) {
-    u32 before = warp_sum_before(own);
+    const u32 before = warp_sum_before(own);
     const ByWarp<u32> sums = exchange(before + own);
-    total = 0;
-    WF_UNROLL for (u32 other = 0; other < N_WARPS; other++) {
-      total += sums.of[other];
-      if (other + 1 < N_WARPS && other < warp) before += sums.of[other];
-    }
-    return before;
+    total = sums.sum();
+    return before + sums.sum(warp % N_WARPS);
   }
 
   template <class Word>
