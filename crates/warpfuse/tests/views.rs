@@ -93,3 +93,19 @@ fn a_view_that_does_not_fit_its_memory_is_refused_and_a_check_stops_a_write() {
     let outcome = writer.write_view(&Device::cpu(), "a", &values, &Options::default(), stop);
     assert_eq!(outcome.unwrap_err().to_string(), "stop");
 }
+
+#[test]
+fn an_output_that_gives_two_values_one_place_is_refused() {
+    let (device, values) = (Device::cpu(), view(&[1, 2, 3, 4], &[2, 2], &[2, 1]));
+    let (frame, mut out) = (device.compress_view(&values, &Options::default()).unwrap(), [9; 2]);
+    assert!(device.decompress_view(&frame, None, view_mut(&mut out, &[2, 2], &[0, 1])).is_err());
+    let folded = view_mut(&mut out, &[2, 2], &[0, 1]);
+    assert!(file_of(&values).read_view(&device, "a", &[0..2, 0..2], folded, || Ok(())).is_err());
+    assert_eq!(out, [9; 2]);
+}
+
+#[test]
+fn values_that_did_not_come_back_are_not_accurate() {
+    let error = warpfuse::Accuracy::of(&[1f32, 2.0], &[1.0], &Options::default()).unwrap_err();
+    assert_eq!(error.to_string(), "1 values came back of 2");
+}

@@ -4,7 +4,7 @@ use bytemuck::bytes_of;
 use rayon::prelude::*;
 use warpfuse_plan::Fills;
 
-use crate::{Element, Options, Result, threads, value_range};
+use crate::{Element, Options, Result, error::invalid, threads, value_range};
 
 const CHUNK_VALUES: usize = 1 << 16;
 
@@ -42,8 +42,15 @@ impl Accuracy {
     /// Holds what came back from a frame against the bound and the fills of its `options`.
     ///
     /// # Errors
-    /// If the options are invalid.
+    /// If the options are invalid, or the two slices differ in length.
     pub fn of<T: Element>(original: &[T], decoded: &[T], options: &Options) -> Result<Self> {
+        if original.len() != decoded.len() {
+            return Err(invalid(format!(
+                "{} values came back of {}",
+                decoded.len(),
+                original.len()
+            )));
+        }
         let fills = Fills::of(T::DTYPE, options.fills())?.values(T::DTYPE);
         let range = value_range(original, fills.clone())?;
         let bound = options.bound().resolve(options.range().or(range));

@@ -4,10 +4,10 @@ use std::io::{self, Read, Seek, Write};
 use std::ops::Range;
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use warpfuse_plan::with_element;
+use warpfuse_plan::{Access, Addressing, with_element};
 
 use super::{ArrayLayout, Attributes, Order, Reader, Result, Writer};
-use crate::{ArrayView, ArrayViewMut, Device, Options};
+use crate::{ArrayView, ArrayViewMut, Descriptor, Device, Options};
 
 impl<W: Write> Writer<W> {
     /// Adds the array of a view, and returns its attributes. One in device memory is downloaded
@@ -75,6 +75,10 @@ impl<R: Read + Seek> Reader<R> {
     ) -> Result<()> {
         let ArrayLayout { ty, shape, order } = self.layout(name)?;
         let geometry = out.fit(&ty, &shape, Some(region))?.in_order(order);
+        // This refuses strides that would give two values one place.
+        let (descriptor, layout) =
+            (Descriptor::auto(ty.dtype(), &geometry.shape)?, geometry.view(()).layout);
+        Addressing::new(&descriptor, &layout, geometry.span_len, Access::Write)?;
         with_element!(ty.dtype(), T => out.on_host_mut(|span: &mut [T]| {
             self.read_region_with(device, name, region, |first, run| {
                 geometry.scatter(span, first, run);
