@@ -56,8 +56,8 @@ impl Emulator {
                 Step::Launch(kernel) => kernel,
             };
             let launch = Launch {
-                grid: call.n_ctas(kernel),
-                block: cta(kernel).n_threads,
+                n_ctas: call.n_ctas(kernel),
+                n_threads: cta(kernel).n_threads,
                 shared_bytes: cta(kernel).shared_bytes,
                 resident_ctas: self.resident_ctas,
                 seed: self.seed.replace(self.seed.get() + 1),

@@ -190,7 +190,7 @@ fn random_trees_agree_under_low_limits() {
     emulator.check(&random::cases(115..140), Executor::Interpreter);
 }
 
-/// Runs `kernel` of `source` over the trees, in a grid that does not divide their chunks.
+/// Runs `kernel` of `source` over the trees, in CTAs that do not divide their chunks.
 fn run_inline(source: &str, kernel: &str, trees: &[inline::Host], spare: u32, args: &[&[u8]]) {
     let mut memory = Memory::default();
     let place = |tree: &inline::Host| tree.try_map(&mut |b| Ok(memory.place(b, 0)));

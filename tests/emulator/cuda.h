@@ -14,7 +14,7 @@
 #define threadIdx (uint3{emulator::thread_index(), 0, 0})
 #define blockIdx (uint3{emulator::block_index(), 0, 0})
 #define blockDim (uint3{emulator::block_size(), 1, 1})
-#define gridDim (uint3{emulator::grid_size(), 1, 1})
+#define gridDim (uint3{emulator::n_ctas(), 1, 1})
 constexpr int warpSize = emulator::WARP_SIZE;
 
 // Vector types

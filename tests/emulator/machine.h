@@ -25,7 +25,7 @@ struct Request {
   const void* const* arguments;
   const Region* buffers;
   size_t n_buffers;
-  uint32_t grid, block, shared_bytes, resident_ctas;
+  uint32_t n_ctas, n_threads, shared_bytes, resident_ctas;
   uint64_t seed;
 };
 
@@ -72,7 +72,7 @@ struct Warp {
   Rendezvous rendezvous[WARP_SIZE];
 };
 
-// A place for a resident CTA. When its threads have exited, it takes the grid's next block.
+// A place for a resident CTA. When its threads have exited, it takes the launch's next CTA.
 struct Cta {
   unsigned block_idx;
   unsigned n_live = 0;

@@ -17,7 +17,7 @@ constexpr unsigned MAX_EXCHANGE_BYTES = 64;
 [[gnu::const]] unsigned thread_index();
 [[gnu::const]] unsigned block_index();
 [[gnu::const]] unsigned block_size();
-[[gnu::const]] unsigned grid_size();
+[[gnu::const]] unsigned n_ctas();
 [[gnu::const]] unsigned char* shared_memory();
 
 // Fault unless the bytes lie in the right memory and `address` is a multiple of `alignment`.

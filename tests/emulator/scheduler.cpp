@@ -1,4 +1,4 @@
-// Runs a grid's threads as fibers, in an order that the seed decides.
+// Runs a launch's threads as fibers, in an order that the seed decides.
 //
 // A CTA runs for a random number of turns. In a turn, the runnable lanes of one of its warps each
 // run until they block, in a random order. Fibers switch straight to one another, and back to the
@@ -58,7 +58,7 @@ unsigned lane_bit(const Thread& thread) { return 1u << thread.index % WARP_SIZE;
 
 void start_next_block(Machine& machine, Cta& cta) {
   cta.block_idx = machine.n_started++;
-  cta.n_live = machine.request.block;
+  cta.n_live = machine.request.n_threads;
   for (unsigned w = 0; w < machine.warps_per_cta; ++w) {
     unsigned n_lanes = std::min(WARP_SIZE, cta.n_live - w * WARP_SIZE);
     cta.warps[w].live = cta.warps[w].runnable = ~0u >> (WARP_SIZE - n_lanes);
@@ -192,7 +192,7 @@ void exit_thread(Thread& self) {
   }
   cta.n_live--;
   release_barrier_if_full(machine, cta);
-  if (!cta.n_live && machine.n_started < machine.request.grid) start_next_block(machine, cta);
+  if (!cta.n_live && machine.n_started < machine.request.n_ctas) start_next_block(machine, cta);
 }
 
 // A fiber plays the same thread in each block that its CTA takes.
@@ -217,9 +217,9 @@ Thread* create_thread(uintptr_t stack, Machine& machine, Cta& cta, unsigned inde
 }
 
 void launch(const Request& request, Report& report) {
-  size_t n_ctas = std::min(request.grid, request.resident_ctas);
+  size_t n_ctas = std::min(request.n_ctas, request.resident_ctas);
   size_t shared_stride = (request.shared_bytes + SHARED_GUARD_BYTES) / 16 * 16;
-  size_t n_bytes = (n_ctas * request.block + 1) * STACK_BYTES + (n_ctas + 1) * shared_stride;
+  size_t n_bytes = (n_ctas * request.n_threads + 1) * STACK_BYTES + (n_ctas + 1) * shared_stride;
   void* memory = mmap(nullptr, n_bytes, PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (memory == MAP_FAILED) {
@@ -230,15 +230,15 @@ void launch(const Request& request, Report& report) {
   // Only the top of each stack is ever touched.
   madvise(memory, n_bytes, MADV_NOHUGEPAGE);
 
-  Machine machine{request, report, request.seed, (request.block + WARP_SIZE - 1) / WARP_SIZE};
+  Machine machine{request, report, request.seed, (request.n_threads + WARP_SIZE - 1) / WARP_SIZE};
   machine.ctas.resize(n_ctas);
   uintptr_t stack = (reinterpret_cast<uintptr_t>(memory) + STACK_BYTES - 1) & -STACK_BYTES;
-  uintptr_t shared = stack + n_ctas * request.block * STACK_BYTES + SHARED_GUARD_BYTES / 2;
+  uintptr_t shared = stack + n_ctas * request.n_threads * STACK_BYTES + SHARED_GUARD_BYTES / 2;
   for (Cta& cta : machine.ctas) {
     cta.shared = {shared, request.shared_bytes, true};
     shared += shared_stride;
     cta.warps.reset(new Warp[machine.warps_per_cta]);
-    for (unsigned t = 0; t < request.block; ++t, stack += STACK_BYTES) {
+    for (unsigned t = 0; t < request.n_threads; ++t, stack += STACK_BYTES) {
       cta.warps[t / WARP_SIZE].lanes[t % WARP_SIZE] = create_thread(stack, machine, cta, t);
     }
     start_next_block(machine, cta);
@@ -251,8 +251,8 @@ void launch(const Request& request, Report& report) {
 
 unsigned thread_index() { return current_thread().index; }
 unsigned block_index() { return current_thread().cta->block_idx; }
-unsigned block_size() { return current_thread().machine->request.block; }
-unsigned grid_size() { return current_thread().machine->request.grid; }
+unsigned block_size() { return current_thread().machine->request.n_threads; }
+unsigned n_ctas() { return current_thread().machine->request.n_ctas; }
 
 unsigned char* shared_memory() {
   return reinterpret_cast<unsigned char*>(current_thread().cta->shared.start);
@@ -261,7 +261,7 @@ unsigned char* shared_memory() {
 void poll() {
   Thread& self = current_thread();
   Machine& machine = *self.machine;
-  uint64_t n_threads = machine.ctas.size() * machine.request.block;
+  uint64_t n_threads = machine.ctas.size() * machine.request.n_threads;
   if (++machine.n_idle_polls > MAX_IDLE_POLLS_PER_THREAD * std::max<uint64_t>(n_threads, 256)) {
     fail(Fault::Livelock, "threads keep polling, but none exits or stores to global memory");
   }

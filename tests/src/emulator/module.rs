@@ -20,13 +20,13 @@ pub struct Module {
 /// The geometry and the schedule of a launch. The same launch always runs in the same order.
 #[derive(Clone, Copy, Debug)]
 pub struct Launch {
-    /// CTAs in the grid.
-    pub grid: u32,
+    /// CTAs in the launch.
+    pub n_ctas: u32,
     /// Threads in a CTA.
-    pub block: u32,
+    pub n_threads: u32,
     /// Dynamic shared memory for each CTA. It starts as garbage.
     pub shared_bytes: u32,
-    /// How many CTAs run interleaved. When one ends, the grid's next takes its place.
+    /// How many CTAs run interleaved. When one ends, the launch's next takes its place.
     pub resident_ctas: u32,
     /// Decides the order in which CTAs, warps and lanes run.
     pub seed: u64,
@@ -34,8 +34,8 @@ pub struct Launch {
 
 impl Launch {
     /// A launch with no shared memory, four resident CTAs and seed 0.
-    pub fn new(grid: u32, block: u32) -> Self {
-        Self { grid, block, shared_bytes: 0, resident_ctas: 4, seed: 0 }
+    pub fn new(n_ctas: u32, n_threads: u32) -> Self {
+        Self { n_ctas, n_threads, shared_bytes: 0, resident_ctas: 4, seed: 0 }
     }
 }
 
@@ -73,8 +73,8 @@ impl Module {
             arguments: arguments.as_ptr(),
             buffers: buffers.as_ptr(),
             n_buffers: buffers.len(),
-            grid: launch.grid,
-            block: launch.block,
+            n_ctas: launch.n_ctas,
+            n_threads: launch.n_threads,
             shared_bytes: launch.shared_bytes,
             resident_ctas: launch.resident_ctas,
             seed: launch.seed,
@@ -96,8 +96,8 @@ impl Module {
 
 fn check(entry: &ffi::Entry, launch: Launch, arguments: &[&[u8]]) -> Result<(), String> {
     for (name, value, allowed) in [
-        ("grid", launch.grid, 1..=i32::MAX as u32),
-        ("block", launch.block, 1..=entry.max_block_size.min(1024)),
+        ("n_ctas", launch.n_ctas, 1..=i32::MAX as u32),
+        ("n_threads", launch.n_threads, 1..=entry.max_block_size.min(1024)),
         ("shared_bytes", launch.shared_bytes, 0..=MAX_SHARED_BYTES),
         ("resident_ctas", launch.resident_ctas, 1..=u32::MAX),
     ] {
