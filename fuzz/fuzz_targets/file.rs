@@ -64,7 +64,7 @@ fn seal(mut content: Vec<u8>, directory_at: u64) -> Option<Vec<u8>> {
 }
 
 fn read_array<T: Element>(reader: &mut Reader, name: &str, array: &ArrayInfo, input: &[u8]) {
-    let _ = (reader.spec(name), reader.layout(name), array.fill());
+    let _ = (reader.spec(name), reader.layout(name), array.fills());
     let (device, mut ranges) = (Device::cpu(), region::pick(array.shape(), input));
     let whole = reader.read_array::<T>(&device, name, MAX_LEN);
     if array.raw_len() > MAX_LEN {

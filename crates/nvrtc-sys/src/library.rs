@@ -2,7 +2,6 @@
 
 use std::error::Error;
 use std::ffi::{c_char, c_int, c_void};
-use std::fmt;
 use std::path::{Path, PathBuf};
 
 use libloading::Library;
@@ -20,7 +19,8 @@ pub struct Nvrtc {
 }
 
 /// A CUDA release, such as 12.9.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, derive_more::Display)]
+#[display("{major}.{minor}")]
 pub struct Version {
     /// The CUDA major version.
     pub major: u32,
@@ -84,12 +84,6 @@ impl Nvrtc {
             .map(|path| path.with_file_name(&name))
             .find(|sibling| self.path.is_absolute() && sibling.is_file())
             .map_or(Ok(()), |sibling| load_forever(&sibling).map(|_| ()))
-    }
-}
-
-impl fmt::Display for Version {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}", self.major, self.minor)
     }
 }
 

@@ -25,15 +25,19 @@ pub struct Search {
     overridden: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Hash)]
+#[derive(Clone, Debug, PartialEq, Hash, derive_more::Display)]
 enum Place {
     /// A library, or a folder of them.
+    #[display("{}", _0.display())]
     Path(PathBuf),
     /// The root of a toolkit or conda environment.
+    #[display("{}", _0.display())]
     Toolkit(PathBuf),
     /// A folder that pip installs into.
+    #[display("{}", _0.join("nvidia").display())]
     SitePackages(PathBuf),
     /// Whatever the system loader finds by name.
+    #[display("the system loader")]
     Loader,
 }
 
@@ -131,7 +135,9 @@ impl Search {
             let files = match place {
                 // Installing a library where the loader finds it rewrites this index.
                 Place::Loader => vec!["/etc/ld.so.cache".into()],
-                _ => place.libraries(driver_major),
+                Place::Path(_) | Place::Toolkit(_) | Place::SitePackages(_) => {
+                    place.libraries(driver_major)
+                }
             };
             for file in files {
                 let stamp = fs::metadata(&file).ok().map(|meta| (meta.len(), meta.modified().ok()));
@@ -172,16 +178,6 @@ impl Place {
             }
         };
         folders.iter().flat_map(|folder| places::libraries_in(folder)).collect()
-    }
-}
-
-impl fmt::Display for Place {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Path(path) | Self::Toolkit(path) => path.display().fmt(f),
-            Self::SitePackages(site) => site.join("nvidia").display().fmt(f),
-            Self::Loader => f.write_str("the system loader"),
-        }
     }
 }
 

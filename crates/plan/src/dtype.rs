@@ -102,7 +102,6 @@ impl FloatType {
 }
 
 /// Evaluates `$body` with `$T` as the Rust type of `$dtype`.
-#[doc(hidden)]
 #[macro_export]
 macro_rules! with_element {
     ($dtype:expr, $T:ident => $body:expr) => {

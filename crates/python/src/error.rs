@@ -7,6 +7,7 @@ use warpfuse::{CodecError, cuda};
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// An exception that is yet to be raised. Making one does not need the GIL.
+#[derive(derive_more::From)]
 pub struct Error(PyErr);
 
 pub fn invalid(message: impl Into<String>) -> Error {
@@ -16,12 +17,6 @@ pub fn invalid(message: impl Into<String>) -> Error {
 impl From<Error> for PyErr {
     fn from(error: Error) -> Self {
         error.0
-    }
-}
-
-impl From<PyErr> for Error {
-    fn from(error: PyErr) -> Self {
-        Self(error)
     }
 }
 

@@ -40,6 +40,6 @@ pub use memory::{
 pub use warpfuse_nvrtc_sys::Version;
 
 /// Locks a mutex even if a thread panicked with it: no lock here guards a half-made change.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,6 +1,6 @@
 //! An open file: its schema, its row groups, and its arrays as they are stored.
 
-use std::{fmt, ops::Range, path::Path};
+use std::{ops::Range, path::Path};
 
 use arrow_schema::{Schema, SchemaRef};
 use vortex_array::dtype::{FieldMask, FieldPath};
@@ -22,6 +22,8 @@ const MAX_GROUP_ROWS: u64 = 1 << 20;
 const ONLY_COLUMN: &str = "values";
 
 /// A Vortex file. Its columns are counted from 0, and are read only when they are asked for.
+#[derive(derive_more::Debug)]
+#[debug("File {{ schema: {schema:?}, n_rows: {}, .. }}", self.n_rows())]
 pub struct File {
     pub(crate) inner: VortexFile,
     pub(crate) runtime: CurrentThreadRuntime,
@@ -136,11 +138,4 @@ pub(crate) fn session() -> VortexSession {
     vortex_arrow::initialize(&session);
     vortex_file::register_default_encodings(&session);
     session
-}
-
-impl fmt::Debug for File {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut file = f.debug_struct("File");
-        file.field("schema", &self.schema).field("n_rows", &self.n_rows()).finish_non_exhaustive()
-    }
 }

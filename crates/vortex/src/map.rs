@@ -35,9 +35,11 @@ pub struct Mapped {
 type Host = Tree<Bytes>;
 
 /// Why there is no tree for an array.
+#[derive(derive_more::From)]
 enum Stop {
     /// Its root has no counterpart, or that would break a rule of trees.
     Unmapped,
+    #[from(vortex_error::VortexError)]
     Failed(Error),
 }
 
@@ -46,12 +48,6 @@ type Attempt<T = Host> = std::result::Result<T, Stop>;
 impl From<CodecError> for Stop {
     fn from(_: CodecError) -> Self {
         Self::Unmapped
-    }
-}
-
-impl From<vortex_error::VortexError> for Stop {
-    fn from(error: vortex_error::VortexError) -> Self {
-        Self::Failed(error.into())
     }
 }
 

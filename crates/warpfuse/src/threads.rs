@@ -5,12 +5,12 @@
 //! this process's own takes its place.
 
 use std::error::Error as _;
-use std::sync::{Arc, Barrier, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Barrier, Mutex, OnceLock};
 use std::{io, process, thread};
 
 use rayon::{ThreadBuilder, ThreadPool, ThreadPoolBuilder};
 use warpfuse_plan::memory;
-use warpfuse_runtime::FirstUser;
+use warpfuse_runtime::{FirstUser, lock};
 
 use crate::{Error, Result};
 
@@ -54,7 +54,7 @@ fn global_pool() -> GlobalPool {
 fn own_pool(n_threads: usize) -> Result<Arc<ThreadPool>> {
     /// By process id. Those of ancestors stay, since dropping one would wait on its locks.
     static POOLS: Mutex<Vec<(u32, Arc<ThreadPool>)>> = Mutex::new(Vec::new());
-    let (this, pools) = (process::id(), || POOLS.lock().unwrap_or_else(PoisonError::into_inner));
+    let (this, pools) = (process::id(), || lock(&POOLS));
     if let Some((_, pool)) = pools().iter().find(|(owner, _)| *owner == this) {
         return Ok(Arc::clone(pool));
     }

@@ -138,7 +138,7 @@ fn keeps_names_attributes_and_descriptions() {
     assert_eq!(reader.entries().iter().map(|entry| &entry.name).collect::<Vec<_>>(), ["t°", ""]);
     assert_eq!(reader.entry("t°").unwrap().attributes["units"], b"K");
     let first = reader.array("t°").unwrap();
-    assert_eq!((first.relative_bound(), first.fill()), (Some(0.25), Some(-999.0)));
+    assert_eq!((first.relative_bound(), first.fills()), (Some(0.25), vec![-999.0]));
     assert!((1.999_999..=2.0).contains(&first.absolute_bound()));
     let second = reader.array("").unwrap();
     assert_eq!((second.shape(), second.order()), (&[2, 3][..], Order::ColumnMajor));

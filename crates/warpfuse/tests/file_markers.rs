@@ -83,7 +83,7 @@ fn each_fill_is_kept_and_nothing_becomes_one() {
     let options = fills.into_iter().fold(Options::new(Absolute(0.01)), Options::with_fill);
     for segment_len in SEGMENT_LENS {
         let (decoded, array) = round_trip(&values, &options, segment_len);
-        assert_eq!((array.fills(), array.fill()), (fills.to_vec(), Some(0.0)));
+        assert_eq!(array.fills(), fills);
         let fill = |&x: &f32| fills.contains(&x.into()).then_some(x);
         assert!(values.iter().map(fill).eq(decoded.iter().map(fill)));
     }

@@ -9,7 +9,7 @@ use super::{Rig, SOURCE, assert_refused, assert_words};
 fn a_compiled_kernel_runs() {
     let rig = Rig::new();
     assert_eq!(rig.compiler.target(), rig.context.arch());
-    assert_eq!((rig.add.name(), rig.add.context()), ("add", &rig.context));
+    assert_eq!(rig.add.context(), &rig.context);
     rig.assert_works(&rig.stream);
     assert_refused(rig.compiler.compile(SOURCE, &[], &[], "absent"), "no kernel named \"absent\"");
 }
@@ -115,7 +115,7 @@ fn a_kernel_can_have_all_the_shared_memory() {
     // SAFETY: the arguments match, and the buffer and the shared memory both hold `n_words`.
     let launch = |n_bytes| unsafe { reverse.launch(&stream, 1, 256, n_bytes, &args) };
     assert_refused(launch(most_bytes + 1), "dynamic shared memory");
-    // SAFETY: no device takes this grid.
+    // SAFETY: no device takes this many CTAs.
     assert_refused(unsafe { reverse.launch(&stream, [1, 1 << 20], 256, 0, &args) }, "CTAs, but");
     launch(most_bytes).unwrap();
     drop(access);

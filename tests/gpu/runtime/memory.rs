@@ -21,8 +21,6 @@ fn copies_and_fills_touch_only_their_slices() {
     assert_words(&stream.download_vec(&words).unwrap(), &expected);
 
     assert_refused(stream.copy(&source, &mut words), "4 values to a slice of 12");
-    words.truncate(3);
-    assert_eq!(stream.download_vec(&words).unwrap(), [0, 1, 2]);
 }
 
 #[test]

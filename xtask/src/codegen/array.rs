@@ -6,7 +6,7 @@ use warpfuse_codegen::array::{Kernel, source};
 use warpfuse_plan::WarpFusionSpec;
 use warpfuse_runtime::Arch;
 
-use super::{ptx, registers};
+use super::Emit;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,16 +23,6 @@ pub struct Args {
     arch: Arch,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Emit {
-    /// The generated source, without its headers.
-    Cuda,
-    /// What NVRTC makes of it.
-    Ptx,
-    /// Each kernel's registers, stack and spills.
-    Regs,
-}
-
 fn kernel_by_name() -> impl TypedValueParser<Value = Kernel> {
     PossibleValuesParser::new(Kernel::ALL.map(|kernel| kernel.to_string())).try_map(|name| {
         Kernel::ALL.into_iter().find(|kernel| kernel.to_string() == name).ok_or("no such kernel")
@@ -42,15 +32,10 @@ fn kernel_by_name() -> impl TypedValueParser<Value = Kernel> {
 pub fn show(args: &Args) -> Result<String> {
     let is_wanted = |kernel: &Kernel| args.kernel.is_empty() || args.kernel.contains(kernel);
     let kernels: Vec<_> = Kernel::ALL.into_iter().filter(is_wanted).collect();
-    let all_in_one = source(&args.spec, &kernels, None)?;
-    // The runtime compiles each kernel on its own, which can change its registers.
-    let alone = |kernel| {
-        let source = source(&args.spec, &[kernel], None)?;
-        registers(&source.text, &source.headers, args.arch)
-    };
+    let show = |kernels| args.emit.show(&source(&args.spec, kernels, None)?, args.arch);
     match args.emit {
-        Emit::Cuda => Ok(all_in_one.text),
-        Emit::Ptx => ptx(&all_in_one.text, &all_in_one.headers, args.arch),
-        Emit::Regs => kernels.into_iter().map(alone).collect(),
+        Emit::Plan | Emit::Cuda | Emit::Ptx => show(&kernels),
+        // The runtime compiles each kernel on its own, which can change its registers.
+        Emit::Regs => kernels.chunks(1).map(show).collect(),
     }
 }

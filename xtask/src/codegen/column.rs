@@ -9,7 +9,7 @@ use warpfuse_plan::column::Tree;
 use warpfuse_plan::column::schedule::{Pass, Schedule};
 use warpfuse_runtime::Arch;
 
-use super::{ptx, registers};
+use super::Emit;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,32 +26,19 @@ pub struct Args {
     arch: Arch,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Emit {
-    /// The jobs, their stages, and any limit that the tree exceeds.
-    Plan,
-    /// The generated source, without its headers.
-    Cuda,
-    /// What NVRTC makes of it.
-    Ptx,
-    /// Each kernel's registers, stack and spills.
-    Regs,
-}
-
 pub fn show(args: &Args) -> Result<String> {
     let (schedule, fallbacks) = Schedule::preview(&args.tree)?;
     let executor = if args.interpreter { Executor::Interpreter } else { Executor::Specialised };
     let call = Call::new(&schedule, executor, Geometry::default())?;
     let kernels: BTreeSet<_> = call.launches(Pass::Decode).map(|launch| &launch.kernel).collect();
-    let sources = || kernels.iter().map(|kernel| kernel.source());
     let sections = args.emit.iter().map(|emit| match emit {
         Emit::Plan => {
             let notes: String = fallbacks.iter().map(|note| format!("note: {note}\n")).collect();
             Ok(format!("{schedule}{notes}"))
         }
-        Emit::Cuda => Ok(sources().map(|it| it.text).collect()),
-        Emit::Ptx => sources().map(|it| ptx(&it.text, &it.headers, args.arch)).collect(),
-        Emit::Regs => sources().map(|it| registers(&it.text, &it.headers, args.arch)).collect(),
+        Emit::Cuda | Emit::Ptx | Emit::Regs => {
+            kernels.iter().map(|kernel| emit.show(&kernel.source(), args.arch)).collect()
+        }
     });
     Ok(sections.collect::<Result<Vec<String>>>()?.join("\n"))
 }

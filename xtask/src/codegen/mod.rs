@@ -5,10 +5,10 @@ mod column;
 mod copy;
 
 use std::io::{self, ErrorKind, Write};
-use std::sync::Arc;
 
-use anyhow::{Context, Result};
-use warpfuse_runtime::{Arch, Binary};
+use anyhow::{Context, Result, bail};
+use warpfuse_codegen::array::Source;
+use warpfuse_runtime::Arch;
 
 use crate::{nvrtc, workspace::Workspace};
 
@@ -45,22 +45,34 @@ pub fn run(args: Args) -> Result<()> {
     }
 }
 
-/// The PTX that NVRTC makes of a source.
-fn ptx(text: &str, headers: &[(&str, &str)], arch: Arch) -> Result<String> {
-    let binary = build(text, headers, Arch::compute(arch.capability()))?;
-    Ok(binary.ptx().context("NVRTC gave no PTX")?.to_owned())
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Emit {
+    /// A column's jobs, their stages, and any limit that its tree exceeds.
+    Plan,
+    /// The generated source, without its headers.
+    Cuda,
+    /// What NVRTC makes of it.
+    Ptx,
+    /// Each kernel's registers, stack and spills.
+    Regs,
 }
 
-/// A line for each kernel of a source, with its registers, stack and spills.
-fn registers(text: &str, headers: &[(&str, &str)], arch: Arch) -> Result<String> {
-    let machine = if arch.is_ptx() { Arch::sm(arch.capability()) } else { arch };
-    Ok(build(text, headers, machine)?
-        .kernels()
-        .iter()
-        .map(|kernel| format!("{kernel}\n"))
-        .collect())
-}
-
-fn build(text: &str, headers: &[(&str, &str)], target: Arch) -> Result<Arc<Binary>> {
-    Ok(nvrtc::cross_compiler(&Workspace::load()?, target)?.build(text, headers, &[])?)
+impl Emit {
+    /// What this shows of one source.
+    fn show(self, source: &Source, arch: Arch) -> Result<String> {
+        let build = |target| -> Result<_> {
+            let compiler = nvrtc::cross_compiler(&Workspace::load()?, target)?;
+            Ok(compiler.build(&source.text, &source.headers, &[])?)
+        };
+        let (ptx, machine) = (Arch::compute(arch.capability()), Arch::sm(arch.capability()));
+        match self {
+            Self::Plan => bail!("only a column has a plan"),
+            Self::Cuda => Ok(source.text.clone()),
+            Self::Ptx => Ok(build(ptx)?.ptx().context("NVRTC gave no PTX")?.to_owned()),
+            Self::Regs => {
+                let kernels = build(if arch.is_ptx() { machine } else { arch })?.kernels();
+                Ok(kernels.iter().map(|kernel| format!("{kernel}\n")).collect())
+            }
+        }
+    }
 }

@@ -64,7 +64,7 @@ fn describe_array(archive: &mut Archive, entry: &Entry) -> Result<Report> {
         "kind": "array",
         "abs_bound": array.absolute_bound(),
         "rel_bound": array.relative_bound(),
-        "fill": array.fill(),
+        "fill": array.fills().first(),
         "fills": array.fills(),
         "predictor": spec.as_ref().map(|spec| spec.predictor().to_string()),
         "coder": spec.as_ref().map(|spec| spec.coder().to_string()),

@@ -20,22 +20,11 @@ use super::{CopyError, Decline, Space, Variant, emit};
 #[derive(Clone, Debug)]
 pub struct Lowered {
     variant: Variant,
-    verdicts: Vec<(Variant, Verdict)>,
+    /// What each variant made of the copy, in the order of trial.
+    verdicts: Vec<(Variant, String)>,
     partition: [u32; 3],
     access: String,
     function: String,
-}
-
-/// What one variant made of a copy.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Verdict {
-    /// It lowered the copy.
-    Chosen,
-    /// It accepted the copy, but another came first or was forced.
-    PassedOver,
-    /// It cannot lower the copy.
-    Declined(Decline),
 }
 
 impl Lowered {
@@ -48,9 +37,9 @@ impl Lowered {
         answers.sort_by_key(|(variant, _)| Reverse(variant.priority()));
         let (variant, partition) = choose(&answers, forced)?;
         let verdicts = answers.iter().map(|&(other, ref answer)| match *answer {
-            Ok(_) if other == variant => (other, Verdict::Chosen),
-            Ok(_) => (other, Verdict::PassedOver),
-            Err(reason) => (other, Verdict::Declined(reason)),
+            Ok(_) if other == variant => (other, "chosen".into()),
+            Ok(_) => (other, "accepts, but was passed over".into()),
+            Err(reason) => (other, format!("declines: {reason}")),
         });
         let lowered = Self {
             variant,
@@ -68,11 +57,6 @@ impl Lowered {
     /// The variant that lowered the copy.
     pub fn variant(&self) -> Variant {
         self.variant
-    }
-
-    /// Every variant's verdict, in the order of trial.
-    pub fn verdicts(&self) -> &[(Variant, Verdict)] {
-        &self.verdicts
     }
 
     /// `[outer, threads, vec]`: the steps, the threads that take them and the elements that one
@@ -130,12 +114,7 @@ fn describe_access(copy: &Checked, partition: &Partition) -> String {
 impl fmt::Display for Lowered {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (variant, verdict) in &self.verdicts {
-            write!(f, "{variant:<10}  priority {:<2}  ", variant.priority())?;
-            match verdict {
-                Verdict::Chosen => writeln!(f, "chosen")?,
-                Verdict::PassedOver => writeln!(f, "accepts, but was passed over")?,
-                Verdict::Declined(reason) => writeln!(f, "declines: {reason}")?,
-            }
+            writeln!(f, "{variant:<10}  priority {:<2}  {verdict}", variant.priority())?;
         }
         writeln!(f, "\n[outer, threads, vec] = {:?}, with {}", self.partition, self.access)?;
         if let Some(warning) = self.warning() {

@@ -15,10 +15,8 @@ mod registers;
 mod tile;
 mod variant;
 
-use std::fmt;
-
 pub use error::{CopyError, Decline};
-pub use lowered::{Lowered, Verdict};
+pub use lowered::Lowered;
 pub use memory::{Cache, MemoryLayout, Stride, Swizzle};
 pub use registers::{RegisterLayout, Split};
 pub use tile::{Element, Space, Tile};
@@ -78,7 +76,8 @@ impl TileCopy {
 }
 
 /// The threads that make a copy together. All of them call the function.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, derive_more::Display)]
+#[display(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Scope {
     /// One thread.
@@ -88,6 +87,7 @@ pub enum Scope {
     /// Four consecutive warps.
     Warpgroup,
     /// A CTA of this many threads, 1 to 1,024.
+    #[display("CTA of {_0} threads")]
     Cta(u32),
 }
 
@@ -99,17 +99,6 @@ impl Scope {
             Self::Warp => WARP_THREADS,
             Self::Warpgroup => 4 * WARP_THREADS,
             Self::Cta(n_threads) => n_threads,
-        }
-    }
-}
-
-impl fmt::Display for Scope {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Thread => f.write_str("thread"),
-            Self::Warp => f.write_str("warp"),
-            Self::Warpgroup => f.write_str("warpgroup"),
-            Self::Cta(n_threads) => write!(f, "CTA of {n_threads} threads"),
         }
     }
 }

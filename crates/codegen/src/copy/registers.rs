@@ -16,8 +16,8 @@ impl RegisterLayout {
         Self { axes }
     }
 
-    /// Cuts a tile of `shape` into bricks, one for each thread. Threads are row-major over the grid
-    /// of bricks, and each array is row-major over its brick.
+    /// Cuts a tile of `shape` into bricks, one for each thread. Threads are row-major over the
+    /// bricks, and each array is row-major over its brick.
     pub fn bricks(shape: &[u32], brick: &[u32]) -> Self {
         let (mut n_threads, mut n_registers) = (1u32, 1u32);
         let mut axes = vec![Vec::new(); brick.len()];

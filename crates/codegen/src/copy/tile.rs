@@ -1,6 +1,6 @@
 //! One side of a copy: an element type, a shape, a memory space and a layout.
 
-use std::{fmt, str::FromStr};
+use std::str::FromStr;
 
 use super::{CopyError, MemoryLayout, RegisterLayout};
 
@@ -36,29 +36,23 @@ impl Tile {
 }
 
 /// Where a tile lives.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, derive_more::Display)]
 #[non_exhaustive]
 pub enum Space {
     /// Global memory.
+    #[display("global memory")]
     Global,
     /// The CTA's shared memory.
+    #[display("shared memory")]
     Shared,
     /// An array in each thread's registers.
+    #[display("registers")]
     Registers,
 }
 
-impl fmt::Display for Space {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Global => "global memory",
-            Self::Shared => "shared memory",
-            Self::Registers => "registers",
-        })
-    }
-}
-
 /// The type of a tile's elements. In CUDA, `F16` and `Bf16` are held as `u16`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, derive_more::Display)]
+#[display(rename_all = "lowercase")]
 #[non_exhaustive]
 #[allow(missing_docs)]
 pub enum Element {
@@ -96,34 +90,17 @@ impl Element {
     /// The type that generated functions use for it, as written in `namespace warpfuse`.
     pub fn cuda_type(self) -> &'static str {
         match self {
-            Self::I8 => "signed char",
-            Self::I16 => "short",
-            Self::F16 | Self::Bf16 => "u16",
-            _ => self.name(),
-        }
-    }
-
-    fn name(self) -> &'static str {
-        match self {
             Self::U8 => "u8",
-            Self::U16 => "u16",
+            Self::U16 | Self::F16 | Self::Bf16 => "u16",
             Self::U32 => "u32",
             Self::U64 => "u64",
-            Self::I8 => "i8",
-            Self::I16 => "i16",
+            Self::I8 => "signed char",
+            Self::I16 => "short",
             Self::I32 => "i32",
             Self::I64 => "i64",
-            Self::F16 => "f16",
-            Self::Bf16 => "bf16",
             Self::F32 => "f32",
             Self::F64 => "f64",
         }
-    }
-}
-
-impl fmt::Display for Element {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.name())
     }
 }
 

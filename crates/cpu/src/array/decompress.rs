@@ -57,8 +57,8 @@ impl Job<'_> {
         let tasks = (0..n_blocks.div_ceil(task_blocks)).into_par_iter();
         let first_error = tasks.find_map_first(|task_idx| {
             let blocks = task_idx * task_blocks..n_blocks.min((task_idx + 1) * task_blocks);
-            // SAFETY: Each task has blocks of its own, all below `n_blocks`.
             in_default_float_mode(|| {
+                // SAFETY: Each task has blocks of its own, all below `n_blocks`.
                 unsafe { decode_blocks(codec, self.frame, blocks, view) }.err()
             })
         });

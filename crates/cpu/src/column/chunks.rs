@@ -12,8 +12,9 @@ use warpfuse_plan::{
 use super::{
     bit_packing::unpack,
     decode::{collect, collect_positions},
-    word::{CHUNK, Chunk, LINE, Word, with_word},
+    word::{CHUNK, Chunk, LINE, Word},
 };
+use crate::bits::with_bits;
 use crate::simd::vectorised;
 
 /// Fills in the chunk that it is given the number of. Rows past the node's end may be anything.
@@ -85,7 +86,7 @@ pub(super) fn open<'a, W: Word>(node: Node<'a>) -> Result<Reader<'a, W>> {
         }
         Encoding::Dict { codes, values } => {
             let values: Vec<W> = collect(values)?;
-            with_word!(codes.ty(), C => look_up(open::<C>(codes)?, values))
+            with_bits!(codes.ty(), C => look_up(open::<C>(codes)?, values))
         }
         &Encoding::Alp { ref child, e, f } => {
             let (child, e, f) = (open(child)?, usize::from(e), usize::from(f));
@@ -134,7 +135,7 @@ pub(crate) fn open_resized<'a, W: Word>(node: Node<'a>) -> Result<Reader<'a, W>>
         return open(node);
     }
     let sign = if ty.is_signed() { W::truncate(1 << (ty.bits() - 1)) } else { W::zeroed() };
-    with_word!(ty, C => {
+    with_bits!(ty, C => {
         let (mut read, mut source) = (open::<C>(node)?, Box::new(Chunk::new()));
         Ok(Box::new(move |chunk_idx, rows| {
             read(chunk_idx, &mut source);

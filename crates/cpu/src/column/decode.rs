@@ -5,8 +5,9 @@ use warpfuse_plan::{Error, Result, column::Tree, memory};
 
 use super::{
     chunks::open,
-    word::{CHUNK, Chunk, Word, with_word},
+    word::{CHUNK, Chunk, Word},
 };
+use crate::bits::with_bits;
 
 /// The rows of `tree`, as any type of their size.
 ///
@@ -58,7 +59,7 @@ pub(crate) fn collect<T: Pod>(tree: &Tree<&[u8]>) -> Result<Vec<T>> {
 pub(super) fn collect_positions(tree: &Tree<&[u8]>) -> Result<Vec<u64>> {
     let mut positions = Vec::new();
     memory::reserve(&mut positions, tree.len() as usize)?;
-    with_word!(tree.ty(), W => for_each_chunk(tree, &mut |rows| {
+    with_bits!(tree.ty(), W => for_each_chunk(tree, &mut |rows| {
         positions.extend(cast_slice::<u8, W>(rows).iter().map(|row| row.to_u64()));
     }))?;
     Ok(positions)
@@ -66,7 +67,7 @@ pub(super) fn collect_positions(tree: &Tree<&[u8]>) -> Result<Vec<u64>> {
 
 /// Hands `sink` the rows of each chunk in turn, aligned for any type.
 fn for_each_chunk(tree: &Tree<&[u8]>, sink: &mut dyn FnMut(&[u8])) -> Result<()> {
-    with_word!(tree.ty(), W => {
+    with_bits!(tree.ty(), W => {
         let (mut read, mut rows) = (open::<W>(tree)?, Chunk::<W>::new());
         for chunk_idx in 0..tree.n_chunks() {
             read(chunk_idx, &mut rows);

@@ -26,7 +26,8 @@ use warpfuse_plan::{
 };
 
 use self::integers::Scheme;
-use super::word::{CHUNK, Word, with_word};
+use super::word::{CHUNK, Word};
+use crate::bits::with_bits;
 use crate::simd::vectorised;
 
 type Encoded = Tree<Vec<u8>>;
@@ -109,7 +110,7 @@ fn fill_nulls(values: &mut [i64], validity: &[u8]) {
 
 fn widen(ty: Type, bytes: &[u8]) -> Vec<i64> {
     let sign = i64::from(ty.is_signed()) << (ty.bits() - 1);
-    with_word!(ty, W => {
+    with_bits!(ty, W => {
         let words = bytes.as_chunks().0.iter().map(|&bytes| W::from_le_bytes(bytes));
         words.map(|word| (word.to_u64() as i64 ^ sign).wrapping_sub(sign)).collect()
     })
@@ -124,7 +125,7 @@ fn wrap(ty: Type, values: &mut [i64]) {
 }
 
 fn load(ty: Type, values: &[i64]) -> Result<Encoded> {
-    let bytes = with_word!(ty, W => {
+    let bytes = with_bits!(ty, W => {
         let words = values.iter().map(|&value| W::truncate(value as u64).to_le_bytes());
         words.collect::<Vec<_>>().into_flattened()
     });

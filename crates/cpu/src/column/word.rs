@@ -1,6 +1,6 @@
 //! The unsigned integers that hold a value's bits while it is decoded or packed.
 
-use std::ops::{BitAnd, BitOr, BitXor, Deref, DerefMut, Shl, Shr};
+use std::ops::{BitAnd, BitOr, BitXor, Shl, Shr};
 
 use bytemuck::Pod;
 use warpfuse_plan::column::{CHUNK_ROWS, LINE_BYTES};
@@ -42,42 +42,13 @@ macro_rules! impl_word {
 }
 impl_word!(u8, u16, u32, u64);
 
-/// Evaluates an expression in which a name stands for the word of a type's size.
-macro_rules! with_word {
-    ($ty:expr, $word:ident => $body:expr) => {
-        with_word!(@ $ty, $word, $body, 1 u8, 2 u16, 4 u32, _ u64)
-    };
-    (@ $ty:expr, $word:ident, $body:expr, $($size:tt $type:ty),*) => {
-        match $ty.size() {
-            $($size => {
-                type $word = $type;
-                $body
-            })*
-        }
-    };
-}
-pub(super) use with_word;
-
 /// Room for a chunk, on a cache line so that no vector straddles two.
+#[derive(derive_more::Deref, derive_more::DerefMut)]
 #[repr(align(64))]
 pub(crate) struct Chunk<W>([W; CHUNK]);
 
 impl<W: Word> Chunk<W> {
     pub(crate) fn new() -> Self {
         Self([W::zeroed(); CHUNK])
-    }
-}
-
-impl<W> Deref for Chunk<W> {
-    type Target = [W; CHUNK];
-
-    fn deref(&self) -> &Self::Target {
-        &self.0
-    }
-}
-
-impl<W> DerefMut for Chunk<W> {
-    fn deref_mut(&mut self) -> &mut Self::Target {
-        &mut self.0
     }
 }

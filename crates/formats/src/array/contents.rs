@@ -1,7 +1,5 @@
 //! What a file of arrays holds, be it compressed or not.
 
-use std::fmt;
-
 use anyhow::{Context, Error, Result};
 use warpfuse::file::{ArrayLayout, Attributes};
 
@@ -9,7 +7,8 @@ use warpfuse::file::{ArrayLayout, Attributes};
 pub const RESERVED_PREFIX: &str = "warpfuse.";
 
 /// An array of a file. That of a `.npy` or raw file has the empty name.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, derive_more::Display)]
+#[display("{}{layout}", self.prefix())]
 pub struct NamedArray {
     /// No other array of the file has it.
     pub name: String,
@@ -26,12 +25,6 @@ impl NamedArray {
     /// Says which array an error is about.
     pub fn blame(&self, error: Error) -> Error {
         if self.name.is_empty() { error } else { error.context(format!("{:?}", self.name)) }
-    }
-}
-
-impl fmt::Display for NamedArray {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", self.prefix(), self.layout)
     }
 }
 

@@ -69,6 +69,18 @@ impl Tiling {
             array::from_fn(|axis| self.block[axis].min(self.extents[axis] - origin[axis]));
         Block { origin, extents }
     }
+
+    /// The numbers of the blocks whose first value lies in a run of the array's values.
+    pub fn blocks_starting_in(self, run: Range<usize>) -> impl Iterator<Item = usize> {
+        let Self { extents: [_, ny, nx], block: [depth, height, width], counts } = self;
+        let rows = run.start / nx..run.end.div_ceil(nx);
+        let first_rows = rows.filter(move |row| row / ny % depth == 0 && row % ny % height == 0);
+        first_rows.flat_map(move |row| {
+            let first = (row / ny / depth * counts[1] + row % ny / height) * counts[2];
+            let from = |at: usize| first + at.saturating_sub(row * nx).min(nx).div_ceil(width);
+            from(run.start)..from(run.end)
+        })
+    }
 }
 
 impl Block {

@@ -166,6 +166,12 @@ impl Tolerance {
         Self { extremes: Extremes::Found(bits), ..self.with_range(range) }
     }
 
+    /// The same with the absolute bound and the bits of the extremes that a device's survey gave.
+    #[must_use]
+    pub fn settled_as(self, bound: f64, extremes: [u64; 2]) -> Self {
+        Self { bound: Bound::Absolute(bound), extremes: Extremes::Found(extremes), ..self }
+    }
+
     /// What a frame guarantees. Whatever a survey has yet to decide is 0, so the header has its
     /// final length.
     pub fn guarantee(&self) -> Guarantee {

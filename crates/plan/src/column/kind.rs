@@ -1,15 +1,14 @@
 //! What the rows of a column are, which says what its trees hold.
 
-use std::fmt;
-
 use super::{Column, Type};
 
 /// What a column's rows are.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, derive_more::Display)]
 pub enum Kind {
     /// Numbers, in one tree of that type.
     Numbers(Type),
     /// Booleans, in one bitmap.
+    #[display("booleans")]
     Booleans,
 }
 
@@ -24,15 +23,6 @@ impl Kind {
         match self {
             Self::Numbers(ty) => ty,
             Self::Booleans => Type::U8,
-        }
-    }
-}
-
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Numbers(ty) => ty.fmt(f),
-            Self::Booleans => f.write_str("booleans"),
         }
     }
 }

@@ -1,34 +1,27 @@
 //! The types of a column's values.
 
-use std::{fmt, str::FromStr};
+use crate::listed::listed;
 
-use crate::{Error, listed::by_name};
-
-/// The type of a column's values. Buffers hold them little-endian.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-#[expect(missing_docs, reason = "they are Rust's names")]
-pub enum Type {
-    U8,
-    U16,
-    U32,
-    U64,
-    I8,
-    I16,
-    I32,
-    I64,
-    F16,
-    F32,
-    F64,
+listed! {
+    /// The type of a column's values. Buffers hold them little-endian.
+    #[non_exhaustive]
+    #[expect(missing_docs, reason = "they are Rust's names")]
+    pub enum Type as "column type" {
+        U8 = 0 "u8",
+        U16 = 1 "u16",
+        U32 = 2 "u32",
+        U64 = 3 "u64",
+        I8 = 4 "i8",
+        I16 = 5 "i16",
+        I32 = 6 "i32",
+        I64 = 7 "i64",
+        F16 = 8 "f16",
+        F32 = 9 "f32",
+        F64 = 10 "f64",
+    }
 }
 
 impl Type {
-    /// Every type.
-    pub const ALL: &[Self] = {
-        use Type::*;
-        &[U8, U16, U32, U64, I8, I16, I32, I64, F16, F32, F64]
-    };
-
     /// Bytes per value.
     pub const fn size(self) -> usize {
         match self {
@@ -73,19 +66,5 @@ impl Type {
     pub const fn widen(self, bits: u64) -> u64 {
         let spare = 64 - self.bits();
         if self.is_signed() { ((bits << spare) as i64 >> spare) as u64 } else { bits & self.mask() }
-    }
-}
-
-impl fmt::Display for Type {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
-    }
-}
-
-impl FromStr for Type {
-    type Err = Error;
-
-    fn from_str(name: &str) -> Result<Self, Error> {
-        by_name("type", Self::ALL, name)
     }
 }

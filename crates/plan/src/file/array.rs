@@ -88,11 +88,6 @@ impl ArrayInfo {
         self.fills.values(self.dtype)
     }
 
-    /// The first of the [`fills`](Self::fills).
-    pub fn fill(&self) -> Option<f64> {
-        self.fills().first().copied()
-    }
-
     /// Checks that frames of these lengths can be this array's segments.
     pub(super) fn check_segments(
         &self,

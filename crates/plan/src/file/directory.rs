@@ -63,7 +63,7 @@ impl Entry {
     pub fn as_array(&self) -> Option<&ArrayInfo> {
         match &self.content {
             Content::Array(array) => Some(array),
-            _ => None,
+            Content::Table(_) => None,
         }
     }
 
@@ -71,7 +71,7 @@ impl Entry {
     pub fn as_table(&self) -> Option<&TableInfo> {
         match &self.content {
             Content::Table(table) => Some(table),
-            _ => None,
+            Content::Array(_) => None,
         }
     }
 

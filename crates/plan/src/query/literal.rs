@@ -6,27 +6,33 @@ use super::Scalar;
 use crate::{Result, error::invalid};
 
 /// How a query names a column.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, derive_more::From)]
 pub enum ColumnId {
     /// Its position in a row group or a schema, from 0.
+    #[from]
     Position(usize),
     /// Its name, which only a table has.
+    #[from(&str, &String, String)]
     Name(String),
 }
 
 /// What a column is compared with. In a table, the column's type says what it means. Bare columns
 /// have no such type, so they take only numbers, and compare them with their own exactly.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, derive_more::From)]
 #[non_exhaustive]
 pub enum Literal {
     /// An integer, or a boolean as 0 or 1. For a date or a time it is in the column's unit. A
     /// column of decimals refuses it wherever the number and the stored integer would differ.
+    #[from(bool, u8, u16, u32, u64, i8, i16, i32, i64, i128)]
     Int(i128),
     /// An `f32`. For a column of decimals it is the shortest decimal that rounds to it.
+    #[from(f16, f32)]
     Single(f32),
     /// An `f64`, likewise. For a column of narrower floats it is first rounded to `f32`.
+    #[from]
     Double(f64),
     /// A value as the command line takes it, such as `0.05`, `true` or `2013-01-31 17:30`.
+    #[from(&str, &String, String)]
     Text(String),
     /// A number as the column stores it, whatever its type: 5 for a decimal of 0.05.
     Stored(Scalar),
@@ -58,24 +64,6 @@ impl Literal {
         }
     }
 }
-
-macro_rules! impl_from {
-    ($target:ident::$variant:ident: $($rust:ty),*) => {$(
-        impl From<$rust> for $target {
-            fn from(value: $rust) -> Self {
-                Self::$variant(value.into())
-            }
-        }
-    )*};
-}
-pub(super) use impl_from;
-
-impl_from!(ColumnId::Position: usize);
-impl_from!(ColumnId::Name: &str, &String, String);
-impl_from!(Literal::Int: bool, u8, u16, u32, u64, i8, i16, i32, i64, i128);
-impl_from!(Literal::Single: f16, f32);
-impl_from!(Literal::Double: f64);
-impl_from!(Literal::Text: &str, &String, String);
 
 impl From<Scalar> for Literal {
     fn from(number: Scalar) -> Self {

@@ -4,21 +4,19 @@ use std::cmp::Ordering;
 
 use half::f16;
 
-use super::literal::impl_from;
 use crate::column::Type;
 
 /// A stored number, such as a result. A decimal, a date or a time is the integer that its column holds.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, derive_more::From)]
 #[non_exhaustive]
 pub enum Scalar {
     /// An integer, or a boolean as 0 or 1.
+    #[from(bool, u8, u16, u32, u64, i8, i16, i32, i64, i128)]
     Int(i128),
     /// A float of any size.
+    #[from(f16, f32, f64)]
     Float(f64),
 }
-
-impl_from!(Scalar::Int: bool, u8, u16, u32, u64, i8, i16, i32, i64, i128);
-impl_from!(Scalar::Float: f16, f32, f64);
 
 /// The nearest `f64` to the value of `ty` that has these bits.
 #[inline]

@@ -1,4 +1,4 @@
-from typing import IO, Protocol, final
+from typing import IO, Final, Protocol, final
 
 from ._options import Request
 from ._region import Ranges
@@ -10,18 +10,12 @@ class Tensor:
     def __new__(cls, array: object, dtype: str | None = None) -> Tensor: ...
     @staticmethod
     def empty(shape: tuple[int, ...], dtype: str, gpu: int) -> Tensor: ...
-    @property
-    def shape(self) -> tuple[int, ...]: ...
-    @property
-    def dtype(self) -> str: ...
-    @property
-    def nbytes(self) -> int: ...
-    @property
-    def span_nbytes(self) -> int: ...
-    @property
-    def is_unversioned(self) -> bool: ...
-    @property
-    def gpu(self) -> int | None: ...
+    shape: Final[tuple[int, ...]]
+    dtype: Final[str]
+    nbytes: Final[int]
+    span_nbytes: Final[int]
+    is_unversioned: Final[bool]
+    gpu: Final[int | None]
     def finished(self, len: int) -> Tensor: ...
     def on_host(self) -> Tensor: ...
     def to_bytes(self) -> bytes: ...
@@ -29,10 +23,8 @@ class Tensor:
 
 @final
 class Descriptor:
-    @property
-    def shape(self) -> tuple[int, ...]: ...
-    @property
-    def dtype(self) -> str: ...
+    shape: Final[tuple[int, ...]]
+    dtype: Final[str]
 
 class _Stored(Protocol):
     shape: list[int]

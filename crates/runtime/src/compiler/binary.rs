@@ -1,7 +1,5 @@
 //! The result of a compile.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 use super::report;
@@ -9,6 +7,8 @@ use super::request::Key;
 use crate::{Arch, KernelReport, Version};
 
 /// A compiled source: a cubin for an `sm_XX` target, or PTX for a `compute_XX` one.
+#[derive(derive_more::Debug)]
+#[debug("Binary({} bytes for {} from NVRTC {})", self.image().len(), self.arch(), self.nvrtc_version())]
 pub struct Binary(pub(super) Stored);
 
 /// A binary as cache entries and bundles hold it. It is private so that no one can forge one.
@@ -55,12 +55,5 @@ impl Binary {
     /// What the kernel `entry` uses, if the cubin has it.
     pub fn kernel(&self, entry: &str) -> Option<KernelReport> {
         self.kernels().into_iter().find(|kernel| kernel.name == entry)
-    }
-}
-
-impl fmt::Debug for Binary {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (size, nvrtc) = (self.image().len(), self.nvrtc_version());
-        write!(f, "Binary({size} bytes for {} from NVRTC {nvrtc})", self.arch())
     }
 }

@@ -13,7 +13,6 @@ mod report;
 mod request;
 mod sealed;
 
-use std::ops::{Deref, DerefMut};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
@@ -174,25 +173,13 @@ impl Compiler {
 }
 
 /// A [`Compiler`] with another target. Dropping it restores the previous one.
-#[derive(Debug)]
+#[derive(Debug, derive_more::Deref, derive_more::DerefMut)]
 #[must_use = "the previous target comes back when this is dropped"]
 pub struct Retargeted<'a> {
+    #[deref]
+    #[deref_mut]
     compiler: &'a mut Compiler,
     previous: Arch,
-}
-
-impl Deref for Retargeted<'_> {
-    type Target = Compiler;
-
-    fn deref(&self) -> &Compiler {
-        self.compiler
-    }
-}
-
-impl DerefMut for Retargeted<'_> {
-    fn deref_mut(&mut self) -> &mut Compiler {
-        self.compiler
-    }
 }
 
 impl Drop for Retargeted<'_> {

@@ -1,9 +1,11 @@
 //! The resources of each kernel, read from the report that ptxas adds to the log.
 
-use std::fmt;
-
 /// What one kernel uses, according to ptxas.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, derive_more::Display)]
+#[display(
+    "{name}: {registers} registers, {static_shared_bytes} B static shared, {stack_bytes} B stack, \
+     {spill_store_bytes} B spill stores, {spill_load_bytes} B spill loads"
+)]
 #[non_exhaustive]
 pub struct KernelReport {
     /// The entry point.
@@ -24,21 +26,6 @@ impl KernelReport {
     /// Whether any register is spilled to local memory.
     pub fn spills(&self) -> bool {
         self.spill_store_bytes > 0 || self.spill_load_bytes > 0
-    }
-}
-
-impl fmt::Display for KernelReport {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{}: {} registers, {} B static shared, {} B stack, {} B spill stores, {} B spill loads",
-            self.name,
-            self.registers,
-            self.static_shared_bytes,
-            self.stack_bytes,
-            self.spill_store_bytes,
-            self.spill_load_bytes
-        )
     }
 }
 

@@ -21,7 +21,10 @@ use crate::Error;
 /// assert!(Arch::compute(80).runs_on(Arch::sm(90)));
 /// # Ok::<(), warpfuse_runtime::Error>(())
 /// ```
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, derive_more::Debug,
+)]
+#[debug("{self}")]
 pub struct Arch {
     capability: u32,
     reach: Reach,
@@ -124,12 +127,6 @@ impl fmt::Display for Arch {
             Reach::Exact => "a",
         };
         f.pad(&format!("{prefix}_{}{suffix}", self.capability))
-    }
-}
-
-impl fmt::Debug for Arch {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
     }
 }
 

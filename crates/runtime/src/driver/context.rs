@@ -5,7 +5,6 @@
 
 use std::collections::BTreeMap;
 use std::ffi::c_void;
-use std::fmt;
 use std::marker::PhantomData;
 use std::sync::{Mutex, OnceLock};
 
@@ -19,7 +18,8 @@ use crate::{Arch, Dim3, Error, FirstUser, Result, Version, lock};
 ///
 /// Cloning is free, and two values for the same CUDA context are equal. Every call in this crate
 /// makes its context current only while it runs, so the calling thread's own context is untouched.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("context {:p} on device {} ({})", self.as_raw(), self.ordinal(), self.name())]
 pub struct Context(&'static State);
 
 struct State {
@@ -272,14 +272,10 @@ impl PartialEq for Context {
 
 impl Eq for Context {}
 
-impl fmt::Debug for Context {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "context {:p} on device {} ({})", self.as_raw(), self.ordinal(), self.name())
-    }
-}
-
 /// Restores the thread's previous context when dropped. See [`Context::enter`].
 #[must_use = "the context is current only while the guard lives"]
+#[derive(derive_more::Debug)]
+#[debug("ContextGuard")]
 pub struct ContextGuard {
     /// `None` if the context was current already.
     pushed: Option<&'static Driver>,
@@ -312,12 +308,6 @@ impl Drop for ContextGuard {
             // SAFETY: this thread pushed a context, and `popped` is a valid place for it.
             log_failure(unsafe { driver.cuCtxPopCurrent_v2(&mut popped) });
         }
-    }
-}
-
-impl fmt::Debug for ContextGuard {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ContextGuard").finish_non_exhaustive()
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::ffi::c_void;
 use std::marker::PhantomData;
-use std::ops::Deref;
 use std::sync::Arc;
 
 use crate::driver::{Driver, Handle, is_done, log_failure};
@@ -20,7 +19,7 @@ pub trait AsStream {
 /// An owned, non-blocking stream. Its operations are those of [`StreamRef`].
 ///
 /// Dropping it does not wait, and the work already queued still runs.
-#[derive(Debug)]
+#[derive(Debug, derive_more::Deref)]
 pub struct Stream(StreamRef<'static>);
 
 /// A borrowed stream, with its context.
@@ -46,14 +45,6 @@ impl Drop for Stream {
     fn drop(&mut self) {
         // SAFETY: the stream is ours and no borrow of it is left. The driver finishes queued work.
         log_failure(self.call(|cuda, stream| unsafe { cuda.cuStreamDestroy_v2(stream) }));
-    }
-}
-
-impl Deref for Stream {
-    type Target = StreamRef<'static>;
-
-    fn deref(&self) -> &Self::Target {
-        &self.0
     }
 }
 

@@ -1,7 +1,6 @@
 //! Loaded kernels and their launches.
 
 use std::ffi::{CString, c_void};
-use std::fmt;
 use std::marker::PhantomData;
 use std::ptr;
 use std::sync::Arc;
@@ -25,7 +24,8 @@ pub struct Function {
 }
 
 /// The extents of a launch in CTAs, or of a CTA in threads. A plain `u32` converts to one along x.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, derive_more::Display)]
+#[display("{x} × {y} × {z}")]
 pub struct Dim3 {
     /// The extent that varies fastest.
     pub x: u32,
@@ -65,11 +65,6 @@ impl Function {
                 max_dynamic_shared_bytes: bytes?,
             }),
         }
-    }
-
-    /// The entry point's name.
-    pub fn name(&self) -> &str {
-        &self.name
     }
 
     /// The context that the kernel is loaded in.
@@ -166,12 +161,6 @@ impl<'a> Arg<'a> {
     /// A parameter whose bytes were laid out at run time.
     pub fn bytes(bytes: &'a [u8]) -> Self {
         Self(bytes.as_ptr().cast(), PhantomData)
-    }
-}
-
-impl fmt::Display for Dim3 {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} × {} × {}", self.x, self.y, self.z)
     }
 }
 

@@ -3,8 +3,6 @@
 //! Borrows end when a call returns, but the work that it queued runs later. An owner that recycles
 //! memory in stream order has to know about that work, so each use is bracketed by two notices.
 
-use std::fmt;
-
 use bytemuck::Pod;
 
 use crate::driver::log_failure;
@@ -33,6 +31,8 @@ pub enum Phase {
 /// A use of a slice by a stream, between the two notices to its owner. Keep it until the work has
 /// been queued, since dropping it gives the second notice.
 #[must_use = "keep it until the work has been queued"]
+#[derive(derive_more::Debug)]
+#[debug("Access({device_ptr:#x})")]
 pub struct Access<'a> {
     device_ptr: u64,
     stream: &'a StreamRef<'a>,
@@ -111,11 +111,5 @@ impl Drop for Access<'_> {
             log_failure(failure);
             log_failure(self.stream.synchronize());
         }
-    }
-}
-
-impl fmt::Debug for Access<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Access({:#x})", self.device_ptr)
     }
 }

@@ -60,11 +60,6 @@ impl<T: Pod> DeviceBuffer<T> {
         &self.backing.allocation().context
     }
 
-    /// Keeps only the first `len` values, if there are more. The allocation keeps its size.
-    pub fn truncate(&mut self, len: usize) {
-        self.len = self.len.min(len);
-    }
-
     /// Takes the memory out of its pool for good, if it came from one, so that dropping it waits for
     /// the device. That makes it safe to hand to code that tells no [`Tracker`] of its streams.
     ///

@@ -1,6 +1,5 @@
 //! Borrowed ranges of device memory.
 
-use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Bound, RangeBounds};
 
@@ -9,13 +8,16 @@ use bytemuck::Pod;
 use crate::{DeviceSlice, DeviceSliceMut, Error, Result, Tracker};
 
 /// Values in device memory, borrowed for reading: a `&[T]` on the GPU.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, derive_more::Debug)]
+#[debug("DeviceView({} values at {:#x})", span.len, span.address)]
 pub struct DeviceView<'a, T> {
     span: Span<T>,
     tracker: Option<&'a dyn Tracker>,
 }
 
 /// Values in device memory, borrowed for writing: a `&mut [T]` on the GPU.
+#[derive(derive_more::Debug)]
+#[debug("DeviceViewMut({} values at {:#x})", span.len, span.address)]
 pub struct DeviceViewMut<'a, T> {
     span: Span<T>,
     tracker: Option<&'a mut dyn Tracker>,
@@ -106,18 +108,6 @@ unsafe impl<T: Pod> DeviceSlice<T> for DeviceViewMut<'_, T> {
 unsafe impl<T: Pod> DeviceSliceMut<T> for DeviceViewMut<'_, T> {
     fn tracker_mut(&mut self) -> Option<&mut dyn Tracker> {
         self.tracker.as_mut().map(|tracker| &mut **tracker as _)
-    }
-}
-
-impl<T> fmt::Debug for DeviceView<'_, T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "DeviceView({} values at {:#x})", self.span.len, self.span.address)
-    }
-}
-
-impl<T> fmt::Debug for DeviceViewMut<'_, T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "DeviceViewMut({} values at {:#x})", self.span.len, self.span.address)
     }
 }
 

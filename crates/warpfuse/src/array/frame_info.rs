@@ -41,9 +41,4 @@ impl FrameInfo {
     pub fn fills(&self) -> Vec<f64> {
         self.0.guarantee.fills.values(self.descriptor().spec().dtype())
     }
-
-    /// The first of the [`fills`](Self::fills).
-    pub fn fill(&self) -> Option<f64> {
-        self.fills().first().copied()
-    }
 }

@@ -114,11 +114,6 @@ impl Options {
         &self.fills
     }
 
-    /// The first of the [`fills`](Self::fills).
-    pub fn fill(&self) -> Option<f64> {
-        self.fills.first().copied()
-    }
-
     /// Whether [`with_exact_extremes`](Self::with_exact_extremes) was called.
     pub fn has_exact_extremes(&self) -> bool {
         self.has_exact_extremes
@@ -144,7 +139,7 @@ impl Options {
     /// these options already fix. It is what a [file](crate::file) would use.
     ///
     /// It compresses a sample on the CPU, and always gives the same answer for the same arguments.
-    /// A relative bound with no [range](Self::with_range) also costs a scan of the values.
+    /// A relative bound with no [range](Self::with_range) also costs a pass over the values.
     ///
     /// ```
     /// use warpfuse::{Bound, Options, Predictor};

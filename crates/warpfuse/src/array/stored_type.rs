@@ -1,7 +1,5 @@
 //! The types that a file can record, and their names.
 
-use std::fmt;
-
 use crate::{DType, Result, error::invalid};
 
 /// Each type's name in a file, its name in NumPy or `ml_dtypes`, and the bits of a value.
@@ -32,7 +30,8 @@ const KNOWN: &[(&str, &str, usize)] = &[
 ///
 /// A type that is no [`DType`] is *foreign*. Its values are coded as bytes, without loss. A file
 /// records its name, but a frame cannot.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, derive_more::Display)]
+#[display("{name}")]
 pub struct StoredType {
     name: String,
     dtype: DType,
@@ -92,11 +91,5 @@ impl StoredType {
 impl From<DType> for StoredType {
     fn from(dtype: DType) -> Self {
         Self { name: dtype.to_string(), dtype }
-    }
-}
-
-impl fmt::Display for StoredType {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.name)
     }
 }

@@ -1,11 +1,11 @@
 //! A GPU with its compiler and its pool, and the calls that allocate and wait.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use warpfuse_codegen::OLDEST_SM;
 use warpfuse_codegen::array::Kernel;
-use warpfuse_runtime::{ArrayLauncher, ColumnLauncher};
+use warpfuse_runtime::{ArrayLauncher, ColumnLauncher, lock};
 
 use super::array::frame_info;
 use super::staging::Lanes;
@@ -193,7 +193,7 @@ impl Gpu {
     }
 
     pub(super) fn launcher(&self, spec: &WarpFusionSpec) -> Result<Arc<ArrayLauncher>> {
-        let mut launchers = self.0.launchers.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut launchers = lock(&self.0.launchers);
         if let Some(launcher) = launchers.get(spec) {
             return Ok(Arc::clone(launcher));
         }

@@ -1,6 +1,6 @@
 //! A device as a user names it.
 
-use std::{env, fmt, str::FromStr};
+use std::{env, str::FromStr};
 
 use crate::{CodecError, Device, Result, error::invalid};
 
@@ -13,7 +13,8 @@ use crate::{CodecError, Device, Result, error::invalid};
 /// assert_eq!("cpu".parse::<DeviceChoice>()?.open()?.to_string(), "cpu");
 /// # Ok::<(), warpfuse::Error>(())
 /// ```
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, derive_more::Display)]
+#[display(rename_all = "lowercase")]
 pub enum DeviceChoice {
     /// [`Device::auto`].
     #[default]
@@ -21,6 +22,7 @@ pub enum DeviceChoice {
     /// [`Device::cpu`].
     Cpu,
     /// [`Device::cuda`], with this ordinal.
+    #[display("cuda:{_0}")]
     Cuda(usize),
 }
 
@@ -45,16 +47,6 @@ impl DeviceChoice {
             Self::Auto => Ok(Device::auto()),
             Self::Cpu => Ok(Device::cpu()),
             Self::Cuda(ordinal) => Device::cuda(ordinal),
-        }
-    }
-}
-
-impl fmt::Display for DeviceChoice {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Auto => f.write_str("auto"),
-            Self::Cpu => f.write_str("cpu"),
-            Self::Cuda(ordinal) => write!(f, "cuda:{ordinal}"),
         }
     }
 }

@@ -7,8 +7,8 @@ use warpfuse_plan::{file::Segment, memory};
 use super::Result;
 use crate::{Element, RangeFinder};
 
-/// The values scanned at a time for an array's range: few enough to still be in the CPU's cache.
-const SCAN_VALUES: usize = 1 << 20;
+/// The values read at a time for an array's range: few enough to still be in the CPU's cache.
+const SURVEY_VALUES: usize = 1 << 20;
 
 pub(super) struct Source<T, F> {
     fill_in: F,
@@ -54,8 +54,8 @@ impl<T: Element, F: FnMut(usize, &mut [T]) -> io::Result<()>> Source<T, F> {
             finder.add(&self.buffer)?;
             return Ok(finder.range());
         }
-        for first in (0..self.n_values).step_by(SCAN_VALUES) {
-            memory::resize(&mut self.buffer, SCAN_VALUES.min(self.n_values - first))?;
+        for first in (0..self.n_values).step_by(SURVEY_VALUES) {
+            memory::resize(&mut self.buffer, SURVEY_VALUES.min(self.n_values - first))?;
             (self.fill_in)(first, &mut self.buffer)?;
             finder.add(&self.buffer)?;
         }

@@ -1,6 +1,6 @@
 //! What a table offers, whichever kind of file holds it.
 
-use std::{fmt, ops::Range, sync::Arc};
+use std::{ops::Range, sync::Arc};
 
 use arrow_array::RecordBatch;
 use arrow_schema::{DataType, Field, IntervalUnit, SchemaRef};
@@ -88,7 +88,8 @@ pub struct Encoded {
 }
 
 /// A buffer in host memory, as it was read from a file. Clones share it.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("{} bytes", _1.len())]
 pub struct Bytes(Arc<dyn AsRef<[u8]> + Send + Sync>, Range<usize>);
 
 impl Bytes {
@@ -114,12 +115,6 @@ impl AsRef<[u8]> for Bytes {
 impl Buffer for Bytes {
     fn byte_len(&self) -> u64 {
         self.1.len() as u64
-    }
-}
-
-impl fmt::Debug for Bytes {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} bytes", self.1.len())
     }
 }
 

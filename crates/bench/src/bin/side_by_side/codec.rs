@@ -7,8 +7,8 @@ mod foreign;
 mod fsz;
 mod ours;
 
+use std::env;
 use std::path::PathBuf;
-use std::{env, fmt};
 
 use anyhow::Result;
 use warpfuse::cuda::Gpu;
@@ -17,7 +17,8 @@ use crate::job::Job;
 use crate::rig::Trial;
 
 /// The codecs that share a worker.
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum, derive_more::Display)]
+#[display(rename_all = "lowercase")]
 pub enum Family {
     Warpfuse,
     Bitcomp,
@@ -55,11 +56,5 @@ impl Family {
             Self::Cuszp => Box::new(cuszp::Cuszp::load(&path)?),
             Self::Cascaded => Box::new(cascaded::Cascaded::load(&path)?),
         })
-    }
-}
-
-impl fmt::Display for Family {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
     }
 }

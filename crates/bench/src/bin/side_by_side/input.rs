@@ -2,8 +2,8 @@
 
 mod table;
 
-use std::fs::{self, File};
-use std::path::{Path, PathBuf};
+use std::fs::File;
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use bytemuck::cast_slice;
@@ -37,7 +37,8 @@ pub struct Levels {
 /// Reads every `.npy` and `.parquet` file under `folder`, in the order of their paths.
 pub fn load_folder(folder: &Path, fill: Option<f64>) -> Result<Vec<Input>> {
     let mut inputs = Vec::new();
-    for path in files(folder).with_context(|| format!("cannot list {}", folder.display()))? {
+    for entry in walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name() {
+        let path = entry.with_context(|| format!("cannot list {}", folder.display()))?.into_path();
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
         let loaded = match path.extension().and_then(|extension| extension.to_str()) {
             Some("npy") => field(&path, &name, fill).map(|field| vec![field]),
@@ -48,16 +49,6 @@ pub fn load_folder(folder: &Path, fill: Option<f64>) -> Result<Vec<Input>> {
     }
     ensure!(!inputs.is_empty(), "{} has no .npy field and no numeric column", folder.display());
     Ok(inputs)
-}
-
-fn files(folder: &Path) -> Result<Vec<PathBuf>> {
-    let mut found = Vec::new();
-    for entry in fs::read_dir(folder)? {
-        let path = entry?.path();
-        found.extend(if path.is_dir() { files(&path)? } else { vec![path] });
-    }
-    found.sort();
-    Ok(found)
 }
 
 fn field(path: &Path, name: &str, fill: Option<f64>) -> Result<Input> {

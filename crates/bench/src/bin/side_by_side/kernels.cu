@@ -12,7 +12,7 @@ struct Growth {
   u64 is_mirrored;
 };
 
-// The twin of `Tally` there. Doubles that are not negative sort as their bits do.
+// The twin of `Errors` in record.rs. Doubles that are not negative sort as their bits do.
 struct Tally {
   u64 n_wrong, max_error_bits;
 };

@@ -23,13 +23,6 @@ pub struct Growth {
     is_mirrored: usize,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
-#[repr(C)]
-struct Tally {
-    n_wrong: u64,
-    max_error: f64,
-}
-
 impl Growth {
     pub fn of(job: &Job) -> Self {
         let input = job.input;
@@ -65,7 +58,7 @@ pub struct Kernels<'a> {
     compare: Function,
     /// Being small and long-lived, this also keeps the driver from mapping a new page each time
     /// that cuSZp allocates its scratch.
-    tally: DeviceBuffer<Tally>,
+    tally: DeviceBuffer<Errors>,
 }
 
 impl<'a> Kernels<'a> {
@@ -102,8 +95,7 @@ impl<'a> Kernels<'a> {
             // SAFETY: the arguments match the kernel, and only a field of floats has a bound.
             unsafe { self.compare.launch(stream, N_CTAS, N_THREADS, 0, &args) }?;
         }
-        let Tally { n_wrong, max_error } = stream.download_vec(&self.tally)?[0];
-        Ok(Errors { n_wrong, max_error })
+        Ok(stream.download_vec(&self.tally)?[0])
     }
 }
 
@@ -130,7 +122,7 @@ mod tests {
         let [a, b] = [original, decoded].map(Buffer::from_slice);
         let (n_values, size, bound) = (bytes_of(&n_values), bytes_of(&size), bytes_of(&bound));
         emulate("compare", &[a.arg(), b.arg(), n_values, size, bound, tally.arg()]);
-        let Tally { n_wrong, max_error } = tally.to_vec()[0];
+        let Errors { n_wrong, max_error } = tally.to_vec()[0];
         (n_wrong, max_error)
     }
 

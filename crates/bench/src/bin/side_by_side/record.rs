@@ -38,7 +38,8 @@ pub struct Costs {
 }
 
 /// How the decoded values differ from the originals.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
 pub struct Errors {
     /// The values that are out of bound, or with no bound those whose bits differ.
     pub n_wrong: u64,

@@ -5,14 +5,15 @@ mod gmem_smem;
 mod ldstmatrix;
 mod reg;
 
-use std::{fmt, str::FromStr};
+use std::str::FromStr;
 
 use super::check::Checked;
 use super::partition::Partition;
 use super::{CopyError, Decline, Space};
 
 /// A way to lower a copy. It displays as, and parses from, its name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, derive_more::Display)]
+#[display("{}", self.registration().name)]
 #[non_exhaustive]
 pub enum Variant {
     /// `gmem_smem`: global ↔ shared memory, with consecutive threads on consecutive vectors.
@@ -52,12 +53,6 @@ impl Variant {
 
     pub(super) fn partition(self, copy: &Checked) -> Result<Partition, Decline> {
         (self.registration().partition)(copy)
-    }
-}
-
-impl fmt::Display for Variant {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.registration().name)
     }
 }
 

@@ -33,25 +33,9 @@ pub(crate) type Row = [u32; LANES];
 pub(crate) type Matrix = [Row; LANES];
 
 /// Keeps vectors from straddling cache lines.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, derive_more::Deref, derive_more::DerefMut)]
 #[repr(align(64))]
 pub(crate) struct Aligned<T>(pub T);
-
-impl<T> Deref for Aligned<T> {
-    type Target = T;
-
-    #[inline(always)]
-    fn deref(&self) -> &T {
-        &self.0
-    }
-}
-
-impl<T> DerefMut for Aligned<T> {
-    #[inline(always)]
-    fn deref_mut(&mut self) -> &mut T {
-        &mut self.0
-    }
-}
 
 /// Room for a block in row-major order.
 pub(crate) type Buffer<T> = Aligned<[T; MAX_LEN]>;

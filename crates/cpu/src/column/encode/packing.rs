@@ -14,9 +14,10 @@ use super::{
     wrap,
 };
 use crate::{
+    bits::with_bits,
     column::{
         bit_packing::pack,
-        word::{Chunk, LINE, Word, with_word},
+        word::{Chunk, LINE, Word},
     },
     simd::vectorised,
 };
@@ -46,7 +47,7 @@ pub(super) fn encode(ty: Type, values: &[i64], scheme: Scheme) -> Result<Encoded
             offset_by(load(narrow, &offsets)?.cast(ty)?, &[all])
         };
     }
-    offset_by(with_word!(ty, W => pack_chunks::<W>(ty, values, &windows))?, &windows)
+    offset_by(with_bits!(ty, W => pack_chunks::<W>(ty, values, &windows))?, &windows)
 }
 
 /// One window for all chunks, or one for each, or one for each that leaves patches. Each is taken

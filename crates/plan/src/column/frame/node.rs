@@ -12,12 +12,6 @@ use crate::{
     error::corrupt,
 };
 
-/// A type's id is its position here.
-const TYPES: [Type; 11] = {
-    use Type::*;
-    [U8, U16, U32, U64, I8, I16, I32, I64, F16, F32, F64]
-};
-
 #[derive(Clone, Copy, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Node {
@@ -40,8 +34,7 @@ impl Node {
         let Parts { layout, buffers, scalars, .. } = tree.encoding().parts();
         let mut numbers = buffers.into_iter().map(len).chain(scalars);
         let fields = [(); 2].map(|()| numbers.next().unwrap_or(0));
-        let ty = TYPES.iter().position(|&ty| ty == tree.ty()).expect("every type has an id") as u8;
-        Self { encoding: layout.id, ty, reserved: [0; 6], len: tree.len(), fields }
+        Self { encoding: layout.id, ty: tree.ty().id(), reserved: [0; 6], len: tree.len(), fields }
     }
 }
 
@@ -60,9 +53,7 @@ impl<'a> NodeReader<'a> {
     pub(super) fn tree(&mut self) -> Result<Tree<Range<u64>>> {
         let node = self.nodes.split_off_first().ok_or_else(|| corrupt!("it has too few nodes"))?;
         let node: Node = pod_read_unaligned(node);
-        let ty = TYPES.get(usize::from(node.ty));
-        let ty = *ty.ok_or_else(|| Error::Unsupported(format!("column type {}", node.ty)))?;
-        let tree = Tree::new(ty, node.len, self.encoding(&node)?)?;
+        let tree = Tree::new(Type::from_id(node.ty)?, node.len, self.encoding(&node)?)?;
         // Writing the node again shows a scalar that was too large, or a field that should be zero.
         if Node::of(&tree, |place| place.end - place.start) != node {
             let name = tree.encoding().name();

@@ -1,8 +1,10 @@
 //! Lanes: each a thread that works through slabs on its own stream, with its own pinned memory.
 
 use std::cell::RefCell;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::{iter, panic, thread};
+
+use warpfuse_runtime::lock;
 
 use super::SLAB_BYTES;
 use crate::Result;
@@ -100,8 +102,4 @@ impl Lane {
         self.staging.replace(Some(staging));
         result
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

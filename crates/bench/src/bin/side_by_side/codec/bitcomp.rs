@@ -8,7 +8,7 @@ use warpfuse::column::Type;
 use warpfuse::cuda::DeviceSlice;
 
 use super::Codecs;
-use super::foreign::{Address, Handle, Release, check, library, narrow};
+use super::foreign::{Address, Handle, check, library, narrow};
 use crate::job::Job;
 use crate::record::Costs;
 use crate::rig::{Stage, Trial, time};
@@ -66,7 +66,7 @@ impl Bitcomp {
             ensure!((self.max_len)(len) <= stage.packed.len(), "its worst case does not fit");
             let mut plan = ptr::null_mut();
             check("planning", (self.create)(&mut plan, len, type_id, mode, algorithm))?;
-            let _plan = Release(|| _ = (stage.stream.synchronize(), (self.destroy)(plan)));
+            scopeguard::defer!(_ = (stage.stream.synchronize(), (self.destroy)(plan)));
             check("setting the stream", (self.set_stream)(plan, stage.stream.as_raw()))?;
 
             let compress_ns = time(stage.stream, || {

@@ -43,15 +43,6 @@ pub fn narrow(bound: f64) -> f32 {
     if f64::from(nearest) > bound { nearest.next_down() } else { nearest }
 }
 
-/// Runs a closure when it is dropped.
-pub struct Release<F: FnMut()>(pub F);
-
-impl<F: FnMut()> Drop for Release<F> {
-    fn drop(&mut self) {
-        self.0();
-    }
-}
-
 #[test]
 fn narrowing_never_loosens_a_bound() {
     assert_eq!([narrow(0.1), narrow(0.5), narrow(0.7)], [0.1f32.next_down(), 0.5, 0.7]);

@@ -8,7 +8,7 @@ use warpfuse::column::Type;
 use warpfuse::cuda::DeviceSlice;
 
 use super::Codecs;
-use super::foreign::{Address, Handle, Release, check, library, narrow};
+use super::foreign::{Address, Handle, check, library, narrow};
 use crate::job::Job;
 use crate::record::Costs;
 use crate::rig::{Stage, Trial, time};
@@ -64,7 +64,7 @@ impl Fsz {
             ensure!((self.max_len)(n) <= stage.packed.len(), "its worst case does not fit");
             let (mut work, mut sizes) = (ptr::null_mut(), Sizes::default());
             check("making a workspace", (self.create)(&mut work, n))?;
-            let _work = Release(|| (self.destroy)(work));
+            scopeguard::defer!((self.destroy)(work));
 
             let compress_ns = time(stage.stream, || {
                 let status = match is_f32 {
