@@ -65,7 +65,7 @@ fn every_type_predictor_and_coder_is_frozen() {
     for predictor in Predictor::BUILT_IN {
         assert!(specs.iter().any(|spec| spec.predictor() == predictor), "{predictor}");
     }
-    for coder in [Coder::Fast, Coder::Tight] {
+    for &coder in Coder::ALL {
         assert!(specs.iter().any(|spec| spec.coder() == coder), "{coder}");
     }
 }

@@ -4,10 +4,7 @@
 //! for each slot and a column for each brick: what a lane does to its brick on a GPU is then one
 //! vector operation on whole rows.
 
-use std::{
-    array,
-    ops::{Deref, DerefMut},
-};
+use std::array;
 
 use bytemuck::{Pod, cast_slice_mut};
 use fearless_simd::prelude::*;
