@@ -39,8 +39,17 @@ fn check(frame: &[u8], values: &[u64], context: &str) -> Vec<u64> {
     }
     let tolerance = Tolerance::new(dtype, Bound::Absolute(bound), &fills).unwrap();
     let tolerance = if extremes.is_some() { tolerance.with_exact_extremes() } else { tolerance };
-    let again = decode(&encode(&header.descriptor, &tolerance, &decoded)).unwrap();
-    assert_same(&again, &decoded, &format!("second generation, {context}"));
+    let second = encode(&header.descriptor, &tolerance, &decoded);
+    let again = decode(&second).unwrap();
+    if Frame::parse(&second).unwrap().header().guarantee.extremes == extremes {
+        assert_same(&again, &decoded, &format!("second generation, {context}"));
+    }
+    // Where decoding has merged distinct values, others may be taken for markers. An old extreme can
+    // then move to its point on the grid, which is still within the bound of its original.
+    for ((&before, &after), &later) in zip(zip(values, &decoded), &again) {
+        let [x, z] = [before, later].map(|value| dtype.value_of(value));
+        assert!(later == after || is_within(x, z, bound), "{x:?} drifted to {z:?}: {context}");
+    }
     decoded
 }
 
