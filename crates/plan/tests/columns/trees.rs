@@ -91,7 +91,7 @@ fn depth_is_bounded() {
 #[test]
 fn bad_text_is_named() {
     refused("", "expected ':'");
-    refused("load:u7[1]", "unknown type 'u7'");
+    refused("load:u7[1]", "unknown column type 'u7'");
     refused("load:u8[x]", "expected a number at 'x]'");
     refused("load:u8[1] é", "expected the end at 'é'");
     refused("zip:u8[1]", "zip:u8[1]: there is no such encoding");
