@@ -56,8 +56,8 @@ impl Emulator {
                 Step::Launch(kernel) => kernel,
             };
             let launch = Launch {
-                grid: call.n_ctas(kernel),
-                block: cta(kernel).n_threads,
+                n_ctas: call.n_ctas(kernel),
+                n_threads: cta(kernel).n_threads,
                 shared_bytes: cta(kernel).shared_bytes,
                 resident_ctas: self.resident_ctas,
                 seed: self.seed.replace(self.seed.get() + 1),
@@ -271,7 +271,11 @@ fn a_sample_is_settled_and_weighed_as_on_the_cpu() {
         let run = |pass, (params, words): (Params, Vec<u32>)| {
             let memory = Memory {
                 scratch: Buffer::from_slice(&words),
-                ..Memory::new(&descriptor, Buffer::from_slice(values).read_only(), Buffer::garbage(0))
+                ..Memory::new(
+                    &descriptor,
+                    Buffer::from_slice(values).read_only(),
+                    Buffer::garbage(0),
+                )
             };
             // These passes leave the status alone.
             _ = Emulator::new().run(pass, memory.job_with(pass, params, 0).unwrap(), &memory);

@@ -14,7 +14,8 @@ use warpfuse::{Bound, Descriptor, Device, Predictor, Result, WarpFusionSpec};
 use warpfuse_codegen::array::{Kernel, Source, source};
 use warpfuse_plan::Layout;
 use warpfuse_tests::array::{
-    Backend, Case, Number, Path, buffers, policies, regions, shapes, smooth, transform, values, view,
+    Backend, Case, Number, Path, buffers, policies, regions, shapes, smooth, transform, values,
+    view,
 };
 
 const GUARD_BYTES: usize = 260;
@@ -25,7 +26,8 @@ const GARBAGE: u8 = 0xa5;
 fn gpu() -> &'static Gpu {
     static GPU: LazyLock<Gpu> = LazyLock::new(|| {
         let gpu = Gpu::new(0).unwrap();
-        let transforms = ["f32/transform2d", "f32/transform3d", "f64/transform2d", "f64/transform3d"];
+        let transforms =
+            ["f32/transform2d", "f32/transform3d", "f64/transform2d", "f64/transform3d"];
         let transforms = transforms.map(|spec| spec.parse().unwrap());
         let specs: Vec<_> = transforms.into_iter().chain(WarpFusionSpec::defaults()).collect();
         let kernels = specs.par_iter().flat_map(|spec| Kernel::ALL.map(|kernel| (spec, kernel)));

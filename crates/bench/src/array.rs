@@ -9,7 +9,9 @@ use anyhow::{Result, ensure};
 use bytemuck::cast_slice_mut;
 use num_traits::AsPrimitive;
 use rayon::prelude::*;
-use warpfuse::{Accuracy, Device, Element, FrameInfo, Options, WarpFusionSpec, cuda::Gpu, file::ArrayLayout};
+use warpfuse::{
+    Accuracy, Device, Element, FrameInfo, Options, WarpFusionSpec, cuda::Gpu, file::ArrayLayout,
+};
 use warpfuse_formats::array::ArrayFile;
 use warpfuse_plan::{memory, with_element};
 

@@ -3,8 +3,6 @@
 //! Each stage's loop is compiled for every level of vector instructions, inside [`vectorised`].
 //! What it calls must be `#[inline(always)]`, or it is compiled for the baseline only.
 
-use std::ops::{Deref, DerefMut};
-
 use fearless_simd::{Level, Simd, SimdInt, SimdIntElement, u32x8, u64x8};
 
 use crate::{Code, PredictorTwin, array::bricks::twin::Transforms};
@@ -38,25 +36,9 @@ thread_local! {
 pub(crate) const WIDTH: usize = 8;
 
 /// Keeps vectors from straddling cache lines.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, derive_more::Deref, derive_more::DerefMut)]
 #[repr(align(64))]
 pub(crate) struct Aligned<T>(pub T);
-
-impl<T> Deref for Aligned<T> {
-    type Target = T;
-
-    #[inline(always)]
-    fn deref(&self) -> &T {
-        &self.0
-    }
-}
-
-impl<T> DerefMut for Aligned<T> {
-    #[inline(always)]
-    fn deref_mut(&mut self) -> &mut T {
-        &mut self.0
-    }
-}
 
 impl<T: bytemuck::Zeroable, const N: usize> Default for Aligned<[T; N]> {
     fn default() -> Self {

@@ -110,7 +110,8 @@ impl Device {
     ) -> Result<usize> {
         let View { buffer, layout } = values.into();
         let values = buffer.as_ref();
-        let chosen = options.choose(options.resolve(T::DTYPE, shape)?, &mut OnHost(values, &layout))?;
+        let chosen =
+            options.choose(options.resolve(T::DTYPE, shape)?, &mut OnHost(values, &layout))?;
         self.compress_as(&chosen, values, &layout, frame)
     }
 

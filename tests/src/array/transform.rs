@@ -117,7 +117,10 @@ pub fn max_takes_the_smallest(backend: &impl Backend) {
     let shape = [32, 64, 64];
     let field = Case::new(&resolved::<f32>(shape), &shape, Relative(1e-3));
     assert_eq!(chosen(field.clone()), "f32/transform3d/max/32");
-    assert_eq!(chosen(field.with(|options| options.with_bound(Lossless))), "f32/adaptive3d/tight/32");
+    assert_eq!(
+        chosen(field.with(|options| options.with_bound(Lossless))),
+        "f32/adaptive3d/tight/32"
+    );
 
     let layers = resolved::<f32>([320, 64, 64]);
     let order = noise::<u8>(32).into_iter().map(|z| 4096 * usize::from(z));

@@ -46,7 +46,9 @@ impl<T: Element> Sample for OnHost<'_, T> {
         tolerance: Tolerance,
         blocks: &[u32],
     ) -> Result<Vec<u32>> {
-        threads::install(|| Ok(warpfuse_cpu::weigh(descriptor, &tolerance, self.0, self.1, blocks)?))
+        threads::install(|| {
+            Ok(warpfuse_cpu::weigh(descriptor, &tolerance, self.0, self.1, blocks)?)
+        })
     }
 }
 
@@ -88,7 +90,8 @@ impl Judge<'_> {
     /// A wrong answer costs little here, because it comes only when the two are close.
     fn seems_smaller(&mut self, rival: &Descriptor, holder: &Descriptor) -> Result<bool> {
         let most = (holder.n_values() / MOST_FOR_SHAPES.0).max(MOST_FOR_SHAPES.1);
-        let max_patches = |patch_len: usize| (most / patch_len).min(MAX_PATCHES / MOST_FOR_SHAPES.0);
+        let max_patches =
+            |patch_len: usize| (most / patch_len).min(MAX_PATCHES / MOST_FOR_SHAPES.0);
         Ok(self.compare([rival, holder], max_patches, 0.0)?.0 < 1.0)
     }
 
@@ -114,7 +117,8 @@ impl Judge<'_> {
         let (mut sizes, mut batch_len) = (Sizes::default(), (FIRST_VALUES / patch_len).max(2));
         loop {
             let batch = order.by_ref().take(batch_len).map(|idx| patches.segment(idx));
-            let runs = batch.map(|patch| Vec::from_iter(patch.runs().map(|(at, run)| at..at + run.len())));
+            let runs =
+                batch.map(|patch| Vec::from_iter(patch.runs().map(|(at, run)| at..at + run.len())));
             let runs = Vec::from_iter(runs);
             if runs.is_empty() {
                 return Ok((sizes.ratio(), sizes.0.len() == n_patches));
@@ -135,10 +139,15 @@ impl Judge<'_> {
             Vec::from_iter(blocks.map(|block_idx| block_idx as u32))
         };
         let blocks = Vec::from_iter(patches.iter().map(blocks_of));
-        let mut sizes = self.sample.weigh(descriptor, self.tolerance, &blocks.concat())?.into_iter();
+        let mut sizes =
+            self.sample.weigh(descriptor, self.tolerance, &blocks.concat())?.into_iter();
         let in_index = index::len(tiling.n_blocks()) as f64 / tiling.n_blocks() as f64;
         let bytes = |blocks: &Vec<u32>| {
-            sizes.by_ref().take(blocks.len()).map(|n_words| 4.0 * f64::from(n_words) + in_index).sum()
+            sizes
+                .by_ref()
+                .take(blocks.len())
+                .map(|n_words| 4.0 * f64::from(n_words) + in_index)
+                .sum()
         };
         Ok(blocks.iter().map(bytes).collect())
     }

@@ -116,11 +116,6 @@ impl Options {
         &self.fills
     }
 
-    /// The first of the [`fills`](Self::fills).
-    pub fn fill(&self) -> Option<f64> {
-        self.fills.first().copied()
-    }
-
     /// Whether [`with_exact_extremes`](Self::with_exact_extremes) was called.
     pub fn has_exact_extremes(&self) -> bool {
         self.has_exact_extremes
@@ -148,7 +143,7 @@ impl Options {
     /// [file](crate::file) chooses in the same way, but weighs the transforms for each segment.
     ///
     /// It compresses a sample on the CPU, and always gives the same answer for the same arguments.
-    /// A relative bound with no [range](Self::with_range) also costs a scan of the values.
+    /// A relative bound with no [range](Self::with_range) also costs a pass over the values.
     ///
     /// ```
     /// use warpfuse::{Bound, Options, Predictor};
@@ -206,7 +201,8 @@ impl Options {
     /// The transforms that may replace what `resolve` gave, by rising number of axes.
     pub(crate) fn rivals(&self, descriptor: &Descriptor, tolerance: &Tolerance) -> Vec<Descriptor> {
         let is_open = self.predictor.is_none() && descriptor.spec().elems_per_lane() == 32;
-        let may_choose = self.coder == Coder::Max && is_open && tolerance.bound() != Bound::Lossless;
+        let may_choose =
+            self.coder == Coder::Max && is_open && tolerance.bound() != Bound::Lossless;
         if may_choose { choice::rivals(descriptor) } else { Vec::new() }
     }
 
@@ -247,7 +243,8 @@ impl Options {
             .with_coder(self.coder)
             .with_elems_per_lane(elems_per_lane)?;
         let tolerance = self.tolerance(dtype)?;
-        let spec = if tolerance.bound() == Bound::Lossless { spec.without_transform() } else { spec };
+        let spec =
+            if tolerance.bound() == Bound::Lossless { spec.without_transform() } else { spec };
         Ok((Descriptor::new(spec, shape)?, tolerance))
     }
 }

@@ -128,7 +128,8 @@ impl Sizes {
         let spread = misses.map(|miss| miss * miss).sum::<f64>() * n / (n - 1.0);
         // The spread of a few patches is itself in doubt, much as Student's t allows for.
         let doubt = 1.0 + 4.0 / ((n - 1.0) * (n - 1.0));
-        (STANDARD_ERRORS * doubt * spread.sqrt() + unseen_bytes) / total < (ratio - to_beat).abs() + MAX_LOSS
+        (STANDARD_ERRORS * doubt * spread.sqrt() + unseen_bytes) / total
+            < (ratio - to_beat).abs() + MAX_LOSS
     }
 }
 

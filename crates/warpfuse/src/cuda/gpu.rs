@@ -1,12 +1,12 @@
 //! A GPU with its compiler and its pool, and the calls that allocate and wait.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use warpfuse_codegen::OLDEST_SM;
 use warpfuse_codegen::array::Kernel;
 use warpfuse_plan::Tolerance;
-use warpfuse_runtime::{ArrayLauncher, ColumnLauncher};
+use warpfuse_runtime::{ArrayLauncher, ColumnLauncher, lock};
 
 use super::array::{OnDevice, frame_info};
 use super::staging::Lanes;
@@ -222,7 +222,10 @@ impl Gpu {
         stream: &StreamRef,
     ) -> Result<(Descriptor, Tolerance)> {
         let (plain, _guard) = (options.resolve(T::DTYPE, shape)?, stream.read(buffer)?);
-        options.choose(plain, &mut OnDevice { gpu: self, values: buffer.view(), layout: &layout, stream })
+        options.choose(
+            plain,
+            &mut OnDevice { gpu: self, values: buffer.view(), layout: &layout, stream },
+        )
     }
 
     /// Prepares to decode frames of `descriptor`, whatever their bounds, compiling a kernel if its
@@ -244,7 +247,7 @@ impl Gpu {
     }
 
     pub(super) fn launcher(&self, spec: &WarpFusionSpec) -> Result<Arc<ArrayLauncher>> {
-        let mut launchers = self.0.launchers.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut launchers = lock(&self.0.launchers);
         if let Some(launcher) = launchers.get(spec) {
             return Ok(Arc::clone(launcher));
         }

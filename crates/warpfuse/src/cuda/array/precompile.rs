@@ -38,6 +38,7 @@ fn with_rivals(spec: &WarpFusionSpec) -> Vec<WarpFusionSpec> {
         return vec![spec.clone()];
     }
     let candidates = Predictor::BUILT_IN.iter().filter(|it| it.is_adaptive() || it.is_transform());
-    let as_max = |it: &Predictor| WarpFusionSpec::new(spec.dtype(), it.clone()).with_coder(Coder::Max);
+    let as_max =
+        |it: &Predictor| WarpFusionSpec::new(spec.dtype(), it.clone()).with_coder(Coder::Max);
     candidates.map(as_max).collect()
 }

@@ -60,7 +60,8 @@ impl<T: Element> Sample for OnDevice<'_, T> {
         if blocks.is_empty() {
             return Ok(Vec::new());
         }
-        let mut scratch = self.run(Pass::Weigh, (descriptor, tolerance), |it| it.for_sample(blocks))?;
+        let mut scratch =
+            self.run(Pass::Weigh, (descriptor, tolerance), |it| it.for_sample(blocks))?;
         Ok(scratch.split_off(scratch.len() - blocks.len()))
     }
 }
