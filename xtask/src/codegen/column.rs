@@ -36,7 +36,7 @@ pub fn show(args: &Args) -> Result<String> {
             let notes: String = fallbacks.iter().map(|note| format!("note: {note}\n")).collect();
             Ok(format!("{schedule}{notes}"))
         }
-        Emit::Cuda | Emit::Ptx | Emit::Regs => {
+        Emit::Cuda | Emit::Headers | Emit::Ptx | Emit::Regs => {
             kernels.iter().map(|kernel| emit.show(&kernel.source(), args.arch)).collect()
         }
     });
