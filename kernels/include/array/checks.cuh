@@ -47,6 +47,7 @@ WF_DEVICE bool warp_find_block(const Frame& frame, u32 block_idx, u32 raw_words,
   // The check of the header reports this, as a length that is too short or does not fit.
   if (!frame.has_index()) return false;
   span = frame.index().warp_find(block_idx, lane);
+  frame.index().prefetch_after(block_idx);
   const u32 fault = !is_in_place(frame, block_idx, span) ? FAULT_INDEX
                     : span.n_words > raw_words           ? FAULT_BLOCK
                                                          : 0;

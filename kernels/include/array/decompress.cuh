@@ -10,10 +10,15 @@ namespace warpfuse {
 template <class Spec>
 WF_DEVICE void decompress(const Params& params, const Buffers& buffers, Share share) {
   using Crew = typename Spec::Codec::Crew;
-  const Frame frame = Frame::to_read(params, buffers);
   const u32 block_idx = share.block_idx<Crew>();
-  if (block_idx == 0) warp_check_header<typename Spec::Grid>(frame, lane_idx());
-  Spec::Codec::decompress(frame, block_idx, share);
+#ifdef FIRST
+  if (block_idx == 0) warp_check_header<typename Spec::Grid>(Frame::to_read(params, buffers), lane_idx());
+#endif
+  Spec::Codec::decompress(Frame::to_read(params, buffers), block_idx, share);
+#ifndef FIRST
+  // Last, so that the other blocks need not wait for the flags before they can do anything.
+  if (block_idx == 0) warp_check_header<typename Spec::Grid>(Frame::to_read(params, buffers), lane_idx());
+#endif
 }
 
 // Kernel body: decodes a box of the array. Scratch has a `Box`, and then the numbers of the blocks that

@@ -32,6 +32,14 @@ struct Index {
     if (n_blocks % 2 == 1) size(n_blocks) = 0;
   }
 
+  // Starts the entry of a block that is two waves further on on its way to the L2 cache.
+  WF_DEVICE void prefetch_after(u32 block_idx) const {
+    constexpr u32 AHEAD = 8192, SECTOR_BLOCKS = 8;
+#ifndef NO_IPF
+    if (block_idx % SECTOR_BLOCKS == 0 && block_idx + AHEAD < n_blocks) prefetch(&size(block_idx + AHEAD));
+#endif
+  }
+
   // The whole warp calls it: each lane reads one size of the block's group.
   WF_DEVICE Span warp_find(u32 block_idx, u32 lane) const {
     u32 in_group = block_idx % GROUP_BLOCKS;

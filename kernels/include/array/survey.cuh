@@ -1,5 +1,5 @@
 // The pass that finds the few least and greatest distinct values of an array. Each warp surveys many
-// blocks by itself, and only then adds what it found to scratch. Order does not matter to either.
+// blocks by itself, and only then does its CTA add what all found to scratch. Order does not matter.
 #pragma once
 #include "array/block.cuh"
 #include "array/grid.cuh"
@@ -30,24 +30,26 @@ struct WarpEnd {
 
   // One lane adds them to an end in scratch, which holds `to_sortable` integers or else 0.
   WF_DEVICE void publish(u64* shared_end) const {
-    WF_UNROLL for (Key key : held) {
+    WF_UNROLL for (u32 place = 0; place < SURVEY_DEPTH; place++) {
       // Adding 0 turns −0 into 0.
-      if (key > -Grid::infinite_key()) raise(shared_end, to_sortable(warpfuse::add(f64(key), 0.0)));
+      const u64 sortable = to_sortable(warpfuse::add(f64(held[place]), 0.0));
+      if (held[place] == -Grid::infinite_key() || !raise(shared_end, place, sortable)) return;
     }
   }
 
  private:
   // Each place keeps the greater of its value and the one that arrives, and hands the lesser on. So
   // every value but the greatest reaches the second place, and so on, however threads interleave.
-  // Reading first keeps nearly all of them from queueing for an atomic.
-  static WF_DEVICE void raise(u64* places, u64 arriving) {
-    WF_NO_UNROLL for (u32 place = 0; place < SURVEY_DEPTH; place++) {
-      if (arriving <= load_relaxed(places + SURVEY_DEPTH - 1)) return;
+  // The places before `place` must be greater already. Returns whether a lesser value may still count.
+  static WF_DEVICE bool raise(u64* places, u32 place, u64 arriving) {
+    // Reading first keeps nearly all threads from queueing for an atomic.
+    if (arriving <= load_relaxed(places + SURVEY_DEPTH - 1)) return false;
+    WF_NO_UNROLL for (; place < SURVEY_DEPTH && arriving != 0; place++) {
       u64 before = load_relaxed(places + place);
       if (arriving > before) before = atomicMax(places + place, arriving);
-      if (arriving == before) return;
-      arriving = min(arriving, before);
+      arriving = arriving == before ? 0 : min(arriving, before);
     }
+    return true;
   }
 };
 
@@ -94,9 +96,17 @@ WF_DEVICE void survey(const Params& params, const Buffers& buffers, Share share)
       Spec::Codec::load(BlockOf<Spec>::at(params, buffers.values, idx), buffers, brick);
       warp_survey<Grid>(params, brick, low, high);
     }
-    Scratch& scratch = scratch_of(buffers);
-    const WarpEnd<Grid> end = lane == 0 ? WarpEnd<Grid>(low) : WarpEnd<Grid>(high);
-    if (lane < 2) end.publish(lane == 0 ? scratch.low_end : scratch.high_end);
+
+    // All CTAs end together, and their accesses to the same words take turns. So each goes there once.
+    auto& found = cta_state<WarpEnd<Grid>[MAX_WARPS][2]>();
+    if (lane == 0) found[warp_idx()][0] = low, found[warp_idx()][1] = high;
+    __syncthreads();
+    if (threadIdx.x >= 2) return;
+    WarpEnd<Grid> end;
+    WF_NO_UNROLL for (u32 warp = 0; warp < cta_warps(); warp++) {
+      WF_UNROLL for (auto key : found[warp][lane].held) end.add(key);
+    }
+    end.publish(lane == 0 ? scratch_of(buffers).low_end : scratch_of(buffers).high_end);
   }
 }
 

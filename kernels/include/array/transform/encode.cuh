@@ -130,14 +130,7 @@ class Attempt {
   WF_DEVICE u32 find_strays(Interval<Real> range, const Decoding<Grid>& decoding,
                             const Bits (&values)[32], const f32 (&results)[32]) const {
     Bits decoded[32];
-#ifdef FROM_SHARED
-    f32 again[32];
-    __syncwarp();
-    Columns(team).get(again);
-    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) decoded[slot] = decoding.value(again[slot]);
-#else
     decoding.values(results, decoded);
-#endif
     u32 within = 0;
     WF_UNROLL for (i32 slot = 31; slot >= 0; slot--) {
       const Real error = add(setup.widen(values[slot]), -setup.widen(decoded[slot]));

@@ -16,6 +16,7 @@ struct Spectrum {
   // The whole CTA calls it, and it ends with a barrier. The step is doubled `n_doublings` times.
   WF_DEVICE void quantise(Team& team, const Setup<Grid>& setup, Position extents, Real centre,
                           u32 n_doublings, f32 (&slots)[32]) {
+    const Vector<u16, 8> ranks = reinterpret_cast<const Vector<u16, 8>*>(QUADS.ranks)[team.thread];
     if (team.thread == 0) team.send(to_bits(slots[0]));
     const u32 energy = energy_of(slots, setup.per_significant);
     const auto energies = team.exchange(warp_sum(energy));
@@ -35,7 +36,6 @@ struct Spectrum {
     const bool has_constant = !IS_CUBE || team.warp == 0;
     if (has_constant && team.lane == 0) slots[0] = multiply_add(-shift, own_gain, slots[0]);
 
-    const Vector<u16, 8> ranks = reinterpret_cast<const Vector<u16, 8>*>(QUADS.ranks)[team.thread];
     const f32 per_step = multiply(setup.per_steps[step_idx], power_of_two<f32>(-i32(n_doublings)));
     WF_UNROLL for (u32 quad = 0; quad < 8; quad++) {
       // Whole numbers that are added to this float show in its low bits.
