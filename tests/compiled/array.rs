@@ -6,7 +6,11 @@ use warpfuse::cuda::{Arch, Compiler, KernelReport};
 use warpfuse_codegen::array::{Kernel, source};
 
 /// Compiles each kernel alone, as the runtime does.
-fn reports(specs: &[WarpFusionSpec], capability: u32) -> Vec<(String, KernelReport)> {
+fn reports(
+    specs: &[WarpFusionSpec],
+    kernels: &[Kernel],
+    capability: u32,
+) -> Vec<(String, KernelReport)> {
     let compiler = Compiler::cross(Arch::sm(capability)).unwrap();
     let compile = |(spec, kernel): (&WarpFusionSpec, Kernel)| {
         let source = source(spec, &[kernel], None).unwrap();
@@ -16,7 +20,7 @@ fn reports(specs: &[WarpFusionSpec], capability: u32) -> Vec<(String, KernelRepo
     };
     specs
         .par_iter()
-        .flat_map(|spec| Kernel::ALL.map(|kernel| (spec, kernel)))
+        .flat_map(|spec| kernels.par_iter().map(move |&kernel| (spec, kernel)))
         .map(compile)
         .collect()
 }
@@ -24,7 +28,7 @@ fn reports(specs: &[WarpFusionSpec], capability: u32) -> Vec<(String, KernelRepo
 #[test]
 fn default_specs_use_no_local_memory() {
     let specs: Vec<_> = WarpFusionSpec::defaults().collect();
-    let all = [80, 90].into_iter().flat_map(|capability| reports(&specs, capability));
+    let all = [80, 90].into_iter().flat_map(|capability| reports(&specs, &Kernel::ALL, capability));
     let offenders = all.filter(|(_, report)| report.spills() || report.stack_bytes > 0);
     let lines: Vec<_> = offenders.map(|(name, report)| format!("{name}: {report}")).collect();
     assert!(lines.is_empty(), "{}", lines.join("\n"));
@@ -35,15 +39,26 @@ fn default_specs_use_no_local_memory() {
 fn other_specs_compile_for_every_architecture() {
     let specs = [["f32/lorenzo1d/fast/2", "i64/none"], ["f32/adaptive3d/tight", "u8/adaptive2d"]];
     for (capability, specs) in crate::capabilities().into_iter().zip(specs.iter().cycle()) {
-        let reports = reports(&specs.map(|text| text.parse().unwrap()), capability);
+        let reports = reports(&specs.map(|text| text.parse().unwrap()), &Kernel::ALL, capability);
         assert!(reports.iter().all(|(_, report)| report.registers > 0));
+    }
+}
+
+/// An encoder's rare routes may spill. Each spec is compiled for some of the architectures.
+#[test]
+fn transforms_compile_and_decode_in_registers() {
+    let specs = ["f32/transform3d", "f16/transform2d", "f64/transform3d", "f32/transform2d"];
+    for (capability, spec) in crate::capabilities().into_iter().zip(specs.iter().cycle()) {
+        let kernels = [Kernel::Compress, Kernel::Decompress];
+        let (name, decoder) = &reports(&[spec.parse().unwrap()], &kernels, capability)[1];
+        assert!(capability > 90 || !decoder.spills(), "{name}: {decoder}");
     }
 }
 
 #[test]
 fn every_cta_fits_the_smallest_shared_memory() {
     const SM_75_BYTES: u32 = 64 << 10;
-    for spec in WarpFusionSpec::defaults() {
+    for spec in WarpFusionSpec::defaults().chain(["f64/transform3d".parse().unwrap()]) {
         for kernel in Kernel::ALL {
             assert!(kernel.cta(&spec, SM_75_BYTES).shared_bytes <= SM_75_BYTES, "{spec} {kernel}");
         }

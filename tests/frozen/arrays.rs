@@ -1,13 +1,13 @@
 //! How the frames and the files of arrays were made.
 
 use warpfuse::Bound::{Absolute, Lossless, Relative};
-use warpfuse::Coder::{Fast, Tight};
+use warpfuse::Coder::{Fast, Max, Tight};
 use warpfuse::DType::*;
 use warpfuse::Predictor::{self, *};
 use warpfuse::file::{self, Order, Writer};
 use warpfuse::{Bound, Coder, DType, Device, Options};
 use warpfuse_plan::with_element;
-use warpfuse_tests::array::{Case, smooth, varied};
+use warpfuse_tests::array::{Case, smooth, transform::resolved, varied};
 
 use crate::{Archive, interleaved};
 
@@ -15,6 +15,8 @@ use crate::{Archive, interleaved};
 const LINE: &[usize] = &[7400];
 const SQUARE: &[usize] = &[40, 110];
 const CUBE: &[usize] = &[10, 12, 26];
+const PLANE: &[usize] = &[70, 200];
+const LARGE_CUBE: &[usize] = &[19, 21, 26];
 
 pub fn archives() -> Vec<Archive> {
     let small = |n| options(Absolute(0.05), Lorenzo1D, Fast).with_elems_per_lane(n);
@@ -43,6 +45,12 @@ pub fn archives() -> Vec<Archive> {
         ("f16-adaptive2d", F16, SQUARE, options(Absolute(0.05), Adaptive2D, Fast)),
         ("bf16-lossless-tight", BF16, LINE, options(Lossless, Adaptive1D, Tight)),
         ("bf16-lorenzo3d", BF16, CUBE, options(Absolute(0.3), Lorenzo3D, Fast)),
+        ("f32-transform3d", F32, LARGE_CUBE, options(Absolute(0.05), Transform3D, Max)),
+        ("f32-transform2d", F32, PLANE, fenced(Transform2D)),
+        ("f64-transform3d", F64, LARGE_CUBE, fenced(Transform3D)),
+        ("f64-transform2d", F64, PLANE, options(Absolute(1e-3), Transform2D, Max)),
+        ("f16-transform2d", F16, PLANE, options(Absolute(0.3), Transform2D, Max)),
+        ("bf16-transform3d", BF16, LARGE_CUBE, options(Absolute(0.6), Transform3D, Max)),
         ("u8-adaptive3d", U8, CUBE, options(Lossless, Adaptive3D, Fast)),
         ("i8-lorenzo1d-tight", I8, &[2049], options(Lossless, Lorenzo1D, Tight)),
         ("u16-lorenzo2d", U16, SQUARE, options(Lossless, Lorenzo2D, Fast)),
@@ -59,6 +67,7 @@ pub fn archives() -> Vec<Archive> {
         ("one-array.wf".into(), one_array()),
         ("segments.wf".into(), segments()),
         ("markers.wf".into(), markers()),
+        ("choices.wf".into(), choices()),
     ];
     frames.into_iter().chain(files.map(|(name, file)| (name, file.unwrap()))).collect()
 }
@@ -90,6 +99,16 @@ fn markers() -> file::Result<Vec<u8>> {
         field[at..at + 150].fill(marker);
     }
     let options = options(Relative(1e-2), Adaptive2D, Fast).with_fill(0.0);
+    writer.write_array(&Device::cpu(), "field", &field, &shape, &options)?;
+    writer.finish()
+}
+
+/// Segments for which `max` chose differently: waves, and then terraces.
+fn choices() -> file::Result<Vec<u8>> {
+    let (shape, mut writer) = ([32, 32, 48], Writer::new(Vec::new())?.with_segment_len(96 << 10));
+    let mut field = resolved::<f32>(shape);
+    field[16 * 32 * 48..].iter_mut().for_each(|value| *value = (*value / 50.0).floor());
+    let options = Options::new(Relative(1e-3)).with_coder(Max);
     writer.write_array(&Device::cpu(), "field", &field, &shape, &options)?;
     writer.finish()
 }

@@ -137,7 +137,7 @@ fn sanitize_every_route() {
     shapes::strided_views_round_trip(&backend);
     shapes::small_blocks_round_trip(&backend);
     values::masks_come_back_and_leave_the_range_alone(&backend);
-    policies::the_tight_coder_round_trips_every_mode(&backend);
+    policies::each_coder_round_trips_every_mode(&backend);
     policies::integers_are_exact(&backend);
     transform::every_kind_of_block_round_trips(&backend);
     transform::a_mask_does_not_spoil_its_block(&backend);

@@ -13,12 +13,13 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Container
 from pathlib import Path
 from typing import NamedTuple
 
 RELEASE_BINARY = Path(__file__).resolve().parents[3] / "target/release/warpfuse"
-# The columns of the CSV that each coder is held against.
-RIVALS = {"fast": ("cuszp", "fsz"), "tight": ("cuszp", "fsz", "pfpl")}
+# The columns of the CSV that each coder is held against, if it has them.
+RIVALS = {"fast": ("cuszp", "fsz"), "tight": ("cuszp", "fsz", "pfpl"), "max": ("sz3",)}
 # Of those, the one that keeps its bound beside a huge fill value.
 MASKED_RIVAL = "pfpl"
 
@@ -63,13 +64,18 @@ def versus(run: Run, rival: float) -> str:
     return f"{run.ratio:.2f} / {rival:.2f} = {run.ratio / rival:.3f}×"
 
 
+def rivals_in(columns: Container[str]) -> dict[str, tuple[str, ...]]:
+    return {coder: names for coder, names in RIVALS.items() if all(n in columns for n in names)}
+
+
 def compare(warpfuse: Warpfuse, cases: list[Case]) -> None:
     """Holds each coder against the best of its rivals."""
-    gains: dict[str, list[float]] = {coder: [] for coder in RIVALS}
-    print_head("Field", "Bound", *(f"{c} / best of {', '.join(r)}" for c, r in RIVALS.items()))
+    held = rivals_in(cases[0])
+    gains: dict[str, list[float]] = {coder: [] for coder in held}
+    print_head("Field", "Bound", *(f"{c} / best of {', '.join(r)}" for c, r in held.items()))
     for case in cases:
         cells = []
-        for coder, rivals in RIVALS.items():
+        for coder, rivals in held.items():
             run = warpfuse.run(case, f"--coder={coder}")
             rival = max(float(case[name]) for name in rivals)
             gains[coder].append(run.ratio / rival)
@@ -92,11 +98,13 @@ def compare_masked(warpfuse: Warpfuse, cases: list[Case], fills: dict[str, str])
 
 def read_cases(path: Path, fields: Path) -> list[Case]:
     """The rows whose field is in the folder."""
-    needed = {"field", "rel", "abs_bound"}.union(*RIVALS.values())
     with path.open(newline="") as file:
         reader = csv.DictReader(file, restval="")
-        if missing := needed.difference(reader.fieldnames or ()):
+        columns = reader.fieldnames or ()
+        if missing := {"field", "rel", "abs_bound"}.difference(columns):
             raise ValueError(f"{path} lacks the columns {', '.join(sorted(missing))}")
+        if not rivals_in(columns):
+            raise ValueError(f"{path} has none of these sets of columns: {list(RIVALS.values())}")
         cases = [row for row in reader if (fields / f"{row['field']}.npy").exists()]
     if not cases:
         raise ValueError(f"{fields} has none of the fields in {path}")

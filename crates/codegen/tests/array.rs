@@ -5,7 +5,14 @@ use warpfuse_plan::{BlockShape, DType, ExternalPredictor, Predictor, WarpFusionS
 
 #[test]
 fn default_and_other_specs() {
-    let others = ["f32/lorenzo1d/fast/2", "f32/adaptive3d/tight", "u8/adaptive2d", "i64/none"];
+    let others = [
+        "f32/lorenzo1d/fast/2",
+        "f32/adaptive3d/tight",
+        "u8/adaptive2d",
+        "i64/none",
+        "f32/transform3d",
+        "f64/transform2d",
+    ];
     for spec in WarpFusionSpec::defaults().chain(others.map(|text| text.parse().unwrap())) {
         let text = source(&spec, &Kernel::ALL, None).unwrap().text;
         insta::assert_snapshot!(spec.to_string().replace('/', "_"), text);

@@ -17,7 +17,7 @@ def round_trip(x, **options):
     return warpfuse.decompress(warpfuse.compress(x, **options))
 
 
-@pytest.mark.parametrize("coder", ["fast", "tight"])
+@pytest.mark.parametrize("coder", ["fast", "tight", "max"])
 def test_the_sample(sample, coder):
     frame = warpfuse.compress(sample, rel=1e-3, coder=coder)
     info = warpfuse.info(frame)
@@ -25,6 +25,15 @@ def test_the_sample(sample, coder):
     assert info.abs == pytest.approx(1e-3 * np.ptp(sample))
     assert len(frame) < sample.nbytes / 4
     assert_within(warpfuse.decompress(frame), sample, info.abs)
+
+
+def test_max_is_far_smaller_on_waves():
+    z, y, x = np.indices((32, 48, 50))
+    waves = np.sin(x / 5 + y / 7) * np.cos(z / 4 - y / 9)
+    frame = warpfuse.compress(waves, abs=1e-3, coder="max")
+    assert 2 * len(frame) < len(warpfuse.compress(waves, abs=1e-3, coder="tight"))
+    assert_within(warpfuse.decompress(frame), waves, 1e-3)
+    assert_within(warpfuse.decompress(frame, region=np.s_[17, 5:40]), waves[17, 5:40], 1e-3)
 
 
 @pytest.mark.parametrize("dtype", FLOATS + INTEGERS)

@@ -55,6 +55,16 @@ def host(array):
     return torch.from_dlpack(array).cpu().numpy()
 
 
+def test_max_chooses_on_the_device_as_on_the_cpu():
+    z, y, x = np.indices(FIELD.shape, np.float32)
+    waves = np.sin(x / 5 + y / 7) * np.cos(z / 4 - y / 9)
+    frame = warpfuse.compress(waves, coder="max", **BOUND)
+    assert 2 * len(frame) < len(warpfuse.compress(waves, coder="tight", **BOUND))
+    on_device = warpfuse.compress(torch.from_numpy(waves).cuda(), coder="max", **BOUND)
+    assert bytes(on_device) == frame
+    assert_same_bits(host(warpfuse.decompress(on_device)), warpfuse.decompress(frame))
+
+
 def test_pytorch(x, frame, decoded):
     on_device = warpfuse.compress(x, **BOUND)
     assert bytes(on_device) == frame

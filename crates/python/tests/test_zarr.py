@@ -47,12 +47,13 @@ def test_the_metadata_and_the_bytes_of_a_chunk(tmp_path):
     [
         {},
         dict(serializer=codec(abs=np.float32(2**-7), coder="tight")),
+        dict(serializer=codec(abs=0.01, coder="max", write_once=True)),
         dict(shards=(8, 64, 128)),
         dict(compressors="auto"),
         dict(filters=[zarr.codecs.TransposeCodec(order=(2, 0, 1))]),
         dict(config={"order": "F"}),
     ],
-    ids=["plain", "tight", "sharded", "zstd", "transposed", "Fortran"],
+    ids=["plain", "tight", "max", "sharded", "zstd", "transposed", "Fortran"],
 )
 def test_pipelines(tmp_path, options):
     array = create(tmp_path, **options)
@@ -212,6 +213,8 @@ def test_a_damaged_or_misplaced_chunk_is_an_error(tmp_path):
         (dict(serializer=codec() | {"abs": 1}), ValueError, "not .'abs'"),
         (dict(serializer=codec() | {"configuration": []}), TypeError, "a mapping"),
         (dict(serializer=codec(coder="best")), ValueError, "fast, tight"),
+        (dict(serializer=codec(abs=1, coder="max")), ValueError, "can add the bound.*write_once"),
+        (dict(serializer=codec(coder="max", write_once="no")), TypeError, "true or false"),
         (dict(dtype="int32"), ValueError, "no error bound"),
         (dict(dtype="int32", shards=(8, 64, 128)), ValueError, "no error bound"),
         (dict(dtype="complex64"), TypeError, "complex64"),

@@ -4,9 +4,9 @@ use warpfuse::Bound::{Absolute, Relative};
 use warpfuse::cuda::{
     self, DeviceBuffer, DeviceSlice, DeviceSliceMut, Gpu, Graph, PinnedBuffer, Status, Stream,
 };
-use warpfuse::{CodecError, Device, Error, Result};
+use warpfuse::{CodecError, Coder, Device, Error, Predictor, Result};
 use warpfuse_plan::Layout;
-use warpfuse_tests::array::{Backend, Case, smooth};
+use warpfuse_tests::array::{Backend, Case, smooth, transform::resolved};
 
 use super::{Resident, gpu};
 
@@ -20,7 +20,28 @@ fn field(shape: &[usize]) -> Case<f32> {
 #[test]
 #[ignore = "needs a GPU"]
 fn a_graph_replays_a_round_trip_on_new_values() -> Result<()> {
-    let (gpu, mut case) = (gpu(), field(&[50, 70, 90]));
+    replay_round_trips(field(&[50, 70, 90]))
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_prepared_call_takes_the_choice_of_max_from_its_options() -> Result<()> {
+    let (gpu, shape) = (gpu(), [50, 70, 90]);
+    let case = Case::new(&resolved::<f32>(shape), &shape, Relative(1e-3));
+    let case = case.with(|options| options.with_coder(Coder::Max));
+    let error = gpu.compressor::<f32>(&shape, &case.options).unwrap_err();
+    assert!(error.to_string().contains("best_predictor"), "{error}");
+
+    let stream = Stream::new(gpu.context())?;
+    let mut values = DeviceBuffer::uninit(gpu.context(), case.buffer.len())?;
+    stream.upload(&case.buffer, &mut values)?;
+    let predictor = gpu.best_predictor(&values, &shape, &case.options, &stream)?;
+    assert_eq!(predictor, Predictor::Transform3D);
+    replay_round_trips(case.with(|options| options.with_predictor(predictor)))
+}
+
+fn replay_round_trips(mut case: Case<f32>) -> Result<()> {
+    let gpu = gpu();
     let (context, stream) = (gpu.context(), Stream::new(gpu.context())?);
     let compressor = gpu.compressor::<f32>(&case.shape, &case.options)?;
     let decompressor = gpu.decompressor::<f32>(compressor.descriptor())?;

@@ -5,7 +5,7 @@ use warpfuse::Bound::Absolute;
 use warpfuse::{Coder, Error, FrameInfo};
 use warpfuse_plan::Layout;
 
-use super::{Backend, Case, Number};
+use super::{Backend, Case, Number, coders_of_bricks};
 
 /// A short frame with a block of each kind: coded, coded with exceptions, empty and raw.
 fn specimen<T: Number>() -> Case<T> {
@@ -57,8 +57,7 @@ pub fn a_flipped_bit_gives_an_error_or_the_references_values(backend: &impl Back
             }
         }
     }
-    check::<f32>(backend, Coder::Fast, 32, 1);
-    check::<f32>(backend, Coder::Tight, 32, 1);
+    coders_of_bricks().for_each(|coder| check::<f32>(backend, coder, 32, 1));
     check::<f64>(backend, Coder::Fast, 32, 5);
     check::<f32>(backend, Coder::Fast, 4, 3);
 }

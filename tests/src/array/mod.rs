@@ -19,7 +19,7 @@ use std::ops::Range;
 
 pub use check::{Case, Number, Outcome, is_within};
 pub use data::{noise, relief, smooth, varied};
-use warpfuse::{Descriptor, Device, Element, Result, View};
+use warpfuse::{Coder, Descriptor, Device, Element, Result, View};
 use warpfuse_plan::Layout;
 
 /// A way to launch compression.
@@ -88,6 +88,11 @@ impl Backend for Device {
     }
 }
 
+/// Every coder but `max`, which has [cases of its own](transform).
+fn coders_of_bricks() -> impl Iterator<Item = Coder> {
+    Coder::ALL.iter().copied().filter(|&coder| coder != Coder::Max)
+}
+
 /// A layout, as the public API spells it.
 pub fn view<B: Into<View<B>>>(buffer: B, layout: &Layout) -> View<B> {
     match layout {
@@ -122,7 +127,7 @@ macro_rules! array_cases {
             markers::random_mixtures_keep_every_promise,
             policies::each_block_finds_its_axes,
             policies::exact_weights_count_down_from_their_peak,
-            policies::the_tight_coder_round_trips_every_mode,
+            policies::each_coder_round_trips_every_mode,
             policies::every_half_keeps_each_bound,
             policies::integers_are_exact,
             transform::every_kind_of_block_round_trips,

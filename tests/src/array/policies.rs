@@ -4,7 +4,7 @@ use warpfuse::Bound::{Absolute, Lossless, Relative};
 use warpfuse::{Coder, Predictor, bf16, f16};
 use warpfuse_plan::Layout;
 
-use super::{Backend, Case, Number, noise, relief, smooth};
+use super::{Backend, Case, Number, coders_of_bricks, noise, relief, smooth};
 
 /// Fields that are constant along each set of axes and rough along the others, and a very smooth one.
 pub fn each_block_finds_its_axes(backend: &impl Backend) {
@@ -60,33 +60,33 @@ pub fn exact_weights_count_down_from_their_peak(backend: &impl Backend) {
 }
 
 /// Empty, sparse and full bricks, spikes, masks, every k, and small blocks.
-pub fn the_tight_coder_round_trips_every_mode(backend: &impl Backend) {
-    fn tight<T: Number>(case: &Case<T>) -> Case<T> {
-        case.with(|options| options.with_coder(Coder::Tight))
+pub fn each_coder_round_trips_every_mode(backend: &impl Backend) {
+    fn check<T: Number>(backend: &impl Backend, case: &Case<T>) {
+        for coder in coders_of_bricks() {
+            case.with(|options| options.with_coder(coder)).check(backend);
+        }
     }
     let (shape, values) = relief();
     for fraction in [1e-1, 1e-2, 1e-4] {
         let fast = Case::new(&values[..64 * shape[1]], &[64, shape[1]], Relative(fraction));
-        assert!(tight(&fast).check(backend).frame.len() < fast.reference_frame().len());
+        let tight = fast.with(|options| options.with_coder(Coder::Tight));
+        assert!(tight.reference_frame().len() < fast.reference_frame().len());
+        check(backend, &fast);
     }
     let mut field = Case::new(&smooth::<f32>(&[16, 23, 31]), &[16, 23, 31], Absolute(0.3));
     field.buffer[700..900].fill(f32::NAN);
     field.buffer[5000] = 3e5;
-    tight(&field).check(backend);
+    check(backend, &field);
 
     // Each brick's values are one bit wider than the last's, and then all but one are zero.
     let widths = |(i, bits): (usize, &u64)| {
         if i < 2048 || i % 32 == 9 { *bits as i64 >> (i / 32 % 64) } else { 0 }
     };
     let wide: Vec<i64> = noise::<u64>(4096).iter().enumerate().map(widths).collect();
-    tight(&Case::line(&wide, Lossless))
-        .with(|options| options.with_predictor(Predictor::None))
-        .check(backend);
+    check(backend, &Case::line(&wide, Lossless).with(|it| it.with_predictor(Predictor::None)));
     let narrow: Vec<f32> = wide.iter().map(|&value| f32::from_bits((value >> 32) as u32)).collect();
-    tight(&Case::line(&narrow, Lossless)).check(backend);
-    tight(&Case::line(&field.buffer, Absolute(0.3)))
-        .with(|options| options.with_elems_per_lane(4))
-        .check(backend);
+    check(backend, &Case::line(&narrow, Lossless));
+    check(backend, &Case::line(&field.buffer, Absolute(0.3)).with(|it| it.with_elems_per_lane(4)));
 }
 
 /// All 65,536 bit patterns, at bounds from below the least value to above the greatest.

@@ -76,6 +76,8 @@ pub fn large_offsets_and_tiny_values_keep_the_bound(backend: &impl Backend) {
     check::<f64>(backend, 1.0, -1e15, 0.2);
     check::<f64>(backend, 1e-290, 1e-280, 1e-292);
     check::<f64>(backend, 4e306, 0.0, 1e299);
+    let both_ends = (0..16 * 20 * 64).map(|i| [f64::MAX, f64::MIN, 1.7e308][i / 7 % 3]);
+    check_both(backend, &Case::new(&Vec::from_iter(both_ends), &SHAPE, Absolute(1e290)));
 }
 
 /// Rain: zeros, with showers that have sharp edges.
@@ -87,17 +89,22 @@ pub fn no_value_turns_negative(backend: &impl Backend) {
     }
 }
 
-/// A coast costs its outline. The sea beside it does not cost more than open sea.
+/// Masked land costs far less than with `tight`, and than land that has a value like the sea's.
 pub fn a_mask_does_not_spoil_its_block(backend: &impl Backend) {
     let shape = [16, 64, 64];
     let open_sea = Case::new(&resolved::<f32>(shape), &shape, Absolute(0.01));
-    for land in [f32::NAN, 1e20, -9999.0] {
+    let with_land = |land: f32| {
         let mut case = open_sea.with(|options| options.with_fill(-9999.0));
         let is_land = |i: &usize| (i % 64 + i / 64 % 64) % 50 < 20;
         (0..case.buffer.len()).filter(is_land).for_each(|i| case.buffer[i] = land);
+        case
+    };
+    let with_cliffs = each_transform(&with_land(0.0))[1].reference_frame().len();
+    for land in [f32::NAN, 1e20, -9999.0] {
+        let case = with_land(land);
         let tight = case.with(|options| options.with_coder(Coder::Tight)).reference_frame().len();
         let [_, cubes] = each_transform(&case).map(|case| case.check(backend).frame.len());
-        assert!(2 * cubes < tight, "{land}: {cubes} bytes, against {tight}");
+        assert!(3 * cubes < 2 * tight.min(with_cliffs), "{land}: {cubes} bytes, against {tight}");
     }
     let mut many = open_sea;
     for n_kinds in [8, 9] {

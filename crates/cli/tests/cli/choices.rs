@@ -42,6 +42,24 @@ fn the_tight_coder_gives_the_same_values_in_fewer_bytes() {
 }
 
 #[test]
+fn the_coder_max_takes_a_transform_only_under_a_bound() {
+    let wave = |i: usize| ((i % 100) as f32 / 5.0 + (i / 100) as f32 / 7.0).sin();
+    let sandbox = Sandbox::with("a.npy", &npy(&[90, 100], &Vec::from_iter((0..9000).map(wave))));
+    let [tight, max] = ["tight", "max"].map(|coder| {
+        sandbox.ok(&format!("compress a.npy -o {coder}.wf --rel 1e-3 --coder {coder}"));
+        sandbox.ok(&format!("verify a.npy {coder}.wf"));
+        sandbox.read(&format!("{coder}.wf")).len()
+    });
+    assert!(3 * max < 2 * tight, "{max} bytes, against {tight}");
+    assert_eq!(sandbox.ok("info max.wf").line("predictor"), "transform2d");
+    let timed = sandbox.json("bench a.npy --rel 1e-3 --coder max --repeat 1");
+    assert!(timed["predictor"] == "transform2d" && timed["ok"] == true, "{timed}");
+
+    sandbox.ok("compress a.npy -o exact.wf --coder max");
+    assert_eq!(sandbox.ok("info exact.wf").line("coder"), "tight");
+}
+
+#[test]
 fn a_supplied_range_sets_the_relative_bound() {
     let sandbox = Sandbox::with("a.npy", RELIEF);
     sandbox.ok("compress a.npy -o a.wf --rel 0.01 --range -50:150");

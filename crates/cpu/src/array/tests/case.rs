@@ -158,7 +158,7 @@ fn spec(rng: &mut Rng, dtype: DType) -> WarpFusionSpec {
     let adaptive = [Predictor::Adaptive1D, Predictor::Adaptive2D, Predictor::Adaptive3D];
     let predictors = [Predictor::BUILT_IN, &adaptive, &[Predictor::External(external)]].concat();
     let spec = WarpFusionSpec::new(dtype, rng.choice(predictors).unwrap())
-        .with_coder(rng.choice([Coder::Fast, Coder::Tight]).unwrap());
+        .with_coder(*rng.choice(Coder::ALL).unwrap());
     spec.clone().with_elems_per_lane(1 << rng.u32(..6)).unwrap_or(spec)
 }
 

@@ -6,8 +6,22 @@ use super::{Bytes, require, word};
 
 pub type Mapped = Vec<[u128; 32]>;
 
-/// The coder's bits of the head, and its words.
-pub fn encode_fast(z: &Mapped) -> (usize, Vec<u32>) {
+/// Gives the coder's bits of the head, and its words.
+type Encode = fn(&Mapped) -> (usize, Vec<u32>);
+type Decode = fn(usize, usize, usize, &mut Bytes) -> Option<Mapped>;
+
+/// The id of the one coder that has no bricks.
+pub const MAX: u8 = 2;
+
+pub fn by_id(id: u8) -> (Encode, Decode) {
+    match id {
+        0 => (encode_fast, decode_fast),
+        1 => (encode_tight, decode_tight),
+        _ => panic!("the coder {id} has no reference"),
+    }
+}
+
+fn encode_fast(z: &Mapped) -> (usize, Vec<u32>) {
     let n_planes = z.iter().map(width).max().unwrap();
     let planes: Vec<Vec<u32>> =
         (0..n_planes).map(|p| z.iter().map(|brick| plane_word(brick, p)).collect()).collect();
@@ -17,7 +31,7 @@ pub fn encode_fast(z: &Mapped) -> (usize, Vec<u32>) {
     (n_planes | d << 8, masks.chain(stored).collect())
 }
 
-pub fn decode_fast(head: usize, e: usize, w: usize, block: &mut Bytes) -> Option<Mapped> {
+fn decode_fast(head: usize, e: usize, w: usize, block: &mut Bytes) -> Option<Mapped> {
     let (p, d) = (head & 255, head >> 8 & 255);
     require(p <= 32 * w && d <= p)?;
     let mut masks = vec![Vec::from_iter(0..e); d];
@@ -27,7 +41,7 @@ pub fn decode_fast(head: usize, e: usize, w: usize, block: &mut Bytes) -> Option
     read_planes(masks, e, block)
 }
 
-pub fn encode_tight(z: &Mapped) -> (usize, Vec<u32>) {
+fn encode_tight(z: &Mapped) -> (usize, Vec<u32>) {
     let groups = |brick: &[u128; 32]| word(brick.chunks(4).map(|group| group != [0; 4]));
     let mode = |brick: &[u128; 32]| {
         let (w, j) = (width(brick), width(brick).saturating_sub(27));
@@ -60,7 +74,7 @@ pub fn encode_tight(z: &Mapped) -> (usize, Vec<u32>) {
     (base | n << 6 | bits.len().div_ceil(32) << 9, words)
 }
 
-pub fn decode_tight(head: usize, e: usize, w: usize, block: &mut Bytes) -> Option<Mapped> {
+fn decode_tight(head: usize, e: usize, w: usize, block: &mut Bytes) -> Option<Mapped> {
     let (base, n, u) = (head & 63, head >> 6 & 7, head >> 9 & 127);
     let mut modes = vec![base; e];
     for n in 0..n {

@@ -44,7 +44,7 @@ pub fn decode(frame: &[u8]) -> Option<Vec<u64>> {
         let mut block = Bytes(&rest.0[span]);
         let raw_len = (grid.dtype.size() * places.iter().flatten().count()).next_multiple_of(4);
         require(block.0.len() <= raw_len)?;
-        if blocks.is_max {
+        if blocks.coder == coders::MAX {
             let values = transform::decode_block(&reals, &blocks.tiles(places), block.0)?;
             zip(places.iter().flatten(), values).for_each(|(&at, value)| array[at] = value);
         } else if block.0.len() == raw_len {
@@ -73,7 +73,7 @@ fn decode_coded(blocks: &Blocks, clamped: &Clamped, mut block: Bytes) -> Option<
     require(choice.first | choice.second <= if choice.is_peak { 0 } else { blocks.all_axes() })?;
     let anchor = block.number(4 * w)?;
 
-    let decode = if blocks.is_tight { coders::decode_tight } else { coders::decode_fast };
+    let decode = coders::by_id(blocks.coder).1;
     let mut codes = vec![0; blocks.len()];
     for (slots, brick) in zip(&blocks.bricks, decode(head, e, w, &mut block)?) {
         for (&at, z) in zip(slots, brick.map(|z| z as i128)) {

@@ -49,7 +49,7 @@ pub fn encode(descriptor: &Descriptor, tolerance: &Tolerance, array: &[u64]) -> 
         put(&mut frame, 8, payload.len() as u64 / 4);
         for places in group {
             let values: Vec<_> = places.iter().map(|place| place.map(|at| array[at])).collect();
-            let block = if blocks.is_max {
+            let block = if blocks.coder == coders::MAX {
                 let values = Vec::from_iter(values.into_iter().flatten());
                 transform::encode_block(&reals, &blocks.tiles(places), &fills, &values)
             } else {
@@ -167,7 +167,7 @@ fn encode_block(
         r => (-2 * r - 1) as u128,
     };
     let z = blocks.bricks.iter().map(|slots| std::array::from_fn(|i| map(slots[i]))).collect();
-    let encode = if blocks.is_tight { coders::encode_tight } else { coders::encode_fast };
+    let encode = coders::by_id(blocks.coder).0;
     let (coder_head, coder_words) = encode(&z);
 
     let is_outer = own_codes.iter().flatten().any(|&code| grid.is_outer(code));

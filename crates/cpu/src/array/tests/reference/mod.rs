@@ -33,8 +33,7 @@ fn indices([nz, ny, nx]: [usize; 3]) -> impl Iterator<Item = [usize; 3]> {
 /// How an array is cut up, predicted and coded.
 struct Blocks {
     predictor: u8,
-    is_tight: bool,
-    is_max: bool,
+    coder: u8,
     rank: usize,
     extents: [usize; 3],
     /// For each block and each position in it, the index in the array, or `None` at padding.
@@ -73,15 +72,7 @@ impl Blocks {
         };
         let bricks = cut(block, brick).into_iter().map(|b| b.into_iter().flatten().collect());
         let places = cut([axes[0], axes[1], axes[2]], block);
-        Self {
-            predictor,
-            is_tight: coder == 1,
-            is_max: coder == 2,
-            rank,
-            extents: block,
-            places,
-            bricks: bricks.collect(),
-        }
+        Self { predictor, coder, rank, extents: block, places, bricks: bricks.collect() }
     }
 
     fn len(&self) -> usize {
