@@ -9,9 +9,9 @@
 
 namespace warpfuse {
 
-// The CTA's dynamic shared memory, 16-byte aligned. Kernels declare no static shared memory.
+// The CTA's dynamic shared memory, 128-byte aligned. Kernels declare no static shared memory.
 WF_DEVICE u8* cta_shared_memory() {
-  extern __shared__ __align__(16) u8 bytes[];
+  extern __shared__ __align__(128) u8 bytes[];
   return bytes;
 }
 
@@ -61,12 +61,11 @@ WF_DEVICE u32 leading_zeros(u32 word) {
   return word;
 }
 
-// The address `n` elements further on in global memory, in one instruction. As with `opaque`, the compiler
-// does not look into it.
-template <class T> WF_DEVICE T* advanced(T* global, i32 n) {
-  asm volatile("mad.wide.s32 %0, %1, %2, %0;" : "+l"(global) : "r"(n), "n"(sizeof(T)));
-  __builtin_assume(__isGlobal(global));
-  return global;
+// `shared + (offset ^ bits)`, for `shared` aligned to 128 bytes and `bits` below that. It adds first, so
+// that each further pattern of bits takes one instruction.
+WF_DEVICE u8* flipped(u8* shared, u32 offset, u32 bits) {
+  const u32 address = u32(__cvta_generic_to_shared(shared)) + offset;
+  return static_cast<u8*>(__cvta_shared_to_generic(address ^ bits));
 }
 
 // The value of an f16's bits, and the bits of the nearest f16.

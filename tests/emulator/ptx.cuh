@@ -30,7 +30,7 @@ WF_DEVICE u32 add_earlier_lane(u32 value, u32 distance) {
 
 WF_DEVICE u32 leading_zeros(u32 word) { return word == 0 ? ~0u : __clz(word); }
 
-template <class T> WF_DEVICE T* advanced(T* global, i32 n) { return global + n; }
+WF_DEVICE u8* flipped(u8* shared, u32 offset, u32 bits) { return shared + (offset ^ bits); }
 
 WF_DEVICE f32 from_f16(u16 bits) {
   const u32 magnitude = (bits & 0x7fff) << 13;

@@ -49,6 +49,7 @@ WF_DEVICE const Job& find_job(u64 list, u32 n_jobs, u32 kernel, Share& share) {
 struct WarpCrew {
   // The tiles that each thread waits for at a time. It is about the resident CTAs over a CTA's threads.
   static constexpr u32 AWAITED_AT_ONCE = 1;
+  static WF_DEVICE u32 cta_threads() { return blockDim.x; }
   static WF_DEVICE u32 per_cta() { return cta_warps(); }
   static WF_DEVICE u32 idx() { return warp_idx(); }
   static WF_DEVICE bool is_first_warp() { return true; }
@@ -56,8 +57,10 @@ struct WarpCrew {
 };
 
 // The whole CTA has one block.
+template <u32 N_THREADS>
 struct CtaCrew {
   static constexpr u32 AWAITED_AT_ONCE = 7;
+  static WF_DEVICE u32 cta_threads() { return N_THREADS; }
   static WF_DEVICE u32 per_cta() { return 1; }
   static WF_DEVICE u32 idx() { return 0; }
   static WF_DEVICE bool is_first_warp() { return warp_idx() == 0; }

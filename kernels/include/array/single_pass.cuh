@@ -29,14 +29,14 @@ struct TileSizes {
   WF_DEVICE u64 cta_await(u32 from, u32 to) const {
     // Loads that are in flight together wait only once.
     constexpr u32 BATCH = Crew::AWAITED_AT_ONCE;
-    const u32 complete = Crew::per_cta() * ONE_CREW;
+    const u32 complete = Crew::per_cta() * ONE_CREW, n_threads = Crew::cta_threads();
     u64 sum = 0;
-    WF_NO_UNROLL for (u32 first = from + threadIdx.x; first < to; first += BATCH * blockDim.x) {
+    WF_NO_UNROLL for (u32 first = from + threadIdx.x; first < to; first += BATCH * n_threads) {
       u32 states;
       do {
         states = load_relaxed(tiles + first);
-        WF_UNROLL for (u32 i = 1, idx = first + blockDim.x; i < BATCH; i++, idx += blockDim.x) {
-          states += idx < to ? load_relaxed(tiles + idx) : complete;
+        WF_UNROLL for (u32 i = 1; i < BATCH; i++) {
+          states += i * n_threads < to - first ? load_relaxed(tiles + first + i * n_threads) : complete;
         }
       } while (states < BATCH * complete);
       sum += states % ONE_CREW;

@@ -99,7 +99,8 @@ WF_DEVICE void survey(const Params& params, const Buffers& buffers, Share share)
 
     // All CTAs end together, and their accesses to the same words take turns. So each goes there once.
     auto& found = cta_state<WarpEnd<Grid>[MAX_WARPS][2]>();
-    if (lane == 0) found[warp_idx()][0] = low, found[warp_idx()][1] = high;
+    auto& own = found[warp_idx()];
+    if (lane == 0) own[0] = low, own[1] = high;
     __syncthreads();
     if (threadIdx.x >= 2) return;
     WarpEnd<Grid> end;

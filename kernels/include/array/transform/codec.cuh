@@ -10,7 +10,7 @@ template <class Grid>
 struct Codec {
   using Bits = typename Grid::Bits;
   using Block = warpfuse::Block<Shape, Bits>;
-  using Crew = CtaCrew;
+  using Crew = CtaCrew<N_THREADS>;
   using Setup = transform::Setup<Grid>;
   using Encoder = transform::Encoder<Grid>;
   static constexpr u32 STAGE_WORDS = Encoder::STAGE_WORDS, WORKSPACE_BYTES = WORKSPACE_LEN;
@@ -18,7 +18,7 @@ struct Codec {
   // A raw block that is larger than a stage comes straight from the array.
   static WF_DEVICE void place(const Frame& frame, u32 block_idx, const u32* stage, u32 n_words,
                               u32* to) {
-    if (WF_LIKELY(n_words <= STAGE_WORDS)) copy_words<N_THREADS, 2>(stage, to, n_words, threadIdx.x);
+    if (WF_LIKELY(n_words <= STAGE_WORDS)) copy_words<N_THREADS, 1>(stage, to, n_words, threadIdx.x);
     else Encoder::write_raw(Block::at(frame.params, frame.buffers.values, block_idx), to);
   }
 

@@ -19,9 +19,7 @@ struct Contents {
 
   // The whole CTA calls it. It has a barrier, and takes the block for plain.
   WF_DEVICE Contents(Team& team, const Setup<Grid>& setup, const Bits (&values)[32]) {
-    bool has_nan = false;
-    WF_UNROLL for (Bits bits : values) has_nan |= setup.widen(bits) != setup.widen(bits);
-    find_range(team, values, has_nan);
+    find_range(team, values);
     is_plain = setup.ordinary.contains(range.first) && setup.ordinary.contains(range.last) &&
                !setup.has_fill_in(range);
   }
@@ -34,7 +32,7 @@ struct Contents {
     WF_NO_UNROLL for (u32 i = 0; i < setup.n_fills; i++) {
       known &= ~slots_where(values, [&](Real value) { return value == setup.fills[i]; });
     }
-    find_range(team, values, false);
+    find_range(team, values);
     has_exceptions = team.greatest(present & ~known, 0u).first != 0;
   }
 
@@ -80,14 +78,21 @@ struct Contents {
   }
 
  private:
-  // NaN is left out, unless `has_nan` makes the range reach infinity.
-  WF_DEVICE void find_range(Team& team, const Bits (&values)[32], bool has_nan) {
-    Real least = infinity<Real>(), greatest = has_nan ? infinity<Real>() : -infinity<Real>();
+  // A known value that is NaN becomes an end. Floats are compared as integers, which lets NaN show, and
+  // takes three at a time on some devices.
+  WF_DEVICE void find_range(Team& team, const Bits (&values)[32]) {
+    auto positive = to_signed(to_bits(Real(-0.0)));
+    Word negative = 0, smallest = ~Word(0);
     WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
       if (!(known >> slot & 1)) continue;
-      least = lesser(least, Reals<Grid>::widen(values[slot]));
-      greatest = greater(greatest, Reals<Grid>::widen(values[slot]));
+      const Word bits = to_bits(Reals<Grid>::widen(values[slot]));
+      positive = max(positive, to_signed(bits));
+      negative = max(negative, bits);
+      smallest = min(smallest, bits);
     }
+    Real least = to_float(to_signed(negative) < 0 ? negative : smallest);
+    Real greatest = to_float(positive >= 0 ? Word(positive) : smallest);
+    if (known == 0) least = infinity<Real>(), greatest = -infinity<Real>();
     const auto ends = team.greatest(Word(~to_sortable(least)), to_sortable(greatest));
     // Adding 0 turns −0 into 0.
     range = {add(from_sortable(Word(~ends.first)), Real(0)), add(from_sortable(ends.second), Real(0))};

@@ -10,6 +10,9 @@
 
 namespace warpfuse::transform {
 
+#ifndef ALIGNED
+#define ALIGNED 0
+#endif
 constexpr bool IS_CUBE = SIDE == 16;
 constexpr u32 N_AXES = IS_CUBE ? 3 : 2, N_PENCILS = 32 / SIDE;
 
@@ -64,7 +67,8 @@ struct Pencils {
   template <u32 N = 1>
   WF_DEVICE Vector<f32, N>& at(u32 slot) const {
     const u32 offset = 4 * swizzled(place(0, slot));
-    return *reinterpret_cast<Vector<f32, N>*>(numbers + (own ^ offset % 128) + offset / 128 * 128);
+    u8* first = flipped(numbers, own, offset % 128);
+    return *reinterpret_cast<Vector<f32, N>*>(first + offset / 128 * 128);
   }
 
   // Reads the positions from `first` up to `end` of each pencil.
@@ -109,25 +113,24 @@ struct Values {
     return IS_CUBE && first.x + 1 < tile.x ? pencil * 0x10001 : pencil;
   }
 
-  // Whether the block is whole, and the values of a column lie one `stride` apart.
+  // Whether the block is whole, and the values of a column lie one stride apart.
   static WF_DEVICE bool is_regular(const Block& block) {
-    return block.is_whole() && block.params.n_unfolded == 0 &&
-           stride(block) == block.params.strides[3 - N_AXES];
+    return block.is_whole() && block.params.n_unfolded == 0;
   }
-
-  // In 32 bits, each address takes one instruction.
-  static WF_DEVICE i32 stride(const Block& block) { return i32(block.params.strides[3 - N_AXES]); }
 
   // Calls `move(i, address)` for each position along the thread's first column of a regular block.
   template <class Move>
   static WF_DEVICE void along_columns(const Block& block, u32 thread, Move move) {
     Bits* next = opaque(block.strided(position(afresh(thread), 0)));
-    WF_UNROLL for (u32 i = 0; i < SIDE; i++, next = advanced(next, stride(block))) move(i, next);
+    WF_UNROLL for (u32 i = 0; i < SIDE; i++) {
+      move(i, next);
+      next = opaque(next + block.params.strides[3 - N_AXES]);
+    }
   }
 
   static WF_DEVICE void load_regular(const Block& block, const Buffers& buffers, u32 thread,
                                      Bits (&values)[32]) {
-    if (!IS_CUBE || WF_LIKELY(buffers.is_aligned)) {
+    if (!IS_CUBE || ALIGNED || WF_LIKELY(buffers.is_aligned)) {
       return along_columns(block, thread, [&](u32 i, const Bits* first) {
         const auto vector = *reinterpret_cast<const Vector<Bits, N_PENCILS>*>(first);
         WF_UNROLL for (u32 p = 0; p < N_PENCILS; p++) values[p * SIDE + i] = vector.at[p];
@@ -142,7 +145,7 @@ struct Values {
 
   static WF_DEVICE void store_regular(const Block& block, const Buffers& buffers, u32 thread,
                                       const Bits (&values)[32]) {
-    if (!IS_CUBE || WF_LIKELY(buffers.is_aligned)) {
+    if (!IS_CUBE || ALIGNED || WF_LIKELY(buffers.is_aligned)) {
       return along_columns(block, thread, [&](u32 i, Bits* first) {
         Vector<Bits, N_PENCILS> vector;
         WF_UNROLL for (u32 p = 0; p < N_PENCILS; p++) vector.at[p] = values[p * SIDE + i];

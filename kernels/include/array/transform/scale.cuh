@@ -57,7 +57,10 @@ struct Decoding : Reals<Grid> {
     Real reals[32];
     WF_UNROLL for (u32 slot = 0; slot < 32; slot++) reals[slot] = unclamped(results[slot]);
     if (has_limits) {
-      WF_UNROLL for (Real& real : reals) real = clamp(real);
+      WF_UNROLL for (Real& real : reals) real = greater(real, low);
+      if (has_clamp) {
+        WF_UNROLL for (Real& real : reals) real = lesser(real, high);
+      }
     }
     WF_UNROLL for (u32 slot = 0; slot < 32; slot++) values[slot] = this->narrow(reals[slot]);
   }

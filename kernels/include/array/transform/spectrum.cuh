@@ -37,16 +37,18 @@ struct Spectrum {
     if (has_constant && team.lane == 0) slots[0] = multiply_add(-shift, own_gain, slots[0]);
 
     const f32 per_step = multiply(setup.per_steps[step_idx], power_of_two<f32>(-i32(n_doublings)));
+    u32 marks[8] = {};
+#ifndef NO_SKIP
+    // A warp that has only high frequencies often has nothing that even the least step would keep.
+    if (!has_constant && __all_sync(ALL_LANES, energy <= FAINT_ENERGY)) {
+      WF_UNROLL for (f32& slot : slots) slot = 0;
+    } else
+#endif
+    {
+      WF_UNROLL for (u32 quad = 0; quad < 8; quad++) marks[quad] = round_quad(slots + 4 * quad, per_step);
+    }
     WF_UNROLL for (u32 quad = 0; quad < 8; quad++) {
-      // Whole numbers that are added to this float show in its low bits.
-      f32 non_zeros = 1 << 23;
-      WF_UNROLL for (u32 i = 0; i < 4; i++) {
-        const f32 steps = multiply(slots[4 * quad + i], per_step);
-        const f32 is_kept = magnitude(steps) >= DEAD_ZONE;
-        slots[4 * quad + i] = nearest_whole(multiply(steps, is_kept));
-        non_zeros = multiply_add(is_kept, f32(1 << i), non_zeros);
-      }
-      reinterpret_cast<u8*>(team.shared.spare)[ranks.at[quad]] = u8(to_bits(non_zeros));
+      reinterpret_cast<u8*>(team.shared.spare)[ranks.at[quad]] = u8(marks[quad]);
     }
     Rows(team).put(slots);
     __syncthreads();
@@ -59,6 +61,21 @@ struct Spectrum {
   }
 
  private:
+  // Every coefficient of a thread with no more is in the dead zone of the least step, which is two bounds.
+  static constexpr u32 FAINT_ENERGY = 9;
+  static_assert((FAINT_ENERGY + 1) * SIGNIFICANT * SIGNIFICANT < 16 * 4 * DEAD_ZONE * DEAD_ZONE);
+
+  // Turns four coefficients into whole steps. The result's low bits say which are not 0.
+  static WF_DEVICE u32 round_quad(f32* quad, f32 per_step) {
+    f32 non_zeros = 1 << 23;  // Whole numbers that are added to this float show in its low bits.
+    WF_UNROLL for (u32 i = 0; i < 4; i++) {
+      const f32 steps = multiply(quad[i], per_step), is_kept = magnitude(steps) >= DEAD_ZONE;
+      quad[i] = nearest_whole(multiply(steps, is_kept));
+      non_zeros = multiply_add(is_kept, f32(1 << i), non_zeros);
+    }
+    return to_bits(non_zeros);
+  }
+
   // In sixteenths of a significant coefficient, rounded down for each row.
   static WF_DEVICE u32 energy_of(const f32 (&slots)[32], f32 per_significant) {
     u32 sixteenths = 0;

@@ -185,7 +185,7 @@ class Writer {
       const u32 gap = own.gaps[i] & ~(~0u << run.gap_bits);
       return gap | (own.codes[i] & ~(~0u << run.value_bits())) << run.gap_bits;
     };
-    if (WF_LIKELY(N * width <= 32 && n_unary_bits <= 32)) {
+    if (WF_LIKELY(N > 1 && N * width <= 32 && n_unary_bits <= 32)) {
       u32 lows = 0, ones = 0;
       WF_UNROLL for (i32 i = N - 1; i >= 0; i--) {
         lows = lows * (1u << width % 32) + low_of(i);
