@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use warpfuse_codegen::array::bundled_specs;
 use warpfuse_plan::WarpFusionSpec;
 use warpfuse_runtime::{Arch, ArrayProgram, Bundle, ColumnLauncher};
 
@@ -29,7 +30,7 @@ pub fn run(args: Args) -> Result<()> {
         let compiler = nvrtc::cross_compiler(&workspace, arch)?;
         eprintln!("Compiling the column interpreter for {arch}");
         bundle.merge(ColumnLauncher::precompile(&compiler)?);
-        for spec in args.spec.iter().cloned().chain(WarpFusionSpec::defaults()) {
+        for spec in bundled_specs(&args.spec) {
             eprintln!("Compiling {spec} for {arch}");
             bundle.merge(ArrayProgram { spec, external_policy: None }.precompile(&compiler)?);
         }

@@ -21,8 +21,11 @@ struct Block {
   Position extents;  // Less than `Whole` at the array's far edges.
 
   static WF_DEVICE Block at(const Params& params, u64 array, u32 block_idx) {
-    u32 row = Whole::Y > 1 ? quotient(block_idx, params.count_reciprocals[1]) : 0;
-    u32 layer = Whole::Z > 1 ? quotient(row, params.count_reciprocals[0]) : 0;
+    auto over_count = [&](u32 dividend, u32 axis) {
+      return u32(u64(dividend) * params.count_reciprocals[axis - 1] >> params.count_shifts[axis - 1]);
+    };
+    u32 row = Whole::Y > 1 ? over_count(block_idx, 2) : 0;
+    u32 layer = Whole::Z > 1 ? over_count(row, 1) : 0;
     Position place{layer, row - layer * params.counts[1], block_idx - row * params.counts[2]};
     i64 offset = i64(place.z) * Whole::Z * params.strides[0] +
                  i64(place.y) * Whole::Y * params.strides[1] +
@@ -33,6 +36,12 @@ struct Block {
     Position extents{extent(0, place.z, Whole::Z), extent(1, place.y, Whole::Y),
                      extent(2, place.x, Whole::X)};
     return {params, reinterpret_cast<Bits*>(array) + offset, place, extents};
+  }
+
+  // The raw words of the last block. No other has fewer.
+  static WF_DEVICE u32 least_raw_words(const Params& params) {
+    const auto [z, y, x] = params.last_extents;
+    return Block{params, nullptr, {}, {z, y, x}}.raw_words();
   }
 
   WF_DEVICE u32 n_values() const { return extents.z * extents.y * extents.x; }
@@ -82,12 +91,6 @@ struct Block {
       Position at = Whole::position(i);
       if (contains(at)) visit(at, (at.z * extents.y + at.y) * extents.x + at.x);
     }
-  }
-
- private:
-  // `reciprocal` is 2^63 / divisor, rounded up, which is exact for numbers of 31 bits.
-  static WF_DEVICE u32 quotient(u32 dividend, u64 reciprocal) {
-    return u32(__umul64hi(2 * dividend, reciprocal));
   }
 };
 

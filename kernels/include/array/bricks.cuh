@@ -79,13 +79,15 @@ class BrickCodec {
   // Finds a block, checks it and decodes it. Unless its values are in `stage`, as a raw block's are,
   // that is then free for the warp to write.
   static WF_DEVICE Found read(const Frame& frame, u32 block_idx, u32* stage, Bits (&brick)[32]) {
-    const u32 lane = lane_idx(), raw_words = BlockOf<Spec>::at(frame.params, 0, block_idx).raw_words();
+    const u32 lane = lane_idx();
     Span span;
-    if (!warp_find_block(frame, block_idx, raw_words, span, lane)) return Found::Nowhere;
+    bool is_raw;
+    if (!warp_find_block<BlockOf<Spec>>(frame, block_idx, span, is_raw, lane)) return Found::Nowhere;
     // What is checked in shared memory can no longer change.
     copy_words<32>(frame.payload() + span.offset, stage, span.n_words, lane);
+    frame.warp_prefetch_after(span, lane);
     __syncwarp();
-    if (span.n_words == raw_words) return Found::InStage;
+    if (is_raw) return Found::InStage;
     if (warp_decode<Spec>(frame.params, frame.buffers, stage, span.n_words, brick, lane)) {
       __syncwarp();
       return Found::InBricks;

@@ -17,7 +17,7 @@ WF_DEVICE void warp_check_header(const Frame& frame, u32 lane) {
   f64 bound = frame.stated_bound();
   matches &= (frame.flags & ~KNOWN_FLAGS) == 0;
   matches &= (frame.flags & FLAG_FILL) != 0 || Frame::n_further_fills(frame.flags) == 0;
-  if (frame.has_extremes() && frame.has_index()) {
+  if (frame.has_extremes() && frame.has_room_for_extremes()) {
     if constexpr (Grid::IS_FLOAT) matches &= Extremes<Grid>::read(frame.extremes()).are_valid();
     else matches = false;
   }
@@ -40,20 +40,19 @@ WF_DEVICE bool is_in_place(const Frame& frame, u32 block_idx, Span span) {
   return (block_idx + 1) % GROUP_BLOCKS != 0 || index.group_offset(block_idx + 1) == end;
 }
 
-// The whole warp finds a block whose values take `raw_words`. Returns whether `span` may be read, and
-// reports the fault if not.
-WF_DEVICE bool warp_find_block(const Frame& frame, u32 block_idx, u32 raw_words, Span& span,
-                               u32 lane) {
+// The whole warp finds a block. Returns whether `span` may be read, and reports the fault if not.
+template <class Block>
+WF_DEVICE bool warp_find_block(const Frame& frame, u32 block_idx, Span& span, bool& is_raw, u32 lane) {
   // The check of the header reports this, as a length that is too short or does not fit.
   if (!frame.has_index()) return false;
   span = frame.index().warp_find(block_idx, lane);
-  frame.index().prefetch_after(block_idx);
-  const u32 fault = !is_in_place(frame, block_idx, span) ? FAULT_INDEX
-                    : span.n_words > raw_words           ? FAULT_BLOCK
-                                                         : 0;
-  if (fault == 0) frame.warp_prefetch_after(span, lane);
-  else if (lane == 0) frame.report(fault, block_idx);
-  return fault == 0;
+  u32 raw_words = Block::least_raw_words(frame.params);
+  if (span.n_words >= raw_words) raw_words = Block::at(frame.params, 0, block_idx).raw_words();
+  is_raw = span.n_words == raw_words;
+  const bool is_placed = is_in_place(frame, block_idx, span);
+  if (is_placed && span.n_words <= raw_words) return true;
+  if (lane == 0) frame.report(is_placed ? FAULT_BLOCK : FAULT_INDEX, block_idx);
+  return false;
 }
 
 }  // namespace warpfuse

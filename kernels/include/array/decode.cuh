@@ -15,7 +15,7 @@ WF_DEVICE void decode_codes(const Params& params, const Buffers& buffers, u32 he
     const Frame frame = Frame::to_read(params, buffers);
     const f64 bound = frame.stated_bound();
     auto extremes = [&] { return Extremes<Grid>::read(frame.extremes()); };
-    const bool needs_clamp = frame.has_extremes() && frame.has_index() &&
+    const bool needs_clamp = frame.has_extremes() && frame.has_room_for_extremes() &&
                              Grid::may_leave(extremes(), brick, bound, head & HEAD_OUTER);
     Grid::decode(brick, bound, head & HEAD_OUTER);
     if (needs_clamp) {

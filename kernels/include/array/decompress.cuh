@@ -11,14 +11,9 @@ template <class Spec>
 WF_DEVICE void decompress(const Params& params, const Buffers& buffers, Share share) {
   using Crew = typename Spec::Codec::Crew;
   const u32 block_idx = share.block_idx<Crew>();
-#ifdef FIRST
-  if (block_idx == 0) warp_check_header<typename Spec::Grid>(Frame::to_read(params, buffers), lane_idx());
-#endif
   Spec::Codec::decompress(Frame::to_read(params, buffers), block_idx, share);
-#ifndef FIRST
   // Last, so that the other blocks need not wait for the flags before they can do anything.
   if (block_idx == 0) warp_check_header<typename Spec::Grid>(Frame::to_read(params, buffers), lane_idx());
-#endif
 }
 
 // Kernel body: decodes a box of the array. Scratch has a `Box`, and then the numbers of the blocks that

@@ -67,7 +67,7 @@ class BlockEncoder {
   // Turns values into codes. Returns whether any of the block's values failed its check. Padding
   // was loaded as 0, which gets the code 0 either way.
   WF_DEVICE bool quantise() {
-    bool is_plain = all_are_plain() || set_aside_mask();
+    bool is_plain = all_are_plain() || set_aside_mask() || stand_in_for_extremes();
     return __any_sync(ALL_LANES, is_plain ? quantiser.grid.encode_plain(brick) : quantise_any());
   }
 
@@ -100,6 +100,17 @@ class BlockEncoder {
     exceptions = mask;
     head = HEAD_EXCEPTIONS | HEAD_SHARED_EXCEPTION;
     set_slots(brick, mask.slots, Word(0));
+    return true;
+  }
+
+  // Returns whether only the array's extremes keep the values from being plain, and if so replaces
+  // those. A block on the slow route would hold up all that wait for its size.
+  WF_DEVICE bool stand_in_for_extremes() {
+    if constexpr (!Grid::IS_FLOAT) return false;
+    bool is_enough = true;
+    WF_UNROLL for (Word bits : brick) is_enough &= quantiser.plain_or_extreme.contains(Grid::key_of(bits));
+    if (!__all_sync(ALL_LANES, is_enough)) return false;
+    WF_UNROLL for (Word& bits : brick) bits = quantiser.stand_in(bits);
     return true;
   }
 

@@ -18,12 +18,12 @@ struct Index {
   u32 n_blocks;
 
   WF_DEVICE u32* entry(u32 block_idx) const {
-    return words + u64(block_idx / GROUP_BLOCKS) * GROUP_WORDS;
+    return words + block_idx / GROUP_BLOCKS * GROUP_WORDS;
   }
 
-  WF_DEVICE u16& size(u32 block_idx) const {
-    return reinterpret_cast<u16*>(entry(block_idx) + 2)[block_idx % GROUP_BLOCKS];
-  }
+  // Those of a block's whole group.
+  WF_DEVICE u16* sizes(u32 block_idx) const { return reinterpret_cast<u16*>(entry(block_idx) + 2); }
+  WF_DEVICE u16& size(u32 block_idx) const { return sizes(block_idx)[block_idx % GROUP_BLOCKS]; }
 
   WF_DEVICE u64 group_offset(u32 block_idx) const { return read_words<u64>(entry(block_idx)); }
 
@@ -32,19 +32,11 @@ struct Index {
     if (n_blocks % 2 == 1) size(n_blocks) = 0;
   }
 
-  // Starts the entry of a block that is two waves further on on its way to the L2 cache.
-  WF_DEVICE void prefetch_after(u32 block_idx) const {
-    constexpr u32 AHEAD = 8192, SECTOR_BLOCKS = 8;
-#ifndef NO_IPF
-    if (block_idx % SECTOR_BLOCKS == 0 && block_idx + AHEAD < n_blocks) prefetch(&size(block_idx + AHEAD));
-#endif
-  }
-
   // The whole warp calls it: each lane reads one size of the block's group.
   WF_DEVICE Span warp_find(u32 block_idx, u32 lane) const {
     u32 in_group = block_idx % GROUP_BLOCKS;
     u64 offset = group_offset(block_idx);
-    u32 n_words = lane <= in_group ? size(block_idx - in_group + lane) : 0;
+    u32 n_words = lane <= in_group ? sizes(block_idx)[lane] : 0;
     return {offset + warp_sum(lane < in_group ? n_words : 0),
             __shfl_sync(ALL_LANES, n_words, in_group)};
   }
@@ -80,6 +72,9 @@ struct Frame {
   WF_DEVICE Status& status() const { return *reinterpret_cast<Status*>(buffers.status); }
 
   WF_DEVICE bool has_extremes() const { return flags & FLAG_EXTREMES; }
+  WF_DEVICE bool has_room_for_extremes() const {
+    return buffers.frame_capacity >= 4 * (params.fixed_header_words + 4);
+  }
   WF_DEVICE u32* extremes() const { return words() + params.fixed_header_words; }
 
   // Whether the buffer has room for the header and the index. The launcher has checked that, but

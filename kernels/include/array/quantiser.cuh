@@ -14,7 +14,9 @@ struct Quantiser {
   Grid grid;
   // The values that `Grid::encode_plain` can take, and that neither are nor decode to a fill.
   Interval<Key> plain;
-  // Whether that interval is narrower than the grid's own, which is quicker to test.
+  // The same, with the extremes too, if their stand-ins can be taken so. Otherwise it is empty.
+  Interval<Key> plain_or_extreme;
+  // Whether `plain` is narrower than the grid's own, which is quicker to test.
   bool is_narrowed;
   bool has_extremes;
   Extremes<Grid> extremes;
@@ -30,8 +32,10 @@ struct Quantiser {
       const Interval<Key> widest = grid.plain_keys();
       plain = widest;
       has_extremes = params.has_extremes && !grid.is_exact();
-      if (has_extremes) add_extremes();
+      extremes = Extremes<Grid>::of(settled.extremes[0], settled.extremes[1]);
       WF_NO_UNROLL for (u32 i = 0; i < params.n_fills; i++) add_fill(Word(params.fills[i]));
+      plain_or_extreme = {1, 0};
+      if (has_extremes) add_extremes();
       is_narrowed = plain.first != widest.first || plain.last != widest.last;
     }
     __syncthreads();
@@ -42,13 +46,17 @@ struct Quantiser {
     return is_outside(Grid::key_of(bits)) || is_fill(params, Grid::key_of(bits));
   }
 
+  // What a value is quantised as, if there are extremes.
+  WF_DEVICE Word stand_in(Word bits) const {
+    const Key key = Grid::key_of(bits);
+    return key == extremes.least ? stand_in_for_least
+           : key == extremes.greatest ? stand_in_for_greatest : bits;
+  }
+
   // The way to a code for any value.
   WF_DEVICE Point<Word> encode(const Params& params, Word bits) const {
     const Key key = Grid::key_of(bits);
-    Point<Word> point = grid.encode(!has_extremes              ? bits
-                                    : key == extremes.least    ? stand_in_for_least
-                                    : key == extremes.greatest ? stand_in_for_greatest
-                                                               : bits);
+    Point<Word> point = grid.encode(has_extremes ? stand_in(bits) : bits);
     if constexpr (Grid::IS_FLOAT) {
       if (has_extremes) point.decoded = extremes.clamp(point.decoded);
     }
@@ -72,11 +80,14 @@ struct Quantiser {
   WF_DEVICE void add_extremes() {
     const Word least = Word(settled.extremes[0]), greatest = Word(settled.extremes[1]);
     const Point<Word> low = grid.encode(least), high = grid.encode(greatest);
-    extremes = Extremes<Grid>::of(least, greatest);
     const Interval<Key> decoded{Grid::key_of(low.decoded), Grid::key_of(high.decoded)};
     stand_in_for_least = decoded.first > extremes.least ? grid.decode_any(low.code - 1) : least;
     stand_in_for_greatest =
         decoded.last < extremes.greatest ? grid.decode_any(high.code + 1) : greatest;
+    if (plain.contains(Grid::key_of(stand_in_for_least)) &&
+        plain.contains(Grid::key_of(stand_in_for_greatest))) {
+      plain_or_extreme = plain.within({extremes.least, extremes.greatest});
+    }
     plain = plain.within(decoded).within({extremes.least, extremes.greatest});
   }
 

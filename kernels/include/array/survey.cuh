@@ -1,5 +1,5 @@
 // The pass that finds the few least and greatest distinct values of an array. Each warp surveys many
-// blocks by itself, and only then does its CTA add what all found to scratch. Order does not matter.
+// blocks by itself, and only then adds what it found to scratch. Order does not matter to either.
 #pragma once
 #include "array/block.cuh"
 #include "array/grid.cuh"
@@ -30,26 +30,24 @@ struct WarpEnd {
 
   // One lane adds them to an end in scratch, which holds `to_sortable` integers or else 0.
   WF_DEVICE void publish(u64* shared_end) const {
-    WF_UNROLL for (u32 place = 0; place < SURVEY_DEPTH; place++) {
+    WF_UNROLL for (Key key : held) {
       // Adding 0 turns −0 into 0.
-      const u64 sortable = to_sortable(warpfuse::add(f64(held[place]), 0.0));
-      if (held[place] == -Grid::infinite_key() || !raise(shared_end, place, sortable)) return;
+      if (key > -Grid::infinite_key()) raise(shared_end, to_sortable(warpfuse::add(f64(key), 0.0)));
     }
   }
 
  private:
   // Each place keeps the greater of its value and the one that arrives, and hands the lesser on. So
   // every value but the greatest reaches the second place, and so on, however threads interleave.
-  // The places before `place` must be greater already. Returns whether a lesser value may still count.
-  static WF_DEVICE bool raise(u64* places, u32 place, u64 arriving) {
-    // Reading first keeps nearly all threads from queueing for an atomic.
-    if (arriving <= load_relaxed(places + SURVEY_DEPTH - 1)) return false;
-    WF_NO_UNROLL for (; place < SURVEY_DEPTH && arriving != 0; place++) {
+  // Reading first keeps nearly all of them from queueing for an atomic.
+  static WF_DEVICE void raise(u64* places, u64 arriving) {
+    WF_NO_UNROLL for (u32 place = 0; place < SURVEY_DEPTH; place++) {
+      if (arriving <= load_relaxed(places + SURVEY_DEPTH - 1)) return;
       u64 before = load_relaxed(places + place);
       if (arriving > before) before = atomicMax(places + place, arriving);
-      arriving = arriving == before ? 0 : min(arriving, before);
+      if (arriving == before) return;
+      arriving = min(arriving, before);
     }
-    return true;
   }
 };
 
@@ -87,27 +85,31 @@ WF_DEVICE void warp_survey(const Params& params, const typename Grid::Word (&bri
 template <class Spec>
 WF_DEVICE void survey(const Params& params, const Buffers& buffers, Share share) {
   using Grid = typename Spec::Grid;
-  using Crew = typename Spec::Codec::Crew;
+  using Bits = typename Spec::Bits;
   if constexpr (Grid::IS_FLOAT) {
-    const u32 lane = lane_idx(), n_crews = share.n_ctas * Crew::per_cta();
+    const u32 lane = lane_idx(), crew_warps = cta_warps() / Spec::Codec::Crew::per_cta();
+    const u64 n_dense = params.n_consecutive;
+    const u64 n_parts = n_dense != 0 ? (n_dense + 1023) / 1024 : u64(params.n_blocks) * crew_warps;
     WarpEnd<Grid> low, high;
-    for (u32 idx = share.block_idx<Crew>(); idx < params.n_blocks; idx += n_crews) {
+    for (u64 idx = share.cta_idx * cta_warps() + warp_idx(); idx < n_parts;
+         idx += share.n_ctas * cta_warps()) {
       typename Spec::Word brick[32];
-      Spec::Codec::load(BlockOf<Spec>::at(params, buffers.values, idx), buffers, brick);
+      if (n_dense != 0) {
+        // Warps drift apart, so blocks would reach DRAM as short rows, which it serves more slowly.
+        const Bits* first = global<const Bits>(buffers.values) + 1024 * idx + lane;
+        const i32 n_left = min(n_dense - 1024 * idx, u64(1024)) - lane;
+        WF_UNROLL for (i32 slot = 0; slot < 32; slot++) {
+          brick[slot] = 32 * slot < n_left ? first[32 * slot] : Bits(~0ull);
+        }
+      } else {
+        const auto block = BlockOf<Spec>::at(params, buffers.values, u32(idx / crew_warps));
+        Spec::Codec::load(block, buffers, brick);
+      }
       warp_survey<Grid>(params, brick, low, high);
     }
-
-    // All CTAs end together, and their accesses to the same words take turns. So each goes there once.
-    auto& found = cta_state<WarpEnd<Grid>[MAX_WARPS][2]>();
-    auto& own = found[warp_idx()];
-    if (lane == 0) own[0] = low, own[1] = high;
-    __syncthreads();
-    if (threadIdx.x >= 2) return;
-    WarpEnd<Grid> end;
-    WF_NO_UNROLL for (u32 warp = 0; warp < cta_warps(); warp++) {
-      WF_UNROLL for (auto key : found[warp][lane].held) end.add(key);
-    }
-    end.publish(lane == 0 ? scratch_of(buffers).low_end : scratch_of(buffers).high_end);
+    Scratch& scratch = scratch_of(buffers);
+    const WarpEnd<Grid> end = lane == 0 ? WarpEnd<Grid>(low) : WarpEnd<Grid>(high);
+    if (lane < 2) end.publish(lane == 0 ? scratch.low_end : scratch.high_end);
   }
 }
 

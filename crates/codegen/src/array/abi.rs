@@ -1,6 +1,6 @@
 //! What the host and the array kernels must agree on. `array/abi.cuh` is generated from this file.
 
-use std::ops::Range;
+use std::{array, ops::Range};
 
 use bytemuck::Zeroable;
 use warpfuse_plan::{
@@ -43,14 +43,17 @@ shared_struct! {
         fixed_header_words: u32,
         /// Blocks along each axis.
         counts: [u32; 3],
-        /// 2^63 divided by `counts[1]` and by `counts[2]`, rounded up.
-        count_reciprocals: [u64; 2],
+        /// To divide by `counts[1]` and by `counts[2]`, multiply by these and shift right by those.
+        count_reciprocals: [u32; 2],
+        count_shifts: [u32; 2],
         /// The extents of the last block along each axis.
         last_extents: [u32; 3],
         /// The number of axes that were folded into one but have no common stride, or 0.
         n_unfolded: u32,
         /// In elements.
         strides: [i64; 3],
+        /// The array's values if they fill the memory from the first on, in any order, or else 0.
+        n_consecutive: u64,
         /// The words of `header`.
         pub(super) header_words: u64,
         /// The words of that header and of the index.
@@ -151,6 +154,7 @@ impl Params {
         let header = Header::new(descriptor.clone(), guarantee, 0).to_bytes();
 
         // A descriptor has fewer than 2³¹ blocks, so the counts fit wherever there are any.
+        let divisions = [1, 2].map(|axis| division_by(tiling.counts[axis]));
         let mut params = Self {
             settled: Settled { bound, extremes: guarantee.extremes.unwrap_or_default() },
             n_fills: guarantee.fills.len() as u32,
@@ -161,8 +165,9 @@ impl Params {
             max_tiles: max_tiles(descriptor) as u32,
             n_blocks: tiling.n_blocks() as u32,
             counts: tiling.counts.map(|n_blocks| n_blocks as u32),
-            count_reciprocals: [1, 2]
-                .map(|axis| (1u64 << 63).div_ceil(tiling.counts[axis].max(1) as u64)),
+            count_reciprocals: divisions.map(|(reciprocal, _)| reciprocal),
+            count_shifts: divisions.map(|(_, shift)| shift),
+            n_consecutive: n_consecutive(&tiling, addressing),
             last_extents: [0, 1, 2].map(|axis| {
                 (tiling.extents[axis].saturating_sub(1) % tiling.block[axis] + 1) as u32
             }),
@@ -234,6 +239,24 @@ impl Params {
         let [z, y, x] = self.strides;
         self.n_unfolded == 0 && x == 1 && (z | y) % (16 / value_size as i64) == 0
     }
+}
+
+/// A factor and a shift that divide any number of 31 bits exactly.
+fn division_by(divisor: usize) -> (u32, u32) {
+    let divisor = divisor.clamp(1, 1 << 31) as u64;
+    let shift = 31 + divisor.next_power_of_two().ilog2();
+    ((1u64 << shift).div_ceil(divisor) as u32, shift)
+}
+
+fn n_consecutive(tiling: &Tiling, addressing: &Addressing) -> u64 {
+    let mut axes: [_; 3] =
+        array::from_fn(|axis| (addressing.strides()[axis], tiling.extents[axis]));
+    axes.sort_unstable();
+    let mut long_axes = axes.into_iter().filter(|&(_, extent)| extent != 1);
+    let span = long_axes.try_fold(1, |span: usize, (stride, extent)| {
+        (stride == span as isize).then(|| span * extent)
+    });
+    span.unwrap_or(0) as u64
 }
 
 impl Status {
@@ -324,4 +347,20 @@ pub(super) fn header() -> String {
         "}  // namespace warpfuse\n",
     ];
     parts.join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_factor_and_a_shift_divide_exactly() {
+        let near_powers = (0..31).flat_map(|k| [(2 << k) - 1, 1 << k, (1 << k) + 1]);
+        for divisor in near_powers.chain(1..2000u64) {
+            let (factor, shift) = super::division_by(divisor as usize);
+            let greatest = (1 << 31) - 1;
+            let last_multiple = greatest / divisor * divisor;
+            for n in [divisor - 1, divisor, last_multiple - 1, last_multiple, greatest] {
+                assert_eq!((n * u64::from(factor)) >> shift, n / divisor, "{n} / {divisor}");
+            }
+        }
+    }
 }

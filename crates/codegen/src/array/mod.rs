@@ -8,7 +8,7 @@ mod source;
 mod tables;
 
 pub use kernel::Kernel;
-pub use source::{Source, list_source, source};
+pub use source::{Source, bundled_specs, list_source, source};
 // A `Call` is plain data, so the runtime and the kernel emulator launch exactly the same work.
 #[doc(hidden)]
 pub use {

@@ -1,10 +1,14 @@
 //! A spec's CUDA source: policy types around the kernel bodies of `warpfuse-kernels`.
 
-use std::{collections::BTreeSet, fmt, sync::LazyLock};
+use std::{
+    collections::{BTreeSet, HashSet},
+    fmt,
+    sync::LazyLock,
+};
 
 use warpfuse_plan::{
-    Codec, DType, Error, FloatType, Number, Packing, Prediction, Predictor, Quantiser, Result,
-    WarpFusionSpec,
+    Codec, Coder, DType, Error, FloatType, Number, Packing, Prediction, Predictor, Quantiser,
+    Result, WarpFusionSpec,
 };
 
 use super::{Kernel, abi, copies, kernel::Tuning, tables};
@@ -40,6 +44,24 @@ pub fn list_source<'a>(
     external_policy: Option<&'a str>,
 ) -> Result<Source<'a>> {
     Unit { spec, kernels, takes_list: true }.source(external_policy)
+}
+
+/// The specs that a bundle has kernels for: the default ones, and `more`. A transform brings all that
+/// `max` may choose for its type.
+#[doc(hidden)]
+pub fn bundled_specs(more: &[WarpFusionSpec]) -> Vec<WarpFusionSpec> {
+    let rivals = Predictor::BUILT_IN.iter().filter(|it| it.is_adaptive() || it.is_transform());
+    let with_rivals = |spec: &WarpFusionSpec| {
+        let as_max =
+            |it: &Predictor| WarpFusionSpec::new(spec.dtype(), it.clone()).with_coder(Coder::Max);
+        match spec.predictor().is_transform() {
+            true => rivals.clone().map(as_max).collect(),
+            false => vec![spec.clone()],
+        }
+    };
+    let mut seen = HashSet::new();
+    let all = WarpFusionSpec::defaults().chain(more.iter().flat_map(with_rivals));
+    all.filter(|spec| seen.insert(spec.clone())).collect()
 }
 
 struct Unit<'a> {

@@ -173,7 +173,12 @@ impl Options {
         })?;
         let plain = options.clone().with_predictor(adaptive).resolve(T::DTYPE, shape)?;
         let (chosen, _) = options.choose(plain, &mut OnHost(values, &Layout::Dense))?;
-        Ok(chosen.spec().predictor().clone())
+        Ok(self.predictor_for(&chosen))
+    }
+
+    /// The predictor to name so that these options give `chosen`. A named transform may stand for `tight`.
+    pub(crate) fn predictor_for(&self, chosen: &Descriptor) -> Predictor {
+        self.predictor.as_ref().unwrap_or(chosen.spec().predictor()).clone()
     }
 
     /// Its first step, under a bound that is not relative, for values that come from `source`.

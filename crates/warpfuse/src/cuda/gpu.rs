@@ -199,7 +199,7 @@ impl Gpu {
         stream: &(impl AsStream + ?Sized),
     ) -> Result<Predictor> {
         let chosen = self.choose(values.into(), shape, options, &stream.as_stream()?)?;
-        Ok(chosen.0.spec().predictor().clone())
+        Ok(options.predictor_for(&chosen.0))
     }
 
     /// A compressor for these very values.

@@ -22,25 +22,13 @@ struct Codec {
     else Encoder::write_raw(Block::at(frame.params, frame.buffers.values, block_idx), to);
   }
 
-  // Other CTAs have work to do while one waits for its values.
-  static WF_DEVICE void prefetch(const Params& params, const Buffers& buffers, u32 tile_idx, Share share) {
-#ifdef PF
-    const u32 block_idx = tile_idx + share.n_ctas / PF;
-    if (warp_idx() != tile_idx % 4 || block_idx >= params.n_blocks) return;
-    const Block block = Block::at(params, buffers.values, block_idx);
-    if (!Values<Bits>::is_regular(block)) return;
-    constexpr u32 RUN = IS_CUBE ? 16 : 32;
-    const Bits* first = block.strided(Shape::Block::position(RUN * lane_idx()));
-    const i64 apart = block.offset_of(Shape::Block::position(RUN * 32));
-    WF_UNROLL for (u32 i = 0; i < BLOCK_LEN / RUN / 32; i++) warpfuse::prefetch(first + i * apart);
-#endif
-  }
+  // Asking for a later block's values gains nothing: other CTAs have work to do while one waits.
+  static WF_DEVICE void prefetch(const Params&, const Buffers&, u32, Share) {}
 
   static WF_DEVICE void load(const Block& block, const Buffers& buffers,
                              typename Grid::Word (&words)[32]) {
     Bits values[32];
-    if (Values<Bits>::is_regular(block)) Values<Bits>::load_regular(block, buffers, threadIdx.x, values);
-    else Values<Bits>::load(block, threadIdx.x, values);
+    Loader<Bits, false>(block, buffers, threadIdx.x).take(values);
     WF_UNROLL for (u32 slot = 0; slot < 32; slot++) words[slot] = values[slot];
   }
 

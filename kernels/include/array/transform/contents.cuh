@@ -1,7 +1,7 @@
 // What a block holds: the range of its ordinary values, and the exceptions, which must keep their bits.
 #pragma once
-#include "array/transform/pencils.cuh"
 #include "array/transform/scale.cuh"
+#include "array/transform/values.cuh"
 
 namespace warpfuse::transform {
 

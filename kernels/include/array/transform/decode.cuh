@@ -6,6 +6,7 @@
 #include "array/checks.cuh"
 #include "array/transform/reader.cuh"
 #include "array/transform/scale.cuh"
+#include "array/transform/values.cuh"
 
 namespace warpfuse::transform {
 
@@ -33,13 +34,15 @@ struct Opened {
     const auto block = Block<Shape, Bits>::at(frame.params, frame.buffers.values, block_idx);
     Opened opened{Kind::Faulty};
     Span span;
-    if (!warp_find_block(frame, block_idx, block.raw_words(), span, team.lane)) return opened;
+    bool is_raw;
+    if (!warp_find_block<Block<Shape, Bits>>(frame, block_idx, span, is_raw, team.lane)) return opened;
+    frame.warp_prefetch_after(span, team.lane);
     const u32 n_words = span.n_words, *words = frame.payload() + span.offset;
     opened = {Kind::Flat, n_words, 0, 0, words, block.origin, block.place, block.extents,
               block.is_whole(), Values<Bits>::is_regular(block)};
     const auto scale =
         Scale<Grid>::of(frame.stated_bound(), frame.has_extremes() ? frame.extremes() : nullptr);
-    if (n_words == block.raw_words()) {
+    if (is_raw) {
       opened.kind = Kind::Raw;
     } else if (n_words == 0 || n_words == VALUE_WORDS) {
       opened.flat_value = n_words == 0 ? scale.narrow(scale.zero()) : Bits(read_words<Word>(words));

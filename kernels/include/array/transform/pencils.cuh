@@ -5,14 +5,11 @@
 // reading columns turns the axes by one, so every pass of the transform runs the same code. That
 // matters: a multiprocessor caches only about 2,000 instructions.
 #pragma once
-#include "array/block.cuh"
+#include "array/shape.cuh"
 #include "array/transform/team.cuh"
 
 namespace warpfuse::transform {
 
-#ifndef ALIGNED
-#define ALIGNED 0
-#endif
 constexpr bool IS_CUBE = SIDE == 16;
 constexpr u32 N_AXES = IS_CUBE ? 3 : 2, N_PENCILS = 32 / SIDE;
 
@@ -56,7 +53,7 @@ struct Pencils {
     return thread / 32 * 1024 + thread % 32 + slot * 32;
   }
 
-  u8* const numbers;
+  u8* numbers;
   const u32 own;  // In bytes.
 
   explicit WF_DEVICE Pencils(const Team& team)
@@ -71,14 +68,21 @@ struct Pencils {
     return *reinterpret_cast<Vector<f32, N>*>(first + offset / 128 * 128);
   }
 
-  // Reads the positions from `first` up to `end` of each pencil.
-  WF_DEVICE void get(f32 (&slots)[32], u32 first = 0, u32 end = SIDE) const {
+  // Reads the positions from `first` up to `end` of each pencil, which has `LEN` slots.
+  template <u32 N, u32 LEN = N / N_PENCILS>
+  WF_DEVICE void get(f32 (&slots)[N], u32 first = 0, u32 end = LEN) const {
     WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
       if (slot / APART % WIDTH != 0 || slot % SIDE < first || slot % SIDE >= end) continue;
       const Vector<f32, WIDTH> vector = at<WIDTH>(slot);
-      WF_UNROLL for (u32 i = 0; i < WIDTH; i++) slots[slot + i * APART] = vector.at[i];
+      WF_UNROLL for (u32 i = 0; i < WIDTH; i++) {
+        const u32 from = slot + i * APART;
+        slots[from / SIDE * LEN + from % SIDE] = vector.at[i];
+      }
     }
   }
+
+  // Moves on along columns, by a multiple of 8 slots in all, over which the swizzle repeats.
+  WF_DEVICE void skip(u32 n_slots) { numbers += 4 * place(0, n_slots / N_PENCILS); }
 
   WF_DEVICE void put(const f32 (&slots)[32]) const {
     WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
@@ -92,100 +96,5 @@ struct Pencils {
 
 using Rows = Pencils<true>;
 using Columns = Pencils<false>;
-
-// Moves a thread's columns between the array and its registers. Neighbouring lanes have neighbouring
-// values.
-template <class Bits>
-struct Values {
-  using Block = warpfuse::Block<Shape, Bits>;
-  // Padding loads as this, which is NaN in every type.
-  static constexpr Bits NONE = Bits(~0ull);
-
-  static WF_DEVICE Position position(u32 thread, u32 slot) {
-    return Shape::position(Columns::place(thread, slot));
-  }
-
-  // The slots that are not padding.
-  static WF_DEVICE u32 present(const Block& block, u32 thread) {
-    const Position first = position(thread, 0), tile = Shape::tile_extents(block.extents, thread / 32);
-    if (!block.contains(first)) return 0;
-    const u32 pencil = low_bits(IS_CUBE ? tile.z : tile.y);
-    return IS_CUBE && first.x + 1 < tile.x ? pencil * 0x10001 : pencil;
-  }
-
-  // Whether the block is whole, and the values of a column lie one stride apart.
-  static WF_DEVICE bool is_regular(const Block& block) {
-    return block.is_whole() && block.params.n_unfolded == 0;
-  }
-
-  // Calls `move(i, address)` for each position along the thread's first column of a regular block.
-  template <class Move>
-  static WF_DEVICE void along_columns(const Block& block, u32 thread, Move move) {
-    Bits* next = opaque(block.strided(position(afresh(thread), 0)));
-    WF_UNROLL for (u32 i = 0; i < SIDE; i++) {
-      move(i, next);
-      next = opaque(next + block.params.strides[3 - N_AXES]);
-    }
-  }
-
-  static WF_DEVICE void load_regular(const Block& block, const Buffers& buffers, u32 thread,
-                                     Bits (&values)[32]) {
-    if (!IS_CUBE || ALIGNED || WF_LIKELY(buffers.is_aligned)) {
-      return along_columns(block, thread, [&](u32 i, const Bits* first) {
-        const auto vector = *reinterpret_cast<const Vector<Bits, N_PENCILS>*>(first);
-        WF_UNROLL for (u32 p = 0; p < N_PENCILS; p++) values[p * SIDE + i] = vector.at[p];
-      });
-    }
-    along_columns(block, thread, [&](u32 i, const Bits* first) {
-      WF_UNROLL for (u32 p = 0; p < N_PENCILS; p++) {
-        values[p * SIDE + i] = first[p * block.params.strides[2]];
-      }
-    });
-  }
-
-  static WF_DEVICE void store_regular(const Block& block, const Buffers& buffers, u32 thread,
-                                      const Bits (&values)[32]) {
-    if (!IS_CUBE || ALIGNED || WF_LIKELY(buffers.is_aligned)) {
-      return along_columns(block, thread, [&](u32 i, Bits* first) {
-        Vector<Bits, N_PENCILS> vector;
-        WF_UNROLL for (u32 p = 0; p < N_PENCILS; p++) vector.at[p] = values[p * SIDE + i];
-        *reinterpret_cast<Vector<Bits, N_PENCILS>*>(first) = vector;
-      });
-    }
-    along_columns(block, thread, [&](u32 i, Bits* first) {
-      WF_UNROLL for (u32 p = 0; p < N_PENCILS; p++) {
-        first[p * block.params.strides[2]] = values[p * SIDE + i];
-      }
-    });
-  }
-
-  // Loads any block. The whole warp calls it.
-  static WF_DEVICE void load(const Block& block, u32 thread, Bits (&values)[32]) {
-    thread = afresh(thread);
-    Position at = position(thread, 0);
-    // The slowest axis is the one that may be folded from several. Each lane finds one position on it.
-    (IS_CUBE ? at.z : at.y) += thread % SIDE;
-    const Position along{at.z, IS_CUBE ? 0 : at.y, 0}, across{0, IS_CUBE ? at.y : 0, at.x};
-    const i64 own_offset = &block[along] - block.origin;
-    const Bits* first = block.strided(across);
-    const u32 slots = present(block, thread);
-    WF_UNROLL for (u32 i = 0; i < SIDE; i++) {
-      const Bits* value = first + __shfl_sync(ALL_LANES, own_offset, i);
-      WF_UNROLL for (u32 p = 0; p < N_PENCILS; p++, value += block.params.strides[2]) {
-        values[p * SIDE + i] = slots >> (p * SIDE + i) & 1 ? *value : NONE;
-      }
-    }
-  }
-
-  // Calls `visit(position, place, idx)` once for each value, spread over the CTA. `idx` counts the
-  // values that are not padding, in row-major order.
-  template <class Visit>
-  static WF_DEVICE void for_each(const Block& block, Visit visit) {
-    WF_NO_UNROLL for (u32 place = threadIdx.x; place < BLOCK_LEN; place += N_THREADS) {
-      const Position at = Shape::position(place), extents = block.extents;
-      if (block.contains(at)) visit(at, place, (at.z * extents.y + at.y) * extents.x + at.x);
-    }
-  }
-};
 
 }  // namespace warpfuse::transform

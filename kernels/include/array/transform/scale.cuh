@@ -52,17 +52,18 @@ struct Decoding : Reals<Grid> {
 
   WF_DEVICE Bits value(f32 result) const { return this->narrow(clamp(unclamped(result))); }
 
-  // The same for all slots. Most blocks are nowhere near a limit.
-  WF_DEVICE void values(const f32 (&results)[32], Bits (&values)[32]) const {
-    Real reals[32];
-    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) reals[slot] = unclamped(results[slot]);
+  // The same for many. Most blocks are nowhere near a limit.
+  template <u32 N>
+  WF_DEVICE void values(const f32 (&results)[N], Bits (&values)[N]) const {
+    Real reals[N];
+    WF_UNROLL for (u32 slot = 0; slot < N; slot++) reals[slot] = unclamped(results[slot]);
     if (has_limits) {
       WF_UNROLL for (Real& real : reals) real = greater(real, low);
       if (has_clamp) {
         WF_UNROLL for (Real& real : reals) real = lesser(real, high);
       }
     }
-    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) values[slot] = this->narrow(reals[slot]);
+    WF_UNROLL for (u32 slot = 0; slot < N; slot++) values[slot] = this->narrow(reals[slot]);
   }
 
   // Moves a value by a correction, which is not 0.
