@@ -15,6 +15,7 @@ macro_rules! pages {
 
 pages! {
     Readme: "README.md",
+    Coders: "docs/coders.md",
     Columns: "docs/columns.md",
     Embedding: "docs/embedding.md",
     Queries: "docs/queries.md",

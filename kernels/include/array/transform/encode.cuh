@@ -12,7 +12,7 @@
 namespace warpfuse::transform {
 
 #ifndef PARTV
-#define PARTV 8
+#define PARTV 16
 #endif
 // What an attempt gives in place of a number of words.
 constexpr u32 RAW = ~0u, NOT_PLAIN = ~1u;
@@ -61,9 +61,7 @@ class Attempt {
     Writer writer(team, stage, STAGE_WORDS);
     f32 results[32];
     const Decoding<Grid> decoding = write_coefficients(writer, contents, centre, values, results);
-    sync_tile();
-    Columns(team).put(results);
-    const u32 strays = contents.known & find_strays(decoding);
+    const u32 strays = contents.known & find_strays(decoding, results);
     const Positions positions(team, block.is_whole(), [&] { return contents.present; });
     write_corrections(writer, positions, strays, decoding);
     if (contents.has_exceptions && !write_masks(writer, positions, contents)) return RAW;
@@ -127,24 +125,26 @@ class Attempt {
            (has_clamp ? HEAD_CLAMP : 0) | (size < setup.fine_below ? HEAD_FINE : 0);
   }
 
-  // The thread's slots whose values may not decode as they would, if they are known. The results are in
-  // shared memory.
-  WF_DEVICE u32 find_strays(const Decoding<Grid>& decoding) const {
+  // The thread's slots whose values may not decode as they would, if they are known. It leaves the
+  // results in shared memory.
+  WF_DEVICE u32 find_strays(const Decoding<Grid>& decoding, const f32 (&results)[32]) const {
     constexpr u32 LEN = PART / N_PENCILS;
+    Bits values[PART], decoded[PART];
     auto originals = loader();
+    originals.take(values);
     Columns columns(team);
-    u32 strays = 0;
-    WF_NO_UNROLL for (u32 first = 0; first < SIDE; first += LEN, columns.skip(PART)) {
-      Bits values[PART], decoded[PART];
-      f32 results[PART];
-      originals.take(values);
-      columns.get(results);
-      decoding.values(results, decoded);
+    sync_tile();
+    columns.put(results);
+    WF_NO_UNROLL for (u32 first = 0, strays = 0;; columns.skip(PART)) {
+      f32 part[PART];
+      columns.get(part);
+      decoding.values(part, decoded);
       u32 in_part = out_of_bound(values, decoded);
       if (WF_UNLIKELY(decoding.has_clamp || setup.n_fills > 0)) in_part |= not_exact(values, decoded);
-      strays |= (IS_CUBE ? in_part % (1 << LEN) | in_part >> LEN << SIDE : in_part) << first;
+      strays |= (IS_CUBE ? in_part % (1 << LEN % 32) | in_part >> LEN % 32 << SIDE % 32 : in_part) << first;
+      if ((first += LEN) == SIDE) return strays;
+      originals.take(values);
     }
-    return strays;
   }
 
   // A bit for each value that is not within the bound.
