@@ -3,7 +3,7 @@
 //! Each stage's loop is compiled for every level of vector instructions, inside [`vectorised`].
 //! What it calls must be `#[inline(always)]`, or it is compiled for the baseline only.
 
-use fearless_simd::{Level, Simd, SimdInt, SimdIntElement, u32x8, u64x8};
+use fearless_simd::{Level, SimdIntElement, prelude::*, u32x8, u32x16, u64x8};
 
 use crate::{Code, PredictorTwin, array::bricks::twin::Transforms};
 
@@ -87,4 +87,24 @@ pub(crate) fn load<S: Simd, V: SimdInt<S>>(simd: S, slice: &[V::Element], at: us
 #[inline(always)]
 pub(crate) fn store<S: Simd, V: SimdInt<S>>(vector: V, slice: &mut [V::Element], at: usize) {
     vector.store_slice(&mut slice[at..at + V::LEN]);
+}
+
+/// A bit for each of the words that is not 0.
+#[inline(always)]
+pub(crate) fn non_zeros<S: Simd>(simd: S, words: &[u32; 64]) -> u64 {
+    let mut zeros = 0;
+    for at in (0..64).step_by(16) {
+        zeros |= load::<S, u32x16<S>>(simd, words, at).simd_eq(0).to_bitmask() << at;
+    }
+    !zeros
+}
+
+/// The index of each set bit, rising.
+#[inline(always)]
+pub(crate) fn set_bits(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let idx = (mask != 0).then(|| mask.trailing_zeros() as usize);
+        mask &= mask.wrapping_sub(1);
+        idx
+    })
 }

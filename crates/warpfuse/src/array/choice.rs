@@ -11,7 +11,7 @@ use warpfuse_plan::{Layout, Tiling, Tolerance, index};
 use super::sampling::{Sizes, patches, scattered};
 use crate::{Descriptor, Element, Predictor, Result, WarpFusionSpec, threads};
 
-/// The values that a comparison starts with. Each further batch makes the sample four times as large.
+/// The values that a comparison starts with. Each further batch doubles the sample.
 const FIRST_VALUES: usize = 1 << 16;
 /// The most patches on which a transform can show that it beats `tight`.
 const MAX_PATCHES: usize = 1024;
@@ -127,7 +127,7 @@ impl Judge<'_> {
             if sizes.is_settled(1.0, unseen_bytes) {
                 return Ok((sizes.ratio(), true));
             }
-            batch_len = 3 * sizes.0.len();
+            batch_len = sizes.0.len();
         }
     }
 

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::array::words::{Word, Writer, raw_words, store_values};
 use crate::array::{codec::BlockEncoder, view::View};
-use crate::simd::{Aligned, WIDTH, vectorised};
+use crate::simd::{Aligned, WIDTH, non_zeros, set_bits, vectorised};
 use crate::{Code, bits::Bits, float::Float};
 
 /// Encodes blocks on one thread.
@@ -187,29 +187,26 @@ fn find_corrections<T: Value>(
     positions: &[u16],
     integers: &mut [i32; BLOCK_LEN],
 ) -> bool {
-    vectorised!(_ => {
+    vectorised!(simd => {
         let (scale, mut all_hold) = (*scale, true);
         let parts = zip(reals.as_chunks::<64>().0, results.as_chunks::<64>().0);
         for (part_idx, (reals, results)) in parts.enumerate() {
-            let mut flags = [0u8; 64];
+            let mut flags = [0u32; 64];
             for i in 0..64 {
                 flags[i] = scale.strays(reals[i], T::widen(decoding.value(results[i]))).into();
             }
             for &fill in &scale.fills[..scale.n_fills] {
                 for i in 0..64 {
                     let is_known = reals[i] < T::Real::INFINITY;
-                    flags[i] |= u8::from(is_known & (T::widen(decoding.value(results[i])) == fill));
+                    flags[i] |= u32::from(is_known & (T::widen(decoding.value(results[i])) == fill));
                 }
             }
-            let mut mask = (0..64).fold(0u64, |mask, i| mask | u64::from(flags[i]) << i);
-            while mask != 0 {
-                let i = mask.trailing_zeros() as usize % 64;
+            for i in set_bits(non_zeros(simd, &flags)) {
                 let (real, value) = (reals[i], decoding.value(results[i]));
                 // An extreme is overshot, so that clamping makes it exact.
                 let correction = decoding.correction(real - T::widen(value), scale.is_extreme(real));
                 all_hold &= scale.allows(real, T::widen(decoding.correct(value, correction)));
                 integers[usize::from(positions[64 * part_idx + i])] = correction;
-                mask &= mask - 1;
             }
         }
         all_hold

@@ -7,13 +7,13 @@
 
 use std::iter::zip;
 
-use fearless_simd::{i32x8, prelude::*};
+use fearless_simd::Simd;
 use warpfuse_plan::transform::*;
 
 use super::geometry::Order;
 use super::stream::{Sink, Source};
 use crate::array::words::Fault;
-use crate::simd::{WIDTH, load, vectorised};
+use crate::simd::{non_zeros, set_bits, vectorised};
 
 const MAX_RUNS: usize = COEFFICIENT_ROUND / RUN_LEN;
 /// Room for two quotients an entry, and for those that share a window with the last.
@@ -28,7 +28,49 @@ struct Run {
     mode: u32,
 }
 
+/// A number for each entry of a run, and then zeros.
+type Entries = [u32; RUN_LEN];
+
 impl Run {
+    #[inline(always)]
+    fn choose(gaps: &Entries, codes: &Entries, len: u32, is_sparse: bool) -> Self {
+        let parameter =
+            |numbers: &Entries| log2_of_ratio(numbers.iter().sum::<u32>() + len / 2, len);
+        let mode = parameter(codes).min(MAX_MODE);
+        if !is_sparse {
+            return Self { is_sparse, gap_bits: 0, mode };
+        }
+        let are_units = codes.iter().fold(0, |any, code| any | code) < 2;
+        let gap_bits = parameter(gaps).min((1 << GAP_BITS) - 1);
+        Self { is_sparse, gap_bits, mode: if are_units { 0 } else { mode.max(1) } }
+    }
+
+    #[inline(always)]
+    fn write_quotients(self, gaps: &Entries, codes: &Entries, len: u32, sink: &mut Sink) {
+        let (has_gap, has_value) =
+            (u32::from(self.is_sparse), u32::from(self.has_value_quotients()));
+        // An entry's bits are right if they fit a word, as `put_all` checks.
+        let (mut ones, mut widths) = ([0; RUN_LEN], [0; RUN_LEN]);
+        for i in 0..RUN_LEN {
+            let (gap, exists) = (gaps[i] >> self.gap_bits, u32::from((i as u32) < len));
+            let last_at = gap + has_gap + (codes[i] >> self.value_bits());
+            ones[i] =
+                (has_gap & exists).wrapping_shl(gap) | (has_value & exists).wrapping_shl(last_at);
+            widths[i] = (last_at + has_value) & exists.wrapping_neg();
+        }
+        if sink.put_all(&ones, &widths) {
+            return;
+        }
+        for (gap, code) in zip(gaps, codes).take(len as usize) {
+            if self.is_sparse {
+                sink.put_unary(gap >> self.gap_bits);
+            }
+            if self.has_value_quotients() {
+                sink.put_unary(code >> self.mode);
+            }
+        }
+    }
+
     #[inline(always)]
     fn value_bits(self) -> u32 {
         self.mode.max(self.is_sparse.into())
@@ -72,10 +114,10 @@ impl ListWriter {
             let (n_dense, n_entries) = self.find_entries(simd, &order.group_lens);
             sink.put_number((n_dense / RUN_LEN) as u64, COUNT_WIDTH_BITS);
             sink.put_number((n_entries - n_dense) as u64, COUNT_WIDTH_BITS);
-            let rounds = zip(self.gaps[..n_entries].chunks(order.round_len), self.codes[..n_entries].chunks(order.round_len));
-            for (idx, (gaps, codes)) in rounds.enumerate() {
-                let n_dense_runs = n_dense.saturating_sub(idx * order.round_len) / RUN_LEN;
-                let n_unary_bits = write_round(gaps, codes, n_dense_runs, sink);
+            for first in (0..n_entries).step_by(order.round_len) {
+                let [gaps, codes] = [&self.gaps, &self.codes].map(|all| all[first..].as_chunks().0);
+                let len = (n_entries - first).min(order.round_len);
+                let n_unary_bits = write_round(gaps, codes, len, n_dense.saturating_sub(first), sink);
                 if n_unary_bits > UNARY_BITS * order.round_len || sink.len > max_bits {
                     return None;
                 }
@@ -84,22 +126,20 @@ impl ListWriter {
         })
     }
 
-    /// Fills in the gaps and the codes. Returns the number of dense entries, and of all.
+    /// Fills in the gaps and the codes, and zeros up to a whole run. Returns the number of dense entries, and of all.
     #[inline(always)]
     fn find_entries<S: Simd>(&mut self, simd: S, group_lens: &[u8]) -> (usize, usize) {
-        let mut non_zeros = [0u64; BLOCK_LEN / 64 + 1];
-        for (mask, integers) in zip(&mut non_zeros, self.integers.as_chunks::<64>().0) {
-            for at in (0..64).step_by(WIDTH) {
-                *mask |=
-                    (load::<S, i32x8<S>>(simd, integers, at).simd_eq(0).to_bitmask() ^ 0xff) << at;
-            }
+        let mut masks = [0u64; BLOCK_LEN / 64 + 1];
+        for (mask, integers) in zip(&mut masks, self.integers.as_chunks::<64>().0) {
+            *mask = non_zeros(simd, bytemuck::cast_ref(integers));
         }
+        let is_full =
+            |group: u64, len: usize| group.count_ones() as usize * RUN_LEN >= len * MIN_DENSE;
         let (mut at, mut n_dense) = (0, 0);
         for len in group_lens.iter().map(|&len| usize::from(len)) {
-            let window = u128::from(non_zeros[at / 64])
-                | u128::from(non_zeros[(at / 64 + 1).min(BLOCK_LEN / 64)]) << 64;
-            let count = ((window >> (at % 64)) as u64 & !(!0 << len)).count_ones() as usize;
-            n_dense += if count * RUN_LEN >= len * MIN_DENSE { len } else { 0 };
+            let bytes = &bytemuck::bytes_of(&masks)[at / 8 % (BLOCK_LEN / 8)..];
+            let window = u64::from_le_bytes(*bytes.first_chunk().expect("a spare word follows"));
+            n_dense += if is_full(window >> (at % 8) & !(!0 << len), len) { len } else { 0 };
             at += len;
         }
         n_dense -= n_dense % RUN_LEN;
@@ -110,60 +150,53 @@ impl ListWriter {
             *integer = 0;
         }
         let (mut n_entries, mut next) = (n_dense, n_dense);
-        for (idx, &mask) in non_zeros.iter().enumerate().skip(n_dense / 64) {
-            let mut mask = mask & !0 << n_dense.saturating_sub(64 * idx);
-            while mask != 0 {
-                let position = (64 * idx + mask.trailing_zeros() as usize) % BLOCK_LEN;
+        for (idx, &mask) in masks.iter().enumerate().skip(n_dense / 64) {
+            for i in set_bits(mask & !0 << n_dense.saturating_sub(64 * idx)) {
+                let position = (64 * idx + i) % BLOCK_LEN;
                 let integer = std::mem::take(&mut self.integers[position]);
                 self.gaps[n_entries % BLOCK_LEN] = (position - next) as u32;
                 self.codes[n_entries % BLOCK_LEN] = zigzag(integer) - 1;
-                (n_entries, next, mask) = (n_entries + 1, position + 1, mask & (mask - 1));
+                (n_entries, next) = (n_entries + 1, position + 1);
             }
         }
+        let rest_of_run = n_entries..n_entries.next_multiple_of(RUN_LEN);
+        self.gaps[rest_of_run.clone()].fill(0);
+        self.codes[rest_of_run].fill(0);
         (n_dense, n_entries)
     }
 }
 
-/// Returns the bits that its quotients take.
+/// Writes the first `len` entries. Returns the bits that their quotients take.
 #[inline(always)]
-fn write_round(gaps: &[u32], codes: &[u32], n_dense_runs: usize, sink: &mut Sink) -> usize {
-    let entries = || zip(gaps.chunks(RUN_LEN), codes.chunks(RUN_LEN));
+fn write_round(
+    gaps: &[Entries],
+    codes: &[Entries],
+    len: usize,
+    n_dense: usize,
+    sink: &mut Sink,
+) -> usize {
+    let lens = (0..len).step_by(RUN_LEN).map(|first| (len - first).min(RUN_LEN) as u32);
+    let entries = || zip(zip(gaps, codes), lens.clone());
     let mut runs = [Run::default(); MAX_RUNS];
-    for (idx, (run, (gaps, codes))) in zip(&mut runs, entries()).enumerate() {
-        let len = codes.len() as u32;
-        let parameter = |numbers: &[u32]| log2_of_ratio(numbers.iter().sum::<u32>() + len / 2, len);
-        *run = Run {
-            is_sparse: idx >= n_dense_runs,
-            gap_bits: 0,
-            mode: parameter(codes).min(MAX_MODE),
-        };
-        if run.is_sparse {
-            run.gap_bits = parameter(gaps).min((1 << GAP_BITS) - 1);
-            run.mode =
-                if codes.iter().fold(0, |any, code| any | code) < 2 { 0 } else { run.mode.max(1) };
-        }
-        sink.put(
-            (run.mode | run.gap_bits << MODE_BITS).into(),
-            MODE_BITS + GAP_BITS * u32::from(run.is_sparse),
-        );
+    for (idx, (run, ((gaps, codes), len))) in zip(&mut runs, entries()).enumerate() {
+        *run = Run::choose(gaps, codes, len, idx * RUN_LEN >= n_dense);
+        let n_bits = MODE_BITS + GAP_BITS * u32::from(run.is_sparse);
+        sink.put((run.mode | run.gap_bits << MODE_BITS).into(), n_bits);
     }
-    for (run, (gaps, codes)) in zip(runs, entries()) {
+    for (run, ((gaps, codes), len)) in zip(runs, entries()) {
         let (gap_bits, value_bits) = (run.gap_bits, run.value_bits());
-        for (gap, code) in zip(gaps, codes) {
-            let low = gap & !(!0 << gap_bits) | (code & !(!0 << value_bits)) << gap_bits;
-            sink.put(low.into(), gap_bits + value_bits);
+        let (mut lows, mut widths) = ([0; RUN_LEN], [0; RUN_LEN]);
+        for i in 0..RUN_LEN {
+            lows[i] = gaps[i] & !(!0 << gap_bits) | (codes[i] & !(!0 << value_bits)) << gap_bits;
+            widths[i] = if (i as u32) < len { gap_bits + value_bits } else { 0 };
+        }
+        if !sink.put_all(&lows, &widths) {
+            zip(lows, widths).for_each(|(low, width)| sink.put(low.into(), width));
         }
     }
     let start = sink.len;
-    for (run, (gaps, codes)) in zip(runs, entries()) {
-        for (gap, code) in zip(gaps, codes) {
-            if run.is_sparse {
-                sink.put_unary(gap >> run.gap_bits);
-            }
-            if run.has_value_quotients() {
-                sink.put_unary(code >> run.mode);
-            }
-        }
+    for (run, ((gaps, codes), len)) in zip(runs, entries()) {
+        run.write_quotients(gaps, codes, len, sink);
     }
     sink.len - start
 }

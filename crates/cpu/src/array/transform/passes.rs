@@ -1,6 +1,6 @@
 //! The transform of a block, one axis at a time, on eight pencils at once.
 
-use std::array;
+use std::{array, iter::zip};
 
 use fearless_simd::{f32x8, prelude::*};
 use warpfuse_plan::transform::{BLOCK_LEN, Transform, basis};
@@ -55,6 +55,8 @@ impl<const N: usize, const HALF: usize, const IS_INVERSE: bool> Passes<N, HALF, 
         let whole: &[[f32; N]; N] = basis(N).as_chunks().0.try_into().expect("a basis is square");
         let row_stride = row_major(Self::SHAPE, N) / WIDTH;
         let stride = [N * N / WIDTH, row_stride, Self::N_ROWS / WIDTH][axis];
+        let short_len = Some(geometry.extents[axis] % N).filter(|&len| len > 0);
+        let short = short_len.map(Self::short_weights);
         vectorised!(_ => for idx in 0..Self::N_ROWS / WIDTH {
             let place = match axis {
                 0 => idx * WIDTH,
@@ -64,7 +66,8 @@ impl<const N: usize, const HALF: usize, const IS_INVERSE: bool> Passes<N, HALF, 
             let first = if axis == 2 { idx } else { row_major(Self::SHAPE, place) / WIDTH };
             let mut pencils = Pencils { vectors: &mut *vectors, first, stride };
             match geometry.tile_extents(place)[axis] {
-                len if len < N => Self::short(&mut pencils, len),
+                0 => {}
+                len if len < N => Self::short(&mut pencils, short.as_ref().expect("it is the last tile")),
                 _ if IS_INVERSE => Self::whole_inverse(&mut pencils, whole),
                 _ => Self::whole_forward(&mut pencils, whole),
             }
@@ -75,8 +78,9 @@ impl<const N: usize, const HALF: usize, const IS_INVERSE: bool> Passes<N, HALF, 
     #[inline(always)]
     fn whole_forward(pencils: &mut Pencils, basis: &[[f32; N]; N]) {
         let mut halves = [[[0.0; WIDTH]; HALF]; 2];
-        for i in 0..HALF {
-            (halves[0][i], halves[1][i]) = butterfly(*pencils.at(i), *pencils.at(N - 1 - i));
+        let [sums, differences] = &mut halves;
+        for (i, (sum, difference)) in zip(sums, differences).enumerate() {
+            (*sum, *difference) = butterfly(*pencils.at(i), *pencils.at(N - 1 - i));
         }
         for first in (0..N).step_by(8) {
             let mut sums = [[0.0; WIDTH]; 8];
@@ -85,8 +89,8 @@ impl<const N: usize, const HALF: usize, const IS_INVERSE: bool> Passes<N, HALF, 
                     sums[j] = mul_add(basis[first + j][i], halves[j % 2][i], sums[j]);
                 }
             }
-            for j in 0..8 {
-                *pencils.at(first + j) = sums[j];
+            for (j, &sum) in sums.iter().enumerate() {
+                *pencils.at(first + j) = sum;
             }
         }
     }
@@ -94,10 +98,7 @@ impl<const N: usize, const HALF: usize, const IS_INVERSE: bool> Passes<N, HALF, 
     /// Most pencils end in zeros, which add nothing.
     #[inline(always)]
     fn whole_inverse(pencils: &mut Pencils, basis: &[[f32; N]; N]) {
-        let mut len = N;
-        while len > 0 && pencils.are_zero(len - 4) {
-            len -= 4;
-        }
+        let len = pencils.len_without_zeros(N);
         if len == 0 {
             return;
         }
@@ -114,34 +115,43 @@ impl<const N: usize, const HALF: usize, const IS_INVERSE: bool> Passes<N, HALF, 
                 *out = sums;
             }
         }
-        for i in 0..HALF {
-            (*pencils.at(i), *pencils.at(N - 1 - i)) = butterfly(halves[0][i], halves[1][i]);
+        for (i, (&even, &odd)) in zip(&halves[0], &halves[1]).enumerate() {
+            (*pencils.at(i), *pencils.at(N - 1 - i)) = butterfly(even, odd);
         }
     }
 
-    /// An axis of `len` values has a basis of its own, whose coefficient k lies at k × N / `len`.
-    #[inline(always)]
-    fn short(pencils: &mut Pencils, len: usize) {
-        if (0..N).step_by(4).all(|first| pencils.are_zero(first)) {
-            return;
-        }
-        let (basis, mut sums) = (basis(len), [[0.0; WIDTH]; N]);
-        for (k, row) in basis.chunks_exact(len.max(1)).enumerate() {
+    /// An axis of `len` values has a basis of its own, whose coefficient k lies at k × N / `len`. This
+    /// gives the weight that each input has in each output.
+    fn short_weights(len: usize) -> [[f32; N]; N] {
+        let mut weights = [[0.0; N]; N];
+        for (k, row) in basis(len).chunks_exact(len.max(1)).enumerate() {
             let frequency = k * N / len;
-            if IS_INVERSE {
-                let coefficients = *pencils.at(frequency);
-                for (sum, &weight) in sums.iter_mut().zip(row) {
-                    *sum = mul_add(weight, coefficients, *sum);
-                }
-            } else {
-                let mut sum = [0.0; WIDTH];
-                for (i, &weight) in row.iter().enumerate() {
-                    sum = mul_add(weight, *pencils.at(i), sum);
-                }
-                sums[frequency] = sum;
+            for (i, &weight) in row.iter().enumerate() {
+                let (input, output) = if IS_INVERSE { (frequency, i) } else { (i, frequency) };
+                weights[input][output] = weight;
             }
         }
-        (0..N).for_each(|i| *pencils.at(i) = sums[i]);
+        weights
+    }
+
+    #[inline(always)]
+    fn short(pencils: &mut Pencils, weights: &[[f32; N]; N]) {
+        let len = pencils.len_without_zeros(N);
+        if len == 0 {
+            return;
+        }
+        let mut outputs = [[0.0; WIDTH]; N];
+        for (part, out) in outputs.as_chunks_mut::<8>().0.iter_mut().enumerate() {
+            let mut sums = [[0.0; WIDTH]; 8];
+            for (input, weights) in weights[..len].iter().enumerate() {
+                let vector = *pencils.at(input);
+                for (sum, &weight) in zip(&mut sums, &weights[8 * part..][..8]) {
+                    *sum = mul_add(weight, vector, *sum);
+                }
+            }
+            *out = sums;
+        }
+        (0..N).for_each(|i| *pencils.at(i) = outputs[i]);
     }
 
     /// Copies from `values` to `turned`, or back for the inverse, by squares of 8 × 8.
@@ -184,6 +194,15 @@ impl Pencils<'_> {
     #[inline(always)]
     fn at(&mut self, i: usize) -> &mut Vector {
         &mut self.vectors[(self.first + i * self.stride) % (BLOCK_LEN / WIDTH)]
+    }
+
+    /// Their length, less each last four positions at which they are all zero.
+    #[inline(always)]
+    fn len_without_zeros(&mut self, mut len: usize) -> usize {
+        while len > 0 && self.are_zero(len - 4) {
+            len -= 4;
+        }
+        len
     }
 
     /// Whether they are all zero at the four positions from `first` on.

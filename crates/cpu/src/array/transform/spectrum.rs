@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     float::Float,
-    simd::{WIDTH, vectorised},
+    simd::{WIDTH, non_zeros, set_bits, vectorised},
 };
 
 const MAX_SPREAD: f32 = (1 << SPREAD_BITS) as f32;
@@ -74,16 +74,12 @@ impl Spectrum {
         }
     }
 
-    /// Puts the quantised coefficients in the order of their list.
+    /// Puts the quantised coefficients in the order of their list, among `integers` that are all 0.
     pub fn list(&self, geometry: &Geometry, integers: &mut [i32; BLOCK_LEN]) {
-        vectorised!(_ => {
-            let mut turned = [0; BLOCK_LEN];
-            for (integer, &coefficient) in zip(&mut turned, &*self.coefficients) {
-                // SAFETY: `analyse` leaves whole numbers of at most 64 × `MAX_SPREAD`.
-                *integer = unsafe { coefficient.to_int_unchecked() };
-            }
-            for (integer, &place) in zip(integers, &geometry.coefficients.places) {
-                *integer = turned[usize::from(place) % BLOCK_LEN];
+        let positions = geometry.coefficients.positions.as_chunks::<64>().0;
+        vectorised!(simd => for (part, positions) in zip(self.coefficients.as_chunks::<64>().0, positions) {
+            for i in set_bits(non_zeros(simd, bytemuck::cast_ref(part))) {
+                integers[usize::from(positions[i]) % BLOCK_LEN] = part[i] as i32;
             }
         });
     }

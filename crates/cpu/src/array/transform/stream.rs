@@ -41,6 +41,26 @@ impl<'a> Sink<'a> {
         self.len += n_bits as usize;
     }
 
+    /// Appends 32 fields, four at a time, if they are all short enough for that. Returns whether they were.
+    #[inline(always)]
+    pub fn put_all(&mut self, fields: &[u32; 32], lens: &[u32; 32]) -> bool {
+        let (mut joined, mut joined_lens) = (*fields, *lens);
+        for n in [16, 8] {
+            let (fields, lens) = (joined, joined_lens);
+            for i in 0..n {
+                joined[i] = fields[2 * i] | fields[2 * i + 1].wrapping_shl(lens[2 * i]);
+                joined_lens[i] = lens[2 * i] + lens[2 * i + 1];
+            }
+        }
+        let fits = joined_lens[..8].iter().fold(true, |fits, &len| fits & (len < 32));
+        if fits {
+            for (&bits, &len) in joined[..8].iter().zip(&joined_lens) {
+                self.put(bits.into(), len);
+            }
+        }
+        fits
+    }
+
     /// Appends a field of up to 64 bits.
     pub fn put_wide(&mut self, bits: u64, n_bits: u32) {
         self.put(bits & 0xffff_ffff, n_bits.min(32));
