@@ -2,8 +2,6 @@
 #pragma once
 
 #define WF_DEVICE __device__ __forceinline__
-// A function that stays a call, with registers of its own.
-#define WF_APART __device__ __attribute__((noinline))
 #define WF_UNROLL _Pragma("unroll")
 #define WF_NO_UNROLL _Pragma("unroll 1")
 #define WF_LIKELY(condition) __builtin_expect(bool(condition), true)

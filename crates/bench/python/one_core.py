@@ -116,7 +116,8 @@ def main() -> None:
     if args.rounds < 1:
         parser.error("--rounds must be at least 1")
 
-    print(f"| Field (warpfuse / {args.peer.upper()}) | Bound | Ratio | Compress, GB/s | Decompress, GB/s |")
+    field = f"Field (warpfuse / {args.peer.upper()})"
+    print(f"| {field} | Bound | Ratio | Compress, GB/s | Decompress, GB/s |")
     print("| --- | --- | --- | --- | --- |")
     for path in args.files:
         try:

@@ -52,6 +52,23 @@ fn max_is_never_more_than_a_hundredth_larger_than_tight() {
     }
 }
 
+/// A file's sample cuts these into lines, whose blocks lie quite otherwise than planes.
+#[test]
+fn unrelated_rows_are_left_to_tight() {
+    for shape in [[1, 1000, 1000], [1, 300, 2048], [1, 450, 1800]] {
+        let rng = &mut Rng::with_seed(1);
+        let mut height = 0.0;
+        let values = field(shape, |[_, _, x]| {
+            height = if x == 0.0 { 1e3 * rng.f32() } else { height + rng.f32() - 0.5 };
+            height
+        });
+        let [tight, max] = [Coder::Tight, Coder::Max].map(|coder| {
+            file(&values, &shape, &Options::new(Bound::Absolute(0.02)).with_coder(coder), 1 << 25)
+        });
+        assert!(max == tight, "{shape:?}: {} bytes, against {}", max.len(), tight.len());
+    }
+}
+
 #[test]
 fn each_segment_of_a_file_chooses_for_itself() {
     let shape = [64, 64, 64];

@@ -52,7 +52,6 @@ struct WarpCrew {
   static WF_DEVICE u32 cta_threads() { return blockDim.x; }
   static WF_DEVICE u32 per_cta() { return cta_warps(); }
   static WF_DEVICE u32 idx() { return warp_idx(); }
-  static WF_DEVICE u32 warp(u32 crew) { return crew; }
   static WF_DEVICE bool is_first_warp() { return true; }
   static WF_DEVICE bool is_first_thread() { return lane_idx() == 0; }
 };
@@ -64,7 +63,6 @@ struct CtaCrew {
   static WF_DEVICE u32 cta_threads() { return N_THREADS; }
   static WF_DEVICE u32 per_cta() { return 1; }
   static WF_DEVICE u32 idx() { return 0; }
-  static WF_DEVICE u32 warp(u32) { return afresh(threadIdx.x) / 32; }
   static WF_DEVICE bool is_first_warp() { return warp_idx() == 0; }
   static WF_DEVICE bool is_first_thread() { return threadIdx.x == 0; }
 };

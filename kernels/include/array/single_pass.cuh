@@ -77,14 +77,14 @@ WF_DEVICE void compress(const Params& params, const Buffers& buffers, Share shar
   auto& state = cta_state<SinglePassState<Spec>>();
   const Frame frame = Frame::to_write(params, buffers);
   const TileSizes<Crew> sizes{scratch_words(buffers)};
-  const u32 lane = lane_idx(), n_warps = Crew::cta_threads() / 32;
+  const u32 lane = lane_idx(), warp = warp_idx(), n_warps = cta_warps();
   const u32 crew = Crew::idx(), n_crews = Crew::per_cta();
   auto take_ticket = [&] {
     return threadIdx.x == 0 ? atomicAdd(&scratch_of(buffers).tickets, 1) : 0;
   };
 
   if (u32 ticket = take_ticket(); threadIdx.x == 0) state.exchanges[1].next_tile = ticket;
-  if (const u32 warp = warp_idx(); lane == 0) state.held[warp] = {0, 0, NO_TILE, 0, 0};
+  if (lane == 0) state.held[warp] = {0, 0, NO_TILE, 0, 0};
   state.setup.cta_prepare(params, buffers);
 
   for (u32 turn = 0;; turn ^= 1) {
@@ -103,7 +103,6 @@ WF_DEVICE void compress(const Params& params, const Buffers& buffers, Share shar
     }
 
     auto& exchange = state.exchanges[turn];
-    const u32 warp = Crew::warp(crew);
     HeldBlock held = state.held[warp];
     const u32 ticket = take_ticket(), await_to = held.tile_idx == NO_TILE ? 0 : held.tile_idx;
     const u64 earlier_words = warp_sum(sizes.cta_await(held.summed_tiles, await_to));

@@ -2,7 +2,7 @@
 
 use warpfuse::Bound::{Absolute, Lossless, Relative};
 use warpfuse::Predictor::{Transform2D, Transform3D};
-use warpfuse::{Coder, FrameInfo, Predictor, bf16, f16};
+use warpfuse::{Coder, FrameInfo, Options, Predictor, bf16, f16};
 
 use super::{Backend, Case, Number, noise, relief, smooth, varied};
 
@@ -86,6 +86,21 @@ pub fn no_value_turns_negative(backend: &impl Backend) {
     let rain = Vec::from_iter(resolved::<f32>(shape).iter().map(|x| (x - 15.0).max(0.0)));
     for case in each_transform(&Case::new(&rain, &shape, Absolute(0.1))) {
         assert!(case.check(backend).decoded.iter().all(|x| x.is_sign_positive()), "{case}");
+        let mut with_round_off = case.clone();
+        with_round_off.buffer.iter_mut().step_by(1000).for_each(|x| *x = -1e-12);
+        assert!(with_round_off.check(backend).decoded.iter().all(|&x| x >= 0.0), "{case}");
+        with_round_off.with(Options::with_exact_extremes).check(backend);
+    }
+}
+
+/// They share blocks with values of both signs.
+pub fn zeros_that_pad_stay_zero(backend: &impl Backend) {
+    let shape = [16, 40, 64];
+    let mut case = Case::new(&resolved::<f32>(shape), &shape, Absolute(0.1));
+    case.buffer.chunks_mut(64).for_each(|row| row[37..].fill(0.0));
+    for case in each_transform(&case.with(|it| it.with_exact_extremes().with_zero_padding())) {
+        let decoded = case.check(backend).decoded;
+        assert!(decoded.chunks(64).all(|row| row[37..] == [0.0; 27]), "{case}");
     }
 }
 

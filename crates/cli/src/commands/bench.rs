@@ -126,6 +126,7 @@ fn describe(
         "driver_allocations": n_allocations,
     }));
     report.line("predictor", spec.predictor());
+    report.line("coder", spec.coder());
     report.line("ratio", format_args!("{ratio:.2}"));
     for (label, time) in [("compress", trial.compress), ("decompress", trial.decompress)] {
         report.line(label, format_args!("{:.2} GB/s ({time:.1?})", gbps(raw_len, time)));

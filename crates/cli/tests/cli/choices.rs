@@ -55,8 +55,10 @@ fn the_coder_max_takes_a_transform_only_under_a_bound() {
     let timed = sandbox.json("bench a.npy --rel 1e-3 --coder max --repeat 1");
     assert!(timed["predictor"] == "transform2d" && timed["ok"] == true, "{timed}");
 
-    sandbox.ok("compress a.npy -o exact.wf --coder max");
-    assert_eq!(sandbox.ok("info exact.wf").line("coder"), "tight");
+    for flag in ["--coder max", "--predictor transform2d"] {
+        sandbox.ok(&format!("compress a.npy -o exact.wf -f {flag}"));
+        assert_eq!(sandbox.ok("info exact.wf").line("coder"), "tight");
+    }
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use warpfuse_plan::transform::{MAX_CODED_WORDS, Transform};
+use warpfuse_plan::transform::MAX_CODED_WORDS;
 use warpfuse_plan::{Codec, Descriptor, Tiling, WarpFusionSpec};
 
 use super::{copies::Direction, tables};
@@ -153,12 +153,7 @@ impl Kernel {
             (Codec::Transform(..), Self::Compress | Self::Rate | Self::Pack) => {
                 [(4, 3), (4, 5), (4, 5)]
             }
-            (Codec::Transform(_, Transform::Cubes), Self::Decompress | Self::Region) => {
-                [(4, 5), (4, 8), (4, 8)]
-            }
-            (Codec::Transform(_, Transform::Planes), Self::Decompress | Self::Region) => {
-                [(4, 5), (4, 7), (4, 7)]
-            }
+            (Codec::Transform(..), Self::Decompress | Self::Region) => [(4, 5), (4, 8), (4, 8)],
         };
         let (n_warps, resident_ctas) = by_size[(8 / spec.dtype().size()).ilog2().min(2) as usize];
         Tuning { n_warps, resident_ctas }

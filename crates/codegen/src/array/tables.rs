@@ -63,7 +63,7 @@ fn constants(side: usize) -> String {
         declare!("u32": HEAD_BITS, OFFSET_WIDTH_BITS, COUNT_WIDTH_BITS, RUN_LEN, MODE_BITS),
         declare!("u32": GAP_BITS, MAX_MODE, MIN_DENSE, SPREAD_BITS, MAX_MASKS),
         declare!("u32": COEFFICIENT_ROUND, VALUE_ROUND, UNARY_BITS, HEAD_FINE, FINE_MARGIN),
-        declare!("f32": DEAD_ZONE, SIGNIFICANT),
+        declare!("f32": DEAD_ZONE, FLOOR_REACH, SIGNIFICANT),
     ]
     .concat()
 }

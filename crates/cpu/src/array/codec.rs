@@ -39,7 +39,11 @@ pub(super) trait Coded: Bits {
     type Lossy: Grid<Bits = Self>;
 
     /// The transform codec of a frame, if its type is a float of this size.
-    fn transform(header: &Header, shape: Transform) -> Option<Box<dyn Codec<Self>>>;
+    fn transform(
+        header: &Header,
+        is_padded: bool,
+        shape: Transform,
+    ) -> Option<Box<dyn Codec<Self>>>;
 }
 
 macro_rules! coded {
@@ -47,9 +51,9 @@ macro_rules! coded {
         impl Coded for $bits {
             type Lossy = $lossy;
 
-            fn transform(_header: &Header, _shape: Transform) -> Option<Box<dyn Codec<Self>>> {
+            fn transform(_header: &Header, _is_padded: bool, _shape: Transform) -> Option<Box<dyn Codec<Self>>> {
                 $(if _header.descriptor.spec().dtype() == <$float>::DTYPE {
-                    return Some(Box::new(Setup::<$float>::new(&_header.guarantee, _shape)));
+                    return Some(Box::new(Setup::<$float>::new(&_header.guarantee, _is_padded, _shape)));
                 })*
                 None
             }
@@ -64,9 +68,11 @@ coded! {
     u64: Steps<f64>, [f64];
 }
 
-/// The codec of a frame. `twin` must be given exactly if its predictor is external.
+/// The codec of a frame. `twin` must be given exactly if its predictor is external. Only an
+/// encoder heeds `is_padded`.
 pub(super) fn codec_of<B: Coded>(
     header: &Header,
+    is_padded: bool,
     twin: Option<&PredictorTwin>,
 ) -> Result<Box<dyn Codec<B>>> {
     let (spec, bound) = (header.descriptor.spec(), header.guarantee.bound);
@@ -79,7 +85,8 @@ pub(super) fn codec_of<B: Coded>(
             })
         }
         plan::Codec::Transform(Quantiser::Uniform, shape) => {
-            Ok(B::transform(header, shape).expect("a spec has a transform only for floats"))
+            Ok(B::transform(header, is_padded, shape)
+                .expect("a spec has a transform only for floats"))
         }
     }
 }

@@ -97,7 +97,8 @@ impl Job<'_> {
         let tolerance = survey::settle_on(self.descriptor, self.tolerance, values, self.layout)?;
         let mut header = Header::new(self.descriptor.clone(), tolerance.guarantee(), 0);
         let payload = out.get_mut(header.payload_at()..).unwrap_or_default();
-        let block_words = encode_payload(&*codec_of(&header, self.twin)?, &view, payload)?;
+        let block_words =
+            encode_payload(&*codec_of(&header, tolerance.is_padded(), self.twin)?, &view, payload)?;
         header.frame_len += block_words.iter().map(|&size| 4 * usize::from(size)).sum::<usize>();
         if header.frame_len > out.len() {
             let (needed, available) = (header.frame_len as u64, out.len() as u64);
@@ -115,7 +116,9 @@ impl Job<'_> {
     fn weigh_on<B: Coded>(&self, values: &[B], blocks: &[u32]) -> Result<Vec<u32>> {
         let view = View::new(self.descriptor, self.layout, values)?;
         let header = Header::new(self.descriptor.clone(), self.tolerance.guarantee(), 0);
-        let codec = in_default_float_mode(|| codec_of::<B>(&header, self.twin))?;
+        let codec = in_default_float_mode(|| {
+            codec_of::<B>(&header, self.tolerance.is_padded(), self.twin)
+        })?;
         let n_each = blocks.len().div_ceil(rayon::current_num_threads()).max(1);
         let mut sizes = memory::zeroed(blocks.len())?;
         let tasks = sizes.par_chunks_mut(n_each).zip(blocks.par_chunks(n_each));

@@ -44,7 +44,7 @@ impl Job<'_> {
     fn run_on<B: Coded>(&self, out: &mut [B]) -> Result<()> {
         let header = self.frame.header();
         let view = SharedView::new(&header.descriptor, self.layout, out)?;
-        self.decode(&*codec_of(header, self.twin)?, &view)
+        self.decode(&*codec_of(header, false, self.twin)?, &view)
     }
 
     fn decode<B: Bits>(&self, codec: &dyn Codec<B>, view: &SharedView<B>) -> Result<()> {

@@ -54,7 +54,7 @@ impl Job<'_> {
         in_default_float_mode(|| {
             with_bits!(self.header.descriptor.spec().dtype(), B => {
                 let out = SharedBuffer::<B>::new(cast_slice_mut(out));
-                self.decode(&*codec_of(self.header, self.twin)?, &out)
+                self.decode(&*codec_of(self.header, false, self.twin)?, &out)
             })
         })
     }

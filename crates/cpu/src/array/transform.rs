@@ -32,8 +32,8 @@ pub(super) struct Setup<T: Value> {
 }
 
 impl<T: Value> Setup<T> {
-    pub fn new(guarantee: &Guarantee, shape: Transform) -> Self {
-        Self { shape, scale: Scale::new(guarantee) }
+    pub fn new(guarantee: &Guarantee, is_padded: bool, shape: Transform) -> Self {
+        Self { shape, scale: Scale::new(guarantee, is_padded) }
     }
 }
 

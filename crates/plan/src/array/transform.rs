@@ -56,6 +56,8 @@ pub const UNARY_BITS: usize = 8;
 pub const MIN_DENSE: usize = 22;
 /// An encoder drops a coefficient that is under this many steps.
 pub const DEAD_ZONE: f32 = 0.65625;
+/// A block gets a floor even if its least value is below 0 by this share of the bound.
+pub const FLOOR_REACH: f32 = 1.0 / 64.0;
 /// A coefficient of this many bounds counts fully toward the energy that chooses a block's step.
 pub const SIGNIFICANT: f32 = 1.625;
 /// Values lie within 2 to this power of units of the middle of their block, or it is stored raw.

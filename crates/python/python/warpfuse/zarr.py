@@ -52,10 +52,11 @@ class WarpfuseCodec(ArrayBytesCodec):
         self._check("float64")
         if not isinstance(self.write_once, bool):
             raise TypeError(f"write_once must be true or false, not {self.write_once!r}")
-        if self.coder == "max" and not self.write_once:
+        if self.coder == "max" and self.abs and not self.write_once:
             raise ValueError(
                 "with the coder 'max', each write to a part of a chunk can add the bound to the "
-                "error of the rest; set write_once if every chunk is written whole, or use 'tight'"
+                "error of the rest; use 'tight', or set write_once if every chunk is written "
+                "whole, in one write, from values that were never compressed with a bound"
             )
         # A NumPy scalar would not go into JSON.
         object.__setattr__(self, "abs", float(self.abs))

@@ -95,8 +95,8 @@ impl Judge<'_> {
         Ok(self.compare([rival, holder], max_patches, 0.0)?.0 < 1.0)
     }
 
-    /// The transform must seem smaller, and be at most 1% larger even if the sample is unlucky, and
-    /// would have had a block's raw size against it in its next patch.
+    /// The transform must seem smaller, and be at most 1% larger even if the sample is unlucky. That
+    /// allows for one more of its blocks being raw than the sample shows.
     fn is_surely_no_larger(&mut self, transform: &Descriptor, tight: &Descriptor) -> Result<bool> {
         let unseen = Tiling::of(transform).block_len() * tight.spec().dtype().size();
         let (ratio, is_clear) = self.compare([transform, tight], |_| MAX_PATCHES, unseen as f64)?;

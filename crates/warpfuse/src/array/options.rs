@@ -176,12 +176,14 @@ impl Options {
         Ok(self.predictor_for(&chosen))
     }
 
-    /// The predictor to name so that these options give `chosen`. A named transform may stand for `tight`.
+    /// The predictor to name so that these options give `chosen`. One that is named already stays: where a
+    /// transform gave way to `tight`, its replacement would not imply that coder.
     pub(crate) fn predictor_for(&self, chosen: &Descriptor) -> Predictor {
         self.predictor.as_ref().unwrap_or(chosen.spec().predictor()).clone()
     }
 
-    /// Its first step, under a bound that is not relative, for values that come from `source`.
+    /// The first step of [`best_predictor`](Self::best_predictor), under a bound that is not relative, for
+    /// values that come from `source`.
     pub(crate) fn sampled_predictor<T: Element>(
         &self,
         shape: &[usize],
@@ -189,7 +191,7 @@ impl Options {
     ) -> Result<Predictor> {
         match (&self.predictor, self.elems_per_lane) {
             (None, None | Some(32)) => sampling::best_predictor(shape, self, source),
-            _ => Ok(self.descriptor(T::DTYPE, shape)?.spec().predictor().clone()),
+            _ => Ok(self.predictor_for(&self.descriptor(T::DTYPE, shape)?)),
         }
     }
 

@@ -89,7 +89,7 @@ impl<T: Element, F: FnMut(usize, &mut [T]) -> Result<()>> Sampler<'_, T, F> {
 
 /// The smallest boxes that hold whole blocks of both tilings.
 pub(super) fn patches([a, b]: [Tiling; 2]) -> Segmentation {
-    let least_folded = if a.block[0] > b.block[0] { a.extents } else { b.extents };
+    let least_folded = if a.block[..2] > b.block[..2] { a.extents } else { b.extents };
     Segmentation::new(least_folded, array::from_fn(|axis| a.block[axis].max(b.block[axis])))
 }
 

@@ -187,7 +187,7 @@ impl Gpu {
 
     /// The predictor that [`compress`](Self::compress) uses for these values. Only
     /// [`Coder::Max`](crate::Coder::Max) looks at them: it weighs a sample where it lies, and waits
-    /// for the stream. The CPU makes the same choice.
+    /// for the stream. A frame that the CPU compresses gets the same one.
     ///
     /// # Errors
     /// As for [`compress`](Self::compress).

@@ -22,27 +22,13 @@ struct Codec {
     else Encoder::write_raw(Block::at(frame.params, frame.buffers.values, block_idx), to);
   }
 
-  // One warp asks for the block that some CTA will start in a quarter of a round.
-  static WF_DEVICE void prefetch(const Params& params, const Buffers& buffers, u32 tile_idx,
-                                 Share share) {
-#ifndef NO_PF
-    constexpr u32 RUN = IS_CUBE ? 16 : 32;
-    const u32 block_idx = tile_idx + share.n_ctas / 4;
-    if (Team(tile_idx).warp != N_WARPS - 1 || block_idx >= params.n_blocks) return;
-    const Block block = Block::at(params, buffers.values, block_idx);
-    if (!Values<Bits>::is_regular(block)) return;
-    const Bits* next = block.strided(Shape::Block::position(RUN * lane_idx()));
-    WF_NO_UNROLL for (u32 i = 0; i < BLOCK_LEN / RUN / 32; i++) {
-      warpfuse::prefetch(next);
-      next += block.offset_of(Shape::Block::position(RUN * 32));
-    }
-#endif
-  }
+  // Asking for a later block's values gains nothing: other CTAs have work to do while one waits.
+  static WF_DEVICE void prefetch(const Params&, const Buffers&, u32, Share) {}
 
   static WF_DEVICE void load(const Block& block, const Buffers& buffers,
                              typename Grid::Word (&words)[32]) {
     Bits values[32];
-    Loader<Bits, false>(block, buffers, threadIdx.x).take(values);
+    Values<Bits>::load(block, threadIdx.x, values);
     WF_UNROLL for (u32 slot = 0; slot < 32; slot++) words[slot] = values[slot];
   }
 

@@ -21,7 +21,7 @@ struct Contents {
   WF_DEVICE Contents(Team& team, const Setup<Grid>& setup, const Bits (&values)[32]) {
     find_range(team, values);
     is_plain = setup.ordinary.contains(range.first) && setup.ordinary.contains(range.last) &&
-               !setup.has_fill_in(range);
+               !setup.has_exact_in(range, setup.n_exact);
   }
 
   // The whole CTA calls it, if the block was not plain after all.
@@ -29,8 +29,8 @@ struct Contents {
                                  const Block<Shape, Bits>& block, const Bits (&values)[32]) {
     present = Values<Bits>::present(block, team.thread);
     known = slots_where(values, [&](Real value) { return setup.ordinary.contains(value); });
-    WF_NO_UNROLL for (u32 i = 0; i < setup.n_fills; i++) {
-      known &= ~slots_where(values, [&](Real value) { return value == setup.fills[i]; });
+    WF_NO_UNROLL for (u32 i = 0; i < setup.n_exact; i++) {
+      known &= ~slots_where(values, [&](Real value) { return value == setup.exact[i]; });
     }
     find_range(team, values);
     has_exceptions = team.greatest(present & ~known, 0u).first != 0;

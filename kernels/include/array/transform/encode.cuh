@@ -11,9 +11,6 @@
 
 namespace warpfuse::transform {
 
-#ifndef PARTV
-#define PARTV 16
-#endif
 // What an attempt gives in place of a number of words.
 constexpr u32 RAW = ~0u, NOT_PLAIN = ~1u;
 
@@ -27,8 +24,6 @@ class Attempt {
   using Whole = decltype(to_signed(Word()));
   static constexpr u32 VALUE_WORDS = sizeof(Word) / 4;
   static constexpr f32 MAX_SPREAD = 1 << SPREAD_BITS;
-  // The values that a thread compares at a time.
-  static constexpr u32 PART = PARTV;
 
  public:
   static constexpr u32 STAGE_WORDS = MAX_CODED_WORDS * VALUE_WORDS;
@@ -40,7 +35,7 @@ class Attempt {
   // Returns the block's words. It writes `stage` only after a barrier.
   WF_DEVICE u32 encode(u32* stage) {
     Bits values[32], one = 0;
-    loader().take(values);
+    load(values);
     Contents<Grid> contents(team, setup, values);
     if (!contents.is_plain) {
       if (IS_PLAIN) return NOT_PLAIN;
@@ -61,7 +56,9 @@ class Attempt {
     Writer writer(team, stage, STAGE_WORDS);
     f32 results[32];
     const Decoding<Grid> decoding = write_coefficients(writer, contents, centre, values, results);
-    const u32 strays = contents.known & find_strays(decoding, results);
+    sync_tile();
+    Columns(team).put(results);
+    const u32 strays = contents.known & find_strays(contents.range, decoding, values, results);
     const Positions positions(team, block.is_whole(), [&] { return contents.present; });
     write_corrections(writer, positions, strays, decoding);
     if (contents.has_exceptions && !write_masks(writer, positions, contents)) return RAW;
@@ -71,13 +68,17 @@ class Attempt {
   }
 
  private:
-  WF_DEVICE Loader<Bits, IS_PLAIN> loader() const { return {block, buffers, team.thread}; }
+  WF_DEVICE void load(Bits (&values)[32]) const {
+    if constexpr (IS_PLAIN) Values<Bits>::load_regular(block, buffers, team.thread, values);
+    else Values<Bits>::load(block, team.thread, values);
+  }
 
   WF_DEVICE f32 centred(Real value, Real centre) const {
     return f32(multiply_add(value, setup.per_unit, -centre));
   }
 
-  // Writes the head and the coefficients. It gives the inverse transform's `results`.
+  // Writes the head and the coefficients. It gives the inverse transform's `results`, and reads the
+  // `values` again.
   //
   // Exceptions leave holes, and any plain filling would have edges that cost many coefficients. So they
   // take what the block decodes to with a very coarse step, then with half that, and so on.
@@ -92,7 +93,7 @@ class Attempt {
     Spectrum<Grid> spectrum;
     WF_NO_UNROLL for (u32 n_left = bit_width(4 * spread + 1) - 1;; n_left--) {
       forward<IS_PLAIN>(team, block.extents, results);
-      spectrum.quantise(team, setup, block.extents, centre, n_left);
+      spectrum.quantise(team, setup, block.extents, centre, n_left, results);
       if (n_left == 0) {
         head |= setup.unit > 0 ? spectrum.step_idx : 0;
         writer.append_head(head, zigzag(Word(Whole(spectrum.offset))));
@@ -101,9 +102,9 @@ class Attempt {
             [&](u32 position) { return i32(coefficient_at(team, position)); });
       }
       inverse<IS_PLAIN>(team, block.extents, results);
+      load(values);
       if (n_left == 0) return setup.decoding(head, Word(Whole(spectrum.offset)));
 
-      loader().take(values);
       // The limit on known values matters only if the array has changed since it was first read.
       auto within = [](f32 number, f32 limit) { return lesser(greater(number, -limit), limit); };
       const f32 step = multiply(setup.steps[spectrum.step_idx], power_of_two<f32>(n_left));
@@ -121,56 +122,42 @@ class Attempt {
     auto is_near = [&](Real above, Real below) { return add(above, -below) <= setup.bound; };
     const bool has_clamp = is_near(range.first, setup.least) || is_near(setup.greatest, range.last);
     const Real size = greater(-range.first, range.last);
-    return (range.first >= 0 && range.first <= setup.bound ? HEAD_FLOOR : 0) |
+    // A few negative values that are mere round-off must not let the others turn negative.
+    const Real lowest = range.first == setup.least ? 0 : multiply(setup.bound, Real(-FLOOR_REACH));
+    return (range.first >= lowest && range.first <= setup.bound ? HEAD_FLOOR : 0) |
            (has_clamp ? HEAD_CLAMP : 0) | (size < setup.fine_below ? HEAD_FINE : 0);
   }
 
-  // The thread's slots whose values may not decode as they would, if they are known. It leaves the
-  // results in shared memory.
-  WF_DEVICE u32 find_strays(const Decoding<Grid>& decoding, const f32 (&results)[32]) const {
-    constexpr u32 LEN = PART / N_PENCILS;
-    Bits values[PART], decoded[PART];
-    auto originals = loader();
-    originals.take(values);
-    Columns columns(team);
-    sync_tile();
-    columns.put(results);
-    WF_NO_UNROLL for (u32 first = 0, strays = 0;; columns.skip(PART)) {
-      f32 part[PART];
-      columns.get(part);
-      decoding.values(part, decoded);
-      u32 in_part = out_of_bound(values, decoded);
-      if (WF_UNLIKELY(decoding.has_clamp || setup.n_fills > 0)) in_part |= not_exact(values, decoded);
-      strays |= (IS_CUBE ? in_part % (1 << LEN % 32) | in_part >> LEN % 32 << SIDE % 32 : in_part) << first;
-      if ((first += LEN) == SIDE) return strays;
-      originals.take(values);
-    }
-  }
-
-  // A bit for each value that is not within the bound.
-  WF_DEVICE u32 out_of_bound(const Bits (&values)[PART], const Bits (&decoded)[PART]) const {
+  // The thread's slots that need a correction, if they are known.
+  WF_DEVICE u32 find_strays(Interval<Real> range, const Decoding<Grid>& decoding,
+                            const Bits (&values)[32], const f32 (&results)[32]) const {
+    Bits decoded[32];
+    decoding.values(results, decoded);
     u32 within = 0;
-    WF_UNROLL for (i32 i = PART - 1; i >= 0; i--) {
-      const Real error = add(setup.widen(values[i]), -setup.widen(decoded[i]));
+    WF_UNROLL for (i32 slot = 31; slot >= 0; slot--) {
+      const Real error = add(setup.widen(values[slot]), -setup.widen(decoded[slot]));
       const Word excess = to_bits(add(magnitude(error), -setup.bound));
       within = __funnelshift_l(u32(excess >> 32 * (VALUE_WORDS - 1)), within, 1);
     }
-    return within ^ low_bits(PART);
+    if (WF_UNLIKELY(decoding.has_clamp || setup.n_fills > 0)) within &= exact_enough(range, decoding, values);
+    return ~within;
   }
 
-  // A bit for each value that misses an extreme, or decodes to a fill.
-  WF_DEVICE u32 not_exact(const Bits (&values)[PART], const Bits (&decoded)[PART]) const {
-    u32 misses = 0;
-    WF_UNROLL for (u32 i = 0; i < PART; i++) {
-      const Real value = setup.widen(values[i]);
-      if (setup.is_extreme(value) & (value != setup.widen(decoded[i]))) misses |= 1 << i;
-    }
-    WF_NO_UNROLL for (u32 fill = 0; fill < setup.n_fills; fill++) {
-      WF_UNROLL for (u32 i = 0; i < PART; i++) {
-        if (setup.widen(decoded[i]) == setup.fills[fill]) misses |= 1 << i;
+  // The thread's slots that do not miss an extreme, and do not decode to a fill.
+  WF_DEVICE u32 exact_enough(Interval<Real> range, const Decoding<Grid>& decoding,
+                             const Bits (&values)[32]) const {
+    u32 slots = ~0u;
+    WF_NO_UNROLL for (u32 i = 0; i < 2 + setup.n_fills; i++) {
+      const bool is_fill = i >= 2;
+      const Real special = is_fill ? setup.exact[i - 2] : i == 0 ? setup.least : setup.greatest;
+      if (add(range.first, -special) > setup.bound || add(special, -range.last) > setup.bound) continue;
+      const Columns results(team);
+      WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
+        const bool is_hit = setup.widen(decoding.value(results.at(slot).at[0])) == special;
+        if (is_fill ? is_hit : !is_hit && setup.widen(values[slot]) == special) slots &= ~(1u << slot);
       }
     }
-    return misses;
+    return slots;
   }
 
   // Strays are few, so their corrections are worked out, and checked, as the list takes them.

@@ -23,9 +23,15 @@ class Encoder {
       const Block whole{params, opaque(block.origin), {}, {Whole::Z, Whole::Y, Whole::X}};
       size = Attempt<Grid, true>(whole, buffers, setup, team).encode(stage);
     }
-    if (WF_UNLIKELY(size >= BLOCK_LEN * sizeof(Bits) / 4)) {
-      const u32 stage_at = reinterpret_cast<u8*>(stage) - cta_shared_memory();
-      size = encode_any(params, buffers, block_idx, stage_at, size, team.turn);
+    if (WF_LIKELY(size < BLOCK_LEN * sizeof(Bits) / 4)) return;
+
+    // Finding the block again keeps it out of the plain attempt's registers.
+    const Block again = Block::at(params, buffers.values, afresh(block_idx));
+    if (size == NOT_PLAIN) size = Attempt<Grid, false>(again, buffers, setup, team).encode(stage);
+    size = min(size, again.raw_words());
+    if (size == again.raw_words() && size <= STAGE_WORDS) {
+      __syncthreads();
+      write_raw(again, stage);
     }
   }
 
@@ -46,30 +52,6 @@ class Encoder {
   }
 
  private:
-  // Goes on from what the plain attempt gave. As a function of its own, it leaves that attempt's registers
-  // alone. A pointer to shared memory would be a slower one here, so it takes none.
-#ifdef INLINE
-  static WF_DEVICE
-#else
-  static WF_APART
-#endif
-  u32 encode_any(const Params& params, const Buffers& buffers,
-                                            u32 block_idx, u32 stage_at, u32 size, u32 turn) {
-    u32* stage = reinterpret_cast<u32*>(cta_shared_memory() + stage_at);
-    Team team(block_idx);
-    team.turn = turn;
-    const Block block = Block::at(params, u64(global<Bits>(buffers.values)), afresh(block_idx));
-    if (size == NOT_PLAIN) {
-      size = Attempt<Grid, false>(block, buffers, cta_state<Setup<Grid>>(), team).encode(stage);
-    }
-    size = min(size, block.raw_words());
-    if (size == block.raw_words() && size <= STAGE_WORDS) {
-      __syncthreads();
-      write_raw(block, stage);
-    }
-    return size;
-  }
-
   u32 size;
 };
 

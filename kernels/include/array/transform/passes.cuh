@@ -62,8 +62,8 @@ WF_DEVICE u32 lengths(const Team& team, Position extents) {
   return (IS_CUBE ? 256 + tile.z : 1) << 16 | tile.y << 8 | tile.x;
 }
 
-// From columns of values, which are 0 at padding, to coefficients in shared memory. No thread may still
-// be reading the numbers there. Afterwards a thread may read and write its own rows.
+// From columns of values, which are 0 at padding, to rows of coefficients. No thread may still be
+// reading the numbers in shared memory. Afterwards a thread may write its own rows.
 template <bool IS_WHOLE = false>
 WF_DEVICE void forward(const Team& team, Position extents, f32 (&slots)[32]) {
   const u32 lens = lengths(team, extents);
@@ -71,8 +71,8 @@ WF_DEVICE void forward(const Team& team, Position extents, f32 (&slots)[32]) {
     const u32 len = lens >> shift & 255;
     if (IS_WHOLE || len == SIDE) forward_whole(slots);
     else forward_short(team, len, slots);
+    if (afresh(shift) == 0) continue;  // A `break` would make the compiler repeat the pass.
     Rows(team).put(slots);
-    // The last pass has no need of this, but to leave the loop here would make the compiler repeat it.
     sync_tile();
     Columns(team).get(slots);
     sync_tile();

@@ -53,7 +53,7 @@ struct Pencils {
     return thread / 32 * 1024 + thread % 32 + slot * 32;
   }
 
-  u8* numbers;
+  u8* const numbers;
   const u32 own;  // In bytes.
 
   explicit WF_DEVICE Pencils(const Team& team)
@@ -68,21 +68,14 @@ struct Pencils {
     return *reinterpret_cast<Vector<f32, N>*>(first + offset / 128 * 128);
   }
 
-  // Reads the positions from `first` up to `end` of each pencil, which has `LEN` slots.
-  template <u32 N, u32 LEN = N / N_PENCILS>
-  WF_DEVICE void get(f32 (&slots)[N], u32 first = 0, u32 end = LEN) const {
+  // Reads the positions from `first` up to `end` of each pencil.
+  WF_DEVICE void get(f32 (&slots)[32], u32 first = 0, u32 end = SIDE) const {
     WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
       if (slot / APART % WIDTH != 0 || slot % SIDE < first || slot % SIDE >= end) continue;
       const Vector<f32, WIDTH> vector = at<WIDTH>(slot);
-      WF_UNROLL for (u32 i = 0; i < WIDTH; i++) {
-        const u32 from = slot + i * APART;
-        slots[from / SIDE * LEN + from % SIDE] = vector.at[i];
-      }
+      WF_UNROLL for (u32 i = 0; i < WIDTH; i++) slots[slot + i * APART] = vector.at[i];
     }
   }
-
-  // Moves on along columns, by a multiple of 8 slots in all, over which the swizzle repeats.
-  WF_DEVICE void skip(u32 n_slots) { numbers += 4 * place(0, n_slots / N_PENCILS); }
 
   WF_DEVICE void put(const f32 (&slots)[32]) const {
     WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {

@@ -52,18 +52,17 @@ struct Decoding : Reals<Grid> {
 
   WF_DEVICE Bits value(f32 result) const { return this->narrow(clamp(unclamped(result))); }
 
-  // The same for many. Most blocks are nowhere near a limit.
-  template <u32 N>
-  WF_DEVICE void values(const f32 (&results)[N], Bits (&values)[N]) const {
-    Real reals[N];
-    WF_UNROLL for (u32 slot = 0; slot < N; slot++) reals[slot] = unclamped(results[slot]);
+  // The same for all slots. Most blocks are nowhere near a limit.
+  WF_DEVICE void values(const f32 (&results)[32], Bits (&values)[32]) const {
+    Real reals[32];
+    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) reals[slot] = unclamped(results[slot]);
     if (has_limits) {
       WF_UNROLL for (Real& real : reals) real = greater(real, low);
       if (has_clamp) {
         WF_UNROLL for (Real& real : reals) real = lesser(real, high);
       }
     }
-    WF_UNROLL for (u32 slot = 0; slot < N; slot++) values[slot] = this->narrow(reals[slot]);
+    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) values[slot] = this->narrow(reals[slot]);
   }
 
   // Moves a value by a correction, which is not 0.
@@ -145,8 +144,9 @@ struct Setup : Scale<Grid> {
   Real fine_below;  // Rounding a smaller value to its type is nothing beside the bound.
   f32 per_significant;
   f32 steps[1 << STEP_BITS], per_steps[1 << STEP_BITS];  // In units.
-  Real fills[sizeof(Params::fills) / sizeof(u64)];
-  u32 n_fills;
+  // The fills, and then 0 if it pads the array. All are exceptions, but only a fill is never decoded to.
+  Real exact[sizeof(Params::fills) / sizeof(u64) + 1];
+  u32 n_fills, n_exact;
   Settled settled;
 
   // The whole CTA calls it, once. It ends with a barrier.
@@ -164,10 +164,11 @@ struct Setup : Scale<Grid> {
     return (value == this->least) | (value == this->greatest);
   }
 
-  WF_DEVICE bool has_fill_in(Interval<Real> interval) const {
-    bool has_fill = false;
-    WF_NO_UNROLL for (u32 i = 0; i < n_fills; i++) has_fill |= interval.contains(fills[i]);
-    return has_fill;
+  // Whether any of the first `n` of those lies in an interval.
+  WF_DEVICE bool has_exact_in(Interval<Real> interval, u32 n) const {
+    bool has_one = false;
+    WF_NO_UNROLL for (u32 i = 0; i < n; i++) has_one |= interval.contains(exact[i]);
+    return has_one;
   }
 
   // Rounding is monotonic, so a rounded error that is under the bound is under it exactly too.
@@ -181,7 +182,7 @@ struct Setup : Scale<Grid> {
 
   // Whether `value` may decode to `decoded`.
   WF_DEVICE bool allows(Real value, Real decoded) const {
-    return !strays(value, decoded) && !has_fill_in({decoded, decoded});
+    return !strays(value, decoded) && !has_exact_in({decoded, decoded}, n_fills);
   }
 
  private:
@@ -197,7 +198,9 @@ struct Setup : Scale<Grid> {
       per_steps[idx] = this->unit > 0 ? divide(1.0f, steps[idx]) : 0;
     }
     n_fills = params.n_fills;
-    WF_NO_UNROLL for (u32 i = 0; i < n_fills; i++) fills[i] = this->real_of(params.fills[i]);
+    WF_NO_UNROLL for (u32 i = 0; i < n_fills; i++) exact[i] = this->real_of(params.fills[i]);
+    exact[n_fills] = 0;
+    n_exact = n_fills + params.is_padded;
   }
 };
 

@@ -1,13 +1,10 @@
-// The encoder's way from a block's coefficients to quantised ones, both in shared memory.
+// The encoder's way from a block's coefficients, in rows, to quantised ones in shared memory.
 #pragma once
 #include "array/transform/list.cuh"
 #include "array/transform/scale.cuh"
 
 namespace warpfuse::transform {
 
-#ifndef QN
-#define QN 2
-#endif
 template <class Grid>
 struct Spectrum {
   using Real = typename Reals<Grid>::Real;
@@ -18,11 +15,11 @@ struct Spectrum {
 
   // The whole CTA calls it, and it ends with a barrier. The step is doubled `n_doublings` times.
   WF_DEVICE void quantise(Team& team, const Setup<Grid>& setup, Position extents, Real centre,
-                          u32 n_doublings) {
-    const Rows rows(team);
-    f32& first = rows.at(0).at[0];
-    if (team.thread == 0) team.send(to_bits(first));
-    const auto energies = team.exchange(warp_sum(energy_of(rows, setup.per_significant)));
+                          u32 n_doublings, f32 (&slots)[32]) {
+    const Vector<u16, 8> ranks = reinterpret_cast<const Vector<u16, 8>*>(QUADS.ranks)[team.thread];
+    if (team.thread == 0) team.send(to_bits(slots[0]));
+    const u32 energy = energy_of(slots, setup.per_significant);
+    const auto energies = team.exchange(warp_sum(energy));
     // Coefficients that are dropped add little error. So the fewer that matter, the larger the step
     // can be before values need corrections.
     const u32 n_values = extents.z * extents.y * extents.x;
@@ -37,19 +34,13 @@ struct Spectrum {
     offset = nearest_whole(add(centre, Real(multiply(to_float(team.receive()), per_gain))));
     shift = f32(add(offset, -centre));
     const bool has_constant = !IS_CUBE || team.warp == 0;
-    if (has_constant && team.lane == 0) first = multiply_add(-shift, own_gain, first);
+    if (has_constant && team.lane == 0) slots[0] = multiply_add(-shift, own_gain, slots[0]);
 
     const f32 per_step = multiply(setup.per_steps[step_idx], power_of_two<f32>(-i32(n_doublings)));
-    const auto* ranks = reinterpret_cast<const Vector<u16, QN>*>(QUADS.ranks + 8 * team.thread);
-    WF_NO_UNROLL for (u32 slot = 0; slot < 32; slot += 4 * QN) {
-      const Vector<u16, QN> rank = *ranks++;
-      Vector<f32, 4> quads[QN];
-      WF_UNROLL for (u32 i = 0; i < QN; i++) quads[i] = rows.at<4>((slot + 4 * i) % 32);
-      WF_UNROLL for (u32 i = 0; i < QN; i++) {
-        reinterpret_cast<u8*>(team.shared.spare)[rank.at[i]] = round_quad(quads[i].at, per_step);
-        rows.at<4>((slot + 4 * i) % 32) = quads[i];
-      }
+    WF_UNROLL for (u32 quad = 0; quad < 8; quad++) {
+      reinterpret_cast<u8*>(team.shared.spare)[ranks.at[quad]] = round_quad(slots + 4 * quad, per_step);
     }
+    Rows(team).put(slots);
     __syncthreads();
   }
 
@@ -61,7 +52,7 @@ struct Spectrum {
 
  private:
   // Turns four coefficients into whole steps. It returns a bit for each that is not 0.
-  static WF_DEVICE u8 round_quad(f32 (&quad)[4], f32 per_step) {
+  static WF_DEVICE u8 round_quad(f32* quad, f32 per_step) {
     f32 non_zeros = 1 << 23;  // Whole numbers that are added to this float show in its low bits.
     WF_UNROLL for (u32 i = 0; i < 4; i++) {
       const f32 steps = multiply(quad[i], per_step), is_kept = magnitude(steps) >= DEAD_ZONE;
@@ -72,20 +63,16 @@ struct Spectrum {
   }
 
   // In sixteenths of a significant coefficient, rounded down for each row.
-  static WF_DEVICE u32 energy_of(const Rows& rows, f32 per_significant) {
-    f32 energies[N_PENCILS] = {};
-    WF_NO_UNROLL for (u32 first = 0; first < SIDE; first += 8 / N_PENCILS) {
-      WF_UNROLL for (u32 quad = 0; quad < 2; quad++) {
-        f32& energy = energies[quad % N_PENCILS];
-        const Vector<f32, 4> coefficients = rows.at<4>((first + quad * (IS_CUBE ? SIDE : 4)) % 32);
-        WF_UNROLL for (f32 coefficient : coefficients.at) {
-          const f32 share = __saturatef(multiply(magnitude(coefficient), per_significant));
-          energy = multiply_add(share, share, energy);
-        }
-      }
-    }
+  static WF_DEVICE u32 energy_of(const f32 (&slots)[32], f32 per_significant) {
     u32 sixteenths = 0;
-    WF_UNROLL for (f32 energy : energies) sixteenths += u32(multiply(energy, 16.0f));
+    WF_UNROLL for (u32 first = 0; first < 32; first += SIDE) {
+      f32 energy = 0;
+      WF_UNROLL for (u32 i = 0; i < SIDE; i++) {
+        const f32 share = __saturatef(multiply(magnitude(slots[first + i]), per_significant));
+        energy = multiply_add(share, share, energy);
+      }
+      sixteenths += u32(multiply(energy, 16.0f));
+    }
     return sixteenths;
   }
 

@@ -9,6 +9,8 @@ namespace warpfuse::transform {
 template <class Bits>
 struct Values {
   using Block = warpfuse::Block<Shape, Bits>;
+  // Padding loads as this, which is NaN in every type.
+  static constexpr Bits NONE = Bits(~0ull);
 
   static WF_DEVICE Position position(u32 thread, u32 slot) {
     return Shape::position(Columns::place(thread, slot));
@@ -27,29 +29,62 @@ struct Values {
     return block.is_whole() && block.params.n_unfolded == 0;
   }
 
+  // Calls `move(i, address)` for each position along the thread's first column of a regular block.
+  template <class Move>
+  static WF_DEVICE void along_columns(const Block& block, u32 thread, Move move) {
+    Bits* next = opaque(block.strided(position(afresh(thread), 0)));
+    WF_UNROLL for (u32 i = 0; i < SIDE; i++) {
+      move(i, next);
+      next = opaque(next + block.params.strides[3 - N_AXES]);
+    }
+  }
+
+  static WF_DEVICE void load_regular(const Block& block, const Buffers& buffers, u32 thread,
+                                     Bits (&values)[32]) {
+    if (!IS_CUBE || WF_LIKELY(buffers.is_aligned)) {
+      return along_columns(block, thread, [&](u32 i, const Bits* first) {
+        const auto vector = *reinterpret_cast<const Vector<Bits, N_PENCILS>*>(first);
+        WF_UNROLL for (u32 p = 0; p < N_PENCILS; p++) values[p * SIDE + i] = vector.at[p];
+      });
+    }
+    along_columns(block, thread, [&](u32 i, const Bits* first) {
+      WF_UNROLL for (u32 p = 0; p < N_PENCILS; p++) {
+        values[p * SIDE + i] = first[p * block.params.strides[2]];
+      }
+    });
+  }
+
   static WF_DEVICE void store_regular(const Block& block, const Buffers& buffers, u32 thread,
                                       const Bits (&values)[32]) {
-    Bits* next = opaque(block.strided(position(afresh(thread), 0)));
     if (!IS_CUBE || WF_LIKELY(buffers.is_aligned)) {
-      return along_column<SIDE>(block, next, [&](u32 i, Bits* first) {
+      return along_columns(block, thread, [&](u32 i, Bits* first) {
         Vector<Bits, N_PENCILS> vector;
         WF_UNROLL for (u32 p = 0; p < N_PENCILS; p++) vector.at[p] = values[p * SIDE + i];
         *reinterpret_cast<Vector<Bits, N_PENCILS>*>(first) = vector;
       });
     }
-    along_column<SIDE>(block, next, [&](u32 i, Bits* first) {
+    along_columns(block, thread, [&](u32 i, Bits* first) {
       WF_UNROLL for (u32 p = 0; p < N_PENCILS; p++) {
         first[p * block.params.strides[2]] = values[p * SIDE + i];
       }
     });
   }
 
-  // Calls `move(i, address)` for `LEN` positions of a regular block's column, from `next` on.
-  template <u32 LEN, class Move>
-  static WF_DEVICE void along_column(const Block& block, Bits*& next, Move move) {
-    WF_UNROLL for (u32 i = 0; i < LEN; i++) {
-      move(i, next);
-      next = opaque(next + block.params.strides[3 - N_AXES]);
+  // Loads any block. The whole warp calls it.
+  static WF_DEVICE void load(const Block& block, u32 thread, Bits (&values)[32]) {
+    thread = afresh(thread);
+    Position at = position(thread, 0);
+    // The slowest axis is the one that may be folded from several. Each lane finds one position on it.
+    (IS_CUBE ? at.z : at.y) += thread % SIDE;
+    const Position along{at.z, IS_CUBE ? 0 : at.y, 0}, across{0, IS_CUBE ? at.y : 0, at.x};
+    const i64 own_offset = &block[along] - block.origin;
+    const Bits* first = block.strided(across);
+    const u32 slots = present(block, thread);
+    WF_UNROLL for (u32 i = 0; i < SIDE; i++) {
+      const Bits* value = first + __shfl_sync(ALL_LANES, own_offset, i);
+      WF_UNROLL for (u32 p = 0; p < N_PENCILS; p++, value += block.params.strides[2]) {
+        values[p * SIDE + i] = slots >> (p * SIDE + i) & 1 ? *value : NONE;
+      }
     }
   }
 
@@ -62,61 +97,6 @@ struct Values {
       if (block.contains(at)) visit(at, place, (at.z * extents.y + at.y) * extents.x + at.x);
     }
   }
-};
-
-// Loads a thread's columns, whole or a part at a time. The whole warp calls every function.
-template <class Bits, bool IS_REGULAR>
-class Loader {
-  using Block = warpfuse::Block<Shape, Bits>;
-  // Padding loads as this, which is NaN in every type.
-  static constexpr Bits NONE = Bits(~0ull);
-
- public:
-  WF_DEVICE Loader(const Block& block, const Buffers& buffers, u32 thread)
-      : block(block), buffers(buffers) {
-    thread = afresh(thread);
-    Position at = Values<Bits>::position(thread, 0);
-    if constexpr (IS_REGULAR) {
-      next = opaque(block.strided(at));
-    } else {
-      // The slowest axis is the one that may be folded from several. Each lane finds one position on it.
-      (IS_CUBE ? at.z : at.y) += thread % SIDE;
-      offset_of_lane = &block[{at.z, IS_CUBE ? 0 : at.y, 0}] - block.origin;
-      next = block.strided({0, IS_CUBE ? at.y : 0, at.x});
-      present = Values<Bits>::present(block, thread);
-    }
-  }
-
-  // Loads the next `LEN` positions of each pencil.
-  template <u32 N, u32 LEN = N / N_PENCILS>
-  WF_DEVICE void take(Bits (&values)[N]) {
-    const i64 apart = block.params.strides[2];
-    if constexpr (!IS_REGULAR) {
-      WF_UNROLL for (u32 i = 0; i < LEN; i++, n_taken++, present >>= 1) {
-        const Bits* value = next + __shfl_sync(ALL_LANES, offset_of_lane, n_taken);
-        WF_UNROLL for (u32 p = 0; p < N_PENCILS; p++, value += apart) {
-          values[p * LEN + i] = present >> p * SIDE & 1 ? *value : NONE;
-        }
-      }
-    } else if (!IS_CUBE || WF_LIKELY(buffers.is_aligned)) {
-      Values<Bits>::template along_column<LEN>(block, next, [&](u32 i, const Bits* first) {
-        const auto vector = *reinterpret_cast<const Vector<Bits, N_PENCILS>*>(first);
-        WF_UNROLL for (u32 p = 0; p < N_PENCILS; p++) values[p * LEN + i] = vector.at[p];
-      });
-    } else {
-      Values<Bits>::template along_column<LEN>(block, next, [&](u32 i, const Bits* first) {
-        WF_UNROLL for (u32 p = 0; p < N_PENCILS; p++) values[p * LEN + i] = first[p * apart];
-      });
-    }
-  }
-
- private:
-  const Block& block;
-  const Buffers& buffers;
-  Bits* next;
-  // These are for a block that is not regular.
-  i64 offset_of_lane = 0;
-  u32 present = 0, n_taken = 0;
 };
 
 }  // namespace warpfuse::transform

@@ -4,9 +4,6 @@
 
 namespace warpfuse::transform {
 
-#ifndef LU
-#define LU 4
-#endif
 class Writer {
  public:
   WF_DEVICE Writer(Team& team, u32* words, u32 capacity)
@@ -58,9 +55,9 @@ class Writer {
                           count_ones(team.shared.marks[owner] & low_bits(start - 32 * owner));
     const u32 n_sparse = u16(sums.sum() - n_skipped), n_entries = n_dense + n_sparse;
     Unlisted own;
-    own.slots = non_zeros & __funnelshift_lc(0, ~0u, max(i32(start - 32 * team.thread), 0));
+    own.reversed = __brev(non_zeros) & __funnelshift_rc(~0u, 0, max(i32(start - 32 * team.thread), 0));
     own.entry = u16(n_dense + sums.sum(team.warp % N_WARPS) + in_warp + n_own - n_skipped -
-                    count_ones(own.slots));
+                    count_ones(own.reversed));
     append_counts(n_dense / RUN_LEN, n_sparse);
     WF_NO_UNROLL for (u32 first = 0; first < n_entries && fits(); first += ROUND_LEN) {
       if (first % LISTED_LEN == 0) list_positions(own, first);
@@ -71,8 +68,8 @@ class Writer {
  private:
   // A thread's sparse entries whose positions are yet to be listed.
   struct Unlisted {
-    u32 slots;  // A bit for each.
-    u32 entry;  // The number of the first.
+    u32 reversed;  // A bit for each, from the highest down.
+    u32 entry;     // The number of the first.
   };
 
   // The position in a whole block of each of `LISTED_LEN` entries. That of the one before is at −1.
@@ -81,14 +78,11 @@ class Writer {
   // Lists the positions of the sparse entries from entry `first` on. It ends with a barrier.
   WF_DEVICE void list_positions(Unlisted& own, u32 first) const {
     u16* next = listed() + (own.entry - first);
-    const u32 end = max(min(own.entry + count_ones(own.slots), first + LISTED_LEN), own.entry);
-    // Finding a bit is slow, so several go together, and none waits for another.
-    WF_NO_UNROLL for (; own.entry < end; next += LU) {
-      WF_UNROLL for (u32 i = 0; i < LU; i++) {
-        const u32 rest = own.slots & (own.slots - 1);
-        const u32 position = 32 * team.thread + 31 - leading_zeros(own.slots ^ rest);
-        if (own.entry < end) next[i] = u16(position), own.slots = rest, own.entry++;
-      }
+    const u32 end = max(min(own.entry + count_ones(own.reversed), first + LISTED_LEN), own.entry);
+    WF_NO_UNROLL for (; own.entry < end; own.entry++) {
+      const u32 slot = leading_zeros(own.reversed);
+      *next++ = u16(32 * team.thread + slot);
+      own.reversed ^= 0x80000000u >> slot;
     }
     __syncthreads();
   }
@@ -114,7 +108,7 @@ class Writer {
   WF_DEVICE void append_round(Round<N> round, u32 n_dense, const Positions& positions,
                               Integer integer) {
     const u32 first = N * team.thread;
-    Entries<N> own{};  // Or it would hold registers from the start of the kernel.
+    Entries<N> own{};  // Left undefined, it would hold registers from the start of the kernel.
     u32 n_unary_bits = 0, sizes = 0, before = 0;
     if (32 * N * team.warp < round.len) {
       own.len = round.n_from(first, N);
@@ -158,13 +152,8 @@ class Writer {
         else wholes[i] = positions.to_whole(ats[i]);
       }
     }
-    u32 integers[N];
-    WF_UNROLL for (u32 i = 0; i < N; i++) integers[i] = integer(wholes[i]);
-#ifndef NO_GA
-    if (N > 1) __syncwarp();  // Or each load would wait for the one before.
-#endif
     WF_UNROLL for (u32 i = 0; i < N; i++) {
-      const u32 code = zigzag(integers[i]) - is_sparse;
+      const u32 code = zigzag(u32(integer(wholes[i]))) - is_sparse;
       own.gaps[i] = i < own.len ? ats[i] - previous - 1 : 0;
       own.codes[i] = i < own.len ? code : 0;
       previous = ats[i];

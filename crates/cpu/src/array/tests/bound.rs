@@ -32,6 +32,7 @@ pub fn check(frame: &[u8], values: &[u64], is_padded: bool, context: &str) -> Ve
         let [x, y] = [before, after].map(|value| dtype.value_of(value));
         let holds = match ends {
             _ if !x.is_finite() || fills.contains(&x) || bound == 0.0 => before == after,
+            _ if is_padded && x == 0.0 => y == 0.0,
             Some([least, greatest]) if x <= least || x >= greatest => x == y,
             Some([least, greatest]) if y < least || y > greatest => false,
             _ => is_within(x, y, bound) && !fills.contains(&y),

@@ -83,8 +83,9 @@ impl<T: Value> Encoder<T> {
                 let value = T::widen(bits);
                 *real = if (low <= value) & (value <= high) { value } else { nan };
             }
-            for &fill in &scale.fills[..scale.n_fills] {
-                self.reals.iter_mut().for_each(|real| *real = if *real == fill { nan } else { *real });
+            let padding = scale.is_padded.then_some(T::Real::ZERO);
+            for exact in scale.fills[..scale.n_fills].iter().copied().chain(padding) {
+                self.reals.iter_mut().for_each(|real| *real = if *real == exact { nan } else { *real });
             }
             let (mut least, mut greatest) = ([T::Real::INFINITY; 4 * WIDTH], [-T::Real::INFINITY; 4 * WIDTH]);
             for reals in self.reals.as_chunks::<{ 4 * WIDTH }>().0 {
@@ -177,8 +178,8 @@ impl<T: Value> Encoder<T> {
     }
 }
 
-/// Puts a correction in `integers` for each value that may not decode as it would. Returns whether all
-/// are then allowed.
+/// Puts a correction in `integers` for each value that strays or decodes to a fill. Returns whether that
+/// mends them all.
 fn find_corrections<T: Value>(
     scale: &Scale<T>,
     decoding: Decoding<T>,

@@ -2,7 +2,8 @@
 
 use half::{bf16, f16};
 use warpfuse_plan::transform::{
-    BOUND_MARGIN, FINE_MARGIN, HEAD_CLAMP, HEAD_FINE, HEAD_FLOOR, SPREAD_BITS, STEP_BITS, STEPS,
+    BOUND_MARGIN, FINE_MARGIN, FLOOR_REACH, HEAD_CLAMP, HEAD_FINE, HEAD_FLOOR, SPREAD_BITS,
+    STEP_BITS, STEPS,
 };
 use warpfuse_plan::{Element, Fills, Guarantee};
 
@@ -60,10 +61,12 @@ pub(super) struct Scale<T: Value> {
     /// NaN stands for those that the frame does not have.
     pub fills: [T::Real; Fills::MAX_LEN],
     pub n_fills: usize,
+    /// Whether zeros are exceptions too.
+    pub is_padded: bool,
 }
 
 impl<T: Value> Scale<T> {
-    pub fn new(guarantee: &Guarantee) -> Self {
+    pub fn new(guarantee: &Guarantee, is_padded: bool) -> Self {
         let real = |bits| T::widen(T::Bits::low_bits_of(Code::truncate(bits))) + T::Real::ZERO;
         let nearest = T::Real::from_f64(guarantee.bound);
         let below = T::Real::from_bits(nearest.bits().wrapping_sub(Code::ONE));
@@ -78,7 +81,7 @@ impl<T: Value> Scale<T> {
         let extremes =
             extremes.map_or([-T::Real::INFINITY, T::Real::INFINITY], |ends| ends.map(real));
         let fills = std::array::from_fn(|i| real(*guarantee.fills.get(i).unwrap_or(&!0)));
-        Self { bound, unit, extremes, fills, n_fills: guarantee.fills.len() }
+        Self { bound, unit, extremes, fills, n_fills: guarantee.fills.len(), is_padded }
     }
 
     /// The least and the greatest value that can go through the transform. Beyond these lie the
@@ -113,8 +116,10 @@ impl<T: Value> Scale<T> {
     pub fn flags(&self, [least, greatest]: [T::Real; 2]) -> u32 {
         let is_near = |above: T::Real, below: T::Real| above - below <= self.bound;
         let fine_below = f64::from(1u32 << FINE_MARGIN).recip() * (1u64 << T::MANTISSA_BITS) as f64;
+        // A few negative values that are mere round-off must not let the others turn negative.
+        let reach = if least == self.extremes[0] { 0.0 } else { FLOOR_REACH };
         let flags = [
-            (HEAD_FLOOR, least >= T::Real::ZERO && least <= self.bound),
+            (HEAD_FLOOR, least >= self.bound * T::Real::from_f32(-reach) && least <= self.bound),
             (HEAD_CLAMP, is_near(least, self.extremes[0]) || is_near(self.extremes[1], greatest)),
             (HEAD_FINE, greatest.greater(-least) < self.unit * T::Real::from_f64(fine_below)),
         ];

@@ -44,7 +44,7 @@ impl Spectrum {
         }
         let per_unit = T::Real::from_f32(1.0) / scale.unit;
         let centre = middle(range) * per_unit;
-        // A range that overflows has an infinite centre, which would give a spread of −∞.
+        // It takes the magnitude because a range that overflows gives −∞, which must fail too.
         let spread = Some(range[1].mul_add(per_unit, -centre).to_f32().abs())
             .filter(|&spread| spread < MAX_SPREAD)?;
         let mut n_rounds = if has_exceptions { (4 * spread as u32 + 1).ilog2() } else { 0 };

@@ -51,7 +51,7 @@ pub fn encode(descriptor: &Descriptor, tolerance: &Tolerance, array: &[u64]) -> 
             let values: Vec<_> = places.iter().map(|place| place.map(|at| array[at])).collect();
             let block = if blocks.coder == coders::MAX {
                 let values = Vec::from_iter(values.into_iter().flatten());
-                transform::encode_block(&reals, &blocks.tiles(places), &fills, &values)
+                transform::encode_block(&reals, &blocks.tiles(places), tolerance, &values)
             } else {
                 encode_block(&blocks, &grid, &fills, &values)
             };
@@ -72,14 +72,14 @@ pub fn transform_choices(
     tolerance: &Tolerance,
     array: &[u64],
 ) -> (Reals, Vec<(Tiles, Choice)>) {
-    let (spec, fills) = (descriptor.spec(), tolerance.fills());
+    let spec = descriptor.spec();
     let (bound, extremes) = bound_and_extremes(spec.dtype(), tolerance, array);
     let reals = Reals::new(spec.dtype(), bound, extremes);
     let blocks = Blocks::new(stages(spec), descriptor.shape());
     let choose = |places: &Vec<Option<usize>>| {
         let values = Vec::from_iter(places.iter().flatten().map(|&at| array[at]));
         let tiles = blocks.tiles(places);
-        let choice = transform::choose(&reals, &tiles, &fills, &values);
+        let choice = transform::choose(&reals, &tiles, tolerance, &values);
         (tiles, choice)
     };
     let choices = blocks.places.iter().map(choose).collect();

@@ -2,6 +2,8 @@
 
 use std::{collections::BTreeSet, iter::zip};
 
+use warpfuse_plan::Tolerance;
+
 use super::{
     Coded, List, Reals, Tiles,
     decode::{corrected, value},
@@ -31,9 +33,14 @@ pub enum WhyRaw {
 }
 
 /// The bytes of the block that has these values, in row-major order.
-pub fn encode_block(reals: &Reals, tiles: &Tiles, fills: &[u64], values: &[u64]) -> Vec<u8> {
+pub fn encode_block(
+    reals: &Reals,
+    tiles: &Tiles,
+    tolerance: &Tolerance,
+    values: &[u64],
+) -> Vec<u8> {
     let bytes_of = |bits: &u64| bits.to_le_bytes().into_iter().take(reals.dtype.size());
-    let mut bytes = match choose(reals, tiles, fills, values) {
+    let mut bytes = match choose(reals, tiles, tolerance, values) {
         Choice::Raw(_) => values.iter().flat_map(bytes_of).collect(),
         Choice::Empty => Vec::new(),
         Choice::Flat(bits) => bytes_of(&bits).collect(),
@@ -43,8 +50,8 @@ pub fn encode_block(reals: &Reals, tiles: &Tiles, fills: &[u64], values: &[u64])
     bytes
 }
 
-pub fn choose(reals: &Reals, tiles: &Tiles, fills: &[u64], values: &[u64]) -> Choice {
-    let block = Block::new(reals, tiles, fills, values);
+pub fn choose(reals: &Reals, tiles: &Tiles, tolerance: &Tolerance, values: &[u64]) -> Choice {
+    let block = Block::new(reals, tiles, tolerance, values);
     let (size, choice) = match block.one_value() {
         Some(bits) if bits == reals.empty() => (0, Choice::Empty),
         Some(bits) => (reals.w(), Choice::Flat(bits)),
@@ -74,15 +81,16 @@ struct Block<'a> {
 }
 
 impl<'a> Block<'a> {
-    fn new(reals: &'a Reals, tiles: &'a Tiles, fills: &[u64], values: &[u64]) -> Self {
+    fn new(reals: &'a Reals, tiles: &'a Tiles, tolerance: &Tolerance, values: &[u64]) -> Self {
         let (dtype, [low, high]) = (reals.dtype, reals.limits);
-        let fills = Vec::from_iter(fills.iter().map(|&fill| dtype.value_of(fill)));
+        let fills = Vec::from_iter(tolerance.fills().iter().map(|&fill| dtype.value_of(fill)));
         let reach = reals.u * 2f64.powi(if reals.w() == 2 { 52 + 2 } else { 23 + 2 });
         let (mut known, mut exceptions) = (Vec::new(), Vec::new());
         for (&at, &bits) in zip(&tiles.places, values) {
             let x = dtype.value_of(bits);
             let is_in_reach = reals.u > 0.0 && x.is_finite() && x.abs() <= reach;
-            match is_in_reach && (low..=high).contains(&x) && !fills.contains(&x) {
+            let is_exact = fills.contains(&x) || tolerance.is_padded() && x == 0.0;
+            match is_in_reach && (low..=high).contains(&x) && !is_exact {
                 true => known.push((at, x)),
                 false => exceptions.push((at, bits)),
             }
@@ -128,7 +136,8 @@ impl<'a> Block<'a> {
 
         let [low, high] = reals.limits;
         let end_of_fine = reals.u * 2f64.powi(m_and_x(reals.dtype).0 - 8);
-        coded.floor = (0.0..=reals.b).contains(&self.least);
+        let lowest = if self.least == low { 0.0 } else { -reals.b / 64.0 };
+        coded.floor = (lowest..=reals.b).contains(&self.least);
         coded.clamp =
             [self.least - low, high - self.greatest].iter().any(|&gap| reals.real(gap) <= reals.b);
         coded.fine = self.least.abs().max(self.greatest.abs()) < end_of_fine;
