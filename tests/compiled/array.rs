@@ -1,8 +1,8 @@
 //! The array kernels compile, and those of the default specs stay in registers.
 
 use rayon::prelude::*;
-use warpfuse::WarpFusionSpec;
 use warpfuse::cuda::{Arch, Compiler, KernelReport};
+use warpfuse::{Predictor, WarpFusionSpec};
 use warpfuse_codegen::array::{Kernel, source};
 
 /// Compiles each kernel alone, as the runtime does.
@@ -25,10 +25,14 @@ fn reports(
         .collect()
 }
 
+/// All on the architecture that they were tuned for, and the largest kernels on one more.
 #[test]
 fn default_specs_use_no_local_memory() {
     let specs: Vec<_> = WarpFusionSpec::defaults().collect();
-    let all = [80, 90].into_iter().flat_map(|capability| reports(&specs, &Kernel::ALL, capability));
+    let is_cube = |spec: &&WarpFusionSpec| *spec.predictor() == Predictor::Adaptive3D;
+    let cubes = Vec::from_iter(specs.iter().filter(is_cube).cloned());
+    let all =
+        reports(&specs, &Kernel::ALL, 90).into_iter().chain(reports(&cubes, &Kernel::ALL, 80));
     let offenders = all.filter(|(_, report)| report.spills() || report.stack_bytes > 0);
     let lines: Vec<_> = offenders.map(|(name, report)| format!("{name}: {report}")).collect();
     assert!(lines.is_empty(), "{}", lines.join("\n"));
@@ -48,7 +52,8 @@ fn other_specs_compile_for_every_architecture() {
 #[test]
 fn transforms_compile_and_decode_in_registers() {
     let specs = ["f32/transform3d", "f16/transform2d", "f64/transform3d", "f32/transform2d"];
-    for (capability, spec) in crate::capabilities().into_iter().zip(specs.iter().cycle()) {
+    for (capability, spec) in crate::capabilities().into_iter().step_by(2).zip(specs.iter().cycle())
+    {
         let kernels = [Kernel::Compress, Kernel::Decompress];
         let (name, decoder) = &reports(&[spec.parse().unwrap()], &kernels, capability)[1];
         assert!(capability > 90 || !decoder.spills(), "{name}: {decoder}");

@@ -3,7 +3,7 @@
 use std::io::{self, Cursor};
 
 use warpfuse::{
-    Bound, Device, Options, Predictor,
+    Bound, Device, FrameInfo, Options, Predictor,
     file::{Error, FormatError, Order, Reader, Result, Writer},
 };
 
@@ -44,14 +44,20 @@ fn segments_decode_to_what_one_frame_does_but_for_their_own_extremes() {
         for shape in shapes {
             let values = field(shape.iter().product::<usize>());
             let frame = device.compress(&values, shape, &options).unwrap();
+            let info = FrameInfo::read(&frame).unwrap();
+            let (spec, bound) = (info.descriptor().spec(), info.bound());
             let mut expected = vec![0f32; values.len()];
             device.decompress_into(&frame, &mut expected).unwrap();
             for segment_len in [0, 20_000, usize::MAX] {
                 let decoded = read(&write(&values, shape, &options, segment_len)).unwrap();
-                // A segment's extremes move the values next to them toward their originals.
+                // A segment's extremes move the values next to them toward their originals. Under a
+                // transform they can move a whole block's values.
                 let is_between = |i: usize| {
                     let (x, y) = (values[i], expected[i]);
-                    (x.min(y)..=x.max(y)).contains(&decoded[i])
+                    match spec.predictor().is_transform() {
+                        true => f64::from(decoded[i] - x).abs() <= bound,
+                        false => (x.min(y)..=x.max(y)).contains(&decoded[i]),
+                    }
                 };
                 let holds = match segment_len {
                     usize::MAX => decoded == expected,

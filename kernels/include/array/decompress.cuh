@@ -10,10 +10,11 @@ namespace warpfuse {
 template <class Spec>
 WF_DEVICE void decompress(const Params& params, const Buffers& buffers, Share share) {
   using Crew = typename Spec::Codec::Crew;
-  const u32 block_idx = share.block_idx<Crew>();
-  Spec::Codec::decompress(Frame::to_read(params, buffers), block_idx, share);
-  // Last, so that the other blocks need not wait for the flags before they can do anything.
-  if (block_idx == 0) warp_check_header<typename Spec::Grid>(Frame::to_read(params, buffers), lane_idx());
+  Spec::Codec::decompress(Frame::to_read(params, buffers), share.block_idx<Crew>(), share);
+  // It comes last so that other blocks can start their work before the flags have arrived.
+  if (share.cta_idx == 0 && afresh(threadIdx.x) < 32) {
+    warp_check_header<typename Spec::Grid>(Frame::to_read(params, buffers), afresh(threadIdx.x));
+  }
 }
 
 // Kernel body: decodes a box of the array. Scratch has a `Box`, and then the numbers of the blocks that

@@ -108,9 +108,11 @@ class BlockEncoder {
   WF_DEVICE bool stand_in_for_extremes() {
     if constexpr (!Grid::IS_FLOAT) return false;
     bool is_enough = true;
-    WF_UNROLL for (Word bits : brick) is_enough &= quantiser.plain_or_extreme.contains(Grid::key_of(bits));
+    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
+      is_enough &= quantiser.plain_or_extreme.contains(Grid::key_of(brick[slot]));
+    }
     if (!__all_sync(ALL_LANES, is_enough)) return false;
-    WF_UNROLL for (Word& bits : brick) bits = quantiser.stand_in(bits);
+    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) brick[slot] = quantiser.stand_in(brick[slot]);
     return true;
   }
 

@@ -134,7 +134,7 @@ fn nonsense_arguments_are_usage_errors() {
         }
         refused("--abs 1 --rel 1", "cannot be used with");
         refused("--fill 1e40", "overflows f32");
-        refused("--predictor best", "adaptive3d, or auto");
+        refused("--predictor best", "transform3d, or auto");
         refused("--coder zip", "choose from fast");
         refused("--device gpu", "auto, cpu, cuda or cuda:N");
         refused("--device cuda:-1", "auto, cpu, cuda or cuda:N");

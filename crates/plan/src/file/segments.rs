@@ -147,7 +147,8 @@ mod tests {
             for max_values in [1024, 3000, 20_000, usize::MAX] {
                 let mut seen = vec![0; shape.iter().product()];
                 for segment in cut(predictor, shape, max_values).segments() {
-                    assert!(segment.n_values() <= max_values);
+                    let one_block = if predictor.is_transform() { 4096 } else { 1024 };
+                    assert!(segment.n_values() <= max_values.max(one_block));
                     for (at, run) in segment.runs() {
                         seen[at..at + run.len()].iter_mut().for_each(|count| *count += 1);
                     }

@@ -63,7 +63,7 @@ fn an_unknown_id_or_flag_is_unsupported() {
         (6, 1, "quantiser 1"),
         (7, 254, "predictor 254"),
         (8, 254, "coder 254"),
-        (9, 3, "block shape 3"),
+        (9, 254, "block shape 254"),
         (12, 33, "flag 0x20"),
         (15, 128, "flag 0x80000000"),
     ] {
