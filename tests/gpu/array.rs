@@ -141,6 +141,7 @@ fn sanitize_every_route() {
     policies::integers_are_exact(&backend);
     transform::every_kind_of_block_round_trips(&backend);
     transform::a_mask_does_not_spoil_its_block(&backend);
+    transform::stretches_of_empty_blocks_keep_their_places(&backend);
     transform::max_takes_the_smallest(&backend);
     regions::a_region_is_that_part_of_the_array(&backend);
     buffers::incompressible_data_fits_the_advertised_maximum(&backend);

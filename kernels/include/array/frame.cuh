@@ -27,6 +27,11 @@ struct Index {
 
   WF_DEVICE u64 group_offset(u32 block_idx) const { return read_words<u64>(entry(block_idx)); }
 
+  // Whether the index or the header records where a block lies, and not only its size.
+  WF_DEVICE bool needs_offset(u32 block_idx) const {
+    return block_idx % GROUP_BLOCKS == 0 || block_idx == n_blocks - 1;
+  }
+
   // One thread clears the padding, if there is any.
   WF_DEVICE void clear_padding() const {
     if (n_blocks % 2 == 1) size(n_blocks) = 0;

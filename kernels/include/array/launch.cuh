@@ -47,6 +47,7 @@ WF_DEVICE const Job& find_job(u64 list, u32 n_jobs, u32 kernel, Share& share) {
 
 // Each warp has a block of its own.
 struct WarpCrew {
+  static constexpr bool IS_CTA = false;
   // The tiles that each thread waits for at a time. It is about the resident CTAs over a CTA's threads.
   static constexpr u32 AWAITED_AT_ONCE = 1;
   static WF_DEVICE u32 cta_threads() { return blockDim.x; }
@@ -59,6 +60,7 @@ struct WarpCrew {
 // The whole CTA has one block.
 template <u32 N_THREADS>
 struct CtaCrew {
+  static constexpr bool IS_CTA = true;
   static constexpr u32 AWAITED_AT_ONCE = 7;
   static WF_DEVICE u32 cta_threads() { return N_THREADS; }
   static WF_DEVICE u32 per_cta() { return 1; }

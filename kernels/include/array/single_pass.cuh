@@ -98,6 +98,16 @@ WF_DEVICE void compress(const Params& params, const Buffers& buffers, Share shar
       n_words = encoder.n_words();
       if (Crew::is_first_thread()) sizes.publish(tile_idx, n_words);
       encoder.write();
+      if (Crew::IS_CTA && n_words == 0 && !frame.index().needs_offset(block_idx)) {
+        // It has nothing to place, so the CTA need not wait for slower blocks, and keeps what it holds.
+        if (const u32 ticket = take_ticket(); threadIdx.x == 0) {
+          frame.index().size(block_idx) = 0;
+          state.exchanges[turn ^ 1].next_tile = ticket;
+        }
+        __syncthreads();
+        turn ^= 1;
+        continue;
+      }
     } else if (has_tile && Crew::is_first_thread()) {
       sizes.publish(tile_idx, 0);
     }

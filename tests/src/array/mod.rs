@@ -134,6 +134,7 @@ macro_rules! array_cases {
             transform::edges_waste_nothing_on_padding,
             transform::large_offsets_and_tiny_values_keep_the_bound,
             transform::no_value_turns_negative,
+            transform::stretches_of_empty_blocks_keep_their_places,
             transform::zeros_that_pad_stay_zero,
             transform::a_mask_does_not_spoil_its_block,
             transform::max_takes_the_smallest,

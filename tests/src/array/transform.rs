@@ -93,6 +93,17 @@ pub fn no_value_turns_negative(backend: &impl Backend) {
     }
 }
 
+/// Empty blocks overtake the others, in stretches that span groups of the index and end the array.
+pub fn stretches_of_empty_blocks_keep_their_places(backend: &impl Backend) {
+    let shape = [1, 9 * 64, 11 * 64];
+    let mut case = Case::new(&resolved::<f32>(shape), &shape, Absolute(0.1));
+    for (idx, value) in case.buffer.iter_mut().enumerate() {
+        let block_idx = idx / shape[2] / 64 * 11 + idx % shape[2] / 64;
+        *value = if [3, 4, 9, 40, 64, 70].contains(&block_idx) { *value } else { 0.0 };
+    }
+    case.with(|options| options.with_predictor(Transform2D)).check(backend);
+}
+
 /// They share blocks with values of both signs.
 pub fn zeros_that_pad_stay_zero(backend: &impl Backend) {
     let shape = [16, 40, 64];
