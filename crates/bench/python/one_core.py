@@ -68,7 +68,9 @@ def time_peer(peer: Peer, n_bytes: int) -> Figures:
         return n_bytes / statistics.median(seconds) / 1e9
 
     stream = peer.compress()
-    return Figures(n_bytes / len(stream), gbps(peer.compress), gbps(lambda: peer.decompress(stream)))
+    return Figures(
+        n_bytes / len(stream), gbps(peer.compress), gbps(lambda: peer.decompress(stream))
+    )
 
 
 def time_warpfuse(args: argparse.Namespace, path: Path, bound: float) -> Figures:
@@ -93,7 +95,8 @@ def compare(path: Path, args: argparse.Namespace) -> str:
 
     peer = PEERS[args.peer](array, bound)
     rounds = [
-        (time_warpfuse(args, path, bound), time_peer(peer, array.nbytes)) for _ in range(args.rounds)
+        (time_warpfuse(args, path, bound), time_peer(peer, array.nbytes))
+        for _ in range(args.rounds)
     ]
     ours, theirs = (Figures(*best) for best in np.max(rounds, axis=0))
     cells = [path.stem, f"{bound:.3g}", f"{ours.ratio:.2f} / {theirs.ratio:.2f}"]
