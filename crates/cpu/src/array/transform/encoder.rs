@@ -76,9 +76,9 @@ impl<T: Value> Encoder<T> {
 
     /// Fills in the reals.
     fn classify(&mut self, n_values: usize) -> Contents<T::Real> {
-        let (scale, nan) = (self.scale, T::Real::from_f32(f32::NAN));
-        let [low, high] = scale.ordinary();
         vectorised!(_ => {
+            let (scale, nan) = (self.scale, T::Real::from_f32(f32::NAN));
+            let [low, high] = scale.ordinary();
             for (real, &bits) in zip(&mut *self.reals, &*self.values) {
                 let value = T::widen(bits);
                 *real = if (low <= value) & (value <= high) { value } else { nan };

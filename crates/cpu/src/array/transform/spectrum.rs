@@ -48,14 +48,12 @@ impl Spectrum {
         let spread = Some(range[1].mul_add(per_unit, -centre).to_f32().abs())
             .filter(|&spread| spread < MAX_SPREAD)?;
         let mut n_rounds = if has_exceptions { (4 * spread as u32 + 1).ilog2() } else { 0 };
-        if has_exceptions || geometry.n_values() < BLOCK_LEN {
-            self.numbers.fill(0.0);
-        }
+        let centred = move |real: T::Real, guess: f32| {
+            let number = real.mul_add(per_unit, -centre).to_f32();
+            if number.is_nan() { guess } else { number }
+        };
+        vectorised!(_ => zip(&mut *self.numbers, reals).for_each(|(number, &real)| *number = centred(real, 0.0)));
         loop {
-            vectorised!(_ => for (number, &real) in zip(&mut *self.numbers, reals) {
-                let centred = real.mul_add(per_unit, -centre).to_f32();
-                *number = if centred.is_nan() { *number } else { centred };
-            });
             passes::forward(geometry, &mut self.numbers, &mut self.coefficients);
             let significant = (scale.bound * per_unit).to_f32() * SIGNIFICANT;
             let step_idx = self.choose_step(geometry, 1.0 / significant);
@@ -66,10 +64,11 @@ impl Spectrum {
                 return Some((step_idx, offset));
             }
             self.synthesise(geometry);
-            for result in geometry.rows().flatten() {
-                let result = &mut self.numbers[result];
-                *result = result.mul_add(step, shift).clamp(-MAX_SPREAD, MAX_SPREAD);
-            }
+            vectorised!(_ => for row in geometry.rows() {
+                for (number, &real) in zip(&mut self.numbers[row.clone()], &reals[row]) {
+                    *number = centred(real, number.mul_add(step, shift).clamp(-MAX_SPREAD, MAX_SPREAD));
+                }
+            });
             n_rounds -= 1;
         }
     }
