@@ -1,4 +1,4 @@
-//! The transform of a block, one axis at a time, on eight pencils at once.
+//! The transform of a block, one axis at a time, on sixteen pencils at once.
 
 use std::{array, iter::zip};
 
@@ -10,7 +10,11 @@ use crate::simd::{Aligned, WIDTH, vectorised};
 
 /// A number for each position of a block.
 pub(super) type Numbers = Aligned<[f32; BLOCK_LEN]>;
-type Vector = [f32; WIDTH];
+/// The pencils that are transformed side by side, so that one load of a weight serves them all.
+const LANES: usize = 16;
+/// The sums that are kept in registers at a time.
+const N_SUMS: usize = 4;
+type Vector = [f32; LANES];
 
 /// Turns a block's values, which must be 0 at padding, into its coefficients. It spoils the values.
 pub(super) fn forward(geometry: &Geometry, values: &mut Numbers, coefficients: &mut Numbers) {
@@ -51,21 +55,22 @@ impl<const N: usize, const HALF: usize, const IS_INVERSE: bool> Passes<N, HALF, 
 
     /// Transforms every pencil along an axis.
     fn along(geometry: &Geometry, axis: usize, numbers: &mut Numbers) {
-        let vectors: &mut [Vector; BLOCK_LEN / WIDTH] = bytemuck::cast_mut(&mut **numbers);
+        let vectors: &mut [Vector; BLOCK_LEN / LANES] = bytemuck::cast_mut(&mut **numbers);
         let whole: &[[f32; N]; N] = basis(N).as_chunks().0.try_into().expect("a basis is square");
-        let row_stride = row_major(Self::SHAPE, N) / WIDTH;
-        let stride = [N * N / WIDTH, row_stride, Self::N_ROWS / WIDTH][axis];
+        let row_stride = row_major(Self::SHAPE, N) / LANES;
+        let stride = [N * N / LANES, row_stride, Self::N_ROWS / LANES][axis];
         let short_len = Some(geometry.extents[axis] % N).filter(|&len| len > 0);
         let short = short_len.map(Self::short_weights);
-        vectorised!(_ => for idx in 0..Self::N_ROWS / WIDTH {
+        vectorised!(_ => for idx in 0..Self::N_ROWS / LANES {
             let place = match axis {
-                0 => idx * WIDTH,
-                1 => idx * WIDTH / N * N * N + idx * WIDTH % N,
-                _ => idx * WIDTH * N,
+                0 => idx * LANES,
+                1 => idx * LANES / N * N * N + idx * LANES % N,
+                _ => idx * LANES * N,
             };
-            let first = if axis == 2 { idx } else { row_major(Self::SHAPE, place) / WIDTH };
+            let first = if axis == 2 { idx } else { row_major(Self::SHAPE, place) / LANES };
             let mut pencils = Pencils { vectors: &mut *vectors, first, stride };
-            match geometry.tile_extents(place)[axis] {
+            let tile_start = Self::SHAPE.position(place)[axis] / N * N;
+            match geometry.extents[axis].saturating_sub(tile_start) {
                 0 => {}
                 len if len < N => Self::short(&mut pencils, short.as_ref().expect("it is the last tile")),
                 _ if IS_INVERSE => Self::whole_inverse(&mut pencils, whole),
@@ -77,15 +82,15 @@ impl<const N: usize, const HALF: usize, const IS_INVERSE: bool> Passes<N, HALF, 
     /// Even frequencies see only the sums of mirrored values, and odd ones only their differences.
     #[inline(always)]
     fn whole_forward(pencils: &mut Pencils, basis: &[[f32; N]; N]) {
-        let mut halves = [[[0.0; WIDTH]; HALF]; 2];
+        let mut halves = [[[0.0; LANES]; HALF]; 2];
         let [sums, differences] = &mut halves;
         for (i, (sum, difference)) in zip(sums, differences).enumerate() {
             (*sum, *difference) = butterfly(*pencils.at(i), *pencils.at(N - 1 - i));
         }
-        for first in (0..N).step_by(8) {
-            let mut sums = [[0.0; WIDTH]; 8];
+        for first in (0..N).step_by(N_SUMS) {
+            let mut sums = [[0.0; LANES]; N_SUMS];
             for i in 0..HALF {
-                for j in 0..8 {
+                for j in 0..N_SUMS {
                     sums[j] = mul_add(basis[first + j][i], halves[j % 2][i], sums[j]);
                 }
             }
@@ -102,14 +107,14 @@ impl<const N: usize, const HALF: usize, const IS_INVERSE: bool> Passes<N, HALF, 
         if len == 0 {
             return;
         }
-        let mut halves = [[[0.0; WIDTH]; HALF]; 2];
+        let mut halves = [[[0.0; LANES]; HALF]; 2];
         for (parity, half) in halves.iter_mut().enumerate() {
-            for (part, out) in half.as_chunks_mut::<8>().0.iter_mut().enumerate() {
-                let mut sums = [[0.0; WIDTH]; 8];
+            for (part, out) in half.as_chunks_mut::<N_SUMS>().0.iter_mut().enumerate() {
+                let mut sums = [[0.0; LANES]; N_SUMS];
                 for k in (0..len / 2).map(|k| (2 * k + parity) % N) {
                     let coefficients = *pencils.at(k);
-                    for i in 0..8 {
-                        sums[i] = mul_add(basis[k][8 * part + i], coefficients, sums[i]);
+                    for i in 0..N_SUMS {
+                        sums[i] = mul_add(basis[k][N_SUMS * part + i], coefficients, sums[i]);
                     }
                 }
                 *out = sums;
@@ -140,12 +145,12 @@ impl<const N: usize, const HALF: usize, const IS_INVERSE: bool> Passes<N, HALF, 
         if len == 0 {
             return;
         }
-        let mut outputs = [[0.0; WIDTH]; N];
-        for (part, out) in outputs.as_chunks_mut::<8>().0.iter_mut().enumerate() {
-            let mut sums = [[0.0; WIDTH]; 8];
+        let mut outputs = [[0.0; LANES]; N];
+        for (part, out) in outputs.as_chunks_mut::<N_SUMS>().0.iter_mut().enumerate() {
+            let mut sums = [[0.0; LANES]; N_SUMS];
             for (input, weights) in weights[..len].iter().enumerate() {
                 let vector = *pencils.at(input);
-                for (sum, &weight) in zip(&mut sums, &weights[8 * part..][..8]) {
+                for (sum, &weight) in zip(&mut sums, &weights[N_SUMS * part..][..N_SUMS]) {
                     *sum = mul_add(weight, vector, *sum);
                 }
             }
@@ -183,9 +188,9 @@ impl<const N: usize, const HALF: usize, const IS_INVERSE: bool> Passes<N, HALF, 
     }
 }
 
-/// Eight pencils side by side.
+/// Pencils side by side.
 struct Pencils<'a> {
-    vectors: &'a mut [Vector; BLOCK_LEN / WIDTH],
+    vectors: &'a mut [Vector; BLOCK_LEN / LANES],
     first: usize,
     stride: usize,
 }
@@ -193,7 +198,7 @@ struct Pencils<'a> {
 impl Pencils<'_> {
     #[inline(always)]
     fn at(&mut self, i: usize) -> &mut Vector {
-        &mut self.vectors[(self.first + i * self.stride) % (BLOCK_LEN / WIDTH)]
+        &mut self.vectors[(self.first + i * self.stride) % (BLOCK_LEN / LANES)]
     }
 
     /// Their length, less each last four positions at which they are all zero.
@@ -208,12 +213,12 @@ impl Pencils<'_> {
     /// Whether they are all zero at the four positions from `first` on.
     #[inline(always)]
     fn are_zero(&mut self, first: usize) -> bool {
-        let mut bits = [0; WIDTH];
+        let mut bits = [0; LANES];
         for i in first..first + 4 {
             let vector = *self.at(i);
             bits = array::from_fn(|lane| bits[lane] | vector[lane].to_bits());
         }
-        bits.map(|bits| bits << 1) == [0; WIDTH]
+        bits.map(|bits| bits << 1) == [0; LANES]
     }
 }
 
