@@ -5,7 +5,7 @@ use arrow_schema::DataType;
 use rayon::prelude::*;
 
 use super::{Column, Tree, arrow, block::Block};
-use crate::{Device, Error, Result};
+use crate::{Device, Error, Result, threads};
 
 /// Where each decoded tree starts, as Arrow recommends.
 const ALIGNMENT: usize = 64;
@@ -47,5 +47,8 @@ fn decode(device: &Device, columns: &[(Column<&[u8]>, &DataType)]) -> Result<Vec
         rows
     };
     let buffers = Vec::from_iter(columns.iter().map(|it| it.0.trees().map(&mut take).collect()));
-    columns.par_iter().zip(buffers).map(|(it, rows)| arrow::assemble(&it.0, it.1, rows)).collect()
+    threads::install(|| {
+        let all = columns.par_iter().zip(buffers);
+        all.map(|(it, rows)| arrow::assemble(&it.0, it.1, rows)).collect()
+    })
 }

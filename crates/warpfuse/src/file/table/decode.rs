@@ -9,6 +9,7 @@ use crate::{
     Device,
     column::{Column, arrow},
     file::Result,
+    threads,
 };
 
 /// One column of a row group, checked against its table.
@@ -44,6 +45,8 @@ pub(super) fn decode(device: &Device, parts: &[Part<'_>]) -> Result<Vec<ArrayRef
     let mut decoded = device.decode_columns(columns)?.into_iter();
     let arrays: Vec<_> =
         parts.iter().map(|part| part.column.as_ref().and_then(|_| decoded.next())).collect();
-    let all = arrays.into_par_iter().zip(parts);
-    all.map(|(array, part)| array.map_or_else(|| ipc::read_column(part.segment), Ok)).collect()
+    threads::install(|| {
+        let all = arrays.into_par_iter().zip(parts);
+        all.map(|(array, part)| array.map_or_else(|| ipc::read_column(part.segment), Ok)).collect()
+    })
 }

@@ -15,6 +15,7 @@ use super::{
 use crate::{
     column,
     file::{Attributes, Content, Result, TableInfo, Writer, invalid},
+    threads,
 };
 
 impl<W: Write> Writer<W> {
@@ -22,7 +23,7 @@ impl<W: Write> Writer<W> {
     ///
     /// Small batches are joined and large ones cut, into row groups of up to 2²⁰ rows and about
     /// 1 GiB, unless one row is larger. One is in memory at a time, and its columns
-    /// are encoded side by side on the current rayon pool. Those that
+    /// are encoded side by side. Those that
     /// [no tree can hold](column::from_arrow) are stored as compressed Arrow data.
     ///
     /// Batches in a row share one stored dictionary for as long as each has the same values, or
@@ -53,7 +54,9 @@ impl<W: Write> Writer<W> {
                 table.push_dictionary_part(user, is_addition, raw_len(&values));
             }
             let columns = group.columns();
-            for segment in columns.par_iter().map(encode).collect::<Vec<_>>() {
+            let encoded: Vec<_> =
+                threads::install(|| Ok(columns.par_iter().map(encode).collect()))?;
+            for segment in encoded {
                 segments.push(self.append(&segment?)?);
             }
             table.push_row_group(group.num_rows(), columns.iter().map(|array| raw_len(array)));
