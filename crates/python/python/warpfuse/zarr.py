@@ -1,25 +1,29 @@
 """The Zarr v3 array-to-bytes codec `warpfuse`. Zarr finds it through an entry point.
 
-A chunk is one frame, followed by the frame's CRC-32C in 4 little-endian bytes.
+A chunk is one frame, followed by the frame's CRC-32C in 4 little-endian bytes. Chunks in
+Zarr's GPU buffers are coded where they lie, and only their frames cross the bus.
 """
 
 import asyncio
-from collections.abc import Mapping
+import sys
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 from zarr.abc.codec import ArrayBytesCodec
 from zarr.core.array_spec import ArraySpec
-from zarr.core.buffer import Buffer, NDBuffer
+from zarr.core.buffer import Buffer, NDBuffer, gpu
 
 from . import _arrays, _native
-from ._frames import decompress
+from ._frames import compress_as, decompress
 from ._info import info
+from ._libraries import libraries_of
 from ._options import Fill, Request
 
 __all__ = ["WarpfuseCodec"]
+
+T = TypeVar("T")
 
 _NAME = "warpfuse"
 _CHECKSUM_LEN = 4
@@ -93,24 +97,31 @@ class WarpfuseCodec(ArrayBytesCodec):
         raise NotImplementedError("the size of a chunk depends on its values")
 
     async def _encode_single(self, chunk_data: NDBuffer, chunk_spec: ArraySpec) -> Buffer:
-        return await asyncio.to_thread(self._encode_sync, chunk_data, chunk_spec)
+        return await _in_thread(
+            self._encode_sync, chunk_data, chunk_spec, chunk_data.as_ndarray_like()
+        )
 
     async def _decode_single(self, chunk_data: Buffer, chunk_spec: ArraySpec) -> NDBuffer:
-        return await asyncio.to_thread(self._decode_sync, chunk_data, chunk_spec)
+        return await _in_thread(
+            self._decode_sync, chunk_data, chunk_spec, chunk_data.as_array_like()
+        )
 
     def _encode_sync(self, chunk_data: Any, chunk_spec: ArraySpec) -> Buffer:
-        values, dtype = np.asarray(chunk_data.as_numpy_array()), chunk_spec.dtype.to_native_dtype()
+        values, dtype = chunk_data.as_ndarray_like(), chunk_spec.dtype.to_native_dtype()
+        if not _is_cupy(values):
+            values = np.asarray(chunk_data.as_numpy_array())
         # Some filters hand over the chunk's bytes flattened, or viewed as another type.
         if values.dtype.name != dtype.name:
             values = values.view(dtype.newbyteorder(values.dtype.byteorder))
         values = values.reshape(chunk_spec.shape)
         # Zarr's default fill value of 0 pads chunks. It does not declare that 0 marks missing data.
         is_declared = chunk_spec.fill_value != 0 or np.signbit(chunk_spec.fill_value)
-        is_padded = not is_declared and bool(values.flat[-1] == 0)
+        # The host compares the last value, since CuPy's kernels take a subnormal for 0.
+        is_padded = not is_declared and values[(-1,) * values.ndim].item() == 0
         fills = [float(chunk_spec.fill_value)] if is_declared else []
         fills = fills + self._fills() + _usual_markers(values) if self.abs else []
         request = Request(self.abs, None, fills, self.coder, exact_extremes=True, padded=is_padded)
-        frame = _native.compress_on_host(_arrays.borrow_values(values), request)
+        frame = bytes(compress_as(values, request))
         return chunk_spec.prototype.buffer.from_bytes(frame + _checksum(frame))
 
     def _decode_sync(self, chunk_data: Any, chunk_spec: ArraySpec) -> NDBuffer:
@@ -123,8 +134,12 @@ class WarpfuseCodec(ArrayBytesCodec):
             raise ValueError(
                 f"the chunk holds {held.shape} {held.dtype}, not {chunk_spec.shape} {dtype.name}"
             )
-        values = decompress(frame).astype(dtype, copy=False)
-        return chunk_spec.prototype.nd_buffer.from_numpy_array(values)
+        nd_buffer = chunk_spec.prototype.nd_buffer
+        if issubclass(nd_buffer, gpu.NDBuffer) and dtype.isnative:
+            chunk_array = nd_buffer.create(shape=chunk_spec.shape, dtype=dtype)
+            decompress(frame, out=chunk_array.as_ndarray_like())
+            return chunk_array
+        return nd_buffer.from_numpy_array(decompress(frame).astype(dtype, copy=False))
 
     def _fills(self) -> list[float]:
         """Those that were declared, but for NaN and the infinities, which are exact anyway."""
@@ -135,9 +150,29 @@ class WarpfuseCodec(ArrayBytesCodec):
         _native.check_options(Request(self.abs, None, self.fill, self.coder), dtype)
 
 
-def _usual_markers(chunk: NDArray[Any]) -> list[float]:
-    least = float(np.finfo(chunk.dtype).min)
-    return [usual for usual in _USUAL_MARKERS if usual > least and (chunk == usual).any()]
+async def _in_thread(
+    code: Callable[[Any, ArraySpec], T], chunk_data: object, chunk_spec: ArraySpec, array: Any
+) -> T:
+    """Codes a chunk on another thread. If `array` is CuPy's, that uses its GPU and this stream."""
+    if not _is_cupy(array):
+        return await asyncio.to_thread(code, chunk_data, chunk_spec)
+    with array.device:
+        stream = sys.modules["cupy"].cuda.get_current_stream()
+
+    def code_on_stream() -> T:
+        with array.device, stream:
+            return code(chunk_data, chunk_spec)
+
+    return await asyncio.to_thread(code_on_stream)
+
+
+def _is_cupy(array: object) -> bool:
+    return "cupy" in libraries_of(array)
+
+
+def _usual_markers(chunk: Any) -> list[float]:
+    least, held = float(np.finfo(chunk.dtype).min), chunk.dtype.type
+    return [usual for usual in _USUAL_MARKERS if usual > least and (chunk == held(usual)).any()]
 
 
 def _checksum(frame: object) -> bytes:

@@ -1,0 +1,89 @@
+"""Views tensors and NumPy arrays of any type as arrays that a file can hold."""
+
+import re
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from .. import _arrays
+
+TORCH_DTYPES: dict[str, torch.dtype] = {
+    str(dtype).removeprefix("torch."): dtype
+    for dtype in vars(torch).values()
+    if isinstance(dtype, torch.dtype)
+}
+TORCH_NAMES = {dtype: name for name, dtype in TORCH_DTYPES.items()}
+
+# The types that a file holds as they are. PyTorch and NumPy have the same names for them.
+HELD = frozenset(
+    ["bool", "bfloat16", "float16", "float32", "float64"]
+    + [f"{sign}int{n_bits}" for sign in ("", "u") for n_bits in (8, 16, 32, 64)]
+    + [f"float8_{kind}" for kind in ("e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz", "e8m0fnu")]
+)
+# NumPy's `dtype.str`, for types that are plain bytes and mean the same on every machine.
+_TYPE_STRING = re.compile(
+    r"[<>|]([biuf][1248]|c8|c16|[SU][1-9][0-9]{0,7}|[Mm]8(\[([1-9][0-9]{0,8})?[A-Za-z]+\])?)"
+)
+
+
+def held_tensor(tensor: torch.Tensor) -> torch.Tensor:
+    """A view of the tensor. If its type is not held, a last axis has the parts of each value."""
+    if TORCH_NAMES[tensor.dtype] in HELD:
+        return tensor
+    if tensor.is_complex():
+        return torch.view_as_real(tensor)
+    return tensor.view(TORCH_DTYPES[f"uint{8 * tensor.dtype.itemsize}"]).unsqueeze(-1)
+
+
+def tensor_parts(dtype: torch.dtype) -> tuple[str, tuple[int, ...]]:
+    """The type of `held_tensor`, and the axes that it adds."""
+    if (name := TORCH_NAMES[dtype]) in HELD:
+        return name, ()
+    if dtype.is_complex:
+        return TORCH_NAMES[dtype.to_real()], (2,)
+    return f"uint{8 * dtype.itemsize}", (1,)
+
+
+def held_ndarray(array: NDArray[Any]) -> NDArray[Any]:
+    """The same as `held_tensor`, for NumPy."""
+    part, axes = ndarray_parts(array.dtype)
+    return array[..., None].view(part) if axes else array
+
+
+def ndarray_parts(dtype: np.dtype[Any]) -> tuple[str, tuple[int, ...]]:
+    if dtype.isnative and dtype.name in HELD:
+        return dtype.name, ()
+    if dtype.isnative and dtype.kind == "c":
+        return f"float{4 * dtype.itemsize}", (2,)
+    return "uint8", (dtype.itemsize,)
+
+
+def numpy_name(dtype: np.dtype[Any]) -> str | None:
+    """What `parse_numpy` takes, if the type can be stored."""
+    if dtype.isnative and dtype.name in HELD:
+        return dtype.name
+    is_plain = dtype.type.__module__ == "numpy" and _TYPE_STRING.fullmatch(dtype.str)
+    return dtype.str if is_plain else None
+
+
+def parse_numpy(name: str) -> np.dtype[Any]:
+    if name in HELD:
+        return _arrays.numpy_dtype(name)
+    if not _TYPE_STRING.fullmatch(name):
+        raise ValueError(f"{name!r} is not a type of NumPy that can be stored")
+    return np.dtype(name)
+
+
+def parse_torch(name: str) -> torch.dtype:
+    if name not in TORCH_DTYPES:
+        raise ValueError(f"PyTorch {torch.__version__} has no type {name!r}")
+    return TORCH_DTYPES[name]
+
+
+def plain_values(tensor: torch.Tensor) -> torch.Tensor:
+    """The values as a file takes them. Only a lazily conjugated or negated tensor is copied."""
+    if tensor.requires_grad:
+        tensor = tensor.detach()
+    return held_tensor(tensor.resolve_conj().resolve_neg())

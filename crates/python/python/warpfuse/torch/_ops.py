@@ -1,0 +1,75 @@
+"""The calls that do not wait, as the operators `torch.ops.warpfuse.*`."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import torch
+
+from .. import compress_into as _compress_into
+from .. import decompress_into as _decompress_into
+from .._options import Fill
+
+_STATUS_LEN = 4
+
+
+def compress_into(
+    x: torch.Tensor,
+    frame: torch.Tensor,
+    *,
+    abs: float | None = None,
+    rel: float | None = None,
+    fill: Fill = None,
+    coder: str = "fast",
+    exact_extremes: bool = False,
+    predictor: str | None = None,
+) -> torch.Tensor:
+    """`warpfuse.compress_into`, in a form that `torch.compile` can trace. It gives the status."""
+    if isinstance(fill, np.ndarray):
+        fill = fill.tolist()
+    fills = None if fill is None else list(fill) if isinstance(fill, Collection) else [fill]
+    return _compress(x.detach(), frame, abs, rel, fills, coder, exact_extremes, predictor)
+
+
+def decompress_into(
+    frame: torch.Tensor, out: torch.Tensor, *, coder: str = "fast", predictor: str | None = None
+) -> torch.Tensor:
+    """`warpfuse.decompress_into`, in a form that `torch.compile` can trace. It gives the status."""
+    if out.requires_grad and torch.is_grad_enabled():
+        raise RuntimeError("out requires a gradient, so write it under torch.no_grad()")
+    return _decompress(frame, out, coder, predictor)
+
+
+@torch.library.custom_op("warpfuse::compress_into", mutates_args=["frame"])
+def _compress(
+    x: torch.Tensor,
+    frame: torch.Tensor,
+    abs: float | None,
+    rel: float | None,
+    fill: Sequence[float] | None,
+    coder: str,
+    exact_extremes: bool,
+    predictor: str | None,
+) -> torch.Tensor:
+    return _compress_into(
+        x.detach(),
+        frame,
+        abs=abs,
+        rel=rel,
+        fill=fill,
+        coder=coder,
+        exact_extremes=exact_extremes,
+        predictor=predictor,
+    )
+
+
+@torch.library.custom_op("warpfuse::decompress_into", mutates_args=["out"])
+def _decompress(
+    frame: torch.Tensor, out: torch.Tensor, coder: str, predictor: str | None
+) -> torch.Tensor:
+    return _decompress_into(frame, out.detach(), coder=coder, predictor=predictor)
+
+
+@_compress.register_fake
+@_decompress.register_fake
+def _fake_status(source: torch.Tensor, *others: object) -> torch.Tensor:
+    return source.new_empty(_STATUS_LEN, dtype=torch.int64)
