@@ -41,22 +41,24 @@ impl Emulator {
         spec: &WarpFusionSpec,
         arrays: &[(Job, &Memory)],
     ) -> Vec<Result<usize>> {
-        let mut jobs = Vec::from_iter(arrays.iter().map(|array| array.0));
+        let jobs = Vec::from_iter(arrays.iter().map(|array| array.0));
         let cta = |kernel: Kernel| kernel.cta(spec, self.shared_limit);
         let geometry = |kernel| Result::<_>::Ok((cta(kernel), self.resident_ctas));
-        let call = Call::new(pass, &mut jobs, geometry).unwrap();
-        let table = Buffer::from_slice(call.jobs()).read_only();
+        let call = Call::new(pass, jobs, geometry).unwrap();
+        let table = Buffer::from_slice(&call.table().concat()).misaligned(8).read_only();
         let (address, n_jobs) = (table.address(), arrays.len() as u32);
-        for step in call.steps() {
-            let kernel = match step {
+        for &step in call.steps() {
+            let (kernel, n_ctas, cta_ends) = match step {
                 Step::Fill { address, word, n_words } => {
                     assert!(arrays.iter().any(|array| array.1.fill(address, word, n_words)));
                     continue;
                 }
-                Step::Launch(kernel) => kernel,
+                Step::Launch { kernel, n_ctas, cta_ends_at } => {
+                    (kernel, n_ctas, address + cta_ends_at)
+                }
             };
             let launch = Launch {
-                n_ctas: call.n_ctas(kernel),
+                n_ctas,
                 n_threads: cta(kernel).n_threads,
                 shared_bytes: cta(kernel).shared_bytes,
                 resident_ctas: self.resident_ctas,
@@ -68,7 +70,7 @@ impl Emulator {
                 _ => module.launch(
                     &kernel.list_entry(),
                     launch,
-                    &[bytes_of(&address), bytes_of(&n_jobs)],
+                    &[bytes_of(&address), bytes_of(&cta_ends), bytes_of(&n_jobs)],
                 ),
             };
             result.unwrap_or_else(|fault| panic!("{pass:?} of {spec}: {fault}"));

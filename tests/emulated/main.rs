@@ -5,3 +5,4 @@ mod column;
 mod copy;
 mod emulator;
 mod query;
+mod segment_copy;

@@ -130,6 +130,12 @@ impl Error {
         )
     }
 
+    /// Whether the GPU still works, and only lacked memory or a kernel. Memory may be freed, and a
+    /// bundle may hold the next kernel.
+    pub fn may_pass(&self) -> bool {
+        self.is_out_of_memory() || matches!(self, Self::NoNvrtc { .. })
+    }
+
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
         Self::InvalidArgument(message.into())
     }

@@ -32,7 +32,7 @@ pub use driver::{
     Arch, AsStream, Context, ContextGuard, Event, FirstUser, Graph, MemoryInfo, Stream, StreamRef,
 };
 pub use error::{Error, Result};
-pub use launch::{Arg, ArrayLauncher, ArrayProgram, ColumnLauncher, Dim3, Function};
+pub use launch::{Arg, ArrayCall, ArrayLauncher, ArrayProgram, ColumnLauncher, Dim3, Function};
 pub use memory::{
     Access, DeviceBuffer, DeviceSlice, DeviceSliceMut, DeviceView, DeviceViewMut, Phase,
     PinnedBuffer, Pool, PoolGuard, PoolStats, Tracker,

@@ -30,7 +30,8 @@ class BrickCodec {
                                  Share share) {
     constexpr u32 N_TILES = 2;
     if (tile_idx % N_TILES != 0) return;
-    const u32 batch_idx = (tile_idx + share.n_ctas / 2) / N_TILES * cta_warps() + warp_idx();
+    const u32 ahead = max(share.n_ctas / 2, N_TILES);
+    const u32 batch_idx = (tile_idx + ahead) / N_TILES * cta_warps() + warp_idx();
     Tile<Spec>::template warp_prefetch<N_TILES>(params, buffers, batch_idx, lane_idx());
   }
 

@@ -1,6 +1,6 @@
 // The kernels that decode. Each crew finds one block through the index, and needs no other block.
 #pragma once
-#include "array/block.cuh"
+#include "array/box.cuh"
 #include "array/checks.cuh"
 #include "array/launch.cuh"
 
@@ -29,17 +29,8 @@ WF_DEVICE void region(const Params& params, const Buffers& buffers, Share share)
   if (in_list == 0) warp_check_header<typename Spec::Grid>(frame, lane_idx());
 
   const u32 block_idx = reinterpret_cast<const u32*>(&box + 1)[in_list];
-  Spec::Codec::decode(frame, block_idx, [&](const BlockOf<Spec>& block, Position at) -> Bits* {
-    Bits* target = reinterpret_cast<Bits*>(buffers.values);
-    u64 idx = block.value_idx(at);
-    WF_NO_UNROLL for (u32 axis = 0; axis < box.rank; axis++) {
-      u64 rest = divide(idx, box.extents[axis], box.reciprocals[axis]);
-      u64 in_box = idx - rest * box.extents[axis] - box.starts[axis];
-      if (in_box >= box.lengths[axis]) return nullptr;
-      target += i64(in_box) * box.strides[axis];
-      idx = rest;
-    }
-    return target;
+  Spec::Codec::decode(frame, block_idx, [&](const BlockOf<Spec>& block, Position at) {
+    return place_in<Bits>(box, buffers.values, block.value_idx(at));
   });
 }
 

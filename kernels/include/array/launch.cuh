@@ -31,18 +31,19 @@ struct Share {
   WF_DEVICE u32 block_idx() const { return cta_idx * Crew::per_cta() + Crew::idx(); }
 };
 
-// The job of this CTA in a launch over a list of arrays, and its share of that job.
-WF_DEVICE const Job& find_job(u64 list, u32 n_jobs, u32 kernel, Share& share) {
-  const Job* jobs = global<const Job>(list);
-  u32 first = 0, last = n_jobs - 1;
-  while (first < last) {
-    const u32 middle = (first + last) / 2;
-    if (jobs[middle].cta_ends[kernel] > blockIdx.x) last = middle;
-    else first = middle + 1;
+// The job of this CTA in a launch over a list of arrays, and its share of that job. `cta_ends` has,
+// for each job, the CTAs of that job and of those before it.
+WF_DEVICE const Job& find_job(u64 jobs, u64 cta_ends, u32 n_jobs, Share& share) {
+  const u32* ends = global<const u32>(cta_ends);
+  // In each round, every lane looks at the end of one of 32 equal stretches of the jobs that are left.
+  u32 idx = 0;
+  WF_NO_UNROLL for (i32 shift = (31 - __clz(n_jobs)) / 5 * 5; shift >= 0; shift -= 5) {
+    const u32 last = idx + ((lane_idx() + 1) << shift) - 1;
+    idx += __popc(__ballot_sync(ALL_LANES, last < n_jobs && ends[last] <= blockIdx.x)) << shift;
   }
-  const u32 start = first > 0 ? jobs[first - 1].cta_ends[kernel] : 0;
-  share = {blockIdx.x - start, jobs[first].cta_ends[kernel] - start};
-  return jobs[first];
+  const u32 start = idx > 0 ? ends[idx - 1] : 0;
+  share = {blockIdx.x - start, ends[idx] - start};
+  return global<const Job>(jobs)[idx];
 }
 
 // Each warp has a block of its own.

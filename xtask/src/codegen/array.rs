@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use warpfuse_codegen::array::{Kernel, source};
+use warpfuse_codegen::array::{Kernel, list_source, source};
 use warpfuse_plan::WarpFusionSpec;
 use warpfuse_runtime::Arch;
 
@@ -15,6 +15,9 @@ pub struct Args {
     /// Show only this kernel. It may be repeated.
     #[arg(long, value_name = "NAME", value_parser = kernel_by_name())]
     kernel: Vec<Kernel>,
+    /// Show the twins that take a list of arrays.
+    #[arg(long)]
+    list: bool,
     /// What to print.
     #[arg(long, default_value = "cuda")]
     emit: Emit,
@@ -32,6 +35,7 @@ fn kernel_by_name() -> impl TypedValueParser<Value = Kernel> {
 pub fn show(args: &Args) -> Result<String> {
     let is_wanted = |kernel: &Kernel| args.kernel.is_empty() || args.kernel.contains(kernel);
     let kernels: Vec<_> = Kernel::ALL.into_iter().filter(is_wanted).collect();
+    let source = if args.list { list_source } else { source };
     let show = |kernels| args.emit.show(&source(&args.spec, kernels, None)?, args.arch);
     match args.emit {
         Emit::Plan | Emit::Cuda | Emit::Headers | Emit::Ptx => show(&kernels),

@@ -8,7 +8,8 @@ use warpfuse_plan::{
     Tolerance, block, header, index, survey,
 };
 
-use super::kernel::{CTA_STATE_BYTES, Kernel, MAX_WARPS, max_tiles};
+use super::SegmentCopy;
+use super::kernel::{CTA_STATE_BYTES, MAX_WARPS, max_tiles};
 use warpfuse_plan::shared_struct;
 
 shared_struct! {
@@ -91,8 +92,6 @@ shared_struct! {
     pub struct Job {
         pub(super) params: Params,
         pub(super) buffers: Buffers,
-        /// For each kernel, the CTAs that this job and those before it in a list have.
-        pub(super) cta_ends: [u32; Kernel::ALL.len()],
     }
 }
 
@@ -199,15 +198,7 @@ impl Params {
         let tolerance = Tolerance::lossless(descriptor.spec().dtype());
         let whole =
             Addressing::new(descriptor, &Layout::Dense, descriptor.n_values(), Access::Read)?;
-        let mut region = Box { rank: ranges.len() as u64, ..Box::zeroed() };
-        let axes = descriptor.shape().iter().zip(ranges).zip(strides).rev();
-        for (i, ((&extent, range), &stride)) in axes.enumerate() {
-            region.extents[i] = extent as u64;
-            region.reciprocals[i] = u64::MAX / extent.max(1) as u64;
-            region.starts[i] = range.start as u64;
-            region.lengths[i] = range.len() as u64;
-            region.strides[i] = stride as i64;
-        }
+        let region = Box::new(descriptor.shape(), ranges, strides);
         let params =
             Self { n_listed: blocks.len() as u32, ..Self::new(descriptor, &tolerance, &whole) };
         Ok((params, [bytemuck::bytes_of(&region), bytemuck::cast_slice(blocks)].concat()))
@@ -257,6 +248,22 @@ fn n_consecutive(tiling: &Tiling, addressing: &Addressing) -> u64 {
         (stride == span as isize).then(|| span * extent)
     });
     span.unwrap_or(0) as u64
+}
+
+impl Box {
+    /// The box with these `ranges` of an array of `shape`. All three go slowest axis first.
+    pub(super) fn new(shape: &[usize], ranges: &[Range<usize>], strides: &[isize]) -> Self {
+        let mut region = Self { rank: ranges.len() as u64, ..Self::zeroed() };
+        let axes = shape.iter().zip(ranges).zip(strides).rev();
+        for (i, ((&extent, range), &stride)) in axes.enumerate() {
+            region.extents[i] = extent as u64;
+            region.reciprocals[i] = u64::MAX / extent.max(1) as u64;
+            region.starts[i] = range.start as u64;
+            region.lengths[i] = range.len() as u64;
+            region.strides[i] = stride as i64;
+        }
+        region
+    }
 }
 
 impl Status {
@@ -343,6 +350,7 @@ pub(super) fn header() -> String {
         &Job::cuda(),
         &Scratch::cuda(),
         &Box::cuda(),
+        &SegmentCopy::cuda(),
         &Status::cuda(),
         "}  // namespace warpfuse\n",
     ];

@@ -6,8 +6,13 @@ use super::{Buffers, Cta, Job, Kernel, Params, Status, abi::Scratch, kernel::max
 
 /// The bytes of scratch that compressing needs, by either path. Its content does not matter.
 pub fn scratch_len(descriptor: &Descriptor) -> usize {
-    let index_len = index::len(Tiling::of(descriptor).n_blocks());
-    size_of::<Scratch>() + index_len.max(4 * max_tiles(descriptor))
+    scratch_len_for(Tiling::of(descriptor).n_blocks(), max_tiles(descriptor))
+}
+
+/// It keeps the alignment, so that one fill clears the scratch of many arrays that lies end to end.
+fn scratch_len_for(n_blocks: usize, max_tiles: usize) -> usize {
+    let len = size_of::<Scratch>() + index::len(n_blocks).max(4 * max_tiles);
+    len.next_multiple_of(align_of::<Scratch>())
 }
 
 /// What a call does.
@@ -57,9 +62,16 @@ pub enum Step {
         /// Their number.
         n_words: usize,
     },
-    /// Launches a kernel with [`Call::n_ctas`] CTAs. It takes the job itself, or the address of a copy
-    /// of the list and its length.
-    Launch(Kernel),
+    /// Launches a kernel. It takes the job itself, or the addresses of the jobs and of its CTAs' ends
+    /// in a copy of [`Call::table`], and the number of jobs.
+    Launch {
+        /// The kernel.
+        kernel: Kernel,
+        /// Its CTAs.
+        n_ctas: u32,
+        /// The byte of the table at which its CTAs' ends start.
+        cta_ends_at: u64,
+    },
 }
 
 impl Job {
@@ -91,7 +103,7 @@ impl Job {
         }
         buffers.is_aligned =
             (buffers.values.is_multiple_of(16) && params.keeps_alignment(value_size)).into();
-        Ok(Self { params, buffers, cta_ends: [0; _] })
+        Ok(Self { params, buffers })
     }
 
     fn n_blocks(&self, pass: Pass) -> u32 {
@@ -99,14 +111,21 @@ impl Job {
         if is_listed { self.params.n_listed } else { self.params.n_blocks }
     }
 
+    /// The blocks that `kernel` works on.
+    fn n_blocks_for(&self, pass: Pass, kernel: Kernel) -> u32 {
+        let is_used = pass.kernels(self.params.needs_survey()).contains(&kernel);
+        if is_used { self.n_blocks(pass) } else { 0 }
+    }
+
     /// What must be set before the kernels run. For an empty array, that is all there is to do.
     fn fills(&self, pass: Pass) -> impl Iterator<Item = Step> {
-        let Self { params, buffers, .. } = self;
+        let Self { params, buffers } = self;
         let (address, n_bytes) = match pass {
             _ if self.n_blocks(pass) == 0 => (buffers.status, size_of::<Status>()),
-            Pass::Compress => {
-                (buffers.scratch, size_of::<Scratch>() + 4 * params.max_tiles as usize)
-            }
+            Pass::Compress => (
+                buffers.scratch,
+                scratch_len_for(params.n_blocks as usize, params.max_tiles as usize),
+            ),
             Pass::Measure | Pass::Settle if params.needs_survey() => {
                 (buffers.scratch, size_of::<Scratch>())
             }
@@ -132,51 +151,71 @@ impl Job {
 
 /// A pass over one or more arrays of one spec, which takes one launch of each kernel.
 #[derive(Debug)]
-pub struct Call<'a> {
-    pass: Pass,
-    jobs: &'a [Job],
+pub struct Call {
+    jobs: Vec<Job>,
+    /// For each launch and each job, the CTAs of that job and of those before it.
+    cta_ends: Vec<u32>,
+    steps: Vec<Step>,
 }
 
-impl<'a> Call<'a> {
+impl Call {
     /// Shares out each kernel's CTAs among `jobs`, which must have been checked for `pass`. For a
     /// kernel that has work, `geometry` gives its CTA and how many of those the device holds at once.
     pub fn new<E: From<Error>>(
         pass: Pass,
-        jobs: &'a mut [Job],
+        jobs: Vec<Job>,
         mut geometry: impl FnMut(Kernel) -> std::result::Result<(Cta, u32), E>,
     ) -> std::result::Result<Self, E> {
+        let (mut cta_ends, mut steps) = (Vec::new(), Vec::new());
+        jobs.iter().flat_map(|job| job.fills(pass)).for_each(|fill| push_joined(&mut steps, fill));
         for &kernel in pass.kernels(true) {
-            let mut end = 0;
-            for job in &mut *jobs {
-                let (n_blocks, kernels) =
-                    (job.n_blocks(pass), pass.kernels(job.params.needs_survey()));
-                if n_blocks > 0 && kernels.contains(&kernel) {
-                    let (cta, resident_ctas) = geometry(kernel)?;
-                    end += u64::from(kernel.n_ctas(n_blocks, cta, resident_ctas));
-                }
-                let too_many =
-                    |_| Error::InvalidArgument("the arrays are too large for one call".into());
-                job.cta_ends[kernel as usize] = i32::try_from(end).map_err(too_many)? as u32;
+            let counts = jobs.iter().map(|job| job.n_blocks_for(pass, kernel));
+            let mut n_blocks_left: u64 = counts.clone().map(u64::from).sum();
+            if n_blocks_left == 0 {
+                continue;
             }
+            let (cta, resident_ctas) = geometry(kernel)?;
+            let cta_ends_at = (size_of_val(&jobs[..]) + size_of_val(&cta_ends[..])) as u64;
+            let mut n_ctas = 0;
+            for n_blocks in counts {
+                if n_blocks > 0 {
+                    n_ctas += kernel.n_ctas((n_blocks, n_blocks_left), cta, resident_ctas);
+                    n_blocks_left -= u64::from(n_blocks);
+                }
+                if i32::try_from(n_ctas).is_err() {
+                    Err(Error::InvalidArgument("the arrays are too large for one call".into()))?;
+                }
+                cta_ends.push(n_ctas);
+            }
+            steps.push(Step::Launch { kernel, n_ctas, cta_ends_at });
         }
-        Ok(Self { pass, jobs })
+        Ok(Self { jobs, cta_ends, steps })
     }
 
     /// The arrays, as the kernels take them.
-    pub fn jobs(&self) -> &'a [Job] {
-        self.jobs
+    pub fn jobs(&self) -> &[Job] {
+        &self.jobs
     }
 
-    /// The CTAs to launch `kernel` with.
-    pub fn n_ctas(&self, kernel: Kernel) -> u32 {
-        self.jobs.last().map_or(0, |last| last.cta_ends[kernel as usize])
+    /// What the kernels for a list read from device memory, in two parts that go end to end.
+    pub fn table(&self) -> [&[u8]; 2] {
+        [bytemuck::cast_slice(&self.jobs), bytemuck::cast_slice(&self.cta_ends)]
     }
 
     /// What to queue, in order. Empty arrays launch nothing.
-    pub fn steps(&self) -> impl Iterator<Item = Step> {
-        let kernels = self.pass.kernels(true).iter().filter(|&&kernel| self.n_ctas(kernel) > 0);
-        let fills = self.jobs.iter().flat_map(|job| job.fills(self.pass));
-        fills.chain(kernels.copied().map(Step::Launch))
+    pub fn steps(&self) -> &[Step] {
+        &self.steps
+    }
+}
+
+/// Adds a step, as part of the last one if that is a fill which it continues.
+fn push_joined(steps: &mut Vec<Step>, step: Step) {
+    match (steps.last_mut(), step) {
+        (
+            Some(Step::Fill { address, word, n_words }),
+            Step::Fill { address: next, word: same, n_words: more },
+        ) if next == *address + 4 * *n_words as u64 && same == *word => *n_words += more,
+        _ => steps.push(step),
     }
 }
 

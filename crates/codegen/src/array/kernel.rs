@@ -78,6 +78,9 @@ impl Kernel {
         Self::Region,
     ];
 
+    /// Those whose twins the library launches.
+    pub const FOR_LISTS: [Self; 4] = [Self::Survey, Self::Settle, Self::Compress, Self::Decompress];
+
     /// The name of the `__global__` function.
     pub fn entry(self) -> String {
         format!("warpfuse_{self}")
@@ -130,12 +133,24 @@ impl Kernel {
         }
     }
 
-    /// The CTAs to launch on a device that holds `resident_ctas` of them at once.
-    pub(super) fn n_ctas(self, n_blocks: u32, cta: Cta, resident_ctas: u32) -> u32 {
-        let n_tiles = n_blocks.div_ceil(cta.n_blocks);
+    /// The CTAs for an array of `n_blocks`, on a device that holds `resident_ctas` of them at once.
+    /// The array and those after it in the launch have `n_blocks_left`.
+    pub(super) fn n_ctas(
+        self,
+        (n_blocks, n_blocks_left): (u32, u64),
+        cta: Cta,
+        resident_ctas: u32,
+    ) -> u32 {
+        let (n_tiles, resident_ctas) = (n_blocks.div_ceil(cta.n_blocks), resident_ctas.max(1));
         match self {
             Self::Settle | Self::Scan => 1,
-            Self::Survey | Self::Compress => n_tiles.min(resident_ctas.max(1)),
+            // These CTAs take tile after tile. Each gets half of an even share of the work that is
+            // left, so the early ones live long, and the late ones end together.
+            Self::Survey | Self::Compress => {
+                let share =
+                    (2 * u64::from(resident_ctas) * u64::from(n_blocks)).div_ceil(n_blocks_left);
+                n_tiles.min(resident_ctas).min(share as u32)
+            }
             Self::Rate | Self::Pack | Self::Decompress | Self::Region => n_tiles,
         }
     }

@@ -4,6 +4,7 @@ mod abi;
 mod call;
 mod copies;
 mod kernel;
+mod segment_copy;
 mod source;
 mod tables;
 
@@ -15,4 +16,5 @@ pub use {
     abi::{Buffers, Job, Params, Status},
     call::{Call, Pass, Step, scratch_len},
     kernel::Cta,
+    segment_copy::{BoxView, SegmentCopy},
 };

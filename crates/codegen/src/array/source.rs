@@ -64,6 +64,12 @@ pub fn bundled_specs(more: &[WarpFusionSpec]) -> Vec<WarpFusionSpec> {
     all.filter(|spec| seen.insert(spec.clone())).collect()
 }
 
+/// The headers that do not depend on a spec.
+pub(super) fn shared_headers<'a>() -> Vec<(&'a str, &'a str)> {
+    static ABI: LazyLock<String> = LazyLock::new(abi::header);
+    [warpfuse_kernels::HEADERS, &[("array/abi.cuh", &ABI)]].concat()
+}
+
 struct Unit<'a> {
     spec: &'a WarpFusionSpec,
     kernels: &'a [Kernel],
@@ -105,9 +111,7 @@ impl fmt::Display for Unit<'_> {
 
 impl Unit<'_> {
     fn source<'a>(&self, external_policy: Option<&'a str>) -> Result<Source<'a>> {
-        static ABI: LazyLock<String> = LazyLock::new(abi::header);
-        let mut headers = warpfuse_kernels::HEADERS.to_vec();
-        headers.push(("array/abi.cuh", &ABI));
+        let mut headers = shared_headers();
         if let Codec::Transform(_, shape) = Codec::of(self.spec) {
             headers.push(("array/transform/tables.cuh", tables::header(shape)));
         }
@@ -137,8 +141,9 @@ impl Unit<'_> {
             "\nextern \"C\" __global__ void __launch_bounds__({n_threads}, {resident_ctas})"
         )?;
         if self.takes_list {
-            writeln!(f, "{}(u64 list, u32 n_jobs) {{\n  Share share;", kernel.list_entry())?;
-            writeln!(f, "  const Job& job = find_job(list, n_jobs, {}, share);", kernel as u32)?;
+            writeln!(f, "{}(u64 jobs, u64 cta_ends, u32 n_jobs) {{", kernel.list_entry())?;
+            writeln!(f, "  Share share;")?;
+            writeln!(f, "  const Job& job = find_job(jobs, cta_ends, n_jobs, share);")?;
         } else {
             writeln!(f, "{}(const __grid_constant__ Job job) {{", kernel.entry())?;
             writeln!(f, "  const Share share{{blockIdx.x, gridDim.x}};")?;

@@ -47,6 +47,11 @@ impl CompilerBuilder {
         self
     }
 
+    /// Whether it has a bundle, or a disk cache that has been used. It loads neither NVRTC nor the driver.
+    pub fn has_compiled_kernels(&self) -> bool {
+        !self.bundle_files.is_empty() || self.disk.as_ref().is_some_and(DiskCache::has_entries)
+    }
+
     /// Makes a compiler that targets the device of `context` and loads functions there.
     pub fn for_context(self, context: &Context) -> Result<Compiler> {
         self.finish(Some(context), context.arch())

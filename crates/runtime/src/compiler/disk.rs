@@ -109,6 +109,10 @@ impl DiskCache {
         Ok(entries.filter_map(describe).collect())
     }
 
+    pub(super) fn has_entries(&self) -> bool {
+        self.files().is_ok_and(|files| files.iter().any(|file| file.is(ENTRY_EXTENSION)))
+    }
+
     /// Deletes the cache's files, and returns how many entries there were, damaged ones included.
     pub fn clear(&self) -> Result<usize> {
         let files = self.files()?;

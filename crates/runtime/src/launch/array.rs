@@ -1,14 +1,17 @@
 //! The launcher of the array codec. It has no code for any one type, predictor or coder: a spec
 //! fixes the source, and a [`Call`] says what to queue.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::thread;
 
-use bytemuck::{bytes_of, cast_slice};
+use bytemuck::cast_slice;
 use warpfuse_codegen::array::{self, Call, Cta, Job, Kernel, Pass, Source, Step};
 use warpfuse_plan::WarpFusionSpec;
 
-use crate::{Arg, Bundle, Compiler, DeviceSlice, DeviceViewMut, Function, Pool, Result, StreamRef};
+use crate::{
+    Arg, Bundle, Compiler, DeviceBuffer, DeviceSliceMut, DeviceViewMut, Function, Pool, Result,
+    StreamRef,
+};
 
 /// The kernels of one spec in one context. Each is compiled alone, when it is first asked for.
 #[derive(Debug)]
@@ -26,6 +29,15 @@ pub struct ArrayProgram {
     pub spec: WarpFusionSpec,
     /// The CUDA text of its predictor, if that is not built in.
     pub external_policy: Option<String>,
+}
+
+/// A pass over some arrays, which can be queued any number of times.
+#[derive(Debug)]
+pub struct ArrayCall {
+    launcher: Arc<ArrayLauncher>,
+    call: Call,
+    /// The call's table, if it has more than one job.
+    table: Option<DeviceBuffer<u8>>,
 }
 
 #[derive(Debug)]
@@ -48,45 +60,27 @@ impl ArrayLauncher {
         in_parallel(missing, |&kernel| self.load(kernel, n_arrays)).map(drop)
     }
 
-    /// Queues a pass over `jobs`. Several take a table from `pool`, and a copy from the host. For one
-    /// whose kernels were [`prepare`](Self::prepare)d, this does not compile, wait or allocate.
-    ///
-    /// # Safety
-    ///
-    /// The jobs must be for this spec and pass. Their buffers must hold what [`Job::new`] leaves to
-    /// its caller, and stay allocated until the work has run. An external policy must be sound.
-    pub unsafe fn enqueue(
-        &self,
+    /// Makes ready a pass over `jobs`, which must be for this spec and pass. Several take a table from
+    /// `pool`, and wait for the stream. For one whose kernels were [`prepare`](Self::prepare)d, this
+    /// does not compile, wait or allocate device memory.
+    pub fn bind(
+        self: &Arc<Self>,
         pass: Pass,
-        jobs: &mut [Job],
+        jobs: Vec<Job>,
         pool: &Pool,
         stream: &StreamRef<'_>,
-    ) -> Result<()> {
-        let (_current, n_jobs) = (stream.context().enter()?, jobs.len());
+    ) -> Result<ArrayCall> {
+        let n_jobs = jobs.len();
         let geometry = |kernel| self.load(kernel, n_jobs).map(|it| (it.cta, it.resident_ctas));
         let call = Call::new(pass, jobs, geometry)?;
-        let mut table = (n_jobs > 1).then(|| pool.alloc::<Job>(stream, n_jobs)).transpose()?;
-        table.iter_mut().try_for_each(|table| stream.upload(call.jobs(), table))?;
-        let list = table.as_ref().map(|table| (table.device_ptr(), n_jobs as u32));
-        let args = match &list {
-            Some((address, len)) => &[Arg::bytes(bytes_of(address)), Arg::bytes(bytes_of(len))][..],
-            None => &[Arg::bytes(cast_slice(call.jobs()))],
+        let upload = |[jobs, cta_ends]: [&[u8]; 2]| -> Result<_> {
+            let mut table = pool.alloc(stream, jobs.len() + cta_ends.len())?;
+            stream.upload(jobs, &mut table.slice_mut(..jobs.len())?)?;
+            stream.upload(cta_ends, &mut table.slice_mut(jobs.len()..)?)?;
+            Ok(table.into_buffer())
         };
-        call.steps().try_for_each(|step| match step {
-            Step::Fill { address, word, n_words } => {
-                // SAFETY: a call fills only aligned words of its own buffers.
-                let mut words = unsafe { DeviceViewMut::from_raw(address, n_words) };
-                stream.fill_u32(&mut words, word)
-            }
-            Step::Launch(kernel) => {
-                let Loaded { function, cta, .. } = self.load(kernel, n_jobs)?;
-                let (n_ctas, shared_bytes) = (call.n_ctas(kernel), cta.shared_bytes as usize);
-                // SAFETY: arguments and geometry come from the definitions that the source does. The
-                // pool reuses the table only behind this stream. The caller vouches for the buffers,
-                // and the kernels check every offset in a frame.
-                unsafe { function.launch(stream, n_ctas, cta.n_threads, shared_bytes, args) }
-            }
-        })
+        let table = (n_jobs > 1).then(|| upload(call.table())).transpose()?;
+        Ok(ArrayCall { launcher: Arc::clone(self), call, table })
     }
 
     fn slot(&self, kernel: Kernel, n_arrays: usize) -> &OnceLock<Loaded> {
@@ -107,12 +101,51 @@ impl ArrayLauncher {
     }
 }
 
+impl ArrayCall {
+    /// Queues the pass. It does not compile, wait or allocate.
+    ///
+    /// # Safety
+    ///
+    /// The jobs' buffers must hold what [`Job::new`] leaves to its caller, and stay allocated until
+    /// the work has run. An external policy must be sound.
+    pub unsafe fn enqueue(&self, stream: &StreamRef<'_>) -> Result<()> {
+        let Self { launcher, call, table } = self;
+        let (_current, n_jobs) = (stream.context().enter()?, call.jobs().len());
+        let table = table.as_ref().map(|table| stream.read(table)).transpose()?;
+        call.steps().iter().try_for_each(|&step| match step {
+            Step::Fill { address, word, n_words } => {
+                // SAFETY: a call fills only aligned words of its own buffers.
+                let mut words = unsafe { DeviceViewMut::from_raw(address, n_words) };
+                stream.fill_u32(&mut words, word)
+            }
+            Step::Launch { kernel, n_ctas, cta_ends_at } => {
+                let Loaded { function, cta, .. } = launcher.load(kernel, n_jobs)?;
+                let list =
+                    table.as_ref().map(|it| (it, it.device_ptr() + cta_ends_at, n_jobs as u32));
+                let args = match &list {
+                    Some((jobs, cta_ends, len)) => {
+                        &[jobs.arg(), Arg::of(cta_ends), Arg::of(len)][..]
+                    }
+                    None => &[Arg::bytes(cast_slice(call.jobs()))],
+                };
+                let shared_bytes = cta.shared_bytes as usize;
+                // SAFETY: arguments and geometry come from the definitions that the source does, and
+                // the table's guard is held. The caller vouches for the buffers, and the kernels
+                // check every offset in a frame.
+                unsafe { function.launch(stream, n_ctas, cta.n_threads, shared_bytes, args) }
+            }
+        })
+    }
+}
+
 impl ArrayProgram {
     /// Compiles every kernel for the target of `compiler`, side by side. No GPU is needed.
     pub fn precompile(&self, compiler: &Compiler) -> Result<Bundle> {
-        let singles = in_parallel(Kernel::ALL, |kernel| {
+        let for_lists = Kernel::FOR_LISTS.map(|kernel| (kernel, true));
+        let kernels = Kernel::ALL.map(|kernel| (kernel, false)).into_iter().chain(for_lists);
+        let singles = in_parallel(kernels, |(kernel, takes_list)| {
             let (Source { text, headers, .. }, mut single) =
-                (self.source(kernel, false)?.0, Bundle::new());
+                (self.source(kernel, takes_list)?.0, Bundle::new());
             single.add(compiler, &text, &headers, &[]).map(|()| single)
         })?;
         let mut bundle = Bundle::new();

@@ -5,7 +5,7 @@ mod column;
 mod function;
 mod module;
 
-pub use array::{ArrayLauncher, ArrayProgram};
+pub use array::{ArrayCall, ArrayLauncher, ArrayProgram};
 pub use column::ColumnLauncher;
 pub use function::{Arg, Dim3, Function};
 pub(crate) use module::Modules;
