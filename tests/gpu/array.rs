@@ -1,9 +1,12 @@
 //! The array codec on a GPU, through the public API.
 
+mod batches;
 mod embedding;
+mod files;
 mod large;
 mod precompiled;
 mod threads;
+mod views;
 
 use std::ops::Range;
 use std::sync::LazyLock;

@@ -1,9 +1,9 @@
 //! Opens the `.wf` file that a command was given.
 
-use std::{fs::File, path::Path};
+use std::path::Path;
 
 use anyhow::{Context, Result};
-use warpfuse::file::{ArrayLayout, Entry, Reader, Table};
+use warpfuse::file::{ArrayLayout, Entry, Reader, SharedFile, Table};
 use warpfuse_formats::array::{Contents, NamedArray};
 
 use crate::input::open_input;
@@ -13,7 +13,7 @@ pub const MAX_GROUP_LEN: u64 = 4 << 30;
 
 /// A `.wf` file whose directory has been checked.
 pub struct Archive {
-    pub reader: Reader<File>,
+    pub reader: Reader<SharedFile>,
     /// The bytes in the file.
     pub len: u64,
 }
@@ -21,7 +21,7 @@ pub struct Archive {
 impl Archive {
     pub fn open(path: &Path) -> Result<Self> {
         let archive =
-            open_input(path).and_then(|(file, len)| Ok(Self { reader: Reader::new(file)?, len }));
+            open_input(path).and_then(|(file, len)| Ok(Self { reader: Reader::open(file)?, len }));
         archive.with_context(|| format!("cannot read {}", path.display()))
     }
 
@@ -31,7 +31,7 @@ impl Archive {
     }
 
     /// The table of an archive that [is one](Self::is_table).
-    pub fn only_table(&mut self) -> Result<Table<'_, File>> {
+    pub fn only_table(&mut self) -> Result<Table<'_, SharedFile>> {
         let name = self.reader.entries()[0].name.clone();
         Ok(self.reader.table(&name)?)
     }

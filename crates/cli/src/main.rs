@@ -37,7 +37,7 @@ use crate::{
 struct Cli {
     #[command(subcommand)]
     command: Command,
-    /// auto, cpu, cuda or cuda:N; every device writes the same bytes
+    /// auto, prefer-cuda, cpu, cuda or cuda:N; every device writes the same bytes
     #[arg(long, global = true, default_value = "auto", display_order = 100)]
     device: DeviceChoice,
     /// Print the result as one JSON object

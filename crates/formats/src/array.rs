@@ -11,7 +11,7 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use warpfuse::file::ArrayLayout;
+use warpfuse::file::{ArrayLayout, SharedFile};
 
 pub use self::contents::{Contents, NamedArray, RESERVED_PREFIX};
 
@@ -31,7 +31,7 @@ pub enum Format {
 pub struct ArrayFile {
     /// What it holds.
     pub contents: Contents,
-    file: File,
+    file: SharedFile,
     /// Where the values of each array start.
     offsets: Vec<u64>,
     is_big_endian: bool,
@@ -68,12 +68,13 @@ impl ArrayFile {
             offsets.push(end);
             end += array.layout.raw_len()?;
         }
-        Ok(Self { contents, file, offsets, is_big_endian: false })
+        Ok(Self { contents, file: file.into(), offsets, is_big_endian: false })
     }
 
-    /// Reads whole values of an array, in little-endian order, from its byte `at`.
+    /// Reads whole values of an array, in little-endian order, from its byte `at`. Threads may do so
+    /// side by side.
     pub fn read(&self, array_idx: usize, at: usize, bytes: &mut [u8]) -> io::Result<()> {
-        let mut file = &self.file;
+        let mut file = self.file.clone();
         file.seek(SeekFrom::Start(self.offsets[array_idx] + at as u64))?;
         file.read_exact(bytes)?;
         if self.is_big_endian {
@@ -88,6 +89,7 @@ impl ArrayFile {
 #[derive(Debug)]
 pub struct ArrayWriter<W> {
     output: W,
+    array_idx: usize,
     /// Where the current array starts, where the last run ended, and the furthest that any did.
     array_at: u64,
     at: u64,
@@ -111,12 +113,15 @@ impl<W: Write + Seek> ArrayWriter<W> {
     pub fn new(mut output: W, header: &[u8]) -> io::Result<Self> {
         output.write_all(header)?;
         let at = header.len() as u64;
-        Ok(Self { output, array_at: at, at, end: at })
+        Ok(Self { output, array_idx: 0, array_at: at, at, end: at })
     }
 
-    /// Writes a run of the current array, from its byte `at`. Runs that come in order need no
-    /// seeking, so they can go to a pipe.
-    pub fn write(&mut self, at: usize, bytes: &[u8]) -> io::Result<()> {
+    /// Writes a run of an array, from its byte `at`, once the arrays before it are complete. Runs that
+    /// come in order need no seeking, so they can go to a pipe.
+    pub fn write(&mut self, array_idx: usize, at: usize, bytes: &[u8]) -> io::Result<()> {
+        if array_idx != self.array_idx {
+            (self.array_idx, self.array_at) = (array_idx, self.end);
+        }
         let start = self.array_at + at as u64;
         if start != self.at {
             self.output.seek(SeekFrom::Start(start))?;
@@ -124,10 +129,5 @@ impl<W: Write + Seek> ArrayWriter<W> {
         self.at = start + bytes.len() as u64;
         self.end = self.end.max(self.at);
         self.output.write_all(bytes)
-    }
-
-    /// Moves on, once every value of the current array is written.
-    pub fn next_array(&mut self) {
-        self.array_at = self.end;
     }
 }

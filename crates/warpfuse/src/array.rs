@@ -9,7 +9,7 @@ pub mod predictor;
 mod range;
 mod sampling;
 mod stored_type;
-mod untyped;
+pub(crate) mod untyped;
 mod view;
 
 pub use accuracy::Accuracy;

@@ -2,13 +2,15 @@
 
 mod auto;
 mod choice;
+mod cost;
 
 use std::{fmt, ops::Range, sync::Arc};
 
 use warpfuse_plan::{Frame, Layout, Region, Tolerance, memory};
 
-use self::auto::Auto;
+use self::auto::{Auto, LEAST_BYTES_FOR_GPU};
 pub use self::choice::DeviceChoice;
+pub(crate) use self::cost::Work;
 use crate::array::choice::OnHost;
 use crate::cuda::{self, Compiler, CompilerBuilder, Context, Gpu};
 use crate::predictor::twin_of;
@@ -29,7 +31,7 @@ pub struct Device(Kind);
 enum Kind {
     Cpu,
     Gpu(Gpu),
-    Auto(Arc<Auto>),
+    Auto { auto: Arc<Auto>, prefers_gpu: bool },
 }
 
 impl Device {
@@ -46,8 +48,8 @@ impl Device {
         Gpu::new(ordinal).map(Self::from)
     }
 
-    /// The first GPU for calls on 1 MiB of values or more, and the CPU for the rest. The GPU is
-    /// started by the first call that needs it.
+    /// The CPU or the first GPU, whichever should finish a call first. That counts the cores, the
+    /// coder, the bus, and the time to start the GPU and to compile, until that has been spent.
     ///
     /// The CPU also does whatever the GPU cannot: if it is missing, full or broken, if NVRTC is
     /// missing, or in a process that was forked after CUDA had started. The first failure of a GPU
@@ -58,7 +60,17 @@ impl Device {
 
     /// Like [`auto`](Self::auto), with these settings for the GPU's compiler.
     pub fn auto_with(compiler: CompilerBuilder) -> Self {
-        Self(Kind::Auto(Arc::new(Auto::new(compiler))))
+        Self(Kind::Auto { auto: Arc::new(Auto::new(compiler)), prefers_gpu: false })
+    }
+
+    /// Makes [`auto`](Self::auto) give the GPU every call on 1 MiB or more that it can do, which
+    /// leaves the cores to other work. Other devices stay as they are.
+    #[must_use]
+    pub fn preferring_gpu(self) -> Self {
+        match self.0 {
+            Kind::Auto { auto, .. } => Self(Kind::Auto { auto, prefers_gpu: true }),
+            Kind::Cpu | Kind::Gpu(_) => self,
+        }
     }
 
     /// The GPU, if this device has one that it can use. For [`auto`](Self::auto), this starts it.
@@ -66,7 +78,7 @@ impl Device {
         match &self.0 {
             Kind::Cpu => None,
             Kind::Gpu(gpu) => Some(gpu),
-            Kind::Auto(auto) => auto.gpu(),
+            Kind::Auto { auto, .. } => auto.gpu(),
         }
     }
 
@@ -74,7 +86,7 @@ impl Device {
     pub fn gpu_failure(&self) -> Option<&Error> {
         match &self.0 {
             Kind::Cpu | Kind::Gpu(_) => None,
-            Kind::Auto(auto) => auto.first_failure(),
+            Kind::Auto { auto, .. } => auto.first_failure(),
         }
     }
 
@@ -123,7 +135,10 @@ impl Device {
         frame: &mut [u8],
     ) -> Result<usize> {
         let on_gpu = |gpu: &Gpu| cuda::staging::compress(gpu, descriptor, tolerance, values, frame);
-        if let Some(frame_len) = self.try_gpu(descriptor.raw_len() as u64, layout, on_gpu)? {
+        let work = Work::compressing(descriptor.raw_len() as u64, descriptor.spec().coder());
+        if *layout == Layout::Dense
+            && let Some(frame_len) = self.try_gpu(work, on_gpu)?
+        {
             return Ok(frame_len);
         }
         let twin = twin_of(descriptor.spec())?;
@@ -227,10 +242,11 @@ impl Device {
     }
 
     fn decode<T: Element>(&self, frame: &Frame, values: &mut [T], layout: &Layout) -> Result<()> {
-        let n_bytes = frame.header().descriptor.raw_len() as u64;
+        let descriptor = &frame.header().descriptor;
+        let work = Work::decoding(descriptor.raw_len() as u64, descriptor.spec().coder());
         let on_gpu = |gpu: &Gpu| cuda::staging::decompress(gpu, frame, values);
-        if self.try_gpu(n_bytes, layout, on_gpu)?.is_none() {
-            let twin = twin_of(frame.header().descriptor.spec())?;
+        if *layout != Layout::Dense || self.try_gpu(work, on_gpu)?.is_none() {
+            let twin = twin_of(descriptor.spec())?;
             threads::install(|| {
                 Ok(warpfuse_cpu::decompress(frame, values, layout, twin.as_ref())?)
             })?;
@@ -238,23 +254,37 @@ impl Device {
         Ok(())
     }
 
-    /// The result of `work` on `n_bytes` of values, or `None` if the CPU should do it.
+    /// The device for all the parts of some work, which `auto` judges as a whole.
+    pub(crate) fn for_all_of(&self, work: Work) -> Result<Self> {
+        Ok(if self.wants_gpu(work)? { self.clone().preferring_gpu() } else { Self::cpu() })
+    }
+
+    /// The result of `on_gpu`, or `None` if the CPU should do the work.
     pub(crate) fn try_gpu<R: Send>(
         &self,
-        n_bytes: u64,
-        layout: &Layout,
-        work: impl FnOnce(&Gpu) -> Result<R> + Send,
+        work: Work,
+        on_gpu: impl FnOnce(&Gpu) -> Result<R> + Send,
     ) -> Result<Option<R>> {
-        let work = |gpu: &Gpu| threads::install(|| work(gpu));
-        match (&self.0, layout) {
-            (Kind::Cpu, _) | (_, Layout::Strided { .. }) => Ok(None),
-            (Kind::Auto(auto), Layout::Dense) => auto.try_gpu(n_bytes, work),
-            (Kind::Gpu(gpu), Layout::Dense) => {
+        let on_gpu = |gpu: &Gpu| threads::install(|| on_gpu(gpu));
+        match &self.0 {
+            Kind::Auto { auto, .. } if self.wants_gpu(work)? => auto.try_gpu(on_gpu),
+            Kind::Cpu | Kind::Auto { .. } => Ok(None),
+            Kind::Gpu(gpu) => {
                 // This fails in a child that was forked since the GPU was opened.
                 Context::device_count()?;
-                work(gpu).map(Some)
+                on_gpu(gpu).map(Some)
             }
         }
+    }
+
+    fn wants_gpu(&self, work: Work) -> Result<bool> {
+        Ok(match &self.0 {
+            Kind::Cpu => false,
+            Kind::Gpu(_) => true,
+            Kind::Auto { auto, prefers_gpu } => {
+                work.n_bytes >= LEAST_BYTES_FOR_GPU && (*prefers_gpu || auto.is_gpu_sooner(work)?)
+            }
+        })
     }
 }
 
@@ -269,7 +299,7 @@ impl fmt::Display for Device {
     /// is `cpu` until it has started a GPU, and after the GPU has failed.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let gpu = match &self.0 {
-            Kind::Auto(auto) => auto.gpu_in_use(),
+            Kind::Auto { auto, .. } => auto.gpu_in_use(),
             Kind::Cpu | Kind::Gpu(_) => self.gpu(),
         };
         match gpu.map(Gpu::context) {

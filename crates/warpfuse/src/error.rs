@@ -68,3 +68,13 @@ impl From<cuda::Error> for Error {
 pub(crate) fn invalid(message: String) -> Error {
     CodecError::InvalidArgument(message).into()
 }
+
+/// Says which frame of a batch is damaged.
+pub(crate) fn in_batch(idx: usize, error: Error) -> Error {
+    match error {
+        Error::Codec(CodecError::Corrupt(fault)) => {
+            CodecError::Corrupt(format!("{fault}, in frame {idx} of the batch")).into()
+        }
+        error => error,
+    }
+}

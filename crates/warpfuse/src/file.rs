@@ -29,14 +29,12 @@ mod layout;
 mod output;
 mod pages;
 mod reader;
-mod region;
-mod source;
 #[cfg_attr(not(target_os = "linux"), path = "file/system/portable.rs")]
 mod system;
 #[cfg(feature = "arrow")]
 mod table;
-mod untyped;
 mod verify;
+mod waves;
 mod writer;
 
 pub use checkpoint::{BoundRule, Checkpoint};
@@ -44,13 +42,14 @@ pub use format::{Format, check_name};
 pub use input::Input;
 pub use layout::ArrayLayout;
 pub use output::{IfExists, Output};
-pub use reader::Reader;
+pub use pages::SharedFile;
+pub use reader::{Reader, Wanted};
 #[cfg(feature = "arrow")]
 pub use table::Table;
 pub use warpfuse_plan::file::{
     ArrayInfo, Attributes, Content, Entry, FormatError, Order, TableInfo,
 };
-pub use writer::Writer;
+pub use writer::{NewArray, Writer};
 
 use crate::error::invalid;
 pub use crate::{Error, Result};

@@ -40,6 +40,7 @@ pub use array::{
 pub use device::{Device, DeviceChoice};
 pub use error::{Error, Result};
 pub use half::{bf16, f16};
+pub use threads::install as with_threads;
 pub use warpfuse_plan::{
     Bound, Coder, DType, Descriptor, Element, Error as CodecError, Predictor, WarpFusionSpec,
 };

@@ -4,11 +4,13 @@
 //! started. So it is used only by the process in which this module started it. Otherwise a pool of
 //! this process's own takes its place.
 
+use std::collections::VecDeque;
 use std::error::Error as _;
+use std::sync::mpsc::{self, Receiver};
 use std::sync::{Arc, Barrier, Mutex, OnceLock};
 use std::{io, process, thread};
 
-use rayon::{ThreadBuilder, ThreadPool, ThreadPoolBuilder};
+use rayon::{ScopeFifo, ThreadBuilder, ThreadPool, ThreadPoolBuilder, Yield};
 use warpfuse_plan::memory;
 use warpfuse_runtime::{FirstUser, lock};
 
@@ -25,15 +27,90 @@ enum GlobalPool {
     Lost,
 }
 
-/// Does `work`, which may use rayon, in a pool that is known to have threads.
-pub(crate) fn install<R: Send>(work: impl FnOnce() -> Result<R> + Send) -> Result<R> {
+/// Does `work`, which may use rayon, in a pool that is known to have threads, even in a forked child.
+///
+/// # Errors
+/// If no thread can be started, or with the error of `work`.
+pub fn install<R: Send>(work: impl FnOnce() -> Result<R> + Send) -> Result<R> {
+    match stand_in()? {
+        Some(pool) => pool.install(work),
+        None => work(),
+    }
+}
+
+/// The threads that work is shared among.
+pub(crate) fn count() -> Result<usize> {
+    Ok(stand_in()?.map_or_else(rayon::current_num_threads, |pool| pool.current_num_threads()))
+}
+
+/// Does `here` on this thread, while the pool does `there`.
+pub(crate) fn beside(
+    there: impl FnOnce() + Send,
+    here: impl FnOnce() -> io::Result<()>,
+) -> Result<()> {
+    in_scope(|scope| {
+        scope.spawn_fifo(|_| there());
+        Ok(here()?)
+    })
+}
+
+/// Does `work` for each item in the pool, and `finish` for each result on this thread, in the items'
+/// order. At most `n_at_once` items are between their start and their finish.
+pub(crate) fn in_order<I: Send, R: Send>(
+    items: impl Iterator<Item = I>,
+    n_at_once: usize,
+    work: impl Fn(I) -> Result<R> + Sync,
+    mut finish: impl FnMut(R) -> Result<()>,
+) -> Result<()> {
+    let mut items = items.peekable();
+    let Some(first) = items.next() else { return Ok(()) };
+    if items.peek().is_none() {
+        return finish(install(|| work(first))?);
+    }
+    let (n_at_once, work) = (n_at_once.min(count()? + 1), &work);
+    in_scope(|scope| {
+        let mut started = [first].into_iter().chain(items).map(|item| {
+            let (sender, receiver) = mpsc::sync_channel(1);
+            scope.spawn_fifo(move |_| _ = sender.send(work(item)));
+            receiver
+        });
+        let mut pending = VecDeque::from_iter(started.by_ref().take(n_at_once));
+        // No result comes from work that panicked, and the scope then passes the panic on.
+        while let Some(result) = pending.pop_front().and_then(receive) {
+            finish(result?)?;
+            pending.extend(started.next());
+        }
+        Ok(())
+    })
+}
+
+/// Does `body` on this thread, and waits for the work that it gives the pool.
+fn in_scope<'a>(body: impl FnOnce(&ScopeFifo<'a>) -> Result<()>) -> Result<()> {
+    match stand_in()? {
+        Some(pool) => pool.in_place_scope_fifo(body),
+        None => rayon::in_place_scope_fifo(body),
+    }
+}
+
+/// Waits for a message. A thread of the pool first does the work that is queued, which may send it.
+fn receive<T>(receiver: Receiver<T>) -> Option<T> {
+    loop {
+        match receiver.try_recv() {
+            Err(_) if rayon::yield_now() == Some(Yield::Executed) => {}
+            found => return found.or_else(|_| receiver.recv()).ok(),
+        }
+    }
+}
+
+/// The pool to use in place of rayon's current one, if that may have no threads.
+fn stand_in() -> Result<Option<Arc<ThreadPool>>> {
     if rayon::current_thread_index().is_some() {
-        return work();
+        return Ok(None);
     }
     match global_pool() {
-        GlobalPool::Ours => work(),
-        GlobalPool::Theirs(n_threads) => own_pool(n_threads)?.install(work),
-        GlobalPool::Lost => own_pool(0)?.install(work),
+        GlobalPool::Ours => Ok(None),
+        GlobalPool::Theirs(n_threads) => own_pool(n_threads).map(Some),
+        GlobalPool::Lost => own_pool(0).map(Some),
     }
 }
 

@@ -4,7 +4,7 @@ use std::io::{self, Cursor};
 use std::ops::Range;
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use warpfuse::file::{Order, Reader, Writer};
+use warpfuse::file::{NewArray, Order, Reader, Wanted, Writer};
 use warpfuse::{ArrayView, ArrayViewMut, DType, Device, Geometry, Memory, Options, StoredType};
 
 fn view<'a>(span: &'a [i32], shape: &[usize], strides: &[isize]) -> ArrayView<'a> {
@@ -19,7 +19,8 @@ fn view_mut<'a>(span: &'a mut [i32], shape: &[usize], strides: &[isize]) -> Arra
 
 fn file_of(values: &ArrayView) -> Reader<Cursor<Vec<u8>>> {
     let mut writer = Writer::new(Vec::new()).unwrap();
-    writer.write_view(&Device::cpu(), "a", values, &Options::default(), || Ok(())).unwrap();
+    let array = NewArray::of_view("a", values, Options::default()).unwrap();
+    writer.write_arrays(&Device::cpu(), &[array], |_| Ok(())).unwrap();
     Reader::new(Cursor::new(writer.finish().unwrap())).unwrap()
 }
 
@@ -55,7 +56,9 @@ fn strides_are_followed_both_ways_and_gaps_are_left_alone() {
         let out = view_mut(&mut from_frame, &[2, 2], &[4, -2]);
         device.decompress_view(&frame, Some(&region), out).unwrap();
         let out = view_mut(&mut from_file, &[2, 2], &[4, -2]);
-        reader.read_view(&device, "a", &region, out, || Ok(())).unwrap();
+        reader
+            .read_views(&device, [(Wanted { name: "a", region: Some(&region) }, out)], |_| Ok(()))
+            .unwrap();
         assert_eq!([from_frame, from_file], [[3, 9, 2, 9, 6, 9, 5]; 2]);
     }
 }
@@ -72,7 +75,16 @@ fn a_file_records_a_foreign_type_and_a_frame_refuses_it() {
     for (ty, fits) in [(DType::U8.into(), false), (ty, true)] {
         let out = ArrayViewMut::new(ty, geometry.clone(), Memory::Host(&mut bytes[..])).unwrap();
         let region = [Range { start: 0, end: 3 }];
-        assert_eq!(reader.read_view(&Device::cpu(), "a", &region, out, || Ok(())).is_ok(), fits);
+        assert_eq!(
+            reader
+                .read_views(
+                    &Device::cpu(),
+                    [(Wanted { name: "a", region: Some(&region) }, out)],
+                    |_| Ok(())
+                )
+                .is_ok(),
+            fits
+        );
     }
     assert_eq!(bytes, [1, 2, 3]);
 }
@@ -88,9 +100,10 @@ fn a_view_that_does_not_fit_its_memory_is_refused_and_a_check_stops_a_write() {
     assert!(Geometry::new(vec![2, 2], Some(vec![1])).is_err());
     assert!(Geometry::new(vec![3, 2], Some(vec![isize::MAX, 1])).is_err());
 
-    let (mut writer, stop) = (Writer::new(Vec::new()).unwrap(), || Err(io::Error::other("stop")));
+    let (mut writer, stop) = (Writer::new(Vec::new()).unwrap(), |_| Err(io::Error::other("stop")));
     let values = view(&[1, 2], &[2], &[1]);
-    let outcome = writer.write_view(&Device::cpu(), "a", &values, &Options::default(), stop);
+    let array = NewArray::of_view("a", &values, Options::default()).unwrap();
+    let outcome = writer.write_arrays(&Device::cpu(), &[array], stop);
     assert_eq!(outcome.unwrap_err().to_string(), "stop");
 }
 
@@ -100,7 +113,15 @@ fn an_output_that_gives_two_values_one_place_is_refused() {
     let (frame, mut out) = (device.compress_view(&values, &Options::default()).unwrap(), [9; 2]);
     assert!(device.decompress_view(&frame, None, view_mut(&mut out, &[2, 2], &[0, 1])).is_err());
     let folded = view_mut(&mut out, &[2, 2], &[0, 1]);
-    assert!(file_of(&values).read_view(&device, "a", &[0..2, 0..2], folded, || Ok(())).is_err());
+    assert!(
+        file_of(&values)
+            .read_views(
+                &device,
+                [(Wanted { name: "a", region: Some(&[0..2, 0..2]) }, folded)],
+                |_| Ok(())
+            )
+            .is_err()
+    );
     assert_eq!(out, [9; 2]);
 }
 

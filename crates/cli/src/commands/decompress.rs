@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
-use warpfuse::file::Order;
+use warpfuse::file::{Order, Wanted};
 use warpfuse_formats::array::{ArrayWriter, Format, NamedArray};
 
 use crate::{
@@ -74,16 +74,14 @@ pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
 
     let mut writer = ArrayWriter::new(&mut output, &header)?;
     let progress = progress_bar("decompressing", contents.raw_len()?);
-    for (array, region) in contents.arrays.iter().zip(&regions) {
-        let sink = |at, bytes: &[u8]| {
-            progress.inc(bytes.len() as u64);
-            writer.write(at, bytes)
-        };
-        (archive.reader.read_bytes_with(&device, &array.name, region, sink))
-            .map_err(|error| array.blame(error.into()))
-            .with_context(|| format!("cannot decompress {}", args.input.display()))?;
-        writer.next_array();
-    }
+    let wanted = contents.arrays.iter().zip(&regions);
+    let wanted = wanted.map(|(array, region)| Wanted { name: &array.name, region: Some(region) });
+    let sink = |array_idx, at, bytes: &[u8]| {
+        progress.inc(bytes.len() as u64);
+        writer.write(array_idx, at, bytes)
+    };
+    (archive.reader.read_bytes_with(&device, &Vec::from_iter(wanted), sink))
+        .with_context(|| format!("cannot decompress {}", args.input.display()))?;
     let file_len = output.commit()?;
     progress.finish_and_clear();
 

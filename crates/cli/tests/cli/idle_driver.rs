@@ -50,7 +50,7 @@ fn without_nvrtc_auto_says_how_to_get_it_and_uses_the_cpu() {
     assert_eq!((&small.json()["device"], small.stderr.as_str()), (&json!("cpu"), ""));
 
     sandbox.write("b.npy", &npy(&[1 << 18], &waves(1 << 18)));
-    let auto = run("compress b.npy -o b.wf --json", 0);
+    let auto = run("compress b.npy -o b.wf --json --device prefer-cuda", 0);
     assert_eq!(auto.json()["device"], "cpu");
     assert_eq!(auto.stderr.matches(remedy).count(), 1, "{}", auto.stderr);
     sandbox.ok("verify b.npy b.wf");

@@ -26,11 +26,11 @@ pub enum Order {
 }
 
 impl Order {
-    /// The extents of an array of `shape` in this order, slowest axis first.
-    pub fn slowest_first(self, shape: &[usize]) -> Vec<usize> {
+    /// The extents of an array of `shape` in this order, or anything else of each axis, slowest first.
+    pub fn slowest_first<T: Clone>(self, shape: &[T]) -> Vec<T> {
         match self {
             Self::RowMajor => shape.to_vec(),
-            Self::ColumnMajor => shape.iter().rev().copied().collect(),
+            Self::ColumnMajor => shape.iter().rev().cloned().collect(),
         }
     }
 }

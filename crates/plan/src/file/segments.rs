@@ -105,6 +105,23 @@ impl Segment {
         self.extents
     }
 
+    /// The extents of its whole array.
+    pub fn array_extents(&self) -> [usize; 3] {
+        self.array
+    }
+
+    /// The position of its first value in the array.
+    pub fn first(&self) -> usize {
+        let ([_, array_y, array_x], [z, y, x]) = (self.array, self.origin);
+        (z * array_y + y) * array_x + x
+    }
+
+    /// The positions of its values in the array, if those are consecutive.
+    pub fn as_run(&self) -> Option<Range<usize>> {
+        let (first, run) = self.runs().next()?;
+        (run.len() == self.n_values()).then_some(first..first + run.len())
+    }
+
     /// The number of values.
     pub fn n_values(&self) -> usize {
         self.extents.iter().product()

@@ -54,10 +54,14 @@ impl Geometry {
 
     /// The view of the values in `span`.
     pub(crate) fn view<B>(&self, span: B) -> View<B> {
-        if self.is_dense() {
-            return View { buffer: span, layout: Layout::Dense };
+        View { buffer: span, layout: self.layout() }
+    }
+
+    pub(crate) fn layout(&self) -> Layout {
+        match self.is_dense() {
+            true => Layout::Dense,
+            false => Layout::Strided { offset: self.offset, strides: self.strides.clone() },
         }
-        View::strided(span, self.offset, &self.strides)
     }
 
     /// The same values, with the axes so arranged that row-major order goes through them in `order`.

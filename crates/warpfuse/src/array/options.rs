@@ -1,7 +1,7 @@
 //! How to compress.
 
 use warpfuse_cpu::in_default_float_mode;
-use warpfuse_plan::{Access, Addressing, Layout, Tolerance};
+use warpfuse_plan::{Access, Addressing, Layout, Tolerance, file::Segment};
 
 use super::choice::{self, OnHost, Sample};
 use super::sampling;
@@ -106,6 +106,16 @@ impl Options {
         self.bound
     }
 
+    /// The predictor, if one was named.
+    pub fn predictor(&self) -> Option<&Predictor> {
+        self.predictor.as_ref()
+    }
+
+    /// The coder.
+    pub fn coder(&self) -> Coder {
+        self.coder
+    }
+
     /// The least and greatest values, if they were supplied.
     pub fn range(&self) -> Option<(f64, f64)> {
         self.range
@@ -167,8 +177,10 @@ impl Options {
         let is_relative = matches!(tolerance.bound(), Bound::Relative(_));
         let range = is_relative.then(|| value_range(values, self.fills.clone())).transpose()?;
         let options = self.clone().with_exact_extremes().absolute(range.flatten());
-        let adaptive = options.sampled_predictor::<T>(shape, |first, run| {
-            run.copy_from_slice(&values[first..][..run.len()]);
+        let adaptive = options.sampled_predictor::<T>(shape, |patch, copy| {
+            for (first, run) in patch.runs() {
+                copy[run.clone()].copy_from_slice(&values[first..][..run.len()]);
+            }
             Ok(())
         })?;
         let plain = options.clone().with_predictor(adaptive).resolve(T::DTYPE, shape)?;
@@ -187,7 +199,7 @@ impl Options {
     pub(crate) fn sampled_predictor<T: Element>(
         &self,
         shape: &[usize],
-        source: impl FnMut(usize, &mut [T]) -> Result<()>,
+        source: impl FnMut(Segment, &mut [T]) -> Result<()>,
     ) -> Result<Predictor> {
         match (&self.predictor, self.elems_per_lane) {
             (None, None | Some(32)) => sampling::best_predictor(shape, self, source),

@@ -6,7 +6,8 @@
 
 use std::array;
 
-use warpfuse_plan::{Tiling, file::Segmentation};
+use warpfuse_plan::Tiling;
+use warpfuse_plan::file::{Segment, Segmentation};
 
 use crate::{Device, Element, Options, Predictor, Result};
 
@@ -20,11 +21,11 @@ const STANDARD_ERRORS: f64 = 2.5;
 const MAX_LOSS: f64 = 0.01;
 
 /// The adaptive predictor that seems to give the smallest frame. The bound of `options` must not
-/// depend on the values, which `source(first, values)` fills in from position `first` on.
+/// depend on the values, which `source(patch, values)` fills in.
 pub(crate) fn best_predictor<T: Element>(
     shape: &[usize],
     options: &Options,
-    source: impl FnMut(usize, &mut [T]) -> Result<()>,
+    source: impl FnMut(Segment, &mut [T]) -> Result<()>,
 ) -> Result<Predictor> {
     let n_axes = shape.iter().filter(|&&extent| extent > 1).count();
     if n_axes < 2 || shape.contains(&0) {
@@ -52,7 +53,7 @@ struct Sampler<'a, T, F> {
     frame: Vec<u8>,
 }
 
-impl<T: Element, F: FnMut(usize, &mut [T]) -> Result<()>> Sampler<'_, T, F> {
+impl<T: Element, F: FnMut(Segment, &mut [T]) -> Result<()>> Sampler<'_, T, F> {
     /// Estimates the size of the array under `rival`, over its size in squares, well enough to
     /// tell whether that is under `to_beat`.
     fn size_over_squares(&mut self, rival: &Predictor, to_beat: f64) -> Result<f64> {
@@ -68,9 +69,7 @@ impl<T: Element, F: FnMut(usize, &mut [T]) -> Result<()>> Sampler<'_, T, F> {
         let (mut sizes, mut n_sampled) = (Sizes::default(), 0.0);
         for patch in scattered(patches.n_segments()).map(|idx| patches.segment(idx)) {
             self.values.resize(patch.n_values(), T::zeroed());
-            patch
-                .runs()
-                .try_for_each(|(first, run)| (self.source)(first, &mut self.values[run]))?;
+            (self.source)(patch, &mut self.values)?;
             let shape = patch.extents();
             sizes.0.push((self.frame_len(&shape, &rival)?, self.frame_len(&shape, &squares)?));
             n_sampled += patch.n_values() as f64;

@@ -1,17 +1,14 @@
 //! Arrays whose type is known only at run time, and their frames.
 
-use std::io;
 use std::ops::{Deref, Range};
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use warpfuse_plan::{memory, with_element};
+use rayon::prelude::*;
+use warpfuse_plan::with_element;
 
-use crate::cuda::{DeviceSlice, DeviceSliceMut, DeviceView, DeviceViewMut, Gpu, StreamRef};
-use crate::error::invalid;
-use crate::{Descriptor, Device, Element, FrameInfo, Geometry, Options, Result, StoredType};
-
-/// The bytes that are downloaded at a time, so that a call can be stopped in between.
-const PIECE_LEN: usize = 32 << 20;
+use crate::cuda::{DeviceSlice, DeviceView, DeviceViewMut, Gpu, StreamRef};
+use crate::error::{in_batch, invalid};
+use crate::{Device, Element, FrameInfo, Geometry, Options, Result, StoredType, threads};
 
 /// An array of any type, with any strides, in host or device memory.
 ///
@@ -27,23 +24,23 @@ const PIECE_LEN: usize = 32 << 20;
 /// assert_eq!(warpfuse::decompress::<i16>(&frame)?.values, [1, 4, 2, 5, 3, 6]);
 /// # Ok::<(), warpfuse::Error>(())
 /// ```
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct ArrayView<'a, H = &'a [u8], D = DeviceView<'a, u8>> {
     pub(crate) ty: StoredType,
     pub(crate) geometry: Geometry,
-    span: Memory<'a, H, D>,
+    pub(crate) span: Memory<'a, H, D>,
 }
 
 /// An [`ArrayView`] for a call to fill. It may lack axes along which there is only one value.
 pub type ArrayViewMut<'a> = ArrayView<'a, &'a mut [u8], DeviceViewMut<'a, u8>>;
 
 /// The bytes that an array [spans](Geometry), wherever they are.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Memory<'a, H, D> {
     /// They are on the host.
     Host(H),
-    /// They are on a GPU. A call uses them behind the work on this stream, and waits for it.
-    Device(D, &'a StreamRef<'a>),
+    /// They are on this GPU. A call uses them behind the work on this stream.
+    Device(D, &'a Gpu, &'a StreamRef<'a>),
 }
 
 impl<'a, H: Deref<Target = [u8]>, D: DeviceSlice<u8>> ArrayView<'a, H, D> {
@@ -57,7 +54,7 @@ impl<'a, H: Deref<Target = [u8]>, D: DeviceSlice<u8>> ArrayView<'a, H, D> {
         let (size, n_values) = (ty.dtype().size(), geometry.span_len);
         let (address, len) = match &span {
             Memory::Host(bytes) => (bytes.as_ptr().addr(), bytes.len()),
-            Memory::Device(bytes, _) => (bytes.device_ptr() as usize, bytes.len()),
+            Memory::Device(bytes, ..) => (bytes.device_ptr() as usize, bytes.len()),
         };
         if n_values.checked_mul(size) != Some(len) || (len > 0 && !address.is_multiple_of(size)) {
             return Err(invalid(format!("{len} bytes at {address:#x} are not {n_values} of {ty}")));
@@ -66,45 +63,20 @@ impl<'a, H: Deref<Target = [u8]>, D: DeviceSlice<u8>> ArrayView<'a, H, D> {
     }
 }
 
-impl ArrayView<'_> {
-    /// Gives `read` the span on the host. `check` can stop a download, by failing.
-    pub(crate) fn on_host<T: Element, C: FnMut() -> io::Result<()>, R>(
-        &self,
-        mut check: C,
-        read: impl FnOnce(&[T], C) -> Result<R>,
-    ) -> Result<R> {
-        match &self.span {
-            Memory::Host([]) => read(&[], check),
-            Memory::Host(bytes) => read(cast_slice(bytes), check),
-            Memory::Device(bytes, stream) => {
-                let mut values = memory::zeroed::<T>(self.geometry.span_len)?;
-                let pieces = cast_slice_mut(&mut values).chunks_mut(PIECE_LEN);
-                for (piece, at) in pieces.zip((0..).step_by(PIECE_LEN)) {
-                    stream.download(&bytes.slice(at..at + piece.len())?, piece)?;
-                    check()?;
-                }
-                read(&values, check)
-            }
+impl<'a> ArrayView<'a> {
+    pub(crate) fn device_span(&self) -> Result<(DeviceView<'a, u8>, &'a StreamRef<'a>)> {
+        match self.span {
+            Memory::Host(_) => Err(not_on_a_gpu()),
+            Memory::Device(span, _, stream) => Ok((span, stream)),
         }
     }
 }
 
-impl ArrayViewMut<'_> {
-    /// Lets `write` change the span on the host.
-    pub(crate) fn on_host_mut<T: Element>(
-        self,
-        write: impl FnOnce(&mut [T]) -> Result<()>,
-    ) -> Result<()> {
+impl<'a> ArrayViewMut<'a> {
+    pub(crate) fn into_device_span(self) -> Result<(DeviceViewMut<'a, u8>, &'a StreamRef<'a>)> {
         match self.span {
-            Memory::Host([]) => write(&mut []),
-            Memory::Host(bytes) => write(cast_slice_mut(bytes)),
-            Memory::Device(bytes, stream) => {
-                // The span may have gaps, which must come back as they are.
-                let mut span = bytes.cast::<T>()?;
-                let mut values = stream.download_vec(&span)?;
-                write(&mut values)?;
-                Ok(stream.upload(&values, &mut span)?)
-            }
+            Memory::Host(_) => Err(not_on_a_gpu()),
+            Memory::Device(span, _, stream) => Ok((span, stream)),
         }
     }
 
@@ -124,19 +96,26 @@ impl ArrayViewMut<'_> {
 }
 
 impl Device {
-    /// Like [`compress`](Self::compress), for a view. One in device memory is downloaded first.
+    /// Like [`compress`](Self::compress), for a view. One in device memory is compressed where it
+    /// lies, and only its frame is downloaded.
     ///
     /// # Errors
     /// Also if the view's type is foreign.
     pub fn compress_view(&self, values: &ArrayView, options: &Options) -> Result<Vec<u8>> {
         let geometry = &values.geometry;
-        with_element!(values.ty.in_frame()?, T => values.on_host(|| Ok(()), |span: &[T], _| {
-            self.compress::<T, [T]>(geometry.view(span), &geometry.shape, options)
-        }))
+        match values.span {
+            Memory::Host(span) => with_element!(values.ty.in_frame()?, T => {
+                self.compress::<T, [T]>(geometry.view(values_in(span)), &geometry.shape, options)
+            }),
+            Memory::Device(_, gpu, stream) => {
+                let made = gpu.compress_many(&[(values.clone(), options)], stream)?;
+                Ok(stream.download_vec(&made.buffer.slice(made.frames[0].bytes.clone())?)?)
+            }
+        }
     }
 
     /// Decodes a frame, or a [box](Self::decompress_region) of it, into a view of its type and
-    /// shape. One in device memory is filled by way of the host.
+    /// shape. For one in device memory, only the frame is uploaded.
     ///
     /// # Errors
     /// As for [`decompress_into`](Self::decompress_into), or if the box is not inside the array.
@@ -149,58 +128,52 @@ impl Device {
         let info = FrameInfo::read(frame)?;
         let (dtype, shape) = (info.descriptor().spec().dtype(), info.descriptor().shape());
         let geometry = out.fit(&dtype.into(), shape, region)?;
-        with_element!(dtype, T => out.on_host_mut(|span: &mut [T]| match region {
-            Some(ranges) => self.decompress_region_into::<T, [T]>(frame, ranges, geometry.view(span)),
-            None => self.decompress_into::<T, [T]>(frame, geometry.view(span)),
-        }))
+        match out.span {
+            Memory::Host(span) => with_element!(dtype, T => {
+                let view = geometry.view(values_in_mut(span));
+                match region {
+                    Some(ranges) => self.decompress_region_into::<T, [T]>(frame, ranges, view),
+                    None => self.decompress_into::<T, [T]>(frame, view),
+                }
+            }),
+            Memory::Device(_, gpu, stream) => {
+                let frame = &frame[..info.frame_len().min(frame.len())];
+                let mut uploaded = gpu.pool().alloc(stream, frame.len())?;
+                stream.upload(frame, &mut uploaded)?;
+                gpu.decompress_view(&uploaded, info.descriptor(), region, out)
+            }
+        }
+    }
+
+    /// [`compress_view`](Self::compress_view) of many arrays, side by side.
+    /// [`Gpu::compress_many`] leaves the frames of arrays in device memory there.
+    ///
+    /// # Errors
+    /// As for that.
+    pub fn compress_many(&self, arrays: &[(ArrayView, &Options)]) -> Result<Vec<Vec<u8>>> {
+        let frames = arrays.par_iter().map(|(values, options)| self.compress_view(values, options));
+        threads::install(|| frames.collect())
+    }
+
+    /// [`decompress_view`](Self::decompress_view) of many whole frames, side by side.
+    ///
+    /// # Errors
+    /// As for that, with the first frame that fails.
+    pub fn decompress_many(&self, frames: Vec<(&[u8], ArrayViewMut)>) -> Result<()> {
+        let failures = frames.into_par_iter().enumerate().filter_map(|(idx, (frame, out))| {
+            self.decompress_view(frame, None, out).err().map(|error| in_batch(idx, error))
+        });
+        threads::install(|| failures.find_first(|_| true).map_or(Ok(()), Err))
     }
 }
 
-impl Gpu {
-    /// Compresses a view in device memory into the start of `frame`, and waits for its stream.
-    /// Gives the frame's length and its descriptor.
-    ///
-    /// # Errors
-    /// As for [`Compressor::compress`](crate::cuda::Compressor::compress), or if the view is on the
-    /// host or its type is foreign.
-    pub fn compress_view(
-        &self,
-        values: &ArrayView,
-        options: &Options,
-        frame: &mut impl DeviceSliceMut<u8>,
-    ) -> Result<(usize, Descriptor)> {
-        let Memory::Device(span, stream) = values.span else { return Err(not_on_a_gpu()) };
-        with_element!(values.ty.in_frame()?, T => {
-            let (geometry, span) = (&values.geometry, &span.cast::<T>()?);
-            let compressor = self.compressor_for(geometry.view(span), &geometry.shape, options, stream)?;
-            let len = compressor.compress(geometry.view(span), frame, stream)?;
-            Ok((len, compressor.descriptor().clone()))
-        })
-    }
+/// The values in bytes that are aligned for them, unless there are none.
+pub(crate) fn values_in<T: Element>(bytes: &[u8]) -> &[T] {
+    if bytes.is_empty() { &[] } else { cast_slice(bytes) }
+}
 
-    /// Decodes a frame of `descriptor`, or a box of it, into a view in device memory, and waits for
-    /// its stream.
-    ///
-    /// # Errors
-    /// As for [`Decompressor::decompress_region`](crate::cuda::Decompressor::decompress_region), or
-    /// if the view is on the host.
-    pub fn decompress_view(
-        &self,
-        frame: &impl DeviceSlice<u8>,
-        descriptor: &Descriptor,
-        region: Option<&[Range<usize>]>,
-        out: ArrayViewMut,
-    ) -> Result<()> {
-        let geometry = out.fit(&descriptor.spec().dtype().into(), descriptor.shape(), region)?;
-        let Memory::Device(span, stream) = out.span else { return Err(not_on_a_gpu()) };
-        with_element!(descriptor.spec().dtype(), T => {
-            let (decoder, mut span) = (self.decompressor::<T>(descriptor)?, span.cast::<T>()?);
-            match (region, geometry.view(&mut span)) {
-                (Some(region), view) => decoder.decompress_region(frame, region, view, stream),
-                (None, view) => decoder.decompress(frame, view, stream),
-            }
-        })
-    }
+pub(crate) fn values_in_mut<T: Element>(bytes: &mut [u8]) -> &mut [T] {
+    if bytes.is_empty() { &mut [] } else { cast_slice_mut(bytes) }
 }
 
 fn not_on_a_gpu() -> crate::Error {

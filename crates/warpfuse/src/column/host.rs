@@ -2,9 +2,9 @@
 
 use rayon::prelude::*;
 use warpfuse_cpu::column::decode_into;
-use warpfuse_plan::Layout;
 
 use super::Tree;
+use crate::device::Work;
 use crate::error::invalid;
 use crate::{Device, Result, cuda, threads};
 
@@ -25,7 +25,7 @@ impl Device {
         }
         let n_bytes = jobs.iter().map(|(_, out)| out.len() as u64).sum();
         let on_gpu = |gpu: &cuda::Gpu| cuda::staging::decode_trees(gpu, jobs);
-        if self.try_gpu(n_bytes, &Layout::Dense, on_gpu)?.is_none() {
+        if self.try_gpu(Work::on_columns(n_bytes), on_gpu)?.is_none() {
             threads::install(|| {
                 jobs.par_iter_mut().try_for_each(|(tree, out)| Ok(decode_into(tree, out)?))
             })?;

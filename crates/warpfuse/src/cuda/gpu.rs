@@ -1,18 +1,18 @@
 //! A GPU with its compiler and its pool, and the calls that allocate and wait.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use warpfuse_codegen::OLDEST_SM;
-use warpfuse_codegen::array::Kernel;
+use warpfuse_codegen::array::{Kernel, SegmentCopy};
 use warpfuse_plan::Tolerance;
 use warpfuse_runtime::{ArrayLauncher, ColumnLauncher, lock};
 
-use super::array::{OnDevice, frame_info};
+use super::array::{Fractions, Memory, OnDevice, frame_info};
 use super::staging::Lanes;
 use super::{
     AsStream, ColumnDecoder, Compiler, Compressor, Context, Decompressor, DeviceBuffer,
-    DeviceSlice, Executor, Pool, StreamRef,
+    DeviceSlice, Executor, Function, Pool, StreamRef,
 };
 use crate::error::invalid;
 use crate::predictor::program_of;
@@ -33,7 +33,9 @@ struct Shared {
     pool: Pool,
     launchers: Mutex<HashMap<WarpFusionSpec, Arc<ArrayLauncher>>>,
     column_launcher: ColumnLauncher,
+    segment_copier: OnceLock<Function>,
     lanes: Lanes,
+    fractions: Fractions,
 }
 
 impl Gpu {
@@ -58,9 +60,17 @@ impl Gpu {
             return Err(CodecError::InvalidArgument(message).into());
         }
         let pool = Pool::new(context);
-        let (launchers, lanes) = Default::default();
+        let (launchers, segment_copier, lanes, fractions) = Default::default();
         let column_launcher = ColumnLauncher::new(compiler.clone());
-        Ok(Self(Arc::new(Shared { compiler, pool, launchers, column_launcher, lanes })))
+        Ok(Self(Arc::new(Shared {
+            compiler,
+            pool,
+            launchers,
+            column_launcher,
+            segment_copier,
+            lanes,
+            fractions,
+        })))
     }
 
     /// The context.
@@ -177,8 +187,8 @@ impl Gpu {
         let (descriptor, tolerance) = options.resolve(T::DTYPE, shape)?;
         if !options.rivals(&descriptor, &tolerance).is_empty() {
             return Err(invalid(
-                "the coder max chooses by the values, which a prepared compressor does not have; give \
-                 the options the predictor that Gpu::best_predictor finds for a typical array"
+                "the coder max chooses by the values, which a call that does not wait cannot see; name \
+                 a predictor, such as transform3d or the one that Gpu::best_predictor finds"
                     .into(),
             ));
         }
@@ -203,7 +213,7 @@ impl Gpu {
     }
 
     /// A compressor for these very values.
-    pub(crate) fn compressor_for<T: Element, B: DeviceSlice<T> + ?Sized>(
+    fn compressor_for<T: Element, B: DeviceSlice<T> + ?Sized>(
         &self,
         values: View<&B>,
         shape: &[usize],
@@ -222,10 +232,8 @@ impl Gpu {
         stream: &StreamRef,
     ) -> Result<(Descriptor, Tolerance)> {
         let (plain, _guard) = (options.resolve(T::DTYPE, shape)?, stream.read(buffer)?);
-        options.choose(
-            plain,
-            &mut OnDevice { gpu: self, values: buffer.view(), layout: &layout, stream },
-        )
+        options
+            .choose(plain, &mut OnDevice { gpu: self, values: Memory::of(buffer), layout, stream })
     }
 
     /// Prepares to decode frames of `descriptor`, whatever their bounds, compiling a kernel if its
@@ -254,6 +262,20 @@ impl Gpu {
         let launcher = Arc::new(ArrayLauncher::new(self.compiler().clone(), program_of(spec)?));
         launchers.insert(spec.clone(), Arc::clone(&launcher));
         Ok(launcher)
+    }
+
+    pub(super) fn segment_copier(&self) -> Result<&Function> {
+        if let Some(function) = self.0.segment_copier.get() {
+            return Ok(function);
+        }
+        let source = SegmentCopy::source();
+        let function =
+            self.compiler().compile(&source.text, &source.headers, &[], SegmentCopy::ENTRY)?;
+        Ok(self.0.segment_copier.get_or_init(|| function))
+    }
+
+    pub(super) fn fractions(&self) -> &Fractions {
+        &self.0.fractions
     }
 
     pub(super) fn lanes(&self) -> &Lanes {

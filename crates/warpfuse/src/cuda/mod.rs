@@ -19,13 +19,15 @@
 //! A [`Compressor`] or a [`Decompressor`] is prepared once. Its `enqueue` then does none of those
 //! things, so it can be captured in a [`Graph`]. It leaves a [`Status`] on the device.
 //!
+//! [`Gpu::compress_many`] and an [`ArrayBatch`] take many arrays in one launch.
+//!
 //! A [`ColumnDecoder`] decodes lossless [columns](crate::column), many in one launch. A [`Scan`]
 //! answers a query over them, and an [`InlineDecoder`] decodes them inside your own kernel.
 //!
 //! Buffers are anything that implements [`DeviceSlice`], and streams anything that implements
 //! [`AsStream`]. The `cust` and `cudarc` features implement both for those crates' types.
 
-mod array;
+pub(crate) mod array;
 #[cfg(feature = "arrow")]
 pub mod arrow;
 mod column;
@@ -33,7 +35,9 @@ mod gpu;
 mod query;
 pub(crate) mod staging;
 
-pub use array::{Compressor, Decompressor, Measured, Status, precompile};
+pub use array::{
+    ArrayBatch, Compressor, Decompressor, Frames, Measured, PlacedFrame, Status, precompile,
+};
 pub use column::{ColumnBatch, ColumnDecoder, ColumnReport, InlineDecoder};
 pub use gpu::Gpu;
 pub use query::Scan;

@@ -107,7 +107,7 @@ impl<'a> Scan<'a> {
             let entry = QueryKernel::ENTRY;
             Ok((launch, gpu.compiler().compile(&source.text, &source.headers, &[], entry)?))
         });
-        let launches = compiled.collect::<Result<_>>()?;
+        let launches = crate::threads::install(|| compiled.collect())?;
         Ok(Self { prelude, form, launches, constants, totals, selections, has_been_queued: false })
     }
 

@@ -1,19 +1,22 @@
 //! The rule by which [`Device::auto`](super::Device::auto) picks the GPU or the CPU for each call.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
+use super::cost::{COMPILE_SECONDS, START_SECONDS, Work};
 use crate::cuda::{self, CompilerBuilder, Context, Gpu};
-use crate::{Error, Result};
+use crate::{Error, Result, threads};
 
-/// One core codes less than this in under a millisecond, which is no reason to start a GPU.
-const LEAST_BYTES_FOR_GPU: u64 = 1 << 20;
+/// One core codes less than this in under a millisecond, which is no reason to use a GPU.
+pub(super) const LEAST_BYTES_FOR_GPU: u64 = 1 << 20;
 
 #[derive(Debug)]
 pub(super) struct Auto {
     compiler: CompilerBuilder,
     /// The first GPU once it has been started, or `None` if it could not be.
     gpu: OnceLock<Option<Gpu>>,
+    /// The microseconds that a ready GPU would have saved the calls so far.
+    forgone: AtomicU64,
     /// The GPU failed in a way that would only repeat.
     is_broken: AtomicBool,
     /// The GPU failed the last work that it was given.
@@ -23,25 +26,29 @@ pub(super) struct Auto {
 
 impl Auto {
     pub(super) fn new(compiler: CompilerBuilder) -> Self {
-        let (gpu, is_broken, has_just_failed, first_failure) = Default::default();
-        Self { compiler, gpu, is_broken, has_just_failed, first_failure }
+        let (gpu, forgone, is_broken, has_just_failed, first_failure) = Default::default();
+        Self { compiler, gpu, forgone, is_broken, has_just_failed, first_failure }
     }
 
-    /// The result of `work` on `n_bytes` of values, or `None` if the CPU should do it.
-    pub(super) fn try_gpu<R>(
-        &self,
-        n_bytes: u64,
-        work: impl FnOnce(&Gpu) -> Result<R>,
-    ) -> Result<Option<R>> {
-        let gpu = if n_bytes < LEAST_BYTES_FOR_GPU { None } else { self.gpu() };
-        let Some(outcome) = gpu.map(work) else { return Ok(None) };
+    /// Whether a GPU would finish first. Its start is set against what it would have saved all the
+    /// calls so far, so a long row of small ones gets it too.
+    pub(super) fn is_gpu_sooner(&self, work: Work) -> Result<bool> {
+        let gain = work.gain(threads::count()?);
+        if gain <= 0.0 || self.gpu.get().is_some() {
+            return Ok(gain > 0.0);
+        }
+        let saved = gain + self.forgone.fetch_add((gain * 1e6) as u64, Relaxed) as f64 / 1e6;
+        Ok(saved > START_SECONDS + COMPILE_SECONDS
+            || (saved > START_SECONDS && self.compiler.has_compiled_kernels()))
+    }
+
+    /// The result of `work`, or `None` if the GPU cannot do it.
+    pub(super) fn try_gpu<R>(&self, work: impl FnOnce(&Gpu) -> Result<R>) -> Result<Option<R>> {
+        let Some(outcome) = self.gpu().map(work) else { return Ok(None) };
         self.has_just_failed.store(matches!(outcome, Err(Error::Cuda(_))), Relaxed);
         match outcome {
             Err(Error::Cuda(error)) => {
-                // Memory may be freed, and a bundle may hold the next kernel though it lacks this one.
-                let may_pass =
-                    error.is_out_of_memory() || matches!(error, cuda::Error::NoNvrtc { .. });
-                self.is_broken.fetch_or(!may_pass, Relaxed);
+                self.is_broken.fetch_or(!error.may_pass(), Relaxed);
                 self.note(error.into());
                 Ok(None)
             }

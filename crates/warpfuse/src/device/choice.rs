@@ -4,7 +4,7 @@ use std::{env, str::FromStr};
 
 use crate::{CodecError, Device, Result, error::invalid};
 
-/// `auto`, `cpu`, `cuda` or `cuda:N`, as given in an option or an environment variable.
+/// `auto`, `prefer-cuda`, `cpu`, `cuda` or `cuda:N`, as given in an option or an environment variable.
 ///
 /// ```
 /// use warpfuse::DeviceChoice;
@@ -19,6 +19,9 @@ pub enum DeviceChoice {
     /// [`Device::auto`].
     #[default]
     Auto,
+    /// The same, [preferring the GPU](Device::preferring_gpu).
+    #[display("prefer-cuda")]
+    PreferCuda,
     /// [`Device::cpu`].
     Cpu,
     /// [`Device::cuda`], with this ordinal.
@@ -45,6 +48,7 @@ impl DeviceChoice {
     pub fn open(self) -> Result<Device> {
         match self {
             Self::Auto => Ok(Device::auto()),
+            Self::PreferCuda => Ok(Device::auto().preferring_gpu()),
             Self::Cpu => Ok(Device::cpu()),
             Self::Cuda(ordinal) => Device::cuda(ordinal),
         }
@@ -55,10 +59,12 @@ impl FromStr for DeviceChoice {
     type Err = CodecError;
 
     fn from_str(text: &str) -> std::result::Result<Self, CodecError> {
-        let unknown =
-            || CodecError::InvalidArgument("choose from auto, cpu, cuda or cuda:N".into());
+        let unknown = || {
+            CodecError::InvalidArgument("choose from auto, prefer-cuda, cpu, cuda or cuda:N".into())
+        };
         match text {
             "auto" => Ok(Self::Auto),
+            "prefer-cuda" => Ok(Self::PreferCuda),
             "cpu" => Ok(Self::Cpu),
             "cuda" => Ok(Self::Cuda(0)),
             _ => (text.strip_prefix("cuda:").and_then(|ordinal| ordinal.parse().ok()))

@@ -54,10 +54,9 @@ impl ArrayLayout {
     }
 
     /// Adds to a new entry's attributes what [`of`](Self::of) will need.
-    pub(super) fn annotate<'a>(&self, attributes: &'a mut Attributes) -> &'a mut Attributes {
+    pub(super) fn annotate(&self, attributes: &mut Attributes) {
         attributes
             .extend(self.ty.is_foreign().then(|| (TYPE_KEY.into(), self.ty.to_string().into())));
-        attributes
     }
 }
 

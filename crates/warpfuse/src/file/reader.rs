@@ -1,15 +1,23 @@
 //! Reads a file a segment at a time.
 
+mod arrays;
+mod excerpt;
+mod runs;
+mod wave;
+
 use std::{
     collections::HashMap,
+    fs::File,
     io::{self, Read, Seek},
     ops::Range,
 };
 
-use warpfuse_plan::file::{check_frame, segmentation_of};
-use warpfuse_plan::{Header, file::Directory, header, memory};
+use warpfuse_plan::{Header, file::Directory};
 
-use super::{ArrayInfo, ArrayLayout, Attributes, Entry, Result, invalid, pages::PageReader};
+pub use self::arrays::Wanted;
+use super::pages::{PageReader, SharedFile};
+use super::{ArrayInfo, ArrayLayout, Attributes, Entry, Result, invalid};
+use crate::array::untyped::values_in;
 use crate::{CodecError, Device, Element, WarpFusionSpec};
 
 /// An open `.wf` file. Whatever it returns has passed its checksum.
@@ -18,6 +26,16 @@ pub struct Reader<R> {
     pub(super) pages: PageReader<R>,
     pub(super) directory: Directory,
     by_name: HashMap<String, usize>,
+    /// The source, if other threads can read it too.
+    shared: Option<SharedFile>,
+}
+
+impl Reader<SharedFile> {
+    /// Like [`new`](Self::new), for a file. Several threads then read it, while others decode.
+    pub fn open(file: File) -> Result<Self> {
+        let file = SharedFile::from(file);
+        Ok(Self { shared: Some(file.clone()), ..Self::new(file)? })
+    }
 }
 
 impl<R: Read + Seek> Reader<R> {
@@ -27,7 +45,7 @@ impl<R: Read + Seek> Reader<R> {
         let place = pages.footer().directory();
         let directory = Directory::parse(pages.read(place.clone())?, place.start)?;
         let by_name = directory.entries.iter().map(|entry| entry.name.clone()).zip(0..).collect();
-        Ok(Self { pages, directory, by_name })
+        Ok(Self { pages, directory, by_name, shared: None })
     }
 
     /// The attributes of the whole file.
@@ -76,13 +94,7 @@ impl<R: Read + Seek> Reader<R> {
     pub(super) fn first_header(&mut self, name: &str) -> Result<Option<Header>> {
         self.array(name)?;
         let place = self.entry(name)?.segments.first().cloned();
-        place.map(|place| self.header_at(&place)).transpose()
-    }
-
-    /// The header of the frame that lies at `place`.
-    pub(super) fn header_at(&mut self, place: &Range<u64>) -> Result<Header> {
-        let header_end = place.end.min(place.start + header::MAX_LEN as u64);
-        Ok(Header::parse(self.pages.read(place.start..header_end)?)?)
+        place.map(|place| self.pages.header_at(&place)).transpose()
     }
 
     /// Decodes a whole array, with its values in the [order](ArrayInfo::order) it was written in.
@@ -102,7 +114,7 @@ impl<R: Read + Seek> Reader<R> {
         Ok(values)
     }
 
-    /// Decodes an array with only one segment in memory at a time.
+    /// Decodes an array with only a few segments in memory at a time.
     ///
     /// `sink(first, values)` takes consecutive values, of which the first is at position `first` in
     /// the array's [order](ArrayInfo::order). It is given each value once. The runs come in rising
@@ -114,21 +126,66 @@ impl<R: Read + Seek> Reader<R> {
         &mut self,
         device: &Device,
         name: &str,
+        sink: impl FnMut(usize, &[T]) -> io::Result<()>,
+    ) -> Result<()> {
+        self.read_typed(device, Wanted { name, region: None }, sink)
+    }
+
+    /// Decodes the box that has a range of indices along each axis of the array's
+    /// [shape](ArrayInfo::shape). Its values come in the array's [order](ArrayInfo::order). Only the
+    /// parts of the file that it needs are read.
+    ///
+    /// ```
+    /// # use warpfuse::{Device, Options, file};
+    /// # let device = Device::cpu();
+    /// # let values: Vec<i32> = (0..100 * 100).collect();
+    /// # let mut writer = file::Writer::new(Vec::new())?;
+    /// writer.write_array(&device, "a", &values, &[100, 100], &Options::default())?;
+    /// # let mut reader = file::Reader::new(std::io::Cursor::new(writer.finish()?))?;
+    /// let corner: Vec<i32> = reader.read_region(&device, "a", &[98..100, 0..2])?;
+    /// assert_eq!(corner, [9800, 9801, 9900, 9901]);
+    /// # Ok::<(), warpfuse::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`Reader::read_region_with`].
+    pub fn read_region<T: Element>(
+        &mut self,
+        device: &Device,
+        name: &str,
+        region: &[Range<usize>],
+    ) -> Result<Vec<T>> {
+        let mut values = Vec::new();
+        self.read_region_with(device, name, region, collect_into(&mut values))?;
+        Ok(values)
+    }
+
+    /// The same in bounded memory. `sink` is as for [`Reader::read_array_with`], with positions
+    /// counted within the box.
+    ///
+    /// # Errors
+    /// If there is no such array of `T`, if the box does not lie inside it, if a part of the file
+    /// that it needs is damaged, or with the error of `sink`.
+    pub fn read_region_with<T: Element>(
+        &mut self,
+        device: &Device,
+        name: &str,
+        region: &[Range<usize>],
+        sink: impl FnMut(usize, &[T]) -> io::Result<()>,
+    ) -> Result<()> {
+        self.read_typed(device, Wanted { name, region: Some(region) }, sink)
+    }
+
+    fn read_typed<T: Element>(
+        &mut self,
+        device: &Device,
+        wanted: Wanted,
         mut sink: impl FnMut(usize, &[T]) -> io::Result<()>,
     ) -> Result<()> {
-        let array = self.array_of::<T>(name)?.clone();
-        let mut values = Vec::new();
-        for (segment, place) in
-            segmentation_of(&array).segments().zip(self.entry(name)?.segments.clone())
-        {
-            let frame = self.pages.read(place)?;
-            // A frame that passes has an index entry for each block, which vouches for its size.
-            check_frame(&array, &Header::parse(frame)?, segment.n_values(), frame.len())?;
-            memory::resize(&mut values, segment.n_values())?;
-            device.decompress_into(frame, &mut values)?;
-            segment.runs().try_for_each(|(first, run)| sink(first, &values[run]))?;
-        }
-        Ok(())
+        self.array_of::<T>(wanted.name)?;
+        self.read_bytes_with(device, &[wanted], |_, at, run| {
+            sink(at / size_of::<T>(), values_in(run))
+        })
     }
 }
 
@@ -137,9 +194,7 @@ fn not_an_array(name: &str) -> super::Error {
 }
 
 /// A sink that grows `values` only as far as values have been decoded.
-pub(super) fn collect_into<T: Element>(
-    values: &mut Vec<T>,
-) -> impl FnMut(usize, &[T]) -> io::Result<()> {
+fn collect_into<T: Element>(values: &mut Vec<T>) -> impl FnMut(usize, &[T]) -> io::Result<()> {
     |first, run| {
         let len = values.len().max(first + run.len());
         values.try_reserve(len - values.len())?;

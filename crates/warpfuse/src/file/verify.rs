@@ -16,7 +16,7 @@ const RUN_LEN: usize = 1 << 20;
 impl<R: Read + Seek> Reader<R> {
     /// Decodes an array, and checks all that the file promises of it.
     ///
-    /// `original` is as the source of [`write_bytes_with`](super::Writer::write_bytes_with), and is
+    /// `original` is as the source of [`NewArray::with_source`](super::NewArray::with_source), and is
     /// asked for each value twice. `watch` is given each run of positions that has been checked,
     /// with a function from a position to the original and the decoded value there.
     ///

@@ -1,20 +1,28 @@
 //! Writes a file a segment at a time, from its first byte to its last.
 
+mod arrays;
+mod plan;
+mod source;
+mod values;
+mod wave;
+
 use std::{
     collections::HashSet,
     io::{self, Write},
     ops::Range,
 };
 
-use warpfuse_plan::file::{
-    Checksums, Directory, MAX_SEGMENT_LEN, SIGNATURE, describe_array, new_entry, segmentation_of,
-};
-use warpfuse_plan::{Layout, memory};
+use bytemuck::cast_slice;
+use warpfuse_plan::file::{Checksums, Directory, MAX_SEGMENT_LEN, SIGNATURE, new_entry};
 
-use super::{Attributes, Content, Entry, Order, Result, invalid, source::Source};
-use crate::array::choice::OnHost;
-use crate::{Bound, Device, Element, Options};
+pub use self::values::NewArray;
+use self::{plan::Plan, source::Source};
+use super::{Attributes, Content, Entry, Order, Result, invalid, waves::Buffer};
+use crate::device::Work;
+use crate::{ArrayView, Bound, Device, Element, Error, Geometry, Memory, Options, threads};
 
+/// From this many bytes, another thread takes their checksums while this one writes them.
+const MIN_OVERLAPPED_LEN: usize = 1 << 18;
 /// Enough to keep a GPU or many cores busy, and for one layer of blocks of a 1024 × 1024 plane.
 const DEFAULT_SEGMENT_LEN: usize = 32 << 20;
 
@@ -48,7 +56,7 @@ impl<W: Write> Writer<W> {
     }
 
     /// Cuts arrays into segments of at most `segment_len` uncompressed bytes, but of at least one
-    /// block and at most 256 MiB. The default is 32 MiB. Writing or reading needs about twice that.
+    /// block and at most 256 MiB. The default is 32 MiB. Writing or reading holds a few at a time.
     #[must_use]
     pub fn with_segment_len(self, segment_len: usize) -> Self {
         Self { segment_len, ..self }
@@ -67,7 +75,7 @@ impl<W: Write> Writer<W> {
     /// Adds a row-major array that is in memory, and returns its attributes for the caller to fill.
     ///
     /// # Errors
-    /// If `values` does not have `shape`. Otherwise as for [`Writer::write_array_with`].
+    /// If `values` does not have `shape`. Otherwise as for [`Writer::write_arrays`].
     pub fn write_array<T: Element>(
         &mut self,
         device: &Device,
@@ -80,10 +88,11 @@ impl<W: Write> Writer<W> {
         if needed != found {
             return Err(invalid(format!("the shape {shape:?} has {needed} values, not {found}")));
         }
-        self.write_array_with(device, name, shape, Order::RowMajor, options, |first, run| {
-            run.copy_from_slice(&values[first..][..run.len()]);
-            Ok(())
-        })
+        let (geometry, span) =
+            (Geometry::new(shape.to_vec(), None)?, Memory::Host(cast_slice(values)));
+        let view = ArrayView::new(T::DTYPE.into(), geometry, span)?;
+        let array = NewArray::of_view(name, &view, options.clone())?;
+        Ok(self.write_arrays(device, &[array], |_| Ok(()))?.remove(0))
     }
 
     /// Adds an array with only one segment in memory at a time, and returns its attributes.
@@ -105,37 +114,28 @@ impl<W: Write> Writer<W> {
         shape: &[usize],
         order: Order,
         options: &Options,
-        source: impl FnMut(usize, &mut [T]) -> io::Result<()>,
+        mut source: impl FnMut(usize, &mut [T]) -> io::Result<()>,
     ) -> Result<&mut Attributes> {
         self.check_can_add(name)?;
         let (shape, tolerance) = (order.slowest_first(shape), options.tolerance(T::DTYPE)?);
-        let n_values = options.descriptor(T::DTYPE, &shape)?.n_values();
+        let whole = options.descriptor(T::DTYPE, &shape)?;
 
         self.is_broken = true;
         let max_values = self.segment_len.min(MAX_SEGMENT_LEN) / size_of::<T>();
-        let mut values = Source::new(source, n_values, max_values)?;
+        let read = |first, run: &mut [T]| Ok(source(first, run)?);
+        let mut values = Source::new(read, whole.n_values(), max_values)?;
         let is_relative = matches!(tolerance.bound(), Bound::Relative(_));
         let range = if is_relative { values.range(options.fills())? } else { None };
-        let asked = options.bound();
-        // Each segment keeps its own extremes, among which are those of the whole array.
-        let options = options.clone().with_exact_extremes().absolute(range);
-        let predictor = options.sampled_predictor(&shape, |first, run| values.read(first, run))?;
-        let plain = options.clone().with_predictor(predictor);
-        let (descriptor, tolerance) = plain.resolve(T::DTYPE, &shape)?;
-        // `max` chooses for each segment, so segments keep the most axes that it might use.
-        let widest = options.rivals(&descriptor, &tolerance).pop().unwrap_or(descriptor);
-        let array = describe_array(&widest, order, asked, &tolerance.guarantee(), self.segment_len);
+        let read_patch = |patch, to: &mut [T]| values.copy(patch, to);
+        let plan = Plan::new((shape, order), options, (range, self.segment_len), read_patch)?;
 
-        let segmentation = segmentation_of(&array);
-        let mut entry = new_entry(name, Content::Array(array));
-        let mut frame = Vec::new();
-        for segment in segmentation.segments() {
-            let (extents, values) = (segment.extents(), values.of(segment)?);
-            let shape = if segmentation.n_segments() == 1 { widest.shape() } else { &extents };
-            let sample = &mut OnHost(values, &Layout::Dense);
-            let chosen = options.choose(plain.resolve(T::DTYPE, shape)?, sample)?;
-            memory::resize(&mut frame, chosen.0.max_frame_len())?;
-            let len = device.compress_as(&chosen, values, &Layout::Dense, &mut frame)?;
+        let device =
+            device.for_all_of(Work::compressing(whole.raw_len() as u64, options.coder()))?;
+        let mut entry = new_entry(name, Content::Array(plan.array.clone()));
+        let mut buffer = Buffer::default();
+        for segment in plan.segmentation().segments() {
+            let frame = buffer.room(plan.max_frame_len(segment)?)?;
+            let len = plan.compress(&device, segment, cast_slice(values.of(segment)?), frame)?;
             entry.segments.push(self.append(&frame[..len])?);
         }
         Ok(self.complete(entry))
@@ -158,7 +158,7 @@ impl<W: Write> Writer<W> {
     pub(super) fn check_can_add(&self, name: &str) -> Result<()> {
         self.check_unbroken()?;
         if self.names.contains(name) {
-            return Err(invalid(format!("the file already has an entry named {name:?}")));
+            return Err(name_is_taken(name));
         }
         Ok(())
     }
@@ -170,10 +170,14 @@ impl<W: Write> Writer<W> {
         &mut self.directory.entries.push_mut(entry).attributes
     }
 
-    pub(super) fn append(&mut self, bytes: &[u8]) -> io::Result<Range<u64>> {
-        let start = self.checksums.content_len();
-        self.sink.write_all(bytes)?;
-        self.checksums.update(bytes);
+    pub(super) fn append(&mut self, bytes: &[u8]) -> Result<Range<u64>> {
+        let (start, Self { sink, checksums, .. }) = (self.checksums.content_len(), &mut *self);
+        if bytes.len() < MIN_OVERLAPPED_LEN {
+            sink.write_all(bytes)?;
+            checksums.update(bytes);
+        } else {
+            threads::beside(|| checksums.update(bytes), || sink.write_all(bytes))?;
+        }
         Ok(start..self.checksums.content_len())
     }
 
@@ -183,4 +187,8 @@ impl<W: Write> Writer<W> {
         }
         Ok(())
     }
+}
+
+fn name_is_taken(name: &str) -> Error {
+    invalid(format!("the file already has an entry named {name:?}"))
 }

@@ -2,11 +2,12 @@
 
 use rayon::prelude::*;
 use warpfuse_cpu::query::Partial;
+use warpfuse_plan::memory;
 use warpfuse_plan::query::{Program, RowGroup, Totals};
-use warpfuse_plan::{Layout, memory};
 
 use super::Answer;
 use crate::column::Column;
+use crate::device::Work;
 use crate::{CodecError, Device, Error, Result, cuda, threads};
 
 /// Row groups are gathered until they would decode to this much, to keep a device busy.
@@ -62,7 +63,7 @@ fn run_batch(
     let on_gpu = |gpu: &cuda::Gpu| cuda::staging::run_query(gpu, program, &groups);
     let on_cpu =
         || groups.par_iter().map(|it| Ok(warpfuse_cpu::query::run(program, it)?)).collect();
-    device.try_gpu(n_bytes, &Layout::Dense, on_gpu)?.map_or_else(|| threads::install(on_cpu), Ok)
+    device.try_gpu(Work::on_columns(n_bytes), on_gpu)?.map_or_else(|| threads::install(on_cpu), Ok)
 }
 
 /// Appends `bitmap` after the first `n_bits` of `bytes`, which has only zeros after those.

@@ -1,8 +1,8 @@
 //! `warpfuse compress` of the arrays in a file.
 
 use anyhow::{Context, Result};
-use warpfuse::file::{Checkpoint, Writer};
-use warpfuse::{Bound, Device, Options};
+use warpfuse::file::{Checkpoint, NewArray, Writer};
+use warpfuse::{Device, Options};
 use warpfuse_formats::array::{ArrayFile, Contents, Format, NamedArray};
 
 use super::{Args, report};
@@ -47,18 +47,15 @@ fn compress(
     let mut writer = Writer::new(to)?;
     writer.attributes_mut().clone_from(&input.contents.attributes);
     let progress = progress_bar("compressing", input.contents.raw_len()?);
-    for (array_idx, (array, options)) in input.contents.arrays.iter().zip(options).enumerate() {
-        let end = progress.position() + array.layout.raw_len()?;
-        // The writer reads the values once more to find their range.
-        let finds_range = matches!((options.bound(), options.range()), (Bound::Relative(_), None));
-        let source = |at, bytes: &mut [u8]| {
-            progress.inc(bytes.len() as u64 / if finds_range { 2 } else { 1 });
-            input.read(array_idx, at, bytes)
-        };
-        let written = writer.write_bytes_with(device, &array.name, &array.layout, &options, source);
-        written.map_err(|error| array.blame(error.into()))?;
-        progress.set_position(end);
-    }
+    let arrays =
+        input.contents.arrays.iter().zip(options).enumerate().map(|(idx, (array, options))| {
+            let read = move |at, bytes: &mut [u8]| input.read(idx, at, bytes);
+            NewArray::with_source(&array.name, array.layout.clone(), options, read)
+        });
+    writer.write_arrays(device, &Vec::from_iter(arrays), |n_bytes| {
+        progress.inc(n_bytes);
+        Ok(())
+    })?;
     writer.finish()?;
     Ok(())
 }

@@ -77,7 +77,8 @@ fn write_batches(
         let mut group = writer.next_row_group()?;
         let types = root.get_fields().iter().zip(batch.schema_ref().fields());
         let jobs = Vec::from_iter(types.zip(batch.columns()));
-        for jobs in jobs.chunks(COLUMNS_PER_THREAD * rayon::current_num_threads()) {
+        let n_threads = warpfuse::with_threads(|| Ok(rayon::current_num_threads()))?;
+        for jobs in jobs.chunks(COLUMNS_PER_THREAD * n_threads) {
             let encoded = jobs.par_iter().map(|&((ty, field), column)| {
                 let encoded =
                     guard(|| Encoded::of(with_fields(&root, vec![ty.clone()]), field, column));
@@ -85,7 +86,7 @@ fn write_batches(
                     format!("Parquet cannot hold column {:?}, so use .arrow", field.name())
                 })
             });
-            for column in encoded.collect::<Vec<_>>() {
+            for column in warpfuse::with_threads(|| Ok(encoded.collect::<Vec<_>>()))? {
                 column?.append_to(&mut group)?;
             }
         }

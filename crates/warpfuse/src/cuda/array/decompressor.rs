@@ -47,7 +47,7 @@ impl<T: Element> Decompressor<T> {
     ) -> Result<()> {
         let (View { buffer, layout }, stream) = (values.into(), stream.as_stream()?);
         if self.descriptor().n_values() == 0 {
-            self.check_header(frame, &stream)?;
+            check_header(self.descriptor(), frame, &stream)?;
         }
         let operands = Operands::new(buffer, &layout, Memory::of(frame), 0);
         let _guards = (stream.read(frame)?, stream.write(buffer)?);
@@ -71,7 +71,7 @@ impl<T: Element> Decompressor<T> {
         let (View { buffer, layout }, stream) = (values.into(), stream.as_stream()?);
         let region = Region::new(self.descriptor(), ranges)?;
         if region.n_values() == 0 {
-            self.check_header(frame, &stream)?;
+            check_header(self.descriptor(), frame, &stream)?;
         }
         let operands = Operands::new(buffer, &layout, Memory::of(frame), 0);
         let _guards = (stream.read(frame)?, stream.write(buffer)?);
@@ -98,18 +98,18 @@ impl<T: Element> Decompressor<T> {
         // SAFETY: `_guards` holds the guards of both buffers, and decoding needs no scratch.
         unsafe { self.prepared.enqueue(Pass::Decompress, operands, status, &stream) }
     }
+}
 
-    /// The kernels' check of a header, for a call that has no values and so launches none.
-    fn check_header(
-        &self,
-        frame: &(impl DeviceSlice<u8> + ?Sized),
-        stream: &StreamRef,
-    ) -> Result<()> {
-        if frame_info(frame, stream)?.descriptor() == self.descriptor() {
-            return Ok(());
-        }
-        Err(CodecError::Corrupt("its header does not match the descriptor".into()).into())
+/// The kernels' check of a header, for a call that has no values and so launches none.
+pub(super) fn check_header(
+    descriptor: &Descriptor,
+    frame: &(impl DeviceSlice<u8> + ?Sized),
+    stream: &StreamRef,
+) -> Result<()> {
+    if frame_info(frame, stream)?.descriptor() == descriptor {
+        return Ok(());
     }
+    Err(CodecError::Corrupt("its header does not match the descriptor".into()).into())
 }
 
 /// Downloads and reads a frame's header.

@@ -1,6 +1,6 @@
 //! Compiling ahead of time.
 
-use warpfuse_codegen::array::bundled_specs;
+use warpfuse_codegen::array::{SegmentCopy, bundled_specs};
 use warpfuse_runtime::ColumnLauncher;
 
 use crate::cuda::{Arch, Bundle, Compiler};
@@ -22,6 +22,8 @@ pub fn precompile(architectures: &[Arch], more_specs: &[WarpFusionSpec]) -> Resu
     for &architecture in architectures {
         let compiler = Compiler::cross(architecture)?;
         bundle.merge(ColumnLauncher::precompile(&compiler)?);
+        let copier = SegmentCopy::source();
+        bundle.add(&compiler, &copier.text, &copier.headers, &[])?;
         for spec in &specs {
             bundle.merge(program_of(spec)?.precompile(&compiler)?);
         }

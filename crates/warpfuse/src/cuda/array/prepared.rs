@@ -20,7 +20,7 @@ pub(super) struct Prepared {
 
 /// A stretch of device memory.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Memory {
+pub(crate) struct Memory {
     pub address: u64,
     /// In the elements of its type.
     pub len: usize,
@@ -100,7 +100,8 @@ impl Prepared {
             Params::for_region(descriptor, region.ranges(), &strides, &region.blocks()?)?;
         let mut scratch = pool.alloc(stream, list.len())?;
         stream.upload(&list, &mut scratch)?;
-        let buffers = self.buffers(Operands { scratch: scratch.device_ptr(), ..operands }, offset);
+        let buffers =
+            Operands { scratch: scratch.device_ptr(), ..operands }.buffers(descriptor, offset);
         // SAFETY: `placement` checked the view, and the listed blocks are the array's. The rest is as
         // in `run`.
         unsafe { self.wait_for(Pass::Region, (params, buffers), stream) }.map(drop)
@@ -133,31 +134,15 @@ impl Prepared {
         stream: &StreamRef,
     ) -> Result<()> {
         let job = Job::new(pass, &self.descriptor, params, Buffers { status, ..buffers })?;
+        let call = self.launcher.bind(pass, vec![job], &self.pool, stream)?;
         // SAFETY: the caller vouches for the buffers, and whoever registered an external policy did
         // for that.
-        Ok(unsafe { self.launcher.enqueue(pass, &mut [job], &self.pool, stream) }?)
+        Ok(unsafe { call.enqueue(stream) }?)
     }
 
     /// Checks the view against its buffer.
     pub fn bind(&self, pass: Pass, operands: Operands) -> Result<(Params, Buffers)> {
-        let access = if pass == Pass::Decompress { Access::Write } else { Access::Read };
-        let addressing =
-            Addressing::new(&self.descriptor, operands.layout, operands.values.len, access)?;
-        let params = Params::new(&self.descriptor, &self.tolerance, &addressing);
-        Ok((params, self.buffers(operands, addressing.offset())))
-    }
-
-    /// The addresses for a view whose first value is `offset` elements into its buffer.
-    fn buffers(&self, operands: Operands, offset: usize) -> Buffers {
-        // The offset of an empty view is not checked, and is never used.
-        let byte_offset = offset.wrapping_mul(self.descriptor.spec().dtype().size());
-        Buffers {
-            values: operands.values.address.wrapping_add(byte_offset as u64),
-            frame: operands.frame.address,
-            frame_capacity: operands.frame.len as u64,
-            scratch: operands.scratch,
-            ..bytemuck::Zeroable::zeroed()
-        }
+        operands.bind(pass, &self.descriptor, &self.tolerance)
     }
 }
 
@@ -169,6 +154,32 @@ impl<'a> Operands<'a> {
         scratch: u64,
     ) -> Self {
         Self { values: Memory::of(values), layout, frame, scratch }
+    }
+
+    /// Checks the view against its buffer.
+    pub fn bind(
+        self,
+        pass: Pass,
+        descriptor: &Descriptor,
+        tolerance: &Tolerance,
+    ) -> Result<(Params, Buffers)> {
+        let access = if pass == Pass::Decompress { Access::Write } else { Access::Read };
+        let addressing = Addressing::new(descriptor, self.layout, self.values.len, access)?;
+        let params = Params::new(descriptor, tolerance, &addressing);
+        Ok((params, self.buffers(descriptor, addressing.offset())))
+    }
+
+    /// The addresses for a view whose first value is `offset` elements into its buffer.
+    fn buffers(self, descriptor: &Descriptor, offset: usize) -> Buffers {
+        // The offset of an empty view is not checked, and is never used.
+        let byte_offset = offset.wrapping_mul(descriptor.spec().dtype().size());
+        Buffers {
+            values: self.values.address.wrapping_add(byte_offset as u64),
+            frame: self.frame.address,
+            frame_capacity: self.frame.len as u64,
+            scratch: self.scratch,
+            ..bytemuck::Zeroable::zeroed()
+        }
     }
 }
 

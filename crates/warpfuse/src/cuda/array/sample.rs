@@ -5,18 +5,18 @@ use warpfuse_plan::{Layout, Tolerance};
 
 use super::prepared::{Memory, Operands, Prepared};
 use crate::array::choice::Sample;
-use crate::cuda::{DeviceSlice, DeviceView, Gpu, StreamRef};
-use crate::{Descriptor, Element, Result};
+use crate::cuda::{DeviceSlice, Gpu, StreamRef};
+use crate::{Descriptor, Result};
 
-/// An array, and the stream on which it may be read.
-pub(crate) struct OnDevice<'a, T> {
+/// An array, and a stream that may read it for as long as this lives.
+pub(crate) struct OnDevice<'a> {
     pub gpu: &'a Gpu,
-    pub values: DeviceView<'a, T>,
-    pub layout: &'a Layout,
+    pub values: Memory,
+    pub layout: Layout,
     pub stream: &'a StreamRef<'a>,
 }
 
-impl<T: Element> OnDevice<'_, T> {
+impl OnDevice<'_> {
     /// Runs a pass whose result is in scratch, and waits for that. `prepare` gives its parameters
     /// and what scratch starts with.
     fn run(
@@ -27,8 +27,8 @@ impl<T: Element> OnDevice<'_, T> {
     ) -> Result<Vec<u32>> {
         let Self { gpu, values, layout, stream } = self;
         let prepared = Prepared::new(gpu, pass, descriptor.clone(), tolerance)?;
-        let (params, mut buffers) =
-            prepared.bind(pass, Operands::new(values, layout, Memory::default(), 0))?;
+        let operands = Operands { values: *values, layout, frame: Memory::default(), scratch: 0 };
+        let (params, mut buffers) = prepared.bind(pass, operands)?;
         let (params, mut words) = prepare(params);
         let mut scratch = gpu.pool().alloc::<u32>(*stream, words.len())?;
         stream.upload(&words, &mut scratch)?;
@@ -41,7 +41,7 @@ impl<T: Element> OnDevice<'_, T> {
     }
 }
 
-impl<T: Element> Sample for OnDevice<'_, T> {
+impl Sample for OnDevice<'_> {
     fn settle(&mut self, descriptor: &Descriptor, tolerance: Tolerance) -> Result<Tolerance> {
         if !tolerance.needs_survey() || descriptor.n_values() == 0 {
             return Ok(tolerance);

@@ -17,7 +17,7 @@ type Job<'a, 'b, 'c> = (&'a Tree<&'b [u8]>, &'c mut [u8]);
 
 /// Decodes each tree into the bytes beside it, which have its size.
 pub(crate) fn decode_trees(gpu: &Gpu, jobs: &mut [Job]) -> Result<()> {
-    gpu.lanes().for_each(gpu.context(), vec![jobs], |lane, jobs| decode(gpu, lane, jobs))
+    gpu.on_lanes(vec![jobs], |lane, jobs| decode(gpu, lane, jobs))
 }
 
 fn decode(gpu: &Gpu, lane: &Lane, jobs: &mut [Job]) -> Result<()> {
@@ -40,7 +40,7 @@ pub(crate) fn run_query(
     groups: &[RowGroup<&[u8]>],
 ) -> Result<Vec<Partial>> {
     let mut partials = vec![Partial::default(); groups.len()];
-    gpu.lanes().for_each(gpu.context(), vec![&mut partials], |lane, partials| {
+    gpu.on_lanes(vec![&mut partials], |lane, partials| {
         let mut gathered = Gathered::default();
         let placed = groups.iter().map(|group| group.try_map(&mut |buffer| gathered.add(buffer)));
         let placed = placed.collect::<Result<Vec<_>>>()?;

@@ -32,7 +32,7 @@ pub(crate) fn compress<T: Element>(
     let slabs = slabs_of(descriptor);
     let mut block_words = memory::zeroed(Tiling::of(descriptor).n_blocks())?;
     let payload = frame.get_mut(header.payload_at()..).unwrap_or_default();
-    gpu.lanes().for_each(gpu.context(), jobs(&slabs, &mut block_words, payload), |lane, job| {
+    gpu.on_lanes(jobs(&slabs, &mut block_words, payload), |lane, job| {
         let compressor = Compressor::new(gpu, job.slab.descriptor.clone(), tolerance)?;
         let index_at = Header::new(job.slab.descriptor.clone(), header.guarantee, 0).index_at();
         job.run(gpu, lane, &compressor, values, index_at)

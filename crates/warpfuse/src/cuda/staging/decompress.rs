@@ -16,8 +16,7 @@ pub(crate) fn decompress<T: Element>(gpu: &Gpu, frame: &Frame, mut values: &mut 
         (slab, part)
     };
     let jobs = slabs_of(descriptor).into_iter().map(with_values).collect();
-    gpu.lanes()
-        .for_each(gpu.context(), jobs, |lane, (slab, part)| decode(gpu, lane, frame, &slab, part))
+    gpu.on_lanes(jobs, |lane, (slab, part)| decode(gpu, lane, frame, &slab, part))
 }
 
 fn decode<T: Element>(

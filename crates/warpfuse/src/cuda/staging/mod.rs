@@ -8,11 +8,13 @@ mod columns;
 mod compress;
 mod decompress;
 mod lane;
+mod resident;
 
 pub(crate) use columns::{decode_trees, run_query};
 pub(crate) use compress::compress;
 pub(crate) use decompress::decompress;
-pub(crate) use lane::Lanes;
+pub(crate) use lane::{Lane, Lanes};
+pub(crate) use resident::Resident;
 use warpfuse_plan::Slab;
 
 use crate::Descriptor;

@@ -52,8 +52,11 @@ pub fn has_writer(_: &File) -> bool {
     false
 }
 
-pub fn read_at(_: &File, _: &mut [u8], _: u64) -> io::Result<usize> {
-    Err(ErrorKind::Unsupported.into())
+pub fn read_at(mut file: &File, buffer: &mut [u8], at: u64) -> io::Result<usize> {
+    static POSITION: std::sync::Mutex<()> = std::sync::Mutex::new(());
+    let _ours = warpfuse_runtime::lock(&POSITION);
+    io::Seek::seek(&mut file, io::SeekFrom::Start(at))?;
+    io::Read::read(&mut file, buffer)
 }
 
 pub fn open_descriptor(_: &Path) -> io::Result<Option<File>> {

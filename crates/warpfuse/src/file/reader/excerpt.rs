@@ -74,14 +74,38 @@ impl Excerpt {
         pages: &mut PageReader<impl Read + Seek>,
         frame_at: u64,
     ) -> Result<Vec<u8>> {
+        let descriptor = Descriptor::new(self.whole.descriptor.spec().clone(), &self.extents)?;
+        self.assemble(pages, frame_at, descriptor, 0..)
+    }
+
+    /// The same with its blocks in their old places, and the others left empty. A GPU decodes those in
+    /// less time than it would take to find the places of values in a smaller frame.
+    pub(super) fn fetch_in_place(
+        &self,
+        pages: &mut PageReader<impl Read + Seek>,
+        frame_at: u64,
+    ) -> Result<Vec<u8>> {
+        self.assemble(pages, frame_at, self.whole.descriptor.clone(), self.blocks())
+    }
+
+    /// A frame of `descriptor` in which its blocks have the numbers `new_numbers`.
+    fn assemble(
+        &self,
+        pages: &mut PageReader<impl Read + Seek>,
+        frame_at: u64,
+        descriptor: Descriptor,
+        new_numbers: impl Iterator<Item = usize>,
+    ) -> Result<Vec<u8>> {
         let offsets = self.block_offsets(pages, frame_at)?;
         let places = memory::collect(self.blocks().map(|idx| offsets[idx]..offsets[idx + 1]))?;
-        let words = memory::collect(places.iter().map(|at| ((at.end - at.start) / 4) as u16))?;
+        let mut words = memory::zeroed(Tiling::of(&descriptor).n_blocks())?;
+        places
+            .iter()
+            .zip(new_numbers)
+            .for_each(|(at, idx)| words[idx] = ((at.end - at.start) / 4) as u16);
 
-        let Header { descriptor, guarantee, .. } = &self.whole;
-        let descriptor = Descriptor::new(descriptor.spec().clone(), &self.extents)?;
         let payload_len = words.iter().map(|&size| 4 * usize::from(size)).sum();
-        let header = Header::new(descriptor, *guarantee, payload_len);
+        let header = Header::new(descriptor, self.whole.guarantee, payload_len);
         let mut frame = memory::zeroed(header.payload_at())?;
         memory::reserve(&mut frame, payload_len)?;
         header.write_with_index(&words, &mut frame);

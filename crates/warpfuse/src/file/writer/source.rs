@@ -1,11 +1,8 @@
-//! The values of an array that is being written, of which one segment is in memory at a time.
-
-use std::io;
+//! Values that a callback gives, of which one segment is in memory at a time.
 
 use warpfuse_plan::{file::Segment, memory};
 
-use super::Result;
-use crate::{Element, RangeFinder};
+use crate::{Element, RangeFinder, Result};
 
 /// The values read at a time for an array's range: few enough to still be in the CPU's cache.
 const SURVEY_VALUES: usize = 1 << 20;
@@ -18,7 +15,7 @@ pub(super) struct Source<T, F> {
     is_whole: bool,
 }
 
-impl<T: Element, F: FnMut(usize, &mut [T]) -> io::Result<()>> Source<T, F> {
+impl<T: Element, F: FnMut(usize, &mut [T]) -> Result<()>> Source<T, F> {
     /// Reads the array at once if it has at most `max_values`, and so is one segment.
     pub(super) fn new(mut fill_in: F, n_values: usize, max_values: usize) -> Result<Self> {
         let is_whole = n_values <= max_values;
@@ -29,13 +26,15 @@ impl<T: Element, F: FnMut(usize, &mut [T]) -> io::Result<()>> Source<T, F> {
         Ok(Self { fill_in, n_values, buffer, is_whole })
     }
 
-    /// Copies consecutive values, from the one at position `first`.
-    pub(super) fn read(&mut self, first: usize, run: &mut [T]) -> Result<()> {
-        if self.is_whole {
-            run.copy_from_slice(&self.buffer[first..][..run.len()]);
-            return Ok(());
+    /// Copies the values of a box.
+    pub(super) fn copy(&mut self, part: Segment, to: &mut [T]) -> Result<()> {
+        for (first, run) in part.runs() {
+            match self.is_whole {
+                true => to[run.clone()].copy_from_slice(&self.buffer[first..][..run.len()]),
+                false => (self.fill_in)(first, &mut to[run])?,
+            }
         }
-        Ok((self.fill_in)(first, run)?)
+        Ok(())
     }
 
     pub(super) fn of(&mut self, segment: Segment) -> Result<&[T]> {

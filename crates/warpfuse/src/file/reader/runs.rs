@@ -39,6 +39,14 @@ impl Runs {
         })
     }
 
+    /// The values of the box that lie in `segment`.
+    pub(super) fn n_values_in(&self, segment: Segment) -> usize {
+        let count = |(first, run): (usize, Range<usize>)| {
+            self.n_before(first + run.len()) - self.n_before(first)
+        };
+        segment.runs().map(count).sum()
+    }
+
     /// The position in the array of the value at `in_box`.
     fn position(&self, mut in_box: usize) -> usize {
         let (mut position, mut stride) = (0, 1);
