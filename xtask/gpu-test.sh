@@ -16,7 +16,7 @@ memcheck and racecheck, or under one TOOL.
 
 The host needs an NVIDIA driver and NVRTC. Set WARPFUSE_NVRTC if `bin/warpfuse doctor` finds none.
 Its python3, or the interpreter in PYTHON, needs pip, NumPy, ml_dtypes, pytest and PyTorch for CUDA.
-The tests of CuPy and JAX are skipped if those are missing.
+The tests of CuPy, JAX and Zarr are skipped if those are missing.
 END
 }
 
@@ -66,7 +66,7 @@ python_tests() {
     "$python" -m pip install --quiet --disable-pip-version-check --no-index --no-deps \
       --target "$scratch/site" python/wheel/*.whl &&
     PYTHONPATH=$scratch/site${PYTHONPATH:+:$PYTHONPATH} "$python" -m pytest -q -rfEs \
-      -p no:cacheprovider python/tests/test_{gpu,jax,torch}.py "$@"
+      -p no:cacheprovider python/tests/test_{gpu*,jax,torch*,zarr_gpu}.py "$@"
 }
 
 tools=()

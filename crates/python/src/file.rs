@@ -1,61 +1,103 @@
 //! The arrays of `.wf` files. Python opens those that it reads, so that its own errors name them.
 
+use std::collections::BTreeMap;
 use std::fs::File;
+use std::io::Write;
 use std::os::fd::{BorrowedFd, RawFd};
 use std::path::PathBuf;
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use pyo3::{prelude::*, types::PyBytes};
-use warpfuse::file::{self, Checkpoint, IfExists, Order, Output, Writer};
+use pyo3::{prelude::*, sync::MutexExt, types::PyBytes};
+use warpfuse::file::{
+    self, Attributes, BoundRule, Checkpoint, IfExists, NewArray, Order, Output, SharedFile, Wanted,
+    Writer,
+};
 
 use crate::dtype::name_of;
-use crate::error::{Result, invalid};
+use crate::error::Result;
+use crate::file_object::FileObject;
 use crate::frame::{Ranges, region_of};
 use crate::host;
 use crate::interrupt::interrupts;
-use crate::options::Request;
+use crate::options::{Amounts, Request};
 use crate::process::{Process, lock};
-use crate::tensor::Tensor;
+use crate::tensor::{Tensor, are_apart};
 
-/// Writes arrays to a file. Each comes with its name, and whether it is a list of settings.
+/// A path, or a file object.
+#[derive(FromPyObject)]
+pub enum Destination {
+    Path(PathBuf),
+    Object(Py<PyAny>),
+}
+
+/// The bounds of some patterns, and the names of which each pattern must match one.
+type Rules = (Vec<(String, Amounts)>, Vec<String>);
+
+/// Writes arrays to a file. Each comes with its name, and whether it is a list of settings. There are
+/// `rules` if they are a checkpoint.
 #[pyfunction]
 pub fn write_file(
     py: Python<'_>,
-    path: PathBuf,
+    destination: Destination,
     arrays: Vec<(String, Py<Tensor>, bool)>,
     request: Request,
-    is_checkpoint: bool,
+    rules: Option<Rules>,
+    attributes: BTreeMap<String, Vec<u8>>,
 ) -> Result<()> {
     let (process, options) = (Process::current(py)?, request.options()?);
-    let checkpoint = Checkpoint::new(options.clone(), &[], [])?;
-    file::check_name(&path)?;
-    let mut writer = Writer::new(py.detach(|| Output::create(&path, IfExists::Replace))?)?;
-    for (name, tensor, is_setting) in arrays {
-        let tensor = tensor.get();
-        let options = match (is_checkpoint, is_setting) {
-            (true, true) => options.lossless(),
-            (true, false) => {
-                checkpoint.options_for(&name, tensor.kind.ty.dtype(), &tensor.geometry.shape)
-            }
-            (false, _) => options.clone(),
-        };
-        host::run(py, |device| {
-            let stream = tensor.own_stream(process)?;
-            let view = tensor.view(stream.as_ref())?;
-            let checked = options.descriptor(tensor.kind.ty.dtype(), &[]);
-            if let Some(error) = checked.err().filter(|_| is_checkpoint) {
-                return Err(invalid(format!("{name:?}: {error}")));
-            }
-            Ok(writer.write_view(device, &name, &view, &options, interrupts()).map(drop)?)
-        })?;
-        py.check_signals()?;
-    }
-    py.detach(|| Ok(writer.finish()?.commit().map(drop)?))
+    let checkpoint = rules.map(|(bounds, names)| -> Result<_> {
+        let rules = bounds.iter().map(|(pattern, it)| Ok(BoundRule::new(pattern, it.bound()?)));
+        let rules = rules.collect::<Result<Vec<_>>>()?;
+        Ok(Checkpoint::new(options.clone(), &rules, names.iter().map(String::as_str))?)
+    });
+    let checkpoint = checkpoint.transpose()?;
+    let options_for = |name: &str, tensor: &Tensor, is_setting: bool| match &checkpoint {
+        Some(_) if is_setting => options.lossless(),
+        Some(it) => it.options_for(name, tensor.kind.ty.dtype(), &tensor.geometry.shape),
+        None => options.clone(),
+    };
+    let write = |device: &_, sink: &mut dyn Write| -> Result<()> {
+        let places = arrays.iter().map(|array| array.1.get().place(process));
+        let places = places.collect::<Result<Vec<_>>>()?;
+        let new = arrays.iter().zip(&places).map(|((name, tensor, is_setting), place)| {
+            let options = options_for(name, tensor.get(), *is_setting);
+            Ok(NewArray::of_view(name, &tensor.get().view(place.as_ref())?, options)?)
+        });
+        let mut writer = Writer::new(sink)?;
+        *writer.attributes_mut() = attributes;
+        writer.write_arrays(device, &new.collect::<Result<Vec<_>>>()?, interrupts())?;
+        Ok(writer.finish().map(drop)?)
+    };
+    host::run(py, |device| match destination {
+        Destination::Object(object) => write(device, &mut FileObject(object)),
+        Destination::Path(path) => {
+            file::check_name(&path)?;
+            let mut output = Output::create(&path, IfExists::Replace)?;
+            write(device, &mut output)?;
+            Python::attach(|py| py.check_signals())?;
+            Ok(output.commit().map(drop)?)
+        }
+    })
 }
 
 /// A file whose directory has been checked.
 #[pyclass(frozen, module = "warpfuse._native")]
-pub struct Reader(Mutex<file::Reader<File>>);
+pub struct Reader(Mutex<Opened>);
+
+enum Opened {
+    Descriptor(file::Reader<SharedFile>),
+    Object(file::Reader<FileObject>),
+}
+
+/// Evaluates `body` with the reader in an `Opened`, whichever its source is.
+macro_rules! with_reader {
+    ($opened:expr, $reader:ident => $body:expr) => {
+        match &mut *$opened {
+            Opened::Descriptor($reader) => $body,
+            Opened::Object($reader) => $body,
+        }
+    };
+}
 
 /// What a directory says of an array.
 #[pyclass(frozen, get_all, module = "warpfuse._native")]
@@ -73,41 +115,60 @@ struct Stored {
 
 #[pymethods]
 impl Reader {
+    /// Reads a file object, through its descriptor if `is_plain` says that it has the same bytes.
     #[new]
-    fn new(py: Python<'_>, file: &Bound<'_, PyAny>) -> Result<Self> {
-        let file = duplicate(file)?;
-        Ok(Self(Mutex::new(py.detach(|| file::Reader::new(file))?)))
+    fn new(py: Python<'_>, file: Bound<'_, PyAny>, is_plain: bool) -> Result<Self> {
+        let opened = if is_plain {
+            let file = duplicate(&file)?;
+            Opened::Descriptor(py.detach(|| file::Reader::open(file))?)
+        } else {
+            Opened::Object(file::Reader::new(FileObject(file.unbind()))?)
+        };
+        Ok(Self(Mutex::new(opened)))
     }
 
-    fn names(&self) -> Vec<String> {
-        lock(&self.0).entries().iter().map(|entry| entry.name.clone()).collect()
+    fn names(&self, py: Python<'_>) -> Vec<String> {
+        with_reader!(self.opened(py), it => it.entries().iter().map(|it| it.name.clone()).collect())
     }
 
-    /// An attribute of the whole file.
-    fn attribute<'py>(&self, py: Python<'py>, key: &str) -> Result<Option<Bound<'py, PyBytes>>> {
-        lock(&self.0).attributes().get(key).map(|value| host::to_bytes(py, value)).transpose()
+    /// Those of the whole file.
+    fn attributes(&self, py: Python<'_>) -> Attributes {
+        with_reader!(self.opened(py), reader => reader.attributes().clone())
     }
 
-    fn describe(&self, name: &str) -> Result<Stored> {
-        let reader = lock(&self.0);
-        let (array, ty) = (reader.array(name)?, reader.layout(name)?.ty);
-        Ok(Stored {
-            shape: array.shape().to_vec(),
-            dtype: name_of(&ty),
-            packed_bits: (ty.is_packed() || ty.bits().is_none()).then(|| ty.bits().unwrap_or(0)),
-            is_column_major: array.order() == Order::ColumnMajor,
-            bound: array.absolute_bound(),
-            fills: array.fills(),
-            nbytes: reader.entry(name)?.stored_len(),
+    fn describe(&self, py: Python<'_>, name: &str) -> Result<Stored> {
+        with_reader!(self.opened(py), reader => {
+            let (array, ty) = (reader.array(name)?, reader.layout(name)?.ty);
+            Ok(Stored {
+                shape: array.shape().to_vec(),
+                dtype: name_of(&ty),
+                packed_bits: (ty.is_packed() || ty.bits().is_none()).then(|| ty.bits().unwrap_or(0)),
+                is_column_major: array.order() == Order::ColumnMajor,
+                bound: array.absolute_bound(),
+                fills: array.fills(),
+                nbytes: reader.entry(name)?.stored_len(),
+            })
         })
     }
 
-    /// Decodes a box into `out`, which is on the host.
-    fn read(&self, py: Python<'_>, name: &str, ranges: Ranges, out: &Tensor) -> Result<()> {
+    /// Decodes the box of each named array into the tensor beside it.
+    fn read(&self, py: Python<'_>, boxes: Vec<(String, Ranges, Py<Tensor>)>) -> Result<()> {
+        let process = Process::current(py)?;
+        let boxes = Vec::from_iter(boxes.iter().map(|it| (&it.0, region_of(&it.1), it.2.get())));
+        let n_at_once = if are_apart(boxes.iter().map(|it| it.2)) { boxes.len().max(1) } else { 1 };
         host::run(py, |device| {
-            // SAFETY: nothing else is borrowed.
-            let out = unsafe { out.view_mut(None) }?;
-            Ok(lock(&self.0).read_view(device, name, &region_of(ranges), out, interrupts())?)
+            boxes.chunks(n_at_once).try_for_each(|boxes| {
+                let places =
+                    boxes.iter().map(|it| it.2.place(process)).collect::<Result<Vec<_>>>()?;
+                let views = boxes.iter().zip(&places).map(|((name, region, out), place)| {
+                    // SAFETY: these tensors are apart, and nothing else is borrowed.
+                    Ok((Wanted { name, region: Some(region) }, unsafe {
+                        out.view_mut(place.as_ref())
+                    }?))
+                });
+                let views = views.collect::<Result<Vec<_>>>()?;
+                Ok(with_reader!(lock(&self.0), it => it.read_views(device, views, interrupts()))?)
+            })
         })
     }
 
@@ -121,13 +182,22 @@ impl Reader {
     ) -> PyResult<Bound<'py, PyBytes>> {
         PyBytes::new_with(py, end.saturating_sub(start), |bytes| {
             Ok(host::run(py, |device| {
-                let (region, mut check) = (region_of(vec![(start, end)]), interrupts());
-                Ok(lock(&self.0).read_bytes_with(device, name, &region, |at, run| {
+                let (region, mut check) = (region_of(&[(start, end)]), interrupts());
+                let sink = |_, at: usize, run: &[u8]| {
                     bytes[at..][..run.len()].copy_from_slice(run);
-                    check()
-                })?)
+                    check(0)
+                };
+                let wanted = [Wanted { name, region: Some(&region) }];
+                Ok(with_reader!(lock(&self.0), it => it.read_bytes_with(device, &wanted, sink))?)
             })?)
         })
+    }
+}
+
+impl Reader {
+    /// A thread that is reading takes the GIL now and then, so this lets go of it while it waits.
+    fn opened(&self, py: Python<'_>) -> MutexGuard<'_, Opened> {
+        self.0.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -49,6 +49,15 @@ pub fn read_header(py: Python<'_>, frame: &Tensor) -> Result<(Descriptor, f64, V
     Ok((Descriptor(info.descriptor().clone()), info.bound(), info.fills(), info.frame_len()))
 }
 
-pub fn region_of(ranges: Ranges) -> Vec<Range<usize>> {
-    ranges.into_iter().map(|(start, end)| start..end).collect()
+/// What a frame holds. That of a frame which a call has made needs no download.
+#[pyfunction]
+pub fn describe(py: Python<'_>, frame: &Tensor) -> Result<Descriptor> {
+    match &frame.descriptor {
+        Some(descriptor) => Ok(Descriptor(descriptor.clone())),
+        None => Ok(read_header(py, frame)?.0),
+    }
+}
+
+pub fn region_of(ranges: &[(usize, usize)]) -> Vec<Range<usize>> {
+    ranges.iter().map(|&(start, end)| start..end).collect()
 }

@@ -8,20 +8,20 @@ use warpfuse::{Device, DeviceChoice, cuda};
 
 use crate::error::Result;
 use crate::frame::{Ranges, region_of};
-use crate::options::Request;
+use crate::options::{Request, options_of};
 use crate::process::Process;
-use crate::tensor::Tensor;
+use crate::tensor::{Tensor, are_apart, views_to_compress};
 
 #[pyfunction]
 pub fn compress_on_host<'py>(
     py: Python<'py>,
-    values: &Tensor,
-    request: Request,
-) -> Result<Bound<'py, PyBytes>> {
-    values.kind.check_fits_a_frame()?;
-    let options = request.options()?;
-    let frame = run(py, |device| Ok(device.compress_view(&values.view(None)?, &options)?))?;
-    to_bytes(py, &frame)
+    values: Vec<Py<Tensor>>,
+    requests: Vec<Request>,
+) -> Result<Vec<Bound<'py, PyBytes>>> {
+    let options = options_of(&requests)?;
+    let frames =
+        run(py, |device| Ok(device.compress_many(&views_to_compress(&values, &options, None)?)?))?;
+    frames.into_iter().map(|frame| to_bytes(py, &frame)).collect()
 }
 
 /// Raises `MemoryError` where `PyBytes::new` would panic.
@@ -43,7 +43,32 @@ pub fn decompress_on_host(
     run(py, |device| {
         // SAFETY: the only other borrow is the frame's, and the two are apart.
         let out = unsafe { out.view_mut(None) }?;
-        Ok(device.decompress_view(frame.host_span()?, ranges.map(region_of).as_deref(), out)?)
+        Ok(device.decompress_view(
+            frame.host_span()?,
+            ranges.as_deref().map(region_of).as_deref(),
+            out,
+        )?)
+    })
+}
+
+/// Decodes whole frames side by side, or in turn if some outputs share memory.
+#[pyfunction]
+pub fn decompress_many_on_host(
+    py: Python<'_>,
+    frames: Vec<Py<Tensor>>,
+    outs: Vec<Py<Tensor>>,
+) -> Result<()> {
+    let pairs = frames.iter().zip(&outs).map(|(frame, out)| (frame.get(), out.get()));
+    if !are_apart(frames.iter().chain(&outs).map(Py::get)) {
+        return pairs
+            .into_iter()
+            .try_for_each(|(frame, out)| decompress_on_host(py, frame, None, out));
+    }
+    run(py, |device| {
+        // SAFETY: all the tensors are apart.
+        let views =
+            pairs.map(|(frame, out)| Ok((frame.host_span()?, unsafe { out.view_mut(None) }?)));
+        Ok(device.decompress_many(views.collect::<Result<_>>()?)?)
     })
 }
 
@@ -60,6 +85,7 @@ pub fn run<R: Send>(py: Python<'_>, work: impl FnOnce(&Device) -> Result<R> + Se
     let (device, result) = py.detach(|| -> Result<_> {
         let device = match choice {
             DeviceChoice::Auto => process.auto().clone(),
+            DeviceChoice::PreferCuda => process.auto().clone().preferring_gpu(),
             DeviceChoice::Cpu => Device::cpu(),
             DeviceChoice::Cuda(ordinal) => process.gpu(ordinal)?.clone().into(),
         };

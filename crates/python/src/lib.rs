@@ -1,19 +1,21 @@
 //! `warpfuse._native`: the private half of the Python package, on the `warpfuse` crate's public API.
 //!
 //! Every array arrives as a `Tensor`, through DLPack. The Python half allocates results, so that
-//! they belong to the caller's own library. Every call releases the GIL while it works, and returns
-//! only once the GPU has finished with its arguments.
+//! they belong to the caller's own library. Every call releases the GIL while it works. All but those
+//! in `queued` return only once the GPU has finished with their arguments.
 
 mod dlpack;
 mod dtype;
 mod error;
 mod file;
+mod file_object;
 mod frame;
 mod gpu;
 mod host;
 mod interrupt;
 mod options;
 mod process;
+mod queued;
 mod tensor;
 
 #[pyo3::pymodule(gil_used = true)]
@@ -22,11 +24,12 @@ mod _native {
     use crate::{
         dtype::itemsize,
         file::{Reader, write_file},
-        frame::{Descriptor, read_header},
-        gpu::{compress_on_gpu, copy_to_gpu, decompress_on_gpu},
-        host::{checksum, compress_on_host, decompress_on_host},
-        options::check_options,
+        frame::{Descriptor, describe, read_header},
+        gpu::{compress_on_gpu, copy_to_gpu, decompress_many_on_gpu, decompress_on_gpu},
+        host::{checksum, compress_on_host, decompress_many_on_host, decompress_on_host},
+        options::{check_options, max_frame_nbytes},
         process::start_process,
+        queued::{enqueue_compress, enqueue_decompress, frame_nbytes, place_frame, scratch_nbytes},
         tensor::Tensor,
     };
 

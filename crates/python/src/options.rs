@@ -8,16 +8,29 @@ use warpfuse::{Bound, Options};
 use crate::dtype::Kind;
 use crate::error::{Result, invalid};
 
-/// The tuple `(abs, rel, fill, coder, exact_extremes, padded)`.
-pub struct Request(Option<f64>, Option<f64>, Vec<f64>, String, bool, bool);
+/// The tuple `(abs, rel, fill, coder, exact_extremes, padded, predictor)`.
+pub struct Request(Amounts, Vec<f64>, String, bool, bool, Option<String>);
+
+/// The pair `(abs, rel)`.
+pub struct Amounts(Option<f64>, Option<f64>);
 
 // The derived form would hide each error behind the number of its field.
 impl FromPyObject<'_, '_> for Request {
     type Error = PyErr;
 
     fn extract(request: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
-        let (absolute, relative, fill, coder, exact_extremes, padded) = request.extract()?;
-        Ok(Self(bound(absolute)?, bound(relative)?, fills(fill)?, coder, exact_extremes, padded))
+        let (absolute, relative, fill, coder, extremes, padded, predictor) = request.extract()?;
+        let amounts = Amounts(bound(absolute)?, bound(relative)?);
+        Ok(Self(amounts, fills(fill)?, coder, extremes, padded, predictor))
+    }
+}
+
+impl FromPyObject<'_, '_> for Amounts {
+    type Error = PyErr;
+
+    fn extract(pair: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        let (absolute, relative) = pair.extract()?;
+        Ok(Self(bound(absolute)?, bound(relative)?))
     }
 }
 
@@ -37,16 +50,23 @@ fn fills(value: pyo3::Bound<'_, PyAny>) -> PyResult<Vec<f64>> {
     Ok(Vec::from_iter(value.extract::<Option<f64>>()?))
 }
 
+impl Amounts {
+    pub fn bound(&self) -> Result<Bound> {
+        match *self {
+            Self(None, None) => Ok(Bound::Lossless),
+            Self(Some(bound), None) => Ok(Bound::Absolute(bound)),
+            Self(None, Some(fraction)) => Ok(Bound::Relative(fraction)),
+            Self(Some(_), Some(_)) => Err(invalid("give abs or rel, but not both")),
+        }
+    }
+}
+
 impl Request {
     pub fn options(&self) -> Result<Options> {
-        let Self(absolute, relative, fills, coder, exact_extremes, padded) = self;
-        let bound = match (*absolute, *relative) {
-            (None, None) => Bound::Lossless,
-            (Some(bound), None) => Bound::Absolute(bound),
-            (None, Some(fraction)) => Bound::Relative(fraction),
-            (Some(_), Some(_)) => return Err(invalid("give abs or rel, but not both")),
-        };
-        let options = Options::new(bound).with_coder(coder.parse()?);
+        let Self(amounts, fills, coder, exact_extremes, padded, predictor) = self;
+        let options = Options::new(amounts.bound()?).with_coder(coder.parse()?);
+        let predictor = predictor.as_deref().map(str::parse).transpose()?;
+        let options = predictor.into_iter().fold(options, Options::with_predictor);
         let options = fills.iter().copied().fold(options, Options::with_fill);
         let options = if *padded { options.with_zero_padding() } else { options };
         Ok(if *exact_extremes { options.with_exact_extremes() } else { options })
@@ -60,4 +80,18 @@ pub fn check_options(request: Request, dtype: &str) -> Result<()> {
     kind.check_fits_a_frame()?;
     request.options()?.descriptor(kind.ty.dtype(), &[])?;
     Ok(())
+}
+
+/// The most bytes that a frame of this shape and type can take, with the predictor that is named or
+/// else with any that a call may choose.
+#[pyfunction]
+pub fn max_frame_nbytes(shape: Vec<usize>, dtype: &str, request: Request) -> Result<usize> {
+    let kind = Kind::named(dtype)?;
+    kind.check_fits_a_frame()?;
+    Ok(request.options()?.descriptor(kind.ty.dtype(), &shape)?.max_frame_len())
+}
+
+/// A batch has one request for all its arrays, or one for each.
+pub fn options_of(requests: &[Request]) -> Result<Vec<Options>> {
+    requests.iter().map(Request::options).collect()
 }

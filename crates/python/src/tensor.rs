@@ -6,13 +6,13 @@ use std::sync::{Arc, OnceLock};
 
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyCapsule, PyTuple};
-use warpfuse::cuda::{Context, DeviceBuffer, DeviceSlice, DeviceView, DeviceViewMut, StreamRef};
-use warpfuse::{ArrayView, ArrayViewMut, Geometry, Memory};
+use warpfuse::cuda::{Context, DeviceBuffer, DeviceSlice, DeviceView, DeviceViewMut, PlacedFrame};
+use warpfuse::{ArrayView, ArrayViewMut, Descriptor, Geometry, Memory, Options};
 
 use crate::dlpack::{self, abi};
 use crate::dtype::Kind;
 use crate::error::{Result, invalid};
-use crate::gpu::stream_after;
+use crate::gpu::{Place, stream_after};
 use crate::host;
 use crate::process::Process;
 
@@ -35,6 +35,8 @@ pub struct Tensor {
     /// Its producer is from before DLPack 1, and so could not say that it is read-only.
     #[pyo3(get)]
     pub is_unversioned: bool,
+    /// What it holds, if it is a frame that a call has made.
+    pub descriptor: Option<Descriptor>,
 }
 
 /// Whatever frees a tensor's memory when it is dropped.
@@ -47,10 +49,11 @@ pub struct Owner {
 #[pymethods]
 impl Tensor {
     /// Borrows an array through DLPack. `dtype` gives its bits another meaning of the same size.
+    /// Unless it `is_ordered`, the caller knows which stream may use it.
     #[new]
-    #[pyo3(signature = (array, dtype=None))]
-    fn borrow(array: &Bound<'_, PyAny>, dtype: Option<&str>) -> Result<Self> {
-        let mut tensor = dlpack::import(array)?;
+    #[pyo3(signature = (array, dtype=None, *, is_ordered=true))]
+    fn borrow(array: &Bound<'_, PyAny>, dtype: Option<&str>, is_ordered: bool) -> Result<Self> {
+        let mut tensor = dlpack::import(array, is_ordered)?;
         if let Some(kind) = dtype.map(Kind::named).transpose()? {
             if kind.size() != tensor.kind.size() {
                 return Err(invalid(format!("{} cannot hold {}", tensor.kind.name, kind.name)));
@@ -58,6 +61,21 @@ impl Tensor {
             tensor.kind = kind;
         }
         Ok(tensor)
+    }
+
+    /// Borrows arrays that are all of one library, which has an exchange table.
+    #[staticmethod]
+    fn borrow_all(arrays: Vec<Bound<'_, PyAny>>) -> Result<Vec<Self>> {
+        dlpack::import_all(&arrays)
+    }
+
+    /// Whether each tensor, which starts some values into a storage of some bytes, ends inside that.
+    #[staticmethod]
+    fn all_fit(tensors: Vec<Py<Self>>, offsets: Vec<usize>, storage_lens: Vec<usize>) -> bool {
+        tensors.iter().map(Py::get).zip(offsets).zip(storage_lens).all(|((tensor, offset), len)| {
+            let span_len = tensor.byte_range().len();
+            span_len == 0 || offset * tensor.kind.size() + span_len <= len
+        })
     }
 
     /// Allocates device memory from the driver.
@@ -88,23 +106,11 @@ impl Tensor {
         self.geometry.shape.iter().product::<usize>().saturating_mul(self.kind.size())
     }
 
-    /// The bytes from the lowest value to just past the highest.
-    #[getter]
-    fn span_nbytes(&self) -> usize {
-        self.byte_range().len()
-    }
-
-    /// The first `len` bytes of a buffer that a call has just written, and so has no work pending.
-    fn finished(&self, len: usize) -> Result<Self> {
-        let geometry = Geometry::new(vec![len.min(self.frame_len()?)], None)?;
-        Ok(Self { geometry, stream: None, ..self.clone() })
-    }
-
     /// The tensor itself if it is on the host, or else a copy there with the same strides.
     fn on_host(&self, py: Python<'_>) -> Result<Self> {
         let process = Process::current(py)?;
         py.detach(|| {
-            let Some(stream) = self.own_stream(process)? else { return Ok(self.clone()) };
+            let Some((_, stream)) = self.place(process)? else { return Ok(self.clone()) };
             let n_bytes = self.byte_range().len();
             let mut words = bytemuck::try_zeroed_vec::<u64>(n_bytes.div_ceil(8))
                 .map_err(|()| warpfuse::Error::OutOfHostMemory(n_bytes))?;
@@ -156,12 +162,32 @@ impl Tensor {
             stream: None,
             is_writable: true,
             is_unversioned: false,
+            descriptor: None,
         }
     }
 
-    /// The stream that comes after the work on the values, if they are on a GPU.
-    pub fn own_stream(&self, process: &Process) -> Result<Option<StreamRef<'_>>> {
-        self.gpu.map(|ordinal| stream_after(process.gpu(ordinal)?, &[self])).transpose()
+    /// The GPU that has the values, if one does, and the stream that comes after the work on them.
+    pub fn place(&self, process: &Process) -> Result<Option<Place<'_>>> {
+        let gpu = self.gpu.map(|ordinal| process.gpu(ordinal)).transpose()?;
+        gpu.map(|gpu| Ok((gpu, stream_after(gpu, &[self])?))).transpose()
+    }
+
+    /// A frame in a buffer that a call has just written, and so has no work pending.
+    pub fn frame_at(&self, frame: PlacedFrame) -> Result<Self> {
+        let (owner, address) = (Arc::clone(&self.owner), self.address + frame.bytes.start);
+        let (geometry, descriptor) =
+            (Geometry::new(vec![frame.bytes.len()], None)?, Some(frame.descriptor));
+        Ok(Self { owner, address, geometry, descriptor, stream: None, ..*self })
+    }
+
+    pub fn check_has_shape(&self, shape: &[usize]) -> Result<()> {
+        if self.geometry.shape == shape {
+            return Ok(());
+        }
+        Err(invalid(format!(
+            "out has the shape {:?}, but the values have {shape:?}",
+            self.geometry.shape
+        )))
     }
 
     /// The address of the value whose indices are all 0.
@@ -187,10 +213,10 @@ impl Tensor {
         Ok(())
     }
 
-    /// The library's view of the values. Those on a GPU need a stream, and the others none.
-    pub fn view<'a>(&'a self, stream: Option<&'a StreamRef<'a>>) -> Result<ArrayView<'a>> {
-        let span = match stream {
-            Some(stream) => Memory::Device(self.device_span()?, stream),
+    /// The library's view of the values. Those on a GPU need a place, and the others none.
+    pub fn view<'a>(&'a self, place: Option<&'a Place<'a>>) -> Result<ArrayView<'a>> {
+        let span = match place {
+            Some((gpu, stream)) => Memory::Device(self.device_span()?, gpu, stream),
             None => Memory::Host(self.host_span()?),
         };
         Ok(ArrayView::new(self.kind.ty.clone(), self.geometry.clone(), span)?)
@@ -200,14 +226,11 @@ impl Tensor {
     ///
     /// # Safety
     /// No other borrow may [share](Self::check_apart) the memory.
-    pub unsafe fn view_mut<'a>(
-        &'a self,
-        stream: Option<&'a StreamRef<'a>>,
-    ) -> Result<ArrayViewMut<'a>> {
-        let span = match stream {
-            Some(stream) => Memory::Device(self.device_span_mut()?, stream),
-            // SAFETY: as in `host_span`, and the caller vouches that the borrow is the only one.
-            None => Memory::Host(unsafe { self.writable()?.span(false)?.as_mut() }),
+    pub unsafe fn view_mut<'a>(&'a self, place: Option<&'a Place<'a>>) -> Result<ArrayViewMut<'a>> {
+        let span = match place {
+            Some((gpu, stream)) => Memory::Device(self.device_span_mut()?, gpu, stream),
+            // SAFETY: the caller vouches that the borrow is the only one.
+            None => Memory::Host(unsafe { self.host_span_mut() }?),
         };
         Ok(ArrayViewMut::new(self.kind.ty.clone(), self.geometry.clone(), span)?)
     }
@@ -219,9 +242,20 @@ impl Tensor {
         Ok(unsafe { self.span(false)?.as_ref() })
     }
 
-    /// All the device memory that the values span. Work on it must end before the call returns.
+    /// The same for writing.
+    ///
+    /// # Safety
+    /// As for [`view_mut`](Self::view_mut).
+    #[expect(clippy::mut_from_ref, reason = "the memory is not the tensor's own")]
+    pub unsafe fn host_span_mut(&self) -> Result<&mut [u8]> {
+        // SAFETY: as in `host_span`, and the caller vouches that the borrow is the only one.
+        Ok(unsafe { self.writable()?.span(false)?.as_mut() })
+    }
+
+    /// All the device memory that the values span.
     pub fn device_span(&self) -> Result<DeviceView<'_, u8>> {
-        // SAFETY: `owner` keeps the span alive, and every call waits for the work that it queues.
+        // SAFETY: `owner` keeps the span alive, and a call either waits for the work that it queues,
+        // or puts it on the stream behind which the array's library reuses memory.
         Ok(unsafe { DeviceView::from_raw(self.address as u64, self.span(true)?.len()) })
     }
 
@@ -250,6 +284,28 @@ impl Tensor {
     fn byte_range(&self) -> Range<usize> {
         self.address..self.address + self.geometry.span_len * self.kind.size()
     }
+}
+
+/// Whether no two of the tensors share host memory.
+pub fn are_apart<'a>(tensors: impl Iterator<Item = &'a Tensor>) -> bool {
+    let on_host = tensors.filter(|tensor| tensor.gpu.is_none());
+    let mut spans = Vec::from_iter(on_host.map(Tensor::byte_range).filter(|it| !it.is_empty()));
+    spans.sort_unstable_by_key(|span| span.start);
+    spans.array_windows().all(|[a, b]| a.end <= b.start)
+}
+
+/// Each array with its options, of which there is one for all or one for each.
+pub fn views_to_compress<'a>(
+    arrays: &'a [Py<Tensor>],
+    options: &'a [Options],
+    place: Option<&'a Place<'a>>,
+) -> Result<Vec<(ArrayView<'a>, &'a Options)>> {
+    let view = |array: &'a Tensor| array.kind.check_fits_a_frame().and_then(|()| array.view(place));
+    arrays
+        .iter()
+        .zip(options.iter().cycle())
+        .map(|(it, options)| Ok((view(it.get())?, options)))
+        .collect()
 }
 
 impl Owner {

@@ -53,4 +53,4 @@ def fake_driver(root, tmp_path_factory):
 @pytest.fixture
 def with_driver(fake_driver):
     """The environment of a process that has the fake driver."""
-    return os.environ | {"LD_PRELOAD": str(fake_driver), "WARPFUSE_DEVICE": "auto"}
+    return os.environ | {"LD_PRELOAD": str(fake_driver), "WARPFUSE_DEVICE": "prefer-cuda"}

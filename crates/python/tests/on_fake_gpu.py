@@ -40,6 +40,7 @@ Buffers = struct(
     status=c.POINTER(c.c_uint64),
 )
 OUTPUT_TOO_SMALL = 5 << 32
+OUT_OF_MEMORY = 2
 
 
 def counter(name):
@@ -155,7 +156,8 @@ def test_an_empty_array(kernels):
     assert kernels.decompress(frame).shape == (0, 256)
 
 
-def test_save_downloads_a_strided_array(tmp_path):
+def test_save_downloads_an_array_from_a_full_gpu(tmp_path, monkeypatch):
+    monkeypatch.setattr(counter("allocation_status"), "value", OUT_OF_MEMORY)
     warpfuse.save(tmp_path / "a.wf", on_gpu(FIELD[::-3, 5:90]))
     assert_same_bits(warpfuse.load(tmp_path / "a.wf"), FIELD[::-3, 5:90])
 

@@ -54,6 +54,18 @@ assert counter("n_launches").value == {n_launches}
 """)
 
 
+def test_auto_starts_a_gpu_only_once_that_would_have_paid(check):
+    check(f"""
+os.environ.update(WARPFUSE_DEVICE="auto", RAYON_NUM_THREADS="1", WARPFUSE_CACHE="off")
+counter("init_status").value = {STUB_LIBRARY}
+zeros, nbytes = np.zeros(1 << 24, np.float32), 0
+while not counter("n_inits").value and nbytes < 1 << 32:
+    warpfuse.compress(zeros, coder="tight")
+    nbytes += zeros.nbytes
+assert 1 << 30 < nbytes < 1 << 32
+""")
+
+
 def test_a_toolkits_stub_is_no_driver_and_no_cause_for_a_warning(check):
     check(f"""
 counter("init_status").value = {STUB_LIBRARY}

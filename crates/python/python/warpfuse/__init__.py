@@ -1,16 +1,37 @@
 """Compresses numeric arrays within a guaranteed error bound, on an NVIDIA GPU or on the CPU.
 
-`compress` and `decompress` turn NumPy, PyTorch and CuPy arrays into frames and back. `save` and
-`load` do the same for `.wf` files, and `info` describes either. Zarr finds its codec by itself.
+`compress` and `decompress` turn NumPy, PyTorch and CuPy arrays into frames and back, and their
+`_many` forms do so in batches. `save`, `load` and `open` are for `.wf` files, and `info` describes
+either. `warpfuse.torch` stores training state. Zarr finds its codec by itself.
 """
 
 from . import _native, _process
+from ._batches import compress_many, decompress_many
 from ._device import DeviceArray
+from ._file import File, Info, StoredArray
 from ._files import load, save
+from ._files import open as open  # Not in `__all__`, so that `import *` leaves the built-in alone.
 from ._frames import compress, decompress
-from ._info import Info, info
+from ._info import info
+from ._queued import compress_into, decompress_into, frame_nbytes, max_frame_nbytes
 
-__all__ = ["DeviceArray", "Info", "compress", "decompress", "info", "load", "save"]
+__all__ = [
+    "DeviceArray",
+    "File",
+    "Info",
+    "StoredArray",
+    "compress",
+    "compress_into",
+    "compress_many",
+    "decompress",
+    "decompress_into",
+    "decompress_many",
+    "frame_nbytes",
+    "info",
+    "load",
+    "max_frame_nbytes",
+    "save",
+]
 __version__ = _native.VERSION
 
 _process.start()

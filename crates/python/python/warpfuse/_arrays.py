@@ -2,7 +2,7 @@
 
 import importlib
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,8 +18,8 @@ _ML_DTYPES = ("bfloat", "float8", "float4")
 _IMMUTABLE = frozenset({"jax", "jaxlib", "tensorflow", "pyarrow"})
 
 
-def borrow(array: object) -> Tensor:
-    """The array as it lies in memory."""
+def borrow(array: object, is_ordered: bool = True) -> Tensor:
+    """The array as it lies in memory. Unless it `is_ordered`, the caller sees to its stream."""
     if isinstance(array, np.ndarray):
         if array.dtype.type.__module__ == "ml_dtypes":
             name = array.dtype.name
@@ -33,42 +33,53 @@ def borrow(array: object) -> Tensor:
     elif (is_neg := getattr(array, "is_neg", None)) and is_neg():
         # PyTorch would lend the values from before the negation.
         raise BufferError("the tensor is a lazily negated view: call resolve_neg() first")
-    return borrow_on_its_device(array)
+    return borrow_on_its_device(array, is_ordered)
 
 
-def borrow_values(array: object) -> Tensor:
+def borrow_values(array: object, is_ordered: bool = True) -> Tensor:
     """The values of anything like an array, which are copied only if they must be."""
     _coercion.refuse_extras(array)
     if array is None or isinstance(array, str | Mapping):
         raise TypeError(f"expected an array or numbers, but got {type(array).__name__}")
     if not isinstance(array, np.ndarray) and hasattr(array, "__dlpack__"):
-        return borrow(array)
+        return borrow(array, is_ordered)
     values = array if type(array) is np.ndarray else _coercion.to_array(array)
     if not (values.dtype.isnative and values.flags.aligned):
         values = values.astype(values.dtype.newbyteorder("="))
     return borrow(values)
 
 
-def borrow_output(array: object, shape: tuple[int, ...], dtype: str) -> Tensor:
-    """An array that is about to be overwritten with values of this shape and type."""
-    tensor = borrow(array)
+def borrow_all_values(arrays: Sequence[object]) -> list[Tensor]:
+    return _torch.borrow_plain(arrays) or [borrow_values(array) for array in arrays]
+
+
+def borrow_output(array: object, is_ordered: bool = True) -> Tensor:
+    """An array that is about to be overwritten."""
+    tensor = borrow(array, is_ordered)
     may_be_immutable = tensor.is_unversioned and not hasattr(array, "__setitem__")
     if may_be_immutable or libraries_of(array) & _IMMUTABLE:
         kind = type(array).__name__
         raise ValueError(f"out is read-only: a {kind} is immutable, or cannot say that it is not")
-    if tensor.shape != shape:
-        raise ValueError(f"out has the shape {tensor.shape}, but the values have {shape}")
-    if tensor.dtype != dtype:
-        raise ValueError(f"the frame holds {dtype}, but out holds {tensor.dtype}")
     if _torch.is_tensor(array):
         _torch.announce_write(array)
     return tensor
 
 
-def borrow_frame(frame: Any) -> Tensor:
+def borrow_outputs(arrays: Sequence[object]) -> list[Tensor]:
+    return _torch.borrow_plain(arrays, to_write=True) or [borrow_output(out) for out in arrays]
+
+
+def check_fits(out: Tensor, shape: tuple[int, ...], dtype: str) -> None:
+    if out.shape != shape:
+        raise ValueError(f"out has the shape {out.shape}, but the values have {shape}")
+    if out.dtype != dtype:
+        raise ValueError(f"the values are {dtype}, but out holds {out.dtype}")
+
+
+def borrow_frame(frame: Any, is_ordered: bool = True) -> Tensor:
     """The bytes of a buffer, or of a uint8 array on any device."""
     if hasattr(frame, "__dlpack__"):
-        return borrow(frame)
+        return borrow(frame, is_ordered)
     return Tensor(np.frombuffer(frame, np.uint8))
 
 

@@ -4,14 +4,15 @@ Their memory comes from the library that made the input. It already has a pool, 
 would leave each short of the memory that the other keeps idle.
 """
 
+import re
 import sys
 from collections.abc import Callable
 from typing import Any
 
-from . import _native
-from ._arrays import numpy_dtype
+from . import _arrays, _native
 from ._libraries import borrow_on_its_device, libraries_of
-from ._native import Descriptor, Tensor
+from ._native import Tensor
+from ._torch import borrow_plain
 
 # Makes an uninitialised array of a shape and a type, on a GPU.
 Allocator = Callable[[tuple[int, ...], str, int], Any]
@@ -26,14 +27,12 @@ class DeviceArray:
     pending, so every stream may use it at once.
     """
 
-    __slots__ = ("__weakref__", "_allocate", "_descriptor", "_tensor")
+    __slots__ = ("__weakref__", "_allocate", "_tensor")
     _tensor: Tensor
     _allocate: Allocator
-    # What a frame holds, which saves downloading its header.
-    _descriptor: Descriptor | None
 
     def __init__(self) -> None:
-        raise TypeError("only compress and decompress make a DeviceArray")
+        raise TypeError("only the calls of warpfuse make a DeviceArray")
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -92,9 +91,9 @@ class DeviceArray:
         return tensor.export(versioned, copied=tensor is not self._tensor)
 
 
-def wrap(tensor: Tensor, allocate: Allocator, descriptor: Descriptor | None = None) -> DeviceArray:
+def wrap(tensor: Tensor, allocate: Allocator) -> DeviceArray:
     array = object.__new__(DeviceArray)
-    array._tensor, array._allocate, array._descriptor = tensor, allocate, descriptor
+    array._tensor, array._allocate = tensor, allocate
     return array
 
 
@@ -105,9 +104,39 @@ def allocator_of(array: object) -> Allocator:
     return _torch if "torch" in libraries else _cupy if "cupy" in libraries else _driver
 
 
-def tensor_of(array: object) -> Tensor:
+def allocator_on(device: object) -> tuple[Allocator, int] | None:
+    """The allocator and the GPU that `device` names, or None for the host.
+
+    A name such as "cuda:1" means PyTorch if that has been imported, else CuPy if that has.
+    """
+    if "cupy" in libraries_of(device) and isinstance(gpu := getattr(device, "id", None), int):
+        return _cupy, gpu
+    if device is None or str(device) == "cpu":
+        return None
+    if not (match := re.fullmatch(r"cuda(?::([0-9]+))?", str(device))):
+        raise ValueError(f"the device is 'cpu', 'cuda' or 'cuda:N', not {device!r}")
+    if (torch := sys.modules.get("torch")) and torch.cuda.is_available():
+        return _torch, int(match[1] or torch.cuda.current_device())
+    if cupy := sys.modules.get("cupy"):
+        return _cupy, int(match[1] or cupy.cuda.Device().id)
+    return _driver, int(match[1] or 0)
+
+
+def tensor_of(array: object, is_ordered: bool = True) -> Tensor:
     """Borrows what an allocator made."""
-    return array._tensor if isinstance(array, DeviceArray) else borrow_on_its_device(array)
+    if isinstance(array, DeviceArray):
+        return array._tensor
+    return borrow_on_its_device(array, is_ordered)
+
+
+def tensors_of(arrays: list[Any]) -> list[Tensor]:
+    return borrow_plain(arrays) or [tensor_of(array) for array in arrays]
+
+
+def borrow_frame(frame: object, is_ordered: bool = True) -> Tensor:
+    if isinstance(frame, DeviceArray):
+        return frame._tensor
+    return _arrays.borrow_frame(frame, is_ordered)
 
 
 def _torch(shape: tuple[int, ...], dtype: str, gpu: int) -> Any:
@@ -118,7 +147,7 @@ def _torch(shape: tuple[int, ...], dtype: str, gpu: int) -> Any:
 def _cupy(shape: tuple[int, ...], dtype: str, gpu: int) -> Any:
     cupy = sys.modules["cupy"]
     with cupy.cuda.Device(gpu):
-        return cupy.empty(shape, numpy_dtype(dtype))
+        return cupy.empty(shape, _arrays.numpy_dtype(dtype))
 
 
 def _driver(shape: tuple[int, ...], dtype: str, gpu: int) -> DeviceArray:

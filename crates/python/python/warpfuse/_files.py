@@ -1,105 +1,149 @@
 """Arrays to `.wf` files and back."""
 
+import io
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from numpy.typing import NDArray
-
-from . import _arrays, _coercion, _native, _region
-from ._native import Reader
+from . import _arrays, _coercion, _native, _torch
+from ._file import File, PathOrFile, check_one_target, is_path
+from ._native import Tensor
 from ._options import Fill, Request
-from ._packed import PackedTensors
 from ._region import Region
 
-FilePath = str | os.PathLike[str]
+Bounds = Mapping[str, str | Mapping[str, float]]
+Attributes = Mapping[str, str | bytes]
 
 # The name of an array that is alone in its file.
 UNNAMED = ""
+_RESERVED_PREFIX = "warpfuse."
 
 
 def save(
-    path: FilePath,
+    path: PathOrFile,
     x: object,
     *,
     abs: float | None = None,
     rel: float | None = None,
     fill: Fill = None,
     coder: str = "fast",
+    bounds: Bounds | None = None,
+    attributes: Attributes | None = None,
 ) -> None:
     """Writes an array, or a mapping of names to arrays, to a checksummed `.wf` file.
 
     The options are those of `compress`. In a mapping, they apply to each float array of more than
-    one value. Scalars, lists, tuples and arrays of other types are kept exactly. Any old file is
-    replaced only once the new one is complete.
+    one value. Scalars, lists, tuples and arrays of other types are kept exactly. `bounds` gives
+    the names that match a pattern another bound, as in `{"*.bias": "exact", "w?": {"abs": 0.1}}`.
+
+    Arrays on a GPU are compressed there. Any old file at a path is replaced only once the new one
+    is complete. A binary file object is written to where it stands.
     """
-    request = Request(abs, rel, fill, coder)
+    for key in attributes or ():
+        if isinstance(key, str) and key.startswith(_RESERVED_PREFIX):
+            raise ValueError(
+                f"attributes that start with {_RESERVED_PREFIX!r} are reserved: {key!r}"
+            )
+    write(path, x, Request(abs, rel, fill, coder), bounds, attributes)
+
+
+def write(
+    path: Any,
+    x: object,
+    request: Request,
+    bounds: Bounds | None,
+    attributes: Attributes | None,
+    *,
+    all_names: Iterable[str] | None = None,
+) -> None:
+    """`save`, with each pattern held against `all_names` if those are not the mapping's own."""
+    if not is_path(path) and (isinstance(path, io.TextIOBase) or not hasattr(path, "write")):
+        raise TypeError(f"expected a path or a binary file, but got {type(path).__name__}")
     _native.check_options(request, "float64")
     _coercion.refuse_extras(x)
-    arrays = []
-    for name, array in x.items() if isinstance(x, Mapping) else [(UNNAMED, x)]:
-        try:
-            # Numbers that are written out, such as an optimiser's betas, are settings like a scalar.
-            arrays.append((name, _arrays.borrow_values(array), isinstance(array, list | tuple)))
-        except TypeError as error:
-            raise TypeError(f"{name!r}: {error}" if name else str(error)) from None
+    if not isinstance(x, Mapping) and bounds:
+        raise ValueError("bounds go by name, so they need a mapping of names to arrays")
+    named = dict(x) if isinstance(x, Mapping) else {UNNAMED: x}
+    tensors = _torch.borrow_plain(list(named.values())) or list(map(_borrow, named.items()))
+    # Numbers that are written out, such as an optimiser's betas, are settings like a scalar.
+    arrays = [(name, it, isinstance(named[name], list | tuple)) for name, it in zip(named, tensors)]
+    rules = [(pattern, _amounts(pattern, bound)) for pattern, bound in (bounds or {}).items()]
+    checkpoint = (rules, list(all_names or named)) if isinstance(x, Mapping) else None
+    encoded = {key: _encode(key, value) for key, value in (attributes or {}).items()}
+    target = os.fsdecode(path) if is_path(path) else path
     try:
-        _native.write_file(os.fspath(path), arrays, request, isinstance(x, Mapping))
+        _native.write_file(target, arrays, request, checkpoint, encoded)
     except OSError as error:
-        if error.errno is not None:
-            error.filename = os.fspath(path)
+        if error.errno is not None and is_path(path):
+            error.filename = target
         raise
 
 
 def load(
-    path: FilePath,
+    path: PathOrFile,
     name: str | None = None,
     *,
     region: Region | None = None,
     max_nbytes: int | None = None,
+    device: object = None,
+    out: Any = None,
 ) -> Any:
     """Reads a `.wf` file into a NumPy array, or a dict of them if its arrays have names.
 
     With `name`, only that array is read. With `region`, only the parts of the file that hold that
     box of the array are. Values of more than `max_nbytes` bytes in all are refused before anything
     is allocated.
+
+    With a `device` such as "cuda", the arrays are decoded there: as PyTorch's if that has been
+    imported, else as CuPy's if that has, else as `DeviceArray`s. With `out`, the values go into
+    that array, or into the arrays of that mapping, and only those are read.
     """
-    reader = open_file(path)
-    names = reader.names()
-    if name is None and names != [UNNAMED]:
-        if region is not None:
+    if out is not None:
+        check_one_target(device)
+    with File(path) as file:
+        is_mapping = name is None and (list(file) != [UNNAMED] or isinstance(out, Mapping))
+        if is_mapping and region is not None:
             raise ValueError("the file has named arrays, so a region needs a name")
-        return _read(reader, names, ..., max_nbytes)
-    if (name := name or UNNAMED) not in names:
-        raise KeyError(name)
-    return _read(reader, [name], ... if region is None else region, max_nbytes)[name]
+        if out is not None and is_mapping != isinstance(out, Mapping):
+            raise TypeError("out is an array for one array, and a mapping for named ones")
+        names = list(file if out is None else out) if is_mapping else [name or UNNAMED]
+        boxes = [file[name]._box(region) for name in names]
+        if max_nbytes is not None:
+            _arrays.check_size(sum(box.nbytes_to_read for box in boxes), max_nbytes)
+        if out is not None:
+            file._fill(boxes, list(out.values()) if is_mapping else [out])
+            return out
+        arrays = file._read(boxes, device)
+    return dict(zip(names, arrays)) if is_mapping else arrays[0]
 
 
-def open_file(path: FilePath) -> Reader:
-    with open(path, "rb") as file:
-        return Reader(file)
+def open(path: PathOrFile) -> File:
+    """Opens a `.wf` file and reads its directory, so that many arrays or boxes can be read."""
+    return File(path)
 
 
-def _read(
-    reader: Reader, names: list[str], region: Region, max_nbytes: int | None
-) -> dict[str, NDArray[Any]]:
-    packed_tensors = PackedTensors(reader)
-    boxes, nbytes = [], 0
-    for name in names:
-        array, packed = reader.describe(name), packed_tensors.get(name)
-        ranges, shape = _region.resolve(region, tuple((packed or array).shape))
-        nbytes += packed.nbytes_to_read(ranges) if packed else _arrays.nbytes(shape, array.dtype)
-        boxes.append((name, array, packed, ranges, shape))
-    _arrays.check_size(nbytes, max_nbytes)
+def _borrow(item: tuple[str, object]) -> Tensor:
+    name, array = item
+    try:
+        return _arrays.borrow_values(array)
+    except TypeError as error:
+        raise TypeError(f"{name!r}: {error}" if name else str(error)) from None
 
-    arrays = {}
-    for name, array, packed, ranges, shape in boxes:
-        if packed:
-            arrays[name] = packed.read(reader, ranges).reshape(shape)
-            continue
-        if array.is_column_major:
-            arrays[name] = _arrays.empty(shape[::-1], array.dtype).T
-        else:
-            arrays[name] = _arrays.empty(shape, array.dtype)
-        reader.read(name, ranges, _arrays.borrow(arrays[name]))
-    return arrays
+
+def _amounts(pattern: str, bound: object) -> tuple[float | None, float | None]:
+    if isinstance(bound, str) and bound == "exact":
+        return None, None
+    if (
+        isinstance(bound, Mapping)
+        and list(bound) in (["abs"], ["rel"])
+        and None not in bound.values()
+    ):
+        return bound.get("abs"), bound.get("rel")
+    forms = "'exact', {'abs': E} or {'rel': E}"
+    raise ValueError(f"the bound of {pattern!r} must be {forms}, not {bound!r}")
+
+
+def _encode(key: object, value: object) -> bytes:
+    if not (isinstance(key, str) and isinstance(value, str | bytes)):
+        raise TypeError(f"an attribute is text or bytes under a name, not {key!r}: {value!r}")
+    return value.encode() if isinstance(value, str) else value

@@ -5,9 +5,9 @@ from typing import Any, TypeVar, Unpack, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _arrays, _capacity, _native, _region
-from ._device import DeviceArray, allocator_of, tensor_of
-from ._native import Descriptor, Tensor
+from . import _arrays, _native, _region
+from ._device import Allocator, DeviceArray, allocator_of, borrow_frame, tensor_of, wrap
+from ._native import Tensor
 from ._options import Fill, Options, Request
 from ._region import Region
 
@@ -38,10 +38,23 @@ def compress(
     Under `rel`, the least and the greatest value and any far markers come back exactly too.
     `exact_extremes` asks for the same under `abs`, at the cost of one more pass over the values.
     """
-    values, request = _arrays.borrow_values(x), Request(abs, rel, fill, coder, exact_extremes)
-    if (gpu := values.gpu) is None:
-        return _native.compress_on_host(values, request)
-    return _capacity.compress(values, request, allocator_of(x), gpu)
+    return compress_as(x, Request(abs, rel, fill, coder, exact_extremes))
+
+
+def compress_as(x: object, request: Request) -> bytes | DeviceArray:
+    return compress_borrowed([_arrays.borrow_values(x)], [request], allocator_of(x))[0]
+
+
+def compress_borrowed(
+    values: list[Tensor], requests: list[Request], allocate: Allocator
+) -> list[bytes] | list[DeviceArray]:
+    """The frames of arrays that are on one device, with one request for all or one for each."""
+    if (gpu := values[0].gpu) is None:
+        return _native.compress_on_host(values, requests)
+    frames = _native.compress_on_gpu(
+        values, requests, lambda nbytes: tensor_of(allocate((nbytes,), "uint8", gpu))
+    )
+    return [wrap(frame, allocate) for frame in frames]
 
 
 @overload
@@ -72,16 +85,15 @@ def decompress(
     its source was. With `out`, which may be strided and on any device, the values go there instead.
     Values of more than `max_nbytes` bytes are refused before anything is allocated.
     """
-    source, descriptor = _open(frame)
+    descriptor = _native.describe(source := borrow_frame(frame))
     ranges, shape = None, descriptor.shape
     if region is not None:
         ranges, shape = _region.resolve(region, shape)
     _arrays.check_size(_arrays.nbytes(shape, descriptor.dtype), max_nbytes)
 
     if out is not None:
-        target = _arrays.borrow_output(out, shape, descriptor.dtype)
-        if target.gpu != source.gpu:
-            source = _move(source, out, target.gpu)
+        _arrays.check_fits(target := _arrays.borrow_output(out), shape, descriptor.dtype)
+        source = move(source, out, target.gpu)
     elif (gpu := source.gpu) is None:
         out = _arrays.empty(shape, descriptor.dtype)
         target = _arrays.borrow(out)
@@ -96,15 +108,10 @@ def decompress(
     return out
 
 
-def _open(frame: object) -> tuple[Tensor, Descriptor]:
-    if isinstance(frame, DeviceArray) and frame._descriptor is not None:
-        return frame._tensor, frame._descriptor
-    source = _arrays.borrow_frame(frame)
-    return source, _native.read_header(source)[0]
-
-
-def _move(frame: Tensor, out: object, gpu: int | None) -> Tensor:
-    """Copies a frame to the device that has `out`."""
+def move(frame: Tensor, out: object, gpu: int | None) -> Tensor:
+    """The frame on the device that has `out`."""
+    if frame.gpu == gpu:
+        return frame
     on_host = frame.on_host()
     if gpu is None:
         return on_host

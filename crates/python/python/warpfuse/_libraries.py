@@ -14,17 +14,17 @@ def libraries_of(array: object) -> frozenset[str]:
     return _libraries_of_type(kind)
 
 
-def borrow_on_its_device(array: Any) -> Tensor:
+def borrow_on_its_device(array: Any, is_ordered: bool = True) -> Tensor:
     """Borrows an array, once it is known to have the memory that its library would lend."""
     if not _torch.is_tensor(array):
-        return _borrow(array)
+        return _borrow(array, is_ordered)
     _torch.check_has_memory(array)
-    borrowed = _borrow(array)
+    borrowed = _borrow(array, is_ordered)
     _torch.check_fits_its_storage(array, borrowed)
     return borrowed
 
 
-def _borrow(array: Any) -> Tensor:
+def _borrow(array: Any, is_ordered: bool) -> Tensor:
     """Borrows an array while its GPU is its library's current one.
 
     Their `__dlpack__` orders the streams of the current GPU, or refuses an array on another. The
@@ -33,11 +33,22 @@ def _borrow(array: Any) -> Tensor:
     libraries = () if hasattr(array, "__dlpack_c_exchange_api__") else libraries_of(array)
     if "cupy" in libraries:
         with array.device:
-            return Tensor(array)
+            return Tensor(array, is_ordered=is_ordered)
     if "torch" in libraries and array.is_cuda:
         with sys.modules["torch"].cuda.device(array.device):
-            return Tensor(array)
-    return Tensor(array)
+            return Tensor(array, is_ordered=is_ordered)
+    return Tensor(array, is_ordered=is_ordered)
+
+
+def current_stream(array: Any, gpu: int) -> int:
+    """The handle of the stream behind which the array's library works, and reuses its memory."""
+    libraries = libraries_of(array)
+    if "torch" in libraries:
+        return int(sys.modules["torch"].cuda.current_stream(gpu).cuda_stream)
+    if "cupy" in libraries:
+        return int(sys.modules["cupy"].cuda.get_current_stream(gpu).ptr)
+    kind = type(array).__name__
+    raise TypeError(f"a call that does not wait takes PyTorch or CuPy arrays on a GPU, not {kind}")
 
 
 @lru_cache

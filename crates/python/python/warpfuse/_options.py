@@ -23,3 +23,4 @@ class Request(NamedTuple):
     coder: str
     exact_extremes: bool = False
     padded: bool = False
+    predictor: str | None = None

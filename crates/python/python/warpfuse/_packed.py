@@ -7,7 +7,7 @@ header, which the file keeps.
 import json
 import math
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,9 @@ from numpy.typing import NDArray
 from . import _arrays
 from ._native import Reader
 from ._region import Ranges
+
+if TYPE_CHECKING:
+    from ._native import _Stored
 
 _HEADER_KEY = "warpfuse.safetensors_header"
 
@@ -59,11 +62,10 @@ class Packed(NamedTuple):
 class PackedTensors:
     """Finds such tensors in a file. The header is parsed once, and only if there are any."""
 
-    def __init__(self, reader: Reader) -> None:
-        self._reader = reader
+    def __init__(self, attributes: dict[str, bytes]) -> None:
+        self._attributes = attributes
 
-    def get(self, name: str) -> Packed | None:
-        stored = self._reader.describe(name)
+    def get(self, name: str, stored: "_Stored") -> Packed | None:
         if (bits := stored.packed_bits) is None:
             return None
         shape = self._shape(name)
@@ -81,6 +83,6 @@ class PackedTensors:
     @cached_property
     def _header(self) -> dict[str, Any]:
         try:
-            return dict(json.loads(self._reader.attribute(_HEADER_KEY) or b"{}"))
+            return dict(json.loads(self._attributes.get(_HEADER_KEY) or b"{}"))
         except (TypeError, ValueError, RecursionError) as error:
             raise ValueError("the file's .safetensors header is malformed") from error

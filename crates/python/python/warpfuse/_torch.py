@@ -1,6 +1,8 @@
 """The rules that PyTorch keeps for its own operators, and that DLPack knows nothing of."""
 
 import sys
+from collections.abc import Sequence
+from operator import attrgetter
 from typing import Any
 
 from ._native import Tensor
@@ -23,8 +25,7 @@ def check_has_memory(tensor: Any) -> None:
 
 def check_fits_its_storage(tensor: Any, borrowed: Tensor) -> None:
     """Refuses a tensor whose storage has shrunk, as sharded training does to idle parameters."""
-    end = tensor.storage_offset() * tensor.element_size() + borrowed.span_nbytes
-    if borrowed.span_nbytes and end > tensor.untyped_storage().nbytes():
+    if not _all_fit([tensor], [borrowed]):
         raise TypeError("the tensor's storage has been freed, or is too small for it")
 
 
@@ -35,6 +36,39 @@ def announce_write(tensor: Any) -> None:
     now or in `backward`, and no gradient flows to the old values.
     """
     tensor.copy_(tensor.detach())
+
+
+def borrow_plain(tensors: Sequence[Any], *, to_write: bool = False) -> list[Tensor] | None:
+    """Borrows many tensors with no Python code for each, if all are of the commonest kind.
+
+    Otherwise it gives None, and borrowing them one by one finds what is wrong, if anything is.
+    """
+    torch = sys.modules.get("torch")
+    if torch is None or not hasattr(getattr(torch, "Tensor", None), "__dlpack_c_exchange_api__"):
+        return None
+    if not {torch.Tensor, torch.nn.Parameter}.issuperset(map(type, tensors)):
+        return None
+    flaws = [torch.Tensor.is_neg, getattr(torch.Tensor, "has_names", None)]
+    if to_write and torch.is_grad_enabled():
+        flaws.append(attrgetter("requires_grad"))
+    try:
+        if any(any(map(flaw, tensors)) for flaw in flaws if flaw):
+            return None
+        borrowed = Tensor.borrow_all(tensors)
+        if not _all_fit(tensors, borrowed):
+            return None
+    except (BufferError, RuntimeError, TypeError, ValueError):
+        return None
+    if to_write:
+        torch.autograd.graph.increment_version(tensors)
+    return borrowed
+
+
+def _all_fit(tensors: Sequence[Any], borrowed: list[Tensor]) -> bool:
+    torch = sys.modules["torch"]
+    storages = map(torch.Tensor.untyped_storage, tensors)
+    offsets = list(map(torch.Tensor.storage_offset, tensors))
+    return Tensor.all_fit(borrowed, offsets, list(map(torch.UntypedStorage.nbytes, storages)))
 
 
 def _flaw(tensor: Any) -> tuple[str, str] | None:

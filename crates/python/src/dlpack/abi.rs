@@ -31,6 +31,8 @@ pub const IS_COPIED: u64 = 2;
 
 /// The `stream` argument that names CUDA's legacy default stream, whose handle is 1 as well.
 pub const LEGACY_STREAM: usize = 1;
+/// What a consumer names if it wants nothing to be ordered.
+pub const NO_STREAM: isize = -1;
 
 #[repr(C)]
 #[derive(Clone, Copy)]

@@ -27,12 +27,25 @@ unsafe impl Send for Loan {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Loan {}
 
-/// Borrows `array`, with the stream that comes after the work that its library has queued on it.
-pub fn import(array: &Bound<'_, PyAny>) -> Result<Tensor> {
+/// Borrows `array`. If it `is_ordered`, the tensor has the stream that comes after the work that its
+/// library has queued on it.
+pub fn import(array: &Bound<'_, PyAny>, is_ordered: bool) -> Result<Tensor> {
     match exchange_of(array)? {
         Some(exchange) => by_exchange(array, exchange),
-        None => by_capsule(array),
+        None => by_capsule(array, is_ordered),
     }
+}
+
+/// The same for each array. It looks for a table only once for each type in a row.
+pub fn import_all(arrays: &[Bound<'_, PyAny>]) -> Result<Vec<Tensor>> {
+    let mut tensors = Vec::with_capacity(arrays.len());
+    for alike in arrays.chunk_by(|a, b| a.get_type_ptr() == b.get_type_ptr()) {
+        let exchange = exchange_of(&alike[0])?.ok_or_else(|| refuse("it has no exchange table"))?;
+        alike
+            .iter()
+            .try_for_each(|array| by_exchange(array, exchange).map(|it| tensors.push(it)))?;
+    }
+    Ok(tensors)
 }
 
 /// The table of the array's library, if it has one of our major version.
@@ -67,15 +80,16 @@ fn by_exchange(array: &Bound<'_, PyAny>, exchange: &Exchange) -> Result<Tensor> 
     Ok(tensor)
 }
 
-/// Has the producer order the legacy default stream after its own.
-fn by_capsule(array: &Bound<'_, PyAny>) -> Result<Tensor> {
+/// Has the producer order the legacy default stream after its own, or nothing at all.
+fn by_capsule(array: &Bound<'_, PyAny>, is_ordered: bool) -> Result<Tensor> {
     let py = array.py();
     let (kind, ordinal) = array.call_method0(intern!(py, "__dlpack_device__"))?.extract()?;
     let stream = gpu_of(abi::Device { kind, ordinal })?.map(|_| abi::LEGACY_STREAM);
 
     let (method, max_version) = (intern!(py, "__dlpack__"), intern!(py, "max_version"));
     let arguments = PyDict::new(py);
-    arguments.set_item(intern!(py, "stream"), stream)?;
+    let asked = stream.map(|handle| if is_ordered { handle as isize } else { abi::NO_STREAM });
+    arguments.set_item(intern!(py, "stream"), asked)?;
     arguments.set_item(max_version, (abi::VERSION.major, abi::VERSION.minor))?;
     let capsule = match array.call_method(method, (), Some(&arguments)) {
         Err(error) if error.is_instance_of::<PyTypeError>(py) => {
