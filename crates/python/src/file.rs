@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::Write;
 use std::os::fd::{BorrowedFd, RawFd};
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 use pyo3::{prelude::*, sync::MutexExt, types::PyBytes};
 use warpfuse::file::{
@@ -20,8 +20,8 @@ use crate::frame::{Ranges, region_of};
 use crate::host;
 use crate::interrupt::interrupts;
 use crate::options::{Amounts, Request};
-use crate::process::{Process, lock};
-use crate::tensor::{Tensor, are_apart};
+use crate::process::Process;
+use crate::tensor::{Tensor, turns};
 
 /// A path, or a file object.
 #[derive(FromPyObject)]
@@ -65,8 +65,10 @@ pub fn write_file(
         });
         let mut writer = Writer::new(sink)?;
         *writer.attributes_mut() = attributes;
-        writer.write_arrays(device, &new.collect::<Result<Vec<_>>>()?, interrupts())?;
-        Ok(writer.finish().map(drop)?)
+        let new = new.collect::<Result<Vec<_>>>()?;
+        let written = writer.write_arrays(device, &new, interrupts()).map(drop);
+        process.trim_pools();
+        Ok(written.and_then(|()| writer.finish().map(drop))?)
     };
     host::run(py, |device| match destination {
         Destination::Object(object) => write(device, &mut FileObject(object)),
@@ -82,20 +84,25 @@ pub fn write_file(
 
 /// A file whose directory has been checked.
 #[pyclass(frozen, module = "warpfuse._native")]
-pub struct Reader(Mutex<Opened>);
+pub struct Reader {
+    /// It keeps the pages that were read last, which the next small array may need.
+    opened: Mutex<Opened>,
+    /// What to clone while that is taken: by another thread, or for good in a forked child.
+    original: Option<file::Reader<SharedFile>>,
+}
 
 enum Opened {
     Descriptor(file::Reader<SharedFile>),
     Object(file::Reader<FileObject>),
 }
 
-/// Evaluates `body` with the reader in an `Opened`, whichever its source is.
+/// Evaluates `body` with a reader that is this thread's alone, whichever its source is.
 macro_rules! with_reader {
-    ($opened:expr, $reader:ident => $body:expr) => {
-        match &mut *$opened {
+    ($file:expr, $py:expr, $reader:ident => $body:expr) => {
+        $file.with_opened($py, |opened| match opened {
             Opened::Descriptor($reader) => $body,
             Opened::Object($reader) => $body,
-        }
+        })
     };
 }
 
@@ -118,26 +125,26 @@ impl Reader {
     /// Reads a file object, through its descriptor if `is_plain` says that it has the same bytes.
     #[new]
     fn new(py: Python<'_>, file: Bound<'_, PyAny>, is_plain: bool) -> Result<Self> {
-        let opened = if is_plain {
-            let file = duplicate(&file)?;
-            Opened::Descriptor(py.detach(|| file::Reader::open(file))?)
-        } else {
-            Opened::Object(file::Reader::new(FileObject(file.unbind()))?)
+        let plain = is_plain.then(|| duplicate(&file)).transpose()?;
+        let original = py.detach(|| plain.map(file::Reader::open).transpose())?;
+        let opened = match &original {
+            Some(reader) => Opened::Descriptor(reader.clone()),
+            None => Opened::Object(file::Reader::new(FileObject(file.unbind()))?),
         };
-        Ok(Self(Mutex::new(opened)))
+        Ok(Self { opened: Mutex::new(opened), original })
     }
 
     fn names(&self, py: Python<'_>) -> Vec<String> {
-        with_reader!(self.opened(py), it => it.entries().iter().map(|it| it.name.clone()).collect())
+        with_reader!(self, py, it => it.entries().iter().map(|it| it.name.clone()).collect())
     }
 
     /// Those of the whole file.
     fn attributes(&self, py: Python<'_>) -> Attributes {
-        with_reader!(self.opened(py), reader => reader.attributes().clone())
+        with_reader!(self, py, reader => reader.attributes().clone())
     }
 
     fn describe(&self, py: Python<'_>, name: &str) -> Result<Stored> {
-        with_reader!(self.opened(py), reader => {
+        with_reader!(self, py, reader => {
             let (array, ty) = (reader.array(name)?, reader.layout(name)?.ty);
             Ok(Stored {
                 shape: array.shape().to_vec(),
@@ -154,22 +161,21 @@ impl Reader {
     /// Decodes the box of each named array into the tensor beside it.
     fn read(&self, py: Python<'_>, boxes: Vec<(String, Ranges, Py<Tensor>)>) -> Result<()> {
         let process = Process::current(py)?;
-        let boxes = Vec::from_iter(boxes.iter().map(|it| (&it.0, region_of(&it.1), it.2.get())));
-        let n_at_once = if are_apart(boxes.iter().map(|it| it.2)) { boxes.len().max(1) } else { 1 };
-        host::run(py, |device| {
-            boxes.chunks(n_at_once).try_for_each(|boxes| {
-                let places =
-                    boxes.iter().map(|it| it.2.place(process)).collect::<Result<Vec<_>>>()?;
+        let boxes = Vec::from_iter(boxes.into_iter().map(|it| (it.0, region_of(&it.1), it.2)));
+        with_reader!(self, py, reader => host::run(py, |device| {
+            let read = turns(&boxes, |it| it.2.get()).into_iter().try_for_each(|boxes| {
+                let places = boxes.iter().map(|it| it.2.get().place(process));
+                let places = places.collect::<Result<Vec<_>>>()?;
                 let views = boxes.iter().zip(&places).map(|((name, region, out), place)| {
                     // SAFETY: these tensors are apart, and nothing else is borrowed.
-                    Ok((Wanted { name, region: Some(region) }, unsafe {
-                        out.view_mut(place.as_ref())
-                    }?))
+                    let out = unsafe { out.get().view_mut(place.as_ref()) }?;
+                    Ok((Wanted { name, region: Some(region) }, out))
                 });
-                let views = views.collect::<Result<Vec<_>>>()?;
-                Ok(with_reader!(lock(&self.0), it => it.read_views(device, views, interrupts()))?)
-            })
-        })
+                Ok(reader.read_views(device, views.collect::<Result<Vec<_>>>()?, interrupts())?)
+            });
+            process.trim_pools();
+            read
+        }))
     }
 
     /// The bytes from `start` to `end` of an array of packed values.
@@ -181,23 +187,28 @@ impl Reader {
         end: usize,
     ) -> PyResult<Bound<'py, PyBytes>> {
         PyBytes::new_with(py, end.saturating_sub(start), |bytes| {
-            Ok(host::run(py, |device| {
+            Ok(with_reader!(self, py, reader => host::run(py, |device| {
                 let (region, mut check) = (region_of(&[(start, end)]), interrupts());
                 let sink = |_, at: usize, run: &[u8]| {
                     bytes[at..][..run.len()].copy_from_slice(run);
                     check(0)
                 };
-                let wanted = [Wanted { name, region: Some(&region) }];
-                Ok(with_reader!(lock(&self.0), it => it.read_bytes_with(device, &wanted, sink))?)
-            })?)
+                Ok(reader.read_bytes_with(device, &[Wanted { name, region: Some(&region) }], sink)?)
+            }))?)
         })
     }
 }
 
 impl Reader {
-    /// A thread that is reading takes the GIL now and then, so this lets go of it while it waits.
-    fn opened(&self, py: Python<'_>) -> MutexGuard<'_, Opened> {
-        self.0.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner)
+    fn with_opened<R>(&self, py: Python<'_>, work: impl FnOnce(&mut Opened) -> R) -> R {
+        if let Ok(mut opened) = self.opened.try_lock() {
+            return work(&mut opened);
+        }
+        if let Some(original) = &self.original {
+            return work(&mut Opened::Descriptor(original.clone()));
+        }
+        // The thread that is reading takes the GIL now and then, so this lets go of it while it waits.
+        work(&mut self.opened.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner))
     }
 }
 

@@ -12,7 +12,7 @@ use crate::error::{Result, invalid};
 use crate::frame::{Descriptor, Ranges, describe, region_of};
 use crate::options::{Request, options_of};
 use crate::process::Process;
-use crate::tensor::{Tensor, views_to_compress};
+use crate::tensor::{Tensor, are_apart, views_to_compress};
 
 /// A GPU, and a stream that comes after the work on some tensors there.
 pub type Place<'a> = (&'a Gpu, StreamRef<'a>);
@@ -83,7 +83,8 @@ pub fn decompress_on_gpu(
     })
 }
 
-/// Decodes whole frames into outputs of their shapes and types, all on one GPU.
+/// Decodes whole frames into outputs of their shapes and types, all on one GPU. They share their
+/// launches unless some share memory.
 #[pyfunction]
 pub fn decompress_many_on_gpu(
     py: Python<'_>,
@@ -95,15 +96,18 @@ pub fn decompress_many_on_gpu(
     let read = frames.iter().map(|frame| unknown(frame.get())).collect::<Result<Vec<_>>>()?;
     let tensors = Vec::from_iter(outs.iter().chain(&frames).map(Py::get));
     on_gpu(py, &tensors, |place @ (gpu, stream)| {
-        let jobs = frames.iter().zip(&read).zip(&outs).map(|((frame, read), out)| {
+        let mut jobs = frames.iter().zip(&read).zip(&outs).map(|((frame, read), out)| {
             let (frame, out) = (frame.get(), out.get());
             let descriptor = frame.descriptor.as_ref().or(read.as_ref().map(|it| &it.0));
             let descriptor = descriptor.expect("it was known, or has been read");
             frame.check_apart(out)?;
             out.check_has_shape(descriptor.shape())?;
-            // SAFETY: a view of device memory is only an address, so outputs may share some.
+            // SAFETY: the output is apart from its frame, and from all else that is decoded with it.
             Ok((frame.device_span()?, descriptor, unsafe { out.view_mut(Some(place)) }?))
         });
+        if !are_apart(tensors.iter().copied()) {
+            return jobs.try_for_each(|job| Ok(gpu.decompress_many([job?], stream)?));
+        }
         Ok(gpu.decompress_many(jobs.collect::<Result<Vec<_>>>()?, stream)?)
     })
 }

@@ -49,6 +49,13 @@ impl Process {
         Ok(gpus.entry(ordinal).or_insert(Box::leak(Box::new(gpu))))
     }
 
+    /// Gives back most of the device memory that a file's call took, since no other library can use it.
+    pub fn trim_pools(&self) {
+        const KEPT_BYTES: usize = 100 << 20;
+        let gpus = Vec::from_iter(lock(&self.gpus).values().copied());
+        gpus.into_iter().for_each(|gpu| _ = gpu.pool().trim(KEPT_BYTES));
+    }
+
     /// The one `auto` device of this process. It starts its GPU itself, when it needs one.
     pub fn auto(&self) -> &Device {
         self.auto.get_or_init(|| Device::auto_with(self.compiler()))

@@ -69,12 +69,12 @@ impl Tensor {
         dlpack::import_all(&arrays)
     }
 
-    /// Whether each tensor, which starts some values into a storage of some bytes, ends inside that.
+    /// Whether each tensor lies inside its storage, of which these are the addresses and the bytes.
     #[staticmethod]
-    fn all_fit(tensors: Vec<Py<Self>>, offsets: Vec<usize>, storage_lens: Vec<usize>) -> bool {
-        tensors.iter().map(Py::get).zip(offsets).zip(storage_lens).all(|((tensor, offset), len)| {
-            let span_len = tensor.byte_range().len();
-            span_len == 0 || offset * tensor.kind.size() + span_len <= len
+    fn all_fit(tensors: Vec<Py<Self>>, starts: Vec<usize>, lens: Vec<usize>) -> bool {
+        tensors.iter().map(Py::get).zip(starts).zip(lens).all(|((tensor, start), len)| {
+            let span = tensor.byte_range();
+            span.is_empty() || (start != 0 && start <= span.start && span.end - start <= len)
         })
     }
 
@@ -286,12 +286,20 @@ impl Tensor {
     }
 }
 
-/// Whether no two of the tensors share host memory.
+/// Whether no two of the tensors share memory. The host and the GPUs have one address space.
 pub fn are_apart<'a>(tensors: impl Iterator<Item = &'a Tensor>) -> bool {
-    let on_host = tensors.filter(|tensor| tensor.gpu.is_none());
-    let mut spans = Vec::from_iter(on_host.map(Tensor::byte_range).filter(|it| !it.is_empty()));
+    let mut spans = Vec::from_iter(tensors.map(Tensor::byte_range).filter(|it| !it.is_empty()));
     spans.sort_unstable_by_key(|span| span.start);
     spans.array_windows().all(|[a, b]| a.end <= b.start)
+}
+
+/// Cuts `items` into rows whose tensors are apart, so that of two in one place, the later is written last.
+pub fn turns<I>(items: &[I], tensor_of: fn(&I) -> &Tensor) -> Vec<&[I]> {
+    if are_apart(items.iter().map(tensor_of)) {
+        return vec![items];
+    }
+    let (first, second) = items.split_at(items.len() / 2);
+    [turns(first, tensor_of), turns(second, tensor_of)].concat()
 }
 
 /// Each array with its options, of which there is one for all or one for each.

@@ -153,7 +153,7 @@ def test_bad_calls_of_compress(x, options, error, words):
         (dict(region=np.s_[::2]), ValueError, "step"),
         (dict(region=[1, 2]), TypeError, "slices and integers"),
         (dict(out=np.empty(FIELD.size, np.float32)), ValueError, "shape"),
-        (dict(out=np.empty(FIELD.shape)), ValueError, "holds float32"),
+        (dict(out=np.empty(FIELD.shape)), ValueError, "out holds float64"),
         (dict(out=np.broadcast_to(FIELD, FIELD.shape)), ValueError, "read-only"),
         (dict(out=[]), TypeError, "expected an array"),
     ],

@@ -128,6 +128,19 @@ def test_calls_that_do_not_wait_return_at_once_and_leave_failures_in_the_status(
         warpfuse.compress_into(x, frame, abs=0.1, coder="max")
 
 
+def test_a_frame_that_is_dropped_outlasts_its_queued_decoding(tensors):
+    x, out = tensors["a"], torch.empty_like(tensors["a"])
+    warpfuse.decompress_into(warpfuse.compress(x), out)
+    frame = warpfuse.compress(x)
+    with torch.cuda.stream(stream := torch.cuda.Stream()):
+        out.zero_()
+        torch.cuda._sleep(BUSY_CYCLES)
+        warpfuse.decompress_into(frame, out)
+    del frame
+    assert stream.query()
+    assert_same_bits(host(out), FIELD)
+
+
 def test_cupy_captures_them_on_its_own_stream():
     cupy = pytest.importorskip("cupy")
     with (stream := cupy.cuda.Stream(non_blocking=True)):

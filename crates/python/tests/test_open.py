@@ -3,6 +3,7 @@
 import gzip
 import io
 import os
+import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -72,13 +73,24 @@ def test_threads_and_a_forked_child_share_a_handle(tmp_path):
         def is_right(name):
             return np.array_equal(file[name][...], arrays[name])
 
-        if (child := os.fork()) == 0:
-            try:
-                os._exit(not all(map(is_right, [*arrays] * 9)))
-            finally:
-                os._exit(1)
-        assert all(ThreadPoolExecutor(4).map(is_right, [*arrays] * 9))
-    assert os.waitpid(child, 0)[1] == 0
+        in_threads = ThreadPoolExecutor(4).map(is_right, [*arrays] * 30)
+        for _ in range(5):
+            if (child := os.fork()) == 0:
+                try:
+                    signal.alarm(60)
+                    os._exit(not all(map(is_right, arrays)))
+                finally:
+                    os._exit(1)
+            assert os.waitpid(child, 0)[1] == 0
+        assert all(in_threads)
+
+
+def test_a_real_file_keeps_its_position(tmp_path):
+    warpfuse.save(tmp_path / "a.wf", smooth(90_000))
+    with open(tmp_path / "a.wf", "rb") as file:
+        start = file.read(8)
+        warpfuse.load(file)
+        assert start + file.read() == (tmp_path / "a.wf").read_bytes()
 
 
 def test_values_go_into_the_callers_arrays(path):

@@ -57,6 +57,17 @@ def test_an_inference_tensor_is_written_only_in_inference_mode(ones):
     assert_same_bits(out.cpu().numpy(), FIELD)
     with pytest.raises(RuntimeError, match="inference"):
         warpfuse.decompress(FRAME, out=out)
+    with pytest.raises(RuntimeError, match="inference"):
+        warpfuse.decompress_many([FRAME], out=[out])
+
+
+def test_of_two_outputs_in_one_place_the_last_wins(ones, tmp_path):
+    arrays, other = {"a": -FIELD, "b": FIELD + 1, "c": FIELD}, ones.clone()
+    warpfuse.save(tmp_path / "a.wf", arrays)
+    warpfuse.load(tmp_path / "a.wf", out={"a": ones, "b": other, "c": ones})
+    assert_same_bits(ones.cpu().numpy(), FIELD)
+    warpfuse.decompress_many(warpfuse.compress_many(arrays.values()), out=[other, ones, other])
+    assert_same_bits(other.cpu().numpy(), FIELD)
 
 
 def fake(x):
@@ -94,6 +105,8 @@ WITHOUT_MEMORY = {
 def assert_refused(tensor, folder):
     for call in (
         lambda: warpfuse.compress(tensor),
+        lambda: warpfuse.compress_many([tensor]),
+        lambda: warpfuse.decompress_many([FRAME], out=[tensor]),
         lambda: warpfuse.save(folder / "a.wf", {"a": tensor}),
         lambda: warpfuse.decompress(tensor),
         lambda: warpfuse.decompress(FRAME, region=np.s_[1:], out=tensor),

@@ -105,6 +105,7 @@ struct Frame {
   WF_DEVICE void report_len(u64 frame_len, u32 fault) const {
     status().frame_len = frame_len;
     status().frame_capacity = buffers.frame_capacity;
+    status().reserved = 0;
     if (frame_len > buffers.frame_capacity) report(fault, 0);
   }
 

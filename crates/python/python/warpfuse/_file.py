@@ -38,7 +38,8 @@ class Info:
 
 class File(Mapping[str, "StoredArray"]):
     """A `.wf` file whose directory has been read: a mapping of names to arrays, which are read on
-    demand. `warpfuse.open` makes one. Threads and forked children may share it.
+    demand. `warpfuse.open` makes one. Threads may share it, and so may the forked children of
+    one that is a real file.
     """
 
     def __init__(self, source: PathOrFile) -> None:

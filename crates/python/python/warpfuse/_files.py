@@ -90,9 +90,9 @@ def load(
 ) -> Any:
     """Reads a `.wf` file into a NumPy array, or a dict of them if its arrays have names.
 
-    With `name`, only that array is read. With `region`, only the parts of the file that hold that
-    box of the array are. Values of more than `max_nbytes` bytes in all are refused before anything
-    is allocated.
+    A binary file object must hold the file alone. With `name`, only that array is read. With
+    `region`, only the parts of the file that hold that box of the array are. Values of more than
+    `max_nbytes` bytes in all are refused before anything is allocated.
 
     With a `device` such as "cuda", the arrays are decoded there: as PyTorch's if that has been
     imported, else as CuPy's if that has, else as `DeviceArray`s. With `out`, the values go into

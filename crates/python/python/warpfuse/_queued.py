@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from . import _arrays, _native, _torch
-from ._device import allocator_of, borrow_frame, tensor_of
+from ._device import allocator_of, tensor_of
 from ._frames import compress_borrowed
 from ._libraries import current_stream
 from ._options import Fill, Request
@@ -69,7 +69,8 @@ def decompress_into(
     On the host, the work is done at once, and a failure is raised.
     """
     request = Request(None, None, None, coder, predictor=predictor)
-    source, target = borrow_frame(frame, False), _arrays.borrow_output(out, False)
+    # A `DeviceArray` is borrowed like any other, so that freeing it waits for this work.
+    source, target = _arrays.borrow_frame(frame, False), _arrays.borrow_output(out, False)
     if (gpu := target.gpu) is None:
         _native.check_options(request, target.dtype)
         held, _, _, nbytes = _native.read_header(source)
@@ -83,7 +84,7 @@ def decompress_into(
 
 
 def frame_nbytes(status: object) -> int:
-    """Waits for a status, and gives its frame's length. If the call failed, it raises `ValueError`."""
+    """Waits for the current stream, and gives the frame's length. A failed call raises `ValueError`."""
     return _native.frame_nbytes(_arrays.borrow(status).on_host())
 
 

@@ -51,6 +51,8 @@ def borrow_plain(tensors: Sequence[Any], *, to_write: bool = False) -> list[Tens
     flaws = [torch.Tensor.is_neg, getattr(torch.Tensor, "has_names", None)]
     if to_write and torch.is_grad_enabled():
         flaws.append(attrgetter("requires_grad"))
+    if to_write and not torch.is_inference_mode_enabled():
+        flaws.append(torch.Tensor.is_inference)
     try:
         if any(any(map(flaw, tensors)) for flaw in flaws if flaw):
             return None
@@ -66,9 +68,9 @@ def borrow_plain(tensors: Sequence[Any], *, to_write: bool = False) -> list[Tens
 
 def _all_fit(tensors: Sequence[Any], borrowed: list[Tensor]) -> bool:
     torch = sys.modules["torch"]
-    storages = map(torch.Tensor.untyped_storage, tensors)
-    offsets = list(map(torch.Tensor.storage_offset, tensors))
-    return Tensor.all_fit(borrowed, offsets, list(map(torch.UntypedStorage.nbytes, storages)))
+    storages = list(map(torch.Tensor.untyped_storage, tensors))
+    starts = list(map(torch.UntypedStorage.data_ptr, storages))
+    return Tensor.all_fit(borrowed, starts, list(map(torch.UntypedStorage.nbytes, storages)))
 
 
 def _flaw(tensor: Any) -> tuple[str, str] | None:

@@ -145,25 +145,33 @@ impl Device {
         }
     }
 
-    /// [`compress_view`](Self::compress_view) of many arrays, side by side.
+    /// [`compress_view`](Self::compress_view) of many arrays, side by side if all are on the host.
     /// [`Gpu::compress_many`] leaves the frames of arrays in device memory there.
     ///
     /// # Errors
     /// As for that.
     pub fn compress_many(&self, arrays: &[(ArrayView, &Options)]) -> Result<Vec<Vec<u8>>> {
-        let frames = arrays.par_iter().map(|(values, options)| self.compress_view(values, options));
-        threads::install(|| frames.collect())
+        let compress = |(values, options): &(ArrayView, _)| self.compress_view(values, *options);
+        // A view's stream may be the default one of this thread.
+        if arrays.iter().any(|(values, _)| matches!(values.span, Memory::Device(..))) {
+            return arrays.iter().map(compress).collect();
+        }
+        threads::install(|| arrays.par_iter().map(compress).collect())
     }
 
-    /// [`decompress_view`](Self::decompress_view) of many whole frames, side by side.
+    /// [`decompress_view`](Self::decompress_view) of many whole frames, in the same way.
     ///
     /// # Errors
     /// As for that, with the first frame that fails.
     pub fn decompress_many(&self, frames: Vec<(&[u8], ArrayViewMut)>) -> Result<()> {
-        let failures = frames.into_par_iter().enumerate().filter_map(|(idx, (frame, out))| {
-            self.decompress_view(frame, None, out).err().map(|error| in_batch(idx, error))
-        });
-        threads::install(|| failures.find_first(|_| true).map_or(Ok(()), Err))
+        let decode = |(idx, (frame, out))| {
+            self.decompress_view(frame, None, out).map_err(|error| in_batch(idx, error))
+        };
+        if frames.iter().any(|(_, out)| matches!(out.span, Memory::Device(..))) {
+            return frames.into_iter().enumerate().try_for_each(decode);
+        }
+        let results = frames.into_par_iter().enumerate().map(decode);
+        threads::install(|| results.find_first(Result::is_err).unwrap_or(Ok(())))
     }
 }
 

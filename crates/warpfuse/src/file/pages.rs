@@ -130,13 +130,16 @@ impl Read for SharedFile {
 
 impl Seek for SharedFile {
     fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        self.at = match to {
-            SeekFrom::Start(at) => at,
-            SeekFrom::Current(by) => {
-                self.at.checked_add_signed(by).ok_or(io::ErrorKind::InvalidInput)?
-            }
-            SeekFrom::End(_) => (&*self.file).seek(to)?,
+        // The descriptor's own position may be someone else's, so it never moves.
+        let (from, by) = match to {
+            SeekFrom::Start(at) => (at, 0),
+            SeekFrom::Current(by) => (self.at, by),
+            SeekFrom::End(by) => match self.file.metadata()? {
+                metadata if metadata.is_file() => (metadata.len(), by),
+                _ => Err(io::Error::new(io::ErrorKind::NotSeekable, "it is not a regular file"))?,
+            },
         };
+        self.at = from.checked_add_signed(by).ok_or(io::ErrorKind::InvalidInput)?;
         Ok(self.at)
     }
 }

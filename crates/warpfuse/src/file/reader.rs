@@ -10,13 +10,14 @@ use std::{
     fs::File,
     io::{self, Read, Seek},
     ops::Range,
+    sync::Arc,
 };
 
 use warpfuse_plan::{Header, file::Directory};
 
 pub use self::arrays::Wanted;
 use super::pages::{PageReader, SharedFile};
-use super::{ArrayInfo, ArrayLayout, Attributes, Entry, Result, invalid};
+use super::{ArrayInfo, ArrayLayout, Attributes, Entry, Result, invalid, waves::Buffer};
 use crate::array::untyped::values_in;
 use crate::{CodecError, Device, Element, WarpFusionSpec};
 
@@ -24,8 +25,8 @@ use crate::{CodecError, Device, Element, WarpFusionSpec};
 #[derive(Debug)]
 pub struct Reader<R> {
     pub(super) pages: PageReader<R>,
-    pub(super) directory: Directory,
-    by_name: HashMap<String, usize>,
+    pub(super) directory: Arc<Directory>,
+    by_name: Arc<HashMap<String, usize>>,
     /// The source, if other threads can read it too.
     shared: Option<SharedFile>,
 }
@@ -38,6 +39,19 @@ impl Reader<SharedFile> {
     }
 }
 
+/// A clone shares the file and its directory, and is for another thread to read with.
+impl Clone for Reader<SharedFile> {
+    fn clone(&self) -> Self {
+        let Self { pages, directory, by_name, shared } = self;
+        Self {
+            pages: PageReader::of(pages.source.clone(), pages.footer(), Buffer::default()),
+            directory: Arc::clone(directory),
+            by_name: Arc::clone(by_name),
+            shared: shared.clone(),
+        }
+    }
+}
+
 impl<R: Read + Seek> Reader<R> {
     /// Reads and checks the directory. Segments are checked when they are read.
     pub fn new(source: R) -> Result<Self> {
@@ -45,7 +59,7 @@ impl<R: Read + Seek> Reader<R> {
         let place = pages.footer().directory();
         let directory = Directory::parse(pages.read(place.clone())?, place.start)?;
         let by_name = directory.entries.iter().map(|entry| entry.name.clone()).zip(0..).collect();
-        Ok(Self { pages, directory, by_name, shared: None })
+        Ok(Self { pages, directory: Arc::new(directory), by_name: Arc::new(by_name), shared: None })
     }
 
     /// The attributes of the whole file.

@@ -59,6 +59,12 @@ impl<'a> Resident<'a> {
         unsafe { DeviceView::from_raw(self.address, self.geometry.span_len * self.value_size) }
     }
 
+    /// Copies bytes of the span to the host, from `at` on. It takes no device or pinned memory.
+    pub fn download(&self, at: usize, to: &mut [u8]) -> Result<()> {
+        let from = self.span().into_slice(at..at + to.len())?;
+        self.gpu.with_lane(|lane| Ok(lane.stream.download(&from, to)?))
+    }
+
     /// The whole box, for `lane` to survey.
     pub fn on_lane<'l>(&'l self, lane: &'l Lane) -> OnDevice<'l> {
         let values = Memory { address: self.address, len: self.geometry.span_len };

@@ -68,8 +68,12 @@ impl<W: Write> Writer<W> {
             let mut at = self.append(&room.frames.bytes()[..lens.iter().sum()])?.start;
             rooms.give(room);
             for (part, len) in wave.iter().zip(lens) {
-                entries[part.array_idx].segments.push(at..at + len as u64);
+                let segments = &mut entries[part.array_idx].segments;
+                segments.push(at..at + len as u64);
                 at += len as u64;
+                if segments.len() == part.plan.segmentation().n_segments() {
+                    part.array.drop_copy();
+                }
             }
             Ok(progress(wave.iter().map(|part| part.raw_len() as u64).sum())?)
         })?;

@@ -1,12 +1,13 @@
 //! The values of an array that is being written, wherever they are. Any thread may read them.
 
 use std::io;
-use std::sync::OnceLock;
+use std::sync::Mutex;
 
 use bytemuck::cast_slice_mut;
 use rayon::prelude::*;
 use warpfuse_plan::file::Segment;
 use warpfuse_plan::with_element;
+use warpfuse_runtime::lock;
 
 use super::{Plan, source::Source};
 use crate::array::choice::Sample;
@@ -38,8 +39,8 @@ pub struct NewArray<'a> {
 enum Values<'a> {
     Host(&'a [u8], Geometry),
     Callback(Box<ReadBytes<'a>>),
-    /// With a copy of the span, once the CPU has had to stand in for one that is not dense.
-    Device(Resident<'a>, OnceLock<Buffer>),
+    /// With a copy of the span, while the CPU stands in for one that is not dense.
+    Device(Resident<'a>, Mutex<Option<Buffer>>),
 }
 
 impl<'a> NewArray<'a> {
@@ -57,7 +58,7 @@ impl<'a> NewArray<'a> {
             Memory::Host(span) => Values::Host(span, geometry),
             Memory::Device(span, gpu, stream) => {
                 let resident = Resident::to_read((span, gpu, stream), view.ty.dtype(), geometry)?;
-                Values::Device(resident, OnceLock::new())
+                Values::Device(resident, Mutex::default())
             }
         };
         Ok(Self { name, layout, options, values })
@@ -108,22 +109,33 @@ impl<'a> NewArray<'a> {
         if let Some(range) = self.where_it_lies(on_gpu)? {
             return Ok(range);
         }
-        with_element!(dtype, T => {
+        let range = with_element!(dtype, T => {
             let read = |first: usize, run: &mut [T]| {
                 threads::install(|| self.read_in_pieces(first * size_of::<T>(), cast_slice_mut(run)))?;
                 Ok(check()?)
             };
             Source::new(read, self.layout.shape.iter().product(), 0)?.range(fills)
-        })
+        });
+        self.drop_copy();
+        range
     }
 
     /// Chooses the predictor from a sample of the values, and cuts the array into segments.
     pub(super) fn plan(&self, range: Option<(f64, f64)>, segment_len: usize) -> Result<Plan> {
         let ArrayLayout { shape, order, .. } = &self.layout;
-        with_element!(self.dtype(), T => {
+        let plan = with_element!(self.dtype(), T => {
             let read = |patch, values: &mut [T]| self.read_patch(patch, cast_slice_mut(values));
             Plan::new((order.slowest_first(shape), *order), &self.options, (range, segment_len), read)
-        })
+        });
+        self.drop_copy();
+        plan
+    }
+
+    /// Frees any copy of the values on the host. A later read makes it again.
+    pub(super) fn drop_copy(&self) {
+        if let Values::Device(_, copy) = &self.values {
+            *lock(copy) = None;
+        }
     }
 
     /// A segment's values, if they lie end to end in host memory.
@@ -182,8 +194,8 @@ impl<'a> NewArray<'a> {
 
     fn read_patch(&self, patch: Segment, to: &mut [u8]) -> Result<()> {
         let gather = |resident: &Resident, lane: &Lane| {
-            let mut room = lane.room(resident.gpu, to.len())?;
-            self.stage(lane, patch, room.slice_mut(..to.len())?)?;
+            let mut room = resident.gpu.pool().alloc(&lane.stream, to.len())?;
+            self.stage(lane, patch, room.view_mut())?;
             lane.download(&room, to)
         };
         if self.borrow_on_gpu(patch).is_some() || self.where_it_lies(gather)?.is_none() {
@@ -202,30 +214,30 @@ impl<'a> NewArray<'a> {
 
     /// Copies whole values to the host, from a position that counts bytes.
     fn read(&self, at: usize, to: &mut [u8]) -> Result<()> {
-        let (span, geometry) = match &self.values {
-            Values::Host(span, geometry) => (*span, geometry),
-            Values::Callback(read) => return Ok(read(at, to)?),
-            Values::Device(resident, copy) => {
-                let (span, gpu) = (resident.span(), resident.gpu);
-                let download = |at, to: &mut [u8]| {
-                    gpu.with_lane(|lane| {
-                        Ok(lane.stream.download(&span.slice(at..at + to.len())?, to)?)
-                    })
-                };
-                if resident.geometry.is_dense() {
-                    return download(at, to);
-                }
-                if copy.get().is_none() {
-                    let mut buffer = Buffer::default();
-                    download(0, buffer.room(span.len())?)?;
-                    _ = copy.set(buffer);
-                }
-                (&copy.wait().bytes()[..span.len()], &resident.geometry)
-            }
+        let gather = |span: &[u8], geometry: &Geometry, to: &mut [u8]| {
+            with_element!(self.dtype(), T => {
+                geometry.gather::<T>(values_in(span), at / size_of::<T>(), values_in_mut(to));
+            });
         };
-        with_element!(self.dtype(), T => {
-            geometry.gather::<T>(values_in(span), at / size_of::<T>(), values_in_mut(to));
-        });
+        match &self.values {
+            Values::Host(span, geometry) => gather(span, geometry, to),
+            Values::Callback(read) => read(at, to)?,
+            Values::Device(resident, _) if resident.geometry.is_dense() => {
+                resident.download(at, to)?;
+            }
+            Values::Device(resident, copy) => {
+                let (mut copy, len) = (lock(copy), resident.span().len());
+                let span = match &mut *copy {
+                    Some(span) => span,
+                    none => {
+                        let mut span = Buffer::default();
+                        resident.download(0, span.room(len)?)?;
+                        none.insert(span)
+                    }
+                };
+                gather(&span.bytes()[..len], &resident.geometry, to);
+            }
+        }
         Ok(())
     }
 }
