@@ -146,6 +146,7 @@ def test_a_dtensor_is_refused_but_its_local_part_is_not(ones, device, tmp_path, 
         torch.distributed.destroy_process_group()
 
 
+@pytest.mark.skipif(not hasattr(torch.Tensor, "names"), reason="this PyTorch has no named axes")
 @pytest.mark.filterwarnings("ignore:Named tensors")
 def test_names_of_axes_are_not_dropped():
     with pytest.raises(TypeError, match="rename"):

@@ -13,6 +13,8 @@ import pytest
 from support import assert_same_bits, run_python, smooth
 
 import warpfuse
+from warpfuse._files import write
+from warpfuse._options import Request
 
 torch = pytest.importorskip("torch")
 
@@ -307,7 +309,8 @@ def test_the_deepest_state_that_is_saved_also_loads(path):
 def write_structure(path, document):
     arrays = {"a": np.array([[1, 2], [3, 4]], np.float32), "b": np.array([5, 6], np.uint8)}
     text = document if isinstance(document, bytes) else json.dumps(document)
-    warpfuse.save(path, arrays, attributes={KEY: text})
+    # `save` keeps reserved attributes from its callers.
+    write(path, arrays, Request(None, None, None, "fast"), None, {KEY: text})
 
 
 def tensor(**fields):
