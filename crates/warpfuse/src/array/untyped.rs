@@ -151,7 +151,7 @@ impl Device {
     /// # Errors
     /// As for that.
     pub fn compress_many(&self, arrays: &[(ArrayView, &Options)]) -> Result<Vec<Vec<u8>>> {
-        let compress = |(values, options): &(ArrayView, _)| self.compress_view(values, *options);
+        let compress = |(values, options): &(_, &Options)| self.compress_view(values, options);
         // A view's stream may be the default one of this thread.
         if arrays.iter().any(|(values, _)| matches!(values.span, Memory::Device(..))) {
             return arrays.iter().map(compress).collect();
