@@ -15,8 +15,17 @@ impl Write for FileObject {
         let piece = &bytes[..bytes.len().min(PIECE_LEN)];
         Python::attach(|py| {
             let answer = self.0.call_method1(py, "write", (PyBytes::new(py, piece),))?;
-            // Objects that always take every byte often answer `None`.
-            Ok(answer.extract::<Option<usize>>(py)?.map_or(piece.len(), |len| len.min(piece.len())))
+            match answer.extract::<Option<usize>>(py)? {
+                Some(len) => Ok(len.min(piece.len())),
+                // From a raw file, `None` means that it took no byte, and from other objects all.
+                None if self.0.bind(py).is_instance(&py.import("io")?.getattr("RawIOBase")?)? => {
+                    Err(io::Error::new(
+                        io::ErrorKind::WouldBlock,
+                        "the file is full and does not block",
+                    ))
+                }
+                None => Ok(piece.len()),
+            }
         })
     }
 

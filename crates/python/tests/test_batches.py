@@ -28,6 +28,8 @@ def test_each_array_may_have_a_bound_of_its_own():
         warpfuse.compress(arrays[1], rel=1e-3),
         warpfuse.compress(arrays[2]),
     ]
+    with pytest.raises(ValueError, match="array 2 of the batch"):
+        warpfuse.compress_many(arrays, abs=0.1)
     with pytest.raises(ValueError, match="3 arrays, but abs has 2"):
         warpfuse.compress_many(arrays, abs=[0.1, 0.2])
 

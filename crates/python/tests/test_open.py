@@ -34,6 +34,7 @@ def test_the_first_pattern_that_matches_gives_the_bound(path):
     ("options", "words"),
     [
         (dict(bounds={"*.bais": "exact"}), "matches no"),
+        (dict(bounds={"*": {"abs": 1}, "*.bias": "exact"}), "keeps nothing exact"),
         (dict(bounds={"*": 0.1}), "must be 'exact'"),
         (dict(bounds={"*": {"abs": 0.1, "rel": 0.1}}), "must be 'exact'"),
         (dict(bounds={"*": {"abs": -1}}), "at least 0"),
@@ -58,6 +59,9 @@ def test_an_open_file_is_a_mapping_of_arrays_that_are_read_on_demand(path):
         assert_same_bits(array[2, 1:5], STATE["b.weight"][2, 1:5])
         assert_same_bits(np.asarray(array), STATE["b.weight"])
         assert file["n"][()] == 3
+        assert (len(array), array.ndim) == (7, 3)
+        with pytest.raises(TypeError, match="None"):
+            array[None]
         with pytest.raises(KeyError):
             file["m"]
     with pytest.raises(ValueError, match="closed"):
@@ -132,7 +136,14 @@ def test_file_objects_give_and_take_the_bytes_of_a_path(path, tmp_path):
     with gzip.open(tmp_path / "a.gz") as zipped, open(path, "rb") as plain:
         for file in [memory, zipped, plain]:
             assert_same_bits(warpfuse.load(file)["b.weight"], STATE["b.weight"])
-            assert not file.closed
+            assert warpfuse.info(file) == warpfuse.info(path) and not file.closed
+
+
+def test_a_full_pipe_that_does_not_block_is_an_error():
+    ends = os.pipe()
+    os.set_blocking(ends[1], False)
+    with open(ends[0], "rb"), open(ends[1], "wb", 0) as pipe, pytest.raises(BlockingIOError):
+        warpfuse.save(pipe, np.random.default_rng(0).random(1 << 18))
 
 
 def test_the_exceptions_of_a_file_object_pass_through(path):

@@ -222,6 +222,8 @@ def test_mistakes_in_saving_write_nothing(tmp_path):
     state = {"x": torch.ones(2)}
     with pytest.raises(dcp.CheckpointException, match="'y' of bounds matches no name"):
         save(state, tmp_path, bounds={"y": {"abs": 1}})
+    with pytest.raises(dcp.CheckpointException, match="keeps nothing exact"):
+        save(state, tmp_path, bounds={"*": {"abs": 1}, "?*": "exact"})
     with pytest.raises(ValueError, match="use_collectives"):
         dcp.save(state, storage_writer=wt.StorageWriter(tmp_path), use_collectives=False)
     with pytest.raises(ValueError, match="mounted"):

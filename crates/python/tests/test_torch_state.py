@@ -249,6 +249,7 @@ def test_paths_that_are_spelled_the_same_keep_their_values_and_bounds(field, pat
         ({"c": {"abs": 1}}, ValueError, "'c'"),
         ({"a": {"abs": 1}, "b": {"rel": 0.1}}, ValueError, "one tensor"),
         ({"a": {"abs": -1}}, ValueError, "at least 0"),
+        ({"*": {"abs": 1}, "b": "exact"}, ValueError, "keeps nothing exact"),
         ({1: "exact"}, TypeError, "a string"),
         (0.1, TypeError, "patterns"),
     ],

@@ -69,11 +69,15 @@ pub(crate) fn invalid(message: String) -> Error {
     CodecError::InvalidArgument(message).into()
 }
 
-/// Says which frame of a batch is damaged.
-pub(crate) fn in_batch(idx: usize, error: Error) -> Error {
+/// Says which item of a batch is at fault.
+pub(crate) fn in_batch((idx, n_items): (usize, usize), error: Error) -> Error {
     match error {
+        _ if n_items == 1 => error,
         Error::Codec(CodecError::Corrupt(fault)) => {
             CodecError::Corrupt(format!("{fault}, in frame {idx} of the batch")).into()
+        }
+        Error::Codec(CodecError::InvalidArgument(fault)) => {
+            invalid(format!("{fault}, for array {idx} of the batch"))
         }
         error => error,
     }

@@ -79,6 +79,7 @@ fn each_float_tensor_takes_the_first_bound_that_matches() {
         sandbox.fails(&format!("compress m.safetensors --bound-for {rule}"), 2, cause)
     };
     refused("*.bais=exact", "'*.bais' matches no tensor");
+    refused("*=abs:1 --bound-for *.bias=exact", "'*.bias' keeps nothing exact");
     refused("*.bias=0.1", "PATTERN=abs:E");
     refused("*.bias=abs:-1", "at least 0");
 }

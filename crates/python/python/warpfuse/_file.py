@@ -50,6 +50,8 @@ class File(Mapping[str, "StoredArray"]):
         self._packed = PackedTensors(self.attributes)
 
     def __getitem__(self, name: str) -> "StoredArray":
+        if not isinstance(name, str):
+            raise TypeError(f"a name is a string, not {name!r}")
         if name not in self._names:
             raise KeyError(name)
         return StoredArray(self, name)
@@ -62,6 +64,9 @@ class File(Mapping[str, "StoredArray"]):
 
     def __len__(self) -> int:
         return len(self._names)
+
+    # A mapping's would read no values, and so find a file unequal to itself.
+    __eq__, __hash__ = object.__eq__, object.__hash__
 
     def __enter__(self) -> Self:
         return self
@@ -127,6 +132,15 @@ class StoredArray:
         self.dtype: str = (self._packed or self._stored).dtype
 
     @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("an array with no axes has no length")
+        return self.shape[0]
+
+    @property
     def info(self) -> Info:
         stored = self._stored
         shape, dtype, fills = self.shape, self.dtype, tuple(stored.fills)
@@ -143,7 +157,8 @@ class StoredArray:
         return out
 
     def __getitem__(self, region: Region) -> Any:
-        return self.read(region)
+        # To `read`, None is the whole array, but to NumPy it is a new axis.
+        return self.read((None,) if region is None else region)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         if copy is False:
@@ -196,6 +211,8 @@ def is_path(source: object) -> bool:
 
 
 def _reader_of(source: Any) -> Reader:
+    if isinstance(source, bytes) and b"\0" in source:
+        raise TypeError("these bytes are not a path: to read a file from them, pass an io.BytesIO")
     if is_path(source):
         with open(source, "rb") as file:
             return Reader(file, True)

@@ -151,12 +151,15 @@ impl Device {
     /// # Errors
     /// As for that.
     pub fn compress_many(&self, arrays: &[(ArrayView, &Options)]) -> Result<Vec<Vec<u8>>> {
-        let compress = |(values, options): &(_, &Options)| self.compress_view(values, options);
+        let compress = |(idx, (values, options)): (_, &(_, &Options))| {
+            let frame = self.compress_view(values, options);
+            frame.map_err(|error| in_batch((idx, arrays.len()), error))
+        };
         // A view's stream may be the default one of this thread.
         if arrays.iter().any(|(values, _)| matches!(values.span, Memory::Device(..))) {
-            return arrays.iter().map(compress).collect();
+            return arrays.iter().enumerate().map(compress).collect();
         }
-        threads::install(|| arrays.par_iter().map(compress).collect())
+        threads::install(|| arrays.par_iter().enumerate().map(compress).collect())
     }
 
     /// [`decompress_view`](Self::decompress_view) of many whole frames, in the same way.
@@ -164,8 +167,9 @@ impl Device {
     /// # Errors
     /// As for that, with the first frame that fails.
     pub fn decompress_many(&self, frames: Vec<(&[u8], ArrayViewMut)>) -> Result<()> {
+        let n_frames = frames.len();
         let decode = |(idx, (frame, out))| {
-            self.decompress_view(frame, None, out).map_err(|error| in_batch(idx, error))
+            self.decompress_view(frame, None, out).map_err(|error| in_batch((idx, n_frames), error))
         };
         if frames.iter().any(|(_, out)| matches!(out.span, Memory::Device(..))) {
             return frames.into_iter().enumerate().try_for_each(decode);

@@ -38,17 +38,26 @@ impl Checkpoint {
     /// Gives the arrays called `names` these options, with the bound of the first rule that matches.
     ///
     /// # Errors
-    /// If a rule matches no name, since a misspelt pattern would lose what it was meant to keep.
+    /// If a rule matches no name, or is exact but matches only names that earlier rules with a bound
+    /// take. A misspelt or misplaced pattern would lose what it was meant to keep.
     pub fn new<'a>(
         options: Options,
         rules: &[BoundRule],
         names: impl IntoIterator<Item = &'a str> + Clone,
     ) -> Result<Self> {
-        let is_used = |rule: &BoundRule| names.clone().into_iter().any(|n| rule.pattern.matches(n));
-        match rules.iter().find(|rule| !is_used(rule)) {
-            Some(rule) => Err(invalid(format!("the pattern '{}' matches no tensor", rule.pattern))),
-            None => Ok(Self { options, rules: rules.to_vec() }),
+        let checkpoint = Self { options, rules: rules.to_vec() };
+        for BoundRule { pattern, bound } in rules {
+            let mut names = names.clone().into_iter().filter(|it| pattern.matches(it)).peekable();
+            if names.peek().is_none() {
+                return Err(invalid(format!("the pattern '{pattern}' matches no tensor")));
+            }
+            if *bound == Bound::Lossless && !names.any(|it| checkpoint.bound_for(it) == *bound) {
+                return Err(invalid(format!(
+                    "the pattern '{pattern}' keeps nothing exact, since the first match wins: put it first"
+                )));
+            }
         }
+        Ok(checkpoint)
     }
 
     /// The options for one array.
@@ -59,8 +68,12 @@ impl Checkpoint {
         if !dtype.is_float() || shape.iter().all(|&extent| extent == 1) {
             return self.options.lossless();
         }
+        self.options.clone().with_bound(self.bound_for(name))
+    }
+
+    fn bound_for(&self, name: &str) -> Bound {
         let rule = self.rules.iter().find(|rule| rule.pattern.matches(name));
-        self.options.clone().with_bound(rule.map_or(self.options.bound(), |rule| rule.bound))
+        rule.map_or(self.options.bound(), |rule| rule.bound)
     }
 }
 

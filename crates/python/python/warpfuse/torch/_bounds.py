@@ -20,11 +20,12 @@ class Patterns:
         self.bounds = dict(bounds or {})
         self._expressions = {pattern: _compile(pattern) for pattern in self.bounds}
 
+    def first(self, path: str) -> str | None:
+        """The pattern that gives a path its rule."""
+        return next((it for it, regex in self._expressions.items() if regex.match(path)), None)
+
     def rule(self, path: str) -> Rule:
-        for pattern, expression in self._expressions.items():
-            if expression.match(path):
-                return self.bounds[pattern]
-        return EXACT
+        return EXACT if (pattern := self.first(path)) is None else self.bounds[pattern]
 
     def strictest(self, paths: Sequence[str]) -> str:
         """The first of the paths whose bound keeps those of all the others."""
@@ -40,9 +41,12 @@ class Patterns:
         return paths[limits.index(least)]
 
     def check_each_matches(self, paths: Collection[str]) -> None:
+        """What writing a file checks, for the names of all the ranks."""
         for pattern, expression in self._expressions.items():
-            if not any(map(expression.match, paths)):
+            if not (matches := list(filter(expression.match, paths))):
                 raise ValueError(f"the pattern {pattern!r} of bounds matches no name")
+            if self.bounds[pattern] == EXACT and all(map(_limit, map(self.rule, matches))):
+                raise ValueError(f"the pattern {pattern!r} keeps nothing exact: put it first")
 
 
 def _compile(pattern: object) -> re.Pattern[str]:

@@ -1,6 +1,6 @@
 """Gives the arrays of a file unique names, while each keeps the bound of its path."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import IO
 
@@ -41,12 +41,17 @@ class Contents:
         file: PathOrFile,
         coder: str,
         attributes: Mapping[str, bytes] | None = None,
-        other_names: Iterable[str] = (),
+        *,
+        is_shard: bool = False,
     ) -> None:
-        """Each pattern must match one of the paths, or one of `other_names`."""
+        """Each pattern must match a path, unless this is a shard, and it may match another's."""
+        rules = self._patterns.bounds
+        if is_shard:
+            used = set(map(self._patterns.first, self._paths))
+            rules = {pattern: rule for pattern, rule in rules.items() if pattern in used}
         # The overrides come first, and also win over a pattern that is spelled the same.
-        bounds = self._overrides | self._patterns.bounds | self._overrides
-        names = [*self._paths, *self._overrides, *other_names]
+        bounds = self._overrides | rules | self._overrides
+        names = [*self._paths, *self._overrides]
         request = Request(None, None, None, coder)
         _files.write(file, self._arrays, request, bounds, attributes, all_names=names)
 

@@ -74,11 +74,14 @@ class StorageReader(dcp.StorageReader):
         for item in plan.items:
             by_file[self._metadata.storage_data[item.storage_index].file].append(item)
         for name, items in by_file.items():
-            with open_file(self._folder / name) as file:
-                values = [item for item in items if item.type == LoadItemType.BYTE_IO]
-                self._read_values(file, values, planner)
-                boxes = [item for item in items if item.type != LoadItemType.BYTE_IO]
-                self._read_boxes(file, boxes, planner)
+            values = [item for item in items if item.type == LoadItemType.BYTE_IO]
+            boxes = [item for item in items if item.type != LoadItemType.BYTE_IO]
+            try:
+                with open_file(self._folder / name) as file:
+                    self._read_values(file, values, planner)
+                    self._read_boxes(file, boxes, planner)
+            except ValueError as error:
+                raise ValueError(f"{self._folder / name}: {error}") from error
         done = Future()
         done.set_result(None)
         return done

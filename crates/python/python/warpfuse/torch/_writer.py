@@ -92,8 +92,7 @@ class StorageWriter(dcp.StorageWriter):
             results.append(WriteResult(item.index, nbytes, Place(file, content)))
         encoder.finish(contents, is_exact=True)
         if results:
-            # The coordinator checks the patterns against all ranks' names. Each matches itself.
-            contents.write(self._folder / file, self._coder, other_names=self._patterns.bounds)
+            contents.write(self._folder / file, self._coder, is_shard=True)
         done = Future()
         done.set_result(results)
         return done

@@ -123,8 +123,10 @@ impl Gpu {
     ) -> Result<()> {
         let mut batch = self.bind_decompress(frames, stream)?;
         let queued = batch.enqueue(stream);
-        let mut results = queued.and(batch.wait(stream))?.into_iter().enumerate();
-        results.try_for_each(|(idx, result)| result.map(drop).map_err(|it| in_batch(idx, it)))
+        let (n_frames, results) = (batch.descriptors.len(), queued.and(batch.wait(stream))?);
+        results.into_iter().enumerate().try_for_each(|(idx, result)| {
+            result.map(drop).map_err(|error| in_batch((idx, n_frames), error))
+        })
     }
 
     /// How to compress an array, with no buffer for its frame yet, and the bytes that it spans.
