@@ -137,7 +137,7 @@ fn nonsense_arguments_are_usage_errors() {
         refused("--predictor best", "transform3d, or auto");
         refused("--coder zip", "choose from fast");
         refused("--device gpu", "auto, prefer-cuda, cpu, cuda or cuda:N");
-        refused("--device cuda:-1", "auto, cpu, cuda or cuda:N");
+        refused("--device cuda:-1", "auto, prefer-cuda, cpu, cuda or cuda:N");
         refused("--shape 2x-3", "whole numbers joined by x");
         refused("--shape 3x2", "--shape 3x2 does not fit a.npy, which holds 2x3 f32");
         refused("--dtype f64", "--dtype f64 does not fit a.npy");

@@ -163,7 +163,7 @@ impl Kernel {
             (_, Self::Scan) => [(32, 1); 3],
             (_, Self::Survey) => [(4, 3), (4, 6), (4, 6)],
             (Codec::Bricks(..), Self::Compress) => [(6, 2), (10, 2), (8, 2)],
-            (Codec::Bricks(..), Self::Decompress) => [(4, 4), (8, 4), (8, 4)],
+            (Codec::Bricks(..), Self::Decompress) => [(4, 4), (4, 8), (8, 4)],
             (Codec::Bricks(..), Self::Rate | Self::Pack | Self::Region) => [(4, 3), (4, 5), (4, 4)],
             (Codec::Transform(..), Self::Compress | Self::Rate | Self::Pack) => {
                 [(4, 3), (4, 5), (4, 5)]
