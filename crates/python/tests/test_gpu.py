@@ -219,7 +219,7 @@ def test_save(x, tmp_path):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("device", ["auto", "cuda:0"])
+@pytest.mark.parametrize("device", ["prefer-cuda", "cuda:0"])
 def test_numpy_through_the_gpu(monkeypatch, frame, decoded, device):
     monkeypatch.setenv("WARPFUSE_DEVICE", device)
     assert warpfuse.compress(FIELD, **BOUND) == frame
@@ -235,7 +235,7 @@ from support import smooth
 field, count = smooth(64, 64, 128), torch.zeros(1, device="cuda")
 os.environ["WARPFUSE_DEVICE"] = "cpu"
 frame = warpfuse.compress(field, abs=1e-3)
-os.environ["WARPFUSE_DEVICE"] = "auto"
+os.environ["WARPFUSE_DEVICE"] = "prefer-cuda"
 """
     run_python(start + source, *arguments, cwd=HERE)
 

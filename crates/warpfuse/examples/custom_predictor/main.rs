@@ -9,7 +9,7 @@ fn main() -> warpfuse::Result<()> {
     let values: Vec<f64> = (0..100_000).map(chirp).flat_map(<[f64; 2]>::from).collect();
     let shape = [values.len()];
 
-    let device = Device::auto();
+    let device = Device::auto().preferring_gpu();
     let built_in = Options::new(Bound::Absolute(1e-4));
     let custom = built_in.clone().with_predictor(interleaved::register()?);
     let baseline = device.compress(&values, &shape, &built_in)?;
