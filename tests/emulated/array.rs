@@ -42,25 +42,26 @@ impl Emulator {
         arrays: &[(Job, &Memory)],
     ) -> Vec<Result<usize>> {
         let jobs = Vec::from_iter(arrays.iter().map(|array| array.0));
-        let cta = |kernel: Kernel| kernel.cta(spec, self.shared_limit);
-        let geometry = |kernel| Result::<_>::Ok((cta(kernel), self.resident_ctas));
+        let geometry = |kernel: Kernel| {
+            Result::<_>::Ok((kernel.cta(spec, self.shared_limit), self.resident_ctas))
+        };
         let call = Call::new(pass, jobs, geometry).unwrap();
         let table = Buffer::from_slice(&call.table().concat()).misaligned(8).read_only();
         let (address, n_jobs) = (table.address(), arrays.len() as u32);
         for &step in call.steps() {
-            let (kernel, n_ctas, cta_ends) = match step {
+            let (kernel, cta, n_ctas, cta_ends) = match step {
                 Step::Fill { address, word, n_words } => {
                     assert!(arrays.iter().any(|array| array.1.fill(address, word, n_words)));
                     continue;
                 }
-                Step::Launch { kernel, n_ctas, cta_ends_at } => {
-                    (kernel, n_ctas, address + cta_ends_at)
+                Step::Launch { kernel, cta, n_ctas, cta_ends_at } => {
+                    (kernel, cta, n_ctas, address + cta_ends_at)
                 }
             };
             let launch = Launch {
                 n_ctas,
-                n_threads: cta(kernel).n_threads,
-                shared_bytes: cta(kernel).shared_bytes,
+                n_threads: cta.n_threads,
+                shared_bytes: cta.shared_bytes,
                 resident_ctas: self.resident_ctas,
                 seed: self.seed.replace(self.seed.get() + 1),
             };

@@ -67,7 +67,9 @@ pub enum Step {
     Launch {
         /// The kernel.
         kernel: Kernel,
-        /// Its CTAs.
+        /// The size of a CTA.
+        cta: Cta,
+        /// Their number.
         n_ctas: u32,
         /// The byte of the table at which its CTAs' ends start.
         cta_ends_at: u64,
@@ -160,7 +162,7 @@ pub struct Call {
 
 impl Call {
     /// Shares out each kernel's CTAs among `jobs`, which must have been checked for `pass`. For a
-    /// kernel that has work, `geometry` gives its CTA and how many of those the device holds at once.
+    /// kernel that has work, `geometry` gives its full CTA and how many of those the device holds at once.
     pub fn new<E: From<Error>>(
         pass: Pass,
         jobs: Vec<Job>,
@@ -174,7 +176,8 @@ impl Call {
             if n_blocks_left == 0 {
                 continue;
             }
-            let (cta, resident_ctas) = geometry(kernel)?;
+            let most_blocks = counts.clone().max().unwrap_or(0);
+            let (cta, resident_ctas) = kernel.fit(most_blocks, geometry(kernel)?);
             let cta_ends_at = (size_of_val(&jobs[..]) + size_of_val(&cta_ends[..])) as u64;
             let mut n_ctas = 0;
             for n_blocks in counts {
@@ -187,7 +190,7 @@ impl Call {
                 }
                 cta_ends.push(n_ctas);
             }
-            steps.push(Step::Launch { kernel, n_ctas, cta_ends_at });
+            steps.push(Step::Launch { kernel, cta, n_ctas, cta_ends_at });
         }
         Ok(Self { jobs, cta_ends, steps })
     }

@@ -11,6 +11,8 @@ use super::{copies::Direction, tables};
 pub(super) const MAX_WARPS: u32 = 16;
 /// The fewest warps in any CTA. Scratch is sized for the most tiles that this allows.
 const MIN_WARPS: u32 = 2;
+/// The warps in a CTA of that kernel, for small arrays.
+const NARROW_WARPS: u32 = 4;
 /// The warps that store cubes together. A CTA has whole teams.
 pub(super) const WARPS_IN_A_TEAM: u32 = 2;
 /// The shared memory before the first stage.
@@ -61,6 +63,14 @@ pub(super) fn max_tiles(descriptor: &Descriptor) -> usize {
     match Codec::of(descriptor.spec()) {
         Codec::Bricks(..) => n_blocks.div_ceil(MIN_WARPS as usize),
         Codec::Transform(..) => n_blocks,
+    }
+}
+
+impl Cta {
+    /// One with a block for each warp.
+    fn of_warps(n_warps: u32, warp_bytes: u32) -> Self {
+        let shared_bytes = CTA_STATE_BYTES + n_warps * warp_bytes;
+        Self { n_threads: 32 * n_warps, shared_bytes, n_blocks: n_warps }
     }
 }
 
@@ -125,12 +135,21 @@ impl Kernel {
         let warp_bytes = n_stages * (32 * spec.elems_per_lane() * spec.dtype().size()) as u32;
         let room = shared_limit.saturating_sub(CTA_STATE_BYTES).checked_div(warp_bytes);
         let n_warps = self.tuning(spec).n_warps.min(room.unwrap_or(u32::MAX)).max(MIN_WARPS);
-        let n_warps = n_warps - n_warps % WARPS_IN_A_TEAM;
-        Cta {
-            n_threads: 32 * n_warps,
-            shared_bytes: CTA_STATE_BYTES + n_warps * warp_bytes,
-            n_blocks: n_warps,
+        Cta::of_warps(n_warps - n_warps % WARPS_IN_A_TEAM, warp_bytes)
+    }
+
+    /// The CTA for arrays of at most `n_blocks` each, and about how many of those the device holds.
+    ///
+    /// Compressing an array that leaves most of the device idle is a chain of waits for memory. Narrow
+    /// CTAs spread it over more multiprocessors, and in a batch they hide each other's waits.
+    pub(super) fn fit(self, n_blocks: u32, (cta, resident_ctas): (Cta, u32)) -> (Cta, u32) {
+        let resident_blocks = resident_ctas.saturating_mul(cta.n_blocks);
+        if self != Self::Compress || cta.n_blocks <= NARROW_WARPS || n_blocks > resident_blocks / 2
+        {
+            return (cta, resident_ctas);
         }
+        let warp_bytes = (cta.shared_bytes - CTA_STATE_BYTES) / cta.n_blocks;
+        (Cta::of_warps(NARROW_WARPS, warp_bytes), resident_blocks / NARROW_WARPS)
     }
 
     /// The CTAs for an array of `n_blocks`, on a device that holds `resident_ctas` of them at once.

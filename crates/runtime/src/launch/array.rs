@@ -118,8 +118,8 @@ impl ArrayCall {
                 let mut words = unsafe { DeviceViewMut::from_raw(address, n_words) };
                 stream.fill_u32(&mut words, word)
             }
-            Step::Launch { kernel, n_ctas, cta_ends_at } => {
-                let Loaded { function, cta, .. } = launcher.load(kernel, n_jobs)?;
+            Step::Launch { kernel, cta, n_ctas, cta_ends_at } => {
+                let function = &launcher.load(kernel, n_jobs)?.function;
                 let list =
                     table.as_ref().map(|it| (it, it.device_ptr() + cta_ends_at, n_jobs as u32));
                 let args = match &list {
