@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use warpfuse_codegen::array::{BoxView, SegmentCopy};
-use warpfuse_plan::{Access, file::Segment};
+use warpfuse_plan::{Access, Layout, file::Segment};
 
 use super::Lane;
 use crate::cuda::array::{Memory, OnDevice};
@@ -75,6 +75,14 @@ impl<'a> Resident<'a> {
     pub fn run(&self, run: Range<usize>) -> Option<Memory> {
         let address = self.address + (run.start * self.value_size) as u64;
         self.geometry.is_dense().then_some(Memory { address, len: run.len() })
+    }
+
+    /// A segment as a view of its extents, if the box is the whole array and has no gaps.
+    pub fn view_of(&self, segment: Segment) -> Option<(Memory, Layout)> {
+        let [nz, ny, nx] = segment.array_extents();
+        let whole = self.run(0..nz * ny * nx).filter(|it| it.len == self.geometry.span_len)?;
+        let strides = vec![(ny * nx) as isize, nx as isize, 1];
+        Some((whole, Layout::Strided { offset: segment.first(), strides }))
     }
 
     /// Queues the copy of what the box has of `segment`, to or from that segment's dense `values`.

@@ -17,6 +17,9 @@ use crate::file::waves::{Buffer, padded};
 use crate::file::{ArrayInfo, pages::PageReader};
 use crate::{Device, FrameInfo, Result, threads};
 
+/// Frames this short are uploaded from the pages that were read for their headers.
+const MAX_UNPINNED_LEN: usize = 16 << 10;
+
 /// A segment that has some wanted values.
 pub(super) struct Part<'a> {
     pub wanted_idx: usize,
@@ -154,25 +157,30 @@ fn into_gpu(
     let (first, end) = (&wave[0], wave[wave.len() - 1].place.end);
     let (start, len) = (first.place.start, (end - first.place.start) as usize);
     let mut frames = lane.room(gpu, len)?;
-    if first.is_whole() {
+    if !first.is_whole() {
+        lane.upload(&first.excerpt(headers[0].clone()).fetch_in_place(pages, start)?, &mut frames)?;
+    } else if len <= MAX_UNPINNED_LEN {
+        lane.upload(pages.read(start..end)?, &mut frames)?;
+    } else {
         let read = |at, pinned: &mut [u8]| pages.read_into(start + at as u64..end, pinned);
         lane.upload_parts(&mut frames.slice_mut(..len)?, read)?;
-    } else {
-        lane.upload(&first.excerpt(headers[0].clone()).fetch_in_place(pages, start)?, &mut frames)?;
     }
 
     // A segment is decoded in its place if it has one, and is otherwise scattered from the lane's memory.
-    let places = Vec::from_iter(wave.iter().map(place_on_gpu));
+    let places = Vec::from_iter(wave.iter().zip(&headers).map(place_on_gpu));
     let staged_len = |part: &Part| padded(part.segment.n_values() * part.array.dtype().size());
     let unplaced = wave.iter().zip(&places).filter(|(_, place)| place.is_none());
     let staging = lane.room(gpu, unplaced.map(|(part, _)| staged_len(part)).sum())?;
     let (mut tasks, mut staged_at) = (Vec::new(), staging.device_ptr());
     for ((part, header), place) in wave.iter().zip(headers).zip(&places) {
-        let values = place.unwrap_or(Memory { address: staged_at, len: part.segment.n_values() });
-        staged_at += place.map_or(staged_len(part) as u64, |_| 0);
+        let (values, layout) = place.clone().unwrap_or_else(|| {
+            let staged = Memory { address: staged_at, len: part.segment.n_values() };
+            staged_at += staged_len(part) as u64;
+            (staged, Layout::Dense)
+        });
         let at = (part.place.start - start) as usize;
         let frame = Memory::of(&frames.slice(at..at + part.stored_len())?);
-        tasks.push(Task::decoding(header.descriptor, frame, values, Layout::Dense));
+        tasks.push(Task::decoding(header.descriptor, frame, values, layout));
     }
     // SAFETY: the memory is the lane's own, or is a resident array's, where no other wave writes.
     let results = unsafe { Launches::run(gpu, Pass::Decompress, &tasks, &lane.stream) }?;
@@ -186,9 +194,12 @@ fn into_gpu(
     Ok(lane.stream.synchronize()?)
 }
 
-/// Where all the values of a segment go, if they lie end to end on a GPU.
-fn place_on_gpu(part: &Part) -> Option<Memory> {
+/// Where all the values of a segment go on a GPU, if its frame can be decoded to there.
+fn place_on_gpu((part, header): (&Part, &Header)) -> Option<(Memory, Layout)> {
     let Target::Device(resident) = part.target else { return None };
     let (first, run) = part.runs.in_segment(part.segment).next()?;
-    resident.run(first..first + run.len()).filter(|_| run.len() == part.segment.n_values())
+    if run.len() == part.segment.n_values() {
+        return Some((resident.run(first..first + run.len())?, Layout::Dense));
+    }
+    resident.view_of(part.segment).filter(|_| header.descriptor.shape() == part.segment.extents())
 }
