@@ -27,6 +27,16 @@ fn mixture(stream: &Stream) -> Vec<(Twin, Options)> {
         let bound = [Lossless, Absolute(0.01), Relative(1e-4)][idx % 3];
         (Twin::smooth::<f32>(stream, &[1 + 397 * idx], None), Options::new(bound))
     }));
+    // Neighbours of one shape, which are alike or differ in one thing.
+    let (shape, lossless) = (&[40, 64], Options::default);
+    arrays.extend([
+        (Twin::smooth::<f32>(stream, shape, None), lossless()),
+        (Twin::noise(stream, DType::F32, shape, None), lossless()),
+        (Twin::noise(stream, DType::F32, shape, Some(&[1, 40])), lossless()),
+        (Twin::noise(stream, DType::I32, shape, None), lossless()),
+        (Twin::smooth::<f32>(stream, shape, None), Options::new(Absolute(0.1))),
+        (Twin::smooth::<f32>(stream, shape, None), Options::new(Absolute(0.2))),
+    ]);
     arrays
 }
 
@@ -40,8 +50,10 @@ fn sanitize_a_batch_has_the_frames_and_values_of_single_calls() -> Result<()> {
     let (gpu, stream) = (gpu(), &Stream::new(gpu().context())?);
     let mut arrays = mixture(stream);
     let expected = Vec::from_iter(arrays.iter().map(frame_on_the_cpu));
-    let views =
-        Vec::from_iter(arrays.iter().map(|(it, options)| (it.on_gpu(gpu, stream), options)));
+    let shared = |options| arrays.iter().map(|it| &it.1).find(|&first| first == options).unwrap();
+    let views = Vec::from_iter(
+        arrays.iter().map(|(it, options)| (it.on_gpu(gpu, stream), shared(options))),
+    );
     // The first call guesses too little room for the noise, and the second knows better.
     let mut made = [gpu.compress_many(&views, stream)?, gpu.compress_many(&views, stream)?];
     for frames in &made {

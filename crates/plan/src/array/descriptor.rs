@@ -20,6 +20,8 @@ const MIN_BLOCK_USE: u128 = 50;
 pub struct Descriptor {
     spec: WarpFusionSpec,
     shape: Vec<usize>,
+    /// A call needs it a dozen times, which would add up in a batch.
+    pub(super) tiling: Tiling,
 }
 
 impl Descriptor {
@@ -37,11 +39,11 @@ impl Descriptor {
             .iter()
             .try_fold(spec.dtype().size(), |product, &extent| product.checked_mul(extent.max(1)));
         let fits = n_bytes.is_some_and(|n_bytes| n_bytes <= isize::MAX as usize / 2);
-        let descriptor = Self { spec, shape: shape.to_vec() };
-        if !fits || Tiling::of(&descriptor).n_blocks() > MAX_BLOCKS {
-            return Err(invalid!("the shape {shape:?} is too large for one frame"));
+        let tiling = fits.then(|| Tiling::new(&spec, shape));
+        match tiling.filter(|tiling| tiling.n_blocks() <= MAX_BLOCKS) {
+            Some(tiling) => Ok(Self { spec, shape: shape.to_vec(), tiling }),
+            None => Err(invalid!("the shape {shape:?} is too large for one frame")),
         }
-        Ok(descriptor)
     }
 
     /// Describes an array with the adaptive predictor of the most axes whose bricks and blocks it

@@ -2,10 +2,10 @@
 
 use std::{array, ops::Range};
 
-use crate::Descriptor;
+use crate::{Descriptor, WarpFusionSpec};
 
 /// The blocks of an array, numbered in row-major order. Every triple is `[z, y, x]`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Tiling {
     /// The array's extents, with axes of extent 1 dropped and the leading axes that a block does
     /// not span folded into the first that it does.
@@ -40,13 +40,17 @@ pub struct Slab {
 impl Tiling {
     /// The tiling of a described array.
     pub fn of(descriptor: &Descriptor) -> Self {
-        let first_axis = 3 - descriptor.spec().predictor().block_shape().rank();
+        descriptor.tiling
+    }
+
+    pub(super) fn new(spec: &WarpFusionSpec, shape: &[usize]) -> Self {
+        let first_axis = 3 - spec.predictor().block_shape().rank();
         let mut extents = [1; 3];
-        let long_axes = descriptor.shape().iter().rev().filter(|&&extent| extent != 1);
+        let long_axes = shape.iter().rev().filter(|&&extent| extent != 1);
         for (from_last, extent) in long_axes.enumerate() {
             extents[2usize.saturating_sub(from_last).max(first_axis)] *= extent;
         }
-        let block = descriptor.spec().block_extents();
+        let block = spec.block_extents();
         Self { extents, block, counts: array::from_fn(|axis| extents[axis].div_ceil(block[axis])) }
     }
 

@@ -91,10 +91,11 @@ class DeviceArray:
         return tensor.export(versioned, copied=tensor is not self._tensor)
 
 
-def wrap(tensor: Tensor, allocate: Allocator) -> DeviceArray:
-    array = object.__new__(DeviceArray)
-    array._tensor, array._allocate = tensor, allocate
-    return array
+def wrap(tensors: list[Tensor], allocate: Allocator) -> list[DeviceArray]:
+    arrays = list(map(object.__new__, [DeviceArray] * len(tensors)))
+    for array, tensor in zip(arrays, tensors):
+        array._tensor, array._allocate = tensor, allocate
+    return arrays
 
 
 def allocator_of(array: object) -> Allocator:
@@ -151,4 +152,4 @@ def _cupy(shape: tuple[int, ...], dtype: str, gpu: int) -> Any:
 
 
 def _driver(shape: tuple[int, ...], dtype: str, gpu: int) -> DeviceArray:
-    return wrap(Tensor.empty(shape, dtype, gpu), _driver)
+    return wrap([Tensor.empty(shape, dtype, gpu)], _driver)[0]

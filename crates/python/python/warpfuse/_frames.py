@@ -54,7 +54,7 @@ def compress_borrowed(
     frames = _native.compress_on_gpu(
         values, requests, lambda nbytes: tensor_of(allocate((nbytes,), "uint8", gpu))
     )
-    return [wrap(frame, allocate) for frame in frames]
+    return wrap(frames, allocate)
 
 
 @overload

@@ -17,6 +17,12 @@ pub trait Tracker: Send + Sync {
     fn on_write(&mut self, stream: &StreamRef<'_>, phase: Phase) -> Result<()> {
         self.on_read(stream, phase)
     }
+
+    /// False if all that it does is to refuse the streams of other contexts. Work that is queued many
+    /// times in one context then tells it only once.
+    fn orders_work(&self) -> bool {
+        true
+    }
 }
 
 /// Which of the two notices a [`Tracker`] is getting.
@@ -90,12 +96,14 @@ impl<'a> Access<'a> {
         Arg::of(&self.device_ptr)
     }
 
+    #[inline]
     fn begin(device_ptr: u64, stream: &'a StreamRef, mut owner: Option<Owner<'a>>) -> Result<Self> {
         notify(&mut owner, stream, Phase::Before)?;
         Ok(Self { device_ptr, stream, owner })
     }
 }
 
+#[inline]
 fn notify(owner: &mut Option<Owner>, stream: &StreamRef, phase: Phase) -> Result<()> {
     match owner {
         Some(Owner::OfRead(tracker)) => tracker.on_read(stream, phase),

@@ -98,6 +98,10 @@ impl Tracker for Backing {
             Self::Pool(lease) => lease.track(stream, phase),
         }
     }
+
+    fn orders_work(&self) -> bool {
+        matches!(self, Self::Pool(_))
+    }
 }
 
 // SAFETY: the buffer owns at least `len` values. Freeing driver memory waits for the device, and

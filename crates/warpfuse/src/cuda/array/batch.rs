@@ -1,10 +1,13 @@
 //! Many arrays that are bound to their frames' buffers, and ready to be compressed or decoded.
 
+use std::{iter, ptr};
+
 use warpfuse_codegen::array::Pass;
+use warpfuse_plan::Tolerance;
 
 use super::decompressor::check_header;
 use super::{Launches, Memory, OnDevice, Task};
-use crate::cuda::{AsStream, DeviceView, DeviceViewMut, Gpu, StreamRef};
+use crate::cuda::{AsStream, DeviceSlice, DeviceView, DeviceViewMut, Gpu, StreamRef};
 use crate::error::{in_batch, invalid};
 use crate::{ArrayView, ArrayViewMut, Descriptor, Options, Result};
 
@@ -17,6 +20,7 @@ use crate::{ArrayView, ArrayViewMut, Descriptor, Options, Result};
 pub struct ArrayBatch<'a> {
     launches: Launches,
     descriptors: Vec<Descriptor>,
+    /// Those of the buffers whose owners must hear of each use. All are borrowed for `'a`.
     inputs: Vec<DeviceView<'a, u8>>,
     outputs: Vec<DeviceViewMut<'a, u8>>,
 }
@@ -32,7 +36,8 @@ impl<'a> ArrayBatch<'a> {
         let reads = self.inputs.iter().map(|input| stream.read(input));
         let writes = self.outputs.iter_mut().map(|output| stream.write(output));
         let _guards = reads.chain(writes).collect::<std::result::Result<Vec<_>, _>>()?;
-        // SAFETY: `_guards` holds the guards of every buffer.
+        // SAFETY: `_guards` holds the guards of every buffer that needs one. The others are of the
+        // batch's context, and the launches refuse a stream of another.
         unsafe { self.launches.enqueue(&stream) }
     }
 
@@ -58,6 +63,7 @@ impl<'a> ArrayBatch<'a> {
     ) -> Result<Self> {
         let launches = Launches::new(gpu, pass, &tasks, stream)?;
         let descriptors = tasks.into_iter().map(|task| task.descriptor).collect();
+        let (inputs, outputs) = (tracked(inputs, stream)?, tracked(outputs, stream)?);
         Ok(Self { launches, descriptors, inputs, outputs })
     }
 }
@@ -74,14 +80,11 @@ impl Gpu {
         arrays: impl IntoIterator<Item = (ArrayView<'a>, &'a Options, DeviceViewMut<'a, u8>)>,
         stream: &(impl AsStream + ?Sized),
     ) -> Result<ArrayBatch<'a>> {
-        let (stream, mut tasks) = (stream.as_stream()?, Vec::new());
-        let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
-        for (values, options, frame) in arrays {
-            let (task, span) = self.task_to_compress(&values, options, &stream)?;
-            tasks.push(Task { frame: Memory::of(&frame), ..task });
-            inputs.push(span);
-            outputs.push(frame);
-        }
+        let stream = stream.as_stream()?;
+        let (arrays, outputs): (Vec<_>, Vec<_>) =
+            arrays.into_iter().map(|(values, options, frame)| ((values, options), frame)).unzip();
+        let (mut tasks, inputs) = self.tasks_to_compress(&arrays, &stream)?;
+        tasks.iter_mut().zip(&outputs).for_each(|(task, frame)| task.frame = Memory::of(frame));
         ArrayBatch::new(self, (Pass::Compress, tasks), (inputs, outputs), &stream)
     }
 
@@ -129,16 +132,38 @@ impl Gpu {
         })
     }
 
-    /// How to compress an array, with no buffer for its frame yet, and the bytes that it spans.
-    pub(super) fn task_to_compress<'a>(
+    /// How to compress each array, with no buffer for its frame yet, and the bytes that each spans.
+    pub(super) fn tasks_to_compress<'a>(
+        &self,
+        arrays: &[(ArrayView<'a>, &Options)],
+        stream: &StreamRef,
+    ) -> Result<(Vec<Task>, Vec<DeviceView<'a, u8>>)> {
+        let (mut tasks, mut spans) =
+            (Vec::with_capacity(arrays.len()), Vec::with_capacity(arrays.len()));
+        let add_alike = |alike: &[(ArrayView<'a>, &Options)]| {
+            let (first, options) = &alike[0];
+            let plain = options.resolve(first.ty.in_frame()?, &first.geometry.shape)?;
+            for ((array, _), plain) in alike.iter().zip(iter::repeat_n(plain, alike.len())) {
+                let (task, span) = self.task_to_compress(array, (options, plain), stream)?;
+                tasks.push(task);
+                spans.push(span);
+            }
+            Ok(())
+        };
+        let added = arrays.chunk_by(are_alike).try_for_each(add_alike);
+        added.map_err(|error| in_batch((tasks.len(), arrays.len()), error))?;
+        Ok((tasks, spans))
+    }
+
+    /// `plain` is what the options resolve to for this array.
+    fn task_to_compress<'a>(
         &self,
         array: &ArrayView<'a>,
-        options: &Options,
+        (options, plain): (&Options, (Descriptor, Tolerance)),
         stream: &StreamRef,
     ) -> Result<(Task, DeviceView<'a, u8>)> {
         let ((span, own_stream), geometry) = (array.device_span()?, &array.geometry);
         self.follow(own_stream, stream)?;
-        let plain = options.resolve(array.ty.in_frame()?, &geometry.shape)?;
         let values = Memory { len: geometry.span_len, ..Memory::of(&span) };
         let mut sample = OnDevice { gpu: self, values, layout: geometry.layout(), stream };
         let (descriptor, tolerance) = stream
@@ -159,4 +184,21 @@ impl Gpu {
         }
         Ok(())
     }
+}
+
+/// The views whose owners order work. The others are checked against the stream's context now.
+fn tracked<V: DeviceSlice<u8>>(views: Vec<V>, stream: &StreamRef) -> Result<Vec<V>> {
+    let mut tracked = Vec::new();
+    for view in views {
+        match view.tracker() {
+            Some(owner) if owner.orders_work() => tracked.push(view),
+            _ => drop(stream.read(&view)?),
+        }
+    }
+    Ok(tracked)
+}
+
+/// Whether two arrays have the same type, shape and options, as neighbours in a batch often do.
+fn are_alike(a: &(ArrayView, &Options), b: &(ArrayView, &Options)) -> bool {
+    ptr::eq(a.1, b.1) && a.0.ty == b.0.ty && a.0.geometry.shape == b.0.geometry.shape
 }

@@ -16,7 +16,6 @@ use super::{Launches, Memory, Task};
 use crate::cuda::{
     AsStream, DeviceBuffer, DeviceSlice, DeviceSliceMut, DeviceView, Gpu, StreamRef,
 };
-use crate::error::in_batch;
 use crate::{ArrayView, Bound, CodecError, Descriptor, Error, Options, Result};
 
 /// The share of its array's bytes that a frame under a bound is first thought to take.
@@ -94,11 +93,7 @@ impl Gpu {
         mut allocate: impl FnMut(usize) -> Result<B>,
     ) -> Result<Frames<B>> {
         let stream = stream.as_stream()?;
-        let bound = arrays.iter().enumerate().map(|(idx, (array, options))| {
-            let task = self.task_to_compress(array, options, &stream);
-            task.map_err(|error| in_batch((idx, arrays.len()), error))
-        });
-        let (mut tasks, spans): (Vec<_>, Vec<_>) = bound.collect::<Result<_>>()?;
+        let (mut tasks, spans) = self.tasks_to_compress(arrays, &stream)?;
         let kinds = Vec::from_iter(tasks.iter().zip(arrays).map(|(task, it)| kind_of(task, it.1)));
         let _reads = spans.iter().map(|span| Ok(stream.read(span)?)).collect::<Result<Vec<_>>>()?;
 

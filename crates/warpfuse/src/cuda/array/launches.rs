@@ -22,8 +22,8 @@ pub(crate) struct Launches {
     calls: Vec<ArrayCall>,
     /// A status for each task, and then their scratch.
     memory: DeviceBuffer<u8>,
-    /// The task that each status belongs to. Those of one spec lie together, so one fill clears them.
-    owners: Vec<usize>,
+    /// Which status each task has. Those of one spec lie together, so one fill clears them.
+    status_idxs: Vec<usize>,
 }
 
 impl Task {
@@ -31,6 +31,16 @@ impl Task {
     pub fn decoding(descriptor: Descriptor, frame: Memory, values: Memory, layout: Layout) -> Self {
         let tolerance = Tolerance::lossless(descriptor.spec().dtype());
         Self { descriptor, tolerance, values, layout, frame }
+    }
+
+    /// Whether they differ only in their addresses and their frames' buffers.
+    fn is_like(&self, other: &Self) -> bool {
+        (&self.descriptor, &self.tolerance, &self.layout, self.values.len)
+            == (&other.descriptor, &other.tolerance, &other.layout, other.values.len)
+    }
+
+    fn operands(&self, scratch: u64) -> Operands<'_> {
+        Operands { values: self.values, layout: &self.layout, frame: self.frame, scratch }
     }
 }
 
@@ -42,27 +52,29 @@ impl Launches {
         let statuses_len = tasks.len() * size_of::<Status>();
         let len = statuses_len + tasks.iter().map(scratch_len_of).sum::<usize>();
         let memory = gpu.pool().alloc::<u8>(stream, len)?.into_buffer();
-        let mut status = memory.device_ptr();
-        let mut scratch = status + statuses_len as u64;
+        let (mut status_idx, mut scratch) = (0, memory.device_ptr() + statuses_len as u64);
 
-        let (mut calls, mut owners) = (Vec::new(), Vec::with_capacity(tasks.len()));
+        let (mut calls, mut status_idxs) = (Vec::new(), vec![0; tasks.len()]);
         for (spec, members) in by_spec(tasks) {
             let (mut jobs, mut needs_survey) = (Vec::with_capacity(members.len()), false);
-            for task in members.iter().map(|&idx| &tasks[idx]) {
-                let Task { descriptor, tolerance, values, layout, frame } = task;
-                let operands = Operands { values: *values, layout, frame: *frame, scratch };
-                let (params, buffers) = operands.bind(pass, descriptor, tolerance)?;
-                jobs.push(Job::new(pass, descriptor, params, Buffers { status, ..buffers })?);
+            for alike in members.chunk_by(|&a, &b| tasks[a].is_like(&tasks[b])) {
+                let first @ Task { descriptor, tolerance, .. } = &tasks[alike[0]];
+                let (params, offset) = first.operands(0).params(pass, descriptor, tolerance)?;
                 needs_survey |= tolerance.needs_survey();
-                status += size_of::<Status>() as u64;
-                scratch += scratch_len_of(task) as u64;
+                for &idx in alike {
+                    let status = memory.device_ptr() + (status_idx * size_of::<Status>()) as u64;
+                    let buffers = tasks[idx].operands(scratch).buffers(descriptor, offset);
+                    jobs.push(Job::new(pass, descriptor, params, Buffers { status, ..buffers })?);
+                    status_idxs[idx] = status_idx;
+                    status_idx += 1;
+                    scratch += scratch_len_of(first) as u64;
+                }
             }
             let launcher = gpu.launcher(spec)?;
             launcher.prepare(pass.kernels(needs_survey), jobs.len())?;
             calls.push(launcher.bind(pass, jobs, gpu.pool(), stream)?);
-            owners.extend(members);
         }
-        Ok(Self { calls, memory, owners })
+        Ok(Self { calls, memory, status_idxs })
     }
 
     /// Runs a pass over `tasks` once, and gives what [`wait`](Self::wait) does.
@@ -94,11 +106,9 @@ impl Launches {
 
     /// Waits for the stream, and gives each task's frame length or what went wrong with it.
     pub fn wait(&self, stream: &StreamRef) -> Result<Vec<Result<usize>>> {
-        let statuses = self.memory.slice(..self.owners.len() * size_of::<Status>())?;
+        let statuses = self.memory.slice(..self.status_idxs.len() * size_of::<Status>())?;
         let statuses = stream.download_vec(&statuses.cast::<Status>()?)?;
-        let mut results = Vec::from_iter(statuses.iter().map(|_| Ok(0)));
-        self.owners.iter().zip(statuses).for_each(|(&idx, status)| results[idx] = status.result());
-        Ok(results)
+        Ok(self.status_idxs.iter().map(|&idx| statuses[idx].result()).collect())
     }
 }
 

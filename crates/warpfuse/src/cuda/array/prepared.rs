@@ -163,14 +163,24 @@ impl<'a> Operands<'a> {
         descriptor: &Descriptor,
         tolerance: &Tolerance,
     ) -> Result<(Params, Buffers)> {
+        let (params, offset) = self.params(pass, descriptor, tolerance)?;
+        Ok((params, self.buffers(descriptor, offset)))
+    }
+
+    /// That check, which no address enters. It also gives the offset of the view's first value.
+    pub fn params(
+        &self,
+        pass: Pass,
+        descriptor: &Descriptor,
+        tolerance: &Tolerance,
+    ) -> Result<(Params, usize)> {
         let access = if pass == Pass::Decompress { Access::Write } else { Access::Read };
         let addressing = Addressing::new(descriptor, self.layout, self.values.len, access)?;
-        let params = Params::new(descriptor, tolerance, &addressing);
-        Ok((params, self.buffers(descriptor, addressing.offset())))
+        Ok((Params::new(descriptor, tolerance, &addressing), addressing.offset()))
     }
 
     /// The addresses for a view whose first value is `offset` elements into its buffer.
-    fn buffers(self, descriptor: &Descriptor, offset: usize) -> Buffers {
+    pub fn buffers(self, descriptor: &Descriptor, offset: usize) -> Buffers {
         // The offset of an empty view is not checked, and is never used.
         let byte_offset = offset.wrapping_mul(descriptor.spec().dtype().size());
         Buffers {
