@@ -131,11 +131,13 @@ impl DType {
         !matches!(Number::of(self), Number::Unsigned)
     }
 
-    /// The value that has these low bits, or the nearest `f64` to it.
+    /// The value that has these low bits, or the nearest `f64` to it. It is the same on a thread that
+    /// flushes subnormal numbers to zero.
+    #[inline]
     pub fn value_of(self, bits: u64) -> f64 {
         let unused = 64 - 8 * self.size();
         match Number::of(self) {
-            Number::Float(FloatType::F32) => f32::from_bits(bits as u32).into(),
+            Number::Float(FloatType::F32) => widen(f32::from_bits(bits as u32)),
             Number::Float(FloatType::F64) => f64::from_bits(bits),
             Number::Float(FloatType::F16) => f16::from_bits(bits as u16).into(),
             Number::Float(FloatType::BF16) => bf16::from_bits(bits as u16).into(),
@@ -159,6 +161,18 @@ impl DType {
         };
         let held = self.value_of(bits);
         (if self.is_float() { held.is_finite() } else { held == value }).then_some(bits)
+    }
+}
+
+/// A conversion would flush a subnormal number, so that is scaled from an integer instead.
+#[inline]
+fn widen(value: f32) -> f64 {
+    const LEAST: f64 = f32::from_bits(1) as f64;
+    match (value.abs().to_bits(), f64::from(value)) {
+        (steps, wide) if steps < f32::MIN_POSITIVE.to_bits() => {
+            (f64::from(steps) * LEAST).copysign(wide)
+        }
+        (_, wide) => wide,
     }
 }
 

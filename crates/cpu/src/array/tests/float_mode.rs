@@ -1,5 +1,7 @@
 //! The floating-point mode of the calling thread, and of the pool's, changes nothing.
 
+use std::hint::black_box;
+
 use warpfuse_plan::{Bound, DType, Tolerance};
 
 use super::{assert_same, decode, descriptor, encode, nearest};
@@ -33,5 +35,21 @@ fn subnormal_values_give_the_same_frames_and_values() {
                 assert_eq!(mode_after & !0x3f, mode, "{context}");
             }
         }
+    }
+}
+
+/// The library reads extremes and fills from their bits on the caller's thread.
+#[test]
+fn bits_have_the_same_value_where_subnormals_are_flushed() {
+    let least = [(DType::F32, -149), (DType::BF16, -133), (DType::F16, -24)];
+    let cases = least.map(|(dtype, exponent)| {
+        let sign = 1 << (8 * dtype.size() - 1);
+        (dtype, [1, sign | 3, sign], [1.0, -3.0, -0.0].map(|n| n * 2f64.powi(exponent)))
+    });
+    for (dtype, bits, expected) in cases {
+        register::set(FLUSH_SUBNORMALS);
+        let found = black_box(black_box(bits).map(|bits| dtype.value_of(bits)));
+        register::set(DEFAULT);
+        assert_eq!(found.map(f64::to_bits), expected.map(f64::to_bits), "{dtype}");
     }
 }

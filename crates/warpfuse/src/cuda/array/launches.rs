@@ -1,6 +1,7 @@
 //! One pass over many arrays, in one launch of each kernel for each spec.
 
 use warpfuse_codegen::array::{Buffers, Job, Pass, scratch_len};
+use warpfuse_cpu::in_default_float_mode;
 use warpfuse_plan::{Layout, Tolerance};
 use warpfuse_runtime::ArrayCall;
 
@@ -35,8 +36,9 @@ impl Task {
 
     /// Whether they differ only in their addresses and their frames' buffers.
     fn is_like(&self, other: &Self) -> bool {
-        (&self.descriptor, &self.tolerance, &self.layout, self.values.len)
-            == (&other.descriptor, &other.tolerance, &other.layout, other.values.len)
+        (&self.descriptor, &self.layout, self.values.len)
+            == (&other.descriptor, &other.layout, other.values.len)
+            && in_default_float_mode(|| self.tolerance == other.tolerance)
     }
 
     fn operands(&self, scratch: u64) -> Operands<'_> {
