@@ -51,7 +51,7 @@ impl<W: Write> Writer<W> {
         let on_host = arrays.iter().zip(&plans).filter(|(array, _)| array.resident().is_none());
         let coder = arrays.first().map(|array| array.options.coder()).unwrap_or_default();
         let work = Work::compressing(on_host.map(|(_, plan)| plan.array.raw_len()).sum(), coder);
-        let (device, rooms) = (&device.for_all_of(work)?, Spares::<Room>::default());
+        let (device, rooms) = (&device.for_all_of(work.into_a_file())?, Spares::<Room>::default());
 
         let entry_of = |(array, plan): (&NewArray, &Plan)| {
             let mut entry = new_entry(array.name, Content::Array(plan.array.clone()));
