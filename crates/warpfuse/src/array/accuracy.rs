@@ -2,6 +2,7 @@
 
 use bytemuck::bytes_of;
 use rayon::prelude::*;
+use warpfuse_cpu::in_default_float_mode;
 use warpfuse_plan::Fills;
 
 use crate::{Element, Options, Result, error::invalid, threads, value_range};
@@ -51,9 +52,10 @@ impl Accuracy {
                 original.len()
             )));
         }
-        let fills = Fills::of(T::DTYPE, options.fills())?.values(T::DTYPE);
+        let fills =
+            in_default_float_mode(|| Fills::of(T::DTYPE, options.fills()))?.values(T::DTYPE);
         let range = value_range(original, fills.clone())?;
-        let bound = options.bound().resolve(options.range().or(range));
+        let bound = in_default_float_mode(|| options.bound().resolve(options.range().or(range)));
         let promise = Promise { bound, fills, range: range.unwrap_or_default(), ..<_>::default() };
         let mut accuracy = Self::new(promise);
         accuracy.add(0, original, decoded).map(|()| accuracy)
@@ -62,7 +64,7 @@ impl Accuracy {
     /// The findings of several arrays as one.
     pub fn pooled(parts: &[Self]) -> Self {
         let mut all = Self::default();
-        parts.iter().for_each(|part| all.merge(part));
+        in_default_float_mode(|| parts.iter().for_each(|part| all.merge(part)));
         all
     }
 
@@ -125,8 +127,9 @@ impl Accuracy {
             part
         };
         let chunks = from.par_chunks(CHUNK_VALUES).zip(to.par_chunks(CHUNK_VALUES)).enumerate();
-        let parts: Vec<Self> = threads::install(|| Ok(chunks.map(measure).collect()))?;
-        parts.iter().for_each(|part| self.merge(part));
+        let parts = chunks.map(|chunk| in_default_float_mode(|| measure(chunk)));
+        let parts: Vec<Self> = threads::install(|| Ok(parts.collect()))?;
+        in_default_float_mode(|| parts.iter().for_each(|part| self.merge(part)));
         Ok(())
     }
 

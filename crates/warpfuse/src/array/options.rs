@@ -202,7 +202,9 @@ impl Options {
         source: impl FnMut(Segment, &mut [T]) -> Result<()>,
     ) -> Result<Predictor> {
         match (&self.predictor, self.elems_per_lane) {
-            (None, None | Some(32)) => sampling::best_predictor(shape, self, source),
+            (None, None | Some(32)) => {
+                in_default_float_mode(|| sampling::best_predictor(shape, self, source))
+            }
             _ => Ok(self.predictor_for(&self.descriptor(T::DTYPE, shape)?)),
         }
     }
