@@ -11,7 +11,7 @@ pub(super) const COMPILE_SECONDS: f64 = 1.5;
 /// What memory lets all the cores reach together.
 const MEMORY_SPEED: f64 = 25e9;
 /// A GPU waits for the threads that copy values through pinned memory. Up to four do, each this fast.
-const COPY_SPEED: f64 = 3.75e9;
+const COPY_SPEED: f64 = 4.8e9;
 const MOST_COPIERS: usize = 4;
 /// The launches and waits of one call.
 const GPU_CALL_SECONDS: f64 = 2e-4;
@@ -21,6 +21,8 @@ const WRITE_SPEED: f64 = 3e9;
 const FILE_SHARE: f64 = 0.6;
 /// More cores than this hardly make a file sooner.
 const MOST_FILE_THREADS: usize = 9;
+/// What reading and writing hold a GPU to, while it makes a file.
+const FILE_SPEED: f64 = 15e9;
 
 /// The size and the kind of a call.
 #[derive(Clone, Copy, Debug)]
@@ -50,7 +52,8 @@ impl Work {
 
     /// The same with frames that go into a file.
     pub fn into_a_file(self) -> Self {
-        Self { speed: self.speed * FILE_SHARE, most_threads: MOST_FILE_THREADS, ..self }
+        let speed = self.speed * FILE_SHARE;
+        Self { speed, most_threads: MOST_FILE_THREADS, ceiling: FILE_SPEED, ..self }
     }
 
     /// The same with values that go on to a sink, such as a file.

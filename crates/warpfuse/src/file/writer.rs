@@ -129,8 +129,8 @@ impl<W: Write> Writer<W> {
         let read_patch = |patch, to: &mut [T]| values.copy(patch, to);
         let plan = Plan::new((shape, order), options, (range, self.segment_len), read_patch)?;
 
-        let device =
-            device.for_all_of(Work::compressing(whole.raw_len() as u64, options.coder()))?;
+        let work = Work::compressing(whole.raw_len() as u64, options.coder());
+        let device = device.for_all_of(work.into_a_file())?;
         let mut entry = new_entry(name, Content::Array(plan.array.clone()));
         let mut buffer = Buffer::default();
         for segment in plan.segmentation().segments() {
