@@ -11,7 +11,7 @@ use super::{copies::Direction, tables};
 pub(super) const MAX_WARPS: u32 = 16;
 /// The fewest warps in any CTA. Scratch is sized for the most tiles that this allows.
 const MIN_WARPS: u32 = 2;
-/// The warps in a CTA of that kernel, for small arrays.
+/// The warps in a CTA that compresses small arrays.
 const NARROW_WARPS: u32 = 4;
 /// The warps that store cubes together. A CTA has whole teams.
 pub(super) const WARPS_IN_A_TEAM: u32 = 2;

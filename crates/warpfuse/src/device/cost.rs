@@ -87,7 +87,7 @@ mod tests {
         assert!(pays(Work::compressing(100 << 30, Coder::Max), 16));
         assert!(!pays(Work::compressing(2 << 30, Coder::Fast).into_a_file(), 16));
         assert!(pays(Work::compressing(10 << 30, Coder::Fast).into_a_file(), 16));
-        assert!(pays(Work::decoding(20 << 30, Coder::Fast), 2));
-        assert!(!pays(Work::decoding(20 << 30, Coder::Fast).into_a_sink(), 2));
+        assert!(pays(Work::decoding(10 << 30, Coder::Fast), 2));
+        assert!(!pays(Work::decoding(10 << 30, Coder::Fast).into_a_sink(), 2));
     }
 }
