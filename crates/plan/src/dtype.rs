@@ -1,17 +1,23 @@
 //! Element types.
 
+pub mod bytes;
+mod float8;
+
 use half::{bf16, f16};
 
+use self::bytes::*;
+pub use self::float8::Float8;
+use self::float8::Specials::{Greatest, Ieee, NegativeZero};
 use crate::listed::listed;
 
 /// Defines [`DType`] and implements [`Element`], from one list.
 macro_rules! types {
-    ($($(#[$doc:meta])* $variant:ident($type:ident) = $id:literal $number:expr,)*) => {
+    ($($(#[$doc:meta])* $variant:ident($type:ident) = $id:literal $name:literal $number:expr,)*) => {
         listed! {
             /// The type of an array's values.
             #[non_exhaustive]
             pub enum DType as "type" {
-                $($(#[$doc])* $variant = $id stringify!($type),)*
+                $($(#[$doc])* $variant = $id $name,)*
             }
         }
 
@@ -44,29 +50,47 @@ macro_rules! types {
 
 types! {
     /// IEEE 754 binary32.
-    F32(f32) = 0 Number::Float(FloatType::F32),
+    F32(f32) = 0 "f32" Number::Float(FloatType::F32),
     /// IEEE 754 binary64.
-    F64(f64) = 1 Number::Float(FloatType::F64),
+    F64(f64) = 1 "f64" Number::Float(FloatType::F64),
     /// IEEE 754 binary16.
-    F16(f16) = 2 Number::Float(FloatType::F16),
+    F16(f16) = 2 "f16" Number::Float(FloatType::F16),
     /// The upper half of a binary32.
-    BF16(bf16) = 3 Number::Float(FloatType::BF16),
+    BF16(bf16) = 3 "bf16" Number::Float(FloatType::BF16),
     /// An unsigned integer of 8 bits.
-    U8(u8) = 4 Number::Unsigned,
+    U8(u8) = 4 "u8" Number::Unsigned,
     /// A signed integer of 8 bits.
-    I8(i8) = 5 Number::Signed,
+    I8(i8) = 5 "i8" Number::Signed,
     /// An unsigned integer of 16 bits.
-    U16(u16) = 6 Number::Unsigned,
+    U16(u16) = 6 "u16" Number::Unsigned,
     /// A signed integer of 16 bits.
-    I16(i16) = 7 Number::Signed,
+    I16(i16) = 7 "i16" Number::Signed,
     /// An unsigned integer of 32 bits.
-    U32(u32) = 8 Number::Unsigned,
+    U32(u32) = 8 "u32" Number::Unsigned,
     /// A signed integer of 32 bits.
-    I32(i32) = 9 Number::Signed,
+    I32(i32) = 9 "i32" Number::Signed,
     /// An unsigned integer of 64 bits.
-    U64(u64) = 10 Number::Unsigned,
+    U64(u64) = 10 "u64" Number::Unsigned,
     /// A signed integer of 64 bits.
-    I64(i64) = 11 Number::Signed,
+    I64(i64) = 11 "i64" Number::Signed,
+    /// A byte that is 0 for false. Any other byte is kept too.
+    Bool(Bool) = 12 "bool" Number::Unsigned,
+    /// The 8-bit float with 4 bits of exponent that has no infinities: `float8_e4m3fn` in NumPy.
+    F8E4M3(F8E4M3) = 13 "f8_e4m3" Number::Float8(Float8::new(4, 7, Greatest)),
+    /// `float8_e4m3fnuz`, which has no −0 either.
+    F8E4M3Fnuz(F8E4M3Fnuz) = 14 "f8_e4m3fnuz" Number::Float8(Float8::new(4, 8, NegativeZero)),
+    /// The upper half of a binary16: `float8_e5m2`.
+    F8E5M2(F8E5M2) = 15 "f8_e5m2" Number::Float8(Float8::new(5, 15, Ieee)),
+    /// `float8_e5m2fnuz`, which has no infinities and no −0.
+    F8E5M2Fnuz(F8E5M2Fnuz) = 16 "f8_e5m2fnuz" Number::Float8(Float8::new(5, 16, NegativeZero)),
+    /// A power of two, as the scales of microscaling formats are: `float8_e8m0fnu`.
+    F8E8M0(F8E8M0) = 17 "f8_e8m0" Number::Unsigned,
+    /// `float8_e4m3`, which has infinities.
+    F8E4M3Ieee(F8E4M3Ieee) = 18 "f8_e4m3ieee" Number::Float8(Float8::new(4, 7, Ieee)),
+    /// `float8_e4m3b11fnuz`, whose exponent has a bias of 11.
+    F8E4M3B11Fnuz(F8E4M3B11Fnuz) = 19 "f8_e4m3b11fnuz" Number::Float8(Float8::new(4, 11, NegativeZero)),
+    /// `float8_e3m4`.
+    F8E3M4(F8E3M4) = 20 "f8_e3m4" Number::Float8(Float8::new(3, 3, Ieee)),
 }
 
 /// What a type's bits mean. Unlike [`DType`] it is exhaustive, so a new kind of number breaks the build
@@ -75,11 +99,12 @@ types! {
 #[expect(missing_docs)]
 pub enum Number {
     Float(FloatType),
+    Float8(Float8),
     Signed,
     Unsigned,
 }
 
-/// A floating-point type.
+/// A floating-point type that takes an error bound.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[expect(missing_docs)]
 pub enum FloatType {
@@ -107,7 +132,11 @@ macro_rules! with_element {
     ($dtype:expr, $T:ident => $body:expr) => {
         $crate::with_element!($dtype, $T => $body;
             F32: f32, F64: f64, F16: $crate::f16, BF16: $crate::bf16,
-            U8: u8, I8: i8, U16: u16, I16: i16, U32: u32, I32: i32, U64: u64, I64: i64)
+            U8: u8, I8: i8, U16: u16, I16: i16, U32: u32, I32: i32, U64: u64, I64: i64,
+            Bool: $crate::Bool, F8E4M3: $crate::F8E4M3, F8E4M3Fnuz: $crate::F8E4M3Fnuz,
+            F8E5M2: $crate::F8E5M2, F8E5M2Fnuz: $crate::F8E5M2Fnuz, F8E8M0: $crate::F8E8M0,
+            F8E4M3Ieee: $crate::F8E4M3Ieee, F8E4M3B11Fnuz: $crate::F8E4M3B11Fnuz,
+            F8E3M4: $crate::F8E3M4)
     };
     ($dtype:expr, $T:ident => $body:expr; $($variant:ident: $type:ty),+) => {
         match $dtype {
@@ -121,7 +150,7 @@ macro_rules! with_element {
 }
 
 impl DType {
-    /// Whether it is a floating-point type. Only those take an error bound.
+    /// Whether it is a floating-point type of 16 bits or more. Only those take an error bound.
     pub const fn is_float(self) -> bool {
         matches!(Number::of(self), Number::Float(_))
     }
@@ -141,12 +170,15 @@ impl DType {
             Number::Float(FloatType::F64) => f64::from_bits(bits),
             Number::Float(FloatType::F16) => f16::from_bits(bits as u16).into(),
             Number::Float(FloatType::BF16) => bf16::from_bits(bits as u16).into(),
+            Number::Float8(float) => float.value_of(bits as u8),
+            Number::Unsigned if self == Self::F8E8M0 => float8::scale_of(bits as u8),
             Number::Signed => ((bits << unused) as i64 >> unused) as f64,
             Number::Unsigned => (bits << unused >> unused) as f64,
         }
     }
 
-    /// The bits of the float nearest to a finite `value`, or of the integer equal to it, if any.
+    /// The bits of the value nearest to a finite `value` if the type takes a bound, and otherwise of the
+    /// one equal to it, if any.
     pub(crate) fn bits_of(self, value: f64) -> Option<u64> {
         let greatest = (1i128 << (8 * self.size() - usize::from(self.is_signed()))) - 1;
         let bits = match Number::of(self) {
@@ -154,8 +186,11 @@ impl DType {
             Number::Float(FloatType::F64) => value.to_bits(),
             Number::Float(FloatType::F16) => f16::from_f64(value).to_bits().into(),
             Number::Float(FloatType::BF16) => bf16::from_f64(value).to_bits().into(),
+            Number::Float8(_) | Number::Unsigned if self.size() == 1 => {
+                (0..256).find(|&bits| self.value_of(bits) == value)?
+            }
             // The greatest 64-bit integers round up to a power of two on their way here.
-            Number::Signed | Number::Unsigned => {
+            Number::Float8(_) | Number::Signed | Number::Unsigned => {
                 (value as i128).min(greatest) as u64 & u64::MAX >> (64 - 8 * self.size())
             }
         };
@@ -176,7 +211,7 @@ fn widen(value: f32) -> f64 {
     }
 }
 
-/// A Rust type that arrays can hold: a float of 16 to 64 bits, or an integer of 8 to 64. The trait is
+/// A Rust type that arrays can hold: a float or an integer of 8 to 64 bits, or [`Bool`]. The trait is
 /// sealed.
 pub trait Element: bytemuck::Pod + Send + Sync + sealed::Sealed {
     /// The type's run-time name.

@@ -19,6 +19,6 @@ pub mod query;
 pub mod shared_struct;
 
 pub use array::*;
-pub use dtype::{DType, Element, FloatType, Number};
+pub use dtype::{DType, Element, Float8, FloatType, Number, bytes::*};
 pub use error::{Error, Result};
 pub use half::{bf16, f16};

@@ -22,6 +22,8 @@ WF_DEVICE void decode_codes(const Params& params, const Buffers& buffers, u32 he
       const Extremes<Grid> ends = extremes();
       WF_UNROLL for (u32 slot = 0; slot < 32; slot++) brick[slot] = ends.clamp(brick[slot]);
     }
+  } else {
+    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) brick[slot] = Grid().decode_any(brick[slot]);
   }
 }
 

@@ -3,7 +3,8 @@
 //
 //   Bits, Word               the unsigned types of a stored value and of a code
 //   Key, key_of(bits)        a type that sorts as the values do, and is quick to compare
-//   IS_FLOAT                 if not, the low bits of a code are its value
+//   IS_FLOAT                 whether it takes a bound
+//   HAS_MAGNITUDES           whether an exact code is a magnitude, with its bits flipped if negative
 //   of(bound)                the grid
 //   is_exact()               whether every value has a code of its own
 //   is_far(bits)             whether the value is so large that it might mark missing data

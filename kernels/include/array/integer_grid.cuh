@@ -9,7 +9,7 @@ struct IntegerGrid {
   using Bits = Bits_;
   using Word = Word_;
   using Key = Value;
-  static constexpr bool IS_FLOAT = false;
+  static constexpr bool IS_FLOAT = false, HAS_MAGNITUDES = false;
 
   static WF_DEVICE IntegerGrid of(f64) { return {}; }
   static WF_DEVICE Key key_of(Word bits) { return Value(bits); }

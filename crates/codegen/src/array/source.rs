@@ -194,15 +194,16 @@ impl Unit<'_> {
 
 /// The grid policy of a type, and its header.
 fn grid_of(dtype: DType) -> (String, &'static str) {
-    let n_bits = 8 * dtype.size();
+    let (sign, n_bits) = (if dtype.is_signed() { 'i' } else { 'u' }, 8 * dtype.size());
     match Number::of(dtype) {
         Number::Float(FloatType::F32 | FloatType::F64) => {
             (format!("FloatGrid<{dtype}>"), "array/float_grid.cuh")
         }
         Number::Float(FloatType::F16) => ("HalfGrid<10, 15>".into(), "array/half_grid.cuh"),
         Number::Float(FloatType::BF16) => ("HalfGrid<7, 127>".into(), "array/half_grid.cuh"),
+        Number::Float8(_) => ("Float8Grid".into(), "array/float8_grid.cuh"),
         Number::Signed | Number::Unsigned => (
-            format!("IntegerGrid<{dtype}, u{n_bits}, u{}>", n_bits.max(32)),
+            format!("IntegerGrid<{sign}{n_bits}, u{n_bits}, u{}>", n_bits.max(32)),
             "array/integer_grid.cuh",
         ),
     }

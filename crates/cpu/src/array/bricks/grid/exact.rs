@@ -19,7 +19,7 @@ pub(crate) struct Exact<B: Bits> {
     code_flips: B::Code,
     /// What is flipped in the value of a negative code.
     value_flips: B::Code,
-    /// The shared bits of infinity, or 0 for integers.
+    /// The shared bits of infinity, or 0 if every value gets a code.
     infinity: B::Code,
     /// What is flipped in a code to make it sort as an unsigned number.
     key_flips: B::Code,
@@ -30,13 +30,13 @@ impl<B: Bits> Exact<B> {
         let (none, all) = (B::Code::ZERO, !B::Code::ZERO);
         let below_top = B::top_bit().wrapping_sub(B::Code::ONE);
         let key_flips = if dtype.is_signed() { sign_bit() } else { none };
-        if let Number::Float(float) = Number::of(dtype) {
-            let infinity = below_top & all << float.mantissa_bits();
-            Self { shared: below_top, code_flips: all, value_flips: all, infinity, key_flips }
-        } else {
-            let code_flips = if dtype.is_signed() { !below_top << 1u32 } else { none };
-            Self { shared: all, code_flips, value_flips: none, infinity: none, key_flips }
-        }
+        let (shared, code_flips, value_flips, infinity) = match Number::of(dtype) {
+            Number::Float(float) => (below_top, all, all, below_top & all << float.mantissa_bits()),
+            Number::Float8(_) => (below_top, all, all, none),
+            Number::Signed => (all, !below_top << 1u32, none, none),
+            Number::Unsigned => (all, none, none, none),
+        };
+        Self { shared, code_flips, value_flips, infinity, key_flips }
     }
 
     #[inline(always)]

@@ -1,0 +1,26 @@
+// The grid of the 8-bit floats. Every bit pattern has a code, NaN too, and none takes a bound.
+#pragma once
+#include "array/integer_grid.cuh"
+#include "ptx.cuh"
+
+namespace warpfuse {
+
+// Only fills are compared, and only for equality, so the keys can be those of integers.
+struct Float8Grid : IntegerGrid<i8, u8, u32> {
+  static constexpr bool HAS_MAGNITUDES = true;
+
+  static WF_DEVICE Float8Grid of(f64) { return {}; }
+
+  WF_DEVICE bool encode_plain(u32 (&brick)[32]) const {
+    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) brick[slot] = encode(brick[slot]).code;
+    return false;
+  }
+
+  WF_DEVICE Point<u32> encode(u32 bits) const {
+    return {(bits % 0x80) ^ permute_bytes(bits, 0, 0x8888), bits, false, false, false};
+  }
+
+  WF_DEVICE u32 decode_any(u32 code) const { return u8((code % 0x80) ^ sign_mask(code)); }
+};
+
+}  // namespace warpfuse
