@@ -41,6 +41,11 @@ WF_DEVICE Word zigzag(Word residual) {
   return residual << 1 ^ sign_mask(residual);
 }
 
+template <class Word>
+WF_DEVICE Word unzigzag(Word mapped) {
+  return mapped >> 1 ^ -(mapped & 1);
+}
+
 WF_DEVICE f32 add(f32 a, f32 b) { return __fadd_rn(a, b); }
 WF_DEVICE f64 add(f64 a, f64 b) { return __dadd_rn(a, b); }
 WF_DEVICE f32 multiply(f32 a, f32 b) { return __fmul_rn(a, b); }

@@ -99,6 +99,22 @@ WF_DEVICE void prefetch(const void* global) {
   asm volatile("prefetch.global.L2 [%0];" : : "l"(global));
 }
 
+// Copies a word with no register and no wait. It has arrived once this thread has called `await_copies`.
+WF_DEVICE void start_copy(const u32* global, u32* shared) {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.ca.shared.global [%0], [%1], 4;"
+               : : "r"(u32(__cvta_generic_to_shared(shared))), "l"(global) : "memory");
+#else
+  *shared = *global;
+#endif
+}
+
+WF_DEVICE void await_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_all;" : : : "memory");
+#endif
+}
+
 // An address in global memory as a pointer. After a plain cast, each access would be a generic one.
 template <class T> WF_DEVICE T* global(u64 address) {
   // NVRTC 13.0 ignores the assumption on a cast, and can hang on `__cvta_global_to_generic`.

@@ -161,6 +161,20 @@ inline int __ffsll(long long x) { return __builtin_ffsll(x); }
 inline unsigned __umulhi(unsigned a, unsigned b) { return 1ull * a * b >> 32; }
 inline unsigned __sad(int a, int b, unsigned sum) { return sum + (a > b ? 0u + a - b : 0u + b - a); }
 
+// `part` gives the result for the same field of each operand.
+#define EMULATOR_FIELDS(name, Field, part) \
+  inline unsigned name(unsigned a, unsigned b, unsigned sum = 0) { \
+    for (unsigned shift = 0; shift < 32; shift += 8 * sizeof(Field)) { \
+      unsigned x = Field(a >> shift), y = Field(b >> shift); \
+      sum += part; \
+    } \
+    return sum; \
+  }
+EMULATOR_FIELDS(__vsadu4, unsigned char, x > y ? x - y : y - x)
+EMULATOR_FIELDS(__dp4a, unsigned char, x * y)
+EMULATOR_FIELDS(__vminu2, unsigned short, (x < y ? x : y) << shift)
+EMULATOR_FIELDS(__vmaxu2, unsigned short, (x > y ? x : y) << shift)
+
 inline unsigned long long __umul64hi(unsigned long long a, unsigned long long b) {
   return static_cast<unsigned __int128>(a) * b >> 64;
 }

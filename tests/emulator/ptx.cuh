@@ -53,6 +53,9 @@ template <class Word> WF_DEVICE Word load_relaxed(const Word* global) {
 
 WF_DEVICE void prefetch(const void* global) { emulator::check_read(global, 1); }
 
+WF_DEVICE void start_copy(const u32* global, u32* shared) { *shared = *global; }
+WF_DEVICE void await_copies() {}
+
 template <class T> WF_DEVICE T* global(u64 address) { return reinterpret_cast<T*>(address); }
 
 template <class T> WF_DEVICE T* opaque(T* global) { return global; }

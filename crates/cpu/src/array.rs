@@ -11,6 +11,7 @@ mod survey;
 mod tests;
 mod transform;
 mod view;
+mod wide;
 mod words;
 
 pub use bricks::twin::{BlockPredictor, PredictorTwin};

@@ -129,6 +129,17 @@ pub(crate) fn negate_if<C: Code>(mask: C, code: C) -> C {
     (code ^ mask).wrapping_sub(mask)
 }
 
+/// Maps 0, −1, 1, −2, … to 0, 1, 2, 3, ….
+#[inline(always)]
+pub(crate) fn zigzag<C: Code>(residual: C) -> C {
+    residual << 1 ^ sign_mask(residual)
+}
+
+#[inline(always)]
+pub(crate) fn unzigzag<C: Code>(mapped: C) -> C {
+    mapped >> 1 ^ (mapped & C::ONE).wrapping_neg()
+}
+
 /// The bits up to the highest that is set.
 #[inline(always)]
 pub(crate) fn bit_width<C: Code>(code: C) -> usize {

@@ -14,6 +14,7 @@ pub mod survey;
 mod tiling;
 mod tolerance;
 pub mod transform;
+pub mod wide;
 
 pub use descriptor::{Descriptor, MAX_RANK};
 pub use fills::Fills;

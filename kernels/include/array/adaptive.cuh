@@ -2,21 +2,21 @@
 // differences along each set of axes would cost, and takes the cheapest. `docs/format.md` has the
 // rules.
 #pragma once
+#include "array/lossless/origin.cuh"
 #include "array/predictors.cuh"
-#include "float.cuh"
 
 namespace warpfuse {
 
-template <class Shape>
+template <class Shape, bool IS_LOSSLESS_>
 struct Adaptive {
+  static constexpr bool IS_LOSSLESS = IS_LOSSLESS_;
   using Differences = Lorenzo<Shape, true>;
   static constexpr u32 ALL_AXES = Differences::ALL_AXES, N_SETS = ALL_AXES + 1;
 
   // The two passes share their code, to keep the kernel quick to compile. The second takes either
   // the faces that the first left, or second differences.
   template <class Code>
-  static WF_DEVICE u32 warp_forward(Code (&brick)[32], Code& anchor, bool is_exact_float,
-                                    u32 lane) {
+  static WF_DEVICE u32 warp_forward(Code (&brick)[32], Code& anchor, u32 lane) {
     u32 head = 0, axes = 0, slots = ALL_SLOTS;
     bool must_choose = true;
     anchor = 0;
@@ -25,8 +25,8 @@ struct Adaptive {
       if (must_choose) {
         Choice choice =
             warp_choose(brick, pass == 0 ? AXIS_BONUS : 0, pass == 0 ? 0 : FIRST_ORDER_BONUS);
-        if (is_exact_float && pass == 0 && warp_try_peak(brick, anchor, choice.cost)) {
-          return HEAD_PEAK;
+        if (IS_LOSSLESS && pass == 0) {
+          if (const u32 bits = Origin<Shape>::warp_try(brick, anchor, choice.cost, lane)) return bits;
         }
         axes = choice.axes;
         is_smooth = axes == ALL_AXES &&
@@ -46,9 +46,9 @@ struct Adaptive {
   template <class Code>
   static WF_DEVICE bool warp_inverse(Code (&brick)[32], Code anchor, u32 head, u32 lane) {
     u32 first = head >> HEAD_FIRST_AXES_SHIFT & 7, second = head >> HEAD_SECOND_AXES_SHIFT & 7;
-    if (head & HEAD_PEAK) {
-      count_down(brick, anchor);
-      return (first | second) == 0;
+    if (head & HEAD_ORIGIN) {
+      Origin<Shape>::undo(brick, anchor, IS_LOSSLESS ? first : FROM_PEAK);
+      return first <= (IS_LOSSLESS ? FROM_CENTRE : FROM_PEAK) && second == 0;
     }
     u32 others = first == 0 ? 0 : ALL_AXES & ~first;
     if (lane == 0) brick[0] = 0;
@@ -75,27 +75,16 @@ struct Adaptive {
            (axes & 4 ? Shape::AlongZ::face(lane) : ALL_SLOTS);
   }
 
-  static WF_DEVICE u32 sample(u32 i) {
-    u32 slots = Shape::RANK == 1 ? LINE_SAMPLES : Shape::RANK == 2 ? SQUARE_SAMPLES : CUBE_SAMPLES;
-    return slots >> 8 * i & 0xff;
-  }
-
-  // A brick's share of a cost: about 8 × log2 of the sum of its samples' sizes, and under 2^11. A
-  // lane with no brick adds the same to every cost.
-  template <class Code>
-  static WF_DEVICE u32 cost_of(Code total) {
-    return to_bits(add(f32(lane_idx() < Shape::Bricks::SIZE ? total : 0), 1.0f)) >> 20;
-  }
-
   template <class Code>
   static WF_DEVICE Choice warp_choose(const Code (&brick)[32], u32 axis_bonus, u32 empty_bonus) {
     Code totals[N_SETS] = {};
-    WF_UNROLL for (u32 i = 0; i < 4; i++) add_sizes<0, 0>(brick, sample(i), totals);
+    WF_UNROLL for (u32 i = 0; i < 4; i++) add_sizes<0, 0>(brick, Samples<Shape>::slot(i), totals);
 
     // Two costs share each sum, and each then carries its set in its low bits.
     u32 least = ~0u, dearest_axis = 0;
     WF_UNROLL for (u32 pair = 0; pair < N_SETS; pair += 2) {
-      u32 both = warp_sum(cost_of(totals[pair]) | cost_of(totals[pair + 1]) << 16);
+      u32 both = warp_sum(Samples<Shape>::cost_of(totals[pair]) |
+                          Samples<Shape>::cost_of(totals[pair + 1]) << 16);
       WF_UNROLL for (u32 axes = pair; axes < pair + 2; axes++) {
         u32 n_axes = (axes & 1) + (axes >> 1 & 1) + (axes >> 2);
         u32 cost = (axes == pair ? both & 0xffff : both >> 16) -
@@ -137,34 +126,6 @@ struct Adaptive {
   static WF_DEVICE u32 add_distance(u32 total, u32 a, u32 b) { return __sad(a, b, total); }
   static WF_DEVICE u64 add_distance(u64 total, u64 a, u64 b) {
     return total + (to_signed(a) > to_signed(b) ? a - b : b - a);
-  }
-
-  // Counts down from the block's peak, if that costs less than `to_beat`.
-  template <class Code>
-  static WF_DEVICE bool warp_try_peak(Code (&brick)[32], Code& anchor, u32 to_beat) {
-    auto least = to_signed(brick[0]), greatest = least;
-    WF_UNROLL for (u32 slot = 1; slot < 32; slot++) {
-      least = min(least, to_signed(brick[slot]));
-      greatest = max(greatest, to_signed(brick[slot]));
-    }
-    const Code peak = warp_max(Code(max(greatest, ~least)));
-    Code total = 0;
-    WF_UNROLL for (u32 i = 0; i < 4; i++) {
-      total += peak - (brick[sample(i)] ^ sign_mask(brick[sample(i)]));
-    }
-    if (warp_sum(cost_of(total)) >= to_beat) return false;
-    anchor = peak;
-    count_down(brick, peak);
-    return true;
-  }
-
-  // Takes each magnitude from the peak, and keeps its sign. It is its own inverse.
-  template <class Code>
-  static WF_DEVICE void count_down(Code (&brick)[32], Code peak) {
-    const Code negative_peak = -peak - 2;
-    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
-      brick[slot] = (to_signed(brick[slot]) < 0 ? negative_peak : peak) - brick[slot];
-    }
   }
 };
 

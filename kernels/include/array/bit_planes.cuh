@@ -2,13 +2,14 @@
 //
 //   | a mask of bricks for each sparse plane | plane 0's words | plane 1's words | …
 #pragma once
+#include "array/abi.cuh"
 #include "array/coder.cuh"
 
 namespace warpfuse {
 
 template <class Word, u32 BRICKS>
 struct BitPlanes {
-  static constexpr u32 BITS = 8 * sizeof(Word);
+  static constexpr u32 BITS = 8 * sizeof(Word), HEAD_BITS = HEAD_CODER;
 
   u32 n_planes;
   u32 n_dense;  // In the planes below this, every brick's word is stored and there is no mask.
@@ -21,6 +22,11 @@ struct BitPlanes {
     WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
       used |= residuals[slot] = zigzag(residuals[slot]);
     }
+    return warp_of_bits(used, lane);
+  }
+
+  // The same, from the bits that any of the brick's zigzagged residuals has.
+  static WF_DEVICE BitPlanes warp_of_bits(Word used, u32 lane) {
     Word used_by_all = warp_and(lane < BRICKS ? used : ~Word(0));
     u32 n_planes = bit_width(warp_or(used));
     u32 n_dense = count_ones(Word(used_by_all & ~(used_by_all + 1)));

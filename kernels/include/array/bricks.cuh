@@ -84,10 +84,8 @@ class BrickCodec {
     Span span;
     bool is_raw;
     if (!warp_find_block<BlockOf<Spec>>(frame, block_idx, span, is_raw, lane)) return Found::Nowhere;
-    // What is checked in shared memory can no longer change.
-    copy_words<32>(frame.payload() + span.offset, stage, span.n_words, lane);
-    frame.warp_prefetch_after(span, lane);
-    __syncwarp();
+    if (Spec::Predictor::IS_LOSSLESS) frame.warp_fetch_large(span, stage, lane);
+    else frame.warp_fetch(span, stage, lane);
     if (is_raw) return Found::InStage;
     if (warp_decode<Spec>(frame.params, frame.buffers, stage, span.n_words, brick, lane)) {
       __syncwarp();

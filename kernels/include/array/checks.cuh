@@ -21,6 +21,7 @@ WF_DEVICE void warp_check_header(const Frame& frame, u32 lane) {
     if constexpr (Grid::IS_FLOAT) matches &= Extremes<Grid>::read(frame.extremes()).are_valid();
     else matches = false;
   }
+  matches &= !frame.params.is_lossless || (bound == 0 && !frame.has_extremes());
   matches &= is_finite(bound) && to_signed(to_bits(bound)) >= 0;
   matches &= frame.stated_len() >= frame.len_with(0) && frame.stated_len() % 4 == 0;
   if (!matches) frame.report(FAULT_HEADER, 0);

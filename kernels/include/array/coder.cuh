@@ -1,7 +1,7 @@
 // Coder policies turn a block's residuals into words. The whole warp calls every function, and
 // `words` is in shared memory. A policy has:
 //
-//   n_words, head()          the size, and the coder's 16 bits of the block's head
+//   n_words, head()          the size, and the coder's bits of the block's head, which are `HEAD_BITS`
 //   warp_measure(residuals, lane)          the coder of a block; it zigzags the residuals in place
 //   warp_write(zigzagged, words, lane)
 //   warp_parse(head, words, available, lane)   the coder of an untrusted block, which can be read

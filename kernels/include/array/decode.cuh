@@ -3,15 +3,19 @@
 #include "array/exceptions.cuh"
 #include "array/extremes.cuh"
 #include "array/frame.cuh"
+#include "array/lossless/form.cuh"
+#include "array/lossless/holes.cuh"
 
 namespace warpfuse {
 
 // Turns a brick's codes into values. It reads the header afresh, because what it needs from there
 // would otherwise hold registers while the coder and the predictor are short of them.
-template <class Grid>
+template <class Grid, bool IS_LOSSLESS>
 WF_DEVICE void decode_codes(const Params& params, const Buffers& buffers, u32 head,
                             typename Grid::Word (&brick)[32]) {
-  if constexpr (Grid::IS_FLOAT) {
+  if constexpr (Grid::IS_FLOAT && IS_LOSSLESS) {
+    Grid::decode(brick, 0, false);
+  } else if constexpr (Grid::IS_FLOAT) {
     const Frame frame = Frame::to_read(params, buffers);
     const f64 bound = frame.stated_bound();
     auto extremes = [&] { return Extremes<Grid>::read(frame.extremes()); };
@@ -27,30 +31,40 @@ WF_DEVICE void decode_codes(const Params& params, const Buffers& buffers, u32 he
   }
 }
 
-// The whole warp turns the `n_words` of a coded or empty block, in shared memory, into values.
-// Returns whether they are well formed, and reads nothing past them either way.
+// The whole warp turns the `n_words` of a coded or empty block, at the start of `stage`, into values.
+// Returns whether they are well formed, and reads nothing past them either way. It may overwrite as much
+// of the stage as a raw block takes.
 template <class Spec>
-WF_DEVICE bool warp_decode(const Params& params, const Buffers& buffers, const u32* words,
-                           u32 n_words, typename Spec::Bits (&values)[32], u32 lane) {
+WF_DEVICE bool warp_decode(const Params& params, const Buffers& buffers, u32* stage, u32 n_words,
+                           typename Spec::Bits (&values)[32], u32 lane) {
   using Word = typename Spec::Word;
-  constexpr u32 CODER_AT = 1 + sizeof(Word) / 4;
-  if (n_words != 0 && n_words < CODER_AT) return false;
-  u32 head = n_words != 0 ? warp_uniform(words[0]) : 0;
-  Word anchor = n_words != 0 ? read_words<Word>(words + 1) : 0;
-  u32 available = max(n_words, CODER_AT) - CODER_AT;
+  using Grid = typename Spec::Grid;
+  constexpr bool IS_LOSSLESS = Spec::Predictor::IS_LOSSLESS;
+  constexpr u32 KNOWN = HEAD_COMMON | Spec::Coder::HEAD_BITS | (IS_LOSSLESS ? HEAD_LOSSLESS : 0);
+  const u32 head = n_words != 0 ? warp_uniform(stage[0]) : 0;
+  const bool has_form = IS_LOSSLESS && (head & HEAD_FORM) != 0;
+  const u32 coder_at = 1 + sizeof(Word) / 4 + has_form;
+  if (n_words != 0 && n_words < coder_at) return false;
+  const Word anchor = n_words != 0 ? read_words<Word>(stage + 1) : 0;
+  const u32 form = has_form ? warp_uniform(stage[coder_at - 1]) : 0;
+  const u32 available = max(n_words, coder_at) - coder_at;
 
   Word brick[32];
-  auto coder = Spec::Coder::warp_parse(head & HEAD_CODER, words + CODER_AT, available, lane);
-  if ((head & HEAD_RESERVED) != 0 || coder.n_words > available) return false;
-  if (!coder.warp_read(words + CODER_AT, brick, lane)) return false;
+  auto coder = Spec::Coder::warp_parse(head & Spec::Coder::HEAD_BITS, stage + coder_at, available, lane);
+  if ((head & ~KNOWN) != 0 || coder.n_words > available || !Form<Grid>::is_valid(form)) return false;
+  if (!coder.warp_read(stage + coder_at, brick, lane)) return false;
   if (!Spec::Predictor::warp_inverse(brick, anchor, head, lane)) return false;
-  decode_codes<typename Spec::Grid>(params, buffers, head, brick);
+  if (has_form) Form<Grid>::undo(brick, form);
+  decode_codes<Grid, IS_LOSSLESS>(params, buffers, head, brick);
 
-  u32 n_left = available - coder.n_words;
+  const u32* rest = stage + coder_at + coder.n_words;
+  const u32 n_left = available - coder.n_words;
   bool are_shared = head & HEAD_SHARED_EXCEPTION, is_valid = n_left == 0 && !are_shared;
-  if (head & HEAD_EXCEPTIONS) {
-    is_valid = Exceptions<typename Spec::Shape, Word>::warp_apply(words + CODER_AT + coder.n_words,
-                                                                  n_left, are_shared, brick, lane);
+  if (IS_LOSSLESS && (head & (HEAD_PACKED | HEAD_SECOND_MASK)) != 0) {
+    is_valid = (~head & (HEAD_PACKED | HEAD_EXCEPTIONS | HEAD_SHARED_EXCEPTION)) == 0 &&
+               Holes<Spec>::warp_unpack(rest, n_left, head & HEAD_SECOND_MASK, brick, stage, lane);
+  } else if (head & HEAD_EXCEPTIONS) {
+    is_valid = Exceptions<typename Spec::Shape, Word>::warp_apply(rest, n_left, are_shared, brick, lane);
   }
   WF_UNROLL for (u32 slot = 0; slot < 32; slot++) values[slot] = typename Spec::Bits(brick[slot]);
   return is_valid;

@@ -2,6 +2,8 @@
 // `stage` is the warp's own shared memory, as large as a raw block.
 #pragma once
 #include "array/exceptions.cuh"
+#include "array/lossless/form.cuh"
+#include "array/lossless/holes.cuh"
 #include "array/mask.cuh"
 #include "array/quantiser.cuh"
 #include "array/tile.cuh"
@@ -15,47 +17,47 @@ class BlockEncoder {
   using Shape = typename Spec::Shape;
   using Grid = typename Spec::Grid;
   using Coder = typename Spec::Coder;
-  static constexpr u32 CODER_AT = 1 + sizeof(Word) / 4;
+  static constexpr bool IS_LOSSLESS = Spec::Predictor::IS_LOSSLESS;
 
  public:
   WF_DEVICE BlockEncoder(const Params& params, const Buffers& buffers,
                          const Quantiser<Grid>& quantiser, u32 block_idx, u32* stage)
-      : block(BlockOf<Spec>::at(params, buffers.values, block_idx)),
-        quantiser(quantiser),
-        stage(stage),
-        lane(lane_idx()) {
-    Tile<Spec>::warp_load(block, buffers.is_aligned, stage, brick, lane);
-    bool misses = quantise();
-    if (head & HEAD_EXCEPTIONS) {
-      warp_fill_masked<Shape>(brick, valid_slots() & ~exceptions.slots, lane);
-    }
-    const bool is_exact_float = Grid::IS_FLOAT && quantiser.grid.is_exact();
-    head |= Spec::Predictor::warp_forward(brick, anchor, is_exact_float, lane);
-    if (block.n_values() != 32 * 32) set_slots(brick, ~valid_slots(), Word(0));
-    coder = Coder::warp_measure(brick, lane);
-    head |= coder.head();
+      : BlockEncoder(BlockOf<Spec>::at(params, buffers.values, block_idx), buffers.is_aligned,
+                     quantiser, stage) {}
 
-    size = CODER_AT + coder.n_words;
-    if (head & HEAD_EXCEPTIONS) size += exceptions.warp_n_words(head & HEAD_SHARED_EXCEPTION);
-    if (size == CODER_AT && anchor == 0) size = 0;
-    if (misses || size > block.raw_words()) size = block.raw_words();
+  WF_DEVICE BlockEncoder(const BlockOf<Spec>& block, bool is_aligned,
+                         const Quantiser<Grid>& quantiser, u32* stage)
+      : block(block), quantiser(quantiser), stage(stage), lane(lane_idx()) {
+    if constexpr (IS_LOSSLESS) {
+      measure_lossless(is_aligned);
+    } else {
+      const bool misses = load_codes(is_aligned);
+      measure(block.n_values() != 32 * 32, valid_slots());
+      if (misses) size = block.raw_words();
+    }
+    size = min(size, block.raw_words());
   }
 
   WF_DEVICE u32 n_words() const { return size; }
 
-  // Leaves the block's `n_words` in `stage`, visible to the whole warp.
-  WF_DEVICE void write() const {
+  // Leaves the block's `n_words` in `stage`, or in other shared memory, visible to the whole warp.
+  WF_DEVICE void write() const { write(stage); }
+  WF_DEVICE void write(u32* words) const {
     if (size == block.raw_words()) {
-      write_raw();
+      write_raw(words);
     } else if (size != 0) {
       if (lane == 0) {
-        stage[0] = head;
-        write_words(stage + 1, anchor);
+        words[0] = head;
+        write_words(words + 1, anchor);
+        if (form != 0) words[coder_at() - 1] = form;
       }
-      coder.warp_write(brick, stage + CODER_AT, lane);
+      coder.warp_write(brick, words + coder_at(), lane);
       if (head & HEAD_EXCEPTIONS) {
-        exceptions.warp_write(block, head & HEAD_SHARED_EXCEPTION, stage + CODER_AT + coder.n_words,
+        exceptions.warp_write(block, head & HEAD_SHARED_EXCEPTION, words + coder_at() + coder.n_words,
                               lane);
+      }
+      if (IS_LOSSLESS && (head & HEAD_SECOND_MASK)) {
+        second_mask.warp_write(block, true, words + size - second_mask.warp_n_words(true), lane);
       }
     }
     __syncwarp();
@@ -63,6 +65,70 @@ class BlockEncoder {
 
  private:
   WF_DEVICE u32 valid_slots() const { return Shape::slots_within(block.extents, lane); }
+  WF_DEVICE u32 coder_at() const { return 1 + sizeof(Word) / 4 + (form != 0); }
+
+  // Returns whether any of the block's values failed its check.
+  WF_DEVICE bool load_codes(bool is_aligned) {
+    Tile<Spec>::warp_load(block, is_aligned, stage, brick, lane);
+    const bool misses = quantise();
+    if (head & HEAD_EXCEPTIONS) warp_fill_masked<Shape>(brick, valid_slots() & ~exceptions.slots, lane);
+    return misses;
+  }
+
+  // Predicts and sizes the codes. With `has_gaps`, only the slots in `coded` count.
+  WF_DEVICE void measure(bool has_gaps, u32 coded) {
+    head |= Spec::Predictor::warp_forward(brick, anchor, lane);
+    if (has_gaps) set_slots(brick, ~coded, Word(0));
+    coder = Coder::warp_measure(brick, lane);
+    head |= coder.head();
+
+    size = coder_at() + coder.n_words;
+    if (head & HEAD_EXCEPTIONS) size += exceptions.warp_n_words(head & HEAD_SHARED_EXCEPTION);
+    if (IS_LOSSLESS && (head & HEAD_SECOND_MASK)) size += second_mask.warp_n_words(true);
+    if (size == 1 + sizeof(Word) / 4 && anchor == 0) size = 0;
+  }
+
+  // A block with holes is also measured packed, and once more without if that was no smaller. The rounds
+  // share their code, to keep the kernel quick to compile.
+  WF_DEVICE void measure_lossless(bool is_aligned) {
+    enum class Round { Unpacked, Packed, UnpackedAgain };
+    u32 unpacked_size = 0;
+    WF_NO_UNROLL for (Round round = Round::Unpacked;;) {
+      head = 0, exceptions = {};
+      load_codes(is_aligned);
+      const Holes<Spec> holes = find_holes();
+      u32 coded = valid_slots();
+      if (round == Round::Packed) {
+        coded = holes.warp_pack(brick, stage, lane);
+        exceptions = holes.first, second_mask = holes.second;
+        head = HEAD_EXCEPTIONS | HEAD_SHARED_EXCEPTION | HEAD_PACKED |
+               (second_mask.warp_has_any() ? HEAD_SECOND_MASK : 0);
+      }
+      // With the first code in them, the gaps change neither the form nor the range.
+      const bool has_gaps = round == Round::Packed || block.n_values() != 32 * 32;
+      if (has_gaps) set_slots(brick, ~coded, __shfl_sync(ALL_LANES, brick[0], 0));
+      form = Form<Grid>::warp_take(brick, lane < Shape::Bricks::SIZE);
+      if (form != 0) head |= HEAD_FORM;
+      measure(has_gaps, coded);
+
+      if (round == Round::Unpacked && holes.warp_may_pay(size, lane)) {
+        round = Round::Packed, unpacked_size = size;
+      } else if (round == Round::Packed && size >= unpacked_size) {
+        round = Round::UnpackedAgain;
+      } else {
+        return;
+      }
+    }
+  }
+
+  // The exceptions if they are all the same, or the zeros if there are none. Padding joins any that it finds.
+  WF_DEVICE Holes<Spec> find_holes() const {
+    Holes<Spec> holes;
+    if (head & HEAD_SHARED_EXCEPTION) holes.first = exceptions;
+    else if (head == 0) holes = Holes<Spec>::warp_of_zeros(brick, valid_slots());
+    if (holes.first.warp_has_any() && lane < Shape::Bricks::SIZE) holes.first.slots |= ~valid_slots();
+    return holes;
+  }
 
   // Turns values into codes. Returns whether any of the block's values failed its check. Padding
   // was loaded as 0, which gets the code 0 either way.
@@ -140,15 +206,15 @@ class BlockEncoder {
     return misses;
   }
 
-  WF_DEVICE void write_raw() const {
+  WF_DEVICE void write_raw(u32* words) const {
     if constexpr (sizeof(Bits) < 4) {
-      if (lane == 0) stage[size - 1] = 0;
+      if (lane == 0) words[size - 1] = 0;
       __syncwarp();
     }
     block.warp_for_each(lane, [&](Position at, u32 idx) {
       Word bits = block[at];
       auto point = quantiser.encode(block.params, bits);
-      reinterpret_cast<Bits*>(stage)[idx] =
+      reinterpret_cast<Bits*>(words)[idx] =
           point.is_exception || point.misses ? bits : point.decoded;
     });
   }
@@ -161,8 +227,9 @@ class BlockEncoder {
   Word brick[32];
   Word anchor;
   Exceptions<Shape, Word> exceptions;
+  Exceptions<Shape, Word> second_mask;
   Coder coder;
-  u32 head = 0;
+  u32 head = 0, form = 0;
   u32 size;
 };
 

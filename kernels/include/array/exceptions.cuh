@@ -58,12 +58,9 @@ struct Exceptions {
   // past the section, unless it takes exactly `n_words`.
   static WF_DEVICE bool warp_apply(const u32* words, u32 n_words, bool are_shared,
                                    Word (&values)[32], u32 lane) {
-    if (n_words < 2) return false;
-    u32 any = words[0], all = words[1], mixed = any & ~all, values_at = 2 + count_ones(mixed);
-    if ((all & ~any) != 0 || any > low_bits(Shape::Bricks::SIZE) || values_at > n_words) {
-      return false;
-    }
-    u32 slots = mixed >> lane & 1 ? words[2 + rank_in(mixed, lane)] : all >> lane & 1 ? ~0u : 0;
+    u32 slots;
+    const u32 values_at = read_masks(words, n_words, slots, lane);
+    if (values_at > n_words) return false;
     u32 n_values = are_shared ? 1 : warp_sum(count_ones(slots));
     if (values_at + n_values * VALUE_WORDS != n_words) return false;
 
@@ -80,7 +77,25 @@ struct Exceptions {
     return true;
   }
 
+  // Reads an untrusted section of exceptions that all have the same bits. Returns its size, and reads
+  // nothing past the `available` words if that is more.
+  WF_DEVICE u32 warp_read_shared(const u32* words, u32 available, u32 lane) {
+    const u32 value_at = read_masks(words, available, slots, lane);
+    if (value_at > available || available - value_at < VALUE_WORDS) return ~0u;
+    bits_in_any = read_words<Word>(words + value_at);
+    return value_at + VALUE_WORDS;
+  }
+
  private:
+  // Returns the words that the masks take, or more than are `available` if they are not well formed.
+  static WF_DEVICE u32 read_masks(const u32* words, u32 available, u32& slots, u32 lane) {
+    if (available < 2) return ~0u;
+    u32 any = words[0], all = words[1], mixed = any & ~all, n_words = 2 + count_ones(mixed);
+    if ((all & ~any) != 0 || any > low_bits(Shape::Bricks::SIZE) || n_words > available) return ~0u;
+    slots = mixed >> lane & 1 ? words[2 + rank_in(mixed, lane)] : all >> lane & 1 ? ~0u : 0;
+    return n_words;
+  }
+
   WF_DEVICE u32 warp_mixed() const { return __ballot_sync(ALL_LANES, slots != 0 && slots != ~0u); }
 };
 

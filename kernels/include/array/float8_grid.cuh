@@ -5,11 +5,11 @@
 
 namespace warpfuse {
 
-// Only fills are compared, and only for equality, so the keys can be those of integers.
 struct Float8Grid : IntegerGrid<i8, u8, u32> {
   static constexpr bool HAS_MAGNITUDES = true;
 
   static WF_DEVICE Float8Grid of(f64) { return {}; }
+  static WF_DEVICE Key key_of(u32 bits) { return Key(Float8Grid().encode(bits).code); }
 
   WF_DEVICE bool encode_plain(u32 (&brick)[32]) const {
     WF_UNROLL for (u32 slot = 0; slot < 32; slot++) brick[slot] = encode(brick[slot]).code;

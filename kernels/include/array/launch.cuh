@@ -10,7 +10,8 @@
 //   Encoder(params, buffers, setup, block_idx, stage)      with `n_words()` and `write()`
 //   place(frame, block_idx, stage, n_words, to)            moves a written block to the frame
 //   prefetch(params, buffers, tile_idx, share)             may ask for a later tile's values
-//   load(block, buffers, values)                           32 values for each thread; padding is NaN
+//   load(block, buffers, values)                           32 values for each thread, if it can be surveyed;
+//                                                          padding is NaN
 //   decompress(frame, block_idx, share)                    the block may be past the last
 //   decode(frame, block_idx, target)                       `target(block, position)` is a pointer, or null
 //

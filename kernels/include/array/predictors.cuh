@@ -1,8 +1,9 @@
 // Predictor policies turn a block's codes into residuals and an anchor. The whole warp calls:
 //
-//   warp_forward(brick, anchor, is_exact_float, lane)   returns its bits of the block's head
-//   warp_inverse(brick, anchor, head, lane)             returns whether it knows those bits
+//   warp_forward(brick, anchor, lane)         returns its bits of the block's head
+//   warp_inverse(brick, anchor, head, lane)   returns whether it knows those bits
 //
+// `IS_LOSSLESS` says whether its blocks may use what `lossless/` has.
 // One that treats all blocks alike is `Fixed<Transform>`, for a transform with two functions:
 //
 //   template <class Code> static __device__ void forward(Code (&brick)[32], u32 lane);
@@ -27,8 +28,10 @@ WF_DEVICE Code warp_take_anchor(Code (&brick)[32], u32 lane) {
 
 template <class Transform>
 struct Fixed {
+  static constexpr bool IS_LOSSLESS = false;
+
   template <class Code>
-  static WF_DEVICE u32 warp_forward(Code (&brick)[32], Code& anchor, bool, u32 lane) {
+  static WF_DEVICE u32 warp_forward(Code (&brick)[32], Code& anchor, u32 lane) {
     Transform::forward(brick, lane);
     anchor = warp_take_anchor(brick, lane);
     return 0;

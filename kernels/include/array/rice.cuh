@@ -1,5 +1,5 @@
-// The `tight` coder policy: a Rice code for each brick. The low k bits of its values go in bit
-// planes, and the rest in unary.
+// A Rice code for each brick, with the functions of a coder policy. The low k bits of its values go in
+// bit planes, and the rest in unary.
 //
 //   | planes of the modes | a byte for each sparse brick | planes of low bits | unary |
 //
@@ -22,8 +22,9 @@ struct Rice {
 
   WF_DEVICE u32 head() const { return base_mode | n_mode_planes << 6 | n_unary_words << 9; }
 
-  static WF_DEVICE Rice warp_measure(Word (&residuals)[32], u32 lane) {
-    Word used = 0;
+  // It also gives the bits that any of the brick's zigzagged residuals has.
+  static WF_DEVICE Rice warp_measure(Word (&residuals)[32], Word& used, u32 lane) {
+    used = 0;
     u32 groups = 0;
     WF_UNROLL for (u32 group = 0; group < 8; group++) {
       Word in_group = 0;
@@ -115,8 +116,7 @@ struct Rice {
       high = __funnelshift_lc(middle, high, n_bits);
       middle = __funnelshift_lc(low, middle, n_bits);
       low = __funnelshift_lc(0, low, n_bits);
-      Word mapped = residuals[slot] | Word(quotient) << k();
-      residuals[slot] = mapped >> 1 ^ -(mapped & 1);
+      residuals[slot] = unzigzag(Word(residuals[slot] | Word(quotient) << k()));
     }
     // A quotient over 31, or a brick that runs past its 96 bits, meets a word of zeros.
     return __all_sync(ALL_LANES, seen < 32);

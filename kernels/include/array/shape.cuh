@@ -9,6 +9,8 @@ constexpr u32 ALL_SLOTS = 0xffffffffu;
 
 struct Position {
   u32 z, y, x;
+
+  WF_DEVICE Position operator+(Position other) const { return {z + other.z, y + other.y, x + other.x}; }
 };
 
 template <u32 Z_, u32 Y_, u32 X_>

@@ -90,6 +90,22 @@ struct Tile {
     warp_store_clipped(block.params, buffers, share, are_clipped, warp, lane);
   }
 
+  // Stores one block with no help from other warps. `stage` must be free for the warp to write.
+  static WF_DEVICE void warp_store(const BlockOf<Spec>& block, bool is_aligned, u32* stage,
+                                   const Bits (&brick)[32], u32 lane) {
+    static_assert(!Copies::IS_DIRECT, "only narrow values need it");
+    if (block.params.n_unfolded != 0) {
+      return warp_scatter(block, stage, brick, lane, [&](Position at, Bits bits) { block[at] = bits; });
+    }
+    Copies copies;
+    Bits* tile = reinterpret_cast<Bits*>(stage);
+    copies.bricks_to_tile(brick, tile, lane);
+    __syncwarp();
+    const auto [sz, sy, sx] = block.params.strides;
+    if (is_aligned && block.is_whole()) copies.tile_to_aligned(tile, block.origin, lane, sz, sy);
+    else store_slab(block, tile, lane / SLAB_LANES, lane % SLAB_LANES);
+  }
+
   // Calls `put(position, bits)` for each value. `stage` must be free for the warp to write.
   template <class Put>
   static WF_DEVICE void warp_scatter(const BlockOf<Spec>& block, u32* stage,
@@ -122,6 +138,8 @@ struct Tile {
   }
 
  private:
+  static constexpr u32 SLAB_LANES = 32 / Copies::N_SLABS;
+
   static WF_DEVICE Bits* tile_of(u32 warp) { return reinterpret_cast<Bits*>(stage_at<Spec>(warp)); }
 
   // `Copies::N_SLABS` neighbouring warps each store one slab of all their blocks, side by side. The
@@ -129,15 +147,21 @@ struct Tile {
   static WF_DEVICE void warp_store_clipped(const Params& params, const Buffers& buffers,
                                            Share share, const bool* are_clipped, u32 warp,
                                            u32 lane) {
-    constexpr u32 N = Copies::N_SLABS, LANES = 32 / N;
-    const u32 owner = warp / N * N + lane / LANES, z = warp % N * (Whole::Z / N);
+    constexpr u32 N = Copies::N_SLABS;
+    const u32 owner = warp / N * N + lane / SLAB_LANES;
     if (!are_clipped[owner]) return;
     const auto block = BlockOf<Spec>::at(params, buffers.values, share.cta_idx * cta_warps() + owner);
-    const auto [sz, sy, sx] = params.strides;
+    store_slab(block, tile_of(owner), warp % N, lane % SLAB_LANES);
+  }
+
+  // `SLAB_LANES` threads call it.
+  static WF_DEVICE void store_slab(const BlockOf<Spec>& block, Bits* tile, u32 slab_idx, u32 thread) {
+    const u32 z = slab_idx * (Whole::Z / Copies::N_SLABS);
+    const auto [sz, sy, sx] = block.params.strides;
     const auto [nz, ny, nx] = block.extents;
     if (z >= nz) return;
-    Copies().tile_to_clipped(tile_of(owner) + Whole::idx({z, 0, 0}), block.strided({z, 0, 0}),
-                             lane % LANES, sz, sy, sx, nz - z, ny, nx);
+    Copies().tile_to_clipped(tile + Whole::idx({z, 0, 0}), block.strided({z, 0, 0}), thread, sz, sy, sx,
+                             nz - z, ny, nx);
   }
 };
 

@@ -1,5 +1,6 @@
 // Moving the words of a frame.
 #pragma once
+#include "ptx.cuh"
 #include "warp.cuh"
 
 namespace warpfuse {
@@ -32,6 +33,18 @@ WF_DEVICE void copy_words(const u32* __restrict__ from, u32* __restrict__ to, u3
       if (N_THREADS * i < n_left) to[N_THREADS * i] = batch[i];
     }
     from += N_THREADS * BATCH, to += N_THREADS * BATCH;
+  }
+}
+
+// A warp starts to copy words from global to shared memory, as `start_copy` does.
+WF_DEVICE void start_copy_words(const u32* from, u32* to, u32 n_words, u32 lane) {
+  constexpr i32 BATCH = 8;
+  from += lane, to += lane;
+  WF_NO_UNROLL for (i32 n_left = n_words - lane; n_left > 0; n_left -= 32 * BATCH) {
+    WF_UNROLL for (i32 i = 0; i < BATCH; i++) {
+      if (32 * i < n_left) start_copy(from + 32 * i, to + 32 * i);
+    }
+    from += 32 * BATCH, to += 32 * BATCH;
   }
 }
 

@@ -10,7 +10,7 @@ use super::Emit;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// TYPE/PREDICTOR[/CODER[/ELEMS_PER_LANE]], as in f32/lorenzo3d or f64/none/fast/8.
+    /// TYPE/PREDICTOR[/CODER[/ELEMS_PER_LANE]][/lossless], as in f32/lorenzo3d or f64/none/fast/8.
     spec: WarpFusionSpec,
     /// Show only this kernel. It may be repeated.
     #[arg(long, value_name = "NAME", value_parser = kernel_by_name())]
@@ -34,7 +34,8 @@ fn kernel_by_name() -> impl TypedValueParser<Value = Kernel> {
 
 pub fn show(args: &Args) -> Result<String> {
     let is_wanted = |kernel: &Kernel| args.kernel.is_empty() || args.kernel.contains(kernel);
-    let kernels: Vec<_> = Kernel::ALL.into_iter().filter(is_wanted).collect();
+    let served = Kernel::ALL.into_iter().filter(|kernel| kernel.serves(&args.spec));
+    let kernels: Vec<_> = served.filter(is_wanted).collect();
     let source = if args.list { list_source } else { source };
     let show = |kernels| args.emit.show(&source(&args.spec, kernels, None)?, args.arch);
     match args.emit {

@@ -5,11 +5,11 @@ use std::{array, ops::Range};
 use bytemuck::Zeroable;
 use warpfuse_plan::{
     Access, Addressing, Descriptor, Error, Fills, Header, Layout, MAX_RANK, Result, Tiling,
-    Tolerance, block, header, index, survey,
+    Tolerance, block, header, index, survey, wide,
 };
 
 use super::SegmentCopy;
-use super::kernel::{CTA_STATE_BYTES, MAX_WARPS, max_tiles};
+use super::kernel::{CTA_STATE_BYTES, MAX_WARPS, WIDE_STAGE_BYTES, max_tiles};
 use warpfuse_plan::shared_struct;
 
 shared_struct! {
@@ -31,6 +31,8 @@ shared_struct! {
         fills: [u64; Fills::MAX_LEN],
         n_fills: u32,
         is_relative: u32,
+        /// Whether the spec allows no bound.
+        is_lossless: u32,
         has_extremes: u32,
         needs_survey: u32,
         /// Whether the survey leaves out zeros.
@@ -51,6 +53,7 @@ shared_struct! {
         last_extents: [u32; 3],
         /// The number of axes that were folded into one but have no common stride, or 0.
         n_unfolded: u32,
+        unused: u32,
         /// In elements.
         strides: [i64; 3],
         /// The array's values if they fill the memory from the first on, in any order, or else 0.
@@ -157,6 +160,7 @@ impl Params {
         let mut params = Self {
             settled: Settled { bound, extremes: guarantee.extremes.unwrap_or_default() },
             n_fills: guarantee.fills.len() as u32,
+            is_lossless: descriptor.spec().is_lossless().into(),
             is_relative: fraction.is_some().into(),
             has_extremes: guarantee.extremes.is_some().into(),
             needs_survey: tolerance.needs_survey().into(),
@@ -302,9 +306,35 @@ pub(super) fn header() -> String {
         ("HEAD_SHARED_EXCEPTION", block::HEAD_SHARED_EXCEPTION),
         ("HEAD_FIRST_AXES_SHIFT", block::HEAD_FIRST_AXES_SHIFT),
         ("HEAD_SECOND_AXES_SHIFT", block::HEAD_SECOND_AXES_SHIFT),
-        ("HEAD_PEAK", block::HEAD_PEAK),
+        ("HEAD_ORIGIN", block::HEAD_ORIGIN),
         ("HEAD_ADAPTIVE", block::HEAD_ADAPTIVE),
-        ("HEAD_RESERVED", block::HEAD_RESERVED),
+        ("HEAD_COMMON", block::HEAD_COMMON),
+        ("HEAD_FORM", block::HEAD_FORM),
+        ("HEAD_PACKED", block::HEAD_PACKED),
+        ("HEAD_SECOND_MASK", block::HEAD_SECOND_MASK),
+        ("HEAD_LOSSLESS", block::HEAD_LOSSLESS),
+        ("HEAD_PLANES", block::HEAD_PLANES),
+        ("FORM_SHIFT", block::FORM_SHIFT),
+        ("FORM_WHOLE", block::FORM_WHOLE),
+        ("FORM_NEGATIVE_ZERO", block::FORM_NEGATIVE_ZERO),
+        ("ZERO_VOTES", block::ZERO_VOTES),
+        ("MAX_CENTRED_RANGE", block::MAX_CENTRED_RANGE),
+        ("CENTRE_PENALTY", block::CENTRE_PENALTY),
+        ("FROM_PEAK", block::Origin::Peak as u32),
+        ("FROM_GREATEST", block::Origin::Greatest as u32),
+        ("FROM_LEAST", block::Origin::Least as u32),
+        ("FROM_CENTRE", block::Origin::Centre as u32),
+        ("WIDE_BLOCK_WORDS", wide::BLOCK_BYTES as u32 / 4),
+        ("WIDE_STAGE_WORDS", WIDE_STAGE_BYTES / 4),
+        ("MAX_CODE_BITS", wide::MAX_CODE_BITS),
+        ("TAIL_CODED", wide::TAIL_CODED),
+        ("TAIL_RESERVED", wide::TAIL_RESERVED),
+        ("TAIL_LOW_BITS_SHIFT", wide::TAIL_LOW_BITS_SHIFT),
+        ("TAIL_WIDTH_SHIFT", wide::TAIL_WIDTH_SHIFT),
+        ("TAIL_LEAST_SHIFT", wide::TAIL_LEAST_SHIFT),
+        ("MAX_PATCHED_VECTORS", wide::MAX_PATCHED_VECTORS),
+        ("MAX_SURE_PATCHES", wide::MAX_SURE_PATCHES),
+        ("MAX_SURE_ZEROS", wide::MAX_SURE_ZEROS),
         ("AXIS_BONUS", block::AXIS_BONUS),
         ("SMOOTH_MARGIN", block::SMOOTH_MARGIN),
         ("FIRST_ORDER_BONUS", block::FIRST_ORDER_BONUS),

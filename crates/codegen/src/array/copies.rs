@@ -24,7 +24,7 @@ pub(super) fn members(
     directions: impl IntoIterator<Item = Direction>,
 ) -> Vec<String> {
     let to_u32 = |extents: [usize; 3]| extents.map(|extent| extent as u32);
-    let (shape, brick) = (to_u32(spec.block_extents()), to_u32(spec.brick_extents()));
+    let (shape, brick) = (to_u32(spec.part_extents()), to_u32(spec.brick_extents()));
     let word = match spec.dtype().size() {
         1 => Element::U8,
         2 => Element::U16,

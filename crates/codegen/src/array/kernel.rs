@@ -3,7 +3,7 @@
 use std::fmt;
 
 use warpfuse_plan::transform::MAX_CODED_WORDS;
-use warpfuse_plan::{Codec, Descriptor, Tiling, WarpFusionSpec};
+use warpfuse_plan::{Codec, Descriptor, Quantiser, Tiling, WarpFusionSpec, wide};
 
 use super::{copies::Direction, tables};
 
@@ -17,6 +17,9 @@ const NARROW_WARPS: u32 = 4;
 pub(super) const WARPS_IN_A_TEAM: u32 = 2;
 /// The shared memory before the first stage.
 pub(super) const CTA_STATE_BYTES: u32 = 1024;
+/// A wide block's stage has room after it for a decoder's table, and for a vector of each lane.
+pub(super) const WIDE_STAGE_BYTES: u32 =
+    (wide::BLOCK_BYTES + (1 << wide::MAX_CODE_BITS) + wide::N_STREAMS * wide::VECTOR_BYTES) as u32;
 
 /// An entry point of the generated source. Each takes one array, and has a twin that takes a list.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -61,7 +64,7 @@ pub(super) struct Tuning {
 pub(super) fn max_tiles(descriptor: &Descriptor) -> usize {
     let n_blocks = Tiling::of(descriptor).n_blocks();
     match Codec::of(descriptor.spec()) {
-        Codec::Bricks(..) => n_blocks.div_ceil(MIN_WARPS as usize),
+        Codec::Bricks(..) | Codec::Wide(..) => n_blocks.div_ceil(MIN_WARPS as usize),
         Codec::Transform(..) => n_blocks,
     }
 }
@@ -91,6 +94,11 @@ impl Kernel {
     /// Those whose twins the library launches.
     pub const FOR_LISTS: [Self; 4] = [Self::Survey, Self::Settle, Self::Compress, Self::Decompress];
 
+    /// Whether a spec has this kernel. A lossless one surveys nothing.
+    pub fn serves(self, spec: &WarpFusionSpec) -> bool {
+        !(spec.is_lossless() && matches!(self, Self::Survey | Self::Settle))
+    }
+
     /// The name of the `__global__` function.
     pub fn entry(self) -> String {
         format!("warpfuse_{self}")
@@ -105,7 +113,11 @@ impl Kernel {
     #[doc(hidden)]
     pub fn cta(self, spec: &WarpFusionSpec, shared_limit: u32) -> Cta {
         match Codec::of(spec) {
-            Codec::Bricks(..) => self.cta_of_bricks(spec, shared_limit),
+            Codec::Bricks(..) => {
+                let raw_bytes = 32 * spec.elems_per_lane() * spec.dtype().size();
+                self.cta_of_warps(spec, raw_bytes as u32, shared_limit)
+            }
+            Codec::Wide(..) => self.cta_of_warps(spec, WIDE_STAGE_BYTES, shared_limit),
             Codec::Transform(..) => self.cta_of_transform(spec),
         }
     }
@@ -126,13 +138,13 @@ impl Kernel {
     }
 
     /// It has a block for each warp, and as many warps as fit.
-    fn cta_of_bricks(self, spec: &WarpFusionSpec, shared_limit: u32) -> Cta {
+    fn cta_of_warps(self, spec: &WarpFusionSpec, stage_bytes: u32, shared_limit: u32) -> Cta {
         let n_stages = match self {
             Self::Settle | Self::Scan => 0,
             Self::Compress => 2,
             Self::Survey | Self::Rate | Self::Pack | Self::Decompress | Self::Region => 1,
         };
-        let warp_bytes = n_stages * (32 * spec.elems_per_lane() * spec.dtype().size()) as u32;
+        let warp_bytes = n_stages * stage_bytes;
         let room = shared_limit.saturating_sub(CTA_STATE_BYTES).checked_div(warp_bytes);
         let n_warps = self.tuning(spec).n_warps.min(room.unwrap_or(u32::MAX)).max(MIN_WARPS);
         Cta::of_warps(n_warps - n_warps % WARPS_IN_A_TEAM, warp_bytes)
@@ -181,6 +193,14 @@ impl Kernel {
             (_, Self::Settle) => [(MIN_WARPS, 1); 3],
             (_, Self::Scan) => [(32, 1); 3],
             (_, Self::Survey) => [(4, 3), (4, 6), (4, 6)],
+            (Codec::Wide(..), Self::Compress) => [(6, 2); 3],
+            (Codec::Wide(..), Self::Decompress) => [(4, 6); 3],
+            (Codec::Wide(..), Self::Rate | Self::Pack | Self::Region) => [(4, 3); 3],
+            (Codec::Bricks(Quantiser::Exact, ..), Self::Compress) => [(4, 2), (8, 2), (6, 2)],
+            (Codec::Bricks(Quantiser::Exact, ..), Self::Decompress) => [(4, 4), (4, 7), (4, 6)],
+            (Codec::Bricks(Quantiser::Exact, ..), Self::Rate | Self::Pack | Self::Region) => {
+                [(4, 2), (4, 4), (4, 3)]
+            }
             (Codec::Bricks(..), Self::Compress) => [(6, 2), (10, 2), (8, 2)],
             (Codec::Bricks(..), Self::Decompress) => [(4, 4), (4, 8), (8, 4)],
             (Codec::Bricks(..), Self::Rate | Self::Pack | Self::Region) => [(4, 3), (4, 5), (4, 4)],

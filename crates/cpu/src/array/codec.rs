@@ -2,12 +2,12 @@
 
 use half::{bf16, f16};
 use warpfuse_plan::{
-    self as plan, Block, Element, Header, Quantiser, Result, transform::Transform,
+    self as plan, Block, Element, Header, Prediction, Quantiser, Result, transform::Transform,
 };
 
 use super::bricks::grid::{Exact, Grid, Halves, Steps};
 use super::bricks::stages::Stages;
-use super::{PredictorTwin, transform::Setup, view::View, words::Fault, words::Word};
+use super::{PredictorTwin, transform::Setup, view::View, wide::Wide, words::Fault, words::Word};
 use crate::bits::Bits;
 
 /// What the blocks of one frame have in common. Each thread makes its own encoder or decoder.
@@ -77,14 +77,19 @@ pub(super) fn codec_of<B: Coded>(
 ) -> Result<Box<dyn Codec<B>>> {
     let (spec, bound) = (header.descriptor.spec(), header.guarantee.bound);
     match plan::Codec::of(spec) {
-        plan::Codec::Bricks(Quantiser::Uniform, prediction, packing) => {
+        plan::Codec::Bricks(Quantiser::Uniform | Quantiser::Exact, prediction, packing) => {
             let policies = (prediction, packing, twin);
             Ok(match B::Lossy::lossy(spec.dtype(), bound) {
                 Some(grid) => Box::new(Stages::new(header, grid, policies)?),
                 None => Box::new(Stages::new(header, Exact::new(spec.dtype()), policies)?),
             })
         }
-        plan::Codec::Transform(Quantiser::Uniform, shape) => {
+        plan::Codec::Wide(keys, packing) => {
+            let policies = (Prediction::Adaptive, packing, twin);
+            let parts = Stages::new(header, Exact::new(spec.dtype()), policies)?;
+            Ok(Box::new(Wide::new(spec, keys, Box::new(parts))))
+        }
+        plan::Codec::Transform(shape) => {
             Ok(B::transform(header, is_padded, shape)
                 .expect("a spec has a transform only for floats"))
         }

@@ -17,6 +17,13 @@ impl<'a, T: Copy> View<'a, T> {
         Ok(Self { buffer, map: Map::new(descriptor, layout, buffer.len(), Access::Read)? })
     }
 
+    /// The same array, for loading boxes as parts of blocks that have other extents.
+    pub fn with_blocks_of(&self, block: [usize; 3]) -> Self {
+        let (tiling, addressing) =
+            (Tiling { block, ..self.map.tiling }, self.map.addressing.clone());
+        Self { buffer: self.buffer, map: Map { tiling, addressing } }
+    }
+
     /// Copies a block into `values`, whose padding is left as it is.
     pub fn load(&self, block: &Block, values: &mut [T]) {
         self.for_each_run(
@@ -128,6 +135,7 @@ impl Map {
             return vectorised!(_ => match nx {
                 16 => self.for_each_row(block, 16, visit),
                 32 => self.for_each_row(block, 32, visit),
+                64 => self.for_each_row(block, 64, visit),
                 _ => self.for_each_row(block, nx, visit),
             });
         }

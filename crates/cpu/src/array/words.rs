@@ -3,7 +3,7 @@
 use std::fmt;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
-use warpfuse_plan::Error;
+use warpfuse_plan::{Block, Error};
 
 use crate::{Code, simd::WIDTH};
 
@@ -33,6 +33,9 @@ pub(crate) enum Fault {
     Mode { mode: u32, limit: u32 },
     Unary(&'static str),
     Excess(&'static str),
+    Form(u32),
+    PartSizes,
+    Entropy(&'static str),
 }
 
 impl Fault {
@@ -58,6 +61,9 @@ impl fmt::Display for Fault {
             Self::Mode { mode, limit } => write!(f, "has mode {mode}, where the limit is {limit}"),
             Self::Unary(flaw) => write!(f, "has {flaw} in its unary codes"),
             Self::Excess(what) => write!(f, "has more {what} than the format allows"),
+            Self::Form(form) => write!(f, "has the form {form:#x}, which its type does not allow"),
+            Self::PartSizes => f.write_str("has parts whose sizes do not fit it"),
+            Self::Entropy(flaw) => write!(f, "has an entropy code with {flaw}"),
         }
     }
 }
@@ -117,6 +123,40 @@ impl<'a> Writer<'a> {
     pub fn write<C: Code>(&mut self, code: C) {
         store(code, self.take(words_in::<C>()));
     }
+}
+
+/// The position in a block of `whole` extents of the first value of each row inside `extents`.
+#[inline(always)]
+pub(crate) fn row_starts(
+    [_, height, width]: [usize; 3],
+    [nz, ny, _]: [usize; 3],
+) -> impl Iterator<Item = usize> {
+    (0..nz).flat_map(move |z| (0..ny).map(move |y| (z * height + y) * width))
+}
+
+/// Copies a raw block into `values`, which are in the order of a block of `whole` extents.
+pub(crate) fn load_raw<B: Pod>(words: &[Word], whole: [usize; 3], block: &Block, values: &mut [B]) {
+    let row_len = block.extents[2];
+    let rows = words.as_flattened().chunks_exact(row_len * size_of::<B>());
+    for (start, row) in row_starts(whole, block.extents).zip(rows) {
+        load_values(row, &mut values[start..][..row_len]);
+    }
+}
+
+/// The inverse, which writes at the start of `out` and returns the size.
+pub(crate) fn store_raw<B: Pod>(
+    values: &[B],
+    whole: [usize; 3],
+    block: &Block,
+    out: &mut [Word],
+) -> usize {
+    let (row_len, n_words) = (block.extents[2], raw_words::<B>(block.n_values()));
+    out[n_words - 1] = [0; _];
+    let rows = out.as_flattened_mut().chunks_exact_mut(row_len * size_of::<B>());
+    for (start, row) in row_starts(whole, block.extents).zip(rows) {
+        store_values(&values[start..][..row_len], row);
+    }
+    n_words
 }
 
 /// Copies as many values out of `bytes` as `values` holds.

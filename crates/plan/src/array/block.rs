@@ -1,8 +1,9 @@
 //! The first word of a coded block. The CPU twin uses these constants and `codegen` emits them.
 //!
 //! ```text
-//!  31   26   25    24       22 21      19    18        17        16    15        0
-//! | zero  | peak | second axes | first axes | shared | exceptions | outer | the coder's |
+//!    31    30  29    28       27      26      25    24  22  21  19    18        17        16   15   0
+//! | planes | zero | second | packed | form | origin | second | first | shared | exceptions | outer | coder |
+//! |        |      |  mask  |        |      |        |  axes  | axes  |
 //! ```
 
 /// The bits that belong to the coder.
@@ -17,12 +18,49 @@ pub const HEAD_SHARED_EXCEPTION: u32 = 1 << 18;
 pub const HEAD_FIRST_AXES_SHIFT: u32 = 19;
 /// The same for the axes along which it takes differences a second time.
 pub const HEAD_SECOND_AXES_SHIFT: u32 = 22;
-/// Magnitudes count down from the anchor, and nothing is predicted.
-pub const HEAD_PEAK: u32 = 1 << 25;
+/// Nothing is predicted, and codes count from the anchor. The first axes' bits then name an [`Origin`].
+pub const HEAD_ORIGIN: u32 = 1 << 25;
 /// The bits that must be zero unless the predictor is adaptive.
 pub const HEAD_ADAPTIVE: u32 = 0x7f << HEAD_FIRST_AXES_SHIFT;
-/// The bits that must always be zero.
-pub const HEAD_RESERVED: u32 = !0 << 26;
+/// The bits that a block of any spec may have.
+pub const HEAD_COMMON: u32 = (1 << 26) - 1;
+/// A word with the block's form follows the anchor.
+pub const HEAD_FORM: u32 = 1 << 26;
+/// The exceptions have no codes, and the other codes have moved up to fill their places.
+pub const HEAD_PACKED: u32 = 1 << 27;
+/// A second section of exceptions follows the first.
+pub const HEAD_SECOND_MASK: u32 = 1 << 28;
+/// The bits that must be zero unless the spec is lossless.
+pub const HEAD_LOSSLESS: u32 = HEAD_FORM | HEAD_PACKED | HEAD_SECOND_MASK;
+/// A block of `tight` has the words of `fast`.
+pub const HEAD_PLANES: u32 = 1 << 31;
+
+/// The bits of a form that count the low bits which were dropped.
+pub const FORM_SHIFT: u32 = 0x3f;
+/// The codes are whole numbers, and not the bits of floats.
+pub const FORM_WHOLE: u32 = 1 << 6;
+/// Negative whole numbers are one less, which leaves a code for −0.
+pub const FORM_NEGATIVE_ZERO: u32 = 1 << 7;
+/// What a zero counts in favour of whole numbers, where a float of twice their step counts 1 against.
+pub const ZERO_VOTES: u32 = 8;
+
+/// What the codes of a block with no order count from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    /// Magnitudes count down from the greatest, and keep their signs.
+    Peak = 0,
+    /// Codes count down from the greatest.
+    Greatest = 1,
+    /// They count up from the least.
+    Least = 2,
+    /// They count both ways from about their mean.
+    Centre = 3,
+}
+
+/// A block has a centre only if its codes span less than this, so that their samples' sum fits a word.
+pub const MAX_CENTRED_RANGE: u32 = 1 << 24;
+/// What the centre adds to a cost. Evenly spread codes would often take one plane more from it.
+pub const CENTRE_PENALTY: u32 = 64;
 
 /// The slots of a brick that an adaptive predictor samples, for blocks of 1, 2 and 3 axes.
 pub const SAMPLES: [[u32; 4]; 3] = [[7, 15, 23, 31], [5, 15, 21, 31], [21, 23, 29, 31]];

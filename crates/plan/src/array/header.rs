@@ -147,11 +147,15 @@ impl Header {
         if predictor.block_shape() != block_shape {
             return Err(corrupt!("predictor {predictor} does not use {block_shape:?} blocks"));
         }
-        let mut spec = WarpFusionSpec::new(dtype, predictor.clone()).with_coder(coder);
+        let spec = WarpFusionSpec::new(dtype, predictor.clone()).with_coder(coder);
         if (spec.predictor(), spec.coder()) != (&predictor, coder) {
             return Err(corrupt!("predictor {predictor} does not go with {dtype} and {coder}"));
         }
-        spec.quantiser = quantiser;
+        let spec = match quantiser {
+            Quantiser::Uniform => spec,
+            Quantiser::Exact if predictor.is_adaptive() => spec.lossless(),
+            Quantiser::Exact => return Err(corrupt!("predictor {predictor} has no exact form")),
+        };
         let descriptor = spec
             .with_elems_per_lane(elems_per_lane.into())
             .and_then(|spec| Descriptor::new(spec, &shape))
@@ -167,6 +171,9 @@ impl Header {
             (self.guarantee, self.descriptor.spec().dtype());
         if !(bound.is_finite() && bound.is_sign_positive()) {
             return Err(corrupt!("its bound is {bound}"));
+        }
+        if self.descriptor.spec().is_lossless() && (bound != 0.0 || extremes.is_some()) {
+            return Err(corrupt!("it is lossless, but has a bound or extremes"));
         }
         if let Some([least, greatest]) = extremes.map(|bits| bits.map(|bits| dtype.value_of(bits)))
             && !(dtype.is_float() && least.is_finite() && greatest.is_finite() && least <= greatest)

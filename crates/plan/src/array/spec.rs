@@ -2,7 +2,11 @@
 
 use std::{fmt, str::FromStr};
 
-use super::{predictor::Method, transform::Transform};
+use super::{
+    predictor::Method,
+    transform::Transform,
+    wide::{self, Keys},
+};
 use crate::{
     BlockShape, DType, Error, Prediction, Predictor, Result, error::invalid, listed::listed,
 };
@@ -39,15 +43,34 @@ impl WarpFusionSpec {
         Self { predictor, coder: Coder::Tight, ..self }
     }
 
+    /// The spec that a lossless call uses in its place. An adaptive predictor then looks for
+    /// [what exact values have in common](crate::Coder), and takes no bound. A transform becomes one first.
+    #[must_use]
+    pub fn lossless(self) -> Self {
+        let spec = self.without_transform();
+        if spec.predictor.is_adaptive() {
+            Self { quantiser: Quantiser::Exact, ..spec }
+        } else {
+            spec
+        }
+    }
+
+    /// Whether it can only be lossless. Any other spec is lossless under a bound of 0.
+    pub fn is_lossless(&self) -> bool {
+        self.quantiser == Quantiser::Exact
+    }
+
     /// The specs that most programs use, all with the default coder and block size: f32 and f64 with
-    /// every built-in predictor but the transforms, and f16 and bf16 with the adaptive ones.
+    /// every built-in predictor but the transforms, f16 and bf16 with the adaptive ones, and the
+    /// [lossless](Self::lossless) forms of the adaptive ones.
     pub fn defaults() -> impl Iterator<Item = Self> {
         DType::ALL.iter().filter(|dtype| dtype.is_float()).flat_map(|&dtype| {
             let is_default = move |predictor: &&Predictor| {
                 predictor.is_adaptive() || dtype.size() > 2 && !predictor.is_transform()
             };
             let predictors = Predictor::BUILT_IN.iter().filter(is_default);
-            predictors.map(move |predictor| Self::new(dtype, predictor.clone()))
+            let specs = predictors.map(move |predictor| Self::new(dtype, predictor.clone()));
+            specs.clone().chain(specs.map(Self::lossless).filter(Self::is_lossless))
         })
     }
 
@@ -105,6 +128,18 @@ impl WarpFusionSpec {
 
     /// A block's extents, as `[z, y, x]`.
     pub fn block_extents(&self) -> [usize; 3] {
+        let Codec::Wide(..) = Codec::of(self) else { return self.part_extents() };
+        let n_values = wide::BLOCK_BYTES / self.dtype.size();
+        match self.predictor.block_shape().rank() {
+            1 => [1, 1, n_values],
+            2 => [1, n_values / 64, 64],
+            _ => [8, n_values / 512, 64],
+        }
+    }
+
+    /// The extents of the parts that a wide block is cut into. Any other block is its own part.
+    #[doc(hidden)]
+    pub fn part_extents(&self) -> [usize; 3] {
         match self.predictor.block_shape() {
             BlockShape::Line => [1, 1, 32 * self.elems_per_lane()],
             BlockShape::Square => [1, 32, 32],
@@ -127,17 +162,21 @@ impl WarpFusionSpec {
 }
 
 impl fmt::Display for WarpFusionSpec {
-    /// Writes `type/predictor/coder/elems_per_lane`.
+    /// Writes `type/predictor/coder/elems_per_lane`, and `/lossless` after it if it is.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}/{}/{}", self.dtype, self.predictor, self.coder, self.elems_per_lane)
+        write!(f, "{}/{}/{}/{}", self.dtype, self.predictor, self.coder, self.elems_per_lane)?;
+        f.write_str(if self.is_lossless() { "/lossless" } else { "" })
     }
 }
 
 impl FromStr for WarpFusionSpec {
     type Err = Error;
 
-    /// Reads `type/predictor[/coder[/elems_per_lane]]`, with a built-in predictor.
+    /// Reads `type/predictor[/coder[/elems_per_lane]][/lossless]`, with a built-in predictor.
     fn from_str(text: &str) -> Result<Self> {
+        if let Some(spec) = text.strip_suffix("/lossless").filter(|it| !it.ends_with("/lossless")) {
+            return spec.parse().map(Self::lossless);
+        }
         let malformed = || invalid!("'{text}' is not a spec like f32/lorenzo3d or f64/none/fast/8");
         let parts: Vec<&str> = text.split('/').collect();
         let [dtype, predictor, rest @ ..] = &parts[..] else { return Err(malformed()) };
@@ -155,13 +194,16 @@ impl FromStr for WarpFusionSpec {
 
 listed! {
     /// Turns a block's residuals into bytes.
+    ///
+    /// Without a bound, every coder also drops low bits that are all zero, notices whole numbers, leaves
+    /// out many zeros, and entropy codes bytes and the exponents of narrow floats where that is smaller.
     #[derive(Default)]
     #[non_exhaustive]
     pub enum Coder as "coder" {
         /// Bit planes, with all-zero words dropped.
         #[default]
         Fast = 0 "fast",
-        /// A Rice code for each 32 values: a quarter or so smaller, but slower.
+        /// A Rice code for each 32 values: a quarter or so smaller, but slower. It is never larger.
         Tight = 1 "tight",
         /// The smallest that warpfuse can do: a transform where a sample of the values shows that it
         /// beats `tight`, and `tight` elsewhere. On smooth fields it is several times smaller.
@@ -175,6 +217,8 @@ listed! {
     pub enum Quantiser as "quantiser" {
         /// It does not: one absolute bound holds for all.
         Uniform = 0 "uniform",
+        /// There is no error. Only an adaptive predictor has this.
+        Exact = 1 "exact",
     }
 }
 
@@ -184,8 +228,10 @@ listed! {
 pub enum Codec {
     /// A warp owns a block. Its values become codes on a grid, which are predicted and then packed.
     Bricks(Quantiser, Prediction, Packing),
+    /// A warp owns a block of several such parts, and may entropy code all its values instead.
+    Wide(Keys, Packing),
     /// A CTA owns a block. It lists the coefficients of a transform, and corrections to their inverse.
-    Transform(Quantiser, Transform),
+    Transform(Transform),
 }
 
 /// How the residuals of bricks become words.
@@ -203,9 +249,13 @@ impl Codec {
             Coder::Fast => Packing::BitPlanes,
             Coder::Tight | Coder::Max => Packing::Rice,
         };
+        let is_wide = spec.is_lossless() && spec.elems_per_lane == 32;
+        if is_wide && let Some(keys) = Keys::of(spec.dtype) {
+            return Self::Wide(keys, packing);
+        }
         match spec.predictor.method() {
             Method::Grid(prediction) => Self::Bricks(spec.quantiser, prediction, packing),
-            Method::Spectrum(transform) => Self::Transform(spec.quantiser, transform),
+            Method::Spectrum(transform) => Self::Transform(transform),
         }
     }
 }

@@ -13,7 +13,7 @@ const FLAG_FILL: u64 = 4;
 const FLAG_FURTHER_FILLS: u64 = 8;
 const KNOWN_FLAGS: u64 = FLAG_COLUMN_MAJOR | FLAG_RELATIVE | FLAG_FILL | FLAG_FURTHER_FILLS;
 /// Even an empty block has two bytes in its frame's index.
-const MAX_VALUES_PER_BYTE: u64 = 2048;
+const MAX_VALUES_PER_BYTE: u64 = 4096;
 
 /// The order in which an array's values follow one another.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

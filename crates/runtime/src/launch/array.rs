@@ -143,6 +143,7 @@ impl ArrayProgram {
     pub fn precompile(&self, compiler: &Compiler) -> Result<Bundle> {
         let for_lists = Kernel::FOR_LISTS.map(|kernel| (kernel, true));
         let kernels = Kernel::ALL.map(|kernel| (kernel, false)).into_iter().chain(for_lists);
+        let kernels = kernels.filter(|(kernel, _)| kernel.serves(&self.spec));
         let singles = in_parallel(kernels, |(kernel, takes_list)| {
             let (Source { text, headers, .. }, mut single) =
                 (self.source(kernel, takes_list)?.0, Bundle::new());

@@ -264,8 +264,7 @@ impl Options {
             .with_coder(self.coder)
             .with_elems_per_lane(elems_per_lane)?;
         let tolerance = self.tolerance(dtype)?;
-        let spec =
-            if tolerance.bound() == Bound::Lossless { spec.without_transform() } else { spec };
+        let spec = if tolerance.bound() == Bound::Lossless { spec.lossless() } else { spec };
         Ok((Descriptor::new(spec, shape)?, tolerance))
     }
 }

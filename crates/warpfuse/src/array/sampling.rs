@@ -59,8 +59,13 @@ impl<T: Element, F: FnMut(Segment, &mut [T]) -> Result<()>> Sampler<'_, T, F> {
     fn size_over_squares(&mut self, rival: &Predictor, to_beat: f64) -> Result<f64> {
         let [rival, squares] = [rival.clone(), Predictor::Adaptive2D]
             .map(|predictor| self.options.clone().with_predictor(predictor));
+        // Boxes of whole wide blocks would be far larger than a sample needs to be.
         let tiling = |options: &Options| {
-            options.descriptor(T::DTYPE, self.shape).map(|descriptor| Tiling::of(&descriptor))
+            let descriptor = options.descriptor(T::DTYPE, self.shape)?;
+            Result::Ok(Tiling {
+                block: descriptor.spec().part_extents(),
+                ..Tiling::of(&descriptor)
+            })
         };
         let patches = patches([tiling(&rival)?, tiling(&squares)?]);
         let n_values = self.shape.iter().product::<usize>() as f64;

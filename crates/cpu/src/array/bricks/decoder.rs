@@ -1,10 +1,13 @@
 //! One block from untrusted words to values.
 
-use std::{cmp::Ordering, iter::zip};
+use std::cmp::Ordering;
 
 use warpfuse_plan::{
     Block,
-    block::{HEAD_EXCEPTIONS, HEAD_OUTER, HEAD_RESERVED, HEAD_SHARED_EXCEPTION},
+    block::{
+        HEAD_COMMON, HEAD_EXCEPTIONS, HEAD_FORM, HEAD_LOSSLESS, HEAD_OUTER, HEAD_PACKED,
+        HEAD_SECOND_MASK, HEAD_SHARED_EXCEPTION,
+    },
 };
 
 use super::{
@@ -13,13 +16,14 @@ use super::{
     flags::Flags,
     geometry::{Buffer, Codes},
     grid::{CodeOf, Grid},
+    holes::{HEAD_HOLES, Holes},
     predictor::Choice,
     stages::Stages,
 };
 use crate::{
     Code,
     array::codec::BlockDecoder,
-    array::words::{Fault, Reader, Word, load_values, raw_words, words_in},
+    array::words::{Fault, Reader, Word, load_raw, raw_words, words_in},
     simd::Lane,
 };
 
@@ -48,7 +52,9 @@ impl<G: Grid> BlockDecoder<G::Bits> for Decoder<'_, G> {
                 self.decode_coded(block, Reader::new(&[[0; 4]; 3], 1 + words_in::<CodeOf<G>>()))?;
             }
             Ordering::Less => self.decode_coded(block, Reader::new(words, n_words))?,
-            Ordering::Equal => self.decode_raw(block, &words[..n_words]),
+            Ordering::Equal => {
+                load_raw(words, self.stages.geometry.extents, block, &mut *self.values)
+            }
             Ordering::Greater => return Err(Fault::TooLarge { n_words, raw_words }),
         }
         Ok(&*self.values)
@@ -67,26 +73,35 @@ impl<'a, G: Grid> Decoder<'a, G> {
     }
 
     fn decode_coded(&mut self, block: &Block, mut reader: Reader) -> Result<(), Fault> {
-        let (geometry, span) = (&self.stages.geometry, self.stages.span(block));
+        let Stages { geometry, predictor, forms, .. } = self.stages;
         let head: u32 = reader.read("head")?;
-        let has_exceptions = head & HEAD_EXCEPTIONS != 0;
-        if head & HEAD_RESERVED != 0 || head & HEAD_SHARED_EXCEPTION != 0 && !has_exceptions {
+        if !self.allows(head) {
             return Err(Fault::Head(head));
         }
-        let choice = self.stages.predictor.choice(geometry, head).ok_or(Fault::Head(head))?;
+        let choice = predictor.choice(geometry, head).ok_or(Fault::Head(head))?;
         let anchor: CodeOf<G> = reader.read("anchor")?;
+        let form = if head & HEAD_FORM != 0 { reader.read("form")? } else { 0 };
+        if !forms.allows::<CodeOf<G>>(form) {
+            return Err(Fault::Form(form));
+        }
         let n_bits = self.coder.read(geometry, head, CodeOf::<G>::BITS, &mut reader)?;
 
         // The anchor and the rest of a code are each below 2³⁰, so the code fits 32 bits.
         let is_narrow = n_bits + choice.growth_bits() <= 31
             && anchor.resize::<u64>().wrapping_add(1 << 30) < 1 << 31;
-        let has_outer = head & HEAD_OUTER != 0;
-        if is_narrow && self.stages.can_narrow() {
-            self.decode_codes::<u32>(span, choice, anchor.resize(), has_outer);
+        let span = if head & HEAD_PACKED != 0 { geometry.len() } else { self.stages.span(block) };
+        if is_narrow && form == 0 && self.stages.can_narrow() {
+            self.decode_codes::<u32>(span, (head, form), choice, anchor.resize());
         } else {
-            self.decode_codes(span, choice, anchor, has_outer);
+            self.decode_codes(span, (head, form), choice, anchor);
         }
-        if has_exceptions {
+        if head & HEAD_PACKED != 0 {
+            Holes::read(geometry, head, &mut reader)?.unpack(
+                geometry,
+                &mut self.flags,
+                &mut self.values,
+            );
+        } else if head & HEAD_EXCEPTIONS != 0 {
             Exceptions::patch(
                 geometry,
                 head,
@@ -98,19 +113,29 @@ impl<'a, G: Grid> Decoder<'a, G> {
         reader.finish()
     }
 
-    fn decode_codes<C: Lane>(&mut self, span: usize, choice: Choice, anchor: C, has_outer: bool) {
-        let Stages { geometry, quantiser, predictor, .. } = self.stages;
+    /// Whether a head has only flags that its spec knows, each with those that it needs.
+    fn allows(&self, head: u32) -> bool {
+        let lossless = if self.stages.predictor.is_lossless() { HEAD_LOSSLESS } else { 0 };
+        let implies = |any: u32, all: u32| head & any == 0 || head & all == all;
+        head & !(HEAD_COMMON | self.coder.head_bits() | lossless) == 0
+            && implies(HEAD_SHARED_EXCEPTION, HEAD_EXCEPTIONS)
+            && implies(HEAD_PACKED | HEAD_SECOND_MASK, HEAD_HOLES)
+    }
+
+    fn decode_codes<C: Lane>(
+        &mut self,
+        span: usize,
+        (head, form): (u32, u32),
+        choice: Choice,
+        anchor: C,
+    ) {
+        let Stages { geometry, quantiser, predictor, forms, .. } = self.stages;
         self.coder.decode::<C>(geometry, span, self.codes.of());
         let codes = &mut self.codes.of()[..span];
         predictor.inverse(geometry, choice, anchor, codes);
-        quantiser.dequantise(codes, has_outer, &mut *self.values);
-    }
-
-    fn decode_raw(&mut self, block: &Block, words: &[Word]) {
-        let row_len = block.extents[2];
-        let rows = words.as_flattened().chunks_exact(row_len * size_of::<G::Bits>());
-        for (start, row) in zip(self.stages.geometry.row_starts(block.extents), rows) {
-            load_values(row, &mut self.values[start..][..row_len]);
+        if form != 0 {
+            forms.undo(form, codes);
         }
+        quantiser.dequantise(codes, head & HEAD_OUTER != 0, &mut *self.values);
     }
 }

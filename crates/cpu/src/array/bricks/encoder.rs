@@ -1,13 +1,17 @@
 //! One block from values to words.
 
-use warpfuse_plan::{Block, block::HEAD_OUTER};
+use warpfuse_plan::{
+    Block,
+    block::{HEAD_FORM, HEAD_OUTER},
+};
 
 use super::{
-    coder::Coder,
+    coder::{Coded, Coder},
     exceptions::Exceptions,
     flags::Flags,
-    geometry::{Buffer, Codes, LANES},
+    geometry::{Buffer, Codes, LANES, MAX_LEN},
     grid::{CodeOf, Grid},
+    holes::Holes,
     lending::lend_codes,
     quantiser::Findings,
     stages::Stages,
@@ -17,8 +21,9 @@ use crate::{
     array::{
         codec::BlockEncoder,
         view::View,
-        words::{Word, Writer, raw_words, store_values, words_in},
+        words::{Word, Writer, raw_words, store_raw, words_in},
     },
+    code::mask_if,
     simd::{Lane, vectorised},
 };
 
@@ -27,10 +32,22 @@ pub(crate) struct Encoder<'a, G: Grid> {
     stages: &'a Stages<G>,
     values: Buffer<G::Bits>,
     codes: Codes,
+    /// A lossless block's codes before prediction, in case it is packed.
+    unpacked: Codes,
     flags: Flags,
     coder: Coder,
     /// What the latest block held. The next is likely to be like it.
     found: Findings,
+}
+
+/// A block that has been predicted and coded, but not written.
+struct Draft<C> {
+    head: u32,
+    anchor: C,
+    form: u32,
+    coded: Coded,
+    /// Its size, with its exceptions. It is 0 for an empty block.
+    n_words: usize,
 }
 
 impl<G: Grid> BlockEncoder<G::Bits> for Encoder<'_, G> {
@@ -46,11 +63,12 @@ impl<G: Grid> BlockEncoder<G::Bits> for Encoder<'_, G> {
 
 impl<'a, G: Grid> Encoder<'a, G> {
     pub fn new(stages: &'a Stages<G>) -> Self {
-        let (values, codes, found) = Default::default();
+        let (values, codes, unpacked, found) = Default::default();
         Self {
             stages,
             values,
             codes,
+            unpacked,
             flags: Flags::new(),
             coder: Coder::new(stages.packing),
             found,
@@ -61,7 +79,8 @@ impl<'a, G: Grid> Encoder<'a, G> {
     fn quantise_plain(&mut self, view: &View<G::Bits>, block: &Block) -> bool {
         let Stages { quantiser, predictor, .. } = *self.stages;
         let has_long_rows = view.map.has_plain_rows() && block.extents[2] >= LANES;
-        if !has_long_rows || !quantiser.may_be_plain(self.found) || predictor.is_external() {
+        let may_narrow = self.stages.can_narrow() && !predictor.is_external();
+        if !has_long_rows || !may_narrow || !quantiser.may_be_plain(self.found) {
             return false;
         }
         let mut is_plain = true;
@@ -110,7 +129,7 @@ impl<'a, G: Grid> Encoder<'a, G> {
         view.load(block, values);
     }
 
-    /// Writes nothing and returns `None` if the block must be raw.
+    /// Returns `None` if the block must be raw.
     fn encode_codes<C: Lane>(&mut self, block: &Block, out: &mut [Word]) -> Option<usize> {
         if self.found.has_unsound {
             return None;
@@ -118,54 +137,136 @@ impl<'a, G: Grid> Encoder<'a, G> {
         let Stages { geometry, predictor, .. } = self.stages;
         let span = self.stages.span(block);
         let (values, codes) = (&self.values[..span], self.codes.of::<C>());
-        let mut head = if self.found.has_outer { HEAD_OUTER } else { 0 };
-        let mut n_words = 1 + words_in::<CodeOf<G>>();
         let mut exceptions = None;
         if self.found.has_exceptions {
             let exceptions = exceptions.insert(Exceptions::find(geometry, values, &mut self.flags));
             let first = exceptions.first_other(geometry, block.extents);
             let last_resort = first.map_or(C::ZERO, |at| codes[at]);
             lend_codes(geometry, block.extents, &self.flags.words, last_resort, codes);
-            head |= exceptions.head();
-            n_words += exceptions.n_words::<CodeOf<G>>();
         } else if !predictor.is_external() && vectorised!(_ => is_zero(&codes[..span])) {
             return Some(0);
         }
 
-        let n_given = if exceptions.is_some() { geometry.len() } else { span };
-        let (predictor_head, anchor) = predictor.forward(geometry, span, n_given, codes);
-        geometry.clear_padding(&mut codes[..span], block.extents);
-        let coded = self.coder.code(geometry, &codes[..span]);
-        head |= coded.head;
-        n_words += coded.n_words;
+        let (holes, spans) = match predictor.is_lossless() {
+            true => (self.prepare_lossless::<C>(block, exceptions.as_ref()), [geometry.len(); 2]),
+            false => (None, [span, if exceptions.is_some() { geometry.len() } else { span }]),
+        };
+        let (head, n_words) =
+            exceptions.as_ref().map_or((0, 0), |it| (it.head(), it.n_words::<CodeOf<G>>()));
+        let head = head | if self.found.has_outer { HEAD_OUTER } else { 0 };
+        let clear_padding = |residuals: &mut [C]| geometry.clear_padding(residuals, block.extents);
+        let draft = self.draft((head, n_words), spans, clear_padding);
 
-        if head == 0 && anchor == C::ZERO {
-            return Some(0);
+        let (mut n_words, raw_words) = (draft.n_words, raw_words::<G::Bits>(block.n_values()));
+        if (1..raw_words).contains(&n_words) {
+            let mut writer = self.write(&draft, out);
+            exceptions.inspect(|it| it.write(geometry, &self.values[..span], &mut writer));
         }
-        if n_words >= raw_words::<G::Bits>(block.n_values()) {
-            return None;
+        if let Some(holes) = holes.filter(|holes| holes.may_pay(geometry, n_words)) {
+            n_words =
+                self.encode_packed::<C>(&holes, n_words.min(raw_words), out).unwrap_or(n_words);
         }
+        (n_words < raw_words).then_some(n_words)
+    }
+
+    /// Puts the first code in the padding, where it changes neither the form nor the range. Gives the
+    /// block's holes: its exceptions if they are all the same, or its zeros if there are none.
+    fn prepare_lossless<C: Lane>(
+        &mut self,
+        block: &Block,
+        exceptions: Option<&Exceptions>,
+    ) -> Option<Holes<G::Bits>> {
+        let Stages { geometry, forms, .. } = self.stages;
+        let codes = &mut self.codes.of::<C>()[..geometry.len()];
+        if block.extents != geometry.extents {
+            let first = codes[0];
+            codes.iter_mut().for_each(|code| *code = *code ^ first);
+            geometry.clear_padding(codes, block.extents);
+            codes.iter_mut().for_each(|code| *code = *code ^ first);
+        }
+        let holes = match exceptions {
+            Some(it) => Holes::new(
+                geometry,
+                block.extents,
+                it.mask.slots,
+                it.shared(geometry, &*self.values)?,
+            ),
+            None => Holes::of_zeros(
+                geometry,
+                block.extents,
+                (codes, forms.has_magnitudes),
+                &mut self.flags,
+            )?,
+        };
+        self.unpacked.of::<C>()[..codes.len()].copy_from_slice(codes);
+        Some(holes)
+    }
+
+    /// Writes the block packed, if it then has fewer words than `to_beat`.
+    fn encode_packed<C: Lane>(
+        &mut self,
+        holes: &Holes<G::Bits>,
+        to_beat: usize,
+        out: &mut [Word],
+    ) -> Option<usize> {
+        let geometry = &self.stages.geometry;
+        let filled = holes.pack::<C>(geometry, self.unpacked.of(), self.codes.of());
+        self.flags.set_masks(geometry, &filled);
+        let is_filled: [u32; MAX_LEN] = *self.flags.words;
+        let draft = self.draft(
+            (holes.head(), holes.n_words()),
+            [geometry.len(); 2],
+            |residuals: &mut [C]| {
+                let pairs = residuals.iter_mut().zip(&is_filled);
+                vectorised!(_ => pairs.for_each(|(it, &flag)| *it = *it & mask_if::<C>(flag != 0)));
+            },
+        );
+        (draft.n_words < to_beat).then(|| {
+            holes.write(&mut self.write(&draft, out));
+            draft.n_words
+        })
+    }
+
+    /// Predicts and codes the first `span` codes, for a block whose exceptions have these bits of the head and
+    /// these words. Codes from `n_given` on count as zero. `clear_gaps` zeroes the residuals that do not count.
+    fn draft<C: Lane>(
+        &mut self,
+        (head, n_words): (u32, usize),
+        [span, n_given]: [usize; 2],
+        clear_gaps: impl FnOnce(&mut [C]),
+    ) -> Draft<C> {
+        let Stages { geometry, predictor, forms, .. } = self.stages;
+        let codes = self.codes.of::<C>();
+        let form = if predictor.is_lossless() { forms.take(&mut codes[..span]) } else { 0 };
+        let (predictor_head, anchor) = predictor.forward(geometry, span, n_given, codes);
+        clear_gaps(&mut codes[..span]);
+        let coded = self.coder.code(geometry, &codes[..span]);
+
+        let head = head | coded.head | if form != 0 { HEAD_FORM } else { 0 };
+        let n_words = match head == 0 && anchor == C::ZERO {
+            true => 0,
+            false => 1 + words_in::<CodeOf<G>>() + usize::from(form != 0) + coded.n_words + n_words,
+        };
+        Draft { head: head | predictor_head, anchor, form, coded, n_words }
+    }
+
+    /// Writes all of the latest draft but its exceptions.
+    fn write<'o, C: Lane>(&mut self, draft: &Draft<C>, out: &'o mut [Word]) -> Writer<'o> {
         let mut writer = Writer(out);
-        writer.write(head | predictor_head);
-        writer.write(anchor.resize::<CodeOf<G>>());
-        self.coder.write(geometry, coded, &mut writer);
-        if let Some(exceptions) = exceptions {
-            exceptions.write(geometry, values, &mut writer);
+        writer.write(draft.head);
+        writer.write(draft.anchor.resize::<CodeOf<G>>());
+        if draft.form != 0 {
+            writer.write(draft.form);
         }
-        Some(n_words)
+        self.coder.write(&self.stages.geometry, draft.coded, &mut writer);
+        writer
     }
 
     fn encode_raw(&mut self, view: &View<G::Bits>, block: &Block, out: &mut [Word]) -> usize {
         self.load(view, block);
         let Stages { geometry, quantiser, .. } = self.stages;
         quantiser.snap(&mut self.values[..self.stages.span(block)], &mut *self.flags.words);
-        let (row_len, n_words) = (block.extents[2], raw_words::<G::Bits>(block.n_values()));
-        out[n_words - 1] = [0; _];
-        let rows = out.as_flattened_mut().chunks_exact_mut(row_len * size_of::<G::Bits>());
-        for (start, row) in geometry.row_starts(block.extents).zip(rows) {
-            store_values(&self.values[start..][..row_len], row);
-        }
-        n_words
+        store_raw(&*self.values, geometry.extents, block, out)
     }
 }
 

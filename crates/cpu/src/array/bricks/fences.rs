@@ -34,8 +34,10 @@ impl<G: Grid> Fences<G> {
         if let Some(extremes) = extremes {
             fences.add_extremes(extremes);
         }
-        let fills =
-            guarantee.fills.iter().filter(|&&bits| !G::IS_EXACT || dtype.value_of(bits) != 0.0);
+        let fills = guarantee
+            .fills
+            .iter()
+            .filter(|&&bits| !G::IS_EXACT || bits != 0 && dtype.value_of(bits) != 0.0);
         fills.for_each(|&bits| fences.add_fill(value(bits)));
         (extremes.is_some() || fences.n_fills > 0).then_some(fences)
     }

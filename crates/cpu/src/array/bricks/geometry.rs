@@ -59,7 +59,7 @@ pub(crate) struct Geometry {
 
 impl Geometry {
     pub fn of(spec: &WarpFusionSpec) -> Self {
-        let (extents, brick) = (spec.block_extents(), spec.brick_extents());
+        let (extents, brick) = (spec.part_extents(), spec.brick_extents());
         let positions = |counts: [usize; 3], steps: [usize; 3]| {
             array::from_fn(|i| {
                 let at = [i / counts[2] / counts[1], i / counts[2] % counts[1], i % counts[2]];
@@ -127,13 +127,6 @@ impl Geometry {
             }
         }
         masks
-    }
-
-    /// The position in the block of the first value of each row inside `extents`.
-    #[inline(always)]
-    pub fn row_starts(&self, [nz, ny, _]: [usize; 3]) -> impl Iterator<Item = usize> + use<> {
-        let [_, height, width] = self.extents;
-        (0..nz).flat_map(move |z| (0..ny).map(move |y| (z * height + y) * width))
     }
 }
 

@@ -7,7 +7,7 @@ use warpfuse_plan::{Block, Header, Packing, Prediction, Result};
 
 use super::grid::{CodeOf, Grid};
 use super::{
-    decoder::Decoder, encoder::Encoder, geometry::Geometry, predictor::Predictor,
+    decoder::Decoder, encoder::Encoder, form::Forms, geometry::Geometry, predictor::Predictor,
     quantiser::Quantiser,
 };
 use crate::array::codec::{BlockDecoder, BlockEncoder, Codec};
@@ -17,6 +17,7 @@ pub(crate) struct Stages<G: Grid> {
     pub geometry: Geometry,
     pub quantiser: Quantiser<G>,
     pub predictor: Predictor,
+    pub forms: Forms,
     pub packing: Packing,
 }
 
@@ -30,14 +31,17 @@ impl<G: Grid> Stages<G> {
         Ok(Self {
             geometry: Geometry::of(spec),
             quantiser: Quantiser::new(grid, spec.dtype(), &header.guarantee),
-            predictor: Predictor::of(spec, prediction, twin, G::IS_EXACT)?,
+            predictor: Predictor::of(spec, prediction, twin)?,
+            forms: Forms::of(spec.dtype()),
             packing,
         })
     }
 
-    /// Whether blocks may be narrow. What an external predictor does may depend on the width.
+    /// Whether blocks may be narrow. What an external predictor does may depend on the width, and so
+    /// does the form of floats.
     pub fn can_narrow(&self) -> bool {
-        CodeOf::<G>::BITS == u32::BITS || !self.predictor.is_external()
+        let has_float_forms = self.predictor.is_lossless() && self.forms.has_magnitudes;
+        CodeOf::<G>::BITS == u32::BITS || !(self.predictor.is_external() || has_float_forms)
     }
 
     /// How many of a block's positions the stages must work on. Only padding follows them.

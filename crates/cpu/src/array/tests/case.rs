@@ -23,7 +23,8 @@ pub struct Case {
 impl Case {
     /// A case of any type. Floats, which have more ways to go wrong, come up more often.
     pub fn new(seed: u64, max_values: usize) -> Self {
-        let dtypes = [DType::ALL, &super::FLOATS, &[DType::F32, DType::F64].repeat(2)].concat();
+        let dtypes =
+            [DType::ALL, &super::FLOATS.repeat(2), &[DType::F32, DType::F64].repeat(3)].concat();
         Self::of(dtypes[seed as usize % dtypes.len()], seed, max_values)
     }
 
@@ -43,6 +44,12 @@ impl Case {
             0 | 1 => Bound::Lossless,
             2 => Bound::Relative(0.1f64.powi(rng.i32(0..9))),
             _ => Bound::Absolute(unit),
+        };
+        let descriptor = match bound == Bound::Lossless && !seed.is_multiple_of(5) {
+            true => {
+                Descriptor::new(descriptor.spec().clone().lossless(), descriptor.shape()).unwrap()
+            }
+            false => descriptor,
         };
         let mut values = field(rng, &descriptor, unit);
         let n_fills = rng.choice([0, 0, 0, 0, 0, 1, 1, 3]).unwrap();
@@ -224,7 +231,7 @@ pub fn saturate(rng: &mut Rng, dtype: DType, values: &mut [u64]) {
 }
 
 /// Overwrites some runs with fills, with markers that are not declared, or with special values.
-fn mask(rng: &mut Rng, dtype: DType, values: &mut [u64], fills: &[u64]) {
+pub fn mask(rng: &mut Rng, dtype: DType, values: &mut [u64], fills: &[u64]) {
     let (infinity, sign) = (nearest(dtype, f64::INFINITY), sign_bit(dtype));
     let [nan, greatest] = [infinity.wrapping_add(1), infinity.wrapping_sub(1)];
     let markers = [-9999.0, -8888.0, 999.9, 3e4].map(|marker| nearest(dtype, marker));

@@ -14,6 +14,7 @@ mod case;
 mod damage;
 #[cfg(target_arch = "x86_64")]
 mod float_mode;
+mod lossless;
 mod reference;
 mod regions;
 mod survey;
@@ -31,6 +32,11 @@ fn m_and_x(dtype: DType) -> (i32, i32) {
     }
 }
 
+/// Whether it is a float that has a sign.
+fn has_magnitudes(dtype: DType) -> bool {
+    dtype.is_float() || dtype.to_string().starts_with("f8_") && dtype != DType::F8E8M0
+}
+
 fn sign_bit(dtype: DType) -> u64 {
     1 << (8 * dtype.size() - 1)
 }
@@ -39,13 +45,14 @@ fn truncate(dtype: DType, bits: u64) -> u64 {
     bits & (sign_bit(dtype) | (sign_bit(dtype) - 1))
 }
 
-/// The float nearest to `value`, or an integer that wraps around.
+/// The float nearest to `value`, or an integer that wraps around. For an 8-bit float that is its magnitude.
 fn nearest(dtype: DType, value: f64) -> u64 {
     match dtype {
         DType::F16 => f16::from_f64(value).to_bits().into(),
         DType::BF16 => bf16::from_f64(value).to_bits().into(),
         DType::F32 => (value as f32).to_bits().into(),
         DType::F64 => value.to_bits(),
+        _ if has_magnitudes(dtype) => (value.abs() as u64 & 0x7f) | u64::from(value < 0.0) << 7,
         _ => truncate(dtype, value as i128 as u64),
     }
 }

@@ -7,6 +7,7 @@ use crate::{
         bricks::geometry::{Geometry, mask_where},
         words::{Fault, Reader, Writer},
     },
+    code::bit_width,
     simd::vectorised,
 };
 
@@ -23,6 +24,15 @@ pub(super) fn code<C: Code>(planes: &mut Planes, geometry: &Geometry, residuals:
     let masks = &planes.masks[..planes.n_planes];
     let n_dense = masks.iter().take_while(|&&mask| mask == geometry.all_bricks()).count();
     Coded { head: (masks.len() | n_dense << 8) as u32, n_words: masks.len() - n_dense + n_stored }
+}
+
+/// The words that [`code`] comes to, from the bits that any of each brick's mapped residuals has.
+pub(super) fn n_words(used_bits: &[u64]) -> usize {
+    vectorised!(_ => {
+        let (in_any, in_all) = used_bits.iter().fold((0, !0), |(any, all), used| (any | used, all & used));
+        let n_stored: u32 = used_bits.iter().map(|used| used.count_ones()).sum();
+        bit_width::<u64>(in_any) - u64::trailing_ones(in_all) as usize + n_stored as usize
+    })
 }
 
 pub(super) fn write(planes: &mut Planes, head: u32, writer: &mut Writer) {

@@ -6,14 +6,16 @@ mod sparse;
 mod tight;
 mod transpose;
 
-use warpfuse_plan::Packing;
+use warpfuse_plan::{
+    Packing,
+    block::{HEAD_CODER, HEAD_PLANES},
+};
 
 use self::{planes::Planes, tight::Tight};
 use super::geometry::{Geometry, MAX_LEN};
 use crate::{
     Code,
     array::words::{Fault, Reader, Writer},
-    code::sign_mask,
     simd::Lane,
 };
 
@@ -22,6 +24,8 @@ pub(crate) struct Coder {
     planes: Planes,
     /// What the `tight` coder keeps beside planes. The `fast` one needs nothing more.
     tight: Option<Box<Tight>>,
+    /// Whether the block has the words of `fast`, as one of `tight` does where those are fewer.
+    has_planes: bool,
 }
 
 /// What coding a block's residuals came to.
@@ -39,20 +43,31 @@ impl Coder {
             Packing::BitPlanes => None,
             Packing::Rice => Some(Box::new(Tight::new())),
         };
-        Self { planes: Planes::new(), tight }
+        Self { planes: Planes::new(), has_planes: tight.is_none(), tight }
+    }
+
+    /// The bits of a head that are this coder's.
+    pub fn head_bits(&self) -> u32 {
+        if self.tight.is_some() { HEAD_CODER | HEAD_PLANES } else { HEAD_CODER }
     }
 
     /// Codes a block's first `residuals`. The rest are zero.
     pub fn code<C: Code>(&mut self, geometry: &Geometry, residuals: &[C]) -> Coded {
-        match &mut self.tight {
-            None => fast::code(&mut self.planes, geometry, residuals),
-            Some(tight) => tight.code(&mut self.planes, geometry, residuals),
+        let Some(tight) = &mut self.tight else {
+            return fast::code(&mut self.planes, geometry, residuals);
+        };
+        let coded = tight.code(&mut self.planes, geometry, residuals);
+        self.has_planes = fast::n_words(&tight.used_bits()[..geometry.n_bricks]) < coded.n_words;
+        if !self.has_planes {
+            return coded;
         }
+        let Coded { head, n_words } = fast::code(&mut self.planes, geometry, residuals);
+        Coded { head: head | HEAD_PLANES, n_words }
     }
 
     /// Writes what was coded.
     pub fn write(&mut self, geometry: &Geometry, coded: Coded, writer: &mut Writer) {
-        match &self.tight {
+        match self.tight.as_ref().filter(|_| !self.has_planes) {
             None => fast::write(&mut self.planes, coded.head, writer),
             Some(tight) => tight.write(&mut self.planes, geometry, coded.head, writer),
         }
@@ -67,7 +82,8 @@ impl Coder {
         max_bits: u32,
         reader: &mut Reader,
     ) -> Result<usize, Fault> {
-        match &mut self.tight {
+        self.has_planes = self.tight.is_none() || head & HEAD_PLANES != 0;
+        match self.tight.as_mut().filter(|_| !self.has_planes) {
             None => fast::read(&mut self.planes, geometry, head, max_bits, reader),
             Some(tight) => tight.read(&mut self.planes, geometry, head, max_bits, reader),
         }
@@ -81,14 +97,8 @@ impl Coder {
         residuals: &mut [C; MAX_LEN],
     ) {
         self.planes.join(geometry, span, residuals);
-        if let Some(tight) = &self.tight {
+        if let Some(tight) = self.tight.as_ref().filter(|_| !self.has_planes) {
             tight.add_quotients(geometry, residuals);
         }
     }
-}
-
-/// Maps 0, −1, 1, −2, … to 0, 1, 2, 3, ….
-#[inline(always)]
-fn zigzag<C: Code>(residual: C) -> C {
-    residual << 1 ^ sign_mask(residual)
 }

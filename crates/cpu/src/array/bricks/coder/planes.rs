@@ -6,7 +6,7 @@ use std::iter::zip;
 
 use bytemuck::try_cast_mut;
 
-use super::{sparse, transpose, zigzag};
+use super::{sparse, transpose};
 use crate::{
     Code,
     array::{
@@ -16,7 +16,7 @@ use crate::{
         },
         words::{Fault, Reader, Writer},
     },
-    code::bit_width,
+    code::{bit_width, zigzag},
     simd::{Aligned, Lane, vectorised},
 };
 

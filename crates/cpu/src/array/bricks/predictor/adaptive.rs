@@ -3,38 +3,42 @@
 use std::mem::take;
 
 use warpfuse_plan::block::{
-    AXIS_BONUS, FIRST_ORDER_BONUS, HEAD_FIRST_AXES_SHIFT, HEAD_PEAK, HEAD_SECOND_AXES_SHIFT,
+    AXIS_BONUS, FIRST_ORDER_BONUS, HEAD_FIRST_AXES_SHIFT, HEAD_ORIGIN, HEAD_SECOND_AXES_SHIFT,
+    Origin::{self, Centre, Greatest, Least, Peak},
     SMOOTH_MARGIN,
 };
 
 use super::{
     Axes,
     cost::Samples,
+    origin,
     sweep::{Direction, Forward, Inverse, sweep, sweep_first_column},
 };
 use crate::{
-    Code,
     array::bricks::geometry::{Geometry, MAX_LEN, STRIP_LEN},
-    code::sign_mask,
-    simd::{Lane, vectorised},
+    simd::Lane,
 };
 
 /// How a block is predicted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Choice {
     Differences { first: Axes, second: Axes },
-    Peak,
+    From(Origin),
 }
 
 impl Choice {
-    pub(super) fn of_head(geometry: &Geometry, head: u32) -> Option<Self> {
+    pub(super) fn of_head(geometry: &Geometry, is_lossless: bool, head: u32) -> Option<Self> {
         let [first, second] = [HEAD_FIRST_AXES_SHIFT, HEAD_SECOND_AXES_SHIFT]
             .map(|shift| Axes(head >> shift & Axes::ALL.0));
-        let (choice, allowed) = match head & HEAD_PEAK {
-            0 => (Self::Differences { first, second }, Axes::spanned_by(geometry.extents)),
-            _ => (Self::Peak, Axes::NONE),
-        };
-        (allowed.has(first) && allowed.has(second)).then_some(choice)
+        if head & HEAD_ORIGIN == 0 {
+            let allowed = Axes::spanned_by(geometry.extents);
+            return (allowed.has(first) && allowed.has(second))
+                .then_some(Self::Differences { first, second });
+        }
+        let origins: &[_] = if is_lossless { &[Peak, Greatest, Least, Centre] } else { &[Peak] };
+        let origin =
+            origins.iter().find(|&&origin| origin as u32 == first.0 && second == Axes::NONE);
+        origin.copied().map(Self::From)
     }
 
     pub(super) fn head(self) -> u32 {
@@ -42,7 +46,7 @@ impl Choice {
             Self::Differences { first, second } => {
                 first.0 << HEAD_FIRST_AXES_SHIFT | second.0 << HEAD_SECOND_AXES_SHIFT
             }
-            Self::Peak => HEAD_PEAK,
+            Self::From(origin) => HEAD_ORIGIN | (origin as u32) << HEAD_FIRST_AXES_SHIFT,
         }
     }
 
@@ -57,10 +61,11 @@ impl Choice {
 }
 
 /// Chooses from the whole block, padding included, and leaves right the first `span` residuals.
-/// Codes from `n_given` on are taken to be zero. Returns the choice and the anchor.
+/// Codes from `n_given` on are taken to be zero. Returns the choice and the anchor. The span of a
+/// lossless block is all of it.
 pub(super) fn forward<C: Lane>(
     geometry: &Geometry,
-    may_peak: bool,
+    is_lossless: bool,
     span: usize,
     n_given: usize,
     codes: &mut [C; MAX_LEN],
@@ -75,12 +80,10 @@ pub(super) fn forward<C: Lane>(
     let cost_of = |axes: Axes| costs[axes.0 as usize] - AXIS_BONUS * axes.len();
     let first = all.subsets().min_by_key(|&axes| cost_of(axes)).unwrap_or(all);
 
-    if may_peak {
-        let peak = vectorised!(_ => peak_of(&codes[..n_given]));
-        if samples.cost_below(peak) < cost_of(first) {
-            vectorised!(_ => reflect(peak, &mut codes[..span]));
-            return (Choice::Peak, peak);
-        }
+    let block = &mut codes[..span];
+    if is_lossless && let Some((origin, from)) = origin::choose(geometry, block, cost_of(first)) {
+        origin::forward(origin, from, block);
+        return (Choice::From(origin), from);
     }
 
     let dearest = all.subsets().filter(|axes| axes.len() == 1).map(cost_of).max().unwrap_or(0);
@@ -102,8 +105,9 @@ pub(super) fn forward<C: Lane>(
 }
 
 pub(super) fn inverse<C: Lane>(extents: [usize; 3], choice: Choice, anchor: C, block: &mut [C]) {
-    let Choice::Differences { first, second } = choice else {
-        return vectorised!(_ => reflect(anchor, block));
+    let (first, second) = match choice {
+        Choice::Differences { first, second } => (first, second),
+        Choice::From(origin) => return origin::inverse(origin, anchor, block),
     };
     block[0] = C::ZERO;
     sweep::<C, Inverse>(extents, second, extents[1], block);
@@ -125,23 +129,5 @@ fn sweep_face<C: Lane, D: Direction>(extents: [usize; 3], first: Axes, block: &m
         sweep_first_column::<C, D>(extents, others, n_rows, &mut block[..len]);
     } else {
         sweep::<C, D>(extents, others, n_rows, &mut block[..len]);
-    }
-}
-
-#[inline(always)]
-fn peak_of<C: Code>(codes: &[C]) -> C {
-    let mut peak = C::ZERO;
-    for &code in codes {
-        peak = peak.max(code ^ sign_mask(code));
-    }
-    peak
-}
-
-/// Counts magnitudes down from the peak, and keeps signs. It is its own inverse.
-#[inline(always)]
-fn reflect<C: Code>(peak: C, block: &mut [C]) {
-    for code in block {
-        let sign = sign_mask(*code);
-        *code = peak.wrapping_sub(*code ^ sign) ^ sign;
     }
 }

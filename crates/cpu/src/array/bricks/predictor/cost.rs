@@ -15,12 +15,10 @@ use crate::{
 
 /// The sets of three axes, and the corners of a cube.
 const N_SETS: usize = 8;
-/// Where the totals keep the samples' magnitudes, in the sense of *peak*.
-const MAGNITUDES: usize = N_SETS;
 
 /// The sum of each brick's four sizes, for each set of axes.
 pub(super) struct Samples<C> {
-    totals: [[C; LANES]; N_SETS + 1],
+    totals: [[C; LANES]; N_SETS],
     n_sets: usize,
     n_bricks: usize,
 }
@@ -46,15 +44,6 @@ impl<C: Lane> Samples<C> {
         })
     }
 
-    /// The cost of counting down from `peak`.
-    pub fn cost_below(&self, peak: C) -> u32 {
-        vectorised!(_ => {
-            let mut totals = self.totals[MAGNITUDES];
-            totals.iter_mut().for_each(|total| *total = (peak << 2u32).wrapping_sub(*total));
-            cost_of(&totals, self.n_bricks)
-        })
-    }
-
     fn take(&mut self, geometry: &Geometry, block: &[C]) {
         vectorised!(simd => match geometry.extents {
             [1, 1, _] => self.take_with::<_, 1>(simd, block),
@@ -68,7 +57,7 @@ impl<C: Lane> Samples<C> {
         self.n_sets = 1 << RANK;
         for (column, strip) in (0..LANES).step_by(WIDTH).zip(block.as_chunks().0) {
             let bricks = Bricks::<S, C, RANK> { simd, strip };
-            let mut totals = [C::Vector::<S>::splat(simd, C::ZERO); N_SETS + 1];
+            let mut totals = [C::Vector::<S>::splat(simd, C::ZERO); N_SETS];
             // Not a loop, so that each slot is a constant.
             let [a, b, c, d] = SAMPLES[RANK - 1];
             bricks.add_sizes(a as usize, &mut totals);
@@ -78,14 +67,13 @@ impl<C: Lane> Samples<C> {
             for (row, &total) in self.totals.iter_mut().zip(&totals[..1 << RANK]) {
                 store(total, row, column);
             }
-            store(totals[MAGNITUDES], &mut self.totals[MAGNITUDES], column);
         }
     }
 }
 
 /// The sum over the bricks of a logarithm, in eighths of a bit.
 #[inline(always)]
-fn cost_of<C: Code>(totals: &[C; LANES], n_bricks: usize) -> u32 {
+pub(super) fn cost_of<C: Code>(totals: &[C; LANES], n_bricks: usize) -> u32 {
     let mut cost = 0;
     for (brick_idx, total) in (0u32..).zip(totals) {
         let logarithm = (total.to_u64() as f32 + 1.0).to_bits() >> 20;
@@ -102,7 +90,7 @@ struct Bricks<'a, S, C, const RANK: usize> {
 
 impl<S: Simd, C: Lane, const RANK: usize> Bricks<'_, S, C, RANK> {
     #[inline(always)]
-    fn add_sizes(&self, sample: usize, totals: &mut [C::Vector<S>; N_SETS + 1]) {
+    fn add_sizes(&self, sample: usize, totals: &mut [C::Vector<S>; N_SETS]) {
         // Each bit of an index stands for a step back along an axis, and later for a difference.
         let zero = C::Vector::<S>::splat(self.simd, C::ZERO);
         let mut corners = [zero; N_SETS];
@@ -110,7 +98,6 @@ impl<S: Simd, C: Lane, const RANK: usize> Bricks<'_, S, C, RANK> {
             *codes = self.codes_of(sample - (corner & 1) - 2 * (corner & 2) - 4 * (corner & 4));
         }
         let signs = zero - (corners[0] >> (<C as Code>::BITS - 1));
-        totals[MAGNITUDES] += corners[0] ^ signs;
         totals[0] += (corners[0] ^ signs) - signs;
 
         // With their sign bits flipped, signed numbers compare as unsigned ones.

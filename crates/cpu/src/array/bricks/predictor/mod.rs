@@ -2,6 +2,7 @@
 
 mod adaptive;
 mod cost;
+mod origin;
 mod sweep;
 
 use std::mem::take;
@@ -18,7 +19,7 @@ use crate::{PredictorTwin, simd::Lane};
 pub(crate) enum Predictor {
     None,
     Lorenzo,
-    Adaptive { may_peak: bool },
+    Adaptive { is_lossless: bool },
     External(PredictorTwin),
 }
 
@@ -28,7 +29,6 @@ impl Predictor {
         spec: &WarpFusionSpec,
         prediction: Prediction,
         twin: Option<&PredictorTwin>,
-        is_exact: bool,
     ) -> Result<Self> {
         let (predictor, shape) = (spec.predictor(), spec.predictor().block_shape());
         let refuse =
@@ -47,14 +47,16 @@ impl Predictor {
             (_, Some(_)) => refuse("is built in, and takes no twin"),
             (Prediction::None, None) => Ok(Self::None),
             (Prediction::Lorenzo, None) => Ok(Self::Lorenzo),
-            (Prediction::Adaptive, None) => {
-                Ok(Self::Adaptive { may_peak: is_exact && spec.dtype().is_float() })
-            }
+            (Prediction::Adaptive, None) => Ok(Self::Adaptive { is_lossless: spec.is_lossless() }),
         }
     }
 
     pub fn is_external(&self) -> bool {
         matches!(self, Self::External(_))
+    }
+
+    pub fn is_lossless(&self) -> bool {
+        matches!(self, Self::Adaptive { is_lossless: true })
     }
 
     fn is_adaptive(&self) -> bool {
@@ -76,8 +78,9 @@ impl Predictor {
             Self::Lorenzo => {
                 sweep::<C, Forward>(extents, Axes::spanned_by(extents), extents[1], block);
             }
-            Self::Adaptive { may_peak } => {
-                let (choice, anchor) = adaptive::forward(geometry, may_peak, span, n_given, codes);
+            Self::Adaptive { is_lossless } => {
+                let (choice, anchor) =
+                    adaptive::forward(geometry, is_lossless, span, n_given, codes);
                 return (choice.head(), anchor);
             }
             Self::External(twin) => (C::transforms(&twin).forward)(block),
@@ -87,7 +90,7 @@ impl Predictor {
 
     /// What a block's head says of its prediction, or `None` if that is not allowed.
     pub fn choice(&self, geometry: &Geometry, head: u32) -> Option<Choice> {
-        let choice = Choice::of_head(geometry, head)?;
+        let choice = Choice::of_head(geometry, self.is_lossless(), head)?;
         (self.is_adaptive() || head & HEAD_ADAPTIVE == 0).then_some(choice)
     }
 

@@ -42,6 +42,15 @@ fn decode_fast(head: usize, e: usize, w: usize, block: &mut Bytes) -> Option<Map
 }
 
 fn encode_tight(z: &Mapped) -> (usize, Vec<u32>) {
+    let (rice, (head, planes)) = (encode_rice(z), encode_fast(z));
+    if planes.len() < rice.1.len() { (head | 1 << 31, planes) } else { rice }
+}
+
+fn decode_tight(head: usize, e: usize, w: usize, block: &mut Bytes) -> Option<Mapped> {
+    if head >> 31 == 1 { decode_fast(head, e, w, block) } else { decode_rice(head, e, w, block) }
+}
+
+fn encode_rice(z: &Mapped) -> (usize, Vec<u32>) {
     let groups = |brick: &[u128; 32]| word(brick.chunks(4).map(|group| group != [0; 4]));
     let mode = |brick: &[u128; 32]| {
         let (w, j) = (width(brick), width(brick).saturating_sub(27));
@@ -74,7 +83,7 @@ fn encode_tight(z: &Mapped) -> (usize, Vec<u32>) {
     (base | n << 6 | bits.len().div_ceil(32) << 9, words)
 }
 
-fn decode_tight(head: usize, e: usize, w: usize, block: &mut Bytes) -> Option<Mapped> {
+fn decode_rice(head: usize, e: usize, w: usize, block: &mut Bytes) -> Option<Mapped> {
     let (base, n, u) = (head & 63, head >> 6 & 7, head >> 9 & 127);
     let mut modes = vec![base; e];
     for n in 0..n {

@@ -7,11 +7,11 @@ use warpfuse_plan::{
 };
 
 use super::{
-    Blocks, EXTERNAL, TYPES, coders,
+    Blocks, EXTERNAL, Grid, TYPES, coders,
     extremes::Clamped,
-    predictor,
+    lossless, predictor, put,
     transform::{self, Choice, Reals, Tiles},
-    valid_range, word,
+    valid_range, wide, word,
 };
 use crate::array::tests::nearest;
 
@@ -19,11 +19,10 @@ use crate::array::tests::nearest;
 pub fn encode(descriptor: &Descriptor, tolerance: &Tolerance, array: &[u64]) -> Vec<u8> {
     let (spec, shape, fills) = (descriptor.spec(), descriptor.shape(), tolerance.fills());
     let stages = stages(spec);
-    let dtype = TYPES.iter().position(|&dtype| dtype == spec.dtype()).unwrap();
     let (bound, extremes) = bound_and_extremes(spec.dtype(), tolerance, array);
 
     let mut frame = b"WFAR".to_vec();
-    frame.extend([1, dtype as u8, 0].iter().chain(&stages).chain(&[shape.len() as u8]));
+    frame.extend([1].iter().chain(&stages).chain(&[shape.len() as u8]));
     let flags = word([!fills.is_empty(), extremes.is_some()]);
     put(&mut frame, 4, u64::from(flags) + 4 * fills.iter().skip(1).count() as u64);
     put(&mut frame, 8, 0);
@@ -52,6 +51,10 @@ pub fn encode(descriptor: &Descriptor, tolerance: &Tolerance, array: &[u64]) -> 
             let block = if blocks.coder == coders::MAX {
                 let values = Vec::from_iter(values.into_iter().flatten());
                 transform::encode_block(&reals, &blocks.tiles(places), tolerance, &values)
+            } else if blocks.wide.is_some() {
+                wide::encode(&blocks, spec.dtype(), &values, &|part| {
+                    encode_block(&blocks, &grid, &fills, part)
+                })
             } else {
                 encode_block(&blocks, &grid, &fills, &values)
             };
@@ -86,8 +89,9 @@ pub fn transform_choices(
     (reals, choices)
 }
 
-/// Bytes 7 to 10 of the header.
-fn stages(spec: &WarpFusionSpec) -> [u8; 4] {
+/// Bytes 5 to 10 of the header.
+fn stages(spec: &WarpFusionSpec) -> [u8; 6] {
+    let dtype = TYPES.iter().position(|&dtype| dtype == spec.dtype()).unwrap() as u8;
     let (predictor, block_shape) = match spec.predictor() {
         Predictor::None => (0, 0),
         Predictor::Lorenzo1D => (1, 0),
@@ -101,7 +105,14 @@ fn stages(spec: &WarpFusionSpec) -> [u8; 4] {
         other => (EXTERNAL, BlockShape::rank(other.block_shape()) as u8 - 1),
     };
     let coder = [Coder::Fast, Coder::Tight, Coder::Max].iter().position(|&c| c == spec.coder());
-    [predictor, coder.unwrap() as u8, block_shape, spec.elems_per_lane() as u8]
+    [
+        dtype,
+        spec.is_lossless().into(),
+        predictor,
+        coder.unwrap() as u8,
+        block_shape,
+        spec.elems_per_lane() as u8,
+    ]
 }
 
 fn bound_and_extremes(
@@ -136,7 +147,7 @@ fn encode_block(
     let grid = &clamped.grid;
     let number = |x: u64| grid.dtype.value_of(x);
     let is_fill = |x: u64| match grid.is_exact {
-        true => number(x) != 0.0 && fills.contains(&x),
+        true => x != 0 && number(x) != 0.0 && fills.contains(&x),
         false => fills.iter().any(|&fill| number(fill) == number(x)),
     };
     let has_no_code = |x: u64| {
@@ -157,32 +168,35 @@ fn encode_block(
     let is_shared = !stored.is_empty() && stored.iter().all(|&x| x == stored[0]);
     stored.truncate(if is_shared { 1 } else { usize::MAX });
 
-    let mut block: Vec<i128> = match stored[..] {
+    let codes: Vec<i128> = match stored[..] {
         [] => own_codes.iter().map(|code| code.unwrap_or(0)).collect(),
         _ => lend(blocks, &own_codes),
     };
-    let (choice, anchor) = predictor::forward(blocks, grid, &mut block);
-    let map = |at: usize| match values[at].map_or(0, |_| block[at]) {
-        r @ 0.. => 2 * r as u128,
-        r => (-2 * r - 1) as u128,
-    };
-    let z = blocks.bricks.iter().map(|slots| std::array::from_fn(|i| map(slots[i]))).collect();
-    let encode = coders::by_id(blocks.coder).0;
-    let (coder_head, coder_words) = encode(&z);
-
     let is_outer = own_codes.iter().flatten().any(|&code| grid.is_outer(code));
+    let is_coded = Vec::from_iter(values.iter().map(Option::is_some));
     let flags = word([is_outer, !stored.is_empty(), is_shared]) << 16;
-    let axes = choice.first << 19 | choice.second << 22 | usize::from(choice.is_peak) << 25;
-    let words_of = |bits: u64| [bits as u32, (bits >> 32) as u32].into_iter().take(grid.w());
-    let mut words = vec![(coder_head | axes) as u32 | flags];
-    words.extend(words_of(anchor as u64).chain(coder_words));
+    let mut words = code(blocks, grid, (codes.clone(), &is_coded), flags);
     if !stored.is_empty() {
-        let of_brick = |slots: &Vec<usize>| word(slots.iter().map(|&at| exceptions[at].is_some()));
-        let slots: Vec<u32> = blocks.bricks.iter().map(of_brick).collect();
-        words.push(word(slots.iter().map(|&word| word != 0)));
-        words.push(word(slots.iter().map(|&word| word == !0)));
-        words.extend(slots.iter().filter(|&&word| word != 0 && word != !0));
-        words.extend(stored.iter().copied().flat_map(words_of));
+        words.extend(section(blocks, grid, &|at| exceptions[at].is_some(), &stored));
+    }
+
+    let masks = match stored[..] {
+        [] => lossless::zeros(grid.dtype, values),
+        [x] if is_shared => vec![x],
+        _ => Vec::new(),
+    };
+    let is_in = |nth: usize, at: usize| values[at].map_or(nth == 0, |x| x == masks[nth]);
+    let is_hole = |at: usize| (0..masks.len()).any(|nth| is_in(nth, at));
+    if blocks.is_lossless && lossless::may_pay(blocks, &is_hole, words.len()) {
+        let (codes, is_coded) = lossless::pack(blocks, &is_hole, &codes);
+        let mut packed =
+            code(blocks, grid, (codes, &is_coded), 3 << 17 | word([true, masks.len() > 1]) << 27);
+        (0..masks.len()).for_each(|nth| {
+            packed.extend(section(blocks, grid, &|at| is_in(nth, at), &[masks[nth]]))
+        });
+        if packed.len() < words.len() {
+            words = packed;
+        }
     }
 
     let mut raw = Vec::new();
@@ -191,13 +205,59 @@ fn encode_block(
             .for_each(|&x| put(&mut raw, grid.dtype.size(), code.map_or(x, |c| clamped.value(c))));
     }
     raw.resize(raw.len().next_multiple_of(4), 0);
-    if stored.is_empty() && anchor == 0 && z.as_flattened().iter().all(|&z| z == 0) {
-        Vec::new()
-    } else if 4 * words.len() >= raw.len() {
+    if 4 * words.len() >= raw.len() {
         raw
     } else {
         words.into_iter().flat_map(u32::to_le_bytes).collect()
     }
+}
+
+/// A block's words up to its exceptions, with these `flags` in its head. An empty block has none.
+fn code(
+    blocks: &Blocks,
+    grid: &Grid,
+    (mut block, is_coded): (Vec<i128>, &[bool]),
+    flags: u32,
+) -> Vec<u32> {
+    let mut form = 0;
+    if blocks.is_lossless {
+        let first = block[0];
+        zip(&mut block, is_coded)
+            .filter(|(_, is_coded)| !**is_coded)
+            .for_each(|(code, _)| *code = first);
+        form = lossless::take_form(grid, &mut block);
+    }
+    let (choice, anchor) = predictor::forward(blocks, grid, &mut block);
+    let map = |at: usize| if is_coded[at] { predictor::zigzag(block[at]) as u128 } else { 0 };
+    let z = blocks.bricks.iter().map(|slots| std::array::from_fn(|i| map(slots[i]))).collect();
+    let (coder_head, coder_words) = coders::by_id(blocks.coder).0(&z);
+    if flags == 0 && form == 0 && anchor == 0 && z.as_flattened().iter().all(|&z| z == 0) {
+        return Vec::new();
+    }
+    let axes = choice.first << 19 | choice.second << 22 | usize::from(choice.has_origin) << 25;
+    let head = (coder_head | axes) as u32 | flags | u32::from(form != 0) << 26;
+    let form = (form != 0).then_some(form);
+    [head].into_iter().chain(words_of(grid, anchor as u64)).chain(form).chain(coder_words).collect()
+}
+
+/// A section of exceptions.
+fn section(
+    blocks: &Blocks,
+    grid: &Grid,
+    is_in: &dyn Fn(usize) -> bool,
+    stored: &[u64],
+) -> Vec<u32> {
+    let slots =
+        Vec::from_iter(blocks.bricks.iter().map(|slots| word(slots.iter().map(|&at| is_in(at)))));
+    let mut words =
+        vec![word(slots.iter().map(|&word| word != 0)), word(slots.iter().map(|&word| word == !0))];
+    words.extend(slots.iter().filter(|&&word| word != 0 && word != !0));
+    words.extend(stored.iter().flat_map(|&bits| words_of(grid, bits)));
+    words
+}
+
+fn words_of(grid: &Grid, bits: u64) -> impl Iterator<Item = u32> {
+    [bits as u32, (bits >> 32) as u32].into_iter().take(grid.w())
 }
 
 /// Step 3 of "Exceptions".
@@ -212,8 +272,4 @@ fn lend(blocks: &Blocks, own_codes: &[Option<i128>]) -> Vec<i128> {
     }
     let first = blocks.bricks.concat().iter().find_map(|&at| own_codes[at]);
     codes.iter().map(|code| code.or(first).unwrap_or(0)).collect()
-}
-
-fn put(bytes: &mut Vec<u8>, len: usize, number: u64) {
-    bytes.extend(&number.to_le_bytes()[..len]);
 }

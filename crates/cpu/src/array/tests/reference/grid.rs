@@ -3,7 +3,7 @@
 use warpfuse_plan::DType;
 
 use super::steps::Steps;
-use crate::array::tests::{m_and_x, nearest, sign_bit, truncate};
+use crate::array::tests::{has_magnitudes, m_and_x, nearest, sign_bit, truncate};
 
 pub struct Grid {
     pub dtype: DType,
@@ -18,9 +18,14 @@ pub struct Grid {
 /// The map between magnitudes of values and of codes.
 enum Sizes {
     Integers,
+    /// Those of the 8-bit floats, which are the same.
+    Bytes,
     F32(Steps<f32>),
     F64(Steps<f64>),
-    Narrow { p: f64, two_to_m: i128 },
+    Narrow {
+        p: f64,
+        two_to_m: i128,
+    },
 }
 
 impl Grid {
@@ -41,6 +46,7 @@ impl Grid {
                 }
                 (bound, p * 2f64.powi(m), None, Sizes::Narrow { p, two_to_m: 1 << m })
             }
+            _ if has_magnitudes(dtype) => (0.0, 0.0, None, Sizes::Bytes),
             _ => (0.0, 0.0, None, Sizes::Integers),
         };
         let first_outer = f.filter(|_| b > 0.0).map_or(i128::MAX, |f| (f - 1).max(1));
@@ -58,7 +64,7 @@ impl Grid {
     }
 
     pub fn is_finite(&self, x: u64) -> bool {
-        self.dtype.value_of(x).is_finite()
+        !self.dtype.is_float() || self.dtype.value_of(x).is_finite()
     }
 
     pub fn is_past_c(&self, x: u64) -> bool {
@@ -77,6 +83,7 @@ impl Grid {
                 return i128::from(size) - i128::from(x & sign);
             }
             Sizes::Integers => return self.wrap(x.into()),
+            Sizes::Bytes => size.into(),
             Sizes::F32(ref steps) => steps.magnitude(f32::from_bits(size as u32)),
             Sizes::F64(ref steps) => steps.magnitude(f64::from_bits(size)),
             Sizes::Narrow { p, .. } if self.dtype.value_of(size) < self.c => {
@@ -91,6 +98,7 @@ impl Grid {
         let m = if code < 0 && self.is_exact { -code - 1 } else { code.abs() };
         let size = match self.sizes {
             Sizes::Integers => return truncate(self.dtype, code as u64),
+            Sizes::Bytes => m as u64 & 0x7f,
             Sizes::F32(ref steps) => steps.size(m).to_bits().into(),
             Sizes::F64(ref steps) => steps.size(m).to_bits(),
             Sizes::Narrow { p, two_to_m } if m < two_to_m => nearest(self.dtype, m as f64 * p),

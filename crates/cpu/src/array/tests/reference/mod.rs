@@ -1,4 +1,4 @@
-//! `docs/format.md` and `docs/transform.md` put into code as plainly as possible, a value and a bit
+//! `docs/format.md`, `docs/lossless.md` and `docs/transform.md` put into code as plainly as possible, a value and a bit
 //! at a time.
 //!
 //! It shares no arithmetic and no constants with the twin, so the two agree only if both follow
@@ -9,9 +9,11 @@ mod decode;
 mod encode;
 mod extremes;
 mod grid;
+mod lossless;
 mod predictor;
 mod steps;
 pub mod transform;
+mod wide;
 
 pub use decode::decode;
 pub use encode::{encode, transform_choices};
@@ -23,7 +25,29 @@ use warpfuse_plan::DType::{self, *};
 
 const EXTERNAL: u8 = 255;
 /// The types, by their ids.
-const TYPES: [DType; 12] = [F32, F64, F16, BF16, U8, I8, U16, I16, U32, I32, U64, I64];
+const TYPES: [DType; 21] = [
+    F32,
+    F64,
+    F16,
+    BF16,
+    U8,
+    I8,
+    U16,
+    I16,
+    U32,
+    I32,
+    U64,
+    I64,
+    Bool,
+    F8E4M3,
+    F8E4M3Fnuz,
+    F8E5M2,
+    F8E5M2Fnuz,
+    F8E8M0,
+    F8E4M3Ieee,
+    F8E4M3B11Fnuz,
+    F8E3M4,
+];
 
 /// Every index below `extents`, in row-major order.
 fn indices([nz, ny, nx]: [usize; 3]) -> impl Iterator<Item = [usize; 3]> {
@@ -32,6 +56,7 @@ fn indices([nz, ny, nx]: [usize; 3]) -> impl Iterator<Item = [usize; 3]> {
 
 /// How an array is cut up, predicted and coded.
 struct Blocks {
+    is_lossless: bool,
     predictor: u8,
     coder: u8,
     rank: usize,
@@ -40,11 +65,14 @@ struct Blocks {
     places: Vec<Vec<Option<usize>>>,
     /// For each brick and each slot, the position in the block.
     bricks: Vec<Vec<usize>>,
+    /// If the blocks are wide, their extents, and for each part and each position in it, the position in
+    /// the wide block. Then `places` are those of wide blocks, and all else here describes a part.
+    wide: Option<([usize; 3], Vec<Vec<usize>>)>,
 }
 
 impl Blocks {
-    /// Takes bytes 7 to 10 of the header.
-    fn new([predictor, coder, block_shape, e]: [u8; 4], shape: &[usize]) -> Self {
+    /// Takes bytes 5 to 10 of the header.
+    fn new([dtype, quantiser, predictor, coder, block_shape, e]: [u8; 6], shape: &[usize]) -> Self {
         let (rank, block, brick) = match block_shape {
             0 => (1, [1, 1, 32 * usize::from(e)], [1, 1, 32]),
             1 => (2, [1, 32, 32], [1, 8, 4]),
@@ -70,9 +98,18 @@ impl Blocks {
                 .map(|outer| indices(part).map(|inner| place(outer, inner)).collect())
                 .collect()
         };
-        let bricks = cut(block, brick).into_iter().map(|b| b.into_iter().flatten().collect());
-        let places = cut([axes[0], axes[1], axes[2]], block);
-        Self { predictor, coder, rank, extents: block, places, bricks: bricks.collect() }
+        let cut_evenly = |whole, part| -> Vec<Vec<usize>> {
+            cut(whole, part).into_iter().map(|part| part.into_iter().flatten().collect()).collect()
+        };
+        let (dtype, is_lossless) = (TYPES[usize::from(dtype)], quantiser == 1);
+        let wide = match dtype {
+            _ if !is_lossless || e != 32 => None,
+            F16 | BF16 => Some([[1, 1, 4096], [1, 64, 64], [8, 8, 64]][rank - 1]),
+            _ => (dtype.size() == 1).then(|| [[1, 1, 8192], [1, 128, 64], [8, 16, 64]][rank - 1]),
+        };
+        let places = cut([axes[0], axes[1], axes[2]], wide.unwrap_or(block));
+        let (bricks, wide) = (cut_evenly(block, brick), wide.map(|it| (it, cut_evenly(it, block))));
+        Self { is_lossless, predictor, coder, rank, extents: block, places, bricks, wide }
     }
 
     fn len(&self) -> usize {
@@ -102,6 +139,10 @@ impl Blocks {
 
 fn word(bits: impl IntoIterator<Item = bool>) -> u32 {
     bits.into_iter().enumerate().map(|(i, bit)| u32::from(bit) << i).sum()
+}
+
+fn put(bytes: &mut Vec<u8>, len: usize, number: u64) {
+    bytes.extend(&number.to_le_bytes()[..len]);
 }
 
 fn require(condition: bool) -> Option<()> {

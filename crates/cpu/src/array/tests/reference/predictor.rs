@@ -7,7 +7,7 @@ use super::{Blocks, EXTERNAL, Grid, indices};
 pub struct Choice {
     pub first: usize,
     pub second: usize,
-    pub is_peak: bool,
+    pub has_origin: bool,
 }
 
 /// Replaces codes with what the coder holds, and returns the choice and the anchor.
@@ -25,12 +25,20 @@ pub fn forward(blocks: &Blocks, grid: &Grid, block: &mut [i128]) -> (Choice, i12
         let costs: Vec<i128> = (0..=all).map(of_first).collect();
         choice.first = cheapest(&costs);
 
-        let magnitude = |c: i128| if c < 0 { -c - 1 } else { c };
-        let peak = block.iter().map(|&c| magnitude(c)).max().unwrap();
-        let of_peak = cost_of_sizes(blocks, grid, &|at| peak - magnitude(block[at]));
-        if grid.dtype.is_float() && grid.is_exact && of_peak < costs[choice.first] {
-            reflect(peak, block);
-            return (Choice { is_peak: true, ..Choice::default() }, peak);
+        let origins = if blocks.is_lossless { origins(blocks, grid, block) } else { Vec::new() };
+        let best = origins.into_iter().enumerate().min_by_key(|&(_, (cost, _))| cost);
+        if let Some((origin, (_, anchor))) =
+            best.filter(|&(_, (cost, _))| cost < costs[choice.first])
+        {
+            for c in block {
+                *c = match origin {
+                    0 => reflect(anchor, *c),
+                    1 => unzigzag(anchor - *c),
+                    2 => unzigzag(*c - anchor),
+                    _ => *c - anchor,
+                };
+            }
+            return (Choice { first: origin, second: 0, has_origin: true }, anchor);
         }
         let dearest = [1, 2, 4].iter().filter_map(|&axis| costs.get(axis)).max().unwrap();
         is_smooth = choice.first == all && (all == 1 || dearest - costs[all] >= 384);
@@ -49,8 +57,15 @@ pub fn forward(blocks: &Blocks, grid: &Grid, block: &mut [i128]) -> (Choice, i12
 
 /// Replaces what the coder holds with codes, which are still to be wrapped.
 pub fn inverse(blocks: &Blocks, choice: Choice, anchor: i128, block: &mut [i128]) {
-    if choice.is_peak {
-        return reflect(anchor, block);
+    if choice.has_origin {
+        return block.iter_mut().for_each(|r| {
+            *r = match choice.first {
+                0 => reflect(anchor, *r),
+                1 => anchor - zigzag(*r),
+                2 => anchor + zigzag(*r),
+                _ => anchor + *r,
+            }
+        });
     }
     for (first, pairs) in
         [(0, sums(blocks, choice.second, 0)), (anchor, first_sums(blocks, choice))]
@@ -60,11 +75,39 @@ pub fn inverse(blocks: &Blocks, choice: Choice, anchor: i128, block: &mut [i128]
     }
 }
 
-fn reflect(anchor: i128, block: &mut [i128]) {
-    for r in block {
-        let s = -i128::from(*r < 0);
-        *r = (anchor - (*r ^ s)) ^ s;
+/// The cost and the anchor of each origin that a block may have.
+fn origins(blocks: &Blocks, grid: &Grid, block: &[i128]) -> Vec<(i128, i128)> {
+    let magnitude = |c: i128| if c < 0 { -c - 1 } else { c };
+    let peak = block.iter().map(|&c| magnitude(c)).max().unwrap();
+    let (least, greatest) = (*block.iter().min().unwrap(), *block.iter().max().unwrap());
+    let cost = |size: &dyn Fn(i128) -> i128, divisor| {
+        cost_of_sizes(blocks, grid, &|at| size(block[at]), divisor)
+    };
+    let mut origins = vec![(cost(&|c| peak - magnitude(c), 1), peak)];
+    if greatest - least < 1 << (32 * grid.w() - 2) {
+        origins.extend([(cost(&|c| greatest - c, 2), greatest), (cost(&|c| c - least, 2), least)]);
     }
+    if greatest - least < 1 << 24 {
+        let sampled =
+            blocks.bricks.iter().flat_map(|slots| samples(blocks).map(|slot| block[slots[slot]]));
+        let n = 4 * blocks.bricks.len() as i128;
+        let centre = (sampled.sum::<i128>() + n / 2).div_euclid(n);
+        origins.push((cost(&|c| (c - centre).abs(), 1) + 64, centre));
+    }
+    origins
+}
+
+fn reflect(anchor: i128, r: i128) -> i128 {
+    let s = -i128::from(r < 0);
+    (anchor - (r ^ s)) ^ s
+}
+
+pub fn zigzag(r: i128) -> i128 {
+    if r >= 0 { 2 * r } else { -2 * r - 1 }
+}
+
+pub fn unzigzag(z: i128) -> i128 {
+    if z % 2 == 0 { z / 2 } else { -(z + 1) / 2 }
 }
 
 /// The sums that follow the anchor.
@@ -112,14 +155,23 @@ fn cost(blocks: &Blocks, grid: &Grid, block: &[i128], set: usize) -> i128 {
         wrapped(at) - wrapped(at - last)
     }
     let strides: Vec<usize> = axes(set).map(|axis| blocks.stride(axis)).collect();
-    cost_of_sizes(blocks, grid, &|at| difference(grid, block, at, &strides).abs())
+    cost_of_sizes(blocks, grid, &|at| difference(grid, block, at, &strides).abs(), 1)
 }
 
-fn cost_of_sizes(blocks: &Blocks, grid: &Grid, size: &dyn Fn(usize) -> i128) -> i128 {
-    let samples = [[7, 15, 23, 31], [5, 15, 21, 31], [21, 23, 29, 31]][blocks.rank - 1];
+fn samples(blocks: &Blocks) -> [usize; 4] {
+    [[7, 15, 23, 31], [5, 15, 21, 31], [21, 23, 29, 31]][blocks.rank - 1]
+}
+
+fn cost_of_sizes(
+    blocks: &Blocks,
+    grid: &Grid,
+    size: &dyn Fn(usize) -> i128,
+    divisor: i128,
+) -> i128 {
     let of_brick = |slots: &Vec<usize>| {
-        let t =
-            samples.iter().map(|&slot| size(slots[slot])).sum::<i128>() % (1 << (32 * grid.w()));
+        let t = samples(blocks).iter().map(|&slot| size(slots[slot])).sum::<i128>()
+            % (1 << (32 * grid.w()))
+            / divisor;
         i128::from((t as f32 + 1.0).to_bits() >> 20)
     };
     blocks.bricks.iter().map(of_brick).sum()

@@ -17,7 +17,7 @@ use crate::{
         bricks::geometry::{Geometry, LANES, MAX_LEN, Matrix},
         words::{Fault, Reader, Writer},
     },
-    code::bit_width,
+    code::{bit_width, unzigzag},
     simd::{Aligned, vectorised},
 };
 
@@ -60,6 +60,11 @@ impl Tight {
         Coded { head: head | (n_unary as u32) << HEAD_UNARY_SHIFT, n_words }
     }
 
+    /// The bits that any of each brick's mapped residuals has, in the block that was coded.
+    pub fn used_bits(&self) -> &[u64; LANES] {
+        &self.modes.used_bits
+    }
+
     pub fn write(&self, planes: &mut Planes, geometry: &Geometry, head: u32, writer: &mut Writer) {
         self.modes.write(geometry, head, writer);
         planes.write(writer);
@@ -93,8 +98,7 @@ impl Tight {
             let k = self.modes.k(brick_idx);
             let mut parts = [C::ZERO; LANES];
             for (part, &quotient) in zip(&mut parts, self.by_brick.of(brick_idx)) {
-                let mapped = C::truncate(quotient.into()) << k;
-                *part = mapped >> 1 ^ (mapped & C::ONE).wrapping_neg();
+                *part = unzigzag(C::truncate(quotient.into()) << k);
             }
             for (group_idx, parts) in parts.as_chunks::<GROUP_LEN>().0.iter().enumerate() {
                 let at = geometry.position(brick_idx, group_idx * GROUP_LEN) / GROUP_LEN;

@@ -33,6 +33,8 @@ pub(super) struct Modes {
     modes: Row,
     /// The groups of each brick that are coded.
     pub groups: Row,
+    /// The bits that any of each brick's mapped residuals has. Only the encoder knows them.
+    pub used_bits: [u64; LANES],
 }
 
 impl Modes {
@@ -59,6 +61,7 @@ impl Modes {
                 used_bits = used_bits | bits;
                 groups |= u32::from(bits != C::ZERO) << group_idx;
             }
+            self.used_bits[brick_idx] = used_bits.to_u64();
             let (width, mut sum) = (bit_width(used_bits) as u32, 0u32);
             for slot_idx in 0..LANES {
                 sum += (mapped(slot_idx) >> n_dropped(width)).to_u64() as u32;

@@ -1,0 +1,180 @@
+//! A lossless block's *form* takes out of its codes what they all have in common: low bits that are
+//! zero, as in widened or rounded floats, and for floats that they are whole numbers.
+
+use warpfuse_plan::{
+    DType, FloatType, Number,
+    block::{FORM_NEGATIVE_ZERO, FORM_SHIFT, FORM_WHOLE, ZERO_VOTES},
+};
+
+use crate::{
+    Code,
+    code::{mask_if, sign_mask},
+    simd::vectorised,
+};
+
+/// The forms that a type's blocks can have.
+#[derive(Clone, Copy)]
+pub(crate) struct Forms {
+    /// Whether a code is a magnitude, with its bits flipped if the value is negative.
+    pub has_magnitudes: bool,
+    whole: Option<WholeNumbers>,
+}
+
+impl Forms {
+    pub fn of(dtype: DType) -> Self {
+        match Number::of(dtype) {
+            Number::Float(float) => {
+                Self { has_magnitudes: true, whole: Some(WholeNumbers::of(float)) }
+            }
+            Number::Float8(_) => Self { has_magnitudes: true, whole: None },
+            Number::Signed | Number::Unsigned => Self { has_magnitudes: false, whole: None },
+        }
+    }
+
+    /// Changes a whole block's codes to the form that it returns, which is 0 if they stay as they are.
+    pub fn take<C: Code>(self, codes: &mut [C]) -> u32 {
+        vectorised!(_ => {
+            let (mut used, mut differing) = (C::ZERO, C::ZERO);
+            for &code in &*codes {
+                used = used | code ^ self.flips(code);
+                differing = differing | code ^ codes[0];
+            }
+            let shift = trailing_zeros(used);
+            if shift == 0 || differing == C::ZERO {
+                return 0;
+            }
+            if let Some(whole) = self.whole
+                && let Some(form) = whole.take(codes, shift)
+            {
+                return form;
+            }
+            codes.iter_mut().for_each(|code| *code = code.signed_shr(shift));
+            shift
+        })
+    }
+
+    pub fn allows<C: Code>(self, form: u32) -> bool {
+        let flags = form & !FORM_SHIFT;
+        let is_whole = self.whole.is_some() && flags & !FORM_NEGATIVE_ZERO == FORM_WHOLE;
+        form & FORM_SHIFT < C::BITS && (flags == 0 || is_whole)
+    }
+
+    /// The form must be one that it [`allows`](Self::allows).
+    pub fn undo<C: Code>(self, form: u32, codes: &mut [C]) {
+        let shift = form & FORM_SHIFT;
+        vectorised!(_ => match self.whole.filter(|_| form & FORM_WHOLE != 0) {
+            Some(whole) => {
+                let lacks_negative_zero = C::truncate((form & FORM_NEGATIVE_ZERO == 0).into());
+                for code in codes {
+                    let sign = sign_mask(*code);
+                    let number = (*code ^ sign).wrapping_add(sign & lacks_negative_zero);
+                    *code = whole.magnitude_of(number << shift) ^ sign;
+                }
+            }
+            None => for code in codes {
+                *code = (*code ^ self.flips(*code)) << shift ^ self.flips(*code);
+            },
+        });
+    }
+
+    #[inline(always)]
+    fn flips<C: Code>(self, code: C) -> C {
+        sign_mask(code) & mask_if(self.has_magnitudes)
+    }
+}
+
+/// Between a float's magnitude and the whole number that it is. Adding 2²³ to an f32 below that leaves
+/// its nearest whole number in the low bits, and so does 2⁵² for an f64. Narrower floats go through f32.
+#[derive(Clone, Copy)]
+struct WholeNumbers {
+    mantissa_bits: u32,
+    bias: u32,
+    /// The numbers are below 2 to this power.
+    n_bits: u32,
+}
+
+const ROUNDER_32: f32 = (1 << 23) as f32;
+const ROUNDER_64: f64 = (1u64 << 52) as f64;
+
+impl WholeNumbers {
+    fn of(float: FloatType) -> Self {
+        let (bias, n_bits) = match float {
+            FloatType::F16 => (15, 11),
+            FloatType::BF16 => (127, 8),
+            FloatType::F32 => (127, 23),
+            FloatType::F64 => (1023, 52),
+        };
+        Self { mantissa_bits: float.mantissa_bits(), bias, n_bits }
+    }
+
+    /// Rounded floats can be whole too, and are then better left as floats. So it compares, for each
+    /// value, the step between codes in one form with that in the other.
+    #[inline(always)]
+    fn take<C: Code>(self, codes: &mut [C], float_shift: u32) -> Option<u32> {
+        let is_whole = |size: C| self.magnitude_of(self.number_of(size)) == size;
+        if !codes.iter().step_by(97).all(|&code| is_whole(code ^ sign_mask(code))) {
+            return None;
+        }
+        let (mut are_whole, mut has_negative_zero, mut used) = (true, false, C::ZERO);
+        let (mut exponents, mut n_zeros) = (0, 0);
+        for &code in &*codes {
+            let size = code ^ sign_mask(code);
+            are_whole &= is_whole(size);
+            has_negative_zero |= code == !C::ZERO;
+            used = used | self.number_of(size);
+            exponents += (size >> self.mantissa_bits).to_u64() as i32;
+            n_zeros += i32::from(size == C::ZERO);
+        }
+        let shift = trailing_zeros(used);
+        let for_each = float_shift as i32 - (self.bias + self.mantissa_bits + shift) as i32;
+        let excess =
+            exponents + (codes.len() as i32 - n_zeros) * for_each - n_zeros * ZERO_VOTES as i32;
+        if !are_whole || excess > 0 {
+            return None;
+        }
+        let lacks_negative_zero = C::truncate((!has_negative_zero).into());
+        for code in codes {
+            let sign = sign_mask(*code);
+            let number = self.number_of(*code ^ sign) >> shift;
+            *code = number.wrapping_sub(sign & lacks_negative_zero) ^ sign;
+        }
+        Some(shift | FORM_WHOLE | if has_negative_zero { FORM_NEGATIVE_ZERO } else { 0 })
+    }
+
+    #[inline(always)]
+    fn number_of<C: Code>(self, magnitude: C) -> C {
+        if C::BITS == 64 {
+            let sum = f64::from_bits(magnitude.to_u64()) + ROUNDER_64;
+            return C::truncate(sum.to_bits().wrapping_sub(ROUNDER_64.to_bits()));
+        }
+        // A subnormal number is no whole one, so it need not be converted exactly.
+        let bits =
+            ((magnitude.to_u64() as u32) << (23 - self.mantissa_bits)).wrapping_add(self.rebias());
+        C::truncate(
+            (f32::from_bits(bits) + ROUNDER_32).to_bits().wrapping_sub(ROUNDER_32.to_bits()).into(),
+        )
+    }
+
+    #[inline(always)]
+    fn magnitude_of<C: Code>(self, number: C) -> C {
+        let number = number & !(!C::ZERO << self.n_bits);
+        if C::BITS == 64 {
+            let value = f64::from_bits(ROUNDER_64.to_bits() | number.to_u64()) - ROUNDER_64;
+            return C::truncate(value.to_bits());
+        }
+        let bits = (number.to_u64() as i32 as f32).to_bits().saturating_sub(self.rebias());
+        C::truncate((bits >> (23 - self.mantissa_bits)).into())
+    }
+
+    /// What turns an exponent of this type, in an f32's place, into an f32's.
+    #[inline(always)]
+    fn rebias(self) -> u32 {
+        127u32.wrapping_sub(self.bias) << 23
+    }
+}
+
+/// It is 0 for a code of zeros.
+#[inline(always)]
+fn trailing_zeros<C: Code>(code: C) -> u32 {
+    code.to_u64().trailing_zeros() % 64
+}

@@ -1,0 +1,84 @@
+//! "Forms" and "Packed blocks", and how they are chosen.
+
+use std::iter::zip;
+
+use warpfuse_plan::DType;
+
+use super::{Blocks, Grid, require};
+use crate::array::tests::{has_magnitudes, m_and_x, nearest, sign_bit};
+
+/// Whole numbers are below this.
+fn limit(dtype: DType) -> i128 {
+    1 << (m_and_x(dtype).0 + i32::from(dtype.size() == 2))
+}
+
+fn common_zeros(numbers: impl IntoIterator<Item = i128>) -> u32 {
+    numbers.into_iter().filter(|&n| n != 0).map(i128::trailing_zeros).min().unwrap_or(0)
+}
+
+/// Changes the codes to their form, and returns it.
+pub fn take_form(grid: &Grid, codes: &mut [i128]) -> u32 {
+    let dtype = grid.dtype;
+    let magnitude = |c: i128| if c < 0 && has_magnitudes(dtype) { -c - 1 } else { c };
+    let s = common_zeros(codes.iter().map(|&c| magnitude(c)));
+    if s == 0 || codes.iter().all(|&c| c == codes[0]) {
+        return 0;
+    }
+    let values = Vec::from_iter(codes.iter().map(|&c| dtype.value_of(grid.value(c))));
+    if dtype.is_float() && values.iter().all(|x| x.fract() == 0.0 && x.abs() < limit(dtype) as f64)
+    {
+        let t = common_zeros(values.iter().map(|&x| x as i128));
+        let vote = |&x: &f64| match (x.abs() as i128).checked_ilog2() {
+            Some(e) => (e + s) as i32 - m_and_x(dtype).0 - t as i32,
+            None => -8,
+        };
+        if values.iter().map(vote).sum::<i32>() <= 0 {
+            let has_negative_zero = codes.contains(&-1);
+            for (c, x) in zip(codes, values) {
+                *c = (x as i128 >> t) - i128::from(has_negative_zero && x.is_sign_negative());
+            }
+            return t | 1 << 6 | u32::from(has_negative_zero) << 7;
+        }
+    }
+    codes.iter_mut().for_each(|c| *c >>= s);
+    s
+}
+
+/// The code on the grid, or `None` if the form is not allowed.
+pub fn undo_form(grid: &Grid, form: usize, c: i128) -> Option<i128> {
+    let (dtype, s) = (grid.dtype, form & 63);
+    require(
+        s < 32 * grid.w() && (form >> 6 == 0 || dtype.is_float() && [1, 3].contains(&(form >> 6))),
+    )?;
+    let is_flipped = c < 0 && has_magnitudes(dtype);
+    let m = if is_flipped { -c - i128::from(form >> 6 != 1) } else { c } << s;
+    let m = if form >> 6 == 0 { m } else { nearest(dtype, (m % limit(dtype)) as f64).into() };
+    Some(grid.wrap(if is_flipped { -m - 1 } else { m }))
+}
+
+/// The bits of the zeros that a block has, 0 before −0.
+pub fn zeros(dtype: DType, values: &[Option<u64>]) -> Vec<u64> {
+    let zeros = [Some(0), has_magnitudes(dtype).then(|| sign_bit(dtype))];
+    zeros.into_iter().filter(|zero| values.contains(zero)).flatten().collect()
+}
+
+pub fn may_pay(blocks: &Blocks, is_hole: &dyn Fn(usize) -> bool, n_words: usize) -> bool {
+    let counts = blocks.bricks.iter().map(|slots| slots.iter().filter(|&&at| is_hole(at)).count());
+    let counts = Vec::from_iter(counts.filter(|&count| count < 32));
+    let n_mixed = counts.iter().filter(|&&count| count > 0).count();
+    counts.iter().sum::<usize>() * n_words > 64 * n_mixed * counts.len()
+}
+
+/// The codes once they have moved up, and the positions that they fill.
+pub fn pack(
+    blocks: &Blocks,
+    is_hole: &dyn Fn(usize) -> bool,
+    codes: &[i128],
+) -> (Vec<i128>, Vec<bool>) {
+    let (order, mut packed, mut is_filled) =
+        (blocks.bricks.concat(), codes.to_vec(), vec![false; codes.len()]);
+    for (&from, &to) in zip(order.iter().filter(|&&at| !is_hole(at)), &order) {
+        (packed[to], is_filled[to]) = (codes[from], true);
+    }
+    (packed, is_filled)
+}

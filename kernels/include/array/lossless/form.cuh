@@ -1,0 +1,129 @@
+// A lossless block's *form* takes out of its codes what they all have in common: low bits that are
+// zero, as in widened or rounded floats, and for floats that they are whole numbers.
+#pragma once
+#include "array/abi.cuh"
+#include "float.cuh"
+#include "warp.cuh"
+
+namespace warpfuse {
+
+// Between a float's magnitude and the whole number that it is. Adding 2^P to a number below that leaves
+// its nearest whole number in the low bits.
+template <class Grid>
+struct WholeNumbers {
+  using Word = typename Grid::Word;
+  using Real = typename Grid::Key;
+  static constexpr i32 M = Grid::MANTISSA_BITS, P = Float<Real>::MANTISSA_BITS;
+  static constexpr i32 X = (1 << (8 * sizeof(typename Grid::Bits) - 2 - M)) - 1;
+  // The numbers are below 2 to this power.
+  static constexpr i32 N_BITS = M < P ? M + 1 : P;
+
+  static WF_DEVICE i32 exponent_of(Word magnitude) { return i32(magnitude >> M) - X; }
+
+  static WF_DEVICE bool holds(Word magnitude) {
+    const Real value = Grid::value_of(magnitude);
+    return (value < power_of_two<Real>(N_BITS)) & (add(add(value, rounder()), -rounder()) == value);
+  }
+
+  static WF_DEVICE Word number_of(Word magnitude) {
+    return to_bits(add(Grid::value_of(magnitude), rounder())) - to_bits(rounder());
+  }
+
+  static WF_DEVICE Word magnitude_of(Word number) {
+    const Word bits = to_bits(rounder()) | number % (Word(1) << N_BITS);
+    const Real value = add(to_float(bits), -rounder());
+    if constexpr (M == P) return to_bits(value);
+    else return to_bits(multiply(value, power_of_two<Real>(X - 127))) >> (P - M);
+  }
+
+ private:
+  static WF_DEVICE Real rounder() { return power_of_two<Real>(P); }
+};
+
+template <class Grid>
+struct Form {
+  using Word = typename Grid::Word;
+
+  // The whole warp calls it, with a code in every slot. It changes them to the form that it returns,
+  // which is 0 if they stay as they are.
+  static WF_DEVICE u32 warp_take(Word (&brick)[32], bool has_brick) {
+    Word used = 0;
+    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) used |= magnitude(brick[slot]);
+    const u32 shift = trailing_zeros(warp_or(used));
+    if (WF_LIKELY(shift == 0) || warp_is_constant(brick)) return 0;
+    if constexpr (Grid::IS_FLOAT) {
+      if (const u32 form = warp_take_whole(brick, shift, has_brick)) return form;
+    }
+    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) brick[slot] = to_signed(brick[slot]) >> shift;
+    return shift;
+  }
+
+  static WF_DEVICE bool is_valid(u32 form) {
+    const u32 flags = form & ~FORM_SHIFT;
+    const bool is_whole = Grid::IS_FLOAT && (flags & ~FORM_NEGATIVE_ZERO) == FORM_WHOLE;
+    return (form & FORM_SHIFT) < 8 * sizeof(Word) && (flags == 0 || is_whole);
+  }
+
+  static WF_DEVICE void undo(Word (&brick)[32], u32 form) {
+    const u32 shift = form & FORM_SHIFT;
+    if constexpr (Grid::IS_FLOAT) {
+      if (form & FORM_WHOLE) {
+        const Word lacks_negative_zero = (form & FORM_NEGATIVE_ZERO) == 0;
+        WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
+          const Word sign = sign_mask(brick[slot]);
+          const Word number = (brick[slot] ^ sign) + (sign & lacks_negative_zero);
+          brick[slot] = WholeNumbers<Grid>::magnitude_of(number << shift) ^ sign;
+        }
+        return;
+      }
+    }
+    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
+      brick[slot] = (magnitude(brick[slot]) << shift) ^ flips(brick[slot]);
+    }
+  }
+
+ private:
+  static WF_DEVICE Word flips(Word code) { return Grid::HAS_MAGNITUDES ? sign_mask(code) : 0; }
+  static WF_DEVICE Word magnitude(Word code) { return code ^ flips(code); }
+
+  // It is 0 for a word of zeros.
+  static WF_DEVICE u32 trailing_zeros(Word word) { return bit_width(Word((word & -word) >> 1)); }
+
+  static WF_DEVICE bool warp_is_constant(const Word (&brick)[32]) {
+    const Word first = __shfl_sync(ALL_LANES, brick[0], 0);
+    Word differs = 0;
+    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) differs |= brick[slot] ^ first;
+    return __all_sync(ALL_LANES, differs == 0);
+  }
+
+  // Rounded floats can be whole too, and are then better left as floats. So it compares, for each value,
+  // the step between codes in one form with that in the other.
+  static WF_DEVICE u32 warp_take_whole(Word (&brick)[32], u32 float_shift, bool has_brick) {
+    using Whole = WholeNumbers<Grid>;
+    if (!__all_sync(ALL_LANES, Whole::holds(magnitude(brick[31])))) return 0;
+    bool are_whole = true, has_negative_zero = false;
+    Word used = 0;
+    i32 exponents = 0, n_zeros = 0;
+    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
+      const Word size = magnitude(brick[slot]);
+      are_whole &= Whole::holds(size);
+      has_negative_zero |= brick[slot] == ~Word(0);
+      used |= Whole::number_of(size);
+      exponents += Whole::exponent_of(size);
+      n_zeros += size == 0;
+    }
+    const u32 shift = trailing_zeros(warp_or(used));
+    const i32 excess = exponents + n_zeros * Whole::X - n_zeros * i32(ZERO_VOTES) +
+                       (32 - n_zeros) * (i32(float_shift) - Whole::M - i32(shift));
+    if (!__all_sync(ALL_LANES, are_whole) || i32(warp_sum(u32(has_brick ? excess : 0))) > 0) return 0;
+
+    const Word lacks_negative_zero = !__any_sync(ALL_LANES, has_negative_zero);
+    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
+      const Word sign = sign_mask(brick[slot]), number = Whole::number_of(brick[slot] ^ sign) >> shift;
+      brick[slot] = (number - (sign & lacks_negative_zero)) ^ sign;
+    }
+    return shift | FORM_WHOLE | (lacks_negative_zero ? 0 : FORM_NEGATIVE_ZERO);
+  }
+};
+
+}  // namespace warpfuse

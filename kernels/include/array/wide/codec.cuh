@@ -1,0 +1,150 @@
+// The codec of lossless bytes and 16-bit floats, as `launch.cuh` describes. A warp owns a *wide* block of
+// 8 KiB, and keeps the smaller of its entropy code and its parts. `docs/lossless.md` defines the words.
+#pragma once
+#include "array/checks.cuh"
+#include "array/wide/decode.cuh"
+#include "array/wide/encode.cuh"
+#include "array/wide/parts.cuh"
+
+namespace warpfuse::wide {
+
+template <class Part, class Shape, class Keys>
+class Codec {
+  using Bits = typename Part::Bits;
+  using Whole = typename Shape::Block;
+  using Block = warpfuse::Block<Shape, Bits>;
+  using Values = Vectors<Shape, Bits>;
+  // A stage: | a raw block | a decoder's table | one step's vectors |
+  static constexpr u32 TABLE_AT = WIDE_BLOCK_WORDS, STEP_AT = TABLE_AT + PrefixCode::N_PATTERNS / 4;
+
+ public:
+  using Crew = WarpCrew;
+  using Setup = Quantiser<typename Part::Grid>;
+  static constexpr u32 STAGE_WORDS = WIDE_STAGE_WORDS, WORKSPACE_BYTES = 0;
+  static_assert(STAGE_WORDS == STEP_AT + 32 * 4 && STAGE_WORDS >= TABLE_AT + SymbolReader::MAX_WORDS);
+
+  // It writes the block as it measures it.
+  class Encoder {
+   public:
+    WF_DEVICE Encoder(const Params& params, const Buffers& buffers, const Setup& setup, u32 block_idx,
+                      u32* stage) {
+      const u32 lane = lane_idx();
+      const Block block = Block::at(params, buffers.values, block_idx);
+      // The second round makes the entropy code again, if the parts took its place and lost.
+      WF_NO_UNROLL for (bool has_tried_parts = false;; has_tried_parts = true) {
+        size = block.raw_words();
+        if (block.is_whole()) {
+          const EntropyEncoder<Shape, Bits, Keys> entropy(block, buffers.is_aligned, stage, lane);
+          size = min(size, entropy.n_words);
+          if (entropy.is_sure || has_tried_parts) {
+            if (size < WIDE_BLOCK_WORDS) entropy.write();
+            break;
+          }
+        }
+        __syncwarp();
+        const u32 to_beat = size;
+        size = Parts<Part, Shape>::warp_encode(block, buffers.is_aligned, setup, stage, lane);
+        size = min(size, block.raw_words());
+        if (size <= to_beat) break;
+        __syncwarp();
+      }
+      __syncwarp();
+      if (size == block.raw_words()) Values::warp_stage(block, buffers.is_aligned, stage, lane);
+    }
+
+    WF_DEVICE u32 n_words() const { return size; }
+    WF_DEVICE void write() const {}
+
+   private:
+    u32 size;
+  };
+
+  static WF_DEVICE void place(const Frame&, u32, const u32* stage, u32 n_words, u32* to) {
+    copy_words<32>(stage, to, n_words, lane_idx());
+  }
+
+  // Half a round ahead is soon enough to hide DRAM, and late enough to stay in the cache.
+  static WF_DEVICE void prefetch(const Params& params, const Buffers& buffers, u32 tile_idx,
+                                 Share share) {
+    constexpr u32 RUN = (Whole::X * sizeof(Bits) < 128 ? 64 : 128) / sizeof(Bits);
+    const u32 block_idx = (tile_idx + max(share.n_ctas / 2, 1u)) * cta_warps() + warp_idx();
+    if (block_idx >= params.n_blocks || params.n_unfolded != 0) return;
+    const Block block = Block::at(params, buffers.values, block_idx);
+    if (!block.is_whole()) return;
+    WF_UNROLL for (u32 first = 0; first < Whole::SIZE; first += 32 * RUN) {
+      warpfuse::prefetch(block.strided(Whole::position(first + lane_idx() * RUN)));
+    }
+  }
+
+  static WF_DEVICE void decompress(const Frame& frame, u32 block_idx, Share) {
+    if (block_idx >= frame.params.n_blocks) return;
+    const Block block = Block::at(frame.params, frame.buffers.values, block_idx);
+    const bool is_aligned = frame.buffers.is_aligned;
+    auto put_bricks = [&](const BlockOf<Part>& part, Position, const Bits (&brick)[32]) {
+      Tile<Part>::warp_store(part, is_aligned, own_stage(), brick, lane_idx());
+    };
+    read(frame, block, block_idx, is_aligned, put_bricks, [&](Position at, Bits bits) { block[at] = bits; });
+  }
+
+  template <class Target>
+  static WF_DEVICE void decode(const Frame& frame, u32 block_idx, Target target) {
+    const Block block = Block::at(frame.params, 0, block_idx);
+    auto put = [&](Position at, Bits bits) {
+      if (Bits* value = target(block, at)) *value = bits;
+    };
+    auto put_bricks = [&](const BlockOf<Part>& part, Position first, const Bits (&brick)[32]) {
+      Tile<Part>::warp_scatter(part, own_stage(), brick, lane_idx(),
+                               [&](Position at, Bits bits) { put(first + at, bits); });
+    };
+    read(frame, block, block_idx, false, put_bricks, put);
+  }
+
+ private:
+  struct Spec {
+    using Codec = wide::Codec<Part, Shape, Keys>;
+  };
+  static WF_DEVICE u32* own_stage() { return stage_at<Spec>(warp_idx()); }
+
+  // Finds a block, checks it and decodes it. With `stores_vectors`, those go straight to the array.
+  template <class PutBricks, class Put>
+  static WF_DEVICE void read(const Frame& frame, const Block& block, u32 block_idx, bool stores_vectors,
+                             PutBricks put_bricks, Put put) {
+    const u32 lane = lane_idx();
+    u32* stage = own_stage();
+    Span span;
+    bool is_raw;
+    if (!warp_find_block<Block>(frame, block_idx, span, is_raw, lane)) return;
+    frame.warp_fetch_large(span, stage, lane);
+
+    auto put_at = [&](u32 idx, Bits bits) { put(Whole::position(idx), bits); };
+    auto put_step = [&](u32 step, Vector vector) {
+      if (WF_LIKELY(stores_vectors)) return Values::store(block, step, lane, vector);
+      // Neighbouring lanes then put neighbouring values.
+      Vector::in(stage + STEP_AT, 0, lane) = vector;
+      __syncwarp();
+      WF_NO_UNROLL for (u32 i = lane; i < Values::STEP_LEN; i += 32) {
+        put_at(step * Values::STEP_LEN + i, reinterpret_cast<Bits*>(stage + STEP_AT)[i]);
+      }
+      __syncwarp();
+    };
+
+    bool is_valid = true;
+    if (block.is_whole() && (is_raw || span.n_words == 0)) {
+      WF_NO_UNROLL for (u32 step = 0; step < N_STEPS; step++) {
+        put_step(step, is_raw ? Vector::in(stage, step, lane) : Vector{});
+      }
+    } else if (is_raw) {
+      block.warp_for_each(lane, [&](Position at, u32 idx) { put(at, reinterpret_cast<Bits*>(stage)[idx]); });
+    } else if (span.n_words != 0 && (stage[span.n_words - 1] & TAIL_CODED) != 0) {
+      u8* table = reinterpret_cast<u8*>(stage + TABLE_AT);
+      is_valid = block.is_whole() &&
+                 warp_decode_entropy<Bits, Keys>(stage, span.n_words, table, lane, put_step, put_at);
+    } else {
+      is_valid = Parts<Part, Shape>::warp_decode(block, frame.buffers, frame.payload() + span.offset,
+                                                 span.n_words, stage, lane, put_bricks, put);
+    }
+    if (!is_valid && lane == 0) frame.report(FAULT_BLOCK, block_idx);
+  }
+};
+
+}  // namespace warpfuse::wide

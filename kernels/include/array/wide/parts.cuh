@@ -1,0 +1,87 @@
+// A wide block that is not entropy coded holds the ordinary blocks that it can be cut into. `Part` is
+// their spec. The whole warp calls each `warp_` function.
+//
+//   | part 0 | part 1 | … | the size of each, in 16 bits |
+#pragma once
+#include "array/decode.cuh"
+#include "array/encode.cuh"
+
+namespace warpfuse::wide {
+
+template <class Part, class Shape>
+struct Parts {
+  using Bits = typename Part::Bits;
+  using Block = warpfuse::Block<Shape, Bits>;
+  using Wide = typename Shape::Block;
+  using Each = typename Part::Shape::Block;
+  using Grid = Extents<Wide::Z / Each::Z, Wide::Y / Each::Y, Wide::X / Each::X>;
+  static constexpr u32 SIZES_WORDS = Grid::SIZE / 2;
+
+  // Leaves the block in `stage`, and returns its size, which may be that of a raw block or a little more.
+  static WF_DEVICE u32 warp_encode(const Block& block, bool is_aligned,
+                                   const Quantiser<typename Part::Grid>& quantiser, u32* stage, u32 lane) {
+    u32 end = 0, own_size = 0;
+    WF_NO_UNROLL for (u32 idx = 0; idx < Grid::SIZE; idx++) {
+      if (!block.contains(corner(idx))) continue;
+      // A part's tile needs 16-byte alignment, and is done with before its words are written.
+      const BlockEncoder<Part> encoder(part(block, idx), is_aligned, quantiser, stage + (end + 3) / 4 * 4);
+      encoder.write(stage + end);
+      if (lane == idx) own_size = encoder.n_words();
+      end += encoder.n_words();
+    }
+    if (lane < Grid::SIZE) reinterpret_cast<u16*>(stage + end)[lane] = u16(own_size);
+    return end == 0 ? 0 : end + SIZES_WORDS;
+  }
+
+  // Decodes the untrusted `n_words` that are at `words` in the frame, and also in `stage`. For each part it
+  // calls `put_bricks(part, corner, brick)`, or `put(position, bits)` for each value. Returns whether the
+  // block is well formed.
+  template <class PutBricks, class Put>
+  static WF_DEVICE bool warp_decode(const Block& block, const Buffers& buffers, const u32* words,
+                                    u32 n_words, u32* stage, u32 lane, PutBricks put_bricks, Put put) {
+    if (n_words != 0 && n_words < SIZES_WORDS) return false;
+    const bool has_size = n_words != 0 && lane < Grid::SIZE;
+    const u32 own_size = has_size ? reinterpret_cast<u16*>(stage + n_words - SIZES_WORDS)[lane] : 0;
+    if (n_words != 0 && warp_sum(own_size) != n_words - SIZES_WORDS) return false;
+
+    WF_NO_UNROLL for (u32 idx = 0; idx < Grid::SIZE; idx++) {
+      const u32 size = __shfl_sync(ALL_LANES, own_size, idx);
+      const Position first = corner(idx);
+      const BlockOf<Part> inner = part(block, idx);
+      if (size > (block.contains(first) ? inner.raw_words() : 0)) return false;
+      if (!block.contains(first)) continue;
+      // Each part comes to the start of the stage again, because decoding it overwrites what is there.
+      __syncwarp();
+      copy_words<32>(words, stage, size, lane);
+      words += size;
+      __syncwarp();
+      if (size == inner.raw_words()) {
+        inner.warp_for_each(lane, [&](Position at, u32 i) { put(first + at, reinterpret_cast<Bits*>(stage)[i]); });
+        continue;
+      }
+      Bits brick[32];
+      if (!warpfuse::warp_decode<Part>(block.params, buffers, stage, size, brick, lane)) return false;
+      __syncwarp();
+      put_bricks(inner, first, brick);
+    }
+    return true;
+  }
+
+ private:
+  static WF_DEVICE Position corner(u32 idx) {
+    const Position at = Grid::position(idx);
+    return {at.z * Each::Z, at.y * Each::Y, at.x * Each::X};
+  }
+
+  // It means nothing unless the block contains its corner.
+  static WF_DEVICE BlockOf<Part> part(const Block& block, u32 idx) {
+    const Position first = corner(idx), place = block.place, extents = block.extents;
+    return {block.params,
+            block.strided(first),
+            Position{place.z * Grid::Z, place.y * Grid::Y, place.x * Grid::X} + Grid::position(idx),
+            {min(extents.z - first.z, Each::Z), min(extents.y - first.y, Each::Y),
+             min(extents.x - first.x, Each::X)}};
+  }
+};
+
+}  // namespace warpfuse::wide
