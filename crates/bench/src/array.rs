@@ -6,8 +6,7 @@ mod mirror;
 use std::{hint::black_box, time::Duration};
 
 use anyhow::{Result, ensure};
-use bytemuck::cast_slice_mut;
-use num_traits::AsPrimitive;
+use bytemuck::{cast_slice_mut, pod_read_unaligned};
 use rayon::prelude::*;
 use warpfuse::{
     Accuracy, Device, Element, FrameInfo, Options, WarpFusionSpec, cuda::Gpu, file::ArrayLayout,
@@ -69,25 +68,21 @@ pub fn measure(input: &ArrayFile, array_idx: usize, plan: &Plan) -> Result<Outco
 }
 
 /// All the values of one array of a file, each as the nearest `T`.
-pub fn read<T: Element>(input: &ArrayFile, array_idx: usize) -> Result<Vec<T>>
-where
-    f64: AsPrimitive<T>,
-{
-    fn as_stored<T: Element>(input: &ArrayFile, array_idx: usize) -> Result<Vec<T>> {
-        let mut values =
-            memory::zeroed(input.contents.arrays[array_idx].layout.shape.iter().product())?;
-        input.read(array_idx, 0, cast_slice_mut(&mut values))?;
-        Ok(values)
-    }
-    let stored = input.contents.arrays[array_idx].layout.ty.dtype();
+pub fn read<T: Element>(input: &ArrayFile, array_idx: usize) -> Result<Vec<T>> {
+    let layout = &input.contents.arrays[array_idx].layout;
+    let (stored, mut values) = (layout.ty.dtype(), memory::zeroed(layout.shape.iter().product())?);
     if stored == T::DTYPE {
-        return as_stored(input, array_idx);
+        input.read(array_idx, 0, cast_slice_mut(&mut values))?;
+        return Ok(values);
     }
-    let nearest = |value: f64| if T::DTYPE.is_float() { value.as_() } else { value.round().as_() };
-    with_element!(stored, S => {
-        let wide = as_stored::<S>(input, array_idx)?.into_iter().map(AsPrimitive::<f64>::as_);
-        Ok(wide.map(nearest).collect())
-    })
+    let mut bytes = memory::zeroed::<u8>(layout.raw_len()?.try_into()?)?;
+    input.read(array_idx, 0, &mut bytes)?;
+    values.par_iter_mut().zip(bytes.par_chunks(stored.size())).for_each(|(value, bytes)| {
+        let bits = bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        let nearest = T::DTYPE.nearest_bits(stored.value_of(bits));
+        *value = pod_read_unaligned(&nearest.to_le_bytes()[..size_of::<T>()]);
+    });
+    Ok(values)
 }
 
 fn measure_cpu<T: Element>(values: &[T], shape: &[usize], plan: &Plan) -> Result<Outcome> {

@@ -177,22 +177,35 @@ impl DType {
         }
     }
 
-    /// The bits of the value nearest to a finite `value` if the type takes a bound, and otherwise of the
-    /// one equal to it, if any.
-    pub(crate) fn bits_of(self, value: f64) -> Option<u64> {
-        let greatest = (1i128 << (8 * self.size() - usize::from(self.is_signed()))) - 1;
-        let bits = match Number::of(self) {
+    /// The bits of the value that is nearest to `value`. Floats of 16 bits or more overflow to an
+    /// infinity, and the other types stop at their greatest finite value. Any number but 0 is true.
+    #[inline]
+    pub fn nearest_bits(self, value: f64) -> u64 {
+        let mask = u64::MAX >> (64 - 8 * self.size());
+        match Number::of(self) {
             Number::Float(FloatType::F32) => (value as f32).to_bits().into(),
             Number::Float(FloatType::F64) => value.to_bits(),
             Number::Float(FloatType::F16) => f16::from_f64(value).to_bits().into(),
             Number::Float(FloatType::BF16) => bf16::from_f64(value).to_bits().into(),
-            Number::Float8(_) | Number::Unsigned if self.size() == 1 => {
-                (0..256).find(|&bits| self.value_of(bits) == value)?
+            Number::Float8(float) => float.nearest(value).into(),
+            Number::Unsigned if self == Self::F8E8M0 => float8::nearest_scale(value).into(),
+            Number::Unsigned if self == Self::Bool => (value != 0.0).into(),
+            Number::Unsigned => (value.round() as u64).min(mask),
+            Number::Signed => {
+                let greatest = (mask >> 1) as i64;
+                (value.round() as i64).clamp(-greatest - 1, greatest) as u64 & mask
             }
-            // The greatest 64-bit integers round up to a power of two on their way here.
-            Number::Float8(_) | Number::Signed | Number::Unsigned => {
-                (value as i128).min(greatest) as u64 & u64::MAX >> (64 - 8 * self.size())
-            }
+        }
+    }
+
+    /// The bits of the value nearest to a finite `value` if the type takes a bound, and otherwise of the
+    /// one equal to it, if any.
+    pub(crate) fn bits_of(self, value: f64) -> Option<u64> {
+        let bits = match self {
+            // A boolean keeps any byte.
+            Self::Bool => Self::U8.nearest_bits(value),
+            _ if value == 0.0 && !self.is_float() => 0,
+            _ => self.nearest_bits(value),
         };
         let held = self.value_of(bits);
         (if self.is_float() { held.is_finite() } else { held == value }).then_some(bits)

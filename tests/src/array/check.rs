@@ -31,7 +31,10 @@ macro_rules! numbers {
     )*};
 }
 numbers!(f32, f64, u8, i8, u16, i16, u32, i32, u64, i64 => |value| value as Self);
-numbers!(f16, bf16 => Self::from_f64);
+numbers!(f16, bf16, warpfuse::Bool => Self::from_f64);
+numbers!(warpfuse::F8E4M3, warpfuse::F8E4M3Fnuz, warpfuse::F8E4M3Ieee => Self::from_f64);
+numbers!(warpfuse::F8E5M2, warpfuse::F8E5M2Fnuz, warpfuse::F8E4M3B11Fnuz => Self::from_f64);
+numbers!(warpfuse::F8E8M0, warpfuse::F8E3M4 => Self::from_f64);
 
 /// An array in a buffer, and how to compress it.
 #[derive(Clone)]

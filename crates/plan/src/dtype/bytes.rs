@@ -12,6 +12,13 @@ macro_rules! bytes {
         #[repr(transparent)]
         pub struct $name(pub u8);
 
+        impl $name {
+            /// The value that is [nearest](crate::DType::nearest_bits) to `value`.
+            pub fn from_f64(value: f64) -> Self {
+                Self(Self::DTYPE.nearest_bits(value) as u8)
+            }
+        }
+
         impl From<$name> for f64 {
             fn from(value: $name) -> Self {
                 $name::DTYPE.value_of(value.0.into())

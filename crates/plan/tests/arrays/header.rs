@@ -59,7 +59,7 @@ fn an_unknown_id_or_flag_is_unsupported() {
     for (at, byte, what) in [
         (4, 0, "frame version 0"),
         (4, 2, "frame version 2"),
-        (5, 12, "type 12"),
+        (5, 254, "type 254"),
         (6, 1, "quantiser 1"),
         (7, 254, "predictor 254"),
         (8, 254, "coder 254"),
