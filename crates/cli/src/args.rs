@@ -75,7 +75,7 @@ impl InputArgs {
             let mismatch =
                 |flag| UsageError(format!("{flag} does not fit {path}, which holds {array}"));
             if let Some(dtype) = self.dtype {
-                ensure!(dtype == layout.ty.dtype(), mismatch(format!("--dtype {dtype}")));
+                ensure!(layout.ty == dtype.into(), mismatch(format!("--dtype {dtype}")));
             }
             if let Some(Shape(shape)) = &self.shape {
                 ensure!(*shape == layout.shape, mismatch(format!("--shape {}", shape_text(shape))));

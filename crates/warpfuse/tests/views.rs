@@ -5,7 +5,9 @@ use std::ops::Range;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use warpfuse::file::{NewArray, Order, Reader, Wanted, Writer};
-use warpfuse::{ArrayView, ArrayViewMut, DType, Device, Geometry, Memory, Options, StoredType};
+use warpfuse::{
+    ArrayView, ArrayViewMut, DType, Device, F8E4M3, Geometry, Memory, Options, StoredType,
+};
 
 fn view<'a>(span: &'a [i32], shape: &[usize], strides: &[isize]) -> ArrayView<'a> {
     let geometry = Geometry::new(shape.to_vec(), Some(strides.to_vec())).unwrap();
@@ -64,14 +66,73 @@ fn strides_are_followed_both_ways_and_gaps_are_left_alone() {
 }
 
 #[test]
+fn a_file_holds_every_type_with_no_attribute() {
+    let words = Vec::from_iter((0..24u64).map(|i| i * 0x0101_0101_0101));
+    for &dtype in DType::ALL {
+        let geometry = Geometry::new(vec![192 / dtype.size()], None).unwrap();
+        let values = ArrayView::new(dtype.into(), geometry, Memory::Host(cast_slice(&words)));
+        let reader = file_of(&values.unwrap());
+        assert_eq!(reader.array("a").unwrap().dtype(), dtype);
+        assert!(reader.entry("a").unwrap().attributes.is_empty());
+    }
+}
+
+/// Several segments of bytes that stand for `name`, which is how older files hold `bool` and fp8.
+fn file_of_bytes(name: &str, bytes: &[u8], shape: &[usize]) -> Reader<Cursor<Vec<u8>>> {
+    let mut writer = Writer::new(Vec::new()).unwrap().with_segment_len(4096);
+    let options = Options::default().with_fill(127.0);
+    let attributes = writer.write_array(&Device::cpu(), "a", bytes, shape, &options).unwrap();
+    attributes.insert("warpfuse.type".into(), name.into());
+    Reader::new(Cursor::new(writer.finish().unwrap())).unwrap()
+}
+
+#[test]
+fn bytes_that_stand_for_a_type_open_as_that_type() {
+    let (device, shape) = (Device::cpu(), [100, 130]);
+    let bytes = Vec::from_iter((0..13_000usize).map(|i| (i * i / 7) as u8));
+    for name in ["bool", "f8_e4m3", "f8_e4m3fnuz", "f8_e5m2", "f8_e5m2fnuz", "f8_e8m0"] {
+        let (mut reader, dtype) =
+            (file_of_bytes(name, &bytes, &shape), name.parse::<DType>().unwrap());
+        assert_eq!(reader.layout("a").unwrap().ty, StoredType::from(dtype));
+
+        let (mut part, geometry) = ([0; 6], Geometry::new(vec![2, 2], Some(vec![4, 1])).unwrap());
+        let out = ArrayViewMut::new(dtype.into(), geometry, Memory::Host(&mut part[..])).unwrap();
+        let wanted = Wanted { name: "a", region: Some(&[98..100, 5..7]) };
+        reader.read_views(&device, [(wanted, out)], |_| Ok(())).unwrap();
+        assert_eq!(part, [bytes[12_745], bytes[12_746], 0, 0, bytes[12_875], bytes[12_876]]);
+
+        let original = |at: usize, run: &mut [u8]| {
+            run.copy_from_slice(&bytes[at..][..run.len()]);
+            Ok(())
+        };
+        let watch = |run: Range<usize>, pair_at: &dyn Fn(usize) -> (f64, f64)| {
+            let expected = dtype.value_of(bytes[run.start].into());
+            assert_eq!(pair_at(run.start).1.to_bits(), expected.to_bits());
+        };
+        assert_eq!(reader.verify(&device, "a", original, watch).unwrap().n_violations(), 0);
+    }
+    let mut reader = file_of_bytes("f8_e4m3", &bytes, &shape);
+    let typed: Vec<F8E4M3> = reader.read_array(&device, "a", u64::MAX).unwrap();
+    assert_eq!(cast_slice::<_, u8>(&typed), bytes);
+    assert_eq!(reader.read_array::<u8>(&device, "a", u64::MAX).unwrap(), bytes);
+    assert!(reader.read_array::<i8>(&device, "a", u64::MAX).is_err());
+}
+
+#[test]
+fn bytes_that_claim_a_wider_type_stay_bytes() {
+    let ty = file_of_bytes("f32", &[1, 2, 3], &[3]).layout("a").unwrap().ty;
+    assert_eq!((ty.dtype(), ty.is_packed()), (DType::U8, true));
+}
+
+#[test]
 fn a_file_records_a_foreign_type_and_a_frame_refuses_it() {
-    let (ty, geometry) = (StoredType::named("F8_E4M3"), Geometry::new(vec![3], None).unwrap());
+    let (ty, geometry) = (StoredType::named("I4X1"), Geometry::new(vec![3], None).unwrap());
     let values =
         ArrayView::new(ty.clone(), geometry.clone(), Memory::Host(&[1, 2, 3][..])).unwrap();
     assert!(Device::cpu().compress_view(&values, &Options::default()).is_err());
 
     let (mut reader, mut bytes) = (file_of(&values), [0; 3]);
-    assert_eq!(reader.layout("a").unwrap().ty.numpy_name(), Some("float8_e4m3fn"));
+    assert_eq!(reader.layout("a").unwrap().ty.numpy_name(), Some("int4"));
     for (ty, fits) in [(DType::U8.into(), false), (ty, true)] {
         let out = ArrayViewMut::new(ty, geometry.clone(), Memory::Host(&mut bytes[..])).unwrap();
         let region = [Range { start: 0, end: 3 }];

@@ -55,6 +55,12 @@ fn the_frozen_checkpoint_gives_its_original() {
     sandbox.ok("decompress m.wf -o back.safetensors");
     let original = include_bytes!("../../../../tests/frozen/checkpoint.safetensors");
     assert!(sandbox.read("back.safetensors") == original);
+
+    // It holds its booleans and its 8-bit floats as bytes, with their types in attributes.
+    sandbox.write("m.safetensors", original);
+    assert_eq!(sandbox.json("verify m.safetensors m.wf")["ok"], true);
+    sandbox.ok("decompress m.wf -o mask.npy --tensor mask --region 1");
+    assert!(split_npy::<u8>(&sandbox.read("mask.npy")).0.contains("'|b1'"));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use bytemuck::cast_slice;
 use serde_json::json;
-use warpfuse::{bf16, f16};
+use warpfuse::{DType, bf16, f16};
 
 use crate::sandbox::{Sandbox, npy_with, number, split_npy, waves};
 
@@ -34,6 +34,33 @@ fn every_numpy_type_comes_back_exactly() {
         let timed = sandbox.json("bench a.npy --repeat 1 --coder tight");
         assert_eq!((&timed["dtype"], &timed["ok"]), (&json!(name), &json!(true)));
     }
+}
+
+#[test]
+fn every_8_bit_float_comes_back_exactly_from_a_raw_file() {
+    let values = Vec::from_iter((0..1500).map(|i| i as u8));
+    for name in DType::ALL.iter().map(DType::to_string).filter(|name| name.starts_with("f8_")) {
+        let (sandbox, raw) = (Sandbox::with("a.raw", &values), "a.raw --shape 30x50 --dtype");
+        let exact = format!("{name} values are always kept exactly");
+        sandbox.fails(&format!("compress {raw} {name} --abs 1"), 2, &exact);
+        sandbox.ok(&format!("compress {raw} {name} -o a.wf"));
+        assert_eq!(sandbox.json("info a.wf")["entries"][0]["dtype"], name);
+        sandbox.ok("decompress a.wf -o back.raw");
+        assert_eq!(sandbox.read("back.raw"), values);
+        let verified = sandbox.json("verify a.raw a.wf --plot a.png");
+        assert_eq!((&verified["max_error"], &verified["ok"]), (&json!(0.0), &json!(true)));
+        sandbox.fails("decompress a.wf -o back.npy", 1, &format!(".npy has no type for {name}"));
+        assert_eq!(sandbox.json(&format!("bench {raw} {name} --repeat 1 --as f32"))["ok"], true);
+        let timed = sandbox.json(&format!("bench {raw} u8 --repeat 1 --as {name}"));
+        assert_eq!((&timed["dtype"], &timed["ok"]), (&json!(name), &json!(true)));
+    }
+}
+
+#[test]
+fn a_type_that_safetensors_lacks_is_not_written_there() {
+    let sandbox = Sandbox::with("a.raw", &[1, 2]);
+    sandbox.ok("compress a.raw -o a.wf --dtype f8_e3m4 --shape 2");
+    sandbox.fails("decompress a.wf -o a.safetensors", 1, ".safetensors has no type for f8_e3m4");
 }
 
 #[test]

@@ -9,6 +9,8 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use warpfuse::StoredType;
 use warpfuse::file::{ArrayLayout, Order};
 
+use super::safetensors::is_lacking;
+
 const MAGIC: &[u8] = b"\x93NUMPY";
 const MAX_HEADER_LEN: u32 = 1 << 20;
 const ALIGNMENT: usize = 64;
@@ -55,7 +57,8 @@ pub(super) fn read_header(file: &mut impl Read) -> Result<(ArrayLayout, bool)> {
 pub fn header(layout: &ArrayLayout) -> Result<Vec<u8>> {
     let Some([_, code, _]) = TYPES.iter().find(|[name, ..]| layout.ty.numpy_name() == Some(name))
     else {
-        bail!(".npy has no type for {}; write a .safetensors or raw file", layout.ty);
+        let others = if is_lacking(&layout.ty) { "raw" } else { ".safetensors or raw" };
+        bail!(".npy has no type for {}; write a {others} file", layout.ty);
     };
     let byte_order = if layout.ty.dtype().size() == 1 { '|' } else { '<' };
     let extents: Vec<String> = layout.shape.iter().map(usize::to_string).collect();

@@ -83,6 +83,11 @@ pub fn header(contents: &Contents) -> Result<Vec<u8>> {
     Ok([&(text.len() as u64).to_le_bytes()[..], &text].concat())
 }
 
+/// Whether we know the type and the format does not. It calls the others by our names, in capitals.
+pub(super) fn is_lacking(ty: &StoredType) -> bool {
+    ["f8_e4m3ieee", "f8_e4m3b11fnuz", "f8_e3m4", "i4x1", "u4x1", "f4x1"].contains(&&*ty.to_string())
+}
+
 fn parse(text: &[u8]) -> Result<Contents> {
     let mut json = serde_json::Deserializer::from_slice(text);
     let Members { metadata, tensors } = json.deserialize_map(Members::default())?;
@@ -128,16 +133,26 @@ fn plain_text(contents: &Contents) -> Result<Vec<u8>> {
     }
     let mut end = 0u64;
     for array @ NamedArray { name, layout } in &contents.arrays {
-        let (prefix, dtype) = (array.prefix(), layout.ty.to_string());
+        let (prefix, mut dtype) = (array.prefix(), layout.ty.to_string());
         ensure!(layout.order == Order::RowMajor, "{prefix}.safetensors has no Fortran order");
         ensure!(name != METADATA_KEY, "{prefix}.safetensors reserves that name");
         ensure!(
             !layout.ty.is_packed(),
             "{prefix}{dtype} is kept as bytes; write the whole file, or this tensor to a raw one"
         );
+        ensure!(
+            !is_lacking(&layout.ty),
+            "{prefix}.safetensors has no type for {dtype}; write this tensor to a raw file"
+        );
         let start = end;
         end = start.saturating_add(layout.raw_len()?);
-        let shape = layout.shape.clone();
+        let mut shape = layout.shape.clone();
+        if dtype == "f4x2" {
+            // The format counts the values of each pair.
+            let n_pairs = shape.pop().unwrap_or(1);
+            shape.push(n_pairs.saturating_mul(2));
+            dtype = "f4".into();
+        }
         let tensor = Tensor { dtype: dtype.to_uppercase(), shape, data_offsets: [start, end] };
         let is_nameless = name.is_empty() && contents.arrays.len() == 1;
         members.push(member(if is_nameless { DEFAULT_NAME } else { name }, &tensor)?);

@@ -48,7 +48,8 @@ pub struct ArrayInfo {
 }
 
 impl ArrayInfo {
-    /// The type of the values.
+    /// The type that the values are coded as. Bytes may stand for another, which the array's layout
+    /// names.
     pub fn dtype(&self) -> DType {
         self.dtype
     }

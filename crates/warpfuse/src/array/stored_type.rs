@@ -2,7 +2,7 @@
 
 use crate::{DType, Result, error::invalid};
 
-/// Each type's name in a file, its name in NumPy or `ml_dtypes`, and the bits of a value.
+/// Each type's name in a file, its name in NumPy, `ml_dtypes` or PyTorch, and the bits of a value.
 const KNOWN: &[(&str, &str, usize)] = &[
     ("f16", "float16", 16),
     ("bf16", "bfloat16", 16),
@@ -22,14 +22,23 @@ const KNOWN: &[(&str, &str, usize)] = &[
     ("f8_e5m2", "float8_e5m2", 8),
     ("f8_e5m2fnuz", "float8_e5m2fnuz", 8),
     ("f8_e8m0", "float8_e8m0fnu", 8),
+    ("f8_e4m3ieee", "float8_e4m3", 8),
+    ("f8_e4m3b11fnuz", "float8_e4m3b11fnuz", 8),
+    ("f8_e3m4", "float8_e3m4", 8),
+    // The rest are foreign. These have a value of 4 bits in each byte, as `ml_dtypes` holds them.
+    ("i4x1", "int4", 8),
+    ("u4x1", "uint4", 8),
+    ("f4x1", "float4_e2m1fn", 8),
+    // PyTorch's, for which a value is a pair.
+    ("f4x2", "float4_e2m1fn_x2", 8),
     ("f4", "float4_e2m1fn", 4),
     ("c64", "complex64", 64),
 ];
 
 /// What an array's values are. It displays as a file names it, such as `f32` or `f8_e4m3`.
 ///
-/// A type that is no [`DType`] is *foreign*. Its values are coded as bytes, without loss. A file
-/// records its name, but a frame cannot.
+/// A type that is no [`DType`] is *foreign*, as those of 4 bits are. Its values are coded as bytes,
+/// without loss. A file records its name, but a frame cannot.
 #[derive(Clone, Debug, PartialEq, Eq, derive_more::Display)]
 #[display("{name}")]
 pub struct StoredType {
@@ -43,9 +52,11 @@ impl StoredType {
         Self { name: name.to_lowercase(), dtype: name.parse().unwrap_or(DType::U8) }
     }
 
-    /// A type whose values are coded as bytes, even if there is a [`DType`] of that name.
+    /// The type that bytes stand for if a file gives them this name. A wider [`DType`] of that name
+    /// counts as foreign, since the array's shape counts bytes.
     pub(crate) fn of_bytes(name: String) -> Self {
-        Self { name, dtype: DType::U8 }
+        let dtype = name.parse().ok().filter(|dtype: &DType| dtype.size() == 1);
+        dtype.map_or(Self { name, dtype: DType::U8 }, Self::from)
     }
 
     /// Every type that has a [name in NumPy](Self::numpy_name).
@@ -69,7 +80,8 @@ impl StoredType {
         self.is_foreign() && self.bits() != Some(8) && !self.name.starts_with("f8_")
     }
 
-    /// Its name in NumPy, or in the `ml_dtypes` package that extends NumPy.
+    /// Its name in NumPy, or in the `ml_dtypes` package that extends NumPy. That of `f4x2` is
+    /// PyTorch's.
     pub fn numpy_name(&self) -> Option<&'static str> {
         KNOWN.iter().find(|known| known.0 == self.name).map(|known| known.1)
     }

@@ -62,8 +62,9 @@ impl Checkpoint {
 
     /// The options for one array.
     ///
-    /// Only floats take a bound, since integers are counts, indices or masks. An array of one value
-    /// stays exact too: it is a setting, such as a learning rate, and would get no smaller.
+    /// Only floats of 16 bits or more take a bound, since integers are counts, indices or masks, and
+    /// narrower floats are quantised already. An array of one value stays exact too: it is a setting,
+    /// such as a learning rate, and would get no smaller.
     pub fn options_for(&self, name: &str, dtype: DType, shape: &[usize]) -> Options {
         if !dtype.is_float() || shape.iter().all(|&extent| extent == 1) {
             return self.options.lossless();

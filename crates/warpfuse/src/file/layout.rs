@@ -5,7 +5,8 @@ use std::fmt;
 use super::{Attributes, Entry, Order, Result, invalid};
 use crate::{DType, StoredType};
 
-/// The attribute of an array of bytes that names the foreign type they stand for.
+/// The attribute of an array of bytes that names the type they stand for. It is written for foreign
+/// types. Older files also have it for `bool` and the 8-bit floats.
 const TYPE_KEY: &str = "warpfuse.type";
 
 /// An array's type, shape and order. It displays as `100x500 f32`.

@@ -87,14 +87,6 @@ impl<R: Read + Seek> Reader<R> {
         self.entry(name)?.as_array().ok_or_else(|| not_an_array(name))
     }
 
-    /// The array called `name`, which must hold `T`.
-    pub(super) fn array_of<T: Element>(&self, name: &str) -> Result<&ArrayInfo> {
-        match self.array(name)? {
-            array if array.dtype() == T::DTYPE => Ok(array),
-            array => Err(invalid(format!("{name:?} holds {}, not {}", array.dtype(), T::DTYPE))),
-        }
-    }
-
     /// The type, shape and order of the array called `name`.
     pub fn layout(&self, name: &str) -> Result<ArrayLayout> {
         ArrayLayout::of(self.entry(name)?).ok_or_else(|| not_an_array(name))
@@ -196,7 +188,11 @@ impl<R: Read + Seek> Reader<R> {
         wanted: Wanted,
         mut sink: impl FnMut(usize, &[T]) -> io::Result<()>,
     ) -> Result<()> {
-        self.array_of::<T>(wanted.name)?;
+        // Bytes that stand for another type can be read as either.
+        let (name, ty) = (wanted.name, self.layout(wanted.name)?.ty);
+        if ![ty.dtype(), self.array(name)?.dtype()].contains(&T::DTYPE) {
+            return Err(invalid(format!("{name:?} holds {ty}, not {}", T::DTYPE)));
+        }
         self.read_bytes_with(device, &[wanted], |_, at, run| {
             sink(at / size_of::<T>(), values_in(run))
         })

@@ -30,7 +30,7 @@ impl<R: Read + Seek> Reader<R> {
         mut original: impl FnMut(usize, &mut [u8]) -> io::Result<()>,
         mut watch: impl FnMut(Range<usize>, &dyn Fn(usize) -> (f64, f64)),
     ) -> Result<Accuracy> {
-        with_element!(self.array(name)?.dtype(), T => {
+        with_element!(self.layout(name)?.ty.dtype(), T => {
             let mut expected = Vec::<T>::new();
             let mut read = |first: usize, len, values: &mut Vec<T>| {
                 memory::resize(values, len).map_err(io::Error::other)?;
@@ -54,7 +54,9 @@ impl<R: Read + Seek> Reader<R> {
         mut read: impl FnMut(usize, usize, &mut Vec<T>) -> io::Result<()>,
     ) -> Result<Promise> {
         let array = self.array(name)?.clone();
-        let (fills, mut values) = (array.fills(), Vec::new());
+        // The fills of bytes that stand for another type are not values of that type.
+        let fills = if array.dtype() == T::DTYPE { array.fills() } else { Vec::new() };
+        let mut values = Vec::new();
         let (mut finder, mut ends) = (RangeFinder::new(&fills)?, (f64::MAX, f64::MIN));
         for first in (0..array.n_values()).step_by(RUN_LEN) {
             read(first, RUN_LEN.min(array.n_values() - first), &mut values)?;
