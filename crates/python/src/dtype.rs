@@ -10,9 +10,12 @@ use crate::dlpack::abi::{self, DataType};
 use crate::error::{Error, Result};
 
 /// DLPack's code for the types whose names in NumPy start so. The first row that fits counts.
-const CODES: [(&str, u8); 10] = [
+const CODES: [(&str, u8); 13] = [
     ("float8_e4m3fnuz", abi::FLOAT8_E4M3FNUZ),
     ("float8_e4m3fn", abi::FLOAT8_E4M3FN),
+    ("float8_e4m3b11fnuz", abi::FLOAT8_E4M3B11FNUZ),
+    ("float8_e4m3", abi::FLOAT8_E4M3),
+    ("float8_e3m4", abi::FLOAT8_E3M4),
     ("float8_e5m2fnuz", abi::FLOAT8_E5M2FNUZ),
     ("float8_e5m2", abi::FLOAT8_E5M2),
     ("float8_e8m0fnu", abi::FLOAT8_E8M0FNU),
@@ -49,7 +52,11 @@ impl Kind {
 
     /// Raises `TypeError` for a type that only a file can hold.
     pub fn check_fits_a_frame(&self) -> Result<()> {
-        if self.ty.is_foreign() { Err(unsupported(self.name)) } else { Ok(()) }
+        if self.ty.is_foreign() {
+            let way = "save it to a file, or compress a view of it as uint8";
+            Err(PyTypeError::new_err(format!("a frame cannot hold {}: {way}", self.name)))?;
+        }
+        Ok(())
     }
 
     fn find(matches: impl Fn(&&Self) -> bool) -> Option<&'static Self> {
@@ -60,8 +67,17 @@ impl Kind {
 
     fn of(ty: StoredType) -> Option<Self> {
         let name = ty.numpy_name().filter(|_| !ty.is_packed())?;
-        let &(_, code) = CODES.iter().find(|(start, _)| name.starts_with(start))?;
-        Some(Self { name, in_dlpack: DataType { code, bits: ty.bits()? as u8, lanes: 1 }, ty })
+        let in_dlpack = if name == "float4_e2m1fn_x2" {
+            DataType { code: abi::FLOAT4_E2M1FN, bits: 4, lanes: 2 }
+        } else if ty.is_foreign() {
+            // DLPack's own types of 4 bits are packed, so one value in each byte is lent as that
+            // byte. Such bytes are borrowed as `uint8`, which comes first among the kinds.
+            DataType { code: abi::UINT, bits: 8, lanes: 1 }
+        } else {
+            let &(_, code) = CODES.iter().find(|(start, _)| name.starts_with(start))?;
+            DataType { code, bits: ty.bits()? as u8, lanes: 1 }
+        };
+        Some(Self { ty, name, in_dlpack })
     }
 }
 
@@ -77,7 +93,7 @@ pub fn name_of(ty: &StoredType) -> String {
 }
 
 fn unsupported(name: &str) -> Error {
-    let takes = "warpfuse takes floats of 16 to 64 bits and integers of 8 to 64, and in a file also \
-                 booleans and float8";
+    let takes = "warpfuse takes booleans, and floats and integers of 8 to 64 bits. A file also takes \
+                 the 4-bit types of ml_dtypes, and PyTorch's float4_e2m1fn_x2";
     PyTypeError::new_err(format!("{name} is not supported: {takes}")).into()
 }

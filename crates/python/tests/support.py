@@ -1,12 +1,22 @@
-"""What the tests share. It needs only NumPy, so that the GPU tests can use it."""
+"""What the tests share. It needs only NumPy and ml_dtypes, so that the GPU tests can use it."""
 
 import subprocess
 import sys
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 
 HERE = Path(__file__).resolve().parent
+# An earlier version wrote this, with each array as uint8 and its type in an attribute. Never rewrite it.
+OLD_FILE = HERE / "types-as-bytes.wf"
+
+
+def old_arrays():
+    """What `OLD_FILE` holds. Each array is named after its type."""
+    bits = (np.arange(40 * 70) * 7 // 5).astype(np.uint8).reshape(40, 70)
+    names = [f"float8_{kind}" for kind in ("e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz", "e8m0fnu")]
+    return {"bool": bits % 3 == 0} | {name: bits.view(getattr(ml_dtypes, name)) for name in names}
 
 
 def smooth(*shape, dtype=np.float32):

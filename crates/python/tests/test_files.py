@@ -109,7 +109,7 @@ def test_the_command_line_keeps_the_same_arrays_exact(checkpoint, path):
         ("C64", np.complex64),
     ],
 )
-def test_a_checkpoint_keeps_types_that_the_codec_lacks(checkpoint, path, stored, dtype):
+def test_a_checkpoint_keeps_its_types(checkpoint, path, stored, dtype):
     values = (FIELD + 1j * FIELD[::-1] if stored == "C64" else FIELD + 2).astype(dtype)
     checkpoint(
         a=(stored, values.shape, values.tobytes()), b=(stored, [], values[0, 0, 0].tobytes())
@@ -146,14 +146,12 @@ def test_the_frozen_checkpoint_loads_whole(root):
     assert (loaded["nibbles"].dtype, loaded["nibbles"].shape) == (ml_dtypes.float4_e2m1fn, (2, 4))
 
 
-def test_float8_is_saved_with_its_type_which_a_frame_cannot_record(cli, path):
+def test_float8_is_saved_with_its_type(cli, path):
     values = FIELD.astype(ml_dtypes.float8_e5m2)
     warpfuse.save(path, {"w": values}, abs=0.1)
     assert_same_bits(warpfuse.load(path, "w"), values)
     run(cli, "decompress", path, "-o", back := path.with_suffix(".safetensors"))
     assert b'"F8_E5M2"' in back.read_bytes() and back.read_bytes().endswith(values.tobytes())
-    with pytest.raises(TypeError, match="float8_e5m2"):
-        warpfuse.compress(values)
 
 
 def test_a_failure_leaves_the_old_file_and_no_other(path):

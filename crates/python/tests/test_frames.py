@@ -131,7 +131,7 @@ def test_out_may_be_strided_and_nothing_else_is_written():
         (FIELD, dict(coder="best"), ValueError, "fast, tight"),
         (np.arange(3), dict(abs=1), ValueError, "no error bound"),
         (np.zeros((1,) * 33), {}, ValueError, "33 axes"),
-        (FIELD > 0, {}, TypeError, "bool"),
+        (FIELD > 0, dict(abs=1), ValueError, "no error bound"),
         (FIELD * 1j, {}, TypeError, "complex64"),
         (FIELD, dict(abs=True), TypeError, "a number"),
         (FIELD, dict(rel=np.True_), TypeError, "a number"),

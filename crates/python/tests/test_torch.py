@@ -2,9 +2,10 @@
 
 import os
 
+import ml_dtypes
 import numpy as np
 import pytest
-from support import assert_same_bits, run_python, smooth
+from support import OLD_FILE, assert_same_bits, old_arrays, run_python, smooth
 
 import warpfuse
 
@@ -159,6 +160,75 @@ def test_a_state_keeps_its_scalars_and_its_float8(ones, tmp_path):
     loaded = warpfuse.load(tmp_path / "a.wf")
     assert loaded["lr"] == state["lr"].item()
     assert loaded["q"].dtype.name == "float8_e4m3fn" and (loaded["q"] == 1.5).all()
+
+
+def bytes_of(tensor):
+    """PyTorch has few operators for its narrow floats, so they are compared as bytes."""
+    return tensor.view(torch.uint8).cpu().numpy()
+
+
+@pytest.mark.parametrize("name", old_arrays())
+def test_frames_of_booleans_and_float8(name, device, monkeypatch):
+    monkeypatch.setenv("WARPFUSE_DEVICE", "cpu")
+    values, dtype = old_arrays()[name], getattr(torch, name)
+    bits = values.view(np.uint8)
+    x = torch.tensor(bits, device=device).view(dtype)
+    frame = warpfuse.compress(x)
+    assert bytes(frame) == warpfuse.compress(values)
+    assert bytes(warpfuse.compress(x.T)) == warpfuse.compress(values.T)
+    assert [bytes(it) for it in warpfuse.compress_many([x, x])] == [bytes(frame)] * 2
+    assert_same_bits(bytes_of(warpfuse.decompress(bytes(frame), out=torch.empty_like(x))), bits)
+    if device == "cuda":
+        part = warpfuse.decompress(frame, region=np.s_[3:9, 5:50])
+        assert (part.dtype, part.device) == (dtype, x.device)
+        assert_same_bits(bytes_of(part), bits[3:9, 5:50])
+
+    nbytes = warpfuse.max_frame_nbytes(x.shape, dtype)
+    buffer, out = torch.empty(nbytes, dtype=torch.uint8, device=device), torch.empty_like(x)
+    nbytes = warpfuse.frame_nbytes(warpfuse.compress_into(x, buffer))
+    warpfuse.frame_nbytes(warpfuse.decompress_into(buffer, out))
+    assert_same_bits(warpfuse.decompress(buffer[:nbytes].cpu().numpy()), values)
+    assert_same_bits(bytes_of(out), bits)
+
+
+def test_files_of_booleans_and_float8_old_and_new(device, tmp_path, monkeypatch):
+    monkeypatch.setenv("WARPFUSE_DEVICE", "cpu")
+    bits = {name: values.view(np.uint8) for name, values in old_arrays().items()}
+    state = {it: torch.tensor(bits[it], device=device).view(getattr(torch, it)) for it in bits}
+    warpfuse.save(new := tmp_path / "a.wf", state, abs=0.1)
+    warpfuse.save(tmp_path / "b.wf", old_arrays())
+    assert new.read_bytes() == (tmp_path / "b.wf").read_bytes()
+    for path in new, OLD_FILE:
+        loads = [warpfuse.load(path, out={it: torch.empty_like(state[it]) for it in state})]
+        loads += [warpfuse.load(path, device=device)] if device == "cuda" else []
+        for name, x in state.items():
+            for loaded in loads:
+                assert (loaded[name].dtype, loaded[name].device) == (x.dtype, x.device)
+                assert_same_bits(bytes_of(loaded[name]), bits[name])
+            canvas = torch.zeros(6, 90, dtype=torch.uint8, device=device)
+            warpfuse.load(path, name, region=np.s_[3:9, 5:50], out=canvas.view(x.dtype)[:, ::2])
+            assert_same_bits(bytes_of(canvas)[:, ::2], bits[name][3:9, 5:50])
+            assert not canvas[:, 1::2].any()
+
+
+def test_pairs_of_four_bit_floats_go_in_files_alone(device, tmp_path):
+    bits = np.arange(40 * 70).astype(np.uint8).reshape(40, 70)
+    x = torch.tensor(bits, device=device).view(torch.float4_e2m1fn_x2)
+    with pytest.raises(TypeError, match="a frame cannot hold float4_e2m1fn_x2"):
+        warpfuse.compress(x)
+    warpfuse.save(path := tmp_path / "a.wf", x)
+    loads = [warpfuse.load(path, out=torch.empty_like(x))]
+    for loaded in loads + ([warpfuse.load(path, device=device)] if device == "cuda" else []):
+        assert loaded.dtype == x.dtype
+        assert_same_bits(bytes_of(loaded), bits)
+
+
+@NEEDS_A_GPU
+def test_a_type_that_pytorch_lacks_is_not_loaded_to_its_gpu(tmp_path):
+    for name in "float8_e3m4", "int4":
+        warpfuse.save(tmp_path / "a.wf", np.ones(5, getattr(ml_dtypes, name)))
+        with pytest.raises(TypeError, match=f"PyTorch cannot hold {name}"):
+            warpfuse.load(tmp_path / "a.wf", device="cuda")
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from collections import Counter, OrderedDict, defaultdict, namedtuple
 import ml_dtypes
 import numpy as np
 import pytest
-from support import assert_same_bits, run_python, smooth
+from support import assert_same_bits, run, run_python, smooth
 
 import warpfuse
 from warpfuse._files import write
@@ -132,6 +132,23 @@ def test_tensors_of_every_type_and_layout(device, path):
     ]
     state["on the host"] = torch.get_rng_state()
     assert_same(round_trip(state, path), state)
+
+
+def test_the_narrow_types_of_ml_dtypes(path):
+    names = ["float8_e4m3", "float8_e4m3b11fnuz", "float8_e3m4", "float4_e2m1fn", "int4", "uint4"]
+    state = [np.arange(5).astype(getattr(ml_dtypes, name)) for name in names]
+    for found, expected in zip(round_trip(state, path), state, strict=True):
+        assert (found.dtype, found.tobytes()) == (expected.dtype, expected.tobytes())
+
+
+def test_the_four_bit_floats_of_a_checkpoint_load_as_pairs(cli, path):
+    pairs = torch.arange(12, dtype=torch.uint8).reshape(3, 4)
+    warpfuse.save(path, {"w": pairs.view(torch.float4_e2m1fn_x2)})
+    run(cli, "decompress", path, "-o", original := path.with_suffix(".safetensors"))
+    run(cli, "compress", original, "-o", packed := path.with_name("packed.wf"))
+    for archive in path, packed:
+        found = wt.load(archive, max_nbytes=12)["w"]
+        assert found.dtype == torch.float4_e2m1fn_x2 and torch.equal(found.view(torch.uint8), pairs)
 
 
 @pytest.mark.skipif(not hasattr(torch, "float4_e2m1fn_x2"), reason="needs PyTorch 2.8")

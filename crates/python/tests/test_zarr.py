@@ -70,6 +70,14 @@ def test_with_no_configuration_it_is_lossless(dtype):
     assert_same_bits(array[:].astype(dtype), FIELD.astype(dtype))
 
 
+@pytest.mark.parametrize("fill_value", [False, True])
+def test_booleans(fill_value):
+    array = create(serializer={"name": "warpfuse"}, dtype=bool, fill_value=fill_value)
+    expected = np.full(FIELD.shape, fill_value)
+    array[1:] = expected[1:] = FIELD[1:] > np.median(FIELD)
+    assert_same_bits(array[:], expected)
+
+
 @pytest.mark.filterwarnings("ignore:Numcodecs codecs")
 @pytest.mark.parametrize(
     ("name", "configuration"),
@@ -217,6 +225,7 @@ def test_a_damaged_or_misplaced_chunk_is_an_error(tmp_path):
         (dict(serializer=codec(coder="max", write_once="no")), TypeError, "true or false"),
         (dict(dtype="int32"), ValueError, "no error bound"),
         (dict(dtype="int32", shards=(8, 64, 128)), ValueError, "no error bound"),
+        (dict(dtype="bool", fill_value=False), ValueError, "no error bound"),
         (dict(dtype="complex64"), TypeError, "complex64"),
     ],
 )

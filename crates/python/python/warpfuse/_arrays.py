@@ -13,7 +13,9 @@ from ._libraries import borrow_on_its_device, libraries_of
 from ._native import Tensor, itemsize
 
 # The types that NumPy has only through ml_dtypes, by the start of their names.
-_ML_DTYPES = ("bfloat", "float8", "float4")
+ML_DTYPES = ("bfloat", "float8", "float4", "int4", "uint4")
+# PyTorch's type for two 4-bit floats in a byte.
+FLOAT4_PAIRS = "float4_e2m1fn_x2"
 # Libraries that lend their arrays as writable, though nothing may change them.
 _IMMUTABLE = frozenset({"jax", "jaxlib", "tensorflow", "pyarrow"})
 
@@ -26,7 +28,8 @@ def borrow(array: object, is_ordered: bool = True) -> Tensor:
             return Tensor(array.view(f"u{itemsize(name)}"), name)
         if array.dtype.kind not in "biuf" or array.itemsize > 8:
             raise TypeError(
-                f"{array.dtype} is not supported: warpfuse takes floats and integers of up to 64 bits"
+                f"{array.dtype} is not supported: warpfuse takes booleans, and floats and integers "
+                "of up to 64 bits"
             )
     elif not hasattr(array, "__dlpack__"):
         raise TypeError(f"expected an array, but got {type(array).__name__}")
@@ -84,8 +87,12 @@ def borrow_frame(frame: Any, is_ordered: bool = True) -> Tensor:
 
 
 def numpy_dtype(name: str) -> np.dtype[Any]:
-    if not name.startswith(_ML_DTYPES):
+    if not name.startswith(ML_DTYPES):
         return np.dtype(name)
+    if name == FLOAT4_PAIRS:
+        raise TypeError(
+            f"only PyTorch holds {name}: pass a tensor as out=, or use warpfuse.torch.load"
+        )
     try:
         kind: type[np.generic] = getattr(importlib.import_module("ml_dtypes"), name)
     except (ImportError, AttributeError) as error:

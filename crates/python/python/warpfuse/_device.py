@@ -142,6 +142,9 @@ def borrow_frame(frame: object, is_ordered: bool = True) -> Tensor:
 
 def _torch(shape: tuple[int, ...], dtype: str, gpu: int) -> Any:
     torch = sys.modules["torch"]
+    # Its own int4 and uint4 are placeholders, with no values.
+    if dtype.endswith("int4") or not hasattr(torch, dtype):
+        raise TypeError(f"PyTorch cannot hold {dtype}: decode it into a NumPy array")
     return torch.empty(shape, dtype=getattr(torch, dtype), device=gpu)
 
 

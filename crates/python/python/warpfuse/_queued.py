@@ -22,7 +22,7 @@ _STATUS_LEN = 4
 def max_frame_nbytes(shape: Sequence[int], dtype: Any, *, predictor: str | None = None) -> int:
     """The most bytes that the frame of an array can take, whatever its values and its bound."""
     name = str(dtype).removeprefix("torch.")
-    if name == str(dtype) != "bfloat16":
+    if name == str(dtype) and not name.startswith(_arrays.ML_DTYPES):
         name = np.dtype(dtype).name
     request = Request(None, None, None, "fast", predictor=predictor)
     return _native.max_frame_nbytes(tuple(shape), name, request)

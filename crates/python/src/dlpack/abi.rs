@@ -19,11 +19,15 @@ pub const UINT: u8 = 1;
 pub const FLOAT: u8 = 2;
 pub const BFLOAT: u8 = 4;
 pub const BOOL: u8 = 6;
+pub const FLOAT8_E3M4: u8 = 7;
+pub const FLOAT8_E4M3: u8 = 8;
+pub const FLOAT8_E4M3B11FNUZ: u8 = 9;
 pub const FLOAT8_E4M3FN: u8 = 10;
 pub const FLOAT8_E4M3FNUZ: u8 = 11;
 pub const FLOAT8_E5M2: u8 = 12;
 pub const FLOAT8_E5M2FNUZ: u8 = 13;
 pub const FLOAT8_E8M0FNU: u8 = 14;
+pub const FLOAT4_E2M1FN: u8 = 17;
 
 // Flags of a versioned tensor.
 pub const READ_ONLY: u64 = 1;

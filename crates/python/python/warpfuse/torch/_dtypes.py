@@ -22,6 +22,10 @@ HELD = frozenset(
     + [f"{sign}int{n_bits}" for sign in ("", "u") for n_bits in (8, 16, 32, 64)]
     + [f"float8_{kind}" for kind in ("e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz", "e8m0fnu")]
 )
+# With those of ml_dtypes that PyTorch lacks, or has only as placeholders.
+_HELD_OF_NUMPY = HELD.union(
+    ["float8_e4m3", "float8_e4m3b11fnuz", "float8_e3m4", "float4_e2m1fn", "int4", "uint4"]
+)
 # NumPy's `dtype.str`, for types that are plain bytes and mean the same on every machine.
 _TYPE_STRING = re.compile(
     r"[<>|]([biuf][1248]|c8|c16|[SU][1-9][0-9]{0,7}|[Mm]8(\[([1-9][0-9]{0,8})?[A-Za-z]+\])?)"
@@ -53,7 +57,7 @@ def held_ndarray(array: NDArray[Any]) -> NDArray[Any]:
 
 
 def ndarray_parts(dtype: np.dtype[Any]) -> tuple[str, tuple[int, ...]]:
-    if dtype.isnative and dtype.name in HELD:
+    if dtype.isnative and dtype.name in _HELD_OF_NUMPY:
         return dtype.name, ()
     if dtype.isnative and dtype.kind == "c":
         return f"float{4 * dtype.itemsize}", (2,)
@@ -62,14 +66,14 @@ def ndarray_parts(dtype: np.dtype[Any]) -> tuple[str, tuple[int, ...]]:
 
 def numpy_name(dtype: np.dtype[Any]) -> str | None:
     """What `parse_numpy` takes, if the type can be stored."""
-    if dtype.isnative and dtype.name in HELD:
+    if dtype.isnative and dtype.name in _HELD_OF_NUMPY:
         return dtype.name
     is_plain = dtype.type.__module__ == "numpy" and _TYPE_STRING.fullmatch(dtype.str)
     return dtype.str if is_plain else None
 
 
 def parse_numpy(name: str) -> np.dtype[Any]:
-    if name in HELD:
+    if name in _HELD_OF_NUMPY:
         return _arrays.numpy_dtype(name)
     if not _TYPE_STRING.fullmatch(name):
         raise ValueError(f"{name!r} is not a type of NumPy that can be stored")

@@ -3,9 +3,10 @@
 import math
 from typing import Any
 
+import numpy as np
 import torch
 
-from .. import File, _arrays
+from .. import File, StoredArray, _arrays
 from .. import open as open_file
 from . import _dtypes, _json
 from ._bounds import Bounds, Patterns
@@ -63,6 +64,11 @@ def _load_arrays(file: File, device: torch.device) -> Any:
         if (dtype := _dtype(file, name)).is_complex:
             # The command line stores these as bytes, which only NumPy's path unpacks.
             tensors[name] = torch.tensor(stored[...], device=device)
+        elif _is_packed_in_pairs(stored):
+            shape = (*stored.shape[:-1], stored.shape[-1] // 2)
+            pairs = file._reader.read_packed(name, 0, math.prod(shape))
+            on_host = torch.from_numpy(np.frombuffer(bytearray(pairs), np.uint8))
+            tensors[name] = on_host.reshape(shape).to(device).view(dtype)
         else:
             tensors[name] = torch.empty(stored.shape, dtype=dtype, device=device)
             requests.append((name, None, tensors[name]))
@@ -71,11 +77,20 @@ def _load_arrays(file: File, device: torch.device) -> Any:
 
 
 def _nbytes(file: File, name: str) -> int:
-    return math.prod(file[name].shape) * int(_dtype(file, name).itemsize)
+    n_items = math.prod(file[name].shape) // (2 if _is_packed_in_pairs(file[name]) else 1)
+    return n_items * int(_dtype(file, name).itemsize)
+
+
+def _is_packed_in_pairs(stored: StoredArray) -> bool:
+    """Whether it is a tensor of .safetensors with 4-bit floats, and no byte spans two rows."""
+    if not (packed := stored._packed) or packed.bits != 4:
+        return False
+    return bool(packed.shape) and packed.shape[-1] % 2 == 0
 
 
 def _dtype(file: File, name: str) -> torch.dtype:
-    if (dtype := file[name].dtype) not in _dtypes.TORCH_DTYPES:
+    dtype = _arrays.FLOAT4_PAIRS if _is_packed_in_pairs(file[name]) else file[name].dtype
+    if dtype not in _dtypes.TORCH_DTYPES or dtype.endswith("int4"):
         raise TypeError(
             f"{name!r} holds {dtype}, which PyTorch cannot: read the other arrays with warpfuse.open"
         )
