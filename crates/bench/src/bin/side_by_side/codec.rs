@@ -1,5 +1,6 @@
 //! The codecs, and the settings that each is tried with.
 
+mod batched;
 mod bitcomp;
 mod cascaded;
 mod cuszp;

@@ -1,43 +1,18 @@
 //! nvCOMP's Cascaded, which is lossless, on a batch of chunks. It sees floats as integers.
 
 use std::ffi::c_int;
+use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use warpfuse::column::Type;
-use warpfuse::cuda::{DeviceBuffer, DeviceSlice};
 
 use super::Codecs;
-use super::foreign::{Address, Handle, check, library};
+use super::batched::Batched;
 use crate::job::Job;
 use crate::record::Costs;
-use crate::rig::{Stage, Trial, time};
+use crate::rig::{Stage, Trial};
 
-library! {
-    /// As of nvCOMP 6.0. A plural is the address of an array with an entry for each chunk.
-    Cascaded {
-        max_len = nvcompBatchedCascadedCompressGetMaxOutputChunkSize(
-            chunk_len: usize, options: Packing, max_len: *mut usize,
-        ) -> c_int;
-        compress_scratch = nvcompBatchedCascadedCompressGetTempSize(
-            n_chunks: usize, chunk_len: usize, options: Packing, scratch_len: *mut usize,
-            total_len: usize, stream: Handle,
-        ) -> c_int;
-        decompress_scratch = nvcompBatchedCascadedDecompressGetTempSize(
-            n_chunks: usize, chunk_len: usize, options: Unpacking, scratch_len: *mut usize,
-            total_len: usize, stream: Handle,
-        ) -> c_int;
-        compress = nvcompBatchedCascadedCompressAsync(
-            chunks: Address, lens: Address, chunk_len: usize, n_chunks: usize, scratch: Address,
-            scratch_len: usize, slots: Address, packed_lens: Address, options: Packing,
-            statuses: Address, stream: Handle,
-        ) -> c_int;
-        decompress = nvcompBatchedCascadedDecompressAsync(
-            slots: Address, packed_lens: Address, lens: Address, decoded_lens: Address,
-            n_chunks: usize, scratch: Address, scratch_len: usize, outputs: Address,
-            options: Unpacking, statuses: Address, stream: Handle,
-        ) -> c_int;
-    }
-}
+pub struct Cascaded(Batched<Packing, Unpacking>);
 
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -98,86 +73,14 @@ impl Packing {
 }
 
 impl Cascaded {
+    pub fn load(path: &Path) -> Result<Self> {
+        // SAFETY: the two structs are Cascaded's options, whose layout is asserted below.
+        unsafe { Batched::load(path, "Cascaded") }.map(Self)
+    }
+
     fn run(&self, packing: Packing, stage: &Stage) -> Result<Costs> {
         let unpacking = Unpacking { backend: 0, format: packing.format, zeros: [0; 32] };
-        let (stream, raw, len) = (stage.stream, stage.stream.as_raw(), stage.values.len());
-        let n_chunks = len.div_ceil(CHUNK_LEN);
-        let (mut max_len, mut for_packing, mut for_unpacking) = (0, 0, 0);
-        // SAFETY: these only write the sizes.
-        let statuses = unsafe {
-            [
-                (self.max_len)(CHUNK_LEN, packing, &mut max_len),
-                (self.compress_scratch)(n_chunks, CHUNK_LEN, packing, &mut for_packing, len, raw),
-                (self.decompress_scratch)(
-                    n_chunks,
-                    CHUNK_LEN,
-                    unpacking,
-                    &mut for_unpacking,
-                    len,
-                    raw,
-                ),
-            ]
-        };
-        statuses.into_iter().try_for_each(|status| check("sizing", status))?;
-        let slot_len = max_len.next_multiple_of(256);
-        ensure!(n_chunks * slot_len <= stage.packed.len(), "its worst case does not fit");
-
-        let array = |entry: &dyn Fn(usize) -> usize| {
-            DeviceBuffer::from_slice(stream, &(0..n_chunks).map(entry).collect::<Vec<_>>())
-        };
-        let spaced = |start: Address, step: usize| array(&|idx| start as usize + idx * step);
-        let chunks = spaced(stage.values.device_ptr(), CHUNK_LEN)?;
-        let slots = spaced(stage.packed.device_ptr(), slot_len)?;
-        let outputs = spaced(stage.decoded.device_ptr(), CHUNK_LEN)?;
-        let lens = array(&|idx| CHUNK_LEN.min(len - idx * CHUNK_LEN))?;
-        let (packed_lens, decoded_lens) = (array(&|_| 0)?, array(&|_| 0)?);
-        let statuses = DeviceBuffer::<c_int>::zeroed(stream, n_chunks)?;
-        let scratch_len = for_packing.max(for_unpacking).max(256);
-        let scratch = DeviceBuffer::<u8>::uninit(stream.context(), scratch_len)?;
-
-        let timed = |step, call: &dyn Fn() -> c_int| {
-            let nanos = time(stage.stream, || check(step, call()))?;
-            stream
-                .download_vec(&statuses)?
-                .into_iter()
-                .try_for_each(|status| check(step, status))?;
-            anyhow::Ok(nanos)
-        };
-        // SAFETY: each array has `n_chunks` entries, which lie within the stage's buffers. Dropping
-        // an array waits for the device.
-        let compress_ns = timed("compression", &|| unsafe {
-            (self.compress)(
-                chunks.device_ptr(),
-                lens.device_ptr(),
-                CHUNK_LEN,
-                n_chunks,
-                scratch.device_ptr(),
-                scratch_len,
-                slots.device_ptr(),
-                packed_lens.device_ptr(),
-                packing,
-                statuses.device_ptr(),
-                raw,
-            )
-        })?;
-        // SAFETY: the same, and the slots hold what it has just written.
-        let decompress_ns = timed("decompression", &|| unsafe {
-            (self.decompress)(
-                slots.device_ptr(),
-                packed_lens.device_ptr(),
-                lens.device_ptr(),
-                decoded_lens.device_ptr(),
-                n_chunks,
-                scratch.device_ptr(),
-                scratch_len,
-                outputs.device_ptr(),
-                unpacking,
-                statuses.device_ptr(),
-                raw,
-            )
-        })?;
-        let packed_bytes = stream.download_vec(&packed_lens)?.iter().sum();
-        Ok(Costs { packed_bytes, compress_ns: Some(compress_ns), decompress_ns })
+        self.0.run(CHUNK_LEN, packing, unpacking, stage)
     }
 }
 

@@ -1,8 +1,11 @@
 //! What calling a peer's C library takes.
 
 use std::ffi::{c_int, c_void};
+use std::mem::ManuallyDrop;
+use std::path::Path;
 
 use anyhow::{Result, ensure};
+use libloading::Library;
 
 /// An address in device memory.
 pub type Address = u64;
@@ -21,8 +24,7 @@ macro_rules! library {
 
         impl $name {
             pub fn load(path: &std::path::Path) -> anyhow::Result<Self> {
-                // SAFETY: the user supplied the library as this peer's. It is never unloaded.
-                let library = std::mem::ManuallyDrop::new(unsafe { libloading::Library::new(path) }?);
+                let library = super::foreign::open(path)?;
                 // SAFETY: the signatures are those of the release that the struct's comment names.
                 unsafe { Ok(Self { $($field: *library.get(stringify!($symbol))?,)* }) }
             }
@@ -30,6 +32,12 @@ macro_rules! library {
     };
 }
 pub(super) use library;
+
+/// Loads a library for good, so that its functions stay valid.
+pub fn open(path: &Path) -> Result<ManuallyDrop<Library>> {
+    // SAFETY: the user supplied the library as a peer's. It is never unloaded.
+    Ok(ManuallyDrop::new(unsafe { Library::new(path) }?))
+}
 
 /// Every peer's status is 0 for success.
 pub fn check(step: &str, status: c_int) -> Result<()> {
