@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from results import PICKS, Results, Score, in_order, mean
 from tables import MEASURES, bound_text, copy_speed
 
-MARKERS = "oos^vDP"
+MARKERS = "oosX^vDP"
 
 
 def write(results: Results, path: Path) -> None:

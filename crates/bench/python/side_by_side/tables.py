@@ -39,6 +39,8 @@ def sections(results: Results) -> Iterator[str]:
         title = f"Sizes of {', '.join({case.input for case in rows})}, fastest setting"
         sizes = {size_text(case.n_bytes): row for case, row in rows.items()}
         yield from section(title, "Size", sizes, with_copy=True)
+    # Weights shrink so little that two decimals would hide the differences.
+    yield from section("Weights", "Weights", weight_rows(results), n_decimals=3)
     yield from section("Tables", "Table", table_rows(results))
     if lines := list(losses(results)):
         yield "### Where a peer wins"
@@ -53,10 +55,16 @@ def sections(results: Results) -> Iterator[str]:
 
 
 def copy_speed(results: Results) -> float | None:
-    """Read plus written, at the size of the fields and columns."""
+    """Read plus written, at the size that every input is grown to."""
     cases = (settings for case, settings in results.cases.items() if case.part != "sweep")
     speeds = [2 * score.compress for settings in cases for score in settings.get(COPY, [])]
     return median(speeds) if speeds else None
+
+
+def weight_rows(results: Results) -> dict[str, Row]:
+    picked = {name: results.rows("weights", None, pick) for name, pick in PICKS.items()}
+    cases = (case for case in results.cases if case.part == "weights")
+    return {f"{case.input}, {name}": rows[case] for case in cases for name, rows in picked.items()}
 
 
 def table_rows(results: Results) -> dict[str, Row]:
@@ -76,7 +84,7 @@ def losses(results: Results) -> Iterator[list[str]]:
     groups: dict[str, list[Case]] = {}
     for case in results.cases:
         fields = "Lossy fields" if case.rel else "Lossless fields"
-        group = {"sweep": "Sizes", "column": "Columns"}.get(case.part, fields)
+        group = {"sweep": "Sizes", "column": "Columns", "weights": "Weights"}.get(case.part, fields)
         groups.setdefault(group, []).append(case)
     for group, cases in groups.items():
         for idx, measure in enumerate(MEASURES):
@@ -94,25 +102,29 @@ def losses(results: Results) -> Iterator[list[str]]:
                 yield [group, measure, f"{len(gaps)} of {len(cases)}", widest]
 
 
-def section(title: str, head: str, rows: dict[str, Row], with_copy: bool = False) -> Iterator[str]:
+def section(
+    title: str, head: str, rows: dict[str, Row], with_copy: bool = False, n_decimals: int = 2
+) -> Iterator[str]:
     codecs = in_order(codec for row in rows.values() for codec in row)
     if not codecs:
         return
     lines = []
     for name, row in rows.items():
         rivals = [score for codec in codecs if (score := row.get(codec))]
-        lines.append([name, *(cell(row[c], rivals) if c in row else "" for c in codecs)])
+        lines.append(
+            [name, *(cell(row[c], rivals, n_decimals) if c in row else "" for c in codecs)]
+        )
         if with_copy:
             lines[-1].append(f"{2 * copy.compress:,.0f}" if (copy := row.get(COPY)) else "")
     yield f"### {title}"
     yield table([head, *codecs, *(["Copy"] if with_copy else [])], lines)
 
 
-def cell(score: Score | None, rivals: list[Score]) -> str:
+def cell(score: Score | None, rivals: list[Score], n_decimals: int) -> str:
     if not score:
         return "✗"
     texts = []
-    for idx, form in enumerate((",.2f", ",.0f", ",.0f")):
+    for idx, form in enumerate((f",.{n_decimals}f", ",.0f", ",.0f")):
         text = format(score[idx], form) if score[idx] else "CPU"
         is_best = score[idx] and score[idx] == max(rival[idx] for rival in rivals)
         texts.append(f"**{text}**" if is_best else text)
