@@ -1,5 +1,6 @@
 //! The codecs, and the settings that each is tried with.
 
+mod ans;
 mod batched;
 mod bitcomp;
 mod cascaded;
@@ -26,6 +27,7 @@ pub enum Family {
     Fsz,
     Cuszp,
     Cascaded,
+    Ans,
 }
 
 pub trait Codecs {
@@ -41,7 +43,7 @@ impl Family {
     pub fn library(self) -> Result<Option<PathBuf>> {
         let name = match self {
             Self::Warpfuse => return Ok(None),
-            Self::Bitcomp | Self::Cascaded => "nvcomp",
+            Self::Bitcomp | Self::Cascaded | Self::Ans => "nvcomp",
             Self::Fsz => "fsz",
             Self::Cuszp => "cuszp",
         };
@@ -56,6 +58,7 @@ impl Family {
             Self::Fsz => Box::new(fsz::Fsz::load(&path)?),
             Self::Cuszp => Box::new(cuszp::Cuszp::load(&path)?),
             Self::Cascaded => Box::new(cascaded::Cascaded::load(&path)?),
+            Self::Ans => Box::new(ans::Ans::load(&path)?),
         })
     }
 }

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::input::Input;
+use crate::input::{Input, Kind, ROW_UNIT};
 
 /// The sizes and the bounds.
 #[derive(clap::Args)]
@@ -11,7 +11,7 @@ pub struct Plan {
     /// Bounds, as fractions of each field's range. The sweep uses the first.
     #[arg(long, value_delimiter = ',', default_value = "1e-3,1e-2,1e-4", value_name = "R,…")]
     rel: Vec<f64>,
-    /// The size that every field and column is grown to.
+    /// The size that every input is grown to.
     #[arg(long, default_value_t = 1024, value_name = "MIB")]
     size: u32,
     /// The field to measure at many sizes, by its file's stem [default: the first]
@@ -21,6 +21,9 @@ pub struct Plan {
     #[arg(long, value_delimiter = ',', value_name = "MIB,…")]
     #[arg(default_value = "1,4,16,64,256,1024,4096,10240")]
     sweep_sizes: Vec<u32>,
+    /// Measure only weights and lossless fields: no bounds, columns or sweep.
+    #[arg(long, conflicts_with_all = ["rel", "sweep", "sweep_sizes"])]
+    lossless_arrays: bool,
 }
 
 /// The part of the benchmark that a job belongs to.
@@ -29,11 +32,13 @@ pub struct Plan {
 pub enum Part {
     #[default]
     Field,
+    Weights,
     Column,
     Sweep,
 }
 
-/// An input, grown to `shape`: a field by mirroring, and a column by whole copies.
+/// An input, grown to `shape`: a field by mirroring, weights by repeating their rows, and a column by
+/// whole copies.
 #[derive(Debug)]
 pub struct Job<'a> {
     pub part: Part,
@@ -52,7 +57,14 @@ impl Plan {
         );
         ensure!(self.size > 0 && !self.sweep_sizes.contains(&0), "a size must be at least 1 MiB");
         let (&first_rel, other_rels) = self.rel.split_first().context("--rel names no bound")?;
-        let (fields, columns): (Vec<_>, _) = inputs.iter().partition(|i| i.levels.is_some());
+        let (mut fields, mut weights, mut columns) = (Vec::new(), Vec::new(), Vec::new());
+        for input in inputs {
+            match input.kind {
+                Kind::Field(_) => fields.push(input),
+                Kind::Weights => weights.push(Job::new(Part::Weights, input, self.size, None)),
+                Kind::Column(_) => columns.push(Job::new(Part::Column, input, self.size, None)),
+            }
+        }
         let swept = match &self.sweep {
             None => fields.first(),
             Some(name) => {
@@ -62,8 +74,13 @@ impl Plan {
         };
         let at = |rel| fields.iter().map(move |field| Job::new(Part::Field, field, self.size, rel));
 
-        let mut jobs: Vec<_> = at(Some(first_rel)).chain(at(None)).collect();
-        jobs.extend(columns.iter().map(|column| Job::new(Part::Column, column, self.size, None)));
+        let lossless = weights.into_iter().chain(at(None));
+        if self.lossless_arrays {
+            let jobs: Vec<_> = lossless.collect();
+            ensure!(!jobs.is_empty(), "--lossless-arrays needs a field or weights");
+            return Ok(jobs);
+        }
+        let mut jobs: Vec<_> = at(Some(first_rel)).chain(lossless).chain(columns).collect();
         if let Some(field) = swept {
             let sweep = |&mib| Job::new(Part::Sweep, field, mib, Some(first_rel));
             jobs.extend(self.sweep_sizes.iter().map(sweep));
@@ -78,6 +95,9 @@ impl<'a> Job<'a> {
         let n_values = ((mib as usize) << 20) / input.ty.size();
         let shape = match part {
             Part::Column => vec![n_values.next_multiple_of(input.shape[0])],
+            Part::Weights => {
+                vec![n_values.div_ceil(input.shape[1]).next_multiple_of(ROW_UNIT), input.shape[1]]
+            }
             Part::Field | Part::Sweep => cube(n_values, input.shape.len()),
         };
         Self { part, input, shape, rel }
@@ -93,7 +113,7 @@ impl<'a> Job<'a> {
 
     /// The absolute bound, unless the job is lossless.
     pub fn bound(&self) -> Option<f64> {
-        self.rel.zip(self.input.levels).map(|(rel, levels)| rel * (levels.max - levels.min))
+        self.rel.zip(self.input.levels()).map(|(rel, levels)| rel * (levels.max - levels.min))
     }
 }
 
@@ -116,10 +136,16 @@ pub fn three_axes(shape: &[usize]) -> [usize; 3] {
 #[cfg(test)]
 pub mod tests {
     use super::*;
-    use crate::input::tests::samples;
+    use crate::input::tests::{samples, weights};
 
     pub fn plan() -> Plan {
-        Plan { rel: vec![1e-3, 1e-2], size: 64, sweep: None, sweep_sizes: vec![1, 10240] }
+        Plan {
+            rel: vec![1e-3, 1e-2],
+            size: 64,
+            sweep: None,
+            sweep_sizes: vec![1, 10240],
+            lossless_arrays: false,
+        }
     }
 
     #[test]
@@ -140,6 +166,18 @@ pub mod tests {
         let found: Vec<_> = fields.iter().map(|job| (job.n_bytes() >> 20, job.rel)).collect();
         let (first, second) = (Some(1e-3), Some(1e-2));
         assert_eq!(found, [(64, first), (64, None), (1, first), (10240, first), (64, second)]);
+    }
+
+    #[test]
+    fn lossless_arrays_can_be_measured_alone() {
+        let (mut inputs, alone) = (samples(), Plan { lossless_arrays: true, ..plan() });
+        assert!(alone.jobs(&inputs[..1]).is_err());
+        inputs.extend(weights());
+        let jobs = alone.jobs(&inputs).unwrap();
+        let names: Vec<_> = jobs.iter().map(|job| &job.input.name).collect();
+        assert_eq!(names, ["model/bf16", "model/f8_e4m3", "model/i8", "relief"]);
+        assert!(jobs.iter().all(|job| job.rel.is_none() && job.n_bytes() >> 20 == 64));
+        assert!(jobs[..3].iter().all(|job| job.shape[1] == 3 && job.n_bytes() % 16 == 0));
     }
 
     #[test]

@@ -27,14 +27,14 @@ impl Growth {
     pub fn of(job: &Job) -> Self {
         let input = job.input;
         match job.part {
-            Part::Column => Self::copies(input.bytes.len(), job.n_bytes() / input.bytes.len()),
+            Part::Column | Part::Weights => Self::repeat(input.bytes.len(), job.n_bytes()),
             Part::Field | Part::Sweep => Self::mirror(&input.shape, &job.shape, input.ty.size()),
         }
     }
 
-    /// Copies of `len` bytes, a multiple of 4, end to end.
-    fn copies(len: usize, n_copies: usize) -> Self {
-        Self { is_mirrored: 0, ..Self::mirror(&[len / 4], &[len / 4 * n_copies], 4) }
+    /// Copies of `from` bytes end to end, cut off at `to` bytes. Both are multiples of 4.
+    fn repeat(from: usize, to: usize) -> Self {
+        Self { is_mirrored: 0, ..Self::mirror(&[from / 4], &[to / 4], 4) }
     }
 
     /// NumPy's `symmetric` padding of values of `size` bytes. A shorter extent crops.
@@ -139,7 +139,7 @@ mod tests {
         assert_eq!(mirrored, [top, bottom, bottom, top].concat());
         let cropped = grow(&[1u32, 2, 3, 4], Growth::mirror(&[2, 1, 2], &[3, 2, 1], 4));
         assert_eq!(cropped, [1, 1, 3, 3, 3, 3]);
-        assert_eq!(grow(&[1u16, 2, 3, 4], Growth::copies(8, 3)), [1, 2, 3, 4].repeat(3));
+        assert_eq!(grow(&[1u16, 2, 3, 4], Growth::repeat(8, 20)), [1, 2, 3, 4, 1, 2, 3, 4, 1, 2]);
     }
 
     #[test]

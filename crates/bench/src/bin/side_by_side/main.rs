@@ -28,11 +28,11 @@ use crate::codec::Family;
 use crate::record::Record;
 use crate::supervisor::Limits;
 
-/// Measures warpfuse and other GPU compressors on every field and table in a folder.
+/// Measures warpfuse and other GPU compressors on every field, table and model in a folder.
 #[derive(Parser)]
 #[command(allow_negative_numbers = true)]
 struct Args {
-    /// The folder that holds .npy fields and .parquet tables, at any depth.
+    /// The folder that holds .npy fields, .parquet tables and .safetensors weights, at any depth.
     data: PathBuf,
     /// The file of results to write, with one JSON object on each line.
     out: PathBuf,

@@ -153,6 +153,27 @@ mod tests {
     }
 
     #[test]
+    fn the_report_has_weights() {
+        let weights = |codec, figures| Record {
+            part: Part::Weights,
+            ..record("m/bf16", codec, figures, 0.0)
+        };
+        let records = [
+            weights("warpfuse fast", [715, 4, 1]),
+            weights("ANS", [670, 5, 5]),
+            weights("ANS", [800, 2, 2]),
+        ];
+        let expected = [
+            "### Weights",
+            "| m/bf16, smallest | 1.399 · **250** · **1,000** | **1.493** · 200 · 200 |",
+            "| m/bf16, fastest | **1.399** · 250 · **1,000** | 1.250 · **500** · 500 |",
+            "| Weights | ratio | 1 of 1 | m/bf16 (ANS 1.07×) |",
+            "| Weights | compress | 1 of 1 | m/bf16 (ANS 2.00×) |",
+        ];
+        assert_reported(&records, &expected);
+    }
+
+    #[test]
     fn the_report_adds_up_a_table() {
         let records = [
             record("t/x", "warpfuse", [100, 0, 1], 0.0),

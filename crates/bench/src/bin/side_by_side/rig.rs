@@ -30,7 +30,7 @@ pub struct Rig<'a> {
 }
 
 /// One setting of one codec, ready to make a timed round trip. The buffers of its stage are aligned
-/// to 256 bytes, and the one for packed data is at least a quarter longer than the values.
+/// to 256 bytes, and the one for packed data is at least half as long again as the values.
 pub struct Trial<'a> {
     pub codec: String,
     pub setting: String,
@@ -65,7 +65,8 @@ impl<'a> Rig<'a> {
     /// Runs a trial of `job`, and checks what it decoded.
     pub fn measure(&mut self, job: &'a Job<'a>, trial: Trial) -> Result<(Costs, Errors)> {
         let (gpu, stream, len) = (self.gpu, self.stream, job.n_bytes());
-        let packed_len = |len: usize| len + len / 4 + (1 << 20);
+        // The greatest worst case is ANS's on bytes, at 1.42 times their length.
+        let packed_len = |len: usize| len + len / 2 + (1 << 20);
         let mut loaded = self.loaded.take();
         let [values, packed, decoded] = match self.buffers.take() {
             Some(buffers) if buffers[0].len() >= len => self.buffers.insert(buffers),

@@ -4,7 +4,7 @@ use std::ffi::c_int;
 use std::ptr;
 
 use anyhow::{Result, ensure};
-use warpfuse::column::Type;
+use warpfuse::DType;
 use warpfuse::cuda::DeviceSlice;
 
 use super::Codecs;
@@ -38,7 +38,7 @@ const ALGORITHMS: [(&str, c_int); 2] = [("default", 0), ("sparse", 1)];
 
 impl Codecs for Bitcomp {
     fn trials<'a>(&'a self, job: &'a Job) -> Vec<Trial<'a>> {
-        let is_positive = job.input.levels.is_some_and(|l| l.min >= 0.0 && l.fill.is_none());
+        let is_positive = job.input.levels().is_some_and(|l| l.min >= 0.0 && l.fill.is_none());
         let mut trials = Vec::new();
         for (sign, is_signed) in [("signed", true), ("unsigned", false)] {
             if is_signed || is_positive || job.rel.is_none() {
@@ -58,7 +58,7 @@ impl Bitcomp {
         let (values, packed) = (stage.values.device_ptr(), stage.packed.device_ptr());
         let (type_id, mode) = match bound {
             None => (2 * ty.size().ilog2() as c_int + c_int::from(is_signed), 0),
-            Some(_) => (if ty == Type::F32 { 9 } else { 10 }, if is_signed { 1 } else { 2 }),
+            Some(_) => (if ty == DType::F32 { 9 } else { 10 }, if is_signed { 1 } else { 2 }),
         };
         // SAFETY: the plan is for this job's values, `packed` holds its worst case, and all work is
         // waited for before the plan is destroyed.
@@ -72,7 +72,9 @@ impl Bitcomp {
             let compress_ns = time(stage.stream, || {
                 let status = match (bound, ty) {
                     (None, _) => (self.lossless)(plan, values, packed),
-                    (Some(e), Type::F32) => (self.lossy_f32)(plan, values, packed, narrow(2.0 * e)),
+                    (Some(e), DType::F32) => {
+                        (self.lossy_f32)(plan, values, packed, narrow(2.0 * e))
+                    }
                     (Some(e), _) => (self.lossy_f64)(plan, values, packed, 2.0 * e),
                 };
                 check("compression", status)

@@ -4,7 +4,8 @@ use std::ffi::c_int;
 use std::path::Path;
 
 use anyhow::Result;
-use warpfuse::column::Type;
+use warpfuse::DType;
+use warpfuse_plan::Number;
 
 use super::Codecs;
 use super::batched::Batched;
@@ -65,8 +66,8 @@ impl Codecs for Cascaded {
 }
 
 impl Packing {
-    fn new(ty: Type, mode: c_int, level: u8) -> Self {
-        let ty = 2 * ty.size().ilog2() as c_int + c_int::from(!ty.is_signed());
+    fn new(ty: DType, mode: c_int, level: u8) -> Self {
+        let ty = 2 * ty.size().ilog2() as c_int + c_int::from(Number::of(ty) != Number::Signed);
         let format = Format { ty, mode, last_stages: BIT_PACKING, first_stages: 0 };
         Self { format, encodings: DELTAS_RUNS_AND_REFERENCES, level, zeros: [0; 31] }
     }

@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 
 use anyhow::Result;
-use warpfuse::column::Type;
+use warpfuse::DType;
 use warpfuse::cuda::DeviceSlice;
 
 use super::Codecs;
@@ -66,7 +66,7 @@ impl Cuszp {
         let Stage { stream, values, packed, mut decoded, .. } = stage;
         let [z, y, x] = three_axes(&job.shape).map(|extent| extent as u32);
         let (extents, n, raw) = (Extents { x, y, z }, job.n_values(), stream.as_raw());
-        let ty = c_int::from(job.input.ty == Type::F64);
+        let ty = c_int::from(job.input.ty == DType::F64);
         // It skips blocks of zeros, so it needs a cleared output. It is not charged for that.
         stream.fill_bytes(&mut decoded, 0)?;
         let (from, packed, to) = (values.device_ptr(), packed.device_ptr(), decoded.device_ptr());

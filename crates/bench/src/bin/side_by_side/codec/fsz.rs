@@ -4,7 +4,7 @@ use std::ffi::c_int;
 use std::ptr;
 
 use anyhow::{Result, ensure};
-use warpfuse::column::Type;
+use warpfuse::DType;
 use warpfuse::cuda::DeviceSlice;
 
 use super::Codecs;
@@ -57,7 +57,7 @@ impl Fsz {
     fn run(&self, job: &Job, bound: f64, stage: &Stage) -> Result<Costs> {
         let (from, packed) = (stage.values.device_ptr(), stage.packed.device_ptr());
         let (to, raw) = (stage.decoded.device_ptr(), stage.stream.as_raw());
-        let (n, is_f32, short) = (job.n_values(), job.input.ty == Type::F32, narrow(bound));
+        let (n, is_f32, short) = (job.n_values(), job.input.ty == DType::F32, narrow(bound));
         // SAFETY: the workspace is for this job's values, `packed` holds their worst case, and
         // destroying the workspace waits for the device.
         unsafe {

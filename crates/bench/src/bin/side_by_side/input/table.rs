@@ -6,13 +6,11 @@ use std::path::Path;
 use anyhow::Result;
 use arrow_array::Array;
 use arrow_schema::DataType;
+use warpfuse::DType;
 use warpfuse::column::Type;
 use warpfuse_formats::table::{self, Format};
 
-use super::Input;
-
-/// A column is cut to a multiple of this many rows, so that its copies stay aligned for vectors.
-const ROW_UNIT: usize = 16;
+use super::{Input, Kind, ROW_UNIT};
 
 pub fn numeric_columns(path: &Path, table: &str) -> Result<Vec<Input>> {
     let reader = table::Input::open(Format::Parquet, path, File::open(path)?, u64::MAX)?;
@@ -24,7 +22,9 @@ pub fn numeric_columns(path: &Path, table: &str) -> Result<Vec<Input>> {
         let n_rows = bytes.len() / ty.size() / ROW_UNIT * ROW_UNIT;
         bytes.truncate(n_rows * ty.size());
         let name = format!("{table}/{}", field.name());
-        (n_rows > 0).then(|| Input { name, ty, shape: vec![n_rows], bytes, levels: None })
+        // The types of columns are named as those of arrays are.
+        let (ty, kind) = (ty.to_string().parse::<DType>().ok()?, Kind::Column(ty));
+        (n_rows > 0).then(|| Input { name, ty, shape: vec![n_rows], bytes, kind })
     });
     Ok(columns.collect())
 }
@@ -62,6 +62,13 @@ mod tests {
         let (array, mut bytes) = (Int8Array::from(vec![Some(9), None, Some(4), None]), vec![7]);
         append(&mut bytes, &array.slice(1, 3), 1);
         assert_eq!(bytes, [7, 7, 4, 4]);
+    }
+
+    #[test]
+    fn each_column_type_names_an_element_type() {
+        for ty in Type::ALL {
+            assert_eq!(ty.to_string().parse::<DType>().unwrap().size(), ty.size());
+        }
     }
 
     #[test]

@@ -1,13 +1,14 @@
-//! Fields, under each coder and each adaptive predictor or transform that the field has the axes for.
+//! Fields and weights, under each coder and each adaptive predictor or transform that they have the
+//! axes for. A predictor of one axis sees an array of any shape as flat.
 
 use std::time::Duration;
 
 use anyhow::Result;
 use rayon::prelude::*;
-use warpfuse::column::Type;
 use warpfuse::cuda::Gpu;
 use warpfuse::{Bound, Coder, Element, Options, Predictor};
 use warpfuse_bench::array::gpu::round_trip;
+use warpfuse_plan::with_element;
 
 use crate::job::Job;
 use crate::record::Costs;
@@ -16,7 +17,7 @@ use crate::rig::{Stage, Trial, time};
 /// The codec's name, the setting's and the options.
 fn settings(job: &Job) -> Vec<(String, String, Options)> {
     let mut options = Options::new(job.bound().map_or(Bound::Lossless, Bound::Absolute));
-    if let Some(fill) = job.input.levels.and_then(|levels| levels.fill) {
+    if let Some(fill) = job.input.levels().and_then(|levels| levels.fill) {
         options = options.with_fill(fill);
     }
     let mut settings = Vec::new();
@@ -47,7 +48,7 @@ pub fn prepare(gpu: &Gpu, jobs: &[&Job]) {
         }
     }
     kernels.par_iter().with_max_len(1).for_each(|(job, options, decodes)| {
-        let compile = if job.input.ty == Type::F32 { compile::<f32> } else { compile::<f64> };
+        let compile = with_element!(job.input.ty, T => compile::<T>);
         _ = compile(gpu, &job.shape, options, *decodes);
     });
 }
@@ -61,7 +62,7 @@ fn compile<T: Element>(gpu: &Gpu, shape: &[usize], options: &Options, decodes: b
 }
 
 pub fn trials<'a>(job: &'a Job) -> Vec<Trial<'a>> {
-    let run = if job.input.ty == Type::F32 { run::<f32> } else { run::<f64> };
+    let run = with_element!(job.input.ty, T => run::<T>);
     let trial = |(codec, setting, options): (_, String, Options)| {
         Trial::new(codec, setting, move |stage| run(&job.shape, &options, stage))
     };
@@ -80,11 +81,12 @@ fn run<T: Element>(shape: &[usize], options: &Options, stage: Stage) -> Result<C
 
 #[test]
 fn every_setting_is_valid() {
-    let inputs = crate::input::tests::samples();
+    let mut inputs = crate::input::tests::samples();
+    inputs.extend(crate::input::tests::weights());
     let jobs = crate::job::tests::plan().jobs(&inputs).unwrap();
-    for job in jobs.iter().filter(|job| job.input.levels.is_some()) {
+    for job in jobs.iter().filter(|job| job.part != crate::job::Part::Column) {
         let describe = |(_, _, options): &(_, _, Options)| {
-            options.descriptor(f32::DTYPE, &job.shape).unwrap().spec().to_string()
+            options.descriptor(job.input.ty, &job.shape).unwrap().spec().to_string()
         };
         let specs: std::collections::HashSet<_> = settings(job).iter().map(describe).collect();
         assert_eq!(specs.len(), 4 + usize::from(job.bound().is_some()), "{specs:?}");

@@ -1,11 +1,11 @@
 //! Columns. The CPU encodes one copy, and the GPU decodes many copies of that frame as one batch,
 //! as it would the row groups of a long table.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use warpfuse::column::Column;
 use warpfuse::cuda::{DeviceSlice, DeviceSliceMut, DeviceViewMut, Executor, Gpu, Graph};
 
-use crate::input::Input;
+use crate::input::{Input, Kind};
 use crate::job::Job;
 use crate::record::Costs;
 use crate::rig::{Stage, Trial, time};
@@ -35,7 +35,8 @@ pub fn trials<'a>(job: &'a Job) -> Vec<Trial<'a>> {
 }
 
 fn encode(input: &Input) -> Result<Vec<u8>> {
-    Ok(warpfuse_cpu::column::encode(input.ty, &input.bytes, None)?.to_frame()?)
+    let Kind::Column(ty) = input.kind else { bail!("{} is not a column", input.name) };
+    Ok(warpfuse_cpu::column::encode(ty, &input.bytes, None)?.to_frame()?)
 }
 
 fn run(input: &Input, executor: Executor, as_graph: bool, stage: Stage) -> Result<Costs> {
