@@ -21,6 +21,7 @@ fn reports(
     specs
         .par_iter()
         .flat_map(|spec| kernels.par_iter().map(move |&kernel| (spec, kernel)))
+        .filter(|(spec, kernel)| kernel.serves(spec))
         .map(compile)
         .collect()
 }

@@ -226,10 +226,10 @@ fn bytes_do_not_depend_on_the_schedule_or_the_size_of_a_cta() {
 fn one_launch_takes_arrays_of_different_shapes_and_bounds() {
     let arrays = [
         (9000, Bound::Relative(1e-3)),
-        (0, Bound::Lossless),
+        (0, Bound::Absolute(1.0)),
         (5, Bound::Absolute(0.1)),
-        (40_000, Bound::Lossless),
-        (0, Bound::Lossless),
+        (40_000, Bound::Absolute(1e-9)),
+        (0, Bound::Absolute(1.0)),
     ];
     let cases = arrays.map(|(len, bound)| Case::line(&smooth::<f32>(&[len]), bound));
     let run = |pass, memories: &[Memory; 5]| {

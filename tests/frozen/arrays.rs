@@ -5,9 +5,10 @@ use warpfuse::Coder::{Fast, Max, Tight};
 use warpfuse::DType::*;
 use warpfuse::Predictor::{self, *};
 use warpfuse::file::{self, Order, Writer};
-use warpfuse::{Bound, Coder, DType, Device, Options};
+use warpfuse::{Bound, Coder, DType, Device, Options, bf16};
 use warpfuse_plan::with_element;
-use warpfuse_tests::array::{Case, smooth, transform::resolved, varied};
+use warpfuse_tests::array::lossless::{bell, wide_blocks};
+use warpfuse_tests::array::{Case, Number, smooth, transform::resolved, varied};
 
 use crate::{Archive, interleaved};
 
@@ -26,6 +27,7 @@ pub fn archives() -> Vec<Archive> {
             .with_fill(0.0)
             .with_fill(-3.0)
     };
+    let exact = |predictor, coder| Options::default().with_predictor(predictor).with_coder(coder);
     let external = interleaved::register().unwrap();
     let frames: [(_, _, &[usize], _); _] = [
         ("f32-adaptive3d", F32, CUBE, options(Absolute(0.05), Adaptive3D, Fast)),
@@ -59,17 +61,34 @@ pub fn archives() -> Vec<Archive> {
         ("i32-adaptive3d-tight", I32, CUBE, options(Lossless, Adaptive3D, Tight)),
         ("u64-adaptive2d", U64, SQUARE, options(Lossless, Adaptive2D, Fast)),
         ("i64-none-tight", I64, &[2049], options(Lossless, Predictor::None, Tight)),
+        ("bool-adaptive2d", Bool, SQUARE, exact(Adaptive2D, Fast)),
+        ("f8_e4m3-adaptive1d", F8E4M3, LINE, exact(Adaptive1D, Fast)),
+        ("f8_e4m3fnuz-adaptive2d-tight", F8E4M3Fnuz, SQUARE, exact(Adaptive2D, Tight)),
+        ("f8_e4m3ieee-lorenzo2d", F8E4M3Ieee, SQUARE, exact(Lorenzo2D, Fast)),
+        ("f8_e4m3b11fnuz-none", F8E4M3B11Fnuz, &[2049], exact(Predictor::None, Fast)),
+        ("f8_e5m2-adaptive3d-tight", F8E5M2, CUBE, exact(Adaptive3D, Tight).with_fill(128.0)),
+        ("f8_e5m2fnuz-lorenzo1d", F8E5M2Fnuz, &[2049], exact(Lorenzo1D, Fast)),
+        ("f8_e8m0-adaptive1d", F8E8M0, &[2049], exact(Adaptive1D, Fast)),
+        ("f8_e3m4-lorenzo3d-tight", F8E3M4, CUBE, exact(Lorenzo3D, Tight)),
     ];
     let frames = frames.map(|(name, dtype, shape, options)| {
         (format!("{name}.wfar"), frame(dtype, shape, options))
     });
+    let lossless = [
+        ("bf16-wide", wide::<bf16>(&[42_002], exact(Adaptive1D, Fast))),
+        ("f8_e5m2-wide-tight", wide::<warpfuse::F8E5M2>(&[650, 64], exact(Adaptive2D, Tight))),
+        ("i8-wide", wide::<i8>(&[10, 16, 70], exact(Adaptive3D, Fast))),
+        ("f32-forms-tight", forms(exact(Adaptive1D, Tight))),
+    ];
+    let frames =
+        frames.into_iter().chain(lossless.map(|(name, frame)| (format!("{name}.wfar"), frame)));
     let files = [
         ("one-array.wf".into(), one_array()),
         ("segments.wf".into(), segments()),
         ("markers.wf".into(), markers()),
         ("choices.wf".into(), choices()),
     ];
-    frames.into_iter().chain(files.map(|(name, file)| (name, file.unwrap()))).collect()
+    frames.chain(files.map(|(name, file)| (name, file.unwrap()))).collect()
 }
 
 fn options(bound: Bound, predictor: Predictor, coder: Coder) -> Options {
@@ -83,6 +102,28 @@ fn frame(dtype: DType, shape: &[usize], options: Options) -> Vec<u8> {
         let case = Case::new(&varied::<T>(&descriptor), shape, options.bound());
         case.with(|_| options).check(&Device::cpu()).frame
     })
+}
+
+fn wide<T: Number>(shape: &[usize], options: Options) -> Vec<u8> {
+    Case::new(&wide_blocks::<T>(shape), shape, Lossless)
+        .with(|_| options)
+        .check(&Device::cpu())
+        .frame
+}
+
+/// Blocks with each form, origin and mask.
+fn forms(options: Options) -> Vec<u8> {
+    let value = |(idx, x): (usize, f64)| match (idx / 1024, f32::from(bf16::from_f64(x))) {
+        (0, x) => x,
+        (1, x) => x.max(0.0),
+        (2, x) => x * f32::from(idx % 3 == 0),
+        (3, x) => (20.0 * x).round(),
+        (4, x) => 1000.0 + 4.0 * (10.0 * x).round(),
+        (5, x) => (3.0 * x * x).floor(),
+        _ => (idx * idx % 251) as f32,
+    };
+    let values = Vec::from_iter(bell(7000).enumerate().map(value));
+    Case::line(&values, Lossless).with(|_| options).check(&Device::cpu()).frame
 }
 
 fn one_array() -> file::Result<Vec<u8>> {

@@ -13,12 +13,12 @@ use std::sync::LazyLock;
 
 use rayon::prelude::*;
 use warpfuse::cuda::{DeviceBuffer, DeviceSliceMut, Gpu, Status, Stream};
-use warpfuse::{Bound, Descriptor, Device, Predictor, Result, WarpFusionSpec};
+use warpfuse::{Bound, Descriptor, Device, Predictor, Result, WarpFusionSpec, bf16};
 use warpfuse_codegen::array::{Kernel, Source, source};
 use warpfuse_plan::Layout;
 use warpfuse_tests::array::{
-    Backend, Case, Number, Path, buffers, policies, regions, shapes, smooth, transform, values,
-    view,
+    Backend, Case, Number, Path, buffers, lossless, policies, regions, shapes, smooth, transform,
+    values, view,
 };
 
 const GUARD_BYTES: usize = 260;
@@ -34,7 +34,7 @@ fn gpu() -> &'static Gpu {
         let transforms = transforms.map(|spec| spec.parse().unwrap());
         let specs: Vec<_> = transforms.into_iter().chain(WarpFusionSpec::defaults()).collect();
         let kernels = specs.par_iter().flat_map(|spec| Kernel::ALL.map(|kernel| (spec, kernel)));
-        kernels.for_each(|(spec, kernel)| {
+        kernels.filter(|(spec, kernel)| kernel.serves(spec)).for_each(|(spec, kernel)| {
             let Source { text, headers, .. } = source(spec, &[kernel], None).unwrap();
             gpu.compiler().build(&text, &headers, &[]).unwrap();
         });
@@ -130,6 +130,17 @@ mod from_host {
 }
 
 /// Every route through every kernel, in few enough launches for compute-sanitizer.
+#[test]
+#[ignore = "needs a GPU"]
+fn sanitize_lossless_routes() {
+    let backend = Resident::on(gpu());
+    lossless::weights_come_near_their_entropy(&backend);
+    lossless::blocks_notice_what_their_values_share(&backend);
+    lossless::every_kind_of_wide_block_round_trips(&backend);
+    // More tiles than CTAs, so that each CTA goes round several times.
+    Case::line(&lossless::wide_blocks::<bf16>(&[16 << 20]), Bound::Lossless).check(&backend);
+}
+
 #[test]
 #[ignore = "needs a GPU"]
 fn sanitize_every_route() {

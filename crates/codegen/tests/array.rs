@@ -10,10 +10,14 @@ fn default_and_other_specs() {
         "f32/adaptive3d/tight",
         "u8/adaptive2d",
         "i64/none",
+        "f32/adaptive1d/lossless",
+        "f8_e4m3/adaptive2d/tight/lossless",
         "f32/transform3d",
         "f64/transform2d",
     ];
-    for spec in WarpFusionSpec::defaults().chain(others.map(|text| text.parse().unwrap())) {
+    // A lossless spec differs from another only in the names of its policies.
+    let defaults = WarpFusionSpec::defaults().filter(|spec| !spec.is_lossless());
+    for spec in defaults.chain(others.map(|text| text.parse().unwrap())) {
         let text = source(&spec, &Kernel::ALL, None).unwrap().text;
         insta::assert_snapshot!(spec.to_string().replace('/', "_"), text);
     }

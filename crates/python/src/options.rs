@@ -88,7 +88,9 @@ pub fn check_options(request: Request, dtype: &str) -> Result<()> {
 pub fn max_frame_nbytes(shape: Vec<usize>, dtype: &str, request: Request) -> Result<usize> {
     let kind = Kind::named(dtype)?;
     kind.check_fits_a_frame()?;
-    Ok(request.options()?.descriptor(kind.ty.dtype(), &shape)?.max_frame_len())
+    // A lossless frame may have fewer blocks, and so a shorter index.
+    let bound = if kind.ty.dtype().is_float() { Bound::Absolute(1.0) } else { Bound::Lossless };
+    Ok(request.options()?.with_bound(bound).descriptor(kind.ty.dtype(), &shape)?.max_frame_len())
 }
 
 /// A batch has one request for all its arrays, or one for each.

@@ -3,8 +3,8 @@
 //! The arrays belong to a library that reuses their memory only behind that stream.
 
 use pyo3::prelude::*;
+use warpfuse::CodecError;
 use warpfuse::cuda::{Gpu, Status};
-use warpfuse::{CodecError, Options, WarpFusionSpec};
 
 use crate::error::{Result, invalid};
 use crate::gpu::{Place, borrow_stream, gpu_of};
@@ -38,7 +38,7 @@ pub fn enqueue_compress(
     })
 }
 
-/// Decodes a frame of the output's type and shape, with the coder and any predictor of `request`.
+/// Decodes a frame of the output's type and shape, that was made with options like `request`.
 #[pyfunction]
 pub fn enqueue_decompress(
     py: Python<'_>,
@@ -48,7 +48,8 @@ pub fn enqueue_decompress(
     stream: usize,
 ) -> Result<()> {
     let [out, status] = outputs.each_ref().map(Py::get);
-    let descriptor = descriptor_of(out, &request.options()?)?;
+    out.kind.check_fits_a_frame()?;
+    let descriptor = request.options()?.descriptor(out.kind.ty.dtype(), &out.geometry.shape)?;
     frame.check_apart(out)?;
     on_stream(py, &[frame, out, status], stream, |place @ (gpu, _)| {
         // SAFETY: the frame is apart from the output, and the status is new.
@@ -76,14 +77,6 @@ pub fn frame_nbytes(status: &Tensor) -> Result<usize> {
     Ok(status
         .ok_or_else(|| invalid("a status is 4 int64, from compress_into or decompress_into"))?
         .result()?)
-}
-
-fn descriptor_of(out: &Tensor, options: &Options) -> Result<warpfuse::Descriptor> {
-    out.kind.check_fits_a_frame()?;
-    let (dtype, shape) = (out.kind.ty.dtype(), &out.geometry.shape);
-    let Some(predictor) = options.predictor() else { return Ok(options.descriptor(dtype, shape)?) };
-    let spec = WarpFusionSpec::new(dtype, predictor.clone()).with_coder(options.coder());
-    Ok(warpfuse::Descriptor::new(spec, shape)?)
 }
 
 fn on_stream(

@@ -186,7 +186,7 @@ def test_frames_of_booleans_and_float8(name, device, monkeypatch):
     nbytes = warpfuse.max_frame_nbytes(x.shape, dtype)
     buffer, out = torch.empty(nbytes, dtype=torch.uint8, device=device), torch.empty_like(x)
     nbytes = warpfuse.frame_nbytes(warpfuse.compress_into(x, buffer))
-    warpfuse.frame_nbytes(warpfuse.decompress_into(buffer, out))
+    warpfuse.frame_nbytes(warpfuse.decompress_into(buffer, out, lossless=True))
     assert_same_bits(warpfuse.decompress(buffer[:nbytes].cpu().numpy()), values)
     assert_same_bits(bytes_of(out), bits)
 

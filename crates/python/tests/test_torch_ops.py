@@ -39,7 +39,7 @@ def assert_coded(x, frame, status, out, **options):
 
 def round_trip(x, frame, out, bound=1e-3):
     status = wt.compress_into(x, frame, abs=bound)
-    wt.decompress_into(frame, out)
+    wt.decompress_into(frame, out, lossless=False)
     return status
 
 
@@ -57,7 +57,7 @@ def test_options_reach_the_codec(device, options):
     x, frame, out = buffers(device)
     x[3, 4] = -9999
     status = wt.compress_into(x.requires_grad_(), frame, **options)
-    assert wt.decompress_into(frame, out, coder=options.get("coder", "fast"))[1] == 0
+    assert wt.decompress_into(frame, out, lossless=False, coder=options.get("coder", "fast"))[1] == 0
     assert_coded(x, frame, status, out, **options)
 
 
@@ -66,7 +66,7 @@ def test_opcheck(device):
     ops, options = torch.ops.warpfuse, (1e-3, None, None, "fast", False, None)
     verdicts = [torch.library.opcheck(ops.compress_into, (x, frame, *options))]
     ops.compress_into(x, frame, *options)
-    verdicts += [torch.library.opcheck(ops.decompress_into, (frame, out, "fast", None))]
+    verdicts += [torch.library.opcheck(ops.decompress_into, (frame, out, False, "fast", None))]
     assert {verdict for each in verdicts for verdict in each.values()} == {"SUCCESS"}
 
 
@@ -95,7 +95,7 @@ def test_autograd_sees_the_write(device):
     with pytest.raises(RuntimeError, match="no_grad"):
         wt.decompress_into(frame, parameter)
     with torch.no_grad():
-        wt.decompress_into(frame, parameter)
+        wt.decompress_into(frame, parameter, lossless=False)
     assert_coded(x, frame, status, parameter, abs=1e-3)
 
 

@@ -16,7 +16,7 @@ struct Adaptive {
   // The two passes share their code, to keep the kernel quick to compile. The second takes either
   // the faces that the first left, or second differences.
   template <class Code>
-  static WF_DEVICE u32 warp_forward(Code (&brick)[32], Code& anchor, u32 lane) {
+  static WF_DEVICE u32 warp_forward(Code (&brick)[32], Code& anchor, bool counts, u32 lane) {
     u32 head = 0, axes = 0, slots = ALL_SLOTS;
     bool must_choose = true;
     anchor = 0;
@@ -24,9 +24,9 @@ struct Adaptive {
       bool is_smooth = false;
       if (must_choose) {
         Choice choice =
-            warp_choose(brick, pass == 0 ? AXIS_BONUS : 0, pass == 0 ? 0 : FIRST_ORDER_BONUS);
+            warp_choose(brick, counts, pass == 0 ? AXIS_BONUS : 0, pass == 0 ? 0 : FIRST_ORDER_BONUS);
         if (IS_LOSSLESS && pass == 0) {
-          if (const u32 bits = Origin<Shape>::warp_try(brick, anchor, choice.cost, lane)) return bits;
+          if (const u32 bits = Origin<Shape>::warp_try(brick, anchor, choice.cost, counts)) return bits;
         }
         axes = choice.axes;
         is_smooth = axes == ALL_AXES &&
@@ -76,15 +76,16 @@ struct Adaptive {
   }
 
   template <class Code>
-  static WF_DEVICE Choice warp_choose(const Code (&brick)[32], u32 axis_bonus, u32 empty_bonus) {
+  static WF_DEVICE Choice warp_choose(const Code (&brick)[32], bool counts, u32 axis_bonus,
+                                      u32 empty_bonus) {
     Code totals[N_SETS] = {};
     WF_UNROLL for (u32 i = 0; i < 4; i++) add_sizes<0, 0>(brick, Samples<Shape>::slot(i), totals);
 
     // Two costs share each sum, and each then carries its set in its low bits.
     u32 least = ~0u, dearest_axis = 0;
     WF_UNROLL for (u32 pair = 0; pair < N_SETS; pair += 2) {
-      u32 both = warp_sum(Samples<Shape>::cost_of(totals[pair]) |
-                          Samples<Shape>::cost_of(totals[pair + 1]) << 16);
+      u32 both = warp_sum(Samples<Shape>::cost_of(totals[pair], counts) |
+                          Samples<Shape>::cost_of(totals[pair + 1], counts) << 16);
       WF_UNROLL for (u32 axes = pair; axes < pair + 2; axes++) {
         u32 n_axes = (axes & 1) + (axes >> 1 & 1) + (axes >> 2);
         u32 cost = (axes == pair ? both & 0xffff : both >> 16) -

@@ -77,7 +77,10 @@ class BlockEncoder {
 
   // Predicts and sizes the codes. With `has_gaps`, only the slots in `coded` count.
   WF_DEVICE void measure(bool has_gaps, u32 coded) {
-    head |= Spec::Predictor::warp_forward(brick, anchor, lane);
+    // The gaps of a lossless block would make it seem smooth.
+    bool counts = lane < Shape::Bricks::SIZE;
+    if (IS_LOSSLESS && has_gaps) counts = coded == ALL_SLOTS || lane == 0;
+    head |= Spec::Predictor::warp_forward(brick, anchor, counts, lane);
     if (has_gaps) set_slots(brick, ~coded, Word(0));
     coder = Coder::warp_measure(brick, lane);
     head |= coder.head();

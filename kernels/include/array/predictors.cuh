@@ -1,7 +1,8 @@
 // Predictor policies turn a block's codes into residuals and an anchor. The whole warp calls:
 //
-//   warp_forward(brick, anchor, lane)         returns its bits of the block's head
-//   warp_inverse(brick, anchor, head, lane)   returns whether it knows those bits
+//   warp_forward(brick, anchor, counts, lane)   returns its bits of the block's head; `counts` says
+//                                               whether this brick may sway its choices
+//   warp_inverse(brick, anchor, head, lane)     returns whether it knows those bits
 //
 // `IS_LOSSLESS` says whether its blocks may use what `lossless/` has.
 // One that treats all blocks alike is `Fixed<Transform>`, for a transform with two functions:
@@ -31,7 +32,7 @@ struct Fixed {
   static constexpr bool IS_LOSSLESS = false;
 
   template <class Code>
-  static WF_DEVICE u32 warp_forward(Code (&brick)[32], Code& anchor, u32 lane) {
+  static WF_DEVICE u32 warp_forward(Code (&brick)[32], Code& anchor, bool, u32 lane) {
     Transform::forward(brick, lane);
     anchor = warp_take_anchor(brick, lane);
     return 0;

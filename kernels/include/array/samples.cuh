@@ -14,10 +14,10 @@ struct Samples {
   }
 
   // A brick's share of a cost: about 8 × log2 of the sum of its samples' sizes, and under 2^11. A
-  // lane with no brick adds the same to every cost.
+  // lane whose brick does not count adds the same to every cost.
   template <class Code>
-  static WF_DEVICE u32 cost_of(Code total) {
-    return to_bits(add(f32(lane_idx() < Shape::Bricks::SIZE ? total : 0), 1.0f)) >> 20;
+  static WF_DEVICE u32 cost_of(Code total, bool counts) {
+    return to_bits(add(f32(counts ? total : 0), 1.0f)) >> 20;
   }
 };
 

@@ -7,6 +7,7 @@ pub mod buffers;
 mod check;
 pub mod damage;
 mod data;
+pub mod lossless;
 pub mod markers;
 pub mod mutants;
 pub mod policies;
@@ -130,6 +131,9 @@ macro_rules! array_cases {
             policies::each_coder_round_trips_every_mode,
             policies::every_half_keeps_each_bound,
             policies::integers_are_exact,
+            lossless::weights_come_near_their_entropy,
+            lossless::blocks_notice_what_their_values_share,
+            lossless::every_kind_of_wide_block_round_trips,
             transform::every_kind_of_block_round_trips,
             transform::edges_waste_nothing_on_padding,
             transform::large_offsets_and_tiny_values_keep_the_bound,

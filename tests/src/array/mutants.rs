@@ -9,13 +9,16 @@ use warpfuse::{Bound, Coder, DType, Descriptor, Device, Error, Options, Predicto
 use warpfuse_plan::with_element;
 use warpfuse_plan::{Frame, Header, Layout, Tiling, header};
 
-use super::{Backend, Number, varied};
+use super::{Backend, Number, lossless::wide_blocks, varied};
 use crate::mutation::mutate;
 
 /// The arrays whose frames are mutated. Whatever a header comes to say, its frame is decoded as one
 /// of these, so only their kernels are compiled.
 pub fn descriptors() -> Vec<Descriptor> {
-    specimens().map(descriptor_of).into()
+    let of = |frame: &Vec<u8>| Header::parse(frame).unwrap().descriptor;
+    let mut descriptors = Vec::from_iter(originals().iter().map(of));
+    descriptors.dedup();
+    descriptors
 }
 
 fn descriptor_of((dtype, shape, options): (DType, &[usize], Options)) -> Descriptor {
@@ -26,7 +29,7 @@ fn bounded(dtype: DType, options: Options) -> Options {
     options.with_bound(Bound::Absolute(if dtype.is_float() { 0.05 } else { 0.0 }))
 }
 
-fn specimens() -> [(DType, &'static [usize], Options); 9] {
+fn specimens() -> [(DType, &'static [usize], Options); 12] {
     let with = |predictor, coder| Options::default().with_predictor(predictor).with_coder(coder);
     [
         (DType::F32, &[9, 14, 35], with(Adaptive3D, Coder::Fast)),
@@ -38,6 +41,9 @@ fn specimens() -> [(DType, &'static [usize], Options); 9] {
         (DType::F32, &[18, 32, 35], with(Transform3D, Coder::Max)),
         (DType::F64, &[100, 200], with(Transform2D, Coder::Max)),
         (DType::F16, &[18, 32, 35], with(Transform3D, Coder::Max)),
+        (DType::BF16, &[640, 64], with(Adaptive2D, Coder::Fast)),
+        (DType::I8, &[42_002], with(Adaptive1D, Coder::Fast)),
+        (DType::F8E5M2, &[42_002], with(Adaptive1D, Coder::Fast)),
         (DType::I64, &[7500], with(Predictor::None, Coder::Tight)),
     ]
 }
@@ -71,14 +77,17 @@ pub fn check(backend: &impl Backend, seeds: Range<u64>) {
 fn originals() -> Vec<Vec<u8>> {
     let frames = specimens().map(|(dtype, shape, options)| {
         let descriptor = descriptor_of((dtype, shape, options.clone()));
-        let exact = options.with_fill(127.0);
+        let exact = options.with_fill(dtype.value_of(dtype.nearest_bits(127.0)));
         let bounded = bounded(dtype, exact.clone());
         // A transform has no lossless frames.
         let is_transform = descriptor.spec().predictor().is_transform();
         let finest = if is_transform { exact.with_bound(Bound::Absolute(1e-3)) } else { exact };
         [finest, bounded.clone(), bounded.with_exact_extremes().with_fill(3.0)].map(|options| {
-            with_element!(dtype, T => warpfuse::compress(&varied::<T>(&descriptor), shape, &options))
-                .unwrap()
+            with_element!(dtype, T => {
+                let is_wide = dtype.size() < 4 && descriptor.n_values() > 40_000;
+                let values = if is_wide { wide_blocks::<T>(shape) } else { varied(&descriptor) };
+                warpfuse::compress(&values, shape, &options).unwrap()
+            })
         })
     });
     frames.concat()
@@ -97,6 +106,8 @@ fn mutant(rng: &mut Rng, original: &Frame) -> Vec<u8> {
             0 => blocks[idx] = blocks[other].clone(),
             1 => blocks[idx].resize(4 * n_words.saturating_add_signed(rng.isize(-3..=3)), 0),
             2 => blocks[idx].resize(4 * rng.usize(..=2 * n_words + 2), rng.u8(..)),
+            // A wide block ends with what describes it.
+            3..6 => mutate(rng, &mut blocks[idx][4 * n_words.saturating_sub(10)..]),
             _ => mutate(rng, &mut blocks[idx]),
         }
     }

@@ -109,10 +109,12 @@ impl<B: Bits> Surveyor<B> {
         while let Some([least, greatest]) = self.ends_within(values, keys) {
             let value = |key| self.dtype.value_of(self.order.value_of_key(key).widen().to_u64());
             let ends = [least, greatest].map(value);
-            if self.survey.covers(ends[0], ends[1]) {
+            // The order of an 8-bit float takes in its NaNs and infinities too.
+            if ends.iter().all(|end| end.is_finite()) && self.survey.covers(ends[0], ends[1]) {
                 return;
             }
-            let valid = ends.into_iter().filter(|end| !self.skipped.contains(end));
+            let valid =
+                ends.into_iter().filter(|end| end.is_finite() && !self.skipped.contains(end));
             valid.for_each(|end| self.survey.add(end));
             if greatest.wrapping_sub(least) <= B::Code::ONE {
                 return;

@@ -41,6 +41,8 @@ pub const FORM_SHIFT: u32 = 0x3f;
 pub const FORM_WHOLE: u32 = 1 << 6;
 /// Negative whole numbers are one less, which leaves a code for −0.
 pub const FORM_NEGATIVE_ZERO: u32 = 1 << 7;
+/// Where a form has its *gap*: what was taken off the exponent of each float that is not zero.
+pub const FORM_GAP_SHIFT: u32 = 8;
 /// What a zero counts in favour of whole numbers, where a float of twice their step counts 1 against.
 pub const ZERO_VOTES: u32 = 8;
 

@@ -60,15 +60,21 @@ def compress_into(
 
 
 def decompress_into(
-    frame: Any, out: Any, *, coder: str = "fast", predictor: str | None = None
+    frame: Any,
+    out: Any,
+    *,
+    lossless: bool | None = None,
+    coder: str = "fast",
+    predictor: str | None = None,
 ) -> Any:
     """Queues the decoding of the frame at the start of `frame` into `out`, and gives a status.
 
     The frame is not read until its kernel runs. So `out` says which type and shape it has, and
-    `coder` and `predictor` must be those that it was made with, or else the status is a failure.
-    On the host, the work is done at once, and a failure is raised.
+    `lossless`, `coder` and `predictor` must say how it was made, or else the status is a failure.
+    On the host, the work is done at once and needs none of them, and a failure is raised.
     """
-    request = Request(None, None, None, coder, predictor=predictor)
+    # All bounds have the same kernel.
+    request = Request(1.0 if lossless is False else None, None, None, coder, predictor=predictor)
     # A `DeviceArray` is borrowed like any other, so that freeing it waits for this work.
     source, target = _arrays.borrow_frame(frame, False), _arrays.borrow_output(out, False)
     if (gpu := target.gpu) is None:
@@ -77,6 +83,8 @@ def decompress_into(
         _arrays.check_fits(target, held.shape, held.dtype)
         _native.decompress_on_host(source, None, target)
         return _finished(out, nbytes)
+    if lossless is None:
+        raise TypeError("on a GPU, decompress_into needs lossless=True or lossless=False")
     stream = current_stream(out, gpu)
     status = allocator_of(out)((_STATUS_LEN,), "int64", gpu)
     _native.enqueue_decompress(source, request, (target, tensor_of(status, False)), stream)

@@ -1,5 +1,6 @@
 // A lossless block's *form* takes out of its codes what they all have in common: low bits that are
-// zero, as in widened or rounded floats, and for floats that they are whole numbers.
+// zero, as in widened or rounded floats. Floats may also be whole numbers. If not, it closes the *gap* of
+// unused exponents around zero, which a smooth field would have to jump wherever it changes sign.
 #pragma once
 #include "array/abi.cuh"
 #include "float.cuh"
@@ -47,21 +48,32 @@ struct Form {
   // The whole warp calls it, with a code in every slot. It changes them to the form that it returns,
   // which is 0 if they stay as they are.
   static WF_DEVICE u32 warp_take(Word (&brick)[32], bool has_brick) {
-    Word used = 0;
-    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) used |= magnitude(brick[slot]);
-    const u32 shift = trailing_zeros(warp_or(used));
-    if (WF_LIKELY(shift == 0) || warp_is_constant(brick)) return 0;
-    if constexpr (Grid::IS_FLOAT) {
-      if (const u32 form = warp_take_whole(brick, shift, has_brick)) return form;
+    Word used = 0, below_least = ~Word(0);
+    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
+      used |= magnitude(brick[slot]);
+      below_least = min(below_least, magnitude(brick[slot]) - 1);
     }
-    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) brick[slot] = to_signed(brick[slot]) >> shift;
-    return shift;
+    u32 shift = trailing_zeros(warp_or(used)), gap = 0;
+    if constexpr (Grid::IS_FLOAT) {
+      shift = min(shift, u32(Grid::MANTISSA_BITS));
+      gap = max(u32((~warp_max(~below_least) + 1) >> Grid::MANTISSA_BITS), 1u) - 1;
+    }
+    if ((shift | gap) == 0 || warp_is_constant(brick)) return 0;
+    if constexpr (Grid::IS_FLOAT) {
+      if (const u32 form = shift != 0 ? warp_take_whole(brick, shift, has_brick) : 0) return form;
+    }
+    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
+      const Word size = magnitude(brick[slot]);
+      brick[slot] = to_signed((size - min(size, codes_in(gap))) ^ flips(brick[slot])) >> shift;
+    }
+    return shift | gap << FORM_GAP_SHIFT;
   }
 
   static WF_DEVICE bool is_valid(u32 form) {
-    const u32 flags = form & ~FORM_SHIFT;
-    const bool is_whole = Grid::IS_FLOAT && (flags & ~FORM_NEGATIVE_ZERO) == FORM_WHOLE;
-    return (form & FORM_SHIFT) < 8 * sizeof(Word) && (flags == 0 || is_whole);
+    const u32 rest = form & ~FORM_SHIFT;
+    const bool is_whole = (rest & ~FORM_NEGATIVE_ZERO) == FORM_WHOLE;
+    const bool is_gap = (rest & ~(0x7ff << FORM_GAP_SHIFT)) == 0;
+    return (form & FORM_SHIFT) < 8 * sizeof(Word) && (Grid::IS_FLOAT ? is_whole || is_gap : rest == 0);
   }
 
   static WF_DEVICE void undo(Word (&brick)[32], u32 form) {
@@ -78,7 +90,8 @@ struct Form {
       }
     }
     WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
-      brick[slot] = (magnitude(brick[slot]) << shift) ^ flips(brick[slot]);
+      const Word size = magnitude(brick[slot]);
+      brick[slot] = (size == 0 ? 0 : (size << shift) + codes_in(form >> FORM_GAP_SHIFT)) ^ flips(brick[slot]);
     }
   }
 
@@ -86,11 +99,17 @@ struct Form {
   static WF_DEVICE Word flips(Word code) { return Grid::HAS_MAGNITUDES ? sign_mask(code) : 0; }
   static WF_DEVICE Word magnitude(Word code) { return code ^ flips(code); }
 
+  static WF_DEVICE Word codes_in(u32 gap) {
+    if constexpr (Grid::IS_FLOAT) return Word(gap) << Grid::MANTISSA_BITS;
+    else return 0;
+  }
+
   // It is 0 for a word of zeros.
   static WF_DEVICE u32 trailing_zeros(Word word) { return bit_width(Word((word & -word) >> 1)); }
 
   static WF_DEVICE bool warp_is_constant(const Word (&brick)[32]) {
     const Word first = __shfl_sync(ALL_LANES, brick[0], 0);
+    if (__any_sync(ALL_LANES, brick[31] != first)) return false;
     Word differs = 0;
     WF_UNROLL for (u32 slot = 0; slot < 32; slot++) differs |= brick[slot] ^ first;
     return __all_sync(ALL_LANES, differs == 0);

@@ -10,9 +10,8 @@ struct Origin {
   // The whole warp calls it. If some origin costs less than `to_beat`, it counts the codes from the
   // cheapest, and returns its bits of the head. Otherwise it returns 0.
   template <class Code>
-  static WF_DEVICE u32 warp_try(Code (&brick)[32], Code& anchor, u32 to_beat, u32 lane) {
+  static WF_DEVICE u32 warp_try(Code (&brick)[32], Code& anchor, u32 to_beat, bool counts) {
     constexpr Code SIGN = Code(1) << (8 * sizeof(Code) - 1);
-    const bool has_brick = lane < Shape::Bricks::SIZE;
     auto low = to_signed(brick[0]), high = low;
     WF_UNROLL for (u32 slot = 1; slot < 32; slot++) {
       low = min(low, to_signed(brick[slot]));
@@ -26,7 +25,7 @@ struct Origin {
     u32 best = 4 * to_beat;
     Code chosen = 0;
     auto offer = [&](u32 origin, Code from, Code total, u32 penalty) {
-      const u32 cost = 4 * (warp_sum(Samples<Shape>::cost_of(total)) + penalty) + origin;
+      const u32 cost = 4 * (warp_sum(Samples<Shape>::cost_of(total, counts)) + penalty) + origin;
       if (cost < best) best = cost, chosen = from;
     };
     offer(FROM_PEAK, peak, total(brick, [&](Code code) { return peak - (code ^ sign_mask(code)); }), 0);
@@ -36,8 +35,8 @@ struct Origin {
       offer(FROM_GREATEST, greatest, (4 * range - above) / 2, 0);
       offer(FROM_LEAST, least, above / 2, 0);
       if (range < MAX_CENTRED_RANGE) {
-        constexpr u32 N = 4 * Shape::Bricks::SIZE;
-        const Code centre = least + (warp_sum(has_brick ? u32(above) : 0) + N / 2) / N;
+        const u32 n = 4 * count_ones(__ballot_sync(ALL_LANES, counts));
+        const Code centre = least + (warp_sum(counts ? u32(above) : 0) + n / 2) / n;
         auto distance = [&](Code code) { return Code(abs(i32(code - centre))); };
         offer(FROM_CENTRE, centre, total(brick, distance), CENTRE_PENALTY);
       }

@@ -13,6 +13,7 @@ use super::{
     grid::{CodeOf, Grid},
     holes::Holes,
     lending::lend_codes,
+    predictor::Reach,
     quantiser::Findings,
     stages::Stages,
 };
@@ -147,15 +148,18 @@ impl<'a, G: Grid> Encoder<'a, G> {
             return Some(0);
         }
 
-        let (holes, spans) = match predictor.is_lossless() {
-            true => (self.prepare_lossless::<C>(block, exceptions.as_ref()), [geometry.len(); 2]),
-            false => (None, [span, if exceptions.is_some() { geometry.len() } else { span }]),
+        let (holes, reach) = if predictor.is_lossless() {
+            let holes = self.prepare_lossless::<C>(block, exceptions.as_ref());
+            (holes, Reach::lossless(geometry, &geometry.slots_inside(block.extents)))
+        } else {
+            let n_given = if exceptions.is_some() { geometry.len() } else { span };
+            (None, Reach { span, n_given, counted: geometry.all_bricks() })
         };
         let (head, n_words) =
             exceptions.as_ref().map_or((0, 0), |it| (it.head(), it.n_words::<CodeOf<G>>()));
         let head = head | if self.found.has_outer { HEAD_OUTER } else { 0 };
         let clear_padding = |residuals: &mut [C]| geometry.clear_padding(residuals, block.extents);
-        let draft = self.draft((head, n_words), spans, clear_padding);
+        let draft = self.draft((head, n_words), reach, clear_padding);
 
         let (mut n_words, raw_words) = (draft.n_words, raw_words::<G::Bits>(block.n_values()));
         if (1..raw_words).contains(&n_words) {
@@ -215,7 +219,7 @@ impl<'a, G: Grid> Encoder<'a, G> {
         let is_filled: [u32; MAX_LEN] = *self.flags.words;
         let draft = self.draft(
             (holes.head(), holes.n_words()),
-            [geometry.len(); 2],
+            Reach::lossless(geometry, &filled),
             |residuals: &mut [C]| {
                 let pairs = residuals.iter_mut().zip(&is_filled);
                 vectorised!(_ => pairs.for_each(|(it, &flag)| *it = *it & mask_if::<C>(flag != 0)));
@@ -227,18 +231,18 @@ impl<'a, G: Grid> Encoder<'a, G> {
         })
     }
 
-    /// Predicts and codes the first `span` codes, for a block whose exceptions have these bits of the head and
-    /// these words. Codes from `n_given` on count as zero. `clear_gaps` zeroes the residuals that do not count.
+    /// Predicts and codes a block whose exceptions have these bits of the head and these words.
+    /// `clear_gaps` zeroes the residuals that do not count.
     fn draft<C: Lane>(
         &mut self,
         (head, n_words): (u32, usize),
-        [span, n_given]: [usize; 2],
+        reach @ Reach { span, .. }: Reach,
         clear_gaps: impl FnOnce(&mut [C]),
     ) -> Draft<C> {
         let Stages { geometry, predictor, forms, .. } = self.stages;
         let codes = self.codes.of::<C>();
         let form = if predictor.is_lossless() { forms.take(&mut codes[..span]) } else { 0 };
-        let (predictor_head, anchor) = predictor.forward(geometry, span, n_given, codes);
+        let (predictor_head, anchor) = predictor.forward(geometry, reach, codes);
         clear_gaps(&mut codes[..span]);
         let coded = self.coder.code(geometry, &codes[..span]);
 

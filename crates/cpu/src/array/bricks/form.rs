@@ -1,9 +1,10 @@
 //! A lossless block's *form* takes out of its codes what they all have in common: low bits that are
-//! zero, as in widened or rounded floats, and for floats that they are whole numbers.
+//! zero, as in widened or rounded floats. Floats may also be whole numbers. If not, it closes the *gap* of
+//! unused exponents around zero, which a smooth field would have to jump wherever it changes sign.
 
 use warpfuse_plan::{
     DType, FloatType, Number,
-    block::{FORM_NEGATIVE_ZERO, FORM_SHIFT, FORM_WHOLE, ZERO_VOTES},
+    block::{FORM_GAP_SHIFT, FORM_NEGATIVE_ZERO, FORM_SHIFT, FORM_WHOLE, ZERO_VOTES},
 };
 
 use crate::{
@@ -34,34 +35,46 @@ impl Forms {
     /// Changes a whole block's codes to the form that it returns, which is 0 if they stay as they are.
     pub fn take<C: Code>(self, codes: &mut [C]) -> u32 {
         vectorised!(_ => {
-            let (mut used, mut differing) = (C::ZERO, C::ZERO);
+            let (mut used, mut differing, mut below_least) = (C::ZERO, C::ZERO, !C::ZERO);
             for &code in &*codes {
-                used = used | code ^ self.flips(code);
+                let size = code ^ self.flips(code);
+                used = used | size;
                 differing = differing | code ^ codes[0];
+                below_least = below_least.min(size.wrapping_sub(C::ONE));
             }
-            let shift = trailing_zeros(used);
-            if shift == 0 || differing == C::ZERO {
+            let (mut shift, mut gap) = (trailing_zeros(used), 0);
+            if let Some(WholeNumbers { mantissa_bits, .. }) = self.whole {
+                shift = shift.min(mantissa_bits);
+                gap = ((below_least.wrapping_add(C::ONE) >> mantissa_bits).to_u64() as u32).saturating_sub(1);
+            }
+            if shift | gap == 0 || differing == C::ZERO {
                 return 0;
             }
-            if let Some(whole) = self.whole
+            if let Some(whole) = self.whole.filter(|_| shift != 0)
                 && let Some(form) = whole.take(codes, shift)
             {
                 return form;
             }
-            codes.iter_mut().for_each(|code| *code = code.signed_shr(shift));
-            shift
+            let skipped: C = self.codes_in(gap);
+            for code in codes {
+                let size = *code ^ self.flips(*code);
+                *code = (size.wrapping_sub(size.min(skipped)) ^ self.flips(*code)).signed_shr(shift);
+            }
+            shift | gap << FORM_GAP_SHIFT
         })
     }
 
     pub fn allows<C: Code>(self, form: u32) -> bool {
-        let flags = form & !FORM_SHIFT;
-        let is_whole = self.whole.is_some() && flags & !FORM_NEGATIVE_ZERO == FORM_WHOLE;
-        form & FORM_SHIFT < C::BITS && (flags == 0 || is_whole)
+        let rest = form & !FORM_SHIFT;
+        let (is_whole, is_gap) =
+            (rest & !FORM_NEGATIVE_ZERO == FORM_WHOLE, rest & !(0x7ff << FORM_GAP_SHIFT) == 0);
+        form & FORM_SHIFT < C::BITS
+            && if self.whole.is_some() { is_whole || is_gap } else { rest == 0 }
     }
 
     /// The form must be one that it [`allows`](Self::allows).
     pub fn undo<C: Code>(self, form: u32, codes: &mut [C]) {
-        let shift = form & FORM_SHIFT;
+        let (shift, skipped) = (form & FORM_SHIFT, self.codes_in::<C>(form >> FORM_GAP_SHIFT));
         vectorised!(_ => match self.whole.filter(|_| form & FORM_WHOLE != 0) {
             Some(whole) => {
                 let lacks_negative_zero = C::truncate((form & FORM_NEGATIVE_ZERO == 0).into());
@@ -72,9 +85,15 @@ impl Forms {
                 }
             }
             None => for code in codes {
-                *code = (*code ^ self.flips(*code)) << shift ^ self.flips(*code);
+                let size = *code ^ self.flips(*code);
+                *code = (size << shift).wrapping_add(skipped & mask_if::<C>(size != C::ZERO)) ^ self.flips(*code);
             },
         });
+    }
+
+    #[inline(always)]
+    fn codes_in<C: Code>(self, gap: u32) -> C {
+        self.whole.map_or(C::ZERO, |float| C::truncate(gap.into()) << float.mantissa_bits)
     }
 
     #[inline(always)]

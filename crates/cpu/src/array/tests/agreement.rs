@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, iter::zip, ops::Range};
 
 use fearless_simd::{Level, Simd};
 use rayon::ThreadPoolBuilder;
-use warpfuse_plan::{DType, Frame, Layout, Tiling};
+use warpfuse_plan::{Codec, DType, Frame, Layout, Tiling};
 
 use super::{
     absolute, assert_same, case::Case, decode, decode_over, descriptor, encode_from, nearest,
@@ -67,16 +67,18 @@ fn choices(case: &Case) -> Vec<u32> {
     let choice = |block_idx| {
         let block = frame.payload(block_idx..block_idx + 1);
         let is_raw = block.len() >= tiling.block(block_idx).n_values() * case.dtype().size();
-        block.first_chunk().filter(|_| !is_raw).map(|&head| u32::from_le_bytes(head) >> 19)
+        block.first_chunk().filter(|_| !is_raw).map(|&head| u32::from_le_bytes(head) >> 19 & 0o177)
     };
     (0..tiling.n_blocks()).filter_map(choice).collect()
 }
 
 #[test]
-fn the_cases_reach_all_first_axes_and_the_peak() {
+fn the_cases_reach_all_first_axes_and_an_origin() {
     let cases = (0..N_CASES).map(|seed| Case::new(seed, 12_000));
-    let choices = cases.filter(|case| !case.is_transform()).flat_map(|case| choices(&case));
-    let found: BTreeSet<u32> = choices.map(|choice| choice & !0o70).collect();
+    let choices = cases
+        .filter(|case| matches!(Codec::of(case.descriptor.spec()), Codec::Bricks(..)))
+        .flat_map(|case| choices(&case));
+    let found: BTreeSet<u32> = choices.map(|choice| (choice & !0o70).min(0o100)).collect();
     assert_eq!(found, (0..8).chain([0o100]).collect());
 }
 

@@ -82,10 +82,6 @@ impl Case {
         self.tolerance = self.tolerance.with_padding();
     }
 
-    pub fn is_transform(&self) -> bool {
-        self.descriptor.spec().predictor().is_transform()
-    }
-
     pub fn dtype(&self) -> DType {
         self.descriptor.spec().dtype()
     }

@@ -43,7 +43,8 @@ fn case(seed: u64) -> Case {
 fn unordered(rng: &mut Rng, dtype: DType, len: usize) -> Vec<u64> {
     let (kind, is_whole) =
         (rng.u8(..5), !dtype.is_float() && !dtype.to_string().starts_with('f') || rng.u8(..3) == 0);
-    let scale = rng.choice([1.0, 3.0, 12.0, 40.0]).unwrap() * rng.choice([1.0, 1.0, -1.0]).unwrap();
+    let scale =
+        rng.choice([1.0, 3.0, 12.0, 20.0, 40.0]).unwrap() * rng.choice([1.0, 1.0, -1.0]).unwrap();
     let (offset, drift) =
         (rng.choice([0.0, 0.0, 0.0, 100.0]).unwrap(), rng.choice([0.0, 0.0, 0.8, 2.0]).unwrap());
     let kept = !0 << if rng.u8(..3) == 0 { rng.usize(..7 * dtype.size()) } else { 0 };
@@ -98,7 +99,7 @@ fn features(case: &Case) -> Vec<String> {
         );
         found.extend(
             has(HEAD_FORM)
-                .then(|| format!("form {}", words[1 + case.dtype().size().div_ceil(4)] >> 6)),
+                .then(|| format!("form {}", words[1 + case.dtype().size().div_ceil(4)] >> 6 & 3)),
         );
         let flags =
             [(HEAD_PACKED, "packed"), (HEAD_SECOND_MASK, "second mask"), (HEAD_PLANES, "planes")];

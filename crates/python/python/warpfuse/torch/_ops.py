@@ -31,12 +31,17 @@ def compress_into(
 
 
 def decompress_into(
-    frame: torch.Tensor, out: torch.Tensor, *, coder: str = "fast", predictor: str | None = None
+    frame: torch.Tensor,
+    out: torch.Tensor,
+    *,
+    lossless: bool | None = None,
+    coder: str = "fast",
+    predictor: str | None = None,
 ) -> torch.Tensor:
     """`warpfuse.decompress_into`, in a form that `torch.compile` can trace. It gives the status."""
     if out.requires_grad and torch.is_grad_enabled():
         raise RuntimeError("out requires a gradient, so write it under torch.no_grad()")
-    return _decompress(frame, out, coder, predictor)
+    return _decompress(frame, out, lossless, coder, predictor)
 
 
 @torch.library.custom_op("warpfuse::compress_into", mutates_args=["frame"])
@@ -64,9 +69,9 @@ def _compress(
 
 @torch.library.custom_op("warpfuse::decompress_into", mutates_args=["out"])
 def _decompress(
-    frame: torch.Tensor, out: torch.Tensor, coder: str, predictor: str | None
+    frame: torch.Tensor, out: torch.Tensor, lossless: bool | None, coder: str, predictor: str | None
 ) -> torch.Tensor:
-    return _decompress_into(frame, out.detach(), coder=coder, predictor=predictor)
+    return _decompress_into(frame, out.detach(), lossless=lossless, coder=coder, predictor=predictor)
 
 
 @_compress.register_fake

@@ -55,11 +55,11 @@ impl<B: Bits> Exact<B> {
         self.value(key ^ self.key_flips)
     }
 
-    /// The least and the greatest finite value of the type.
+    /// The least and the greatest value that has a code.
     pub fn finite_ends(&self) -> [B; 2] {
         let sign = if self.key_flips == B::Code::ZERO { B::Code::ZERO } else { B::top_bit() };
         let greatest = self.infinity.wrapping_sub(B::Code::ONE) & !sign;
-        let is_float = self.infinity != B::Code::ZERO;
+        let is_float = self.value_flips != B::Code::ZERO;
         [if is_float { sign | greatest } else { sign }, greatest].map(B::low_bits_of)
     }
 }

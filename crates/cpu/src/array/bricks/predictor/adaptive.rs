@@ -9,7 +9,7 @@ use warpfuse_plan::block::{
 };
 
 use super::{
-    Axes,
+    Axes, Reach,
     cost::Samples,
     origin,
     sweep::{Direction, Forward, Inverse, sweep, sweep_first_column},
@@ -60,14 +60,11 @@ impl Choice {
     }
 }
 
-/// Chooses from the whole block, padding included, and leaves right the first `span` residuals.
-/// Codes from `n_given` on are taken to be zero. Returns the choice and the anchor. The span of a
-/// lossless block is all of it.
+/// Returns the choice and the anchor.
 pub(super) fn forward<C: Lane>(
     geometry: &Geometry,
     is_lossless: bool,
-    span: usize,
-    n_given: usize,
+    Reach { span, n_given, counted }: Reach,
     codes: &mut [C; MAX_LEN],
 ) -> (Choice, C) {
     let (extents, all) = (geometry.extents, Axes::spanned_by(geometry.extents));
@@ -75,13 +72,15 @@ pub(super) fn forward<C: Lane>(
     let reach = if extents[0] > 1 { extents[1] * extents[2] } else { extents[2] };
     let codes = &mut codes[..(n_given + reach).min(geometry.len()).next_multiple_of(STRIP_LEN)];
     codes[n_given..].fill(C::ZERO);
-    let samples = Samples::of(geometry, &codes[..n_given.next_multiple_of(STRIP_LEN)]);
+    let samples = Samples::of(geometry, &codes[..n_given.next_multiple_of(STRIP_LEN)], counted);
     let costs = samples.costs();
     let cost_of = |axes: Axes| costs[axes.0 as usize] - AXIS_BONUS * axes.len();
     let first = all.subsets().min_by_key(|&axes| cost_of(axes)).unwrap_or(all);
 
     let block = &mut codes[..span];
-    if is_lossless && let Some((origin, from)) = origin::choose(geometry, block, cost_of(first)) {
+    if is_lossless
+        && let Some((origin, from)) = origin::choose(geometry, block, counted, cost_of(first))
+    {
         origin::forward(origin, from, block);
         return (Choice::From(origin), from);
     }
@@ -96,7 +95,7 @@ pub(super) fn forward<C: Lane>(
 
     let mut second = Axes::NONE;
     if is_smooth {
-        let mut costs = Samples::of(geometry, codes).costs();
+        let mut costs = Samples::of(geometry, codes, counted).costs();
         costs[0] -= FIRST_ORDER_BONUS;
         second = all.subsets().min_by_key(|axes| costs[axes.0 as usize]).unwrap_or(all);
         sweep::<C, Forward>(extents, second, extents[1], &mut codes[..span]);

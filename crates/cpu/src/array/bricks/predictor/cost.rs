@@ -1,7 +1,6 @@
 //! What each set of axes would cost a block, judged from four samples in each brick.
 //!
-//! A vector here has a lane for each of eight bricks. Costs sum over all bricks, so it does not
-//! matter which lane has which.
+//! A vector here has a lane for each of eight bricks. In squares and cubes the even bricks come first.
 
 use fearless_simd::prelude::*;
 use warpfuse_plan::block::SAMPLES;
@@ -20,15 +19,21 @@ const N_SETS: usize = 8;
 pub(super) struct Samples<C> {
     totals: [[C; LANES]; N_SETS],
     n_sets: usize,
-    n_bricks: usize,
+    /// The lanes whose bricks count.
+    counted: u32,
 }
 
 impl<C: Lane> Samples<C> {
-    /// Samples the whole strips in `block`. Any after them count as zeros.
+    /// Samples the whole strips in `block`. Any after them are taken for zeros. Only the bricks in
+    /// `counted` add to a cost.
     #[inline(always)]
-    pub fn of(geometry: &Geometry, block: &[C]) -> Self {
-        let mut samples =
-            Self { totals: [[C::ZERO; _]; _], n_sets: 0, n_bricks: geometry.n_bricks };
+    pub fn of(geometry: &Geometry, block: &[C], mut counted: u32) -> Self {
+        if geometry.extents[1] > 1 && counted != !0 {
+            let brick_of = |lane: u32| lane / 8 * 8 + lane % 4 * 2 + lane / 4 % 2;
+            counted =
+                (0..32).fold(0, |lanes, lane| lanes | (counted >> brick_of(lane) & 1) << lane);
+        }
+        let mut samples = Self { totals: [[C::ZERO; _]; _], n_sets: 0, counted };
         samples.take(geometry, block);
         samples
     }
@@ -38,7 +43,7 @@ impl<C: Lane> Samples<C> {
         vectorised!(_ => {
             let mut costs = [0; N_SETS];
             for (cost, totals) in costs.iter_mut().zip(&self.totals[..self.n_sets]) {
-                *cost = cost_of(totals, self.n_bricks);
+                *cost = cost_of(totals, self.counted);
             }
             costs
         })
@@ -71,13 +76,13 @@ impl<C: Lane> Samples<C> {
     }
 }
 
-/// The sum over the bricks of a logarithm, in eighths of a bit.
+/// The sum over the `counted` bricks of a logarithm, in eighths of a bit.
 #[inline(always)]
-pub(super) fn cost_of<C: Code>(totals: &[C; LANES], n_bricks: usize) -> u32 {
+pub(super) fn cost_of<C: Code>(totals: &[C; LANES], counted: u32) -> u32 {
     let mut cost = 0;
     for (brick_idx, total) in (0u32..).zip(totals) {
         let logarithm = (total.to_u64() as f32 + 1.0).to_bits() >> 20;
-        cost += if brick_idx < n_bricks as u32 { logarithm } else { 0 };
+        cost += if counted >> brick_idx & 1 != 0 { logarithm } else { 0 };
     }
     cost
 }

@@ -11,8 +11,30 @@ use warpfuse_plan::{Error, Prediction, Result, WarpFusionSpec, block::HEAD_ADAPT
 
 pub(crate) use self::adaptive::Choice;
 use self::sweep::{Forward, Inverse, sweep};
-use super::geometry::{Geometry, MAX_LEN};
-use crate::{PredictorTwin, simd::Lane};
+use super::geometry::{Geometry, MAX_LEN, Row, mask_where};
+use crate::{
+    PredictorTwin,
+    simd::{Lane, vectorised},
+};
+
+/// How much of a block the encoder's predictor works on.
+#[derive(Clone, Copy)]
+pub(crate) struct Reach {
+    /// The positions whose residuals it must get right. In a lossless block those are all.
+    pub span: usize,
+    /// The codes from here on are taken for zero. It is at least `span`.
+    pub n_given: usize,
+    /// The bricks that may sway its choices.
+    pub counted: u32,
+}
+
+impl Reach {
+    /// That of a lossless block which has codes in these `slots`. Its gaps would make it seem smooth.
+    pub fn lossless(geometry: &Geometry, slots: &Row) -> Self {
+        let counted = vectorised!(simd => mask_where(simd, slots, !0)) & geometry.all_bricks() | 1;
+        Self { span: geometry.len(), n_given: geometry.len(), counted }
+    }
+}
 
 /// A spec's predictor, ready to run.
 #[derive(Clone, Copy, Debug)]
@@ -63,24 +85,21 @@ impl Predictor {
         matches!(self, Self::Adaptive { .. })
     }
 
-    /// Replaces the first `span` codes with what the coder holds. Returns the predictor's bits of
-    /// the head, and the anchor. The codes from `n_given` on, which is at least `span`, count as zero.
+    /// Replaces codes with what the coder holds. Returns the predictor's bits of the head, and the anchor.
     pub fn forward<C: Lane>(
         &self,
         geometry: &Geometry,
-        span: usize,
-        n_given: usize,
+        reach: Reach,
         codes: &mut [C; MAX_LEN],
     ) -> (u32, C) {
-        let (extents, block) = (geometry.extents, &mut codes[..span]);
+        let (extents, block) = (geometry.extents, &mut codes[..reach.span]);
         match *self {
             Self::None => {}
             Self::Lorenzo => {
                 sweep::<C, Forward>(extents, Axes::spanned_by(extents), extents[1], block);
             }
             Self::Adaptive { is_lossless } => {
-                let (choice, anchor) =
-                    adaptive::forward(geometry, is_lossless, span, n_given, codes);
+                let (choice, anchor) = adaptive::forward(geometry, is_lossless, reach, codes);
                 return (choice.head(), anchor);
             }
             Self::External(twin) => (C::transforms(&twin).forward)(block),

@@ -5,7 +5,7 @@ use warpfuse_plan::block::{CENTRE_PENALTY, MAX_CENTRED_RANGE, Origin, SAMPLES};
 use super::cost::cost_of;
 use crate::{
     Code,
-    array::bricks::geometry::{Geometry, LANES},
+    array::bricks::geometry::{Geometry, LANES, set_bits},
     code::{sign_bit, sign_mask, unzigzag, zigzag},
     simd::vectorised,
 };
@@ -14,6 +14,7 @@ use crate::{
 pub(super) fn choose<C: Code>(
     geometry: &Geometry,
     codes: &[C],
+    counted: u32,
     to_beat: u32,
 ) -> Option<(Origin, C)> {
     let rank = geometry.extents.iter().filter(|&&extent| extent > 1).count();
@@ -26,28 +27,28 @@ pub(super) fn choose<C: Code>(
     vectorised!(_ => {
         let [least, greatest] = signed_range(codes);
         let (peak, range) = (magnitude(greatest).max(magnitude(least)), greatest.wrapping_sub(least));
-        let (mut best, n_bricks) = ((to_beat, None), geometry.n_bricks);
+        let mut best = (to_beat, None);
         let mut offer = |origin: Origin, from: C, cost: u32| {
             if cost < best.0 {
                 best = (cost, Some((origin, from)));
             }
         };
         let below_peak = totals(&samples, |code| peak.wrapping_sub(magnitude(code)));
-        offer(Origin::Peak, peak, cost_of(&below_peak, n_bricks));
+        offer(Origin::Peak, peak, cost_of(&below_peak, counted));
         // In a wider range the totals would wrap.
         if range < sign_bit::<C>() >> 1 {
             let below = totals(&samples, |code| greatest.wrapping_sub(code));
             let above = totals(&samples, |code| code.wrapping_sub(least));
-            offer(Origin::Greatest, greatest, cost_of(&below.map(|total| total >> 1), n_bricks));
-            offer(Origin::Least, least, cost_of(&above.map(|total| total >> 1), n_bricks));
+            offer(Origin::Greatest, greatest, cost_of(&below.map(|total| total >> 1), counted));
+            offer(Origin::Least, least, cost_of(&above.map(|total| total >> 1), counted));
             if range.to_u64() < MAX_CENTRED_RANGE.into() {
-                let sum: u64 = above[..n_bricks].iter().map(|total| total.to_u64()).sum();
-                let n_samples = 4 * n_bricks as u64;
+                let sum: u64 = set_bits(counted).map(|brick_idx| above[brick_idx].to_u64()).sum();
+                let n_samples = 4 * u64::from(counted.count_ones());
                 let centre = least.wrapping_add(C::truncate((sum + n_samples / 2) / n_samples));
                 let around = totals(&samples, |code| {
                     code.wrapping_sub(centre).min(centre.wrapping_sub(code))
                 });
-                offer(Origin::Centre, centre, cost_of(&around, n_bricks) + CENTRE_PENALTY);
+                offer(Origin::Centre, centre, cost_of(&around, counted) + CENTRE_PENALTY);
             }
         }
         best.1

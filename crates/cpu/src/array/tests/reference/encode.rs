@@ -9,7 +9,9 @@ use warpfuse_plan::{
 use super::{
     Blocks, EXTERNAL, Grid, TYPES, coders,
     extremes::Clamped,
-    lossless, predictor, put,
+    lossless,
+    predictor::{self, Judge},
+    put,
     transform::{self, Choice, Reals, Tiles},
     valid_range, wide, word,
 };
@@ -219,15 +221,16 @@ fn code(
     (mut block, is_coded): (Vec<i128>, &[bool]),
     flags: u32,
 ) -> Vec<u32> {
-    let mut form = 0;
+    let (mut form, mut counted) = (0, blocks.bricks.clone());
     if blocks.is_lossless {
+        counted.retain(|slots| slots[0] == 0 || slots.iter().all(|&at| is_coded[at]));
         let first = block[0];
         zip(&mut block, is_coded)
             .filter(|(_, is_coded)| !**is_coded)
             .for_each(|(code, _)| *code = first);
         form = lossless::take_form(grid, &mut block);
     }
-    let (choice, anchor) = predictor::forward(blocks, grid, &mut block);
+    let (choice, anchor) = predictor::forward(blocks, &Judge { grid, blocks, counted }, &mut block);
     let map = |at: usize| if is_coded[at] { predictor::zigzag(block[at]) as u128 } else { 0 };
     let z = blocks.bricks.iter().map(|slots| std::array::from_fn(|i| map(slots[i]))).collect();
     let (coder_head, coder_words) = coders::by_id(blocks.coder).0(&z);

@@ -20,12 +20,20 @@ fn common_zeros(numbers: impl IntoIterator<Item = i128>) -> u32 {
 pub fn take_form(grid: &Grid, codes: &mut [i128]) -> u32 {
     let dtype = grid.dtype;
     let magnitude = |c: i128| if c < 0 && has_magnitudes(dtype) { -c - 1 } else { c };
-    let s = common_zeros(codes.iter().map(|&c| magnitude(c)));
-    if s == 0 || codes.iter().all(|&c| c == codes[0]) {
+    let (mut s, mut g, m) =
+        (common_zeros(codes.iter().map(|&c| magnitude(c))), 0, m_and_x(dtype).0 as u32);
+    if dtype.is_float() {
+        let exponents =
+            codes.iter().map(|&c| magnitude(c)).filter(|&size| size != 0).map(|size| size >> m);
+        (s, g) = (s.min(m), exponents.min().map_or(0, |least| (least - 1).max(0)));
+    }
+    if codes.iter().all(|&c| c == codes[0]) {
         return 0;
     }
     let values = Vec::from_iter(codes.iter().map(|&c| dtype.value_of(grid.value(c))));
-    if dtype.is_float() && values.iter().all(|x| x.fract() == 0.0 && x.abs() < limit(dtype) as f64)
+    if s > 0
+        && dtype.is_float()
+        && values.iter().all(|x| x.fract() == 0.0 && x.abs() < limit(dtype) as f64)
     {
         let t = common_zeros(values.iter().map(|&x| x as i128));
         let vote = |&x: &f64| match (x.abs() as i128).checked_ilog2() {
@@ -40,19 +48,24 @@ pub fn take_form(grid: &Grid, codes: &mut [i128]) -> u32 {
             return t | 1 << 6 | u32::from(has_negative_zero) << 7;
         }
     }
-    codes.iter_mut().for_each(|c| *c >>= s);
-    s
+    for c in codes {
+        let toward_zero = if magnitude(*c) == 0 { 0 } else { c.signum() * (g << m) };
+        *c = (*c - toward_zero) >> s;
+    }
+    s | (g as u32) << 8
 }
 
 /// The code on the grid, or `None` if the form is not allowed.
 pub fn undo_form(grid: &Grid, form: usize, c: i128) -> Option<i128> {
-    let (dtype, s) = (grid.dtype, form & 63);
-    require(
-        s < 32 * grid.w() && (form >> 6 == 0 || dtype.is_float() && [1, 3].contains(&(form >> 6))),
-    )?;
+    let (dtype, s, flags, g) = (grid.dtype, form & 63, form >> 6 & 3, form as i128 >> 8);
+    require(s < 32 * grid.w() && (dtype.is_float() || form >> 6 == 0))?;
+    require(flags != 2 && g < if flags == 0 { 2048 } else { 1 })?;
     let is_flipped = c < 0 && has_magnitudes(dtype);
-    let m = if is_flipped { -c - i128::from(form >> 6 != 1) } else { c } << s;
-    let m = if form >> 6 == 0 { m } else { nearest(dtype, (m % limit(dtype)) as f64).into() };
+    let m = match if is_flipped { -c - i128::from(flags != 1) } else { c } << s {
+        0 => 0,
+        m if flags == 0 => m + (g << m_and_x(dtype).0),
+        n => nearest(dtype, (n % limit(dtype)) as f64).into(),
+    };
     Some(grid.wrap(if is_flipped { -m - 1 } else { m }))
 }
 

@@ -10,8 +10,17 @@ pub struct Choice {
     pub has_origin: bool,
 }
 
+/// What costs are worked out from.
+pub struct Judge<'a> {
+    pub grid: &'a Grid,
+    pub blocks: &'a Blocks,
+    /// The bricks whose samples count.
+    pub counted: Vec<Vec<usize>>,
+}
+
 /// Replaces codes with what the coder holds, and returns the choice and the anchor.
-pub fn forward(blocks: &Blocks, grid: &Grid, block: &mut [i128]) -> (Choice, i128) {
+pub fn forward(blocks: &Blocks, judge: &Judge, block: &mut [i128]) -> (Choice, i128) {
+    let grid = judge.grid;
     let differences = |block: &mut [i128], pairs: Vec<(usize, usize)>| {
         for (at, earlier) in pairs.into_iter().rev() {
             block[at] = grid.wrap(block[at] - block[earlier]);
@@ -21,11 +30,11 @@ pub fn forward(blocks: &Blocks, grid: &Grid, block: &mut [i128]) -> (Choice, i12
     let mut is_smooth = false;
     if blocks.is_adaptive() {
         let all = blocks.all_axes();
-        let of_first = |set: usize| cost(blocks, grid, block, set) - 16 * set.count_ones() as i128;
+        let of_first = |set: usize| cost(judge, block, set) - 16 * set.count_ones() as i128;
         let costs: Vec<i128> = (0..=all).map(of_first).collect();
         choice.first = cheapest(&costs);
 
-        let origins = if blocks.is_lossless { origins(blocks, grid, block) } else { Vec::new() };
+        let origins = if blocks.is_lossless { origins(judge, block) } else { Vec::new() };
         let best = origins.into_iter().enumerate().min_by_key(|&(_, (cost, _))| cost);
         if let Some((origin, (_, anchor))) =
             best.filter(|&(_, (cost, _))| cost < costs[choice.first])
@@ -47,7 +56,7 @@ pub fn forward(blocks: &Blocks, grid: &Grid, block: &mut [i128]) -> (Choice, i12
     let anchor = std::mem::take(&mut block[0]);
     if is_smooth {
         let mut costs: Vec<i128> =
-            (0..=blocks.all_axes()).map(|set| cost(blocks, grid, block, set)).collect();
+            (0..=blocks.all_axes()).map(|set| cost(judge, block, set)).collect();
         costs[0] -= 32;
         choice.second = cheapest(&costs);
         differences(block, sums(blocks, choice.second, 0));
@@ -76,21 +85,21 @@ pub fn inverse(blocks: &Blocks, choice: Choice, anchor: i128, block: &mut [i128]
 }
 
 /// The cost and the anchor of each origin that a block may have.
-fn origins(blocks: &Blocks, grid: &Grid, block: &[i128]) -> Vec<(i128, i128)> {
+fn origins(judge: &Judge, block: &[i128]) -> Vec<(i128, i128)> {
+    let Judge { grid, blocks, .. } = *judge;
     let magnitude = |c: i128| if c < 0 { -c - 1 } else { c };
     let peak = block.iter().map(|&c| magnitude(c)).max().unwrap();
     let (least, greatest) = (*block.iter().min().unwrap(), *block.iter().max().unwrap());
-    let cost = |size: &dyn Fn(i128) -> i128, divisor| {
-        cost_of_sizes(blocks, grid, &|at| size(block[at]), divisor)
-    };
+    let cost =
+        |size: &dyn Fn(i128) -> i128, divisor| cost_of_sizes(judge, &|at| size(block[at]), divisor);
     let mut origins = vec![(cost(&|c| peak - magnitude(c), 1), peak)];
     if greatest - least < 1 << (32 * grid.w() - 2) {
         origins.extend([(cost(&|c| greatest - c, 2), greatest), (cost(&|c| c - least, 2), least)]);
     }
     if greatest - least < 1 << 24 {
         let sampled =
-            blocks.bricks.iter().flat_map(|slots| samples(blocks).map(|slot| block[slots[slot]]));
-        let n = 4 * blocks.bricks.len() as i128;
+            judge.counted.iter().flat_map(|slots| samples(blocks).map(|slot| block[slots[slot]]));
+        let n = 4 * judge.counted.len() as i128;
         let centre = (sampled.sum::<i128>() + n / 2).div_euclid(n);
         origins.push((cost(&|c| (c - centre).abs(), 1) + 64, centre));
     }
@@ -147,7 +156,8 @@ fn cheapest(costs: &[i128]) -> usize {
     costs.iter().position(|cost| Some(cost) == costs.iter().min()).unwrap()
 }
 
-fn cost(blocks: &Blocks, grid: &Grid, block: &[i128], set: usize) -> i128 {
+fn cost(judge: &Judge, block: &[i128], set: usize) -> i128 {
+    let Judge { grid, blocks, .. } = *judge;
     /// The last difference is exact.
     fn difference(grid: &Grid, block: &[i128], at: usize, strides: &[usize]) -> i128 {
         let Some((last, rest)) = strides.split_last() else { return block[at] };
@@ -155,7 +165,7 @@ fn cost(blocks: &Blocks, grid: &Grid, block: &[i128], set: usize) -> i128 {
         wrapped(at) - wrapped(at - last)
     }
     let strides: Vec<usize> = axes(set).map(|axis| blocks.stride(axis)).collect();
-    cost_of_sizes(blocks, grid, &|at| difference(grid, block, at, &strides).abs(), 1)
+    cost_of_sizes(judge, &|at| difference(grid, block, at, &strides).abs(), 1)
 }
 
 fn samples(blocks: &Blocks) -> [usize; 4] {
@@ -163,8 +173,7 @@ fn samples(blocks: &Blocks) -> [usize; 4] {
 }
 
 fn cost_of_sizes(
-    blocks: &Blocks,
-    grid: &Grid,
+    Judge { grid, blocks, counted }: &Judge,
     size: &dyn Fn(usize) -> i128,
     divisor: i128,
 ) -> i128 {
@@ -174,5 +183,5 @@ fn cost_of_sizes(
             / divisor;
         i128::from((t as f32 + 1.0).to_bits() >> 20)
     };
-    blocks.bricks.iter().map(of_brick).sum()
+    counted.iter().map(of_brick).sum()
 }
