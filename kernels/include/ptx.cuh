@@ -132,6 +132,13 @@ template <class T> WF_DEVICE T* opaque(T* global) {
   return global;
 }
 
+// The same for shared memory.
+template <class T> WF_DEVICE T* opaque_shared(T* shared) {
+  u32 address = __cvta_generic_to_shared(shared);
+  asm volatile("" : "+r"(address));
+  return static_cast<T*>(__cvta_shared_to_generic(address));
+}
+
 // The same word, but the compiler derives afresh whatever it needs from it, and does not keep earlier
 // results in registers.
 WF_DEVICE u32 afresh(u32 word) {

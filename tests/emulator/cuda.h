@@ -165,7 +165,7 @@ inline unsigned __sad(int a, int b, unsigned sum) { return sum + (a > b ? 0u + a
 #define EMULATOR_FIELDS(name, Field, part) \
   inline unsigned name(unsigned a, unsigned b, unsigned sum = 0) { \
     for (unsigned shift = 0; shift < 32; shift += 8 * sizeof(Field)) { \
-      unsigned x = Field(a >> shift), y = Field(b >> shift); \
+      unsigned x = (Field)(a >> shift), y = (Field)(b >> shift); \
       sum += part; \
     } \
     return sum; \

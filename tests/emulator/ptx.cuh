@@ -60,6 +60,8 @@ template <class T> WF_DEVICE T* global(u64 address) { return reinterpret_cast<T*
 
 template <class T> WF_DEVICE T* opaque(T* global) { return global; }
 
+template <class T> WF_DEVICE T* opaque_shared(T* shared) { return shared; }
+
 WF_DEVICE u32 afresh(u32 word) { return word; }
 
 // The element of a matrix that is `half` of this lane's pair, given every lane's row.

@@ -120,9 +120,16 @@ fn forms(options: Options) -> Vec<u8> {
         (3, x) => (20.0 * x).round(),
         (4, x) => 1000.0 + 4.0 * (10.0 * x).round(),
         (5, x) => (3.0 * x * x).floor(),
+        (6, x) => {
+            if idx % 100 < 40 {
+                -9999.0
+            } else {
+                x
+            }
+        }
         _ => (idx * idx % 251) as f32,
     };
-    let values = Vec::from_iter(bell(7000).enumerate().map(value));
+    let values = Vec::from_iter(bell(8000).enumerate().map(value));
     Case::line(&values, Lossless).with(|_| options).check(&Device::cpu()).frame
 }
 

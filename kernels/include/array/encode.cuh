@@ -4,6 +4,7 @@
 #include "array/exceptions.cuh"
 #include "array/lossless/form.cuh"
 #include "array/lossless/holes.cuh"
+#include "array/lossless/marker.cuh"
 #include "array/mask.cuh"
 #include "array/quantiser.cuh"
 #include "array/tile.cuh"
@@ -71,6 +72,12 @@ class BlockEncoder {
   WF_DEVICE bool load_codes(bool is_aligned) {
     Tile<Spec>::warp_load(block, is_aligned, stage, brick, lane);
     const bool misses = quantise();
+    if constexpr (IS_LOSSLESS && Grid::IS_FLOAT) {
+      if (head == 0) {
+        exceptions = warp_find_marker<Shape, Grid>(brick);
+        if (exceptions.warp_has_any()) head = HEAD_EXCEPTIONS | HEAD_SHARED_EXCEPTION;
+      }
+    }
     if (head & HEAD_EXCEPTIONS) warp_fill_masked<Shape>(brick, valid_slots() & ~exceptions.slots, lane);
     return misses;
   }
@@ -97,7 +104,7 @@ class BlockEncoder {
     enum class Round { Unpacked, Packed, UnpackedAgain };
     u32 unpacked_size = 0;
     WF_NO_UNROLL for (Round round = Round::Unpacked;;) {
-      head = 0, exceptions = {};
+      head = 0, exceptions = {}, lane = afresh(lane);
       load_codes(is_aligned);
       const Holes<Spec> holes = find_holes();
       u32 coded = valid_slots();
@@ -225,7 +232,7 @@ class BlockEncoder {
   const BlockOf<Spec> block;
   const Quantiser<Grid>& quantiser;
   u32* const stage;
-  const u32 lane;
+  u32 lane;
 
   Word brick[32];
   Word anchor;

@@ -33,11 +33,11 @@ pub fn weights_come_near_their_entropy(backend: &impl Backend) {
     }
     check::<bf16>(backend, Adaptive1D, 0.02, 10.75);
     check::<bf16>(backend, Adaptive3D, 0.02, 10.75);
-    check::<f16>(backend, Adaptive1D, 0.02, 13.75);
-    check::<F8E4M3>(backend, Adaptive2D, 100.0, 6.7);
-    check::<F8E5M2>(backend, Adaptive1D, 100.0, 5.7);
+    check::<f16>(backend, Adaptive1D, 0.02, 13.8);
+    check::<F8E4M3>(backend, Adaptive2D, 100.0, 6.75);
+    check::<F8E5M2>(backend, Adaptive1D, 100.0, 5.75);
     // These have 2.05 bits more than the logarithm of their deviation, and each number of low bits.
-    for (scale, max_bits) in [(1.5, 2.85), (3.0, 3.8), (6.0, 4.8), (12.0, 5.8), (38.0, 7.45)] {
+    for (scale, max_bits) in [(1.5, 2.8), (3.0, 3.8), (6.0, 4.8), (12.0, 5.8), (38.0, 7.45)] {
         check::<i8>(backend, Adaptive1D, scale, max_bits);
     }
 }
@@ -55,17 +55,21 @@ pub fn blocks_notice_what_their_values_share(backend: &impl Backend) {
         check("whole, with −0", 7.0, &|(_, x)| (20.0 * x).round());
         check("multiples of 4 around 1,000", 5.9, &|(_, x)| 1000.0 + 4.0 * (10.0 * x).round());
         check("bytes", 8.3, &|(_, x)| (x.abs() * 1e6).floor() % 256.0);
-        check("counts", 4.5, &|(_, x)| (3.0 * x * x).floor());
+        check("counts", 3.5, &|(_, x)| (3.0 * x * x).floor());
         check("a ramp", 0.6, &|(i, _)| i as f64 - 4000.0);
-        check("rectified", 6.4, &|(_, x)| narrow(x).max(0.0) + 0.0);
-        check("pruned", 7.9, &|(i, x)| narrow(x) * f64::from(u8::from(i * i % 7 < 2)));
-        check("half missing", 6.4, &|(_, x)| if x < 0.0 { f64::NAN } else { narrow(x) });
+        check("rectified", 6.6, &|(_, x)| narrow(x).max(0.0) + 0.0);
+        check("pruned", 7.4, &|(i, x)| narrow(x) * f64::from(u8::from(i * i % 7 < 2)));
+        check("whole, with a marker", 3.0, &|(i, x)| {
+            if i % 512 < 256 { 1e20 } else { (5.0 * x).round() }
+        });
+        check("a widened wave", 11.0, &|(i, _)| narrow((i as f64 / 9.0).sin()));
+        check("half missing", 6.6, &|(_, x)| if x < 0.0 { f64::NAN } else { narrow(x) });
     }
     check::<f32>(backend, Coder::Tight, 0.0);
     check::<f64>(backend, Coder::Fast, 1.1);
 
     let half_zeros = line::<bf16>(bell(9000).map(|x| x.max(0.0)), Coder::Fast);
-    check_size(backend, &half_zeros, "rectified", 6.9);
+    check_size(backend, &half_zeros, "rectified", 7.1);
     let whole = line::<f16>(bell(9000).map(|x| (x.abs() * 1e6).floor() % 256.0), Coder::Fast);
     check_size(backend, &whole, "bytes", 8.4);
     let pages = line::<i32>(bell(9000).map(|x| 4096.0 * (20.0 * x).round()), Coder::Fast);

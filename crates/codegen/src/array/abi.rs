@@ -318,6 +318,7 @@ pub(super) fn header() -> String {
         ("FORM_WHOLE", block::FORM_WHOLE),
         ("FORM_NEGATIVE_ZERO", block::FORM_NEGATIVE_ZERO),
         ("FORM_GAP_SHIFT", block::FORM_GAP_SHIFT),
+        ("MARKER_BINADES", block::MARKER_BINADES),
         ("ZERO_VOTES", block::ZERO_VOTES),
         ("MAX_CENTRED_RANGE", block::MAX_CENTRED_RANGE),
         ("CENTRE_PENALTY", block::CENTRE_PENALTY),

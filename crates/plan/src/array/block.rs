@@ -46,6 +46,9 @@ pub const FORM_GAP_SHIFT: u32 = 8;
 /// What a zero counts in favour of whole numbers, where a float of twice their step counts 1 against.
 pub const ZERO_VOTES: u32 = 8;
 
+/// A float of a lossless block is a marker if its exponent is at least this far above all others'.
+pub const MARKER_BINADES: u32 = 4;
+
 /// What the codes of a block with no order count from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {

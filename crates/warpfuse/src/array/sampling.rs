@@ -9,7 +9,7 @@ use std::array;
 use warpfuse_plan::Tiling;
 use warpfuse_plan::file::{Segment, Segmentation};
 
-use crate::{Device, Element, Options, Predictor, Result};
+use crate::{Coder, Device, Element, Options, Predictor, Result};
 
 /// The compressed bytes that a comparison needs to end early. Constant patches agree, but say nothing.
 const MIN_EVIDENCE: f64 = 4096.0;
@@ -31,6 +31,8 @@ pub(crate) fn best_predictor<T: Element>(
     if n_axes < 2 || shape.contains(&0) {
         return Ok(Predictor::Adaptive1D);
     }
+    // Every coder gets the same shape, so that `tight` cannot lose to `fast` by bad luck.
+    let options = &options.clone().with_coder(Coder::Fast);
     let mut sampler = Sampler { shape, options, source, values: Vec::new(), frame: Vec::new() };
     let (line, square, cube) =
         (Predictor::Adaptive1D, Predictor::Adaptive2D, Predictor::Adaptive3D);

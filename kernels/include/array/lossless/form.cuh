@@ -3,8 +3,8 @@
 // unused exponents around zero, which a smooth field would have to jump wherever it changes sign.
 #pragma once
 #include "array/abi.cuh"
+#include "array/shape.cuh"
 #include "float.cuh"
-#include "warp.cuh"
 
 namespace warpfuse {
 
@@ -81,12 +81,10 @@ struct Form {
     if constexpr (Grid::IS_FLOAT) {
       if (form & FORM_WHOLE) {
         const Word lacks_negative_zero = (form & FORM_NEGATIVE_ZERO) == 0;
-        WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
-          const Word sign = sign_mask(brick[slot]);
-          const Word number = (brick[slot] ^ sign) + (sign & lacks_negative_zero);
-          brick[slot] = WholeNumbers<Grid>::magnitude_of(number << shift) ^ sign;
-        }
-        return;
+        return change_slots_compactly(brick, [&](Word code, u32) {
+          const Word sign = sign_mask(code), number = (code ^ sign) + (sign & lacks_negative_zero);
+          return WholeNumbers<Grid>::magnitude_of(number << shift) ^ sign;
+        });
       }
     }
     WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
@@ -123,14 +121,15 @@ struct Form {
     bool are_whole = true, has_negative_zero = false;
     Word used = 0;
     i32 exponents = 0, n_zeros = 0;
-    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
-      const Word size = magnitude(brick[slot]);
+    change_slots_compactly(brick, [&](Word code, u32) {
+      const Word size = magnitude(code);
       are_whole &= Whole::holds(size);
-      has_negative_zero |= brick[slot] == ~Word(0);
+      has_negative_zero |= code == ~Word(0);
       used |= Whole::number_of(size);
       exponents += Whole::exponent_of(size);
       n_zeros += size == 0;
-    }
+      return code;
+    });
     const u32 shift = trailing_zeros(warp_or(used));
     const i32 excess = exponents + n_zeros * Whole::X - n_zeros * i32(ZERO_VOTES) +
                        (32 - n_zeros) * (i32(float_shift) - Whole::M - i32(shift));

@@ -28,10 +28,10 @@ class Codec {
    public:
     WF_DEVICE Encoder(const Params& params, const Buffers& buffers, const Setup& setup, u32 block_idx,
                       u32* stage) {
-      const u32 lane = lane_idx();
-      const Block block = Block::at(params, buffers.values, block_idx);
       // The second round makes the entropy code again, if the parts took its place and lost.
       WF_NO_UNROLL for (bool has_tried_parts = false;; has_tried_parts = true) {
+        const u32 lane = afresh(lane_idx());
+        const Block block = Block::at(params, buffers.values, afresh(block_idx));
         size = block.raw_words();
         if (block.is_whole()) {
           const EntropyEncoder<Shape, Bits, Keys> entropy(block, buffers.is_aligned, stage, lane);
@@ -49,7 +49,8 @@ class Codec {
         __syncwarp();
       }
       __syncwarp();
-      if (size == block.raw_words()) Values::warp_stage(block, buffers.is_aligned, stage, lane);
+      const Block block = Block::at(params, buffers.values, afresh(block_idx));
+      if (size == block.raw_words()) Values::warp_stage(block, buffers.is_aligned, stage, lane_idx());
     }
 
     WF_DEVICE u32 n_words() const { return size; }
@@ -78,25 +79,24 @@ class Codec {
 
   static WF_DEVICE void decompress(const Frame& frame, u32 block_idx, Share) {
     if (block_idx >= frame.params.n_blocks) return;
-    const Block block = Block::at(frame.params, frame.buffers.values, block_idx);
     const bool is_aligned = frame.buffers.is_aligned;
-    auto put_bricks = [&](const BlockOf<Part>& part, Position, const Bits (&brick)[32]) {
-      Tile<Part>::warp_store(part, is_aligned, own_stage(), brick, lane_idx());
-    };
-    read(frame, block, block_idx, is_aligned, put_bricks, [&](Position at, Bits bits) { block[at] = bits; });
+    auto put = [](const Block& block, Position at, Bits bits) { block[at] = bits; };
+    auto put_bricks = [&](const Block&, const BlockOf<Part>& part, Position, const Bits (&brick)[32],
+                          u32 lane) { Tile<Part>::warp_store(part, is_aligned, own_stage(), brick, lane); };
+    read(frame, frame.buffers.values, block_idx, is_aligned, put_bricks, put);
   }
 
   template <class Target>
   static WF_DEVICE void decode(const Frame& frame, u32 block_idx, Target target) {
-    const Block block = Block::at(frame.params, 0, block_idx);
-    auto put = [&](Position at, Bits bits) {
+    auto put = [&](const Block& block, Position at, Bits bits) {
       if (Bits* value = target(block, at)) *value = bits;
     };
-    auto put_bricks = [&](const BlockOf<Part>& part, Position first, const Bits (&brick)[32]) {
-      Tile<Part>::warp_scatter(part, own_stage(), brick, lane_idx(),
-                               [&](Position at, Bits bits) { put(first + at, bits); });
+    auto put_bricks = [&](const Block& block, const BlockOf<Part>& part, Position corner,
+                          const Bits (&brick)[32], u32 lane) {
+      Tile<Part>::warp_scatter(part, own_stage(), brick, lane,
+                               [&](Position at, Bits bits) { put(block, corner + at, bits); });
     };
-    read(frame, block, block_idx, false, put_bricks, put);
+    read(frame, 0, block_idx, false, put_bricks, put);
   }
 
  private:
@@ -107,7 +107,7 @@ class Codec {
 
   // Finds a block, checks it and decodes it. With `stores_vectors`, those go straight to the array.
   template <class PutBricks, class Put>
-  static WF_DEVICE void read(const Frame& frame, const Block& block, u32 block_idx, bool stores_vectors,
+  static WF_DEVICE void read(const Frame& frame, u64 array, u32 block_idx, bool stores_vectors,
                              PutBricks put_bricks, Put put) {
     const u32 lane = lane_idx();
     u32* stage = own_stage();
@@ -116,7 +116,8 @@ class Codec {
     if (!warp_find_block<Block>(frame, block_idx, span, is_raw, lane)) return;
     frame.warp_fetch_large(span, stage, lane);
 
-    auto put_at = [&](u32 idx, Bits bits) { put(Whole::position(idx), bits); };
+    const Block block = Block::at(frame.params, array, block_idx);
+    auto put_at = [&](u32 idx, Bits bits) { put(block, Whole::position(idx), bits); };
     auto put_step = [&](u32 step, Vector vector) {
       if (WF_LIKELY(stores_vectors)) return Values::store(block, step, lane, vector);
       // Neighbouring lanes then put neighbouring values.
@@ -134,16 +135,18 @@ class Codec {
         put_step(step, is_raw ? Vector::in(stage, step, lane) : Vector{});
       }
     } else if (is_raw) {
-      block.warp_for_each(lane, [&](Position at, u32 idx) { put(at, reinterpret_cast<Bits*>(stage)[idx]); });
+      block.warp_for_each(lane,
+                          [&](Position at, u32 idx) { put(block, at, reinterpret_cast<Bits*>(stage)[idx]); });
     } else if (span.n_words != 0 && (stage[span.n_words - 1] & TAIL_CODED) != 0) {
       u8* table = reinterpret_cast<u8*>(stage + TABLE_AT);
       is_valid = block.is_whole() &&
                  warp_decode_entropy<Bits, Keys>(stage, span.n_words, table, lane, put_step, put_at);
     } else {
-      is_valid = Parts<Part, Shape>::warp_decode(block, frame.buffers, frame.payload() + span.offset,
-                                                 span.n_words, stage, lane, put_bricks, put);
+      auto find_block = [&] { return Block::at(frame.params, array, afresh(block_idx)); };
+      is_valid = Parts<Part, Shape>::warp_decode(frame, find_block, frame.payload() + span.offset,
+                                                 span.n_words, stage, put_bricks, put);
     }
-    if (!is_valid && lane == 0) frame.report(FAULT_BLOCK, block_idx);
+    if (!is_valid && lane_idx() == 0) frame.report(FAULT_BLOCK, block_idx);
   }
 };
 

@@ -9,12 +9,14 @@ namespace warpfuse::wide {
 class SymbolReader {
  public:
   // A damaged stream is read at most this far past its start.
-  static constexpr u32 MAX_WORDS = N_STEPS * 16 * MAX_CODE_BITS / 32 + 2;
+  static constexpr u32 MAX_WORDS = N_STEPS * 16 * MAX_CODE_BITS / 32 + 3;
 
   u32 bit;
 
   WF_DEVICE SymbolReader(const u32* words, u32 first_bit, const u8* table)
-      : bit(first_bit), last(words + first_bit / 32 + 1), high(last[-1]), low(last[0]), table(table) {}
+      : bit(first_bit), words(words), table(opaque_shared(table)) {
+    high = words[bit / 32], low = words[bit / 32 + 1], ahead = words[bit / 32 + 2];
+  }
 
   // The table's entries for the next four symbols.
   WF_DEVICE u32 take_four() {
@@ -26,14 +28,15 @@ class SymbolReader {
     }
     const u32 old_bit = bit;
     bit = __dp4a(entries & 0x0f0f0f0f, EACH_BYTE, bit);
-    if ((bit ^ old_bit) & 32) high = low, low = *++last;
+    if ((bit ^ old_bit) & 32) high = low, low = ahead, ahead = words[bit / 32 + 2];
     return entries;
   }
 
  private:
-  const u32* last;
-  u32 high, low;
+  const u32* words;
   const u8* table;
+  // The word that holds `bit`, and the next two. The last is loaded well before it is needed.
+  u32 high, low, ahead;
 };
 
 // The whole warp calls it, with the block's `n_words` in `stage`, and shared memory for a `table` of

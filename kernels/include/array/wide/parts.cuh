@@ -34,35 +34,40 @@ struct Parts {
   }
 
   // Decodes the untrusted `n_words` that are at `words` in the frame, and also in `stage`. For each part it
-  // calls `put_bricks(part, corner, brick)`, or `put(position, bits)` for each value. Returns whether the
-  // block is well formed.
-  template <class PutBricks, class Put>
-  static WF_DEVICE bool warp_decode(const Block& block, const Buffers& buffers, const u32* words,
-                                    u32 n_words, u32* stage, u32 lane, PutBricks put_bricks, Put put) {
+  // calls `put_bricks(block, part, corner, brick, lane)`, or `put(block, position, bits)` for each value.
+  // Returns whether the block is well formed.
+  //
+  // A part needs all the registers, so each works out afresh where it lies, with `find_block()`.
+  template <class FindBlock, class PutBricks, class Put>
+  static WF_DEVICE bool warp_decode(const Frame& frame, FindBlock find_block, const u32* words, u32 n_words,
+                                    u32* stage, PutBricks put_bricks, Put put) {
     if (n_words != 0 && n_words < SIZES_WORDS) return false;
-    const bool has_size = n_words != 0 && lane < Grid::SIZE;
-    const u32 own_size = has_size ? reinterpret_cast<u16*>(stage + n_words - SIZES_WORDS)[lane] : 0;
+    const bool has_size = n_words != 0 && lane_idx() < Grid::SIZE;
+    const u32 own_size = has_size ? reinterpret_cast<u16*>(stage + n_words - SIZES_WORDS)[lane_idx()] : 0;
     if (n_words != 0 && warp_sum(own_size) != n_words - SIZES_WORDS) return false;
 
     WF_NO_UNROLL for (u32 idx = 0; idx < Grid::SIZE; idx++) {
-      const u32 size = __shfl_sync(ALL_LANES, own_size, idx);
-      const Position first = corner(idx);
-      const BlockOf<Part> inner = part(block, idx);
-      if (size > (block.contains(first) ? inner.raw_words() : 0)) return false;
-      if (!block.contains(first)) continue;
+      const u32 lane = afresh(lane_idx()), size = __shfl_sync(ALL_LANES, own_size, idx);
+      const Block block = find_block();
+      const u32 raw_words = block.contains(corner(idx)) ? part(block, idx).raw_words() : 0;
+      if (size > raw_words) return false;
+      if (raw_words == 0) continue;
       // Each part comes to the start of the stage again, because decoding it overwrites what is there.
       __syncwarp();
       copy_words<32>(words, stage, size, lane);
       words += size;
       __syncwarp();
-      if (size == inner.raw_words()) {
-        inner.warp_for_each(lane, [&](Position at, u32 i) { put(first + at, reinterpret_cast<Bits*>(stage)[i]); });
+      if (size == raw_words) {
+        part(block, idx).warp_for_each(lane, [&](Position at, u32 i) {
+          put(block, corner(idx) + at, reinterpret_cast<Bits*>(stage)[i]);
+        });
         continue;
       }
       Bits brick[32];
-      if (!warpfuse::warp_decode<Part>(block.params, buffers, stage, size, brick, lane)) return false;
+      if (!warpfuse::warp_decode<Part>(frame.params, frame.buffers, stage, size, brick, lane)) return false;
       __syncwarp();
-      put_bricks(inner, first, brick);
+      const Block same = find_block();
+      put_bricks(same, part(same, idx), corner(idx), brick, afresh(lane));
     }
     return true;
   }

@@ -54,9 +54,9 @@ struct Draft<C> {
 impl<G: Grid> BlockEncoder<G::Bits> for Encoder<'_, G> {
     fn encode(&mut self, view: &View<G::Bits>, block: &Block, out: &mut [Word]) -> usize {
         let coded = if self.quantise_plain(view, block) || self.quantise(view, block) {
-            self.encode_codes::<u32>(block, out)
+            self.encode_codes::<u32>(view, block, out)
         } else {
-            self.encode_codes::<CodeOf<G>>(block, out)
+            self.encode_codes::<CodeOf<G>>(view, block, out)
         };
         coded.unwrap_or_else(|| self.encode_raw(view, block, out))
     }
@@ -131,15 +131,22 @@ impl<'a, G: Grid> Encoder<'a, G> {
     }
 
     /// Returns `None` if the block must be raw.
-    fn encode_codes<C: Lane>(&mut self, block: &Block, out: &mut [Word]) -> Option<usize> {
+    fn encode_codes<C: Lane>(
+        &mut self,
+        view: &View<G::Bits>,
+        block: &Block,
+        out: &mut [Word],
+    ) -> Option<usize> {
         if self.found.has_unsound {
             return None;
         }
         let Stages { geometry, predictor, .. } = self.stages;
+        let has_exceptions = self.found.has_exceptions
+            || predictor.is_lossless() && self.flag_marker::<C>(view, block);
         let span = self.stages.span(block);
         let (values, codes) = (&self.values[..span], self.codes.of::<C>());
         let mut exceptions = None;
-        if self.found.has_exceptions {
+        if has_exceptions {
             let exceptions = exceptions.insert(Exceptions::find(geometry, values, &mut self.flags));
             let first = exceptions.first_other(geometry, block.extents);
             let last_resort = first.map_or(C::ZERO, |at| codes[at]);
@@ -171,6 +178,19 @@ impl<'a, G: Grid> Encoder<'a, G> {
                 self.encode_packed::<C>(&holes, n_words.min(raw_words), out).unwrap_or(n_words);
         }
         (n_words < raw_words).then_some(n_words)
+    }
+
+    /// Makes exceptions of a lossless block's marker, and returns whether it has one.
+    fn flag_marker<C: Lane>(&mut self, view: &View<G::Bits>, block: &Block) -> bool {
+        let codes = &self.codes.of::<C>()[..self.stages.span(block)];
+        let Some(marker) = self.stages.forms.marker(codes) else { return false };
+        self.flags
+            .words
+            .iter_mut()
+            .zip(codes)
+            .for_each(|(flag, &code)| *flag = (code == marker).into());
+        self.load(view, block);
+        true
     }
 
     /// Puts the first code in the padding, where it changes neither the form nor the range. Gives the

@@ -4,7 +4,9 @@
 
 use warpfuse_plan::{
     DType, FloatType, Number,
-    block::{FORM_GAP_SHIFT, FORM_NEGATIVE_ZERO, FORM_SHIFT, FORM_WHOLE, ZERO_VOTES},
+    block::{
+        FORM_GAP_SHIFT, FORM_NEGATIVE_ZERO, FORM_SHIFT, FORM_WHOLE, MARKER_BINADES, ZERO_VOTES,
+    },
 };
 
 use crate::{
@@ -61,6 +63,20 @@ impl Forms {
                 *code = (size.wrapping_sub(size.min(skipped)) ^ self.flips(*code)).signed_shr(shift);
             }
             shift | gap << FORM_GAP_SHIFT
+        })
+    }
+
+    /// The code of an undeclared marker of missing data, such as −9999 or 1e20. That is a float which is far
+    /// above all the others in magnitude, where those are not all zero.
+    pub fn marker<C: Code>(self, codes: &[C]) -> Option<C> {
+        let distance = self.whole.map(|_| self.codes_in::<C>(MARKER_BINADES))?;
+        vectorised!(_ => {
+            let peak = codes.iter().fold(C::ZERO, |peak, &code| peak.max(code ^ sign_mask(code)));
+            let is_near = |code: C| peak.wrapping_sub(code ^ sign_mask(code)) < distance;
+            let mut near = codes.iter().copied().filter(|&code| is_near(code));
+            let marker = near.next()?;
+            let is_other = |&code: &C| !is_near(code) && code ^ sign_mask(code) != C::ZERO;
+            (near.all(|code| code == marker) && codes.iter().any(is_other)).then_some(marker)
         })
     }
 

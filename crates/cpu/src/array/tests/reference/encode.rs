@@ -161,7 +161,9 @@ fn encode_block(
     let is_far = |x: u64| has_no_code(x) || grid.is_past_c(x);
     let far: Vec<u64> = values.iter().flatten().copied().filter(|&x| is_far(x)).collect();
     let are_far_alike = far.iter().all(|&x| x == far[0]);
-    let is_exception = |x: u64| has_no_code(x) || is_far(x) && are_far_alike;
+    let marker =
+        lossless::marker(grid.dtype, values).filter(|_| blocks.is_lossless && far.is_empty());
+    let is_exception = |x: u64| has_no_code(x) || is_far(x) && are_far_alike || Some(x) == marker;
     let exceptions: Vec<_> = values.iter().map(|x| x.filter(|&x| is_exception(x))).collect();
     let own_codes: Vec<_> =
         values.iter().map(|x| x.filter(|&x| !is_exception(x)).map(|x| clamped.code(x))).collect();

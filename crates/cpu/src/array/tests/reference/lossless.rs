@@ -69,6 +69,14 @@ pub fn undo_form(grid: &Grid, form: usize, c: i128) -> Option<i128> {
     Some(grid.wrap(if is_flipped { -m - 1 } else { m }))
 }
 
+pub fn marker(dtype: DType, values: &[Option<u64>]) -> Option<u64> {
+    let (size, values) = (|x: u64| x & !sign_bit(dtype), values.iter().flatten().copied());
+    let peak = values.clone().max_by_key(|&x| size(x)).filter(|_| dtype.is_float())?;
+    let mut others = values.filter(|&x| x != peak);
+    let is_far_below = |x: u64| size(x) + (4 << m_and_x(dtype).0) <= size(peak);
+    (others.clone().all(is_far_below) && others.any(|x| size(x) != 0)).then_some(peak)
+}
+
 /// The bits of the zeros that a block has, 0 before −0.
 pub fn zeros(dtype: DType, values: &[Option<u64>]) -> Vec<u64> {
     let zeros = [Some(0), has_magnitudes(dtype).then(|| sign_bit(dtype))];
