@@ -31,6 +31,13 @@ WF_DEVICE u32 select_bits(u32 mask, u32 chosen, u32 other) {
   return result;
 }
 
+// `a × b + c`. Written with operators, a power of two for `b` becomes a shift, which takes its turn in the
+// busier of the two integer pipes.
+WF_DEVICE u32 multiply_add(u32 a, u32 b, u32 c) {
+  asm("mad.lo.u32 %0, %0, %1, %2;" : "+r"(a) : "r"(b), "r"(c));
+  return a;
+}
+
 // `bits` moved up by one, with the new lowest bit set if `a > b`. That bit is the carry of an
 // addition, so it takes no comparison and no selection.
 WF_DEVICE u32 shift_in_greater(u32 bits, u32 a, u32 b) {

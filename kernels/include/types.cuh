@@ -3,6 +3,7 @@
 
 #define WF_DEVICE __device__ __forceinline__
 #define WF_UNROLL _Pragma("unroll")
+#define WF_UNROLL_TWICE _Pragma("unroll 2")
 #define WF_NO_UNROLL _Pragma("unroll 1")
 #define WF_LIKELY(condition) __builtin_expect(bool(condition), true)
 #define WF_UNLIKELY(condition) __builtin_expect(bool(condition), false)

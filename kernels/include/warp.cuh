@@ -37,6 +37,10 @@ WF_DEVICE T warp_reduce(T value, Combine combine) {
 WF_DEVICE u32 warp_sum(u32 value) { return __reduce_add_sync(ALL_LANES, value); }
 WF_DEVICE u32 warp_or(u32 value) { return __reduce_or_sync(ALL_LANES, value); }
 WF_DEVICE u32 warp_max(u32 value) { return __reduce_max_sync(ALL_LANES, value); }
+WF_DEVICE u64 warp_max(u64 value) {
+  const u32 high = warp_max(u32(value >> 32));
+  return u64(high) << 32 | warp_max(u32(value >> 32) == high ? u32(value) : 0);
+}
 #else
 WF_DEVICE u32 warp_sum(u32 value) { return warp_reduce(value, [](u32 a, u32 b) { return a + b; }); }
 WF_DEVICE u32 warp_or(u32 value) { return warp_reduce(value, [](u32 a, u32 b) { return a | b; }); }

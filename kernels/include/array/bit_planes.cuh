@@ -7,9 +7,10 @@
 
 namespace warpfuse {
 
-template <class Word, u32 BRICKS>
+template <class Word, u32 BRICKS, bool IS_LOSSLESS>
 struct BitPlanes {
   static constexpr u32 BITS = 8 * sizeof(Word), HEAD_BITS = HEAD_CODER;
+  static constexpr bool IS_THOROUGH = false;
 
   u32 n_planes;
   u32 n_dense;  // In the planes below this, every brick's word is stored and there is no mask.
@@ -66,6 +67,9 @@ struct BitPlanes {
   }
 
  private:
+  // Then it pays to look for eight dense planes in a row, which need no conditions.
+  static constexpr bool HAS_MANY_PLANES = IS_LOSSLESS && BRICKS == 32;
+
   WF_DEVICE u32 dense_at() const { return n_planes - n_dense; }
   WF_DEVICE u32 sparse_at() const { return dense_at() + n_dense * BRICKS; }
 
@@ -74,6 +78,10 @@ struct BitPlanes {
                      u32 lane) const {
     i32 dense_end = n_dense - first, end = n_planes - first;
     u32* dense = words + (dense_at() + first * BRICKS + lane);
+    if (HAS_MANY_PLANES && dense_end >= 8) {
+      WF_UNROLL for (i32 i = 0; i < 8; i++) dense[i * BRICKS] = planes[i];
+      return;
+    }
     WF_UNROLL for (i32 i = 0; i < 8; i++) {
       if (i < dense_end && (BRICKS == 32 || lane < BRICKS)) dense[i * BRICKS] = planes[i];
     }
@@ -93,6 +101,10 @@ struct BitPlanes {
                      u32 lane) const {
     i32 dense_end = n_dense - first, end = n_planes - first;
     const u32* dense = words + (dense_at() + first * BRICKS + lane);
+    if (HAS_MANY_PLANES && N > 1 && dense_end >= i32(N)) {
+      WF_UNROLL for (i32 i = 0; i < i32(N); i++) planes[i] = dense[i * BRICKS];
+      return;
+    }
     WF_UNROLL for (i32 i = 0; i < i32(N); i++) {
       planes[i] = i < dense_end && (BRICKS == 32 || lane < BRICKS) ? dense[i * BRICKS] : 0;
     }

@@ -2,6 +2,7 @@
 // `words` is in shared memory. A policy has:
 //
 //   n_words, head()          the size, and the coder's bits of the block's head, which are `HEAD_BITS`
+//   IS_THOROUGH              whether a block is worth measuring twice
 //   warp_measure(residuals, lane)          the coder of a block; it zigzags the residuals in place
 //   warp_write(zigzagged, words, lane)
 //   warp_parse(head, words, available, lane)   the coder of an untrusted block, which can be read

@@ -56,6 +56,7 @@ WF_DEVICE bool warp_decode(const Params& params, const Buffers& buffers, u32* st
   if (!Spec::Predictor::warp_inverse(brick, anchor, head, lane)) return false;
   if (has_form) Form<Grid>::undo(brick, form);
   decode_codes<Grid, IS_LOSSLESS>(params, buffers, head, brick);
+  if (IS_LOSSLESS) Form<Grid>::open_gap(brick, form);
 
   const u32* rest = stage + coder_at + coder.n_words;
   const u32 n_left = available - coder.n_words;

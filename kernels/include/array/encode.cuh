@@ -32,8 +32,10 @@ class BlockEncoder {
     if constexpr (IS_LOSSLESS) {
       measure_lossless(is_aligned);
     } else {
-      const bool misses = load_codes(is_aligned);
-      measure(block.n_values() != 32 * 32, valid_slots());
+      Tile<Spec>::warp_load(block, is_aligned, stage, brick, lane);
+      const bool misses = quantise();
+      lend_to_exceptions();
+      measure(has_padding(), valid_slots());
       if (misses) size = block.raw_words();
     }
     size = min(size, block.raw_words());
@@ -68,18 +70,10 @@ class BlockEncoder {
   WF_DEVICE u32 valid_slots() const { return Shape::slots_within(block.extents, lane); }
   WF_DEVICE u32 coder_at() const { return 1 + sizeof(Word) / 4 + (form != 0); }
 
-  // Returns whether any of the block's values failed its check.
-  WF_DEVICE bool load_codes(bool is_aligned) {
-    Tile<Spec>::warp_load(block, is_aligned, stage, brick, lane);
-    const bool misses = quantise();
-    if constexpr (IS_LOSSLESS && Grid::IS_FLOAT) {
-      if (head == 0) {
-        exceptions = warp_find_marker<Shape, Grid>(brick);
-        if (exceptions.warp_has_any()) head = HEAD_EXCEPTIONS | HEAD_SHARED_EXCEPTION;
-      }
-    }
+  WF_DEVICE bool has_padding() const { return block.n_values() != 32 * 32; }
+
+  WF_DEVICE void lend_to_exceptions() {
     if (head & HEAD_EXCEPTIONS) warp_fill_masked<Shape>(brick, valid_slots() & ~exceptions.slots, lane);
-    return misses;
   }
 
   // Predicts and sizes the codes. With `has_gaps`, only the slots in `coded` count.
@@ -98,30 +92,40 @@ class BlockEncoder {
     if (size == 1 + sizeof(Word) / 4 && anchor == 0) size = 0;
   }
 
-  // A block with holes is also measured packed, and once more without if that was no smaller. The rounds
-  // share their code, to keep the kernel quick to compile.
+  // A thorough coder measures a block with holes both ways, and the first once more if that was smaller.
+  // The rounds share their code, to keep the kernel quick to compile.
   WF_DEVICE void measure_lossless(bool is_aligned) {
     enum class Round { Unpacked, Packed, UnpackedAgain };
     u32 unpacked_size = 0;
     WF_NO_UNROLL for (Round round = Round::Unpacked;;) {
       head = 0, exceptions = {}, lane = afresh(lane);
-      load_codes(is_aligned);
-      const Holes<Spec> holes = find_holes();
+      Tile<Spec>::warp_load(block, is_aligned, stage, brick, lane);
+      quantise();
+      const Profile<Grid> profile = take_profile();
+      Holes<Spec> holes;
+      bool are_costly = false;
+      if (head == 0 && profile.may_have_zeros) {
+        holes = Holes<Spec>::warp_of_zeros(brick, valid_slots()).warp_with_padding(valid_slots(), lane);
+        are_costly = holes.warp_are_costly(brick, profile, lane);
+      } else if (Coder::IS_THOROUGH && (head & HEAD_SHARED_EXCEPTION)) {
+        holes = Holes<Spec>{exceptions}.warp_with_padding(valid_slots(), lane);
+      }
+
+      const bool is_packed = Coder::IS_THOROUGH ? round == Round::Packed : are_costly;
       u32 coded = valid_slots();
-      if (round == Round::Packed) {
+      if (is_packed) {
         coded = holes.warp_pack(brick, stage, lane);
+        fill_gaps(coded);
         exceptions = holes.first, second_mask = holes.second;
         head = HEAD_EXCEPTIONS | HEAD_SHARED_EXCEPTION | HEAD_PACKED |
                (second_mask.warp_has_any() ? HEAD_SECOND_MASK : 0);
       }
-      // With the first code in them, the gaps change neither the form nor the range.
-      const bool has_gaps = round == Round::Packed || block.n_values() != 32 * 32;
-      if (has_gaps) set_slots(brick, ~coded, __shfl_sync(ALL_LANES, brick[0], 0));
-      form = Form<Grid>::warp_take(brick, lane < Shape::Bricks::SIZE);
+      form = Form<Grid>::warp_take(brick, profile, lane < Shape::Bricks::SIZE);
       if (form != 0) head |= HEAD_FORM;
-      measure(has_gaps, coded);
+      measure(is_packed || has_padding(), coded);
 
-      if (round == Round::Unpacked && holes.warp_may_pay(size, lane)) {
+      if (!Coder::IS_THOROUGH) return;
+      if (round == Round::Unpacked && (are_costly || holes.warp_may_pay(size, lane))) {
         round = Round::Packed, unpacked_size = size;
       } else if (round == Round::Packed && size >= unpacked_size) {
         round = Round::UnpackedAgain;
@@ -131,14 +135,21 @@ class BlockEncoder {
     }
   }
 
-  // The exceptions if they are all the same, or the zeros if there are none. Padding joins any that it finds.
-  WF_DEVICE Holes<Spec> find_holes() const {
-    Holes<Spec> holes;
-    if (head & HEAD_SHARED_EXCEPTION) holes.first = exceptions;
-    else if (head == 0) holes = Holes<Spec>::warp_of_zeros(brick, valid_slots());
-    if (holes.first.warp_has_any() && lane < Shape::Bricks::SIZE) holes.first.slots |= ~valid_slots();
-    return holes;
+  // Gives every slot a code, and makes exceptions of a marker if it finds one.
+  WF_DEVICE Profile<Grid> take_profile() {
+    WF_NO_UNROLL for (;;) {
+      lend_to_exceptions();
+      if (has_padding()) fill_gaps(valid_slots());
+      const auto profile = Profile<Grid>::warp_of(brick);
+      if (head != 0) return profile;
+      if constexpr (Grid::IS_FLOAT) exceptions = warp_find_marker<Shape>(brick, profile, valid_slots());
+      if (!Grid::IS_FLOAT || !exceptions.warp_has_any()) return profile;
+      head = HEAD_EXCEPTIONS | HEAD_SHARED_EXCEPTION;
+    }
   }
+
+  // With the first code in them, the slots that are not `coded` change neither the form nor the range.
+  WF_DEVICE void fill_gaps(u32 coded) { set_slots(brick, ~coded, __shfl_sync(ALL_LANES, brick[0], 0)); }
 
   // Turns values into codes. Returns whether any of the block's values failed its check. Padding
   // was loaded as 0, which gets the code 0 either way.

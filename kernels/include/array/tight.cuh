@@ -9,8 +9,9 @@ namespace warpfuse {
 
 template <class Word, u32 BRICKS>
 struct Tight {
-  using Planes = BitPlanes<Word, BRICKS>;
+  using Planes = BitPlanes<Word, BRICKS, false>;
   static constexpr u32 HEAD_BITS = HEAD_CODER | HEAD_PLANES;
+  static constexpr bool IS_THOROUGH = true;
 
   Rice<Word, BRICKS> rice;
   Planes planes;

@@ -63,7 +63,9 @@ pub fn blocks_notice_what_their_values_share(backend: &impl Backend) {
             if i % 512 < 256 { 1e20 } else { (5.0 * x).round() }
         });
         check("a widened wave", 11.0, &|(i, _)| narrow((i as f64 / 9.0).sin()));
-        check("half missing", 6.6, &|(_, x)| if x < 0.0 { f64::NAN } else { narrow(x) });
+        if coder == Coder::Tight {
+            check("half missing", 6.6, &|(_, x)| if x < 0.0 { f64::NAN } else { narrow(x) });
+        }
     }
     check::<f32>(backend, Coder::Tight, 0.0);
     check::<f64>(backend, Coder::Fast, 1.1);

@@ -193,10 +193,10 @@ impl Kernel {
             (_, Self::Settle) => [(MIN_WARPS, 1); 3],
             (_, Self::Scan) => [(32, 1); 3],
             (_, Self::Survey) => [(4, 3), (4, 6), (4, 6)],
-            (Codec::Wide(..), Self::Compress) => [(6, 2); 3],
-            (Codec::Wide(..), Self::Decompress) => [(4, 6); 3],
+            (Codec::Wide(..), Self::Compress) => [(4, 3); 3],
+            (Codec::Wide(..), Self::Decompress) => [(2, 10); 3],
             (Codec::Wide(..), Self::Rate | Self::Pack | Self::Region) => [(4, 3); 3],
-            (Codec::Bricks(Quantiser::Exact, ..), Self::Compress) => [(4, 2), (8, 2), (6, 2)],
+            (Codec::Bricks(Quantiser::Exact, ..), Self::Compress) => [(6, 2), (8, 2), (6, 2)],
             (Codec::Bricks(Quantiser::Exact, ..), Self::Decompress) => [(4, 4), (4, 7), (4, 6)],
             (Codec::Bricks(Quantiser::Exact, ..), Self::Rate | Self::Pack | Self::Region) => {
                 [(4, 2), (4, 4), (4, 3)]

@@ -207,7 +207,10 @@ impl Unit<'_> {
             Prediction::External => ("Fixed<external::Predictor>", "array/predictors.cuh"),
         };
         let coder = match packing {
-            Packing::BitPlanes => ("BitPlanes<Word, Shape::Bricks::SIZE>", "array/bit_planes.cuh"),
+            Packing::BitPlanes => (
+                "BitPlanes<Word, Shape::Bricks::SIZE, Predictor::IS_LOSSLESS>",
+                "array/bit_planes.cuh",
+            ),
             Packing::Rice => ("Tight<Word, Shape::Bricks::SIZE>", "array/tight.cuh"),
         };
         [

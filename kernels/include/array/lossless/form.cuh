@@ -3,8 +3,8 @@
 // unused exponents around zero, which a smooth field would have to jump wherever it changes sign.
 #pragma once
 #include "array/abi.cuh"
+#include "array/lossless/profile.cuh"
 #include "array/shape.cuh"
-#include "float.cuh"
 
 namespace warpfuse {
 
@@ -44,27 +44,23 @@ struct WholeNumbers {
 template <class Grid>
 struct Form {
   using Word = typename Grid::Word;
+  using Codes = Profile<Grid>;
 
   // The whole warp calls it, with a code in every slot. It changes them to the form that it returns,
   // which is 0 if they stay as they are.
-  static WF_DEVICE u32 warp_take(Word (&brick)[32], bool has_brick) {
-    Word used = 0, below_least = ~Word(0);
-    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
-      used |= magnitude(brick[slot]);
-      below_least = min(below_least, magnitude(brick[slot]) - 1);
-    }
-    u32 shift = trailing_zeros(warp_or(used)), gap = 0;
-    if constexpr (Grid::IS_FLOAT) {
-      shift = min(shift, u32(Grid::MANTISSA_BITS));
-      gap = max(u32((~warp_max(~below_least) + 1) >> Grid::MANTISSA_BITS), 1u) - 1;
-    }
+  static WF_DEVICE u32 warp_take(Word (&brick)[32], Codes profile, bool has_brick) {
+    const u32 shift = profile.shift, gap = profile.gap;
     if ((shift | gap) == 0 || warp_is_constant(brick)) return 0;
     if constexpr (Grid::IS_FLOAT) {
       if (const u32 form = shift != 0 ? warp_take_whole(brick, shift, has_brick) : 0) return form;
+      WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
+        // With an exponent of 0 the difference wraps around, and the magnitude stays.
+        const u32 sign = sign_mask(Codes::top(brick[slot])), size = Codes::top(brick[slot]) ^ sign;
+        set_top(brick[slot], min(size, size - gap * Codes::binade()) ^ sign);
+      }
     }
-    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
-      const Word size = magnitude(brick[slot]);
-      brick[slot] = to_signed((size - min(size, codes_in(gap))) ^ flips(brick[slot])) >> shift;
+    if (shift != 0) {
+      WF_UNROLL for (u32 slot = 0; slot < 32; slot++) brick[slot] = to_signed(brick[slot]) >> shift;
     }
     return shift | gap << FORM_GAP_SHIFT;
   }
@@ -76,6 +72,7 @@ struct Form {
     return (form & FORM_SHIFT) < 8 * sizeof(Word) && (Grid::IS_FLOAT ? is_whole || is_gap : rest == 0);
   }
 
+  // Undoes all but the gap.
   static WF_DEVICE void undo(Word (&brick)[32], u32 form) {
     const u32 shift = form & FORM_SHIFT;
     if constexpr (Grid::IS_FLOAT) {
@@ -87,23 +84,28 @@ struct Form {
         });
       }
     }
+    if (shift == 0) return;
+    const Word low_bits = ~(~Word(0) << shift);
     WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
-      const Word size = magnitude(brick[slot]);
-      brick[slot] = (size == 0 ? 0 : (size << shift) + codes_in(form >> FORM_GAP_SHIFT)) ^ flips(brick[slot]);
+      brick[slot] = brick[slot] << shift | (Codes::flips(brick[slot]) & low_bits);
+    }
+  }
+
+  // Opens the gap again, in the bits of the values.
+  static WF_DEVICE void open_gap(Word (&values)[32], u32 form) {
+    if constexpr (Grid::IS_FLOAT) {
+      const u32 exponents = Codes::top(Grid::SIGN) - Codes::binade();
+      const u32 skipped = (form >> FORM_GAP_SHIFT) * Codes::binade();
+      WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
+        const u32 top = Codes::top(values[slot]);
+        set_top(values[slot], top & exponents ? top + skipped : top);
+      }
     }
   }
 
  private:
-  static WF_DEVICE Word flips(Word code) { return Grid::HAS_MAGNITUDES ? sign_mask(code) : 0; }
-  static WF_DEVICE Word magnitude(Word code) { return code ^ flips(code); }
-
-  static WF_DEVICE Word codes_in(u32 gap) {
-    if constexpr (Grid::IS_FLOAT) return Word(gap) << Grid::MANTISSA_BITS;
-    else return 0;
-  }
-
-  // It is 0 for a word of zeros.
-  static WF_DEVICE u32 trailing_zeros(Word word) { return bit_width(Word((word & -word) >> 1)); }
+  static WF_DEVICE void set_top(u32& word, u32 top) { word = top; }
+  static WF_DEVICE void set_top(u64& word, u32 top) { word = u64(top) << 32 | u32(word); }
 
   static WF_DEVICE bool warp_is_constant(const Word (&brick)[32]) {
     const Word first = __shfl_sync(ALL_LANES, brick[0], 0);
@@ -117,12 +119,12 @@ struct Form {
   // the step between codes in one form with that in the other.
   static WF_DEVICE u32 warp_take_whole(Word (&brick)[32], u32 float_shift, bool has_brick) {
     using Whole = WholeNumbers<Grid>;
-    if (!__all_sync(ALL_LANES, Whole::holds(magnitude(brick[31])))) return 0;
+    if (!__all_sync(ALL_LANES, Whole::holds(Codes::magnitude(brick[31])))) return 0;
     bool are_whole = true, has_negative_zero = false;
     Word used = 0;
     i32 exponents = 0, n_zeros = 0;
     change_slots_compactly(brick, [&](Word code, u32) {
-      const Word size = magnitude(code);
+      const Word size = Codes::magnitude(code);
       are_whole &= Whole::holds(size);
       has_negative_zero |= code == ~Word(0);
       used |= Whole::number_of(size);
@@ -130,7 +132,7 @@ struct Form {
       n_zeros += size == 0;
       return code;
     });
-    const u32 shift = trailing_zeros(warp_or(used));
+    const u32 shift = Codes::trailing_zeros(warp_or(used));
     const i32 excess = exponents + n_zeros * Whole::X - n_zeros * i32(ZERO_VOTES) +
                        (32 - n_zeros) * (i32(float_shift) - Whole::M - i32(shift));
     if (!__all_sync(ALL_LANES, are_whole) || i32(warp_sum(u32(has_brick ? excess : 0))) > 0) return 0;

@@ -4,6 +4,7 @@
 // The whole warp calls every function. `stage` is as large as a raw block, and free for it to write.
 #pragma once
 #include "array/exceptions.cuh"
+#include "array/lossless/profile.cuh"
 
 namespace warpfuse {
 
@@ -20,13 +21,6 @@ struct Holes {
 
   // The zeros among the `valid` slots' codes.
   static WF_DEVICE Holes warp_of_zeros(const Word (&brick)[32], u32 valid) {
-    // Nearly all blocks have none, which takes fewer instructions to find than where they are.
-    u32 least = ~0u;
-    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
-      const Word size = brick[slot] ^ (Grid::HAS_MAGNITUDES ? sign_mask(brick[slot]) : 0);
-      least = min(least, u32(size) | u32(u64(size) >> 32));
-    }
-    if (!__any_sync(ALL_LANES, least == 0)) return {};
     u32 positive = 0, negative = 0;
     WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
       if (brick[slot] == 0) positive |= 1u << slot;
@@ -36,15 +30,35 @@ struct Holes {
     return zeros.warp_has_any() ? Holes{zeros, negative_zeros} : Holes{negative_zeros, {}};
   }
 
+  // Padding joins any holes that there are.
+  WF_DEVICE Holes warp_with_padding(u32 valid, u32 lane) const {
+    Holes holes = *this;
+    if (first.warp_has_any()) holes.first.slots |= kept_of(valid, lane);
+    return holes;
+  }
+
   WF_DEVICE u32 slots() const { return first.slots | second.slots; }
 
-  // Whether packing is worth a try for a block that takes `n_words` without it. The holes that share a
-  // brick with other values must seem to cost twice as much as their masks would.
+  // Whether to pack zeros without comparing sizes. What they would cost must exceed twice their masks, and
+  // what the bricks without any may lose of their prediction.
+  WF_DEVICE bool warp_are_costly(const Word (&brick)[32], Profile<Grid> profile, u32 lane) const {
+    u32 n_bits;
+    if constexpr (Grid::IS_FLOAT) {
+      n_bits = Grid::MANTISSA_BITS + 3;
+    } else {
+      Word used = 0;
+      WF_UNROLL for (u32 slot = 0; slot < 32; slot++) used |= brick[slot] ^ sign_mask(brick[slot]);
+      n_bits = max(bit_width(warp_or(used)), profile.shift);
+    }
+    const auto [n_holes, n_mixed, n_bricks] = warp_count(lane);
+    return n_holes * (n_bits - profile.shift) > 64 * n_mixed + 192 * (n_bricks - n_mixed);
+  }
+
+  // Whether packing is worth a try for a block that takes `n_words` without it. The holes must be many, and
+  // seem to cost twice as much as their masks would.
   WF_DEVICE bool warp_may_pay(u32 n_words, u32 lane) const {
-    const bool has_values = lane < Spec::Shape::Bricks::SIZE && slots() != ALL_SLOTS;
-    const u32 n_holes = warp_sum(has_values ? count_ones(slots()) : 0);
-    const u32 n_mixed = count_ones(__ballot_sync(ALL_LANES, has_values && slots() != 0));
-    return n_holes * n_words > 64 * n_mixed * count_ones(__ballot_sync(ALL_LANES, has_values));
+    const auto [n_holes, n_mixed, n_bricks] = warp_count(lane);
+    return n_holes >= 4 * n_bricks && n_holes * n_words > 64 * n_mixed * n_bricks;
   }
 
   // Moves the codes up, and returns the slots that they then fill.
@@ -89,6 +103,18 @@ struct Holes {
   }
 
  private:
+  // Of the bricks that are not all holes: their holes, those of them that have any, and their number.
+  struct Counts {
+    u32 n_holes, n_mixed, n_bricks;
+  };
+
+  WF_DEVICE Counts warp_count(u32 lane) const {
+    const bool has_values = kept_of(slots(), lane) != 0;
+    return {warp_sum(has_values ? count_ones(slots()) : 0),
+            count_ones(__ballot_sync(ALL_LANES, has_values && slots() != 0)),
+            count_ones(__ballot_sync(ALL_LANES, has_values))};
+  }
+
   static WF_DEVICE u32 kept_of(u32 holes, u32 lane) {
     return lane < Spec::Shape::Bricks::SIZE ? ~holes : 0;
   }

@@ -14,8 +14,8 @@ class SymbolReader {
   u32 bit;
 
   WF_DEVICE SymbolReader(const u32* words, u32 first_bit, const u8* table)
-      : bit(first_bit), words(words), table(opaque_shared(table)) {
-    high = words[bit / 32], low = words[bit / 32 + 1], ahead = words[bit / 32 + 2];
+      : bit(first_bit), next(words + bit / 32 + 3), table(opaque_shared(table)) {
+    high = next[-3], low = next[-2], ahead = next[-1];
   }
 
   // The table's entries for the next four symbols.
@@ -24,16 +24,16 @@ class SymbolReader {
     WF_UNROLL for (u32 byte = 0; byte < 4; byte++) {
       const u32 entry = table[window >> (32 - MAX_CODE_BITS)];
       window <<= entry % 16;
-      entries += entry << 8 * byte;
+      entries = byte == 0 ? entry : multiply_add(entry, 1u << 8 * byte, entries);
     }
     const u32 old_bit = bit;
     bit = __dp4a(entries & 0x0f0f0f0f, EACH_BYTE, bit);
-    if ((bit ^ old_bit) & 32) high = low, low = ahead, ahead = words[bit / 32 + 2];
+    if ((bit ^ old_bit) & 32) high = low, low = ahead, ahead = *next++;
     return entries;
   }
 
  private:
-  const u32* words;
+  const u32* next;
   const u8* table;
   // The word that holds `bit`, and the next two. The last is loaded well before it is needed.
   u32 high, low, ahead;
@@ -70,12 +70,15 @@ WF_DEVICE bool warp_decode_entropy(u32* stage, u32 n_words, u8* table, u32 lane,
   __syncwarp();
 
   const u32 first_bit = warp_exclusive_sum(n_bits, lane);
-  const u32 least_keys = Keys::MIN_LOW == 4 ? 0 : (base << n_low) * EACH_BYTE;
+  const u32 least_keys = (base << n_low) * EACH_BYTE;
   SymbolReader reader(stage + streams_at, first_bit, table);
-  WF_NO_UNROLL for (u32 step = 0; step < N_STEPS; step++) {
+  // Two steps share the words of the widest field.
+  WF_UNROLL_TWICE for (u32 step = 0; step < N_STEPS; step++) {
     Bytes keys;
     WF_UNROLL for (u32 i = 0; i < Keys::N_WORDS; i++) {
-      keys[i] = ((reader.take_four() & 0xf0f0f0f0) >> (4 - n_low)) + least_keys;
+      // The fields replace the bits below the symbols.
+      const u32 entries = reader.take_four();
+      keys[i] = Keys::MIN_LOW == 4 ? entries : ((entries & 0xf0f0f0f0) >> (4 - n_low)) + least_keys;
     }
     WF_UNROLL for (u32 n_joined = 2; n_joined <= 8; n_joined *= 2) {
       const u32 field_width = 8 / n_joined, to_bit = n_low & (field_width - 1);
@@ -83,7 +86,7 @@ WF_DEVICE bool warp_decode_entropy(u32* stage, u32 n_words, u8* table, u32 lane,
       const Bytes joined = Bytes::in(stage + Keys::fields_end(n_low, field_width), step / n_joined, lane);
       WF_UNROLL for (u32 i = 0; i < Keys::N_WORDS; i++) {
         const u32 moved = joined[i] >> field_width * (step % n_joined) << to_bit;
-        keys[i] |= moved & (((1 << field_width) - 1) * EACH_BYTE << to_bit);
+        keys[i] = select_bits(((1 << field_width) - 1) * EACH_BYTE << to_bit, moved, keys[i]);
       }
     }
     put_step(step, Keys::join(keys, sizeof(Bits) == 2 ? Bytes::in(stage, step, lane) : keys));

@@ -5,8 +5,8 @@ use std::cmp::Ordering;
 use warpfuse_plan::{
     Block,
     block::{
-        HEAD_COMMON, HEAD_EXCEPTIONS, HEAD_FORM, HEAD_LOSSLESS, HEAD_OUTER, HEAD_PACKED,
-        HEAD_SECOND_MASK, HEAD_SHARED_EXCEPTION,
+        FORM_GAP_SHIFT, HEAD_COMMON, HEAD_EXCEPTIONS, HEAD_FORM, HEAD_LOSSLESS, HEAD_OUTER,
+        HEAD_PACKED, HEAD_SECOND_MASK, HEAD_SHARED_EXCEPTION,
     },
 };
 
@@ -137,5 +137,8 @@ impl<'a, G: Grid> Decoder<'a, G> {
             forms.undo(form, codes);
         }
         quantiser.dequantise(codes, head & HEAD_OUTER != 0, &mut *self.values);
+        if form >> FORM_GAP_SHIFT != 0 {
+            forms.open_gap(form, &mut self.values[..span]);
+        }
     }
 }

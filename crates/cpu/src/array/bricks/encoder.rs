@@ -1,5 +1,7 @@
 //! One block from values to words.
 
+mod lossless;
+
 use warpfuse_plan::{
     Block,
     block::{HEAD_FORM, HEAD_OUTER},
@@ -9,9 +11,8 @@ use super::{
     coder::{Coded, Coder},
     exceptions::Exceptions,
     flags::Flags,
-    geometry::{Buffer, Codes, LANES, MAX_LEN},
+    geometry::{Buffer, Codes, LANES},
     grid::{CodeOf, Grid},
-    holes::Holes,
     lending::lend_codes,
     predictor::Reach,
     quantiser::Findings,
@@ -24,7 +25,6 @@ use crate::{
         view::View,
         words::{Word, Writer, raw_words, store_raw, words_in},
     },
-    code::mask_if,
     simd::{Lane, vectorised},
 };
 
@@ -155,100 +155,35 @@ impl<'a, G: Grid> Encoder<'a, G> {
             return Some(0);
         }
 
-        let (holes, reach) = if predictor.is_lossless() {
-            let holes = self.prepare_lossless::<C>(block, exceptions.as_ref());
-            (holes, Reach::lossless(geometry, &geometry.slots_inside(block.extents)))
+        let n_words = if predictor.is_lossless() {
+            self.encode_lossless::<C>(block, exceptions.as_ref(), out)
         } else {
             let n_given = if exceptions.is_some() { geometry.len() } else { span };
-            (None, Reach { span, n_given, counted: geometry.all_bricks() })
+            let reach = Reach { span, n_given, counted: geometry.all_bricks() };
+            self.encode_unpacked::<C>(block, exceptions.as_ref(), reach, out)
         };
-        let (head, n_words) =
-            exceptions.as_ref().map_or((0, 0), |it| (it.head(), it.n_words::<CodeOf<G>>()));
-        let head = head | if self.found.has_outer { HEAD_OUTER } else { 0 };
-        let clear_padding = |residuals: &mut [C]| geometry.clear_padding(residuals, block.extents);
-        let draft = self.draft((head, n_words), reach, clear_padding);
-
-        let (mut n_words, raw_words) = (draft.n_words, raw_words::<G::Bits>(block.n_values()));
-        if (1..raw_words).contains(&n_words) {
-            let mut writer = self.write(&draft, out);
-            exceptions.inspect(|it| it.write(geometry, &self.values[..span], &mut writer));
-        }
-        if let Some(holes) = holes.filter(|holes| holes.may_pay(geometry, n_words)) {
-            n_words =
-                self.encode_packed::<C>(&holes, n_words.min(raw_words), out).unwrap_or(n_words);
-        }
-        (n_words < raw_words).then_some(n_words)
+        (n_words < raw_words::<G::Bits>(block.n_values())).then_some(n_words)
     }
 
-    /// Makes exceptions of a lossless block's marker, and returns whether it has one.
-    fn flag_marker<C: Lane>(&mut self, view: &View<G::Bits>, block: &Block) -> bool {
-        let codes = &self.codes.of::<C>()[..self.stages.span(block)];
-        let Some(marker) = self.stages.forms.marker(codes) else { return false };
-        self.flags
-            .words
-            .iter_mut()
-            .zip(codes)
-            .for_each(|(flag, &code)| *flag = (code == marker).into());
-        self.load(view, block);
-        true
-    }
-
-    /// Puts the first code in the padding, where it changes neither the form nor the range. Gives the
-    /// block's holes: its exceptions if they are all the same, or its zeros if there are none.
-    fn prepare_lossless<C: Lane>(
+    /// Returns the block's size, and writes it if that is less than a raw block's.
+    fn encode_unpacked<C: Lane>(
         &mut self,
         block: &Block,
         exceptions: Option<&Exceptions>,
-    ) -> Option<Holes<G::Bits>> {
-        let Stages { geometry, forms, .. } = self.stages;
-        let codes = &mut self.codes.of::<C>()[..geometry.len()];
-        if block.extents != geometry.extents {
-            let first = codes[0];
-            codes.iter_mut().for_each(|code| *code = *code ^ first);
-            geometry.clear_padding(codes, block.extents);
-            codes.iter_mut().for_each(|code| *code = *code ^ first);
-        }
-        let holes = match exceptions {
-            Some(it) => Holes::new(
-                geometry,
-                block.extents,
-                it.mask.slots,
-                it.shared(geometry, &*self.values)?,
-            ),
-            None => Holes::of_zeros(
-                geometry,
-                block.extents,
-                (codes, forms.has_magnitudes),
-                &mut self.flags,
-            )?,
-        };
-        self.unpacked.of::<C>()[..codes.len()].copy_from_slice(codes);
-        Some(holes)
-    }
-
-    /// Writes the block packed, if it then has fewer words than `to_beat`.
-    fn encode_packed<C: Lane>(
-        &mut self,
-        holes: &Holes<G::Bits>,
-        to_beat: usize,
+        reach: Reach,
         out: &mut [Word],
-    ) -> Option<usize> {
+    ) -> usize {
         let geometry = &self.stages.geometry;
-        let filled = holes.pack::<C>(geometry, self.unpacked.of(), self.codes.of());
-        self.flags.set_masks(geometry, &filled);
-        let is_filled: [u32; MAX_LEN] = *self.flags.words;
-        let draft = self.draft(
-            (holes.head(), holes.n_words()),
-            Reach::lossless(geometry, &filled),
-            |residuals: &mut [C]| {
-                let pairs = residuals.iter_mut().zip(&is_filled);
-                vectorised!(_ => pairs.for_each(|(it, &flag)| *it = *it & mask_if::<C>(flag != 0)));
-            },
-        );
-        (draft.n_words < to_beat).then(|| {
-            holes.write(&mut self.write(&draft, out));
-            draft.n_words
-        })
+        let (head, n_words) =
+            exceptions.map_or((0, 0), |it| (it.head(), it.n_words::<CodeOf<G>>()));
+        let head = head | if self.found.has_outer { HEAD_OUTER } else { 0 };
+        let clear_padding = |residuals: &mut [C]| geometry.clear_padding(residuals, block.extents);
+        let draft = self.draft((head, n_words), reach, clear_padding);
+        if (1..raw_words::<G::Bits>(block.n_values())).contains(&draft.n_words) {
+            let mut writer = self.write(&draft, out);
+            exceptions.inspect(|it| it.write(geometry, &*self.values, &mut writer));
+        }
+        draft.n_words
     }
 
     /// Predicts and codes a block whose exceptions have these bits of the head and these words.

@@ -11,7 +11,8 @@ use warpfuse_plan::{
 
 use crate::{
     Code,
-    code::{mask_if, sign_mask},
+    bits::Bits,
+    code::{bit_width, mask_if, sign_mask},
     simd::vectorised,
 };
 
@@ -37,18 +38,18 @@ impl Forms {
     /// Changes a whole block's codes to the form that it returns, which is 0 if they stay as they are.
     pub fn take<C: Code>(self, codes: &mut [C]) -> u32 {
         vectorised!(_ => {
-            let (mut used, mut differing, mut below_least) = (C::ZERO, C::ZERO, !C::ZERO);
+            let (mut used, mut differing, mut least_normal) = (C::ZERO, C::ZERO, !C::ZERO);
+            let binade: C = self.codes_in(1);
             for &code in &*codes {
                 let size = code ^ self.flips(code);
                 used = used | size;
                 differing = differing | code ^ codes[0];
-                below_least = below_least.min(size.wrapping_sub(C::ONE));
+                // An exponent of 0 wraps around.
+                least_normal = least_normal.min(size.wrapping_sub(binade));
             }
-            let (mut shift, mut gap) = (trailing_zeros(used), 0);
-            if let Some(WholeNumbers { mantissa_bits, .. }) = self.whole {
-                shift = shift.min(mantissa_bits);
-                gap = ((below_least.wrapping_add(C::ONE) >> mantissa_bits).to_u64() as u32).saturating_sub(1);
-            }
+            let shift = self.shift_for(used);
+            let has_gap = |_: &_| sign_mask(least_normal) == C::ZERO;
+            let gap = self.whole.filter(has_gap).map_or(0, |it| (least_normal >> it.mantissa_bits).to_u64() as u32);
             if shift | gap == 0 || differing == C::ZERO {
                 return 0;
             }
@@ -60,19 +61,21 @@ impl Forms {
             let skipped: C = self.codes_in(gap);
             for code in codes {
                 let size = *code ^ self.flips(*code);
-                *code = (size.wrapping_sub(size.min(skipped)) ^ self.flips(*code)).signed_shr(shift);
+                *code = (size.min(size.wrapping_sub(skipped)) ^ self.flips(*code)).signed_shr(shift);
             }
             shift | gap << FORM_GAP_SHIFT
         })
     }
 
-    /// The code of an undeclared marker of missing data, such as −9999 or 1e20. That is a float which is far
-    /// above all the others in magnitude, where those are not all zero.
+    /// The code of an undeclared marker of missing data, such as −9999 or 1e20. That is a float whose exponent
+    /// is far above those of all the others, where those are not all zero.
     pub fn marker<C: Code>(self, codes: &[C]) -> Option<C> {
-        let distance = self.whole.map(|_| self.codes_in::<C>(MARKER_BINADES))?;
+        let mantissa_bits = self.whole?.mantissa_bits;
         vectorised!(_ => {
             let peak = codes.iter().fold(C::ZERO, |peak, &code| peak.max(code ^ sign_mask(code)));
-            let is_near = |code: C| peak.wrapping_sub(code ^ sign_mask(code)) < distance;
+            let exponent = (peak >> mantissa_bits).to_u64() as u32;
+            let least_near: C = self.codes_in((exponent + 1).saturating_sub(MARKER_BINADES));
+            let is_near = |code: C| code ^ sign_mask(code) >= least_near;
             let mut near = codes.iter().copied().filter(|&code| is_near(code));
             let marker = near.next()?;
             let is_other = |&code: &C| !is_near(code) && code ^ sign_mask(code) != C::ZERO;
@@ -88,9 +91,9 @@ impl Forms {
             && if self.whole.is_some() { is_whole || is_gap } else { rest == 0 }
     }
 
-    /// The form must be one that it [`allows`](Self::allows).
+    /// Undoes all but the gap. The form must be one that it [`allows`](Self::allows).
     pub fn undo<C: Code>(self, form: u32, codes: &mut [C]) {
-        let (shift, skipped) = (form & FORM_SHIFT, self.codes_in::<C>(form >> FORM_GAP_SHIFT));
+        let shift = form & FORM_SHIFT;
         vectorised!(_ => match self.whole.filter(|_| form & FORM_WHOLE != 0) {
             Some(whole) => {
                 let lacks_negative_zero = C::truncate((form & FORM_NEGATIVE_ZERO == 0).into());
@@ -100,11 +103,37 @@ impl Forms {
                     *code = whole.magnitude_of(number << shift) ^ sign;
                 }
             }
+            None if shift == 0 => {}
             None => for code in codes {
-                let size = *code ^ self.flips(*code);
-                *code = (size << shift).wrapping_add(skipped & mask_if::<C>(size != C::ZERO)) ^ self.flips(*code);
+                *code = (*code ^ self.flips(*code)) << shift ^ self.flips(*code);
             },
         });
+    }
+
+    /// Opens the gap again, in the bits of the values.
+    pub fn open_gap<B: Bits>(self, form: u32, values: &mut [B]) {
+        let exponents = B::top_bit().wrapping_sub(self.codes_in(1));
+        let skipped: B::Code = self.codes_in(form >> FORM_GAP_SHIFT);
+        vectorised!(_ => for value in values {
+            let is_normal: B::Code = mask_if(value.widen() & exponents != Code::ZERO);
+            *value = B::low_bits_of(value.widen().wrapping_add(skipped & is_normal));
+        });
+    }
+
+    /// About the bits that one of these codes takes if nothing predicts it.
+    pub fn precision<C: Code>(self, codes: &[C]) -> usize {
+        let (used, spanned) = vectorised!(_ => codes.iter().fold((C::ZERO, C::ZERO), |(used, spanned), &code| {
+            (used | code ^ self.flips(code), spanned | code ^ sign_mask(code))
+        }));
+        let n_bits =
+            self.whole.map_or(bit_width(spanned), |float| float.mantissa_bits as usize + 3);
+        n_bits.saturating_sub(self.shift_for(used) as usize)
+    }
+
+    /// The low bits that magnitudes with these bits `used` can do without.
+    #[inline(always)]
+    fn shift_for<C: Code>(self, used: C) -> u32 {
+        trailing_zeros(used).min(self.whole.map_or(u32::MAX, |float| float.mantissa_bits))
     }
 
     #[inline(always)]

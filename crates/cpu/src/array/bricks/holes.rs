@@ -66,16 +66,32 @@ impl<B: Bits> Holes<B> {
         }
     }
 
-    /// Whether packing is worth a try for a block that takes `n_words` without it. The holes that share a
-    /// brick with other values must seem to cost twice as much as their masks would.
+    /// Whether to pack zeros without comparing sizes, among codes of this `precision`. What they would cost
+    /// must exceed twice their masks, and what the bricks without any may lose of their prediction.
+    pub fn are_costly(&self, geometry: &Geometry, precision: usize) -> bool {
+        let [n_holes, n_mixed, n_bricks] = self.count(geometry);
+        n_holes * precision > 64 * n_mixed + 192 * (n_bricks - n_mixed)
+    }
+
+    /// Whether packing is worth a try for a block that takes `n_words` without it. The holes must be many, and
+    /// seem to cost twice as much as their masks would.
     pub fn may_pay(&self, geometry: &Geometry, n_words: usize) -> bool {
-        let (mut n_holes, mut n_mixed, mut n_bricks) = (0, 0, 0);
-        for kept in self.kept(geometry).filter(|&kept| kept != 0) {
-            n_holes += kept.count_zeros() as usize;
-            n_mixed += usize::from(kept != !0);
-            n_bricks += 1;
-        }
-        n_holes * n_words > 64 * n_mixed * n_bricks
+        let [n_holes, n_mixed, n_bricks] = self.count(geometry);
+        n_holes >= 4 * n_bricks && n_holes * n_words > 64 * n_mixed * n_bricks
+    }
+
+    /// Of the bricks that are not all holes: their holes, those of them that have any, and their number.
+    fn count(&self, geometry: &Geometry) -> [usize; 3] {
+        self.kept(geometry).filter(|&kept| kept != 0).fold(
+            [0; 3],
+            |[n_holes, n_mixed, n_bricks], kept| {
+                [
+                    n_holes + kept.count_zeros() as usize,
+                    n_mixed + usize::from(kept != !0),
+                    n_bricks + 1,
+                ]
+            },
+        )
     }
 
     /// Moves the codes up into `packed`, and returns the slots of each brick that they fill. The others

@@ -46,6 +46,11 @@ impl Coder {
         Self { planes: Planes::new(), has_planes: tight.is_none(), tight }
     }
 
+    /// Whether a block is worth coding twice.
+    pub fn is_thorough(&self) -> bool {
+        self.tight.is_some()
+    }
+
     /// The bits of a head that are this coder's.
     pub fn head_bits(&self) -> u32 {
         if self.tight.is_some() { HEAD_CODER | HEAD_PLANES } else { HEAD_CODER }

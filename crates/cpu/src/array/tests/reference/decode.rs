@@ -122,7 +122,7 @@ fn decode_coded(blocks: &Blocks, clamped: &Clamped, block: &[u8]) -> Option<Vec<
     }
     predictor::inverse(blocks, choice, anchor.into(), &mut codes);
     let value =
-        |&code: &i128| Some(clamped.value(lossless::undo_form(grid, form, grid.wrap(code))?));
+        |&code: &i128| lossless::undo_form(grid, form, grid.wrap(code), |code| clamped.value(code));
     let mut values: Vec<u64> = codes.iter().map(value).collect::<Option<_>>()?;
 
     let mut exceptions = Vec::new();

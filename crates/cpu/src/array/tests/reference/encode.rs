@@ -191,14 +191,20 @@ fn encode_block(
     };
     let is_in = |nth: usize, at: usize| values[at].map_or(nth == 0, |x| x == masks[nth]);
     let is_hole = |at: usize| (0..masks.len()).any(|nth| is_in(nth, at));
-    if blocks.is_lossless && lossless::may_pay(blocks, &is_hole, words.len()) {
+    let (is_tight, are_costly) = (
+        blocks.coder == 1,
+        stored.is_empty() && lossless::are_costly(blocks, grid.dtype, &is_hole, &codes),
+    );
+    if blocks.is_lossless
+        && (are_costly || is_tight && lossless::may_pay(blocks, &is_hole, words.len()))
+    {
         let (codes, is_coded) = lossless::pack(blocks, &is_hole, &codes);
         let mut packed =
             code(blocks, grid, (codes, &is_coded), 3 << 17 | word([true, masks.len() > 1]) << 27);
         (0..masks.len()).for_each(|nth| {
             packed.extend(section(blocks, grid, &|at| is_in(nth, at), &[masks[nth]]))
         });
-        if packed.len() < words.len() {
+        if !is_tight || packed.len() < words.len() {
             words = packed;
         }
     }
