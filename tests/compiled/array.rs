@@ -29,7 +29,7 @@ fn reports(
 /// All on the architecture that they were tuned for, and the largest kernels on one more.
 #[test]
 fn default_specs_use_no_local_memory() {
-    let specs: Vec<_> = WarpFusionSpec::defaults().collect();
+    let specs = Vec::from_iter(WarpFusionSpec::defaults().filter(|spec| !spec.is_lossless()));
     let is_cube = |spec: &&WarpFusionSpec| *spec.predictor() == Predictor::Adaptive3D;
     let cubes = Vec::from_iter(specs.iter().filter(is_cube).cloned());
     let all =
@@ -39,10 +39,24 @@ fn default_specs_use_no_local_memory() {
     assert!(lines.is_empty(), "{}", lines.join("\n"));
 }
 
-/// Each spec is compiled for every other architecture, to save time.
+/// They are tuned to spill a little. An array that left the registers would take far more.
+#[test]
+fn lossless_specs_spill_only_a_few_registers() {
+    let specs = ["f32/adaptive3d", "f64/adaptive1d", "bf16/adaptive2d/tight", "f8_e4m3/adaptive1d"];
+    let specs = specs.map(|text| text.parse::<WarpFusionSpec>().unwrap().lossless());
+    for (name, report) in reports(&specs, &[Kernel::Compress, Kernel::Decompress], 90) {
+        assert!(report.stack_bytes < 256, "{name}: {report}");
+    }
+}
+
+/// Each spec is compiled for every third architecture, to save time.
 #[test]
 fn other_specs_compile_for_every_architecture() {
-    let specs = [["f32/lorenzo1d/fast/2", "i64/none"], ["f32/adaptive3d/tight", "u8/adaptive2d"]];
+    let specs = [
+        ["f32/lorenzo1d/fast/2", "i64/none"],
+        ["f32/adaptive3d/tight", "u8/adaptive2d"],
+        ["f32/adaptive1d/lossless", "i8/adaptive1d/lossless"],
+    ];
     for (capability, specs) in crate::capabilities().into_iter().zip(specs.iter().cycle()) {
         let reports = reports(&specs.map(|text| text.parse().unwrap()), &Kernel::ALL, capability);
         assert!(reports.iter().all(|(_, report)| report.registers > 0));

@@ -88,9 +88,11 @@ pub fn check_options(request: Request, dtype: &str) -> Result<()> {
 pub fn max_frame_nbytes(shape: Vec<usize>, dtype: &str, request: Request) -> Result<usize> {
     let kind = Kind::named(dtype)?;
     kind.check_fits_a_frame()?;
-    // A lossless frame may have fewer blocks, and so a shorter index.
-    let bound = if kind.ty.dtype().is_float() { Bound::Absolute(1.0) } else { Bound::Lossless };
-    Ok(request.options()?.with_bound(bound).descriptor(kind.ty.dtype(), &shape)?.max_frame_len())
+    // A bound changes the blocks, and so the index.
+    let (dtype, options) = (kind.ty.dtype(), request.options()?);
+    let bound = if dtype.is_float() { Bound::Absolute(1.0) } else { Bound::Lossless };
+    let lossless = options.descriptor(dtype, &shape)?.max_frame_len();
+    Ok(options.with_bound(bound).descriptor(dtype, &shape)?.max_frame_len().max(lossless))
 }
 
 /// A batch has one request for all its arrays, or one for each.

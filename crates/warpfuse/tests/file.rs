@@ -232,3 +232,20 @@ fn tells_foreign_and_newer_files_apart() {
     assert_eq!(refusal(b"WFUS\x02\0\0\0"), FormatError::Unsupported("file version 2".into()));
     assert_eq!(refusal(b"WFUS\x01\0\0\0"), FormatError::Truncated(8));
 }
+
+/// Convolutions, points and low-rank factors.
+#[test]
+fn short_axes_cost_a_file_no_more_than_a_frame() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let values =
+        Vec::from_iter((0..64 * 64 * 36).map(|_| warpfuse::bf16::from_f64(rng.f64() - rng.f64())));
+    for shape in [&[128, 128, 3, 3][..], &[73_728, 2], &[9216, 16], &[192, 3, 16, 16]] {
+        let (options, mut writer) = (Options::default(), Writer::new(Vec::new()).unwrap());
+        writer.write_array(&Device::cpu(), "", &values, shape, &options).unwrap();
+        let sizes = [
+            writer.finish().unwrap().len(),
+            warpfuse::compress(&values, shape, &options).unwrap().len(),
+        ];
+        assert!(sizes.iter().all(|&len| 148 * len < 200 * values.len()), "{shape:?}: {sizes:?}");
+    }
+}

@@ -67,7 +67,7 @@ struct BitPlanes {
   }
 
  private:
-  // Then it pays to look for eight dense planes in a row, which need no conditions.
+  // Then it pays to look for eight planes in a row that are dense, or that have the same mask.
   static constexpr bool HAS_MANY_PLANES = IS_LOSSLESS && BRICKS == 32;
 
   WF_DEVICE u32 dense_at() const { return n_planes - n_dense; }
@@ -104,6 +104,15 @@ struct BitPlanes {
     if (HAS_MANY_PLANES && N > 1 && dense_end >= i32(N)) {
       WF_UNROLL for (i32 i = 0; i < i32(N); i++) planes[i] = dense[i * BRICKS];
       return;
+    }
+    if (HAS_MANY_PLANES && N > 1 && dense_end <= 0 && end >= i32(N)) {
+      const u32 stored = words[-dense_end], n_stored = count_ones(stored);
+      if (__all_sync(ALL_LANES, words[i32(lane % N) - dense_end] == stored)) {
+        const u32* own = words + next_sparse + rank_in(stored, lane);
+        WF_UNROLL for (u32 i = 0; i < N; i++) planes[i] = stored >> lane & 1 ? own[i * n_stored] : 0;
+        next_sparse += N * n_stored;
+        return;
+      }
     }
     WF_UNROLL for (i32 i = 0; i < i32(N); i++) {
       planes[i] = i < dense_end && (BRICKS == 32 || lane < BRICKS) ? dense[i * BRICKS] : 0;

@@ -1,9 +1,10 @@
 // The codec of `fast` and `tight`, as `launch.cuh` describes. A warp owns a block, and each lane holds
-// a brick of it. The spec names its `Grid`, `Predictor`, `Coder` and `Copies`.
+// a brick of it. The spec names its `Grid`, `Predictor`, `Coder`, `Copies` and `Encoder`.
 #pragma once
 #include "array/checks.cuh"
 #include "array/decode.cuh"
-#include "array/encode.cuh"
+#include "array/quantiser.cuh"
+#include "array/tile.cuh"
 
 namespace warpfuse {
 
@@ -15,7 +16,7 @@ class BrickCodec {
  public:
   using Crew = WarpCrew;
   using Setup = Quantiser<typename Spec::Grid>;
-  using Encoder = BlockEncoder<Spec>;
+  using Encoder = typename Spec::Encoder;
   // A stage holds a raw block.
   static constexpr u32 STAGE_WORDS = Spec::Shape::Block::SIZE * sizeof(Bits) / 4;
   static constexpr u32 WORKSPACE_BYTES = 0;

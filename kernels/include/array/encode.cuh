@@ -2,9 +2,6 @@
 // `stage` is the warp's own shared memory, as large as a raw block.
 #pragma once
 #include "array/exceptions.cuh"
-#include "array/lossless/form.cuh"
-#include "array/lossless/holes.cuh"
-#include "array/lossless/marker.cuh"
 #include "array/mask.cuh"
 #include "array/quantiser.cuh"
 #include "array/tile.cuh"
@@ -23,22 +20,12 @@ class BlockEncoder {
  public:
   WF_DEVICE BlockEncoder(const Params& params, const Buffers& buffers,
                          const Quantiser<Grid>& quantiser, u32 block_idx, u32* stage)
-      : BlockEncoder(BlockOf<Spec>::at(params, buffers.values, block_idx), buffers.is_aligned,
-                     quantiser, stage) {}
-
-  WF_DEVICE BlockEncoder(const BlockOf<Spec>& block, bool is_aligned,
-                         const Quantiser<Grid>& quantiser, u32* stage)
-      : block(block), quantiser(quantiser), stage(stage), lane(lane_idx()) {
-    if constexpr (IS_LOSSLESS) {
-      measure_lossless(is_aligned);
-    } else {
-      Tile<Spec>::warp_load(block, is_aligned, stage, brick, lane);
-      const bool misses = quantise();
-      lend_to_exceptions();
-      measure(has_padding(), valid_slots());
-      if (misses) size = block.raw_words();
-    }
-    size = min(size, block.raw_words());
+      : BlockEncoder(BlockOf<Spec>::at(params, buffers.values, block_idx), quantiser, stage) {
+    Tile<Spec>::warp_load(block, buffers.is_aligned, stage, brick, lane);
+    const bool misses = quantise();
+    lend_to_exceptions();
+    measure(has_padding(), valid_slots(), lane < Shape::Bricks::SIZE);
+    if (misses || size > block.raw_words()) size = block.raw_words();
   }
 
   WF_DEVICE u32 n_words() const { return size; }
@@ -66,7 +53,11 @@ class BlockEncoder {
     __syncwarp();
   }
 
- private:
+ protected:
+  // It measures nothing.
+  WF_DEVICE BlockEncoder(const BlockOf<Spec>& block, const Quantiser<Grid>& quantiser, u32* stage)
+      : block(block), quantiser(quantiser), stage(stage), lane(lane_idx()) {}
+
   WF_DEVICE u32 valid_slots() const { return Shape::slots_within(block.extents, lane); }
   WF_DEVICE u32 coder_at() const { return 1 + sizeof(Word) / 4 + (form != 0); }
 
@@ -76,13 +67,11 @@ class BlockEncoder {
     if (head & HEAD_EXCEPTIONS) warp_fill_masked<Shape>(brick, valid_slots() & ~exceptions.slots, lane);
   }
 
-  // Predicts and sizes the codes. With `has_gaps`, only the slots in `coded` count.
-  WF_DEVICE void measure(bool has_gaps, u32 coded) {
-    // The gaps of a lossless block would make it seem smooth.
-    bool counts = lane < Shape::Bricks::SIZE;
-    if (IS_LOSSLESS && has_gaps) counts = coded == ALL_SLOTS || lane == 0;
+  // Predicts and sizes the codes. If the block `is_partial`, only the slots in `coded` are kept. `counts` says
+  // whether this lane's brick may sway the predictor.
+  WF_DEVICE void measure(bool is_partial, u32 coded, bool counts) {
     head |= Spec::Predictor::warp_forward(brick, anchor, counts, lane);
-    if (has_gaps) set_slots(brick, ~coded, Word(0));
+    if (is_partial) set_slots(brick, ~coded, Word(0));
     coder = Coder::warp_measure(brick, lane);
     head |= coder.head();
 
@@ -91,65 +80,6 @@ class BlockEncoder {
     if (IS_LOSSLESS && (head & HEAD_SECOND_MASK)) size += second_mask.warp_n_words(true);
     if (size == 1 + sizeof(Word) / 4 && anchor == 0) size = 0;
   }
-
-  // A thorough coder measures a block with holes both ways, and the first once more if that was smaller.
-  // The rounds share their code, to keep the kernel quick to compile.
-  WF_DEVICE void measure_lossless(bool is_aligned) {
-    enum class Round { Unpacked, Packed, UnpackedAgain };
-    u32 unpacked_size = 0;
-    WF_NO_UNROLL for (Round round = Round::Unpacked;;) {
-      head = 0, exceptions = {}, lane = afresh(lane);
-      Tile<Spec>::warp_load(block, is_aligned, stage, brick, lane);
-      quantise();
-      const Profile<Grid> profile = take_profile();
-      Holes<Spec> holes;
-      bool are_costly = false;
-      if (head == 0 && profile.may_have_zeros) {
-        holes = Holes<Spec>::warp_of_zeros(brick, valid_slots()).warp_with_padding(valid_slots(), lane);
-        are_costly = holes.warp_are_costly(brick, profile, lane);
-      } else if (Coder::IS_THOROUGH && (head & HEAD_SHARED_EXCEPTION)) {
-        holes = Holes<Spec>{exceptions}.warp_with_padding(valid_slots(), lane);
-      }
-
-      const bool is_packed = Coder::IS_THOROUGH ? round == Round::Packed : are_costly;
-      u32 coded = valid_slots();
-      if (is_packed) {
-        coded = holes.warp_pack(brick, stage, lane);
-        fill_gaps(coded);
-        exceptions = holes.first, second_mask = holes.second;
-        head = HEAD_EXCEPTIONS | HEAD_SHARED_EXCEPTION | HEAD_PACKED |
-               (second_mask.warp_has_any() ? HEAD_SECOND_MASK : 0);
-      }
-      form = Form<Grid>::warp_take(brick, profile, lane < Shape::Bricks::SIZE);
-      if (form != 0) head |= HEAD_FORM;
-      measure(is_packed || has_padding(), coded);
-
-      if (!Coder::IS_THOROUGH) return;
-      if (round == Round::Unpacked && (are_costly || holes.warp_may_pay(size, lane))) {
-        round = Round::Packed, unpacked_size = size;
-      } else if (round == Round::Packed && size >= unpacked_size) {
-        round = Round::UnpackedAgain;
-      } else {
-        return;
-      }
-    }
-  }
-
-  // Gives every slot a code, and makes exceptions of a marker if it finds one.
-  WF_DEVICE Profile<Grid> take_profile() {
-    WF_NO_UNROLL for (;;) {
-      lend_to_exceptions();
-      if (has_padding()) fill_gaps(valid_slots());
-      const auto profile = Profile<Grid>::warp_of(brick);
-      if (head != 0) return profile;
-      if constexpr (Grid::IS_FLOAT) exceptions = warp_find_marker<Shape>(brick, profile, valid_slots());
-      if (!Grid::IS_FLOAT || !exceptions.warp_has_any()) return profile;
-      head = HEAD_EXCEPTIONS | HEAD_SHARED_EXCEPTION;
-    }
-  }
-
-  // With the first code in them, the slots that are not `coded` change neither the form nor the range.
-  WF_DEVICE void fill_gaps(u32 coded) { set_slots(brick, ~coded, __shfl_sync(ALL_LANES, brick[0], 0)); }
 
   // Turns values into codes. Returns whether any of the block's values failed its check. Padding
   // was loaded as 0, which gets the code 0 either way.
@@ -248,10 +178,12 @@ class BlockEncoder {
   Word brick[32];
   Word anchor;
   Exceptions<Shape, Word> exceptions;
-  Exceptions<Shape, Word> second_mask;
   Coder coder;
-  u32 head = 0, form = 0;
+  u32 head = 0;
   u32 size;
+  // Only a lossless block has these.
+  Exceptions<Shape, Word> second_mask;
+  u32 form = 0;
 };
 
 }  // namespace warpfuse

@@ -186,7 +186,8 @@ impl Kernel {
         }
     }
 
-    /// Chosen by sweeps on an H100, on the standard run of `docs/performance.md`.
+    /// Chosen by sweeps on an H100, on the standard run of `docs/performance.md`. Lossless decoders
+    /// gain more from further warps than they lose by spilling a few registers.
     pub(super) fn tuning(self, spec: &WarpFusionSpec) -> Tuning {
         // For values of 8 bytes, of 4, and of fewer. Widening those takes a few more registers.
         let by_size = match (Codec::of(spec), self) {
@@ -194,10 +195,13 @@ impl Kernel {
             (_, Self::Scan) => [(32, 1); 3],
             (_, Self::Survey) => [(4, 3), (4, 6), (4, 6)],
             (Codec::Wide(..), Self::Compress) => [(4, 3); 3],
-            (Codec::Wide(..), Self::Decompress) => [(2, 10); 3],
+            (Codec::Wide(..), Self::Decompress) => [(2, 11); 3],
             (Codec::Wide(..), Self::Rate | Self::Pack | Self::Region) => [(4, 3); 3],
-            (Codec::Bricks(Quantiser::Exact, ..), Self::Compress) => [(6, 2), (8, 2), (6, 2)],
-            (Codec::Bricks(Quantiser::Exact, ..), Self::Decompress) => [(4, 4), (4, 7), (4, 6)],
+            (Codec::Bricks(Quantiser::Exact, ..), Self::Compress) => [(4, 3), (8, 2), (6, 2)],
+            (Codec::Bricks(Quantiser::Exact, ..), Self::Decompress) => {
+                let is_line = spec.predictor().block_shape().rank() == 1;
+                [(2, if is_line { 10 } else { 8 }), (4, 7), (4, 6)]
+            }
             (Codec::Bricks(Quantiser::Exact, ..), Self::Rate | Self::Pack | Self::Region) => {
                 [(4, 2), (4, 4), (4, 3)]
             }

@@ -7,8 +7,8 @@ use std::{
 };
 
 use warpfuse_plan::{
-    Codec, Coder, DType, Error, FloatType, Number, Packing, Prediction, Predictor, Result,
-    WarpFusionSpec, wide::Keys,
+    Codec, Coder, DType, Error, FloatType, Number, Packing, Prediction, Predictor, Quantiser,
+    Result, WarpFusionSpec, wide::Keys,
 };
 
 use super::{Kernel, abi, copies, kernel::Tuning, tables};
@@ -169,8 +169,13 @@ impl Unit<'_> {
         let values = values.map(|(member, name)| policy(member, (name, grid_header)));
         let with = |policies: &[Policy]| [&values, policies].concat();
         match Codec::of(self.spec) {
-            Codec::Bricks(_, prediction, packing) => {
+            Codec::Bricks(quantiser, prediction, packing) => {
+                let encoder = match quantiser {
+                    Quantiser::Uniform => ("BlockEncoder<Spec>", "array/encode.cuh"),
+                    Quantiser::Exact => ("LosslessEncoder<Spec>", "array/lossless/encode.cuh"),
+                };
                 let mut policies = with(&self.stages(prediction, packing));
+                policies.push(policy("Encoder", encoder));
                 policies.push(policy("Codec", ("BrickCodec<Spec>", "array/bricks.cuh")));
                 vec![("Spec", policies)]
             }

@@ -46,6 +46,13 @@ pub const FORM_GAP_SHIFT: u32 = 8;
 /// What a zero counts in favour of whole numbers, where a float of twice their step counts 1 against.
 pub const ZERO_VOTES: u32 = 8;
 
+/// The bits that packing must seem to save for each brick that has both holes and values: twice its mask.
+pub const MIXED_BRICK_COST: usize = 64;
+/// The same for each brick with no holes, whose values lose their neighbours.
+pub const FULL_BRICK_COST: usize = 192;
+/// The holes for each brick below which packing is not even tried.
+pub const MIN_HOLES: usize = 4;
+
 /// A float of a lossless block is a marker if its exponent is at least this far above all others'.
 pub const MARKER_BINADES: u32 = 4;
 

@@ -1,7 +1,8 @@
 //! A spec together with a shape: all that a back end needs to know before it sees data.
 
 use crate::{
-    DType, Element, Predictor, Result, Tiling, WarpFusionSpec, error::invalid, header, index,
+    DType, Element, Number, Predictor, Result, Tiling, WarpFusionSpec, error::invalid, header,
+    index,
 };
 
 /// The most axes that an array can have.
@@ -14,6 +15,8 @@ const MAX_BLOCKS: usize = i32::MAX as usize;
 /// be chosen. Padding costs bits only in bricks that hold values, but it costs time in all.
 const MIN_BRICK_USE: u128 = 85;
 const MIN_BLOCK_USE: u128 = 50;
+/// The least percentage of lossless weights that must lie in whole blocks.
+const MIN_WHOLE_BLOCK_USE: u128 = 98;
 
 /// A spec and a shape. It fixes which kernel runs and how large its buffers must be.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -67,6 +70,32 @@ impl Descriptor {
             .map_or_else(|| with(Predictor::Adaptive1D), Ok)
     }
 
+    /// The same for a lossless array. Only whole wide blocks can be entropy coded. So the types that are
+    /// nearly always weights give up axes until they fill those.
+    ///
+    /// # Errors
+    /// As for [`Descriptor::new`].
+    #[doc(hidden)]
+    pub fn auto_lossless(dtype: DType, shape: &[usize]) -> Result<Self> {
+        let most_axes = Self::auto(dtype, shape)?.spec.predictor().block_shape().rank();
+        let holds_weights = matches!(dtype, DType::BF16 | DType::I8)
+            || matches!(Number::of(dtype), Number::Float8(_));
+        let with = |predictor| Self::new(WarpFusionSpec::new(dtype, predictor).lossless(), shape);
+        let suits = |descriptor: &Self| {
+            let Tiling { extents, block, .. } = Tiling::of(descriptor);
+            let in_whole: usize =
+                (0..3).map(|axis| extents[axis] - extents[axis] % block[axis]).product();
+            let fills =
+                100 * in_whole as u128 >= MIN_WHOLE_BLOCK_USE * descriptor.n_values() as u128;
+            descriptor.spec.predictor().block_shape().rank() <= most_axes
+                && (fills || !holds_weights)
+        };
+        [Predictor::Adaptive3D, Predictor::Adaptive2D]
+            .into_iter()
+            .find_map(|predictor| with(predictor).ok().filter(suits))
+            .map_or_else(|| with(Predictor::Adaptive1D), Ok)
+    }
+
     /// The spec.
     pub fn spec(&self) -> &WarpFusionSpec {
         &self.spec
@@ -87,7 +116,7 @@ impl Descriptor {
         self.n_values() * self.spec.dtype().size()
     }
 
-    /// The most bytes that a frame can take, whatever the values and the bound.
+    /// The most bytes that a frame of this spec can take, whatever the values.
     pub fn max_frame_len(&self) -> usize {
         let header_len = header::fixed_len(self) + header::MAX_OPTIONAL_LEN;
         header_len + index::len(Tiling::of(self).n_blocks()) + self.max_payload_len()

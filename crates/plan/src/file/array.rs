@@ -12,8 +12,8 @@ const FLAG_RELATIVE: u64 = 2;
 const FLAG_FILL: u64 = 4;
 const FLAG_FURTHER_FILLS: u64 = 8;
 const KNOWN_FLAGS: u64 = FLAG_COLUMN_MAJOR | FLAG_RELATIVE | FLAG_FILL | FLAG_FURTHER_FILLS;
-/// Even an empty block has two bytes in its frame's index.
-const MAX_VALUES_PER_BYTE: u64 = 4096;
+/// Even an empty block has two bytes in its frame's index. A block of bytes can have twice as many values.
+const MAX_VALUES_PER_BYTE: u64 = 2048;
 
 /// The order in which an array's values follow one another.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -103,7 +103,8 @@ impl ArrayInfo {
         check_limit("bytes of values in a segment", raw_len, MAX_SEGMENT_LEN as u64)?;
         check_limit("bytes in a frame", longest, 2 * raw_len + 1024)?;
         let (n_values, stored_len) = (self.n_values() as u64, lens.sum::<u64>());
-        if stored_len < n_values / MAX_VALUES_PER_BYTE {
+        if stored_len < n_values / MAX_VALUES_PER_BYTE / if self.dtype.size() == 1 { 2 } else { 1 }
+        {
             return Err(damaged!("{stored_len} bytes cannot hold an array of {n_values} values"));
         }
         Ok(())

@@ -73,8 +73,7 @@ def decompress_into(
     `lossless`, `coder` and `predictor` must say how it was made, or else the status is a failure.
     On the host, the work is done at once and needs none of them, and a failure is raised.
     """
-    # All bounds have the same kernel.
-    request = Request(1.0 if lossless is False else None, None, None, coder, predictor=predictor)
+    request = Request(None, None, None, coder, predictor=predictor)
     # A `DeviceArray` is borrowed like any other, so that freeing it waits for this work.
     source, target = _arrays.borrow_frame(frame, False), _arrays.borrow_output(out, False)
     if (gpu := target.gpu) is None:
@@ -85,6 +84,9 @@ def decompress_into(
         return _finished(out, nbytes)
     if lossless is None:
         raise TypeError("on a GPU, decompress_into needs lossless=True or lossless=False")
+    if not lossless:
+        # All bounds have the same kernel.
+        request = Request(1.0, None, None, coder, predictor=predictor)
     stream = current_stream(out, gpu)
     status = allocator_of(out)((_STATUS_LEN,), "int64", gpu)
     _native.enqueue_decompress(source, request, (target, tensor_of(status, False)), stream)

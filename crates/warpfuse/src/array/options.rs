@@ -254,17 +254,18 @@ impl Options {
     }
 
     pub(crate) fn resolve(&self, dtype: DType, shape: &[usize]) -> Result<(Descriptor, Tolerance)> {
-        let elems_per_lane = self.elems_per_lane.unwrap_or(32);
+        let (elems_per_lane, tolerance) =
+            (self.elems_per_lane.unwrap_or(32), self.tolerance(dtype)?);
+        let is_lossless = tolerance.bound() == Bound::Lossless;
+        let auto = if is_lossless { Descriptor::auto_lossless } else { Descriptor::auto };
         let predictor = match &self.predictor {
             Some(predictor) => predictor.clone(),
             None if elems_per_lane != 32 => Predictor::Adaptive1D,
-            None => Descriptor::auto(dtype, shape)?.spec().predictor().clone(),
+            None => auto(dtype, shape)?.spec().predictor().clone(),
         };
         let spec = WarpFusionSpec::new(dtype, predictor)
             .with_coder(self.coder)
             .with_elems_per_lane(elems_per_lane)?;
-        let tolerance = self.tolerance(dtype)?;
-        let spec = if tolerance.bound() == Bound::Lossless { spec.lossless() } else { spec };
-        Ok((Descriptor::new(spec, shape)?, tolerance))
+        Ok((Descriptor::new(if is_lossless { spec.lossless() } else { spec }, shape)?, tolerance))
     }
 }

@@ -19,6 +19,9 @@ const MOST: (f64, f64) = (1.0 / 128.0, (1 << 17) as f64);
 /// A comparison ends once being wrong by this many standard errors would lose under [`MAX_LOSS`].
 const STANDARD_ERRORS: f64 = 2.5;
 const MAX_LOSS: f64 = 0.01;
+/// The blocks' worth of values that a patch has at least, and the most values in one for lines.
+const MIN_PATCH_BLOCKS: usize = 2;
+const LONGEST_PATCH: usize = 1 << 15;
 
 /// The adaptive predictor that seems to give the smallest frame. The bound of `options` must not
 /// depend on the values, which `source(patch, values)` fills in.
@@ -61,15 +64,10 @@ impl<T: Element, F: FnMut(Segment, &mut [T]) -> Result<()>> Sampler<'_, T, F> {
     fn size_over_squares(&mut self, rival: &Predictor, to_beat: f64) -> Result<f64> {
         let [rival, squares] = [rival.clone(), Predictor::Adaptive2D]
             .map(|predictor| self.options.clone().with_predictor(predictor));
-        // Boxes of whole wide blocks would be far larger than a sample needs to be.
         let tiling = |options: &Options| {
-            let descriptor = options.descriptor(T::DTYPE, self.shape)?;
-            Result::Ok(Tiling {
-                block: descriptor.spec().part_extents(),
-                ..Tiling::of(&descriptor)
-            })
+            options.descriptor(T::DTYPE, self.shape).map(|descriptor| Tiling::of(&descriptor))
         };
-        let patches = patches([tiling(&rival)?, tiling(&squares)?]);
+        let patches = patches_to_compress([tiling(&rival)?, tiling(&squares)?]);
         let n_values = self.shape.iter().product::<usize>() as f64;
         let [least, most] = [LEAST, MOST].map(|(share, floor)| floor.max(share * n_values));
 
@@ -93,9 +91,24 @@ impl<T: Element, F: FnMut(Segment, &mut [T]) -> Result<()>> Sampler<'_, T, F> {
     }
 }
 
+/// [`patches`] that can each stand for the array when it is compressed alone. They are no longer than a
+/// line needs, and grow where short axes leave them only a few blocks.
+fn patches_to_compress([mut rival, squares]: [Tiling; 2]) -> Segmentation {
+    let (least_len, slowest) =
+        (MIN_PATCH_BLOCKS * squares.block_len(), usize::from(rival.block[0] == 1));
+    rival.block[2] = rival.block[2].min(LONGEST_PATCH / squares.block[1]);
+    let patch_len = patches([rival, squares]).max_segment_values();
+    rival.block[slowest] =
+        rival.block[slowest].max(squares.block[slowest]) * least_len.div_ceil(patch_len);
+    boxes(if slowest == 0 { rival.extents } else { squares.extents }, [rival, squares])
+}
+
 /// The smallest boxes that hold whole blocks of both tilings.
 pub(super) fn patches([a, b]: [Tiling; 2]) -> Segmentation {
-    let least_folded = if a.block[..2] > b.block[..2] { a.extents } else { b.extents };
+    boxes(if a.block[..2] > b.block[..2] { a.extents } else { b.extents }, [a, b])
+}
+
+fn boxes(least_folded: [usize; 3], [a, b]: [Tiling; 2]) -> Segmentation {
     Segmentation::new(least_folded, array::from_fn(|axis| a.block[axis].max(b.block[axis])))
 }
 

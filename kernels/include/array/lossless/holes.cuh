@@ -51,14 +51,15 @@ struct Holes {
       n_bits = max(bit_width(warp_or(used)), profile.shift);
     }
     const auto [n_holes, n_mixed, n_bricks] = warp_count(lane);
-    return n_holes * (n_bits - profile.shift) > 64 * n_mixed + 192 * (n_bricks - n_mixed);
+    return n_holes * (n_bits - profile.shift) >
+           MIXED_BRICK_COST * n_mixed + FULL_BRICK_COST * (n_bricks - n_mixed);
   }
 
   // Whether packing is worth a try for a block that takes `n_words` without it. The holes must be many, and
   // seem to cost twice as much as their masks would.
   WF_DEVICE bool warp_may_pay(u32 n_words, u32 lane) const {
     const auto [n_holes, n_mixed, n_bricks] = warp_count(lane);
-    return n_holes >= 4 * n_bricks && n_holes * n_words > 64 * n_mixed * n_bricks;
+    return n_holes >= MIN_HOLES * n_bricks && n_holes * n_words > MIXED_BRICK_COST * n_mixed * n_bricks;
   }
 
   // Moves the codes up, and returns the slots that they then fill.

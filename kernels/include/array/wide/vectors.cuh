@@ -43,8 +43,9 @@ struct Vectors {
     return reinterpret_cast<uint4*>(block.origin + offset_of(lane * LEN) + offset_of(step * STEP_LEN));
   }
 
+  // A row of bytes is half a cache line. A streaming load would evict the half that the next block needs.
   static WF_DEVICE Vector load(const Block& block, u32 step, u32 lane) {
-    const uint4 words = __ldcs(address(block, step, lane));
+    const uint4 words = __ldcg(address(block, step, lane));
     return {words.x, words.y, words.z, words.w};
   }
 

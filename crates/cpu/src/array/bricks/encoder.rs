@@ -187,18 +187,18 @@ impl<'a, G: Grid> Encoder<'a, G> {
     }
 
     /// Predicts and codes a block whose exceptions have these bits of the head and these words.
-    /// `clear_gaps` zeroes the residuals that do not count.
+    /// `clear_unused` zeroes the residuals that do not count.
     fn draft<C: Lane>(
         &mut self,
         (head, n_words): (u32, usize),
         reach @ Reach { span, .. }: Reach,
-        clear_gaps: impl FnOnce(&mut [C]),
+        clear_unused: impl FnOnce(&mut [C]),
     ) -> Draft<C> {
         let Stages { geometry, predictor, forms, .. } = self.stages;
         let codes = self.codes.of::<C>();
         let form = if predictor.is_lossless() { forms.take(&mut codes[..span]) } else { 0 };
         let (predictor_head, anchor) = predictor.forward(geometry, reach, codes);
-        clear_gaps(&mut codes[..span]);
+        clear_unused(&mut codes[..span]);
         let coded = self.coder.code(geometry, &codes[..span]);
 
         let head = head | coded.head | if form != 0 { HEAD_FORM } else { 0 };

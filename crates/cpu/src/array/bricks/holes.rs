@@ -3,7 +3,10 @@
 
 use std::iter::zip;
 
-use warpfuse_plan::block::{HEAD_EXCEPTIONS, HEAD_PACKED, HEAD_SECOND_MASK, HEAD_SHARED_EXCEPTION};
+use warpfuse_plan::block::{
+    FULL_BRICK_COST, HEAD_EXCEPTIONS, HEAD_PACKED, HEAD_SECOND_MASK, HEAD_SHARED_EXCEPTION,
+    MIN_HOLES, MIXED_BRICK_COST,
+};
 
 use super::{
     exceptions::Mask,
@@ -70,14 +73,14 @@ impl<B: Bits> Holes<B> {
     /// must exceed twice their masks, and what the bricks without any may lose of their prediction.
     pub fn are_costly(&self, geometry: &Geometry, precision: usize) -> bool {
         let [n_holes, n_mixed, n_bricks] = self.count(geometry);
-        n_holes * precision > 64 * n_mixed + 192 * (n_bricks - n_mixed)
+        n_holes * precision > MIXED_BRICK_COST * n_mixed + FULL_BRICK_COST * (n_bricks - n_mixed)
     }
 
     /// Whether packing is worth a try for a block that takes `n_words` without it. The holes must be many, and
     /// seem to cost twice as much as their masks would.
     pub fn may_pay(&self, geometry: &Geometry, n_words: usize) -> bool {
         let [n_holes, n_mixed, n_bricks] = self.count(geometry);
-        n_holes >= 4 * n_bricks && n_holes * n_words > 64 * n_mixed * n_bricks
+        n_holes >= MIN_HOLES * n_bricks && n_holes * n_words > MIXED_BRICK_COST * n_mixed * n_bricks
     }
 
     /// Of the bricks that are not all holes: their holes, those of them that have any, and their number.

@@ -1,8 +1,10 @@
 //! A canonical prefix code for 16 symbols.
 
-use std::{array, cmp::Reverse, ops::Range};
+use std::{array, iter::zip, mem::replace, ops::Range};
 
 use warpfuse_plan::wide::{MAX_CODE_BITS, N_SYMBOLS};
+
+use crate::simd::vectorised;
 
 /// The patterns of as many bits as the longest code word has. A shorter word starts several.
 pub(super) const N_PATTERNS: usize = 1 << MAX_CODE_BITS;
@@ -14,17 +16,22 @@ pub(super) struct PrefixCode(pub [u32; N_SYMBOLS]);
 impl PrefixCode {
     /// A code for symbols that occur so often, unless only one does. Each starts with no more patterns than
     /// its share. Then, while any are left, the symbol that gains most for each further pattern doubles its own.
-    pub fn for_counts(counts: &[usize; N_SYMBOLS]) -> Option<Self> {
-        let total: usize = counts.iter().sum();
-        let share = |count: usize| (count * (N_PATTERNS - N_SYMBOLS) / total).max(1);
+    pub fn for_counts(counts: &[u32; N_SYMBOLS]) -> Option<Self> {
+        let total: u32 = counts.iter().sum();
+        let share = |count: u32| (count * (N_PATTERNS - N_SYMBOLS) as u32 / total).max(1);
         let mut code = Self(
             counts.map(|count| if count == 0 { 0 } else { MAX_CODE_BITS - share(count).ilog2() }),
         );
-        while let n_left @ 1.. = N_PATTERNS - code.n_used() {
-            let can_grow =
-                |&symbol: &usize| code.0[symbol] > 1 && code.n_patterns(symbol) <= n_left;
-            let gain = |&symbol: &usize| (counts[symbol] << code.0[symbol], Reverse(symbol));
-            code.0[(0..N_SYMBOLS).filter(can_grow).max_by_key(gain)?] -= 1;
+        let mut n_left = (N_PATTERNS - code.n_used()) as u32;
+        while n_left > 0 {
+            // A bid carries its symbol, so that lower ones win ties.
+            let best = vectorised!(_ => zip(0u32.., zip(counts, &code.0)).fold(0, |best, (symbol, (count, &n_bits))| {
+                let can_grow = (n_bits > 1) & (N_PATTERNS as u32 >> n_bits <= n_left);
+                best.max(if can_grow { count << n_bits << 4 | (15 - symbol) } else { 0 })
+            }));
+            let symbol = (best != 0).then_some(15 - best as usize % 16)?;
+            n_left -= code.n_patterns(symbol) as u32;
+            code.0[symbol] -= 1;
         }
         Some(code)
     }
@@ -42,14 +49,14 @@ impl PrefixCode {
 
     /// The patterns that start with each symbol's code word. Shorter words come first, and then lower symbols.
     pub fn patterns(&self) -> [Range<usize>; N_SYMBOLS] {
-        let mut order: [usize; N_SYMBOLS] = array::from_fn(|symbol| symbol);
-        order.sort_by_key(|&symbol| self.0[symbol]);
-        let (mut patterns, mut next) = ([const { 0..0 }; N_SYMBOLS], 0);
-        for symbol in order {
-            patterns[symbol] = next..next + self.n_patterns(symbol);
-            next = patterns[symbol].end;
-        }
-        patterns
+        let mut next = [0; MAX_CODE_BITS as usize + 2];
+        (0..N_SYMBOLS)
+            .for_each(|symbol| next[self.0[symbol] as usize + 1] += self.n_patterns(symbol));
+        (1..next.len()).for_each(|n_bits| next[n_bits] += next[n_bits - 1]);
+        array::from_fn(|symbol| {
+            let next = &mut next[self.0[symbol] as usize];
+            replace(next, *next + self.n_patterns(symbol))..*next
+        })
     }
 
     fn n_patterns(&self, symbol: usize) -> usize {

@@ -19,23 +19,26 @@ use crate::{
 };
 
 /// The streams that are decoded side by side, to hide each one's waits for the table.
-const N_AT_ONCE: usize = 4;
+const N_AT_ONCE: usize = 8;
 
 pub(super) struct EntropyDecoder {
+    /// The table's entry for each value.
+    entries: Vec<u16>,
     keys: Vec<u8>,
     /// The streams as big-endian bytes, with room for a damaged one to run on.
     streams: Vec<u8>,
 }
 
-/// For each pattern, the length of the code word that starts it, and its key without the low bits.
-struct Table {
-    n_bits: [u8; N_PATTERNS],
-    keys: [u8; N_PATTERNS],
-}
+/// For each pattern: its key without the low bits, above the length of the code word that starts it.
+type Table = [u16; N_PATTERNS];
 
 impl EntropyDecoder {
     pub fn new(n_values: usize) -> Self {
-        Self { keys: vec![0; n_values], streams: vec![0; BLOCK_BYTES + n_values / N_STREAMS + 8] }
+        Self {
+            entries: vec![0; n_values],
+            keys: vec![0; n_values],
+            streams: vec![0; BLOCK_BYTES + n_values / N_STREAMS + 8],
+        }
     }
 
     /// There must be some `words`, but fewer than in a raw block.
@@ -68,7 +71,7 @@ impl EntropyDecoder {
         let rests = reader.take(rests_len::<B>() / 4, "rests")?.as_flattened();
         let fields = reader.take(n_low as usize * values.len() / 32, "low bits")?.as_flattened();
         let streams = reader.take(lengths.iter().sum::<usize>().div_ceil(32), "streams")?;
-        let table = Table::new(&code, base, n_low);
+        let table = table_of(&code, base, n_low);
         if !vectorised!(_ => self.read_streams::<B>(streams, &lengths, &table)) {
             return Err(Fault::Entropy("a stream that does not end where it should"));
         }
@@ -95,10 +98,13 @@ impl EntropyDecoder {
             *bytes = u32::from_le_bytes(word).to_be_bytes();
         }
         let (groups, n_in_vector) =
-            (self.keys.as_chunks_mut::<8>().0, VECTOR_BYTES / size_of::<B>() / 8);
+            (self.entries.as_chunks_mut::<8>().0, VECTOR_BYTES / size_of::<B>() / 8);
         let (mut end, mut is_valid) = (0, true);
         for (first, lengths) in zip((0..).step_by(N_AT_ONCE), lengths.as_chunks::<N_AT_ONCE>().0) {
-            let mut bits = lengths.map(|length| (end, end += length).0);
+            let mut bits = lengths.map(|length| {
+                end += length;
+                end - length
+            });
             let ends: [usize; N_AT_ONCE] = array::from_fn(|idx| bits[idx] + lengths[idx]);
             for step in 0..N_STEPS {
                 let groups = &mut groups[(step * N_STREAMS + first) * n_in_vector..]
@@ -112,9 +118,9 @@ impl EntropyDecoder {
                     });
                     for in_group in 0..8 {
                         for (idx, window) in windows.iter_mut().enumerate() {
-                            let pattern = (*window >> (64 - MAX_CODE_BITS)) as usize;
-                            groups[idx * n_in_vector + in_vector][in_group] = table.keys[pattern];
-                            *window = window.wrapping_shl(table.n_bits[pattern].into());
+                            let entry = table[(*window >> (64 - MAX_CODE_BITS)) as usize];
+                            groups[idx * n_in_vector + in_vector][in_group] = entry;
+                            *window = window.wrapping_shl(entry.into());
                         }
                     }
                     zip(&mut bits, windows)
@@ -123,17 +129,16 @@ impl EntropyDecoder {
             }
             is_valid &= bits == ends;
         }
+        zip(&mut self.keys, &self.entries).for_each(|(key, entry)| *key = (entry >> 8) as u8);
         is_valid
     }
 }
 
-impl Table {
-    fn new(code: &PrefixCode, base: u32, n_low: u32) -> Self {
-        let mut table = Self { n_bits: [0; _], keys: [0; _] };
-        for (symbol, (patterns, n_bits)) in zip(0u32.., zip(code.patterns(), code.0)) {
-            table.n_bits[patterns.clone()].fill(n_bits as u8);
-            table.keys[patterns].fill(((base + symbol.wrapping_sub(base) % 16) << n_low) as u8);
-        }
-        table
+fn table_of(code: &PrefixCode, base: u32, n_low: u32) -> Table {
+    let mut table = [0; _];
+    for (symbol, (patterns, n_bits)) in zip(0u32.., zip(code.patterns(), code.0)) {
+        let key = (base + symbol.wrapping_sub(base) % 16) << n_low;
+        table[patterns].fill((key << 8 | n_bits) as u16);
     }
+    table
 }

@@ -125,24 +125,18 @@ impl EntropyEncoder {
     }
 
     /// Pairs the symbols, and counts them.
-    fn take_symbols(&mut self, n_low: u32) -> [usize; N_SYMBOLS] {
-        vectorised!(_ => {
-            for (pair, &[first, second]) in zip(&mut self.pairs, self.keys.as_chunks().0) {
-                *pair = first >> n_low << 4 | second >> n_low & 15;
-            }
-            let mut counts = [0; N_SYMBOLS];
-            // Each of 32 counters of a byte can take 128 keys.
-            for keys in self.keys.as_chunks::<4096>().0 {
-                for (symbol, count) in zip(0u8.., &mut counts) {
-                    let (mut counters, mask, wanted) = ([0u8; 32], 15 << n_low, symbol << n_low);
-                    for keys in keys.as_chunks::<32>().0 {
-                        zip(&mut counters, keys).for_each(|(n, key)| *n += u8::from(key & mask == wanted));
-                    }
-                    *count += counters.iter().map(|&n| usize::from(n)).sum::<usize>();
-                }
-            }
-            counts
-        })
+    fn take_symbols(&mut self, n_low: u32) -> [u32; N_SYMBOLS] {
+        vectorised!(_ => for (pair, &keys) in zip(&mut self.pairs, self.keys.as_chunks().0) {
+            let symbols = u16::from_be_bytes(keys) >> n_low;
+            *pair = (symbols >> 4 & 0xf0 | symbols & 0xf) as u8;
+        });
+        let mut of_pairs = [[0u32; N_SYMBOLS]; N_SYMBOLS];
+        for pairs in self.pairs.as_chunks::<8>().0 {
+            pairs.iter().for_each(|&pair| of_pairs.as_flattened_mut()[usize::from(pair)] += 1);
+        }
+        let mut counts = of_pairs.map(|row| row.iter().sum::<u32>());
+        of_pairs.iter().for_each(|row| zip(&mut counts, row).for_each(|(count, n)| *count += n));
+        counts
     }
 
     /// Returns the bits in each stream.

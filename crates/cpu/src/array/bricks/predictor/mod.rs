@@ -29,7 +29,7 @@ pub(crate) struct Reach {
 }
 
 impl Reach {
-    /// That of a lossless block which has codes in these `slots`. Its gaps would make it seem smooth.
+    /// That of a lossless block which has codes in these `slots`. The others would make it seem smooth.
     pub fn lossless(geometry: &Geometry, slots: &Row) -> Self {
         let counted = vectorised!(simd => mask_where(simd, slots, !0)) & geometry.all_bricks() | 1;
         Self { span: geometry.len(), n_given: geometry.len(), counted }
