@@ -114,14 +114,19 @@ def test_calls_that_do_not_wait_return_at_once_and_leave_failures_in_the_status(
     for _ in range(2):
         out.zero_()
         torch.cuda._sleep(BUSY_CYCLES)
-        statuses = warpfuse.compress_into(x, frame, rel=1e-3), warpfuse.decompress_into(frame, out, lossless=False)
+        statuses = (
+            warpfuse.compress_into(x, frame, rel=1e-3),
+            warpfuse.decompress_into(frame, out, lossless=False),
+        )
     assert not stream.query()
     assert list(map(warpfuse.frame_nbytes, statuses)) == [len(expected)] * 2
     assert host(frame)[: len(expected)].tobytes() == expected
     assert_same_bits(host(out), warpfuse.decompress(expected))
 
     with pytest.raises(ValueError, match="header"):
-        warpfuse.frame_nbytes(warpfuse.decompress_into(frame[: len(expected)], out[:16], lossless=False))
+        warpfuse.frame_nbytes(
+            warpfuse.decompress_into(frame[: len(expected)], out[:16], lossless=False)
+        )
     with pytest.raises(ValueError, match="header"):
         warpfuse.frame_nbytes(warpfuse.decompress_into(frame, out, lossless=True))
     with pytest.raises(TypeError, match="lossless"):
@@ -152,7 +157,9 @@ def test_cupy_captures_them_on_its_own_stream():
         frame = cupy.empty(warpfuse.max_frame_nbytes(x.shape, x.dtype), "uint8")
 
         def round_trip():
-            return warpfuse.compress_into(x, frame, abs=1e-3), warpfuse.decompress_into(frame, out, lossless=False)
+            return warpfuse.compress_into(x, frame, abs=1e-3), warpfuse.decompress_into(
+                frame, out, lossless=False
+            )
 
         round_trip()
         stream.begin_capture()

@@ -57,7 +57,9 @@ def test_options_reach_the_codec(device, options):
     x, frame, out = buffers(device)
     x[3, 4] = -9999
     status = wt.compress_into(x.requires_grad_(), frame, **options)
-    assert wt.decompress_into(frame, out, lossless=False, coder=options.get("coder", "fast"))[1] == 0
+    assert (
+        wt.decompress_into(frame, out, lossless=False, coder=options.get("coder", "fast"))[1] == 0
+    )
     assert_coded(x, frame, status, out, **options)
 
 

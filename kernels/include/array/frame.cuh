@@ -112,21 +112,21 @@ struct Frame {
   // The whole warp copies a block to shared memory, where what is checked can no longer change.
   WF_DEVICE void warp_fetch(Span span, u32* stage, u32 lane) const {
     copy_words<32>(payload() + span.offset, stage, span.n_words, lane);
-    prefetch_after(span, 1 << 17, lane);
+    prefetch_after(span, lane);
     __syncwarp();
   }
 
   // The same for a block that may be nearly raw. All its loads are in flight at once.
   WF_DEVICE void warp_fetch_large(Span span, u32* stage, u32 lane) const {
     start_copy_words(payload() + span.offset, stage, span.n_words, lane);
-    prefetch_after(span, 1 << 18, lane), prefetch_after(span, 1 << 18, 32 + lane);
+    prefetch_after(span, lane, 1 << 18), prefetch_after(span, 32 + lane, 1 << 18);
     await_copies();
     __syncwarp();
   }
 
   // Starts a line on its way to the L2 cache, `ahead_words` after that of a block. Between them, the blocks
   // so fetch the payload a little before it is needed.
-  WF_DEVICE void prefetch_after(Span span, u32 ahead_words, u32 line) const {
+  WF_DEVICE void prefetch_after(Span span, u32 line, u32 ahead_words = 1 << 17) const {
     constexpr u32 LINE_WORDS = 32;
     const u64 at = span.offset + ahead_words + LINE_WORDS * line;
     if (LINE_WORDS * line < span.n_words && at < payload_capacity()) prefetch(payload() + at);

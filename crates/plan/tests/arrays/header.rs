@@ -60,7 +60,7 @@ fn an_unknown_id_or_flag_is_unsupported() {
         (4, 0, "frame version 0"),
         (4, 2, "frame version 2"),
         (5, 254, "type 254"),
-        (6, 1, "quantiser 1"),
+        (6, 254, "quantiser 254"),
         (7, 254, "predictor 254"),
         (8, 254, "coder 254"),
         (9, 254, "block shape 254"),
@@ -112,4 +112,17 @@ fn an_external_name_is_checked() {
     assert_refused(parse(44, &[0xff; 4]), "name has 4294967295 bytes");
     assert_refused(parse(44, &[0]), "damaged: predictor name");
     assert_refused(parse(50, &[0xff]), "damaged: predictor name");
+}
+
+#[test]
+fn the_exact_quantiser_needs_an_adaptive_predictor_and_no_bound() {
+    let header = |spec: &str, bound| {
+        let descriptor = Descriptor::new(spec.parse().unwrap(), &[40, 50]).unwrap();
+        let bytes =
+            Header::new(descriptor, Guarantee { bound, ..Guarantee::default() }, 0).to_bytes();
+        Header::parse(&patched(&bytes, 6, &[1]))
+    };
+    assert!(header("f32/adaptive2d", 0.0).unwrap().descriptor.spec().is_lossless());
+    assert!(matches!(header("f32/adaptive2d", 0.5), Err(Error::Corrupt(_))));
+    assert!(matches!(header("f32/lorenzo2d", 0.0), Err(Error::Corrupt(_))));
 }

@@ -36,7 +36,7 @@ struct Opened {
     Span span;
     bool is_raw;
     if (!warp_find_block<Block<Shape, Bits>>(frame, block_idx, span, is_raw, team.lane)) return opened;
-    frame.warp_prefetch_after(span, team.lane);
+    frame.prefetch_after(span, team.lane);
     const u32 n_words = span.n_words, *words = frame.payload() + span.offset;
     opened = {Kind::Flat, n_words, 0, 0, words, block.origin, block.place, block.extents,
               block.is_whole(), Values<Bits>::is_regular(block)};

@@ -71,7 +71,9 @@ def _compress(
 def _decompress(
     frame: torch.Tensor, out: torch.Tensor, lossless: bool | None, coder: str, predictor: str | None
 ) -> torch.Tensor:
-    return _decompress_into(frame, out.detach(), lossless=lossless, coder=coder, predictor=predictor)
+    return _decompress_into(
+        frame, out.detach(), lossless=lossless, coder=coder, predictor=predictor
+    )
 
 
 @_compress.register_fake
