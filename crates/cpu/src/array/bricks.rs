@@ -15,6 +15,7 @@ pub(super) mod geometry;
 pub(super) mod grid;
 mod holes;
 mod lending;
+mod marker;
 mod predictor;
 mod quantiser;
 mod reorder;

@@ -28,7 +28,9 @@ pub(crate) struct Mask {
 
 impl Mask {
     pub fn new(slots: Row) -> Self {
-        vectorised!(simd => Self { slots, any: !mask_where(simd, &slots, 0), all: mask_where(simd, &slots, !0) })
+        let [none, all] =
+            vectorised!(simd => [mask_where(simd, &slots, 0), mask_where(simd, &slots, !0)]);
+        Self { slots, any: !none, all }
     }
 
     /// The words that [`Mask::write`] writes.

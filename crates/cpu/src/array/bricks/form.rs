@@ -4,9 +4,7 @@
 
 use warpfuse_plan::{
     DType, FloatType, Number,
-    block::{
-        FORM_GAP_SHIFT, FORM_NEGATIVE_ZERO, FORM_SHIFT, FORM_WHOLE, MARKER_BINADES, ZERO_VOTES,
-    },
+    block::{FORM_GAP_SHIFT, FORM_NEGATIVE_ZERO, FORM_SHIFT, FORM_WHOLE, ZERO_VOTES},
 };
 
 use crate::{
@@ -48,8 +46,11 @@ impl Forms {
                 least_normal = least_normal.min(size.wrapping_sub(binade));
             }
             let shift = self.shift_for(used);
-            let has_gap = |_: &_| sign_mask(least_normal) == C::ZERO;
-            let gap = self.whole.filter(has_gap).map_or(0, |it| (least_normal >> it.mantissa_bits).to_u64() as u32);
+            let gap = match self.mantissa_bits() {
+                Some(n_bits) if sign_mask(least_normal) == C::ZERO => least_normal >> n_bits,
+                _ => C::ZERO,
+            };
+            let gap = gap.to_u64() as u32;
             if shift | gap == 0 || differing == C::ZERO {
                 return 0;
             }
@@ -67,20 +68,9 @@ impl Forms {
         })
     }
 
-    /// The code of an undeclared marker of missing data, such as −9999 or 1e20. That is a float whose exponent
-    /// is far above those of all the others, where those are not all zero.
-    pub fn marker<C: Code>(self, codes: &[C]) -> Option<C> {
-        let mantissa_bits = self.whole?.mantissa_bits;
-        vectorised!(_ => {
-            let peak = codes.iter().fold(C::ZERO, |peak, &code| peak.max(code ^ sign_mask(code)));
-            let exponent = (peak >> mantissa_bits).to_u64() as u32;
-            let least_near: C = self.codes_in((exponent + 1).saturating_sub(MARKER_BINADES));
-            let is_near = |code: C| code ^ sign_mask(code) >= least_near;
-            let mut near = codes.iter().copied().filter(|&code| is_near(code));
-            let marker = near.next()?;
-            let is_other = |&code: &C| !is_near(code) && code ^ sign_mask(code) != C::ZERO;
-            (near.all(|code| code == marker) && codes.iter().any(is_other)).then_some(marker)
-        })
+    /// Those of a float that takes a bound.
+    pub fn mantissa_bits(self) -> Option<u32> {
+        self.whole.map(|float| float.mantissa_bits)
     }
 
     pub fn allows<C: Code>(self, form: u32) -> bool {
@@ -122,9 +112,11 @@ impl Forms {
 
     /// About the bits that one of these codes takes if nothing predicts it.
     pub fn precision<C: Code>(self, codes: &[C]) -> usize {
-        let (used, spanned) = vectorised!(_ => codes.iter().fold((C::ZERO, C::ZERO), |(used, spanned), &code| {
-            (used | code ^ self.flips(code), spanned | code ^ sign_mask(code))
-        }));
+        let (mut used, mut spanned) = (C::ZERO, C::ZERO);
+        vectorised!(_ => for &code in codes {
+            used = used | code ^ self.flips(code);
+            spanned = spanned | code ^ sign_mask(code);
+        });
         let n_bits =
             self.whole.map_or(bit_width(spanned), |float| float.mantissa_bits as usize + 3);
         n_bits.saturating_sub(self.shift_for(used) as usize)

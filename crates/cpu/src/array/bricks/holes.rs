@@ -52,7 +52,9 @@ impl<B: Bits> Holes<B> {
         }
         let mut slots_of = |wanted: C| {
             let words = &mut flags.words[..codes.len()];
-            vectorised!(_ => zip(&mut *words, codes).for_each(|(flag, &code)| *flag = (code == wanted).into()));
+            vectorised!(_ => for (flag, &code) in zip(&mut *words, codes) {
+                *flag = (code == wanted).into();
+            });
             geometry.clear_padding(words, extents);
             let is_found = vectorised!(_ => words.iter().fold(0, |any, flag| any | flag) != 0);
             is_found.then(|| flags.masks(geometry))

@@ -25,10 +25,11 @@ impl PrefixCode {
         let mut n_left = (N_PATTERNS - code.n_used()) as u32;
         while n_left > 0 {
             // A bid carries its symbol, so that lower ones win ties.
-            let best = vectorised!(_ => zip(0u32.., zip(counts, &code.0)).fold(0, |best, (symbol, (count, &n_bits))| {
+            let mut best = 0;
+            vectorised!(_ => for (symbol, (count, &n_bits)) in zip(0u32.., zip(counts, &code.0)) {
                 let can_grow = (n_bits > 1) & (N_PATTERNS as u32 >> n_bits <= n_left);
-                best.max(if can_grow { count << n_bits << 4 | (15 - symbol) } else { 0 })
-            }));
+                best = best.max(if can_grow { count << n_bits << 4 | (15 - symbol) } else { 0 });
+            });
             let symbol = (best != 0).then_some(15 - best as usize % 16)?;
             n_left -= code.n_patterns(symbol) as u32;
             code.0[symbol] -= 1;

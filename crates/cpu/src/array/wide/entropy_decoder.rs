@@ -116,6 +116,10 @@ impl EntropyDecoder {
                             self.streams[bit / 8..].first_chunk().copied().unwrap_or_default();
                         u64::from_be_bytes(bytes) << (bit % 8) | 1
                     });
+                    #[expect(
+                        clippy::needless_range_loop,
+                        reason = "it indexes each stream's group"
+                    )]
                     for in_group in 0..8 {
                         for (idx, window) in windows.iter_mut().enumerate() {
                             let entry = table[(*window >> (64 - MAX_CODE_BITS)) as usize];

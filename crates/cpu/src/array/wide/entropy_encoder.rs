@@ -81,7 +81,9 @@ impl EntropyEncoder {
             let mut writer = Writer(&mut out[rests_len::<B>() / 4..]);
             write_fields(n_low, &self.keys, writer.take(field_words).as_flattened_mut());
             let words = zip(writer.take(stream_words), self.streams.as_chunks().0);
-            vectorised!(_ => words.for_each(|(word, &bytes)| *word = u32::from_be_bytes(bytes).to_le_bytes()));
+            vectorised!(_ => for (word, &bytes) in words {
+                *word = u32::from_be_bytes(bytes).to_le_bytes();
+            });
             self.patches.iter().for_each(|&patch| writer.write(patch));
             for plane in 0..width {
                 let bits = lengths.iter().map(|length| ((length - least) >> plane) as u32 & 1);
@@ -99,7 +101,7 @@ impl EntropyEncoder {
     /// The number of low bits and the base. It finds the patches, and gives `None` if there are too many.
     fn choose_window<B: Bits>(&mut self, kind: Keys, values: &[B]) -> Option<(u32, u8)> {
         let (least, greatest) = vectorised!(_ => {
-            self.keys.iter().fold((u8::MAX, 0), |(least, greatest), &key| (least.min(key), greatest.max(key)))
+            self.keys.iter().fold((u8::MAX, 0), |(low, high), &key| (low.min(key), high.max(key)))
         });
         let n_low = match kind {
             Keys::Exponents(n_low) => n_low,

@@ -6,8 +6,8 @@ use super::Encoder;
 use crate::{
     array::{
         bricks::{
-            exceptions::Exceptions, geometry::MAX_LEN, grid::Grid, holes::Holes, predictor::Reach,
-            stages::Stages,
+            exceptions::Exceptions, geometry::MAX_LEN, grid::Grid, holes::Holes, marker,
+            predictor::Reach, stages::Stages,
         },
         view::View,
         words::{Word, raw_words},
@@ -20,7 +20,9 @@ impl<G: Grid> Encoder<'_, G> {
     /// Makes exceptions of a lossless block's marker, and returns whether it has one.
     pub(super) fn flag_marker<C: Lane>(&mut self, view: &View<G::Bits>, block: &Block) -> bool {
         let codes = &self.codes.of::<C>()[..self.stages.span(block)];
-        let Some(marker) = self.stages.forms.marker(codes) else { return false };
+        let found =
+            self.stages.forms.mantissa_bits().and_then(|n_bits| marker::find(codes, n_bits));
+        let Some(marker) = found else { return false };
         self.flags
             .words
             .iter_mut()
@@ -44,9 +46,9 @@ impl<G: Grid> Encoder<'_, G> {
         // With the first code in it, padding changes neither the form nor the range.
         if block.extents != geometry.extents {
             let first = codes[0];
-            codes.iter_mut().for_each(|code| *code = *code ^ first);
+            codes.iter_mut().for_each(|code| *code ^= first);
             geometry.clear_padding(codes, block.extents);
-            codes.iter_mut().for_each(|code| *code = *code ^ first);
+            codes.iter_mut().for_each(|code| *code ^= first);
         }
         let holes = match exceptions {
             None => Holes::of_zeros(
@@ -95,7 +97,7 @@ impl<G: Grid> Encoder<'_, G> {
             Reach::lossless(geometry, &filled),
             |residuals: &mut [C]| {
                 let pairs = residuals.iter_mut().zip(&is_filled);
-                vectorised!(_ => pairs.for_each(|(it, &flag)| *it = *it & mask_if::<C>(flag != 0)));
+                vectorised!(_ => pairs.for_each(|(it, &flag)| *it &= mask_if::<C>(flag != 0)));
             },
         );
         (draft.n_words < to_beat).then(|| {
