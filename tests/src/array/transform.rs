@@ -152,7 +152,7 @@ pub fn max_takes_the_smallest(backend: &impl Backend) {
     assert_eq!(chosen(field.clone()), "f32/transform3d/max/32");
     assert_eq!(
         chosen(field.with(|options| options.with_bound(Lossless))),
-        "f32/adaptive3d/tight/32"
+        "f32/adaptive3d/tight/32/lossless"
     );
 
     let layers = resolved::<f32>([320, 64, 64]);
