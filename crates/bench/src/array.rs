@@ -53,7 +53,7 @@ pub type Outcome = (Duration, Vec<(Trial, Accuracy)>);
 /// Carries out a plan on one array of a file.
 pub fn measure(input: &ArrayFile, array_idx: usize, plan: &Plan) -> Result<Outcome> {
     let stored = &input.contents.arrays[array_idx].layout;
-    let [from, shape] = [stored, plan.layout].map(|it| it.order.slowest_first(&it.shape));
+    let [from, shape] = [stored, plan.layout].map(ArrayLayout::coded_shape);
     with_element!(plan.layout.ty.dtype(), T => {
         let mut values: Vec<T> = read(input, array_idx)?;
         if shape != from {
@@ -70,7 +70,8 @@ pub fn measure(input: &ArrayFile, array_idx: usize, plan: &Plan) -> Result<Outco
 /// All the values of one array of a file, each as the nearest `T`.
 pub fn read<T: Element>(input: &ArrayFile, array_idx: usize) -> Result<Vec<T>> {
     let layout = &input.contents.arrays[array_idx].layout;
-    let (stored, mut values) = (layout.ty.dtype(), memory::zeroed(layout.shape.iter().product())?);
+    let (stored, mut values) =
+        (layout.ty.dtype(), memory::zeroed(layout.coded_shape().iter().product())?);
     if stored == T::DTYPE {
         input.read(array_idx, 0, cast_slice_mut(&mut values))?;
         return Ok(values);

@@ -12,7 +12,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 pub use warpfuse::DeviceChoice;
 use warpfuse::file::{ArrayLayout, Order};
-use warpfuse::{Bound, Coder, DType, Options, Predictor};
+use warpfuse::{Bound, Coder, DType, Options, Predictor, StoredType};
 use warpfuse_formats::array::{ArrayFile, NamedArray};
 use warpfuse_formats::table;
 
@@ -20,14 +20,17 @@ pub use self::{memory_limit::MemoryLimit, selection::Selection};
 pub use crate::usage::UsageError;
 use crate::{array_file, report::shape_text};
 
+const OTHER_TYPES: &str = ", c64, c128, or a time such as datetime64[s]";
+
 /// An uncompressed array or table.
 #[derive(Args, Debug)]
 pub struct InputArgs {
     /// A .npy, .safetensors, .parquet, .arrow or .vortex file, or a raw file of little-endian values
     #[arg(value_name = "IN")]
     input: PathBuf,
-    #[arg(long, value_name = "TYPE", help = one_of("The type of a raw file's values", DType::ALL))]
-    dtype: Option<DType>,
+    #[arg(long, value_name = "TYPE", value_parser = parse_type)]
+    #[arg(help = one_of("The type of a raw file's values", DType::ALL) + OTHER_TYPES)]
+    dtype: Option<StoredType>,
     /// A raw file's extents, slowest axis first, as in 100x500x500
     #[arg(long)]
     shape: Option<Shape>,
@@ -54,6 +57,7 @@ impl InputArgs {
             ("--shape", self.shape.is_some()),
             ("--abs", codec.abs.is_some_and(|bound| bound > 0.0)),
             ("--rel", codec.rel.is_some_and(|bound| bound > 0.0)),
+            ("--pointwise", codec.pointwise.is_some_and(|bound| bound > 0.0)),
             ("--range", codec.range.is_some()),
             ("--fill", !codec.fill.is_empty()),
             ("--coder", codec.coder != Coder::default()),
@@ -67,15 +71,15 @@ impl InputArgs {
 
     /// Opens the arrays. For a file with a header, `--dtype` and `--shape` may only repeat it.
     pub fn open(&self) -> Result<ArrayFile> {
-        let layout = (self.dtype.zip(self.shape.clone()))
-            .map(|(dtype, Shape(shape))| ArrayLayout::new(dtype.into(), shape, Order::RowMajor));
+        let layout = (self.dtype.clone().zip(self.shape.clone()))
+            .map(|(dtype, Shape(shape))| ArrayLayout::new(dtype, shape, Order::RowMajor));
         let file = array_file::open(&self.input, layout, self.raw)?;
         for array in &file.contents.arrays {
             let (path, layout) = (self.input.display(), &array.layout);
             let mismatch =
                 |flag| UsageError(format!("{flag} does not fit {path}, which holds {array}"));
-            if let Some(dtype) = self.dtype {
-                ensure!(layout.ty == dtype.into(), mismatch(format!("--dtype {dtype}")));
+            if let Some(dtype) = &self.dtype {
+                ensure!(layout.ty == *dtype, mismatch(format!("--dtype {dtype}")));
             }
             if let Some(Shape(shape)) = &self.shape {
                 ensure!(*shape == layout.shape, mismatch(format!("--shape {}", shape_text(shape))));
@@ -95,9 +99,13 @@ pub struct CodecArgs {
     #[arg(long, value_name = "E", value_parser = parse_bound, allow_hyphen_values = true)]
     #[arg(conflicts_with = "abs")]
     rel: Option<f64>,
+    /// Keep every float within E × its own magnitude, or within --abs if that is given and is more
+    #[arg(long, value_name = "E", value_parser = parse_bound, allow_hyphen_values = true)]
+    #[arg(conflicts_with = "rel")]
+    pointwise: Option<f64>,
     /// Take min and max from here, as in -2:35, so that several files share one bound
     #[arg(long, value_name = "MIN:MAX", value_parser = parse_range, allow_hyphen_values = true)]
-    #[arg(requires = "rel", conflicts_with = "abs")]
+    #[arg(requires = "rel", conflicts_with_all = ["abs", "pointwise"])]
     range: Option<(f64, f64)>,
     /// A value that marks missing data: it stays exact, and nothing else becomes it; repeat it for several
     #[arg(long, value_name = "V", allow_hyphen_values = true)]
@@ -108,28 +116,31 @@ pub struct CodecArgs {
 }
 
 impl CodecArgs {
-    pub fn options(&self, PredictorChoice(predictor): &PredictorChoice) -> Options {
-        let bound = self.abs.map(Bound::Absolute).or(self.rel.map(Bound::Relative));
-        let options = Options::new(bound.unwrap_or_default()).with_coder(self.coder);
+    pub fn options(&self, PredictorChoice(predictor): &PredictorChoice) -> Result<Options> {
+        let bound = Bound::new(self.abs, self.rel, self.pointwise);
+        let options = Options::new(bound.map_err(|error| UsageError(error.to_string()))?)
+            .with_coder(self.coder);
         let options = predictor.iter().cloned().fold(options, Options::with_predictor);
         let options = self.range.iter().fold(options, |it, &(min, max)| it.with_range(min, max));
-        self.fill.iter().copied().fold(options, Options::with_fill)
+        Ok(self.fill.iter().copied().fold(options, Options::with_fill))
     }
 }
 
 /// Gives back `options` if they suit `array`.
 pub fn checked(options: Options, array: &NamedArray) -> Result<Options> {
-    let (ty, prefix) = (&array.layout.ty, array.prefix());
-    let is_lossy = options.bound().resolve(Some((0.0, 1.0))) > 0.0;
-    let fault = format!("{prefix}{ty} values are always kept exactly; leave out --abs and --rel");
-    ensure!(ty.dtype().is_float() || !is_lossy, UsageError(fault));
-    options.descriptor(ty.dtype(), &[]).map_err(|error| UsageError(format!("{prefix}{error}")))?;
+    let descriptor = options.descriptor(&array.layout.ty, &[]);
+    descriptor.map_err(|error| UsageError(format!("{}{error}", array.prefix())))?;
     Ok(options)
 }
 
 /// The help of a flag that takes one of `choices`.
 pub fn one_of(meaning: &str, choices: &[impl ToString]) -> String {
     format!("{meaning}: {}", Vec::from_iter(choices.iter().map(ToString::to_string)).join(", "))
+}
+
+fn parse_type(name: &str) -> Result<StoredType> {
+    let ty = Some(StoredType::named(name)).filter(|ty| !ty.is_foreign());
+    ty.with_context(|| one_of("the types are", DType::ALL) + OTHER_TYPES)
 }
 
 fn parse_range(text: &str) -> Result<(f64, f64)> {

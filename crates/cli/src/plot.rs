@@ -12,7 +12,7 @@ use warpfuse::{Accuracy, file::ArrayInfo};
 
 use self::canvas::{Canvas, LETTER_WIDTH, LINE_HEIGHT, Rgb};
 pub use self::slice::Slice;
-use crate::report::bound_text;
+use crate::report::Bounds;
 
 const MARGIN: usize = 16;
 /// The space between a box and its labels.
@@ -47,8 +47,7 @@ pub fn write(
         Panel { title: "error (decoded - original)", values: &errors, scale: &differences },
     ];
 
-    let bound = bound_text(array.absolute_bound(), array.relative_bound());
-    let mut subtitle = format!("{}, {bound}", slice.caption);
+    let mut subtitle = format!("{}, {}", slice.caption, Bounds::of(array));
     if original.iter().any(|value| !value.is_finite()) {
         subtitle += ", grey: no value";
     }

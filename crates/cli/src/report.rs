@@ -1,13 +1,13 @@
 //! What a command has to say, for a person and for a script.
 
 use std::{
-    fmt::Display,
+    fmt::{self, Display},
     io::{self, Write},
 };
 
 use serde_json::{Map, Value, json};
 use warpfuse::Accuracy;
-use warpfuse::file::{ArrayLayout, Order};
+use warpfuse::file::{ArrayInfo, ArrayLayout, Order};
 
 use crate::terminal::{escape, escape_json};
 
@@ -75,10 +75,14 @@ impl Report {
     }
 
     /// Adds the errors of an array, and fails the report if any value broke a promise.
-    pub fn accuracy(&mut self, accuracy: &Accuracy) {
+    pub fn accuracy(&mut self, accuracy: &Accuracy, bounds: Bounds) {
         self.extend(accuracy_json(accuracy));
         self.extend(json!({ "psnr_db": accuracy.psnr() }));
         self.line("max error", format_args!("{:.5e}", accuracy.max_error()));
+        if bounds.pointwise.is_some() {
+            self.extend(json!({ "max_pointwise_error": accuracy.max_pointwise_error() }));
+            self.line("max pointwise", format_args!("{:.5e}", accuracy.max_pointwise_error()));
+        }
         self.line("mean error", format_args!("{:.5e}", accuracy.mean_error()));
         self.line("RMS error", format_args!("{:.5e}", accuracy.rms_error()));
         if let Some(psnr) = accuracy.psnr() {
@@ -151,13 +155,37 @@ pub fn size_text(n_bytes: u64) -> String {
     }
 }
 
-/// An absolute bound, and the relative one that it came from.
-pub fn bound_text(absolute: f64, relative: Option<f64>) -> String {
-    match (absolute == 0.0, relative) {
-        (true, None) => "lossless".to_owned(),
-        (true, Some(relative)) => format!("lossless (rel {relative:e})"),
-        (false, None) => format!("abs {absolute:e}"),
-        (false, Some(relative)) => format!("abs {absolute:.5e} (rel {relative:e})"),
+/// The bounds that an array keeps.
+#[derive(Clone, Copy)]
+pub struct Bounds {
+    pub absolute: f64,
+    /// The fraction of the range that the absolute bound came from.
+    pub relative: Option<f64>,
+    pub pointwise: Option<f64>,
+}
+
+impl Bounds {
+    pub fn of(array: &ArrayInfo) -> Self {
+        let (relative, pointwise) = (array.relative_bound(), array.pointwise_bound());
+        Self { absolute: array.absolute_bound(), relative, pointwise }
+    }
+
+    pub fn json(self) -> Value {
+        json!({ "abs_bound": self.absolute, "rel_bound": self.relative, "pointwise_bound": self.pointwise })
+    }
+}
+
+impl Display for Bounds {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let absolute = self.absolute;
+        match (absolute == 0.0, self.relative, self.pointwise) {
+            (true, _, Some(pointwise)) => write!(f, "pointwise {pointwise:e}"),
+            (false, _, Some(pointwise)) => write!(f, "pointwise {pointwise:e} or abs {absolute:e}"),
+            (true, None, None) => f.write_str("lossless"),
+            (true, Some(relative), None) => write!(f, "lossless (rel {relative:e})"),
+            (false, None, None) => write!(f, "abs {absolute:e}"),
+            (false, Some(relative), None) => write!(f, "abs {absolute:.5e} (rel {relative:e})"),
+        }
     }
 }
 

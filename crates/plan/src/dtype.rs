@@ -104,7 +104,7 @@ pub enum Number {
     Unsigned,
 }
 
-/// A floating-point type that takes an error bound.
+/// A floating-point type of 16 bits or more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[expect(missing_docs)]
 pub enum FloatType {
@@ -150,9 +150,15 @@ macro_rules! with_element {
 }
 
 impl DType {
-    /// Whether it is a floating-point type of 16 bits or more. Only those take an error bound.
+    /// Whether it is a floating-point type of 16 bits or more.
     pub const fn is_float(self) -> bool {
         matches!(Number::of(self), Number::Float(_))
+    }
+
+    /// Whether its values are integers, which booleans and scales are not.
+    pub const fn is_integer(self) -> bool {
+        matches!(Number::of(self), Number::Signed | Number::Unsigned)
+            && !matches!(self, Self::Bool | Self::F8E8M0)
     }
 
     /// Whether it has negative values.
@@ -164,7 +170,6 @@ impl DType {
     /// flushes subnormal numbers to zero.
     #[inline]
     pub fn value_of(self, bits: u64) -> f64 {
-        let unused = 64 - 8 * self.size();
         match Number::of(self) {
             Number::Float(FloatType::F32) => widen(f32::from_bits(bits as u32)),
             Number::Float(FloatType::F64) => f64::from_bits(bits),
@@ -172,8 +177,18 @@ impl DType {
             Number::Float(FloatType::BF16) => bf16::from_bits(bits as u16).into(),
             Number::Float8(float) => float.value_of(bits as u8),
             Number::Unsigned if self == Self::F8E8M0 => float8::scale_of(bits as u8),
-            Number::Signed => ((bits << unused) as i64 >> unused) as f64,
-            Number::Unsigned => (bits << unused >> unused) as f64,
+            Number::Signed => self.integer_of(bits) as i64 as f64,
+            Number::Unsigned => self.integer_of(bits) as u64 as f64,
+        }
+    }
+
+    /// The value that has these low bits, if the type [is an integer](Self::is_integer).
+    #[inline]
+    pub fn integer_of(self, bits: u64) -> i128 {
+        let unused = 64 - 8 * self.size();
+        match self.is_signed() {
+            true => ((bits << unused) as i64 >> unused).into(),
+            false => (bits << unused >> unused).into(),
         }
     }
 
@@ -198,7 +213,7 @@ impl DType {
         }
     }
 
-    /// The bits of the value nearest to a finite `value` if the type takes a bound, and otherwise of the
+    /// The bits of the value nearest to a finite `value` if the type [is a float](Self::is_float), and otherwise of the
     /// one equal to it, if any.
     pub(crate) fn bits_of(self, value: f64) -> Option<u64> {
         let bits = match self {

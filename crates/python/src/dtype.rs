@@ -1,6 +1,7 @@
 //! Element types, by NumPy's names and DLPack's codes.
 
-use std::sync::LazyLock;
+use std::collections::BTreeMap;
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 use pyo3::exceptions::PyTypeError;
 use pyo3::pyfunction;
@@ -10,7 +11,7 @@ use crate::dlpack::abi::{self, DataType};
 use crate::error::{Error, Result};
 
 /// DLPack's code for the types whose names in NumPy start so. The first row that fits counts.
-const CODES: [(&str, u8); 13] = [
+const CODES: [(&str, u8); 14] = [
     ("float8_e4m3fnuz", abi::FLOAT8_E4M3FNUZ),
     ("float8_e4m3fn", abi::FLOAT8_E4M3FN),
     ("float8_e4m3b11fnuz", abi::FLOAT8_E4M3B11FNUZ),
@@ -21,6 +22,7 @@ const CODES: [(&str, u8); 13] = [
     ("float8_e8m0fnu", abi::FLOAT8_E8M0FNU),
     ("float", abi::FLOAT),
     ("bfloat", abi::BFLOAT),
+    ("complex", abi::COMPLEX),
     ("uint", abi::UINT),
     ("int", abi::INT),
     ("bool", abi::BOOL),
@@ -29,13 +31,31 @@ const CODES: [(&str, u8); 13] = [
 /// What a tensor holds.
 pub struct Kind {
     pub ty: StoredType,
-    pub name: &'static str,
+    pub name: String,
     pub in_dlpack: DataType,
 }
 
 impl Kind {
     pub fn named(name: &str) -> Result<&'static Self> {
-        Self::find(|kind| kind.name == name).ok_or_else(|| unsupported(name))
+        Self::find(|kind| kind.name == name)
+            .or_else(|| Self::time(name))
+            .ok_or_else(|| unsupported(name))
+    }
+
+    /// There are too many units of time to list, so each is made when it is first met.
+    fn time(name: &str) -> Option<&'static Self> {
+        static TIMES: Mutex<BTreeMap<String, &Kind>> = Mutex::new(BTreeMap::new());
+        let ty = StoredType::from_numpy_name(name).filter(|ty| ty.meaning().is_some())?;
+        // DLPack has no times, so they are lent as their ticks.
+        let in_dlpack = DataType { code: abi::INT, bits: 64, lanes: 1 };
+        let new = || &*Box::leak(Box::new(Self { ty, name: name.into(), in_dlpack }));
+        Some(
+            TIMES
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .entry(name.into())
+                .or_insert_with(new),
+        )
     }
 
     pub fn from_dlpack(
@@ -47,7 +67,7 @@ impl Kind {
 
     /// The bytes in a value.
     pub fn size(&self) -> usize {
-        self.ty.dtype().size()
+        self.ty.size()
     }
 
     /// Raises `TypeError` for a type that only a file can hold.
@@ -66,7 +86,7 @@ impl Kind {
     }
 
     fn of(ty: StoredType) -> Option<Self> {
-        let name = ty.numpy_name().filter(|_| !ty.is_packed())?;
+        let name = ty.numpy_name().filter(|_| !ty.is_packed())?.to_owned();
         let in_dlpack = if name == "float4_e2m1fn_x2" {
             DataType { code: abi::FLOAT4_E2M1FN, bits: 4, lanes: 2 }
         } else if ty.is_foreign() {
@@ -93,7 +113,7 @@ pub fn name_of(ty: &StoredType) -> String {
 }
 
 fn unsupported(name: &str) -> Error {
-    let takes = "warpfuse takes booleans, and floats and integers of 8 to 64 bits. A file also takes \
-                 the 4-bit types of ml_dtypes, and PyTorch's float4_e2m1fn_x2";
+    let takes = "warpfuse takes booleans, floats and integers of 8 to 64 bits, complex64, complex128, \
+                 datetime64 and timedelta64. A file also takes the 4-bit types of ml_dtypes, and PyTorch's float4_e2m1fn_x2";
     PyTypeError::new_err(format!("{name} is not supported: {takes}")).into()
 }

@@ -9,8 +9,8 @@ use std::sync::{Mutex, PoisonError};
 
 use pyo3::{prelude::*, sync::MutexExt, types::PyBytes};
 use warpfuse::file::{
-    self, Attributes, BoundRule, Checkpoint, IfExists, NewArray, Order, Output, SharedFile, Wanted,
-    Writer,
+    self, ArrayLayout, Attributes, BoundRule, Checkpoint, IfExists, NewArray, Order, Output,
+    SharedFile, Wanted, Writer,
 };
 
 use crate::dtype::name_of;
@@ -53,7 +53,7 @@ pub fn write_file(
     let checkpoint = checkpoint.transpose()?;
     let options_for = |name: &str, tensor: &Tensor, is_setting: bool| match &checkpoint {
         Some(_) if is_setting => options.lossless(),
-        Some(it) => it.options_for(name, tensor.kind.ty.dtype(), &tensor.geometry.shape),
+        Some(it) => it.options_for(name, &tensor.kind.ty, &tensor.geometry.shape),
         None => options.clone(),
     };
     let write = |device: &_, sink: &mut dyn Write| -> Result<()> {
@@ -116,6 +116,7 @@ struct Stored {
     packed_bits: Option<usize>,
     is_column_major: bool,
     bound: f64,
+    pointwise: Option<f64>,
     fills: Vec<f64>,
     nbytes: u64,
 }
@@ -145,13 +146,14 @@ impl Reader {
 
     fn describe(&self, py: Python<'_>, name: &str) -> Result<Stored> {
         with_reader!(self, py, reader => {
-            let (array, ty) = (reader.array(name)?, reader.layout(name)?.ty);
+            let (array, ArrayLayout { ty, shape, .. }) = (reader.array(name)?, reader.layout(name)?);
             Ok(Stored {
-                shape: array.shape().to_vec(),
+                shape,
                 dtype: name_of(&ty),
                 packed_bits: (ty.is_packed() || ty.bits().is_none()).then(|| ty.bits().unwrap_or(0)),
                 is_column_major: array.order() == Order::ColumnMajor,
                 bound: array.absolute_bound(),
+                pointwise: array.pointwise_bound(),
                 fills: array.fills(),
                 nbytes: reader.entry(name)?.stored_len(),
             })

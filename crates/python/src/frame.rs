@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use pyo3::{prelude::*, types::PyTuple};
-use warpfuse::{CodecError, FrameInfo};
+use warpfuse::{CodecError, FrameInfo, StoredType};
 
 use crate::dtype::name_of;
 use crate::error::Result;
@@ -22,18 +22,24 @@ pub struct Descriptor(pub warpfuse::Descriptor);
 impl Descriptor {
     #[getter]
     fn shape<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        PyTuple::new(py, self.0.shape())
+        PyTuple::new(py, self.0.logical_shape())
     }
 
     #[getter]
     fn dtype(&self) -> String {
-        name_of(&self.0.spec().dtype().into())
+        name_of(&StoredType::of(&self.0))
     }
 }
 
-/// The descriptor, bound, fill and length of a frame that is all there.
+/// The absolute bound, and any pointwise one.
+type Bounds = (f64, Option<f64>);
+
+/// The descriptor, bounds, fills and length of a frame that is all there.
 #[pyfunction]
-pub fn read_header(py: Python<'_>, frame: &Tensor) -> Result<(Descriptor, f64, Vec<f64>, usize)> {
+pub fn read_header(
+    py: Python<'_>,
+    frame: &Tensor,
+) -> Result<(Descriptor, Bounds, Vec<f64>, usize)> {
     let (process, available) = (Process::current(py)?, frame.frame_len()?);
     let info = match frame.gpu {
         None => FrameInfo::read(frame.host_span()?)?,
@@ -46,7 +52,12 @@ pub fn read_header(py: Python<'_>, frame: &Tensor) -> Result<(Descriptor, f64, V
         let (needed, available) = (info.frame_len() as u64, available as u64);
         return Err(CodecError::Truncated { needed, available }.into());
     }
-    Ok((Descriptor(info.descriptor().clone()), info.bound(), info.fills(), info.frame_len()))
+    Ok((
+        Descriptor(info.descriptor().clone()),
+        (info.bound(), info.pointwise_bound()),
+        info.fills(),
+        info.frame_len(),
+    ))
 }
 
 /// What a frame holds. That of a frame which a call has made needs no download.

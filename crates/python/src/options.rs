@@ -6,21 +6,22 @@ use pyo3::types::PyBytes;
 use warpfuse::{Bound, Options};
 
 use crate::dtype::Kind;
-use crate::error::{Result, invalid};
+use crate::error::Result;
 
-/// The tuple `(abs, rel, fill, coder, exact_extremes, padded, predictor)`.
+/// The tuple `(abs, rel, fill, coder, exact_extremes, padded, predictor, pointwise)`.
 pub struct Request(Amounts, Vec<f64>, String, bool, bool, Option<String>);
 
-/// The pair `(abs, rel)`.
-pub struct Amounts(Option<f64>, Option<f64>);
+/// The triple `(abs, rel, pointwise)`.
+pub struct Amounts(Option<f64>, Option<f64>, Option<f64>);
 
 // The derived form would hide each error behind the number of its field.
 impl FromPyObject<'_, '_> for Request {
     type Error = PyErr;
 
     fn extract(request: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
-        let (absolute, relative, fill, coder, extremes, padded, predictor) = request.extract()?;
-        let amounts = Amounts(bound(absolute)?, bound(relative)?);
+        let (absolute, relative, fill, coder, extremes, padded, predictor, pointwise) =
+            request.extract()?;
+        let amounts = Amounts(bound(absolute)?, bound(relative)?, bound(pointwise)?);
         Ok(Self(amounts, fills(fill)?, coder, extremes, padded, predictor))
     }
 }
@@ -28,9 +29,9 @@ impl FromPyObject<'_, '_> for Request {
 impl FromPyObject<'_, '_> for Amounts {
     type Error = PyErr;
 
-    fn extract(pair: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
-        let (absolute, relative) = pair.extract()?;
-        Ok(Self(bound(absolute)?, bound(relative)?))
+    fn extract(triple: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        let (absolute, relative, pointwise) = triple.extract()?;
+        Ok(Self(bound(absolute)?, bound(relative)?, bound(pointwise)?))
     }
 }
 
@@ -52,12 +53,7 @@ fn fills(value: pyo3::Bound<'_, PyAny>) -> PyResult<Vec<f64>> {
 
 impl Amounts {
     pub fn bound(&self) -> Result<Bound> {
-        match *self {
-            Self(None, None) => Ok(Bound::Lossless),
-            Self(Some(bound), None) => Ok(Bound::Absolute(bound)),
-            Self(None, Some(fraction)) => Ok(Bound::Relative(fraction)),
-            Self(Some(_), Some(_)) => Err(invalid("give abs or rel, but not both")),
-        }
+        Ok(Bound::new(self.0, self.1, self.2)?)
     }
 }
 
@@ -78,7 +74,7 @@ impl Request {
 pub fn check_options(request: Request, dtype: &str) -> Result<()> {
     let kind = Kind::named(dtype)?;
     kind.check_fits_a_frame()?;
-    request.options()?.descriptor(kind.ty.dtype(), &[])?;
+    request.options()?.descriptor(&kind.ty, &[])?;
     Ok(())
 }
 
@@ -88,11 +84,7 @@ pub fn check_options(request: Request, dtype: &str) -> Result<()> {
 pub fn max_frame_nbytes(shape: Vec<usize>, dtype: &str, request: Request) -> Result<usize> {
     let kind = Kind::named(dtype)?;
     kind.check_fits_a_frame()?;
-    // A bound changes the blocks, and so the index.
-    let (dtype, options) = (kind.ty.dtype(), request.options()?);
-    let bound = if dtype.is_float() { Bound::Absolute(1.0) } else { Bound::Lossless };
-    let lossless = options.descriptor(dtype, &shape)?.max_frame_len();
-    Ok(options.with_bound(bound).descriptor(dtype, &shape)?.max_frame_len().max(lossless))
+    Ok(request.options()?.max_frame_len(&kind.ty, &shape)?)
 }
 
 /// A batch has one request for all its arrays, or one for each.

@@ -16,9 +16,7 @@ use crate::tensor::Tensor;
 #[pyfunction]
 pub fn scratch_nbytes(values: &Tensor, request: Request) -> Result<usize> {
     values.kind.check_fits_a_frame()?;
-    Ok(Gpu::scratch_len(
-        &request.options()?.descriptor(values.kind.ty.dtype(), &values.geometry.shape)?,
-    ))
+    Ok(Gpu::scratch_len(&request.options()?.descriptor(&values.kind.ty, &values.geometry.shape)?))
 }
 
 #[pyfunction]
@@ -49,7 +47,7 @@ pub fn enqueue_decompress(
 ) -> Result<()> {
     let [out, status] = outputs.each_ref().map(Py::get);
     out.kind.check_fits_a_frame()?;
-    let descriptor = request.options()?.descriptor(out.kind.ty.dtype(), &out.geometry.shape)?;
+    let descriptor = request.options()?.descriptor(&out.kind.ty, &out.geometry.shape)?;
     frame.check_apart(out)?;
     on_stream(py, &[frame, out, status], stream, |place @ (gpu, _)| {
         // SAFETY: the frame is apart from the output, and the status is new.

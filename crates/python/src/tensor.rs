@@ -55,7 +55,9 @@ impl Tensor {
     fn borrow(array: &Bound<'_, PyAny>, dtype: Option<&str>, is_ordered: bool) -> Result<Self> {
         let mut tensor = dlpack::import(array, is_ordered)?;
         if let Some(kind) = dtype.map(Kind::named).transpose()? {
-            if kind.size() != tensor.kind.size() {
+            if (kind.size(), kind.ty.dtype().size())
+                != (tensor.kind.size(), tensor.kind.ty.dtype().size())
+            {
                 return Err(invalid(format!("{} cannot hold {}", tensor.kind.name, kind.name)));
             }
             tensor.kind = kind;
@@ -98,7 +100,7 @@ impl Tensor {
 
     #[getter]
     fn dtype(&self) -> &'static str {
-        self.kind.name
+        &self.kind.name
     }
 
     #[getter]

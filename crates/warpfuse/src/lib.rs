@@ -43,7 +43,8 @@ pub use half::{bf16, f16};
 pub use threads::install as with_threads;
 pub use warpfuse_plan::{
     Bool, Bound, Coder, DType, Descriptor, Element, Error as CodecError, F8E3M4, F8E4M3,
-    F8E4M3B11Fnuz, F8E4M3Fnuz, F8E4M3Ieee, F8E5M2, F8E5M2Fnuz, F8E8M0, Predictor, WarpFusionSpec,
+    F8E4M3B11Fnuz, F8E4M3Fnuz, F8E4M3Ieee, F8E5M2, F8E5M2Fnuz, F8E8M0, Meaning, Predictor, Tick,
+    WarpFusionSpec,
 };
 /// The releases of Arrow's crates whose types appear in signatures.
 #[cfg(feature = "arrow")]

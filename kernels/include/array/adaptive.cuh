@@ -2,12 +2,12 @@
 // differences along each set of axes would cost, and takes the cheapest. `docs/format.md` has the
 // rules.
 #pragma once
-#include "array/lossless/origin.cuh"
+#include "array/origin.cuh"
 #include "array/predictors.cuh"
 
 namespace warpfuse {
 
-template <class Shape, bool IS_LOSSLESS_>
+template <class Shape, bool IS_LOSSLESS_, bool IS_POINTWISE = false>
 struct Adaptive {
   static constexpr bool IS_LOSSLESS = IS_LOSSLESS_;
   using Differences = Lorenzo<Shape, true>;
@@ -25,8 +25,9 @@ struct Adaptive {
       if (must_choose) {
         Choice choice =
             warp_choose(brick, counts, pass == 0 ? AXIS_BONUS : 0, pass == 0 ? 0 : FIRST_ORDER_BONUS);
-        if (IS_LOSSLESS && pass == 0) {
-          if (const u32 bits = Origin<Shape>::warp_try(brick, anchor, choice.cost, counts)) return bits;
+        if (pass == 0 && (IS_LOSSLESS || (IS_POINTWISE && choice.cost + ORDER_MARGIN > choice.of_none))) {
+          const u32 bits = Origin<Shape>::template warp_try<IS_LOSSLESS>(brick, anchor, choice.cost, counts);
+          if (bits != 0) return bits;
         }
         axes = choice.axes;
         is_smooth = axes == ALL_AXES &&
@@ -62,7 +63,7 @@ struct Adaptive {
 
  private:
   struct Choice {
-    u32 axes, cost, dearest_axis;
+    u32 axes, cost, dearest_axis, of_none;
   };
 
   // Whether `axes` is the empty set or `all`, in one comparison.
@@ -82,7 +83,7 @@ struct Adaptive {
     WF_UNROLL for (u32 i = 0; i < 4; i++) add_sizes<0, 0>(brick, Samples<Shape>::slot(i), totals);
 
     // Two costs share each sum, and each then carries its set in its low bits.
-    u32 least = ~0u, dearest_axis = 0;
+    u32 least = ~0u, dearest_axis = 0, of_none = 0;
     WF_UNROLL for (u32 pair = 0; pair < N_SETS; pair += 2) {
       u32 both = warp_sum(Samples<Shape>::cost_of(totals[pair], counts) |
                           Samples<Shape>::cost_of(totals[pair + 1], counts) << 16);
@@ -91,10 +92,11 @@ struct Adaptive {
         u32 cost = (axes == pair ? both & 0xffff : both >> 16) -
                    (axes == 0 ? empty_bonus : n_axes * axis_bonus);
         least = min(least, 8 * cost + axes);
+        if (n_axes == 0) of_none = cost;
         if (n_axes == 1) dearest_axis = max(dearest_axis, cost);
       }
     }
-    return {least % 8, least / 8, dearest_axis};
+    return {least % 8, least / 8, dearest_axis, of_none};
   }
 
   template <u32 AXIS>

@@ -11,6 +11,16 @@ WF_DEVICE u64 divide(u64 dividend, u64 divisor, u64 reciprocal) {
   return estimate + (dividend - estimate * divisor >= divisor);
 }
 
+// Divides by the number of blocks along axis 1 or 2, or for 3 by the number of components.
+WF_DEVICE u32 over_count(const Params& params, u32 dividend, u32 axis) {
+  return u32(u64(dividend) * params.count_reciprocals[axis - 1] >> params.count_shifts[axis - 1]);
+}
+
+// Which of its points' values a block has.
+WF_DEVICE u32 component_of(const Params& params, u32 block_idx) {
+  return block_idx - over_count(params, block_idx, 3) * params.n_components;
+}
+
 template <class Shape, class Bits>
 struct Block {
   using Whole = typename Shape::Block;
@@ -21,11 +31,12 @@ struct Block {
   Position extents;  // Less than `Whole` at the array's far edges.
 
   static WF_DEVICE Block at(const Params& params, u64 array, u32 block_idx) {
-    auto over_count = [&](u32 dividend, u32 axis) {
-      return u32(u64(dividend) * params.count_reciprocals[axis - 1] >> params.count_shifts[axis - 1]);
-    };
-    u32 row = Whole::Y > 1 ? over_count(block_idx, 2) : 0;
-    u32 layer = Whole::Z > 1 ? over_count(row, 1) : 0;
+    if (params.n_components != 1) {
+      array += params.component_offsets[component_of(params, block_idx)] * sizeof(Bits);
+      block_idx = over_count(params, block_idx, 3);
+    }
+    u32 row = Whole::Y > 1 ? over_count(params, block_idx, 2) : 0;
+    u32 layer = Whole::Z > 1 ? over_count(params, row, 1) : 0;
     Position place{layer, row - layer * params.counts[1], block_idx - row * params.counts[2]};
     i64 offset = i64(place.z) * Whole::Z * params.strides[0] +
                  i64(place.y) * Whole::Y * params.strides[1] +
@@ -52,8 +63,8 @@ struct Block {
     return at.z < extents.z && at.y < extents.y && at.x < extents.x;
   }
 
-  // The number of a position's value in the whole array, in row-major order.
-  WF_DEVICE u64 value_idx(Position at) const {
+  // The number of a position's point in the whole array, in row-major order.
+  WF_DEVICE u64 point_idx(Position at) const {
     auto extent = [&](u32 axis, u32 whole) {
       return u64(params.counts[axis] - 1) * whole + params.last_extents[axis];
     };

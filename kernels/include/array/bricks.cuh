@@ -39,7 +39,7 @@ class BrickCodec {
   static WF_DEVICE void load(const BlockOf<Spec>& block, const Buffers& buffers, Word (&brick)[32]) {
     Tile<Spec>::warp_load(block, buffers.is_aligned, stage_at<Spec>(warp_idx()), brick, lane_idx());
     if (block.n_values() != 32 * 32) {
-      set_slots(brick, ~Spec::Shape::slots_within(block.extents, lane_idx()), Word(Bits(~0ull)));
+      set_slots(brick, ~Spec::Shape::slots_within(block.extents, lane_idx()), Word(block[{0, 0, 0}]));
     }
   }
 

@@ -18,8 +18,11 @@ WF_DEVICE void warp_check_header(const Frame& frame, u32 lane) {
   matches &= (frame.flags & ~KNOWN_FLAGS) == 0;
   matches &= (frame.flags & FLAG_FILL) != 0 || Frame::n_further_fills(frame.flags) == 0;
   if (frame.has_extremes() && frame.has_room_for_extremes()) {
-    if constexpr (Grid::IS_FLOAT) matches &= Extremes<Grid>::read(frame.extremes()).are_valid();
+    if constexpr (Grid::TAKES_BOUND) matches &= Extremes<Grid>::read(frame.extremes()).are_valid();
     else matches = false;
+  }
+  if (Grid::IS_POINTWISE && frame.has_index()) {
+    matches &= frame.stated_fraction() > 0 && frame.stated_fraction() < 1;
   }
   matches &= !frame.params.is_lossless || (bound == 0 && !frame.has_extremes());
   matches &= is_finite(bound) && to_signed(to_bits(bound)) >= 0;

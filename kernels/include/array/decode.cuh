@@ -12,20 +12,27 @@ namespace warpfuse {
 // would otherwise hold registers while the coder and the predictor are short of them.
 template <class Grid, bool IS_LOSSLESS>
 WF_DEVICE void decode_codes(const Params& params, const Buffers& buffers, u32 head,
-                            typename Grid::Word (&brick)[32]) {
+                            const u32* gap, typename Grid::Word (&brick)[32]) {
+  using Word = typename Grid::Word;
   if constexpr (Grid::IS_FLOAT && IS_LOSSLESS) {
     Grid::decode(brick, 0, false);
-  } else if constexpr (Grid::IS_FLOAT) {
+  } else if constexpr (Grid::TAKES_BOUND) {
     const Frame frame = Frame::to_read(params, buffers);
     const f64 bound = frame.stated_bound();
     auto extremes = [&] { return Extremes<Grid>::read(frame.extremes()); };
-    const bool needs_clamp = frame.has_extremes() && frame.has_room_for_extremes() &&
-                             Grid::may_leave(extremes(), brick, bound, head & HEAD_OUTER);
-    Grid::decode(brick, bound, head & HEAD_OUTER);
-    if (needs_clamp) {
-      const Extremes<Grid> ends = extremes();
-      WF_UNROLL for (u32 slot = 0; slot < 32; slot++) brick[slot] = ends.clamp(brick[slot]);
+    bool needs_clamp = frame.has_extremes() && frame.has_room_for_extremes();
+    if constexpr (Grid::IS_POINTWISE) {
+      Grid::of(bound, frame.stated_fraction()).decode(brick, head & HEAD_GAP ? read_words<Word>(gap) : 0);
+      needs_clamp = needs_clamp && extremes().are_passed_by(brick);
+    } else if constexpr (Grid::IS_FLOAT) {
+      needs_clamp = needs_clamp && Grid::may_leave(extremes(), brick, bound, head & HEAD_OUTER);
+      Grid::decode(brick, bound, head & HEAD_OUTER);
+    } else {
+      const Grid grid = Grid::of(bound);
+      WF_UNROLL for (Word& slot : brick) slot = grid.decode_any(slot);
+      needs_clamp = needs_clamp && !grid.is_exact();
     }
+    if (needs_clamp) extremes().clamp(brick);
   } else {
     WF_UNROLL for (u32 slot = 0; slot < 32; slot++) brick[slot] = Grid().decode_any(brick[slot]);
   }
@@ -40,11 +47,14 @@ WF_DEVICE bool warp_decode(const Params& params, const Buffers& buffers, u32* st
   using Word = typename Spec::Word;
   using Grid = typename Spec::Grid;
   constexpr bool IS_LOSSLESS = Spec::Predictor::IS_LOSSLESS;
-  constexpr u32 KNOWN = HEAD_COMMON | Spec::Coder::HEAD_BITS | (IS_LOSSLESS ? HEAD_LOSSLESS : 0);
+  constexpr u32 KNOWN = HEAD_COMMON | Spec::Coder::HEAD_BITS | (IS_LOSSLESS ? HEAD_LOSSLESS : 0) |
+                        (Grid::IS_POINTWISE ? HEAD_GAP : 0);
   const u32 head = n_words != 0 ? warp_uniform(stage[0]) : 0;
   const bool has_form = IS_LOSSLESS && (head & HEAD_FORM) != 0;
-  const u32 coder_at = 1 + sizeof(Word) / 4 + has_form;
+  const bool has_gap = Grid::IS_POINTWISE && (head & HEAD_GAP) != 0;
+  const u32 coder_at = 1 + (1 + has_gap) * sizeof(Word) / 4 + has_form;
   if (n_words != 0 && n_words < coder_at) return false;
+  if (has_gap && to_signed(stage[coder_at - 1]) < 0) return false;
   const Word anchor = n_words != 0 ? read_words<Word>(stage + 1) : 0;
   const u32 form = has_form ? warp_uniform(stage[coder_at - 1]) : 0;
   const u32 available = max(n_words, coder_at) - coder_at;
@@ -55,7 +65,7 @@ WF_DEVICE bool warp_decode(const Params& params, const Buffers& buffers, u32* st
   if (!coder.warp_read(stage + coder_at, brick, lane)) return false;
   if (!Spec::Predictor::warp_inverse(brick, anchor, head, lane)) return false;
   if (has_form) Form<Grid>::undo(brick, form);
-  decode_codes<Grid, IS_LOSSLESS>(params, buffers, head, brick);
+  decode_codes<Grid, IS_LOSSLESS>(params, buffers, head, stage + 1 + sizeof(Word) / 4, brick);
   if (IS_LOSSLESS) Form<Grid>::open_gap(brick, form);
 
   const u32* rest = stage + coder_at + coder.n_words;

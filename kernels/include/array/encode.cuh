@@ -40,6 +40,7 @@ class BlockEncoder {
         words[0] = head;
         write_words(words + 1, anchor);
         if (form != 0) words[coder_at() - 1] = form;
+        if (gap != 0) write_words(words + 1 + sizeof(Word) / 4, gap);
       }
       coder.warp_write(brick, words + coder_at(), lane);
       if (head & HEAD_EXCEPTIONS) {
@@ -59,7 +60,7 @@ class BlockEncoder {
       : block(block), quantiser(quantiser), stage(stage), lane(lane_idx()) {}
 
   WF_DEVICE u32 valid_slots() const { return Shape::slots_within(block.extents, lane); }
-  WF_DEVICE u32 coder_at() const { return 1 + sizeof(Word) / 4 + (form != 0); }
+  WF_DEVICE u32 coder_at() const { return 1 + (1 + (gap != 0)) * sizeof(Word) / 4 + (form != 0); }
 
   WF_DEVICE bool has_padding() const { return block.n_values() != 32 * 32; }
 
@@ -85,7 +86,14 @@ class BlockEncoder {
   // was loaded as 0, which gets the code 0 either way.
   WF_DEVICE bool quantise() {
     bool is_plain = all_are_plain() || set_aside_mask() || stand_in_for_extremes();
-    return __any_sync(ALL_LANES, is_plain ? quantiser.grid.encode_plain(brick) : quantise_any());
+    if constexpr (Grid::IS_POINTWISE) {
+      if (!is_plain) quantise_any();
+      gap = quantiser.grid.warp_encode(brick);
+      if (gap != 0) head |= HEAD_GAP;
+      return false;
+    } else {
+      return __any_sync(ALL_LANES, is_plain ? quantiser.grid.encode_plain(brick) : quantise_any());
+    }
   }
 
   WF_DEVICE bool all_are_plain() const {
@@ -123,7 +131,7 @@ class BlockEncoder {
   // Returns whether only the array's extremes keep the values from being plain, and if so replaces
   // those. A block on the slow route would hold up all that wait for its size.
   WF_DEVICE bool stand_in_for_extremes() {
-    if constexpr (!Grid::IS_FLOAT) return false;
+    if constexpr (!Grid::TAKES_BOUND) return false;
     bool is_enough = true;
     WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
       is_enough &= quantiser.plain_or_extreme.contains(Grid::key_of(brick[slot]));
@@ -133,6 +141,7 @@ class BlockEncoder {
     return true;
   }
 
+  // A pointwise grid needs the whole block to make codes, so for that this leaves plain values instead.
   WF_DEVICE bool quantise_any() {
     Exceptions<Shape, Word> far;
     const u32 valid = valid_slots();
@@ -147,6 +156,7 @@ class BlockEncoder {
         outer |= u32(point.is_outer) << slot;
         misses |= point.misses;
       }
+      if (Grid::IS_POINTWISE) return point.is_exception ? 0 : quantiser.grid.decode_any(point.code);
       return point.code;
     });
     // Far values that are all the same are taken for an undeclared fill.
@@ -184,6 +194,7 @@ class BlockEncoder {
   // Only a lossless block has these.
   Exceptions<Shape, Word> second_mask;
   u32 form = 0;
+  Word gap = 0;  // Only a pointwise block has one.
 };
 
 }  // namespace warpfuse

@@ -23,11 +23,28 @@ struct Extremes {
   }
 
   WF_DEVICE bool are_valid() const {
-    return -Grid::infinite_key() < least && least <= greatest && greatest < Grid::infinite_key();
+    if constexpr (!Grid::IS_FLOAT) return least <= greatest;
+    else return -Grid::infinite_key() < least && least <= greatest && greatest < Grid::infinite_key();
   }
 
   WF_DEVICE Word clamp(Word decoded) const {
-    return Grid::bits_of(lesser(greater(Grid::key_of(decoded), least), greatest));
+    const Key key = Grid::key_of(decoded);
+    // Comparing is slower for floats, but it keeps a −0 beside an extreme of 0.
+    if constexpr (Grid::IS_FLOAT && !Grid::IS_POINTWISE) return Grid::bits_of(lesser(greater(key, least), greatest));
+    else return key < least ? Grid::bits_of(least) : key > greatest ? Grid::bits_of(greatest) : decoded;
+  }
+
+  WF_DEVICE void clamp(Word (&brick)[32]) const {
+    WF_UNROLL for (Word& slot : brick) slot = clamp(slot);
+  }
+
+  // Whether any of a brick's floats lies outside them. That is quicker to test than to clamp.
+  WF_DEVICE bool are_passed_by(const Word (&brick)[32]) const {
+    Key low = least, high = greatest;
+    WF_UNROLL for (Word slot : brick) {
+      low = lesser(low, Grid::key_of(slot)), high = greater(high, Grid::key_of(slot));
+    }
+    return (low < least) | (high > greatest);
   }
 };
 

@@ -90,6 +90,8 @@ struct Frame {
 
   WF_DEVICE u64 stated_len() const { return read_words<u64>(words() + FRAME_LEN_WORD); }
   WF_DEVICE f64 stated_bound() const { return to_float(read_words<u64>(words() + BOUND_WORD)); }
+  // It ends the header of a pointwise frame, which must have its index.
+  WF_DEVICE f64 stated_fraction() const { return to_float(read_words<u64>(words() + header_words() - 2)); }
 
   // The bytes in a frame whose payload has `payload_words`.
   WF_DEVICE u64 len_with(u64 payload_words) const {

@@ -3,7 +3,8 @@
 //
 //   Bits, Word               the unsigned types of a stored value and of a code
 //   Key, key_of(bits)        a type that sorts as the values do, and is quick to compare
-//   IS_FLOAT                 whether it takes a bound
+//   IS_FLOAT                 whether its values are floats of 16 bits or more
+//   TAKES_BOUND              whether it has use for a bound, and so for extremes
 //   HAS_MAGNITUDES           whether an exact code is a magnitude, with its bits flipped if negative
 //   of(bound)                the grid
 //   is_exact()               whether every value has a code of its own
@@ -14,11 +15,14 @@
 //   encode(bits)             the way for any value
 //   decode_any(code)         the value of any code
 //
-// A policy of floats also has:
+// One that takes a bound has `bits_of(key)`, and names in `Surveyed` a policy whose keys are floats. One of
+// floats also has:
 //
-//   infinite_key(), bits_of(key), value_of(bits)
+//   infinite_key(), value_of(bits)
 //   decode(brick, bound, is_outer)                 codes to values
 //   may_leave(extremes, brick, bound, is_outer)    whether those may lie outside the extremes
+//
+// A policy that `IS_POINTWISE` takes two bounds, and encodes and decodes whole blocks in its own way.
 #pragma once
 #include "array/abi.cuh"
 #include "array/shape.cuh"

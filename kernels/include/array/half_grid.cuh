@@ -14,7 +14,8 @@ struct HalfGrid {
   using Bits = u16;
   using Word = u32;
   using Key = f32;
-  static constexpr bool IS_FLOAT = true, HAS_MAGNITUDES = true;
+  using Surveyed = HalfGrid;
+  static constexpr bool IS_FLOAT = true, HAS_MAGNITUDES = true, TAKES_BOUND = true, IS_POINTWISE = false;
   static constexpr i32 MANTISSA_BITS = M;
   static constexpr u32 SIGN = 0x8000, INFINITE = u32(2 * X + 1) << M;
 

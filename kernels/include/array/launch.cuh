@@ -11,7 +11,7 @@
 //   place(frame, block_idx, stage, n_words, to)            moves a written block to the frame
 //   prefetch(params, buffers, tile_idx, share)             may ask for a later tile's values
 //   load(block, buffers, values)                           32 values for each thread, if it can be surveyed;
-//                                                          padding is NaN
+//                                                          padding is NaN, or repeats one of them
 //   decompress(frame, block_idx, share)                    the block may be past the last
 //   decode(frame, block_idx, target)                       `target(block, position)` is a pointer, or null
 //

@@ -20,13 +20,26 @@ template <class Grid>
 struct SurveyedEnd {
   const u64* held;
 
+  using Surveyed = typename Grid::Surveyed;
+
+  // It is for a valid value.
   WF_DEVICE typename Grid::Word bits(u32 place, f64 sign) const {
-    return Grid::bits_of(typename Grid::Key(add(multiply(from_sortable(held[place]), sign), 0.0)));
+    f64 key = from_sortable(held[place]);
+    if constexpr (!Grid::IS_FLOAT) key = inner_value(place);
+    return Surveyed::bits_of(typename Surveyed::Key(add(multiply(key, sign), 0.0)));
   }
 
   // Values fall with `place`, and are −∞ where the array had too few.
   WF_DEVICE f64 value(u32 place) const {
-    return held[place] != 0 ? Grid::value_of(bits(place, 1)) : -infinity<f64>();
+    if (held[place] == 0) return -infinity<f64>();
+    if constexpr (Grid::IS_FLOAT) return Surveyed::value_of(bits(place, 1));
+    else return from_sortable(held[place]);
+  }
+
+  // The same, but the next f64 down if the value may be an integer that was rounded up.
+  WF_DEVICE f64 inner_value(u32 place) const {
+    const bool is_rounded = !Grid::IS_FLOAT && magnitude(value(place)) >= power_of_two<f64>(53);
+    return is_rounded ? from_sortable(held[place] - 1) : value(place);
   }
 
   // Whether the first `n` values are markers, if the valid values lie within `span` of each other.
@@ -57,7 +70,7 @@ WF_DEVICE f64 fraction_of(f64 span, f64 fraction) {
 template <class Spec>
 WF_DEVICE void settle(const Params& params, const Buffers& buffers, Share) {
   using Grid = typename Spec::Grid;
-  if constexpr (Grid::IS_FLOAT) {
+  if constexpr (Grid::TAKES_BOUND) {
     if (warp_idx() != 0) return;
     Scratch& scratch = scratch_of(buffers);
     const SurveyedEnd<Grid> low{scratch.low_end}, high{scratch.high_end};
@@ -70,11 +83,12 @@ WF_DEVICE void settle(const Params& params, const Buffers& buffers, Share) {
     // The most markers win, and of those the most at the low end.
     const u32 merit = is_possible ? 32 * (n_low + n_high + 1) + lane : 0;
     if (lane != warp_max(merit) % 32) return;
+    const f64 range = is_possible ? add(high.inner_value(n_high), low.inner_value(n_low)) : -1;
     scratch.settled.bound = !params.is_relative ? params.settled.bound
-                            : is_possible       ? fraction_of(span, params.settled.bound)
+                            : range >= 0        ? fraction_of(range, params.settled.bound)
                                                 : 0;
-    scratch.settled.extremes[0] = is_possible ? low.bits(n_low, -1) : 0;
-    scratch.settled.extremes[1] = is_possible ? high.bits(n_high, 1) : 0;
+    scratch.settled.extremes[0] = range >= 0 ? low.bits(n_low, -1) : 0;
+    scratch.settled.extremes[1] = range >= 0 ? high.bits(n_high, 1) : 0;
   }
 }
 

@@ -28,7 +28,8 @@ struct Quantiser {
   WF_DEVICE void cta_prepare(const Params& params, const Buffers& buffers) {
     if (threadIdx.x == 0) {
       settled = params.needs_survey ? scratch_of(buffers).settled : params.settled;
-      grid = Grid::of(settled.bound);
+      if constexpr (Grid::IS_POINTWISE) grid = Grid::of(settled.bound, params.pointwise);
+      else grid = Grid::of(settled.bound);
       const Interval<Key> widest = grid.plain_keys();
       plain = widest;
       has_extremes = params.has_extremes && !grid.is_exact();
@@ -49,6 +50,7 @@ struct Quantiser {
   // What a value is quantised as, if there are extremes.
   WF_DEVICE Word stand_in(Word bits) const {
     const Key key = Grid::key_of(bits);
+    if (Grid::IS_POINTWISE && key == 0) return bits;  // Each zero has a code of its own.
     return key == extremes.least ? stand_in_for_least
            : key == extremes.greatest ? stand_in_for_greatest : bits;
   }
@@ -57,7 +59,7 @@ struct Quantiser {
   WF_DEVICE Point<Word> encode(const Params& params, Word bits) const {
     const Key key = Grid::key_of(bits);
     Point<Word> point = grid.encode(has_extremes ? stand_in(bits) : bits);
-    if constexpr (Grid::IS_FLOAT) {
+    if constexpr (Grid::TAKES_BOUND) {
       if (has_extremes) point.decoded = extremes.clamp(point.decoded);
     }
     point.is_exception |= is_outside(key);
@@ -81,9 +83,10 @@ struct Quantiser {
     const Word least = Word(settled.extremes[0]), greatest = Word(settled.extremes[1]);
     const Point<Word> low = grid.encode(least), high = grid.encode(greatest);
     const Interval<Key> decoded{Grid::key_of(low.decoded), Grid::key_of(high.decoded)};
-    stand_in_for_least = decoded.first > extremes.least ? grid.decode_any(low.code - 1) : least;
-    stand_in_for_greatest =
-        decoded.last < extremes.greatest ? grid.decode_any(high.code + 1) : greatest;
+    const bool is_low_inside = decoded.first > extremes.least && !low.is_exception;
+    const bool is_high_inside = decoded.last < extremes.greatest && !high.is_exception;
+    stand_in_for_least = is_low_inside ? grid.decode_any(low.code - 1) : least;
+    stand_in_for_greatest = is_high_inside ? grid.decode_any(high.code + 1) : greatest;
     if (plain.contains(Grid::key_of(stand_in_for_least)) &&
         plain.contains(Grid::key_of(stand_in_for_greatest))) {
       plain_or_extreme = plain.within({extremes.least, extremes.greatest});
@@ -95,7 +98,7 @@ struct Quantiser {
   WF_DEVICE void add_fill(Word bits) {
     const Key key = Grid::key_of(bits);
     if (is_outside(key) || (key == 0 && grid.is_exact())) return;
-    const Word code = grid.encode(bits).code;
+    const Word code = grid.encode(key == 0 ? 0 : bits).code;
     const Key beside = Grid::key_of(grid.decode_any(key > 0 ? code - 1 : code + 1));
     plain = plain.within({key > 0 ? plain.first : beside, key > 0 ? beside : plain.last});
   }

@@ -84,9 +84,9 @@ WF_DEVICE void warp_survey(const Params& params, const typename Grid::Word (&bri
 // their negations.
 template <class Spec>
 WF_DEVICE void survey(const Params& params, const Buffers& buffers, Share share) {
-  using Grid = typename Spec::Grid;
   using Bits = typename Spec::Bits;
-  if constexpr (Grid::IS_FLOAT) {
+  if constexpr (Spec::Grid::TAKES_BOUND) {
+    using Grid = typename Spec::Grid::Surveyed;
     const u32 lane = lane_idx(), crew_warps = cta_warps() / Spec::Codec::Crew::per_cta();
     const u64 n_dense = params.n_consecutive;
     const u64 n_parts = n_dense != 0 ? (n_dense + 1023) / 1024 : u64(params.n_blocks) * crew_warps;
@@ -98,8 +98,9 @@ WF_DEVICE void survey(const Params& params, const Buffers& buffers, Share share)
         // Warps drift apart, so blocks would reach DRAM as short rows, which it serves more slowly.
         const Bits* first = global<const Bits>(buffers.values) + 1024 * idx + lane;
         const i32 n_left = min(n_dense - 1024 * idx, u64(1024)) - lane;
+        const Bits padding = Spec::Grid::IS_FLOAT ? Bits(~0ull) : *(first - lane);
         WF_UNROLL for (i32 slot = 0; slot < 32; slot++) {
-          brick[slot] = 32 * slot < n_left ? first[32 * slot] : Bits(~0ull);
+          brick[slot] = 32 * slot < n_left ? first[32 * slot] : padding;
         }
       } else {
         const auto block = BlockOf<Spec>::at(params, buffers.values, u32(idx / crew_warps));

@@ -77,7 +77,7 @@ struct Tile {
     auto& are_clipped = cta_state<bool[MAX_WARPS]>();
     if (lane == 0) are_clipped[warp] = is_clipped;
     // Neighbouring blocks then store their short rows at one time, and DRAM gets longer runs.
-    if constexpr (Shape::RANK > 1) __syncthreads();
+    if (Shape::RANK > 1 || block.params.n_components != 1) __syncthreads();
     else __syncwarp();
 
     if (is_vector) {
@@ -132,6 +132,10 @@ struct Tile {
     const auto block = BlockOf<Spec>::at(params, buffers.values, block_idx);
     if (!block.is_whole() || first >= Whole::SIZE) return;
     const Bits* slice = block.strided(Whole::position(first));
+    // The blocks of components that lie side by side share their lines, so each takes other ones.
+    if (params.n_components != 1 && params.strides[2] == params.n_components) {
+      slice += (RUN - 1) * component_of(params, block_idx);
+    }
     WF_UNROLL for (u32 i = 0; i < 32 * BATCH && i < Whole::SIZE; i += RUN) {
       prefetch(slice + block.offset_of(Whole::position(i)));
     }
@@ -144,14 +148,17 @@ struct Tile {
 
   // `Copies::N_SLABS` neighbouring warps each store one slab of all their blocks, side by side. The
   // L2 cache reads a sector from DRAM if it gets only a part, and longer rows have fewer of those.
+  //
+  // For the same reason, neighbouring threads store for neighbouring warps if those have components.
   static WF_DEVICE void warp_store_clipped(const Params& params, const Buffers& buffers,
                                            Share share, const bool* are_clipped, u32 warp,
                                            u32 lane) {
     constexpr u32 N = Copies::N_SLABS;
-    const u32 owner = warp / N * N + lane / SLAB_LANES;
+    u32 owner = warp / N * N + lane / SLAB_LANES, thread = warp % N * SLAB_LANES + lane % SLAB_LANES;
+    if (params.n_components != 1) owner = threadIdx.x % cta_warps(), thread = threadIdx.x / cta_warps();
     if (!are_clipped[owner]) return;
     const auto block = BlockOf<Spec>::at(params, buffers.values, share.cta_idx * cta_warps() + owner);
-    store_slab(block, tile_of(owner), warp % N, lane % SLAB_LANES);
+    store_slab(block, tile_of(owner), thread / SLAB_LANES, thread % SLAB_LANES);
   }
 
   // `SLAB_LANES` threads call it.

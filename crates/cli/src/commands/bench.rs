@@ -2,17 +2,17 @@
 
 mod table;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde_json::json;
-use warpfuse::{Accuracy, Bound, DType, Options, file::ArrayLayout};
+use warpfuse::{Accuracy, Bound, DType, Options, StoredType, file::ArrayLayout};
 use warpfuse_bench::array::{self, Plan, Trial};
 use warpfuse_bench::timing::{N_GPU_CALLS, gbps};
 use warpfuse_formats::array::NamedArray;
 
 use crate::{
-    args::{CodecArgs, DeviceChoice, InputArgs, PredictorChoice, Shape, checked},
+    args::{CodecArgs, DeviceChoice, InputArgs, PredictorChoice, Shape, UsageError, checked},
     array_file::{only, select},
-    report::{Report, bound_text, layout_json, ratio, size_text},
+    report::{Bounds, Report, layout_json, ratio, size_text},
 };
 
 #[derive(Debug, clap::Args)]
@@ -64,9 +64,14 @@ pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
     let array_idx = input.contents.position(name).context("the tensor is missing")?;
     let shape = args.tile_to.as_ref().map_or(&stored.shape, |Shape(shape)| shape).clone();
     let ty = args.as_dtype.map_or(stored.ty.clone(), Into::into);
+    let has_parts = |ty: &StoredType| ty.size() > ty.dtype().size();
+    ensure!(
+        has_parts(&ty) == has_parts(&stored.ty),
+        UsageError("--as cannot convert complex numbers".into())
+    );
     let array =
         NamedArray { name: name.clone(), layout: ArrayLayout::new(ty, shape, stored.order) };
-    let options = args.predictor.iter().map(|choice| checked(args.codec.options(choice), &array));
+    let options = args.predictor.iter().map(|choice| checked(args.codec.options(choice)?, &array));
     let (options, layout) = (&options.collect::<Result<Vec<_>>>()?, &array.layout);
     let (raw_len, device) = (layout.raw_len()?, device.open()?);
 
@@ -110,14 +115,14 @@ fn describe(
 ) -> Result<Report> {
     let relative =
         if let Bound::Relative(fraction) = options.bound() { Some(fraction) } else { None };
+    let pointwise = Some(options.bound().pointwise()).filter(|&fraction| fraction > 0.0);
+    let bounds = Bounds { absolute: accuracy.bound(), relative, pointwise };
     let (raw_len, spec) = (layout.raw_len()?, &trial.spec);
     let ratio = ratio(raw_len, trial.frame_len as u64);
     let (scratch_len, n_allocations) = trial.scratch_and_allocations.unzip();
     let mut report = Report::new(json!({
         "predictor": spec.predictor().to_string(),
         "coder": spec.coder().to_string(),
-        "abs_bound": accuracy.bound(),
-        "rel_bound": relative,
         "frame_bytes": trial.frame_len,
         "ratio": ratio,
         "compress_gbps": gbps(raw_len, trial.compress),
@@ -135,7 +140,8 @@ fn describe(
         report.line("scratch", size_text(scratch_len as u64));
         report.line("allocations", n_allocations);
     }
-    report.line("bound", bound_text(accuracy.bound(), relative));
-    report.accuracy(accuracy);
+    report.line("bound", bounds);
+    report.extend(bounds.json());
+    report.accuracy(accuracy, bounds);
     Ok(report)
 }

@@ -27,7 +27,7 @@ pub struct Args {
     force: bool,
     #[command(flatten)]
     codec: CodecArgs,
-    /// Another bound for the tensors that match, as in '*.bias=exact', 'w?=abs:0.01' or 'emb*=rel:1e-4'; repeat it, and the first match wins
+    /// Another bound for the tensors that match, as in '*.bias=exact', 'w?=abs:0.01', 'emb*=rel:1e-4' or 'v*=pointwise:0.01'; repeat it, and the first match wins
     #[arg(long, value_name = "PATTERN=BOUND")]
     bound_for: Vec<BoundRule>,
     #[arg(long, value_name = "NAME", default_value = "auto")]

@@ -11,7 +11,7 @@ use warpfuse_formats::array::{NamedArray, RESERVED_PREFIX};
 
 use crate::{
     archive::Archive,
-    report::{Report, bound_text, layout_json, ratio, size_text},
+    report::{Bounds, Report, layout_json, ratio, size_text},
     table_file::open_vortex,
 };
 
@@ -62,24 +62,27 @@ fn describe_array(archive: &mut Archive, entry: &Entry) -> Result<Report> {
     let mut report = Report::new(json!({
         "name": entry.name,
         "kind": "array",
-        "abs_bound": array.absolute_bound(),
-        "rel_bound": array.relative_bound(),
         "fill": array.fills().first(),
         "fills": array.fills(),
         "predictor": spec.as_ref().map(|spec| spec.predictor().to_string()),
         "coder": spec.as_ref().map(|spec| spec.coder().to_string()),
+        "components": spec.as_ref().map(|spec| spec.n_components()),
         "segments": entry.segments.len(),
         "raw_bytes": array.raw_len(),
         "stored_bytes": entry.stored_len(),
     }));
+    report.extend(Bounds::of(array).json());
     report.extend(layout_json(&layout));
     report.line("array", NamedArray { name: entry.name.clone(), layout });
-    report.line("bound", bound_text(array.absolute_bound(), array.relative_bound()));
+    report.line("bound", Bounds::of(array));
     for fill in array.fills() {
         report.line("fill", format_args!("{fill:?}"));
     }
     if let Some(spec) = spec {
         report.line("predictor", spec.predictor());
+        if spec.n_components() > 1 {
+            report.line("components", spec.n_components());
+        }
         report.line("coder", spec.coder());
     }
     let stored = size_text(entry.stored_len());

@@ -46,12 +46,17 @@ impl Slice {
             }
         }
         let mut caption = format!("slice [{}]", indices.join(", "));
+        let n_parts = layout.ty.size() / layout.ty.dtype().size();
+        if n_parts > 1 {
+            caption += ", real part";
+        }
 
-        let stride = |axis: usize| -> usize {
-            match layout.order {
-                Order::RowMajor => layout.shape[axis + 1..].iter().product(),
-                Order::ColumnMajor => layout.shape[..axis].iter().product(),
-            }
+        let stride = |axis: usize| {
+            let faster = match layout.order {
+                Order::RowMajor => &layout.shape[axis + 1..],
+                Order::ColumnMajor => &layout.shape[..axis],
+            };
+            n_parts * faster.iter().product::<usize>()
         };
         let origin: usize = (0..ranges.len()).map(|axis| ranges[axis].start * stride(axis)).sum();
         let n_values: usize = axes.iter().map(|&axis| ranges[axis].len()).product();

@@ -1,11 +1,11 @@
 //! What the host and the array kernels must agree on. `array/abi.cuh` is generated from this file.
 
-use std::{array, ops::Range};
+use std::{array, iter::zip, ops::Range};
 
 use bytemuck::Zeroable;
 use warpfuse_plan::{
-    Access, Addressing, Descriptor, Error, Fills, Header, Layout, MAX_RANK, Result, Tiling,
-    Tolerance, block, header, index, survey, wide,
+    Access, Addressing, Descriptor, Error, Fills, Header, Layout, MAX_COMPONENTS, MAX_RANK, Result,
+    Tiling, Tolerance, block, header, index, survey, wide,
 };
 
 use super::SegmentCopy;
@@ -27,6 +27,8 @@ shared_struct! {
     pub struct Params {
         /// As far as the host knows it. If the bound is relative, this has its fraction.
         settled: Settled,
+        /// The fraction of a pointwise bound.
+        pointwise: f64,
         /// The bits of the fill values.
         fills: [u64; Fills::MAX_LEN],
         n_fills: u32,
@@ -46,14 +48,14 @@ shared_struct! {
         fixed_header_words: u32,
         /// Blocks along each axis.
         counts: [u32; 3],
-        /// To divide by `counts[1]` and by `counts[2]`, multiply by these and shift right by those.
-        count_reciprocals: [u32; 2],
-        count_shifts: [u32; 2],
+        /// To divide by `counts[1]`, `counts[2]` or `n_components`, multiply by these and shift right by those.
+        count_reciprocals: [u32; 3],
+        count_shifts: [u32; 3],
         /// The extents of the last block along each axis.
         last_extents: [u32; 3],
         /// The number of axes that were folded into one but have no common stride, or 0.
         n_unfolded: u32,
-        unused: u32,
+        n_components: u32,
         /// In elements.
         strides: [i64; 3],
         /// The array's values if they fill the memory from the first on, in any order, or else 0.
@@ -62,6 +64,8 @@ shared_struct! {
         pub(super) header_words: u64,
         /// The words of that header and of the index.
         pub(super) payload_at: u64,
+        /// How many elements each component lies after the first of its point.
+        component_offsets: [i64; MAX_COMPONENTS],
         /// Fastest first.
         unfolded_extents: [u64; MAX_RANK],
         unfolded_strides: [i64; MAX_RANK],
@@ -156,9 +160,12 @@ impl Params {
         let header = Header::new(descriptor.clone(), guarantee, 0).to_bytes();
 
         // A descriptor has fewer than 2³¹ blocks, so the counts fit wherever there are any.
-        let divisions = [1, 2].map(|axis| division_by(tiling.counts[axis]));
+        let divisions = [tiling.counts[1], tiling.counts[2], tiling.n_components].map(division_by);
         let mut params = Self {
             settled: Settled { bound, extremes: guarantee.extremes.unwrap_or_default() },
+            pointwise: guarantee.pointwise,
+            n_components: tiling.n_components as u32,
+            component_offsets: array::from_fn(|idx| addressing.component_offset(idx) as i64),
             n_fills: guarantee.fills.len() as u32,
             is_lossless: descriptor.spec().is_lossless().into(),
             is_relative: fraction.is_some().into(),
@@ -232,7 +239,8 @@ impl Params {
     /// Whether every row of every block is dense and 16-byte aligned if the array's first is.
     pub(super) fn keeps_alignment(&self, value_size: usize) -> bool {
         let [z, y, x] = self.strides;
-        self.n_unfolded == 0 && x == 1 && (z | y) % (16 / value_size as i64) == 0
+        let starts = self.component_offsets.iter().fold(z | y, |all, offset| all | offset);
+        self.n_unfolded == 0 && x == 1 && starts % (16 / value_size as i64) == 0
     }
 }
 
@@ -244,8 +252,8 @@ fn division_by(divisor: usize) -> (u32, u32) {
 }
 
 fn n_consecutive(tiling: &Tiling, addressing: &Addressing) -> u64 {
-    let mut axes: [_; 3] =
-        array::from_fn(|axis| (addressing.strides()[axis], tiling.extents[axis]));
+    let components = addressing.components().iter().map(|axis| (axis.stride, axis.extent));
+    let mut axes = Vec::from_iter(zip(addressing.strides(), tiling.extents).chain(components));
     axes.sort_unstable();
     let mut long_axes = axes.into_iter().filter(|&(_, extent)| extent != 1);
     let span = long_axes.try_fold(1, |span: usize, (stride, extent)| {
@@ -313,6 +321,7 @@ pub(super) fn header() -> String {
         ("HEAD_PACKED", block::HEAD_PACKED),
         ("HEAD_SECOND_MASK", block::HEAD_SECOND_MASK),
         ("HEAD_LOSSLESS", block::HEAD_LOSSLESS),
+        ("HEAD_GAP", block::HEAD_GAP),
         ("HEAD_PLANES", block::HEAD_PLANES),
         ("FORM_SHIFT", block::FORM_SHIFT),
         ("FORM_WHOLE", block::FORM_WHOLE),
@@ -342,6 +351,7 @@ pub(super) fn header() -> String {
         ("MAX_SURE_ZEROS", wide::MAX_SURE_ZEROS),
         ("AXIS_BONUS", block::AXIS_BONUS),
         ("SMOOTH_MARGIN", block::SMOOTH_MARGIN),
+        ("ORDER_MARGIN", block::ORDER_MARGIN),
         ("FIRST_ORDER_BONUS", block::FIRST_ORDER_BONUS),
         ("LINE_SAMPLES", samples(0)),
         ("SQUARE_SAMPLES", samples(1)),

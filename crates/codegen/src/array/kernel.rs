@@ -147,7 +147,11 @@ impl Kernel {
         let warp_bytes = n_stages * stage_bytes;
         let room = shared_limit.saturating_sub(CTA_STATE_BYTES).checked_div(warp_bytes);
         let n_warps = self.tuning(spec).n_warps.min(room.unwrap_or(u32::MAX)).max(MIN_WARPS);
-        Cta::of_warps(n_warps - n_warps % WARPS_IN_A_TEAM, warp_bytes)
+        // The warps that have the components of the same points store them together.
+        let stores_points =
+            self == Self::Decompress && (2..=n_warps as usize).contains(&spec.n_components());
+        let n_together = if stores_points { spec.n_components() as u32 } else { WARPS_IN_A_TEAM };
+        Cta::of_warps(n_warps - n_warps % n_together, warp_bytes)
     }
 
     /// The CTA for arrays of at most `n_blocks` each, and about how many of those the device holds.

@@ -164,14 +164,16 @@ impl Unit<'_> {
 
     /// The structs that name the spec's policies. The last is `Spec`.
     fn structs(&self) -> Vec<(&'static str, Vec<Policy>)> {
-        let (grid, grid_header) = grid_of(self.spec.dtype());
+        let (grid, grid_header) = grid_of(self.spec);
         let values = [("Grid", &*grid), ("Bits", "Grid::Bits"), ("Word", "Grid::Word")];
         let values = values.map(|(member, name)| policy(member, (name, grid_header)));
         let with = |policies: &[Policy]| [&values, policies].concat();
         match Codec::of(self.spec) {
             Codec::Bricks(quantiser, prediction, packing) => {
                 let encoder = match quantiser {
-                    Quantiser::Uniform => ("BlockEncoder<Spec>", "array/encode.cuh"),
+                    Quantiser::Uniform | Quantiser::Pointwise | Quantiser::Integer => {
+                        ("BlockEncoder<Spec>", "array/encode.cuh")
+                    }
                     Quantiser::Exact => ("LosslessEncoder<Spec>", "array/lossless/encode.cuh"),
                 };
                 let mut policies = with(&self.stages(prediction, packing));
@@ -204,7 +206,10 @@ impl Unit<'_> {
     /// What a block of bricks goes through.
     fn stages(&self, prediction: Prediction, packing: Packing) -> [Policy; 4] {
         let [part, brick] = [self.spec.part_extents(), self.spec.brick_extents()].map(extents);
-        let adaptive = format!("Adaptive<Shape, {}>", self.spec.is_lossless());
+        let adaptive = match self.spec.is_pointwise() {
+            true => "Adaptive<Shape, false, true>".into(),
+            false => format!("Adaptive<Shape, {}>", self.spec.is_lossless()),
+        };
         let predictor = match prediction {
             Prediction::None => ("Fixed<Identity>", "array/predictors.cuh"),
             Prediction::Lorenzo => ("Fixed<Lorenzo<Shape>>", "array/predictors.cuh"),
@@ -235,8 +240,25 @@ fn extents([z, y, x]: [usize; 3]) -> String {
     format!("Extents<{z}, {y}, {x}>")
 }
 
-/// The grid policy of a type, and its header.
-fn grid_of(dtype: DType) -> (String, &'static str) {
+/// The grid policy of a spec, and its header.
+fn grid_of(spec: &WarpFusionSpec) -> (String, &'static str) {
+    let (plain, header) = plain_grid_of(spec.dtype());
+    match Codec::of(spec) {
+        Codec::Bricks(Quantiser::Pointwise, ..) => {
+            (format!("PointwiseGrid<{plain}>"), "array/pointwise_grid.cuh")
+        }
+        Codec::Bricks(Quantiser::Integer, ..) => {
+            let real = if spec.dtype().size() <= 2 { "f32" } else { "f64" };
+            (format!("SteppedGrid<{plain}, {real}>"), "array/stepped_grid.cuh")
+        }
+        Codec::Bricks(Quantiser::Uniform | Quantiser::Exact, ..)
+        | Codec::Wide(..)
+        | Codec::Transform(_) => (plain, header),
+    }
+}
+
+/// The same for a type under the uniform quantiser.
+fn plain_grid_of(dtype: DType) -> (String, &'static str) {
     let (sign, n_bits) = (if dtype.is_signed() { 'i' } else { 'u' }, 8 * dtype.size());
     match Number::of(dtype) {
         Number::Float(FloatType::F32 | FloatType::F64) => {

@@ -2,10 +2,11 @@
 
 use half::{bf16, f16};
 use warpfuse_plan::{
-    self as plan, Block, Element, Header, Prediction, Quantiser, Result, transform::Transform,
+    self as plan, Block, Element, Header, Packing, Prediction, Quantiser, Result,
+    transform::Transform,
 };
 
-use super::bricks::grid::{Exact, Grid, Halves, Steps};
+use super::bricks::grid::{Exact, Grid, Halves, Integers, Pointwise, Steps};
 use super::bricks::stages::Stages;
 use super::{PredictorTwin, transform::Setup, view::View, wide::Wide, words::Fault, words::Word};
 use crate::bits::Bits;
@@ -35,8 +36,9 @@ pub(super) trait BlockDecoder<B> {
 
 /// The bits of a value, with what the floats of their size need.
 pub(super) trait Coded: Bits {
-    /// Their grid under a bound.
-    type Lossy: Grid<Bits = Self>;
+    /// Their grids under an absolute and under a pointwise bound.
+    type Uniform: Grid<Bits = Self>;
+    type Pointwise: Grid<Bits = Self>;
 
     /// The transform codec of a frame, if its type is a float of this size.
     fn transform(
@@ -47,9 +49,10 @@ pub(super) trait Coded: Bits {
 }
 
 macro_rules! coded {
-    ($($bits:ty: $lossy:ty, [$($float:ty),*];)*) => {$(
+    ($($bits:ty: $uniform:ty, $pointwise:ty, [$($float:ty),*];)*) => {$(
         impl Coded for $bits {
-            type Lossy = $lossy;
+            type Uniform = $uniform;
+            type Pointwise = $pointwise;
 
             fn transform(_header: &Header, _is_padded: bool, _shape: Transform) -> Option<Box<dyn Codec<Self>>> {
                 $(if _header.descriptor.spec().dtype() == <$float>::DTYPE {
@@ -62,10 +65,10 @@ macro_rules! coded {
 }
 
 coded! {
-    u8: Exact<u8>, [];
-    u16: Halves, [f16, bf16];
-    u32: Steps<f32>, [f32];
-    u64: Steps<f64>, [f64];
+    u8: Exact<u8>, Exact<u8>, [];
+    u16: Halves, Pointwise<u16, f32>, [f16, bf16];
+    u32: Steps<f32>, Pointwise<u32, f32>, [f32];
+    u64: Steps<f64>, Pointwise<u64, f64>, [f64];
 }
 
 /// The codec of a frame. `twin` must be given exactly if its predictor is external. Only an
@@ -75,14 +78,15 @@ pub(super) fn codec_of<B: Coded>(
     is_padded: bool,
     twin: Option<&PredictorTwin>,
 ) -> Result<Box<dyn Codec<B>>> {
-    let (spec, bound) = (header.descriptor.spec(), header.guarantee.bound);
+    let spec = header.descriptor.spec();
     match plan::Codec::of(spec) {
-        plan::Codec::Bricks(Quantiser::Uniform | Quantiser::Exact, prediction, packing) => {
+        plan::Codec::Bricks(quantiser, prediction, packing) => {
             let policies = (prediction, packing, twin);
-            Ok(match B::Lossy::lossy(spec.dtype(), bound) {
-                Some(grid) => Box::new(Stages::new(header, grid, policies)?),
-                None => Box::new(Stages::new(header, Exact::new(spec.dtype()), policies)?),
-            })
+            match quantiser {
+                Quantiser::Uniform | Quantiser::Exact => bricks_on::<B::Uniform>(header, policies),
+                Quantiser::Pointwise => bricks_on::<B::Pointwise>(header, policies),
+                Quantiser::Integer => bricks_on::<Integers<B>>(header, policies),
+            }
         }
         plan::Codec::Wide(keys, packing) => {
             let policies = (Prediction::Adaptive, packing, twin);
@@ -94,4 +98,16 @@ pub(super) fn codec_of<B: Coded>(
                 .expect("a spec has a transform only for floats"))
         }
     }
+}
+
+/// The codec of bricks on the grid `G`, or on the exact one if the frame's bound allows no error.
+fn bricks_on<G: Grid>(
+    header: &Header,
+    policies: (Prediction, Packing, Option<&PredictorTwin>),
+) -> Result<Box<dyn Codec<G::Bits>>> {
+    let dtype = header.descriptor.spec().dtype();
+    Ok(match G::lossy(dtype, &header.guarantee) {
+        Some(grid) => Box::new(Stages::new(header, grid, policies)?),
+        None => Box::new(Stages::new(header, Exact::new(dtype), policies)?),
+    })
 }

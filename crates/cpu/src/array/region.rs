@@ -95,6 +95,7 @@ impl Job<'_> {
         let (mut decoder, mut runs) = (codec.decoder(), [const { Vec::new() }; 3]);
         for &(block_idx, bytes) in blocks {
             let (block, words) = (self.tiling.block(block_idx as usize), bytes.as_chunks().0);
+            let Some(delta) = self.region.component_delta(&block, &self.strides) else { continue };
             let values = decoder.decode(&block, words, words.len());
             let values = values.map_err(|fault| fault.in_block(block_idx as usize))?;
             for (axis, runs) in runs.iter_mut().enumerate() {
@@ -102,22 +103,29 @@ impl Job<'_> {
                 runs.extend(self.region.runs(&block, axis, &self.strides));
             }
             // SAFETY: The caller gave this thread the block.
-            unsafe { self.store(&runs, values, out) };
+            unsafe { self.store(&runs, delta, values, out) };
         }
         Ok(())
     }
 
-    /// Copies out the values of a block that its runs along z, y and x name.
+    /// Copies out the values of a block that its runs along z, y and x name. Its component moves them
+    /// all by `delta`.
     ///
     /// # Safety
     /// No other thread may be storing the block.
-    unsafe fn store<B: Bits>(&self, runs: &[Vec<Run>; 3], values: &[B], out: &SharedBuffer<B>) {
+    unsafe fn store<B: Bits>(
+        &self,
+        runs: &[Vec<Run>; 3],
+        delta: isize,
+        values: &[B],
+        out: &SharedBuffer<B>,
+    ) {
         let [_, height, width] = self.tiling.block;
         for (z, z_delta) in runs[0].iter().flat_map(steps) {
             for (y, y_delta) in runs[1].iter().flat_map(steps) {
                 let row = &values[(z * height + y) * width..];
                 let write = |x_delta: isize, values: &[B]| {
-                    let at = self.offset.wrapping_add_signed(z_delta + y_delta + x_delta);
+                    let at = self.offset.wrapping_add_signed(delta + z_delta + y_delta + x_delta);
                     // SAFETY: The placement gives each value of the region a position of its own, and
                     // the caller has this block's values alone.
                     unsafe { out.write(at, values) };

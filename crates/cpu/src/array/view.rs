@@ -1,6 +1,6 @@
 //! Moving blocks between the caller's buffer and row-major order.
 
-use std::{marker::PhantomData, ptr::NonNull};
+use std::{iter::zip, marker::PhantomData, ptr::NonNull};
 
 use warpfuse_plan::{Access, Addressing, Block, Descriptor, Layout, Result, Tiling};
 
@@ -26,6 +26,12 @@ impl<'a, T: Copy> View<'a, T> {
 
     /// Copies a block into `values`, whose padding is left as it is.
     pub fn load(&self, block: &Block, values: &mut [T]) {
+        if let Some(stride) = self.map.stride_in_rows() {
+            return self.map.for_each_row(block, block.extents[2], |in_block, in_buffer, len| {
+                let row = self.buffer[in_buffer..][..(len - 1) * stride + 1].chunks(stride);
+                zip(&mut values[in_block..], row).for_each(|(to, point)| *to = point[0]);
+            });
+        }
         self.for_each_run(
             block,
             #[inline(always)]
@@ -54,7 +60,7 @@ pub(crate) struct SharedBuffer<'a, T> {
     borrow: PhantomData<&'a mut [T]>,
 }
 
-// SAFETY: A shared reference allows only `write`, whose callers keep to different positions.
+// SAFETY: A shared reference allows only writes, whose callers keep to different positions.
 unsafe impl<T: Send> Sync for SharedBuffer<'_, T> {}
 
 impl<'a, T: Copy> SharedBuffer<'a, T> {
@@ -77,6 +83,19 @@ impl<'a, T: Copy> SharedBuffer<'a, T> {
             to.as_ptr().copy_from_nonoverlapping(run.as_ptr(), run.len());
         }
     }
+
+    /// Copies `row`, which is not empty, to the positions that are `stride` apart from `at` on.
+    ///
+    /// # Safety
+    /// No other thread may be writing them.
+    #[inline(always)]
+    unsafe fn write_apart(&self, at: usize, stride: usize, row: &[T]) {
+        assert!(at < self.buffer.len() && (row.len() - 1) * stride < self.buffer.len() - at);
+        for (x, &value) in row.iter().enumerate() {
+            // SAFETY: As in `write`.
+            unsafe { self.buffer.cast::<T>().add(at + x * stride).write(value) };
+        }
+    }
 }
 
 /// An array in a buffer that threads write at once, each to blocks of its own.
@@ -96,6 +115,12 @@ impl<'a, T: Copy> SharedView<'a, T> {
     /// # Safety
     /// `block` must be one of this view's tiling, and no other thread may be storing it.
     pub unsafe fn store(&self, block: &Block, values: &[T]) {
+        if let Some(stride) = self.map.stride_in_rows() {
+            return self.map.for_each_row(block, block.extents[2], |in_block, in_buffer, len| {
+                // SAFETY: As below.
+                unsafe { self.buffer.write_apart(in_buffer, stride, &values[in_block..][..len]) };
+            });
+        }
         self.map.for_each_run(
             block,
             #[inline(always)]
@@ -125,6 +150,13 @@ impl Map {
         self.addressing.has_dense_rows() && self.addressing.unfolded().is_empty()
     }
 
+    /// The distance between a row's values, if they lie apart in rising order, as a component's do, and
+    /// each axis has a stride.
+    fn stride_in_rows(&self) -> Option<usize> {
+        let stride = self.addressing.strides()[2];
+        (stride > 1 && self.addressing.unfolded().is_empty()).then_some(stride as usize)
+    }
+
     /// Calls `visit(position in the block, position in the buffer, length)` for each run of the
     /// block's values that are next to each other in both.
     fn for_each_run(&self, block: &Block, mut visit: impl FnMut(usize, usize, usize)) {
@@ -142,18 +174,18 @@ impl Map {
         let run_len = if self.addressing.has_dense_rows() { nx } else { 1 };
         for (z, y) in (0..nz).flat_map(|z| (0..ny).map(move |y| (z, y))) {
             for x in (0..nx).step_by(run_len) {
-                let in_buffer = self.addressing.position([z0 + z, y0 + y, x0 + x]);
+                let in_buffer = self.addressing.position([z0 + z, y0 + y, x0 + x], block.component);
                 visit((z * height + y) * width + x, in_buffer, run_len);
             }
         }
     }
 
-    /// The same for plain rows.
+    /// The same for whole rows, of a view in which each axis has a stride.
     #[inline(always)]
     fn for_each_row(&self, block: &Block, nx: usize, mut visit: impl FnMut(usize, usize, usize)) {
         let ([nz, ny, _], [_, height, width]) = (block.extents, self.tiling.block);
         let [z_stride, y_stride, _] = self.addressing.strides();
-        let origin = self.addressing.position(block.origin);
+        let origin = self.addressing.position(block.origin, block.component);
         for z in 0..nz {
             for y in 0..ny {
                 let delta = z as isize * z_stride + y as isize * y_stride;

@@ -51,6 +51,7 @@ impl<B> Wide<B> {
                 extents: array::from_fn(|axis| {
                     block.extents[axis].saturating_sub(corner[axis]).min(self.part[axis])
                 }),
+                component: block.component,
             };
             let at = (corner[0] * self.whole[1] + corner[1]) * self.whole[2] + corner[2];
             (part.n_values() > 0).then_some((at, part))

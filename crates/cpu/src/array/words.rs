@@ -34,6 +34,7 @@ pub(crate) enum Fault {
     Unary(&'static str),
     Excess(&'static str),
     Form(u32),
+    Gap(u64),
     PartSizes,
     Entropy(&'static str),
 }
@@ -61,6 +62,7 @@ impl fmt::Display for Fault {
             Self::Mode { mode, limit } => write!(f, "has mode {mode}, where the limit is {limit}"),
             Self::Unary(flaw) => write!(f, "has {flaw} in its unary codes"),
             Self::Excess(what) => write!(f, "has more {what} than the format allows"),
+            Self::Gap(gap) => write!(f, "has the gap {gap:#x}, which is past every code"),
             Self::Form(form) => write!(f, "has the form {form:#x}, which its type does not allow"),
             Self::PartSizes => f.write_str("has parts whose sizes do not fit it"),
             Self::Entropy(flaw) => write!(f, "has an entropy code with {flaw}"),

@@ -30,7 +30,12 @@ const TYPES: &[[&str; 3]] = &[
     ["uint16", "u2", "H"],
     ["uint32", "u4", "I"],
     ["uint64", "u8", "Q"],
+    ["complex64", "c8", "F"],
+    ["complex128", "c16", "D"],
     ["bool", "b1", "?"],
+    // A unit may follow these, as in `M8[ns]`.
+    ["datetime64", "M8", "M"],
+    ["timedelta64", "m8", "m"],
 ];
 
 /// Reads a header, and leaves `file` at the first value. Also says whether those are big-endian.
@@ -55,8 +60,8 @@ pub(super) fn read_header(file: &mut impl Read) -> Result<(ArrayLayout, bool)> {
 
 /// The header that NumPy writes for little-endian values.
 pub fn header(layout: &ArrayLayout) -> Result<Vec<u8>> {
-    let Some([_, code, _]) = TYPES.iter().find(|[name, ..]| layout.ty.numpy_name() == Some(name))
-    else {
+    let (numpy_name, unit) = split_unit(layout.ty.numpy_name().unwrap_or_default());
+    let Some([_, code, _]) = TYPES.iter().find(|[name, ..]| numpy_name == *name) else {
         let others = if is_lacking(&layout.ty) { "raw" } else { ".safetensors or raw" };
         bail!(".npy has no type for {}; write a {others} file", layout.ty);
     };
@@ -67,7 +72,7 @@ pub fn header(layout: &ArrayLayout) -> Result<Vec<u8>> {
         Order::ColumnMajor => ("True", extents.last()),
     };
     let dictionary = format!(
-        "{{'descr': '{byte_order}{code}', 'fortran_order': {fortran_order}, 'shape': ({}{}), }}",
+        "{{'descr': '{byte_order}{code}{unit}', 'fortran_order': {fortran_order}, 'shape': ({}{}), }}",
         extents.join(", "),
         if extents.len() == 1 { "," } else { "" },
     );
@@ -106,10 +111,14 @@ fn parse_dictionary(text: &str) -> Result<(ArrayLayout, bool)> {
 }
 
 fn parse_type(descr: &str) -> Result<StoredType> {
-    let code = descr.strip_prefix(['<', '>', '=', '|']).unwrap_or(descr);
+    let (code, unit) = split_unit(descr.strip_prefix(['<', '>', '=', '|']).unwrap_or(descr));
     let row = TYPES.iter().find(|spellings| spellings.contains(&code));
-    let ty = row.and_then(|[name, ..]| StoredType::all().find(|ty| ty.numpy_name() == Some(name)));
+    let ty = row.and_then(|[name, ..]| StoredType::from_numpy_name(&format!("{name}{unit}")));
     ty.with_context(|| format!("the array's type is '{}'; {}", descr.escape_debug(), supported()))
+}
+
+fn split_unit(name: &str) -> (&str, &str) {
+    name.split_at(name.find('[').unwrap_or(name.len()))
 }
 
 fn supported() -> String {

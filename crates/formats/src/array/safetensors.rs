@@ -10,8 +10,8 @@ use serde::{
     Deserialize, Deserializer, Serialize,
     de::{self, MapAccess, Visitor},
 };
-use warpfuse::StoredType;
 use warpfuse::file::{ArrayLayout, Order};
+use warpfuse::{Meaning, StoredType};
 
 use super::{Contents, NamedArray, RESERVED_PREFIX};
 
@@ -85,7 +85,8 @@ pub fn header(contents: &Contents) -> Result<Vec<u8>> {
 
 /// Whether we know the type and the format does not. It calls the others by our names, in capitals.
 pub(super) fn is_lacking(ty: &StoredType) -> bool {
-    ["f8_e4m3ieee", "f8_e4m3b11fnuz", "f8_e3m4", "i4x1", "u4x1", "f4x1"].contains(&&*ty.to_string())
+    let lacking = ["f8_e4m3ieee", "f8_e4m3b11fnuz", "f8_e3m4", "i4x1", "u4x1", "f4x1"];
+    lacking.contains(&&*ty.to_string()) || ty.meaning().is_some_and(|it| it != Meaning::Complex64)
 }
 
 fn parse(text: &[u8]) -> Result<Contents> {

@@ -1,9 +1,9 @@
 //! The first word of a coded block. The CPU twin uses these constants and `codegen` emits them.
 //!
 //! ```text
-//!    31    30  29    28       27      26      25    24  22  21  19    18        17        16   15   0
-//! | planes | zero | second | packed | form | origin | second | first | shared | exceptions | outer | coder |
-//! |        |      |  mask  |        |      |        |  axes  | axes  |
+//!     31      30    29     28       27      26      25    24  22  21  19    18        17        16   15   0
+//! | planes | zero | gap | second | packed | form | origin | second | first | shared | exceptions | outer | coder |
+//! |        |      |     |  mask  |        |      |        |  axes  | axes  |
 //! ```
 
 /// The bits that belong to the coder.
@@ -32,6 +32,9 @@ pub const HEAD_PACKED: u32 = 1 << 27;
 pub const HEAD_SECOND_MASK: u32 = 1 << 28;
 /// The bits that must be zero unless the spec is lossless.
 pub const HEAD_LOSSLESS: u32 = HEAD_FORM | HEAD_PACKED | HEAD_SECOND_MASK;
+/// The anchor is followed by a *gap*: what was taken off the magnitude of each code that is not zero's.
+/// Only a pointwise spec has this.
+pub const HEAD_GAP: u32 = 1 << 29;
 /// A block of `tight` has the words of `fast`.
 pub const HEAD_PLANES: u32 = 1 << 31;
 
@@ -80,5 +83,7 @@ pub const SAMPLES: [[u32; 4]; 3] = [[7, 15, 23, 31], [5, 15, 21, 31], [21, 23, 2
 pub const AXIS_BONUS: u32 = 16;
 /// How far the first axes must undercut the dearest single one for second axes to be tried.
 pub const SMOOTH_MARGIN: u32 = 384;
+/// A pointwise block tries its peak as an origin unless the first axes undercut no axes by this much.
+pub const ORDER_MARGIN: u32 = 256;
 /// What having no second axes takes off a cost.
 pub const FIRST_ORDER_BONUS: u32 = 32;

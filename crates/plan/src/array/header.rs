@@ -2,17 +2,21 @@
 
 use crate::{
     BlockShape, Coder, DType, Descriptor, Error, ExternalPredictor, Fills, Guarantee, MAX_RANK,
-    Predictor, Quantiser, Result, Tiling, WarpFusionSpec, error::corrupt, index,
+    Meaning, Predictor, Quantiser, Result, Tiling, WarpFusionSpec, error::corrupt, index,
 };
 
 const MAGIC: [u8; 4] = *b"WFAR";
 const VERSION: u8 = 1;
+/// The bit of the type's byte that says that a meaning follows the extents.
+const HAS_MEANING: u8 = 0x80;
+/// The block shape's byte has the number of components, less 1, from this bit up.
+const COMPONENTS_SHIFT: u32 = 4;
 
 /// The flag that says the field of the first fill is in use.
 pub const FLAG_FILL: u32 = 1;
 /// The flag that says the extremes follow the fixed part.
 pub const FLAG_EXTREMES: u32 = 2;
-/// The lowest of the three flag bits that count the further fills, which end the header.
+/// The lowest of the three flag bits that count the further fills.
 pub const FURTHER_FILLS_SHIFT: u32 = 2;
 /// The flags that have a meaning.
 pub const KNOWN_FLAGS: u32 = FLAG_FILL | FLAG_EXTREMES | 7 << FURTHER_FILLS_SHIFT;
@@ -25,15 +29,15 @@ pub const FRAME_LEN_AT: usize = 16;
 pub const BOUND_AT: usize = 24;
 /// The byte offset of the extents.
 pub const SHAPE_AT: usize = 40;
-/// The most bytes that follow the fixed part: two extremes, and all fills but the first.
-pub const MAX_OPTIONAL_LEN: usize = 8 * (2 + Fills::MAX_LEN - 1);
+/// The most bytes that follow the fixed part: two extremes, all fills but the first, and a fraction.
+pub const MAX_OPTIONAL_LEN: usize = 8 * (2 + Fills::MAX_LEN);
 /// The most bytes that a header takes.
 pub const MAX_LEN: usize =
-    SHAPE_AT + 8 * MAX_RANK + 8 + ExternalPredictor::MAX_NAME_LEN + MAX_OPTIONAL_LEN;
+    SHAPE_AT + 8 * MAX_RANK + 16 + ExternalPredictor::MAX_NAME_LEN + MAX_OPTIONAL_LEN;
 
 /// Bytes in the part of the header that every frame of `descriptor` has.
 pub fn fixed_len(descriptor: &Descriptor) -> usize {
-    let len = SHAPE_AT + 8 * descriptor.shape().len();
+    let len = SHAPE_AT + 8 * (descriptor.shape().len() + descriptor.meaning().iter().len());
     let Predictor::External(external) = descriptor.spec().predictor() else { return len };
     len + 8 + external.name().len().next_multiple_of(4)
 }
@@ -80,7 +84,8 @@ impl Header {
     /// The header alone.
     pub fn to_bytes(&self) -> Vec<u8> {
         let (spec, shape) = (self.descriptor.spec(), self.descriptor.shape());
-        let Guarantee { bound, fills, extremes } = self.guarantee;
+        let (Guarantee { bound, fills, extremes, .. }, meaning) =
+            (self.guarantee, self.descriptor.meaning());
         let flags = fills.first().map_or(0, |_| FLAG_FILL)
             | extremes.map_or(0, |_| FLAG_EXTREMES)
             | (fills.len().saturating_sub(1) as u32) << FURTHER_FILLS_SHIFT;
@@ -88,11 +93,12 @@ impl Header {
         bytes.extend(MAGIC);
         bytes.extend([
             VERSION,
-            spec.dtype().id(),
+            spec.dtype().id() | meaning.map_or(0, |_| HAS_MEANING),
             spec.quantiser.id(),
             spec.predictor().id(),
             spec.coder().id(),
-            spec.predictor().block_shape().id(),
+            spec.predictor().block_shape().id()
+                | (spec.n_components() as u8 - 1) << COMPONENTS_SHIFT,
             spec.elems_per_lane() as u8,
             shape.len() as u8,
         ]);
@@ -101,6 +107,7 @@ impl Header {
         bytes.extend(bound.to_le_bytes());
         bytes.extend(fills.first().unwrap_or(&0).to_le_bytes());
         bytes.extend(shape.iter().flat_map(|&extent| (extent as u64).to_le_bytes()));
+        bytes.extend(meaning.into_iter().flat_map(|it| it.to_bits().to_le_bytes()));
         if let Predictor::External(external) = spec.predictor() {
             bytes.extend(external.version().to_le_bytes());
             bytes.extend((external.name().len() as u32).to_le_bytes());
@@ -112,8 +119,9 @@ impl Header {
     }
 
     fn optional_fields(&self) -> impl Iterator<Item = u64> {
-        let Guarantee { fills, extremes, .. } = &self.guarantee;
-        extremes.iter().flatten().chain(fills.iter().skip(1)).copied()
+        let Guarantee { fills, extremes, pointwise, .. } = &self.guarantee;
+        let fraction = self.descriptor.spec().is_pointwise().then_some(pointwise.to_bits());
+        extremes.iter().flatten().chain(fills.iter().skip(1)).copied().chain(fraction)
     }
 
     /// Reads and checks the header at the start of `bytes`, of which [`MAX_LEN`] are enough.
@@ -127,7 +135,11 @@ impl Header {
         if version != VERSION {
             return Err(Error::Unsupported(format!("frame version {version}")));
         }
-        let (dtype, quantiser) = (DType::from_id(dtype)?, Quantiser::from_id(quantiser)?);
+        let (has_meaning, dtype) =
+            (dtype & HAS_MEANING != 0, DType::from_id(dtype & !HAS_MEANING)?);
+        let (n_components, block_shape) =
+            (1 + (block_shape >> COMPONENTS_SHIFT), block_shape % (1 << COMPONENTS_SHIFT));
+        let quantiser = Quantiser::from_id(quantiser)?;
         let (coder, block_shape) = (Coder::from_id(coder)?, BlockShape::from_id(block_shape)?);
         let flags = u32::from_le_bytes(reader.array()?);
         if flags & !KNOWN_FLAGS != 0 {
@@ -140,6 +152,7 @@ impl Header {
             return Err(corrupt!("it has {rank} axes; the limit is {MAX_RANK}"));
         }
         let shape = (0..rank).map(|_| reader.size()).collect::<Result<Vec<_>>>()?;
+        let meaning = has_meaning.then(|| Meaning::from_bits(reader.bits()?)).transpose()?;
         let predictor = match predictor {
             Predictor::EXTERNAL_ID => Predictor::External(reader.external(block_shape)?),
             id => Predictor::from_id(id)?,
@@ -151,34 +164,47 @@ impl Header {
         if (spec.predictor(), spec.coder()) != (&predictor, coder) {
             return Err(corrupt!("predictor {predictor} does not go with {dtype} and {coder}"));
         }
-        let spec = match quantiser {
-            Quantiser::Uniform => spec,
-            Quantiser::Exact if predictor.is_adaptive() => spec.lossless(),
-            Quantiser::Exact => return Err(corrupt!("predictor {predictor} has no exact form")),
-        };
+        let spec = spec
+            .with_quantiser(quantiser)
+            .ok_or_else(|| corrupt!("predictor {predictor} has no {quantiser} form for {dtype}"))?;
         let descriptor = spec
             .with_elems_per_lane(elems_per_lane.into())
-            .and_then(|spec| Descriptor::new(spec, &shape))
+            .and_then(|spec| Descriptor::new(spec.with_components(n_components.into())?, &shape))
+            .and_then(|descriptor| descriptor.with_meaning(meaning))
             .map_err(|error| corrupt!("{error}"))?;
         let has_extremes = flags & FLAG_EXTREMES != 0;
         let extremes = if has_extremes { Some([reader.bits()?, reader.bits()?]) } else { None };
         let fills = reader.fills(flags, first_fill)?;
-        Self { descriptor, frame_len, guarantee: Guarantee { bound, fills, extremes } }.checked()
+        let pointwise =
+            f64::from_bits(if quantiser == Quantiser::Pointwise { reader.bits()? } else { 0 });
+        let guarantee = Guarantee { bound, pointwise, fills, extremes };
+        Self { descriptor, frame_len, guarantee }.checked()
     }
 
     fn checked(self) -> Result<Self> {
-        let (Guarantee { bound, extremes, .. }, dtype) =
-            (self.guarantee, self.descriptor.spec().dtype());
+        let (Guarantee { bound, pointwise, extremes, .. }, spec) =
+            (self.guarantee, self.descriptor.spec());
         if !(bound.is_finite() && bound.is_sign_positive()) {
             return Err(corrupt!("its bound is {bound}"));
         }
-        if self.descriptor.spec().is_lossless() && (bound != 0.0 || extremes.is_some()) {
+        if spec.is_pointwise() && !(pointwise > 0.0 && pointwise < 1.0) {
+            return Err(corrupt!("its pointwise bound is {pointwise}"));
+        }
+        if spec.is_lossless() && (bound != 0.0 || extremes.is_some()) {
             return Err(corrupt!("it is lossless, but has a bound or extremes"));
         }
-        if let Some([least, greatest]) = extremes.map(|bits| bits.map(|bits| dtype.value_of(bits)))
-            && !(dtype.is_float() && least.is_finite() && greatest.is_finite() && least <= greatest)
-        {
-            return Err(corrupt!("its {dtype} values are said to lie from {least} to {greatest}"));
+        if let Some(bits) = extremes {
+            let dtype = spec.dtype();
+            let [least, greatest] = bits.map(|bits| dtype.value_of(bits));
+            let is_rising = match dtype.is_integer() {
+                true => dtype.integer_of(bits[0]) <= dtype.integer_of(bits[1]),
+                false => least.is_finite() && greatest.is_finite() && least <= greatest,
+            };
+            if !(spec.may_have_extremes() && is_rising) {
+                return Err(corrupt!(
+                    "its {dtype} values are said to lie from {least} to {greatest}"
+                ));
+            }
         }
         let possible = self.payload_at()..=self.payload_at() + self.descriptor.max_payload_len();
         if !possible.contains(&self.frame_len) || !self.frame_len.is_multiple_of(4) {

@@ -1,5 +1,6 @@
 //! Where an array's values lie in a buffer, and the proof that they all lie inside it.
 
+use super::tiling::split_components;
 use crate::{Descriptor, Result, error::invalid};
 
 /// Where an array's values lie in a buffer. Offsets and strides count elements, not bytes.
@@ -43,6 +44,8 @@ pub struct Addressing {
     strides: [isize; 3],
     folded_axis: usize,
     unfolded: Vec<Axis>,
+    /// The axes of a point's components, fastest first.
+    components: Vec<Axis>,
 }
 
 impl Addressing {
@@ -55,6 +58,10 @@ impl Addressing {
     ) -> Result<Self> {
         let (offset, axes) = Self::check(descriptor.shape(), layout, buffer_len, access)?;
         let rank = descriptor.spec().predictor().block_shape().rank();
+        let (_, of_components) =
+            split_components(descriptor.shape(), descriptor.spec().n_components());
+        let n_axes = of_components.iter().filter(|&&extent| extent > 1).count();
+        let (components, axes) = axes.split_at(n_axes.min(axes.len()));
         let (inner, outer) = axes.split_at(axes.len().min(rank - 1));
         let mut strides = [0, 0, 1];
         for (from_last, axis) in inner.iter().enumerate() {
@@ -67,7 +74,7 @@ impl Addressing {
         } else if !unfolded.is_empty() {
             strides[3 - rank] = 0;
         }
-        Ok(Self { offset, strides, folded_axis: 3 - rank, unfolded })
+        Ok(Self { offset, strides, folded_axis: 3 - rank, unfolded, components: components.into() })
     }
 
     /// Checks `layout` for a shape that is no larger than a descriptor's. Gives the offset, and the axes
@@ -107,17 +114,34 @@ impl Addressing {
         self.strides[2] == 1
     }
 
-    /// The position of the value at `[z, y, x]`, which must be inside the folded array.
-    #[inline]
-    pub fn position(&self, at: [usize; 3]) -> usize {
-        let mut delta: isize = (0..3).map(|axis| at[axis] as isize * self.strides[axis]).sum();
-        let mut rest = at[self.folded_axis];
-        for axis in &self.unfolded {
-            delta += (rest % axis.extent) as isize * axis.stride;
-            rest /= axis.extent;
-        }
-        self.offset.wrapping_add_signed(delta)
+    /// The axes of a point's components, fastest first.
+    pub fn components(&self) -> &[Axis] {
+        &self.components
     }
+
+    /// How far a component lies from the first of its point.
+    pub fn component_offset(&self, component: usize) -> isize {
+        offset_along(&self.components, component)
+    }
+
+    /// The position of a component of the point at `[z, y, x]`, which must be inside the folded array.
+    #[inline]
+    pub fn position(&self, at: [usize; 3], component: usize) -> usize {
+        let strided: isize = (0..3).map(|axis| at[axis] as isize * self.strides[axis]).sum();
+        let unfolded = offset_along(&self.unfolded, at[self.folded_axis]);
+        self.offset.wrapping_add_signed(strided + unfolded + self.component_offset(component))
+    }
+}
+
+/// How far the value number `idx` of some axes lies from their first.
+#[inline]
+fn offset_along(fastest_first: &[Axis], mut idx: usize) -> isize {
+    let along = |axis: &Axis| {
+        let at = idx % axis.extent;
+        idx /= axis.extent;
+        at as isize * axis.stride
+    };
+    fastest_first.iter().map(along).sum()
 }
 
 fn dense_axes(shape: &[usize], buffer_len: usize) -> Result<Vec<Axis>> {

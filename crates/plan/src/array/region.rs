@@ -2,17 +2,22 @@
 
 use std::{iter, ops::Range};
 
+use super::tiling::split_components;
 use crate::{
     Access, Addressing, Block, Descriptor, Layout, Result, Tiling, error::invalid, memory,
 };
+
+/// The number that the components have among the axes of a tiling.
+const COMPONENTS: usize = 3;
 
 /// A box that lies inside an array: one range of indices for each axis, slowest first.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Region {
     descriptor: Descriptor,
     ranges: Vec<Range<usize>>,
-    /// The array's axes that make up each of the tiling's `[z, y, x]`, slowest first.
-    folds: [Vec<usize>; 3],
+    /// The array's axes that make up each of the tiling's `[z, y, x]`, and then its components. Each
+    /// list goes slowest first.
+    folds: [Vec<usize>; 4],
 }
 
 /// Values of a region that are neighbours along one axis of a block, and evenly spaced in a buffer.
@@ -44,8 +49,10 @@ impl Region {
             }
         }
         let first_axis = 3 - descriptor.spec().predictor().block_shape().rank();
-        let mut folds = [const { Vec::new() }; 3];
-        for (from_last, axis) in (0..shape.len()).rev().filter(|&i| shape[i] != 1).enumerate() {
+        let n_of_points = split_components(shape, descriptor.spec().n_components()).0.len();
+        let mut folds = [const { Vec::new() }; 4];
+        folds[COMPONENTS].extend(n_of_points..shape.len());
+        for (from_last, axis) in (0..n_of_points).rev().filter(|&i| shape[i] != 1).enumerate() {
             folds[2usize.saturating_sub(from_last).max(first_axis)].insert(0, axis);
         }
         Ok(Self { descriptor: descriptor.clone(), ranges: ranges.to_vec(), folds })
@@ -76,8 +83,10 @@ impl Region {
         if self.n_values() == 0 {
             return Ok(Vec::new());
         }
-        let Tiling { block, counts, .. } = Tiling::of(&self.descriptor);
-        (0..3).try_fold(vec![0], |outer, axis| {
+        let Tiling { block: [depth, height, width], counts: [nz, ny, nx], n_components, .. } =
+            Tiling::of(&self.descriptor);
+        let (block, counts) = ([depth, height, width, 1], [nz, ny, nx, n_components]);
+        (0..=COMPONENTS).try_fold(vec![0], |outer, axis| {
             let from = |idx: usize| Some(self.next_inside(axis, idx * block[axis])? / block[axis]);
             let along = memory::collect(iter::successors(from(0), |idx| from(idx + 1)))?;
             // A descriptor has fewer than 2³¹ blocks.
@@ -106,8 +115,23 @@ impl Region {
     /// The parts of the box along axis 0, 1 or 2 of one of the array's blocks, given the strides of a
     /// [placement](Self::placement). The box must not be empty.
     pub fn runs(&self, block: &Block, axis: usize, strides: &[isize]) -> impl Iterator<Item = Run> {
-        let (origin, shape) = (block.origin[axis], self.descriptor.shape());
-        let (mut from, end) = (origin, origin + block.extents[axis]);
+        self.runs_within(block.origin[axis], block.extents[axis], axis, strides)
+    }
+
+    /// What a block's component adds to the positions of its values in such a placement, if the box
+    /// has that component.
+    pub fn component_delta(&self, block: &Block, strides: &[isize]) -> Option<isize> {
+        Some(self.runs_within(block.component, 1, COMPONENTS, strides).next()?.delta)
+    }
+
+    fn runs_within(
+        &self,
+        origin: usize,
+        extent: usize,
+        axis: usize,
+        strides: &[isize],
+    ) -> impl Iterator<Item = Run> {
+        let (mut from, end, shape) = (origin, origin + extent, self.descriptor.shape());
         iter::from_fn(move || {
             let start = self.next_inside(axis, from).filter(|&start| start < end)?;
             let (mut rest, mut delta) = (start, 0);

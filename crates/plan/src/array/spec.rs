@@ -8,11 +8,14 @@ use super::{
     wide::{self, Keys},
 };
 use crate::{
-    BlockShape, DType, Error, Prediction, Predictor, Result, error::invalid, listed::listed,
+    BlockShape, Bound, DType, Error, Prediction, Predictor, Result, error::invalid, listed::listed,
 };
 
-/// The stages that are fused into one kernel. Shapes and bounds are not part of it, so changing
-/// them never compiles anything.
+/// The most components that a point of an array can have.
+pub const MAX_COMPONENTS: usize = 16;
+
+/// The stages that are fused into one kernel. Extents and the amounts of bounds are not part of it, so
+/// changing them never compiles anything.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct WarpFusionSpec {
     dtype: DType,
@@ -20,6 +23,7 @@ pub struct WarpFusionSpec {
     predictor: Predictor,
     coder: Coder,
     elems_per_lane: u8,
+    n_components: u8,
 }
 
 impl WarpFusionSpec {
@@ -28,7 +32,7 @@ impl WarpFusionSpec {
     pub fn new(dtype: DType, predictor: Predictor) -> Self {
         let quantiser = Quantiser::Uniform;
         let coder = if predictor.is_transform() { Coder::Max } else { Coder::default() };
-        let spec = Self { dtype, quantiser, predictor, coder, elems_per_lane: 32 };
+        let spec = Self { dtype, quantiser, predictor, coder, elems_per_lane: 32, n_components: 1 };
         if dtype.is_float() { spec } else { spec.without_transform() }
     }
 
@@ -52,6 +56,45 @@ impl WarpFusionSpec {
             Self { quantiser: Quantiser::Exact, ..spec }
         } else {
             spec
+        }
+    }
+
+    /// The spec that a call with this kind of bound uses in its place. A transform takes only an absolute
+    /// or a relative one, and otherwise gives way as [`without_transform`](Self::without_transform) says.
+    #[must_use]
+    pub fn under(self, bound: Bound) -> Self {
+        let quantiser = match bound {
+            Bound::Lossless => return self.lossless(),
+            Bound::Pointwise { .. } if self.dtype.is_float() => Quantiser::Pointwise,
+            _ if self.dtype.is_integer() => Quantiser::Integer,
+            _ => return Self { quantiser: Quantiser::Uniform, ..self },
+        };
+        Self { quantiser, ..self.without_transform() }
+    }
+
+    /// The same spec with a quantiser, if that suits its type and its predictor.
+    pub(super) fn with_quantiser(self, quantiser: Quantiser) -> Option<Self> {
+        let suits = match quantiser {
+            Quantiser::Uniform => true,
+            Quantiser::Exact => self.predictor.is_adaptive(),
+            Quantiser::Pointwise => self.dtype.is_float() && !self.predictor.is_transform(),
+            Quantiser::Integer => self.dtype.is_integer(),
+        };
+        suits.then_some(Self { quantiser, ..self })
+    }
+
+    /// Whether its bounds are pointwise.
+    pub fn is_pointwise(&self) -> bool {
+        self.quantiser == Quantiser::Pointwise
+    }
+
+    /// Whether its frames may state their extremes.
+    #[doc(hidden)]
+    pub fn may_have_extremes(&self) -> bool {
+        match self.quantiser {
+            Quantiser::Uniform => self.dtype.is_float(),
+            Quantiser::Exact => false,
+            Quantiser::Pointwise | Quantiser::Integer => true,
         }
     }
 
@@ -104,6 +147,26 @@ impl WarpFusionSpec {
                 self.predictor
             )),
         }
+    }
+
+    /// The same spec for an array whose last axes hold `n_components` values for each point, such as
+    /// its coordinates or colours. Each block then has one component of its points. The kernels stay
+    /// the same.
+    ///
+    /// # Errors
+    /// Unless `n_components` is from 1 to 16.
+    pub fn with_components(self, n_components: usize) -> Result<Self> {
+        if !(1..=MAX_COMPONENTS).contains(&n_components) {
+            return Err(invalid!(
+                "a point has 1 to {MAX_COMPONENTS} components, not {n_components}"
+            ));
+        }
+        Ok(Self { n_components: n_components as u8, ..self })
+    }
+
+    /// The values of each point, which are predicted apart.
+    pub fn n_components(&self) -> usize {
+        self.n_components.into()
     }
 
     /// The type of the values.
@@ -162,33 +225,44 @@ impl WarpFusionSpec {
 }
 
 impl fmt::Display for WarpFusionSpec {
-    /// Writes `type/predictor/coder/elems_per_lane`, and `/lossless` after it if it is.
+    /// Writes `type/predictor/coder/elems_per_lane`, then any quantiser but the usual one, as in
+    /// `/lossless`, and then any components, as in `/x3`.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}/{}/{}/{}", self.dtype, self.predictor, self.coder, self.elems_per_lane)?;
-        f.write_str(if self.is_lossless() { "/lossless" } else { "" })
+        if self.quantiser != Quantiser::Uniform {
+            write!(f, "/{}", self.quantiser)?;
+        }
+        if self.n_components > 1 { write!(f, "/x{}", self.n_components) } else { Ok(()) }
     }
 }
 
 impl FromStr for WarpFusionSpec {
     type Err = Error;
 
-    /// Reads `type/predictor[/coder[/elems_per_lane]][/lossless]`, with a built-in predictor.
+    /// Reads `type/predictor[/coder[/elems_per_lane]][/quantiser][/xN]`, with a built-in predictor.
     fn from_str(text: &str) -> Result<Self> {
-        if let Some(spec) = text.strip_suffix("/lossless").filter(|it| !it.ends_with("/lossless")) {
-            return spec.parse().map(Self::lossless);
-        }
         let malformed = || invalid!("'{text}' is not a spec like f32/lorenzo3d or f64/none/fast/8");
-        let parts: Vec<&str> = text.split('/').collect();
+        let number = |text: &str| text.parse().map_err(|_| malformed());
+        let mut parts: Vec<&str> = text.split('/').collect();
+        let components = parts.pop_if(|part| part.starts_with('x'));
+        let quantiser = parts.pop_if(|part| part.parse::<Quantiser>().is_ok());
         let [dtype, predictor, rest @ ..] = &parts[..] else { return Err(malformed()) };
         let spec = Self::new(dtype.parse()?, predictor.parse()?);
-        match rest {
-            [] => Ok(spec),
-            [coder] => Ok(spec.with_coder(coder.parse()?)),
-            [coder, elems] => spec
-                .with_coder(coder.parse()?)
-                .with_elems_per_lane(elems.parse().map_err(|_| malformed())?),
-            _ => Err(malformed()),
-        }
+        let spec = match rest {
+            [] => spec,
+            [coder] => spec.with_coder(coder.parse()?),
+            [coder, elems] => {
+                spec.with_coder(coder.parse()?).with_elems_per_lane(number(elems)?)?
+            }
+            _ => return Err(malformed()),
+        };
+        let spec = match quantiser.map_or(Ok(Quantiser::Uniform), str::parse)? {
+            Quantiser::Exact => spec.lossless(),
+            quantiser => spec.with_quantiser(quantiser).ok_or_else(|| {
+                invalid!("the {quantiser} quantiser does not go with {dtype} and {predictor}")
+            })?,
+        };
+        spec.with_components(components.map_or(Ok(1), |part| number(&part[1..]))?)
     }
 }
 
@@ -218,7 +292,11 @@ listed! {
         /// It does not: one absolute bound holds for all.
         Uniform = 0 "uniform",
         /// There is no error. Only an adaptive predictor has this.
-        Exact = 1 "exact",
+        Exact = 1 "lossless",
+        /// It is a fraction of a float's magnitude, or an absolute bound if that is more.
+        Pointwise = 2 "pointwise",
+        /// One absolute bound holds for all integers. Under [`Uniform`](Self::Uniform) they are exact.
+        Integer = 3 "integer",
     }
 }
 

@@ -3,6 +3,8 @@
 //! A marker such as −9999 or 1e20 lies far outside the valid values, so it is among the least or the
 //! greatest. `docs/format.md` defines the rule, and `kernels/include/array/markers.cuh` is its twin.
 
+use crate::DType;
+
 /// The distinct values that are kept at each end: up to three markers, and the valid value after them.
 pub const DEPTH: usize = 4;
 /// A value is a marker if its distance from the valid values is over this many times their range.
@@ -16,6 +18,9 @@ pub const MIN_LONE_MARKER: u32 = 1_000_000_000;
 /// 9999, and the ends of the 16-bit integers.
 pub const CUSTOMARY: [u32; 11] =
     [99, 999, 9999, 99_999, 999_999, 9_999_999, 9984, 10_000, 32_767, 32_768, 65_535];
+
+/// From this magnitude on, a survey holds an integer only roughly.
+const FIRST_ROUNDED_INTEGER: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
 
 /// What taking a valid value for a marker would cost.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,7 +60,10 @@ impl Survey {
     }
 
     /// The least and the greatest value that is not a marker, if any value was added. Neither is −0.
-    pub fn valid_range(&self, stakes: Stakes) -> Option<(f64, f64)> {
+    ///
+    /// An end that may be a rounded integer of `dtype` moves inward to the next `f64`. So the range
+    /// is never wider than the true one.
+    pub fn valid_range(&self, dtype: DType, stakes: Stakes) -> Option<(f64, f64)> {
         let counts = (0..DEPTH).flat_map(|n_low| (0..DEPTH).map(move |n_high| (n_low, n_high)));
         let range = |(n_low, n_high): (usize, usize)| (-self.low.0[n_low], self.high.0[n_high]);
         let possible = counts.filter(|&(n_low, n_high)| {
@@ -65,7 +73,10 @@ impl Survey {
                 && self.high.starts_with_markers(n_high, greatest - least, stakes)
         });
         let (least, greatest) = range(possible.max_by_key(|(n_low, n_high)| n_low + n_high)?);
-        Some((least + 0.0, greatest + 0.0))
+        let is_rounded = |end: f64| dtype.is_integer() && end.abs() >= FIRST_ROUNDED_INTEGER;
+        let least = if is_rounded(least) { least.next_up() } else { least };
+        let greatest = if is_rounded(greatest) { greatest.next_down() } else { greatest };
+        (least <= greatest).then_some((least + 0.0, greatest + 0.0))
     }
 }
 

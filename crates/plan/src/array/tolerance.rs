@@ -1,6 +1,6 @@
 //! What a caller will put up with, and what a frame then guarantees.
 
-use crate::{DType, Fills, Result, Stakes, Survey, error::invalid};
+use crate::{DType, Fills, Number, Result, Stakes, Survey, error::invalid};
 
 /// How far a decoded value may be from its original.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -9,19 +9,98 @@ pub enum Bound {
     /// Not at all: every bit comes back.
     #[default]
     Lossless,
-    /// At most this much. Zero is lossless.
+    /// At most this much. Zero is lossless, and for integers so is anything under 1.
     Absolute(f64),
     /// At most this fraction of `max − min` over the valid values: those that are finite, and are
     /// neither a fill nor a marker far outside the rest.
     Relative(f64),
+    /// At most a fraction of the float's own magnitude, or an absolute amount if that is more. No value
+    /// changes its sign, and zeros stay zeros.
+    Pointwise {
+        /// The fraction, which is under 1.
+        fraction: f64,
+        /// The amount, or 0. Values that are about this small may come back as 0.
+        absolute: f64,
+    },
 }
 
 impl Bound {
+    /// The bound that the options `abs`, `rel` and `pointwise` ask for. With none, it is lossless.
+    ///
+    /// # Errors
+    /// If `rel` comes with another, or an amount is out of range.
+    pub fn new(abs: Option<f64>, rel: Option<f64>, pointwise: Option<f64>) -> Result<Self> {
+        match (abs, rel, pointwise) {
+            (None, None, None) => Self::Lossless,
+            (Some(amount), None, None) => Self::Absolute(amount),
+            (None, Some(fraction), None) => Self::Relative(fraction),
+            (_, None, Some(fraction)) => Self::Pointwise { fraction, absolute: abs.unwrap_or(0.0) },
+            (Some(_), Some(_), _) => return Err(invalid!("give abs or rel, but not both")),
+            (None, Some(_), Some(_)) => {
+                return Err(invalid!("give pointwise or rel, but not both"));
+            }
+        }
+        .checked()
+    }
+
+    fn checked(self) -> Result<Self> {
+        let amount = match self {
+            Self::Lossless => 0.0,
+            Self::Pointwise { fraction, .. } if !(0.0..1.0).contains(&fraction) => {
+                let range = "at least 0 and under 1: 1% is 0.01";
+                return Err(invalid!("the pointwise bound is {fraction}, but must be {range}"));
+            }
+            Self::Absolute(amount)
+            | Self::Relative(amount)
+            | Self::Pointwise { absolute: amount, .. } => amount,
+        };
+        if !(amount >= 0.0 && amount.is_finite()) {
+            return Err(invalid!("the error bound is {amount}, but must be finite and at least 0"));
+        }
+        Ok(self)
+    }
+
+    /// Whether arrays of `dtype` can be given this bound.
+    pub fn suits(self, dtype: DType) -> bool {
+        match self {
+            Self::Lossless | Self::Absolute(0.0) | Self::Relative(0.0) => true,
+            Self::Absolute(_) | Self::Relative(_) => dtype.is_float() || dtype.is_integer(),
+            Self::Pointwise { fraction: 0.0, absolute } => Self::Absolute(absolute).suits(dtype),
+            Self::Pointwise { .. } => !dtype.is_integer() && dtype != DType::Bool,
+        }
+    }
+
+    /// The fraction of each value's magnitude that it allows, which is 0 unless it is pointwise.
+    pub fn pointwise(self) -> f64 {
+        match self {
+            Self::Pointwise { fraction, .. } => fraction.abs(),
+            Self::Lossless | Self::Absolute(_) | Self::Relative(_) => 0.0,
+        }
+    }
+
+    /// The simplest bound that allows values of `dtype` the same errors.
+    fn simplified(self, dtype: DType) -> Self {
+        match (self, Number::of(dtype)) {
+            (Self::Pointwise { fraction, .. }, Number::Float(float))
+                if fraction * (1u64 << float.mantissa_bits()) as f64 >= 1.0 =>
+            {
+                self
+            }
+            (Self::Pointwise { absolute, .. }, _) => Self::Absolute(absolute).simplified(dtype),
+            // The 8-bit floats are rounded already, so nothing more is lost of them.
+            _ if !dtype.is_float() && !dtype.is_integer() => Self::Lossless,
+            (Self::Absolute(..1.0), _) if dtype.is_integer() => Self::Lossless,
+            (Self::Absolute(0.0) | Self::Relative(0.0), _) => Self::Lossless,
+            _ => self,
+        }
+    }
+
     /// The absolute bound for data whose least and greatest values are `range`, or that has no
-    /// finite values. It is never above the bound in exact arithmetic.
+    /// finite values. It is never above the bound in exact arithmetic. Of a pointwise bound, it is
+    /// the absolute part.
     pub fn resolve(self, range: Option<(f64, f64)>) -> f64 {
         match (self, range) {
-            (Self::Absolute(bound), _) => bound.abs(),
+            (Self::Absolute(bound) | Self::Pointwise { absolute: bound, .. }, _) => bound.abs(),
             (Self::Relative(fraction), Some((min, max))) => {
                 let rounded = ((max - min).min(f64::MAX) * fraction).min(f64::MAX).abs();
                 // Each of the two roundings above adds less than one unit in the last place.
@@ -35,8 +114,11 @@ impl Bound {
 /// What a frame's header says of how its values come back.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Guarantee {
-    /// The absolute bound; 0 if the frame is lossless.
+    /// The error that any value may have.
     pub bound: f64,
+    /// The fraction of its magnitude that a value's error may be, if that is more. If both are 0, the
+    /// frame is lossless.
+    pub pointwise: f64,
     /// Values that come back exactly, and that no other value decodes to.
     pub fills: Fills,
     /// The bits of the least and the greatest valid value. They and all values outside them come
@@ -66,20 +148,17 @@ enum Extremes {
 impl Tolerance {
     /// Checks `bound`, and rounds each of `fills` to `dtype`. A relative bound keeps the extremes.
     pub fn new(dtype: DType, bound: Bound, fills: &[f64]) -> Result<Self> {
-        if let Bound::Absolute(amount) | Bound::Relative(amount) = bound
-            && !(amount >= 0.0 && amount.is_finite())
-        {
-            return Err(invalid!("the error bound is {amount}, but must be finite and at least 0"));
+        if !bound.checked()?.suits(dtype) {
+            return Err(match dtype.is_integer() {
+                true => invalid!("a pointwise bound is for floats; {dtype} takes abs or rel"),
+                false => {
+                    invalid!("{dtype} values are always kept exactly, and take no error bound")
+                }
+            });
         }
-        let exact = Self { fills: Fills::of(dtype, fills)?, ..Self::lossless(dtype) };
-        match bound {
-            Bound::Lossless | Bound::Absolute(0.0) | Bound::Relative(0.0) => Ok(exact),
-            Bound::Absolute(_) | Bound::Relative(_) if !dtype.is_float() => {
-                Err(invalid!("{dtype} values are always kept exactly, and take no error bound"))
-            }
-            Bound::Absolute(_) => Ok(Self { bound, ..exact }),
-            Bound::Relative(_) => Ok(Self { bound, extremes: Extremes::Wanted, ..exact }),
-        }
+        let (bound, fills) = (bound.simplified(dtype), Fills::of(dtype, fills)?);
+        let tolerance = Self { bound, fills, ..Self::lossless(dtype) };
+        Ok(if tolerance.fraction().is_some() { tolerance.with_exact_extremes() } else { tolerance })
     }
 
     /// Every bit comes back, and there are no fills.
@@ -93,7 +172,7 @@ impl Tolerance {
         }
     }
 
-    /// The bound, which is [`Bound::Lossless`] if 0 was asked for.
+    /// The bound, which is [`Bound::Lossless`] if what was asked for allows no error.
     pub fn bound(&self) -> Bound {
         self.bound
     }
@@ -102,7 +181,7 @@ impl Tolerance {
     pub fn fraction(&self) -> Option<f64> {
         match self.bound {
             Bound::Relative(fraction) => Some(fraction),
-            Bound::Absolute(_) | Bound::Lossless => None,
+            Bound::Absolute(_) | Bound::Pointwise { .. } | Bound::Lossless => None,
         }
     }
 
@@ -116,7 +195,9 @@ impl Tolerance {
     pub fn with_exact_extremes(self) -> Self {
         match self.bound {
             Bound::Lossless => self,
-            Bound::Absolute(_) | Bound::Relative(_) => Self { extremes: Extremes::Wanted, ..self },
+            Bound::Absolute(_) | Bound::Relative(_) | Bound::Pointwise { .. } => {
+                Self { extremes: Extremes::Wanted, ..self }
+            }
         }
     }
 
@@ -140,7 +221,7 @@ impl Tolerance {
     #[must_use]
     pub fn with_range(self, range: Option<(f64, f64)>) -> Self {
         match self.bound {
-            Bound::Lossless | Bound::Absolute(_) => self,
+            Bound::Lossless | Bound::Absolute(_) | Bound::Pointwise { .. } => self,
             Bound::Relative(_) => {
                 Self { bound: Bound::Absolute(self.bound.resolve(range)), ..self }
             }
@@ -160,7 +241,8 @@ impl Tolerance {
             return self;
         }
         let is_relative = matches!(self.bound, Bound::Relative(_));
-        let range = survey().valid_range(if is_relative { Stakes::High } else { Stakes::Low });
+        let stakes = if is_relative { Stakes::High } else { Stakes::Low };
+        let range = survey().valid_range(self.dtype, stakes);
         let bits = <[f64; 2]>::from(range.unwrap_or_default())
             .map(|value| self.dtype.bits_of(value).expect("a survey holds values of this type"));
         Self { extremes: Extremes::Found(bits), ..self.with_range(range) }
@@ -169,7 +251,8 @@ impl Tolerance {
     /// The same with the absolute bound and the bits of the extremes that a device's survey gave.
     #[must_use]
     pub fn settled_as(self, bound: f64, extremes: [u64; 2]) -> Self {
-        Self { bound: Bound::Absolute(bound), extremes: Extremes::Found(extremes), ..self }
+        let bound = if self.fraction().is_some() { Bound::Absolute(bound) } else { self.bound };
+        Self { bound, extremes: Extremes::Found(extremes), ..self }
     }
 
     /// What a frame guarantees. Whatever a survey has yet to decide is 0, so the header has its
@@ -180,6 +263,7 @@ impl Tolerance {
             Extremes::Wanted => Some([0; 2]),
             Extremes::Found(bits) => Some(bits),
         };
-        Guarantee { bound: self.bound.resolve(None), fills: self.fills, extremes }
+        let (bound, pointwise) = (self.bound.resolve(None), self.bound.pointwise());
+        Guarantee { bound, pointwise, fills: self.fills, extremes }
     }
 }

@@ -11,7 +11,9 @@ const FLAG_COLUMN_MAJOR: u64 = 1;
 const FLAG_RELATIVE: u64 = 2;
 const FLAG_FILL: u64 = 4;
 const FLAG_FURTHER_FILLS: u64 = 8;
-const KNOWN_FLAGS: u64 = FLAG_COLUMN_MAJOR | FLAG_RELATIVE | FLAG_FILL | FLAG_FURTHER_FILLS;
+const FLAG_POINTWISE: u64 = 16;
+const KNOWN_FLAGS: u64 =
+    FLAG_COLUMN_MAJOR | FLAG_RELATIVE | FLAG_FILL | FLAG_FURTHER_FILLS | FLAG_POINTWISE;
 /// Even an empty block has two bytes in its frame's index. A block of bytes can have twice as many values.
 const MAX_VALUES_PER_BYTE: u64 = 2048;
 
@@ -43,6 +45,7 @@ pub struct ArrayInfo {
     order: Order,
     absolute_bound: f64,
     relative_bound: Option<f64>,
+    pointwise_bound: Option<f64>,
     fills: Fills,
     segmentation: Segmentation,
 }
@@ -54,7 +57,8 @@ impl ArrayInfo {
         self.dtype
     }
 
-    /// The extents, in the order of an element's indices.
+    /// The extents, in the order of an element's indices. The parts of complex numbers are one more axis,
+    /// the fastest.
     pub fn shape(&self) -> &[usize] {
         &self.shape
     }
@@ -74,7 +78,8 @@ impl ArrayInfo {
         (self.n_values() * self.dtype.size()) as u64
     }
 
-    /// How far a decoded value can be from its original; 0 if every bit comes back.
+    /// How far a decoded value can be from its original, unless a pointwise bound allows it more. With
+    /// neither, it is 0 and every bit comes back.
     pub fn absolute_bound(&self) -> f64 {
         self.absolute_bound
     }
@@ -82,6 +87,11 @@ impl ArrayInfo {
     /// The fraction of the array's range that was asked for, if the bound was relative.
     pub fn relative_bound(&self) -> Option<f64> {
         self.relative_bound
+    }
+
+    /// The fraction of its own magnitude by which a value may be off, if the bound is pointwise.
+    pub fn pointwise_bound(&self) -> Option<f64> {
+        self.pointwise_bound
     }
 
     /// The declared fill values, as the element type holds them.
@@ -117,14 +127,15 @@ impl ArrayInfo {
             flag(self.order == Order::ColumnMajor, FLAG_COLUMN_MAJOR)
                 | flag(self.relative_bound.is_some(), FLAG_RELATIVE)
                 | flag(!self.fills.is_empty(), FLAG_FILL)
-                | flag(self.fills.len() > 1, FLAG_FURTHER_FILLS),
+                | flag(self.fills.len() > 1, FLAG_FURTHER_FILLS)
+                | flag(self.pointwise_bound.is_some(), FLAG_POINTWISE),
         );
         out.size(self.shape.len());
         self.shape.iter().for_each(|&extent| out.size(extent));
         self.segmentation.encode(out);
         out.fixed(self.absolute_bound.to_bits());
-        let optional = [self.relative_bound.map(f64::to_bits), self.fills.first().copied()];
-        optional.into_iter().flatten().for_each(|bits| out.fixed(bits));
+        let fractions = [self.relative_bound, self.pointwise_bound].into_iter().flatten();
+        fractions.map(f64::to_bits).chain(self.fills.first().copied()).for_each(|it| out.fixed(it));
         if let [_, further @ ..] = &*self.fills
             && !further.is_empty()
         {
@@ -155,6 +166,7 @@ impl ArrayInfo {
             segmentation: Segmentation::decode(fields, n_values)?,
             absolute_bound: decode_bound(fields)?,
             relative_bound: has(FLAG_RELATIVE).then(|| decode_bound(fields)).transpose()?,
+            pointwise_bound: has(FLAG_POINTWISE).then(|| decode_bound(fields)).transpose()?,
             fills: decode_fills(fields, flags)?,
         })
     }
@@ -179,9 +191,14 @@ pub fn describe_array(
         order,
         absolute_bound: guarantee.bound,
         relative_bound: match asked {
-            Bound::Relative(fraction) if dtype.is_float() => Some(fraction.abs()),
-            Bound::Relative(_) | Bound::Absolute(_) | Bound::Lossless => None,
+            Bound::Relative(fraction) if dtype.is_float() || fraction != 0.0 => {
+                Some(fraction.abs())
+            }
+            Bound::Relative(_) | Bound::Absolute(_) | Bound::Pointwise { .. } | Bound::Lossless => {
+                None
+            }
         },
+        pointwise_bound: Some(guarantee.pointwise).filter(|&fraction| fraction > 0.0),
         fills: guarantee.fills,
         segmentation: Segmentation::cut(
             descriptor,
@@ -203,7 +220,9 @@ pub fn check_frame(array: &ArrayInfo, header: &Header, n_values: usize, len: usi
     if found != expected {
         return Err(damaged!("a frame's type, values and bytes are {found:?}, not {expected:?}"));
     }
-    if (header.guarantee.bound, header.guarantee.fills) != (array.absolute_bound, array.fills) {
+    let Guarantee { bound, pointwise, fills, .. } = header.guarantee;
+    let promised = (array.absolute_bound, array.pointwise_bound.unwrap_or(0.0), array.fills);
+    if (bound, pointwise, fills) != promised {
         return Err(damaged!("a frame's bound or fill values are not its array's"));
     }
     Ok(())

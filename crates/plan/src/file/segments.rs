@@ -35,7 +35,7 @@ impl Segmentation {
     /// Segments are whole layers of blocks, and so consecutive values, wherever a layer fits. A
     /// larger layer is cut along the next axis too, which leaves every block its neighbours.
     pub fn cut(descriptor: &Descriptor, max_values: usize) -> Self {
-        let Tiling { extents, block, .. } = Tiling::of(descriptor);
+        let Tiling { extents, block, .. } = Tiling::of(descriptor).joined();
         let mut segment = extents.map(|extent| extent.max(1));
         for axis in 0..3 {
             let cross_section = segment.iter().product::<usize>() / segment[axis];

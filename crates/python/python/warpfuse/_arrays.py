@@ -26,16 +26,20 @@ def borrow(array: object, is_ordered: bool = True) -> Tensor:
         if array.dtype.type.__module__ == "ml_dtypes":
             name = array.dtype.name
             return Tensor(array.view(f"u{itemsize(name)}"), name)
-        if array.dtype.kind not in "biuf" or array.itemsize > 8:
+        if array.dtype.kind in "Mm" and array.dtype.isnative:
+            return Tensor(array.view(np.int64), array.dtype.name)
+        if array.dtype.kind not in "biufcMm" or array.dtype.char in "gG":
             raise TypeError(
-                f"{array.dtype} is not supported: warpfuse takes booleans, and floats and integers "
-                "of up to 64 bits"
+                f"{array.dtype} is not supported: warpfuse takes booleans, times, and integers, "
+                "floats and complex numbers with parts of up to 64 bits"
             )
     elif not hasattr(array, "__dlpack__"):
         raise TypeError(f"expected an array, but got {type(array).__name__}")
     elif (is_neg := getattr(array, "is_neg", None)) and is_neg():
         # PyTorch would lend the values from before the negation.
         raise BufferError("the tensor is a lazily negated view: call resolve_neg() first")
+    elif (is_conj := getattr(array, "is_conj", None)) and is_conj():
+        raise BufferError("the tensor is a lazily conjugated view: call resolve_conj() first")
     return borrow_on_its_device(array, is_ordered)
 
 

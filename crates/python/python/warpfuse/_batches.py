@@ -24,21 +24,24 @@ def compress_many(
     *,
     abs: Bounds = None,
     rel: Bounds = None,
+    pointwise: Bounds = None,
     fill: Fill = None,
     coder: str = "fast",
     exact_extremes: bool = False,
 ) -> list[Any]:
     """Compresses each array into the frame that `compress` would give.
 
-    `abs` and `rel` are each one bound for all, or a list with a bound or None for each array.
+    Each of the bounds is one number for all, or a list with a number or None for each array.
     The frames of one GPU share a buffer, which is freed with the last of them.
     """
     arrays = _listed(arrays, "arrays")
-    if _is_list(abs) or _is_list(rel):
-        bounds = zip(_each(abs, len(arrays), "abs"), _each(rel, len(arrays), "rel"))
-        requests = [Request(abs, rel, fill, coder, exact_extremes) for abs, rel in bounds]
-    else:
-        requests = [Request(abs, rel, fill, coder, exact_extremes)]  # type: ignore[arg-type]
+    bounds = {"abs": abs, "rel": rel, "pointwise": pointwise}
+    n_requests = len(arrays) if any(map(_is_list, bounds.values())) else 1
+    amounts = zip(*(_each(bound, n_requests, name) for name, bound in bounds.items()))
+    requests = [
+        Request(abs, rel, fill, coder, exact_extremes, pointwise=pointwise)
+        for abs, rel, pointwise in amounts
+    ]
     values = _arrays.borrow_all_values(arrays)
     if len(groups := _by_device(values)) == 1:
         return compress_borrowed(values, requests, allocator_of(arrays[0]))

@@ -150,6 +150,8 @@ def _torch(shape: tuple[int, ...], dtype: str, gpu: int) -> Any:
 
 def _cupy(shape: tuple[int, ...], dtype: str, gpu: int) -> Any:
     cupy = sys.modules["cupy"]
+    if dtype.startswith(("datetime", "timedelta")):
+        raise TypeError(f"CuPy cannot hold {dtype}: decode it into a NumPy array")
     with cupy.cuda.Device(gpu):
         return cupy.empty(shape, _arrays.numpy_dtype(dtype))
 

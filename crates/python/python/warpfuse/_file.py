@@ -24,7 +24,10 @@ class Info:
     dtype: str
     """The type of the values, by NumPy's name for it."""
     abs: float
-    """How far a value can be from its original, however the bound was given. 0 is lossless."""
+    """How far a value can be from its original, unless `pointwise` allows more. With neither, it
+    is 0 and the array is lossless."""
+    pointwise: float | None = None
+    """The fraction of its own magnitude by which a value can be off, if the bound is pointwise."""
     fills: tuple[float, ...]
     """The declared fill values, as the array's type holds them."""
     nbytes: int
@@ -144,7 +147,7 @@ class StoredArray:
     def info(self) -> Info:
         stored = self._stored
         shape, dtype, fills = self.shape, self.dtype, tuple(stored.fills)
-        return Info(shape=shape, dtype=dtype, abs=stored.bound, fills=fills, nbytes=stored.nbytes)
+        return Info(shape=shape, dtype=dtype, abs=stored.bound, pointwise=stored.pointwise, fills=fills, nbytes=stored.nbytes)
 
     def read(
         self, region: Region | None = None, *, device: object = None, out: object = None

@@ -17,6 +17,7 @@ Attributes = Mapping[str, str | bytes]
 # The name of an array that is alone in its file.
 UNNAMED = ""
 _RESERVED_PREFIX = "warpfuse."
+_KINDS_OF_BOUND = ("abs", "rel", "pointwise")
 
 
 def save(
@@ -25,6 +26,7 @@ def save(
     *,
     abs: float | None = None,
     rel: float | None = None,
+    pointwise: float | None = None,
     fill: Fill = None,
     coder: str = "fast",
     bounds: Bounds | None = None,
@@ -32,9 +34,10 @@ def save(
 ) -> None:
     """Writes an array, or a mapping of names to arrays, to a checksummed `.wf` file.
 
-    The options are those of `compress`. In a mapping, they apply to each float array of more than
-    one value. Scalars, lists, tuples and arrays of other types are kept exactly. `bounds` gives
-    the names that match a pattern another bound, as in `{"*.bias": "exact", "w?": {"abs": 0.1}}`.
+    The options are those of `compress`. In a mapping, they apply to each float or complex array of
+    more than one value. Scalars, lists, tuples and arrays of other types are kept exactly. `bounds`
+    gives the names that match a pattern another bound, as in `{"*.bias": "exact", "w?": {"abs":
+    0.1}}`. That is also the way to give integers one, with any pattern but a lone "*".
 
     Arrays on a GPU are compressed there. Any old file at a path is replaced only once the new one
     is complete. A binary file object is written to where it stands.
@@ -44,7 +47,7 @@ def save(
             raise ValueError(
                 f"attributes that start with {_RESERVED_PREFIX!r} are reserved: {key!r}"
             )
-    write(path, x, Request(abs, rel, fill, coder), bounds, attributes)
+    write(path, x, Request(abs, rel, fill, coder, pointwise=pointwise), bounds, attributes)
 
 
 def write(
@@ -130,16 +133,16 @@ def _borrow(item: tuple[str, object]) -> Tensor:
         raise TypeError(f"{name!r}: {error}" if name else str(error)) from None
 
 
-def _amounts(pattern: str, bound: object) -> tuple[float | None, float | None]:
+def _amounts(pattern: str, bound: object) -> tuple[float | None, ...]:
     if isinstance(bound, str) and bound == "exact":
-        return None, None
+        return (None,) * len(_KINDS_OF_BOUND)
     if (
         isinstance(bound, Mapping)
-        and list(bound) in (["abs"], ["rel"])
-        and None not in bound.values()
+        and bound
+        and all(kind in _KINDS_OF_BOUND and amount is not None for kind, amount in bound.items())
     ):
-        return bound.get("abs"), bound.get("rel")
-    forms = "'exact', {'abs': E} or {'rel': E}"
+        return tuple(map(bound.get, _KINDS_OF_BOUND))
+    forms = "'exact', {'abs': E}, {'rel': E} or {'pointwise': E}"
     raise ValueError(f"the bound of {pattern!r} must be {forms}, not {bound!r}")
 
 

@@ -23,6 +23,7 @@ def compress(
     *,
     abs: float | None = None,
     rel: float | None = None,
+    pointwise: float | None = None,
     fill: Fill = None,
     coder: str = "fast",
     exact_extremes: bool = False,
@@ -30,15 +31,17 @@ def compress(
     """Compresses an array into a frame: `bytes`, or a `DeviceArray` if `x` is on a GPU.
 
     Every finite value comes back within `abs` of its original, or within `rel` times the range of
-    the valid values. With neither, every bit comes back, as NaN and the infinities always do. So
-    does `fill`, one value or several that mark missing data, and no other value becomes one.
+    the valid values. A float can instead be held within `pointwise` times its own magnitude, or
+    within `abs` where that is more. The parts of a complex number are each held so. With no bound,
+    every bit comes back, as NaN and the infinities always do. So does `fill`, one value or several
+    that mark missing data, and no other value becomes one.
     The "tight" coder gives smaller frames than "fast", but is slower. "max" gives the smallest,
     but compressing its output again can add to the error.
 
     Under `rel`, the least and the greatest value and any far markers come back exactly too.
-    `exact_extremes` asks for the same under `abs`, at the cost of one more pass over the values.
+    `exact_extremes` asks for the same under the others, at the cost of one more pass.
     """
-    return compress_as(x, Request(abs, rel, fill, coder, exact_extremes))
+    return compress_as(x, Request(abs, rel, fill, coder, exact_extremes, pointwise=pointwise))
 
 
 def compress_as(x: object, request: Request) -> bytes | DeviceArray:

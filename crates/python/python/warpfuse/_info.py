@@ -25,6 +25,6 @@ def info(source: object) -> Info | dict[str, Info]:
         with File(source) as file:  # type: ignore[arg-type]
             infos = {name: array.info for name, array in file.items()}
         return infos[UNNAMED] if list(infos) == [UNNAMED] else infos
-    descriptor, bound, fills, nbytes = _native.read_header(borrow_frame(source))
+    descriptor, (bound, pointwise), fills, nbytes = _native.read_header(borrow_frame(source))
     shape, dtype = descriptor.shape, descriptor.dtype
-    return Info(shape=shape, dtype=dtype, abs=bound, fills=tuple(fills), nbytes=nbytes)
+    return Info(shape=shape, dtype=dtype, abs=bound, pointwise=pointwise, fills=tuple(fills), nbytes=nbytes)

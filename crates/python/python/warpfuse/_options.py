@@ -9,6 +9,7 @@ Fill = float | Collection[float] | None
 class Options(TypedDict, total=False):
     abs: float | None
     rel: float | None
+    pointwise: float | None
     fill: Fill
     coder: str
     exact_extremes: bool
@@ -24,3 +25,4 @@ class Request(NamedTuple):
     exact_extremes: bool = False
     padded: bool = False
     predictor: str | None = None
+    pointwise: float | None = None

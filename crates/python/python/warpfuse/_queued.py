@@ -34,6 +34,7 @@ def compress_into(
     *,
     abs: float | None = None,
     rel: float | None = None,
+    pointwise: float | None = None,
     fill: Fill = None,
     coder: str = "fast",
     exact_extremes: bool = False,
@@ -44,7 +45,7 @@ def compress_into(
     The options are those of `compress`, but "max" under a bound needs a `predictor`, such as
     "transform3d". On the host, the work is done at once, and a failure is raised.
     """
-    request = Request(abs, rel, fill, coder, exact_extremes, predictor=predictor)
+    request = Request(abs, rel, fill, coder, exact_extremes, predictor=predictor, pointwise=pointwise)
     values, buffer = _arrays.borrow_values(x, False), _arrays.borrow_output(frame, False)
     allocate = allocator_of(x)
     if (gpu := values.gpu) is None:
@@ -64,16 +65,18 @@ def decompress_into(
     out: Any,
     *,
     lossless: bool | None = None,
+    pointwise: float | None = None,
     coder: str = "fast",
     predictor: str | None = None,
 ) -> Any:
     """Queues the decoding of the frame at the start of `frame` into `out`, and gives a status.
 
     The frame is not read until its kernel runs. So `out` says which type and shape it has, and
-    `lossless`, `coder` and `predictor` must say how it was made, or else the status is a failure.
-    On the host, the work is done at once and needs none of them, and a failure is raised.
+    `lossless` or `pointwise`, `coder` and `predictor` must say how it was made, or else the status
+    is a failure. On the host, the work is done at once and needs none of them, and a failure is
+    raised.
     """
-    request = Request(None, None, None, coder, predictor=predictor)
+    request = Request(None, None, None, coder, predictor=predictor, pointwise=pointwise)
     # A `DeviceArray` is borrowed like any other, so that freeing it waits for this work.
     source, target = _arrays.borrow_frame(frame, False), _arrays.borrow_output(out, False)
     if (gpu := target.gpu) is None:
@@ -82,11 +85,11 @@ def decompress_into(
         _arrays.check_fits(target, held.shape, held.dtype)
         _native.decompress_on_host(source, None, target)
         return _finished(out, nbytes)
-    if lossless is None:
-        raise TypeError("on a GPU, decompress_into needs lossless=True or lossless=False")
-    if not lossless:
-        # All bounds have the same kernel.
-        request = Request(1.0, None, None, coder, predictor=predictor)
+    if lossless is None and pointwise is None:
+        raise TypeError("on a GPU, decompress_into needs lossless=True, lossless=False or pointwise")
+    if not (lossless or lossless is None):
+        # All absolute and relative bounds have the same kernel.
+        request = request._replace(abs=1.0)
     stream = current_stream(out, gpu)
     status = allocator_of(out)((_STATUS_LEN,), "int64", gpu)
     _native.enqueue_decompress(source, request, (target, tensor_of(status, False)), stream)

@@ -48,7 +48,7 @@ def borrow_plain(tensors: Sequence[Any], *, to_write: bool = False) -> list[Tens
         return None
     if not {torch.Tensor, torch.nn.Parameter}.issuperset(map(type, tensors)):
         return None
-    flaws = [torch.Tensor.is_neg, getattr(torch.Tensor, "has_names", None)]
+    flaws = [torch.Tensor.is_neg, torch.Tensor.is_conj, getattr(torch.Tensor, "has_names", None)]
     if to_write and torch.is_grad_enabled():
         flaws.append(attrgetter("requires_grad"))
     if to_write and not torch.is_inference_mode_enabled():

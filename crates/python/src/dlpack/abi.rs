@@ -18,6 +18,7 @@ pub const INT: u8 = 0;
 pub const UINT: u8 = 1;
 pub const FLOAT: u8 = 2;
 pub const BFLOAT: u8 = 4;
+pub const COMPLEX: u8 = 5;
 pub const BOOL: u8 = 6;
 pub const FLOAT8_E3M4: u8 = 7;
 pub const FLOAT8_E4M3: u8 = 8;

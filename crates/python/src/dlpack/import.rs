@@ -122,7 +122,7 @@ impl Loan {
         // SAFETY: the loan keeps the shape and the strides alive.
         let geometry = unsafe { geometry_of(&raw, kind.size()) };
         let geometry = geometry.ok_or_else(|| refuse("its shape or strides are invalid"))?;
-        let address = span_address(&raw, &geometry, kind.size())?;
+        let address = span_address(&raw, &geometry, kind)?;
         let is_unversioned = matches!(self, Self::Legacy(_));
         let mut tensor = Tensor::new(Owner::new(self), address, gpu, kind, geometry);
         tensor.is_unversioned = is_unversioned;
@@ -190,7 +190,8 @@ unsafe fn geometry_of(raw: &RawTensor, value_size: usize) -> Option<Geometry> {
 }
 
 /// The address of the lowest value, or 0 if there is none.
-fn span_address(raw: &RawTensor, geometry: &Geometry, value_size: usize) -> Result<usize> {
+fn span_address(raw: &RawTensor, geometry: &Geometry, kind: &Kind) -> Result<usize> {
+    let (value_size, alignment) = (kind.size(), kind.ty.dtype().size());
     if geometry.span_len == 0 {
         return Ok(0);
     }
@@ -200,8 +201,8 @@ fn span_address(raw: &RawTensor, geometry: &Geometry, value_size: usize) -> Resu
     if raw.data.is_null() || start <= 0 || end > isize::MAX as i128 {
         return Err(refuse("it has no memory, or its strides lead out of the address space"));
     }
-    if start % value_size as i128 != 0 {
-        return Err(refuse(&format!("its values are not aligned to {value_size} bytes")));
+    if start % alignment as i128 != 0 {
+        return Err(refuse(&format!("its values are not aligned to {alignment} bytes")));
     }
     Ok(start as usize)
 }

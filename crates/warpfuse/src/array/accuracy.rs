@@ -16,6 +16,7 @@ const CHUNK_VALUES: usize = 1 << 16;
 pub struct Accuracy {
     promise: Promise,
     max_error: f64,
+    max_pointwise_error: f64,
     n_violations: u64,
     first_violation: Option<usize>,
     n_measured: u64,
@@ -28,8 +29,10 @@ pub struct Accuracy {
 /// What must hold of each decoded value.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Promise {
-    /// Under a bound of 0, every value must keep its bits.
+    /// If this and the next are 0, every value must keep its bits.
     pub bound: f64,
+    /// The fraction of its magnitude by which a value may be off, if that is more than `bound`.
+    pub pointwise: f64,
     pub fills: Vec<f64>,
     /// The range of the valid originals. Those outside it are markers of missing data.
     pub range: (f64, f64),
@@ -56,7 +59,8 @@ impl Accuracy {
             in_default_float_mode(|| Fills::of(T::DTYPE, options.fills()))?.values(T::DTYPE);
         let range = value_range(original, fills.clone())?;
         let bound = in_default_float_mode(|| options.bound().resolve(options.range().or(range)));
-        let promise = Promise { bound, fills, range: range.unwrap_or_default(), ..<_>::default() };
+        let (pointwise, range) = (options.bound().pointwise(), range.unwrap_or_default());
+        let promise = Promise { bound, pointwise, fills, range, ..<_>::default() };
         let mut accuracy = Self::new(promise);
         accuracy.add(0, original, decoded).map(|()| accuracy)
     }
@@ -92,6 +96,11 @@ impl Accuracy {
     /// The largest error, rounded up.
     pub fn max_error(&self) -> f64 {
         self.max_error
+    }
+
+    /// The largest error as a fraction of its value's magnitude, among values that are not 0.
+    pub fn max_pointwise_error(&self) -> f64 {
+        self.max_pointwise_error
     }
 
     /// The mean of decoded minus original, which is the bias.
@@ -154,30 +163,68 @@ impl Accuracy {
         if !value.is_finite() || self.promise.fills.contains(&value) {
             return same_bits();
         }
-        let error = distance_rounded_up(value, found);
+        let (error, sign) = match T::DTYPE.is_integer() {
+            true => integer_error(original, decoded),
+            false => (distance_rounded_up(value, found), (found - value).signum()),
+        };
         if self.is_valid(value) {
-            self.add_sums(error, (found - value).signum(), 1.0);
+            self.add_sums(error, sign, 1.0);
+            if value != 0.0 && error > self.max_pointwise_error * value.abs() {
+                self.max_pointwise_error = error / value.abs();
+            }
             self.n_measured += 1;
         }
-        let Promise { bound, fills, exact, limits, .. } = &self.promise;
-        let is_near = error <= if exact.contains(&value) { 0.0 } else { *bound };
+        let Promise { bound, pointwise, fills, exact, limits, .. } = &self.promise;
+        let is_near = if exact.contains(&value) {
+            error == 0.0
+        } else {
+            self.promise.allows(value, found, error)
+        };
         let is_inside = limits.is_none_or(|(min, max)| (min..=max).contains(&found));
-        if *bound > 0.0 { is_near && is_inside && !fills.contains(&found) } else { same_bits() }
+        let is_lossy = *bound > 0.0 || *pointwise > 0.0;
+        if is_lossy { is_near && is_inside && !fills.contains(&found) } else { same_bits() }
     }
 
     fn merge(&mut self, part: &Self) {
         self.add_sums(part.max_error, part.sum, part.sum_squares);
+        self.max_pointwise_error = self.max_pointwise_error.max(part.max_pointwise_error);
         self.n_violations += part.n_violations;
         self.first_violation = self.first_violation.into_iter().chain(part.first_violation).min();
         self.n_measured += part.n_measured;
     }
 }
 
+impl Promise {
+    /// Whether a finite `value` may come back as `found`, which is `error` away.
+    fn allows(&self, value: f64, found: f64, error: f64) -> bool {
+        if self.pointwise == 0.0 {
+            return error <= self.bound;
+        }
+        // A fused product keeps the sign of the exact difference, and the scale keeps that from underflow.
+        let scale = if value.abs() < 1.0 { 2f64.powi(600) } else { 1.0 };
+        let is_within = self.pointwise.mul_add(value.abs() * scale, -error * scale) >= 0.0;
+        let keeps_sign = found == 0.0 || value != 0.0 && (value < 0.0) == (found < 0.0);
+        keeps_sign && (is_within || error <= self.bound)
+    }
+}
+
 /// The value, which is exact for all but the 64-bit integers.
 pub(crate) fn to_f64<T: Element>(value: T) -> f64 {
+    T::DTYPE.value_of(bits_of(value))
+}
+
+fn bits_of<T: Element>(value: T) -> u64 {
     let mut bits = [0; 8];
     bits[..size_of::<T>()].copy_from_slice(bytes_of(&value));
-    T::DTYPE.value_of(u64::from_le_bytes(bits))
+    u64::from_le_bytes(bits)
+}
+
+/// The distance between two integers, rounded up, and the sign of the second less the first.
+fn integer_error<T: Element>(original: T, decoded: T) -> (f64, f64) {
+    let error = T::DTYPE.integer_of(bits_of(decoded)) - T::DTYPE.integer_of(bits_of(original));
+    let rounded = error.unsigned_abs() as u64 as f64;
+    let is_below = (rounded as u64) < error.unsigned_abs() as u64;
+    (if is_below { rounded.next_up() } else { rounded }, if error < 0 { -1.0 } else { 1.0 })
 }
 
 /// The least `f64` that is not below `|a − b|` in exact arithmetic, or infinity if `b` is NaN. So it

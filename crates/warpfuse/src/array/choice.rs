@@ -6,7 +6,7 @@
 
 use std::iter::zip;
 
-use warpfuse_plan::{Layout, Tiling, Tolerance, index};
+use warpfuse_plan::{Layout, Tiling, Tolerance, index, n_axes_of_points};
 
 use super::sampling::{Sizes, patches, scattered};
 use crate::{Descriptor, Element, Predictor, Result, WarpFusionSpec, threads};
@@ -55,10 +55,13 @@ impl<T: Element> Sample for OnHost<'_, T> {
 /// The transforms that could take an array from `tight`: those whose every axis it has, and whose
 /// worst case is no larger. So a buffer can be sized before the choice is made.
 pub(super) fn rivals(tight: &Descriptor) -> Vec<Descriptor> {
-    let n_axes = tight.shape().iter().filter(|&&extent| extent > 1).count();
+    let (spec, shape) = (tight.spec(), tight.shape());
+    let n_axes = n_axes_of_points(shape, spec.n_components());
     let transforms = Predictor::BUILT_IN.iter().filter(|predictor| predictor.is_transform());
     let described = transforms.filter(|it| it.block_shape().rank() <= n_axes).map(|predictor| {
-        Descriptor::new(WarpFusionSpec::new(tight.spec().dtype(), predictor.clone()), tight.shape())
+        let rival = WarpFusionSpec::new(spec.dtype(), predictor.clone());
+        Descriptor::new(rival.with_components(spec.n_components())?, shape)?
+            .with_meaning(tight.meaning())
     });
     let fits = |rival: &Descriptor| rival.max_frame_len() <= tight.max_frame_len();
     described.flatten().filter(|rival| rival.n_values() > 0 && fits(rival)).collect()
@@ -112,7 +115,8 @@ impl Judge<'_> {
         unseen_bytes: f64,
     ) -> Result<(f64, bool)> {
         let patches = patches(pair.map(Tiling::of));
-        let (n_patches, patch_len) = (patches.n_segments(), patches.max_segment_values());
+        let patch_len = patches.max_segment_values() * pair[0].spec().n_components();
+        let n_patches = patches.n_segments();
         let mut order = scattered(n_patches).take(max_patches(patch_len));
         let (mut sizes, mut batch_len) = (Sizes::default(), (FIRST_VALUES / patch_len).max(2));
         loop {
@@ -153,5 +157,5 @@ impl Judge<'_> {
     }
 }
 
-/// A patch, as runs of the array's values.
+/// A patch, as runs of the array's points.
 type Runs = Vec<std::ops::Range<usize>>;

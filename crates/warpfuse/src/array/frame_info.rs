@@ -32,9 +32,15 @@ impl FrameInfo {
         self.0.frame_len
     }
 
-    /// The absolute bound that the frame keeps, which is 0 if it is lossless.
+    /// The absolute bound that the frame keeps, unless a pointwise one allows a value more. With neither,
+    /// it is 0 and the frame is lossless.
     pub fn bound(&self) -> f64 {
         self.0.guarantee.bound
+    }
+
+    /// The fraction of its own magnitude by which a value may be off, if the bound is pointwise.
+    pub fn pointwise_bound(&self) -> Option<f64> {
+        self.descriptor().spec().is_pointwise().then_some(self.0.guarantee.pointwise)
     }
 
     /// The declared fill values, in the array's type.

@@ -1,10 +1,10 @@
 //! Where an array's values lie in the stretch of memory that they span.
 
-use std::iter;
+use std::{borrow::Cow, iter};
 
 use warpfuse_plan::Layout;
 
-use crate::{Result, View, error::invalid, file::Order};
+use crate::{Result, StoredType, View, error::invalid, file::Order};
 
 /// An array's shape and strides. Its *span* is the memory from its lowest value to its highest.
 /// Strides, offsets and lengths count elements.
@@ -72,6 +72,17 @@ impl Geometry {
             turned.strides.reverse();
         }
         turned
+    }
+
+    /// The geometry of the numbers that values of `ty` are coded as.
+    pub(crate) fn coded(&self, ty: &StoredType) -> Cow<'_, Self> {
+        if !ty.is_complex() {
+            return Cow::Borrowed(self);
+        }
+        // The span's bytes were counted, so only the stride of an axis that never steps can wrap.
+        let strides = self.strides.iter().map(|stride| stride.wrapping_mul(2)).chain([1]).collect();
+        let (offset, span_len) = (2 * self.offset, 2 * self.span_len);
+        Cow::Owned(Self { shape: ty.coded_shape(&self.shape), strides, offset, span_len })
     }
 
     /// The same values under `shape`, which may differ only by axes of extent 1.

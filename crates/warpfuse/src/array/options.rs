@@ -1,13 +1,15 @@
 //! How to compress.
 
 use warpfuse_cpu::in_default_float_mode;
-use warpfuse_plan::{Access, Addressing, Layout, Tolerance, file::Segment};
+use warpfuse_plan::{
+    Access, Addressing, Fills, Layout, Tolerance, file::Segment, n_axes_of_points,
+};
 
 use super::choice::{self, OnHost, Sample};
 use super::sampling;
 use crate::{
-    Bound, CodecError, Coder, DType, Descriptor, Element, Predictor, Result, WarpFusionSpec,
-    value_range,
+    Bound, CodecError, Coder, DType, Descriptor, Element, Meaning, Predictor, Result, StoredType,
+    WarpFusionSpec, error::invalid, value_range,
 };
 
 /// How to compress. The default is lossless. Unless a predictor is named, a frame's is chosen from
@@ -26,6 +28,8 @@ pub struct Options {
     predictor: Option<Predictor>,
     coder: Coder,
     elems_per_lane: Option<usize>,
+    n_components: Option<usize>,
+    meaning: Option<Meaning>,
 }
 
 impl Options {
@@ -94,11 +98,27 @@ impl Options {
         Self { elems_per_lane: Some(elems_per_lane), ..self }
     }
 
-    /// The same coder, predictor and block size, for an array that must come back bit for bit.
+    /// Says that the last axes hold `n_components` values for each point, such as its coordinates, which
+    /// are then predicted apart. With 1, they are axes like any other.
+    ///
+    /// By default, a frame has [the components that its shape suggests](Descriptor::auto_components), and
+    /// an array in a file has them unless a sample is smaller without.
+    #[must_use]
+    pub fn with_components(self, n_components: usize) -> Self {
+        Self { n_components: Some(n_components), ..self }
+    }
+
+    /// The same coder, predictor and blocks, for an array that must come back bit for bit.
     #[must_use]
     pub fn lossless(&self) -> Self {
-        let Self { predictor, coder, elems_per_lane, .. } = self.clone();
-        Self { predictor, coder, elems_per_lane, ..Self::default() }
+        let Self { predictor, coder, elems_per_lane, n_components, .. } = self.clone();
+        Self { predictor, coder, elems_per_lane, n_components, ..Self::default() }
+    }
+
+    /// The same with only the fills that `dtype` holds, for arrays of several types that share them.
+    pub(crate) fn with_fills_of(&self, dtype: DType) -> Self {
+        let is_held = |&fill: &f64| in_default_float_mode(|| Fills::of(dtype, &[fill]).is_ok());
+        Self { fills: self.fills.iter().copied().filter(is_held).collect(), ..self.clone() }
     }
 
     /// The bound.
@@ -140,12 +160,34 @@ impl Options {
     /// [`Coder::Max`] has yet to choose, this is the descriptor of `tight`, whose worst case is largest.
     ///
     /// # Errors
-    /// If the bound is negative or not finite, is above 0 for an integer type, or has a range that
-    /// is reversed or not finite; if a fill overflows `dtype`, or there are more than 8;
-    /// if the block size does not suit
-    /// the predictor; or if the shape is too large.
-    pub fn descriptor(&self, dtype: DType, shape: &[usize]) -> Result<Descriptor> {
-        Ok(self.resolve(dtype, shape)?.0)
+    /// If the bound is out of range or does not suit the type, or has a range that is reversed or not
+    /// finite; if a fill overflows the type, or there are more than 8; if the block size does not suit the
+    /// predictor, or the components the shape; or if the shape is too large.
+    pub fn descriptor(&self, ty: impl Into<StoredType>, shape: &[usize]) -> Result<Descriptor> {
+        let ty = ty.into();
+        Ok(self.for_frame(&ty)?.resolve(ty.dtype(), &ty.coded_shape(shape))?.0)
+    }
+
+    /// The most bytes that an array's frame can take under these options, whatever their bound becomes.
+    ///
+    /// # Errors
+    /// As for [`descriptor`](Self::descriptor).
+    pub fn max_frame_len(&self, ty: &StoredType, shape: &[usize]) -> Result<usize> {
+        // A bound changes the blocks, and so the index.
+        let bounds = [Bound::Lossless, Bound::Absolute(1.0)].into_iter().filter(|&it| ty.takes(it));
+        let lens = bounds
+            .map(|it| Ok(self.lossless().with_bound(it).descriptor(ty, shape)?.max_frame_len()));
+        Ok(lens.collect::<Result<Vec<_>>>()?.into_iter().max().unwrap_or(0))
+    }
+
+    /// The same options, for a frame that says it holds `ty`.
+    pub(crate) fn for_frame(&self, ty: &StoredType) -> Result<Self> {
+        if !ty.takes(self.bound) && !ty.takes(Bound::Absolute(1.0)) {
+            return Err(invalid(format!(
+                "{ty} values are always kept exactly, and take no error bound"
+            )));
+        }
+        Ok(Self { meaning: ty.meaning(), ..self.clone() })
     }
 
     /// The adaptive predictor whose block shape suits a row-major array best, a transform if
@@ -177,13 +219,14 @@ impl Options {
         let is_relative = matches!(tolerance.bound(), Bound::Relative(_));
         let range = is_relative.then(|| value_range(values, self.fills.clone())).transpose()?;
         let options = self.clone().with_exact_extremes().absolute(range.flatten());
-        let adaptive = options.sampled_predictor::<T>(shape, |patch, copy| {
+        let options = options.with_components(descriptor.spec().n_components());
+        let adaptive = options.sampled::<T>(shape, |patch, copy| {
             for (first, run) in patch.runs() {
                 copy[run.clone()].copy_from_slice(&values[first..][..run.len()]);
             }
             Ok(())
         })?;
-        let plain = options.clone().with_predictor(adaptive).resolve(T::DTYPE, shape)?;
+        let plain = adaptive.resolve(T::DTYPE, shape)?;
         let (chosen, _) = options.choose(plain, &mut OnHost(values, &Layout::Dense))?;
         Ok(self.predictor_for(&chosen))
     }
@@ -195,18 +238,21 @@ impl Options {
     }
 
     /// The first step of [`best_predictor`](Self::best_predictor), under a bound that is not relative, for
-    /// values that come from `source`.
-    pub(crate) fn sampled_predictor<T: Element>(
+    /// values that come from `source`: the same options, with a predictor and components.
+    pub(crate) fn sampled<T: Element>(
         &self,
         shape: &[usize],
         source: impl FnMut(Segment, &mut [T]) -> Result<()>,
-    ) -> Result<Predictor> {
-        match (&self.predictor, self.elems_per_lane) {
-            (None, None | Some(32)) => {
-                in_default_float_mode(|| sampling::best_predictor(shape, self, source))
-            }
-            _ => Ok(self.predictor_for(&self.descriptor(T::DTYPE, shape)?)),
-        }
+    ) -> Result<Self> {
+        let (descriptor, _) = self.resolve(T::DTYPE, shape)?;
+        let fixed = self.clone().with_components(descriptor.spec().n_components());
+        let (predictor, n_components) = match (&self.predictor, self.elems_per_lane) {
+            (None, None | Some(32)) => in_default_float_mode(|| {
+                sampling::best_blocks(&descriptor, &fixed, self.n_components.is_none(), source)
+            })?,
+            _ => (self.predictor_for(&descriptor), descriptor.spec().n_components()),
+        };
+        Ok(fixed.with_predictor(predictor).with_components(n_components))
     }
 
     /// What a frame is written with: what [`resolve`](Self::resolve) gave, or a smaller rival.
@@ -222,13 +268,17 @@ impl Options {
     /// The transforms that may replace what `resolve` gave, by rising number of axes.
     pub(crate) fn rivals(&self, descriptor: &Descriptor, tolerance: &Tolerance) -> Vec<Descriptor> {
         let is_open = self.predictor.is_none() && descriptor.spec().elems_per_lane() == 32;
-        let may_choose =
-            self.coder == Coder::Max && is_open && tolerance.bound() != Bound::Lossless;
+        let is_uniform = matches!(tolerance.bound(), Bound::Absolute(_) | Bound::Relative(_));
+        let may_choose = self.coder == Coder::Max
+            && is_open
+            && is_uniform
+            && descriptor.spec().dtype().is_float();
         if may_choose { choice::rivals(descriptor) } else { Vec::new() }
     }
 
     /// The same with a relative bound made absolute, from the supplied range or else from `found`.
     pub(crate) fn absolute(self, found: Option<(f64, f64)>) -> Self {
+        let Bound::Relative(_) = self.bound else { return self };
         let bound = in_default_float_mode(|| self.bound.resolve(self.range.or(found)));
         self.with_bound(Bound::Absolute(bound))
     }
@@ -256,16 +306,32 @@ impl Options {
     pub(crate) fn resolve(&self, dtype: DType, shape: &[usize]) -> Result<(Descriptor, Tolerance)> {
         let (elems_per_lane, tolerance) =
             (self.elems_per_lane.unwrap_or(32), self.tolerance(dtype)?);
-        let is_lossless = tolerance.bound() == Bound::Lossless;
-        let auto = if is_lossless { Descriptor::auto_lossless } else { Descriptor::auto };
+        let (bound, meaning) = (tolerance.bound(), self.meaning);
+        let n_components = self.n_components.unwrap_or_else(|| self.suggested_components(shape));
         let predictor = match &self.predictor {
             Some(predictor) => predictor.clone(),
             None if elems_per_lane != 32 => Predictor::Adaptive1D,
-            None => auto(dtype, shape)?.spec().predictor().clone(),
+            None => {
+                let auto =
+                    Descriptor::auto_with(dtype, shape, n_components, bound == Bound::Lossless)?;
+                auto.spec().predictor().clone()
+            }
         };
         let spec = WarpFusionSpec::new(dtype, predictor)
             .with_coder(self.coder)
-            .with_elems_per_lane(elems_per_lane)?;
-        Ok((Descriptor::new(if is_lossless { spec.lossless() } else { spec }, shape)?, tolerance))
+            .with_elems_per_lane(elems_per_lane)?
+            .with_components(n_components)?;
+        Ok((Descriptor::new(spec.under(bound), shape)?.with_meaning(meaning)?, tolerance))
+    }
+
+    /// Those of the shape, unless a predictor is named that has its own idea of the order of values, or
+    /// that needs their axes for its blocks.
+    fn suggested_components(&self, shape: &[usize]) -> usize {
+        let n_components = Descriptor::auto_components(shape);
+        let suits = |predictor: &Predictor| {
+            (predictor.is_adaptive() || predictor.is_transform())
+                && predictor.block_shape().rank() <= n_axes_of_points(shape, n_components)
+        };
+        if self.predictor.as_ref().is_none_or(suits) { n_components } else { 1 }
     }
 }

@@ -53,6 +53,6 @@ impl<T: Element> RangeFinder<T> {
 
     /// The range of all parts so far.
     pub fn range(&self) -> Option<(f64, f64)> {
-        in_default_float_mode(|| self.survey.valid_range(Stakes::High))
+        in_default_float_mode(|| self.survey.valid_range(T::DTYPE, Stakes::High))
     }
 }

@@ -6,10 +6,10 @@
 
 use std::array;
 
-use warpfuse_plan::Tiling;
 use warpfuse_plan::file::{Segment, Segmentation};
+use warpfuse_plan::{Tiling, n_axes_of_points};
 
-use crate::{Coder, Device, Element, Options, Predictor, Result};
+use crate::{Coder, Descriptor, Device, Element, Options, Predictor, Result};
 
 /// The compressed bytes that a comparison needs to end early. Constant patches agree, but say nothing.
 const MIN_EVIDENCE: f64 = 4096.0;
@@ -22,33 +22,41 @@ const MAX_LOSS: f64 = 0.01;
 /// The blocks' worth of values that a patch has at least, and the most values in one for lines.
 const MIN_PATCH_BLOCKS: usize = 2;
 const LONGEST_PATCH: usize = 1 << 15;
+/// Components are joined only if that leaves less than this of the size, since it is mostly slower.
+const JOINING_GAIN: f64 = 0.97;
 
-/// The adaptive predictor that seems to give the smallest frame. The bound of `options` must not
-/// depend on the values, which `source(patch, values)` fills in.
-pub(crate) fn best_predictor<T: Element>(
-    shape: &[usize],
+/// The adaptive predictor and the components that seem to give the smallest frame. `options` give the
+/// array's `descriptor`, and name its components; a choice `may_join` those. Their bound must not depend on
+/// the values, which `source(patch, values)` fills in.
+pub(crate) fn best_blocks<T: Element>(
+    descriptor: &Descriptor,
     options: &Options,
+    may_join: bool,
     source: impl FnMut(Segment, &mut [T]) -> Result<()>,
-) -> Result<Predictor> {
-    let n_axes = shape.iter().filter(|&&extent| extent > 1).count();
-    if n_axes < 2 || shape.contains(&0) {
-        return Ok(Predictor::Adaptive1D);
-    }
+) -> Result<(Predictor, usize)> {
+    let (shape, n_components) = (descriptor.shape(), descriptor.spec().n_components());
     // Every coder gets the same shape, so that `tight` cannot lose to `fast` by bad luck.
     let options = &options.clone().with_coder(Coder::Fast);
     let mut sampler = Sampler { shape, options, source, values: Vec::new(), frame: Vec::new() };
-    let (line, square, cube) =
-        (Predictor::Adaptive1D, Predictor::Adaptive2D, Predictor::Adaptive3D);
-    let cubes = if n_axes > 2 { sampler.size_over_squares(&cube, 1.0)? } else { f64::INFINITY };
-    let lines = sampler.size_over_squares(&line, cubes.min(1.0))?;
-    Ok(match (lines < 1.0, cubes < 1.0) {
-        (false, false) => square,
-        (true, false) => line,
-        // So far cubes are only known well enough to tell them from squares.
-        (true, true) if lines < sampler.size_over_squares(&cube, lines)? => line,
-        (_, true) => cube,
-    })
+    let apart = (sampler.best_predictor(n_components)?, n_components);
+    if n_components == 1 || !may_join {
+        return Ok(apart);
+    }
+    // The last axis may be a short side of a field, or cut one long signal into rows.
+    let is_field = n_axes_of_points(shape, 1) > 2;
+    let across = if is_field { Predictor::Adaptive3D } else { Predictor::Adaptive2D };
+    let mut best = (JOINING_GAIN, apart.clone());
+    for joined in [(across, 1), (Predictor::Adaptive1D, 1)] {
+        let size = sampler.size_over(&joined, &apart, best.0)?;
+        if size < best.0 {
+            best = (size, joined);
+        }
+    }
+    Ok(best.1)
 }
+
+/// A predictor, and the components of a point.
+type Blocks = (Predictor, usize);
 
 struct Sampler<'a, T, F> {
     shape: &'a [usize],
@@ -59,15 +67,41 @@ struct Sampler<'a, T, F> {
 }
 
 impl<T: Element, F: FnMut(Segment, &mut [T]) -> Result<()>> Sampler<'_, T, F> {
-    /// Estimates the size of the array under `rival`, over its size in squares, well enough to
-    /// tell whether that is under `to_beat`.
-    fn size_over_squares(&mut self, rival: &Predictor, to_beat: f64) -> Result<f64> {
-        let [rival, squares] = [rival.clone(), Predictor::Adaptive2D]
-            .map(|predictor| self.options.clone().with_predictor(predictor));
+    fn best_predictor(&mut self, n_components: usize) -> Result<Predictor> {
+        let n_axes = n_axes_of_points(self.shape, n_components);
+        if n_axes < 2 || self.shape.contains(&0) {
+            return Ok(Predictor::Adaptive1D);
+        }
+        let [line, square, cube] =
+            [Predictor::Adaptive1D, Predictor::Adaptive2D, Predictor::Adaptive3D]
+                .map(|it| (it, n_components));
+        let cubes = if n_axes > 2 { self.size_over(&cube, &square, 1.0)? } else { f64::INFINITY };
+        let lines = self.size_over(&line, &square, cubes.min(1.0))?;
+        let (best, _) = match (lines < 1.0, cubes < 1.0) {
+            (false, false) => square,
+            (true, false) => line,
+            // So far cubes are only known well enough to tell them from squares.
+            (true, true) if lines < self.size_over(&cube, &square, lines)? => line,
+            (_, true) => cube,
+        };
+        Ok(best)
+    }
+
+    /// Estimates the size of the array in the blocks of `rival`, over its size in those of `holder`,
+    /// well enough to tell whether that is under `to_beat`.
+    fn size_over(&mut self, rival: &Blocks, holder: &Blocks, to_beat: f64) -> Result<f64> {
+        let is_joined = rival.1 != holder.1;
+        let [rival, holder] = [rival, holder].map(|(predictor, n_components)| {
+            self.options.clone().with_predictor(predictor.clone()).with_components(*n_components)
+        });
         let tiling = |options: &Options| {
             options.descriptor(T::DTYPE, self.shape).map(|descriptor| Tiling::of(&descriptor))
         };
-        let patches = patches_to_compress([tiling(&rival)?, tiling(&squares)?]);
+        let of_holder = tiling(&holder)?;
+        let patches = match is_joined {
+            true => Segmentation::new(of_holder.joined().extents, of_holder.joined().block),
+            false => patches_to_compress([tiling(&rival)?, of_holder]),
+        };
         let n_values = self.shape.iter().product::<usize>() as f64;
         let [least, most] = [LEAST, MOST].map(|(share, floor)| floor.max(share * n_values));
 
@@ -75,8 +109,8 @@ impl<T: Element, F: FnMut(Segment, &mut [T]) -> Result<()>> Sampler<'_, T, F> {
         for patch in scattered(patches.n_segments()).map(|idx| patches.segment(idx)) {
             self.values.resize(patch.n_values(), T::zeroed());
             (self.source)(patch, &mut self.values)?;
-            let shape = patch.extents();
-            sizes.0.push((self.frame_len(&shape, &rival)?, self.frame_len(&shape, &squares)?));
+            let shape = of_holder.shape_of(patch.extents());
+            sizes.0.push((self.frame_len(&shape, &rival)?, self.frame_len(&shape, &holder)?));
             n_sampled += patch.n_values() as f64;
             if n_sampled >= most || n_sampled >= least && sizes.is_settled(to_beat, 0.0) {
                 break;
@@ -93,10 +127,11 @@ impl<T: Element, F: FnMut(Segment, &mut [T]) -> Result<()>> Sampler<'_, T, F> {
 
 /// [`patches`] that can each stand for the array when it is compressed alone. They are no longer than a
 /// line needs, and grow where short axes leave them only a few blocks.
-fn patches_to_compress([mut rival, squares]: [Tiling; 2]) -> Segmentation {
+fn patches_to_compress(pair: [Tiling; 2]) -> Segmentation {
+    let ([mut rival, squares], n_components) = (pair.map(Tiling::joined), pair[0].n_components);
     let (least_len, slowest) =
         (MIN_PATCH_BLOCKS * squares.block_len(), usize::from(rival.block[0] == 1));
-    rival.block[2] = rival.block[2].min(LONGEST_PATCH / squares.block[1]);
+    rival.block[2] = rival.block[2].min(LONGEST_PATCH / squares.block[1] * n_components);
     let patch_len = patches([rival, squares]).max_segment_values();
     rival.block[slowest] =
         rival.block[slowest].max(squares.block[slowest]) * least_len.div_ceil(patch_len);

@@ -8,7 +8,9 @@ use warpfuse_plan::with_element;
 
 use crate::cuda::{DeviceSlice, DeviceView, DeviceViewMut, Gpu, StreamRef};
 use crate::error::{in_batch, invalid};
-use crate::{Device, Element, FrameInfo, Geometry, Options, Result, StoredType, threads};
+use crate::{
+    Descriptor, Device, Element, FrameInfo, Geometry, Options, Result, StoredType, threads,
+};
 
 /// An array of any type, with any strides, in host or device memory.
 ///
@@ -51,12 +53,14 @@ impl<'a, H: Deref<Target = [u8]>, D: DeviceSlice<u8>> ArrayView<'a, H, D> {
     pub fn new(ty: StoredType, geometry: Geometry, span: Memory<'a, H, D>) -> Result<Self> {
         // The fields of a geometry are public, so they are worked out again.
         let geometry = Geometry::new(geometry.shape, Some(geometry.strides))?;
-        let (size, n_values) = (ty.dtype().size(), geometry.span_len);
+        let (alignment, n_values) = (ty.dtype().size(), geometry.span_len);
         let (address, len) = match &span {
             Memory::Host(bytes) => (bytes.as_ptr().addr(), bytes.len()),
             Memory::Device(bytes, ..) => (bytes.device_ptr() as usize, bytes.len()),
         };
-        if n_values.checked_mul(size) != Some(len) || (len > 0 && !address.is_multiple_of(size)) {
+        if n_values.checked_mul(ty.size()) != Some(len)
+            || (len > 0 && !address.is_multiple_of(alignment))
+        {
             return Err(invalid(format!("{len} bytes at {address:#x} are not {n_values} of {ty}")));
         }
         Ok(Self { ty, geometry, span })
@@ -93,6 +97,18 @@ impl<'a> ArrayViewMut<'a> {
         let extents = region.map(|region| Vec::from_iter(region.iter().map(Range::len)));
         self.geometry.with_unit_axes(extents.as_deref().unwrap_or(shape))
     }
+
+    /// The same for a frame, with the geometry and the box in terms of its descriptor's shape.
+    pub(crate) fn fit_frame(
+        &self,
+        descriptor: &Descriptor,
+        region: Option<&[Range<usize>]>,
+    ) -> Result<(Geometry, Option<Vec<Range<usize>>>)> {
+        let geometry = self.fit(&StoredType::of(descriptor), descriptor.logical_shape(), region)?;
+        let geometry =
+            if self.ty.is_complex() { geometry.coded(&self.ty).into_owned() } else { geometry };
+        Ok((geometry, region.map(|region| self.ty.coded_region(region))))
+    }
 }
 
 impl Device {
@@ -102,10 +118,10 @@ impl Device {
     /// # Errors
     /// Also if the view's type is foreign.
     pub fn compress_view(&self, values: &ArrayView, options: &Options) -> Result<Vec<u8>> {
-        let geometry = &values.geometry;
         match values.span {
             Memory::Host(span) => with_element!(values.ty.in_frame()?, T => {
-                self.compress::<T, [T]>(geometry.view(values_in(span)), &geometry.shape, options)
+                let (geometry, options) = (values.geometry.coded(&values.ty), options.for_frame(&values.ty)?);
+                self.compress::<T, [T]>(geometry.view(values_in(span)), &geometry.shape, &options)
             }),
             Memory::Device(_, gpu, stream) => {
                 let made = gpu.compress_many(&[(values.clone(), options)], stream)?;
@@ -126,13 +142,12 @@ impl Device {
         out: ArrayViewMut,
     ) -> Result<()> {
         let info = FrameInfo::read(frame)?;
-        let (dtype, shape) = (info.descriptor().spec().dtype(), info.descriptor().shape());
-        let geometry = out.fit(&dtype.into(), shape, region)?;
+        let (geometry, ranges) = out.fit_frame(info.descriptor(), region)?;
         match out.span {
-            Memory::Host(span) => with_element!(dtype, T => {
+            Memory::Host(span) => with_element!(out.ty.dtype(), T => {
                 let view = geometry.view(values_in_mut(span));
-                match region {
-                    Some(ranges) => self.decompress_region_into::<T, [T]>(frame, ranges, view),
+                match ranges {
+                    Some(ranges) => self.decompress_region_into::<T, [T]>(frame, &ranges, view),
                     None => self.decompress_into::<T, [T]>(frame, view),
                 }
             }),

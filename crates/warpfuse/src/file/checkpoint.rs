@@ -5,7 +5,7 @@ use std::str::FromStr;
 use wildmatch::WildMatch;
 
 use super::invalid;
-use crate::{Bound, DType, Error, Options, Result};
+use crate::{Bound, Error, Options, Result, StoredType};
 
 /// The options for a set of named arrays that are stored together, such as a model's.
 ///
@@ -27,7 +27,8 @@ pub struct Checkpoint {
 }
 
 /// A bound for the arrays whose names match a pattern, in which `*` is any text and `?` is any
-/// character. It parses from `PATTERN=exact`, `PATTERN=abs:E` or `PATTERN=rel:E`.
+/// character. It parses from `PATTERN=exact`, `PATTERN=abs:E`, `PATTERN=rel:E`, `PATTERN=pointwise:E` or
+/// `PATTERN=pointwise:E,abs:E`.
 #[derive(Clone, Debug)]
 pub struct BoundRule {
     pattern: WildMatch,
@@ -62,19 +63,30 @@ impl Checkpoint {
 
     /// The options for one array.
     ///
-    /// Only floats of 16 bits or more take a bound, since integers are counts, indices or masks, and
-    /// narrower floats are quantised already. An array of one value stays exact too: it is a setting,
-    /// such as a learning rate, and would get no smaller.
-    pub fn options_for(&self, name: &str, dtype: DType, shape: &[usize]) -> Options {
-        if !dtype.is_float() || shape.iter().all(|&extent| extent == 1) {
+    /// Integers are mostly counts, indices or masks. So they stay exact unless a rule names them, which one
+    /// whose pattern is only `*` does not. So does any array whose type does not take its bound, and an
+    /// array of one value: that is a setting, such as a learning rate, and would get no smaller.
+    pub fn options_for(&self, name: &str, ty: impl Into<StoredType>, shape: &[usize]) -> Options {
+        let (ty, bound) = (ty.into(), self.bound_for(name));
+        let is_named = self.rule_for(name).is_some_and(|rule| rule.pattern.pattern() != "*");
+        let is_setting = shape.iter().all(|&extent| extent == 1);
+        if is_setting || !ty.takes(bound) || !(ty.dtype().is_float() || is_named) {
             return self.options.lossless();
         }
-        self.options.clone().with_bound(self.bound_for(name))
+        let options = if ty.dtype().is_float() {
+            self.options.clone()
+        } else {
+            self.options.with_fills_of(ty.dtype())
+        };
+        options.with_bound(bound)
+    }
+
+    fn rule_for(&self, name: &str) -> Option<&BoundRule> {
+        self.rules.iter().find(|rule| rule.pattern.matches(name))
     }
 
     fn bound_for(&self, name: &str) -> Bound {
-        let rule = self.rules.iter().find(|rule| rule.pattern.matches(name));
-        rule.map_or(self.options.bound(), |rule| rule.bound)
+        self.rule_for(name).map_or(self.options.bound(), |rule| rule.bound)
     }
 }
 
@@ -89,16 +101,18 @@ impl FromStr for BoundRule {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let amount = |text: &str| text.parse().ok().filter(|e: &f64| e.is_finite() && *e >= 0.0);
         let rule = text.rsplit_once('=').and_then(|(pattern, bound)| {
-            let bound = match bound.split_once(':') {
-                Some(("abs", text)) => Bound::Absolute(amount(text)?),
-                Some(("rel", text)) => Bound::Relative(amount(text)?),
-                _ => (bound == "exact").then_some(Bound::Lossless)?,
-            };
-            Some(Self::new(pattern, bound))
+            let mut amounts = [("abs", None), ("rel", None), ("pointwise", None)];
+            for part in bound.split(',').filter(|_| bound != "exact") {
+                let (kind, amount) = part.split_once(':')?;
+                let unset = amounts.iter_mut().find(|it| it.0 == kind && it.1.is_none())?;
+                unset.1 = Some(amount.parse().ok()?);
+            }
+            Some((pattern, amounts.map(|(_, amount)| amount)))
         });
-        let form = "write PATTERN=exact, PATTERN=abs:E or PATTERN=rel:E, with E at least 0";
-        rule.ok_or_else(|| invalid(form.into()))
+        let form =
+            "write PATTERN=exact, PATTERN=abs:E, PATTERN=rel:E or PATTERN=pointwise:E[,abs:E]";
+        let (pattern, [abs, rel, pointwise]) = rule.ok_or_else(|| invalid(form.into()))?;
+        Ok(Self::new(pattern, Bound::new(abs, rel, pointwise)?))
     }
 }

@@ -3,10 +3,10 @@
 use std::fmt;
 
 use super::{Attributes, Entry, Order, Result, invalid};
-use crate::{DType, StoredType};
+use crate::{DType, Meaning, StoredType};
 
-/// The attribute of an array of bytes that names the type they stand for. It is written for foreign
-/// types. Older files also have it for `bool` and the 8-bit floats.
+/// The attribute that names the type which an array's values stand for. It is written for complex numbers,
+/// times and foreign types. Older files also have it for `bool` and the 8-bit floats.
 const TYPE_KEY: &str = "warpfuse.type";
 
 /// An array's type, shape and order. It displays as `100x500 f32`.
@@ -31,11 +31,23 @@ impl ArrayLayout {
     /// The layout of an entry, if that is an array.
     pub fn of(entry: &Entry) -> Option<Self> {
         let array = entry.as_array()?;
-        let ty = match entry.attributes.get(TYPE_KEY).filter(|_| array.dtype() == DType::U8) {
-            Some(name) => StoredType::of_bytes(String::from_utf8_lossy(name).into()),
-            None => array.dtype().into(),
+        let (dtype, order) = (array.dtype(), array.order());
+        let mut shape = order.slowest_first(array.shape());
+        let name = entry.attributes.get(TYPE_KEY).map(|name| String::from_utf8_lossy(name));
+        let meaning = name.as_ref().and_then(|name| name.parse::<Meaning>().ok());
+        let ty = match (name, meaning.filter(|it| it.dtype() == dtype)) {
+            (Some(name), _) if dtype == DType::U8 => StoredType::of_bytes(name.into()),
+            (_, Some(it)) if !it.is_complex() || shape.pop_if(|last| *last == 2).is_some() => {
+                it.into()
+            }
+            _ => dtype.into(),
         };
-        Some(Self::new(ty, array.shape().to_vec(), array.order()))
+        Some(Self::new(ty, order.slowest_first(&shape), order))
+    }
+
+    /// The extents of the [numbers that the values are coded as](StoredType::dtype), slowest first.
+    pub fn coded_shape(&self) -> Vec<usize> {
+        self.ty.coded_shape(&self.order.slowest_first(&self.shape))
     }
 
     /// The same type and order with another shape.
@@ -50,14 +62,14 @@ impl ArrayLayout {
     /// If they are too many to count.
     pub fn raw_len(&self) -> Result<u64> {
         let times = |len: u64, &extent: &usize| len.checked_mul(extent as u64);
-        let len = self.shape.iter().try_fold(self.ty.dtype().size() as u64, times);
+        let len = self.shape.iter().try_fold(self.ty.size() as u64, times);
         len.ok_or_else(|| invalid(format!("an array of {self} is too large to address")))
     }
 
     /// Adds to a new entry's attributes what [`of`](Self::of) will need.
     pub(super) fn annotate(&self, attributes: &mut Attributes) {
-        attributes
-            .extend(self.ty.is_foreign().then(|| (TYPE_KEY.into(), self.ty.to_string().into())));
+        let is_named = self.ty.is_foreign() || self.ty.meaning().is_some();
+        attributes.extend(is_named.then(|| (TYPE_KEY.into(), self.ty.to_string().into())));
     }
 }
 

@@ -103,7 +103,8 @@ impl<R: Read + Seek> Reader<R> {
         place.map(|place| self.pages.header_at(&place)).transpose()
     }
 
-    /// Decodes a whole array, with its values in the [order](ArrayInfo::order) it was written in.
+    /// Decodes a whole array, with its values in the [order](ArrayInfo::order) it was written in. Complex
+    /// numbers come as pairs of floats, and times as `i64`.
     ///
     /// # Errors
     /// If the values take more than `max_len` bytes, since a small file can hold a very large array.
@@ -138,7 +139,7 @@ impl<R: Read + Seek> Reader<R> {
     }
 
     /// Decodes the box that has a range of indices along each axis of the array's
-    /// [shape](ArrayInfo::shape). Its values come in the array's [order](ArrayInfo::order). Only the
+    /// [shape](ArrayLayout::shape). Its values come in the array's [order](ArrayInfo::order). Only the
     /// parts of the file that it needs are read.
     ///
     /// ```

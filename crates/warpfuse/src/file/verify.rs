@@ -19,7 +19,8 @@ impl<R: Read + Seek> Reader<R> {
     ///
     /// `original` is as the source of [`NewArray::with_source`](super::NewArray::with_source), and is
     /// asked for each value twice. `watch` is given each run of positions that has been checked,
-    /// with a function from a position to the original and the decoded value there.
+    /// with a function from a position to the original and the decoded value there. The parts of
+    /// a complex number have a position each.
     ///
     /// # Errors
     /// As for [`read_array_with`](Self::read_array_with), or with the error of `original`.
@@ -66,9 +67,9 @@ impl<R: Read + Seek> Reader<R> {
             ends = counted.fold(ends, |(min, max), value| (min.min(value), max.max(value)));
         }
         let (range, mut bound) = (finder.range().unwrap_or_default(), array.absolute_bound());
-        let mut exact = vec![ends.0, ends.1];
+        let (mut exact, pointwise) = (vec![ends.0, ends.1], array.pointwise_bound().unwrap_or(0.0));
         if self.first_header(name)?.is_some_and(|header| header.guarantee.extremes.is_some()) {
-            return Ok(Promise { bound, fills, range, exact, limits: Some(ends) });
+            return Ok(Promise { bound, pointwise, fills, range, exact, limits: Some(ends) });
         }
         // Frames without extremes took markers for data. That ruined the array if a marker changed,
         // or if it widened the range that a relative bound is a fraction of.
@@ -78,6 +79,6 @@ impl<R: Read + Seek> Reader<R> {
         {
             bound = fraction * (range.1 - range.0);
         }
-        Ok(Promise { bound, fills, range, exact, limits: None })
+        Ok(Promise { bound, pointwise, fills, range, exact, limits: None })
     }
 }

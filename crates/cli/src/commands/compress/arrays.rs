@@ -28,11 +28,11 @@ pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
 fn options_of_each(args: &Args, contents: &Contents) -> Result<Vec<Options>> {
     let has_names = format_of(args.input.path(), ARRAYS)? == Format::Safetensors;
     let names = contents.arrays.iter().filter(|_| has_names).map(|array| array.name.as_str());
-    let options = args.codec.options(&args.predictor);
+    let options = args.codec.options(&args.predictor)?;
     let checkpoint = Checkpoint::new(options.clone(), &args.bound_for, names)
         .map_err(|error| UsageError(format!("--bound-for: {error}; {}", listing(contents))))?;
     let options_of = |NamedArray { name, layout }: &NamedArray| match has_names {
-        true => checkpoint.options_for(name, layout.ty.dtype(), &layout.shape),
+        true => checkpoint.options_for(name, &layout.ty, &layout.shape),
         false => options.clone(),
     };
     contents.arrays.iter().map(|array| checked(options_of(array), array)).collect()

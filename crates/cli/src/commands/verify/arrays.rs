@@ -15,7 +15,7 @@ use crate::{
     output::Output,
     plot::{self, Slice},
     progress::progress_bar,
-    report::{Report, accuracy_json, bound_text, ratio},
+    report::{Bounds, Report, accuracy_json, ratio},
 };
 
 pub fn run(args: &Args, mut archive: Archive, device: DeviceChoice) -> Result<Report> {
@@ -48,18 +48,16 @@ pub fn run(args: &Args, mut archive: Archive, device: DeviceChoice) -> Result<Re
     let mut report = Report::new(json!({ "device": device.to_string(), "ratio": ratio }));
     let mut entries = Vec::new();
     for (array, accuracy) in contents.arrays.iter().zip(&findings) {
-        let info = archive.reader.array(&array.name)?;
-        let (absolute, relative) = (info.absolute_bound(), info.relative_bound());
-        let mut part = Report::new(
-            json!({ "name": array.name, "abs_bound": absolute, "rel_bound": relative }),
-        );
+        let bounds = Bounds::of(archive.reader.array(&array.name)?);
+        let mut part = Report::new(json!({ "name": array.name }));
+        part.extend(bounds.json());
         part.line("array", array);
-        part.line("bound", bound_text(absolute, relative));
-        if accuracy.bound() < absolute {
-            let meant = bound_text(accuracy.bound(), relative);
+        part.line("bound", bounds);
+        if accuracy.bound() < bounds.absolute {
+            let meant = Bounds { absolute: accuracy.bound(), ..bounds };
             part.line("", format_args!("a marker set it, and it should be {meant}"));
         }
-        part.accuracy(accuracy);
+        part.accuracy(accuracy, bounds);
         part.failure = part.failure.take().map(|failure| array.prefix() + &failure);
         entries.push(report.nest(part));
         if contents.arrays.len() > 1 {

@@ -5,8 +5,8 @@ use std::cmp::Ordering;
 use warpfuse_plan::{
     Block,
     block::{
-        FORM_GAP_SHIFT, HEAD_COMMON, HEAD_EXCEPTIONS, HEAD_FORM, HEAD_LOSSLESS, HEAD_OUTER,
-        HEAD_PACKED, HEAD_SECOND_MASK, HEAD_SHARED_EXCEPTION,
+        FORM_GAP_SHIFT, HEAD_COMMON, HEAD_EXCEPTIONS, HEAD_FORM, HEAD_GAP, HEAD_LOSSLESS,
+        HEAD_OUTER, HEAD_PACKED, HEAD_SECOND_MASK, HEAD_SHARED_EXCEPTION,
     },
 };
 
@@ -84,6 +84,10 @@ impl<'a, G: Grid> Decoder<'a, G> {
         if !forms.allows::<CodeOf<G>>(form) {
             return Err(Fault::Form(form));
         }
+        let gap: CodeOf<G> = if head & HEAD_GAP != 0 { reader.read("gap")? } else { Code::ZERO };
+        if gap.signed_lt(Code::ZERO) {
+            return Err(Fault::Gap(gap.to_u64()));
+        }
         let n_bits = self.coder.read(geometry, head, CodeOf::<G>::BITS, &mut reader)?;
 
         // The anchor and the rest of a code are each below 2³⁰, so the code fits 32 bits.
@@ -91,9 +95,9 @@ impl<'a, G: Grid> Decoder<'a, G> {
             && anchor.resize::<u64>().wrapping_add(1 << 30) < 1 << 31;
         let span = if head & HEAD_PACKED != 0 { geometry.len() } else { self.stages.span(block) };
         if is_narrow && form == 0 && self.stages.can_narrow() {
-            self.decode_codes::<u32>(span, (head, form), choice, anchor.resize());
+            self.decode_codes::<u32>(span, (head, form, gap), choice, anchor.resize());
         } else {
-            self.decode_codes(span, (head, form), choice, anchor);
+            self.decode_codes(span, (head, form, gap), choice, anchor);
         }
         if head & HEAD_PACKED != 0 {
             Holes::read(geometry, head, &mut reader)?.unpack(
@@ -116,8 +120,9 @@ impl<'a, G: Grid> Decoder<'a, G> {
     /// Whether a head has only flags that its spec knows, each with those that it needs.
     fn allows(&self, head: u32) -> bool {
         let lossless = if self.stages.predictor.is_lossless() { HEAD_LOSSLESS } else { 0 };
+        let pointwise = if G::IS_POINTWISE { HEAD_GAP } else { 0 };
         let implies = |any: u32, all: u32| head & any == 0 || head & all == all;
-        head & !(HEAD_COMMON | self.coder.head_bits() | lossless) == 0
+        head & !(HEAD_COMMON | self.coder.head_bits() | lossless | pointwise) == 0
             && implies(HEAD_SHARED_EXCEPTION, HEAD_EXCEPTIONS)
             && implies(HEAD_PACKED | HEAD_SECOND_MASK, HEAD_HOLES)
     }
@@ -125,7 +130,7 @@ impl<'a, G: Grid> Decoder<'a, G> {
     fn decode_codes<C: Lane>(
         &mut self,
         span: usize,
-        (head, form): (u32, u32),
+        (head, form, gap): (u32, u32, CodeOf<G>),
         choice: Choice,
         anchor: C,
     ) {
@@ -136,7 +141,7 @@ impl<'a, G: Grid> Decoder<'a, G> {
         if form != 0 {
             forms.undo(form, codes);
         }
-        quantiser.dequantise(codes, head & HEAD_OUTER != 0, &mut *self.values);
+        quantiser.dequantise(codes, (head & HEAD_OUTER != 0, gap), &mut *self.values);
         if form >> FORM_GAP_SHIFT != 0 {
             forms.open_gap(form, &mut self.values[..span]);
         }

@@ -4,7 +4,7 @@ mod lossless;
 
 use warpfuse_plan::{
     Block,
-    block::{HEAD_FORM, HEAD_OUTER},
+    block::{HEAD_FORM, HEAD_GAP, HEAD_OUTER},
 };
 
 use super::{
@@ -46,6 +46,7 @@ struct Draft<C> {
     head: u32,
     anchor: C,
     form: u32,
+    gap: C,
     coded: Coded,
     /// Its size, with its exceptions. It is 0 for an empty block.
     n_words: usize,
@@ -158,7 +159,12 @@ impl<'a, G: Grid> Encoder<'a, G> {
         let n_words = if predictor.is_lossless() {
             self.encode_lossless::<C>(block, exceptions.as_ref(), out)
         } else {
-            let n_given = if exceptions.is_some() { geometry.len() } else { span };
+            if exceptions.is_none() && G::IS_POINTWISE {
+                // The choice of an origin samples every brick.
+                codes[span..geometry.len()].fill(C::ZERO);
+            }
+            let is_full = exceptions.is_some() || G::IS_POINTWISE;
+            let n_given = if is_full { geometry.len() } else { span };
             let reach = Reach { span, n_given, counted: geometry.all_bricks() };
             self.encode_unpacked::<C>(block, exceptions.as_ref(), reach, out)
         };
@@ -191,22 +197,25 @@ impl<'a, G: Grid> Encoder<'a, G> {
     fn draft<C: Lane>(
         &mut self,
         (head, n_words): (u32, usize),
-        reach @ Reach { span, .. }: Reach,
+        reach @ Reach { span, n_given, .. }: Reach,
         clear_unused: impl FnOnce(&mut [C]),
     ) -> Draft<C> {
-        let Stages { geometry, predictor, forms, .. } = self.stages;
+        let Stages { geometry, quantiser, predictor, forms, .. } = self.stages;
         let codes = self.codes.of::<C>();
+        let gap = quantiser.close_gap(&mut codes[..n_given]);
         let form = if predictor.is_lossless() { forms.take(&mut codes[..span]) } else { 0 };
         let (predictor_head, anchor) = predictor.forward(geometry, reach, codes);
         clear_unused(&mut codes[..span]);
         let coded = self.coder.code(geometry, &codes[..span]);
 
-        let head = head | coded.head | if form != 0 { HEAD_FORM } else { 0 };
+        let (has_form, has_gap) = (u32::from(form != 0), u32::from(gap != C::ZERO));
+        let head = head | coded.head | (has_form * HEAD_FORM) | (has_gap * HEAD_GAP);
+        let n_before = 1 + has_form as usize + (1 + has_gap as usize) * words_in::<CodeOf<G>>();
         let n_words = match head == 0 && anchor == C::ZERO {
             true => 0,
-            false => 1 + words_in::<CodeOf<G>>() + usize::from(form != 0) + coded.n_words + n_words,
+            false => n_before + coded.n_words + n_words,
         };
-        Draft { head: head | predictor_head, anchor, form, coded, n_words }
+        Draft { head: head | predictor_head, anchor, form, gap, coded, n_words }
     }
 
     /// Writes all of the latest draft but its exceptions.
@@ -216,6 +225,9 @@ impl<'a, G: Grid> Encoder<'a, G> {
         writer.write(draft.anchor.resize::<CodeOf<G>>());
         if draft.form != 0 {
             writer.write(draft.form);
+        }
+        if draft.gap != C::ZERO {
+            writer.write(draft.gap.resize::<CodeOf<G>>());
         }
         self.coder.write(&self.stages.geometry, draft.coded, &mut writer);
         writer

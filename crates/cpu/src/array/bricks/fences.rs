@@ -59,12 +59,19 @@ impl<G: Grid> Fences<G> {
         if self.is_outside(fill) {
             return;
         }
+        let fill = if self.is_zero(fill) { G::Bits::default() } else { fill };
         let (grid, point, [first, last]) = (self.grid, self.grid.quantise(fill), self.clear);
         if grid.is_less(G::Bits::default(), fill) {
             self.clear[1] = grid.lesser(last, self.point_below(point));
         } else {
             self.clear[0] = grid.greater(first, self.point_above(point));
         }
+    }
+
+    /// Whether a value is 0 or −0, which are on every grid.
+    #[inline(always)]
+    fn is_zero(&self, value: G::Bits) -> bool {
+        self.grid.is_equal(value, G::Bits::default())
     }
 
     fn point_below(&self, point: Point<G::Bits>) -> G::Bits {
@@ -109,14 +116,20 @@ impl<G: Grid> Fences<G> {
         let Some([least, greatest]) = self.extremes else { return value };
         let [for_least, for_greatest] = self.stand_ins;
         let unless_least = if self.grid.is_equal(value, greatest) { for_greatest } else { value };
-        if self.grid.is_equal(value, least) { for_least } else { unless_least }
+        let unless_zero = if self.grid.is_equal(value, least) { for_least } else { unless_least };
+        if G::IS_POINTWISE && self.is_zero(value) { value } else { unless_zero }
     }
 
     /// A decoded value, or the nearer extreme if it lies outside them.
     #[inline(always)]
     pub fn clamp(&self, decoded: G::Bits) -> G::Bits {
         let Some([least, greatest]) = self.extremes else { return decoded };
-        self.grid.lesser(self.grid.greater(decoded, least), greatest)
+        let at_least = match G::IS_POINTWISE {
+            // This way round, −0 stays beside an extreme of 0.
+            true => self.grid.greater(least, decoded),
+            false => self.grid.greater(decoded, least),
+        };
+        self.grid.lesser(at_least, greatest)
     }
 
     #[inline(always)]

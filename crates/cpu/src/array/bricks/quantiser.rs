@@ -151,10 +151,20 @@ impl<G: Grid> Quantiser<G> {
         });
     }
 
-    /// Writes the value of each code.
-    pub fn dequantise<C: Lane>(&self, codes: &[C], has_outer: bool, values: &mut [G::Bits]) {
+    /// See [`Grid::close_gap`].
+    pub fn close_gap<C: Lane>(&self, codes: &mut [C]) -> C {
+        self.grid.close_gap(codes)
+    }
+
+    /// Writes the value of each code of a block that has this gap.
+    pub fn dequantise<C: Lane>(
+        &self,
+        codes: &[C],
+        (has_outer, gap): (bool, CodeOf<G>),
+        values: &mut [G::Bits],
+    ) {
         vectorised!(_ => {
-            let this = *self;
+            let this = Self { grid: self.grid.with_gap(gap), ..*self };
             if has_outer {
                 for (&code, value) in zip(codes, values) {
                     *value = this.clamped(this.grid.value(code.resize()));

@@ -38,10 +38,11 @@ impl<G: Grid> Stages<G> {
     }
 
     /// Whether blocks may be narrow. What an external predictor does may depend on the width, and so
-    /// does the form of floats.
+    /// do the form of floats and their pointwise codes.
     pub fn can_narrow(&self) -> bool {
         let has_float_forms = self.predictor.is_lossless() && self.forms.has_magnitudes;
-        CodeOf::<G>::BITS == u32::BITS || !(self.predictor.is_external() || has_float_forms)
+        CodeOf::<G>::BITS == u32::BITS
+            || !(self.predictor.is_external() || has_float_forms || G::IS_POINTWISE)
     }
 
     /// How many of a block's positions the stages must work on. Only padding follows them.

@@ -29,23 +29,21 @@ class Patterns:
 
     def strictest(self, paths: Sequence[str]) -> str:
         """The first of the paths whose bound keeps those of all the others."""
-        limits = [_limit(self.rule(path)) for path in paths]
-        if None in limits:
-            return paths[limits.index(None)]
-        least = min(filter(None, limits))
-        if any(kind != least[0] for kind, _ in filter(None, limits)):
-            raise ValueError(
-                f"{list(paths)} are one tensor, so they cannot have both an absolute and a "
-                "relative bound"
-            )
-        return paths[limits.index(least)]
+        limits = [_limits(self.rule(path)) for path in paths]
+        for path, own in zip(paths, limits):
+            if all(size <= other.get(kind, 0) for kind, size in own.items() for other in limits):
+                return path
+        raise ValueError(
+            f"{list(paths)} are one tensor, so they cannot have bounds of different kinds, such as "
+            "an absolute and a relative one"
+        )
 
     def check_each_matches(self, paths: Collection[str]) -> None:
         """What writing a file checks, for the names of all the ranks."""
         for pattern, expression in self._expressions.items():
             if not (matches := list(filter(expression.match, paths))):
                 raise ValueError(f"the pattern {pattern!r} of bounds matches no name")
-            if self.bounds[pattern] == EXACT and all(map(_limit, map(self.rule, matches))):
+            if self.bounds[pattern] == EXACT and all(map(_limits, map(self.rule, matches))):
                 raise ValueError(f"the pattern {pattern!r} keeps nothing exact: put it first")
 
 
@@ -56,10 +54,7 @@ def _compile(pattern: object) -> re.Pattern[str]:
     return re.compile(translate(pattern.replace("[", "[[]")))
 
 
-def _limit(rule: object) -> tuple[str, float] | None:
-    """The kind and the size of a bound, unless the rule allows no error."""
-    if isinstance(rule, Mapping):
-        for kind, size in rule.items():
-            if isinstance(size, Real) and float(size) > 0:
-                return str(kind), float(size)
-    return None
+def _limits(rule: object) -> dict[str, float]:
+    """The size of each kind of error that a rule allows."""
+    sizes = rule.items() if isinstance(rule, Mapping) else ()
+    return {str(kind): float(it) for kind, it in sizes if isinstance(it, Real) and float(it) > 0}

@@ -91,3 +91,16 @@ def plain_values(tensor: torch.Tensor) -> torch.Tensor:
     if tensor.requires_grad:
         tensor = tensor.detach()
     return held_tensor(tensor.resolve_conj().resolve_neg())
+
+
+def must_be_exact(array: torch.Tensor | NDArray[Any]) -> bool:
+    """Whether the held form would take a bound that the array does not.
+
+    So it is with the bytes of a type that is not held, and with one complex value, which is a
+    setting like any other single value.
+    """
+    if isinstance(array, np.ndarray):
+        (part, axes), n_values = ndarray_parts(array.dtype), array.size
+    else:
+        (part, axes), n_values = tensor_parts(array.dtype), array.numel()
+    return bool(axes) and (n_values == 1 or part.startswith("uint"))

@@ -30,7 +30,6 @@ _MAX_INLINE_BYTES = 1024
 @dataclass(slots=True)
 class _Array:
     values: object
-    # One complex value stays exact like any other single value, though it has two parts.
     is_exact: bool = False
     paths: list[str] = field(default_factory=list)
     # The nodes that are still to be given the array's name.
@@ -114,7 +113,7 @@ class Encoder:
     def _tensor(self, tensor: torch.Tensor, path: str) -> Node:
         check_tensor(tensor, path)
         if (array := self._arrays.get(key := identity(tensor))) is None:
-            is_exact = tensor.is_complex() and tensor.numel() == 1
+            is_exact = _dtypes.must_be_exact(tensor)
             array = self._arrays[key] = _Array(_dtypes.plain_values(tensor), is_exact)
             self._sources.append(tensor)
         dtype = _dtypes.TORCH_NAMES[tensor.dtype]
@@ -131,7 +130,7 @@ class Encoder:
     def _ndarray(self, values: NDArray[Any], path: str) -> Node:
         node = {"is": "ndarray", "dtype": _numpy_name(values, path)}
         if (array := self._arrays.get(id(values))) is None:
-            is_exact = values.dtype.kind == "c" and values.size == 1
+            is_exact = _dtypes.must_be_exact(values)
             array = self._arrays[id(values)] = _Array(_dtypes.held_ndarray(values), is_exact)
             self._sources.append(values)
         return _refer(array, path, node)

@@ -18,6 +18,7 @@ def compress_into(
     *,
     abs: float | None = None,
     rel: float | None = None,
+    pointwise: float | None = None,
     fill: Fill = None,
     coder: str = "fast",
     exact_extremes: bool = False,
@@ -27,7 +28,7 @@ def compress_into(
     if isinstance(fill, np.ndarray):
         fill = fill.tolist()
     fills = None if fill is None else list(fill) if isinstance(fill, Collection) else [fill]
-    return _compress(x.detach(), frame, abs, rel, fills, coder, exact_extremes, predictor)
+    return _compress(x.detach(), frame, abs, rel, pointwise, fills, coder, exact_extremes, predictor)
 
 
 def decompress_into(
@@ -35,13 +36,14 @@ def decompress_into(
     out: torch.Tensor,
     *,
     lossless: bool | None = None,
+    pointwise: float | None = None,
     coder: str = "fast",
     predictor: str | None = None,
 ) -> torch.Tensor:
     """`warpfuse.decompress_into`, in a form that `torch.compile` can trace. It gives the status."""
     if out.requires_grad and torch.is_grad_enabled():
         raise RuntimeError("out requires a gradient, so write it under torch.no_grad()")
-    return _decompress(frame, out, lossless, coder, predictor)
+    return _decompress(frame, out, lossless, pointwise, coder, predictor)
 
 
 @torch.library.custom_op("warpfuse::compress_into", mutates_args=["frame"])
@@ -50,6 +52,7 @@ def _compress(
     frame: torch.Tensor,
     abs: float | None,
     rel: float | None,
+    pointwise: float | None,
     fill: Sequence[float] | None,
     coder: str,
     exact_extremes: bool,
@@ -60,6 +63,7 @@ def _compress(
         frame,
         abs=abs,
         rel=rel,
+        pointwise=pointwise,
         fill=fill,
         coder=coder,
         exact_extremes=exact_extremes,
@@ -69,10 +73,10 @@ def _compress(
 
 @torch.library.custom_op("warpfuse::decompress_into", mutates_args=["out"])
 def _decompress(
-    frame: torch.Tensor, out: torch.Tensor, lossless: bool | None, coder: str, predictor: str | None
+    frame: torch.Tensor, out: torch.Tensor, lossless: bool | None, pointwise: float | None, coder: str, predictor: str | None
 ) -> torch.Tensor:
     return _decompress_into(
-        frame, out.detach(), lossless=lossless, coder=coder, predictor=predictor
+        frame, out.detach(), lossless=lossless, pointwise=pointwise, coder=coder, predictor=predictor
     )
 
 

@@ -23,7 +23,7 @@ def save(
     """Writes tensors, NumPy arrays and plain Python values, nested in any way, without pickle.
 
     Each array is named by its dotted path, such as "model.0.weight". It is kept exactly unless the
-    first pattern of `bounds` that matches gives it `{"abs": e}` or `{"rel": e}`. A tied tensor is
+    first pattern of `bounds` that matches gives it a bound, as in `warpfuse.save`. A tied tensor is
     stored once, under the strictest bound of its names. Anything else that would need pickle is a
     `TypeError`. Any old file is replaced only once the new one is complete.
     """

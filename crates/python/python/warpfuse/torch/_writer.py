@@ -87,7 +87,7 @@ class StorageWriter(dcp.StorageWriter):
                 content = encoder.encode(_unpickle(data, name), name)
             else:
                 check_tensor(data, name)
-                nbytes, is_exact = data.nbytes, data.is_complex() and data.numel() == 1
+                nbytes, is_exact = data.nbytes, _dtypes.must_be_exact(data)
                 content = contents.add([name], _dtypes.plain_values(data), is_exact=is_exact)
             results.append(WriteResult(item.index, nbytes, Place(file, content)))
         encoder.finish(contents, is_exact=True)

@@ -100,7 +100,7 @@ impl Gpu {
         let (stream, mut tasks) = (stream.as_stream()?, Vec::new());
         let (mut inputs, mut outputs) = (Vec::new(), Vec::new());
         for (frame, descriptor, out) in frames {
-            let geometry = out.fit(&descriptor.spec().dtype().into(), descriptor.shape(), None)?;
+            let (geometry, _) = out.fit_frame(descriptor, None)?;
             let (span, own_stream) = out.into_device_span()?;
             self.follow(own_stream, &stream)?;
             if descriptor.n_values() == 0 {
@@ -142,7 +142,8 @@ impl Gpu {
             (Vec::with_capacity(arrays.len()), Vec::with_capacity(arrays.len()));
         let add_alike = |alike: &[(ArrayView<'a>, &Options)]| {
             let (first, options) = &alike[0];
-            let plain = options.resolve(first.ty.in_frame()?, &first.geometry.shape)?;
+            let shape = &first.geometry.coded(&first.ty).shape;
+            let plain = options.for_frame(&first.ty)?.resolve(first.ty.in_frame()?, shape)?;
             for ((array, _), plain) in alike.iter().zip(iter::repeat_n(plain, alike.len())) {
                 let (task, span) = self.task_to_compress(array, (options, plain), stream)?;
                 tasks.push(task);
@@ -162,7 +163,8 @@ impl Gpu {
         (options, plain): (&Options, (Descriptor, Tolerance)),
         stream: &StreamRef,
     ) -> Result<(Task, DeviceView<'a, u8>)> {
-        let ((span, own_stream), geometry) = (array.device_span()?, &array.geometry);
+        let ((span, own_stream), geometry) =
+            (array.device_span()?, array.geometry.coded(&array.ty));
         self.follow(own_stream, stream)?;
         let values = Memory { len: geometry.span_len, ..Memory::of(&span) };
         let mut sample = OnDevice { gpu: self, values, layout: geometry.layout(), stream };

@@ -160,6 +160,10 @@ fn kind_of(Task { descriptor, .. }: &Task, options: &Options) -> Kind {
     let bits = match options.bound() {
         Bound::Absolute(bound) => bound.to_bits(),
         Bound::Relative(fraction) => (-fraction).to_bits(),
+        // No other bound is NaN.
+        Bound::Pointwise { fraction, absolute } => {
+            !((fraction.to_bits() ^ absolute.to_bits()) >> 12)
+        }
         _ => 0,
     };
     let (spec, magnitude) = (descriptor.spec(), descriptor.raw_len().max(1).ilog2() as u8);

@@ -22,12 +22,12 @@ impl Gpu {
         region: Option<&[Range<usize>]>,
         out: ArrayViewMut,
     ) -> Result<()> {
-        let geometry = out.fit(&descriptor.spec().dtype().into(), descriptor.shape(), region)?;
+        let (geometry, region) = out.fit_frame(descriptor, region)?;
         let (span, stream) = out.into_device_span()?;
         with_element!(descriptor.spec().dtype(), T => {
             let (decoder, mut span) = (self.decompressor::<T>(descriptor)?, span.cast::<T>()?);
             match (region, geometry.view(&mut span)) {
-                (Some(region), view) => decoder.decompress_region(frame, region, view, stream),
+                (Some(region), view) => decoder.decompress_region(frame, &region, view, stream),
                 (None, view) => decoder.decompress(frame, view, stream),
             }
         })
@@ -51,9 +51,9 @@ impl Gpu {
         scratch: &mut impl DeviceSliceMut<u8>,
         status: &mut impl DeviceSliceMut<Status>,
     ) -> Result<()> {
-        let ((span, stream), geometry) = (values.device_span()?, &values.geometry);
+        let ((span, stream), geometry) = (values.device_span()?, values.geometry.coded(&values.ty));
         with_element!(values.ty.in_frame()?, T => {
-            let compressor = self.compressor::<T>(&geometry.shape, options)?;
+            let compressor = self.compressor::<T>(&geometry.shape, &options.for_frame(&values.ty)?)?;
             compressor.enqueue(geometry.view(&span.cast::<T>()?), frame, scratch, status, stream)
         })
     }
@@ -70,7 +70,7 @@ impl Gpu {
         out: ArrayViewMut,
         status: &mut impl DeviceSliceMut<Status>,
     ) -> Result<()> {
-        let geometry = out.fit(&descriptor.spec().dtype().into(), descriptor.shape(), None)?;
+        let (geometry, _) = out.fit_frame(descriptor, None)?;
         let (span, stream) = out.into_device_span()?;
         with_element!(descriptor.spec().dtype(), T => {
             let (decoder, mut span) = (self.decompressor::<T>(descriptor)?, span.cast::<T>()?);

@@ -77,11 +77,12 @@ impl<'a> Resident<'a> {
         self.geometry.is_dense().then_some(Memory { address, len: run.len() })
     }
 
-    /// A segment as a view of its extents, if the box is the whole array and has no gaps.
-    pub fn view_of(&self, segment: Segment) -> Option<(Memory, Layout)> {
+    /// A segment as a view of its points and any components, if the box is the whole array and has no gaps.
+    pub fn view_of(&self, segment: Segment, n_components: usize) -> Option<(Memory, Layout)> {
         let [nz, ny, nx] = segment.array_extents();
         let whole = self.run(0..nz * ny * nx).filter(|it| it.len == self.geometry.span_len)?;
-        let strides = vec![(ny * nx) as isize, nx as isize, 1];
+        let of_points = [ny * nx, nx, n_components].map(|stride| stride as isize);
+        let strides = of_points.into_iter().chain((n_components > 1).then_some(1)).collect();
         Some((whole, Layout::Strided { offset: segment.first(), strides }))
     }
 

@@ -69,7 +69,8 @@ impl<R: Read + Seek> Reader<R> {
         let (mut boxes, mut outs, mut scattered) = (Vec::new(), Vec::new(), Vec::new());
         for (found, view) in views {
             let ArrayLayout { ty, shape, order } = &found.layout;
-            let geometry = view.fit(ty, shape, Some(&found.region))?.in_order(*order);
+            let geometry =
+                view.fit(ty, shape, Some(&found.region))?.in_order(*order).coded(ty).into_owned();
             // This refuses strides that would give two values one place.
             let descriptor = Descriptor::auto(ty.dtype(), &geometry.shape)?;
             Addressing::new(&descriptor, &geometry.layout(), geometry.span_len, Access::Write)?;
@@ -79,7 +80,10 @@ impl<R: Read + Seek> Reader<R> {
                 }
                 Memory::Host(span) => (Out::Sink, Some((span, geometry, ty.dtype()))),
                 Memory::Device(span, gpu, stream) => {
-                    let place = (order.slowest_first(shape), order.slowest_first(&found.region));
+                    let place = (
+                        found.layout.coded_shape(),
+                        ty.coded_region(&order.slowest_first(&found.region)),
+                    );
                     let resident =
                         Resident::to_write((span, gpu, stream), ty.dtype(), geometry, place)?;
                     (Out::Device(resident), None)
@@ -130,8 +134,9 @@ impl<R: Read + Seek> Reader<R> {
                 "the region {region:?} is not inside the shape {shape:?}"
             )));
         }
+        let coded = layout.ty.coded_region(&layout.order.slowest_first(&region));
         let runs =
-            (!region.iter().any(Range::is_empty)).then(|| Runs::new(shape, &region, layout.order));
+            (!coded.iter().any(Range::is_empty)).then(|| Runs::new(&layout.coded_shape(), &coded));
         Ok(Found { entry_idx: self.entry_idx(name)?, layout, region, runs })
     }
 
@@ -196,7 +201,7 @@ impl<R: Read + Seek> Reader<R> {
 impl Found {
     fn raw_len(&self) -> u64 {
         let n_values: usize = self.region.iter().map(Range::len).product();
-        (n_values * self.layout.ty.dtype().size()) as u64
+        (n_values * self.layout.ty.size()) as u64
     }
 
     /// The segments of its `entry` that hold some of the box.

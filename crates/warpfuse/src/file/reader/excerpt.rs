@@ -15,7 +15,7 @@ use warpfuse_plan::{Descriptor, Header, Tiling, index, memory};
 
 use crate::file::{FormatError, Result, pages::PageReader};
 
-/// Every triple is `[z, y, x]`.
+/// Every triple is `[z, y, x]`. It keeps all the components of a point, so its tiling is the joined one.
 pub(super) struct Excerpt {
     whole: Header,
     tiling: Tiling,
@@ -28,7 +28,8 @@ pub(super) struct Excerpt {
 impl Excerpt {
     /// The least excerpt of the frame with the header `whole` that has these `runs` of its values.
     pub(super) fn new(whole: Header, runs: impl Iterator<Item = Range<usize>>) -> Self {
-        let tiling = Tiling::of(&whole.descriptor);
+        let (apart, tiling) =
+            (Tiling::of(&whole.descriptor), Tiling::of(&whole.descriptor).joined());
         let mut is_kept = tiling.counts.map(|n_layers| vec![false; n_layers]);
         for (first, len) in runs.flat_map(|run| rows(&tiling, run)) {
             for (axis, len) in [1, 1, len].into_iter().enumerate() {
@@ -43,7 +44,9 @@ impl Excerpt {
             let kept: Vec<_> = (0..tiling.counts[axis]).filter(|&at| is_kept[axis][at]).collect();
             match kept[..] {
                 // A frame drops an axis of extent 1, which would turn its blocks.
-                [last] if last > 0 && thickness(axis, last) == 1 => vec![last - 1, last],
+                [last] if last > 0 && apart.extents[axis] == last * apart.block[axis] + 1 => {
+                    vec![last - 1, last]
+                }
                 _ => kept,
             }
         });
@@ -74,7 +77,8 @@ impl Excerpt {
         pages: &mut PageReader<impl Read + Seek>,
         frame_at: u64,
     ) -> Result<Vec<u8>> {
-        let descriptor = Descriptor::new(self.whole.descriptor.spec().clone(), &self.extents)?;
+        let shape = Tiling::of(&self.whole.descriptor).shape_of(self.extents);
+        let descriptor = Descriptor::new(self.whole.descriptor.spec().clone(), &shape)?;
         self.assemble(pages, frame_at, descriptor, 0..)
     }
 
@@ -117,7 +121,9 @@ impl Excerpt {
     fn blocks(&self) -> impl Iterator<Item = usize> {
         let ([zs, ys, xs], [_, ny, nx]) = (&self.layers, self.tiling.counts);
         let rows = zs.iter().flat_map(move |z| ys.iter().map(move |y| z * ny + y));
-        rows.flat_map(move |row| xs.iter().map(move |x| row * nx + x))
+        let n_components = self.whole.descriptor.spec().n_components();
+        let joined = rows.flat_map(move |row| xs.iter().map(move |x| row * nx + x));
+        joined.flat_map(move |idx| idx * n_components..(idx + 1) * n_components)
     }
 
     /// Where each block of the whole frame starts in the file, and where the last one ends.
@@ -129,9 +135,10 @@ impl Excerpt {
         let [index_at, payload_at, end] =
             [self.whole.index_at(), self.whole.payload_at(), self.whole.frame_len]
                 .map(|offset| frame_at + offset as u64);
-        let mut offsets = vec![payload_at];
-        memory::reserve(&mut offsets, self.tiling.n_blocks())?;
-        for size in index::block_words(pages.read(index_at..payload_at)?, self.tiling.n_blocks()) {
+        let (mut offsets, n_blocks) =
+            (vec![payload_at], Tiling::of(&self.whole.descriptor).n_blocks());
+        memory::reserve(&mut offsets, n_blocks)?;
+        for size in index::block_words(pages.read(index_at..payload_at)?, n_blocks) {
             offsets.push(offsets[offsets.len() - 1] + 4 * u64::from(size));
         }
         if offsets.last() != Some(&end) {

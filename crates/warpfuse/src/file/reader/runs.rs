@@ -2,7 +2,7 @@
 
 use std::{iter, ops::Range};
 
-use warpfuse_plan::file::{Order, Segment};
+use warpfuse_plan::file::Segment;
 
 /// A box that is not empty.
 pub(super) struct Runs {
@@ -12,11 +12,9 @@ pub(super) struct Runs {
 }
 
 impl Runs {
-    pub(super) fn new(shape: &[usize], region: &[Range<usize>], order: Order) -> Self {
-        let mut axes: Vec<_> = shape.iter().copied().zip(region.iter().cloned()).collect();
-        if order == Order::RowMajor {
-            axes.reverse();
-        }
+    /// The axes go slowest first.
+    pub(super) fn new(shape: &[usize], region: &[Range<usize>]) -> Self {
+        let axes: Vec<_> = shape.iter().copied().zip(region.iter().cloned()).rev().collect();
         let n_whole = axes.iter().take_while(|(extent, range)| range.len() == *extent).count();
         let run_len = axes.iter().take(n_whole + 1).map(|(_, range)| range.len()).product();
         Self { axes, run_len }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 use warpfuse_codegen::array::Pass;
 use warpfuse_plan::file::{Segment, check_frame};
-use warpfuse_plan::{Header, Layout, with_element};
+use warpfuse_plan::{Header, Layout, Tiling, with_element};
 
 use super::{excerpt::Excerpt, runs::Runs};
 use crate::array::untyped::values_in_mut;
@@ -201,5 +201,7 @@ fn place_on_gpu((part, header): (&Part, &Header)) -> Option<(Memory, Layout)> {
     if run.len() == part.segment.n_values() {
         return Some((resident.run(first..first + run.len())?, Layout::Dense));
     }
-    resident.view_of(part.segment).filter(|_| header.descriptor.shape() == part.segment.extents())
+    let shape = Tiling::of(&header.descriptor).shape_of(part.segment.extents());
+    let is_boxed = header.descriptor.shape() == shape;
+    resident.view_of(part.segment, header.descriptor.spec().n_components()).filter(|_| is_boxed)
 }

@@ -87,12 +87,12 @@ impl<W: Write> Writer<W> {
     fn check_can_add_all(&self, arrays: &[NewArray]) -> Result<()> {
         let mut names = HashSet::new();
         self.check_unbroken()?;
-        for array @ NewArray { name, layout, options, .. } in arrays {
+        for NewArray { name, layout, options, .. } in arrays {
             self.check_can_add(name)?;
             if !names.insert(name) {
                 return Err(name_is_taken(name));
             }
-            match options.descriptor(array.dtype(), &layout.order.slowest_first(&layout.shape)) {
+            match options.descriptor(&layout.ty, &layout.order.slowest_first(&layout.shape)) {
                 Err(Error::Codec(CodecError::InvalidArgument(fault))) if !name.is_empty() => {
                     Err(CodecError::InvalidArgument(format!("{name:?}: {fault}")))?;
                 }

@@ -1,7 +1,7 @@
 //! What is decided for a whole array before its first segment is compressed.
 
 use warpfuse_plan::file::{Segment, Segmentation, describe_array, segmentation_of};
-use warpfuse_plan::{Layout, Tolerance, with_element};
+use warpfuse_plan::{Layout, Tiling, Tolerance, with_element};
 
 use crate::array::choice::{OnHost, Sample};
 use crate::array::untyped::values_in;
@@ -13,8 +13,10 @@ pub(super) struct Plan {
     pub array: ArrayInfo,
     /// The caller's options, with an absolute bound.
     options: Options,
-    /// The same with the predictor that a sample chose.
+    /// The same with the predictor and the components that a sample chose.
     plain: Options,
+    /// That of the whole array.
+    tiling: Tiling,
     /// Slowest axis first.
     shape: Vec<usize>,
 }
@@ -30,13 +32,13 @@ impl Plan {
     ) -> Result<Self> {
         // Each segment keeps its own extremes, among which are those of the whole array.
         let options = asked.clone().with_exact_extremes().absolute(range);
-        let plain = options.clone().with_predictor(options.sampled_predictor(&shape, read)?);
+        let plain = options.sampled(&shape, read)?;
         let (descriptor, tolerance) = plain.resolve(T::DTYPE, &shape)?;
         // `max` chooses for each segment, so segments keep the most axes that it might use.
         let widest = options.rivals(&descriptor, &tolerance).pop().unwrap_or(descriptor);
         let guarantee = tolerance.guarantee();
         let array = describe_array(&widest, order, asked.bound(), &guarantee, segment_len);
-        Ok(Self { array, options, plain, shape })
+        Ok(Self { array, options, plain, tiling: Tiling::of(&widest), shape })
     }
 
     pub fn dtype(&self) -> DType {
@@ -82,7 +84,8 @@ impl Plan {
     }
 
     fn resolve(&self, segment: Segment) -> Result<(Descriptor, Tolerance)> {
-        let (extents, is_whole) = (segment.extents(), self.segmentation().n_segments() == 1);
+        let extents = self.tiling.shape_of(segment.extents());
+        let is_whole = self.segmentation().n_segments() == 1;
         self.plain.resolve(self.dtype(), if is_whole { &self.shape } else { &extents })
     }
 }

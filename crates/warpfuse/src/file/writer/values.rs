@@ -53,7 +53,7 @@ impl<'a> NewArray<'a> {
         let is_turned = view.geometry.in_order(Order::ColumnMajor).is_dense();
         let order = if is_turned { Order::ColumnMajor } else { Order::RowMajor };
         let layout = ArrayLayout::new(view.ty.clone(), view.geometry.shape.clone(), order);
-        let geometry = view.geometry.in_order(layout.order);
+        let geometry = view.geometry.in_order(layout.order).coded(&view.ty).into_owned();
         let values = match view.span {
             Memory::Host(span) => Values::Host(span, geometry),
             Memory::Device(span, gpu, stream) => {
@@ -114,7 +114,7 @@ impl<'a> NewArray<'a> {
                 threads::install(|| self.read_in_pieces(first * size_of::<T>(), cast_slice_mut(run)))?;
                 Ok(check()?)
             };
-            Source::new(read, self.layout.shape.iter().product(), 0)?.range(fills)
+            Source::new(read, self.layout.coded_shape().iter().product(), 0)?.range(fills)
         });
         self.drop_copy();
         range
@@ -122,10 +122,10 @@ impl<'a> NewArray<'a> {
 
     /// Chooses the predictor from a sample of the values, and cuts the array into segments.
     pub(super) fn plan(&self, range: Option<(f64, f64)>, segment_len: usize) -> Result<Plan> {
-        let ArrayLayout { shape, order, .. } = &self.layout;
+        let (shape, order) = (self.layout.coded_shape(), self.layout.order);
         let plan = with_element!(self.dtype(), T => {
             let read = |patch, values: &mut [T]| self.read_patch(patch, cast_slice_mut(values));
-            Plan::new((order.slowest_first(shape), *order), &self.options, (range, segment_len), read)
+            Plan::new((shape, order), &self.options, (range, segment_len), read)
         });
         self.drop_copy();
         plan

@@ -1,8 +1,8 @@
-//! The grid of integers, and of floats when the bound is 0.
+//! The grid of any type when the bound allows no error.
 
-use warpfuse_plan::{DType, Number};
+use warpfuse_plan::{DType, Guarantee, Number};
 
-use super::{Grid, NARROW_BITS, Point};
+use super::{Grid, Point, fits_narrow};
 use crate::{
     Code,
     bits::Bits,
@@ -68,7 +68,7 @@ impl<B: Bits> Grid for Exact<B> {
     type Bits = B;
     const IS_EXACT: bool = true;
 
-    fn lossy(_: DType, _: f64) -> Option<Self> {
+    fn lossy(_: DType, _: &Guarantee) -> Option<Self> {
         None
     }
 
@@ -95,8 +95,7 @@ impl<B: Bits> Grid for Exact<B> {
     #[inline(always)]
     fn quantise_narrow(&self, value: B) -> (u32, B::Code) {
         let code = self.code(value);
-        let fits = size_of::<B>() < 8 || (code ^ sign_mask(code)) >> NARROW_BITS == B::Code::ZERO;
-        (code.resize(), mask_if(fits & self.is_finite(value)))
+        (code.resize(), mask_if(fits_narrow::<B>(code) & self.is_finite(value)))
     }
 
     #[inline(always)]

@@ -1,6 +1,6 @@
 //! The grid of f16 and bf16 when the bound is not 0, in integer arithmetic on their bits.
 
-use warpfuse_plan::{DType, Number};
+use warpfuse_plan::{DType, Guarantee, Number};
 
 use super::{Grid, Point};
 use crate::code::{mask_if, negate_if, sign_mask};
@@ -35,7 +35,7 @@ impl Halves {
 impl Grid for Halves {
     type Bits = u16;
 
-    fn lossy(dtype: DType, bound: f64) -> Option<Self> {
+    fn lossy(dtype: DType, &Guarantee { bound, .. }: &Guarantee) -> Option<Self> {
         let Number::Float(float) = Number::of(dtype) else { return None };
         (bound > 0.0).then(|| {
             let mantissa_bits = float.mantissa_bits();

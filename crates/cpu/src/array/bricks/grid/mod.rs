@@ -4,16 +4,27 @@
 
 mod exact;
 mod halves;
+mod integers;
+mod odd_step;
+mod pointwise;
 mod steps;
 
-use warpfuse_plan::DType;
+use warpfuse_plan::{DType, Guarantee};
 
-pub(crate) use self::{exact::Exact, halves::Halves, steps::Steps};
-use crate::{bits::Bits, simd::Lane};
+pub(crate) use self::{
+    exact::Exact, halves::Halves, integers::Integers, pointwise::Pointwise, steps::Steps,
+};
+use crate::{Code, bits::Bits, code::sign_mask, simd::Lane};
 
 /// Narrow codes are below 2 to this power. A residual sums up to 64 of them, and a cost four
 /// residuals, which then fits 32 bits.
 pub(crate) const NARROW_BITS: u32 = 24;
+
+/// Whether the code of such a value is as good in 32 bits.
+#[inline(always)]
+fn fits_narrow<B: Bits>(code: B::Code) -> bool {
+    size_of::<B>() < 8 || (code ^ sign_mask(code)) >> NARROW_BITS == B::Code::ZERO
+}
 
 /// The code of a grid's values.
 pub(crate) type CodeOf<G> = <<G as Grid>::Bits as Bits>::Code;
@@ -23,10 +34,13 @@ pub(crate) trait Grid: Copy + Sync + 'static {
     type Bits: Bits;
     /// Whether every value has a code of its own.
     const IS_EXACT: bool = false;
+    /// Whether its blocks have gaps, and −0 may have a code of its own.
+    const IS_POINTWISE: bool = false;
 
-    /// The grid for a finite bound that is at least 0, or `None` if that needs [`Exact`].
-    fn lossy(dtype: DType, bound: f64) -> Option<Self>;
+    /// The grid for the bounds of a checked header, or `None` if they need [`Exact`].
+    fn lossy(dtype: DType, guarantee: &Guarantee) -> Option<Self>;
 
+    /// Whether a value has a code, as all finite ones do but the very greatest of a pointwise grid.
     fn is_finite(&self, value: Self::Bits) -> bool;
 
     /// Whether `a < b`, for finite values.
@@ -73,6 +87,17 @@ pub(crate) trait Grid: Copy + Sync + 'static {
     #[inline(always)]
     fn inner_value<C: Lane>(&self, code: C) -> Self::Bits {
         self.value(code.resize())
+    }
+
+    /// Moves a pointwise block's codes toward 0, until only zeros lie before the least. Returns the *gap*:
+    /// how far they moved.
+    fn close_gap<C: Lane>(&self, _codes: &mut [C]) -> C {
+        C::ZERO
+    }
+
+    /// The grid that decodes codes which have moved so.
+    fn with_gap(self, _gap: CodeOf<Self>) -> Self {
+        self
     }
 }
 

@@ -1,6 +1,6 @@
 //! The grid of f32 and f64 when the bound is not 0.
 
-use warpfuse_plan::DType;
+use warpfuse_plan::{DType, Guarantee};
 
 use super::{Grid, NARROW_BITS, Point};
 use crate::{
@@ -33,10 +33,10 @@ pub(crate) struct Steps<F: Float> {
 impl<F: Float> Grid for Steps<F> {
     type Bits = F::Code;
 
-    fn lossy(dtype: DType, bound: f64) -> Option<Self> {
+    fn lossy(dtype: DType, guarantee: &Guarantee) -> Option<Self> {
         let (m, x) = (F::MANTISSA_BITS, F::MAX_EXPONENT);
         let (zero, one) = (F::Code::ZERO, F::Code::ONE);
-        let bound = toward_zero::<F>(bound).lesser(power_of_two(x - 3));
+        let bound = toward_zero::<F>(guarantee.bound).lesser(power_of_two(x - 3));
         let threshold = |exponent| floor2((bound * power_of_two(exponent)).lesser(power_of_two(x)));
 
         let own_from = threshold(m + 1);

@@ -4,6 +4,7 @@ use std::mem::take;
 
 use warpfuse_plan::block::{
     AXIS_BONUS, FIRST_ORDER_BONUS, HEAD_FIRST_AXES_SHIFT, HEAD_ORIGIN, HEAD_SECOND_AXES_SHIFT,
+    ORDER_MARGIN,
     Origin::{self, Centre, Greatest, Least, Peak},
     SMOOTH_MARGIN,
 };
@@ -11,7 +12,7 @@ use warpfuse_plan::block::{
 use super::{
     Axes, Reach,
     cost::Samples,
-    origin,
+    origin::{self, Origins},
     sweep::{Direction, Forward, Inverse, sweep, sweep_first_column},
 };
 use crate::{
@@ -63,7 +64,7 @@ impl Choice {
 /// Returns the choice and the anchor.
 pub(super) fn forward<C: Lane>(
     geometry: &Geometry,
-    is_lossless: bool,
+    origins: Origins,
     Reach { span, n_given, counted }: Reach,
     codes: &mut [C; MAX_LEN],
 ) -> (Choice, C) {
@@ -77,11 +78,12 @@ pub(super) fn forward<C: Lane>(
     let cost_of = |axes: Axes| costs[axes.0 as usize] - AXIS_BONUS * axes.len();
     let first = all.subsets().min_by_key(|&axes| cost_of(axes)).unwrap_or(all);
 
-    let block = &mut codes[..span];
-    if is_lossless
-        && let Some((origin, from)) = origin::choose(geometry, block, counted, cost_of(first))
+    let has_order = cost_of(first) + ORDER_MARGIN <= cost_of(Axes::NONE);
+    if (origins == Origins::All || origins == Origins::Peak && !has_order)
+        && let Some((origin, from)) =
+            origin::choose(geometry, origins, &codes[..n_given], counted, cost_of(first))
     {
-        origin::forward(origin, from, block);
+        origin::forward(origin, from, &mut codes[..span]);
         return (Choice::From(origin), from);
     }
 

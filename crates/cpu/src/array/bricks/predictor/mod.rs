@@ -10,6 +10,7 @@ use std::mem::take;
 use warpfuse_plan::{Error, Prediction, Result, WarpFusionSpec, block::HEAD_ADAPTIVE};
 
 pub(crate) use self::adaptive::Choice;
+use self::origin::Origins;
 use self::sweep::{Forward, Inverse, sweep};
 use super::geometry::{Geometry, MAX_LEN, Row, mask_where};
 use crate::{
@@ -41,7 +42,7 @@ impl Reach {
 pub(crate) enum Predictor {
     None,
     Lorenzo,
-    Adaptive { is_lossless: bool },
+    Adaptive(Origins),
     External(PredictorTwin),
 }
 
@@ -69,7 +70,7 @@ impl Predictor {
             (_, Some(_)) => refuse("is built in, and takes no twin"),
             (Prediction::None, None) => Ok(Self::None),
             (Prediction::Lorenzo, None) => Ok(Self::Lorenzo),
-            (Prediction::Adaptive, None) => Ok(Self::Adaptive { is_lossless: spec.is_lossless() }),
+            (Prediction::Adaptive, None) => Ok(Self::Adaptive(Origins::of(spec))),
         }
     }
 
@@ -78,11 +79,11 @@ impl Predictor {
     }
 
     pub fn is_lossless(&self) -> bool {
-        matches!(self, Self::Adaptive { is_lossless: true })
+        matches!(self, Self::Adaptive(Origins::All))
     }
 
     fn is_adaptive(&self) -> bool {
-        matches!(self, Self::Adaptive { .. })
+        matches!(self, Self::Adaptive(_))
     }
 
     /// Replaces codes with what the coder holds. Returns the predictor's bits of the head, and the anchor.
@@ -98,8 +99,8 @@ impl Predictor {
             Self::Lorenzo => {
                 sweep::<C, Forward>(extents, Axes::spanned_by(extents), extents[1], block);
             }
-            Self::Adaptive { is_lossless } => {
-                let (choice, anchor) = adaptive::forward(geometry, is_lossless, reach, codes);
+            Self::Adaptive(origins) => {
+                let (choice, anchor) = adaptive::forward(geometry, origins, reach, codes);
                 return (choice.head(), anchor);
             }
             Self::External(twin) => (C::transforms(&twin).forward)(block),
@@ -127,7 +128,7 @@ impl Predictor {
         }
         block[0] = anchor;
         match self {
-            Self::None | Self::Adaptive { .. } => {}
+            Self::None | Self::Adaptive(_) => {}
             Self::Lorenzo => {
                 sweep::<C, Inverse>(extents, Axes::spanned_by(extents), extents[1], block);
             }

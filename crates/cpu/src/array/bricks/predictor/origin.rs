@@ -1,5 +1,6 @@
-//! Counting a lossless block's codes from one origin, which suits values that have no order.
+//! Counting a block's codes from one origin, which suits values that have no order.
 
+use warpfuse_plan::WarpFusionSpec;
 use warpfuse_plan::block::{CENTRE_PENALTY, MAX_CENTRED_RANGE, Origin, SAMPLES};
 
 use super::cost::cost_of;
@@ -10,9 +11,29 @@ use crate::{
     simd::vectorised,
 };
 
+/// The origins that a spec's encoder tries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Origins {
+    None,
+    /// Only the peak, and only where differences gain little.
+    Peak,
+    All,
+}
+
+impl Origins {
+    pub(super) fn of(spec: &WarpFusionSpec) -> Self {
+        match (spec.is_lossless(), spec.is_pointwise()) {
+            (true, _) => Self::All,
+            (false, true) => Self::Peak,
+            (false, false) => Self::None,
+        }
+    }
+}
+
 /// The cheapest origin for a whole block's codes, and its code, if it costs less than `to_beat`.
 pub(super) fn choose<C: Code>(
     geometry: &Geometry,
+    origins: Origins,
     codes: &[C],
     counted: u32,
     to_beat: u32,
@@ -36,7 +57,7 @@ pub(super) fn choose<C: Code>(
         let below_peak = totals(&samples, |code| peak.wrapping_sub(magnitude(code)));
         offer(Origin::Peak, peak, cost_of(&below_peak, counted));
         // In a wider range the totals would wrap.
-        if range < sign_bit::<C>() >> 1 {
+        if origins == Origins::All && range < sign_bit::<C>() >> 1 {
             let below = totals(&samples, |code| greatest.wrapping_sub(code));
             let above = totals(&samples, |code| code.wrapping_sub(least));
             offer(Origin::Greatest, greatest, cost_of(&below.map(|total| total >> 1), counted));

@@ -1,4 +1,4 @@
-// Exact values often have no order, and then differences only widen them. Such a block counts its codes
+// Values often have no order, and then differences only widen them. Such a block counts its codes
 // from one *origin* instead: their peak magnitude, their greatest, their least or their centre.
 #pragma once
 #include "array/samples.cuh"
@@ -8,8 +8,8 @@ namespace warpfuse {
 template <class Shape>
 struct Origin {
   // The whole warp calls it. If some origin costs less than `to_beat`, it counts the codes from the
-  // cheapest, and returns its bits of the head. Otherwise it returns 0.
-  template <class Code>
+  // cheapest, and returns its bits of the head. Otherwise it returns 0. It tries the peak, or all.
+  template <bool TRIES_ALL, class Code>
   static WF_DEVICE u32 warp_try(Code (&brick)[32], Code& anchor, u32 to_beat, bool counts) {
     constexpr Code SIGN = Code(1) << (8 * sizeof(Code) - 1);
     auto low = to_signed(brick[0]), high = low;
@@ -30,7 +30,7 @@ struct Origin {
     };
     offer(FROM_PEAK, peak, total(brick, [&](Code code) { return peak - (code ^ sign_mask(code)); }), 0);
     // In a wider range the totals would wrap.
-    if (const Code range = greatest - least; range < SIGN / 2) {
+    if (const Code range = greatest - least; TRIES_ALL && range < SIGN / 2) {
       const Code above = total(brick, [&](Code code) { return code - least; });
       offer(FROM_GREATEST, greatest, (4 * range - above) / 2, 0);
       offer(FROM_LEAST, least, above / 2, 0);
@@ -44,7 +44,7 @@ struct Origin {
     if (best == 4 * to_beat) return 0;
 
     anchor = chosen;
-    const u32 origin = best % 4;
+    const u32 origin = TRIES_ALL ? best % 4 : FROM_PEAK;
     if (origin == FROM_PEAK) {
       reflect(brick, anchor);
     } else if (origin == FROM_CENTRE) {

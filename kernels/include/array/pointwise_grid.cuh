@@ -1,0 +1,141 @@
+// The grid of floats under a pointwise bound. `Uniform` is their grid under an absolute one.
+//
+// A float's bits are nearly its logarithm, so equal steps in the bits give equal relative errors. Below
+// the *knee*, the steps are equal in value instead: as long as the absolute bound allows, or else so short
+// that subnormal numbers are exact.
+//
+// Many codes lie between zero's and that of a block's least magnitude. A block leaves that *gap* out.
+#pragma once
+#include "array/float_grid.cuh"
+#include "array/half_grid.cuh"
+#include "array/odd_step.cuh"
+
+namespace warpfuse {
+
+template <class Uniform>
+struct PointwiseGrid {
+  using Bits = typename Uniform::Bits;
+  using Word = typename Uniform::Word;
+  using Key = typename Uniform::Key;
+  using Surveyed = Uniform;
+  static constexpr bool IS_FLOAT = true, HAS_MAGNITUDES = true, TAKES_BOUND = true, IS_POINTWISE = true;
+  static constexpr i32 MANTISSA_BITS = Uniform::MANTISSA_BITS;
+
+  OddStep<Word> high_step, low_step;
+  Word knee, knee_code;
+  Word negative_zero_code;  // A negative value's code is this less its magnitude's.
+  Word last_point;          // The greatest magnitude on the grid. Greater ones are exceptions.
+
+  static WF_DEVICE PointwiseGrid of(f64 absolute_bound, f64 fraction) {
+    const Word reach = Word(multiply(fraction, power_of_two<f64>(M)));
+    const Word high = 2 * min(reach, (Word(1) << (M - 1)) - 1) + 1;
+    PointwiseGrid grid{OddStep<Word>::of(high), OddStep<Word>::of(1), BINADE, BINADE, ~Word(0)};
+    if (absolute_bound >= power_of_two<f64>(-1022)) grid.add_floor(absolute_bound);
+    grid.last_point = GREATEST - (GREATEST - grid.knee) % high;
+    return grid;
+  }
+
+  static WF_DEVICE Key key_of(Word bits) { return Uniform::key_of(bits); }
+  static WF_DEVICE Key infinite_key() { return Uniform::infinite_key(); }
+  static WF_DEVICE Word bits_of(Key key) { return Uniform::bits_of(key); }
+
+  WF_DEVICE bool is_exact() const { return false; }
+  WF_DEVICE bool is_far(Word bits) const { return !is_plain(bits); }
+  WF_DEVICE bool is_plain(Word bits) const { return magnitude(key_of(bits)) <= key_of(last_point); }
+  WF_DEVICE Interval<Key> plain_keys() const { return {-key_of(last_point), key_of(last_point)}; }
+
+  // The whole warp turns a block's plain values into codes, closes their gap, and returns it.
+  WF_DEVICE Word warp_encode(Word (&brick)[32]) const {
+    const Word least = warp_least(brick, [](Word bits) { return bits & ~SIGN; });
+    if (least >= knee) {
+      // Counting steps from the point before the least one's closes the gap, and leaves zeros below 0.
+      const Word n_past_knee = high_step.nearest(least - knee) - 1;
+      const Word start = knee + n_past_knee * high_step.size;
+      WF_UNROLL for (Word& slot : brick) {
+        const Word distance = Word(max(to_signed(Word((slot & ~SIGN) - start)), to_signed(Word(0))));
+        slot = mirrored(high_step.nearest(distance), slot & SIGN);
+      }
+      return knee_code + n_past_knee;
+    }
+    // The sign waits in the top bit, which no number of steps has.
+    WF_UNROLL for (Word& slot : brick) slot = steps_to(slot & ~SIGN) | (slot & SIGN ? TOP : 0);
+    const Word gap = max(warp_least(brick, [](Word slot) { return slot & ~TOP; }), Word(1)) - 1;
+    WF_UNROLL for (Word& slot : brick) slot = mirrored(max(slot & ~TOP, gap) - gap, slot & TOP);
+    return gap;
+  }
+
+  WF_DEVICE Point<Word> encode(Word bits) const {
+    const Word code = mirrored(steps_to(bits & ~SIGN), bits & SIGN);
+    return {code, decode_any(code), is_far(bits), false, false};
+  }
+
+  // `gap` must not have its top bit set.
+  WF_DEVICE Word decode_any(Word code, Word gap = 0) const {
+    const Word n_stored = mirrored(code, code & TOP), n_steps = n_stored != 0 ? n_stored + gap : 0;
+    const Key low = add(to_float(Word(to_bits(rounder()) + n_steps * low_step.size)), -rounder());
+    const Word high = knee + (n_steps - knee_code) * high_step.size;
+    return with_sign_of(code, n_steps < knee_code ? to_bits(low) >> N_EXTRA_BITS : high);
+  }
+
+  WF_DEVICE void decode(Word (&brick)[32], Word gap) const {
+    if (gap + 1 >= knee_code) {
+      const Word start = knee + (gap - knee_code) * high_step.size;
+      WF_UNROLL for (Word& slot : brick) {
+        const Word n_stored = mirrored(slot, slot & TOP);
+        slot = with_sign_of(slot, n_stored != 0 ? start + n_stored * high_step.size : 0);
+      }
+    } else {
+      WF_UNROLL for (Word& slot : brick) slot = decode_any(slot, gap);
+    }
+  }
+
+ private:
+  static constexpr i32 M = MANTISSA_BITS, X = (1 << (8 * sizeof(Bits) - 2 - M)) - 1;
+  // The bits of mantissa that a key has more than a value.
+  static constexpr i32 N_EXTRA_BITS = Float<Key>::MANTISSA_BITS - M;
+  static constexpr Word SIGN = Uniform::SIGN, TOP = Word(1) << (8 * sizeof(Word) - 1);
+  static constexpr Word BINADE = Word(1) << M, GREATEST = (2 * X + 1) * BINADE - 1;
+
+  // Moves the knee up to where a high step is over twice the bound, and takes the longest low step that
+  // keeps the bound.
+  WF_DEVICE void add_floor(f64 bound) {
+    const i64 bits = to_signed(to_bits(bound));
+    // The difference of two floats' bits starts with the exponent of their quotient.
+    const i32 of_quotient = i32((bits - to_signed(to_bits(f64(high_step.size)))) >> 52);
+    const i32 greatest = min(2 * X - 1, 2 * i32(Float<Key>::MAX_EXPONENT) - 1 - N_EXTRA_BITS);
+    const i32 exponent = min(max(of_quotient + 2 + X + M, 1), greatest);
+    const i32 shift = min(max(1074 + exponent - X - M - i32(bits >> 52), 0), 63);
+    const u64 twice_the_bound = (u64(bits) % (1ull << 52) + (1ull << 52)) >> shift;
+    low_step = OddStep<Word>::of(Word(min(max(twice_the_bound, u64(1)), u64(high_step.size)) - 1) | 1);
+    knee = exponent * BINADE;
+    knee_code = low_step.reaching(BINADE);
+    negative_zero_code = 0;
+  }
+
+  // Adding it to a magnitude below the knee leaves that in the low bits, in units of the knee's last place.
+  WF_DEVICE Key rounder() const { return to_float(Word((knee + N_EXTRA_BITS * BINADE) << N_EXTRA_BITS)); }
+
+  WF_DEVICE Word steps_to(Word size) const {
+    const Word units = to_bits(add(to_float(Word(size << N_EXTRA_BITS)), rounder())) - to_bits(rounder());
+    return size < knee ? low_step.nearest(units) : knee_code + high_step.nearest(size - knee);
+  }
+
+  // Turns a magnitude's code into that of a value with a sign, or back.
+  WF_DEVICE Word mirrored(Word code, bool is_negative) const {
+    return is_negative ? negative_zero_code - code : code;
+  }
+
+  static WF_DEVICE Word with_sign_of(Word code, Word size) {
+    return (size & (SIGN - 1)) | (code >> 8 * (sizeof(Word) - sizeof(Bits)) & SIGN);
+  }
+
+  // The least size in a block but 0, or 0 if there is no other.
+  template <class Size>
+  static WF_DEVICE Word warp_least(const Word (&brick)[32], Size size) {
+    Word before_least = ~Word(0);
+    WF_UNROLL for (Word slot : brick) before_least = min(before_least, Word(size(slot) - 1));
+    return -warp_max(Word(~before_least));
+  }
+};
+
+}  // namespace warpfuse
