@@ -199,7 +199,8 @@ fn cached_module(spec: &WarpFusionSpec, takes_list: bool) -> Arc<Module> {
     type Slot = Arc<OnceLock<Arc<Module>>>;
     static MODULES: LazyLock<Mutex<HashMap<(WarpFusionSpec, bool), Slot>>> =
         LazyLock::new(Mutex::default);
-    let slot = Arc::clone(MODULES.lock().unwrap().entry((spec.clone(), takes_list)).or_default());
+    let key = (spec.clone().with_components(1).unwrap(), takes_list);
+    let slot = Arc::clone(MODULES.lock().unwrap().entry(key).or_default());
     Arc::clone(slot.get_or_init(|| {
         let source = if takes_list { array::list_source } else { array::source };
         let source = source(spec, &Kernel::ALL, Some(interleaved::CUDA)).unwrap();

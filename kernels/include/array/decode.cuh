@@ -29,8 +29,8 @@ WF_DEVICE void decode_codes(const Params& params, const Buffers& buffers, u32 he
       Grid::decode(brick, bound, head & HEAD_OUTER);
     } else {
       const Grid grid = Grid::of(bound);
-      WF_UNROLL for (Word& slot : brick) slot = grid.decode_any(slot);
-      needs_clamp = needs_clamp && !grid.is_exact();
+      if (grid.is_exact()) return;
+      WF_UNROLL for (u32 slot = 0; slot < 32; slot++) brick[slot] = grid.decode_any(brick[slot]);
     }
     if (needs_clamp) extremes().clamp(brick);
   } else {

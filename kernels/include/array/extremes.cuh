@@ -35,14 +35,14 @@ struct Extremes {
   }
 
   WF_DEVICE void clamp(Word (&brick)[32]) const {
-    WF_UNROLL for (Word& slot : brick) slot = clamp(slot);
+    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) brick[slot] = clamp(brick[slot]);
   }
 
   // Whether any of a brick's floats lies outside them. That is quicker to test than to clamp.
   WF_DEVICE bool are_passed_by(const Word (&brick)[32]) const {
     Key low = least, high = greatest;
-    WF_UNROLL for (Word slot : brick) {
-      low = lesser(low, Grid::key_of(slot)), high = greater(high, Grid::key_of(slot));
+    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
+      low = lesser(low, Grid::key_of(brick[slot])), high = greater(high, Grid::key_of(brick[slot]));
     }
     return (low < least) | (high > greatest);
   }

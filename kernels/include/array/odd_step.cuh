@@ -1,32 +1,47 @@
 // Rounding to a multiple of an odd number, which never meets a tie.
 #pragma once
-#include "types.cuh"
+#include "warp.cuh"
 
 namespace warpfuse {
 
-// An odd number under a quarter of the range of `Word`.
+// `nearest(distance)` is the number of steps that comes nearest to it.
 template <class Word>
-struct OddStep {
-  u64 reciprocal;  // 2^64 − 1 over the size, rounded down.
-  Word size;
+struct OddStep;
 
-  static WF_DEVICE OddStep of(Word size) { return {~0ull / size, size}; }
+// A distance and half a step must add up to less than 2^31.
+template <>
+struct OddStep<u32> {
+  u32 size, shift;
+  u32 reciprocal;  // 2^(32 + shift) − 1 over the size, rounded down.
 
-  // The number of steps that comes nearest to `distance`.
-  WF_DEVICE Word nearest(Word distance) const {
-    if constexpr (sizeof(Word) == 4) {
-      // The quotient is off by less than 2^−31, and the true one is further than that from a half.
-      const u64 of_low = (u64(distance) * u32(reciprocal) >> 32) + (1u << 31);
-      return u32((u64(distance) * u32(reciprocal >> 32) + of_low) >> 32);
-    } else {
-      // This is the whole part of the quotient, or one less.
-      const u64 n_steps = __umul64hi(distance, reciprocal), rest = distance - n_steps * size;
-      return n_steps + (rest > size / 2) + (rest > size + size / 2);
-    }
+  static WF_DEVICE OddStep of(u32 size) {
+    const u32 shift = bit_width(size) - 1;
+    return {size, shift, u32((~0ull >> (32 - shift)) / size)};
   }
 
-  // The fewest steps that reach `distance`.
-  WF_DEVICE Word reaching(Word distance) const { return distance / size + (distance % size != 0); }
+  // The reciprocal is a little too small, which the added 1 makes up for.
+  WF_DEVICE u32 nearest(u32 distance) const { return __umulhi(distance + size / 2 + 1, reciprocal) >> shift; }
 };
+
+// The size must be under 2^62.
+template <>
+struct OddStep<u64> {
+  u64 size;
+  u64 reciprocal;  // 2^64 − 1 over the size, rounded down.
+
+  static WF_DEVICE OddStep of(u64 size) { return {size, ~0ull / size}; }
+
+  WF_DEVICE u64 nearest(u64 distance) const {
+    // This is the whole part of the quotient, or one less.
+    const u64 n_steps = __umul64hi(distance, reciprocal), rest = distance - n_steps * size;
+    return n_steps + (rest > size / 2) + (rest > size + size / 2);
+  }
+};
+
+// The fewest steps of `size` that reach `distance`.
+template <class Word>
+WF_DEVICE Word steps_reaching(Word distance, Word size) {
+  return distance / size + (distance % size != 0);
+}
 
 }  // namespace warpfuse

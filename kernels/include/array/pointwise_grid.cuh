@@ -20,6 +20,7 @@ struct PointwiseGrid {
   using Surveyed = Uniform;
   static constexpr bool IS_FLOAT = true, HAS_MAGNITUDES = true, TAKES_BOUND = true, IS_POINTWISE = true;
   static constexpr i32 MANTISSA_BITS = Uniform::MANTISSA_BITS;
+  static constexpr Word SIGN = Uniform::SIGN;
 
   OddStep<Word> high_step, low_step;
   Word knee, knee_code;
@@ -46,22 +47,10 @@ struct PointwiseGrid {
 
   // The whole warp turns a block's plain values into codes, closes their gap, and returns it.
   WF_DEVICE Word warp_encode(Word (&brick)[32]) const {
-    const Word least = warp_least(brick, [](Word bits) { return bits & ~SIGN; });
-    if (least >= knee) {
-      // Counting steps from the point before the least one's closes the gap, and leaves zeros below 0.
-      const Word n_past_knee = high_step.nearest(least - knee) - 1;
-      const Word start = knee + n_past_knee * high_step.size;
-      WF_UNROLL for (Word& slot : brick) {
-        const Word distance = Word(max(to_signed(Word((slot & ~SIGN) - start)), to_signed(Word(0))));
-        slot = mirrored(high_step.nearest(distance), slot & SIGN);
-      }
-      return knee_code + n_past_knee;
-    }
-    // The sign waits in the top bit, which no number of steps has.
-    WF_UNROLL for (Word& slot : brick) slot = steps_to(slot & ~SIGN) | (slot & SIGN ? TOP : 0);
-    const Word gap = max(warp_least(brick, [](Word slot) { return slot & ~TOP; }), Word(1)) - 1;
-    WF_UNROLL for (Word& slot : brick) slot = mirrored(max(slot & ~TOP, gap) - gap, slot & TOP);
-    return gap;
+    // A copy stays in registers.
+    const PointwiseGrid grid = *this;
+    const Word least = warp_least<8 * sizeof(Bits) - 1>(brick);
+    return least >= knee ? grid.encode_high(brick, least) : grid.warp_encode_any(brick);
   }
 
   WF_DEVICE Point<Word> encode(Word bits) const {
@@ -71,7 +60,7 @@ struct PointwiseGrid {
 
   // `gap` must not have its top bit set.
   WF_DEVICE Word decode_any(Word code, Word gap = 0) const {
-    const Word n_stored = mirrored(code, code & TOP), n_steps = n_stored != 0 ? n_stored + gap : 0;
+    const Word n_stored = steps_in(code), n_steps = n_stored != 0 ? n_stored + gap : 0;
     const Key low = add(to_float(Word(to_bits(rounder()) + n_steps * low_step.size)), -rounder());
     const Word high = knee + (n_steps - knee_code) * high_step.size;
     return with_sign_of(code, n_steps < knee_code ? to_bits(low) >> N_EXTRA_BITS : high);
@@ -80,12 +69,12 @@ struct PointwiseGrid {
   WF_DEVICE void decode(Word (&brick)[32], Word gap) const {
     if (gap + 1 >= knee_code) {
       const Word start = knee + (gap - knee_code) * high_step.size;
-      WF_UNROLL for (Word& slot : brick) {
-        const Word n_stored = mirrored(slot, slot & TOP);
-        slot = with_sign_of(slot, n_stored != 0 ? start + n_stored * high_step.size : 0);
+      WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
+        const Word n_stored = steps_in(brick[slot]);
+        brick[slot] = with_sign_of(brick[slot], n_stored != 0 ? start + n_stored * high_step.size : 0);
       }
     } else {
-      WF_UNROLL for (Word& slot : brick) slot = decode_any(slot, gap);
+      WF_UNROLL for (u32 slot = 0; slot < 32; slot++) brick[slot] = decode_any(brick[slot], gap);
     }
   }
 
@@ -93,7 +82,7 @@ struct PointwiseGrid {
   static constexpr i32 M = MANTISSA_BITS, X = (1 << (8 * sizeof(Bits) - 2 - M)) - 1;
   // The bits of mantissa that a key has more than a value.
   static constexpr i32 N_EXTRA_BITS = Float<Key>::MANTISSA_BITS - M;
-  static constexpr Word SIGN = Uniform::SIGN, TOP = Word(1) << (8 * sizeof(Word) - 1);
+  static constexpr Word TOP = Word(1) << (8 * sizeof(Word) - 1);
   static constexpr Word BINADE = Word(1) << M, GREATEST = (2 * X + 1) * BINADE - 1;
 
   // Moves the knee up to where a high step is over twice the bound, and takes the longest low step that
@@ -108,8 +97,32 @@ struct PointwiseGrid {
     const u64 twice_the_bound = (u64(bits) % (1ull << 52) + (1ull << 52)) >> shift;
     low_step = OddStep<Word>::of(Word(min(max(twice_the_bound, u64(1)), u64(high_step.size)) - 1) | 1);
     knee = exponent * BINADE;
-    knee_code = low_step.reaching(BINADE);
+    knee_code = steps_reaching(BINADE, low_step.size);
     negative_zero_code = 0;
+  }
+
+  // For a block whose `least` magnitude but 0 is not below the knee.
+  WF_DEVICE Word encode_high(Word (&brick)[32], Word least) const {
+    // Counting steps from the point before that one's closes the gap, and zeros count none.
+    const Word n_past_knee = high_step.nearest(least - knee) - 1;
+    const Word start = knee + n_past_knee * high_step.size;
+    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
+      const Word distance = max(brick[slot] & ~SIGN, start) - start;
+      brick[slot] = mirrored(high_step.nearest(distance), brick[slot] & SIGN);
+    }
+    return knee_code + n_past_knee;
+  }
+
+  WF_DEVICE Word warp_encode_any(Word (&brick)[32]) const {
+    // The sign waits in the top bit, which no number of steps has.
+    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
+      brick[slot] = steps_to(brick[slot] & ~SIGN) | (brick[slot] & SIGN ? TOP : 0);
+    }
+    const Word gap = max(warp_least<8 * sizeof(Word) - 1>(brick), Word(1)) - 1;
+    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
+      brick[slot] = mirrored(max(brick[slot] & ~TOP, gap) - gap, brick[slot] & TOP);
+    }
+    return gap;
   }
 
   // Adding it to a magnitude below the knee leaves that in the low bits, in units of the knee's last place.
@@ -117,24 +130,35 @@ struct PointwiseGrid {
 
   WF_DEVICE Word steps_to(Word size) const {
     const Word units = to_bits(add(to_float(Word(size << N_EXTRA_BITS)), rounder())) - to_bits(rounder());
-    return size < knee ? low_step.nearest(units) : knee_code + high_step.nearest(size - knee);
+    const Word low = low_step.nearest(units), high = knee_code + high_step.nearest(size - knee);
+    return size < knee ? low : high;
   }
 
-  // Turns a magnitude's code into that of a value with a sign, or back.
+  // The code of the magnitude of a code's value.
+  WF_DEVICE Word steps_in(Word code) const {
+    return (code ^ sign_mask(code)) + sign_mask(code) * ~negative_zero_code;
+  }
+
+  // The reverse, given the sign.
   WF_DEVICE Word mirrored(Word code, bool is_negative) const {
     return is_negative ? negative_zero_code - code : code;
   }
 
   static WF_DEVICE Word with_sign_of(Word code, Word size) {
-    return (size & (SIGN - 1)) | (code >> 8 * (sizeof(Word) - sizeof(Bits)) & SIGN);
+    if constexpr (sizeof(Bits) == 8) return (size & ~SIGN) | (code & SIGN);
+    else return select_bits(SIGN - 1, size, code >> (32 - 8 * sizeof(Bits)));
   }
 
-  // The least size in a block but 0, or 0 if there is no other.
-  template <class Size>
-  static WF_DEVICE Word warp_least(const Word (&brick)[32], Size size) {
+  // The least number but 0 that the low N bits of a block's slots have, or 0 if there is no other.
+  template <u32 N>
+  static WF_DEVICE Word warp_least(const Word (&brick)[32]) {
+    constexpr u32 N_ABOVE = 8 * sizeof(Word) - N;
+    // Zeros wrap around, and so never count.
     Word before_least = ~Word(0);
-    WF_UNROLL for (Word slot : brick) before_least = min(before_least, Word(size(slot) - 1));
-    return -warp_max(Word(~before_least));
+    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
+      before_least = min(before_least, Word((brick[slot] << N_ABOVE) - 1));
+    }
+    return -warp_max(Word(~before_least)) >> N_ABOVE;
   }
 };
 

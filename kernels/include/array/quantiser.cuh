@@ -98,9 +98,10 @@ struct Quantiser {
   WF_DEVICE void add_fill(Word bits) {
     const Key key = Grid::key_of(bits);
     if (is_outside(key) || (key == 0 && grid.is_exact())) return;
-    const Word code = grid.encode(key == 0 ? 0 : bits).code;
-    const Key beside = Grid::key_of(grid.decode_any(key > 0 ? code - 1 : code + 1));
-    plain = plain.within({key > 0 ? plain.first : beside, key > 0 ? beside : plain.last});
+    const Point<Word> point = grid.encode(key == 0 ? 0 : bits);
+    const bool is_above = Grid::key_of(point.decoded) > 0;
+    const Key beside = Grid::key_of(grid.decode_any(is_above ? point.code - 1 : point.code + 1));
+    plain = plain.within({is_above ? plain.first : beside, is_above ? beside : plain.last});
   }
 };
 

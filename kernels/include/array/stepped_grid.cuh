@@ -21,16 +21,19 @@ struct SteppedGrid : Exact {
     static WF_DEVICE Word bits_of(Key key) { return Bits(typename Exact::Key(key)); }
   };
 
-  OddStep<Word> step;
+  // Integers of 32 bits are too large for a step of that width.
+  using Step = OddStep<typename Float<Real>::Word>;
+
+  Step step;
   // The codes of the first multiples that reach the ends.
   Word least_code, greatest_code;
 
   static WF_DEVICE SteppedGrid of(f64 bound) {
     constexpr Word MOST_REACH = (Word(1) << (8 * sizeof(Word) - 3)) - 1;
     SteppedGrid grid;
-    grid.step = OddStep<Word>::of(2 * (bound < f64(MOST_REACH) ? Word(greater(bound, 0.0)) : MOST_REACH) + 1);
-    grid.least_code = -grid.step.reaching(-Word(Exact::LEAST));
-    grid.greatest_code = grid.step.reaching(Word(Exact::GREATEST));
+    grid.step = Step::of(2 * (bound < f64(MOST_REACH) ? Word(greater(bound, 0.0)) : MOST_REACH) + 1);
+    grid.least_code = -steps_reaching(-Word(Exact::LEAST), Word(grid.step.size));
+    grid.greatest_code = steps_reaching(Word(Exact::GREATEST), Word(grid.step.size));
     return grid;
   }
 
@@ -38,7 +41,7 @@ struct SteppedGrid : Exact {
   WF_DEVICE bool is_exact() const { return step.size == 1; }
 
   WF_DEVICE bool encode_plain(Word (&brick)[32]) const {
-    WF_UNROLL for (Word& slot : brick) slot = code_of(slot);
+    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) brick[slot] = code_of(brick[slot]);
     return false;
   }
 
@@ -49,17 +52,16 @@ struct SteppedGrid : Exact {
 
   WF_DEVICE Word decode_any(Word code) const {
     constexpr Word SIGN = Word(Exact::LEAST != 0) << (8 * sizeof(Word) - 1);
-    if (is_exact()) return Bits(code);
     return Bits((code ^ SIGN) <= (least_code ^ SIGN)      ? Word(Exact::LEAST)
                 : (code ^ SIGN) >= (greatest_code ^ SIGN) ? Word(Exact::GREATEST)
-                                                          : code * step.size);
+                                                          : code * Word(step.size));
   }
 
  private:
   WF_DEVICE Word code_of(Word bits) const {
     const Key value = Exact::key_of(bits);
     const bool is_negative = Exact::LEAST != 0 && value < Key(1);
-    const Word n_steps = step.nearest(is_negative ? -Word(value) : Word(value));
+    const Word n_steps = Word(step.nearest(is_negative ? -Word(value) : Word(value)));
     return value == Exact::LEAST      ? least_code
            : value == Exact::GREATEST ? greatest_code
            : is_negative              ? -n_steps

@@ -15,9 +15,14 @@ pub trait Number: Element + fmt::Debug {
 
     /// The nearest `f64`.
     fn to_f64(self) -> f64 {
+        Self::DTYPE.value_of(self.bits())
+    }
+
+    /// Its bits, under zeros.
+    fn bits(self) -> u64 {
         let mut bits = [0; 8];
         bits[..size_of::<Self>()].copy_from_slice(bytes_of(&self));
-        Self::DTYPE.value_of(u64::from_le_bytes(bits))
+        u64::from_le_bytes(bits)
     }
 }
 
@@ -130,10 +135,11 @@ impl<T: Number> Case<T> {
     fn check_values(&self, decoded: &[T], info: &FrameInfo) {
         let fills = Vec::from_iter(self.options.fills().iter().map(|&x| T::from_f64(x).to_f64()));
         let is_fill = |value: T| fills.contains(&value.to_f64());
+        let fraction = self.options.bound().pointwise();
         let is_special = |value: T| !value.to_f64().is_finite() || is_fill(value);
         let originals = || self.positions().map(|at| self.buffer[at]);
         let bound = match self.options.bound() {
-            Bound::Absolute(bound) => bound,
+            Bound::Absolute(bound) | Bound::Pointwise { absolute: bound, .. } => bound,
             Bound::Relative(fraction) => {
                 let ordinary = || originals().filter(|&value| !is_special(value)).map(T::to_f64);
                 let range =
@@ -144,8 +150,18 @@ impl<T: Number> Case<T> {
         };
         assert!(info.bound() <= bound, "{self}: the frame's bound is {}", info.bound());
         for (idx, (original, &decoded)) in originals().zip(decoded).enumerate() {
-            let holds = if bound == 0.0 || is_special(original) {
+            let holds = if bound == 0.0 && fraction == 0.0 || is_special(original) {
                 bytes_of(&original) == bytes_of(&decoded)
+            } else if T::DTYPE.is_integer() {
+                let [x, y] = [original, decoded].map(|it| T::DTYPE.integer_of(it.bits()));
+                (x - y).abs() <= info.bound() as i128 && !is_fill(decoded)
+            } else if fraction > 0.0 {
+                let [x, y] = [original, decoded].map(T::to_f64);
+                let keeps_sign =
+                    x.is_sign_negative() == y.is_sign_negative() || y == 0.0 && bound > 0.0;
+                let is_near =
+                    is_within_fraction(x, y, fraction) || x != 0.0 && is_within(x, y, bound);
+                keeps_sign && is_near && !is_fill(decoded)
             } else {
                 is_within(original.to_f64(), decoded.to_f64(), info.bound()) && !is_fill(decoded)
             };
@@ -181,6 +197,22 @@ pub fn is_within(a: f64, b: f64, bound: f64) -> bool {
     let from_b = difference - a;
     let lost = (a - (difference - from_b)) - (b + from_b);
     difference.abs() < bound || (difference.abs() == bound && lost * difference.signum() <= 0.0)
+}
+
+/// Whether `|x − y| ≤ fraction × |x|`, in the arithmetic of integers.
+fn is_within_fraction(x: f64, y: f64, fraction: f64) -> bool {
+    // A magnitude is the first number times 2 to the second, in units of the least `f64`.
+    let parts = |value: f64| match (value.abs().to_bits() >> 52, value.to_bits() % (1 << 52)) {
+        (0, mantissa) => (u128::from(mantissa), 0),
+        (exponent, mantissa) => (u128::from(mantissa + (1 << 52)), exponent as u32 - 1),
+    };
+    let [(x, x_shift), (y, y_shift), (fraction, shift)] = [x, y, fraction].map(parts);
+    let least = x_shift.min(y_shift);
+    if x_shift.max(y_shift) > least + 1 {
+        return false;
+    }
+    let (x, y) = (x << (x_shift - least), y << (y_shift - least));
+    x.abs_diff(y) <= (x * fraction).unbounded_shr(1074 - shift)
 }
 
 fn assert_same(actual: &[u8], expected: &[u8], context: fmt::Arguments) {

@@ -6,10 +6,10 @@ use warpfuse::{FrameInfo, Options, bf16, f16};
 
 use super::{Backend, Case, Number, is_within};
 
-const SHAPE: [usize; 3] = [9, 11, 37];
+pub(super) const SHAPE: [usize; 3] = [9, 11, 37];
 
 /// A wave that stays at `least` and at `greatest` for a while, with runs of each of `markers`.
-fn field<T: Number>((least, greatest): (f64, f64), markers: &[f64]) -> Vec<T> {
+pub(super) fn field<T: Number>((least, greatest): (f64, f64), markers: &[f64]) -> Vec<T> {
     let value = |i: usize| match markers.get(i / 50 % 23) {
         Some(&marker) => marker,
         None => {
@@ -22,7 +22,11 @@ fn field<T: Number>((least, greatest): (f64, f64), markers: &[f64]) -> Vec<T> {
 
 /// Checks that values at or outside the ends of `range` are exact, and that the others stay inside.
 /// Returns the frame's bound.
-fn check_range<T: Number>(backend: &impl Backend, case: &Case<T>, range: (f64, f64)) -> f64 {
+pub(super) fn check_range<T: Number>(
+    backend: &impl Backend,
+    case: &Case<T>,
+    range: (f64, f64),
+) -> f64 {
     let [least, greatest] = <[f64; 2]>::from(range).map(|end| T::from_f64(end).to_f64());
     let outcome = case.check(backend);
     for (original, decoded) in case.buffer.iter().zip(&outcome.decoded) {

@@ -5,11 +5,14 @@
 
 pub mod buffers;
 mod check;
+pub mod components;
 pub mod damage;
 mod data;
+pub mod integers;
 pub mod lossless;
 pub mod markers;
 pub mod mutants;
+pub mod pointwise;
 pub mod policies;
 pub mod regions;
 pub mod shapes;
@@ -126,6 +129,16 @@ macro_rules! array_cases {
             markers::no_valid_value_becomes_a_fill,
             markers::round_trips_under_a_relative_bound_do_not_drift,
             markers::random_mixtures_keep_every_promise,
+            pointwise::every_half_keeps_each_fraction,
+            pointwise::every_binade_keeps_each_fraction,
+            pointwise::the_larger_of_two_bounds_applies,
+            pointwise::zeros_and_scale_cost_little,
+            pointwise::markers_and_extremes_are_exact,
+            integers::every_narrow_integer_keeps_each_bound,
+            integers::wide_integers_do_not_wrap,
+            integers::markers_and_extremes_are_exact,
+            components::points_take_about_the_bytes_of_their_transpose,
+            components::every_codec_and_view_takes_components,
             policies::each_block_finds_its_axes,
             policies::exact_weights_count_down_from_their_peak,
             policies::each_coder_round_trips_every_mode,

@@ -26,12 +26,20 @@ fn descriptor_of((dtype, shape, options): (DType, &[usize], Options)) -> Descrip
 }
 
 fn bounded(dtype: DType, options: Options) -> Options {
-    options.with_bound(Bound::Absolute(if dtype.is_float() { 0.05 } else { 0.0 }))
+    match options.bound() {
+        Bound::Lossless if dtype.is_float() => options.with_bound(Bound::Absolute(0.05)),
+        _ => options,
+    }
 }
 
-fn specimens() -> [(DType, &'static [usize], Options); 12] {
+fn specimens() -> [(DType, &'static [usize], Options); 16] {
     let with = |predictor, coder| Options::default().with_predictor(predictor).with_coder(coder);
+    let pointwise = |absolute| Options::new(Bound::Pointwise { fraction: 0.01, absolute });
     [
+        (DType::F32, &[2500, 3], pointwise(0.0)),
+        (DType::F64, &[7500], pointwise(0.001)),
+        (DType::F16, &[7500], pointwise(0.0)),
+        (DType::I16, &[7500], Options::new(Bound::Absolute(2.0))),
         (DType::F32, &[9, 14, 35], with(Adaptive3D, Coder::Fast)),
         (DType::F32, &[70, 90], with(Adaptive2D, Coder::Tight)),
         // More blocks than one entry of the index has.

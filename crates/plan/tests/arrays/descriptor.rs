@@ -40,11 +40,11 @@ fn an_empty_array_cannot_hide_an_overflow() {
 
 #[test]
 fn the_longest_frame_is_a_header_an_index_and_the_raw_values() {
-    assert_eq!(describe("f32/none", &[0]).max_frame_len(), 120);
-    assert_eq!(describe("u8/none", &[5]).max_frame_len(), 120 + 12 + 8);
-    assert_eq!(describe("f64/none", &[]).max_frame_len(), 112 + 12 + 8);
-    assert_eq!(describe("f32/none", &[32 * 1024]).max_frame_len(), 120 + 72 + 131_072);
-    assert_eq!(describe("f32/none", &[32 * 1024 + 1]).max_frame_len(), 120 + 84 + 131_076);
+    assert_eq!(describe("f32/none", &[0]).max_frame_len(), 128);
+    assert_eq!(describe("u8/none", &[5]).max_frame_len(), 128 + 12 + 8);
+    assert_eq!(describe("f64/none", &[]).max_frame_len(), 120 + 12 + 8);
+    assert_eq!(describe("f32/none", &[32 * 1024]).max_frame_len(), 128 + 72 + 131_072);
+    assert_eq!(describe("f32/none", &[32 * 1024 + 1]).max_frame_len(), 128 + 84 + 131_076);
 }
 
 #[test]

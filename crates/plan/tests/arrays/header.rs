@@ -1,6 +1,6 @@
 use warpfuse_plan::{
-    BlockShape, DType, Descriptor, Error, ExternalPredictor, Fills, Guarantee, Header, Predictor,
-    WarpFusionSpec, header,
+    BlockShape, Bound, DType, Descriptor, Error, ExternalPredictor, Fills, Guarantee, Header,
+    Meaning, Predictor, WarpFusionSpec, header,
 };
 
 use crate::{assert_refused, describe, patched};
@@ -10,7 +10,7 @@ fn plain() -> Header {
     let fills = Fills::of(DType::F64, &[f64::from_bits(7)]).unwrap();
     Header::new(
         describe("f64/lorenzo2d", &[2, 3]),
-        Guarantee { bound: 0.5, fills, extremes: None },
+        Guarantee { bound: 0.5, pointwise: 0.0, fills, extremes: None },
         8,
     )
 }
@@ -43,7 +43,12 @@ fn the_fields_are_where_the_format_puts_them() {
 
 #[test]
 fn a_header_needs_exactly_its_bytes() {
-    let longest = with_optional_fields(external(&"x".repeat(64), &[1; 32]), 8);
+    let pointwise = Bound::Pointwise { fraction: 0.1, absolute: 0.0 };
+    let spec = external(&"x".repeat(64), &[]).descriptor.spec().clone().under(pointwise);
+    let complex = Descriptor::new(spec.with_components(2).unwrap(), &[&[1; 31][..], &[2]].concat());
+    let complex = complex.unwrap().with_meaning(Some(Meaning::Complex64)).unwrap();
+    let longest = Header::new(complex, Guarantee { pointwise: 0.1, ..Guarantee::default() }, 0);
+    let longest = with_optional_fields(longest, 8);
     assert_eq!(longest.to_bytes().len(), header::MAX_LEN);
     for header in [plain(), external("a", &[]), longest] {
         let bytes = header.to_bytes();
@@ -59,11 +64,11 @@ fn an_unknown_id_or_flag_is_unsupported() {
     for (at, byte, what) in [
         (4, 0, "frame version 0"),
         (4, 2, "frame version 2"),
-        (5, 254, "type 254"),
+        (5, 126, "type 126"),
         (6, 254, "quantiser 254"),
         (7, 254, "predictor 254"),
         (8, 254, "coder 254"),
-        (9, 254, "block shape 254"),
+        (9, 14, "block shape 14"),
         (12, 33, "flag 0x20"),
         (15, 128, "flag 0x80000000"),
     ] {
@@ -125,4 +130,23 @@ fn the_exact_quantiser_needs_an_adaptive_predictor_and_no_bound() {
     assert!(header("f32/adaptive2d", 0.0).unwrap().descriptor.spec().is_lossless());
     assert!(matches!(header("f32/adaptive2d", 0.5), Err(Error::Corrupt(_))));
     assert!(matches!(header("f32/lorenzo2d", 0.0), Err(Error::Corrupt(_))));
+}
+
+#[test]
+fn components_and_meanings_are_where_the_format_puts_them_and_must_fit() {
+    let time = "timedelta64[25ms]".parse().unwrap();
+    let descriptor = describe("i64/adaptive1d/x6", &[9, 2, 3]).with_meaning(Some(time)).unwrap();
+    let bytes = Header::new(descriptor, Guarantee::default(), 0).to_bytes();
+    assert_eq!(
+        (bytes[5], bytes[9], &bytes[64..]),
+        (128 + 11, 0x50, &[4, 8, 0, 0, 25, 0, 0, 0][..])
+    );
+    let parse = |at, patch: &[u8]| Header::parse(&patched(&bytes, at, patch));
+    assert_eq!(parse(0, b"W").unwrap().descriptor.meaning(), Some(time));
+    assert_refused(parse(9, &[0x30]), "does not end in 4 components");
+    assert_refused(parse(5, &[128 + 9]), "cannot stand for timedelta64[25ms]");
+    assert_refused(parse(6, &[2]), "has no pointwise form for i64");
+    for (at, byte) in [(64, 5), (65, 14), (65, 0), (66, 1), (68, 0)] {
+        assert!(matches!(parse(at, &[byte]), Err(Error::Unsupported(_))), "{at}: {byte}");
+    }
 }

@@ -72,7 +72,7 @@ fn folding_keeps_every_position() {
             for i in 0..120 {
                 let index = [i / 60, i / 20 % 3, 0, i / 5 % 4, i % 5];
                 let delta: isize = (0..5).map(|axis| index[axis] as isize * strides[axis]).sum();
-                let position = addressing.position([i / nx / ny, i / nx % ny, i % nx]);
+                let position = addressing.position([i / nx / ny, i / nx % ny, i % nx], 0);
                 assert_eq!(position as isize, 100 + delta, "{spec} {strides:?} {index:?}");
             }
         }

@@ -10,7 +10,7 @@ fn blocks_by_value(descriptor: &Descriptor, ranges: &[Range<usize>]) -> Vec<u32>
     for (extent, range) in descriptor.shape().iter().zip(ranges) {
         values = values.iter().flat_map(|at| range.clone().map(move |i| at * extent + i)).collect();
     }
-    let Tiling { extents: [_, ny, nx], block, counts } = Tiling::of(descriptor);
+    let Tiling { extents: [_, ny, nx], block, counts, .. } = Tiling::of(descriptor);
     let block_of = |i: usize| {
         let at = [i / nx / ny, i / nx % ny, i % nx];
         (0..3).fold(0, |sum, axis| sum * counts[axis] + at[axis] / block[axis]) as u32

@@ -24,17 +24,17 @@ fn short_axes_are_dropped_and_leading_ones_folded() {
 fn the_far_edges_clip_blocks() {
     let tiling = Tiling::of(&describe("f32/lorenzo3d", &[9, 15, 35]));
     assert_eq!(tiling.n_blocks(), 12);
-    assert_eq!(tiling.block(0), Block { origin: [0, 0, 0], extents: [8, 8, 16] });
-    assert_eq!(tiling.block(2), Block { origin: [0, 0, 32], extents: [8, 8, 3] });
-    assert_eq!(tiling.block(4), Block { origin: [0, 8, 16], extents: [8, 7, 16] });
-    assert_eq!(tiling.block(11), Block { origin: [8, 8, 32], extents: [1, 7, 3] });
+    assert_eq!(tiling.block(0), Block { origin: [0, 0, 0], extents: [8, 8, 16], component: 0 });
+    assert_eq!(tiling.block(2), Block { origin: [0, 0, 32], extents: [8, 8, 3], component: 0 });
+    assert_eq!(tiling.block(4), Block { origin: [0, 8, 16], extents: [8, 7, 16], component: 0 });
+    assert_eq!(tiling.block(11), Block { origin: [8, 8, 32], extents: [1, 7, 3], component: 0 });
 }
 
 /// The index in the flattened array of each block's first value, and the block's extents.
 fn blocks(tiling: Tiling, first_value: usize) -> impl Iterator<Item = (usize, [usize; 3])> {
     let [_, ny, nx] = tiling.extents;
     (0..tiling.n_blocks()).map(move |block_idx| {
-        let Block { origin: [z, y, x], extents } = tiling.block(block_idx);
+        let Block { origin: [z, y, x], extents, .. } = tiling.block(block_idx);
         (first_value + (z * ny + y) * nx + x, extents)
     })
 }

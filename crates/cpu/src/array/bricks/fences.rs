@@ -61,7 +61,7 @@ impl<G: Grid> Fences<G> {
         }
         let fill = if self.is_zero(fill) { G::Bits::default() } else { fill };
         let (grid, point, [first, last]) = (self.grid, self.grid.quantise(fill), self.clear);
-        if grid.is_less(G::Bits::default(), fill) {
+        if grid.is_less(G::Bits::default(), point.decoded) {
             self.clear[1] = grid.lesser(last, self.point_below(point));
         } else {
             self.clear[0] = grid.greater(first, self.point_above(point));

@@ -22,27 +22,53 @@ fn is_within(a: f64, b: f64, bound: f64) -> bool {
     rounded.abs() < bound || rounded.abs() == bound && lost * rounded.signum() <= 0.0
 }
 
+/// Whether `|x − y| ≤ fraction × |x|`, for a fraction of at most a half. The difference is then exact.
+fn is_within_fraction(x: f64, y: f64, fraction: f64) -> bool {
+    let scale = if x.abs() < 1.0 { 2f64.powi(200) } else { 1.0 };
+    fraction.min(0.5).mul_add(scale * x.abs(), -scale * (x - y).abs()) >= 0.0
+}
+
 /// Checks both promises for the frame of `values`, and returns what it decodes to.
 pub fn check(frame: &[u8], values: &[u64], is_padded: bool, context: &str) -> Vec<u64> {
     let header = Frame::parse(frame).unwrap().header().clone();
     let (dtype, decoded) = (header.descriptor.spec().dtype(), decode(frame).unwrap());
-    let Guarantee { bound, fills, extremes } = header.guarantee;
+    let Guarantee { bound, pointwise, fills, extremes } = header.guarantee;
+    let fill_bits = fills;
+    let is_near = |before: u64, after: u64| {
+        let [x, y] = [before, after].map(|value| dtype.value_of(value));
+        match dtype.is_integer() {
+            true => (dtype.integer_of(before) - dtype.integer_of(after)).abs() <= bound as i128,
+            false => {
+                is_within(x, y, bound) && (pointwise == 0.0 || x * y >= 0.0)
+                    || is_within_fraction(x, y, pointwise)
+            }
+        }
+    };
     let (fills, ends) = (fills.values(dtype), extremes.map(|ends| ends.map(|x| dtype.value_of(x))));
     for (&before, &after) in zip(values, &decoded) {
         let [x, y] = [before, after].map(|value| dtype.value_of(value));
+        // An `f64` cannot tell all the 64-bit integers apart.
+        let is_fill = |bits, value| {
+            if dtype.is_integer() { fill_bits.contains(&bits) } else { fills.contains(&value) }
+        };
+        let is_lossless = bound == 0.0 && pointwise == 0.0;
         let holds = match ends {
-            _ if !x.is_finite() || fills.contains(&x) || bound == 0.0 => before == after,
+            _ if !x.is_finite() || is_fill(before, x) || is_lossless => before == after,
+            _ if dtype.is_integer() && x.abs() >= 2f64.powi(53) => {
+                is_near(before, after) && !is_fill(after, y)
+            }
             _ if is_padded && x == 0.0 => y == 0.0,
             Some([least, greatest]) if x <= least || x >= greatest => x == y,
             Some([least, greatest]) if y < least || y > greatest => false,
-            _ => is_within(x, y, bound) && !fills.contains(&y),
+            _ => is_near(before, after) && !is_fill(after, y),
         };
         assert!(holds, "{x:?} came back as {y:?}: {context}");
     }
     if header.descriptor.spec().predictor().is_transform() {
         return decoded;
     }
-    let tolerance = Tolerance::new(dtype, Bound::Absolute(bound), &fills).unwrap();
+    let asked = Bound::Pointwise { fraction: pointwise, absolute: bound };
+    let tolerance = Tolerance::new(dtype, asked, &fills).unwrap();
     let tolerance = if extremes.is_some() { tolerance.with_exact_extremes() } else { tolerance };
     let tolerance = if is_padded { tolerance.with_padding() } else { tolerance };
     let second = encode(&header.descriptor, &tolerance, &decoded);
@@ -54,7 +80,7 @@ pub fn check(frame: &[u8], values: &[u64], is_padded: bool, context: &str) -> Ve
     // then move to its point on the grid, which is still within the bound of its original.
     for ((&before, &after), &later) in zip(zip(values, &decoded), &again) {
         let [x, z] = [before, later].map(|value| dtype.value_of(value));
-        assert!(later == after || is_within(x, z, bound), "{x:?} drifted to {z:?}: {context}");
+        assert!(later == after || is_near(before, later), "{x:?} drifted to {z:?}: {context}");
     }
     decoded
 }

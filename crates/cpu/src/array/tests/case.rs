@@ -25,7 +25,49 @@ impl Case {
     pub fn new(seed: u64, max_values: usize) -> Self {
         let dtypes =
             [DType::ALL, &super::FLOATS.repeat(2), &[DType::F32, DType::F64].repeat(3)].concat();
-        Self::of(dtypes[seed as usize % dtypes.len()], seed, max_values)
+        let mut case = Self::of(dtypes[seed as usize % dtypes.len()], seed, max_values);
+        let rng = &mut Rng::with_seed(seed ^ 0x5eed);
+        if rng.u8(..3) == 0 {
+            case.change_bound(rng);
+        }
+        if rng.u8(..4) == 0 {
+            case.split_points(rng);
+        }
+        case
+    }
+
+    /// Gives floats a pointwise bound, and integers an absolute or a relative one.
+    fn change_bound(&mut self, rng: &mut Rng) {
+        let (dtype, old) = (self.dtype(), self.tolerance);
+        let some_value = rng.choice(&self.values).map_or(1.0, |&it| dtype.value_of(it).abs());
+        let amount = some_value.min(1e300) * 0.5f64.powi(rng.i32(-2..12));
+        let fraction =
+            (1.0 + rng.choice([0.0, 0.37]).unwrap()) * 0.5f64.powi(rng.i32(1..=m_and_x(dtype).0));
+        let bound = match (dtype.is_float(), dtype.is_integer(), rng.u8(..3)) {
+            (true, _, 0) => Bound::Pointwise { fraction, absolute: amount * fraction },
+            (true, ..) => Bound::Pointwise { fraction, absolute: 0.0 },
+            (_, true, 0) => Bound::Relative(0.1f64.powi(rng.i32(0..5))),
+            (_, true, 1) => Bound::Absolute(amount),
+            (_, true, _) => Bound::Absolute(rng.f64() * 9.0),
+            _ => return,
+        };
+        let new = Tolerance::new(dtype, bound, &old.fills().values(dtype)).unwrap();
+        let new = if rng.bool() { new.with_exact_extremes() } else { new };
+        self.tolerance = if old.is_padded() { new.with_padding() } else { new };
+        let spec = self.descriptor.spec().clone().under(new.bound());
+        self.descriptor = Descriptor::new(spec, self.descriptor.shape()).unwrap();
+    }
+
+    /// Makes components of a factor of the last extent, and of the axes that are left if they are short.
+    fn split_points(&mut self, rng: &mut Rng) {
+        let mut shape = self.descriptor.shape().to_vec();
+        let Some(last) = shape.pop().filter(|&last| last > 0) else { return };
+        let factors = Vec::from_iter((1..=16).filter(|factor| last % factor == 0));
+        let factor = rng.choice(factors).unwrap();
+        shape.extend([last / factor, factor]);
+        let spec = self.descriptor.spec().clone();
+        let spec = spec.clone().with_components(last).or(spec.with_components(factor)).unwrap();
+        self.descriptor = Descriptor::new(spec, &shape).unwrap();
     }
 
     pub fn of(dtype: DType, seed: u64, max_values: usize) -> Self {

@@ -36,7 +36,13 @@ pub fn check_verdict(damaged: &[u8], context: impl Fn() -> String) {
             let Guarantee { bound, extremes, .. } = header.guarantee;
             let spec = header.descriptor.spec();
             let is_narrow = spec.dtype().size() == 2;
-            if bound == 0.0 || is_narrow && extremes.is_none() || spec.predictor().is_transform() {
+            let is_defined = match spec.is_pointwise() {
+                true => !is_narrow || extremes.is_none(),
+                false => {
+                    bound == 0.0 || is_narrow && extremes.is_none() || !spec.dtype().is_float()
+                }
+            };
+            if is_defined || spec.predictor().is_transform() {
                 assert_same(&found, &expected, &context());
             }
         }

@@ -1,6 +1,6 @@
 //! The survey finds the range that sorting the values would.
 
-use warpfuse_plan::{Stakes, with_element};
+use warpfuse_plan::{DType, Stakes, with_element};
 
 use super::{case::Case, reference, typed};
 use crate::survey;
@@ -8,7 +8,8 @@ use crate::survey;
 #[test]
 fn it_leaves_out_fills_and_what_is_not_finite() {
     let specials = [f32::NAN, -f32::NAN, f32::INFINITY, f32::NEG_INFINITY, -7.0, 3.0];
-    let range = |values: &[f32], fills: &[f64]| survey(values, fills).valid_range(Stakes::High);
+    let range =
+        |values: &[f32], fills: &[f64]| survey(values, fills).valid_range(DType::F32, Stakes::High);
     assert_eq!(range(&[], &[]), None);
     assert_eq!(range(&specials, &[3.0, -7.0]), None);
     assert_eq!(range(&specials, &[3.0]), Some((-7.0, -7.0)));
@@ -28,8 +29,8 @@ fn it_agrees_with_the_format_for_any_type() {
         let counted = Vec::from_iter(all.filter(|x| x.is_finite() && !declared.contains(x)));
         let found = with_element!(dtype, T => survey(&typed::<T>(&case.values), &declared));
         for stakes in [Stakes::Low, Stakes::High] {
-            let expected = reference::valid_range(counted.clone(), stakes == Stakes::High);
-            assert_eq!(found.valid_range(stakes), expected, "{stakes:?}, {case}");
+            let expected = reference::valid_range(dtype, counted.clone(), stakes == Stakes::High);
+            assert_eq!(found.valid_range(dtype, stakes), expected, "{stakes:?}, {case}");
         }
     }
 }

@@ -5,7 +5,7 @@ use std::iter::zip;
 use warpfuse_plan::DType;
 
 use super::{
-    Blocks, Bytes, EXTERNAL, TYPES, coders,
+    Blocks, Bytes, EXTERNAL, Grid, TYPES, coders,
     extremes::Clamped,
     lossless,
     predictor::{self, Choice},
@@ -22,13 +22,16 @@ pub fn decode(frame: &[u8]) -> Option<Vec<u64>> {
     let (flags, bound) = (Bytes(&frame[12..]).size(4)?, Bytes(&frame[24..]).number(8)?);
     let mut rest = Bytes(&frame[40..]);
     let shape: Vec<usize> = (0..rank).map(|_| rest.size(8)).collect::<Option<_>>()?;
+    let (dtype, _meaning) = (dtype & 127, rest.take(8 * usize::from(dtype >> 7))?);
     if predictor == EXTERNAL {
         let (_version, name_len) = (rest.size(4)?, rest.size(4)?);
         rest.take(name_len.next_multiple_of(4))?;
     }
     let extremes = if flags & 2 != 0 { Some([rest.number(8)?, rest.number(8)?]) } else { None };
     let _further_fills = rest.take(8 * (flags >> 2))?;
-    let clamped = Clamped::new(TYPES[usize::from(dtype)], f64::from_bits(bound), extremes);
+    let fraction = f64::from_bits(rest.number(if quantiser == 2 { 8 } else { 0 })?);
+    let grid = Grid::of(TYPES[usize::from(dtype)], quantiser, f64::from_bits(bound), fraction);
+    let clamped = Clamped::new(grid, extremes);
     let grid = &clamped.grid;
     let reals = Reals::new(grid.dtype, f64::from_bits(bound), extremes);
     let blocks = Blocks::new([dtype, quantiser, predictor, coder, block_shape, e], &shape);
@@ -102,7 +105,12 @@ fn decode_coded(blocks: &Blocks, clamped: &Clamped, block: &[u8]) -> Option<Vec<
     let [has_exceptions, is_shared, has_origin, has_form, is_packed, has_second, has_planes] =
         [17, 18, 25, 26, 27, 28, 31].map(|bit| head >> bit & 1 == 1);
     let choice = Choice { first: head >> 19 & 7, second: head >> 22 & 7, has_origin };
-    require(head >> 29 & 3 == 0 && (blocks.coder == 1 || !has_planes))?;
+    let has_gap = head >> 29 & 1 == 1;
+    require(
+        head >> 30 & 1 == 0
+            && (blocks.is_pointwise || !has_gap)
+            && (blocks.coder == 1 || !has_planes),
+    )?;
     require(
         (has_exceptions || !is_shared) && (is_shared || !is_packed) && (is_packed || !has_second),
     )?;
@@ -114,6 +122,8 @@ fn decode_coded(blocks: &Blocks, clamped: &Clamped, block: &[u8]) -> Option<Vec<
     })?;
     let anchor = block.number(4 * w)?;
     let form = if has_form { block.size(4)? } else { 0 };
+    let gap = grid.wrap(block.number(if has_gap { 4 * w } else { 0 })?.into());
+    require(gap >= 0)?;
 
     let decode = coders::by_id(blocks.coder).1;
     let mut codes = vec![0; blocks.len()];
@@ -121,8 +131,11 @@ fn decode_coded(blocks: &Blocks, clamped: &Clamped, block: &[u8]) -> Option<Vec<
         zip(slots, brick).for_each(|(&at, z)| codes[at] = predictor::unzigzag(z as i128));
     }
     predictor::inverse(blocks, choice, anchor.into(), &mut codes);
-    let value =
-        |&code: &i128| lossless::undo_form(grid, form, grid.wrap(code), |code| clamped.value(code));
+    let value = |&code: &i128| {
+        lossless::undo_form(grid, form, grid.wrap(code), |code| {
+            clamped.value(grid.moved(code, gap))
+        })
+    };
     let mut values: Vec<u64> = codes.iter().map(value).collect::<Option<_>>()?;
 
     let mut exceptions = Vec::new();

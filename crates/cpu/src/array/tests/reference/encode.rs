@@ -42,8 +42,11 @@ pub fn encode(descriptor: &Descriptor, tolerance: &Tolerance, array: &[u64]) -> 
         .flatten()
         .chain(fills.iter().skip(1))
         .for_each(|&bits| put(&mut frame, 8, bits));
+    let fraction = tolerance.bound().pointwise();
+    put(&mut frame, if stages[1] == 2 { 8 } else { 0 }, fraction.to_bits());
 
-    let (blocks, grid) = (Blocks::new(stages, shape), Clamped::new(spec.dtype(), bound, extremes));
+    let grid = Clamped::new(Grid::of(spec.dtype(), stages[1], bound, fraction), extremes);
+    let blocks = Blocks::new(stages, shape);
     let reals = Reals::new(spec.dtype(), bound, extremes);
     let mut payload = Vec::new();
     for group in blocks.places.chunks(32) {
@@ -107,12 +110,14 @@ fn stages(spec: &WarpFusionSpec) -> [u8; 6] {
         other => (EXTERNAL, BlockShape::rank(other.block_shape()) as u8 - 1),
     };
     let coder = [Coder::Fast, Coder::Tight, Coder::Max].iter().position(|&c| c == spec.coder());
+    let quantiser =
+        ["/lossless", "/pointwise", "/integer"].iter().position(|it| spec.to_string().contains(it));
     [
         dtype,
-        spec.is_lossless().into(),
+        quantiser.map_or(0, |idx| 1 + idx as u8),
         predictor,
         coder.unwrap() as u8,
-        block_shape,
+        block_shape + 16 * (spec.n_components() as u8 - 1),
         spec.elems_per_lane() as u8,
     ]
 }
@@ -127,9 +132,9 @@ fn bound_and_extremes(
     let is_padding = |x: &f64| tolerance.is_padded() && *x == 0.0;
     let counts = |x: &f64| x.is_finite() && !fills.contains(x) && !is_padding(x);
     let counted = array.iter().map(|&x| dtype.value_of(x)).filter(counts);
-    let (min, max) = valid_range(counted.collect(), is_relative).unwrap_or_default();
+    let (min, max) = valid_range(dtype, counted.collect(), is_relative).unwrap_or_default();
     let bound = match tolerance.bound() {
-        Bound::Absolute(bound) => bound,
+        Bound::Absolute(bound) | Bound::Pointwise { absolute: bound, .. } => bound,
         Bound::Relative(e) => {
             let rounded = ((max - min).min(f64::MAX) * e).min(f64::MAX);
             rounded.next_down().next_down().max(0.0).abs()
@@ -150,7 +155,7 @@ fn encode_block(
     let number = |x: u64| grid.dtype.value_of(x);
     let is_fill = |x: u64| match grid.is_exact {
         true => x != 0 && number(x) != 0.0 && fills.contains(&x),
-        false => fills.iter().any(|&fill| number(fill) == number(x)),
+        false => fills.iter().any(|&fill| !grid.is_less(fill, x) && !grid.is_less(x, fill)),
     };
     let has_no_code = |x: u64| {
         !grid.is_finite(x)
@@ -238,6 +243,10 @@ fn code(
             .for_each(|(code, _)| *code = first);
         form = lossless::take_form(grid, &mut block);
     }
+    let least = block.iter().map(|&code| grid.magnitude_of(code)).filter(|&m| m > 0).min();
+    let gap = least.filter(|_| blocks.is_pointwise).map_or(0, |least| least - 1);
+    block.iter_mut().for_each(|code| *code = grid.moved(*code, -gap));
+    let flags = flags | u32::from(gap != 0) << 29;
     let (choice, anchor) = predictor::forward(blocks, &Judge { grid, blocks, counted }, &mut block);
     let map = |at: usize| if is_coded[at] { predictor::zigzag(block[at]) as u128 } else { 0 };
     let z = blocks.bricks.iter().map(|slots| std::array::from_fn(|i| map(slots[i]))).collect();
@@ -247,7 +256,10 @@ fn code(
     }
     let axes = choice.first << 19 | choice.second << 22 | usize::from(choice.has_origin) << 25;
     let head = (coder_head | axes) as u32 | flags | u32::from(form != 0) << 26;
-    let form = (form != 0).then_some(form);
+    let form = (form != 0)
+        .then_some(form)
+        .into_iter()
+        .chain(words_of(grid, gap as u64).filter(|_| gap != 0));
     [head].into_iter().chain(words_of(grid, anchor as u64)).chain(form).chain(coder_words).collect()
 }
 

@@ -5,7 +5,7 @@ use warpfuse_plan::DType;
 use super::Grid;
 
 /// The least and the greatest valid value among the finite `values` that are not fills.
-pub fn valid_range(mut values: Vec<f64>, is_relative: bool) -> Option<(f64, f64)> {
+pub fn valid_range(dtype: DType, mut values: Vec<f64>, is_relative: bool) -> Option<(f64, f64)> {
     values.sort_by(f64::total_cmp);
     values.dedup();
     let customary = [99, 999, 9999, 99999, 999999, 9999999, 9984, 10000, 32767, 32768, 65535];
@@ -37,7 +37,13 @@ pub fn valid_range(mut values: Vec<f64>, is_relative: bool) -> Option<(f64, f64)
             best = Some((least + 0.0, greatest + 0.0));
         }
     }
-    best
+    let is_rounded =
+        |end: f64| !dtype.is_float() && end.abs() >= 2f64.powi(53) && dtype.size() == 8;
+    let inward = |(least, greatest): (f64, f64)| {
+        let least = if is_rounded(least) { least.next_up() } else { least };
+        (least, if is_rounded(greatest) { greatest.next_down() } else { greatest })
+    };
+    best.map(inward).filter(|(least, greatest)| least <= greatest)
 }
 
 /// A grid with a frame's extremes.
@@ -47,8 +53,7 @@ pub struct Clamped {
 }
 
 impl Clamped {
-    pub fn new(dtype: DType, bound: f64, extremes: Option<[u64; 2]>) -> Self {
-        let grid = Grid::new(dtype, bound);
+    pub fn new(grid: Grid, extremes: Option<[u64; 2]>) -> Self {
         Self { extremes: extremes.filter(|_| !grid.is_exact), grid }
     }
 
@@ -85,6 +90,6 @@ impl Clamped {
     }
 
     fn is_less(&self, a: u64, b: u64) -> bool {
-        self.grid.dtype.value_of(a) < self.grid.dtype.value_of(b)
+        self.grid.is_less(a, b)
     }
 }

@@ -2,7 +2,7 @@
 
 use warpfuse_plan::DType;
 
-use super::steps::Steps;
+use super::{pointwise::Pointwise, steps::Steps};
 use crate::array::tests::{has_magnitudes, m_and_x, nearest, sign_bit, truncate};
 
 pub struct Grid {
@@ -18,6 +18,9 @@ pub struct Grid {
 /// The map between magnitudes of values and of codes.
 enum Sizes {
     Integers,
+    /// Those of integers under a bound, with the step.
+    Multiples(i128),
+    Pointwise(Pointwise),
     /// Those of the 8-bit floats, which are the same.
     Bytes,
     F32(Steps<f32>),
@@ -53,6 +56,51 @@ impl Grid {
         Self { dtype, is_exact: b == 0.0, c, first_outer, sizes }
     }
 
+    /// The grid of a frame with this quantiser.
+    pub fn of(dtype: DType, quantiser: u8, bound: f64, fraction: f64) -> Self {
+        let plain = Self::new(dtype, bound);
+        let sizes = match quantiser {
+            2 => Sizes::Pointwise(Pointwise::new(dtype, bound, fraction)),
+            3 if bound >= 1.0 => {
+                Sizes::Multiples(2 * (bound as i128).min((1 << (32 * plain.w() - 3)) - 1) + 1)
+            }
+            _ => return plain,
+        };
+        Self { dtype, is_exact: false, c: f64::INFINITY, first_outer: i128::MAX, sizes }
+    }
+
+    /// Whether `a < b`, as numbers.
+    pub fn is_less(&self, a: u64, b: u64) -> bool {
+        match self.sizes {
+            Sizes::Multiples(_) => self.integer(a) < self.integer(b),
+            _ => self.dtype.value_of(a) < self.dtype.value_of(b),
+        }
+    }
+
+    fn integer(&self, x: u64) -> i128 {
+        i128::from(x)
+            - if self.dtype.is_signed() { 2 * i128::from(x & sign_bit(self.dtype)) } else { 0 }
+    }
+
+    /// The least and the greatest integer.
+    fn ends(&self) -> (i128, i128) {
+        let half = i128::from(sign_bit(self.dtype));
+        if self.dtype.is_signed() { (-half, half - 1) } else { (0, 2 * half - 1) }
+    }
+
+    fn has_negative_zero(&self) -> bool {
+        self.is_exact || matches!(&self.sizes, Sizes::Pointwise(it) if !it.has_floor)
+    }
+
+    pub fn magnitude_of(&self, code: i128) -> i128 {
+        code.abs() - i128::from(code < 0 && self.has_negative_zero())
+    }
+
+    /// The code with the sign of `code`, and a magnitude that is `change` more unless it is 0.
+    pub fn moved(&self, code: i128, change: i128) -> i128 {
+        if self.magnitude_of(code) == 0 { code } else { code + code.signum() * change }
+    }
+
     /// The words in a code.
     pub fn w(&self) -> usize {
         self.dtype.size().div_ceil(4)
@@ -64,6 +112,9 @@ impl Grid {
     }
 
     pub fn is_finite(&self, x: u64) -> bool {
+        if let Sizes::Pointwise(pointwise) = &self.sizes {
+            return !pointwise.is_past_the_grid(x & !sign_bit(self.dtype));
+        }
         !self.dtype.is_float() || self.dtype.value_of(x).is_finite()
     }
 
@@ -83,6 +134,12 @@ impl Grid {
                 return i128::from(size) - i128::from(x & sign);
             }
             Sizes::Integers => return self.wrap(x.into()),
+            Sizes::Multiples(s) => {
+                let (x, (least, greatest)) = (self.integer(x), self.ends());
+                let nudge = if x == least || x == greatest { s - 1 } else { s / 2 };
+                return self.wrap(x.signum() * ((x.abs() + nudge) / s));
+            }
+            Sizes::Pointwise(ref pointwise) => pointwise.magnitude(size),
             Sizes::Bytes => size.into(),
             Sizes::F32(ref steps) => steps.magnitude(f32::from_bits(size as u32)),
             Sizes::F64(ref steps) => steps.magnitude(f64::from_bits(size)),
@@ -91,13 +148,22 @@ impl Grid {
             }
             Sizes::Narrow { two_to_m, .. } => i128::from(size) - self.bits_of_c() + two_to_m,
         };
-        if is_negative { -m - i128::from(self.is_exact) } else { m }
+        if is_negative { -m - i128::from(self.has_negative_zero()) } else { m }
     }
 
     pub fn value(&self, code: i128) -> u64 {
-        let m = if code < 0 && self.is_exact { -code - 1 } else { code.abs() };
+        let m = self.magnitude_of(code);
         let size = match self.sizes {
             Sizes::Integers => return truncate(self.dtype, code as u64),
+            Sizes::Multiples(s) => {
+                let code = if self.dtype.is_signed() {
+                    code
+                } else {
+                    code.rem_euclid(1 << (32 * self.w()))
+                };
+                return truncate(self.dtype, (code * s).clamp(self.ends().0, self.ends().1) as u64);
+            }
+            Sizes::Pointwise(ref pointwise) => pointwise.size(m),
             Sizes::Bytes => m as u64 & 0x7f,
             Sizes::F32(ref steps) => steps.size(m).to_bits().into(),
             Sizes::F64(ref steps) => steps.size(m).to_bits(),

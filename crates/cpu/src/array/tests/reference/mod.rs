@@ -1,5 +1,5 @@
-//! `docs/format.md`, `docs/lossless.md` and `docs/transform.md` put into code as plainly as possible, a value and a bit
-//! at a time.
+//! `docs/format.md`, `docs/bounds.md`, `docs/lossless.md` and `docs/transform.md` put into code as plainly as
+//! possible, a value and a bit at a time.
 //!
 //! It shares no arithmetic and no constants with the twin, so the two agree only if both follow
 //! those pages. Integers are `i128`, and wrap only where [`Grid::wrap`] says so.
@@ -10,6 +10,7 @@ mod encode;
 mod extremes;
 mod grid;
 mod lossless;
+mod pointwise;
 mod predictor;
 mod steps;
 pub mod transform;
@@ -57,6 +58,7 @@ fn indices([nz, ny, nx]: [usize; 3]) -> impl Iterator<Item = [usize; 3]> {
 /// How an array is cut up, predicted and coded.
 struct Blocks {
     is_lossless: bool,
+    is_pointwise: bool,
     predictor: u8,
     coder: u8,
     rank: usize,
@@ -73,7 +75,8 @@ struct Blocks {
 impl Blocks {
     /// Takes bytes 5 to 10 of the header.
     fn new([dtype, quantiser, predictor, coder, block_shape, e]: [u8; 6], shape: &[usize]) -> Self {
-        let (rank, block, brick) = match block_shape {
+        let n_components = 1 + usize::from(block_shape >> 4);
+        let (rank, block, brick) = match block_shape & 15 {
             0 => (1, [1, 1, 32 * usize::from(e)], [1, 1, 32]),
             1 => (2, [1, 32, 32], [1, 8, 4]),
             2 => (3, [8, 8, 16], [2, 4, 4]),
@@ -81,6 +84,10 @@ impl Blocks {
             _ => (3, [16, 16, 16], [16, 16, 16]),
         };
         let mut axes: Vec<usize> = shape.iter().copied().filter(|&n| n != 1).collect();
+        let mut n_dropped = 1;
+        while n_dropped < n_components {
+            n_dropped *= axes.pop().unwrap();
+        }
         while axes.len() > rank {
             let first = axes.remove(0);
             axes[0] *= first;
@@ -108,8 +115,26 @@ impl Blocks {
             _ => (dtype.size() == 1).then(|| [[1, 1, 8192], [1, 128, 64], [8, 16, 64]][rank - 1]),
         };
         let places = cut([axes[0], axes[1], axes[2]], wide.unwrap_or(block));
+        let of_each_component = |points: Vec<Option<usize>>| {
+            let place = move |point: &Option<usize>, component| {
+                point.map(|it| it * n_components + component)
+            };
+            (0..n_components)
+                .map(move |component| points.iter().map(|point| place(point, component)).collect())
+        };
+        let places = places.into_iter().flat_map(of_each_component).collect();
         let (bricks, wide) = (cut_evenly(block, brick), wide.map(|it| (it, cut_evenly(it, block))));
-        Self { is_lossless, predictor, coder, rank, extents: block, places, bricks, wide }
+        Self {
+            is_lossless,
+            is_pointwise: quantiser == 2,
+            predictor,
+            coder,
+            rank,
+            extents: block,
+            places,
+            bricks,
+            wide,
+        }
     }
 
     fn len(&self) -> usize {

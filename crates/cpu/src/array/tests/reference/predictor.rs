@@ -34,7 +34,10 @@ pub fn forward(blocks: &Blocks, judge: &Judge, block: &mut [i128]) -> (Choice, i
         let costs: Vec<i128> = (0..=all).map(of_first).collect();
         choice.first = cheapest(&costs);
 
-        let origins = if blocks.is_lossless { origins(judge, block) } else { Vec::new() };
+        let mut origins = origins(judge, block);
+        if !blocks.is_lossless {
+            origins.truncate((blocks.is_pointwise && costs[choice.first] + 256 > costs[0]).into());
+        }
         let best = origins.into_iter().enumerate().min_by_key(|&(_, (cost, _))| cost);
         if let Some((origin, (_, anchor))) =
             best.filter(|&(_, (cost, _))| cost < costs[choice.first])
