@@ -49,13 +49,23 @@ fn lossless_specs_spill_only_a_few_registers() {
     }
 }
 
-/// Each spec is compiled for every third architecture, to save time.
+#[test]
+fn pointwise_and_integer_specs_spill_only_a_few_registers() {
+    let specs = ["f32/adaptive3d/pointwise", "f64/adaptive1d/pointwise", "u16/adaptive2d/integer"];
+    for (name, report) in reports(&specs.map(|text| text.parse().unwrap()), &Kernel::FOR_LISTS, 90)
+    {
+        assert!(report.stack_bytes < 128, "{name}: {report}");
+    }
+}
+
+/// Each spec is compiled for every fourth architecture, to save time.
 #[test]
 fn other_specs_compile_for_every_architecture() {
     let specs = [
         ["f32/lorenzo1d/fast/2", "i64/none"],
         ["f32/adaptive3d/tight", "u8/adaptive2d"],
         ["f32/adaptive1d/lossless", "i8/adaptive1d/lossless"],
+        ["bf16/adaptive1d/pointwise", "u64/adaptive1d/integer"],
     ];
     for (capability, specs) in crate::capabilities().into_iter().zip(specs.iter().cycle()) {
         let reports = reports(&specs.map(|text| text.parse().unwrap()), &Kernel::ALL, capability);

@@ -1,11 +1,13 @@
 //! How the frames and the files of arrays were made.
 
-use warpfuse::Bound::{Absolute, Lossless, Relative};
+use warpfuse::Bound::{Absolute, Lossless, Pointwise, Relative};
 use warpfuse::Coder::{Fast, Max, Tight};
 use warpfuse::DType::*;
 use warpfuse::Predictor::{self, *};
-use warpfuse::file::{self, Order, Writer};
-use warpfuse::{Bound, Coder, DType, Device, Options, bf16};
+use warpfuse::file::{self, NewArray, Order, Writer};
+use warpfuse::{
+    ArrayView, Bound, Coder, DType, Device, Geometry, Memory, Options, StoredType, bf16,
+};
 use warpfuse_plan::with_element;
 use warpfuse_tests::array::lossless::{bell, wide_blocks};
 use warpfuse_tests::array::{Case, Number, smooth, transform::resolved, varied};
@@ -28,6 +30,7 @@ pub fn archives() -> Vec<Archive> {
             .with_fill(-3.0)
     };
     let exact = |predictor, coder| Options::default().with_predictor(predictor).with_coder(coder);
+    let pointwise = |absolute| Pointwise { fraction: 0.02, absolute };
     let external = interleaved::register().unwrap();
     let frames: [(_, _, &[usize], _); _] = [
         ("f32-adaptive3d", F32, CUBE, options(Absolute(0.05), Adaptive3D, Fast)),
@@ -69,6 +72,13 @@ pub fn archives() -> Vec<Archive> {
         ("f8_e5m2-adaptive3d-tight", F8E5M2, CUBE, exact(Adaptive3D, Tight).with_fill(128.0)),
         ("f8_e5m2fnuz-lorenzo1d", F8E5M2Fnuz, &[2049], exact(Lorenzo1D, Fast)),
         ("f8_e8m0-adaptive1d", F8E8M0, &[2049], exact(Adaptive1D, Fast)),
+        ("f32-pointwise", F32, CUBE, options(pointwise(0.0), Adaptive3D, Fast)),
+        ("f64-pointwise-or-absolute", F64, SQUARE, fenced(Adaptive2D).with_bound(pointwise(0.3))),
+        ("f16-pointwise", F16, LINE, options(pointwise(0.0), Adaptive1D, Tight)),
+        ("bf16-pointwise-or-absolute", BF16, LINE, options(pointwise(0.1), Lorenzo1D, Fast)),
+        ("u8-bounded", U8, SQUARE, options(Absolute(3.0), Adaptive2D, Fast)),
+        ("i64-relative", I64, LINE, options(Relative(1e-17), Adaptive1D, Tight)),
+        ("f32-components", F32, &[35, 40, 3], options(Absolute(0.05), Adaptive2D, Fast)),
         ("f8_e3m4-lorenzo3d-tight", F8E3M4, CUBE, exact(Lorenzo3D, Tight)),
     ];
     let frames = frames.map(|(name, dtype, shape, options)| {
@@ -87,6 +97,9 @@ pub fn archives() -> Vec<Archive> {
         ("segments.wf".into(), segments()),
         ("markers.wf".into(), markers()),
         ("choices.wf".into(), choices()),
+        ("meanings.wf".into(), meanings()),
+        ("c64.wfar".into(), frame_with_meaning("c64", &[50, 50], Absolute(0.05))),
+        ("datetime.wfar".into(), frame_with_meaning("datetime64[10ms]", &[2500], Lossless)),
     ];
     frames.chain(files.map(|(name, file)| (name, file.unwrap()))).collect()
 }
@@ -136,6 +149,32 @@ fn forms(options: Options) -> Vec<u8> {
 fn one_array() -> file::Result<Vec<u8>> {
     let (mut writer, options) = (Writer::new(Vec::new())?, Options::new(Absolute(0.5)));
     writer.write_array(&Device::cpu(), "", &smooth::<f32>(&[20, 40]), &[20, 40], &options)?;
+    writer.finish()
+}
+
+/// A view of 2,500 values of 8 bytes, whose type has this name.
+fn view<'a>(name: &str, shape: &[usize], values: &'a [u64]) -> file::Result<ArrayView<'a>> {
+    let geometry = Geometry::new(shape.to_vec(), None)?;
+    ArrayView::new(StoredType::named(name), geometry, Memory::Host(bytemuck::cast_slice(values)))
+}
+
+fn pairs() -> Vec<u64> {
+    bytemuck::pod_collect_to_vec(&smooth::<f32>(&[50, 50, 2]))
+}
+
+fn frame_with_meaning(name: &str, shape: &[usize], bound: Bound) -> file::Result<Vec<u8>> {
+    Device::cpu().compress_view(&view(name, shape, &pairs())?, &Options::new(bound))
+}
+
+/// Complex numbers under a pointwise bound, in segments that cut their rows, and times.
+fn meanings() -> file::Result<Vec<u8>> {
+    let (values, mut writer) = (pairs(), Writer::new(Vec::new())?.with_segment_len(8192));
+    let pointwise = Options::new(Pointwise { fraction: 0.02, absolute: 0.0 }).with_components(2);
+    let arrays = [
+        NewArray::of_view("wave", &view("c64", &[50, 50], &values)?, pointwise)?,
+        NewArray::of_view("lags", &view("timedelta64[D]", &[2500], &values)?, Options::default())?,
+    ];
+    writer.write_arrays(&Device::cpu(), &arrays, |_| Ok(()))?;
     writer.finish()
 }
 

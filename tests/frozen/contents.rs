@@ -32,7 +32,10 @@ fn frame(frame: &[u8]) -> Vec<String> {
     let values =
         with_element!(dtype, T => digest(&warpfuse::decompress::<T>(frame).unwrap().values));
     let fills = fills_text(&info.fills());
-    vec![format!("{dtype} {shape:?}, bound {:?}, {fills}: {values}", info.bound())]
+    let mut lines = vec![format!("{dtype} {shape:?}, bound {:?}, {fills}: {values}", info.bound())];
+    lines.extend(info.pointwise_bound().map(|fraction| format!("pointwise {fraction}")));
+    lines.extend(info.descriptor().meaning().map(|meaning| meaning.to_string()));
+    lines
 }
 
 fn fills_text(fills: &[f64]) -> String {
@@ -66,6 +69,9 @@ fn file(bytes: &[u8]) -> Vec<String> {
             let (fills, n_segments) = (fills_text(&array.fills()), entry.segments.len());
             lines.push(format!("{name:?}: {dtype} {shape:?} {order:?} in {n_segments} segments"));
             lines.push(format!("  bounds {bounds:?}, {fills}: {values}"));
+            lines.extend(array.pointwise_bound().map(|fraction| format!("  pointwise {fraction}")));
+            let layout = reader.layout(name).unwrap();
+            lines.extend(layout.ty.meaning().map(|_| format!("  {layout}")));
         } else if let Some(table) = entry.as_table() {
             lines.push(format!(
                 "{name:?}: {} columns of {:?}",

@@ -17,8 +17,8 @@ use warpfuse::{Bound, Descriptor, Device, Predictor, Result, WarpFusionSpec, bf1
 use warpfuse_codegen::array::{Kernel, Source, source};
 use warpfuse_plan::Layout;
 use warpfuse_tests::array::{
-    Backend, Case, Number, Path, buffers, lossless, policies, regions, shapes, smooth, transform,
-    values, view,
+    Backend, Case, Number, Path, buffers, components, integers, lossless, pointwise, policies,
+    regions, shapes, smooth, transform, values, view,
 };
 
 const GUARD_BYTES: usize = 260;
@@ -139,6 +139,16 @@ fn sanitize_lossless_routes() {
     lossless::every_kind_of_wide_block_round_trips(&backend);
     // More tiles than CTAs, so that each CTA goes round several times.
     Case::line(&lossless::wide_blocks::<bf16>(&[16 << 20]), Bound::Lossless).check(&backend);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn sanitize_other_grids_and_components() {
+    let backend = Resident::on(gpu());
+    pointwise::zeros_and_scale_cost_little(&backend);
+    pointwise::markers_are_exact_under_a_pointwise_bound(&backend);
+    integers::integer_markers_and_extremes_are_exact(&backend);
+    components::every_codec_and_view_takes_components(&backend);
 }
 
 #[test]

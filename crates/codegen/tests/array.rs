@@ -12,6 +12,8 @@ fn default_and_other_specs() {
         "i64/none",
         "f32/adaptive1d/lossless",
         "f8_e4m3/adaptive2d/tight/lossless",
+        "f16/adaptive1d/pointwise",
+        "i32/adaptive1d/integer",
         "f32/transform3d",
         "f64/transform2d",
     ];

@@ -21,7 +21,7 @@ def test_a_batch_has_the_frames_and_values_of_single_calls(options):
 
 
 def test_each_array_may_have_a_bound_of_its_own():
-    arrays = [smooth(100), smooth(100), np.arange(100)]
+    arrays = [smooth(100), smooth(100), np.arange(100) > 9]
     frames = warpfuse.compress_many(arrays, abs=[0.1, None, None], rel=(None, 1e-3, None))
     assert frames == [
         warpfuse.compress(arrays[0], abs=0.1),

@@ -170,3 +170,44 @@ def test_cupy_captures_them_on_its_own_stream():
         expected = warpfuse.compress(FIELD, abs=1e-3)
         assert list(map(warpfuse.frame_nbytes, statuses)) == [len(expected)] * 2
         assert_same_bits(out.get(), warpfuse.decompress(expected))
+
+
+@pytest.mark.parametrize(
+    ("array", "options"),
+    [
+        (np.exp(20 * FIELD) * (FIELD > 0), {"pointwise": 1e-2}),
+        ((3e4 * FIELD).astype(np.int16), {"rel": 1e-3}),
+        (FIELD + 1j * FIELD[::-1], {"abs": 1e-3, "coder": "max"}),
+        (np.asfortranarray(FIELD + 1j * FIELD[::-1]).astype(np.complex128), {"pointwise": 1e-4}),
+        (np.stack([FIELD, 2 - FIELD, FIELD**2], axis=-1), {"abs": 1e-3}),
+    ],
+)
+def test_every_bound_and_type_has_the_bytes_of_the_cpu(array, options):
+    x, expected = torch.from_numpy(array).cuda(), warpfuse.compress(array, **options)
+    decoded, region = warpfuse.decompress(expected), np.s_[3:20, 7, 5:90]
+    assert bytes(frame := warpfuse.compress(x, **options)) == expected
+    assert_same_bits(host(warpfuse.decompress(frame)), decoded)
+    assert_same_bits(host(warpfuse.decompress(frame, region=region)), decoded[region])
+    assert_same_bits(host(warpfuse.decompress_many([frame, frame])[1]), decoded)
+
+    files = io.BytesIO(), io.BytesIO()
+    for file, source in zip(files, (array, x)):
+        warpfuse.save(file, source, **options)
+    assert files[0].getvalue() == files[1].getvalue()
+    for box in (..., region):
+        found = warpfuse.load(files[0], region=box, device="cuda")
+        assert_same_bits(host(found), warpfuse.load(files[0], region=box))
+
+    if "coder" not in options:
+        buffer = x.new_empty(warpfuse.max_frame_nbytes(x.shape, x.dtype), dtype=torch.uint8)
+        assert warpfuse.frame_nbytes(warpfuse.compress_into(x, buffer, **options)) == len(expected)
+        kind = options if "pointwise" in options else {"lossless": False}
+        warpfuse.frame_nbytes(warpfuse.decompress_into(buffer, x, **kind))
+        assert_same_bits(host(x), decoded)
+
+
+def test_a_lazily_conjugated_tensor_is_refused():
+    x = torch.from_numpy(FIELD + 1j).cuda().conj()
+    for call in (warpfuse.compress, lambda x: warpfuse.compress_many([x, x])):
+        with pytest.raises(BufferError, match="resolve_conj"):
+            call(x)

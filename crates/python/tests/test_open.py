@@ -36,7 +36,7 @@ def test_the_first_pattern_that_matches_gives_the_bound(path):
         (dict(bounds={"*.bais": "exact"}), "matches no"),
         (dict(bounds={"*": {"abs": 1}, "*.bias": "exact"}), "keeps nothing exact"),
         (dict(bounds={"*": 0.1}), "must be 'exact'"),
-        (dict(bounds={"*": {"abs": 0.1, "rel": 0.1}}), "must be 'exact'"),
+        (dict(bounds={"*": {"abs": 0.1, "rel": 0.1}}), "not both"),
         (dict(bounds={"*": {"abs": -1}}), "at least 0"),
         (dict(bounds={"*": {"abs": True}}), "a number"),
         (dict(attributes={"warpfuse.type": "x"}), "reserved"),

@@ -41,8 +41,17 @@ fn positions(shape: &[usize], region: &[Range<usize>], order: Order) -> Vec<u32>
 
 #[test]
 fn a_box_has_the_values_of_the_whole_array() {
-    let shapes: [&[usize]; 7] =
-        [&[], &[3, 0], &[4097], &[65, 97], &[2001, 3], &[17, 25, 33], &[2, 5, 1, 9, 70]];
+    let shapes: [&[usize]; 9] = [
+        &[],
+        &[3, 0],
+        &[4097],
+        &[65, 97],
+        &[2049, 3],
+        &[33, 65, 2],
+        &[9, 9, 17, 2, 2],
+        &[17, 25, 33],
+        &[2, 5, 1, 9, 70],
+    ];
     let cuts: [fn(usize) -> Range<usize>; 5] =
         [|n| 0..n, |n| n.saturating_sub(1)..n, |n| n / 3..n - n / 4, |n| 0..n.min(2), |n| n..n];
     for predictor in [Predictor::Adaptive1D, Predictor::Adaptive2D, Predictor::Adaptive3D] {

@@ -3,10 +3,10 @@
 use std::io::{Cursor, Write};
 use std::ops::Range;
 
-use warpfuse::Bound::{Absolute, Relative};
+use warpfuse::Bound::{Absolute, Pointwise, Relative};
 use warpfuse::cuda::{Gpu, Stream};
 use warpfuse::file::{NewArray, Reader, Wanted, Writer};
-use warpfuse::{ArrayView, Coder, DType, Device, Options, Result, bf16};
+use warpfuse::{ArrayView, Coder, DType, Device, Options, Predictor, Result, bf16};
 
 use super::{gpu, views::Twin};
 
@@ -15,6 +15,7 @@ const SEGMENT_LEN: usize = 48 << 10;
 
 fn arrays(stream: &Stream) -> Vec<(Twin, Options)> {
     let max = Options::new(Relative(1e-2)).with_coder(Coder::Max);
+    let apart = Options::new(Pointwise { fraction: 0.01, absolute: 0.0 });
     vec![
         (Twin::smooth::<f32>(stream, &[20, 40, 70], None), Options::new(Relative(1e-3))),
         (
@@ -25,6 +26,14 @@ fn arrays(stream: &Stream) -> Vec<(Twin, Options)> {
         (Twin::smooth::<f32>(stream, &[32, 32, 48], None), max),
         (Twin::smooth::<bf16>(stream, &[300, 100], Some(&[201, 2])), Options::default()),
         (Twin::noise(stream, DType::U8, &[5, 20_001], Some(&[20_003, 1])), Options::default()),
+        (
+            Twin::smooth::<f32>(stream, &[18, 40, 70, 3], None),
+            apart.with_predictor(Predictor::Adaptive3D),
+        ),
+        (
+            Twin::smooth::<i16>(stream, &[20_000, 2], None),
+            Options::new(Relative(0.02)).with_components(2),
+        ),
         (Twin::smooth::<f32>(stream, &[4, 0], None), Options::new(Relative(0.1))),
         (Twin::smooth::<f32>(stream, &[], None), Options::default()),
     ]

@@ -56,7 +56,7 @@ pub fn wide_integers_do_not_wrap(backend: &impl Backend) {
 }
 
 /// As those of floats are.
-pub fn markers_and_extremes_are_exact(backend: &impl Backend) {
+pub fn integer_markers_and_extremes_are_exact(backend: &impl Backend) {
     fn check<T: Number>(backend: &impl Backend, range: (f64, f64), marker: f64) {
         let case = Case::new(&field::<T>(range, &[marker]), &SHAPE, Relative(3e-2));
         assert_eq!(check_range(backend, &case, range), Relative(3e-2).resolve(Some(range)));

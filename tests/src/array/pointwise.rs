@@ -100,7 +100,7 @@ pub fn zeros_and_scale_cost_little(backend: &impl Backend) {
 }
 
 /// Declared or not, and beside zeros of either sign.
-pub fn markers_and_extremes_are_exact(backend: &impl Backend) {
+pub fn markers_are_exact_under_a_pointwise_bound(backend: &impl Backend) {
     fn check<T: Number>(backend: &impl Backend, greatest: f64) {
         let ranges =
             [(0.0, 1.0), (-60.3, -0.0), (-1.8, 31.7), (0.25, 0.25), (0.97 * greatest, greatest)];

@@ -10,7 +10,7 @@ use super::Emit;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// TYPE/PREDICTOR[/CODER[/ELEMS_PER_LANE]][/lossless], as in f32/lorenzo3d or f64/none/fast/8.
+    /// TYPE/PREDICTOR[/CODER[/ELEMS_PER_LANE]][/lossless|/pointwise|/integer], as in f32/lorenzo3d or f64/none/fast/8.
     spec: WarpFusionSpec,
     /// Show only this kernel. It may be repeated.
     #[arg(long, value_name = "NAME", value_parser = kernel_by_name())]

@@ -147,7 +147,14 @@ class StoredArray:
     def info(self) -> Info:
         stored = self._stored
         shape, dtype, fills = self.shape, self.dtype, tuple(stored.fills)
-        return Info(shape=shape, dtype=dtype, abs=stored.bound, pointwise=stored.pointwise, fills=fills, nbytes=stored.nbytes)
+        return Info(
+            shape=shape,
+            dtype=dtype,
+            abs=stored.bound,
+            pointwise=stored.pointwise,
+            fills=fills,
+            nbytes=stored.nbytes,
+        )
 
     def read(
         self, region: Region | None = None, *, device: object = None, out: object = None

@@ -27,4 +27,6 @@ def info(source: object) -> Info | dict[str, Info]:
         return infos[UNNAMED] if list(infos) == [UNNAMED] else infos
     descriptor, (bound, pointwise), fills, nbytes = _native.read_header(borrow_frame(source))
     shape, dtype = descriptor.shape, descriptor.dtype
-    return Info(shape=shape, dtype=dtype, abs=bound, pointwise=pointwise, fills=tuple(fills), nbytes=nbytes)
+    return Info(
+        shape=shape, dtype=dtype, abs=bound, pointwise=pointwise, fills=tuple(fills), nbytes=nbytes
+    )

@@ -45,7 +45,9 @@ def compress_into(
     The options are those of `compress`, but "max" under a bound needs a `predictor`, such as
     "transform3d". On the host, the work is done at once, and a failure is raised.
     """
-    request = Request(abs, rel, fill, coder, exact_extremes, predictor=predictor, pointwise=pointwise)
+    request = Request(
+        abs, rel, fill, coder, exact_extremes, predictor=predictor, pointwise=pointwise
+    )
     values, buffer = _arrays.borrow_values(x, False), _arrays.borrow_output(frame, False)
     allocate = allocator_of(x)
     if (gpu := values.gpu) is None:
@@ -86,7 +88,9 @@ def decompress_into(
         _native.decompress_on_host(source, None, target)
         return _finished(out, nbytes)
     if lossless is None and pointwise is None:
-        raise TypeError("on a GPU, decompress_into needs lossless=True, lossless=False or pointwise")
+        raise TypeError(
+            "on a GPU, decompress_into needs lossless=True, lossless=False or pointwise"
+        )
     if not (lossless or lossless is None):
         # All absolute and relative bounds have the same kernel.
         request = request._replace(abs=1.0)

@@ -28,7 +28,9 @@ def compress_into(
     if isinstance(fill, np.ndarray):
         fill = fill.tolist()
     fills = None if fill is None else list(fill) if isinstance(fill, Collection) else [fill]
-    return _compress(x.detach(), frame, abs, rel, pointwise, fills, coder, exact_extremes, predictor)
+    return _compress(
+        x.detach(), frame, abs, rel, pointwise, fills, coder, exact_extremes, predictor
+    )
 
 
 def decompress_into(
@@ -73,10 +75,20 @@ def _compress(
 
 @torch.library.custom_op("warpfuse::decompress_into", mutates_args=["out"])
 def _decompress(
-    frame: torch.Tensor, out: torch.Tensor, lossless: bool | None, pointwise: float | None, coder: str, predictor: str | None
+    frame: torch.Tensor,
+    out: torch.Tensor,
+    lossless: bool | None,
+    pointwise: float | None,
+    coder: str,
+    predictor: str | None,
 ) -> torch.Tensor:
     return _decompress_into(
-        frame, out.detach(), lossless=lossless, pointwise=pointwise, coder=coder, predictor=predictor
+        frame,
+        out.detach(),
+        lossless=lossless,
+        pointwise=pointwise,
+        coder=coder,
+        predictor=predictor,
     )
 
 

@@ -1,4 +1,4 @@
-//! `docs/format.md`, `docs/bounds.md`, `docs/lossless.md` and `docs/transform.md` put into code as plainly as
+//! `docs/format.md`, `docs/lossless.md` and `docs/transform.md` put into code as plainly as
 //! possible, a value and a bit at a time.
 //!
 //! It shares no arithmetic and no constants with the twin, so the two agree only if both follow

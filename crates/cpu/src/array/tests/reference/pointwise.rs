@@ -1,4 +1,4 @@
-//! "Pointwise bounds" in `docs/bounds.md`.
+//! The pointwise grid of `docs/format.md`.
 
 use warpfuse_plan::DType;
 
