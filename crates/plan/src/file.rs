@@ -17,7 +17,7 @@ mod wire;
 
 pub use array::{ArrayInfo, MAX_SEGMENT_LEN, Order, check_frame, describe_array, segmentation_of};
 pub use directory::{Attributes, Content, Directory, Entry, new_entry};
-pub use pages::{Checksums, Footer, Pages, SIGNATURE, check_signature};
+pub use pages::{Checksums, Footer, MAX_DIRECTORY_LEN, Pages, SIGNATURE, check_signature};
 pub use segments::{Segment, Segmentation};
 pub use table::{DictionaryPart, DictionaryUser, MAX_COLUMNS, TableInfo, TableSegments};
 

@@ -41,6 +41,7 @@ pub use device::{Device, DeviceChoice};
 pub use error::{Error, Result};
 pub use half::{bf16, f16};
 pub use threads::install as with_threads;
+pub use warpfuse_cpu::in_default_float_mode;
 pub use warpfuse_plan::{
     Bool, Bound, Coder, DType, Descriptor, Element, Error as CodecError, F8E3M4, F8E4M3,
     F8E4M3B11Fnuz, F8E4M3Fnuz, F8E4M3Ieee, F8E5M2, F8E5M2Fnuz, F8E8M0, Meaning, Predictor, Tick,

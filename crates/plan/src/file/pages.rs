@@ -13,7 +13,8 @@ pub const SIGNATURE: [u8; 8] = *b"WFUS\x01\0\0\0";
 const END_MAGIC: [u8; 4] = *b"WFND";
 const PAGE_LEN: u64 = 16 << 10;
 const CHECKSUM_LEN: u64 = 4;
-const MAX_DIRECTORY_LEN: u64 = 64 << 20;
+/// The most bytes that a directory can take, with its names and attributes.
+pub const MAX_DIRECTORY_LEN: u64 = 64 << 20;
 
 /// Checks a file's first bytes: as many as [`SIGNATURE`] has, or all of a shorter file.
 pub fn check_signature(start: &[u8]) -> Result<()> {

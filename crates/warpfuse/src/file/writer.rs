@@ -13,7 +13,9 @@ use std::{
 };
 
 use bytemuck::cast_slice;
-use warpfuse_plan::file::{Checksums, Directory, MAX_SEGMENT_LEN, SIGNATURE, new_entry};
+use warpfuse_plan::file::{
+    Checksums, Directory, MAX_DIRECTORY_LEN, MAX_SEGMENT_LEN, SIGNATURE, new_entry,
+};
 
 pub use self::values::NewArray;
 use self::{plan::Plan, source::Source};
@@ -65,6 +67,32 @@ impl<W: Write> Writer<W> {
     /// The attributes of the whole file.
     pub fn attributes_mut(&mut self) -> &mut Attributes {
         &mut self.directory.attributes
+    }
+
+    /// Sets a user's attribute of the entry called `name`, or else of the whole file.
+    ///
+    /// # Errors
+    /// If there is no such entry, if the key starts with `warpfuse.`, or if no file could hold the
+    /// value. The file can then still be finished.
+    pub fn set_attribute(&mut self, name: Option<&str>, key: &str, value: &[u8]) -> Result<()> {
+        if key.starts_with("warpfuse.") {
+            return Err(invalid(format!("keys that start as {key:?} does are warpfuse's own")));
+        }
+        if value.len() as u64 >= MAX_DIRECTORY_LEN {
+            let len = value.len();
+            return Err(invalid(format!("{key:?} has {len} bytes, which is past a file's limit")));
+        }
+        let Directory { attributes, entries } = &mut self.directory;
+        let attributes = match name {
+            None => attributes,
+            Some(name) => {
+                let entry = entries.iter_mut().rfind(|entry| entry.name == name);
+                let missing = || invalid(format!("the file has no entry named {name:?} yet"));
+                &mut entry.ok_or_else(missing)?.attributes
+            }
+        };
+        attributes.insert(key.into(), value.into());
+        Ok(())
     }
 
     /// The entries that have been added.
