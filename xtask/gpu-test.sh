@@ -6,9 +6,11 @@ usage() {
   cat <<'END'
 usage: run.sh [--sanitize[=TOOL]] [FILTER | TEST-OPTION]...
        run.sh --python [PYTEST-OPTION]...
+       run.sh --c [FIELD.npy ABS SHAPE [CODER]]
 
-With no arguments, runs the GPU tests, the examples, the command line on a sample, and the Python
-tests that need a GPU, PyTorch or JAX. --python runs only those last.
+With no arguments, runs the GPU tests, the examples, the command line on a sample, the C library's
+GPU test and CUDA examples, and the Python tests that need a GPU, PyTorch or JAX. --python runs only
+those last. --c runs only those of C, or with a field, times it from C and then from Rust.
 Filters and options such as --nocapture go to the test binary, and only it runs.
 
 --sanitize runs the selected tests whose names contain "sanitize" under compute-sanitizer's
@@ -16,7 +18,7 @@ memcheck and racecheck, or under one TOOL.
 
 The host needs an NVIDIA driver and NVRTC. Set WARPFUSE_NVRTC if `bin/warpfuse doctor` finds none.
 Its python3, or the interpreter in PYTHON, needs pip, NumPy, ml_dtypes, pytest and PyTorch for CUDA.
-The tests of CuPy, JAX and Zarr are skipped if those are missing.
+The tests of CuPy, JAX and Zarr are skipped if those are missing. Those of C need CMake and nvcc.
 END
 }
 
@@ -69,6 +71,24 @@ python_tests() {
       -p no:cacheprovider python/tests/test_{gpu*,jax,torch*,zarr_gpu}.py "$@"
 }
 
+# Builds one target of a CMake project against the bundle's prefix, in the scratch folder.
+build_c() {
+  cmake -S "c/$1" -B "$scratch/$1" -DCMAKE_PREFIX_PATH="$bundle/c/prefix" -DCMAKE_BUILD_TYPE=Release \
+    >/dev/null && cmake --build "$scratch/$1" --parallel --target "$2" >/dev/null
+}
+
+c_speed() {
+  build_c examples/cuda speed && "$scratch/examples/cuda/speed" "$@" &&
+    warpfuse bench "$1" --abs "$2" --tile-to "$3" --coder "${4:-fast}" --device cuda
+}
+
+c_tests() {
+  # A test that finds no GPU has the status 77, which counts as a failure here.
+  build_c tests gpu && build_c examples/cuda heat &&
+    (cd "$scratch" && tests/gpu && examples/cuda/heat) &&
+    c_speed tests/samples/relief.npy 10 8192x8192
+}
+
 tools=()
 test_args=()
 for arg in "$@"; do
@@ -80,6 +100,7 @@ for arg in "$@"; do
   esac
 done
 
+start=$PWD
 cd "$(dirname "$(readlink -f "$0")")" || exit
 bundle=$PWD
 PATH=$bundle/bin:$PATH:${CUDA_HOME:-/usr/local/cuda}/bin
@@ -94,6 +115,11 @@ export WARPFUSE_CACHE_DIR=${WARPFUSE_CACHE_DIR:-$scratch/cache}
 
 if [[ ${1-} == --python ]]; then
   python_tests "${@:2}"
+  exit
+fi
+
+if [[ ${1-} == --c ]]; then
+  if (($# == 1)); then c_tests; else c_speed "$(cd "$start" && readlink -f "$2")" "${@:3}"; fi
   exit
 fi
 
@@ -121,6 +147,7 @@ if (($# == 0)); then
   for example in examples/*; do step "$example" "$example"; done
   step "command line" command_line
   step tables tables
+  step C c_tests
   step Python python_tests
 fi
 

@@ -4,6 +4,9 @@
 //! run.sh          runs what is below
 //! bin/            the `gpu` test binary, the `warpfuse` command, and benchmarks to start by hand
 //! examples/       the examples of the `warpfuse` package
+//! c/prefix/       the C library, installed
+//! c/examples/     its examples and
+//! c/tests/        its tests, as sources for the host to build
 //! tests/samples/
 //! python/wheel/   the Python package
 //! python/tests/   its tests, of which those that need a GPU, PyTorch or JAX are run
@@ -15,6 +18,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::bundle::{self, Program};
+use crate::install::{copy_tree, install};
 use crate::python::{Environment, build_wheel};
 use crate::workspace::Workspace;
 
@@ -31,11 +35,12 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let workspace = Workspace::load()?;
     let out = args.out.unwrap_or_else(|| workspace.target.join("gpu-test"));
-    let folders = ["bin", "examples", "tests/samples", "python/tests"];
+    let folders = ["bin", "examples", "tests/samples", "python/tests", "c"];
     bundle::claim(&out, ".warpfuse-gpu-test", &folders)?;
     let features = if args.cust { "--features cust" } else { "" };
     let programs = bundle::build(&format!("--test gpu --bin warpfuse --examples {features}"))?;
     build_wheel(&Environment::prepare(&workspace)?, "release", &out.join("python/wheel"))?;
+    install(&workspace, "release", &out.join("c/prefix"))?;
     assemble(&workspace, &programs, &out)
         .with_context(|| format!("cannot write the bundle {}", out.display()))?;
     eprintln!("Copy {} to a GPU host and start its run.sh", out.display());
@@ -49,6 +54,11 @@ fn assemble(workspace: &Workspace, programs: &[Program], out: &Path) -> Result<(
     }
     copy_files(&workspace.root.join("tests/samples"), &out.join("tests/samples"))?;
     copy_files(&workspace.root.join("crates/python/tests"), &out.join("python/tests"))?;
+    for folder in ["examples", "tests"] {
+        copy_tree(&workspace.root.join("crates/capi").join(folder), &out.join("c").join(folder))?;
+    }
+    // Nothing there links the static library, which would only make the folder larger.
+    fs::remove_file(out.join("c/prefix/lib/libwarpfuse.a"))?;
     fs::copy(workspace.root.join("xtask/gpu-test.sh"), out.join("run.sh"))?;
     Ok(())
 }

@@ -4,6 +4,7 @@ mod bench;
 mod bundle;
 mod codegen;
 mod gpu_test;
+mod install;
 mod lint;
 mod newest;
 mod nvdisasm;
@@ -34,6 +35,8 @@ enum Task {
     Codegen(codegen::Args),
     /// Compile the kernels ahead of time, for machines that have no NVRTC.
     Precompile(precompile::Args),
+    /// Install the C library, its header and the Fortran module under a prefix.
+    Install(install::Args),
     /// Build a folder that runs the GPU tests on a host with no Rust.
     GpuTest(gpu_test::Args),
     /// Build a folder that measures warpfuse and its peers on a host with no Rust.
@@ -48,6 +51,7 @@ fn main() -> ExitCode {
         Task::Newest(args) => newest::run(args),
         Task::Codegen(args) => codegen::run(args),
         Task::Precompile(args) => precompile::run(args),
+        Task::Install(args) => install::run(args),
         Task::GpuTest(args) => gpu_test::run(args),
         Task::Bench(args) => bench::run(args),
     };
