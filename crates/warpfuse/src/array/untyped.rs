@@ -9,7 +9,8 @@ use warpfuse_plan::with_element;
 use crate::cuda::{DeviceSlice, DeviceView, DeviceViewMut, Gpu, StreamRef};
 use crate::error::{in_batch, invalid};
 use crate::{
-    Descriptor, Device, Element, FrameInfo, Geometry, Options, Result, StoredType, threads,
+    CodecError, Descriptor, Device, Element, FrameInfo, Geometry, Options, Result, StoredType,
+    threads,
 };
 
 /// An array of any type, with any strides, in host or device memory.
@@ -126,6 +127,35 @@ impl Device {
             Memory::Device(_, gpu, stream) => {
                 let made = gpu.compress_many(&[(values.clone(), options)], stream)?;
                 Ok(stream.download_vec(&made.buffer.slice(made.frames[0].bytes.clone())?)?)
+            }
+        }
+    }
+
+    /// The same into the start of `frame`, as for [`compress_into`](Self::compress_into).
+    ///
+    /// # Errors
+    /// Also if the frame does not fit.
+    pub fn compress_view_into(
+        &self,
+        values: &ArrayView,
+        options: &Options,
+        frame: &mut [u8],
+    ) -> Result<usize> {
+        match values.span {
+            Memory::Host(span) => with_element!(values.ty.in_frame()?, T => {
+                let (geometry, options) = (values.geometry.coded(&values.ty), options.for_frame(&values.ty)?);
+                self.compress_into::<T, [T]>(geometry.view(values_in(span)), &geometry.shape, &options, frame)
+            }),
+            Memory::Device(_, gpu, stream) => {
+                let made = gpu.compress_many(&[(values.clone(), options)], stream)?;
+                let made = made.buffer.slice(made.frames[0].bytes.clone())?;
+                let (needed, available) = (made.len() as u64, frame.len() as u64);
+                let room = frame.get_mut(..made.len());
+                stream.download(
+                    &made,
+                    room.ok_or(CodecError::OutputTooSmall { needed, available })?,
+                )?;
+                Ok(made.len())
             }
         }
     }
