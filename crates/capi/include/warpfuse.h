@@ -51,7 +51,7 @@ typedef enum warpfuse_status {
 
 // The type of an array's values.
 typedef enum warpfuse_type {
-  // Only in a `warpfuse_info`: a file's array is of a type that this library cannot read.
+  // Only in a `warpfuse_info`: a type that C cannot read, such as NumPy's times or floats of 4 bits.
   WARPFUSE_OTHER_TYPE = 0,
   WARPFUSE_F32 = 1,
   WARPFUSE_F64 = 2,

@@ -10,7 +10,7 @@ use crate::device::Worker;
 use crate::memory::Span;
 use crate::pointers::{self, Growable};
 use crate::status::{Result, invalid};
-use crate::types::{size_of_one, type_of};
+use crate::types::type_of;
 
 /// The most axes that an array can have.
 pub const WARPFUSE_MAX_RANK: usize = 32;
@@ -79,7 +79,7 @@ impl<'a> Array<'a> {
             )));
         }
         let [n_before, len] =
-            [geometry.offset, geometry.span_len].map(|it| it.saturating_mul(size_of_one(&ty)));
+            [geometry.offset, geometry.span_len].map(|it| it.saturating_mul(ty.size()));
         // SAFETY: the caller vouches for the memory and the stream.
         unsafe {
             let span = Span::new((array.data, array.memory), (n_before, len), "the array's data")?;

@@ -16,7 +16,14 @@ use crate::pointers;
 use crate::status::{Failure, Result, guard, invalid, warpfuse_status};
 
 /// One or more arrays in GPU memory, bound to their buffers there, with their kernels and scratch.
-pub struct warpfuse_batch(Owned<Mutex<(Worker, ArrayBatch<'static>)>>);
+pub struct warpfuse_batch(Owned<Mutex<Prepared>>);
+
+struct Prepared {
+    worker: Worker,
+    batch: ArrayBatch<'static>,
+    /// Until then, its statuses hold whatever the pool's memory last did.
+    was_queued: bool,
+}
 
 /// Prepares what `warpfuse_compress_many` would do with buffers in GPU memory. This compiles, allocates
 /// and waits for the arrays' streams. WARPFUSE_CODER_MAX chooses its predictor now, by the present values.
@@ -72,8 +79,11 @@ pub unsafe extern "C" fn warpfuse_batch_enqueue(
 ) -> warpfuse_status {
     // SAFETY: the caller vouches for the handle and the stream.
     guard(|| unsafe {
-        let (worker, batch) = &mut *handle::borrow(batch, "batch")?.0.lock("batch")?;
-        Ok(batch.enqueue(&worker.stream(stream)?)?)
+        let Prepared { worker, batch, was_queued } =
+            &mut *handle::borrow(batch, "batch")?.0.lock("batch")?;
+        batch.enqueue(&worker.stream(stream)?)?;
+        *was_queued = true;
+        Ok(())
     })
 }
 
@@ -90,7 +100,11 @@ pub unsafe extern "C" fn warpfuse_batch_wait(
 ) -> warpfuse_status {
     // SAFETY: the caller vouches for the handle and the stream, and has room for each array's size.
     guard(|| unsafe {
-        let (worker, batch) = &*handle::borrow(batch, "batch")?.0.lock("batch")?;
+        let Prepared { worker, batch, was_queued } =
+            &*handle::borrow(batch, "batch")?.0.lock("batch")?;
+        if !was_queued {
+            return Err(invalid("the batch has never been queued"));
+        }
         let (sizes, outcome) = self::frame_sizes(batch.wait(&worker.stream(stream)?)?);
         if !frame_sizes.is_null() {
             pointers::check(frame_sizes, sizes.len(), "frame_sizes")?;
@@ -109,7 +123,8 @@ pub unsafe extern "C" fn warpfuse_batch_close(batch: *mut warpfuse_batch) {
 }
 
 fn give(worker: &Worker, batch: ArrayBatch<'static>) -> *mut warpfuse_batch {
-    handle::give(warpfuse_batch(Owned::new(Mutex::new((worker.clone(), batch)))))
+    let prepared = Prepared { worker: worker.clone(), batch, was_queued: false };
+    handle::give(warpfuse_batch(Owned::new(Mutex::new(prepared))))
 }
 
 /// # Safety

@@ -26,8 +26,7 @@ pub unsafe extern "C" fn warpfuse_max_frame_size(
             let size = pointers::result(size, 0, "size")?;
             (size, &pointers::structs(array, 1, "array")?[0], options::one(options)?)
         };
-        *size =
-            options.descriptor(type_of(array.r#type)?.dtype(), array.extents()?)?.max_frame_len();
+        *size = options.descriptor(type_of(array.r#type)?, array.extents()?)?.max_frame_len();
         Ok(())
     })
 }
@@ -144,6 +143,12 @@ unsafe fn compress_to_host(
     Pairs(pairs): &Pairs,
     options: &[Options],
 ) -> Result<Vec<warpfuse::Result<usize>>> {
+    // One frame goes straight to its buffer. Several are made first, since their buffers might overlap.
+    if let [(array, buffer)] = &pairs[..] {
+        // SAFETY: `Pairs` has checked that the two are apart, and the caller vouches for the buffer.
+        let (view, room) = unsafe { (array.view()?, buffer.on_host_mut()) };
+        return Ok(vec![worker.device.compress_view_into(&view, &options[0], room)]);
+    }
     // SAFETY: no buffer is borrowed until these views are gone.
     let view = |array| unsafe { Array::view(array) };
     let views = pairs.iter().zip(options.iter().cycle()).map(|(pair, it)| Ok((view(&pair.0)?, it)));

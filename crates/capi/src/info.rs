@@ -10,7 +10,7 @@ use crate::device::{Worker, warpfuse_device};
 use crate::options::WARPFUSE_MAX_FILLS;
 use crate::pointers::{self, Growable};
 use crate::status::{guard, warpfuse_status};
-use crate::types::{code_of, size_of_one};
+use crate::types::code_of;
 
 /// A description of a compressed array. The caller sets `struct_size`, and a call fills in the rest.
 #[repr(C)]
@@ -48,7 +48,7 @@ impl warpfuse_info {
             struct_size: size_of::<Self>(),
             r#type: code_of(ty),
             rank: shape.len(),
-            values_size: shape.iter().fold(size_of_one(ty), |size, &it| size.saturating_mul(it)),
+            values_size: shape.iter().fold(ty.size(), |size, &it| size.saturating_mul(it)),
             n_fills: fills.len(),
             ..Self::default()
         };
@@ -74,10 +74,11 @@ pub unsafe extern "C" fn warpfuse_frame_info(
             true => worker.gpu()?.frame_info(&frame.on_gpu(), &worker.stream(stream)?)?,
             false => FrameInfo::read(frame.on_host())?,
         };
-        let (ty, shape) = (found.descriptor().spec().dtype().into(), found.descriptor().shape());
+        let (ty, shape) = (StoredType::of(found.descriptor()), found.descriptor().logical_shape());
         *info = warpfuse_info {
             compressed_size: found.frame_len(),
             abs: found.bound(),
+            pointwise: found.pointwise_bound().unwrap_or(0.0),
             ..warpfuse_info::new(&ty, shape, &found.fills())
         };
         Ok(())

@@ -91,12 +91,7 @@ pub(crate) unsafe fn list(
 impl warpfuse_options {
     fn translate(&self) -> Result<Options> {
         let given = |amount: f64| Some(amount).filter(|&amount| amount != 0.0);
-        let bound = match (given(self.abs), given(self.rel), given(self.pointwise)) {
-            (None, None, None) => Bound::Lossless,
-            (Some(bound), None, None) => Bound::Absolute(bound),
-            (None, Some(fraction), None) => Bound::Relative(fraction),
-            _ => return Err(invalid("give abs or rel alone")),
-        };
+        let bound = Bound::new(given(self.abs), given(self.rel), given(self.pointwise))?;
         let mut options = Options::new(bound).with_coder(coder_of(self.coder)?);
         if self.range != [0.0; 2] {
             options = options.with_range(self.range[0], self.range[1]);

@@ -96,6 +96,7 @@ pub unsafe extern "C" fn warpfuse_reader_info(
         *info = warpfuse_info {
             compressed_size,
             abs: array.absolute_bound(),
+            pointwise: array.pointwise_bound().unwrap_or(0.0),
             ..warpfuse_info::new(&layout.ty, &layout.shape, &array.fills())
         };
         Ok(())

@@ -9,7 +9,7 @@ use crate::status::{Result, invalid};
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub enum warpfuse_type {
-    /// Only in a `warpfuse_info`: a file's array is of a type that this library cannot read.
+    /// Only in a `warpfuse_info`: a type that C cannot read, such as NumPy's times or floats of 4 bits.
     WARPFUSE_OTHER_TYPE = 0,
     WARPFUSE_F32 = 1,
     WARPFUSE_F64 = 2,
@@ -74,11 +74,6 @@ pub(crate) fn type_of(code: i32) -> Result<StoredType> {
 pub(crate) fn code_of(ty: &StoredType) -> i32 {
     let row = NAMES.iter().find(|row| StoredType::named(row.1) == *ty);
     row.map_or(WARPFUSE_OTHER_TYPE, |row| row.0) as i32
-}
-
-/// The bytes that one step of a shape or a stride stands for.
-pub(crate) fn size_of_one(ty: &StoredType) -> usize {
-    ty.dtype().size()
 }
 
 #[cfg(test)]

@@ -55,6 +55,7 @@ static void options(void) {
   REFUSES_OPTIONS("inf", .rel = INFINITY);
   REFUSES_OPTIONS("rel", .abs = 1, .rel = 1);
   REFUSES_OPTIONS("rel", .pointwise = 0.1, .rel = 1);
+  REFUSES_OPTIONS("under 1", .pointwise = 1);
   REFUSES_OPTIONS("range", .rel = 0.1, .range = {2, 1});
   REFUSES_OPTIONS("n_fills is 9", .n_fills = 9);
   REFUSES_OPTIONS("fill", .abs = 1, .n_fills = 1, .fills = {1e300});

@@ -30,6 +30,13 @@ static void each_coder_keeps_each_bound(void) {
 
     info = round_trip(OPTIONS(.rel = 1e-3, .coder = coder));
     CHECK(info.abs > 3e-3 && info.abs <= 4e-3 && is_within(decoded, field, N, info.abs));
+
+    for (int i = 0; i < 2; i++) {
+      double least = i * 1e-3;
+      info = round_trip(OPTIONS(.pointwise = 1e-2, .abs = least, .coder = coder));
+      CHECK(info.pointwise == 1e-2 && info.abs == least && !is_within(decoded, field, N, 5e-3));
+      for (int at = 0; at < N; at++) CHECK(is_within(&decoded[at], &field[at], 1, fmax(1e-2 * fabs(field[at]), least)));
+    }
     CHECK(round_trip(OPTIONS(.coder = coder)).abs == 0 && !memcmp(decoded, field, sizeof field));
   }
 }
@@ -58,7 +65,6 @@ static void each_type_comes_back(void) {
   static double values[200], back[201];
   for (size_t i = 0; i < sizeof values; i++) ((char *)values)[i] = i % 3 == 0;
   for (int type = WARPFUSE_F32; type <= WARPFUSE_F8_E8M0; type++) {
-    if (type == WARPFUSE_COMPLEX64 || type == WARPFUSE_COMPLEX128) continue;
     warpfuse_buffer frame = frame_of(&ARRAY(.data = values, .type = type, .rank = 1, .shape = {100}), NULL);
     warpfuse_info info = {.struct_size = sizeof info};
     OK(warpfuse_frame_info(NULL, &frame, NULL, &info));
@@ -68,6 +74,27 @@ static void each_type_comes_back(void) {
     CHECK(!memcmp(back, values, info.values_size) && ((char *)back)[info.values_size] == 7);
     free(frame.data);
   }
+}
+
+static void complex_numbers_count_as_one_value(void) {
+  warpfuse_array every_other = ARRAY(field, WARPFUSE_COMPLEX64, .rank = 2, .shape = {NY, 17}, .strides = {35, 2});
+  warpfuse_buffer frame = frame_of(&every_other, &OPTIONS(.abs = 1e-3));
+  warpfuse_array pair = ARRAY(decoded, WARPFUSE_COMPLEX64, .rank = 2, .shape = {1, 2});
+  OK(warpfuse_decompress_region(NULL, &frame, (size_t[]){30, 15}, &pair));
+  CHECK(is_within(decoded, &field[30 * NX + 60], 2, 1e-3) && is_within(decoded + 2, &field[30 * NX + 64], 2, 1e-3));
+  free(frame.data);
+}
+
+static void integers_take_a_bound(void) {
+  int32_t counts[1000], back[1000], most = 0;
+  for (int i = 0; i < 1000; i++) counts[i] = i * i;
+  warpfuse_array array = ARRAY(counts, WARPFUSE_I32, .rank = 1, .shape = {1000});
+  warpfuse_buffer frame = frame_of(&array, &OPTIONS(.abs = 5));
+  array.data = back;
+  OK(warpfuse_decompress(NULL, &frame, &array));
+  for (int i = 0; i < 1000; i++) most = abs(back[i] - counts[i]) > most ? abs(back[i] - counts[i]) : most;
+  CHECK(most > 0 && most <= 5);
+  free(frame.data);
 }
 
 static void scalars_and_empty_arrays_come_back(void) {
@@ -170,6 +197,8 @@ int main(void) {
   each_coder_keeps_each_bound();
   the_other_options_take_effect();
   each_type_comes_back();
+  complex_numbers_count_as_one_value();
+  integers_take_a_bound();
   scalars_and_empty_arrays_come_back();
   strides_may_turn_and_reverse();
   a_region_is_its_part_of_the_whole();

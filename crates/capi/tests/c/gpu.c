@@ -92,6 +92,9 @@ static void failures_leave_the_gpu_working(void) {
   part.size = whole.frame_size - 4;
   FAILS(warpfuse_compress(gpu, &in, &BOUND, &part), BUFFER_TOO_SMALL, "needs");
   CHECK(part.frame_size == whole.frame_size);
+  warpfuse_buffer on_host = BUFFER(room, .size = part.size);
+  FAILS(warpfuse_compress(gpu, &in, &BOUND, &on_host), BUFFER_TOO_SMALL, "needs");
+  CHECK(on_host.frame_size == whole.frame_size);
   part.data = whole.data;
   FAILS(warpfuse_decompress(gpu, &part, &out), DAMAGED, "cut short");
   part = BUFFER(gpu_rooms[1] + 1, WARPFUSE_GPU, .size = sizeof room - 1);
@@ -99,10 +102,10 @@ static void failures_leave_the_gpu_working(void) {
   OK(warpfuse_decompress(gpu, &whole, &out));
 }
 
-// The first half of the mesh as floats, and the second as integers, which get a stream of their own.
+// The first half of the mesh as floats, and the second as complex numbers, which get a stream of their own.
 static void halves(float *cells, warpfuse_memory memory, warpfuse_array arrays[2]) {
   arrays[0] = ARRAY(cells, WARPFUSE_F32, memory, stream, 2, {N / 2 / ROW, ROW});
-  arrays[1] = ARRAY(cells + N / 2, WARPFUSE_I32, memory, new_stream(), 1, {N / 2});
+  arrays[1] = ARRAY(cells + N / 2, WARPFUSE_COMPLEX64, memory, new_stream(), 1, {N / 4});
 }
 
 static void many_arrays_at_once(void) {
@@ -115,6 +118,7 @@ static void many_arrays_at_once(void) {
   OK(warpfuse_compress_many(gpu, 2, ins, options, 2, frames));
   for (int i = 0; i < 2; i++) CHECK(is_frame_of(frames[i], host_ins[i], &options[i]));
   clear_outputs();
+  CUDA(cuStreamSynchronize(stream));
   OK(warpfuse_decompress_many(gpu, 2, frames, outs));
   copy(found, gpu_out, sizeof found, stream);
   CHECK(is_within(found, mesh, N / 2, BOUND.abs) && is_within(found + N / 2, mesh + N / 2, N / 2, 0));
@@ -136,6 +140,7 @@ static void prepared_calls_never_wait(void) {
   warpfuse_batch *compress, *decompress;
   copy(state, mesh, sizeof mesh, stream);
   OK(warpfuse_prepare_compress(gpu, 1, &in, &BOUND, 1, &frame, &compress));
+  FAILS(warpfuse_batch_wait(compress, stream, NULL), ARGUMENT, "never");
   OK(warpfuse_batch_enqueue(compress, stream));
   OK(warpfuse_prepare_decompress(gpu, 1, &frame, &out, &decompress));
   OK(warpfuse_batch_enqueue(decompress, stream));
@@ -227,6 +232,7 @@ int main(void) {
   frames_on_either_side(OPTIONS(.coder = WARPFUSE_CODER_FAST));
   frames_on_either_side(OPTIONS(.rel = 1e-3, .coder = WARPFUSE_CODER_TIGHT));
   frames_on_either_side(OPTIONS(.abs = 1e-2, .coder = WARPFUSE_CODER_MAX));
+  frames_on_either_side(OPTIONS(.pointwise = 1e-2, .abs = 1e-4));
   host_memory_and_the_default_stream();
   failures_leave_the_gpu_working();
   many_arrays_at_once();

@@ -67,12 +67,16 @@ contains
     type(warpfuse_reader) :: reader
     character(len=:), allocatable :: title, empty
     integer(c_int64_t) :: ids(6, 5), back(6, 5)
+    complex(c_double_complex) :: psi(7, 3), row(7)
+    type(warpfuse_info) :: info
     integer :: i
 
     ids = reshape([(huge(ids) - i, i = 1, 30)], shape(ids))
+    psi = reshape([(cmplx(1d0 / i, 10d0**i, c_double), i = 1, 21)], shape(psi))
     call warpfuse_open(device)
     call warpfuse_open(writer, path, device)
     call warpfuse_write(writer, name, ids(2:5, 5:1:-1))
+    call warpfuse_write(writer, "psi", psi, warpfuse_options(pointwise=1d-3))
     call warpfuse_write_attribute(writer, "title", "A run  ")
     call warpfuse_write_attribute(writer, "empty", "")
     call warpfuse_close(writer)
@@ -85,6 +89,10 @@ contains
     call check(all(back(2:5, :) == ids(2:5, :)) .and. count(back /= 0) == 20, "a section")
     call warpfuse_read(reader, "ids", back(1, 2:4), start=[2, 1])
     call check(all(back(1, 2:4) == ids(3:5, 5)), "a region")
+    call warpfuse_inquire(reader, "psi", info)
+    call check(all(info%shape == [7, 3]) .and. abs(info%pointwise - 1d-3) <= 0, "a complex array's shape")
+    call warpfuse_read(reader, "psi", row, start=[1, 2])
+    call check(all(abs(row - psi(:, 2)) <= 1d-3 * abs(psi(:, 2))), "a pointwise bound")
     call warpfuse_read_attribute(reader, "title", title)
     call warpfuse_read_attribute(reader, "empty", empty)
     call check(title == "A run" .and. len(title) == 5 .and. len(empty) == 0, "the file's attributes")

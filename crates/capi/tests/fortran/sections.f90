@@ -86,6 +86,8 @@ contains
     integer(int64) :: i64(200)
     real(real32) :: r32(200)
     real(real64) :: r64(200)
+    complex(real32) :: c32(200)
+    complex(real64) :: c64(200)
 
     call warpfuse_compress(int(counts, int8), frame)
     call warpfuse_decompress(frame, i8(::2))
@@ -100,6 +102,13 @@ contains
     call warpfuse_compress(real(counts, real64), frame, lossy)
     call warpfuse_decompress(frame, r64(::2))
     call check(all(abs(r32(::2) - counts) <= lossy%abs .and. abs(r64(::2) - counts) <= lossy%abs), "reals")
+
+    call warpfuse_compress(cmplx(counts, -counts, real32), frame)
+    call warpfuse_decompress(frame, c32(::2))
+    call warpfuse_compress(cmplx(counts, -counts, real64), frame)
+    call warpfuse_decompress(frame, c64(200:1:-2))
+    call check(all(abs(c32(::2) - cmplx(counts, -counts, real32)) <= 0), "single complex")
+    call check(all(abs(c64(200:1:-2) - cmplx(counts, -counts, real64)) <= 0), "double complex")
   end subroutine
 
   subroutine every_rank_comes_back()
