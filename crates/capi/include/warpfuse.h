@@ -128,7 +128,7 @@ typedef struct warpfuse_array {
   void *stream;
   // The number of axes, which is 0 for a single value.
   size_t rank;
-  // The extents, with the slowest axis first.
+  // The extents, with the slowest axis first, and then zeros.
   size_t shape[WARPFUSE_MAX_RANK];
   // The distance between neighbours along each axis, in values. It may be negative. If all are 0,
   // the values are in C's order with no gaps.
@@ -148,7 +148,7 @@ typedef struct warpfuse_options {
   // Unless both are 0, the least and the greatest value that `rel` refers to. So the parts of one
   // field can share a bound.
   double range[2];
-  // How many of `fills` are set.
+  // How many of `fills` are set. The others must be 0.
   size_t n_fills;
   // Values that mark missing data. They come back exactly, and no other value becomes one.
   double fills[WARPFUSE_MAX_FILLS];
@@ -324,7 +324,7 @@ enum warpfuse_status warpfuse_writer_open(const struct warpfuse_device *device,
 // Adds an array under a new name, in UTF-8. If `options` is NULL, there is no bound. An array in GPU
 // memory is compressed where it lies, after the work on its stream.
 //
-// After WARPFUSE_ERROR_ARGUMENT the writer is as it was.
+// If the name, the array or the options are refused, the writer stays as it was.
 enum warpfuse_status warpfuse_write(struct warpfuse_writer *writer,
                                     const char *name,
                                     const struct warpfuse_array *array,

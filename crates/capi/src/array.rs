@@ -30,7 +30,7 @@ pub struct warpfuse_array {
     pub stream: *mut c_void,
     /// The number of axes, which is 0 for a single value.
     pub rank: usize,
-    /// The extents, with the slowest axis first.
+    /// The extents, with the slowest axis first, and then zeros.
     pub shape: [usize; WARPFUSE_MAX_RANK],
     /// The distance between neighbours along each axis, in values. It may be negative. If all are 0,
     /// the values are in C's order with no gaps.
@@ -42,10 +42,7 @@ unsafe impl Growable for warpfuse_array {}
 
 impl warpfuse_array {
     pub(crate) fn extents(&self) -> Result<&[usize]> {
-        let rank = self.rank;
-        let too_many =
-            || invalid(format!("the rank is {rank}, but at most {WARPFUSE_MAX_RANK} fit"));
-        self.shape.get(..rank).ok_or_else(too_many)
+        pointers::leading(&self.shape, self.rank, ("shape", "rank"))
     }
 }
 

@@ -43,7 +43,7 @@ pub struct warpfuse_options {
     /// Unless both are 0, the least and the greatest value that `rel` refers to. So the parts of one
     /// field can share a bound.
     pub range: [f64; 2],
-    /// How many of `fills` are set.
+    /// How many of `fills` are set. The others must be 0.
     pub n_fills: usize,
     /// Values that mark missing data. They come back exactly, and no other value becomes one.
     pub fills: [f64; WARPFUSE_MAX_FILLS],
@@ -105,9 +105,7 @@ impl warpfuse_options {
         if !predictor.is_empty() {
             options = options.with_predictor(predictor.to_string_lossy().parse()?);
         }
-        let fills = self.fills.get(..self.n_fills).ok_or_else(|| {
-            invalid(format!("n_fills is {}, but at most {WARPFUSE_MAX_FILLS} fit", self.n_fills))
-        })?;
+        let fills = pointers::leading(&self.fills, self.n_fills, ("fills", "n_fills"))?;
         Ok(fills.iter().copied().fold(options, Options::with_fill))
     }
 }

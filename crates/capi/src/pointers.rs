@@ -93,6 +93,25 @@ pub(crate) unsafe fn values<'a, T>(pointer: *const T, count: usize, name: &str) 
     Ok(unsafe { slice::from_raw_parts(pointer, count) })
 }
 
+/// The first `count` items of a struct's list. The others must be 0, since a count that was forgotten would
+/// otherwise lose data without a word.
+pub(crate) fn leading<'a, T: Default + PartialEq>(
+    list: &'a [T],
+    count: usize,
+    (list_name, count_name): (&str, &str),
+) -> Result<&'a [T]> {
+    let Some((used, unused)) = list.split_at_checked(count) else {
+        return Err(invalid(format!("{count_name} is {count}, but at most {} fit", list.len())));
+    };
+    match unused.iter().position(|item| *item != T::default()) {
+        Some(idx) => Err(invalid(format!(
+            "{count_name} is {count}, but {list_name}[{}] is set",
+            count + idx
+        ))),
+        None => Ok(used),
+    }
+}
+
 /// # Safety
 /// `pointer` must be null, or a string that stays unchanged for `'a`.
 pub(crate) unsafe fn text<'a>(pointer: *const c_char, name: &str) -> Result<&'a str> {

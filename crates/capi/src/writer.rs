@@ -47,7 +47,7 @@ pub unsafe extern "C" fn warpfuse_writer_open(
 /// Adds an array under a new name, in UTF-8. If `options` is NULL, there is no bound. An array in GPU
 /// memory is compressed where it lies, after the work on its stream.
 ///
-/// After WARPFUSE_ERROR_ARGUMENT the writer is as it was.
+/// If the name, the array or the options are refused, the writer stays as it was.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn warpfuse_write(
     writer: *mut warpfuse_writer,

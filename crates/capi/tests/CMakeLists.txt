@@ -28,6 +28,12 @@ if(CMAKE_Fortran_COMPILER)
   target_link_libraries(sections PRIVATE warpfuse::fortran)
   add_test(NAME sections COMMAND sections)
 
+  add_executable(stops fortran/stops.f90)
+  target_link_libraries(stops PRIVATE warpfuse::fortran)
+  add_test(NAME stops COMMAND stops)
+  set_tests_properties(stops PROPERTIES
+    PASS_REGULAR_EXPRESSION "warpfuse: nowhere.wf: No such file" FAIL_REGULAR_EXPRESSION "it went on")
+
   add_executable(calls fortran/calls.f90)
   target_link_libraries(calls PRIVATE warpfuse::fortran_static)
   add_test(NAME calls COMMAND calls)

@@ -89,7 +89,8 @@ int main() {
     check(warpfuse_decompress(gpu, &snapshots[i], &out));
     advance(cube, spare, stream);
     compare(cube, restored, stream);
-    std::printf("step %d: %zu of %zu bytes\n", (i + 1) * STEPS_BETWEEN, frame_size, sizeof(float) * N * N * N);
+    std::printf("step %d: %zu of %zu bytes\n", (i + 1) * STEPS_BETWEEN, frame_size,
+                sizeof(float) * N * N * N);
     warpfuse_batch_close(keep[i]);
     check(cudaFree(snapshots[i].data));
   }

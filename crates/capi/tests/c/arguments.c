@@ -33,6 +33,7 @@ static void arrays(void) {
   REFUSES_ARRAY(array.memory = 2, "is 2");
   REFUSES_ARRAY(array.memory = WARPFUSE_GPU, "cuda:N");
   REFUSES_ARRAY(array.rank = 33, "rank is 33");
+  REFUSES_ARRAY(array.rank = 0, "rank is 0, but shape[0] is set");
   REFUSES_ARRAY(array.shape[0] = SIZE_MAX, "too large");
   REFUSES_ARRAY(array.shape[0] = SIZE_MAX / 4, "end of memory");
   REFUSES_ARRAY(array.strides[0] = PTRDIFF_MIN, "too large");
@@ -58,6 +59,7 @@ static void options(void) {
   REFUSES_OPTIONS("under 1", .pointwise = 1);
   REFUSES_OPTIONS("range", .rel = 0.1, .range = {2, 1});
   REFUSES_OPTIONS("n_fills is 9", .n_fills = 9);
+  REFUSES_OPTIONS("n_fills is 0, but fills[0] is set", .abs = 1, .fills = {-9999});
   REFUSES_OPTIONS("fill", .abs = 1, .n_fills = 1, .fills = {1e300});
   REFUSES_OPTIONS("coder is 77", .coder = 77);
   REFUSES_OPTIONS("adaptive3d", .predictor = "best");

@@ -45,7 +45,8 @@ static void it_is_listed(const warpfuse_reader *reader) {
   OK(warpfuse_reader_info(reader, "θ", &info));
   CHECK(info.type == WARPFUSE_F32 && info.rank == 2 && info.shape[0] == NY && info.shape[1] == NX);
   CHECK(info.abs == 1e-3 && info.n_fills == 1 && info.fills[0] == -9999);
-  CHECK(info.values_size == sizeof field && info.compressed_size > 0 && info.compressed_size < sizeof field / 3);
+  CHECK(info.values_size == sizeof field);
+  CHECK(info.compressed_size > 0 && info.compressed_size < sizeof field / 3);
   FAILS(warpfuse_reader_info(reader, "b", &info), NOT_FOUND, PATH);
 
   OK(warpfuse_read_attribute(reader, "θ", "units", &value, &size));

@@ -35,7 +35,9 @@ static void each_coder_keeps_each_bound(void) {
       double least = i * 1e-3;
       info = round_trip(OPTIONS(.pointwise = 1e-2, .abs = least, .coder = coder));
       CHECK(info.pointwise == 1e-2 && info.abs == least && !is_within(decoded, field, N, 5e-3));
-      for (int at = 0; at < N; at++) CHECK(is_within(&decoded[at], &field[at], 1, fmax(1e-2 * fabs(field[at]), least)));
+      for (int at = 0; at < N; at++) {
+        CHECK(is_within(&decoded[at], &field[at], 1, fmax(1e-2 * fabs(field[at]), least)));
+      }
     }
     CHECK(round_trip(OPTIONS(.coder = coder)).abs == 0 && !memcmp(decoded, field, sizeof field));
   }
@@ -68,7 +70,8 @@ static void each_type_comes_back(void) {
     warpfuse_buffer frame = frame_of(&ARRAY(.data = values, .type = type, .rank = 1, .shape = {100}), NULL);
     warpfuse_info info = {.struct_size = sizeof info};
     OK(warpfuse_frame_info(NULL, &frame, NULL, &info));
-    CHECK(info.type == type && info.rank == 1 && info.shape[0] == 100 && info.values_size == 100 * SIZES[type]);
+    CHECK(info.type == type && info.rank == 1 && info.shape[0] == 100);
+    CHECK(info.values_size == 100 * SIZES[type]);
     memset(back, 7, sizeof back);
     OK(warpfuse_decompress(NULL, &frame, &ARRAY(.data = back, .type = type, .rank = 1, .shape = {100})));
     CHECK(!memcmp(back, values, info.values_size) && ((char *)back)[info.values_size] == 7);
@@ -77,11 +80,13 @@ static void each_type_comes_back(void) {
 }
 
 static void complex_numbers_count_as_one_value(void) {
-  warpfuse_array every_other = ARRAY(field, WARPFUSE_COMPLEX64, .rank = 2, .shape = {NY, 17}, .strides = {35, 2});
+  warpfuse_array every_other =
+      ARRAY(field, WARPFUSE_COMPLEX64, .rank = 2, .shape = {NY, 17}, .strides = {35, 2});
   warpfuse_buffer frame = frame_of(&every_other, &OPTIONS(.abs = 1e-3));
   warpfuse_array pair = ARRAY(decoded, WARPFUSE_COMPLEX64, .rank = 2, .shape = {1, 2});
   OK(warpfuse_decompress_region(NULL, &frame, (size_t[]){30, 15}, &pair));
-  CHECK(is_within(decoded, &field[30 * NX + 60], 2, 1e-3) && is_within(decoded + 2, &field[30 * NX + 64], 2, 1e-3));
+  CHECK(is_within(decoded, &field[30 * NX + 60], 2, 1e-3));
+  CHECK(is_within(decoded + 2, &field[30 * NX + 64], 2, 1e-3));
   free(frame.data);
 }
 

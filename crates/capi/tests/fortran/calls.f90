@@ -13,12 +13,7 @@ program calls
 
 contains
 
-  subroutine check(holds, what)
-    logical, intent(in) :: holds
-    character(len=*), intent(in) :: what
-
-    if (.not. holds) error stop "failed: " // what
-  end subroutine
+  include "check.inc"
 
   subroutine options_take_effect()
     real(c_double) :: values(1000), back(1000)
@@ -28,7 +23,7 @@ contains
 
     values = [(sin(i / 50.0_c_double), i = 1, 1000)]
     values(7:8) = [0.123_c_double, 1.4321_c_double]
-    call warpfuse_compress(values, frame, warpfuse_options(abs=0.1, fills=[values(7)], exact_extremes=.true.))
+    call warpfuse_compress(values, frame, warpfuse_options(abs=0.125, fills=[values(7)], exact_extremes=.true.))
     call warpfuse_decompress(frame, back)
     call warpfuse_inquire(frame, info)
     call check(all(abs(back(7:8) - values(7:8)) <= 0) .and. size(info%fills) == 1, "fills and extremes")

@@ -13,12 +13,7 @@ program sections
 
 contains
 
-  subroutine check(holds, what)
-    logical, intent(in) :: holds
-    character(len=*), intent(in) :: what
-
-    if (.not. holds) error stop "failed: " // what
-  end subroutine
+  include "check.inc"
 
   subroutine sections_are_used_where_they_lie()
     integer(int32), target :: mesh(-2:9, 0:7, 3:8), back(-2:9, 0:7, 3:8)
