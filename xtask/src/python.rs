@@ -53,10 +53,12 @@ pub fn build_wheel(environment: &Environment, profile: &str, folder: &Path) -> R
     if folder.exists() {
         fs::remove_dir_all(folder)?;
     }
-    let mut maturin = environment.module("maturin build --strip --auditwheel skip --profile");
-    maturin.args([profile, "--out"]).arg(path::absolute(folder)?);
-    execute(maturin.current_dir(environment.workspace.root.join(PACKAGE)))?;
-    Ok(fs::read_dir(folder)?.next().context("maturin made no wheel")??.path())
+    // The package's own backend adds the HDF5 plugin to what maturin builds.
+    let mut pip = environment.module("pip wheel --no-deps --no-build-isolation");
+    pip.arg(format!("--config-settings=build-args=--strip --auditwheel skip --profile {profile}"));
+    pip.arg("--wheel-dir").arg(path::absolute(folder)?);
+    execute(pip.arg(environment.workspace.root.join(PACKAGE)))?;
+    Ok(fs::read_dir(folder)?.next().context("pip made no wheel")??.path())
 }
 
 /// A virtual environment under the target folder, with all that the tests and the linters need.

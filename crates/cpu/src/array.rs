@@ -6,6 +6,7 @@ mod codec;
 mod compress;
 mod decompress;
 mod region;
+mod search;
 mod survey;
 #[cfg(test)]
 mod tests;
@@ -18,4 +19,5 @@ pub use bricks::twin::{BlockPredictor, PredictorTwin};
 pub use compress::{compress, compress_into, weigh};
 pub use decompress::decompress;
 pub use region::decompress_region;
+pub use search::search;
 pub use survey::{settle, survey};

@@ -72,13 +72,6 @@ pub fn decompress_many_on_host(
     })
 }
 
-/// The CRC-32C of a frame.
-#[pyfunction]
-pub fn checksum(py: Python<'_>, frame: &Tensor) -> Result<u32> {
-    let bytes = frame.host_span()?;
-    Ok(py.detach(|| crc32c::crc32c(bytes)))
-}
-
 /// Does `work` without the GIL, on the device that the environment names.
 pub fn run<R: Send>(py: Python<'_>, work: impl FnOnce(&Device) -> Result<R> + Send) -> Result<R> {
     let (process, choice) = (Process::current(py)?, DeviceChoice::from_env()?);

@@ -4,6 +4,8 @@
 //! they belong to the caller's own library. Every call releases the GIL while it works. All but those
 //! in `queued` return only once the GPU has finished with their arguments.
 
+mod archive;
+mod chunk;
 mod dlpack;
 mod dtype;
 mod error;
@@ -22,16 +24,21 @@ mod tensor;
 mod _native {
     #[pymodule_export]
     use crate::{
+        archive::{outermost, resolve_relative, rule_for_each},
+        chunk::{ChunkCodec, markers_to_look_for, open_chunk},
         dtype::itemsize,
         file::{Reader, write_file},
         frame::{Descriptor, describe, read_header},
         gpu::{compress_on_gpu, copy_to_gpu, decompress_many_on_gpu, decompress_on_gpu},
-        host::{checksum, compress_on_host, decompress_many_on_host, decompress_on_host},
+        host::{compress_on_host, decompress_many_on_host, decompress_on_host},
         options::{check_options, max_frame_nbytes},
         process::start_process,
         queued::{enqueue_compress, enqueue_decompress, frame_nbytes, place_frame, scratch_nbytes},
         tensor::Tensor,
     };
+
+    #[pymodule_export]
+    const HDF5_FILTER_ID: u16 = warpfuse::chunk::hdf5::FILTER_ID;
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

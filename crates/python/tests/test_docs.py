@@ -10,7 +10,8 @@ EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 @pytest.mark.parametrize(
     "page",
-    ["README.md", "docs/python.md", "docs/dask.md", "docs/missing-data.md", "docs/bounds.md"],
+    ["README.md"]
+    + [f"docs/{name}.md" for name in ("python", "dask", "missing-data", "bounds", "hdf5", "xarray")],
 )
 def test_examples(root, page, tmp_path):
     examples = EXAMPLE.findall((root / page).read_text())

@@ -17,12 +17,14 @@
 //! - A [`Device`] does the same for host memory on a device of your choice, and takes [`View`]s.
 //! - An [`ArrayView`] stands for an array whose type is known only at run time.
 //! - [`file`](mod@file) keeps named arrays and tables under checksums.
+//! - [`chunk`] codes the chunks of a store such as Zarr or HDF5, which may rewrite parts of them.
 //! - [`cuda`] works on device memory and streams, yours or ours.
 //! - [`column`](mod@column) compresses the columns of a table without loss.
 //! - [`query`] filters and aggregates such columns without writing their rows out.
 //! - [`predictor`] lets another crate add a predictor.
 
 mod array;
+pub mod chunk;
 pub mod column;
 pub mod cuda;
 mod device;

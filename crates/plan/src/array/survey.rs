@@ -54,6 +54,11 @@ impl Survey {
         self
     }
 
+    /// The values that it has kept. A survey of only these is the same.
+    pub fn values(&self) -> impl Iterator<Item = f64> {
+        self.low.0.map(|value| -value).into_iter().chain(self.high.0).filter(|it| it.is_finite())
+    }
+
     /// Whether adding values from `least` to `greatest` would change nothing.
     pub fn covers(&self, least: f64, greatest: f64) -> bool {
         -least <= self.low.0[DEPTH - 1] && greatest <= self.high.0[DEPTH - 1]

@@ -16,57 +16,30 @@ from zarr.core.array_spec import ArraySpec
 from zarr.core.buffer import Buffer, NDBuffer, gpu
 
 from . import _arrays, _native
-from ._frames import compress_as, decompress
+from ._chunks import Settings, check_keys, frame_of
+from ._frames import decompress
 from ._info import info
 from ._libraries import libraries_of
-from ._options import Fill, Request
 
 __all__ = ["WarpfuseCodec"]
 
 T = TypeVar("T")
 
 _NAME = "warpfuse"
-_CHECKSUM_LEN = 4
-# A rewrite can widen a chunk's range past a marker, which is then no longer far from the data. So
-# these usual ones are declared wherever they occur.
-_USUAL_MARKERS = (-999.0, -9999.0, -99999.0)
-# With those and the array's fill value, that makes the 8 that a frame can hold.
-_MAX_FILLS = 4
 
 
 @dataclass(frozen=True, kw_only=True)
-class WarpfuseCodec(ArrayBytesCodec):
-    """Keeps every finite value within `abs` of its original.
+class WarpfuseCodec(Settings, ArrayBytesCodec):
+    """Keeps every finite value x within `abs` of its original, or `pointwise` × |x| if that is more.
 
     A chunk's least and greatest values, its far markers, the array's fill value and each `fill`
-    stay exact. An `abs` of 0 is lossless. Errors do not add up when parts of a chunk are rewritten.
+    stay exact. With no bound it is lossless. Errors do not add up when parts of a chunk are rewritten.
 
     The coder "max" cannot promise that. It needs `write_once=True`, which says that each chunk is
     written whole, from the original values.
     """
 
     is_fixed_size: ClassVar[bool] = False  # type: ignore[misc]
-
-    abs: float = 0.0
-    coder: str = "fast"
-    fill: Fill = ()
-    write_once: bool = False
-
-    def __post_init__(self) -> None:
-        self._check("float64")
-        if not isinstance(self.write_once, bool):
-            raise TypeError(f"write_once must be true or false, not {self.write_once!r}")
-        if self.coder == "max" and self.abs and not self.write_once:
-            raise ValueError(
-                "with the coder 'max', each write to a part of a chunk can add the bound to the "
-                "error of the rest; use 'tight', or set write_once if every chunk is written "
-                "whole, in one write, from values that were never compressed with a bound"
-            )
-        # A NumPy scalar would not go into JSON.
-        object.__setattr__(self, "abs", float(self.abs))
-        object.__setattr__(self, "fill", tuple(self._fills()))
-        if len(self._fills()) > _MAX_FILLS:
-            raise ValueError(f"the {_NAME} codec takes up to {_MAX_FILLS} fills, not {self.fill}")
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Self:
@@ -76,21 +49,15 @@ class WarpfuseCodec(ArrayBytesCodec):
             raise ValueError(f"a codec has a 'name' and a 'configuration', not {unknown}")
         if not isinstance(configuration := data.get("configuration", {}), Mapping):
             raise TypeError(f"the configuration must be a mapping, not {configuration!r}")
-        if unknown := sorted(configuration.keys() - {"abs", "coder", "fill", "write_once"}):
-            hint = "; a relative bound would differ from chunk to chunk" if "rel" in unknown else ""
-            known = "'abs', 'coder', 'fill' and 'write_once'"
-            raise ValueError(f"{_NAME} takes {known}, not {unknown}{hint}")
+        check_keys(configuration)
         return cls(**configuration)
 
     def to_dict(self) -> dict[str, Any]:
-        coder = {} if self.coder == "fast" else {"coder": self.coder}
-        fill = {"fill": self._fills()} if self.fill else {}
-        once = {"write_once": True} if self.write_once else {}
-        return {"name": _NAME, "configuration": {"abs": self.abs, **coder, **fill, **once}}
+        return {"name": _NAME, "configuration": self._configuration()}
 
     def evolve_from_array_spec(self, array_spec: ArraySpec) -> Self:
         # Unlike `validate`, this is called inside shards too.
-        self._check(array_spec.dtype.to_native_dtype().name)
+        self._codec().check(array_spec.dtype.to_native_dtype().name)
         return self
 
     def compute_encoded_size(self, input_byte_length: int, chunk_spec: ArraySpec) -> int:
@@ -114,21 +81,14 @@ class WarpfuseCodec(ArrayBytesCodec):
         if values.dtype.name != dtype.name:
             values = values.view(dtype.newbyteorder(values.dtype.byteorder))
         values = values.reshape(chunk_spec.shape)
-        # Zarr's default fill value of 0 pads chunks. It does not declare that 0 marks missing data.
-        is_declared = chunk_spec.fill_value != 0 or np.signbit(chunk_spec.fill_value)
-        # The host compares the last value, since CuPy's kernels take a subnormal for 0.
-        is_padded = not is_declared and values[(-1,) * values.ndim].item() == 0
-        fills = [float(chunk_spec.fill_value)] if is_declared else []
-        fills = fills + self._fills() + _usual_markers(values) if self.abs else []
-        request = Request(self.abs, None, fills, self.coder, exact_extremes=True, padded=is_padded)
-        frame = bytes(compress_as(values, request))
-        return chunk_spec.prototype.buffer.from_bytes(frame + _checksum(frame))
+        codec = self._codec()
+        store_fill = 0.0 if codec.is_lossless else float(chunk_spec.fill_value)
+        contents = _contents(values) if _is_cupy(values) else None
+        chunk = codec.encode(_arrays.borrow_values(values), store_fill, contents)
+        return chunk_spec.prototype.buffer.from_bytes(chunk)
 
     def _decode_sync(self, chunk_data: Any, chunk_spec: ArraySpec) -> NDBuffer:
-        chunk = np.ascontiguousarray(chunk_data.as_numpy_array()).view(np.uint8)
-        frame, stored = chunk[:-_CHECKSUM_LEN], chunk[-_CHECKSUM_LEN:]
-        if stored.tobytes() != _checksum(frame):
-            raise ValueError("the chunk is damaged: it fails its checksum")
+        frame = frame_of(chunk_data.as_numpy_array())
         held, dtype = info(frame), chunk_spec.dtype.to_native_dtype()
         if (held.shape, held.dtype) != (chunk_spec.shape, dtype.name):
             raise ValueError(
@@ -140,14 +100,6 @@ class WarpfuseCodec(ArrayBytesCodec):
             decompress(frame, out=chunk_array.as_ndarray_like())
             return chunk_array
         return nd_buffer.from_numpy_array(decompress(frame).astype(dtype, copy=False))
-
-    def _fills(self) -> list[float]:
-        """Those that were declared, but for NaN and the infinities, which are exact anyway."""
-        fills = np.array(() if self.fill is None else self.fill, float).ravel()
-        return [float(fill) for fill in fills if np.isfinite(fill)]
-
-    def _check(self, dtype: str) -> None:
-        _native.check_options(Request(self.abs, None, self.fill, self.coder), dtype)
 
 
 async def _in_thread(
@@ -170,10 +122,9 @@ def _is_cupy(array: object) -> bool:
     return "cupy" in libraries_of(array)
 
 
-def _usual_markers(chunk: Any) -> list[float]:
-    least, held = float(np.finfo(chunk.dtype).min), chunk.dtype.type
-    return [usual for usual in _USUAL_MARKERS if usual > least and (chunk == held(usual)).any()]
-
-
-def _checksum(frame: object) -> bytes:
-    return _native.checksum(_arrays.borrow_frame(frame)).to_bytes(_CHECKSUM_LEN, "little")
+def _contents(chunk: Any) -> tuple[list[float], bool]:
+    """The usual markers in a chunk on a GPU, and whether it ends in 0."""
+    markers, held = _native.markers_to_look_for(chunk.dtype.name), chunk.dtype.type
+    # The host compares the last value, since CuPy's kernels take a subnormal for 0.
+    ends_in_zero = chunk[(-1,) * chunk.ndim].item() == 0
+    return [marker for marker in markers if (chunk == held(marker)).any()], ends_in_zero

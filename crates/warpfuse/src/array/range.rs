@@ -51,6 +51,12 @@ impl<T: Element> RangeFinder<T> {
         Ok(())
     }
 
+    /// A few of the values so far, which can stand for them all in another finder. So parts can be
+    /// taken in by several processes.
+    pub fn outermost(&self) -> Vec<f64> {
+        self.survey.values().collect()
+    }
+
     /// The range of all parts so far.
     pub fn range(&self) -> Option<(f64, f64)> {
         in_default_float_mode(|| self.survey.valid_range(T::DTYPE, Stakes::High))

@@ -81,8 +81,13 @@ impl Checkpoint {
         options.with_bound(bound)
     }
 
+    /// The position of the rule that gives `name` its bound, if one does.
+    pub fn rule_idx_for(&self, name: &str) -> Option<usize> {
+        self.rules.iter().position(|rule| rule.pattern.matches(name))
+    }
+
     fn rule_for(&self, name: &str) -> Option<&BoundRule> {
-        self.rules.iter().find(|rule| rule.pattern.matches(name))
+        self.rule_idx_for(name).map(|idx| &self.rules[idx])
     }
 
     fn bound_for(&self, name: &str) -> Bound {

@@ -1,0 +1,89 @@
+//! Adds a new dataset's type, chunk shape and fill to the filter's parameters.
+
+use std::ffi::{c_int, c_uint};
+
+use warpfuse::DType;
+use warpfuse::chunk::hdf5::{Dataset, FILTER_ID, Parameters, Stored};
+
+use crate::Result;
+use crate::datatype::Datatype;
+use crate::library::{Id, Library, call};
+use crate::pipeline;
+
+/// `H5S_MAX_RANK`.
+const MAX_RANK: usize = 32;
+/// `H5D_FILL_VALUE_USER_DEFINED`.
+const USER_DEFINED: c_int = 2;
+
+/// Rewrites the parameters in a dataset's creation `properties`, or refuses the dataset.
+pub fn complete_parameters(library: Library, properties: Id, datatype: Id) -> Result<()> {
+    let stage = pipeline::our_stage(library, properties)?;
+    let datatype = Datatype(library, datatype);
+    let (stored, is_big_endian) = datatype.stored()?;
+    let shape = chunk_shape(library, properties)?;
+    let (extents, fill) = match stored {
+        Stored::Real(dtype) => (fold(&shape)?, fill(properties, datatype, dtype, is_big_endian)?),
+        Stored::Complex(dtype) => {
+            (fold(&shape)?, fill(properties, datatype, dtype, is_big_endian)?)
+        }
+        Stored::Bytes => ([1, product(&shape)?, product(&[datatype.size()? as u64])?], None),
+    };
+    let dataset = Dataset { stored, is_big_endian, extents, fill };
+    let words = Parameters::from_words(&stage.words)?.for_dataset(dataset)?.to_words();
+    // SAFETY: the types are those of the header, and the count is that of the words.
+    unsafe {
+        call!(library, H5Pmodify_filter(
+            properties => Id, FILTER_ID.into() => c_int, stage.flags => c_uint,
+            words.len() => usize, words.as_ptr() => *const c_uint
+        ) -> c_int)
+    }?;
+    Ok(())
+}
+
+fn chunk_shape(library: Library, properties: Id) -> Result<Vec<u64>> {
+    let mut shape = vec![0; MAX_RANK];
+    // SAFETY: the types are those of the header, and the shape has room for that many extents.
+    let rank = unsafe {
+        call!(library, H5Pget_chunk(
+            properties => Id, MAX_RANK as c_int => c_int, shape.as_mut_ptr() => *mut u64
+        ) -> c_int)
+    }?;
+    shape.truncate(rank as usize);
+    Ok(shape)
+}
+
+/// Three extents that give the same blocks as the whole shape would: a frame also drops the axes of
+/// extent 1, and folds the leading ones.
+fn fold(shape: &[u64]) -> Result<[u32; 3]> {
+    let long_axes = shape.iter().copied().filter(|&extent| extent != 1);
+    let extents = Vec::from_iter([1, 1].into_iter().chain(long_axes));
+    let (leading, &[y, x]) = extents.split_last_chunk().expect("there are two extents of 1");
+    Ok([product(leading)?, product(&[y])?, product(&[x])?])
+}
+
+fn product(extents: &[u64]) -> Result<u32> {
+    let product = extents.iter().try_fold(1u32, |n, &it| n.checked_mul(it.try_into().ok()?));
+    Ok(product.ok_or("its chunks are too large; give them under 2³² values")?)
+}
+
+/// The fill value, or its real part, if the dataset was given one.
+fn fill(properties: Id, datatype: Datatype, dtype: DType, is_big: bool) -> Result<Option<f64>> {
+    let (Datatype(library, id), mut status, mut value) = (datatype, 0, [0u64; 2]);
+    // SAFETY: the types are those of the header. A real or complex number has at most 16 bytes.
+    unsafe {
+        call!(library, H5Pfill_value_defined(properties => Id, &mut status => *mut c_int) -> c_int)?;
+        if status != USER_DEFINED {
+            return Ok(None);
+        }
+        call!(library, H5Pget_fill_value(
+            properties => Id, id => Id, value.as_mut_ptr() => *mut u64
+        ) -> c_int)?;
+    }
+    let bytes = bytemuck::bytes_of(&value)[..dtype.size()].iter();
+    let append = |bits: u64, &byte: &u8| bits << 8 | u64::from(byte);
+    let bits = if is_big { bytes.fold(0, append) } else { bytes.rfold(0, append) };
+    // A 64-bit integer that a fill cannot hold is left to be found as a marker.
+    let fill = dtype.value_of(bits);
+    Ok((fill.is_finite() && dtype.nearest_bits(fill) == bits)
+        .then_some(fill))
+}

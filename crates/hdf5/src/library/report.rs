@@ -1,0 +1,60 @@
+//! Tells the user why the filter failed.
+
+use std::ffi::{CString, c_char, c_int, c_uint, c_void};
+use std::io::{self, Write};
+use std::mem;
+use std::sync::{Mutex, PoisonError};
+
+use super::{Id, Library, call};
+use crate::Result;
+
+type Text = *const c_char;
+/// `H5Epush2`.
+type Push = unsafe extern "C" fn(Id, Text, Text, c_uint, Id, Id, Id, Text, ...) -> c_int;
+
+/// `H5E_DEFAULT`: this thread's stack of errors.
+const DEFAULT_STACK: Id = 0;
+
+impl Library {
+    /// Puts a message on HDF5's stack of errors, where h5py finds it. netCDF and h5repack never show
+    /// that stack, so the message also goes to standard error, unless it was the last to go there.
+    pub fn report(self, message: &str) {
+        static LAST: Mutex<String> = Mutex::new(String::new());
+        let mut last = LAST.lock().unwrap_or_else(PoisonError::into_inner);
+        if *last != message {
+            *last = message.into();
+            writeln!(io::stderr(), "{message}").ok();
+        }
+        drop(last);
+        self.push_error(message).ok();
+    }
+
+    /// HDF5's own classes of error are variables, which the loader may have moved into the program.
+    /// So this registers one, which the library frees when it closes.
+    fn push_error(self, message: &str) -> Result<()> {
+        let (name, message) = (c"warpfuse".as_ptr(), CString::new(message)?);
+        let version = CString::new(env!("CARGO_PKG_VERSION"))?;
+        // SAFETY: the types are those of the header, each text is a C string that outlives its call,
+        // and the format takes one string.
+        unsafe {
+            let class = call!(self, H5Eregister_class(
+                name => Text, name => Text, version.as_ptr() => Text
+            ) -> Id)?;
+            let create = |kind: c_int, text: Text| call!(self, H5Ecreate_msg(class => Id, kind => c_int, text => Text) -> Id);
+            let (major, minor) = (create(0, c"Filter".as_ptr())?, create(1, c"Failed".as_ptr())?);
+            let push = mem::transmute::<*mut c_void, Push>(self.symbol("H5Epush2\0")?);
+            push(
+                DEFAULT_STACK,
+                name,
+                name,
+                0,
+                class,
+                major,
+                minor,
+                c"%s".as_ptr(),
+                message.as_ptr(),
+            );
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,73 @@
+"""A Dataset as a netCDF-4 file."""
+
+import os
+import sys
+from collections.abc import Hashable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+
+from .. import hdf5
+from .._files import Bounds
+from ._draft import draft_of, resolved
+from ._plan import Plan, plan, prepared
+from ._report import Report, verify
+
+# netCDF stores a variable under this prefix if it has the name of a dimension that is not its own.
+_CLASH_PREFIX = "_nc4_non_coord_"
+
+
+def to_netcdf(
+    dataset: xr.Dataset,
+    path: str | os.PathLike[str],
+    *,
+    bounds: Bounds | None = None,
+    coder: str = "tight",
+    chunks: Mapping[Any, int] | None = None,
+) -> Report:
+    """Writes a netCDF-4 file, reads it back, and reports each variable's size and error.
+
+    `bounds` maps names or patterns to bounds, as in `{"t": {"abs": 0.5}, "q*": {"rel": 1e-3}}`.
+    Coordinates, times, integers and variables that no pattern matches stay exact. `chunks` fixes
+    the length of a chunk along some dimensions.
+
+    An old file is replaced only once the new one is complete and has kept every bound.
+    """
+    target = resolved(path)
+    if target.exists() and not target.is_file():
+        raise ValueError(f"{target} is not a file, so it will not be replaced")
+    plans = plan(dataset, bounds, coder, chunks)
+    layouts = {name: _layout(it, coder) for name, it in plans.items()}
+    _register_with_workers()
+    with draft_of(target) as draft:
+        prepared(dataset, plans, layouts).to_netcdf(draft, engine="h5netcdf")
+        return verify(draft, plans, _sizes(draft, list(plans)), engine="h5netcdf")
+
+
+def _layout(plan: Plan, coder: str) -> dict[str, Any]:
+    if plan.uses_warpfuse:
+        # The filter reads `_FillValue` from the dataset.
+        return {**hdf5.Filter(**plan.settings(coder, ("missing_value",))), "chunksizes": plan.chunks}
+    if plan.variable.dtype.kind in "biufmM" and plan.variable.size > 1:
+        return {"zlib": True, "shuffle": True, "chunksizes": plan.chunks}
+    return {}
+
+
+def _register_with_workers() -> None:
+    """A worker that lacks the filter would store its chunks raw."""
+    if distributed := sys.modules.get("distributed"):
+        client = None
+        with suppress(ValueError):
+            client = distributed.get_client()
+        if client is not None:
+            client.run(hdf5.register)
+
+
+def _sizes(path: Path, names: list[Hashable]) -> dict[Hashable, tuple[int, int]]:
+    import h5py
+
+    with h5py.File(path, "r") as file:
+        held = {name: file.get(f"{_CLASH_PREFIX}{name}") or file[name] for name in names}
+        return {name: (it.id.get_storage_size(), int(it.nbytes)) for name, it in held.items()}

@@ -1,0 +1,124 @@
+//! Which options a store may have, and which each of its chunks then gets.
+
+use super::{Contents, stored::seal};
+use crate::{ArrayView, Bound, Coder, DType, Device, Options, Result, error::invalid};
+
+/// How the chunks of one array are coded.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Codec {
+    bound: Bound,
+    coder: Coder,
+    fills: Vec<f64>,
+    writes: Writes,
+}
+
+/// What a user promises about the writes to a store. No store tells its codec, so it is not checked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Writes {
+    /// Any part of a chunk may be written any number of times.
+    Any,
+    /// Each chunk is written whole, in one write, from values that were never compressed with a bound.
+    Once,
+}
+
+impl Codec {
+    /// With the store's own fill and three usual markers, these make the 8 that a frame can hold.
+    pub const MAX_FILLS: usize = 4;
+
+    /// Takes the bound, the coder and the fills of `options`.
+    ///
+    /// # Errors
+    /// If the bound is invalid or relative, if there are too many fills, or if the coder is
+    /// [`Coder::Max`] under a bound and chunks may be rewritten.
+    pub fn new(options: &Options, writes: Writes) -> Result<Self> {
+        if matches!(options.bound(), Bound::Relative(_)) {
+            return Err(invalid("a relative bound would differ from chunk to chunk".into()));
+        }
+        // This turns a bound of 0 into no bound.
+        let bound = Options::new(options.bound()).tolerance(DType::F64)?.bound();
+        let coder = options.coder();
+        if coder == Coder::Max && bound != Bound::Lossless && writes == Writes::Any {
+            return Err(invalid(
+                "with the coder 'max', each write to a part of a chunk can add the bound to the \
+                 error of the rest; use 'tight', or set write_once if every chunk is written \
+                 whole, in one write, from values that were never compressed with a bound"
+                    .into(),
+            ));
+        }
+        let fills = Vec::from_iter(options.fills().iter().copied().filter(|it| it.is_finite()));
+        if fills.len() > Self::MAX_FILLS {
+            let most = Self::MAX_FILLS;
+            return Err(invalid(format!("chunks take up to {most} fills, not {fills:?}")));
+        }
+        Ok(Self { bound, coder, fills, writes })
+    }
+
+    /// The bound, which is [`Bound::Lossless`] if 0 was asked for.
+    pub fn bound(&self) -> Bound {
+        self.bound
+    }
+
+    /// The coder.
+    pub fn coder(&self) -> Coder {
+        self.coder
+    }
+
+    /// The declared fills, but for NaN and the infinities, which are exact anyway.
+    pub fn fills(&self) -> &[f64] {
+        &self.fills
+    }
+
+    /// What was promised about the writes.
+    pub fn writes(&self) -> Writes {
+        self.writes
+    }
+
+    /// Checks the codec against an array's type, so that a mistake shows before the first write.
+    ///
+    /// # Errors
+    /// If the type does not take the bound, or cannot hold a fill.
+    pub fn check(&self, dtype: DType) -> Result<()> {
+        self.options(self.fills.iter().copied()).tolerance(dtype).map(drop)
+    }
+
+    /// Codes a chunk that is in host memory.
+    ///
+    /// `store_fill` is the value that the store gives to what has not been written. It counts as a
+    /// declared fill, unless it is 0: stores pad with that by default, so it does not say that 0
+    /// marks missing data.
+    ///
+    /// # Errors
+    /// As for [`check`](Self::check) and [`Device::compress_view`].
+    pub fn encode(&self, device: &Device, values: &ArrayView, store_fill: f64) -> Result<Vec<u8>> {
+        let is_lossless = self.bound == Bound::Lossless;
+        let contents = if is_lossless { Contents::default() } else { Contents::of(values)? };
+        self.encode_with(device, values, store_fill, &contents)
+    }
+
+    /// The same for a chunk in any memory, whose `contents` the caller has looked up.
+    ///
+    /// # Errors
+    /// As for [`encode`](Self::encode).
+    pub fn encode_with(
+        &self,
+        device: &Device,
+        values: &ArrayView,
+        store_fill: f64,
+        contents: &Contents,
+    ) -> Result<Vec<u8>> {
+        let options = if self.bound == Bound::Lossless {
+            self.options([])
+        } else {
+            let declared = (store_fill.to_bits() != 0).then_some(store_fill);
+            let fills = declared.iter().chain(&self.fills).chain(&contents.usual_markers);
+            let options = self.options(fills.copied()).with_exact_extremes();
+            let is_padded = declared.is_none() && contents.ends_in_zero;
+            if is_padded { options.with_zero_padding() } else { options }
+        };
+        seal(device.compress_view(values, &options)?)
+    }
+
+    pub(super) fn options(&self, fills: impl IntoIterator<Item = f64>) -> Options {
+        fills.into_iter().fold(Options::new(self.bound).with_coder(self.coder), Options::with_fill)
+    }
+}
