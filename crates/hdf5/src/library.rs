@@ -68,7 +68,7 @@ impl Library {
         // SAFETY: the handle is open or is `RTLD_DEFAULT`, and the name is a C string.
         let symbol = unsafe { libc::dlsym(self.0, name.as_ptr()) };
         if symbol.is_null() {
-            let way = "link HDF5 as a shared library, or else link the program with -rdynamic";
+            let way = "link HDF5 as a shared library, or else with --whole-archive and -rdynamic";
             return Err(format!("the program's HDF5 does not export {name:?}; {way}").into());
         }
         Ok(symbol)

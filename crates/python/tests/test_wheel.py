@@ -32,7 +32,11 @@ def run_in(prefix, source, *arguments, **variables):
 
 def test_it_is_abi3_and_has_its_types(wheel):
     assert "-cp311-abi3-" in wheel
-    assert {"warpfuse/py.typed", "warpfuse/_native.pyi"} <= set(zipfile.ZipFile(wheel).namelist())
+    assert {
+        "warpfuse/py.typed",
+        "warpfuse/_native.pyi",
+        "warpfuse/hdf5/plugin/libwarpfuse_hdf5.so",
+    } <= set(zipfile.ZipFile(wheel).namelist())
 
 
 def test_its_files_and_those_of_the_command_line_open_in_each_other(prefix, cli, sample_path):

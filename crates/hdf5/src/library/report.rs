@@ -4,6 +4,7 @@ use std::ffi::{CString, c_char, c_int, c_uint, c_void};
 use std::io::{self, Write};
 use std::mem;
 use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use super::{Id, Library, call};
 use crate::Result;
@@ -14,15 +15,18 @@ type Push = unsafe extern "C" fn(Id, Text, Text, c_uint, Id, Id, Id, Text, ...) 
 
 /// `H5E_DEFAULT`: this thread's stack of errors.
 const DEFAULT_STACK: Id = 0;
+/// How long a message is not repeated for.
+const QUIET: Duration = Duration::from_secs(1);
 
 impl Library {
-    /// Puts a message on HDF5's stack of errors, where h5py finds it. netCDF and h5repack never show
-    /// that stack, so the message also goes to standard error, unless it was the last to go there.
+    /// Puts a message on HDF5's stack of errors, where h5py may find it. netCDF and h5repack never
+    /// show that stack, and newer libraries ignore what a chunk's call adds to it. So the message also
+    /// goes to standard error, unless the same one has just gone there for another chunk.
     pub fn report(self, message: &str) {
-        static LAST: Mutex<String> = Mutex::new(String::new());
+        static LAST: Mutex<Option<(String, Instant)>> = Mutex::new(None);
         let mut last = LAST.lock().unwrap_or_else(PoisonError::into_inner);
-        if *last != message {
-            *last = message.into();
+        if !last.as_ref().is_some_and(|(text, time)| text == message && time.elapsed() < QUIET) {
+            *last = Some((message.into(), Instant::now()));
             writeln!(io::stderr(), "{message}").ok();
         }
         drop(last);

@@ -2,7 +2,8 @@
 
 `compress` and `decompress` turn NumPy, PyTorch and CuPy arrays into frames and back, and their
 `_many` forms do so in batches. `save`, `load` and `open` are for `.wf` files, and `info` describes
-either. `warpfuse.torch` stores training state. Zarr finds its codec by itself.
+either. `warpfuse.torch` stores training state. `warpfuse.hdf5` is a filter for HDF5 and netCDF, and
+`warpfuse.xarray` archives datasets. Zarr finds its codecs by itself.
 """
 
 from . import _native, _process

@@ -22,7 +22,7 @@ _UNITS = ("units", "pass its bare values, as numpy.asarray(array)")
 _BY_LIBRARY = {
     "pandas": ("names, index and types", f"pass .to_numpy() of a column; for a frame, {_TABLE}"),
     "polars": ("names, nulls and types", f"pass .to_numpy() of a column; for a frame, {_TABLE}"),
-    "xarray": ("names and coordinates", "pass .values, or use .to_zarr() with the warpfuse codec"),
+    "xarray": ("names and coordinates", "pass .values, or use warpfuse.xarray.to_zarr"),
 }
 # The same for any other object that has something in one of these attributes.
 _BY_ATTRIBUTE = {

@@ -4,6 +4,7 @@ import argparse
 
 from .._chunks import Settings
 from . import FILTER_ID, PLUGIN_PATH
+from ._input import fills_in_hdf5, fills_in_netcdf
 
 
 def main() -> None:
@@ -16,10 +17,13 @@ def main() -> None:
     if (command := arguments.pop("command")) == "path":
         print(PLUGIN_PATH)
         return
-    names = arguments.pop("names")
+    names, source = arguments.pop("names"), arguments.pop("input")
     try:
+        if source is not None:
+            find = fills_in_netcdf if command == "nccopy" else fills_in_hdf5
+            arguments["fill"] = list(dict.fromkeys(arguments["fill"] + find(source, names)))
         words = Settings(**arguments)._codec().hdf5_parameters()
-    except ValueError as error:
+    except (ValueError, LookupError, OSError, ImportError) as error:
         parser.error(str(error))
     if command == "nccopy":
         # Without the suffix, netCDF reads a word as a signed number.
@@ -35,7 +39,8 @@ def _add_options(parser: argparse.ArgumentParser) -> None:
     add("--abs", type=float, default=0.0, metavar="E", help="the most that a value may change")
     add("--pointwise", type=float, default=0.0, metavar="E", help="the same, as a part of it")
     add("--coder", default="fast", help="fast, tight or max")
-    add("--fill", type=float, action="append", metavar="V", help="a marker of missing data")
+    add("--fill", type=float, action="append", default=[], metavar="V", help="marks missing data")
+    add("--input", metavar="FILE", help="declare the fills that these names have in this file")
     add("--write-once", action="store_true", help="each chunk is written whole, as max needs")
 
 

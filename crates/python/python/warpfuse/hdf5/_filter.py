@@ -1,13 +1,13 @@
 """The filter as h5py takes one."""
 
-from h5py.filters import FilterRefBase
+import h5py
 
 from .._chunks import Settings
 from .._native import HDF5_FILTER_ID
 from .._options import Fill
 
 
-class Filter(FilterRefBase):  # type: ignore[misc]
+class Filter(h5py.filters.FilterRefBase):  # type: ignore[misc]
     """The arguments of a compressed dataset: `create_dataset(…, **Filter(abs=0.01))`.
 
     Every finite value x stays within `abs` of its original, or `pointwise` × |x| if that is more.

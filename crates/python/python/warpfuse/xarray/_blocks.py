@@ -44,7 +44,9 @@ def over_blocks(function: Callable[..., Any], *variables: xr.Variable) -> list[A
     first = variables[0]
     if first.chunks is None:
         sides = chunk_shape(first, {})
-        cuts = [[slice(at, at + n) for at in range(0, end, n)] for end, n in zip(first.shape, sides)]
+        cuts = [
+            [slice(at, at + n) for at in range(0, end, n)] for end, n in zip(first.shape, sides)
+        ]
         return [function(*(it[box].values for it in variables)) for box in itertools.product(*cuts)]
 
     from dask.delayed import delayed

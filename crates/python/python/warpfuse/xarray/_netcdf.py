@@ -49,7 +49,10 @@ def to_netcdf(
 def _layout(plan: Plan, coder: str) -> dict[str, Any]:
     if plan.uses_warpfuse:
         # The filter reads `_FillValue` from the dataset.
-        return {**hdf5.Filter(**plan.settings(coder, ("missing_value",))), "chunksizes": plan.chunks}
+        return {
+            **hdf5.Filter(**plan.settings(coder, ("missing_value",))),
+            "chunksizes": plan.chunks,
+        }
     if plan.variable.dtype.kind in "biufmM" and plan.variable.size > 1:
         return {"zlib": True, "shuffle": True, "chunksizes": plan.chunks}
     return {}

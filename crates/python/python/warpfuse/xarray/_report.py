@@ -34,7 +34,9 @@ class Report(dict[Hashable, Stored]):
     def __str__(self) -> str:
         rows = [("variable", "bytes", "ratio", "bound", "max error")]
         for name, it in self.items():
-            parts = [f"{it.abs:.3g}"] * bool(it.abs) + [f"{it.pointwise:.3g}|x|"] * bool(it.pointwise)
+            parts = [f"{it.abs:.3g}"] * bool(it.abs) + [f"{it.pointwise:.3g}|x|"] * bool(
+                it.pointwise
+            )
             bound, error = " or ".join(parts) or "exact", f"{it.max_error:.3g}"
             rows.append((str(name), f"{it.nbytes:,}", f"{it.ratio:.1f}", bound, error))
         first, *others = (max(map(len, column)) for column in zip(*rows))
@@ -56,7 +58,10 @@ def verify(
     decoding = {name: _cf.time_decoding(it.variable) for name, it in plans.items()}
     for key in "decode_times", "decode_timedelta":
         options[key] = {name: it[key] for name, it in decoding.items()}
-    with _cf.quietly(), xr.open_dataset(source, decode_coords=False, cache=False, **options) as read:
+    with (
+        _cf.quietly(),
+        xr.open_dataset(source, decode_coords=False, cache=False, **options) as read,
+    ):
         tasks = {
             name: _blocks.over_blocks(it.tolerance.measure, it.expected, read.variables[name])
             for name, it in plans.items()

@@ -33,7 +33,9 @@ def to_zarr(
     import zarr
 
     if mode not in ("w-", "w") or zarr_format not in (2, 3):
-        raise ValueError(f"mode is 'w-' or 'w' and zarr_format 2 or 3, not {mode!r}, {zarr_format!r}")
+        raise ValueError(
+            f"mode is 'w-' or 'w' and zarr_format 2 or 3, not {mode!r}, {zarr_format!r}"
+        )
     is_path = isinstance(store, os.PathLike) or (isinstance(store, str) and "://" not in store)
     if mode == "w" and not is_path:
         raise ValueError("only a path can be replaced safely; write to a new store instead")

@@ -1,0 +1,114 @@
+"""The system's nccopy and h5repack, on NOAA's ocean climatology. The wheels judge their output."""
+
+import os
+import re
+from pathlib import Path
+
+import h5py
+import netCDF4
+import numpy as np
+import pytest
+import xarray as xr
+
+import warpfuse.xarray
+
+OCEAN = Path("/usr/share/ferret-vis/data/levitus_climatology.cdf")
+MANUAL = Path(__file__).parents[3] / "docs/hdf5.md"
+FIELDS = ("TEMP", "SALT")
+
+
+def argument(tool, options="TEMP SALT --abs 0.01 --coder tight"):
+    return f'"$(python -m warpfuse.hdf5 {tool} {options})"'
+
+
+def check(path, bound=0.01):
+    """Each reader finds the fields within the bound, and all else as it was."""
+    with netCDF4.Dataset(OCEAN) as old, netCDF4.Dataset(path) as new, h5py.File(path) as raw:
+        assert vars(new) == vars(old) and new.variables.keys() == old.variables.keys()
+        for name, original in old.variables.items():
+            expected, found = original[:], new[name][:]
+            assert vars(new[name]) == vars(original)
+            assert np.array_equal(np.ma.getmask(found), np.ma.getmask(expected))
+            assert np.abs(found.astype("f8") - expected).max() <= bound * (name in FIELDS)
+            assert np.array_equal(raw[name][:], found.data)
+        for name in FIELDS:
+            assert old[name][:].mask.mean() > 0.4
+            assert raw[name].id.get_storage_size() < raw[name].nbytes / 6
+    for engine in "netcdf4", "h5netcdf":
+        found, expected = xr.load_dataset(path, engine=engine), xr.load_dataset(OCEAN)
+        xr.testing.assert_allclose(found, expected, rtol=0, atol=bound)
+
+
+def test_nccopy_compresses_and_then_rechunks_with_no_more_error(shell):
+    shell(f"nccopy -4 -F {argument('nccopy')} {OCEAN} a.nc")
+    check("a.nc")
+    shell("nccopy -c ZAXLEVITR/8,YAXLEVITR/128,XAXLEVITR/128 a.nc b.nc")
+    check("b.nc")
+    assert "TEMP:_ChunkSizes = 8, 128, 128" in shell("ncdump -hs b.nc")
+
+
+def test_h5repack_replaces_shuffle_and_deflate_and_then_rechunks(shell):
+    shell(f"nccopy -4 -d1 -s {OCEAN} deflated.nc")
+    shell(f"h5repack -f {argument('h5repack')} deflated.nc a.nc")
+    check("a.nc")
+    shell("h5repack -l TEMP:CHUNK=8x128x128 a.nc b.nc")
+    check("b.nc")
+    shell("h5diff --delta=0.01 deflated.nc b.nc /TEMP")
+
+
+def test_the_manuals_commands(shell):
+    shell(f"nccopy -4 {OCEAN} in.nc")
+    examples = re.findall(r"^```sh\n(.*?)^```", MANUAL.read_text(), re.MULTILINE | re.DOTALL)
+    shell("unset HDF5_PLUGIN_PATH\n" + "".join(it for it in examples if "nccopy" in it))
+    check("out.nc")
+    check("repacked.nc")
+
+
+def test_the_tools_read_an_archive_from_xarray(shell):
+    bounds = {name: {"abs": 0.01} for name in FIELDS}
+    warpfuse.xarray.to_netcdf(xr.open_dataset(OCEAN), "a.nc", bounds=bounds, coder="max")
+    shell("nccopy -F '*,none' a.nc plain.nc")
+    found, expected = xr.load_dataset("plain.nc"), xr.load_dataset(OCEAN)
+    xr.testing.assert_allclose(found, expected, rtol=0, atol=0.01)
+    assert found.TEMP.attrs == expected.TEMP.attrs
+    assert os.path.getsize("a.nc") < OCEAN.stat().st_size / 10
+    assert "could add to their error" in shell("nccopy a.nc again.nc", fails=True)
+
+
+@pytest.mark.parametrize("tool", ["nccopy", "h5repack"])
+def test_the_helper_declares_the_fills_of_the_input(shell, tool):
+    values = np.random.default_rng(0).uniform(-1, 1, (100, 100)).astype("f4")
+    values[:9], values[9:20] = 0.123, -0.321
+    with netCDF4.Dataset("in.nc", "w") as file:
+        dimensions = [file.createDimension(name, 100) for name in "yx"]
+        variable = file.createVariable("v", "f4", dimensions, fill_value=0.123)
+        variable[:], variable.missing_value = values, np.float32(-0.321)
+    flag = "-F" if tool == "nccopy" else "-f"
+    shell(f"{tool} {flag} {argument(tool, 'v --abs 0.1 --input in.nc')} in.nc out.nc")
+    with netCDF4.Dataset("in.nc") as old, netCDF4.Dataset("out.nc") as new:
+        assert np.array_equal(new["v"][:].mask, old["v"][:].mask)
+        assert 0 < np.abs(new["v"][:] - old["v"][:]).max() <= 0.1
+
+
+def test_the_helper_refuses_what_nccopy_would_ignore(shell):
+    shell(f"nccopy -4 -d1 {OCEAN} in.nc")
+    helper = "python -m warpfuse.hdf5 nccopy --abs 1 --input in.nc"
+    assert "would ignore" in shell(f"{helper} TEMP", fails=True)
+    assert "not found" in shell(f"{helper} TEMPERATURE", fails=True)
+
+
+def test_h5repack_says_why_it_did_not_shuffle_and_compress(shell):
+    shell(f"nccopy -4 {OCEAN} in.nc")
+    said = shell(f"h5repack -f TEMP:SHUF -f {argument('h5repack', 'TEMP --abs 1')} in.nc out.nc")
+    assert "shuffle comes first" in said
+    shell("h5diff in.nc out.nc /TEMP")
+
+
+def test_a_damaged_chunk_fails_with_its_cause(shell):
+    shell(f"nccopy -4 -F {argument('nccopy')} {OCEAN} a.nc")
+    with h5py.File("a.nc") as file:
+        at = file["TEMP"].id.get_chunk_info(0).byte_offset + 1000
+    damaged = bytearray(Path("a.nc").read_bytes())
+    damaged[at] ^= 1
+    Path("a.nc").write_bytes(damaged)
+    assert "fails its checksum" in shell("ncdump -v TEMP a.nc", fails=True)
