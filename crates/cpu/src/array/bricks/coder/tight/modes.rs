@@ -44,35 +44,50 @@ impl Modes {
         vectorised!(_ => self.choose_each::<C>(low, high, quotients));
     }
 
-    /// The inner loops unroll, and the one over the bricks is vectorised.
+    /// Each innermost loop is over the bricks, so that it is vectorised.
     #[inline(always)]
     fn choose_each<C: Code>(&mut self, low: &Matrix, high: &Matrix, quotients: &mut Matrix) {
-        for brick_idx in 0..LANES {
-            let mapped = |slot_idx: usize| {
-                let [low, high] = [low[slot_idx][brick_idx], high[slot_idx][brick_idx]];
-                C::truncate(u64::from(high) << 32 | u64::from(low))
-            };
-            let (mut used_bits, mut groups) = (C::ZERO, 0u32);
-            for group_idx in 0..LANES / GROUP_LEN {
+        let mapped = |slot_idx: usize, brick_idx: usize| {
+            let [low, high] = [low[slot_idx][brick_idx], high[slot_idx][brick_idx]];
+            C::truncate(u64::from(high) << 32 | u64::from(low))
+        };
+        let (mut used_bits, mut groups) = ([C::ZERO; LANES], [0u32; LANES]);
+        for group_idx in 0..LANES / GROUP_LEN {
+            for brick_idx in 0..LANES {
                 let mut bits = C::ZERO;
                 for i in 0..GROUP_LEN {
-                    bits = bits | mapped(group_idx * GROUP_LEN + i);
+                    bits = bits | mapped(group_idx * GROUP_LEN + i, brick_idx);
                 }
-                used_bits = used_bits | bits;
-                groups |= u32::from(bits != C::ZERO) << group_idx;
+                used_bits[brick_idx] = used_bits[brick_idx] | bits;
+                groups[brick_idx] |= u32::from(bits != C::ZERO) << group_idx;
             }
-            self.used_bits[brick_idx] = used_bits.to_u64();
-            let (width, mut sum) = (bit_width(used_bits) as u32, 0u32);
-            for slot_idx in 0..LANES {
-                sum += (mapped(slot_idx) >> n_dropped(width)).to_u64() as u32;
+        }
+        let (mut widths, mut dropped, mut sums) = ([0; LANES], [0; LANES], [0u32; LANES]);
+        for brick_idx in 0..LANES {
+            self.used_bits[brick_idx] = used_bits[brick_idx].to_u64();
+            widths[brick_idx] = bit_width(used_bits[brick_idx]) as u32;
+            dropped[brick_idx] = n_dropped(widths[brick_idx]);
+        }
+        for slot_idx in 0..LANES {
+            for (brick_idx, sum) in sums.iter_mut().enumerate() {
+                *sum += (mapped(slot_idx, brick_idx) >> dropped[brick_idx]).to_u64() as u32;
             }
-            let k = rice_k(width, sum);
-            for (slot_idx, row) in quotients.iter_mut().enumerate() {
-                row[brick_idx] = (mapped(slot_idx) >> k).to_u64() as u32;
-            }
+        }
+        let mut ks = [0; LANES];
+        for (brick_idx, groups) in groups.into_iter().enumerate() {
+            let k = rice_k(widths[brick_idx], sums[brick_idx]);
             let is_sparse = (k == 0) & (groups.count_ones() <= MAX_SPARSE_GROUPS);
             self.modes[brick_idx] = if is_sparse { groups.min(SPARSE) } else { FIRST_DENSE + k };
             self.groups[brick_idx] = if is_sparse { groups } else { ALL_GROUPS };
+            ks[brick_idx] = k;
+        }
+        for (slot_idx, row) in quotients.iter_mut().enumerate() {
+            // A row of its own cannot overlap the input, which the compiler must otherwise allow for.
+            let mut shifted = [0; LANES];
+            for (brick_idx, quotient) in shifted.iter_mut().enumerate() {
+                *quotient = (mapped(slot_idx, brick_idx) >> ks[brick_idx]).to_u64() as u32;
+            }
+            *row = shifted;
         }
     }
 
