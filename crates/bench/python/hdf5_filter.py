@@ -2,16 +2,18 @@
 """Compares the HDF5 filter with hdf5plugin's ZFP, through h5py on one core, on `.npy` fields.
 
 Needs the package, and `pip install h5py hdf5plugin`. Prints a Markdown table. ZFP's errors stay well
-under its tolerance, so warpfuse's bound is the greatest error that ZFP made. Files are in memory,
-both use the same chunks, and each time is the least CPU time of the whole process.
+under its tolerance, so warpfuse's bound is the greatest error that ZFP made. Both write to the page cache
+with the same chunks, and each time is the least CPU time of the whole process.
 """
 
 import argparse
+import math
 import os
 import statistics
 import time
 from collections.abc import Mapping
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any, NamedTuple
 
 import h5py
@@ -21,7 +23,6 @@ from numpy.typing import NDArray
 
 from warpfuse.hdf5 import Filter
 
-CHUNK_SIDES = {1: 1 << 20, 2: 1024, 3: 128}
 
 
 class Figures(NamedTuple):
@@ -31,13 +32,21 @@ class Figures(NamedTuple):
     max_error: float
 
 
+def chunk_shape(shape: tuple[int, ...], most_values: int) -> tuple[int, ...]:
+    """Halves the longest side until the chunk is small enough."""
+    sides = list(shape)
+    while math.prod(sides) > most_values:
+        sides[sides.index(max(sides))] = math.ceil(max(sides) / 2)
+    return tuple(sides)
+
+
 def measure(field: NDArray[Any], options: Mapping[str, Any], n_rounds: int) -> Figures:
-    chunks = tuple(min(extent, CHUNK_SIDES[field.ndim]) for extent in field.shape)
     writes, reads, decoded = [], [], np.ones_like(field)
     for _ in range(n_rounds):
-        with h5py.File("unnamed", "w", driver="core", backing_store=False, rdcc_nbytes=0) as file:
+        with NamedTemporaryFile() as place, h5py.File(place.name, "w", rdcc_nbytes=0) as file:
+            dataset = file.create_dataset("field", field.shape, field.dtype, **options)
             start = time.process_time()
-            dataset = file.create_dataset("field", data=field, chunks=chunks, **options)
+            dataset.write_direct(field)
             file.flush()
             middle = time.process_time()
             dataset.read_direct(decoded)
@@ -53,6 +62,7 @@ def main() -> None:
     parser.add_argument("fields", nargs="+", type=Path, help="with 1 to 3 axes and no missing data")
     parser.add_argument("--rel", type=float, default=1e-3, help="ZFP's tolerance, of the range")
     parser.add_argument("--coder", default="tight")
+    parser.add_argument("--chunk", type=int, default=1 << 20, help="the most values in a chunk")
     parser.add_argument("--rounds", type=int, default=5)
     arguments = parser.parse_args()
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
@@ -63,9 +73,10 @@ def main() -> None:
     for path in arguments.fields:
         field = np.ascontiguousarray(np.load(path))
         zfp = hdf5plugin.Zfp(accuracy=arguments.rel * float(np.ptp(field)))
-        theirs = measure(field, zfp, arguments.rounds)
+        chunks = {"chunks": chunk_shape(field.shape, arguments.chunk)}
+        theirs = measure(field, {**zfp, **chunks}, arguments.rounds)
         options = Filter(abs=theirs.max_error, coder=arguments.coder, write_once=True)
-        ours = measure(field, options, arguments.rounds)
+        ours = measure(field, {**options, **chunks}, arguments.rounds)
         assert ours.max_error <= theirs.max_error
         rows[path.stem] = [figure for pair in zip(ours[:3], theirs[:3]) for figure in pair]
     rows["Geometric mean"] = [statistics.geometric_mean(column) for column in zip(*rows.values())]
