@@ -24,7 +24,6 @@ from numpy.typing import NDArray
 from warpfuse.hdf5 import Filter
 
 
-
 class Figures(NamedTuple):
     ratio: float
     write_gbps: float

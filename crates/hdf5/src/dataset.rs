@@ -20,13 +20,15 @@ pub fn complete_parameters(library: Library, properties: Id, datatype: Id) -> Re
     let stage = pipeline::our_stage(library, properties)?;
     let datatype = Datatype(library, datatype);
     let (stored, is_big_endian) = datatype.stored()?;
-    let shape = chunk_shape(library, properties)?;
-    let (extents, fill) = match stored {
-        Stored::Real(dtype) => (fold(&shape)?, fill(properties, datatype, dtype, is_big_endian)?),
-        Stored::Complex(dtype) => {
-            (fold(&shape)?, fill(properties, datatype, dtype, is_big_endian)?)
+    let mut extents = chunk_shape(library, properties)?;
+    let fill = match stored {
+        Stored::Real(dtype) | Stored::Complex(dtype) => {
+            fill(properties, datatype, dtype, is_big_endian)?
         }
-        Stored::Bytes => ([1, product(&shape)?, product(&[datatype.size()? as u64])?], None),
+        Stored::Bytes => {
+            extents.push(datatype.size()?.try_into()?);
+            None
+        }
     };
     let dataset = Dataset { stored, is_big_endian, extents, fill };
     let words = Parameters::from_words(&stage.words)?.for_dataset(dataset)?.to_words();
@@ -40,7 +42,7 @@ pub fn complete_parameters(library: Library, properties: Id, datatype: Id) -> Re
     Ok(())
 }
 
-fn chunk_shape(library: Library, properties: Id) -> Result<Vec<u64>> {
+fn chunk_shape(library: Library, properties: Id) -> Result<Vec<u32>> {
     let mut shape = vec![0; MAX_RANK];
     // SAFETY: the types are those of the header, and the shape has room for that many extents.
     let rank = unsafe {
@@ -48,22 +50,8 @@ fn chunk_shape(library: Library, properties: Id) -> Result<Vec<u64>> {
             properties => Id, MAX_RANK as c_int => c_int, shape.as_mut_ptr() => *mut u64
         ) -> c_int)
     }?;
-    shape.truncate(rank as usize);
-    Ok(shape)
-}
-
-/// Three extents that give the same blocks as the whole shape would: a frame also drops the axes of
-/// extent 1, and folds the leading ones.
-fn fold(shape: &[u64]) -> Result<[u32; 3]> {
-    let long_axes = shape.iter().copied().filter(|&extent| extent != 1);
-    let extents = Vec::from_iter([1, 1].into_iter().chain(long_axes));
-    let (leading, &[y, x]) = extents.split_last_chunk().expect("there are two extents of 1");
-    Ok([product(leading)?, product(&[y])?, product(&[x])?])
-}
-
-fn product(extents: &[u64]) -> Result<u32> {
-    let product = extents.iter().try_fold(1u32, |n, &it| n.checked_mul(it.try_into().ok()?));
-    Ok(product.ok_or("its chunks are too large; give them under 2³² values")?)
+    let extents = shape.into_iter().take(rank as usize).map(u32::try_from);
+    extents.map(|extent| Ok(extent.or(Err("its chunks are too large"))?)).collect()
 }
 
 /// The fill value, or its real part, if the dataset was given one.
@@ -84,6 +72,5 @@ fn fill(properties: Id, datatype: Datatype, dtype: DType, is_big: bool) -> Resul
     let bits = if is_big { bytes.fold(0, append) } else { bytes.rfold(0, append) };
     // A 64-bit integer that a fill cannot hold is left to be found as a marker.
     let fill = dtype.value_of(bits);
-    Ok((fill.is_finite() && dtype.nearest_bits(fill) == bits)
-        .then_some(fill))
+    Ok((fill.is_finite() && dtype.nearest_bits(fill) == bits).then_some(fill))
 }

@@ -4,7 +4,9 @@ use std::sync::LazyLock;
 
 use warpfuse::chunk::Chunk;
 use warpfuse::chunk::hdf5::{Dataset, Parameters, Stored};
-use warpfuse::{ArrayView, ArrayViewMut, DType, Device, DeviceChoice, Geometry, Memory};
+use warpfuse::{
+    ArrayView, ArrayViewMut, DType, Device, DeviceChoice, Geometry, Memory, StoredType,
+};
 
 use crate::Result;
 use crate::library::{Buffer, Library};
@@ -20,63 +22,60 @@ pub fn device() -> Result<&'static Device> {
 }
 
 pub fn encode(parameters: &Parameters, input: &[u8], library: Library) -> Result<Buffer> {
-    let Layout { dtype, geometry, is_swapped } = Layout::of(parameters)?;
+    let Layout { ty, geometry, is_swapped } = Layout::of(parameters)?;
     let mut swapped = None;
     if is_swapped {
-        swap_bytes(swapped.insert(copy(input, library)?), dtype);
+        swap_bytes(swapped.insert(copy(input, library)?), ty.dtype());
     }
     let span = Memory::Host(swapped.as_deref().unwrap_or(input));
-    let values = ArrayView::new(dtype.into(), geometry, span)?;
+    let values = ArrayView::new(ty, geometry, span)?;
     // The dataset's fill is among the codec's. HDF5 may pad with zeros even if there is one.
     copy(&parameters.codec()?.encode(device()?, &values, 0.0)?, library)
 }
 
 pub fn decode(parameters: &Parameters, input: &[u8], library: Library) -> Result<Buffer> {
-    let Layout { dtype, geometry, is_swapped } = Layout::of(parameters)?;
+    let Layout { ty, geometry, is_swapped } = Layout::of(parameters)?;
     let chunk = Chunk::open(input)?;
     // The parameters are as easy to forge as the chunk, but only the chunk's size has been checked.
     let (descriptor, shape) = (chunk.descriptor(), &geometry.shape);
-    let (held_shape, held_dtype) = (descriptor.shape(), descriptor.spec().dtype());
-    if (held_shape, held_dtype) != (shape, dtype) {
-        return Err(format!("it holds {held_shape:?} {held_dtype}, not {shape:?} {dtype}").into());
+    let (held_shape, held_ty) = (descriptor.logical_shape(), StoredType::of(descriptor));
+    if held_shape != shape || held_ty != ty {
+        return Err(format!("it holds {held_shape:?} {held_ty}, not {shape:?} {ty}").into());
     }
     let mut output = Buffer::new(library, descriptor.raw_len())?;
-    let values = ArrayViewMut::new(dtype.into(), geometry, Memory::Host(&mut output))?;
+    let values = ArrayViewMut::new(ty.clone(), geometry, Memory::Host(&mut output))?;
     device()?.decompress_view(chunk.frame(), None, values)?;
     if is_swapped {
-        swap_bytes(&mut output, dtype);
+        swap_bytes(&mut output, ty.dtype());
     }
     Ok(output)
 }
 
 /// The array that a chunk's frame holds, and where its values are in HDF5's buffer.
 struct Layout {
-    dtype: DType,
+    ty: StoredType,
     geometry: Geometry,
     is_swapped: bool,
 }
 
 impl Layout {
     fn of(parameters: &Parameters) -> Result<Self> {
-        let &Dataset { stored, is_big_endian, extents, .. } = parameters.dataset().ok_or(
+        let &Dataset { stored, is_big_endian, ref extents, .. } = parameters.dataset().ok_or(
             "HDF5 did not show the dataset to the filter, as happens with values of variable length",
         )?;
-        let [z, y, x] = extents.map(|extent| extent as usize);
-        let (dtype, geometry) = match stored {
-            Stored::Real(dtype) => (dtype, Geometry::new(vec![z, y, x], None)?),
-            Stored::Complex(dtype) => (dtype, last_axis_first(vec![z, y, x, 2])?),
-            Stored::Bytes => (DType::U8, last_axis_first(vec![z, y, x])?),
-        };
-        Ok(Self { dtype, geometry, is_swapped: is_big_endian != cfg!(target_endian = "big") })
+        let shape = Vec::from_iter(extents.iter().map(|&extent| extent as usize));
+        let Geometry { mut shape, mut strides, .. } = Geometry::new(shape, None)?;
+        if stored == Stored::Bytes {
+            // A byte is more like the same byte of the next value than like the rest of its own.
+            shape.rotate_right(1);
+            strides.rotate_right(1);
+        }
+        Ok(Self {
+            ty: stored.in_frame(),
+            geometry: Geometry::new(shape, Some(strides))?,
+            is_swapped: is_big_endian != cfg!(target_endian = "big"),
+        })
     }
-}
-
-/// Parts the values into planes, since each part is more like its neighbours than like the others.
-fn last_axis_first(shape: Vec<usize>) -> Result<Geometry> {
-    let Geometry { mut shape, mut strides, .. } = Geometry::new(shape, None)?;
-    shape.rotate_right(1);
-    strides.rotate_right(1);
-    Ok(Geometry::new(shape, Some(strides))?)
 }
 
 fn copy(bytes: &[u8], library: Library) -> Result<Buffer> {

@@ -43,10 +43,10 @@ impl ChunkCodec {
     fn check(&self, dtype: &str) -> Result<()> {
         let kind = Kind::named(dtype)?;
         kind.check_fits_a_frame()?;
-        Ok(self.0.check(kind.ty.dtype())?)
+        Ok(self.0.check(&kind.ty)?)
     }
 
-    /// A chunk on a GPU needs its `contents`: the usual markers that it holds, and whether it ends in 0.
+    /// Under a bound, a chunk on a GPU needs its `contents`: the usual markers that it holds, and whether it ends in 0.
     #[pyo3(signature = (values, store_fill, contents=None))]
     fn encode<'py>(
         &self,
@@ -59,12 +59,16 @@ impl ChunkCodec {
         let chunk = host::run(py, |device| {
             let place = values.place(process)?;
             let view = values.view(place.as_ref())?;
-            let Some((usual_markers, ends_in_zero)) = contents else {
-                return Ok(self.0.encode(device, &view, store_fill)?);
+            let chunk = match contents {
+                Some((usual_markers, ends_in_zero)) => {
+                    let contents = Contents { usual_markers, ends_in_zero };
+                    self.0.encode_with(device, &view, store_fill, &contents)
+                }
+                None => self.0.encode(device, &view, store_fill),
             };
-            let contents = Contents { usual_markers, ends_in_zero };
-            let chunk = self.0.encode_with(device, &view, store_fill, &contents);
-            process.trim_pools();
+            if place.is_some() {
+                process.trim_pools();
+            }
             Ok(chunk?)
         })?;
         host::to_bytes(py, &chunk)

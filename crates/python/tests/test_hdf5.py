@@ -66,6 +66,27 @@ def test_each_part_of_a_complex_number_keeps_the_bound(file, dtype):
     assert dataset.id.get_storage_size() < values.nbytes / 2
 
 
+@pytest.mark.parametrize(
+    ("dtype", "fill"),
+    [("u1", 200), (">i2", -32767), ("i4", 205), ("i8", 2 - 2**63), (">u8", 2**64 - 2)],
+)
+def test_integers_keep_the_bound_and_the_fill(file, dtype, fill):
+    values = (FIELD - 100).astype(dtype)
+    values[FIELD > 318] = fill
+    found = create(file, values, dict(abs=3), fillvalue=fill)[:]
+    assert np.array_equal(found == fill, values == fill)
+    assert 0 < np.abs(found.astype(object) - values.astype(object)).max() <= 3
+
+
+@pytest.mark.parametrize("absolute", [0, 1e-3])
+def test_a_pointwise_bound(file, absolute):
+    values = np.exp(FIELD.astype("f8") - 300) * np.sign(FIELD[::-1] - 300)
+    dataset = create(file, values, dict(pointwise=0.01, abs=absolute))
+    errors = np.abs(dataset[:] - values)
+    assert errors.any() and (errors <= np.maximum(0.01 * np.abs(values), absolute)).all()
+    assert dataset.id.get_storage_size() < values.nbytes / 4
+
+
 OTHER_TYPES = [
     "?",
     "S5",
@@ -148,10 +169,12 @@ def test_constant_chunks_are_exact_and_small(file, value):
     assert dataset.id.get_storage_size() < values.nbytes / 100
 
 
-@pytest.mark.parametrize("shape", [(63_000,), (2, 5, 1, 7, 10, 90), (1,) * 29 + (10, 70, 90)])
+@pytest.mark.parametrize(
+    "shape", [(63_000,), (2, 5, 1, 7, 2, 5, 2, 3, 3, 5, 1), (1,) * 29 + (10, 70, 90)]
+)
 def test_any_number_of_axes(file, shape):
     values = FIELD.reshape(shape)
-    assert_within(create(file, values, chunks=shape)[:], values, 0.01)
+    assert_within(create(file, values, chunks=shape, fillvalue=1)[:], values, 0.01)
 
 
 @pytest.mark.parametrize("seed", range(10))

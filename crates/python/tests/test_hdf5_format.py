@@ -126,6 +126,7 @@ def test_any_bit_of_the_parameters_may_be_wrong(tmp_path, capfd):
         ((), "malformed"),
         ((1, 0, 0, 0), "malformed"),
         ((1,) + (0,) * 99, "malformed"),
+        ((1, 0, 0, 0, 0x3FF00000), "under 1"),
         ((2, 0, 0, 0, 0), "newer version"),
         ((1 | 9 << 8, 0, 0, 0, 0), "newer version"),
         ((1 | 4 << 24, 0, 0, 0, 0, 1, 0, 1), "malformed"),

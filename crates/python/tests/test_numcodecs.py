@@ -33,6 +33,13 @@ def test_it_keeps_the_bound(tmp_path, order, dtype, named):
     assert array.nbytes_stored() < values.nbytes / 2
 
 
+def test_integers_take_a_bound_once_their_type_is_named():
+    values = (100 * FIELD).astype("i4")
+    with pytest.raises(TypeError, match="give dtype='<i4'"):
+        create({}, values, codec(abs=5))
+    assert 0 < np.abs(create({}, values, codec(abs=5, dtype="i4"))[:] - values).max() <= 5
+
+
 def test_its_chunks_are_those_of_the_codec_for_format_3(tmp_path):
     settings = dict(abs=0.5, coder="tight", fill=[300.25])
     values = np.where(FIELD > 318, np.float32(-9999), FIELD)

@@ -161,6 +161,14 @@ def test_a_packed_variable_gets_its_bound_in_physical_units(
     assert stored.nbytes < 0.7 * exact.nbytes if allowed > 0.001 else stored.nbytes == exact.nbytes
 
 
+@pytest.mark.parametrize("encoding", [{}, PACKING], ids=["floats", "packed"])
+def test_a_pointwise_bound(archive, tmp_path, encoding):
+    dataset = xr.load_dataset(through_netcdf(tmp_path, MASKED.astype("f8"), **encoding))
+    stored = archive.write(dataset, bounds={"v": {"pointwise": 1e-3}})["v"]
+    assert stored.pointwise == 1e-3 and stored.max_error > 0.1
+    xr.testing.assert_allclose(archive.read(), dataset, rtol=1e-3, atol=0)
+
+
 @pytest.mark.parametrize("bounds", [{}, {"v": {"abs": 1e-4}}])
 def test_a_packing_that_no_longer_holds_the_values_is_dropped(archive, tmp_path, bounds):
     attrs = dict(valid_range=np.array([-30000, 30000], "i2"))

@@ -63,11 +63,52 @@ def test_pipelines(tmp_path, options):
     assert array.nbytes_stored() < FIELD.nbytes / 2
 
 
-@pytest.mark.parametrize("dtype", ["float16", "float64", "int16", "uint64", ">f4"])
+@pytest.mark.parametrize("dtype", ["float16", "float64", "int16", "uint64", ">f4", "c8", ">c16"])
 def test_with_no_configuration_it_is_lossless(dtype):
     array = create(serializer={"name": "warpfuse"}, dtype=dtype)
     array[:] = FIELD.astype(dtype)
     assert_same_bits(array[:].astype(dtype), FIELD.astype(dtype))
+
+
+@pytest.mark.parametrize("dtype", ["M8[s]", ">M8[ns]", "m8[10ms]"])
+def test_times_are_exact(dtype):
+    array, times = create(serializer=codec(), dtype=dtype), (FIELD * 1e6).astype("i8").astype(dtype)
+    times[0] = "NaT"
+    array[1:] = times[1:]
+    assert_same_bits(array[:].astype(dtype), times)
+
+
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_each_part_of_a_complex_number_keeps_the_bound(dtype):
+    values = np.where(FIELD > 318, 300.003, FIELD + 1j * (FIELD[::-1] - 300)).astype(dtype)
+    array = create(dtype=dtype, fill_value=300.003)
+    array[:] = values
+    assert_within(array[:].real, values.real, 0.01)
+    assert_within(array[:].imag, values.imag, 0.01)
+    assert np.array_equal(array[:] == array.fill_value, FIELD > 318)
+
+
+@pytest.mark.parametrize("dtype", ["int16", "int64"])
+def test_rewrites_of_integers_keep_the_bound_and_the_fill(dtype):
+    rng, fill = np.random.default_rng(0), np.iinfo(dtype).min + 2
+    array = create(serializer=codec(abs=5), dtype=dtype, fill_value=fill)
+    expected = array[:]
+    for at in rng.integers(60, size=10):
+        values = rng.integers(-20_000, 20_000, (10, 9, 90))
+        array[:, at : at + 9] = expected[:, at : at + 9] = np.where(values > 15_000, -9999, values)
+    assert 0 < np.abs(array[:] - expected).max() <= 5
+    for marker in fill, -9999:
+        assert np.array_equal(array[:] == marker, expected == marker)
+
+
+def test_rewrites_keep_a_pointwise_bound(tmp_path):
+    rng, array = np.random.default_rng(0), create(tmp_path, serializer=codec(pointwise=0.01))
+    expected = array[:]
+    for at in rng.integers(60, size=10):
+        values = rng.normal(size=(10, 9, 90)) * 10.0 ** rng.integers(-20, 20)
+        array[:, at : at + 9] = expected[:, at : at + 9] = values.astype("f4")
+    errors = np.abs(zarr.open_array(tmp_path)[:].astype("f8") - expected)
+    assert errors.any() and (errors <= 0.01 * np.abs(expected.astype("f8"))).all()
 
 
 @pytest.mark.parametrize("fill_value", [False, True])
@@ -223,10 +264,11 @@ def test_a_damaged_or_misplaced_chunk_is_an_error(tmp_path):
         (dict(serializer=codec(coder="best")), ValueError, "fast, tight"),
         (dict(serializer=codec(abs=1, coder="max")), ValueError, "can add the bound.*write_once"),
         (dict(serializer=codec(coder="max", write_once="no")), TypeError, "true or false"),
-        (dict(dtype="int32"), ValueError, "no error bound"),
-        (dict(dtype="int32", shards=(8, 64, 128)), ValueError, "no error bound"),
+        (dict(serializer=codec(pointwise=1)), ValueError, "under 1"),
+        (dict(serializer=codec(pointwise=0.1), dtype="int32"), ValueError, "for floats"),
+        (dict(dtype="M8[s]", shards=(8, 64, 128)), ValueError, "no error bound"),
         (dict(dtype="bool", fill_value=False), ValueError, "no error bound"),
-        (dict(dtype="complex64"), TypeError, "complex64"),
+        (dict(dtype=str), TypeError, "not supported"),
     ],
 )
 def test_mistakes_are_found_when_the_array_is_created(options, error, words):

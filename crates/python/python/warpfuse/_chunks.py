@@ -29,8 +29,8 @@ class Settings:
         object.__setattr__(self, "pointwise", float(self.pointwise))
 
     def _codec(self) -> _native.ChunkCodec:
-        assert not self.pointwise  # WIRE
-        return _native.ChunkCodec(Request(self.abs, None, self.fill, self.coder), self.write_once)
+        request = Request(self.abs, None, self.fill, self.coder, pointwise=self.pointwise)
+        return _native.ChunkCodec(request, self.write_once)
 
     def _configuration(self) -> dict[str, Any]:
         """The bound, and the other settings that are not the default."""

@@ -60,13 +60,13 @@ class Warpfuse(Codec):  # type: ignore[misc]
         # A store wants the values back in the order that they have in memory.
         if values.flags.f_contiguous and not values.flags.c_contiguous:
             values = values.T
-        is_plain = values.dtype.isnative and values.itemsize <= 8
+        is_plain = values.dtype.isnative and values.dtype.char not in "gG"
         if self._dtype is not None:
             if values.dtype != self._dtype:
                 raise TypeError(f"the codec's dtype is {self._dtype}, but it got {values.dtype}")
         elif codec.is_lossless:
-            values = values if is_plain and values.dtype.kind in "biuf" else _as_bytes(values)
-        elif not (is_plain and values.dtype.kind == "f"):
+            values = values if is_plain and values.dtype.kind in "biufc" else _as_bytes(values)
+        elif not (is_plain and values.dtype.kind in "fc"):
             raise TypeError(
                 f"the codec got {values.dtype}; if that is the array's own type, and not the output "
                 f"of a filter, give dtype={values.dtype.str!r} to apply the bound to it"

@@ -82,8 +82,8 @@ class WarpfuseCodec(Settings, ArrayBytesCodec):
             values = values.view(dtype.newbyteorder(values.dtype.byteorder))
         values = values.reshape(chunk_spec.shape)
         codec = self._codec()
-        store_fill = 0.0 if codec.is_lossless else float(chunk_spec.fill_value)
-        contents = _contents(values) if _is_cupy(values) else None
+        store_fill = 0.0 if codec.is_lossless else float(np.real(chunk_spec.fill_value))
+        contents = _contents(values) if _is_cupy(values) and not codec.is_lossless else None
         chunk = codec.encode(_arrays.borrow_values(values), store_fill, contents)
         return chunk_spec.prototype.buffer.from_bytes(chunk)
 
@@ -124,7 +124,8 @@ def _is_cupy(array: object) -> bool:
 
 def _contents(chunk: Any) -> tuple[list[float], bool]:
     """The usual markers in a chunk on a GPU, and whether it ends in 0."""
-    markers, held = _native.markers_to_look_for(chunk.dtype.name), chunk.dtype.type
-    # The host compares the last value, since CuPy's kernels take a subnormal for 0.
-    ends_in_zero = chunk[(-1,) * chunk.ndim].item() == 0
-    return [marker for marker in markers if (chunk == held(marker)).any()], ends_in_zero
+    parts = (chunk.real, chunk.imag) if chunk.dtype.kind == "c" else (chunk,)
+    markers, held = _native.markers_to_look_for(chunk.dtype.name), parts[0].dtype.type
+    found = [marker for marker in markers if any((part == held(marker)).any() for part in parts)]
+    # The host compares the last number, since CuPy's kernels take a subnormal for 0.
+    return found, parts[-1][(-1,) * chunk.ndim].item() == 0

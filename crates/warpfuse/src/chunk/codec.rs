@@ -1,7 +1,7 @@
 //! Which options a store may have, and which each of its chunks then gets.
 
 use super::{Contents, stored::seal};
-use crate::{ArrayView, Bound, Coder, DType, Device, Options, Result, error::invalid};
+use crate::{ArrayView, Bound, Coder, DType, Device, Options, Result, StoredType, error::invalid};
 
 /// How the chunks of one array are coded.
 #[derive(Clone, Debug, PartialEq)]
@@ -77,15 +77,15 @@ impl Codec {
     ///
     /// # Errors
     /// If the type does not take the bound, or cannot hold a fill.
-    pub fn check(&self, dtype: DType) -> Result<()> {
-        self.options(self.fills.iter().copied()).tolerance(dtype).map(drop)
+    pub fn check(&self, ty: impl Into<StoredType>) -> Result<()> {
+        self.options(self.fills.iter().copied()).descriptor(ty, &[]).map(drop)
     }
 
     /// Codes a chunk that is in host memory.
     ///
     /// `store_fill` is the value that the store gives to what has not been written. It counts as a
     /// declared fill, unless it is 0: stores pad with that by default, so it does not say that 0
-    /// marks missing data.
+    /// marks missing data. Of a complex number, give the real part.
     ///
     /// # Errors
     /// As for [`check`](Self::check) and [`Device::compress_view`].

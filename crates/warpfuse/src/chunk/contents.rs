@@ -17,7 +17,7 @@ const USUAL_MARKERS: [f64; 3] = [-999.0, -9999.0, -99999.0];
 pub struct Contents {
     /// Those of [`markers_to_look_for`](Self::markers_to_look_for) that the chunk holds.
     pub usual_markers: Vec<f64>,
-    /// Whether the last value is 0, as it is in any chunk that zeros pad.
+    /// Whether the last number is 0, as it is in any chunk that zeros pad.
     pub ends_in_zero: bool,
 }
 
@@ -32,7 +32,7 @@ impl Contents {
             return Err(invalid("the contents of a chunk on a GPU must be supplied".into()));
         };
         with_element!(values.ty.in_frame()?, T => {
-            Self::of_values::<T>(values_in(span), &values.geometry)
+            Self::of_values::<T>(values_in(span), &values.geometry.coded(&values.ty))
         })
     }
 

@@ -10,13 +10,15 @@
 //! ```
 
 use super::{Codec, Writes};
-use crate::{Bound, CodecError, Coder, DType, Options, Result, error::invalid};
+use crate::{Bound, Coder, DType, Options, Result, StoredType, error::invalid};
 
 /// The filter's id. It is from the range for private use, until one is registered.
 pub const FILTER_ID: u16 = 47_117;
 
 const VERSION: u8 = 1;
-/// With this many, there are 16 words, which is all that some versions of h5py have room for.
+/// Some versions of h5py have room for no more.
+const MAX_WORDS: usize = 16;
+/// This many leave room for three extents.
 const MAX_FILLS: usize = 3;
 
 // A coder's id is its place in the first list. A type's is its place in the second, counted from 1.
@@ -52,14 +54,14 @@ pub struct Parameters {
 }
 
 /// What the filter adds to a user's parameters when a dataset is created.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Dataset {
     /// What the values are.
     pub stored: Stored,
     /// The order of the bytes of each number.
     pub is_big_endian: bool,
     /// A chunk's extents, slowest first.
-    pub extents: [u32; 3],
+    pub extents: Vec<u32>,
     /// The dataset's fill value, if it was given one.
     pub fill: Option<f64>,
 }
@@ -93,7 +95,7 @@ impl Parameters {
     /// The same for one dataset. They may be those of another, as they are when a dataset is copied.
     ///
     /// # Errors
-    /// If the dataset's type does not suit the codec, or if a copy would add to the error.
+    /// If the dataset's type does not suit the codec, if its chunks are too large, or if a copy would add to the error.
     pub fn for_dataset(self, dataset: Dataset) -> Result<Self> {
         let has_bound = self.codec.bound() != Bound::Lossless;
         if self.dataset.is_some() && has_bound && self.codec.coder() == Coder::Max {
@@ -104,17 +106,20 @@ impl Parameters {
                     .into(),
             ));
         }
-        let parameters = Self { dataset: Some(dataset), ..self };
-        match dataset.stored {
-            Stored::Bytes if has_bound => Err(invalid(
+        if has_bound && dataset.stored == Stored::Bytes {
+            return Err(invalid(
                 "the dataset's type is not a plain float, complex number or integer, so it takes \
                  no error bound"
                     .into(),
-            )),
-            Stored::Bytes => Ok(()),
-            stored if !TYPES.contains(&stored) => Err(invalid(format!("HDF5 lacks {stored:?}"))),
-            Stored::Real(dtype) | Stored::Complex(dtype) => parameters.codec()?.check(dtype),
-        }?;
+            ));
+        }
+        if !TYPES.contains(&dataset.stored) {
+            return Err(invalid(format!("the filter has no id for {:?}", dataset.stored)));
+        }
+        let n_numbers = 2 + self.codec.fills().len() + usize::from(dataset.fill.is_some());
+        let extents = folded(&dataset.extents, MAX_WORDS - 1 - 2 * n_numbers)?;
+        let parameters = Self { dataset: Some(Dataset { extents, ..dataset }), ..self };
+        parameters.codec()?.check(dataset.stored.in_frame())?;
         Ok(parameters)
     }
 
@@ -129,13 +134,13 @@ impl Parameters {
     /// # Errors
     /// As for [`Codec::new`].
     pub fn codec(&self) -> Result<Codec> {
-        let fills = self.codec.fills().iter().copied().chain(self.dataset.and_then(|it| it.fill));
+        let fills = self.codec.fills().iter().copied().chain(self.dataset().and_then(|it| it.fill));
         Codec::new(&self.codec.options(fills), self.codec.writes())
     }
 
     /// The words, of which there are 5 to 16.
     pub fn to_words(&self) -> Vec<u32> {
-        let Self { codec, dataset } = self;
+        let (codec, dataset) = (&self.codec, self.dataset());
         let fill = dataset.and_then(|it| it.fill);
         let flags = (u8::from(codec.writes() == Writes::Once) * WRITE_ONCE)
             | (u8::from(dataset.is_some_and(|it| it.is_big_endian)) * BIG_ENDIAN)
@@ -144,11 +149,11 @@ impl Parameters {
         let type_id = dataset.map_or(0, |it| 1 + place_of(it.stored, &TYPES));
         let head = [VERSION, place_of(codec.coder(), &CODERS), flags, type_id];
 
-        let amounts = [codec.bound().resolve(None), 0.0];
+        let amounts = [codec.bound().resolve(None), codec.bound().pointwise()];
         let numbers = amounts.iter().chain(codec.fills()).chain(&fill).map(|it| it.to_bits());
         let mut words = vec![u32::from_le_bytes(head)];
         words.extend(numbers.flat_map(|bits| [bits as u32, (bits >> 32) as u32]));
-        words.extend(dataset.iter().flat_map(|it| it.extents));
+        words.extend(dataset.iter().flat_map(|it| &it.extents));
         words
     }
 
@@ -166,7 +171,7 @@ impl Parameters {
         let [version, coder_id, flags, type_id] = head.to_le_bytes();
         let (n_fills, has_fill) = (usize::from(flags >> 4), flags & HAS_DATASET_FILL != 0);
         let known_flags = WRITE_ONCE | if type_id == 0 { 0 } else { BIG_ENDIAN | HAS_DATASET_FILL };
-        if version != VERSION || flags & 0xf & !known_flags != 0 {
+        if version != VERSION || words.len() > MAX_WORDS || flags & 0xf & !known_flags != 0 {
             return Err(unknown());
         }
         let n_numbers = 2 + n_fills + usize::from(has_fill);
@@ -177,27 +182,46 @@ impl Parameters {
 
         let dataset = match (type_id, extents) {
             (0, []) => None,
-            (1.., &[z @ 1..=u32::MAX, y @ 1..=u32::MAX, x @ 1..=u32::MAX]) => Some(Dataset {
+            (1.., [_, ..]) if !extents.contains(&0) => Some(Dataset {
                 stored: *TYPES.get(usize::from(type_id) - 1).ok_or_else(unknown)?,
                 is_big_endian: flags & BIG_ENDIAN != 0,
-                extents: [z, y, x],
+                extents: extents.to_vec(),
                 fill: has_fill.then(|| numbers[n_numbers - 1]),
             }),
             _ => return Err(unknown()),
         };
         let coder = *CODERS.get(usize::from(coder_id)).ok_or_else(unknown)?;
-        let options = Options::new(bound_of(numbers[0], numbers[1])?).with_coder(coder);
+        let options =
+            Options::new(Bound::new(Some(numbers[0]), None, Some(numbers[1]))?).with_coder(coder);
         let options = numbers[2..][..n_fills].iter().copied().fold(options, Options::with_fill);
         let writes = if flags & WRITE_ONCE == 0 { Writes::Any } else { Writes::Once };
         Ok(Self { dataset, ..Self::new(Codec::new(&options, writes)?)? })
     }
 }
 
-fn bound_of(absolute: f64, fraction: f64) -> Result<Bound> {
-    if fraction != 0.0 {
-        return Err(CodecError::Unsupported("a pointwise bound".into()).into());
+impl Stored {
+    /// The type that a chunk's frame has.
+    pub fn in_frame(self) -> StoredType {
+        match self {
+            Self::Real(dtype) => dtype.into(),
+            Self::Complex(dtype) => StoredType::named(&format!("c{}", 16 * dtype.size())),
+            Self::Bytes => DType::U8.into(),
+        }
     }
-    Ok(Bound::Absolute(absolute))
+}
+
+/// At most `most` extents of the same values. Those of 1 go, but for the last, and then the leading
+/// ones become one, as they do in a frame's blocks.
+fn folded(extents: &[u32], most: usize) -> Result<Vec<u32>> {
+    let unfit = || invalid(format!("chunks of the shape {extents:?} are too large, or empty"));
+    let (&last, others) =
+        extents.split_last().filter(|_| !extents.contains(&0)).ok_or_else(unfit)?;
+    let mut kept = Vec::from_iter(others.iter().copied().filter(|&it| it != 1).chain([last]));
+    while kept.len() > most {
+        let first = kept.remove(0);
+        kept[0] = kept[0].checked_mul(first).ok_or_else(unfit)?;
+    }
+    Ok(kept)
 }
 
 fn place_of<T: PartialEq>(item: T, list: &[T]) -> u8 {

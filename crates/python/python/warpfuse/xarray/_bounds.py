@@ -13,8 +13,10 @@ from . import _cf
 def bounds_by_name(dataset: xr.Dataset, bounds: Bounds) -> dict[Hashable, Mapping[str, float]]:
     """The bound of each variable that gets one. The first pattern that matches wins."""
     for pattern, bound in bounds.items():
-        absolute, relative = _amounts(pattern, bound)
-        _native.check_options(Request(absolute, relative, None, "fast"), "float64")
+        absolute, relative, pointwise = _amounts(pattern, bound)
+        _native.check_options(
+            Request(absolute, relative, None, "fast", pointwise=pointwise), "float64"
+        )
     grid = _cf.grid_names(dataset)
     fields = [name for name, it in dataset.variables.items() if name not in grid and _is_field(it)]
     for pattern, bound in bounds.items():
