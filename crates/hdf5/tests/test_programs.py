@@ -16,7 +16,9 @@ FLAGS = "$(pkg-config --cflags --libs hdf5-openmpi)"
 def test_two_ranks_write_one_dataset_collectively(shell):
     # The program names the filter as the manual does.
     manual = (HERE.parents[2] / "docs/hdf5.md").read_text()
-    Path("set_filter.h").write_text(re.search(r"^```c\n(.*?)^```", manual, re.M | re.S)[1])
+    Path("set_filter.h").write_text(
+        re.search(r"^```c\n(.*?)^```", manual, re.MULTILINE | re.DOTALL)[1]
+    )
     shell(f"mpicc.openmpi -I. {HERE}/ranks.c {FLAGS} -lm -o ranks")
     local = "--mca btl self,vader --mca oob_tcp_if_include lo --oversubscribe --allow-run-as-root"
     shell(f"mpirun.openmpi {local} -n 2 ./ranks out.h5")

@@ -34,7 +34,7 @@ def build_wheel(
     metadata_directory: str | None = None,
 ) -> str:
     _place_plugin(config_settings)
-    return maturin.build_wheel(wheel_directory, config_settings, metadata_directory)
+    return str(maturin.build_wheel(wheel_directory, config_settings, metadata_directory))
 
 
 def build_editable(
@@ -43,7 +43,7 @@ def build_editable(
     metadata_directory: str | None = None,
 ) -> str:
     _place_plugin(config_settings)
-    return maturin.build_editable(wheel_directory, config_settings, metadata_directory)
+    return str(maturin.build_editable(wheel_directory, config_settings, metadata_directory))
 
 
 def _place_plugin(config_settings: Mapping[str, Any] | None) -> None:

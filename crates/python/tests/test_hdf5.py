@@ -66,6 +66,30 @@ def test_each_part_of_a_complex_number_keeps_the_bound(file, dtype):
     assert dataset.id.get_storage_size() < values.nbytes / 2
 
 
+def bfloat16():
+    made = h5py.h5t.IEEE_F32LE.copy()
+    made.set_fields(15, 7, 8, 0, 7)
+    made.set_precision(16)
+    made.set_size(2)
+    return made
+
+
+@pytest.mark.parametrize("make", [bfloat16, lambda: h5py.h5t.COMPLEX_IEEE_F64BE])
+def test_types_that_h5py_does_not_make_by_itself(file, make):
+    stored = make()
+    values, memory = np.float32(FIELD - 300), h5py.h5t.NATIVE_FLOAT
+    properties = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    properties.set_chunk((4, 32, 64))
+    properties.set_filter(FILTER_ID, 0, Filter(abs=0.5).filter_options)
+    dataset = h5py.h5d.create(
+        file.id, b"d", stored, h5py.h5s.create_simple(FIELD.shape), properties
+    )
+    dataset.write(h5py.h5s.ALL, h5py.h5s.ALL, values, memory)
+    dataset.read(h5py.h5s.ALL, h5py.h5s.ALL, found := np.empty_like(values), memory)
+    # Rounding to bfloat16 adds up to a sixteenth.
+    assert 0.4 < np.abs(found - values).max() <= 0.5 + 1 / 16
+
+
 @pytest.mark.parametrize(
     ("dtype", "fill"),
     [("u1", 200), (">i2", -32767), ("i4", 205), ("i8", 2 - 2**63), (">u8", 2**64 - 2)],

@@ -80,7 +80,7 @@ def test_times_are_exact(dtype):
 
 @pytest.mark.parametrize("dtype", ["complex64", "complex128"])
 def test_each_part_of_a_complex_number_keeps_the_bound(dtype):
-    values = np.where(FIELD > 318, 300.003, FIELD + 1j * (FIELD[::-1] - 300)).astype(dtype)
+    values = np.where(FIELD > 318, 300.003, (FIELD + 1j * (FIELD[::-1] - 300)).astype(dtype))
     array = create(dtype=dtype, fill_value=300.003)
     array[:] = values
     assert_within(array[:].real, values.real, 0.01)

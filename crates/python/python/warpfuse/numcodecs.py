@@ -74,7 +74,7 @@ class Warpfuse(Codec):  # type: ignore[misc]
         return codec.encode(_arrays.borrow_values(values), 0.0)
 
     def decode(self, buf: Any, out: Any = None) -> Any:
-        values = decompress(memoryview(frame_of(ensure_ndarray(buf)))).reshape(-1)
+        values = decompress(frame_of(ensure_ndarray(buf))).reshape(-1)
         if self._dtype is not None:
             if values.dtype.name != self._dtype.name:
                 raise ValueError(f"the chunk holds {values.dtype}, not {self._dtype.name}")

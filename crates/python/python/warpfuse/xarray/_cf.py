@@ -15,12 +15,13 @@ PACKING = ("scale_factor", "add_offset")
 # The attributes that name variables which describe the grid.
 _GRID = ("bounds", "climatology", "coordinates", "grid_mapping")
 # The parts of an encoding that say how the last file was laid out, and not what the values mean.
-_LAYOUT = """
-    blosc blosc_shuffle bzip2 chunks chunksizes complevel compression compression_opts compressor
-    compressors contiguous endian fill_value filters fletcher32 least_significant_digit
-    original_shape preferred_chunks quantize_mode serializer shards shuffle significant_digits
-    source szip szip_coding szip_pixels_per_block zlib zstd
-""".split()
+_LAYOUT = (
+    *("chunks", "chunksizes", "contiguous", "original_shape", "preferred_chunks", "shards"),
+    *("compression", "compression_opts", "complevel", "blosc", "bzip2", "szip", "zlib", "zstd"),
+    *("blosc_shuffle", "szip_coding", "szip_pixels_per_block", "fletcher32", "shuffle"),
+    *("compressor", "compressors", "filters", "serializer", "endian", "fill_value", "source"),
+    *("least_significant_digit", "quantize_mode", "significant_digits"),
+)
 
 
 def setting(variable: xr.Variable, key: str, default: Any = None) -> Any:
