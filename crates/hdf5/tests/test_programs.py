@@ -52,6 +52,17 @@ def test_any_program_reads_and_one_that_shows_its_hdf5_writes(shell, flags, word
     assert f"read 2.5, {words}" in said and ("-rdynamic" in said) == (words == "refused")
 
 
+def test_chunks_that_are_still_cached_at_exit_are_written(shell):
+    with h5py.File("in.h5", "w") as file:
+        file.create_dataset(
+            "field", (200_000,), "f4", chunks=(200_000,), **warpfuse.hdf5.Filter(abs=1)
+        )
+    assert not shell(f"mpicc.openmpi {HERE}/leaver.c {FLAGS} -o leaver && ./leaver in.h5")
+    with h5py.File("in.h5") as file:
+        assert np.abs(file["field"][:] + np.arange(200_000)).max() <= 1
+        assert file["field"].id.get_chunk_info(0).filter_mask == 0
+
+
 def test_the_plugin_links_no_hdf5_and_exports_only_its_entry_points(shell):
     plugin = f"{warpfuse.hdf5.PLUGIN_PATH}/libwarpfuse_hdf5.so"
     assert "hdf5" not in shell(f"objdump -p {plugin} | grep NEEDED")

@@ -42,16 +42,16 @@ def check(path, bound=0.01):
 def test_nccopy_compresses_and_then_rechunks_with_no_more_error(shell):
     shell(f"nccopy -4 -F {argument('nccopy')} {OCEAN} a.nc")
     check("a.nc")
-    shell("nccopy -c ZAXLEVITR/8,YAXLEVITR/128,XAXLEVITR/128 a.nc b.nc")
+    shell("nccopy -c ZAXLEVITR/10,YAXLEVITR/96,XAXLEVITR/128 a.nc b.nc")
     check("b.nc")
-    assert "TEMP:_ChunkSizes = 8, 128, 128" in shell("ncdump -hs b.nc")
+    assert "TEMP:_ChunkSizes = 10, 96, 128" in shell("ncdump -hs b.nc")
 
 
 def test_h5repack_replaces_shuffle_and_deflate_and_then_rechunks(shell):
     shell(f"nccopy -4 -d1 -s {OCEAN} deflated.nc")
     shell(f"h5repack -f {argument('h5repack')} deflated.nc a.nc")
     check("a.nc")
-    shell("h5repack -l TEMP:CHUNK=8x128x128 a.nc b.nc")
+    shell("h5repack -l TEMP:CHUNK=10x96x128 a.nc b.nc")
     check("b.nc")
     shell("h5diff --delta=0.01 deflated.nc b.nc /TEMP")
 

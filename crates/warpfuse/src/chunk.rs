@@ -25,6 +25,7 @@
 mod codec;
 mod contents;
 pub mod hdf5;
+mod host;
 mod stored;
 
 pub use codec::{Codec, Writes};

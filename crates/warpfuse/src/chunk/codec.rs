@@ -1,7 +1,12 @@
 //! Which options a store may have, and which each of its chunks then gets.
 
-use super::{Contents, stored::seal};
-use crate::{ArrayView, Bound, Coder, DType, Device, Options, Result, StoredType, error::invalid};
+use warpfuse_plan::with_element;
+
+use super::{Contents, host, stored::seal};
+use crate::array::untyped::values_in;
+use crate::{
+    ArrayView, Bound, Coder, DType, Device, Memory, Options, Result, StoredType, error::invalid,
+};
 
 /// How the chunks of one array are coded.
 #[derive(Clone, Debug, PartialEq)]
@@ -90,9 +95,17 @@ impl Codec {
     /// # Errors
     /// As for [`check`](Self::check) and [`Device::compress_view`].
     pub fn encode(&self, device: &Device, values: &ArrayView, store_fill: f64) -> Result<Vec<u8>> {
-        let is_lossless = self.bound == Bound::Lossless;
-        let contents = if is_lossless { Contents::default() } else { Contents::of(values)? };
-        self.encode_with(device, values, store_fill, &contents)
+        let ArrayView { ty, geometry, span } = values;
+        match span {
+            _ if self.bound == Bound::Lossless => {
+                self.encode_with(device, values, store_fill, &Contents::default())
+            }
+            Memory::Host(span) => with_element!(ty.in_frame()?, T => {
+                let options_for = |it: &Contents| self.options_for(store_fill, it).for_frame(ty);
+                host::encode::<T>(device, values_in(span), &geometry.coded(ty), options_for)
+            }),
+            Memory::Device(..) => Err(invalid("a chunk on a GPU needs its contents".into())),
+        }
     }
 
     /// The same for a chunk in any memory, whose `contents` the caller has looked up.
@@ -106,16 +119,18 @@ impl Codec {
         store_fill: f64,
         contents: &Contents,
     ) -> Result<Vec<u8>> {
-        let options = if self.bound == Bound::Lossless {
-            self.options([])
-        } else {
-            let declared = (store_fill.to_bits() != 0).then_some(store_fill);
-            let fills = declared.iter().chain(&self.fills).chain(&contents.usual_markers);
-            let options = self.options(fills.copied()).with_exact_extremes();
-            let is_padded = declared.is_none() && contents.ends_in_zero;
-            if is_padded { options.with_zero_padding() } else { options }
-        };
-        seal(device.compress_view(values, &options)?)
+        seal(&device.compress_view(values, &self.options_for(store_fill, contents))?)
+    }
+
+    fn options_for(&self, store_fill: f64, contents: &Contents) -> Options {
+        if self.bound == Bound::Lossless {
+            return self.options([]);
+        }
+        let declared = (store_fill.to_bits() != 0).then_some(store_fill);
+        let fills = declared.iter().chain(&self.fills).chain(&contents.usual_markers);
+        let options = self.options(fills.copied()).with_exact_extremes();
+        let is_padded = declared.is_none() && contents.ends_in_zero;
+        if is_padded { options.with_zero_padding() } else { options }
     }
 
     pub(super) fn options(&self, fills: impl IntoIterator<Item = f64>) -> Options {

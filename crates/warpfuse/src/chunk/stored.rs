@@ -36,11 +36,12 @@ impl<'a> Chunk<'a> {
 }
 
 /// Makes a chunk of a frame.
-pub(super) fn seal(mut frame: Vec<u8>) -> Result<Vec<u8>> {
-    let sum = checksum(&frame);
-    memory::reserve(&mut frame, sum.len())?;
-    frame.extend(sum);
-    Ok(frame)
+pub(super) fn seal(frame: &[u8]) -> Result<Vec<u8>> {
+    let (mut chunk, sum) = (Vec::new(), checksum(frame));
+    memory::reserve(&mut chunk, frame.len() + sum.len())?;
+    chunk.extend_from_slice(frame);
+    chunk.extend(sum);
+    Ok(chunk)
 }
 
 fn checksum(frame: &[u8]) -> [u8; 4] {
