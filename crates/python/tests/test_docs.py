@@ -11,7 +11,9 @@ EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 @pytest.mark.parametrize(
     "page",
     ["README.md"]
-    + [f"docs/{name}.md" for name in ("python", "dask", "missing-data", "bounds", "hdf5", "xarray")],
+    + [
+        f"docs/{name}.md" for name in ("python", "dask", "missing-data", "bounds", "hdf5", "xarray")
+    ],
 )
 def test_examples(root, page, tmp_path):
     examples = EXAMPLE.findall((root / page).read_text())
