@@ -23,7 +23,7 @@ WF_DEVICE u32 bit_width(u32 word) { return 32 - __clz(word); }
 WF_DEVICE u32 bit_width(u64 word) { return 64 - __clzll(word); }
 
 // How many of the lanes in `lanes` come before `lane`.
-WF_DEVICE u32 rank_in(u32 lanes, u32 lane) { return count_ones(lanes & ((1u << lane) - 1)); }
+WF_DEVICE u32 rank_in(u32 lanes, u32 lane) { return count_ones(__funnelshift_r(0, lanes, lane)); }
 
 template <class T, class Combine>
 WF_DEVICE T warp_reduce(T value, Combine combine) {

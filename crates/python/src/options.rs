@@ -8,8 +8,8 @@ use warpfuse::{Bound, Options};
 use crate::dtype::Kind;
 use crate::error::Result;
 
-/// The tuple `(abs, rel, fill, coder, exact_extremes, padded, predictor, pointwise)`.
-pub struct Request(Amounts, Vec<f64>, String, bool, bool, Option<String>);
+/// The tuple `(abs, rel, fill, coder, exact_extremes, predictor, pointwise)`.
+pub struct Request(Amounts, Vec<f64>, String, bool, Option<String>);
 
 /// The triple `(abs, rel, pointwise)`.
 pub struct Amounts(Option<f64>, Option<f64>, Option<f64>);
@@ -19,10 +19,10 @@ impl FromPyObject<'_, '_> for Request {
     type Error = PyErr;
 
     fn extract(request: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
-        let (absolute, relative, fill, coder, extremes, padded, predictor, pointwise) =
+        let (absolute, relative, fill, coder, extremes, predictor, pointwise) =
             request.extract()?;
         let amounts = Amounts(bound(absolute)?, bound(relative)?, bound(pointwise)?);
-        Ok(Self(amounts, fills(fill)?, coder, extremes, padded, predictor))
+        Ok(Self(amounts, fills(fill)?, coder, extremes, predictor))
     }
 }
 
@@ -59,12 +59,11 @@ impl Amounts {
 
 impl Request {
     pub fn options(&self) -> Result<Options> {
-        let Self(amounts, fills, coder, exact_extremes, padded, predictor) = self;
+        let Self(amounts, fills, coder, exact_extremes, predictor) = self;
         let options = Options::new(amounts.bound()?).with_coder(coder.parse()?);
         let predictor = predictor.as_deref().map(str::parse).transpose()?;
         let options = predictor.into_iter().fold(options, Options::with_predictor);
         let options = fills.iter().copied().fold(options, Options::with_fill);
-        let options = if *padded { options.with_zero_padding() } else { options };
         Ok(if *exact_extremes { options.with_exact_extremes() } else { options })
     }
 }

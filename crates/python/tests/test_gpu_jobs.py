@@ -185,7 +185,8 @@ def test_cupy_captures_them_on_its_own_stream():
 def test_every_bound_and_type_has_the_bytes_of_the_cpu(array, options):
     x, expected = torch.from_numpy(array).cuda(), warpfuse.compress(array, **options)
     decoded, region = warpfuse.decompress(expected), np.s_[3:20, 7, 5:90]
-    assert bytes(frame := warpfuse.compress(x, **options)) == expected
+    frame = warpfuse.compress(x, **options)
+    assert bytes(frame) == expected
     assert_same_bits(host(warpfuse.decompress(frame)), decoded)
     assert_same_bits(host(warpfuse.decompress(frame, region=region)), decoded[region])
     assert_same_bits(host(warpfuse.decompress_many([frame, frame])[1]), decoded)

@@ -7,7 +7,8 @@
 
 namespace warpfuse {
 
-template <class Word, u32 BRICKS, bool IS_LOSSLESS>
+// A spec that `IS_FINE` mostly leaves eight bits of a value or more.
+template <class Word, u32 BRICKS, bool IS_FINE>
 struct BitPlanes {
   static constexpr u32 BITS = 8 * sizeof(Word), HEAD_BITS = HEAD_CODER;
   static constexpr bool IS_THOROUGH = false;
@@ -35,10 +36,8 @@ struct BitPlanes {
   }
 
   WF_DEVICE void warp_write(const Word (&mapped)[32], u32* words, u32 lane) const {
-    u32 next_sparse = sparse_at();
-    to_planes(mapped, n_planes, [&](u32 first, const u32 (&planes)[8]) {
-      put(first, planes, words, next_sparse, lane);
-    });
+    u32 next = dense_at();
+    to_planes(mapped, n_planes, [&](u32 first, const u32 (&planes)[8]) { put(first, planes, words, next, lane); });
   }
 
   static WF_DEVICE BitPlanes warp_parse(u32 head, const u32* words, u32 available, u32 lane) {
@@ -67,35 +66,35 @@ struct BitPlanes {
   }
 
  private:
-  // Then it pays to look for eight planes in a row that are dense, or that have the same mask.
-  static constexpr bool HAS_MANY_PLANES = IS_LOSSLESS && BRICKS == 32;
+  // Then it pays to look for eight planes in a row that are dense, and to read others without branches.
+  static constexpr bool HAS_MANY_PLANES = IS_FINE && BRICKS == 32;
 
   WF_DEVICE u32 dense_at() const { return n_planes - n_dense; }
   WF_DEVICE u32 sparse_at() const { return dense_at() + n_dense * BRICKS; }
 
-  // Stores this lane's words of the planes from `first` on, and moves `next_sparse` past them.
-  WF_DEVICE void put(u32 first, const u32 (&planes)[8], u32* words, u32& next_sparse,
-                     u32 lane) const {
-    i32 dense_end = n_dense - first, end = n_planes - first;
-    u32* dense = words + (dense_at() + first * BRICKS + lane);
-    if (HAS_MANY_PLANES && dense_end >= 8) {
-      WF_UNROLL for (i32 i = 0; i < 8; i++) dense[i * BRICKS] = planes[i];
+  // Stores this lane's words of the planes from `first` on, and moves `next` past them. A dense plane lies
+  // where a sparse one would that had every word.
+  WF_DEVICE void put(u32 first, const u32 (&planes)[8], u32* words, u32& next, u32 lane) const {
+    if (HAS_MANY_PLANES && first + 8 <= n_dense) {
+      WF_UNROLL for (u32 i = 0; i < 8; i++) words[next + i * BRICKS + lane] = planes[i];
+      next += 8 * BRICKS;
       return;
     }
-    WF_UNROLL for (i32 i = 0; i < 8; i++) {
-      if (i < dense_end && (BRICKS == 32 || lane < BRICKS)) dense[i * BRICKS] = planes[i];
+    // Each of the first eight lanes stores one plane's mask, if that is sparse.
+    u32 own_mask = 0;
+    WF_UNROLL for (u32 i = 0; i < 8; i++) {
+      if (i % 2 == 0 && i != 0 && first + i >= n_planes) break;
+      const u32 stored = __ballot_sync(ALL_LANES, planes[i] != 0);
+      if (lane == i) own_mask = stored;
+      if (planes[i] != 0) words[next + rank_in(stored, lane)] = planes[i];
+      next += count_ones(stored);
     }
-    WF_UNROLL for (i32 i = 0; i < 8; i++) {
-      if (i >= end) break;
-      if (i < dense_end) continue;
-      u32 stored = __ballot_sync(ALL_LANES, planes[i] != 0);
-      if (lane == 0) words[i - dense_end] = stored;
-      if (planes[i] != 0) words[next_sparse + rank_in(stored, lane)] = planes[i];
-      next_sparse += count_ones(stored);
-    }
+    const u32 mask_idx = first + lane - n_dense;
+    if (lane < 8 && mask_idx < n_planes - n_dense) words[mask_idx] = own_mask;
   }
 
-  // The inverse of `put`. Planes past the last are zero.
+  // Reads this lane's words of the planes from `first` on, and moves `next_sparse` past the sparse ones.
+  // Planes past the last are zero.
   template <u32 N>
   WF_DEVICE void get(u32 first, u32 (&planes)[N], const u32* words, u32& next_sparse,
                      u32 lane) const {
@@ -103,26 +102,28 @@ struct BitPlanes {
     const u32* dense = words + (dense_at() + first * BRICKS + lane);
     if (HAS_MANY_PLANES && N > 1 && dense_end >= i32(N)) {
       WF_UNROLL for (i32 i = 0; i < i32(N); i++) planes[i] = dense[i * BRICKS];
-      return;
-    }
-    if (HAS_MANY_PLANES && N > 1 && dense_end <= 0 && end >= i32(N)) {
-      const u32 stored = words[-dense_end], n_stored = count_ones(stored);
-      if (__all_sync(ALL_LANES, words[i32(lane % N) - dense_end] == stored)) {
-        const u32* own = words + next_sparse + rank_in(stored, lane);
-        WF_UNROLL for (u32 i = 0; i < N; i++) planes[i] = stored >> lane & 1 ? own[i * n_stored] : 0;
-        next_sparse += N * n_stored;
-        return;
+    } else if (HAS_MANY_PLANES && N > 1) {
+      const i32 own = i32(lane % N);
+      const u32 own_mask = own < dense_end ? ALL_LANES : own < end ? words[own - dense_end] : 0;
+      if (dense_end > 0) next_sparse = dense_at() + first * BRICKS;
+      WF_UNROLL for (u32 i = 0; i < N; i++) planes[i] = 0;
+      WF_UNROLL for (i32 i = 0; i < i32(N); i++) {
+        if (i % 2 == 0 && i >= end) break;
+        const u32 stored = __shfl_sync(ALL_LANES, own_mask, i);
+        if (stored >> lane & 1) planes[i] = words[next_sparse + rank_in(stored, lane)];
+        next_sparse += count_ones(stored);
       }
-    }
-    WF_UNROLL for (i32 i = 0; i < i32(N); i++) {
-      planes[i] = i < dense_end && (BRICKS == 32 || lane < BRICKS) ? dense[i * BRICKS] : 0;
-    }
-    WF_UNROLL for (i32 i = 0; i < i32(N); i++) {
-      if (i >= end) break;
-      if (i < dense_end) continue;
-      u32 stored = words[i - dense_end];
-      if (stored & 1u << lane) planes[i] = words[next_sparse + rank_in(stored, lane)];
-      next_sparse += count_ones(stored);
+    } else {
+      WF_UNROLL for (i32 i = 0; i < i32(N); i++) {
+        planes[i] = i < dense_end && (BRICKS == 32 || lane < BRICKS) ? dense[i * BRICKS] : 0;
+      }
+      WF_UNROLL for (i32 i = 0; i < i32(N); i++) {
+        if (i >= end) break;
+        if (i < dense_end) continue;
+        u32 stored = words[i - dense_end];
+        if (stored & 1u << lane) planes[i] = words[next_sparse + rank_in(stored, lane)];
+        next_sparse += count_ones(stored);
+      }
     }
   }
 };

@@ -22,7 +22,7 @@ class BrickCodec {
   static constexpr u32 WORKSPACE_BYTES = 0;
 
   static WF_DEVICE void place(const Frame&, u32, const u32* stage, u32 n_words, u32* to) {
-    copy_words<32>(stage, to, n_words, lane_idx());
+    copy_words<32, 4>(stage, to, n_words, lane_idx());
   }
 
   // Half a round ahead is soon enough to hide DRAM, and late enough to stay in the cache. One tile
@@ -85,7 +85,7 @@ class BrickCodec {
     Span span;
     bool is_raw;
     if (!warp_find_block<BlockOf<Spec>>(frame, block_idx, span, is_raw, lane)) return Found::Nowhere;
-    if (Spec::Predictor::IS_LOSSLESS) frame.warp_fetch_large(span, stage, lane);
+    if (Spec::Predictor::IS_LOSSLESS || Spec::Grid::IS_POINTWISE) frame.warp_fetch_large(span, stage, lane);
     else frame.warp_fetch(span, stage, lane);
     if (is_raw) return Found::InStage;
     if (warp_decode<Spec>(frame.params, frame.buffers, stage, span.n_words, brick, lane)) {

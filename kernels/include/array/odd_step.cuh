@@ -1,10 +1,11 @@
 // Rounding to a multiple of an odd number, which never meets a tie.
 #pragma once
+#include "ptx.cuh"
 #include "warp.cuh"
 
 namespace warpfuse {
 
-// `nearest(distance)` is the number of steps that comes nearest to it.
+// `nearest(to, from)` is the number of steps that comes nearest to the distance, which is not negative.
 template <class Word>
 struct OddStep;
 
@@ -19,8 +20,11 @@ struct OddStep<u32> {
     return {size, shift, u32((~0ull >> (32 - shift)) / size)};
   }
 
-  // The reciprocal is a little too small, which the added 1 makes up for.
-  WF_DEVICE u32 nearest(u32 distance) const { return __umulhi(distance + size / 2 + 1, reciprocal) >> shift; }
+  // The reciprocal is a little too small, which the added 1 makes up for. Doubling takes no instruction of
+  // its own, and drops the top bit of `to`, which may therefore be a float's sign.
+  WF_DEVICE u32 nearest(u32 to, u32 from = 0) const {
+    return __umulhi(multiply_add(to, 2u, 2 * (size / 2 + 1 - from)), reciprocal) >> (shift + 1);
+  }
 };
 
 // The size must be under 2^62.
@@ -31,7 +35,8 @@ struct OddStep<u64> {
 
   static WF_DEVICE OddStep of(u64 size) { return {size, ~0ull / size}; }
 
-  WF_DEVICE u64 nearest(u64 distance) const {
+  WF_DEVICE u64 nearest(u64 to, u64 from = 0) const {
+    const u64 distance = to - from;
     // This is the whole part of the quotient, or one less.
     const u64 n_steps = __umul64hi(distance, reciprocal), rest = distance - n_steps * size;
     return n_steps + (rest > size / 2) + (rest > size + size / 2);

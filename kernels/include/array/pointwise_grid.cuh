@@ -49,8 +49,15 @@ struct PointwiseGrid {
   WF_DEVICE Word warp_encode(Word (&brick)[32]) const {
     // A copy stays in registers.
     const PointwiseGrid grid = *this;
-    const Word least = warp_least<8 * sizeof(Bits) - 1>(brick);
-    return least >= knee ? grid.encode_high(brick, least) : grid.warp_encode_any(brick);
+    // Most blocks of f32 have no zeros or no negative values, and are spared the work for those.
+    const Signs signs = sizeof(Bits) == 4 ? warp_signs(brick) : Signs{0, true};
+    const bool has_zeros = signs.least == 0;
+    const Word least = has_zeros ? warp_least<8 * sizeof(Bits) - 1>(brick) : signs.least;
+    if (least < knee) return grid.warp_encode_any(brick);
+    if (signs.has_negatives) {
+      return has_zeros ? grid.template encode_high<true, true>(brick, least) : grid.template encode_high<false, true>(brick, least);
+    }
+    return has_zeros ? grid.template encode_high<true, false>(brick, least) : grid.template encode_high<false, false>(brick, least);
   }
 
   WF_DEVICE Point<Word> encode(Word bits) const {
@@ -101,14 +108,32 @@ struct PointwiseGrid {
     negative_zero_code = 0;
   }
 
-  // For a block whose `least` magnitude but 0 is not below the knee.
+  struct Signs {
+    Word least;  // The least magnitude, which may be 0.
+    bool has_negatives;
+  };
+
+  // Negative floats come first as signed integers, and last as unsigned ones. Either way, small ones lead.
+  static WF_DEVICE Signs warp_signs(const Word (&brick)[32]) {
+    Word as_unsigned = brick[0];
+    auto as_signed = to_signed(brick[0]);
+    WF_UNROLL for (u32 slot = 1; slot < 32; slot++) {
+      as_unsigned = min(as_unsigned, brick[slot]), as_signed = min(as_signed, to_signed(brick[slot]));
+    }
+    const Word least = min(as_unsigned & ~SIGN, Word(as_signed) & ~SIGN);
+    return {Word(~warp_max(Word(~least))), bool(__any_sync(ALL_LANES, as_signed < 0))};
+  }
+
+  // For a block whose `least` magnitude but 0 is not below the knee. Only f32 may leave a flag out.
+  template <bool HAS_ZEROS, bool HAS_NEGATIVES>
   WF_DEVICE Word encode_high(Word (&brick)[32], Word least) const {
     // Counting steps from the point before that one's closes the gap, and zeros count none.
-    const Word n_past_knee = high_step.nearest(least - knee) - 1;
+    const Word n_past_knee = high_step.nearest(least, knee) - 1;
     const Word start = knee + n_past_knee * high_step.size;
     WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
-      const Word distance = max(brick[slot] & ~SIGN, start) - start;
-      brick[slot] = mirrored(high_step.nearest(distance), brick[slot] & SIGN);
+      const Word size = HAS_NEGATIVES ? brick[slot] & ~SIGN : brick[slot];
+      const Word n_steps = high_step.nearest(HAS_ZEROS ? max(size, start) : brick[slot], start);
+      brick[slot] = mirrored(n_steps, HAS_NEGATIVES && (brick[slot] & SIGN));
     }
     return knee_code + n_past_knee;
   }
@@ -130,7 +155,7 @@ struct PointwiseGrid {
 
   WF_DEVICE Word steps_to(Word size) const {
     const Word units = to_bits(add(to_float(Word(size << N_EXTRA_BITS)), rounder())) - to_bits(rounder());
-    const Word low = low_step.nearest(units), high = knee_code + high_step.nearest(size - knee);
+    const Word low = low_step.nearest(units), high = knee_code + high_step.nearest(size, knee);
     return size < knee ? low : high;
   }
 

@@ -84,8 +84,8 @@ pub fn zeros_and_scale_cost_little(backend: &impl Backend) {
         let rain =
             smooth::<f64>(&[16, 32, 32]).into_iter().map(|it| if it < 10.0 { 0.0 } else { it });
         let rain = Vec::from_iter(rain);
-        let [small, large] =
-            [0.5f64.powi(100), 2f64.powi(100)].map(|scale| bits_each(&Vec::from_iter(rain.iter().map(|it| it * scale))));
+        let [small, large] = [0.5f64.powi(100), 2f64.powi(100)]
+            .map(|scale| bits_each(&Vec::from_iter(rain.iter().map(|it| it * scale))));
         assert!(small < 4.0 && (large / small - 1.0).abs() < 0.02, "{small} and {large} bits");
 
         // A sign, 5 bits within a binade, and about 2.5 for the binade are their entropy.

@@ -218,7 +218,7 @@ impl Unit<'_> {
         };
         let coder = match packing {
             Packing::BitPlanes => (
-                "BitPlanes<Word, Shape::Bricks::SIZE, Predictor::IS_LOSSLESS>",
+                "BitPlanes<Word, Shape::Bricks::SIZE, Predictor::IS_LOSSLESS || Grid::IS_POINTWISE>",
                 "array/bit_planes.cuh",
             ),
             Packing::Rice => ("Tight<Word, Shape::Bricks::SIZE>", "array/tight.cuh"),

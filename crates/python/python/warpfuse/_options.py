@@ -23,6 +23,5 @@ class Request(NamedTuple):
     fill: Fill
     coder: str
     exact_extremes: bool = False
-    padded: bool = False
     predictor: str | None = None
     pointwise: float | None = None
