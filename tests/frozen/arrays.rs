@@ -154,7 +154,7 @@ fn one_array() -> file::Result<Vec<u8>> {
 
 /// A view of 2,500 values of 8 bytes, whose type has this name.
 fn view<'a>(name: &str, shape: &[usize], values: &'a [u64]) -> file::Result<ArrayView<'a>> {
-    let geometry = Geometry::new(shape.to_vec(), None)?;
+    let geometry = Geometry::new(shape.to_vec(), Option::None)?;
     ArrayView::new(StoredType::named(name), geometry, Memory::Host(bytemuck::cast_slice(values)))
 }
 

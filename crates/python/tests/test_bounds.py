@@ -94,6 +94,36 @@ def test_integers_of_a_mapping_stay_exact_unless_a_pattern_names_them(dtype):
     assert np.abs(through_a_file(image, rel=0.021).astype(int) - image.astype(int)).max() == 4
 
 
+@pytest.mark.parametrize(
+    ("pattern", "is_named"),
+    [("model.attn.ids", True), ("*.ids", True), ("*i?s", True), ("*", False), ("*.*", False)]
+    + [("model*", False), ("*attn*", False), ("model.attn.???", False)],
+)
+def test_a_pattern_names_integers_by_spelling_their_own_name(pattern, is_named):
+    ids = np.arange(5000)
+    back = through_a_file({"model.attn.ids": ids}, bounds={pattern: {"abs": 2}})
+    assert np.abs(back["model.attn.ids"] - ids).max() == 2 * is_named
+
+
+@either_way
+@pytest.mark.parametrize(
+    ("dtype", "fill"), [("i8", 2 - 2**63), ("i8", 2**53 + 1), ("u8", 2**64 - 2)]
+)
+def test_a_fill_that_no_float_holds_comes_back(round_trip, dtype, fill):
+    counts = np.arange(5000, dtype=dtype)
+    counts[::7] = fill
+    assert_same_bits(round_trip(counts, abs=10, fill=fill), counts)
+
+
+@either_way
+def test_a_fraction_finer_than_the_type_still_keeps_zeros_and_signs(round_trip):
+    field = np.maximum(smooth(64, 64, 64), 0).astype("f2")
+    back = round_trip(field, pointwise=1e-4, abs=0.01, coder="max")
+    assert_within(back, field, 0.01)
+    assert (back[field == 0] == 0).all()
+    assert (back >= 0).all()
+
+
 @either_way
 @pytest.mark.parametrize("dtype", ["c8", "c16", ">c16"])
 def test_each_part_of_a_complex_number_keeps_the_bound(round_trip, dtype):

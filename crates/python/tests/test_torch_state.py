@@ -221,6 +221,15 @@ def test_tied_tensors_are_stored_once_and_tied_again(field, path):
     assert found["c"] is found["d"] and found["e"] is found["f"]
 
 
+def test_bytes_and_integers_that_no_pattern_names_stay_exact(field, path):
+    ids = torch.arange(5000)
+    model = {"text": b"hello world" * 200, "steps": ids + 1, "ids": ids, "image": ids * 3}
+    bounds = {"*.text": {"abs": 1}, "*.i*": {"abs": 1}, "*": {"abs": 2}}
+    found = round_trip({"model": model, "tied": ids}, path, bounds=bounds)
+    assert [name for name, bound in stored_bounds(path).items() if bound] == ["model.image"]
+    assert found["model"]["text"] == model["text"]
+
+
 def test_only_what_a_pattern_names_is_lossy(field, path):
     state = {"model": {"w": field, "x[0]": field + 1}, "moments": [field + 2, field + 3]}
     state |= {"z": field * (1 + 1j), "one*": torch.tensor(0.123 + 0.456j), "lr": field[0, 0]}

@@ -4,7 +4,7 @@ mod table;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
-use warpfuse::{Accuracy, Bound, DType, Options, StoredType, file::ArrayLayout};
+use warpfuse::{Accuracy, Bound, DType, Options, file::ArrayLayout};
 use warpfuse_bench::array::{self, Plan, Trial};
 use warpfuse_bench::timing::{N_GPU_CALLS, gbps};
 use warpfuse_formats::array::NamedArray;
@@ -64,9 +64,8 @@ pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
     let array_idx = input.contents.position(name).context("the tensor is missing")?;
     let shape = args.tile_to.as_ref().map_or(&stored.shape, |Shape(shape)| shape).clone();
     let ty = args.as_dtype.map_or(stored.ty.clone(), Into::into);
-    let has_parts = |ty: &StoredType| ty.size() > ty.dtype().size();
     ensure!(
-        has_parts(&ty) == has_parts(&stored.ty),
+        ty.is_complex() == stored.ty.is_complex(),
         UsageError("--as cannot convert complex numbers".into())
     );
     let array =

@@ -46,8 +46,8 @@ impl Slice {
             }
         }
         let mut caption = format!("slice [{}]", indices.join(", "));
-        let n_parts = layout.ty.size() / layout.ty.dtype().size();
-        if n_parts > 1 {
+        let n_parts = 1 + usize::from(layout.ty.is_complex());
+        if layout.ty.is_complex() {
             caption += ", real part";
         }
 

@@ -64,6 +64,17 @@ fn the_frozen_checkpoint_gives_its_original() {
 }
 
 #[test]
+fn complex_numbers_that_were_stored_as_bytes_give_their_original() {
+    let archive = include_bytes!("../../../../tests/frozen/complex-bytes.wf");
+    let original = include_bytes!("../../../../tests/frozen/complex-bytes.safetensors");
+    let sandbox = Sandbox::with("m.wf", archive);
+    sandbox.ok("decompress m.wf -o back.safetensors");
+    assert!(sandbox.read("back.safetensors") == original);
+    assert_eq!(sandbox.json("verify back.safetensors m.wf")["ok"], true);
+    sandbox.fails("decompress m.wf -o z.npy", 1, "write a .safetensors or raw file");
+}
+
+#[test]
 fn each_float_tensor_takes_the_first_bound_that_matches() {
     let sandbox = model();
     let rules = "--bound-for *.bias=exact --bound-for z.*=abs:0.25 --bound-for s*=abs:1";

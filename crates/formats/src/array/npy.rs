@@ -61,7 +61,8 @@ pub(super) fn read_header(file: &mut impl Read) -> Result<(ArrayLayout, bool)> {
 /// The header that NumPy writes for little-endian values.
 pub fn header(layout: &ArrayLayout) -> Result<Vec<u8>> {
     let (numpy_name, unit) = split_unit(layout.ty.numpy_name().unwrap_or_default());
-    let Some([_, code, _]) = TYPES.iter().find(|[name, ..]| numpy_name == *name) else {
+    let known = TYPES.iter().find(|[name, ..]| numpy_name == *name);
+    let Some([_, code, _]) = known.filter(|_| !layout.ty.is_packed()) else {
         let others = if is_lacking(&layout.ty) { "raw" } else { ".safetensors or raw" };
         bail!(".npy has no type for {}; write a {others} file", layout.ty);
     };

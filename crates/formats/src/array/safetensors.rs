@@ -75,7 +75,13 @@ pub fn read_header(file: &mut impl Read) -> Result<Contents> {
 
 /// The header to put before the values of `contents`.
 pub fn header(contents: &Contents) -> Result<Vec<u8>> {
-    let still_fits = |text: &&Vec<u8>| parse(text).is_ok_and(|old| old.arrays == contents.arrays);
+    let fits = |(ours, old): (&NamedArray, &NamedArray)| {
+        ours.name == old.name && ours.layout.stores(&old.layout)
+    };
+    let still_fits = |text: &&Vec<u8>| {
+        let (ours, old) = (&contents.arrays, parse(text).map(|it| it.arrays));
+        old.is_ok_and(|old| old.len() == ours.len() && ours.iter().zip(&old).all(fits))
+    };
     let text = match contents.attributes.get(ORIGINAL_HEADER_KEY).filter(still_fits) {
         Some(original) => original.clone(),
         None => plain_text(contents)?,

@@ -60,13 +60,23 @@ impl Bound {
         Ok(self)
     }
 
+    /// Whether it allows no error, whatever the values.
+    pub fn is_zero(self) -> bool {
+        matches!(
+            self,
+            Self::Lossless
+                | Self::Absolute(0.0)
+                | Self::Relative(0.0)
+                | Self::Pointwise { fraction: 0.0, absolute: 0.0 }
+        )
+    }
+
     /// Whether arrays of `dtype` can be given this bound.
     pub fn suits(self, dtype: DType) -> bool {
         match self {
-            Self::Lossless | Self::Absolute(0.0) | Self::Relative(0.0) => true,
-            Self::Absolute(_) | Self::Relative(_) => dtype.is_float() || dtype.is_integer(),
-            Self::Pointwise { fraction: 0.0, absolute } => Self::Absolute(absolute).suits(dtype),
-            Self::Pointwise { .. } => !dtype.is_integer() && dtype != DType::Bool,
+            _ if self.is_zero() => true,
+            _ if self.pointwise() == 0.0 => dtype.is_float() || dtype.is_integer(),
+            _ => !dtype.is_integer() && dtype != DType::Bool,
         }
     }
 
@@ -111,6 +121,12 @@ impl Bound {
     }
 }
 
+/// Whether `number` stands for several integers of `dtype`, which an `f64` cannot tell apart.
+fn is_inexact(number: f64, dtype: DType) -> bool {
+    let is_coarse = (2f64.powi(53)..=2f64.powi(64)).contains(&number.abs());
+    is_coarse && dtype.is_integer() && dtype.size() == 8
+}
+
 /// What a frame's header says of how its values come back.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Guarantee {
@@ -147,6 +163,7 @@ enum Extremes {
 
 impl Tolerance {
     /// Checks `bound`, and rounds each of `fills` to `dtype`. A relative bound keeps the extremes.
+    /// A fill of 2⁵³ or more does not say which 64-bit integer it is, so then all of them are kept.
     pub fn new(dtype: DType, bound: Bound, fills: &[f64]) -> Result<Self> {
         if !bound.checked()?.suits(dtype) {
             return Err(match dtype.is_integer() {
@@ -155,6 +172,9 @@ impl Tolerance {
                     invalid!("{dtype} values are always kept exactly, and take no error bound")
                 }
             });
+        }
+        if fills.iter().any(|&fill| is_inexact(fill, dtype)) {
+            return Ok(Self::lossless(dtype));
         }
         let (bound, fills) = (bound.simplified(dtype), Fills::of(dtype, fills)?);
         let tolerance = Self { bound, fills, ..Self::lossless(dtype) };

@@ -91,7 +91,7 @@ def decompress_into(
         raise TypeError(
             "on a GPU, decompress_into needs lossless=True, lossless=False or pointwise"
         )
-    if not (lossless or lossless is None):
+    if lossless is not None and not lossless:
         # All absolute and relative bounds have the same kernel.
         request = request._replace(abs=1.0)
     stream = current_stream(out, gpu)

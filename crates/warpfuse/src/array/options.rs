@@ -1,9 +1,7 @@
 //! How to compress.
 
 use warpfuse_cpu::in_default_float_mode;
-use warpfuse_plan::{
-    Access, Addressing, Fills, Layout, Tolerance, file::Segment, n_axes_of_points,
-};
+use warpfuse_plan::{Access, Addressing, Layout, Tolerance, file::Segment, n_axes_of_points};
 
 use super::choice::{self, OnHost, Sample};
 use super::sampling;
@@ -117,7 +115,9 @@ impl Options {
 
     /// The same with only the fills that `dtype` holds, for arrays of several types that share them.
     pub(crate) fn with_fills_of(&self, dtype: DType) -> Self {
-        let is_held = |&fill: &f64| in_default_float_mode(|| Fills::of(dtype, &[fill]).is_ok());
+        let is_held = |&fill: &f64| {
+            in_default_float_mode(|| Tolerance::new(dtype, Bound::Lossless, &[fill]).is_ok())
+        };
         Self { fills: self.fills.iter().copied().filter(is_held).collect(), ..self.clone() }
     }
 
@@ -174,7 +174,9 @@ impl Options {
     /// As for [`descriptor`](Self::descriptor).
     pub fn max_frame_len(&self, ty: &StoredType, shape: &[usize]) -> Result<usize> {
         // A bound changes the blocks, and so the index.
-        let bounds = [Bound::Lossless, Bound::Absolute(1.0)].into_iter().filter(|&it| ty.takes(it));
+        let pointwise = Bound::Pointwise { fraction: 0.5, absolute: 0.0 };
+        let bounds = [Bound::Lossless, Bound::Absolute(1.0), pointwise];
+        let bounds = bounds.into_iter().filter(|&it| ty.takes(it));
         let lens = bounds
             .map(|it| Ok(self.lossless().with_bound(it).descriptor(ty, shape)?.max_frame_len()));
         Ok(lens.collect::<Result<Vec<_>>>()?.into_iter().max().unwrap_or(0))
@@ -182,7 +184,7 @@ impl Options {
 
     /// The same options, for a frame that says it holds `ty`.
     pub(crate) fn for_frame(&self, ty: &StoredType) -> Result<Self> {
-        if !ty.takes(self.bound) && !ty.takes(Bound::Absolute(1.0)) {
+        if !ty.is_number() && !ty.takes(self.bound) {
             return Err(invalid(format!(
                 "{ty} values are always kept exactly, and take no error bound"
             )));
@@ -268,7 +270,7 @@ impl Options {
     /// The transforms that may replace what `resolve` gave, by rising number of axes.
     pub(crate) fn rivals(&self, descriptor: &Descriptor, tolerance: &Tolerance) -> Vec<Descriptor> {
         let is_open = self.predictor.is_none() && descriptor.spec().elems_per_lane() == 32;
-        let is_uniform = matches!(tolerance.bound(), Bound::Absolute(_) | Bound::Relative(_));
+        let is_uniform = tolerance.bound() != Bound::Lossless && self.bound.pointwise() == 0.0;
         let may_choose = self.coder == Coder::Max
             && is_open
             && is_uniform
@@ -321,6 +323,8 @@ impl Options {
             .with_coder(self.coder)
             .with_elems_per_lane(elems_per_lane)?
             .with_components(n_components)?;
+        // A fraction that is finer than the type leaves an absolute bound, but zeros and signs must still hold.
+        let spec = if self.bound.pointwise() > 0.0 { spec.without_transform() } else { spec };
         Ok((Descriptor::new(spec.under(bound), shape)?.with_meaning(meaning)?, tolerance))
     }
 

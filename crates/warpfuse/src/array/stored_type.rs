@@ -99,11 +99,16 @@ impl StoredType {
 
     /// Whether its arrays can be given `bound`. Times and foreign types are always exact.
     pub fn takes(&self, bound: Bound) -> bool {
-        let is_number = !self.is_foreign() && self.meaning.is_none_or(Meaning::is_complex);
-        bound.suits(if is_number { self.dtype } else { DType::Bool })
+        bound.is_zero() || (self.is_number() && bound.suits(self.dtype))
     }
 
-    pub(crate) fn is_complex(&self) -> bool {
+    /// Whether the values are what their `dtype` says, or pairs of those.
+    pub(crate) fn is_number(&self) -> bool {
+        !self.is_foreign() && self.meaning.is_none_or(Meaning::is_complex)
+    }
+
+    /// Whether a value is a real and an imaginary part.
+    pub fn is_complex(&self) -> bool {
         self.meaning.is_some_and(Meaning::is_complex)
     }
 

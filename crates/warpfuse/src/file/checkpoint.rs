@@ -63,12 +63,13 @@ impl Checkpoint {
 
     /// The options for one array.
     ///
-    /// Integers are mostly counts, indices or masks. So they stay exact unless a rule names them, which one
-    /// whose pattern is only `*` does not. So does any array whose type does not take its bound, and an
-    /// array of one value: that is a setting, such as a learning rate, and would get no smaller.
+    /// Integers are mostly counts, indices or masks. So they stay exact unless their rule spells out some of
+    /// their own name, which follows the last `.` or `/`: `*.image` and `im*` do, but `*` and `model.*` do not.
+    /// So does any array whose type does not take its bound, and an array of one value: that is a setting,
+    /// such as a learning rate, and would get no smaller.
     pub fn options_for(&self, name: &str, ty: impl Into<StoredType>, shape: &[usize]) -> Options {
         let (ty, bound) = (ty.into(), self.bound_for(name));
-        let is_named = self.rule_for(name).is_some_and(|rule| rule.pattern.pattern() != "*");
+        let is_named = self.rule_for(name).is_some_and(|rule| rule.names(name));
         let is_setting = shape.iter().all(|&extent| extent == 1);
         if is_setting || !ty.takes(bound) || !(ty.dtype().is_float() || is_named) {
             return self.options.lossless();
@@ -99,6 +100,12 @@ impl BoundRule {
     /// The rule that gives `bound` to the names that match `pattern`.
     pub fn new(pattern: &str, bound: Bound) -> Self {
         Self { pattern: WildMatch::new(pattern), bound }
+    }
+
+    /// Whether the pattern would stop matching `path` if its last part were blanked out.
+    fn names(&self, path: &str) -> bool {
+        let (parents, own) = path.split_at(path.rfind(['.', '/']).map_or(0, |at| at + 1));
+        !self.pattern.matches(&String::from_iter(parents.chars().chain(own.chars().map(|_| '\0'))))
     }
 }
 

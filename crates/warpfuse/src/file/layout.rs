@@ -50,6 +50,13 @@ impl ArrayLayout {
         self.ty.coded_shape(&self.order.slowest_first(&self.shape))
     }
 
+    /// Whether this is how a file stores an array that has the layout `original`. It may do so as a row of
+    /// bytes, as the first version did with `c64`.
+    pub fn stores(&self, original: &Self) -> bool {
+        let is_as_bytes = self.ty.is_packed() && self.ty.to_string() == original.ty.to_string();
+        self == original || (is_as_bytes && self.raw_len().ok() == original.raw_len().ok())
+    }
+
     /// The same type and order with another shape.
     #[must_use]
     pub fn reshaped(&self, shape: Vec<usize>) -> Self {

@@ -97,7 +97,7 @@ fn pair(args: &Args, archived: &Contents, original: &Contents) -> Result<Vec<usi
         };
         let (prefix, found, layout) =
             (array.prefix(), &original.arrays[position].layout, &array.layout);
-        ensure!(found == layout, "{prefix}{theirs} holds {found}, but {ours} holds {layout}");
+        ensure!(layout.stores(found), "{prefix}{theirs} holds {found}, but {ours} holds {layout}");
         positions.push(position);
     }
     let (n_ours, n_theirs) = (positions.len(), original.arrays.len());

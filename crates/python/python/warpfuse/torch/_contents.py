@@ -6,6 +6,7 @@ from typing import IO
 
 from .. import _files
 from .._options import Request
+from . import _dtypes
 from ._bounds import EXACT, Patterns, Rule
 
 PathOrFile = str | PathLike[str] | IO[bytes]
@@ -25,6 +26,8 @@ class Contents:
     def add(self, paths: Sequence[str], array: object, *, is_exact: bool = False) -> str:
         """Adds an array that has one path, or several if it is tied, and gives its name."""
         self._paths += paths
+        # A pattern must name integers to give them a bound, and these have no one name.
+        is_exact |= (len(paths) > 1 or paths[0] in self._arrays) and _dtypes.holds_integers(array)
         path = paths[0] if is_exact or len(paths) == 1 else self._patterns.strictest(paths)
         name = path if path not in self._arrays else self._unused_name(path)
         if is_exact or name != path:

@@ -93,6 +93,11 @@ def plain_values(tensor: torch.Tensor) -> torch.Tensor:
     return held_tensor(tensor.resolve_conj().resolve_neg())
 
 
+def holds_integers(array: Any) -> bool:
+    dtype = array.dtype
+    return "int" in (dtype.name if isinstance(dtype, np.dtype) else TORCH_NAMES[dtype])
+
+
 def must_be_exact(array: torch.Tensor | NDArray[Any]) -> bool:
     """Whether the held form would take a bound that the array does not.
 

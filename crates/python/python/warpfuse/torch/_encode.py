@@ -89,7 +89,7 @@ class Encoder:
         if kind is bytes or kind is bytearray:
             if len(value) <= _MAX_INLINE_BYTES:
                 return {"is": kind.__name__, "base64": _base64(value)}
-            array = self._arrays[object()] = _Array(np.frombuffer(value, np.uint8))
+            array = self._arrays[object()] = _Array(np.frombuffer(value, np.uint8), is_exact=True)
             return _refer(array, path, {"is": kind.__name__})
         if kind is complex:
             return {"is": "complex", "real": _float(value.real), "imag": _float(value.imag)}
