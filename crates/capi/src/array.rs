@@ -68,6 +68,14 @@ impl<'a> Array<'a> {
     pub(crate) unsafe fn new(worker: &'a Worker, array: &warpfuse_array) -> Result<Self> {
         let (ty, shape) = (type_of(array.r#type)?, array.extents()?);
         let strides = Some(&array.strides[..shape.len()]).filter(|it| it.iter().any(|&s| s != 0));
+        let is_unset = |(&stride, &extent): (&isize, &usize)| stride == 0 && extent > 1;
+        if let Some(axis) = strides.and_then(|it| it.iter().zip(shape).position(is_unset))
+            && !shape.contains(&0)
+        {
+            return Err(invalid(format!(
+                "strides[{axis}] is 0; give every axis a stride, or none"
+            )));
+        }
         let geometry = Geometry::new(shape.to_vec(), strides.map(Vec::from))?;
         let (address, alignment) = (array.data, ty.dtype().size());
         if geometry.span_len > 0 && !address.addr().is_multiple_of(alignment) {

@@ -128,6 +128,7 @@ fn a_box_must_lie_inside_its_array() {
     let reversed = Range { start: 3, end: 2 };
     for region in [&[][..], &[0..4, 0..6], &[0..4, reversed], &[0..1, 0..1, 0..1]] {
         let error = reader.read_region::<f32>(&Device::cpu(), "a", region).unwrap_err();
-        assert!(error.to_string().ends_with("is not inside the shape [4, 5]"), "{error}");
+        let cause = if region.len() == 2 { "inside the shape [4, 5]" } else { "but the array 2" };
+        assert!(error.to_string().ends_with(cause), "{error}");
     }
 }

@@ -45,11 +45,12 @@ end interface
 contains
 
 subroutine open_device(device, name, stat, errmsg)
-  type(warpfuse_device), intent(out) :: device
+  type(warpfuse_device), intent(inout) :: device
   character(len=*), intent(in), optional :: name
   integer, intent(out), optional :: stat
   character(len=*), intent(inout), optional :: errmsg
 
+  call close_device(device)
   if (present(name)) then
     call warpfuse_check(warpfuse_c_device_open(c_text(name), device%handle), stat, errmsg)
   else

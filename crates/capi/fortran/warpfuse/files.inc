@@ -25,13 +25,20 @@ end interface
 
 contains
 
+! As Fortran's own open does, this first closes a file that is still open, and keeps it.
 subroutine open_writer(writer, path, device, stat, errmsg)
-  type(warpfuse_writer), intent(out) :: writer
+  type(warpfuse_writer), intent(inout) :: writer
   character(len=*), intent(in) :: path
   type(warpfuse_device), intent(in), optional :: device
   integer, intent(out), optional :: stat
   character(len=*), intent(inout), optional :: errmsg
 
+  if (c_associated(writer%handle)) then
+    call close_writer(writer, stat, errmsg)
+    if (present(stat)) then
+      if (stat /= WARPFUSE_OK) return
+    end if
+  end if
   call warpfuse_check(warpfuse_c_writer_open(handle_of(device), c_text(path), writer%handle), stat, errmsg)
 end subroutine
 
@@ -82,12 +89,13 @@ subroutine warpfuse_discard(writer)
 end subroutine
 
 subroutine open_reader(reader, path, device, stat, errmsg)
-  type(warpfuse_reader), intent(out) :: reader
+  type(warpfuse_reader), intent(inout) :: reader
   character(len=*), intent(in) :: path
   type(warpfuse_device), intent(in), optional :: device
   integer, intent(out), optional :: stat
   character(len=*), intent(inout), optional :: errmsg
 
+  call close_reader(reader)
   call warpfuse_check(warpfuse_c_reader_open(handle_of(device), c_text(path), reader%handle), stat, errmsg)
 end subroutine
 

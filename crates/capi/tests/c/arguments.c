@@ -36,6 +36,7 @@ static void arrays(void) {
   REFUSES_ARRAY(array.rank = 0, "rank is 0, but shape[0] is set");
   REFUSES_ARRAY(array.shape[0] = SIZE_MAX, "too large");
   REFUSES_ARRAY(array.shape[0] = SIZE_MAX / 4, "end of memory");
+  REFUSES_ARRAY((array.rank = 2, array.shape[1] = 2, array.strides[0] = 2), "strides[1] is 0");
   REFUSES_ARRAY(array.strides[0] = PTRDIFF_MIN, "too large");
   REFUSES_ARRAY(array.strides[0] = PTRDIFF_MIN / 1024, "end of memory");
   CHECK(buffer.frame_size == 0);

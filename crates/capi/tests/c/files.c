@@ -70,7 +70,7 @@ static void it_is_read_whole_and_in_part(const warpfuse_reader *reader) {
   FAILS(warpfuse_read(reader, "counts", &view), ARGUMENT, "i32");
   FAILS(warpfuse_read(reader, "b", &view), NOT_FOUND, "\"b\"");
   view.strides[0] = 0;
-  FAILS(warpfuse_read_region(reader, "θ", (size_t[]){0, 0}, &view), ARGUMENT, "");
+  FAILS(warpfuse_read_region(reader, "θ", (size_t[]){0, 0}, &view), ARGUMENT, "strides[0] is 0");
 }
 
 static void a_discarded_file_leaves_nothing(void) {

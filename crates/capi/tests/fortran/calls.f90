@@ -8,6 +8,7 @@ program calls
   call options_take_effect()
   call a_file_from_c_has_its_axes_reversed()
   call a_file_comes_back()
+  call opening_again_keeps_the_last_file()
   call failures_set_stat_and_errmsg()
   call c_calls_take_descriptions()
 
@@ -93,6 +94,25 @@ contains
     call check(title == "A run" .and. len(title) == 5 .and. len(empty) == 0, "the file's attributes")
     call warpfuse_close(reader)
     call warpfuse_close(device)
+  end subroutine
+
+  subroutine opening_again_keeps_the_last_file()
+    character(len=*), parameter :: paths(2) = ["first.wf ", "second.wf"]
+    type(warpfuse_writer) :: writer
+    type(warpfuse_reader) :: reader
+    integer(c_int32_t) :: i, back(2)
+
+    do i = 1, 2
+      call warpfuse_open(writer, paths(i))
+      call warpfuse_write(writer, "step", [i, i])
+    end do
+    call warpfuse_close(writer)
+    do i = 1, 2
+      call warpfuse_open(reader, paths(i))
+      call warpfuse_read(reader, "step", back)
+      call check(all(back == i), "a file that was left open")
+    end do
+    call warpfuse_close(reader)
   end subroutine
 
   subroutine failures_set_stat_and_errmsg()

@@ -83,7 +83,7 @@ fn a_bad_npy_file_is_refused_with_its_cause() {
         (RELIEF[..50].to_vec(), "ends inside its .npy header"),
         (RELIEF[..1128].to_vec(), "takes 583200 bytes, but the file holds 1000"),
         (file("'<f4'", "(5,)"), "takes 20 bytes, but the file holds 24"),
-        (file("'<c8'", "(3,)"), "'<c8'; the supported types are float16, float32"),
+        (file("'<f16'", "(3,)"), "'<f16'; the supported types are float16, float32"),
         (file("'|O'", "(3,)"), "'|O'"),
         (file("[('a', '<f4')]", "(6,)"), "structured type"),
         (file("'<f4'", "(-6,)"), "expected an extent"),

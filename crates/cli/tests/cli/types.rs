@@ -72,14 +72,14 @@ fn verify_sees_the_last_bit_of_a_large_integer() {
 }
 
 #[test]
-fn only_floats_take_a_bound() {
-    for (descr, name) in [("|i1", "i8"), ("|b1", "bool")] {
-        let sandbox = Sandbox::with("a.npy", &npy_with(&header(descr), &[1u8; 1500]));
-        for args in ["compress a.npy --abs 1", "compress a.npy --rel 1e-3", "bench a.npy --abs 1"] {
-            sandbox.fails(args, 2, &format!("{name} values are always kept exactly"));
-        }
-        sandbox.ok("compress a.npy --abs 0");
+fn booleans_take_no_bound_and_integers_no_pointwise_one() {
+    let with = |descr| Sandbox::with("a.npy", &npy_with(&header(descr), &[1u8; 1500]));
+    let sandbox = with("|b1");
+    for args in ["compress a.npy --abs 1", "compress a.npy --rel 1e-3", "bench a.npy --abs 1"] {
+        sandbox.fails(args, 2, "bool values are always kept exactly");
     }
+    sandbox.ok("compress a.npy --abs 0");
+    with("|i1").fails("compress a.npy --pointwise 0.1", 2, "i8 takes abs or rel");
 }
 
 #[test]

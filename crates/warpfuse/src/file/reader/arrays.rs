@@ -129,7 +129,11 @@ impl<R: Read + Seek> Reader<R> {
             region.map_or_else(|| shape.iter().map(|&extent| 0..extent).collect(), Vec::from);
         let fits =
             |(range, &extent): (&Range<usize>, _)| range.start <= range.end && range.end <= extent;
-        if region.len() != shape.len() || !region.iter().zip(shape).all(fits) {
+        if region.len() != shape.len() {
+            let (n_given, n_axes) = (region.len(), shape.len());
+            return Err(invalid(format!("the region has {n_given} axes, but the array {n_axes}")));
+        }
+        if !region.iter().zip(shape).all(fits) {
             return Err(invalid(format!(
                 "the region {region:?} is not inside the shape {shape:?}"
             )));
