@@ -102,6 +102,11 @@ impl BoundRule {
         Self { pattern: WildMatch::new(pattern), bound }
     }
 
+    /// Whether the pattern matches all of `name`.
+    pub fn matches(&self, name: &str) -> bool {
+        self.pattern.matches(name)
+    }
+
     /// Whether the pattern would stop matching `path` if its last part were blanked out.
     fn names(&self, path: &str) -> bool {
         let (parents, own) = path.split_at(path.rfind(['.', '/']).map_or(0, |at| at + 1));
