@@ -1,5 +1,6 @@
 """The HDF5 filter, through the libraries that the wheels of h5py and netCDF4 bring."""
 
+import ctypes
 import os
 import sys
 
@@ -244,6 +245,18 @@ OURS = (FILTER_ID, Filter(abs=0.01).filter_options)
 def test_a_pipeline_that_would_corrupt_values_is_refused(file, stages, words):
     with pytest.raises(ValueError, match=words):
         create_with_pipeline(file, *stages)
+
+
+def test_failures_share_one_class_of_errors(file):
+    library = ctypes.PyDLL(h5py.h5z.__file__)
+    library.H5Eregister_class.restype = ctypes.c_int64
+
+    def next_id_after_a_failure():
+        with pytest.raises(ValueError, match="takes no error bound"):
+            create(file, FIELD > 300)
+        return library.H5Eregister_class(b"test", b"test", b"1")
+
+    assert next_id_after_a_failure() + 1 == next_id_after_a_failure()
 
 
 def test_lossless_filters_may_follow(file):

@@ -1,6 +1,7 @@
 //! Tells the user why the filter failed.
 
-use std::ffi::{CString, c_char, c_int, c_uint, c_void};
+use std::collections::BTreeMap;
+use std::ffi::{CStr, CString, c_char, c_int, c_uint, c_void};
 use std::io::{self, Write};
 use std::mem;
 use std::sync::{Mutex, PoisonError};
@@ -13,6 +14,7 @@ type Text = *const c_char;
 /// `H5Epush2`.
 type Push = unsafe extern "C" fn(Id, Text, Text, c_uint, Id, Id, Id, Text, ...) -> c_int;
 
+const NAME: &CStr = c"warpfuse";
 /// `H5E_DEFAULT`: this thread's stack of errors.
 const DEFAULT_STACK: Id = 0;
 /// How long a message is not repeated for.
@@ -33,32 +35,42 @@ impl Library {
         self.push_error(message).ok();
     }
 
-    /// HDF5's own classes of error are variables, which the loader may have moved into the program.
-    /// So this registers one, which the library frees when it closes.
     fn push_error(self, message: &str) -> Result<()> {
-        let (name, message) = (c"warpfuse".as_ptr(), CString::new(message)?);
-        let version = CString::new(env!("CARGO_PKG_VERSION"))?;
-        // SAFETY: the types are those of the header, each text is a C string that outlives its call,
+        let ([class, major, minor], message) = (self.error_ids()?, CString::new(message)?);
+        let (name, format) = (NAME.as_ptr(), c"%s".as_ptr());
+        // SAFETY: the types are those of the header, each text is a C string that outlives the call,
         // and the format takes one string.
         unsafe {
+            let push = mem::transmute::<*mut c_void, Push>(self.symbol("H5Epush2\0")?);
+            push(DEFAULT_STACK, name, name, 0, class, major, minor, format, message.as_ptr());
+        }
+        Ok(())
+    }
+
+    /// Our class of errors, with its major and minor message. HDF5's own classes are variables, which
+    /// the loader may have moved into the program.
+    ///
+    /// A call that freed these would also clear the stack. So each library gets one set, which it
+    /// frees when it closes, and another only if it is opened again.
+    fn error_ids(self) -> Result<[Id; 3]> {
+        static KNOWN: Mutex<BTreeMap<usize, [Id; 3]>> = Mutex::new(BTreeMap::new());
+        let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+        // SAFETY: the types are those of the header, and it takes any id.
+        let is_valid =
+            |&id: &Id| matches!(unsafe { call!(self, H5Iis_valid(id => Id) -> c_int) }, Ok(1..));
+        if let Some(&ids) = known.get(&self.0.addr()).filter(|ids| ids.iter().all(is_valid)) {
+            return Ok(ids);
+        }
+        let (name, version) = (NAME.as_ptr(), CString::new(env!("CARGO_PKG_VERSION"))?);
+        // SAFETY: the types are those of the header, and each text is a C string that outlives its call.
+        let ids = unsafe {
             let class = call!(self, H5Eregister_class(
                 name => Text, name => Text, version.as_ptr() => Text
             ) -> Id)?;
             let create = |kind: c_int, text: Text| call!(self, H5Ecreate_msg(class => Id, kind => c_int, text => Text) -> Id);
-            let (major, minor) = (create(0, c"Filter".as_ptr())?, create(1, c"Failed".as_ptr())?);
-            let push = mem::transmute::<*mut c_void, Push>(self.symbol("H5Epush2\0")?);
-            push(
-                DEFAULT_STACK,
-                name,
-                name,
-                0,
-                class,
-                major,
-                minor,
-                c"%s".as_ptr(),
-                message.as_ptr(),
-            );
-        }
-        Ok(())
+            [class, create(0, c"Filter".as_ptr())?, create(1, c"Failed".as_ptr())?]
+        };
+        known.insert(self.0.addr(), ids);
+        Ok(ids)
     }
 }
