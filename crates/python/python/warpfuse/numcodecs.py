@@ -21,6 +21,10 @@ class Warpfuse(Codec):  # type: ignore[misc]
     numcodecs does not tell a codec of the array, so give a `fill_value` other than 0 as `fill` too.
     A bound applies to floats in this machine's byte order, or else to the `dtype` that is named:
     what looks like integers may be the bytes that a filter has made of floats.
+
+    The bound holds for what the array's filters put out, since a codec cannot see them. After
+    `Delta` it bounds each difference, and the errors add up along the chunk. So do not give a
+    bound to an array that has that filter.
     """
 
     codec_id = "warpfuse"
