@@ -21,17 +21,21 @@ pub fn complete_parameters(library: Library, properties: Id, datatype: Id) -> Re
     let datatype = Datatype(library, datatype);
     let (stored, is_big_endian) = datatype.stored()?;
     let mut extents = chunk_shape(library, properties)?;
-    let fill = match stored {
-        Stored::Real(dtype) | Stored::Complex(dtype) => {
-            fill(properties, datatype, dtype, is_big_endian)?
-        }
+    let [fill, imaginary_fill] = match stored {
+        Stored::Real(dtype) => [fill_parts(properties, datatype, dtype, is_big_endian)?[0], None],
+        Stored::Complex(dtype) => fill_parts(properties, datatype, dtype, is_big_endian)?,
         Stored::Bytes => {
             extents.push(datatype.size()?.try_into()?);
-            None
+            [None; 2]
         }
     };
     let dataset = Dataset { stored, is_big_endian, extents, fill };
-    let words = Parameters::from_words(&stage.words)?.for_dataset(dataset)?.to_words();
+    let mut parameters = Parameters::from_words(&stage.words)?;
+    // The parameters have a place for only one number of the dataset's own.
+    if let Some(part) = imaginary_fill.filter(|&part| Some(part) != fill) {
+        parameters = parameters.with_fill(part)?;
+    }
+    let words = parameters.for_dataset(dataset)?.to_words();
     // SAFETY: the types are those of the header, and the count is that of the words.
     unsafe {
         call!(library, H5Pmodify_filter(
@@ -54,23 +58,30 @@ fn chunk_shape(library: Library, properties: Id) -> Result<Vec<u32>> {
     extents.map(|extent| Ok(extent.or(Err("its chunks are too large"))?)).collect()
 }
 
-/// The fill value, or its real part, if the dataset was given one.
-fn fill(properties: Id, datatype: Datatype, dtype: DType, is_big: bool) -> Result<Option<f64>> {
+/// The real and the imaginary part of the fill value, if the dataset was given one.
+fn fill_parts(
+    properties: Id,
+    datatype: Datatype,
+    dtype: DType,
+    is_big: bool,
+) -> Result<[Option<f64>; 2]> {
     let (Datatype(library, id), mut status, mut value) = (datatype, 0, [0u64; 2]);
     // SAFETY: the types are those of the header. A real or complex number has at most 16 bytes.
     unsafe {
         call!(library, H5Pfill_value_defined(properties => Id, &mut status => *mut c_int) -> c_int)?;
         if status != USER_DEFINED {
-            return Ok(None);
+            return Ok([None; 2]);
         }
         call!(library, H5Pget_fill_value(
             properties => Id, id => Id, value.as_mut_ptr() => *mut u64
         ) -> c_int)?;
     }
-    let bytes = bytemuck::bytes_of(&value)[..dtype.size()].iter();
-    let append = |bits: u64, &byte: &u8| bits << 8 | u64::from(byte);
-    let bits = if is_big { bytes.fold(0, append) } else { bytes.rfold(0, append) };
-    // A 64-bit integer that a fill cannot hold is left to be found as a marker.
-    let fill = dtype.value_of(bits);
-    Ok((fill.is_finite() && dtype.nearest_bits(fill) == bits).then_some(fill))
+    Ok([0, dtype.size()].map(|byte_offset| {
+        let bytes = bytemuck::bytes_of(&value)[byte_offset..][..dtype.size()].iter();
+        let append = |bits: u64, &byte: &u8| bits << 8 | u64::from(byte);
+        let bits = if is_big { bytes.fold(0, append) } else { bytes.rfold(0, append) };
+        // A 64-bit integer that a fill cannot hold is left to be found as a marker.
+        let fill = dtype.value_of(bits);
+        (fill.is_finite() && dtype.nearest_bits(fill) == bits).then_some(fill)
+    }))
 }

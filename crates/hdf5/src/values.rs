@@ -30,7 +30,7 @@ pub fn encode(parameters: &Parameters, input: &[u8], library: Library) -> Result
     let span = Memory::Host(swapped.as_deref().unwrap_or(input));
     let values = ArrayView::new(ty, geometry, span)?;
     // The dataset's fill is among the codec's. HDF5 may pad with zeros even if there is one.
-    copy(&parameters.codec()?.encode(device()?, &values, 0.0)?, library)
+    copy(&parameters.codec()?.encode(device()?, &values, &[])?, library)
 }
 
 pub fn decode(parameters: &Parameters, input: &[u8], library: Library) -> Result<Buffer> {

@@ -75,6 +75,25 @@ def test_the_tools_read_an_archive_from_xarray(shell):
     assert "could add to their error" in shell("nccopy a.nc again.nc", fails=True)
 
 
+@pytest.mark.parametrize(
+    ("fill", "reach"), [(-1, 5), (0, 5), (0.123, 1), (99.9, 120), (-999.9, 4000)]
+)
+def test_copies_keep_a_fill_that_lies_among_the_values(shell, fill, reach):
+    values = np.random.default_rng(0).uniform(-reach, reach, (100, 100)).astype("f4")
+    values[:9], bound = np.nan, 0.013 * reach
+    dataset = xr.Dataset({"v": (("y", "x"), values)})
+    dataset.v.encoding["_FillValue"] = np.float32(fill)
+    dataset.to_netcdf("plain.nc")
+    warpfuse.xarray.to_netcdf(dataset, "a.nc", bounds={"v": {"abs": bound}})
+    shell("nccopy a.nc b.nc; nccopy -c y/32,x/32 b.nc c.nc; h5repack -l v:CHUNK=48x48 c.nc d.nc")
+    filtered = argument("nccopy", f"v --abs {bound} --input plain.nc")
+    shell(f"nccopy -F {filtered} plain.nc e.nc; nccopy e.nc f.nc")
+    for name in "bcdef":
+        found = xr.load_dataset(f"{name}.nc").v.values
+        assert np.array_equal(np.isnan(found), np.isnan(values))
+        assert 0 < np.nanmax(np.abs(found.astype("f8") - values)) <= bound
+
+
 @pytest.mark.parametrize("tool", ["nccopy", "h5repack"])
 def test_the_helper_declares_the_fills_of_the_input(shell, tool):
     values = np.random.default_rng(0).uniform(-1, 1, (100, 100)).astype("f4")

@@ -52,7 +52,7 @@ impl ChunkCodec {
         &self,
         py: Python<'py>,
         values: &Tensor,
-        store_fill: f64,
+        store_fill: Vec<f64>,
         contents: Option<(Vec<f64>, bool)>,
     ) -> Result<Bound<'py, PyBytes>> {
         let process = Process::current(py)?;
@@ -62,9 +62,9 @@ impl ChunkCodec {
             let chunk = match contents {
                 Some((usual_markers, ends_in_zero)) => {
                     let contents = Contents { usual_markers, ends_in_zero };
-                    self.0.encode_with(device, &view, store_fill, &contents)
+                    self.0.encode_with(device, &view, &store_fill, &contents)
                 }
-                None => self.0.encode(device, &view, store_fill),
+                None => self.0.encode(device, &view, &store_fill),
             };
             if place.is_some() {
                 process.trim_pools();

@@ -67,6 +67,14 @@ def test_each_part_of_a_complex_number_keeps_the_bound(file, dtype):
     assert dataset.id.get_storage_size() < values.nbytes / 2
 
 
+@pytest.mark.parametrize("dtype", ["<c8", ">c16"])
+def test_both_parts_of_a_complex_fill_stay_exact(file, dtype):
+    fill = np.dtype(dtype).type(0.123 + 0.777j)
+    values = np.where(FIELD > 318, fill, (FIELD - 300) * (1 + 1j)).astype(dtype)
+    dataset = create(file, values, dict(abs=0.05), fillvalue=fill)
+    assert np.array_equal(dataset[:] == fill, FIELD > 318)
+
+
 def bfloat16():
     made = h5py.h5t.IEEE_F32LE.copy()
     made.set_fields(15, 7, 8, 0, 7)
@@ -273,7 +281,8 @@ def test_a_copy_of_the_parameters_follows_its_own_dataset(file):
         "copy", data=values, chunks=(7, 9), compression=FILTER_ID, compression_opts=words
     )
     assert_within(copy[:], values, 0.01)
-    fresh = create(file, values, chunks=(7, 9))
+    # It has no fill value of its own, so it keeps the original's.
+    fresh = create(file, values, chunks=(7, 9), fillvalue=-1)
     assert copy.id.get_create_plist().get_filter(0) == fresh.id.get_create_plist().get_filter(0)
 
 

@@ -88,6 +88,16 @@ def test_each_part_of_a_complex_number_keeps_the_bound(dtype):
     assert np.array_equal(array[:] == array.fill_value, FIELD > 318)
 
 
+@pytest.mark.parametrize("fill", [0.123 + 0.777j, 0.777j, 0.123 + 0j])
+@pytest.mark.parametrize("coder", ["fast", "max"])
+def test_both_parts_of_a_complex_fill_stay_exact(fill, coder):
+    values = np.where(FIELD > 318, fill, (FIELD - 300) * (1 + 1j)).astype("c8")
+    serializer = codec(abs=0.05, coder=coder, write_once=True)
+    array = create(serializer=serializer, dtype="c8", fill_value=fill)
+    array[:] = values
+    assert np.array_equal(array[:] == array.fill_value, FIELD > 318)
+
+
 @pytest.mark.parametrize("dtype", ["int16", "int64"])
 def test_rewrites_of_integers_keep_the_bound_and_the_fill(dtype):
     rng, fill = np.random.default_rng(0), np.iinfo(dtype).min + 2

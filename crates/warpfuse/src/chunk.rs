@@ -15,7 +15,7 @@
 //! let view = ArrayView::new(DType::F32.into(), Geometry::new(vec![4], None)?, span)?;
 //!
 //! let codec = Codec::new(&Options::new(Bound::Absolute(0.1)), Writes::Any)?;
-//! let stored = codec.encode(&Device::cpu(), &view, 0.0)?;
+//! let stored = codec.encode(&Device::cpu(), &view, &[])?;
 //!
 //! let decoded = warpfuse::decompress::<f32>(Chunk::open(&stored)?.frame())?.values;
 //! assert_eq!([decoded[0], decoded[1], decoded[3]], [0.26, -9999.0, 0.98]);

@@ -1,8 +1,10 @@
-//! A chunk in host memory takes a shorter way than one on a GPU, and must have the same bytes.
+//! The chunks of Zarr and HDF5, and the filter's parameters.
 
+use warpfuse::chunk::hdf5::{Dataset, Parameters, Stored};
 use warpfuse::chunk::{Codec, Contents, Writes};
 use warpfuse::{ArrayView, Bound, Coder, DType, Device, Geometry, Memory, Options};
 
+/// A chunk in host memory takes a shorter way than one on a GPU.
 #[test]
 fn a_chunk_has_the_same_bytes_if_its_contents_are_supplied() {
     let mut rng = fastrand::Rng::with_seed(0);
@@ -32,8 +34,29 @@ fn a_chunk_has_the_same_bytes_if_its_contents_are_supplied() {
         let options = Options::new(bound).with_coder(Coder::ALL[rng.usize(..Coder::ALL.len())]);
         let codec = Codec::new(&options, Writes::Once).unwrap();
 
-        let (cpu, store_fill) = (Device::cpu(), [0.0, -9999.0, f64::NAN][rng.usize(..3)]);
+        let (cpu, store_fill) = (Device::cpu(), &[[0.0, -9999.0, f64::NAN][rng.usize(..3)]]);
         let supplied = codec.encode_with(&cpu, &view, store_fill, &contents).unwrap();
         assert!(codec.encode(&cpu, &view, store_fill).unwrap() == supplied, "case {case}");
+    }
+}
+
+#[test]
+fn a_copy_with_no_fill_keeps_the_originals_if_its_type_holds_that() {
+    let dataset = |dtype, fill| Dataset {
+        stored: Stored::Real(dtype),
+        is_big_endian: false,
+        extents: vec![9],
+        fill,
+    };
+    let codec = Codec::new(&Options::new(Bound::Absolute(1.0)), Writes::Any).unwrap();
+    let original =
+        Parameters::new(codec).unwrap().for_dataset(dataset(DType::F32, Some(0.5))).unwrap();
+    for (dtype, own, expected) in [
+        (DType::F64, None, Some(0.5)),
+        (DType::F32, Some(2.0), Some(2.0)),
+        (DType::I16, None, None),
+    ] {
+        let copy = original.clone().for_dataset(dataset(dtype, own)).unwrap();
+        assert_eq!(copy.dataset().unwrap().fill, expected);
     }
 }

@@ -14,7 +14,10 @@ class ChunkCodec:
     is_lossless: Final[bool]
     def check(self, dtype: str) -> None: ...
     def encode(
-        self, values: Tensor, store_fill: float, contents: tuple[list[float], bool] | None = None
+        self,
+        values: Tensor,
+        store_fill: list[float],
+        contents: tuple[list[float], bool] | None = None,
     ) -> bytes: ...
     def hdf5_parameters(self) -> list[int]: ...
 

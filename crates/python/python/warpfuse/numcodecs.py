@@ -75,7 +75,7 @@ class Warpfuse(Codec):  # type: ignore[misc]
                 f"the codec got {values.dtype}; if that is the array's own type, and not the output "
                 f"of a filter, give dtype={values.dtype.str!r} to apply the bound to it"
             )
-        return codec.encode(_arrays.borrow_values(values), 0.0)
+        return codec.encode(_arrays.borrow_values(values), [])
 
     def decode(self, buf: Any, out: Any = None) -> Any:
         values = decompress(frame_of(ensure_ndarray(buf))).reshape(-1)

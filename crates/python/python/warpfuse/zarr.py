@@ -82,7 +82,7 @@ class WarpfuseCodec(Settings, ArrayBytesCodec):
             values = values.view(dtype.newbyteorder(values.dtype.byteorder))
         values = values.reshape(chunk_spec.shape)
         codec = self._codec()
-        store_fill = 0.0 if codec.is_lossless else float(np.real(chunk_spec.fill_value))
+        store_fill = [] if codec.is_lossless else _parts(chunk_spec.fill_value, dtype)
         contents = _contents(values) if _is_cupy(values) and not codec.is_lossless else None
         chunk = codec.encode(_arrays.borrow_values(values), store_fill, contents)
         return chunk_spec.prototype.buffer.from_bytes(chunk)
@@ -116,6 +116,11 @@ async def _in_thread(
             return code(chunk_data, chunk_spec)
 
     return await asyncio.to_thread(code_on_stream)
+
+
+def _parts(value: Any, dtype: np.dtype[Any]) -> list[float]:
+    number = complex(value)
+    return [number.real, number.imag] if dtype.kind == "c" else [number.real]
 
 
 def _is_cupy(array: object) -> bool:

@@ -88,13 +88,18 @@ impl Codec {
 
     /// Codes a chunk that is in host memory.
     ///
-    /// `store_fill` is the value that the store gives to what has not been written. It counts as a
-    /// declared fill, unless it is 0: stores pad with that by default, so it does not say that 0
-    /// marks missing data. Of a complex number, give the real part.
+    /// `store_fill` is the value that the store gives to what has not been written: one number, both
+    /// parts of a complex one, or none. Each counts as a declared fill, unless the whole value is 0:
+    /// stores pad with that by default, so it does not say that 0 marks missing data.
     ///
     /// # Errors
     /// As for [`check`](Self::check) and [`Device::compress_view`].
-    pub fn encode(&self, device: &Device, values: &ArrayView, store_fill: f64) -> Result<Vec<u8>> {
+    pub fn encode(
+        &self,
+        device: &Device,
+        values: &ArrayView,
+        store_fill: &[f64],
+    ) -> Result<Vec<u8>> {
         let ArrayView { ty, geometry, span } = values;
         match span {
             _ if self.bound == Bound::Lossless => {
@@ -116,20 +121,21 @@ impl Codec {
         &self,
         device: &Device,
         values: &ArrayView,
-        store_fill: f64,
+        store_fill: &[f64],
         contents: &Contents,
     ) -> Result<Vec<u8>> {
         seal(&device.compress_view(values, &self.options_for(store_fill, contents))?)
     }
 
-    fn options_for(&self, store_fill: f64, contents: &Contents) -> Options {
+    fn options_for(&self, store_fill: &[f64], contents: &Contents) -> Options {
         if self.bound == Bound::Lossless {
             return self.options([]);
         }
-        let declared = (store_fill.to_bits() != 0).then_some(store_fill);
+        let is_zero = store_fill.iter().all(|part| part.to_bits() == 0);
+        let declared = if is_zero { &[] } else { store_fill };
         let fills = declared.iter().chain(&self.fills).chain(&contents.usual_markers);
         let options = self.options(fills.copied()).with_exact_extremes();
-        let is_padded = declared.is_none() && contents.ends_in_zero;
+        let is_padded = is_zero && contents.ends_in_zero;
         if is_padded { options.with_zero_padding() } else { options }
     }
 

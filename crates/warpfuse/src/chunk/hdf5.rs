@@ -9,6 +9,8 @@
 //! # Ok::<(), warpfuse::Error>(())
 //! ```
 
+use warpfuse_plan::Fills;
+
 use super::{Codec, Writes};
 use crate::{Bound, Coder, DType, Options, Result, StoredType, error::invalid};
 
@@ -92,7 +94,19 @@ impl Parameters {
         Ok(Self { codec, dataset: None })
     }
 
+    /// The same with one more of the user's fills, unless they have it already or have no bound.
+    ///
+    /// # Errors
+    /// As for [`new`](Self::new).
+    pub fn with_fill(self, fill: f64) -> Result<Self> {
+        if self.codec.bound() == Bound::Lossless || self.codec.fills().contains(&fill) {
+            return Ok(self);
+        }
+        Ok(Self { dataset: self.dataset, ..Self::new(adding(&self.codec, Some(fill))?)? })
+    }
+
     /// The same for one dataset. They may be those of another, as they are when a dataset is copied.
+    /// If the copy has no fill value, it keeps the original's, as long as its type holds that.
     ///
     /// # Errors
     /// If the dataset's type does not suit the codec, if its chunks are too large, or if a copy would add to the error.
@@ -116,9 +130,15 @@ impl Parameters {
         if !TYPES.contains(&dataset.stored) {
             return Err(invalid(format!("the filter has no id for {:?}", dataset.stored)));
         }
-        let n_numbers = 2 + self.codec.fills().len() + usize::from(dataset.fill.is_some());
+        // nccopy gives its copy no fill value, though the values that marked missing data still do.
+        let is_held = |&fill: &f64| match dataset.stored {
+            Stored::Real(dtype) | Stored::Complex(dtype) => Fills::of(dtype, &[fill]).is_ok(),
+            Stored::Bytes => false,
+        };
+        let fill = dataset.fill.or_else(|| self.dataset()?.fill.filter(is_held));
+        let n_numbers = 2 + self.codec.fills().len() + usize::from(fill.is_some());
         let extents = folded(&dataset.extents, MAX_WORDS - 1 - 2 * n_numbers)?;
-        let parameters = Self { dataset: Some(Dataset { extents, ..dataset }), ..self };
+        let parameters = Self { dataset: Some(Dataset { extents, fill, ..dataset }), ..self };
         parameters.codec()?.check(dataset.stored.in_frame())?;
         Ok(parameters)
     }
@@ -134,8 +154,7 @@ impl Parameters {
     /// # Errors
     /// As for [`Codec::new`].
     pub fn codec(&self) -> Result<Codec> {
-        let fills = self.codec.fills().iter().copied().chain(self.dataset().and_then(|it| it.fill));
-        Codec::new(&self.codec.options(fills), self.codec.writes())
+        adding(&self.codec, self.dataset().and_then(|it| it.fill))
     }
 
     /// The words, of which there are 5 to 16.
@@ -208,6 +227,10 @@ impl Stored {
             Self::Bytes => DType::U8.into(),
         }
     }
+}
+
+fn adding(codec: &Codec, fill: Option<f64>) -> Result<Codec> {
+    Codec::new(&codec.options(codec.fills().iter().copied().chain(fill)), codec.writes())
 }
 
 /// At most `most` extents of the same values. Those of 1 go, but for the last, and then the leading
