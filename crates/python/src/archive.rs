@@ -5,18 +5,31 @@ use warpfuse::file::{BoundRule, Checkpoint};
 use warpfuse::{Bound, Options, RangeFinder, value_range};
 
 use crate::error::{Result, invalid};
+use crate::options::Amounts;
 use crate::tensor::Tensor;
 
-/// For each name, the position of the rule that it follows. A rule is a pattern, and whether that
-/// keeps its names exact.
+/// The names that a pattern matches, given its bound.
 #[pyfunction]
-pub fn rule_for_each(names: Vec<String>, rules: Vec<(String, bool)>) -> Result<Vec<Option<usize>>> {
-    let rule = |(pattern, is_exact): &(String, bool)| {
-        BoundRule::new(pattern, if *is_exact { Bound::Lossless } else { Bound::Absolute(1.0) })
-    };
-    let (rules, names) = (Vec::from_iter(rules.iter().map(rule)), names.iter().map(String::as_str));
+pub fn names_matching(mut names: Vec<String>, rule: (String, Amounts)) -> Result<Vec<String>> {
+    let rule = bound_rule(&rule)?;
+    names.retain(|name| rule.matches(name));
+    Ok(names)
+}
+
+/// For each name, the position of the rule that it follows.
+#[pyfunction]
+pub fn rule_for_each(
+    names: Vec<String>,
+    rules: Vec<(String, Amounts)>,
+) -> Result<Vec<Option<usize>>> {
+    let rules = rules.iter().map(bound_rule).collect::<Result<Vec<_>>>()?;
+    let names = names.iter().map(String::as_str);
     let checkpoint = Checkpoint::new(Options::default(), &rules, names.clone())?;
     Ok(names.map(|name| checkpoint.rule_idx_for(name)).collect())
+}
+
+fn bound_rule((pattern, amounts): &(String, Amounts)) -> Result<BoundRule> {
+    Ok(BoundRule::new(pattern, amounts.bound()?))
 }
 
 /// A few values that stand for a part of an array in [`resolve_relative`].

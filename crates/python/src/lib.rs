@@ -24,7 +24,7 @@ mod tensor;
 mod _native {
     #[pymodule_export]
     use crate::{
-        archive::{outermost, resolve_relative, rule_for_each},
+        archive::{names_matching, outermost, resolve_relative, rule_for_each},
         chunk::{ChunkCodec, markers_to_look_for, open_chunk},
         dtype::itemsize,
         file::{Reader, write_file},
