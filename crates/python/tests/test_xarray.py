@@ -3,6 +3,7 @@
 import itertools
 import os
 from functools import partial
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -180,6 +181,100 @@ def test_a_packing_that_no_longer_holds_the_values_is_dropped(archive, tmp_path,
     assert list(found.attrs["valid_range"]) == [270, 330]
 
 
+def hidden(path):
+    """What netCDF4 takes as missing in `v`."""
+    with netCDF4.Dataset(path) as file:
+        return np.ma.getmaskarray(file["v"][:])
+
+
+def through_netcdf4(tmp_path, stored, **attributes):
+    """A file whose `v` has these stored numbers, then 100 that were never written, and no fill."""
+    with netCDF4.Dataset(tmp_path / "source.nc", "w") as file:
+        file.createDimension("x", len(stored) + 100)
+        variable = file.createVariable("v", stored.dtype, "x")
+        variable[: len(stored)] = stored
+        variable.setncatts(attributes)
+    return tmp_path / "source.nc"
+
+
+def archive_with_the_same_mask(source, bound, **options):
+    path = source.with_name("a.nc")
+    report = to_netcdf(xr.open_dataset(source, **options), path, bounds={"v": bound})
+    assert np.array_equal(hidden(path), hidden(source))
+    with netCDF4.Dataset(source) as old, netCDF4.Dataset(path) as new:
+        errors = np.abs(new["v"][:].astype("f8") - old["v"][:])
+        assert (errors <= report["v"].abs + report["v"].pointwise * np.abs(old["v"][:])).all()
+    return report
+
+
+RAMP = np.linspace(-32768, 32767, 20_000).round()
+STORED = {
+    "floats": (RAMP.astype("f4") / 100, {}),
+    "marked": (RAMP.astype("f4") / 100, dict(missing_value=np.float32([-1.5, 2.5]))),
+    "packed": (np.append(RAMP, [-32766, -32765] * 50).astype("i2"), dict(scale_factor=0.01)),
+}
+
+
+@pytest.mark.filterwarnings("ignore:saving variable")
+@pytest.mark.parametrize("options", [{}, dict(chunks=7000), dict(mask_and_scale=False)], ids=str)
+@pytest.mark.parametrize(
+    "bound", ["exact", {"abs": 0.1}, {"rel": 1e-3}, {"pointwise": 0.01}], ids=str
+)
+@pytest.mark.parametrize("kind", STORED)
+def test_what_was_never_written_stays_missing(tmp_path, kind, bound, options):
+    if kind == "packed" and "pointwise" in bound and "mask_and_scale" in options:
+        pytest.skip("that is refused")
+    source = through_netcdf4(tmp_path, STORED[kind][0], **STORED[kind][1])
+    assert hidden(source).sum() >= 100
+    archive_with_the_same_mask(source, bound, **options)
+
+
+@pytest.mark.filterwarnings("ignore:saving variable")
+def test_a_relative_bound_leaves_out_what_netcdf_hides(tmp_path):
+    stored = np.append(np.arange(1001), [1500] * 9).astype("i2")
+    source = through_netcdf4(tmp_path, stored, scale_factor=0.5, valid_max=np.int16(1000))
+    assert archive_with_the_same_mask(source, {"rel": 0.01})["v"].abs == pytest.approx(5)
+
+
+@pytest.mark.filterwarnings("ignore:saving variable")
+@pytest.mark.parametrize("n_flags", [0, 2, 3, 9])
+@pytest.mark.parametrize("limits", [["valid_range"], ["valid_min", "valid_max"]], ids=str)
+@pytest.mark.parametrize("bound", [{"abs": 7}, {"pointwise": 0.03}], ids=str)
+@pytest.mark.parametrize("scale", [None, np.float32(0.3), -0.3])
+def test_the_valid_range_hides_the_same_values(tmp_path, n_flags, limits, bound, scale):
+    flags = [1001, 9, 1002, 8, 1003, 7, 1004, 6, 1005][:n_flags]
+    stored = np.append(np.tile(np.arange(10, 1001), 5), flags * 20).astype("i2" if scale else "f4")
+    ends = np.array([10, 1000], stored.dtype)
+    attributes = dict(zip(limits, [ends] if len(limits) == 1 else ends))
+    source = through_netcdf4(
+        tmp_path, stored, **attributes, **{"scale_factor": scale} if scale else {}
+    )
+    report = archive_with_the_same_mask(source, bound)
+    if report["v"].note:
+        assert n_flags > 2 and report["v"].max_error == report["v"].abs == 0
+        assert "v: kept exact" in str(report)
+    else:
+        assert n_flags < 9 and report["v"].max_error > 1
+
+
+@pytest.mark.parametrize("coder", ["tight", "max"])
+def test_a_flag_outside_the_valid_range_stays_there(archive, coder):
+    values = np.where(FIELD > 318, 318.01, np.where(FIELD < 282, 281.99, FIELD)).astype("f4")
+    dataset = xr.Dataset({"v": (DIMS, values, dict(valid_range=[282.0, 318.0]))})
+    report = archive.write(dataset, bounds={"v": {"abs": 1}}, coder=coder, chunks={"y": 32})
+    found = archive.read().v.values
+    assert np.array_equal(abs(found - 300) > 18, abs(values - 300) > 18)
+    assert report["v"].max_error > 0.1
+
+
+def test_the_least_significant_digit_is_kept(archive, tmp_path):
+    dataset = xr.load_dataset(through_netcdf(tmp_path, FIELD, least_significant_digit=2))
+    archive.write(dataset)
+    found = archive.read().v
+    assert (found.attrs | found.encoding)["least_significant_digit"] == 2
+    assert np.array_equal(found, dataset.v)
+
+
 def test_the_last_files_layout_and_rounding_are_not_inherited(archive):
     dataset = xr.Dataset({"v": (DIMS, FIELD.astype(">f8") / 7), "w": (DIMS, FIELD.astype(">f4"))})
     dataset.v.encoding = dict(dtype="f4", shuffle=True, fletcher32=True, zlib=True, chunks=(1, 1))
@@ -235,6 +330,40 @@ def test_a_failed_write_leaves_the_old_archive(archive):
         archive.write(old + 1)
     xr.testing.assert_identical(archive.read(), dataset + 1)
     assert archive.path.stat().st_mode & 0o777 == 0o700
+
+
+def test_an_archive_with_groups_is_not_replaced(archive):
+    archive.write(dataset := xr.Dataset({"v": (DIMS, FIELD)}))
+    engine = archive.read.keywords["engine"]
+    if engine == "zarr":
+        zarr_format = zarr.open_group(archive.path).metadata.zarr_format
+        dataset.to_zarr(archive.path, mode="a", group="g", zarr_format=zarr_format)
+    else:
+        dataset.to_netcdf(archive.path, mode="a", group="g")
+    for group in None, "g":
+        with xr.open_dataset(archive.path, engine=engine, group=group) as old:
+            for new in old, old + 1:
+                with pytest.raises(FileExistsError, match=r"has the groups \['g'\]"):
+                    archive.write(new)
+        xr.testing.assert_identical(archive.read(group=group), dataset)
+
+
+@pytest.mark.parametrize("failing", [{"new"}, {"new", "old"}], ids=["swap", "swap and return"])
+def test_a_failed_rename_keeps_the_old_store(tmp_path, monkeypatch, failing):
+    to_zarr(dataset := xr.Dataset({"v": (DIMS, FIELD)}), tmp_path / "a")
+    rename = Path.rename
+
+    def rename_or_fail(path, target):
+        if path.name[-3:] in failing:
+            raise OSError("the disk is gone")
+        return rename(path, target)
+
+    monkeypatch.setattr(Path, "rename", rename_or_fail)
+    with pytest.raises(OSError, match="is gone") as raised:
+        to_zarr(dataset + 1, tmp_path / "a", mode="w")
+    [kept] = tmp_path.iterdir()
+    assert str(kept) in raised.value.__notes__[0] if "old" in failing else kept.name == "a"
+    xr.testing.assert_identical(xr.load_dataset(kept, engine="zarr"), dataset)
 
 
 def test_only_a_zarr_store_is_replaced_and_only_when_asked(tmp_path):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
+from .. import _attributes
 
 
 def fills_in_netcdf(path: str, names: list[str]) -> list[float]:
@@ -26,8 +26,7 @@ def fills_in_hdf5(path: str, names: list[str]) -> list[float]:
 
 
 def _fills(name: str, attributes: Mapping[str, Any]) -> list[float]:
-    if "scale_factor" in attributes and np.any(attributes["scale_factor"] != 1):
+    if _attributes.scale_and_offset(attributes)[0] != 1:
         way = "warpfuse.xarray.to_netcdf takes it in physical units"
         raise ValueError(f"{name!r} is packed, so a bound would be in steps of its scale; {way}")
-    keys = (key for key in ("_FillValue", "missing_value") if key in attributes)
-    return [float(fill) for key in keys for fill in np.ravel(attributes[key])]
+    return _attributes.fills(attributes)

@@ -7,11 +7,15 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
+from numpy.typing import NDArray
 from xarray.coders import CFDatetimeCoder, CFTimedeltaCoder
 from xarray.conventions import decode_cf_variable, encode_cf_variable
 
-FILLS = ("_FillValue", "missing_value")
-PACKING = ("scale_factor", "add_offset")
+from .. import _attributes
+from .._attributes import FILLS, PACKING
+
+# Readers hide the stored numbers that are outside these.
+LIMITS = ("valid_min", "valid_max", "valid_range")
 # The attributes that name variables which describe the grid.
 _GRID = ("bounds", "climatology", "coordinates", "grid_mapping")
 # The parts of an encoding that say how the last file was laid out, and not what the values mean.
@@ -20,7 +24,7 @@ _LAYOUT = (
     *("compression", "compression_opts", "complevel", "blosc", "bzip2", "szip", "zlib", "zstd"),
     *("blosc_shuffle", "szip_coding", "szip_pixels_per_block", "fletcher32", "shuffle"),
     *("compressor", "compressors", "filters", "serializer", "endian", "fill_value", "source"),
-    *("least_significant_digit", "quantize_mode", "significant_digits"),
+    *("quantize_mode", "significant_digits"),
 )
 
 
@@ -47,9 +51,20 @@ def is_time(variable: xr.Variable) -> bool:
 
 
 def fills(variable: xr.Variable, keys: tuple[str, ...] = FILLS) -> list[float]:
-    """The distinct numbers that mark missing data in the file."""
-    values = (np.ravel(setting(variable, key, ())) for key in keys)
-    return list(dict.fromkeys(float(fill) for some in values for fill in some))
+    return _attributes.fills(variable.encoding | variable.attrs, keys)
+
+
+def scale_and_offset(variable: xr.Variable) -> tuple[float, float]:
+    return _attributes.scale_and_offset(variable.encoding | variable.attrs)
+
+
+def unpacked(variable: xr.Variable, numbers: Any) -> NDArray[Any]:
+    """Some stored numbers in physical units, rounded as xarray rounds the variable's own."""
+    keys = (*PACKING, "_Unsigned")
+    attrs = {key: it for key in keys if (it := setting(variable, key)) is not None}
+    with quietly(), np.errstate(over="ignore"):
+        few = decode_cf_variable("", xr.Variable("few", np.ravel(numbers), attrs))
+        return few.values.reshape(np.shape(numbers))
 
 
 def grid_names(dataset: xr.Dataset) -> set[Hashable]:
@@ -66,6 +81,9 @@ def tidied(variable: xr.Variable) -> xr.Variable:
         tidy = tidy.astype(variable.dtype.newbyteorder("="))
     if isinstance(encoding.get("dtype"), np.dtype) and not encoding["dtype"].isnative:
         encoding["dtype"] = encoding["dtype"].newbyteorder("=")
+    # The engine netcdf4 moves this attribute to the encoding, which no other engine takes.
+    if (digit := encoding.pop("least_significant_digit", None)) is not None:
+        tidy.attrs.setdefault("least_significant_digit", digit)
     tidy.encoding = encoding
     # xarray writes NaN as one value, and refuses an encoding that has two to choose from.
     if "missing_value" in encoding and variable.dtype.kind == "f" and len(fills(tidy)) > 1:
@@ -78,11 +96,19 @@ def unencoded(variable: xr.Variable) -> xr.Variable:
     """A copy that is stored in the type that it has in memory."""
     plain = variable.copy(deep=False)
     if any(key in variable.encoding for key in PACKING):
-        scale, offset = setting(variable, PACKING[0], 1), setting(variable, PACKING[1], 0)
-        # Readers mask by these, and they are in the units of the packed values.
-        for key in "valid_min", "valid_max", "valid_range":
-            if (limit := np.asarray(plain.attrs.get(key))).dtype.kind in "iu":
-                plain.attrs[key] = (limit * scale + offset).astype(variable.dtype)[()]
+        # Limits are in the units of the packed values, unless they are floats beside integers.
+        dtype, limits = stored_dtype(variable), {}
+        for key in LIMITS:
+            if (limit := np.asarray(plain.attrs.get(key))).dtype.kind in "iu" + dtype.kind:
+                del plain.attrs[key]
+                stored = (
+                    limit.astype(dtype) if np.array_equal(limit.astype(dtype), limit) else limit
+                )
+                limits[key] = unpacked(variable, stored).astype(variable.dtype)[()]
+        if scale_and_offset(variable)[0] < 0:
+            opposite = {"valid_min": "valid_max", "valid_max": "valid_min"}
+            limits = {opposite.get(key, key): np.flip(it) for key, it in limits.items()}
+        plain.attrs |= limits
         plain.attrs.pop("missing_value", None)
     dropped = ("dtype", "units", "_Unsigned", *FILLS, *PACKING)
     plain.encoding = {key: it for key, it in variable.encoding.items() if key not in dropped}

@@ -4,7 +4,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -18,17 +18,38 @@ def draft_of(target: Path) -> Iterator[Path]:
         if target.exists():
             shutil.copymode(target, draft)
         if target.is_dir():
-            # No call puts one folder in the place of another.
-            old = Path(folder, "old")
-            try:
-                target.rename(old)
-                draft.rename(target)
-            finally:
-                if not target.exists():
-                    old.rename(target)
+            _replace_folder(target, draft)
         else:
             draft.replace(target)
         _sync(target.parent)
+
+
+def _replace_folder(target: Path, draft: Path) -> None:
+    """No call puts one folder in the place of another. So the old one first moves aside, to where
+    nothing removes it until the new one has its name."""
+    old = draft.parent.with_suffix(".old")
+    try:
+        target.rename(old)
+        draft.rename(target)
+    except BaseException as error:
+        if old.exists():
+            with suppress(OSError):
+                old.rename(target)
+        if old.exists():
+            error.add_note(f"what was at {target} is now at {old}")
+        raise
+    _sync(target.parent)
+    # In the draft's folder, it is removed with that.
+    old.rename(draft)
+
+
+def check_no_groups(target: Path, groups: list[str]) -> None:
+    """A dataset that was computed from a file does not remember that file, so this cannot ask."""
+    if groups:
+        raise FileExistsError(
+            f"{target} has the groups {groups}, which a Dataset cannot hold, so it will not be "
+            "replaced; write to another path, or remove it first"
+        )
 
 
 def resolved(path: str | os.PathLike[str]) -> Path:

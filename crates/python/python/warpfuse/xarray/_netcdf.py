@@ -11,8 +11,8 @@ import xarray as xr
 
 from .. import hdf5
 from .._files import Bounds
-from ._draft import draft_of, resolved
-from ._plan import Plan, plan, prepared
+from ._draft import check_no_groups, draft_of, resolved
+from ._plan import Plan, is_array, plan, prepared
 from ._report import Report, verify
 
 # netCDF stores a variable under this prefix if it has the name of a dimension that is not its own.
@@ -33,11 +33,13 @@ def to_netcdf(
     Coordinates, times, integers and variables that no pattern matches stay exact. `chunks` fixes
     the length of a chunk along some dimensions.
 
-    An old file is replaced only once the new one is complete and has kept every bound.
+    An old file is replaced only once the new one is complete and has kept every bound. One
+    that has groups is never replaced, since a Dataset cannot hold them.
     """
     target = resolved(path)
     if target.exists() and not target.is_file():
         raise ValueError(f"{target} is not a file, so it will not be replaced")
+    check_no_groups(target, _groups(target))
     plans = plan(dataset, bounds, coder, chunks)
     layouts = {name: _layout(it, coder) for name, it in plans.items()}
     _register_with_workers()
@@ -46,14 +48,26 @@ def to_netcdf(
         return verify(draft, plans, _sizes(draft, list(plans)), engine="h5netcdf")
 
 
+def _groups(path: Path) -> list[str]:
+    """Those of an old file. There are none if HDF5 cannot read it."""
+    import h5py
+
+    if not path.exists():
+        return []
+    # Given a path, HDF5 would refuse a file that another reader has opened in another way.
+    with path.open("rb") as stream, suppress(OSError), h5py.File(stream, "r") as file:
+        return [name for name in file if isinstance(file.get(name), h5py.Group)]
+    return []
+
+
 def _layout(plan: Plan, coder: str) -> dict[str, Any]:
     if plan.uses_warpfuse:
         # The filter reads `_FillValue` from the dataset.
         return {
-            **hdf5.Filter(**plan.settings(coder, ("missing_value",))),
+            **hdf5.Filter(**plan.settings(coder)),
             "chunksizes": plan.chunks,
         }
-    if plan.variable.dtype.kind in "biufmM" and plan.variable.size > 1:
+    if is_array(plan.variable):
         return {"zlib": True, "shuffle": True, "chunksizes": plan.chunks}
     return {}
 

@@ -22,6 +22,8 @@ class Stored:
     pointwise: float
     max_error: float
     """The greatest error in what was read back. Text is never changed, and is not read."""
+    note: str = ""
+    """Why it did not get the bound that was asked for, if it did not."""
 
     @property
     def ratio(self) -> float:
@@ -40,9 +42,8 @@ class Report(dict[Hashable, Stored]):
             bound, error = " or ".join(parts) or "exact", f"{it.max_error:.3g}"
             rows.append((str(name), f"{it.nbytes:,}", f"{it.ratio:.1f}", bound, error))
         first, *others = (max(map(len, column)) for column in zip(*rows))
-        return "\n".join(
-            "  ".join([row[0].ljust(first), *map(str.rjust, row[1:], others)]) for row in rows
-        )
+        lines = ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], others)]) for row in rows]
+        return "\n".join(lines + [f"{name}: {it.note}" for name, it in self.items() if it.note])
 
 
 def verify(
@@ -76,5 +77,7 @@ def verify(
                 f"the archive was not kept, because {n_wrong} values of {name!r} came back out of "
                 "bound; the format cannot hold them, or the dataset changed while it was written"
             )
-        report[name] = Stored(*sizes[name], it.tolerance.abs, it.tolerance.pointwise, max_error)
+        report[name] = Stored(
+            *sizes[name], it.tolerance.abs, it.tolerance.pointwise, max_error, it.note
+        )
     return report

@@ -1,15 +1,17 @@
 """A Dataset as a Zarr store."""
 
+import json
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any, Literal
 
 import xarray as xr
 
 from .._files import Bounds
 from . import _cf
-from ._draft import draft_of, resolved
+from ._draft import check_no_groups, draft_of, resolved
 from ._plan import Plan, plan, prepared
 from ._report import Report, verify
 
@@ -28,7 +30,8 @@ def to_zarr(
     """Like `to_netcdf`, for a Zarr store: a path, a URL or one of Zarr's `Store` objects.
 
     It must be new, unless it is a path and `mode` is "w". An old store is then replaced only once
-    the new one is complete and has kept every bound. `consolidated` is as for xarray's `to_zarr`.
+    the new one is complete and has kept every bound, and never if it has groups below its root.
+    `consolidated` is as for xarray's `to_zarr`.
     """
     import zarr
 
@@ -57,7 +60,7 @@ def _layout(plan: Plan, coder: str, zarr_format: int) -> dict[str, Any]:
     layout = {"chunks": plan.chunks} if plan.variable.ndim else {}
     if not plan.uses_warpfuse:
         return layout
-    settings = plan.settings(coder)
+    settings = plan.settings(coder, _cf.fills(plan.variable, ("_FillValue",)))
     if zarr_format == 3:
         return layout | {"serializer": WarpfuseCodec(**settings), "compressors": None}
     dtype = _cf.stored_dtype(plan.variable) if "abs" in settings else None
@@ -72,8 +75,16 @@ def _local_draft(path: str | os.PathLike[str], mode: str) -> Iterator[Any]:
             raise FileExistsError(f"{target} is not a Zarr store, so it will not be replaced")
         if mode != "w":
             raise FileExistsError(f"{target} exists; give mode='w' to replace it")
+        check_no_groups(target, sorted(it.name for it in target.iterdir() if _is_group(it)))
     with draft_of(target) as draft:
         yield draft
+
+
+def _is_group(folder: Path) -> bool:
+    if (metadata := folder / "zarr.json").is_file():
+        with suppress(ValueError):
+            return bool(json.loads(metadata.read_bytes()).get("node_type") == "group")
+    return (folder / ".zgroup").is_file()
 
 
 @contextmanager
