@@ -7,6 +7,8 @@
 // - A pointer may be NULL only where its call says so. No pointer is kept after the call, except
 //   those to the values and the buffers of a warpfuse_batch.
 // - Nothing else may write the memory that a call reads, or use the memory that it writes.
+//   An array's memory is all that lies between its lowest and its highest address, with any gaps
+//   that its strides leave. So two threads may not fill arrays that interleave.
 // - Any thread may make any call with any handle, until one of them closes that handle.
 
 #ifndef WARPFUSE_H
@@ -301,8 +303,10 @@ enum warpfuse_status warpfuse_prepare_decompress(const struct warpfuse_device *d
                                                  const struct warpfuse_array *arrays,
                                                  struct warpfuse_batch **batch);
 
-// Queues a batch on any stream of its GPU, for whatever its memory holds by then. It does not wait,
-// compile or allocate GPU memory, so it can be captured in a CUDA graph.
+// Queues a batch on any stream of its GPU, for whatever its memory holds by then. It does not wait for
+// the GPU, compile or allocate GPU memory, so it can be captured in a CUDA graph.
+//
+// Threads take turns with a batch, so this does wait for another thread's `warpfuse_batch_wait` on it.
 enum warpfuse_status warpfuse_batch_enqueue(struct warpfuse_batch *batch, void *stream);
 
 // Waits for the stream, and fails as the first array failed in the batch's last run. One that fails does

@@ -1,4 +1,4 @@
-//! Calls on GPU memory that are prepared once, and then never wait.
+//! Calls on GPU memory that are prepared once, and then queued without waiting for the GPU.
 
 use std::ffi::c_void;
 use std::sync::Mutex;
@@ -70,8 +70,10 @@ pub unsafe extern "C" fn warpfuse_prepare_decompress(
     })
 }
 
-/// Queues a batch on any stream of its GPU, for whatever its memory holds by then. It does not wait,
-/// compile or allocate GPU memory, so it can be captured in a CUDA graph.
+/// Queues a batch on any stream of its GPU, for whatever its memory holds by then. It does not wait for
+/// the GPU, compile or allocate GPU memory, so it can be captured in a CUDA graph.
+///
+/// Threads take turns with a batch, so this does wait for another thread's `warpfuse_batch_wait` on it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn warpfuse_batch_enqueue(
     batch: *mut warpfuse_batch,
