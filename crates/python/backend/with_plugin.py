@@ -17,7 +17,9 @@ from maturin import (
 )
 
 __all__ = [
+    "UnsupportedOperation",
     "build_editable",
+    "build_sdist",
     "build_wheel",
     "get_requires_for_build_editable",
     "get_requires_for_build_wheel",
@@ -26,6 +28,18 @@ __all__ = [
 ]
 
 _FOLDER = Path("python/warpfuse/hdf5/plugin")
+
+
+class UnsupportedOperation(Exception):
+    """PEP 517's way to tell a front end that it should build the wheel directly."""
+
+
+def build_sdist(sdist_directory: str, config_settings: Mapping[str, Any] | None = None) -> str:
+    """maturin would leave out the plugin's crate, so that no wheel could be built from the result."""
+    raise UnsupportedOperation(
+        "warpfuse has no source distribution; build a wheel in its repository, with "
+        "`pip wheel` or `python -m build --wheel`"
+    )
 
 
 def build_wheel(

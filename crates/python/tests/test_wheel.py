@@ -1,6 +1,7 @@
 """The wheel, in an environment of its own that is never activated."""
 
 import os
+import runpy
 import sys
 import zipfile
 from pathlib import Path
@@ -37,6 +38,12 @@ def test_it_is_abi3_and_has_its_types(wheel):
         "warpfuse/_native.pyi",
         "warpfuse/hdf5/plugin/libwarpfuse_hdf5.so",
     } <= set(zipfile.ZipFile(wheel).namelist())
+
+
+def test_the_backend_declines_a_source_distribution_as_pep_517_says(tmp_path):
+    backend = runpy.run_path(Path(__file__).parents[1] / "backend/with_plugin.py")
+    with pytest.raises(backend["UnsupportedOperation"], match="build a wheel"):
+        backend["build_sdist"](tmp_path)
 
 
 def test_its_files_and_those_of_the_command_line_open_in_each_other(prefix, cli, sample_path):
