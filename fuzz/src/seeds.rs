@@ -50,6 +50,18 @@ fn transformed<T: Element>(narrow: fn(f64) -> T) -> Vec<Vec<u8>> {
     frames
 }
 
+/// The array frames, each behind the HDF5 parameters of a user or of a dataset.
+pub fn chunk() {
+    let of_user = &[1, 0, 0x3fe0_0000, 0, 0][..];
+    let of_dataset = &[0x0414_0101, 0, 0x3fe0_0000, 0, 0, 0, 0x3ff8_0000, 0, 0xc01c_0000, 4, 32];
+    let seed = |(frame, words): (Vec<u8>, &[u32])| {
+        let bytes = words.iter().flat_map(|word| word.to_le_bytes());
+        [words.len() as u8].into_iter().chain(bytes).chain(frame).collect()
+    };
+    let words = [of_user, of_dataset].into_iter().cycle();
+    write("chunk", frozen("wfar").into_iter().zip(words).map(seed).collect());
+}
+
 /// The column frames, and each of their nodes as a frame and as text.
 pub fn column() {
     fn add(tree: &Tree<&[u8]>, seeds: &mut Vec<Vec<u8>>) {
