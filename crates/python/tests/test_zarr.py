@@ -98,7 +98,7 @@ def test_both_parts_of_a_complex_fill_stay_exact(fill, coder):
     assert np.array_equal(array[:] == array.fill_value, FIELD > 318)
 
 
-@pytest.mark.parametrize("dtype", ["int16", "int64"])
+@pytest.mark.parametrize("dtype", ["int16", "int32", "int64"])
 def test_rewrites_of_integers_keep_the_bound_and_the_fill(dtype):
     rng, fill = np.random.default_rng(0), np.iinfo(dtype).min + 2
     array = create(serializer=codec(abs=5), dtype=dtype, fill_value=fill)
@@ -106,7 +106,9 @@ def test_rewrites_of_integers_keep_the_bound_and_the_fill(dtype):
     for at in rng.integers(60, size=10):
         values = rng.integers(-20_000, 20_000, (10, 9, 90))
         array[:, at : at + 9] = expected[:, at : at + 9] = np.where(values > 15_000, -9999, values)
-    assert 0 < np.abs(array[:] - expected).max() <= 5
+    # A fill that no float can name keeps the whole array exact.
+    error = np.abs(array[:] - expected).max()
+    assert error == 0 if dtype == "int64" else 0 < error <= 5
     for marker in fill, -9999:
         assert np.array_equal(array[:] == marker, expected == marker)
 
