@@ -80,8 +80,6 @@ fn fill_parts(
         let bytes = bytemuck::bytes_of(&value)[byte_offset..][..dtype.size()].iter();
         let append = |bits: u64, &byte: &u8| bits << 8 | u64::from(byte);
         let bits = if is_big { bytes.fold(0, append) } else { bytes.rfold(0, append) };
-        // A 64-bit integer that a fill cannot hold is left to be found as a marker.
-        let fill = dtype.value_of(bits);
-        (fill.is_finite() && dtype.nearest_bits(fill) == bits).then_some(fill)
+        Some(dtype.value_of(bits)).filter(|fill| fill.is_finite())
     }))
 }

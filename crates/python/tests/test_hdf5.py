@@ -108,7 +108,8 @@ def test_integers_keep_the_bound_and_the_fill(file, dtype, fill):
     values[FIELD > 318] = fill
     found = create(file, values, dict(abs=3), fillvalue=fill)[:]
     assert np.array_equal(found == fill, values == fill)
-    assert 0 < np.abs(found.astype(object) - values.astype(object)).max() <= 3
+    error = np.abs(found.astype(object) - values.astype(object)).max()
+    assert error == (3 if abs(fill) < 2**53 else 0)
 
 
 @pytest.mark.parametrize("absolute", [0, 1e-3])

@@ -33,6 +33,17 @@ impl Fills {
         Ok(Self::from_bits(&all_bits))
     }
 
+    /// Whether an array of `dtype` can be given this fill.
+    pub fn accept(dtype: DType, value: f64) -> bool {
+        Self::is_ambiguous(dtype, value) || Self::of(dtype, &[value]).is_ok()
+    }
+
+    /// Whether `value` stands for several integers of `dtype`, which an `f64` cannot tell apart.
+    pub(crate) fn is_ambiguous(dtype: DType, value: f64) -> bool {
+        let is_coarse = ((1u64 << 53) as f64..=u64::MAX as f64).contains(&value.abs());
+        is_coarse && dtype.is_integer() && dtype.size() == 8
+    }
+
     /// There must be at most [`Fills::MAX_LEN`].
     pub(crate) fn from_bits(bits: &[u64]) -> Self {
         let mut fills = Self { len: bits.len(), ..Self::default() };

@@ -121,12 +121,6 @@ impl Bound {
     }
 }
 
-/// Whether `number` stands for several integers of `dtype`, which an `f64` cannot tell apart.
-fn is_inexact(number: f64, dtype: DType) -> bool {
-    let is_coarse = (2f64.powi(53)..=2f64.powi(64)).contains(&number.abs());
-    is_coarse && dtype.is_integer() && dtype.size() == 8
-}
-
 /// What a frame's header says of how its values come back.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Guarantee {
@@ -173,7 +167,7 @@ impl Tolerance {
                 }
             });
         }
-        if fills.iter().any(|&fill| is_inexact(fill, dtype)) {
+        if fills.iter().any(|&fill| Fills::is_ambiguous(dtype, fill)) {
             return Ok(Self::lossless(dtype));
         }
         let (bound, fills) = (bound.simplified(dtype), Fills::of(dtype, fills)?);

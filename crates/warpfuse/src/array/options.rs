@@ -1,7 +1,9 @@
 //! How to compress.
 
 use warpfuse_cpu::in_default_float_mode;
-use warpfuse_plan::{Access, Addressing, Layout, Tolerance, file::Segment, n_axes_of_points};
+use warpfuse_plan::{
+    Access, Addressing, Fills, Layout, Tolerance, file::Segment, n_axes_of_points,
+};
 
 use super::choice::{self, OnHost, Sample};
 use super::sampling;
@@ -115,9 +117,7 @@ impl Options {
 
     /// The same with only the fills that `dtype` holds, for arrays of several types that share them.
     pub(crate) fn with_fills_of(&self, dtype: DType) -> Self {
-        let is_held = |&fill: &f64| {
-            in_default_float_mode(|| Tolerance::new(dtype, Bound::Lossless, &[fill]).is_ok())
-        };
+        let is_held = |&fill: &f64| in_default_float_mode(|| Fills::accept(dtype, fill));
         Self { fills: self.fills.iter().copied().filter(is_held).collect(), ..self.clone() }
     }
 

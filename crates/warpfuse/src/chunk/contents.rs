@@ -20,6 +20,6 @@ pub struct Contents {
 impl Contents {
     /// The usual markers of missing data that `dtype` can hold, once they are rounded to it.
     pub fn markers_to_look_for(dtype: DType) -> Vec<f64> {
-        Vec::from_iter(USUAL_MARKERS.into_iter().filter(|&it| Fills::of(dtype, &[it]).is_ok()))
+        Vec::from_iter(USUAL_MARKERS.into_iter().filter(|&it| Fills::accept(dtype, it)))
     }
 }

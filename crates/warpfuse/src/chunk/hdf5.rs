@@ -132,7 +132,7 @@ impl Parameters {
         }
         // nccopy gives its copy no fill value, though the values that marked missing data still do.
         let is_held = |&fill: &f64| match dataset.stored {
-            Stored::Real(dtype) | Stored::Complex(dtype) => Fills::of(dtype, &[fill]).is_ok(),
+            Stored::Real(dtype) | Stored::Complex(dtype) => Fills::accept(dtype, fill),
             Stored::Bytes => false,
         };
         let fill = dataset.fill.or_else(|| self.dataset()?.fill.filter(is_held));
