@@ -65,10 +65,12 @@ def test_options_reach_the_codec(device, options):
 
 def test_opcheck(device):
     x, frame, out = buffers(device)
-    ops, options = torch.ops.warpfuse, (1e-3, None, None, "fast", False, None)
+    ops, options = torch.ops.warpfuse, (1e-3, None, None, None, "fast", False, None)
     verdicts = [torch.library.opcheck(ops.compress_into, (x, frame, *options))]
     ops.compress_into(x, frame, *options)
-    verdicts += [torch.library.opcheck(ops.decompress_into, (frame, out, False, "fast", None))]
+    verdicts += [
+        torch.library.opcheck(ops.decompress_into, (frame, out, False, None, "fast", None))
+    ]
     assert {verdict for each in verdicts for verdict in each.values()} == {"SUCCESS"}
 
 

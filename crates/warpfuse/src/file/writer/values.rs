@@ -96,12 +96,8 @@ impl<'a> NewArray<'a> {
             return Ok(None);
         };
         let on_gpu = |resident: &Resident, lane: &Lane| {
-            let descriptor = Descriptor::auto(dtype, &resident.geometry.shape)?;
-            let tolerance = fills
-                .iter()
-                .copied()
-                .fold(Options::new(bound), Options::with_fill)
-                .tolerance(dtype)?;
+            let options = fills.iter().copied().fold(Options::new(bound), Options::with_fill);
+            let (descriptor, tolerance) = options.resolve(dtype, &resident.geometry.shape)?;
             let extremes =
                 resident.on_lane(lane).settle(&descriptor, tolerance)?.guarantee().extremes;
             Ok(extremes.map(|bits| bits.map(|bits| dtype.value_of(bits)).into()))
