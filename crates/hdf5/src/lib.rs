@@ -6,6 +6,7 @@
 mod dataset;
 mod datatype;
 mod library;
+mod padding;
 mod pipeline;
 mod values;
 

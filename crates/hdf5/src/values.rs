@@ -8,8 +8,8 @@ use warpfuse::{
     ArrayView, ArrayViewMut, DType, Device, DeviceChoice, Geometry, Memory, StoredType,
 };
 
-use crate::Result;
 use crate::library::{Buffer, Library};
+use crate::{Result, padding};
 
 /// The CPU, unless `WARPFUSE_DEVICE` asks for a GPU. The program may be using its GPUs itself.
 pub fn device() -> Result<&'static Device> {
@@ -22,28 +22,43 @@ pub fn device() -> Result<&'static Device> {
 }
 
 pub fn encode(parameters: &Parameters, input: &[u8], library: Library) -> Result<Buffer> {
-    let Layout { ty, geometry, is_swapped } = Layout::of(parameters)?;
+    let Layout { ty, mut geometry, is_swapped } = Layout::of(parameters)?;
     let mut swapped = None;
     if is_swapped {
-        swap_bytes(swapped.insert(copy(input, library)?), ty.dtype());
+        swap_bytes(swapped.insert(joined(&[], input, library)?), ty.dtype());
     }
-    let span = Memory::Host(swapped.as_deref().unwrap_or(input));
-    let values = ArrayView::new(ty, geometry, span)?;
+    let mut span = swapped.as_deref().unwrap_or(input);
+    let last = span.rchunks_exact(ty.size()).next().ok_or("the chunk is empty")?;
+    let mut prefix = Vec::new();
+    if let Some(kept) = padding::kept_extents(span, &geometry, last) {
+        prefix = padding::prefix(&geometry, last);
+        geometry = Geometry::new(kept, Some(geometry.strides))?;
+        span = &span[..geometry.span_len * ty.size()];
+    }
+    let values = ArrayView::new(ty, geometry, Memory::Host(span))?;
     // The dataset's fill is among the codec's. HDF5 may pad with zeros even if there is one.
-    copy(&parameters.codec()?.encode(device()?, &values, &[])?, library)
+    joined(&prefix, &parameters.codec()?.encode(device()?, &values, &[])?, library)
 }
 
 pub fn decode(parameters: &Parameters, input: &[u8], library: Library) -> Result<Buffer> {
     let Layout { ty, geometry, is_swapped } = Layout::of(parameters)?;
-    let chunk = Chunk::open(input)?;
+    let (padding, sealed) = padding::split(input, &geometry, ty.size());
+    let chunk = Chunk::open(sealed)?;
     // The parameters are as easy to forge as the chunk, but only the chunk's size has been checked.
     let (descriptor, shape) = (chunk.descriptor(), &geometry.shape);
     let (held_shape, held_ty) = (descriptor.logical_shape(), StoredType::of(descriptor));
-    if held_shape != shape || held_ty != ty {
+    let is_inside = held_shape.len() == shape.len()
+        && held_shape.iter().zip(shape).all(|(held, whole)| held <= whole);
+    if held_ty != ty || !(held_shape == shape || (padding.is_some() && is_inside)) {
         return Err(format!("it holds {held_shape:?} {held_ty}, not {shape:?} {ty}").into());
     }
-    let mut output = Buffer::new(library, descriptor.raw_len())?;
-    let values = ArrayViewMut::new(ty.clone(), geometry, Memory::Host(&mut output))?;
+    let mut output = Buffer::new(library, geometry.span_len * ty.size())?;
+    if let Some(padding) = padding {
+        padding::fill(&mut output, padding);
+    }
+    let held = Geometry::new(held_shape.to_vec(), Some(geometry.strides))?;
+    let span = Memory::Host(&mut output[..held.span_len * ty.size()]);
+    let values = ArrayViewMut::new(ty.clone(), held, span)?;
     device()?.decompress_view(chunk.frame(), None, values)?;
     if is_swapped {
         swap_bytes(&mut output, ty.dtype());
@@ -78,9 +93,10 @@ impl Layout {
     }
 }
 
-fn copy(bytes: &[u8], library: Library) -> Result<Buffer> {
-    let mut buffer = Buffer::new(library, bytes.len())?;
-    buffer.copy_from_slice(bytes);
+fn joined(prefix: &[u8], bytes: &[u8], library: Library) -> Result<Buffer> {
+    let mut buffer = Buffer::new(library, prefix.len() + bytes.len())?;
+    buffer[..prefix.len()].copy_from_slice(prefix);
+    buffer[prefix.len()..].copy_from_slice(bytes);
     Ok(buffer)
 }
 

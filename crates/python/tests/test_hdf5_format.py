@@ -57,6 +57,38 @@ def test_the_parameters_and_the_chunk_are_as_documented(tmp_path):
     assert_within(warpfuse.decompress(chunk[:-4]), FIELD.astype("f8"), 0.25)
 
 
+@pytest.mark.parametrize(("dtype", "padding"), [("f4", 0), (">f8", 1e36), ("i2", -7), ("c8", 1j)])
+def test_padding_is_left_out_as_documented(tmp_path, dtype, padding):
+    values = np.full(FIELD.shape, padding, dtype)
+    values[:3, :20, :50] = np.where(FIELD > 310, -9999, FIELD)[:3, :20, :50]
+    _, chunk = write(path := tmp_path / "a.h5", values, **Filter(abs=1))
+    last = np.array([padding], values.dtype.newbyteorder("<")).view("u1")
+    prefix = b"WFPD" + packed(FIELD.shape) + last.tobytes() + (~last).tobytes()
+    frame = chunk[len(prefix) : -4]
+    assert chunk == prefix + sealed(frame)
+
+    expected = values.copy()
+    expected[:3, :20, :50] = warpfuse.decompress(frame)
+    assert_same_bits(read(path), expected)
+    assert np.abs(expected - values).max() <= 1.5
+    for at in range(len(prefix)):
+        with pytest.raises(OSError):
+            read(path, chunk[:at] + bytes([chunk[at] ^ 1]) + chunk[at + 1 :])
+
+
+def test_any_box_of_a_chunk_may_be_all_that_it_has(tmp_path):
+    rng = np.random.default_rng(0)
+    for _ in range(100):
+        values = np.zeros((3, 5, 4), "f4")
+        places = tuple(rng.integers(values.shape, size=(rng.integers(4), 3)).T)
+        values[places] = 1
+        _, chunk = write(path := tmp_path / "a.h5", values)
+        assert_same_bits(read(path), values)
+        if chunk.startswith(b"WFPD"):
+            kept = tuple(axis.max(initial=0) + 1 for axis in places)
+            assert warpfuse.info(chunk[24:-4]).shape == kept
+
+
 def test_the_frozen_file_reads_as_it_did():
     """Beside each filtered dataset it has the values that came back, with no filter of ours."""
     with h5py.File(FROZEN) as file:
@@ -70,11 +102,9 @@ def test_a_damaged_or_misplaced_chunk_is_an_error(tmp_path, capfd):
     _, other = write(tmp_path / "b.h5", FIELD[:2])
     _, intact = write(path := tmp_path / "a.h5")
     flipped = [intact[:at] + bytes([intact[at] ^ 1]) + intact[at + 1 :] for at in (0, 30, 999)]
-    for damaged in [*flipped, intact[:-1], intact[:3], intact + b"\0"]:
+    for damaged in [other, *flipped, intact[:-1], intact[:3], intact + b"\0"]:
         with pytest.raises(OSError):
             read(path, damaged)
-    with pytest.raises(OSError):
-        read(path, other)
     causes = capfd.readouterr().err
     assert "fails its checksum" in causes and "holds [2, 32, 64] f32, not [4, 32, 64]" in causes
     assert_within(read(path, intact), FIELD, 0.01)

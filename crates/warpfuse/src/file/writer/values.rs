@@ -16,9 +16,7 @@ use crate::cuda::array::Memory as Span;
 use crate::cuda::staging::{Lane, Resident};
 use crate::cuda::{DeviceSlice, DeviceSliceMut, DeviceViewMut};
 use crate::file::{ArrayLayout, Order, waves::Buffer};
-use crate::{
-    ArrayView, Bound, DType, Descriptor, Error, Geometry, Memory, Options, Result, threads,
-};
+use crate::{ArrayView, Bound, DType, Error, Geometry, Memory, Options, Result, threads};
 
 /// The bytes that one thread reads at a time. It is a multiple of every type's size.
 const PIECE_LEN: usize = 1 << 20;
