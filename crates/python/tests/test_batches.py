@@ -93,4 +93,5 @@ def test_the_greatest_size_holds_with_and_without_a_bound(dtype, predictor, boun
     x = x.reshape(64, 64, 64)
     buffer = np.zeros(warpfuse.max_frame_nbytes(x.shape, dtype, predictor=predictor), np.uint8)
     status = warpfuse.compress_into(x, buffer, predictor=predictor, **bound)
-    assert warpfuse.frame_nbytes(status) > x.nbytes * 0.6
+    is_lossy = "pointwise" in bound and dtype is np.float32
+    assert warpfuse.frame_nbytes(status) > x.nbytes * (0.6 if is_lossy else 1)
