@@ -18,7 +18,7 @@ fn anywhere(bytes: &[u8]) -> Range<u64> {
 
 fn kernels(case: &Case) -> Vec<QueryKernel> {
     let (program, groups) = case.placed(anywhere);
-    let schedule = QuerySchedule::new(program.form(), &groups, 1, 256, Limits::default()).unwrap();
+    let schedule = QuerySchedule::new(&program, &groups, 1, 256, Limits::default()).unwrap();
     let call = QueryCall::new(&program, &schedule, Geometry::default()).unwrap();
     call.launches.into_iter().map(|launch| launch.kernel).collect()
 }

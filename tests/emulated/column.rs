@@ -9,7 +9,9 @@ use warpfuse::cuda::{Executor, Fallback};
 use warpfuse_codegen::column::{Call, Geometry, Kernel};
 use warpfuse_plan::column::schedule::{Limits, Pass, SCRATCH_ALIGNMENT, Schedule, Work};
 use warpfuse_plan::column::{Code, Column, LAYOUTS, Tree, Type};
-use warpfuse_tests::column::{Backend, Case, Decoded, Host, catalogue, mutants, random, workloads};
+use warpfuse_tests::column::{
+    Backend, Case, Decoded, Host, catalogue, mutants, random, text, workloads,
+};
 use warpfuse_tests::emulator::{Buffer, Launch, Module};
 
 /// Makes the launches that the runtime does, with dirty scratch and a new order each time.
@@ -74,6 +76,15 @@ impl Backend for Emulator {
         let (fallbacks, schedule) = schedule_at(scratch.address());
         self.run(&Call::new(&schedule, executor, self.geometry).unwrap());
 
+        for ((case, (_, canvas)), fallbacks) in cases.iter().zip(&columns).zip(&fallbacks) {
+            if let [Fallback::Cpu { .. }] = fallbacks[..] {
+                assert!(self.limits.n_rows < u32::MAX, "{fallbacks:?}");
+                canvas.write(
+                    case.output_offset,
+                    &warpfuse_cpu::column::decode_bytes(&case.tree).unwrap(),
+                );
+            }
+        }
         let canvases = columns.iter().map(|(_, canvas)| canvas.to_vec());
         canvases.zip(fallbacks).map(|(canvas, fallbacks)| Decoded { canvas, fallbacks }).collect()
     }
@@ -110,6 +121,26 @@ fn contents_out_of_range_give_the_cpus_rows() {
 fn unsorted_positions_stay_in_bounds() {
     Emulator::default().check(&catalogue::disorder());
     long_shares(2).check(&catalogue::disorder());
+}
+
+#[test]
+fn text_decodes_to_its_offsets_and_bytes() {
+    let (cases, expected): (Vec<_>, Vec<_>) = text::encoded().into_iter().unzip();
+    for (case, expected) in cases.iter().zip(expected) {
+        assert!(
+            warpfuse_cpu::column::decode_bytes(&case.tree).unwrap() == expected,
+            "{}",
+            case.tree
+        );
+    }
+    Emulator::default().check(&cases);
+}
+
+#[test]
+fn offsets_and_tokens_agree_whatever_their_contents() {
+    Emulator::default().check_with(&text::cases(0..150), Executor::Interpreter);
+    long_shares(2).check_with(&text::cases(150..300), Executor::Interpreter);
+    long_shares(8).check_with(&text::cases(0..40), Executor::Specialised);
 }
 
 #[test]

@@ -47,6 +47,9 @@ impl Emulator {
 
     /// Does all that comes before a kernel that decodes in registers.
     fn prepare(&self, memory: &Memory, jobs: &Schedule, call: &Call, work: &Buffer, to: &Buffer) {
+        for (address, bytes) in jobs.uploads() {
+            to.write((address - to.address()) as usize, bytes);
+        }
         for job in jobs.host_jobs() {
             let tree = job.tree.try_map(&mut |at| Ok::<_, CodecError>(memory.read(at))).unwrap();
             let rows = warpfuse_cpu::column::decode_bytes(&tree.slice(job.rows.clone()).unwrap());
@@ -86,7 +89,7 @@ impl Backend for Emulator {
         let mut memory = Memory::default();
         let plan = |case: &Case| {
             let (program, groups) = case.placed(|bytes| memory.place(bytes, case.buffer_offset));
-            let at = |at| QuerySchedule::new(program.form(), &groups, max_shapes, at, self.limits);
+            let at = |at| QuerySchedule::new(&program, &groups, max_shapes, at, self.limits);
             let n_bytes = at(SCRATCH_ALIGNMENT).unwrap().earlier.scratch_bytes();
             let scratch = Buffer::garbage(n_bytes as usize);
             let schedule = at(scratch.address()).unwrap();
@@ -162,6 +165,15 @@ fn q6_has_duckdbs_answer() {
 }
 
 #[test]
+fn q12_counts_what_a_plain_loop_does() {
+    let shipments = tpch::shipments(0.005, 1, 1 << 16).remove(0);
+    let case = Case::new(tpch::q12(), vec![shipments.encode_for_q12()]);
+    assert_eq!(case.on(&Device::cpu()).unwrap().count, shipments.q12_count());
+    assert!(shipments.q12_count() > 100);
+    long_shares(4).check(&[case], Executor::Specialised);
+}
+
+#[test]
 fn every_width_and_kind_is_partial() {
     Emulator::default()
         .check(&[edges::widths(), edges::every_kind()].concat(), Executor::Specialised);
@@ -180,6 +192,12 @@ fn random_trees_agree_in_registers() {
     let cases = [random::cases(0..14), vec![edges::crowded()]].concat();
     Emulator::default().check(&cases, Executor::Specialised);
     long_shares(2).check(&random::cases(20..34), Executor::Auto);
+}
+
+#[test]
+fn random_expressions_agree() {
+    Emulator::default().check(&random::expressions(0..30), Executor::Specialised);
+    long_shares(2).check(&random::expressions(30..60), Executor::Interpreter);
 }
 
 #[test]

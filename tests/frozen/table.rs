@@ -81,7 +81,7 @@ pub fn archives() -> Vec<Archive> {
 fn shared_dictionaries_decode_to_their_values() {
     let mut reader =
         Reader::new(Cursor::new(std::fs::read(path_of(DICTIONARIES)).unwrap())).unwrap();
-    let mut table = reader.table("t").unwrap();
+    let table = reader.table("t").unwrap();
     let expected = dictionary_groups().into_iter().zip(["bad", "bad", "bad", "cd"]);
     for (group_idx, (rows, letters)) in expected.enumerate() {
         let found = table.read(&Device::cpu(), group_idx, &[0, 1], 1 << 20).unwrap();

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use warpfuse::column::Tree;
 use warpfuse::cuda::{DeviceBuffer, DeviceSlice, DeviceSliceMut, Executor, Gpu, Stream};
 use warpfuse::{Error, Result};
-use warpfuse_tests::column::{Backend, Case, Decoded, Host, catalogue, random, workloads};
+use warpfuse_tests::column::{Backend, Case, Decoded, Host, catalogue, random, text, workloads};
 
 pub static GPU: LazyLock<Gpu> = LazyLock::new(|| Gpu::new(0).unwrap());
 
@@ -67,6 +67,20 @@ fn every_width_cast_and_slice_decodes() {
 fn sanitize_contents_that_are_not_trusted() {
     Resident.check(&[catalogue::bounds(), catalogue::disorder()].concat());
     Resident.check_with(&random::cases(0..30), Executor::Interpreter);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn sanitize_offsets_and_tokens() {
+    Resident.check(&Vec::from_iter(text::encoded().into_iter().map(|(case, _)| case)));
+    Resident.check_with(&text::cases(0..60), Executor::Interpreter);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn offsets_and_tokens_agree_whatever_their_contents() {
+    Resident.check(&text::cases(0..60));
+    Resident.check_with(&text::cases(60..1000), Executor::Interpreter);
 }
 
 #[test]

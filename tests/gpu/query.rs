@@ -50,6 +50,19 @@ fn map_buffers<'a, B, C: warpfuse::column::Buffer>(
 
 #[test]
 #[ignore = "needs a GPU"]
+fn random_expressions_agree() {
+    Resident.check(&random::expressions(0..40), Executor::Specialised);
+    Resident.check(&random::expressions(40..80), Executor::Interpreter);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn sanitize_conditions_on_text() {
+    Resident.check(&random::expressions(0..8), Executor::Auto);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
 fn flights_agree_with_arrow() {
     let (flights, gpu) = (Flights::read(), Device::from(GPU.clone()));
     let (cases, expected): (Vec<_>, Vec<_>) = flights.cases(0..16).into_iter().unzip();

@@ -37,7 +37,7 @@ pub struct Trial {
 
 /// The frames of each row group of each set of columns. What no tree holds is left out.
 pub fn frames<'a>(
-    table: &mut dyn Source,
+    table: &dyn Source,
     sets: impl IntoIterator<Item = &'a [usize]>,
 ) -> Result<Vec<Vec<u8>>> {
     let mut frames = Vec::new();

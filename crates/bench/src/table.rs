@@ -42,7 +42,7 @@ impl Loaded {
         let read = thread_time(n_calls, || {
             let mut reader = Reader::new(Cursor::new(&file))?;
             let reading = Reading { device: &Device::cpu(), max_len: u64::MAX };
-            let mut table = reader.table("")?;
+            let table = reader.table("")?;
             table.batches(&columns, reading)?.try_for_each(|batch| black_box(batch).map(drop))
         })?;
         Ok(Trial { file, write, read })

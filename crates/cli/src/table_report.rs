@@ -19,8 +19,8 @@ pub fn report_differences(differences: Differences, schema: &Schema, report: &mu
 }
 
 /// Adds how much of a Vortex file was decoded by trees. Other tables have no coverage.
-pub fn report_coverage(coverage: Option<&Coverage>, report: &mut Report) {
-    let Some(coverage) = coverage else { return };
+pub fn report_coverage(coverage: Option<Coverage>, report: &mut Report) {
+    let Some(coverage) = &coverage else { return };
     report.extend(json!({ "coverage": coverage_json(coverage) }));
     let (mapped, unmapped) = (coverage.mapped_bytes, coverage.unmapped_bytes);
     // Rounded down, so that 100% means all.

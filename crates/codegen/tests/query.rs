@@ -30,7 +30,7 @@ fn call(query: &Query, groups: &[Group], max_shapes: usize) -> QueryCall {
         program.row_group(group[0].len(), inputs).unwrap()
     };
     let groups: Vec<_> = groups.iter().map(check).collect();
-    let schedule = QuerySchedule::new(program.form(), &groups, max_shapes, 256, Limits::default());
+    let schedule = QuerySchedule::new(&program, &groups, max_shapes, 256, Limits::default());
     QueryCall::new(&program, &schedule.unwrap(), Geometry::default()).unwrap()
 }
 

@@ -7,10 +7,14 @@
 mod bit_packing;
 pub(crate) mod chunks;
 pub(crate) mod decode;
+pub mod derive;
 mod encode;
+mod extremes;
+mod spans;
 #[cfg(test)]
 mod tests;
 pub(crate) mod word;
 
 pub use decode::{decode, decode_bytes, decode_into};
-pub use encode::{encode, encode_booleans};
+pub use encode::{encode, encode_booleans, encode_offsets, encode_text, encode_wide, with_nulls};
+pub use extremes::extremes;

@@ -13,10 +13,11 @@ mod notes;
 mod parquet;
 mod vortex;
 
-use std::{io::Write, path::Path};
+use std::{cell::Cell, io::Write, path::Path};
 
 use anyhow::{Result, bail};
-use warpfuse::table::{Reading, Source};
+use arrow_array::RecordBatch;
+use warpfuse::table::{Reading, Selection, Source};
 
 pub use self::{
     compare::{Differences, compare},
@@ -51,7 +52,7 @@ impl Format {
     }
 }
 
-/// Writes `columns` of a table, in that order.
+/// Writes a selection of a table, and gives the number of its rows.
 ///
 /// # Errors
 /// If the table cannot be read or the sink fails. Also if the format cannot hold a type, a value or
@@ -59,24 +60,43 @@ impl Format {
 pub fn write(
     format: Format,
     sink: impl Write + Send,
-    table: &mut dyn Source,
-    columns: &[usize],
+    table: &dyn Source,
+    selection: &Selection,
     reading: Reading<'_>,
-) -> Result<()> {
-    let notes = &notes::Notes::of(table)?;
-    let export = Export { table, columns, notes, reading };
+) -> Result<u64> {
+    let mut notes = notes::Notes::of(table)?;
+    if !selection.has_all_rows() {
+        // What an original said of its batches is not true of other rows.
+        notes.arrow.batches.clear();
+    }
+    let (columns, n_rows) = (&selection.positions(table.schema().fields().len()), &Cell::new(0));
+    let export = Export { table, selection, columns, notes: &notes, reading, n_rows };
     guard::guard(|| match format {
         Format::Parquet => parquet::write(sink, export),
         Format::Arrow => arrow::write_file(sink, export),
         Format::ArrowStream => arrow::write_stream(sink, export),
         Format::Vortex => bail!("Vortex files are read, but not written"),
-    })
+    })?;
+    Ok(n_rows.get())
 }
 
-/// The columns of a table that are to be written, and what their original file said of them.
+/// What is to be written of a table, and what its original file said of it.
+#[derive(Clone, Copy)]
 struct Export<'a> {
-    table: &'a mut dyn Source,
+    table: &'a dyn Source,
+    selection: &'a Selection,
     columns: &'a [usize],
     notes: &'a notes::Notes,
     reading: Reading<'a>,
+    /// The rows that `batches` has given.
+    n_rows: &'a Cell<u64>,
+}
+
+impl<'a> Export<'a> {
+    fn batches(self) -> Result<impl Iterator<Item = warpfuse::Result<RecordBatch>> + 'a> {
+        Ok(self.table.select(self.selection, self.reading)?.inspect(move |batch| {
+            self.n_rows
+                .update(|n_rows| n_rows + batch.as_ref().map_or(0, RecordBatch::num_rows) as u64);
+        }))
+    }
 }

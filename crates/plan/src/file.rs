@@ -12,6 +12,7 @@ mod array;
 mod directory;
 mod pages;
 mod segments;
+mod statistics;
 mod table;
 mod wire;
 
@@ -19,7 +20,10 @@ pub use array::{ArrayInfo, MAX_SEGMENT_LEN, Order, check_frame, describe_array, 
 pub use directory::{Attributes, Content, Directory, Entry, new_entry};
 pub use pages::{Checksums, Footer, MAX_DIRECTORY_LEN, Pages, SIGNATURE, check_signature};
 pub use segments::{Segment, Segmentation};
-pub use table::{DictionaryPart, DictionaryUser, MAX_COLUMNS, TableInfo, TableSegments};
+pub use statistics::{Extremes, Statistics};
+pub use table::{
+    DictionaryPart, DictionaryUser, MAX_COLUMNS, MAX_GROUP_ROWS, TableInfo, TableSegments,
+};
 
 /// Why a file was refused.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -5,35 +5,45 @@
 
 #![deny(clippy::wildcard_enum_match_arm)]
 
+mod expression;
+mod form;
 mod keys;
 mod literal;
+mod lower;
 mod program;
 mod scalar;
 mod schedule;
+mod set;
+mod skipping;
 pub mod totals;
+mod verdicts;
 
-use std::convert::Infallible;
+use std::{cmp::Ordering, convert::Infallible, ops::Not};
 
-pub use keys::{KeyRange, key};
+pub use expression::{Expr, Term, map_terms};
+pub use form::{Form, Input, Test};
+pub use keys::{KeyRange, key, value};
 pub use literal::{ColumnId, Literal};
-pub use program::{Form, Program, RowGroup};
+pub use program::{Feed, Program, RowGroup};
 pub use scalar::{Scalar, to_f64};
 pub use schedule::{Part, QuerySchedule};
+pub use set::Set;
+pub use skipping::may_match;
 pub use totals::{Accumulator, Fold, Totals};
 
 /// A filter and some aggregates, over columns that are given by position or, in a table, by name.
 ///
-/// A row is selected if it meets every condition. As in SQL, a null meets none, and aggregates
-/// leave nulls out. The selected rows are always counted.
+/// A row is selected if it meets every [condition](Expr). As in SQL, aggregates leave nulls out.
+/// The selected rows are always counted.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[must_use]
 pub struct Query {
-    conditions: Vec<(ColumnId, Comparison, Literal)>,
+    condition: Expr,
     aggregates: Vec<Aggregate<ColumnId>>,
     has_selection: bool,
 }
 
-/// How a row's value must compare with a constant.
+/// How a row's value must compare with a constant or another column.
 ///
 /// Numbers are compared exactly, whatever their types. The two zeros are equal. NaN equals NaN, and
 /// is greater than every number.
@@ -77,13 +87,17 @@ impl Query {
 
     /// Keeps only the rows in which `column` compares so with `constant`.
     pub fn filter(
-        mut self,
+        self,
         column: impl Into<ColumnId>,
         how: Comparison,
         constant: impl Into<Literal>,
     ) -> Self {
-        self.conditions.push((column.into(), how, constant.into()));
-        self
+        self.matching(Expr::compare(column, how, constant))
+    }
+
+    /// Keeps only the rows that meet `condition`.
+    pub fn matching(self, condition: impl Into<Expr>) -> Self {
+        Self { condition: self.condition.and(condition.into()), ..self }
     }
 
     /// Keeps only the rows in which `column` is at least `low` and at most `high`.
@@ -108,21 +122,75 @@ impl Query {
     pub fn with_selection(self) -> Self {
         Self { has_selection: true, ..self }
     }
+
+    /// The positions of the columns that it reads, in order of first use.
+    fn columns(&self) -> crate::Result<Vec<usize>> {
+        let mut named = Vec::new();
+        let Ok(_) = map_terms(&self.condition, &mut |term| {
+            named.extend_from_slice(term.columns());
+            Ok::<_, Infallible>(Expr::default())
+        });
+        named.extend(self.aggregates.iter().cloned().flat_map(Aggregate::columns));
+        let mut columns = Vec::new();
+        for column in named {
+            let position = column.position()?;
+            columns.extend((!columns.contains(&position)).then_some(position));
+        }
+        Ok(columns)
+    }
 }
 
-/// The same query over the positions that `find` gives for its columns, and the comparisons with
-/// stored numbers that `compare` gives for its conditions.
+impl Comparison {
+    /// The comparison that says the same with its sides exchanged.
+    #[must_use]
+    pub fn mirrored(self) -> Self {
+        match self {
+            Self::Eq | Self::Ne => self,
+            Self::Lt => Self::Gt,
+            Self::Le => Self::Ge,
+            Self::Gt => Self::Lt,
+            Self::Ge => Self::Le,
+        }
+    }
+
+    /// Whether two values that are in this order compare so.
+    pub fn holds(self, order: Ordering) -> bool {
+        match self {
+            Self::Eq => order.is_eq(),
+            Self::Ne => order.is_ne(),
+            Self::Lt => order.is_lt(),
+            Self::Le => order.is_le(),
+            Self::Gt => order.is_gt(),
+            Self::Ge => order.is_ge(),
+        }
+    }
+}
+
+impl Not for Comparison {
+    type Output = Self;
+
+    /// The comparison that holds wherever this one does not, nulls apart.
+    fn not(self) -> Self {
+        match self {
+            Self::Eq => Self::Ne,
+            Self::Ne => Self::Eq,
+            Self::Lt => Self::Ge,
+            Self::Le => Self::Gt,
+            Self::Gt => Self::Le,
+            Self::Ge => Self::Lt,
+        }
+    }
+}
+
+/// The same query with `replace` of each term, and with the position that `find` gives for each
+/// column of an aggregate.
 pub fn resolve<E>(
     query: &Query,
+    mut replace: impl FnMut(&Term) -> Result<Expr, E>,
     find: impl Fn(&ColumnId) -> Result<usize, E>,
-    compare: impl Fn(usize, Comparison, &Literal) -> Result<(Comparison, Scalar), E>,
 ) -> Result<Query, E> {
-    let mut resolved = Query { has_selection: query.has_selection, ..Query::new() };
-    for (column, how, literal) in &query.conditions {
-        let idx = find(column)?;
-        let (how, number) = compare(idx, *how, literal)?;
-        resolved = resolved.filter(idx, how, Literal::Stored(number));
-    }
+    let condition = map_terms(&query.condition, &mut replace)?;
+    let mut resolved = Query { condition, has_selection: query.has_selection, ..Query::new() };
     for aggregate in &query.aggregates {
         resolved = resolved.aggregate(aggregate.clone().try_map(|column| find(&column))?);
     }

@@ -28,7 +28,7 @@ fn check(ty: Type, constant: Scalar, values: &[(u64, Ordering)]) {
     for (how, passes) in COMPARISONS {
         let program = program(ty, &Query::new().filter(0, how, constant)).unwrap();
         for &(bits, ordering) in values {
-            let found = program.ranges().is_some_and(|ranges| ranges[0].holds(ty, bits));
+            let found = program.ranges()[0].is_some_and(|range| range.holds(ty, bits));
             assert_eq!(found, passes(ordering), "{ty} {bits:#x} {how:?} {constant:?}");
         }
     }

@@ -1,26 +1,48 @@
-//! A file as a [`Source`], which is how the library queries and inspects any table.
+//! A file as a [`Source`], which is how the library reads, queries and inspects any table.
 
-use std::{borrow::Borrow, io};
+use std::{borrow::Borrow, io, sync::Mutex};
 
-use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use warpfuse::query::{Answer, Query};
-use warpfuse::table::{ColumnInfo, Encoded, Reading, RowGroups, Source};
+use warpfuse::table::{ColumnInfo, RowGroup, Source, Stored};
 use warpfuse::{Device, file::Attributes};
 
-use crate::{Coverage, Error, File, Result};
+use crate::error::guarded;
+use crate::{Coverage, Error, File, Result, arrow, map};
 
 /// A [`File`] or a reference to one, and the coverage of all that has been read from it.
 #[derive(Debug)]
 pub struct Table<F = File> {
     file: F,
-    coverage: Coverage,
+    coverage: Mutex<Coverage>,
 }
 
 impl<F: Borrow<File>> Table<F> {
     /// A table of which nothing has been read.
     pub fn new(file: F) -> Self {
-        Self { file, coverage: Coverage::default() }
+        Self { file, coverage: Mutex::default() }
+    }
+
+    /// Adds to the coverage, and gives its new total.
+    fn cover(&self, more: &Coverage) -> Coverage {
+        let mut total = self.coverage.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        *total += more;
+        total.clone()
+    }
+
+    fn stored(&self, group: &RowGroup, column_idx: usize) -> Result<Stored> {
+        let file: &File = self.file.borrow();
+        let (array, session) =
+            (file.stored(group.rows.clone(), column_idx)?, file.inner.session().clone());
+        let (mapped, data_type) =
+            (map::column(&session, &array)?, file.schema().field(column_idx).data_type());
+        self.cover(&mapped.coverage);
+        Ok(match mapped.column {
+            Some(column) => Stored::trees(column, data_type)?,
+            None => Stored::other(data_type, 0, move || {
+                Ok(guarded(|| arrow::decode(&session, array.clone()))?)
+            }),
+        })
     }
 }
 
@@ -32,8 +54,8 @@ impl File {
         query: &Query,
         max_len: u64,
     ) -> Result<(Answer, Coverage)> {
-        let mut table = Table::new(self);
-        Ok((table.query(device, query, max_len)?, table.coverage))
+        let table = Table::new(self);
+        Ok((table.query(device, query, max_len)?, table.coverage().unwrap_or_default()))
     }
 }
 
@@ -50,47 +72,33 @@ impl<F: Borrow<File>> Source for Table<F> {
         None
     }
 
-    fn batches<'a>(
-        &'a mut self,
-        columns: &'a [usize],
-        reading: Reading<'a>,
-    ) -> RowGroups<'a, RecordBatch> {
-        let (file, total): (&File, _) = (self.file.borrow(), &mut self.coverage);
-        Ok(Box::new(file.row_groups(columns)?.map(move |rows| {
-            let (batch, coverage) = file.read(reading.device, rows, columns, reading.max_len)?;
-            *total += &coverage;
-            Ok(batch)
-        })))
+    fn row_groups(
+        &self,
+        columns: &[usize],
+    ) -> warpfuse::Result<Box<dyn Iterator<Item = RowGroup> + Send>> {
+        let ranges = self.file.borrow().row_groups(columns)?.enumerate();
+        Ok(Box::new(ranges.map(|(idx, rows)| RowGroup { idx, rows })))
     }
 
-    fn encoded<'a>(&'a mut self, columns: &'a [usize]) -> RowGroups<'a, Encoded> {
-        let (file, total): (&File, _) = (self.file.borrow(), &mut self.coverage);
-        Ok(Box::new(file.row_groups(columns)?.map(move |rows| {
-            let mut group = Encoded { n_rows: rows.end - rows.start, columns: Vec::new() };
-            for &column_idx in columns {
-                let mapped = file.map(rows.clone(), column_idx)?;
-                *total += &mapped.coverage;
-                group.columns.push(mapped.column);
-            }
-            Ok(group)
-        })))
+    fn fetch(&self, group: &RowGroup, columns: &[usize], _: u64) -> warpfuse::Result<Vec<Stored>> {
+        Ok(guarded(|| columns.iter().map(|&column_idx| self.stored(group, column_idx)).collect())?)
     }
 
     /// Reads every array, since only the arrays name their encodings.
-    fn inspect(&mut self, column_idx: usize) -> warpfuse::Result<ColumnInfo> {
-        let (mut info, mut alone) =
-            (ColumnInfo::default(), Table::<&File>::new(self.file.borrow()));
+    fn inspect(&self, column_idx: usize) -> warpfuse::Result<ColumnInfo> {
+        let (mut info, alone) = (ColumnInfo::default(), Table::<&File>::new(self.file.borrow()));
         for group in alone.encoded(&[column_idx])? {
             info.count(group?.columns[0].as_ref());
         }
-        self.coverage += &alone.coverage;
-        info.stored_len = alone.coverage.mapped_bytes + alone.coverage.unmapped_bytes;
-        info.coverage = Some(alone.coverage);
+        let coverage = alone.coverage().unwrap_or_default();
+        self.cover(&coverage);
+        info.stored_len = coverage.mapped_bytes + coverage.unmapped_bytes;
+        info.coverage = Some(coverage);
         Ok(info)
     }
 
-    fn coverage(&self) -> Option<&Coverage> {
-        Some(&self.coverage)
+    fn coverage(&self) -> Option<Coverage> {
+        Some(self.cover(&Coverage::default()))
     }
 }
 

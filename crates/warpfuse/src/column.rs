@@ -1,4 +1,4 @@
-//! Lossless columns of numbers, as trees of light encodings that a GPU decodes at memory speed.
+//! Lossless columns, as trees of light encodings that a GPU decodes at memory speed.
 //!
 //! ```
 //! use warpfuse::column::{self, Column};
@@ -14,7 +14,7 @@
 //! ```
 //!
 //! [`encode`] picks a [`Tree`] by sampling; you can also build one over buffers of your own. The
-//! `arrow` feature adds `from_arrow` and `to_arrow`, and tables in [files](crate::file).
+//! `arrow` feature adds `from_arrow` and `to_arrow`, which take text and nested types too, and tables in [files](crate::file).
 
 #[cfg(feature = "arrow")]
 pub(crate) mod arrow;
@@ -26,7 +26,8 @@ mod host;
 
 #[cfg(feature = "arrow")]
 pub use arrow::{from_arrow, to_arrow};
-pub use warpfuse_plan::column::{Buffer, Column, Encoding, Reference, Tree, Type, Widths};
+pub use warpfuse_plan::column::strings::text_trees;
+pub use warpfuse_plan::column::{Buffer, Column, Content, Encoding, Reference, Tree, Type, Widths};
 
 use crate::{Result, error::invalid};
 
@@ -60,6 +61,17 @@ impl_value!(f32: F32, f64: F64);
 /// If `validity` is too short.
 pub fn encode<T: Value>(values: &[T], validity: Option<&[u8]>) -> Result<Column<Vec<u8>>> {
     Ok(warpfuse_cpu::column::encode(T::TYPE, bytemuck::cast_slice(values), validity)?)
+}
+
+/// Encodes strings of bytes likewise. [`text_trees`] gives the trees that decode them.
+///
+/// # Errors
+/// If `validity` is too short, or a string has 4 GiB or more.
+pub fn encode_text(rows: &[impl AsRef<[u8]>], validity: Option<&[u8]>) -> Result<Column<Vec<u8>>> {
+    Ok(warpfuse_cpu::column::encode_text(
+        &Vec::from_iter(rows.iter().map(AsRef::as_ref)),
+        validity,
+    )?)
 }
 
 /// Decodes a tree in host memory, on one CPU thread. Rows of `f16` are read as `u16`.

@@ -45,9 +45,9 @@ pub use output::{IfExists, Output};
 pub use pages::SharedFile;
 pub use reader::{Reader, Wanted};
 #[cfg(feature = "arrow")]
-pub use table::Table;
+pub use table::{Table, TableOptions};
 pub use warpfuse_plan::file::{
-    ArrayInfo, Attributes, Content, Entry, FormatError, Order, TableInfo,
+    ArrayInfo, Attributes, Content, Entry, Extremes, FormatError, Order, Statistics, TableInfo,
 };
 pub use writer::{NewArray, Writer};
 

@@ -23,10 +23,12 @@
 mod run;
 
 use warpfuse_plan::column::Kind;
-pub use warpfuse_plan::query::{Aggregate, ColumnId, Comparison, Literal, Query, Scalar};
+pub use warpfuse_plan::query::{Aggregate, ColumnId, Comparison, Expr, Literal, Query, Scalar};
 use warpfuse_plan::query::{Program, RowGroup, Totals};
 
-pub(crate) use self::run::run;
+#[cfg(feature = "arrow")]
+pub(crate) use self::run::run_batch;
+pub(crate) use self::run::{Portion, run};
 use crate::column::{Buffer, Column};
 use crate::error::invalid;
 use crate::{Device, Error, Result};
@@ -57,7 +59,7 @@ impl Device {
         row_groups: &[impl AsRef<[Column<B>]>],
     ) -> Result<Answer> {
         let (program, groups) = check(query, row_groups, B::as_ref)?;
-        run(self, &program, groups.into_iter().map(Ok), u64::MAX)
+        run(self, &program, groups.into_iter().map(Portion::Rows).map(Ok), u64::MAX)
     }
 
     /// Like [`query`](Self::query), but takes the row groups a few at a time, so that they need not
@@ -83,7 +85,7 @@ impl Device {
     ) -> std::result::Result<Answer, E> {
         let mut groups = row_groups.into_iter();
         let first = groups.next().transpose()?;
-        let program = program_for(query, first.as_deref())?;
+        let program = program_for(query, first.as_slice())?;
         let groups = first.map(Ok).into_iter().chain(groups).map(|group| {
             let group = group?;
             let n_rows = group.first().map_or(0, Column::len);
@@ -91,7 +93,7 @@ impl Device {
             let take = |&idx: &usize| group.get_mut(idx).and_then(Option::take).ok_or(idx);
             let inputs: std::result::Result<_, _> = program.columns().iter().map(take).collect();
             let inputs = inputs.map_err(|idx| missing(idx, group.len()))?;
-            Ok(program.row_group(n_rows, inputs).map_err(Error::from)?)
+            Ok(Portion::Rows(program.row_group(n_rows, inputs).map_err(Error::from)?))
         });
         run(self, &program, groups, u64::MAX)
     }
@@ -103,7 +105,7 @@ pub(crate) fn check<'a, B: 'a, C: Buffer>(
     row_groups: &'a [impl AsRef<[Column<B>]>],
     borrow: impl Fn(&'a B) -> C,
 ) -> Result<(Program, Vec<RowGroup<C>>)> {
-    let program = program_for(query, row_groups.first().map(AsRef::as_ref))?;
+    let program = program_for(query, row_groups)?;
     let groups = row_groups.iter().map(AsRef::as_ref).map(|group| {
         let input = |&idx| column(group, idx)?.try_map(&mut |buffer| Ok(borrow(buffer)));
         let inputs = program.columns().iter().map(input).collect::<Result<_>>()?;
@@ -113,9 +115,19 @@ pub(crate) fn check<'a, B: 'a, C: Buffer>(
     Ok((program, groups))
 }
 
-/// With no first row group, any kinds give the same answer.
-fn program_for<B>(query: &Query, first: Option<&[Column<B>]>) -> Result<Program> {
-    Program::new(query, |idx| first.map_or(Ok(Kind::Booleans), |it| column(it, idx).map(Kind::of)))
+/// A column is wide if it is so in any of the row groups.
+fn program_for<B>(query: &Query, groups: &[impl AsRef<[Column<B>]>]) -> Result<Program> {
+    if groups.is_empty() {
+        // With no rows, neither the condition nor the kinds can change the answer.
+        let any_rows =
+            warpfuse_plan::query::resolve(query, |_| Ok(Expr::default()), ColumnId::position)?;
+        return Program::new(&any_rows, |_| Ok(Kind::Booleans));
+    }
+    Program::new(query, |idx| {
+        let kinds = groups.iter().map(|group| column(group.as_ref(), idx).map(Kind::of));
+        let kinds = kinds.collect::<Result<Vec<_>>>()?;
+        Ok(if kinds.contains(&Kind::Wide) { Kind::Wide } else { kinds[0] })
+    })
 }
 
 fn column<B>(group: &[Column<B>], idx: usize) -> Result<&Column<B>> {

@@ -17,20 +17,33 @@
 //! # Ok::<(), warpfuse::Error>(())
 //! ```
 
+mod batches;
+mod bytes;
 mod calendar;
 mod condition;
+pub(crate) mod decode;
 mod domain;
 mod inspect;
 mod names;
 mod nested;
 mod number;
 mod resolve;
+mod scan;
+mod selection;
+mod short_form;
 mod source;
+mod sql;
+pub(crate) mod stored;
+mod units;
 
+pub use batches::Batches;
+pub use bytes::Bytes;
 pub use condition::Condition;
 pub use domain::Shown;
 pub use inspect::{ColumnInfo, Coverage, Outline};
 pub use names::{position, select};
 pub use nested::{leaves, map_batch, map_fields, map_leaf_types, map_leaves};
 pub use resolve::{resolve, show};
-pub use source::{Bytes, Encoded, Reading, RowGroups, Source};
+pub use selection::Selection;
+pub use source::{Encoded, Reading, RowGroup, RowGroups, Source};
+pub use stored::Stored;

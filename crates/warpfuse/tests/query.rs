@@ -41,7 +41,7 @@ fn a_table_is_streamed_within_its_limit() {
     let mut writer = file::Writer::new(Vec::new()).unwrap();
     writer.write_table("t", RecordBatchIterator::new(batches, batch(0).unwrap().schema())).unwrap();
     let mut reader = file::Reader::new(Cursor::new(writer.finish().unwrap())).unwrap();
-    let (mut table, cpu) = (reader.table("t").unwrap(), Device::cpu());
+    let (table, cpu) = (reader.table("t").unwrap(), Device::cpu());
     assert_eq!(table.info().row_groups().len(), 3);
 
     let kept = 70_000..=140_002;
@@ -56,8 +56,7 @@ fn a_table_is_streamed_within_its_limit() {
         assert!(answer.selection.as_ref() == Some(&bitmap));
     }
 
-    let mut error =
-        |query: &Query, max_len| table.query(&cpu, query, max_len).unwrap_err().to_string();
+    let error = |query: &Query, max_len| table.query(&cpu, query, max_len).unwrap_err().to_string();
     assert!(error(&query, 500_000).contains("the limit is 500000"));
     assert!(error(&Query::new().filter(0, Comparison::Eq, 1), 1 << 30).contains("holds Utf8"));
     assert!(error(&Query::new().aggregate(Aggregate::Max(2)), 1 << 30).contains("no column 2"));

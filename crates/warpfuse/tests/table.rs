@@ -95,7 +95,7 @@ fn write(batches: &[RecordBatch]) -> Vec<u8> {
 
 fn read(file: &[u8], max_len: u64) -> file::Result<Vec<RecordBatch>> {
     let mut reader = Reader::new(Cursor::new(file))?;
-    let mut table = reader.table("t")?;
+    let table = reader.table("t")?;
     let columns: Vec<usize> = (0..table.info().n_columns()).collect();
     let groups = 0..table.info().row_groups().len();
     groups.map(|group_idx| table.read(&Device::cpu(), group_idx, &columns, max_len)).collect()
@@ -179,7 +179,7 @@ fn row_groups_share_a_dictionary_until_it_changes() {
 
     let mut reader = Reader::new(Cursor::new(file)).unwrap();
     let stored_len = reader.entries()[0].stored_len();
-    let mut table = reader.table("t").unwrap();
+    let table = reader.table("t").unwrap();
     // Five values are stored, each with an offset, in three parts that have one more.
     assert_eq!(table.info().column_raw_lens()[0], 5 * ROWS as u64 + 5 * 999 + 8 * 4);
     assert_eq!(

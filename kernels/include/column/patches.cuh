@@ -1,6 +1,7 @@
 // Patches: packing them for a stage, and putting them over rows in registers.
 // `PatchSet` describes the packed form.
 #pragma once
+#include "column/jobs.cuh"
 #include "column/marks.cuh"
 
 namespace warpfuse::column {
@@ -55,12 +56,10 @@ template <class Index> WF_DEVICE void pack_indices(const PatchSet& set, u32 thre
   }
 }
 
-// The body of the kernel. Each set has the same number of CTAs.
+// The body of the kernel.
 WF_DEVICE void pack_patches(const u8* work, u32 n_sets) {
-  const u32 n_ctas = gridDim.x / n_sets;
-  const PatchSet set = reinterpret_cast<const PatchSet*>(work)[blockIdx.x / n_ctas];
-  const u32 thread = blockIdx.x % n_ctas * blockDim.x + threadIdx.x;
-  WF_WITH_WORD(set.index_size, pack_indices<Word>(set, thread, n_ctas * blockDim.x))
+  const Job<PatchSet> job(work, n_sets);
+  WF_WITH_WORD(job.task.index_size, pack_indices<Word>(job.task, job.thread, job.n_threads))
 }
 
 }  // namespace warpfuse::column

@@ -16,7 +16,7 @@ constexpr u32 LINE_BYTES = 128;
 template <class Word> constexpr u32 BITS = 8 * sizeof(Word);
 
 // A warp's state for one op or one set of patches: eight bytes for each lane.
-struct alignas(8) Slot {
+struct alignas(16) Slot {
   u32 words[32][2];
 };
 static_assert(sizeof(Slot) == SLOT_BYTES);

@@ -79,6 +79,8 @@ template <class Number> struct ExactSum : Digits<2> {
   }
 };
 
+template <class Number> using HighSum = ExactSum<Number>;
+
 template <class Left, class Right> struct ExactSumOfProducts : Digits<4> {
   // A lane's 32 products of factors below 2^SMALL_BITS have a sum that fits a word.
   static constexpr u32 SMALL_BITS = 29;

@@ -4,6 +4,7 @@ pub mod catalogue;
 pub mod mutants;
 pub mod pieces;
 pub mod random;
+pub mod text;
 pub mod workloads;
 
 use warpfuse::cuda::{Executor, Fallback};

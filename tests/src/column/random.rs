@@ -6,7 +6,7 @@ use fastrand::Rng;
 use warpfuse_plan::Result;
 use warpfuse_plan::column::{CHUNK_ROWS, Type};
 
-use super::{Case, Host, pieces};
+use super::{Case, Host, pieces, text};
 
 /// One case for each seed.
 pub fn cases(seeds: Range<u64>) -> Vec<Case> {
@@ -96,6 +96,12 @@ impl Maker {
                 let (left, right) =
                     (self.tree(left_type, len, side), self.tree(integer, len, depth));
                 Host::weighted(left, right, [self.0.u64(..), self.0.u64(..)])
+            }
+            12 if ty.size() >= 4 && len > 0 && self.0.u8(..3) == 0 => {
+                Ok(text::offsets(&mut self.0, integer, len - 1))
+            }
+            12 if ty.size() == 1 && self.0.u8(..3) == 0 => {
+                Ok(text::tokens(&mut self.0, len / 4 + 1, Some(len)))
             }
             _ => {
                 let indices = self.positions(other, len);

@@ -1,4 +1,4 @@
-// What the query is measured against. Both kernels load whole lines, several loads ahead.
+// What the queries are measured against. The kernels load whole lines, several loads ahead.
 #include "warp.cuh"
 
 namespace warpfuse {
@@ -50,6 +50,40 @@ plain_q6(const int2* dates, const ulonglong2* discounts, const ulonglong2* quant
     }
   }
   add_to(total, sum);
+}
+
+// The filter of query 12 over plain columns, with `n` vectors of four rows. Unless it IS_LAZY, it reads
+// every byte.
+template <bool IS_LAZY>
+WF_DEVICE void q12(const int4* shipped, const int4* committed, const int4* received, const i32* offsets,
+                   const u32* text, u64 n, u64* total) {
+  constexpr u32 MAIL = 0x4c49414d, SHIP = 0x50494853;
+  const auto count = [&](i32 ship, i32 commit, i32 receipt, u64 row) -> u32 {
+    const bool is_late = (ship < commit) & (commit < receipt) & (receipt >= 8766) & (receipt < 9131);
+    if (IS_LAZY && !is_late) return 0;
+    const i32 start = __ldg(offsets + row), end = __ldg(offsets + row + 1);
+    const u32 mode = __funnelshift_r(__ldg(text + start / 4), __ldg(text + start / 4 + 1), 8 * start);
+    return is_late & (end - start == 4) & ((mode == MAIL) | (mode == SHIP));
+  };
+  u32 sum = 0;
+  for (u64 idx = blockIdx.x * blockDim.x + threadIdx.x; idx < n; idx += u64(gridDim.x) * blockDim.x) {
+    const int4 a = __ldg(shipped + idx), b = __ldg(committed + idx), c = __ldg(received + idx);
+    sum += count(a.x, b.x, c.x, 4 * idx) + count(a.y, b.y, c.y, 4 * idx + 1) +
+           count(a.z, b.z, c.z, 4 * idx + 2) + count(a.w, b.w, c.w, 4 * idx + 3);
+  }
+  add_to(total, sum);
+}
+
+extern "C" __global__ void __launch_bounds__(256)
+plain_q12(const int4* shipped, const int4* committed, const int4* received, const i32* offsets,
+          const u32* text, u64 n, u64* total) {
+  q12<false>(shipped, committed, received, offsets, text, n, total);
+}
+
+extern "C" __global__ void __launch_bounds__(256)
+lazy_q12(const int4* shipped, const int4* committed, const int4* received, const i32* offsets,
+         const u32* text, u64 n, u64* total) {
+  q12<true>(shipped, committed, received, offsets, text, n, total);
 }
 
 }  // namespace warpfuse

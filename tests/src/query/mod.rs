@@ -77,7 +77,10 @@ impl Case {
         &self,
         mut place: impl FnMut(&[u8]) -> Range<u64>,
     ) -> (Program, Vec<RowGroup<Range<u64>>>) {
-        let kind_of = |idx: usize| Ok::<_, Error>(Kind::of(&self.groups[0][idx]));
+        let kind_of = |idx: usize| {
+            let kinds = self.groups.iter().map(|group| Kind::of(&group[idx]));
+            Ok::<_, Error>(kinds.max_by_key(|&kind| kind == Kind::Wide).unwrap())
+        };
         let program = Program::new(&self.query, kind_of).unwrap();
         let groups = self.groups.iter().map(|group| {
             let input =

@@ -1,18 +1,18 @@
-//! Query 6 of TPC-H, and the four columns of `lineitem` that it reads.
+//! Queries 6 and 12 of TPC-H, and the columns of `lineitem` that they and the benchmarks read.
 
 use rayon::prelude::*;
 use tpchgen::distribution::Distributions;
 use tpchgen::generators::LineItemGenerator;
 use tpchgen::text::TextPool;
 use warpfuse::column;
-use warpfuse::query::{Aggregate, Comparison, Query};
+use warpfuse::query::{Aggregate, Comparison, Expr, Query};
 
 use super::Group;
 
 /// Row groups for each unit of scale, which gives each about a million rows.
 const GROUPS_PER_SCALE: f64 = 6.0;
 
-/// The source of the kernels that `q6_bench` measures the query against.
+/// The source of the kernels that the benchmarks measure the queries against.
 pub const BASELINES: &str = include_str!("baselines.cu");
 
 /// A row group as it is. Dates are days since 1970, and decimals are hundredths.
@@ -66,5 +66,111 @@ impl LineItems {
         let decimals = self.decimals.iter().map(|values| column::encode(values, None));
         let columns = [column::encode(&self.ship_dates, None)].into_iter().chain(decimals);
         columns.map(Result::unwrap).collect()
+    }
+}
+
+/// The size of the pool that TPC-H takes its comments from.
+pub const FULL_POOL_BYTES: i32 = 300 << 20;
+/// The columns of text in [`Shipments`].
+pub const TEXT_NAMES: [&str; 5] =
+    ["l_returnflag", "l_linestatus", "l_shipinstruct", "l_shipmode", "l_comment"];
+/// The position of `l_shipmode` among them.
+pub const SHIP_MODE: usize = 3;
+/// The days of 1994.
+const YEAR: std::ops::Range<i32> = 8766..9131;
+
+/// The dates and the text of a row group, as they are.
+#[derive(Default)]
+pub struct Shipments {
+    /// `l_shipdate`, `l_commitdate` and `l_receiptdate`.
+    pub dates: [Vec<i32>; 3],
+    /// Those of [`TEXT_NAMES`].
+    pub text: [Text; 5],
+}
+
+/// Strings as Arrow lays them out.
+pub struct Text {
+    /// Where each starts, and where the last ends.
+    pub offsets: Vec<i32>,
+    /// Their bytes.
+    pub bytes: Vec<u8>,
+}
+
+/// The filter of query 12, over the three dates and then the mode.
+pub fn q12() -> Query {
+    Query::new()
+        .matching(Expr::is_in(3, ["MAIL", "SHIP"]))
+        .matching(Expr::compare_columns(1, Comparison::Lt, 2))
+        .matching(Expr::compare_columns(0, Comparison::Lt, 1))
+        .between(2, YEAR.start, YEAR.end - 1)
+}
+
+/// Generates the table on all cores.
+pub fn shipments(scale: f64, n_groups: i32, pool_bytes: i32) -> Vec<Shipments> {
+    let distributions = Distributions::static_default();
+    let pool = TextPool::new(pool_bytes, distributions);
+    let group = |number| {
+        let mut group = Shipments::default();
+        let new = LineItemGenerator::new_with_distributions_and_text_pool;
+        for row in new(scale, number, n_groups, distributions, &pool).iter() {
+            let dates = [row.l_shipdate, row.l_commitdate, row.l_receiptdate];
+            group
+                .dates
+                .iter_mut()
+                .zip(dates)
+                .for_each(|(all, date)| all.push(date.to_unix_epoch()));
+            let text = [
+                row.l_returnflag,
+                row.l_linestatus,
+                row.l_shipinstruct,
+                row.l_shipmode,
+                row.l_comment,
+            ];
+            group.text.iter_mut().zip(text).for_each(|(all, text)| all.push(text.as_bytes()));
+        }
+        group
+    };
+    (1..=n_groups).into_par_iter().map(group).collect()
+}
+
+impl Shipments {
+    /// The columns of [`q12`], in the trees that the encoder picks.
+    pub fn encode_for_q12(&self) -> Group {
+        let dates = self.dates.iter().map(|dates| column::encode(dates, None).unwrap());
+        dates.chain([self.text[SHIP_MODE].encode()]).collect()
+    }
+
+    /// The rows that [`q12`] selects, by a plain loop.
+    pub fn q12_count(&self) -> u64 {
+        let [shipped, committed, received] = &self.dates;
+        let selected = self.text[SHIP_MODE].rows().enumerate().filter(|&(row, mode)| {
+            let is_late = shipped[row] < committed[row] && committed[row] < received[row];
+            is_late && YEAR.contains(&received[row]) && matches!(mode, b"MAIL" | b"SHIP")
+        });
+        selected.count() as u64
+    }
+}
+
+impl Default for Text {
+    fn default() -> Self {
+        Self { offsets: vec![0], bytes: Vec::new() }
+    }
+}
+
+impl Text {
+    /// Adds a row.
+    pub fn push(&mut self, row: &[u8]) {
+        self.bytes.extend(row);
+        self.offsets.push(self.bytes.len().try_into().unwrap());
+    }
+
+    /// Its rows.
+    pub fn rows(&self) -> impl Iterator<Item = &[u8]> {
+        self.offsets.array_windows().map(|&[start, end]| &self.bytes[start as usize..end as usize])
+    }
+
+    /// The trees that the encoder picks.
+    pub fn encode(&self) -> column::Column<Vec<u8>> {
+        column::encode_text(&Vec::from_iter(self.rows()), None).unwrap()
     }
 }

@@ -33,6 +33,9 @@ pub struct Args {
     #[arg(long, value_name = "NAME", default_value = "auto")]
     #[arg(help = one_of("auto, which is chosen from a sample, or one of", Predictor::BUILT_IN))]
     predictor: PredictorChoice,
+    /// The rows of each row group of a table; smaller groups let a reader skip more [default: 131072]
+    #[arg(long, value_name = "N")]
+    row_group_rows: Option<usize>,
     #[command(flatten)]
     memory: MemoryLimit,
 }
@@ -42,6 +45,9 @@ pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
         [("--predictor", args.predictor.is_named()), ("--bound-for", !args.bound_for.is_empty())];
     match args.input.table_kind(&args.codec, &array_flags)? {
         Some(kind) => table::run(args, kind, device),
+        None if args.row_group_rows.is_some() => {
+            Err(UsageError("--row-group-rows is for tables, not arrays".into()).into())
+        }
         None => arrays::run(args, device),
     }
 }

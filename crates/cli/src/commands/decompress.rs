@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use warpfuse::file::{Order, Wanted};
+use warpfuse::table::Condition;
 use warpfuse_formats::array::{ArrayWriter, Format, NamedArray};
 
 use crate::{
@@ -33,6 +34,12 @@ pub struct Args {
     /// Write only this column of a table; repeat it for several, in the order wanted
     #[arg(long, value_name = "NAME")]
     column: Vec<String>,
+    /// Write only the rows of a table that meet this, as in "dest in ('SFO', 'LAX') and dep_delay > 60"
+    #[arg(long = "where", value_name = "CONDITION")]
+    conditions: Vec<Condition>,
+    /// Write only this range of a table's rows, as in 1000:2000 or -10:, or only those listed, as in 7,3,120
+    #[arg(long, value_name = "A:B", allow_hyphen_values = true)]
+    rows: Option<table::Rows>,
     /// Write only this tensor; repeat it for several
     #[arg(long, value_name = "NAME")]
     tensor: Vec<String>,
@@ -51,7 +58,14 @@ pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
     if archive.is_table() {
         return table::run(args, &mut archive.only_table()?, device);
     }
-    ensure!(args.column.is_empty(), UsageError("--column is for tables, not arrays".into()));
+    let table_flags = [
+        ("--column", !args.column.is_empty()),
+        ("--where", !args.conditions.is_empty()),
+        ("--rows", args.rows.is_some()),
+    ];
+    for (flag, is_given) in table_flags {
+        ensure!(!is_given, UsageError(format!("{flag} is for tables, not arrays")));
+    }
     let mut contents = select(&archive.contents()?, &args.tensor)?;
     if args.region.is_some() {
         let array = only(&contents, "--region")?;

@@ -28,7 +28,7 @@ pub struct Args {
     /// A .wf file that holds a table, or a .vortex file
     #[arg(value_name = "IN")]
     input: PathBuf,
-    /// Keep the rows that meet this, as in 'dep_delay > 60' or 'day between 1 and 7'
+    /// Keep the rows that meet this, as in 'dep_delay > 60' or "dest in ('SFO', 'LAX') or tailnum is null"
     #[arg(long = "where", value_name = "CONDITION")]
     conditions: Vec<Condition>,
     /// Count those rows [default, if nothing else is asked]
@@ -75,7 +75,7 @@ pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
     ask(args, &mut archive.only_table()?, device)
 }
 
-fn ask(args: &Args, table: &mut dyn Source, device: DeviceChoice) -> Result<Report> {
+fn ask(args: &Args, table: &dyn Source, device: DeviceChoice) -> Result<Report> {
     let schema = table.schema().clone();
     let (query, wanted) =
         resolve(args, &schema).map_err(|error| UsageError(format!("{error:#}")))?;

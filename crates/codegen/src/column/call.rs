@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use bytemuck::bytes_of;
 use warpfuse_plan::column::Code;
 use warpfuse_plan::column::schedule::{Job, Pass, Plan, Schedule, Turn, Work};
-use warpfuse_plan::column::wire::{MAX_WARPS, PatchSet};
+use warpfuse_plan::column::wire::{MAX_WARPS, Sink};
 use warpfuse_plan::{Error, Result};
 
 use super::Kernel;
@@ -14,8 +15,8 @@ const WORTH_A_LAUNCH: u64 = 4096;
 /// A launch of this many warps fills any GPU a few times over. Only beyond it do warps take more
 /// than one chunk.
 const ENOUGH_WARPS: u64 = 16_384;
-/// The most CTAs that pack one set of patches.
-const MAX_PACKING_CTAS: u32 = 1024;
+/// The most CTAs for a job that is not a plan.
+const MAX_JOB_CTAS: u64 = 1024;
 
 /// Which kernels decode columns.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -88,7 +89,10 @@ impl Call {
             let is_general = job.turn.pass == Pass::Bind || executor == Executor::Interpreter;
             let kernel = match &job.work {
                 Work::PackPatches(_) => Kernel::PackPatches,
-                Work::Decode(_) if is_general => Kernel::Interpreter,
+                Work::SumSpans(_) => Kernel::SumSpans,
+                Work::PadTokens(_) => Kernel::PadTokens,
+                Work::TestText(_) => Kernel::TestText,
+                Work::Decode(plan) if is_general => Kernel::interpreter(plan.sink()),
                 Work::Decode(plan) => Kernel::Specialised(plan.shape()),
             };
             turns.entry(job.turn).or_default().entry(kernel).or_default().push(job);
@@ -100,11 +104,9 @@ impl Call {
                 merge_small_groups(&mut groups);
             }
             for (kernel, jobs) in groups {
-                let launch = match kernel {
-                    Kernel::PackPatches => call.add_patch_sets(&jobs, geometry.n_warps)?,
-                    Kernel::Interpreter | Kernel::Specialised(_) => {
-                        call.add_plans(kernel, &jobs, geometry)?
-                    }
+                let launch = match plans(&jobs).next() {
+                    Some(_) => call.add_plans(kernel, &jobs, geometry)?,
+                    None => call.add_jobs(kernel, &jobs, geometry.n_warps)?,
                 };
                 let columns = jobs.iter().map(|job| job.column).collect();
                 call.launches.push(Launch { pass: turn.pass, columns, ..launch });
@@ -152,7 +154,8 @@ impl Call {
     }
 
     fn add_plans(&mut self, kernel: Kernel, jobs: &[&Job], geometry: Geometry) -> Result<Launch> {
-        let (plans, n_warps) = (Vec::from_iter(plans(jobs)), geometry.n_warps);
+        let plans = Vec::from_iter(plans(jobs));
+        let n_warps = geometry.n_warps.min(plans[0].sink().max_warps());
         let n_chunks: u64 = plans.iter().map(|plan| u64::from(plan.n_chunks())).sum();
         self.add_tasks(kernel, &plans, n_warps, |plan, work| {
             let chosen = || best_chunks_per_warp(plan).min(n_chunks / ENOUGH_WARPS).max(1) as u32;
@@ -162,20 +165,23 @@ impl Call {
         })
     }
 
-    fn add_patch_sets(&mut self, jobs: &[&Job], n_warps: u32) -> Result<Launch> {
-        let (launch, mut n_items) = (self.start(Kernel::PackPatches, jobs.len(), n_warps)?, 1);
+    /// Appends what the kernels' `Job` reads: jobs of one sort that are not plans.
+    fn add_jobs(&mut self, kernel: Kernel, jobs: &[&Job], n_warps: u32) -> Result<Launch> {
+        let (launch, mut most_items) = (self.start(kernel, jobs.len(), n_warps)?, 1);
         for job in jobs {
-            if let Work::PackPatches(set @ PatchSet { n_patches, n_chunks, .. }) = &job.work {
-                self.work.extend(bytemuck::bytes_of(set));
-                n_items = n_items.max(*n_patches).max(*n_chunks);
-            }
+            let (bytes, n_items) = match &job.work {
+                Work::PackPatches(set) => (bytes_of(set), set.n_patches.max(set.n_chunks).into()),
+                Work::SumSpans(spans) => (bytes_of(spans), 1),
+                Work::PadTokens(table) => (bytes_of(table), table.n_tokens.into()),
+                Work::TestText(test) => (bytes_of(test), test.strings.len),
+                Work::Decode(_) => unreachable!("plans have launches of their own"),
+            };
+            self.work.extend(bytes);
+            most_items = u64::max(most_items, n_items);
         }
         self.work.resize(self.work.len().next_multiple_of(16), 0);
-        let ctas_per_set = n_items.div_ceil(launch.n_threads).min(MAX_PACKING_CTAS);
-        Ok(Launch {
-            n_ctas: narrow("CTAs", u64::from(ctas_per_set) * jobs.len() as u64)?,
-            ..launch
-        })
+        let ctas_per_job = most_items.div_ceil(launch.n_threads.into()).min(MAX_JOB_CTAS);
+        Ok(Launch { n_ctas: narrow("CTAs", ctas_per_job * jobs.len() as u64)?, ..launch })
     }
 
     /// A launch with no CTAs yet, whose work is about to be appended.
@@ -191,10 +197,14 @@ fn merge_small_groups(groups: &mut BTreeMap<Kernel, Vec<&Job>>) {
     let is_small = |jobs: &[&Job]| {
         plans(jobs).map(|plan| u64::from(plan.n_chunks())).sum::<u64>() < WORTH_A_LAUNCH
     };
-    if groups.values().filter(|jobs| is_small(jobs)).count() > 1 {
-        let small = groups.extract_if(.., |_, jobs| is_small(jobs));
-        let merged = small.flat_map(|(_, jobs)| jobs).collect();
-        groups.insert(Kernel::Interpreter, merged);
+    for interpreter in [Kernel::Interpreter, Kernel::TextInterpreter] {
+        let is_due =
+            |kernel: &Kernel, jobs: &[&Job]| kernel.stand_in() == interpreter && is_small(jobs);
+        if groups.iter().filter(|(kernel, jobs)| is_due(kernel, jobs)).count() > 1 {
+            let small = groups.extract_if(.., |kernel, jobs| is_due(kernel, jobs));
+            let merged = small.flat_map(|(_, jobs)| jobs).collect();
+            groups.insert(interpreter, merged);
+        }
     }
 }
 
@@ -203,15 +213,13 @@ fn merge_small_groups(groups: &mut BTreeMap<Kernel, Vec<&Job>>) {
 fn best_chunks_per_warp(plan: &Plan) -> u64 {
     let mut steps = plan.stages().flat_map(|(_, steps)| steps);
     let searches = steps.any(|step| step.op.code() == Code::Runs);
-    let yields_bytes = plan.stages().last().is_some_and(|(stage, _)| stage.size == 1);
+    let yields_bytes = plan.sink() != Sink::Store
+        || plan.stages().last().is_some_and(|(stage, _)| stage.size == 1);
     (4 * u64::from(plan.n_table_chunks())).max(if searches || yields_bytes { 4 } else { 1 })
 }
 
 fn plans<'a>(jobs: &[&'a Job]) -> impl Iterator<Item = &'a Plan> {
-    jobs.iter().filter_map(|job| match &job.work {
-        Work::Decode(plan) => Some(plan),
-        Work::PackPatches(_) => None,
-    })
+    jobs.iter().filter_map(|job| if let Work::Decode(plan) = &job.work { Some(plan) } else { None })
 }
 
 /// A launch has at most 2³¹ − 1 CTAs.

@@ -1,7 +1,7 @@
 //! A shape's CUDA: for each stage, a reader that calls the ops of `warpfuse-kernels` in a row.
 
 use warpfuse_plan::column::schedule::{Shape, StageShape};
-use warpfuse_plan::column::{Argument, Code};
+use warpfuse_plan::column::{Argument, Code, wire::Sink};
 
 use super::ops::Site;
 
@@ -24,6 +24,12 @@ pub(crate) fn body(shape: &Shape) -> String {
         let next = idx + 1;
         lines.push(if next < shape.stages.len() {
             format!("const Stage& stage{next} = decode_table<Reader{idx}>(task, stage{idx});")
+        } else if shape.sink != Sink::Store {
+            // The lengths of a chunk can add up to more than 32 bits only if each has over 16.
+            let (sum, sink) = (word(if stage.size < 4 { 4 } else { 8 }), shape.sink);
+            let n = if matches!(sink, Sink::Offsets32) { n_strips(stage) } else { 2 };
+            let arguments = format!("Sink::{sink:?}, task, stage{idx}, Reader{idx}{{stage{idx}}}");
+            format!("spread_output<{sum}, {n}>({arguments});")
         } else {
             format!("decode_output<Reader{idx}, {}>(task, stage{idx});", n_strips(stage))
         });
@@ -42,7 +48,7 @@ pub(crate) fn resident_ctas(shape: &Shape) -> u32 {
         let n_patched = stage.steps.iter().filter(|step| step.is_patched).count();
         !is_wide(stage) && stage.steps.len() + n_patched <= 4
     };
-    if shape.stages.iter().all(is_light) { 4 } else { 2 }
+    if shape.stages.iter().all(is_light) && shape.sink < Sink::Tokens32 { 4 } else { 2 }
 }
 
 /// The strips that a warp decodes at a time: as many as leave room for their loads in registers.

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use warpfuse_plan::Result;
-use warpfuse_plan::query::{Part, Program, QuerySchedule};
+use warpfuse_plan::query::{Part, Program, QuerySchedule, Test};
 
-use super::{QueryKernel, filter::Filter};
+use super::{QueryKernel, filter::Edges, filter::Filter};
 use crate::column::{Call, Executor, Geometry, Launch};
 
 /// The most warps in a CTA. With more, a plan's slots might not fit in shared memory.
@@ -31,8 +31,8 @@ pub struct QueryCall {
     pub earlier: Call,
     /// One for each shape.
     pub launches: Vec<Launch<QueryKernel>>,
-    /// The last argument of each launch: the address of the totals, a mask that is zero if no row
-    /// can be selected, and the constants of each filter.
+    /// The last argument of each launch: the address of the totals, and then the constants of each
+    /// test that has any.
     pub constants: Vec<u64>,
 }
 
@@ -59,12 +59,18 @@ impl QueryCall {
             })?);
         }
 
-        let can_select = if program.ranges().is_some() { u64::MAX } else { 0 };
-        let (form, mut constants) = (program.form(), vec![schedule.totals.start, can_select]);
-        for (idx, &input) in form.filters.iter().enumerate() {
-            let range = program.ranges().map(|ranges| ranges[idx]).unwrap_or_default();
-            let filter = Filter::new(form.inputs[input].ty(), range);
-            constants.extend(bytemuck::cast_slice::<_, u64>(&[filter]));
+        let (form, mut constants) = (program.form(), vec![schedule.totals.start]);
+        for test in form.test.leaves() {
+            if let Test::Range { input, idx } = *test {
+                let filter = Filter::new(form.inputs[input].ty(), program.ranges()[idx]);
+                constants.extend(bytemuck::cast_slice::<_, u64>(&[filter]));
+            } else if let Test::Set { idx, .. } = *test {
+                let len = program.sets()[idx].edges().len() as u64;
+                let edges = Edges { keys: schedule.sets[idx], len };
+                constants.extend(bytemuck::cast_slice::<_, u64>(&[edges]));
+            } else if let Test::Pair { factors: Some(idx), .. } = *test {
+                constants.extend(program.factors()[idx]);
+            }
         }
         Ok(Self { earlier, launches, constants })
     }

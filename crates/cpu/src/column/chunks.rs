@@ -12,6 +12,7 @@ use warpfuse_plan::{
 use super::{
     bit_packing::unpack,
     decode::{collect, collect_positions},
+    spans::{open_offsets, open_tokens},
     word::{CHUNK, Chunk, LINE, Word},
 };
 use crate::bits::with_bits;
@@ -84,10 +85,7 @@ pub(super) fn open<'a, W: Word>(node: Node<'a>) -> Result<Reader<'a, W>> {
         Encoding::ZigZag { child } => {
             map(open(child)?, |row: W| row >> 1 ^ (row & W::truncate(1)).wrapping_neg())
         }
-        Encoding::Dict { codes, values } => {
-            let values: Vec<W> = collect(values)?;
-            with_bits!(codes.ty(), C => look_up(open::<C>(codes)?, values))
-        }
+        Encoding::Dict { codes, values } => look_up_in(codes, collect(values)?)?,
         &Encoding::Alp { ref child, e, f } => {
             let (child, e, f) = (open(child)?, usize::from(e), usize::from(f));
             if W::BITS == 32 {
@@ -122,6 +120,10 @@ pub(super) fn open<'a, W: Word>(node: Node<'a>) -> Result<Reader<'a, W>> {
                     back.copy_from_slice(&child.chunk(first + 1)[..shift]);
                 }
             })
+        }
+        Encoding::Offsets { lengths, sizes, total } => open_offsets(lengths, sizes, *total)?,
+        Encoding::Tokens { codes, sizes, offsets, bytes, longest } => {
+            open_tokens([codes, sizes, offsets, bytes], *longest, node.len())?
         }
         // The compiler demands this arm of another crate. Clippy fails if any encoding reaches it.
         other => return Err(Error::Unsupported(format!("the encoding {}", other.name()))),
@@ -176,6 +178,11 @@ fn combine<W: Word, C: Word>(rows: &mut [W; CHUNK], others: &[C; CHUNK], op: imp
     vectorised!(_ => for (row, &other) in rows.iter_mut().zip(others) {
         *row = op(*row, other);
     });
+}
+
+/// Reads the value that each code names, or the last if it is past them.
+pub(crate) fn look_up_in<W: Word>(codes: Node<'_>, values: Vec<W>) -> Result<Reader<'_, W>> {
+    Ok(with_bits!(codes.ty(), C => look_up(open::<C>(codes)?, values)))
 }
 
 fn look_up<'a, W: Word, C: Word>(mut read: Reader<'a, C>, values: Vec<W>) -> Reader<'a, W> {

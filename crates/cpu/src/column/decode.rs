@@ -43,7 +43,7 @@ pub fn decode_into(tree: &Tree<impl AsRef<[u8]>>, mut out: &mut [u8]) -> Result<
 }
 
 /// The decoder takes this one kind of tree, so that it is compiled once, in this crate.
-fn borrowed(tree: &Tree<impl AsRef<[u8]>>) -> Result<Tree<&[u8]>> {
+pub(super) fn borrowed(tree: &Tree<impl AsRef<[u8]>>) -> Result<Tree<&[u8]>> {
     tree.try_map(&mut |buffer| Ok(buffer.as_ref()))
 }
 
@@ -56,7 +56,7 @@ pub(crate) fn collect<T: Pod>(tree: &Tree<&[u8]>) -> Result<Vec<T>> {
 }
 
 /// The rows of an integer tree, read as unsigned.
-pub(super) fn collect_positions(tree: &Tree<&[u8]>) -> Result<Vec<u64>> {
+pub(crate) fn collect_positions(tree: &Tree<&[u8]>) -> Result<Vec<u64>> {
     let mut positions = Vec::new();
     memory::reserve(&mut positions, tree.len() as usize)?;
     with_bits!(tree.ty(), W => for_each_chunk(tree, &mut |rows| {

@@ -16,10 +16,12 @@ mod dictionary;
 mod floats;
 mod integers;
 mod packing;
+mod text;
 mod window;
 
 use std::borrow::Cow;
 
+use bytemuck::cast_slice;
 use warpfuse_plan::{
     Error, Result,
     column::{Column, Tree, Type},
@@ -69,6 +71,46 @@ pub fn encode_booleans(
         values.iter_mut().zip(validity).for_each(|(values, valid)| *values &= valid);
     }
     with_validity(Column::booleans(len as u64, encode_bitmap(&values)?)?, validity)
+}
+
+/// Encodes 128-bit integers, or gives `None` if one is within 2⁶³ of the greatest.
+///
+/// # Errors
+/// If `validity` does not have a bit for each row.
+pub fn encode_wide(values: &[i128], validity: Option<&[u8]>) -> Result<Option<Column<Vec<u8>>>> {
+    let high =
+        values.iter().map(|&value| Some((value.checked_sub((value as i64).into())? >> 64) as i64));
+    let Some(high) = high.collect::<Option<Vec<_>>>() else { return Ok(None) };
+    let low: Vec<i64> = values.iter().map(|&value| value as i64).collect();
+    let half = |half: &[i64]| {
+        Ok::<_, Error>(encode(Type::I64, cast_slice(half), validity)?.values().clone())
+    };
+    with_nulls(Column::wide(half(&low)?, half(&high)?)?, validity).map(Some)
+}
+
+/// Encodes strings of bytes. A null row should be empty.
+///
+/// # Errors
+/// If a string has 2³² bytes or more, or `validity` does not have a bit for each row.
+pub fn encode_text(rows: &[&[u8]], validity: Option<&[u8]>) -> Result<Column<Vec<u8>>> {
+    with_nulls(text::encode(rows)?, validity)
+}
+
+/// Encodes the offsets of pieces that have these lengths.
+///
+/// # Errors
+/// If their total is more than a tree can count.
+pub fn encode_offsets(lengths: &[u32]) -> Result<Encoded> {
+    text::offsets(lengths)
+}
+
+/// The column with its nulls encoded, if it has any.
+///
+/// # Errors
+/// If `validity` does not have a bit for each row.
+pub fn with_nulls(column: Column<Vec<u8>>, validity: Option<&[u8]>) -> Result<Column<Vec<u8>>> {
+    let validity = validity.map(|bitmap| rows_of(bitmap, column.len() as usize)).transpose()?;
+    with_validity(column, validity)
 }
 
 fn with_validity(column: Column<Vec<u8>>, validity: Option<Vec<u8>>) -> Result<Column<Vec<u8>>> {

@@ -3,7 +3,7 @@
 
 use warpfuse_plan::query::{key, to_f64};
 
-use super::Input;
+use super::input::Input;
 
 /// Raises `word` to each key, with the bits of `flip` turned over.
 pub(super) fn raise(word: &mut u64, input: &Input, rows: &[usize], flip: u64) {
@@ -51,12 +51,5 @@ pub(super) fn add_floats(words: &mut [u64], operands: &[&Input], rows: &[usize])
     for (at, digit) in words[2 + position as usize / 32..][..3].iter_mut().enumerate() {
         let part = i64::from((shifted >> (32 * at)) as u32);
         *digit = digit.wrapping_add_signed(if sum < 0.0 { -part } else { part });
-    }
-}
-
-impl Input<'_> {
-    fn integer(&self, row: usize) -> i128 {
-        let bits = self.rows[row];
-        if self.ty.is_signed() { bits.cast_signed().into() } else { bits.into() }
     }
 }

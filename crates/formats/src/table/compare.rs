@@ -29,17 +29,13 @@ pub struct Differences {
 /// # Errors
 /// If either cannot be read, or they differ in anything but values: in the number of rows, a name,
 /// a type, the categories of a dictionary or their order, or any metadata.
-pub fn compare(
-    original: Input,
-    table: &mut dyn Source,
-    reading: Reading<'_>,
-) -> Result<Differences> {
+pub fn compare(original: Input, table: &dyn Source, reading: Reading<'_>) -> Result<Differences> {
     guard(|| compare_unguarded(original, table, reading))
 }
 
 fn compare_unguarded(
     mut original: Input,
-    table: &mut dyn Source,
+    table: &dyn Source,
     reading: Reading<'_>,
 ) -> Result<Differences> {
     let (schema, n_rows) = (table.schema().clone(), table.n_rows());

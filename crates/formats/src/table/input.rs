@@ -9,7 +9,10 @@ use std::{
 use anyhow::{Result, ensure};
 use arrow_array::{RecordBatch, RecordBatchIterator};
 use arrow_schema::{ArrowError, SchemaRef};
-use warpfuse::{CodecError, file::Writer};
+use warpfuse::{
+    CodecError,
+    file::{TableOptions, Writer},
+};
 
 use super::{Format, arrow, guard::guard, notes::Notes, parquet, vortex};
 
@@ -64,13 +67,20 @@ impl Input {
 
     /// Adds the table to a `.wf` file. What its own file says beyond an Arrow schema and batches
     /// becomes attributes of the entry.
-    pub fn store(mut self, writer: &mut Writer<impl Write>, name: &str) -> Result<()> {
+    pub fn store(
+        mut self,
+        writer: &mut Writer<impl Write>,
+        name: &str,
+        options: &TableOptions,
+    ) -> Result<()> {
         // Arrow's error type would bury the cause, so that goes round the writer.
         let (schema, mut failure) = (self.schema.clone(), None);
         let mut hide =
             |error: anyhow::Error| ArrowError::ParseError(failure.insert(error).to_string());
         let batches = self.by_ref().map(|batch: Result<_>| batch.map_err(&mut hide));
-        match guard(|| Ok(writer.write_table(name, RecordBatchIterator::new(batches, schema))?)) {
+        match guard(|| {
+            Ok(writer.write_table_with(name, RecordBatchIterator::new(batches, schema), options)?)
+        }) {
             Ok(attributes) => self.notes.add_to(attributes),
             Err(error) => Err(failure.unwrap_or(error)),
         }

@@ -104,6 +104,20 @@ impl<B: Buffer> Tree<B> {
         let len = len.ok_or_else(|| invalid!("the slice {rows:?} ends before it starts"))?;
         Self::new(self.ty(), len, Encoding::Slice { child: self.into(), start: rows.start })
     }
+
+    /// Where the pieces of these lengths start and end, given the sum of each chunk and of all.
+    pub fn offsets(self, ty: Type, sizes: Self, total: u64) -> Result<Self> {
+        let (len, lengths, sizes) = (self.len() + 1, self.into(), sizes.into());
+        Self::new(ty, len, Encoding::Offsets { lengths, sizes, total })
+    }
+
+    /// The `len` bytes of the tokens that these rows are the codes of, given the bytes of each chunk
+    /// of codes, the offsets and the bytes of the tokens, and the length of the longest.
+    pub fn tokens(self, len: u64, sizes: Self, table: [Self; 2], longest: u32) -> Result<Self> {
+        let ([offsets, bytes], codes, sizes) = (table.map(Box::new), self.into(), sizes.into());
+        let longest = longest.into();
+        Self::new(Type::U8, len, Encoding::Tokens { codes, sizes, offsets, bytes, longest })
+    }
 }
 
 /// The float of an integer's size. No float has one byte, which the node's check then reports.

@@ -101,7 +101,27 @@ fn rules<B: Buffer>(node: &Tree<B>) -> Verdict {
             let (end, rows) = (start.saturating_add(len), child.len());
             require!(end <= rows, "it ends at row {end}, but `child` has {rows} rows")
         }
+        Encoding::Offsets { lengths, sizes, total } => {
+            integer().and(require!(ty.size() >= 4 && len > 0, "it needs 32 bits and a row"))?;
+            let most = (ty.mask() >> u32::from(ty.is_signed())).min(MAX_ROWS);
+            require!(*total <= most, "the total {total} is over {most}")?;
+            require!(lengths.ty().size() <= 4, "`lengths` has over 32 bits")?;
+            Child("lengths", lengths).is_integers(len - 1).and(spans(lengths, sizes, *total))
+        }
+        Encoding::Tokens { codes, sizes, offsets, bytes, longest } => {
+            require!(ty == Type::U8, "its type must be u8")?;
+            require!(*longest < 1 << 32, "a token of {longest} bytes is too long")?;
+            require!(offsets.len() > u64::from(!codes.is_empty()), "it has no tokens")?;
+            Child("codes", codes).is_integers(codes.len()).and(spans(codes, sizes, len))?;
+            Child("offsets", offsets).is_integers(offsets.len())?;
+            Child("bytes", bytes).is_one_of(&[Type::U8])
+        }
     }
+}
+
+fn spans<B>(pieces: &Tree<B>, sizes: &Tree<B>, total: u64) -> Verdict {
+    require!(total == 0 || !pieces.is_empty(), "it has nothing to fill {total} rows with")?;
+    Child("sizes", sizes).is_integers(pieces.n_chunks())
 }
 
 fn holds(name: &str, buffer: &impl Buffer, needed: u64) -> Verdict {

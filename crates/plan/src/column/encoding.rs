@@ -8,7 +8,8 @@ use super::parts::{NodeLayout, Parts, Unit, layouts};
 /// - Integer arithmetic wraps at the node's size. A scalar is its bits, zero-extended to 64.
 /// - A child has as many rows as its parent, unless its description says otherwise.
 /// - A child that is "like the node" is an integer of the node's size, signed or not.
-/// - Codes, run ends and patch indices are integers of any size, whose bits are read as unsigned.
+/// - Codes, run ends, patch indices, lengths, sizes and offsets are integers of any size, whose
+///   bits are read as unsigned.
 /// - A buffer may be longer than the node needs, and lie at any address. On a GPU, one that is not
 ///   on a 16-byte boundary may be copied first.
 ///
@@ -96,6 +97,33 @@ pub enum Encoding<B> {
 
     /// Row `i` is the child's row `start + i`. The child has the node's type, and rows enough.
     Slice { child: Box<Tree<B>>, start: u64 },
+
+    /// Where each of some pieces starts, given their `lengths`, and then where the last one ends.
+    /// Integers of 32 or 64 bits that can hold `total`.
+    ///
+    /// `lengths` has one row fewer than the node, and at most 32 bits. `sizes` has the sum of each
+    /// chunk of it. A chunk's *span* starts at the sum of the sizes before it, or at `total` if that
+    /// is less. It ends where the next starts, or at `total`. Row `i` is the start of its chunk's
+    /// span plus the lengths before it there, but at most the span's end. The last row is `total`.
+    ///
+    /// So the rows rise from 0 to `total`, whatever the buffers hold.
+    Offsets { lengths: Box<Tree<B>>, sizes: Box<Tree<B>>, total: u64 },
+
+    /// The bytes of the tokens that `codes` name, one after another. `u8`.
+    ///
+    /// Token `t` is the rows of `bytes`, which is `u8`, from `offsets[t]` up to `offsets[t + 1]`. It
+    /// is cut to the rows that exist, and to `longest` bytes, which is under 2³². A code past the
+    /// last token names that one. There is at least one token, unless there are no codes.
+    ///
+    /// Each chunk of codes fills a span of the node's rows, which `sizes` gives as for `Offsets`.
+    /// Its tokens are cut to the span, or are followed by zeros.
+    Tokens {
+        codes: Box<Tree<B>>,
+        sizes: Box<Tree<B>>,
+        offsets: Box<Tree<B>>,
+        bytes: Box<Tree<B>>,
+        longest: u64,
+    },
 }
 
 /// The widths of the chunks of [`Encoding::BitPacked`], from 0 to the bits of its type.
@@ -140,6 +168,9 @@ layouts! {
     15 "slice" [] [start: Row] [child] => Slice { child, start }
     16 "weighted" [] [left: Value, right: Value] [a, b]
         => Weighted { left: a, right: b, weights: [left, right] }
+    17 "offsets" [] [total: Row] [lengths, sizes] => Offsets { lengths, sizes, total }
+    18 "tokens" [] [longest: Row] [codes, sizes, offsets, bytes]
+        => Tokens { codes, sizes, offsets, bytes, longest }
 }
 
 impl<B> Encoding<B> {
@@ -166,6 +197,11 @@ impl<B> Encoding<B> {
             Dict { values, .. } => values.decoded_bytes(),
             RunEnd { values, .. } | Patched { values, .. } => {
                 values.decoded_bytes() + 8 * values.len()
+            }
+            Offsets { sizes, .. } => 8 * sizes.len(),
+            // Each token is also kept padded, to be copied in one move.
+            Tokens { sizes, offsets, bytes, .. } => {
+                8 * sizes.len() + 48 * offsets.len() + bytes.len()
             }
             Load { .. } | Constant { .. } | Sequence { .. } | BitPacked { .. } | Delta { .. } => 0,
             AlpRd { .. } | Weighted { .. } | For { .. } | ZigZag { .. } | Alp { .. } => 0,

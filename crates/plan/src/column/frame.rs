@@ -8,6 +8,7 @@
 //! The head is all that the host needs. It gives a column whose buffers are ranges of the frame, so
 //! the rest is decoded where it lies, in host or device memory.
 
+mod column;
 mod node;
 
 use std::ops::Range;
@@ -25,7 +26,10 @@ const MAGIC: [u8; 4] = *b"WFCL";
 const VERSION: u8 = 1;
 const FLAG_VALIDITY: u8 = 1;
 const FLAG_BOOLEAN: u8 = 2;
-const MAX_NODES: usize = 255;
+/// The first node describes a column, and no other flag is set.
+const FLAG_DESCRIBED: u8 = 4;
+/// The most nodes of numbers or booleans. Other columns have as many as a header can count.
+const MAX_PLAIN_NODES: usize = 255;
 
 /// Each buffer starts at a multiple of this, and so does the end of the frame.
 const ALIGNMENT: u64 = 16;
@@ -46,24 +50,29 @@ impl<B: AsRef<[u8]>> Column<B> {
     /// The column as a frame.
     ///
     /// # Errors
-    /// If it has more than 255 nodes.
+    /// If it has too many nodes: over 255 for numbers or booleans, and otherwise over 65,535.
     pub fn to_frame(&self) -> Result<Vec<u8>> {
         let mut nodes = Vec::new();
-        self.trees().for_each(|tree| node::write(tree, &mut nodes));
-        if nodes.len() > MAX_NODES {
-            return Err(invalid!("a frame holds {MAX_NODES} nodes, not {}", nodes.len()));
+        let validity_flag = u8::from(self.validity().is_some()) * FLAG_VALIDITY;
+        let flags = match Kind::of(self) {
+            Kind::Numbers(_) => validity_flag,
+            Kind::Booleans => validity_flag | FLAG_BOOLEAN,
+            Kind::Wide | Kind::Text | Kind::List | Kind::Struct => FLAG_DESCRIBED,
+        };
+        match flags {
+            FLAG_DESCRIBED => column::write(self, &mut nodes),
+            _ => self.trees().for_each(|tree| node::write(tree, &mut nodes)),
+        }
+        if nodes.len() > max_nodes(flags) {
+            return Err(invalid!("a frame holds {} nodes, not {}", max_nodes(flags), nodes.len()));
         }
         let buffers: Vec<_> = self.trees().flat_map(|tree| tree.buffers()).collect();
         let padded = |buffer: &B| buffer.as_ref().len().next_multiple_of(ALIGNMENT as usize);
         let frame_len = head_len(nodes.len()) + buffers.iter().copied().map(padded).sum::<usize>();
-        let kind_flags = match Kind::of(self) {
-            Kind::Numbers(_) => 0,
-            Kind::Booleans => FLAG_BOOLEAN,
-        };
         let header = Header {
             magic: MAGIC,
             version: VERSION,
-            flags: kind_flags | (u8::from(self.validity().is_some()) * FLAG_VALIDITY),
+            flags,
             n_nodes: nodes.len() as u16,
             frame_len: frame_len as u64,
             n_rows: self.len(),
@@ -104,8 +113,9 @@ impl<'a> Column<&'a [u8]> {
 }
 
 impl Column<Range<u64>> {
-    /// The most bytes of a frame that [`from_head`](Self::from_head) needs.
-    pub const MAX_HEAD_LEN: usize = head_len(MAX_NODES);
+    /// The most bytes of a frame that [`from_head`](Self::from_head) needs for numbers or booleans.
+    /// If another column needs more, [`Error::Truncated`] says how many.
+    pub const MAX_HEAD_LEN: usize = head_len(MAX_PLAIN_NODES);
 
     /// Reads only the start of a frame. It gives the frame's length, and a column whose buffers are
     /// ranges of the frame that start at multiples of 16.
@@ -136,27 +146,34 @@ impl Header {
         if version != VERSION {
             return Err(Error::Unsupported(format!("column frame version {version}")));
         }
-        if let unknown @ 1.. = u64::from(flags & !(FLAG_VALIDITY | FLAG_BOOLEAN)) | reserved {
+        let known = if flags == FLAG_DESCRIBED { flags } else { FLAG_VALIDITY | FLAG_BOOLEAN };
+        if let unknown @ 1.. = u64::from(flags & !known) | reserved {
             return Err(Error::Unsupported(format!("column flag {unknown:#x}")));
         }
-        if usize::from(n_nodes) > MAX_NODES {
-            return Err(corrupt!("it has {n_nodes} nodes, where {MAX_NODES} are allowed"));
+        if usize::from(n_nodes) > max_nodes(flags) {
+            return Err(corrupt!("it has {n_nodes} nodes, where {} are allowed", max_nodes(flags)));
         }
         Ok(header)
     }
 
     fn column(&self, nodes: &mut NodeReader<'_>) -> Result<Column<Range<u64>>> {
-        let (values, n_rows) = (nodes.tree()?, self.n_rows);
-        let column = match self.flags & FLAG_BOOLEAN {
-            0 if values.len() == n_rows => values.into(),
-            0 => return Err(corrupt!("it has {n_rows} rows, but {} values", values.len())),
-            _ => Column::booleans(n_rows, values)?,
+        let column = match self.flags & !FLAG_VALIDITY {
+            FLAG_DESCRIBED => column::read(nodes, 0)?,
+            FLAG_BOOLEAN => Column::booleans(self.n_rows, nodes.tree()?)?,
+            _ => nodes.tree()?.into(),
         };
+        if column.len() != self.n_rows {
+            return Err(corrupt!("it has {} rows, but {} values", self.n_rows, column.len()));
+        }
         match self.flags & FLAG_VALIDITY {
             0 => Ok(column),
             _ => column.with_validity(nodes.tree()?),
         }
     }
+}
+
+fn max_nodes(flags: u8) -> usize {
+    if flags == FLAG_DESCRIBED { u16::MAX.into() } else { MAX_PLAIN_NODES }
 }
 
 const fn head_len(n_nodes: usize) -> usize {

@@ -10,19 +10,23 @@ pub enum Kind {
     /// Booleans, in one bitmap.
     #[display("booleans")]
     Booleans,
+    /// Integers of 128 bits, in two trees.
+    #[display("128-bit integers")]
+    Wide,
+    /// Strings of bytes, which may or may not be UTF-8.
+    #[display("text")]
+    Text,
+    /// Lists of the rows of one inner column.
+    #[display("lists")]
+    List,
+    /// One row of each inner column.
+    #[display("structs")]
+    Struct,
 }
 
 impl Kind {
     /// The kind of a column.
     pub fn of<B>(column: &Column<B>) -> Self {
         column.kind
-    }
-
-    /// The type of its first tree.
-    pub fn ty(self) -> Type {
-        match self {
-            Self::Numbers(ty) => ty,
-            Self::Booleans => Type::U8,
-        }
     }
 }

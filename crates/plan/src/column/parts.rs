@@ -24,7 +24,7 @@ pub(super) enum Unit {
     Value,
     /// A count of up to 255.
     Byte,
-    /// A row number.
+    /// A row number, or a number of rows.
     Row,
 }
 

@@ -7,6 +7,7 @@ mod builder;
 mod fallback;
 mod fused;
 mod plan;
+mod spread;
 mod stage;
 mod text;
 
@@ -16,8 +17,12 @@ pub use fallback::Fallback;
 pub use fused::{FusedPlan, Fusion, HostJob};
 pub use plan::{Plan, Shape, StageShape, StepShape};
 
-use self::builder::{Jobs, LAST_TURN};
-use super::{Buffer, Tree, wire::PatchSet};
+use self::builder::Jobs;
+pub(crate) use self::builder::LAST_TURN;
+use super::{
+    Buffer, Tree,
+    wire::{PatchSet, Spans, TextTest, TokenTable},
+};
 use crate::{Error, Result, error::invalid};
 
 /// A tree whose buffers are ranges of device addresses, none of which starts at 0 unless empty.
@@ -52,6 +57,7 @@ pub struct Schedule {
     scratch: Range<u64>,
     jobs: Vec<Job>,
     host_jobs: Vec<HostJob>,
+    uploads: Vec<(u64, Vec<u8>)>,
 }
 
 /// Work for a kernel.
@@ -77,7 +83,8 @@ pub struct Turn {
 /// How often a job runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Pass {
-    /// Once for a set of buffers: packing patches, and copying what is misaligned.
+    /// Once for a set of buffers: packing patches, preparing the tables of text, and copying what is
+    /// misaligned.
     Bind,
     /// For every decode.
     Decode,
@@ -90,6 +97,12 @@ pub enum Work {
     Decode(Plan),
     /// Fills in the offsets and indices of packed patches.
     PackPatches(PatchSet),
+    /// Works out where the span of each chunk starts.
+    SumSpans(Spans),
+    /// Fills in the padded form of some tokens.
+    PadTokens(TokenTable),
+    /// Gives each of some strings a verdict.
+    TestText(TextTest),
 }
 
 impl Schedule {
@@ -97,7 +110,8 @@ impl Schedule {
     /// that address, so a first schedule with any can say how much to allocate.
     pub fn new(scratch: u64, limits: Limits) -> Self {
         debug_assert!(scratch != 0 && scratch.is_multiple_of(SCRATCH_ALIGNMENT));
-        Self { limits, scratch: scratch..scratch, jobs: Vec::new(), host_jobs: Vec::new() }
+        let (jobs, host_jobs, uploads) = Default::default();
+        Self { limits, scratch: scratch..scratch, jobs, host_jobs, uploads }
     }
 
     /// The schedule that `tree` would have if its buffers were aligned, with made-up addresses.

@@ -9,8 +9,8 @@
 
 use std::fmt;
 
-use super::Tree;
 use super::parts::{Parts, Unit};
+use super::{Column, Content, Tree};
 
 impl<B> Tree<B> {
     /// The encodings alone, such as `dict(bitpacked, load)`.
@@ -36,6 +36,23 @@ impl<B> Tree<B> {
         let children = children.iter().map(|child| child.text(Some(self.len())));
         let parts: Vec<_> = scalars.chain(children).collect();
         if parts.is_empty() { text } else { format!("{text}({})", parts.join(", ")) }
+    }
+}
+
+impl<B> Column<B> {
+    /// The encodings of all but its own nulls, such as `list(offsets(bitpacked, load), bitpacked)`.
+    pub fn outline(&self) -> String {
+        let name = match self.content() {
+            Content::Numbers(tree) | Content::Booleans(tree) => return tree.outline(),
+            Content::Wide { .. } => "wide",
+            Content::Text { .. } => "text",
+            Content::Keyed { .. } => "keyed",
+            Content::List { .. } => "list",
+            Content::Struct(_) => "struct",
+        };
+        let trees = self.own_trees.iter().filter(|_| name != "struct").map(Tree::outline);
+        let parts: Vec<_> = trees.chain(self.children.iter().map(Self::outline)).collect();
+        format!("{name}({})", parts.join(", "))
     }
 }
 

@@ -4,7 +4,12 @@
 //! Header | Stage, its Steps | Stage, its Steps | ...
 //! ```
 //!
-//! Every stage but the last decodes a table into shared memory. The last one yields the column.
+//! Every stage but the last decodes a table into shared memory. The last one hands its rows to a
+//! [`Sink`]. Unless that just stores them, a [`Spread`] follows the last step.
+
+mod text;
+
+pub use text::{Sink, Spans, Spread, Strings, TextTest, TokenTable};
 
 use super::Code;
 use crate::shared_struct;
@@ -125,6 +130,6 @@ pub fn definitions() -> String {
          constexpr u32 SLOT_BYTES = {SLOT_BYTES};\n",
         codes.concat()
     );
-    [constants, Header::cuda(), Op::cuda(), Step::cuda(), Stage::cuda(), PatchSet::cuda()]
-        .join("\n")
+    let structs = [Header::cuda(), Op::cuda(), Step::cuda(), Stage::cuda(), PatchSet::cuda()];
+    [&[constants][..], &structs, &text::definitions()].concat().join("\n")
 }

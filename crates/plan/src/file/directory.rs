@@ -131,6 +131,15 @@ impl Directory {
         out.0
     }
 
+    /// Makes room by forgetting the statistics of tables, which a reader can do without.
+    pub fn drop_statistics(&mut self) {
+        for entry in &mut self.entries {
+            if let Content::Table(table) = &mut entry.content {
+                table.statistics = Vec::new();
+            }
+        }
+    }
+
     /// Reads and checks the directory that starts at byte `directory_at` of its file.
     pub fn parse(bytes: &[u8], directory_at: u64) -> Result<Self> {
         let mut fields = Decoder::new(bytes);

@@ -1,12 +1,14 @@
 //! What a directory says of a table.
 
 use super::{
-    FormatError, Result, check_limit, damaged,
+    FormatError, Result, Statistics, check_limit, damaged,
     wire::{Decoder, Encoder},
 };
 
 /// The table's dictionaries are in segments of their own.
 const FLAG_DICTIONARIES: u64 = 1;
+/// Each column of each row group has statistics.
+const FLAG_STATISTICS: u64 = 2;
 
 /// A table in a file. Each row group has a segment for each part of a dictionary that it brings,
 /// and then one for each column.
@@ -16,6 +18,8 @@ pub struct TableInfo {
     column_raw_lens: Vec<u64>,
     row_groups: Vec<usize>,
     dictionary_parts: Vec<DictionaryPart>,
+    /// For each column of each row group in turn, or none at all.
+    pub(super) statistics: Vec<Statistics>,
 }
 
 /// The field that a dictionary belongs to.
@@ -41,7 +45,7 @@ pub struct DictionaryPart {
 /// The most columns. Arrow's reader refuses a schema of twice as many.
 pub const MAX_COLUMNS: usize = 1 << 18;
 /// The most rows in a row group, which bounds a reader's memory for each column.
-const MAX_GROUP_ROWS: usize = 1 << 25;
+pub const MAX_GROUP_ROWS: usize = 1 << 25;
 const MAX_ROW_GROUPS: u64 = 1 << 24;
 const MAX_DICTIONARY_PARTS: u64 = 1 << 24;
 
@@ -51,8 +55,8 @@ pub trait TableSegments {
     fn new(schema: Vec<u8>, n_columns: usize) -> Self;
     /// Adds a part of a dictionary, of `raw_len` bytes uncompressed, to the next row group.
     fn push_dictionary_part(&mut self, user: DictionaryUser, is_addition: bool, raw_len: u64);
-    /// Adds a row group whose columns take `raw_lens` bytes uncompressed.
-    fn push_row_group(&mut self, n_rows: usize, raw_lens: impl Iterator<Item = u64>);
+    /// Adds a row group, given each column's uncompressed bytes and its statistics.
+    fn push_row_group(&mut self, n_rows: usize, columns: impl Iterator<Item = (u64, Statistics)>);
     /// The names, types and metadata, as an Arrow IPC stream with no batches.
     fn schema_bytes(&self) -> &[u8];
     /// Each part of a dictionary, after its position among the table's segments. If there are none,
@@ -65,7 +69,8 @@ pub trait TableSegments {
 impl TableSegments for TableInfo {
     fn new(schema: Vec<u8>, n_columns: usize) -> Self {
         let column_raw_lens = vec![0; n_columns];
-        Self { schema, column_raw_lens, row_groups: Vec::new(), dictionary_parts: Vec::new() }
+        let (row_groups, dictionary_parts, statistics) = Default::default();
+        Self { schema, column_raw_lens, row_groups, dictionary_parts, statistics }
     }
 
     fn push_dictionary_part(&mut self, user: DictionaryUser, is_addition: bool, raw_len: u64) {
@@ -74,9 +79,12 @@ impl TableSegments for TableInfo {
         self.column_raw_lens[user.column_idx] += raw_len;
     }
 
-    fn push_row_group(&mut self, n_rows: usize, raw_lens: impl Iterator<Item = u64>) {
+    fn push_row_group(&mut self, n_rows: usize, columns: impl Iterator<Item = (u64, Statistics)>) {
         self.row_groups.push(n_rows);
-        self.column_raw_lens.iter_mut().zip(raw_lens).for_each(|(total, len)| *total += len);
+        for (total, (raw_len, statistics)) in self.column_raw_lens.iter_mut().zip(columns) {
+            *total += raw_len;
+            self.statistics.push(statistics);
+        }
     }
 
     fn schema_bytes(&self) -> &[u8] {
@@ -116,6 +124,11 @@ impl TableInfo {
         &self.column_raw_lens
     }
 
+    /// What the file says of one column of a row group. Those of the first release say nothing.
+    pub fn statistics(&self, group_idx: usize, column_idx: usize) -> Option<&Statistics> {
+        self.statistics.chunks(self.n_columns().max(1)).nth(group_idx)?.get(column_idx)
+    }
+
     /// The bytes that all the columns took.
     pub fn raw_len(&self) -> u64 {
         self.column_raw_lens.iter().fold(0, |total, &len| total.saturating_add(len))
@@ -123,7 +136,8 @@ impl TableInfo {
 
     pub(super) fn encode(&self, out: &mut Encoder) {
         let has_parts = !self.dictionary_parts.is_empty();
-        out.number(if has_parts { FLAG_DICTIONARIES } else { 0 });
+        let statistics_flag = u64::from(!self.statistics.is_empty()) * FLAG_STATISTICS;
+        out.number((u64::from(has_parts) * FLAG_DICTIONARIES) | statistics_flag);
         out.bytes(&self.schema);
         out.size(self.column_raw_lens.len());
         self.column_raw_lens.iter().for_each(|&len| out.number(len));
@@ -136,11 +150,12 @@ impl TableInfo {
                 numbers.into_iter().for_each(|number| out.size(number));
             }
         }
+        self.statistics.iter().for_each(|statistics| statistics.encode(out));
     }
 
     pub(super) fn decode(fields: &mut Decoder<'_>) -> Result<Self> {
         let flags = fields.number()?;
-        if let unknown @ 1.. = flags & !FLAG_DICTIONARIES {
+        if let unknown @ 1.. = flags & !(FLAG_DICTIONARIES | FLAG_STATISTICS) {
             return Err(FormatError::Unsupported(format!("table flag {unknown:#x}")));
         }
         let schema = fields.bytes()?.to_vec();
@@ -155,9 +170,13 @@ impl TableInfo {
             Ok(n_rows)
         });
         let row_groups = row_groups.collect::<Result<_>>()?;
-        let mut table = Self { schema, column_raw_lens, row_groups, dictionary_parts: Vec::new() };
+        let mut table = Self { column_raw_lens, row_groups, ..Self::new(schema, 0) };
         if flags & FLAG_DICTIONARIES != 0 {
             table.decode_dictionary_parts(fields)?;
+        }
+        if flags & FLAG_STATISTICS != 0 {
+            let all = (0..n_columns * n_groups).map(|_| Statistics::decode(fields));
+            table.statistics = all.collect::<Result<_>>()?;
         }
         Ok(table)
     }
@@ -201,6 +220,7 @@ impl TableInfo {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::file::Extremes;
 
     fn reread(table: &TableInfo) -> Result<TableInfo> {
         let mut out = Encoder::default();
@@ -208,10 +228,22 @@ mod tests {
         TableInfo::decode(&mut Decoder::new(&out.0))
     }
 
+    fn columns() -> impl Iterator<Item = (u64, Statistics)> {
+        let extremes = [
+            Some(Extremes::Integers([i128::MIN, 0])),
+            Some(Extremes::Floats([-0.0, f64::NAN])),
+            Some(Extremes::Text([Vec::new(), vec![0xff; Extremes::MAX_TEXT_LEN]])),
+            Some(Extremes::Integers([-129, i128::MAX])),
+            None,
+        ];
+        let all = (1..).zip(extremes.into_iter().cycle());
+        all.map(|(null_count, extremes)| (null_count, Statistics { null_count, extremes }))
+    }
+
     fn table(n_columns: usize, n_rows: usize) -> TableInfo {
         let mut table = TableInfo::new(b"schema".to_vec(), n_columns);
-        table.push_row_group(n_rows, 1..);
-        table.push_row_group(1, 1..);
+        table.push_row_group(n_rows, columns());
+        table.push_row_group(1, columns());
         table
     }
 
@@ -235,7 +267,7 @@ mod tests {
         let (mut table, user) = (table(2, 10), DictionaryUser { column_idx: 1, leaf_idx: 0 });
         table.push_dictionary_part(user, false, 5);
         assert!(matches!(reread(&table), Err(FormatError::Corrupt(_))));
-        table.push_row_group(1, 1..);
+        table.push_row_group(1, columns());
         assert_eq!(reread(&table).as_ref(), Ok(&table));
         assert_eq!(table.dictionary_parts().map(|(at, _)| at).collect::<Vec<_>>(), [4]);
         assert_eq!([table.segment_idx(1, 1), table.segment_idx(2, 0)], [3, 5]);

@@ -31,7 +31,7 @@ pub fn key(ty: Type, bits: u64) -> u64 {
 }
 
 /// The value of `ty` that has this key.
-pub(super) fn value(ty: Type, key: u64) -> Scalar {
+pub fn value(ty: Type, key: u64) -> Scalar {
     let (sign, flipped) = (sign_bit(ty), key.wrapping_add(n_negative_nans(ty)));
     let bits = if ty.is_float() && flipped & sign == 0 { !flipped } else { flipped ^ sign };
     Scalar::from_bits(ty, bits & ty.mask())

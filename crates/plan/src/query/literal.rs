@@ -17,7 +17,8 @@ pub enum ColumnId {
 }
 
 /// What a column is compared with. In a table, the column's type says what it means. Bare columns
-/// have no such type, so they take only numbers, and compare them with their own exactly.
+/// have no such type, so numbers take only numbers, which are compared exactly, and text
+/// takes only text or bytes.
 #[derive(Clone, Debug, PartialEq, derive_more::From)]
 #[non_exhaustive]
 pub enum Literal {
@@ -31,15 +32,23 @@ pub enum Literal {
     /// An `f64`, likewise. For a column of narrower floats it is first rounded to `f32`.
     #[from]
     Double(f64),
-    /// A value as the command line takes it, such as `0.05`, `true` or `2013-01-31 17:30`.
+    /// A value as the command line takes it, such as `0.05`, `true` or `2013-01-31 17:30`. For a
+    /// column of text it is that text.
     #[from(&str, &String, String)]
     Text(String),
+    /// A string that need not be UTF-8.
+    #[from(&[u8], Vec<u8>)]
+    Bytes(Vec<u8>),
     /// A number as the column stores it, whatever its type: 5 for a decimal of 0.05.
     Stored(Scalar),
 }
 
 impl ColumnId {
-    pub(super) fn position(&self) -> Result<usize> {
+    /// Its position.
+    ///
+    /// # Errors
+    /// If it is a name, which means nothing without a table.
+    pub fn position(&self) -> Result<usize> {
         match self {
             Self::Position(idx) => Ok(*idx),
             Self::Name(name) => Err(invalid!("only a table's columns have names such as {name:?}")),
@@ -60,6 +69,21 @@ impl Literal {
             Self::Stored(number) => Ok(number),
             Self::Text(ref text) => {
                 Err(invalid!("only a table's columns take text such as {text:?}"))
+            }
+            Self::Bytes(_) => Err(invalid!("a column of numbers cannot be compared with bytes")),
+        }
+    }
+
+    /// Its bytes.
+    ///
+    /// # Errors
+    /// If it is a number.
+    pub fn text(&self) -> Result<&[u8]> {
+        match self {
+            Self::Text(text) => Ok(text.as_bytes()),
+            Self::Bytes(bytes) => Ok(bytes),
+            Self::Int(_) | Self::Single(_) | Self::Double(_) | Self::Stored(_) => {
+                Err(invalid!("a column of text cannot be compared with a number"))
             }
         }
     }

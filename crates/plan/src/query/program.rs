@@ -1,10 +1,8 @@
 //! A query that has met the types of its columns.
 
-use std::ops::Range;
-
-use super::keys::{KeyRange, matching};
-use super::{Accumulator, ColumnId, Comparison, Query};
-use crate::column::{Buffer, CHUNK_ROWS, Column, Kind};
+use super::keys::KeyRange;
+use super::{Comparison, Form, Query, Set, Test};
+use crate::column::{Buffer, CHUNK_ROWS, Column, Content, Kind, Tree, Type};
 use crate::{Error, error::invalid};
 
 /// The most conditions, and the most aggregates. It bounds a kernel's arguments and its size.
@@ -12,81 +10,88 @@ const MAX_TERMS: usize = 64;
 /// The most chunks in one query. Each adds less than 2³² to a word of the totals.
 const MAX_CHUNKS: u64 = 1 << 30;
 
-/// A checked query. Its *inputs* are the columns that it reads, numbered in order of first use.
+/// A checked query. It reads some *columns*, and makes its *inputs* from them.
 #[derive(Clone, Debug)]
 pub struct Program {
-    columns: Vec<usize>,
-    form: Form,
-    ranges: Option<Vec<KeyRange>>,
+    pub(super) columns: Vec<usize>,
+    pub(super) kinds: Vec<Kind>,
+    pub(super) origins: Vec<Origin>,
+    pub(super) form: Form,
+    pub(super) ranges: Vec<Option<KeyRange>>,
+    pub(super) sets: Vec<Set<u64>>,
+    pub(super) factors: Vec<[u64; 2]>,
 }
 
-/// A program without its constants: all that its kernel's source depends on.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Form {
-    /// The kind of each input.
-    pub inputs: Vec<Kind>,
-    /// The input of each *filter*, which is a range of keys that a selected row must lie in.
-    pub filters: Vec<usize>,
-    /// One for each aggregate.
-    pub accumulators: Vec<Accumulator>,
-    /// Whether a bitmap of the selected rows is written.
-    pub has_selection: bool,
+/// Where an input comes from: one of the program's columns, whose nulls it has.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Origin {
+    pub column: usize,
+    pub view: View,
 }
 
-/// Some rows of a program's inputs, checked against it.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum View {
+    Values,
+    Low,
+    High,
+    Nulls,
+    InSet(Set<Vec<u8>>),
+    Against(Comparison, usize),
+}
+
+/// The values of an input in one row group.
+#[derive(Debug)]
+pub enum Feed<'a, B> {
+    /// The rows of a tree.
+    Numbers(&'a Tree<B>),
+    /// Each row is an `i64` of 0.
+    Zeros,
+    /// The bits of a bitmap.
+    Booleans(&'a Tree<B>),
+    /// It has none.
+    Nothing,
+    /// Whether the set has each row of the text.
+    InSet(&'a Column<B>, &'a Set<Vec<u8>>),
+    /// Whether each row of the first text compares so with that of the second.
+    Against(&'a Column<B>, Comparison, &'a Column<B>),
+}
+
+/// Some rows of a program's columns, checked against it.
 #[derive(Clone, Debug)]
 pub struct RowGroup<B> {
     n_rows: u64,
-    inputs: Vec<Column<B>>,
+    columns: Vec<Column<B>>,
 }
 
 impl Program {
-    /// Asks `kind_of` about each column that the query names.
+    /// Asks `kind_of` about each column that the query names. A column that is [`Kind::Wide`] may be
+    /// plain `i64` in any row group.
     ///
     /// # Errors
-    /// If `kind_of` fails, or the query has a name, a literal that is text, or over 64 conditions
-    /// or aggregates.
+    /// If `kind_of` fails, or the query has a name, a term that does not suit its column, or over 64
+    /// conditions or aggregates.
     pub fn new<E: From<Error>>(
         query: &Query,
         kind_of: impl FnMut(usize) -> Result<Kind, E>,
     ) -> Result<Self, E> {
-        let counts = [query.conditions.len(), query.aggregates.len()];
+        let counts = [query.condition.0.n_terms(), query.aggregates.len()];
         for (what, count) in ["conditions", "aggregates"].into_iter().zip(counts) {
             if count > MAX_TERMS {
                 return Err(invalid!("a query has at most {MAX_TERMS} {what}, not {count}").into());
             }
         }
-        let mut columns = Vec::new();
-        let mut number = |column: ColumnId| {
-            let column = column.position()?;
-            Ok(columns.iter().position(|&known| known == column).unwrap_or_else(|| {
-                columns.push(column);
-                columns.len() - 1
-            }))
-        };
-        let filtered = query.conditions.iter().map(|(column, ..)| number(column.clone()));
-        let filtered = filtered.collect::<Result<Vec<_>, Error>>()?;
-        let aggregates = query.aggregates.iter().map(|it| it.clone().try_map(&mut number));
-        let aggregates = aggregates.collect::<Result<Vec<_>, Error>>()?;
-        let inputs: Vec<_> = columns.iter().copied().map(kind_of).collect::<Result<_, E>>()?;
-
-        // The conditions on one input become one filter. The keys of `Ne` wrap round, so it has its own.
-        let (mut plain, mut wrapping) = (Vec::<(usize, Range<u128>)>::new(), Vec::new());
-        for (input, &(_, how, ref constant)) in filtered.into_iter().zip(&query.conditions) {
-            let keys = matching(inputs[input].ty(), how, constant.number()?);
-            match plain.iter_mut().find(|(known, _)| *known == input) {
-                _ if how == Comparison::Ne => wrapping.push((input, keys)),
-                Some((_, both)) => *both = both.start.max(keys.start)..both.end.min(keys.end),
-                None => plain.push((input, keys)),
-            }
-        }
-        let (filters, keys): (_, Vec<_>) = plain.into_iter().chain(wrapping).unzip();
-        let accumulators = Accumulator::all(&aggregates, &inputs);
-        let form = Form { inputs, filters, accumulators, has_selection: query.has_selection };
-        Ok(Self { columns, form, ranges: keys.into_iter().map(KeyRange::new).collect() })
+        let columns = query.columns()?;
+        let kinds = columns.iter().copied().map(kind_of).collect::<Result<_, E>>()?;
+        let (inputs, accumulators, origins, ranges, sets, factors) = Default::default();
+        let (test, has_selection) = (Test::All(Vec::new()), query.has_selection);
+        let form = Form { inputs, test, accumulators, has_selection };
+        let mut program = Self { columns, kinds, origins, form, ranges, sets, factors };
+        program.lower(&query.condition.0)?;
+        query.aggregates.iter().try_for_each(|it| program.add_aggregate(it.clone()))?;
+        Ok(program)
     }
 
-    /// The column that each input is.
+    /// The position of each column that it reads.
     pub fn columns(&self) -> &[usize] {
         &self.columns
     }
@@ -96,29 +101,71 @@ impl Program {
         &self.form
     }
 
-    /// The keys that pass each filter, or `None` if no value can pass one of them.
-    pub fn ranges(&self) -> Option<&[KeyRange]> {
-        self.ranges.as_deref()
+    /// The keys that pass each [`Test::Range`], or `None` if none does.
+    pub fn ranges(&self) -> &[Option<KeyRange>] {
+        &self.ranges
     }
 
-    /// A row group of `n_rows`, given one column for each input.
+    /// The keys that pass each [`Test::Set`].
+    pub fn sets(&self) -> &[Set<u64>] {
+        &self.sets
+    }
+
+    /// What each [`Test::Pair`] that has factors multiplies its integers by. If it has a float, each
+    /// side is divided by the other's factor instead.
+    pub fn factors(&self) -> &[[u64; 2]] {
+        &self.factors
+    }
+
+    /// A row group of `n_rows`, given each of [its columns](Self::columns).
     ///
     /// # Errors
     /// If a column has another kind or another length.
-    pub fn row_group<B>(&self, n_rows: u64, inputs: Vec<Column<B>>) -> Result<RowGroup<B>, Error> {
-        assert_eq!(inputs.len(), self.columns.len(), "each input needs a column");
-        for ((column, idx), &kind) in inputs.iter().zip(&self.columns).zip(&self.form.inputs) {
+    pub fn row_group<B>(&self, n_rows: u64, columns: Vec<Column<B>>) -> Result<RowGroup<B>, Error> {
+        assert_eq!(columns.len(), self.columns.len(), "each column must be given");
+        for ((column, idx), &kind) in columns.iter().zip(&self.columns).zip(&self.kinds) {
             let (found, len) = (Kind::of(column), column.len());
-            if found != kind {
+            if found != kind && (kind, found) != (Kind::Wide, Kind::Numbers(Type::I64)) {
                 return Err(invalid!("column {idx} holds both {kind} and {found}"));
             }
             if len != n_rows {
                 return Err(invalid!("column {idx} has {len} rows in a row group of {n_rows}"));
             }
         }
-        let group = RowGroup { n_rows, inputs };
+        for &Origin { column, ref view } in &self.origins {
+            if *view == View::Values && Kind::of(&columns[column]) == Kind::Wide {
+                return Err(invalid!(
+                    "column {} has values of over 64 bits, which can only be summed, or compared \
+                     with constants",
+                    self.columns[column]
+                ));
+            }
+        }
+        let group = RowGroup { n_rows, columns };
         RowGroup::check_total([&group])?;
         Ok(group)
+    }
+
+    /// The values and the validity of each input in one of its row groups.
+    pub fn feeds<'a, B>(
+        &'a self,
+        group: &'a RowGroup<B>,
+    ) -> impl Iterator<Item = (Feed<'a, B>, Option<&'a Tree<B>>)> {
+        self.origins.iter().map(|Origin { column, view }| {
+            let column = &group.columns[*column];
+            let feed = match (view, column.content()) {
+                (View::Values, Content::Booleans(bitmap)) => Feed::Booleans(bitmap),
+                (View::Values | View::Low, _) => Feed::Numbers(column.values()),
+                (View::High, Content::Wide { high, .. }) => Feed::Numbers(high),
+                (View::High, _) => Feed::Zeros,
+                (View::Nulls, _) => Feed::Nothing,
+                (View::InSet(set), _) => Feed::InSet(column, set),
+                (&View::Against(how, other), _) => {
+                    Feed::Against(column, how, &group.columns[other])
+                }
+            };
+            (feed, column.validity())
+        })
     }
 }
 
@@ -128,9 +175,9 @@ impl<B> RowGroup<B> {
         self.n_rows
     }
 
-    /// One column for each input.
-    pub fn inputs(&self) -> &[Column<B>] {
-        &self.inputs
+    /// Each of the program's columns.
+    pub fn columns(&self) -> &[Column<B>] {
+        &self.columns
     }
 
     /// The same rows over other buffers, as [`Column::try_map`] gives them.
@@ -138,8 +185,8 @@ impl<B> RowGroup<B> {
         &'a self,
         convert: &mut impl FnMut(&'a B) -> Result<C, E>,
     ) -> Result<RowGroup<C>, E> {
-        let inputs = self.inputs.iter().map(|column| column.try_map(convert));
-        Ok(RowGroup { n_rows: self.n_rows, inputs: inputs.collect::<Result<_, E>>()? })
+        let columns = self.columns.iter().map(|column| column.try_map(convert));
+        Ok(RowGroup { n_rows: self.n_rows, columns: columns.collect::<Result<_, E>>()? })
     }
 
     pub(super) fn check_total<'a>(groups: impl IntoIterator<Item = &'a Self>) -> Result<(), Error>

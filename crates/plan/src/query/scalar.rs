@@ -41,7 +41,8 @@ impl Scalar {
     }
 
     /// The order of [`Comparison`](super::Comparison).
-    pub(super) fn compare(self, other: Self) -> Ordering {
+    #[inline]
+    pub fn compare(self, other: Self) -> Ordering {
         match (self, other) {
             (Self::Int(a), Self::Int(b)) => a.cmp(&b),
             (Self::Float(a), Self::Float(b)) => {

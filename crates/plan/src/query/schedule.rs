@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use super::{Form, RowGroup};
+use super::{Feed, Program, RowGroup, verdicts};
 use crate::Result;
-use crate::column::schedule::{FusedPlan, Fusion, Limits, Schedule, Shape};
-use crate::column::{CHUNK_ROWS, Column, Kind};
+use crate::column::schedule::{FusedPlan, Fusion, LAST_TURN, Limits, Schedule, Shape};
+use crate::column::{CHUNK_ROWS, Tree, Type};
 
 /// Everything that a GPU does for a query. Its results lie in the scratch of `earlier`.
 #[derive(Clone, Debug)]
@@ -20,6 +20,8 @@ pub struct QuerySchedule {
     pub totals: Range<u64>,
     /// The selection bitmap of each row group, if the form has one.
     pub selections: Vec<Range<u64>>,
+    /// The address of the edges of each of the program's sets.
+    pub sets: Vec<u64>,
 }
 
 /// A row group, or as much of a long one as fits a plan.
@@ -44,7 +46,7 @@ impl QuerySchedule {
     /// # Errors
     /// If the rows are too many, or need more scratch than can be addressed.
     pub fn new(
-        form: &Form,
+        program: &Program,
         groups: &[RowGroup<Range<u64>>],
         max_shapes: usize,
         scratch: u64,
@@ -52,7 +54,7 @@ impl QuerySchedule {
     ) -> Result<Self> {
         RowGroup::check_total(groups)?;
         let build = |fusion: &dyn Fn(usize) -> Fusion| {
-            Self::build(form, groups, fusion, Schedule::new(scratch, limits), limits)
+            Self::build(program, groups, fusion, Schedule::new(scratch, limits), limits)
         };
         let all_fused = build(&|_| Fusion::InRegisters)?;
         let shapes: Vec<_> = all_fused.parts.iter().map(|part| part.plan.shapes()).collect();
@@ -73,34 +75,46 @@ impl QuerySchedule {
     }
 
     fn build(
-        form: &Form,
+        program: &Program,
         groups: &[RowGroup<Range<u64>>],
         fusion: &dyn Fn(usize) -> Fusion,
         mut earlier: Schedule,
         limits: Limits,
     ) -> Result<Self> {
+        let form = program.form();
         let totals = earlier.reserve(8 * u64::from(Self::N_COPIES) * form.n_words() as u64)?;
         let part_rows = (u64::from(limits.n_rows) / CHUNK_ROWS).max(1) * CHUNK_ROWS;
-        let (mut parts, mut selections) = (Vec::new(), Vec::new());
+        let edges = program.sets().iter().map(|set| bytemuck::cast_slice(set.edges()).to_vec());
+        let sets = edges.map(|edges| earlier.upload(edges)).collect::<Result<_>>()?;
+        let (mut parts, mut selections, mut uploaded) = (Vec::new(), Vec::new(), Vec::new());
         for group in groups {
-            let (n_rows, inputs) = (group.n_rows(), group.inputs());
+            let n_rows = group.n_rows();
             let selection = form.has_selection.then(|| earlier.reserve(n_rows.div_ceil(8)));
             let selection = selection.transpose()?;
-            let (mut numbers, mut booleans) = (Vec::new(), Vec::new());
-            for input in inputs {
-                match Kind::of(input) {
-                    Kind::Numbers(_) => numbers.push(input.values()),
-                    Kind::Booleans => booleans.push(Some(input.values())),
+            let (mut numbers, mut validities, mut booleans) = (Vec::new(), Vec::new(), Vec::new());
+            for (feed, validity) in program.feeds(group).filter(|_| n_rows > 0) {
+                validities.push(validity);
+                match feed {
+                    Feed::Numbers(tree) => numbers.push(tree.clone()),
+                    Feed::Zeros => numbers.push(Tree::constant(Type::I64, n_rows, 0)?),
+                    Feed::Booleans(bitmap) => booleans.push(Some(bitmap)),
+                    Feed::Nothing => {}
+                    Feed::InSet(text, set) => {
+                        numbers.push(verdicts::in_set(&mut earlier, text, set, &mut uploaded)?);
+                    }
+                    Feed::Against(left, how, right) => {
+                        numbers.push(verdicts::against(&mut earlier, left, how, right)?);
+                    }
                 }
             }
 
+            let numbers = Vec::from_iter(&numbers);
             for start in (0..n_rows).step_by(part_rows as usize) {
                 let end = n_rows.min(start + part_rows);
-                let bitmaps = (inputs.iter().map(Column::validity))
-                    .chain(booleans.iter().copied())
-                    .map(|tree| {
-                        tree.map_or(Ok(0), |tree| earlier.plain(tree, start / 8..end.div_ceil(8)))
-                    });
+                let bitmaps = validities.iter().chain(&booleans).map(|tree| {
+                    let bytes = start / 8..end.div_ceil(8);
+                    tree.map_or(Ok(0), |tree| earlier.plain(tree, bytes, LAST_TURN))
+                });
                 parts.push(Part {
                     bitmaps: bitmaps.collect::<Result<_>>()?,
                     plan: earlier.fuse(&numbers, start..end, fusion(parts.len()))?,
@@ -109,6 +123,6 @@ impl QuerySchedule {
             }
             selections.extend(selection);
         }
-        Ok(Self { earlier, parts, totals, selections })
+        Ok(Self { earlier, parts, totals, selections, sets })
     }
 }

@@ -6,6 +6,7 @@
 //! | Aggregate | Words |
 //! | --- | --- |
 //! | An exact sum | Its digits |
+//! | A sum of 128-bit integers | Two exact sums: of their low halves, and then of their high halves |
 //! | A float sum | Whether any chunk's sum was +inf or NaN; the same for -inf; then the digits of the exact total of the other chunks' sums, in units of 2⁻¹⁰⁷⁴ |
 //! | A maximum | The greatest key |
 //! | A minimum | The greatest complement of a key |
@@ -16,8 +17,7 @@ use std::ops::Range;
 
 use num_bigint::{BigInt, Sign};
 
-use super::{Aggregate, Form, Scalar, keys};
-use crate::column::Kind;
+use super::{Form, Scalar, keys};
 
 /// The digits of an exact sum: four for a product of 128 bits, and one for their carries.
 const EXACT_DIGITS: usize = 5;
@@ -47,37 +47,24 @@ pub struct Accumulator {
 #[expect(missing_docs, reason = "the module describes each")]
 pub enum Fold {
     ExactSum,
+    HighSum,
     FloatSum,
     Max,
     Min,
 }
 
-impl Accumulator {
-    /// One for each aggregate, whose columns are positions among `inputs`.
-    pub(super) fn all(aggregates: &[Aggregate], inputs: &[Kind]) -> Vec<Self> {
-        let mut end = 1;
-        let one = |aggregate: &Aggregate| {
-            let operands = aggregate.columns();
-            let has_floats = operands.iter().any(|&idx| inputs[idx].ty().is_float());
-            let (fold, n_words) = match (aggregate, has_floats) {
-                (Aggregate::Min(_), _) => (Fold::Min, 1),
-                (Aggregate::Max(_), _) => (Fold::Max, 1),
-                (Aggregate::Sum(_) | Aggregate::SumOfProducts(..), false) => {
-                    (Fold::ExactSum, EXACT_DIGITS)
-                }
-                (Aggregate::Sum(_) | Aggregate::SumOfProducts(..), true) => {
-                    (Fold::FloatSum, 2 + FLOAT_DIGITS)
-                }
-            };
-            let words = end..end + 1 + n_words;
-            end = words.end;
-            Self { fold, operands, words }
-        };
-        aggregates.iter().map(one).collect()
-    }
-}
-
 impl Form {
+    /// Adds an accumulator, whose words follow those of the others.
+    pub(super) fn accumulate(&mut self, fold: Fold, operands: Vec<usize>) {
+        let n_words = match fold {
+            Fold::Min | Fold::Max => 1,
+            Fold::ExactSum | Fold::HighSum => EXACT_DIGITS,
+            Fold::FloatSum => 2 + FLOAT_DIGITS,
+        };
+        let start = self.accumulators.last().map_or(1, |last| last.words.end);
+        self.accumulators.push(Accumulator { fold, operands, words: start..start + 1 + n_words });
+    }
+
     /// The words in one copy of the totals. Copies do not share a cache line.
     pub fn n_words(&self) -> usize {
         self.accumulators.last().map_or(1, |last| last.words.end).next_multiple_of(16)
@@ -100,7 +87,9 @@ impl Totals {
                     self.words[at] = match fold {
                         _ if at == words.start => total + i128::from(word),
                         Fold::Min | Fold::Max => total.max(word.into()),
-                        Fold::ExactSum | Fold::FloatSum => total + i128::from(word.cast_signed()),
+                        Fold::ExactSum | Fold::HighSum | Fold::FloatSum => {
+                            total + i128::from(word.cast_signed())
+                        }
                     };
                 }
             }
@@ -115,18 +104,25 @@ impl Totals {
     /// Each aggregate's value, or `None` if it had no rows. The error is the number of the first
     /// exact sum that does not fit an `i128`.
     pub fn values(&self) -> Result<Vec<Option<Scalar>>, usize> {
-        let value = |(idx, Accumulator { fold, operands, words }): (usize, &Accumulator)| {
-            let (n_rows, words) = (self.words[words.start], &self.words[words.clone()][1..]);
+        let words_of = |accumulator: &Accumulator| &self.words[accumulator.words.clone()][1..];
+        let aggregates = self.form.accumulators.chunk_by(|_, next| next.fold == Fold::HighSum);
+        let value = |(idx, parts): (usize, &[Accumulator])| {
+            let (Accumulator { fold, operands, words: place }, words) =
+                (&parts[0], words_of(&parts[0]));
             let of_key = |key| keys::value(self.form.inputs[operands[0]].ty(), key);
             Ok(Some(match fold {
-                _ if n_rows == 0 => return Ok(None),
+                _ if self.words[place.start] == 0 => return Ok(None),
                 Fold::Min => of_key(!(words[0] as u64)),
                 Fold::Max => of_key(words[0] as u64),
                 Fold::FloatSum => Scalar::Float(float_sum(words)),
-                Fold::ExactSum => Scalar::Int(whole(words).try_into().or(Err(idx))?),
+                Fold::ExactSum | Fold::HighSum => {
+                    let halves = parts.iter().map(|part| whole(words_of(part)));
+                    let sum = halves.rfold(BigInt::ZERO, |high, low| (high << 64) + low);
+                    Scalar::Int(sum.try_into().or(Err(idx))?)
+                }
             }))
         };
-        self.form.accumulators.iter().enumerate().map(value).collect()
+        aggregates.enumerate().map(value).collect()
     }
 }
 

@@ -94,7 +94,7 @@ impl<'a> Scan<'a> {
         let (placed, form) = (placed.collect::<Result<Vec<_>>>()?, program.form().clone());
         let plan = |at| {
             let schedule =
-                QuerySchedule::new(&form, &placed, max_shapes(executor), at, Limits::default())?;
+                QuerySchedule::new(program, &placed, max_shapes(executor), at, Limits::default())?;
             let call = QueryCall::new(program, &schedule, Geometry::default())?;
             let rest = (call.launches, call.constants, schedule.totals, schedule.selections);
             Ok((schedule.earlier, call.earlier, rest))

@@ -2,14 +2,15 @@
 //! dictionaries that row groups share.
 
 mod compact;
-mod decode;
 mod dictionaries;
 mod ipc;
 mod reader;
 mod row_groups;
+mod segment;
 mod writer;
 
 pub use reader::Table;
+pub use writer::TableOptions;
 
 fn damaged(message: String) -> super::Error {
     super::FormatError::Corrupt(message).into()

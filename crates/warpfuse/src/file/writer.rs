@@ -175,7 +175,11 @@ impl<W: Write> Writer<W> {
     /// If an earlier write failed, or the file is past a limit that would keep it from being read.
     pub fn finish(mut self) -> Result<W> {
         self.check_unbroken()?;
-        let directory = self.directory.to_bytes();
+        let mut directory = self.directory.to_bytes();
+        if directory.len() as u64 > MAX_DIRECTORY_LEN {
+            self.directory.drop_statistics();
+            directory = self.directory.to_bytes();
+        }
         let directory_at = self.append(&directory)?.start;
         Directory::parse(&directory, directory_at)?;
         self.sink.write_all(&self.checksums.finish(directory_at)?)?;

@@ -15,50 +15,72 @@ const BATCH_LEN: u64 = 256 << 20;
 /// Or until they are this many.
 const BATCH_GROUPS: usize = 256;
 
+/// What comes next of a query's rows.
+pub(crate) enum Portion<B> {
+    Rows(RowGroup<B>),
+    /// So many rows, of which none is selected.
+    #[cfg_attr(not(feature = "arrow"), expect(dead_code, reason = "only tables have statistics"))]
+    Skipped(u64),
+}
+
 /// Answers `program`. A row group that would take over `max_len` bytes to decode is an error.
 pub(crate) fn run<B: AsRef<[u8]>, E: From<Error>>(
     device: &Device,
     program: &Program,
-    groups: impl Iterator<Item = std::result::Result<RowGroup<B>, E>>,
+    portions: impl Iterator<Item = std::result::Result<Portion<B>, E>>,
     max_len: u64,
 ) -> std::result::Result<Answer, E> {
-    let (mut totals, mut groups) = (Totals::new(program.form()), groups.fuse());
+    let (mut totals, mut portions) = (Totals::new(program.form()), portions.fuse());
     let (mut selection, mut n_rows) = (program.form().has_selection.then(Vec::new), 0);
     loop {
-        let (mut batch, mut batch_len) = (Vec::new(), 0u64);
+        let (mut batch, mut first_rows, mut batch_len) = (Vec::new(), Vec::new(), 0u64);
         while batch_len <= BATCH_LEN.min(max_len)
             && batch.len() < BATCH_GROUPS
-            && let Some(group) = groups.next().transpose()?
+            && let Some(portion) = portions.next().transpose()?
         {
-            let lens = group.inputs().iter().map(Column::decoding_bytes);
+            let group = match portion {
+                Portion::Rows(group) => group,
+                Portion::Skipped(n_skipped) => {
+                    n_rows += n_skipped;
+                    continue;
+                }
+            };
+            first_rows.push(n_rows);
+            n_rows += group.n_rows();
+            let lens = group.columns().iter().map(Column::decoding_bytes);
             let len = lens.fold(group.n_rows().div_ceil(8), u64::saturating_add);
             CodecError::check_limit(len, max_len).map_err(Error::from)?;
             batch_len = batch_len.saturating_add(len);
             batch.push(group);
         }
+        if let Some(selection) = &mut selection {
+            memory::resize(selection, n_rows.div_ceil(8) as usize).map_err(Error::from)?;
+        }
         if batch.is_empty() {
             return Ok(Answer { selection, ..Answer::of(&totals)? });
         }
-        for (group, partial) in batch.iter().zip(run_batch(device, program, &batch)?) {
+        for (first_row, partial) in first_rows.into_iter().zip(run_batch(device, program, &batch)?)
+        {
             totals.merge(&partial.words);
             if let Some(selection) = &mut selection {
-                append_bits(selection, n_rows, &partial.selection)?;
-                n_rows += group.n_rows();
-                selection.truncate(n_rows.div_ceil(8) as usize);
+                set_bits(selection, first_row, &partial.selection);
             }
         }
     }
 }
 
 /// What each row group adds to the answer.
-fn run_batch(
+pub(crate) fn run_batch(
     device: &Device,
     program: &Program,
     groups: &[RowGroup<impl AsRef<[u8]>>],
 ) -> Result<Vec<Partial>> {
+    if groups.is_empty() {
+        return Ok(Vec::new());
+    }
     let groups = groups.iter().map(|group| group.try_map(&mut |buffer| Ok(buffer.as_ref())));
     let groups = groups.collect::<Result<Vec<_>>>()?;
-    let trees = groups.iter().flat_map(RowGroup::inputs).flat_map(Column::trees);
+    let trees = groups.iter().flat_map(RowGroup::columns).flat_map(Column::trees);
     let n_bytes = trees.map(|tree| tree.decoded_bytes()).fold(0, u64::saturating_add);
     let on_gpu = |gpu: &cuda::Gpu| cuda::staging::run_query(gpu, program, &groups);
     let on_cpu =
@@ -66,14 +88,12 @@ fn run_batch(
     device.try_gpu(Work::on_columns(n_bytes), on_gpu)?.map_or_else(|| threads::install(on_cpu), Ok)
 }
 
-/// Appends `bitmap` after the first `n_bits` of `bytes`, which has only zeros after those.
-fn append_bits(bytes: &mut Vec<u8>, n_bits: u64, bitmap: &[u8]) -> Result<()> {
-    let at = (n_bits / 8) as usize;
-    memory::resize(bytes, at + bitmap.len() + 1)?;
-    for (at, &byte) in (at..).zip(bitmap) {
-        let [low, high] = (u16::from(byte) << (n_bits % 8)).to_le_bytes();
-        bytes[at] |= low;
-        bytes[at + 1] = high;
+/// Sets the bits of `bitmap` in `bytes`, from the bit `first` on.
+fn set_bits(bytes: &mut [u8], first: u64, bitmap: &[u8]) {
+    let mut carried = 0;
+    for (place, &byte) in bytes[(first / 8) as usize..].iter_mut().zip(bitmap.iter().chain(&[0])) {
+        let [low, high] = (u16::from(byte) << (first % 8)).to_le_bytes();
+        *place |= low | carried;
+        carried = high;
     }
-    Ok(())
 }

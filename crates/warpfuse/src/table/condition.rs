@@ -1,86 +1,72 @@
-//! A condition as text: `COLUMN OP LITERAL`, or `COLUMN between LOW and HIGH`.
+//! A condition as text.
 
 use std::str::FromStr;
 
-use crate::{
-    error::invalid,
-    query::{
-        Comparison::{self, *},
-        Query,
-    },
-};
+use arrow_schema::Schema;
+use warpfuse_plan::column::Kind;
+use warpfuse_plan::query::Term;
 
-/// Longer spellings come before those that they start with.
-const OPERATORS: [(&str, Comparison); 8] =
-    [("<=", Le), (">=", Ge), ("<>", Ne), ("!=", Ne), ("==", Eq), ("=", Eq), ("<", Lt), (">", Gt)];
+use super::resolve::resolve_condition;
+use super::{position, scan::kind_of, short_form, sql};
+use crate::query::{Expr, Query};
+use crate::{Error, Result};
 
-const GRAMMAR: &str = "a condition is COLUMN OP VALUE, with OP one of = != < <= > >=, \
-                       or COLUMN between LOW and HIGH; give each condition on its own";
-
-/// A condition that is parsed from `COLUMN OP VALUE` or `COLUMN between LOW and HIGH`. A name may be
-/// in double quotes and a value in single quotes. Only the column's type says what a value means.
+/// A condition that is parsed from text: SQL's, as it stands after `WHERE`, or one comparison in a short
+/// form that needs no quotes. Only a table's schema says what its names and values mean.
+///
+/// ```
+/// use warpfuse::{query::Query, table::Condition};
+///
+/// let sql: Condition = "carrier in ('AA', 'UA') and (dep_delay > 60 or tailnum is null)".parse()?;
+/// let short: Condition = "time_hour >= 2013-01-31 17:30".parse()?;
+/// let query = Query::new().matching(sql).matching(short);
+/// # Ok::<(), warpfuse::Error>(())
+/// ```
 #[derive(Clone, Debug)]
-pub struct Condition {
-    column: String,
-    comparisons: Vec<(Comparison, String)>,
-}
+pub struct Condition(String);
 
 impl Condition {
     /// The query with this condition too.
     pub fn add_to(&self, query: Query) -> Query {
-        let add =
-            |query: Query, (how, value): &(_, String)| query.filter(&self.column, *how, value);
-        self.comparisons.iter().fold(query, add)
+        query.matching(self.clone())
     }
 }
 
 impl FromStr for Condition {
-    type Err = crate::Error;
+    type Err = Error;
 
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        parse(text.trim()).ok_or_else(|| invalid(GRAMMAR.into()))
-    }
-}
-
-fn parse(text: &str) -> Option<Condition> {
-    let (column, rest) = match text.strip_prefix('"') {
-        Some(quoted) => quoted_name(quoted)?,
-        None => {
-            let ends = [text.find(['<', '>', '=', '!']), find_word(text, " between ")];
-            let (name, rest) = text.split_at(ends.into_iter().flatten().min()?);
-            (Some(name.trim_end()).filter(|name| !name.is_empty())?.to_owned(), rest)
+    fn from_str(text: &str) -> Result<Self> {
+        if short_form::parse(text).is_none() {
+            drop(sql::parse(text, &|_| false)?);
         }
-    };
-    let rest = rest.trim_start();
-    let comparisons = if find_word(rest, "between ") == Some(0) {
-        let rest = &rest["between ".len()..];
-        let (low, high) = rest.split_at(find_word(rest, " and ")?);
-        vec![(Ge, literal(low)?), (Le, literal(&high[" and ".len()..])?)]
-    } else {
-        let split = |&(spelling, how)| Some((how, rest.strip_prefix(spelling)?));
-        let (how, value) = OPERATORS.iter().find_map(split)?;
-        vec![(how, literal(value)?)]
-    };
-    Some(Condition { column, comparisons })
-}
-
-/// The name that ends at the next lone `"`, and what follows it. Two in a row stand for one.
-fn quoted_name(text: &str) -> Option<(String, &str)> {
-    let mut rest = text.split_once('"')?.1;
-    while let Some(more) = rest.strip_prefix('"') {
-        rest = more.split_once('"')?.1;
+        Ok(Self(text.to_owned()))
     }
-    Some((text[..text.len() - rest.len() - 1].replace("\"\"", "\""), rest))
 }
 
-fn literal(text: &str) -> Option<String> {
-    let text = text.trim();
-    let bare = text.strip_prefix('\'').and_then(|text| text.strip_suffix('\'')).unwrap_or(text);
-    let is_one =
-        !bare.is_empty() && [" and ", " or "].iter().all(|it| find_word(bare, it).is_none());
-    is_one.then(|| bare.to_owned())
+impl From<Condition> for Expr {
+    fn from(Condition(text): Condition) -> Self {
+        Term::Written(text).into()
+    }
 }
 
-fn find_word(text: &str, word: &str) -> Option<usize> {
-    text.to_ascii_lowercase().find(word)
+/// What `text` means in a table. The short form comes first, but is not for columns of text, where a bare
+/// word would be both a name and a value.
+pub(super) fn resolve(text: &str, schema: &Schema) -> Result<Expr> {
+    let is_text = |name: &str| {
+        position(schema, name).is_ok_and(|idx| kind_of(schema.field(idx).data_type()) == Kind::Text)
+    };
+    let as_sql = || resolve_condition(&sql::parse(text, &is_text)?, schema);
+    let Some(short) = short_form::parse(text).filter(|short| !is_text(&short.column)) else {
+        return as_sql();
+    };
+    resolve_condition(&short.to_expr(), schema).or_else(|short_error| {
+        let has = |name: &str| schema.fields().iter().any(|field| field.name() == name);
+        let is_meant_as_sql = match sql::parse(text, &is_text) {
+            Ok(_) => {
+                !has(&short.column) || short.values().any(|value| has(value.trim_matches('"')))
+            }
+            Err(_) => false,
+        };
+        as_sql().map_err(|error| if is_meant_as_sql { error } else { short_error })
+    })
 }

@@ -19,7 +19,7 @@ pub struct ColumnInfo {
     pub coverage: Option<Coverage>,
 }
 
-/// The [encodings](crate::column::Tree::outline) of a column in one row group.
+/// The [encodings](crate::column::Column::outline) of a column in one row group.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub struct Outline {
@@ -33,7 +33,7 @@ impl ColumnInfo {
     /// Counts one more row group, given its trees if it has any.
     pub fn count<B>(&mut self, column: Option<&Column<B>>) {
         let outline = column.map(|column| Outline {
-            values: column.values().outline(),
+            values: column.outline(),
             validity: column.validity().map(|tree| tree.outline()),
         });
         *self.outlines.entry(outline).or_default() += 1;

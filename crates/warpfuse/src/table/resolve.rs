@@ -1,12 +1,15 @@
 //! Turns a query over names and literals into one over positions and stored numbers.
 
 use arrow_schema::{Field, Schema};
+use warpfuse_plan::column::Kind;
+use warpfuse_plan::query::{Term, map_terms};
 
-use super::{Shown, domain::Domain, position};
+use super::scan::{kind_of, value_type};
+use super::{Shown, condition, domain::Domain, position, units::common_unit};
 use crate::{
     Result,
     error::invalid,
-    query::{Aggregate, ColumnId, Comparison, Literal, Query, Scalar, missing},
+    query::{Aggregate, ColumnId, Comparison, Expr, Literal, Query, Scalar, missing},
 };
 
 /// The same query with a position for each name, and a [stored number](Literal::Stored) for each
@@ -15,13 +18,85 @@ use crate::{
 /// # Errors
 /// If a column is missing or ambiguous, or a literal means nothing for its column's type.
 pub fn resolve(query: &Query, schema: &Schema) -> Result<Query> {
-    let find = |column: &ColumnId| match column {
+    let of_numbers = |column: &ColumnId| {
+        let idx = find(column, schema)?;
+        match kind_of(schema.field(idx).data_type()) {
+            Kind::Numbers(_) | Kind::Booleans | Kind::Wide => Ok(idx),
+            Kind::Text | Kind::List | Kind::Struct => {
+                Err(unsuited(schema.field(idx), "is not a number"))
+            }
+        }
+    };
+    warpfuse_plan::query::resolve(query, |term| resolve_term(term, schema), of_numbers)
+}
+
+pub(super) fn resolve_condition(condition: &Expr, schema: &Schema) -> Result<Expr> {
+    map_terms(condition, &mut |term| resolve_term(term, schema))
+}
+
+fn resolve_term(term: &Term, schema: &Schema) -> Result<Expr> {
+    let with_field = |column| find(column, schema).map(|idx| (idx, schema.field(idx)));
+    Ok(match term {
+        Term::Compare(column, how, literal) => {
+            let (idx, field) = with_field(column)?;
+            let (how, constant) = constant(field, *how, literal)?;
+            Expr::compare(idx, how, constant)
+        }
+        Term::In(column, literals) => {
+            let (idx, field) = with_field(column)?;
+            let constants = literals.iter().map(|it| Ok(constant(field, Comparison::Eq, it)?.1));
+            Expr::is_in(idx, constants.collect::<Result<Vec<_>>>()?)
+        }
+        Term::StartsWith(column, prefix) => match with_field(column)? {
+            (idx, field) if is_text(field) => {
+                Expr::starts_with(idx, constant(field, Comparison::Eq, prefix)?.1)
+            }
+            (_, field) => return Err(unsuited(field, "has no prefix")),
+        },
+        // Whoever gives factors has resolved the term already.
+        Term::Columns { factors, .. } if *factors != [1, 1] => term.clone().into(),
+        Term::Columns { columns: [left, right], how, .. } => {
+            let (left, a) = with_field(left)?;
+            let (right, b) = with_field(right).map_err(|error| match is_text(a) {
+                true => invalid(format!("{error}; text goes in single quotes")),
+                false => error,
+            })?;
+            let factors = if is_text(a) && is_text(b) { [1, 1] } else { common_unit(a, b)? };
+            Term::Columns { columns: [left.into(), right.into()], how: *how, factors }.into()
+        }
+        Term::IsNull(column) => Expr::is_null(find(column, schema)?),
+        Term::Unknown => Term::Unknown.into(),
+        Term::Written(text) => condition::resolve(text, schema)?,
+    })
+}
+
+fn find(column: &ColumnId, schema: &Schema) -> Result<usize> {
+    match column {
         ColumnId::Name(name) => position(schema, name),
         ColumnId::Position(idx) => field(schema, *idx).map(|_| *idx),
-    };
-    warpfuse_plan::query::resolve(query, find, |idx, how, literal| {
-        stored(schema.field(idx), how, literal)
-    })
+    }
+}
+
+/// The comparison with what the column stores that means the same as one with `literal`.
+fn constant(field: &Field, how: Comparison, literal: &Literal) -> Result<(Comparison, Literal)> {
+    match kind_of(field.data_type()) {
+        Kind::Text if literal.text().is_err() => Err(unsuited(field, "is not a number")),
+        Kind::Text => Ok((how, literal.clone())),
+        Kind::List | Kind::Struct => {
+            Err(unsuited(field, "is not a number, and can only be tested for nulls"))
+        }
+        Kind::Numbers(_) | Kind::Booleans | Kind::Wide => {
+            stored(field, how, literal).map(|(how, number)| (how, Literal::Stored(number)))
+        }
+    }
+}
+
+fn is_text(field: &Field) -> bool {
+    kind_of(field.data_type()) == Kind::Text
+}
+
+fn unsuited(field: &Field, why: &str) -> crate::Error {
+    invalid(format!("column {:?} holds {}, which {why}", field.name(), field.data_type()))
 }
 
 /// The value of an aggregate as text, with its decimal point or as a date.
@@ -48,7 +123,7 @@ pub fn show(schema: &Schema, aggregate: Aggregate, value: Option<Scalar>) -> Res
 fn stored(field: &Field, how: Comparison, literal: &Literal) -> Result<(Comparison, Scalar)> {
     let name = field.name();
     // A number means what the shortest text for it means, wherever that can differ from its value.
-    let text = match (Domain::of(field.data_type()), literal) {
+    let text = match (Domain::of(value_type(field.data_type())), literal) {
         (_, Literal::Text(text)) => text.clone(),
         (Some(Domain::Single | Domain::Double), Literal::Int(whole)) => whole.to_string(),
         (Some(Domain::Single), Literal::Double(float)) => format!("{float:e}"),
@@ -76,8 +151,6 @@ fn field(schema: &Schema, idx: usize) -> Result<&Field> {
 }
 
 fn domain(field: &Field) -> Result<Domain<'_>> {
-    let (name, data_type) = (field.name(), field.data_type());
-    let takes = "a query takes numbers of up to 64 bits, booleans, dates and times";
-    Domain::of(data_type)
-        .ok_or_else(|| invalid(format!("column {name:?} holds {data_type}; {takes}")))
+    Domain::of(value_type(field.data_type()))
+        .ok_or_else(|| unsuited(field, "is not a number, a boolean, a date or a time"))
 }

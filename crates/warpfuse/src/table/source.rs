@@ -1,17 +1,16 @@
 //! What a table offers, whichever kind of file holds it.
 
-use std::{ops::Range, sync::Arc};
+use std::ops::Range;
 
 use arrow_array::RecordBatch;
-use arrow_schema::{DataType, Field, IntervalUnit, SchemaRef};
-use warpfuse_plan::{column::Kind, query::Program};
+use arrow_schema::SchemaRef;
 
-use super::{ColumnInfo, Coverage, resolve};
-use crate::column::{Buffer, Column, arrow::kind_for};
-use crate::error::invalid;
-use crate::file::Attributes;
-use crate::query::{self, Answer, Query};
-use crate::{Device, Error, Result};
+use super::scan::TableQuery;
+use super::{Batches, Bytes, ColumnInfo, Coverage, Selection, Stored};
+use crate::column::Column;
+use crate::file::{Attributes, Statistics};
+use crate::query::{self, Answer, Portion, Query};
+use crate::{Device, Result};
 
 /// A table whose columns can be read any number of times. [`Table`](crate::file::Table) is the one
 /// of a `.wf` file. Columns are counted from 0, and only those that a call names are read.
@@ -27,42 +26,79 @@ pub trait Source {
     /// The attributes that are stored with it. `None` if its format keeps no metadata at all.
     fn attributes(&self) -> Option<&Attributes>;
 
-    /// Decodes `columns` of each row group in turn.
-    fn batches<'a>(
-        &'a mut self,
-        columns: &'a [usize],
-        reading: Reading<'a>,
-    ) -> RowGroups<'a, RecordBatch>;
+    /// The row groups in which `columns` can be read, in order.
+    fn row_groups(&self, columns: &[usize]) -> Result<Box<dyn Iterator<Item = RowGroup> + Send>>;
 
-    /// Gives the trees of `columns` of each row group in turn, and decodes nothing.
-    fn encoded<'a>(&'a mut self, columns: &'a [usize]) -> RowGroups<'a, Encoded>;
+    /// Reads `columns` of one of [their row groups](Self::row_groups), and decodes nothing but their
+    /// dictionaries, which may take up to `max_len` bytes.
+    fn fetch(&self, group: &RowGroup, columns: &[usize], max_len: u64) -> Result<Vec<Stored>>;
 
-    /// Says how a column is stored.
-    fn inspect(&mut self, column_idx: usize) -> Result<ColumnInfo>;
-
-    /// How much of what has been read so far was held by trees, if its format has other encodings.
-    fn coverage(&self) -> Option<&Coverage> {
+    /// What is known of a column in a row group without reading it.
+    fn statistics(&self, _group: &RowGroup, _column_idx: usize) -> Option<&Statistics> {
         None
     }
 
-    /// Answers a query, whose names and literals are [resolved](resolve) by the schema. In the
-    /// answer, a decimal, a date or a time is the integer that Arrow holds for it, which
-    /// [`show`](super::show) turns into text.
+    /// Says how a column is stored.
+    fn inspect(&self, column_idx: usize) -> Result<ColumnInfo>;
+
+    /// How much of what has been read so far was held by trees, if its format has other encodings.
+    fn coverage(&self) -> Option<Coverage> {
+        None
+    }
+
+    /// Decodes `columns` of each row group, as [`select`](Self::select) does.
+    fn batches(&self, columns: &[usize], reading: Reading<'_>) -> RowGroups<'_, RecordBatch> {
+        self.select(&Selection::new().columns(columns.to_vec()), reading)
+    }
+
+    /// Decodes the chosen columns of the chosen rows. [`Batches`] says how.
+    fn select(&self, selection: &Selection, reading: Reading<'_>) -> RowGroups<'_, RecordBatch> {
+        Ok(Box::new(Batches::new(self, selection, reading)?))
+    }
+
+    /// Gives the trees of `columns` of each row group in turn, and decodes none of them.
+    fn encoded<'a>(&'a self, columns: &'a [usize]) -> RowGroups<'a, Encoded> {
+        Ok(Box::new(self.row_groups(columns)?.map(move |group| {
+            let stored = self.fetch(&group, columns, u64::MAX)?;
+            let columns = stored.iter().map(|stored| stored.column().cloned()).collect();
+            Ok(Encoded { n_rows: group.n_rows(), columns })
+        })))
+    }
+
+    /// Answers a query, whose names and literals are [resolved](super::resolve) by the schema. It skips
+    /// each row group whose statistics rule out every row. In the answer, a decimal, a date or a time is
+    /// the integer that Arrow holds for it, which [`show`](super::show) turns into text.
     ///
     /// # Errors
-    /// If a row group would take more than `max_len` bytes to decode. Also if
-    /// [no tree holds](crate::column::from_arrow) a column, if a literal does not suit its column,
-    /// or if an exact sum [overflows](crate::Error::Overflow).
-    fn query(&mut self, device: &Device, query: &Query, max_len: u64) -> Result<Answer> {
-        let schema = self.schema().clone();
-        let program = Program::new(&resolve(query, &schema)?, |idx| kind_of(schema.field(idx)))?;
-        let groups = self.encoded(program.columns())?.map(|group| {
-            let Encoded { n_rows, columns } = group?;
-            let inputs = (columns.into_iter().zip(program.columns()))
-                .map(|(column, &idx)| column.ok_or_else(|| no_tree(schema.field(idx))));
-            Ok(program.row_group(n_rows, inputs.collect::<Result<_>>()?)?)
+    /// If a row group would take more than `max_len` bytes to decode. Also if a condition or an aggregate
+    /// does not suit its column, or if an exact sum [overflows](crate::Error::Overflow).
+    fn query(&self, device: &Device, query: &Query, max_len: u64) -> Result<Answer> {
+        let query = TableQuery::new(query, self.schema())?;
+        let columns = query.program.columns();
+        let portions = self.row_groups(columns)?.map(|group| {
+            if !query.may_match(self, &group) {
+                return Ok(Portion::Skipped(group.n_rows()));
+            }
+            let stored = self.fetch(&group, columns, max_len)?;
+            query.row_group(group.n_rows(), &stored, max_len).map(Portion::Rows)
         });
-        query::run(device, &program, groups, max_len)
+        query::run(device, &query.program, portions, max_len)
+    }
+}
+
+/// Some rows of a table that are stored together.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RowGroup {
+    /// Its position among the row groups.
+    pub idx: usize,
+    /// Its rows of the table.
+    pub rows: Range<u64>,
+}
+
+impl RowGroup {
+    /// The number of its rows.
+    pub fn n_rows(&self) -> u64 {
+        self.rows.end - self.rows.start
     }
 }
 
@@ -74,7 +110,7 @@ pub type RowGroups<'a, T> = Result<Box<dyn Iterator<Item = Result<T>> + 'a>>;
 pub struct Reading<'a> {
     /// The device that decodes them.
     pub device: &'a Device,
-    /// The most bytes that one may take. A larger one is an error.
+    /// The most bytes that those in memory may take. One that is larger alone is an error.
     pub max_len: u64,
 }
 
@@ -83,52 +119,6 @@ pub struct Reading<'a> {
 pub struct Encoded {
     /// The number of rows.
     pub n_rows: u64,
-    /// Each column, or `None` if no tree holds it. A dictionary column has its keys.
+    /// Each column, or `None` if no trees hold it. A dictionary column has its keys.
     pub columns: Vec<Option<Column<Bytes>>>,
-}
-
-/// A buffer in host memory, as it was read from a file. Clones share it.
-#[derive(Clone, derive_more::Debug)]
-#[debug("{} bytes", _1.len())]
-pub struct Bytes(Arc<dyn AsRef<[u8]> + Send + Sync>, Range<usize>);
-
-impl Bytes {
-    /// All the bytes of `owner`, which are not copied.
-    pub fn new(owner: impl AsRef<[u8]> + Send + Sync + 'static) -> Self {
-        let len = owner.as_ref().len();
-        Self(Arc::new(owner), 0..len)
-    }
-
-    /// Shares `part`, which must be a slice of these bytes.
-    pub(crate) fn share(&self, part: &[u8]) -> Self {
-        let start = part.as_ptr().addr() - (*self.0).as_ref().as_ptr().addr();
-        Self(self.0.clone(), start..start + part.len())
-    }
-}
-
-impl AsRef<[u8]> for Bytes {
-    fn as_ref(&self) -> &[u8] {
-        &(*self.0).as_ref()[self.1.clone()]
-    }
-}
-
-impl Buffer for Bytes {
-    fn byte_len(&self) -> u64 {
-        self.1.len() as u64
-    }
-}
-
-fn kind_of(field: &Field) -> Result<Kind> {
-    let (name, data_type) = (field.name(), field.data_type());
-    // The two halves of a day-time interval do not sort or add as one integer.
-    let kind =
-        kind_for(data_type).filter(|_| *data_type != DataType::Interval(IntervalUnit::DayTime));
-    kind.ok_or_else(|| invalid(format!("column {name:?} holds {data_type}, which is not a number")))
-}
-
-fn no_tree(field: &Field) -> Error {
-    let (name, data_type) = (field.name(), field.data_type());
-    invalid(format!(
-        "no tree holds the {data_type} of column {name:?}: it has values of over 64 bits"
-    ))
 }

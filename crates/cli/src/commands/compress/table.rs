@@ -1,7 +1,7 @@
 //! `warpfuse compress` of a table.
 
 use anyhow::{Context, Result};
-use warpfuse::{Device, file::Writer};
+use warpfuse::{Device, file::TableOptions, file::Writer};
 use warpfuse_formats::table::{Format, Input};
 
 use super::{Args, report};
@@ -15,15 +15,17 @@ pub fn run(args: &Args, format: Format, device: DeviceChoice) -> Result<Report> 
         device.open()?;
         tracing::warn!("tables are encoded on the CPU; a GPU decodes them");
     }
-    let raw_len = compress(input, &mut output)
+    let options =
+        args.row_group_rows.into_iter().fold(TableOptions::new(), TableOptions::row_group_rows);
+    let raw_len = compress(input, &mut output, &options)
         .with_context(|| format!("cannot compress {}", from.display()))?;
     Ok(report(&to, &Device::cpu(), raw_len, output.commit()?))
 }
 
 /// Gives the bytes that the table takes uncompressed.
-fn compress(input: Input, output: &mut Output) -> Result<u64> {
+fn compress(input: Input, output: &mut Output, options: &TableOptions) -> Result<u64> {
     let mut writer = Writer::new(output)?;
-    input.store(&mut writer, "")?;
+    input.store(&mut writer, "", options)?;
     let raw_len = writer.entries()[0].as_table().map_or(0, |table| table.raw_len());
     writer.finish()?;
     Ok(raw_len)

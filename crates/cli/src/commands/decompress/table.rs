@@ -1,9 +1,10 @@
 //! `warpfuse decompress` of a table.
 
+use std::str::FromStr;
+
 use anyhow::{Context, Result, ensure};
-use arrow_schema::Schema;
 use serde_json::json;
-use warpfuse::table::{Reading, Source};
+use warpfuse::table::{Batches, Reading, Selection, Source};
 use warpfuse_formats::table::{Format, write};
 
 use super::Args;
@@ -15,7 +16,28 @@ use crate::{
     table_report::report_coverage,
 };
 
-pub fn run(args: &Args, table: &mut dyn Source, device: DeviceChoice) -> Result<Report> {
+/// The value of `--rows`.
+#[derive(Clone, Debug)]
+pub enum Rows {
+    Range(Option<i64>, Option<i64>),
+    Listed(Vec<i64>),
+}
+
+impl FromStr for Rows {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let number =
+            |text: &str| text.trim().parse().map_err(|_| "rows are A:B, or a list such as 7,3,120");
+        let end = |text: &str| (!text.trim().is_empty()).then(|| number(text)).transpose();
+        match text.split_once(':') {
+            Some((start, stop)) => Ok(Self::Range(end(start)?, end(stop)?)),
+            None => text.split(',').map(number).collect::<Result<_, _>>().map(Self::Listed),
+        }
+    }
+}
+
+pub fn run(args: &Args, table: &dyn Source, device: DeviceChoice) -> Result<Report> {
     let error = UsageError("--tensor and --region are for arrays, not tables".into());
     ensure!(args.tensor.is_empty() && args.region.is_none(), error);
     let (from, to) = (args.input.display(), args.output.display());
@@ -25,30 +47,39 @@ pub fn run(args: &Args, table: &mut dyn Source, device: DeviceChoice) -> Result<
         Format::of(&args.output).filter(|&it| it != Format::Vortex).with_context(|| {
             UsageError(format!("{from} holds a table; end {to} in .parquet or .arrow"))
         })?;
-    let columns = select(table.schema(), &args.column)?;
-    let n_rows = table.n_rows();
+    let selection = selection(args, table).map_err(|error| UsageError(error.to_string()))?;
+    let n_columns = selection.positions(table.schema().fields().len()).len();
     let mut output = Output::create(&args.output, args.force)?;
     let device = device.open()?;
 
     let reading = Reading { device: &device, max_len: args.memory.max_len() };
-    let written = write(format, &mut output, table, &columns, reading);
-    written.with_context(|| format!("cannot decompress {from}"))?;
+    let written = write(format, &mut output, table, &selection, reading);
+    let n_rows = written.with_context(|| format!("cannot decompress {from}"))?;
     let mut report = Report::new(json!({
         "output": args.output.to_string_lossy(),
         "device": device.to_string(),
         "file_bytes": output.commit()?,
         "rows": n_rows,
-        "columns": columns.len(),
+        "columns": n_columns,
     }));
     report_coverage(table.coverage(), &mut report);
-    report.summary = Some(format!("{to}: {}, on {device}", table_text(n_rows, columns.len())));
+    report.summary = Some(format!("{to}: {}, on {device}", table_text(n_rows, n_columns)));
     Ok(report)
 }
 
-/// The positions of the columns called `names`, in that order, or of all if there are no names.
-fn select(schema: &Schema, names: &[String]) -> Result<Vec<usize>> {
-    if names.is_empty() {
-        return Ok((0..schema.fields().len()).collect());
+/// Makes the library judge each name, row and condition, before any work is done.
+fn selection(args: &Args, table: &dyn Source) -> warpfuse::Result<Selection> {
+    let mut selection = args.conditions.iter().cloned().fold(Selection::new(), Selection::matching);
+    if !args.column.is_empty() {
+        selection = selection.columns(warpfuse::table::select(table.schema(), &args.column)?);
     }
-    Ok(warpfuse::table::select(schema, names).map_err(|error| UsageError(error.to_string()))?)
+    selection = match &args.rows {
+        Some(Rows::Range(start, end)) => selection.slice(*start, *end, table.n_rows()),
+        Some(Rows::Listed(rows)) => {
+            selection.signed_indices(rows.iter().copied(), table.n_rows())?
+        }
+        None => selection,
+    };
+    Batches::new(table, &selection, Reading { device: &warpfuse::Device::cpu(), max_len: 0 })?;
+    Ok(selection)
 }

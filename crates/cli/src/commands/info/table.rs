@@ -43,7 +43,7 @@ pub fn describe(archive: &mut Archive, entry: &Entry) -> Result<Report> {
     Ok(report)
 }
 
-pub fn describe_vortex(table: &mut dyn Source, path: &Path) -> Result<Report> {
+pub fn describe_vortex(table: &dyn Source, path: &Path) -> Result<Report> {
     let (n_rows, file_len, mut report) =
         (table.n_rows(), fs::metadata(path)?.len(), Report::default());
     report.line("table", table_text(n_rows, table.schema().fields().len()));
@@ -57,11 +57,7 @@ pub fn describe_vortex(table: &mut dyn Source, path: &Path) -> Result<Report> {
 }
 
 /// Adds the lines of each column, and gives its JSON. `no_tree` is shown where no tree holds one.
-fn describe_columns(
-    table: &mut dyn Source,
-    no_tree: &str,
-    report: &mut Report,
-) -> Result<Vec<Value>> {
+fn describe_columns(table: &dyn Source, no_tree: &str, report: &mut Report) -> Result<Vec<Value>> {
     let (schema, mut columns) = (table.schema().clone(), Vec::new());
     for (column_idx, field) in schema.fields().iter().enumerate() {
         let ColumnInfo { stored_len, raw_len, outlines, coverage, .. } =

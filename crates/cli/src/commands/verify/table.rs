@@ -15,7 +15,7 @@ use crate::{
 
 pub fn run(
     args: &Args,
-    table: &mut dyn Source,
+    table: &dyn Source,
     ratio: Option<f64>,
     device: DeviceChoice,
 ) -> Result<Report> {

@@ -7,8 +7,9 @@ use anyhow::{Context, Result};
 use arrow_array::{ArrayRef, RecordBatch, UInt64Array, cast::AsArray};
 use arrow_schema::{DataType, FieldRef, Schema, SchemaRef};
 use arrow_select::take::take;
-use warpfuse::table::{Reading, Source, leaves, map_batch, map_leaf_types};
+use warpfuse::table::{leaves, map_batch, map_leaf_types};
 
+use crate::table::Export;
 use crate::table::dictionary::{Categories, capacity, is_same, rekey};
 
 /// The one dictionary of each field of some columns.
@@ -27,9 +28,7 @@ struct Dictionary {
 
 impl Merged {
     pub(super) fn of(
-        table: &mut dyn Source,
-        columns: &[usize],
-        reading: Reading<'_>,
+        Export { table, selection, columns, reading, .. }: Export<'_>,
     ) -> Result<Self> {
         let schema = table.schema().project(columns)?;
         let (mut dictionaries, mut needed, mut wanted) = (Vec::new(), Vec::new(), Vec::new());
@@ -42,7 +41,9 @@ impl Merged {
                 wanted.extend((first..dictionaries.len()).map(|at| (at, field.name())));
             }
         }
-        for batch in table.batches(&needed, reading)? {
+        let batches =
+            (!needed.is_empty()).then(|| table.select(&selection.clone().columns(needed), reading));
+        for batch in batches.transpose()?.into_iter().flatten() {
             let (batch, mut places) = (batch?, wanted.iter());
             map_batch(batch.schema_ref(), &batch, |leaf, array| {
                 if let (Some(&(at, _)), Some(found)) =

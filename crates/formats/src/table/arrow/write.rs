@@ -27,13 +27,13 @@ use crate::table::{
 const FILE_HEAD_LEN: usize = 64;
 
 pub(in crate::table) fn write_file(sink: impl Write, export: Export<'_>) -> Result<()> {
-    let Export { table, columns, notes, reading } = export;
+    let Export { table, columns, notes, .. } = export;
     let schema = checked_schema(table, columns, notes)?;
-    let mut merged = Merged::of(table, columns, reading)?;
+    let mut merged = Merged::of(export)?;
     let mut head = MAGIC.to_vec();
     head.resize(FILE_HEAD_LEN, 0);
     let mut writer = Writer::start(sink, &head, &merged.schema, &Metadata::new())?;
-    for_each_batch(table.batches(columns, reading)?, &schema, notes, |batch, metadata| {
+    for_each_batch(export.batches()?, &schema, notes, |batch, metadata| {
         writer.batch(&merged.apply(&batch)?, metadata)
     })?;
     let footer = writer.footer(&merged.schema, &notes.arrow.footer);
@@ -42,10 +42,10 @@ pub(in crate::table) fn write_file(sink: impl Write, export: Export<'_>) -> Resu
 
 /// A stream has no footer, so the metadata of one goes in the message of its schema.
 pub(in crate::table) fn write_stream(sink: impl Write, export: Export<'_>) -> Result<()> {
-    let Export { table, columns, notes, reading } = export;
+    let Export { table, columns, notes, .. } = export;
     let schema = checked_schema(table, columns, notes)?;
     let mut writer = Writer::start(sink, &[], &schema, &notes.arrow.footer)?;
-    let batches = table.batches(columns, reading)?;
+    let batches = export.batches()?;
     for_each_batch(batches, &schema, notes, |batch, metadata| writer.batch(&batch, metadata))?;
     writer.finish(&[])
 }

@@ -37,14 +37,14 @@ use crate::table::{Export, dictionary::with_type, guard::guard, notes::Notes};
 const COLUMNS_PER_THREAD: usize = 4;
 
 pub(in crate::table) fn write(sink: impl Write + Send, export: Export<'_>) -> Result<()> {
-    let Export { table, columns, notes, reading } = export;
+    let Export { table, columns, notes, reading, .. } = export;
     let footer = footer_for(table.schema(), columns, notes)?;
     ensure!(
         !columns.is_empty() || table.n_rows() == 0,
         "Parquet has no rows without columns; use .arrow"
     );
     check_widest(&footer.root, reading.max_len)?;
-    write_batches(sink, footer, table.batches(columns, reading)?.map(|batch| Ok(batch?)))
+    write_batches(sink, footer, export.batches()?.map(|batch| Ok(batch?)))
 }
 
 /// Writes batches that are in memory as a Parquet file, with a row group for each.

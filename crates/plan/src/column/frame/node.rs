@@ -8,19 +8,19 @@ use bytemuck::{Pod, Zeroable, pod_read_unaligned};
 use super::ALIGNMENT;
 use crate::{
     Error, Result,
-    column::{Encoding, LAYOUTS, Tree, Type, parts::Parts},
+    column::{Encoding, LAYOUTS, MAX_DEPTH, Tree, Type, parts::Parts},
     error::corrupt,
 };
 
 #[derive(Clone, Copy, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct Node {
-    encoding: u8,
-    ty: u8,
-    reserved: [u8; 6],
-    len: u64,
+    pub id: u8,
+    pub ty: u8,
+    pub reserved: [u8; 6],
+    pub len: u64,
     /// The lengths of its buffers, then its scalars, then zeros.
-    fields: [u64; 2],
+    pub fields: [u64; 2],
 }
 
 /// Appends the nodes of `tree`.
@@ -34,7 +34,7 @@ impl Node {
         let Parts { layout, buffers, scalars, .. } = tree.encoding().parts();
         let mut numbers = buffers.into_iter().map(len).chain(scalars);
         let fields = [(); 2].map(|()| numbers.next().unwrap_or(0));
-        Self { encoding: layout.id, ty: tree.ty().id(), reserved: [0; 6], len: tree.len(), fields }
+        Self { id: layout.id, ty: tree.ty().id(), reserved: [0; 6], len: tree.len(), fields }
     }
 }
 
@@ -49,11 +49,21 @@ impl<'a> NodeReader<'a> {
         Self { nodes: nodes.as_chunks().0, next_buffer_at: buffers_at }
     }
 
-    /// The limit on a frame's nodes bounds this recursion.
-    pub(super) fn tree(&mut self) -> Result<Tree<Range<u64>>> {
+    pub(super) fn next(&mut self) -> Result<Node> {
         let node = self.nodes.split_off_first().ok_or_else(|| corrupt!("it has too few nodes"))?;
-        let node: Node = pod_read_unaligned(node);
-        let tree = Tree::new(Type::from_id(node.ty)?, node.len, self.encoding(&node)?)?;
+        Ok(pod_read_unaligned(node))
+    }
+
+    pub(super) fn tree(&mut self) -> Result<Tree<Range<u64>>> {
+        self.subtree(1)
+    }
+
+    fn subtree(&mut self, depth: usize) -> Result<Tree<Range<u64>>> {
+        if depth > MAX_DEPTH {
+            return Err(corrupt!("a tree is at most {MAX_DEPTH} nodes deep"));
+        }
+        let node = self.next()?;
+        let tree = Tree::new(Type::from_id(node.ty)?, node.len, self.encoding(&node, depth)?)?;
         // Writing the node again shows a scalar that was too large, or a field that should be zero.
         if Node::of(&tree, |place| place.end - place.start) != node {
             let name = tree.encoding().name();
@@ -70,12 +80,13 @@ impl<'a> NodeReader<'a> {
         }
     }
 
-    fn encoding(&mut self, node: &Node) -> Result<Encoding<Range<u64>>> {
-        let unknown = || Error::Unsupported(format!("column encoding {}", node.encoding));
-        let layout = LAYOUTS.get(usize::from(node.encoding)).ok_or_else(unknown)?;
+    fn encoding(&mut self, node: &Node, depth: usize) -> Result<Encoding<Range<u64>>> {
+        let unknown = || Error::Unsupported(format!("column encoding {}", node.id));
+        let layout = LAYOUTS.get(usize::from(node.id)).ok_or_else(unknown)?;
         let (lens, scalars) = node.fields.split_at(layout.buffers.len());
         let buffers = lens.iter().map(|&len| self.buffer(len)).collect::<Result<_>>()?;
-        let children = layout.children.iter().map(|_| self.tree()).collect::<Result<_>>()?;
+        let children = layout.children.iter().map(|_| self.subtree(depth + 1));
+        let children = children.collect::<Result<_>>()?;
         Ok(Encoding::from_parts(Parts { layout, buffers, scalars: scalars.into(), children }))
     }
 

@@ -4,13 +4,13 @@ use std::ops::Range;
 
 use super::stage::StageBuilder;
 use super::{DeviceTree, Fallback, Job, Pass, Plan, SCRATCH_ALIGNMENT, Schedule, Turn, Work};
-use crate::column::wire::{PatchSet, Stage, Step};
+use crate::column::wire::{PatchSet, Spread, Stage, Step};
 use crate::column::{CHUNK_ROWS, Encoding, Tree, Type};
 
 /// The most tables that a plan decodes. Each costs its CTAs a barrier.
 const MAX_TABLES: usize = 15;
 /// The turn of a plan that nothing waits for.
-pub(super) const LAST_TURN: Turn = Turn { pass: Pass::Decode, wave: 0 };
+pub(crate) const LAST_TURN: Turn = Turn { pass: Pass::Decode, wave: 0 };
 
 /// The error says why no GPU can decode the column.
 pub(super) type Built<T> = Result<T, String>;
@@ -28,10 +28,9 @@ pub(super) fn reader(
     table_bytes: u64,
 ) -> Built<Plan> {
     let jobs = &mut Jobs::new(schedule, 0);
-    let mut plan =
-        PlanBuilder { jobs, turn: LAST_TURN, stages: Vec::new(), n_tables: 0, table_bytes };
+    let mut plan = PlanBuilder { table_bytes, ..PlanBuilder::new(jobs, LAST_TURN) };
     plan.add_stage(tree, rows, 0)?;
-    Plan::new(0, plan.stages, plan.table_bytes)
+    plan.finish(0, None)
 }
 
 pub(super) fn allocate(schedule: &mut Schedule, n_bytes: u64) -> Built<u64> {
@@ -59,7 +58,7 @@ pub(super) enum Reads {
 
 /// The jobs of one column.
 pub(super) struct Jobs<'a> {
-    schedule: &'a mut Schedule,
+    pub schedule: &'a mut Schedule,
     column: usize,
     pub fallbacks: Vec<Fallback>,
 }
@@ -71,10 +70,12 @@ pub(super) struct PlanBuilder<'a, 'b> {
     stages: Vec<(Stage, Vec<Step>)>,
     n_tables: usize,
     table_bytes: u64,
+    /// The most shared memory that the tables may take.
+    pub table_room: u64,
 }
 
 impl Turn {
-    fn before(self, pass: Pass) -> Self {
+    pub(crate) fn before(self, pass: Pass) -> Self {
         Self { pass: pass.min(self.pass), wave: self.wave - 1 }
     }
 }
@@ -92,6 +93,9 @@ impl<'a> Jobs<'a> {
         output: u64,
         turn: Turn,
     ) -> Built<()> {
+        if let Some(done) = self.spread(node, rows.clone(), output, turn) {
+            return done;
+        }
         let (n_rows, most) = (rows.end - rows.start, u64::from(self.schedule.limits.n_rows));
         // Whole chunks keep every part's output as well aligned as the first one's.
         let part = if n_rows <= most { most } else { most - most % CHUNK_ROWS }.max(1);
@@ -99,11 +103,10 @@ impl<'a> Jobs<'a> {
             self.note(Fallback::Split { n_parts: n_rows.div_ceil(part) });
         }
         for start in rows.clone().step_by(part as usize) {
-            let mut plan =
-                PlanBuilder { jobs: self, turn, stages: Vec::new(), n_tables: 0, table_bytes: 0 };
+            let mut plan = PlanBuilder::new(self, turn);
             plan.add_stage(node, start..rows.end.min(start + part), 0)?;
             let output = output + (start - rows.start) * size_of_row(node);
-            let plan = Plan::new(output, plan.stages, plan.table_bytes)?;
+            let plan = plan.finish(output, None)?;
             self.push(turn, Work::Decode(plan));
         }
         Ok(())
@@ -134,7 +137,7 @@ impl<'a> Jobs<'a> {
         Ok(copy)
     }
 
-    fn push(&mut self, turn: Turn, work: Work) {
+    pub fn push(&mut self, turn: Turn, work: Work) {
         self.schedule.jobs.push(Job { column: self.column, turn, work });
     }
 
@@ -145,8 +148,17 @@ impl<'a> Jobs<'a> {
     }
 }
 
-impl PlanBuilder<'_, '_> {
-    fn add_stage(&mut self, node: &DeviceTree, rows: Range<u64>, shared: u16) -> Built<()> {
+impl<'a, 'b> PlanBuilder<'a, 'b> {
+    pub fn new(jobs: &'a mut Jobs<'b>, turn: Turn) -> Self {
+        let table_room = jobs.schedule.limits.table_bytes.into();
+        Self { jobs, turn, stages: Vec::new(), n_tables: 0, table_bytes: 0, table_room }
+    }
+
+    pub fn finish(self, output: u64, spread: Option<Spread>) -> Built<Plan> {
+        Plan::new(output, self.stages, self.table_bytes, spread)
+    }
+
+    pub fn add_stage(&mut self, node: &DeviceTree, rows: Range<u64>, shared: u16) -> Built<()> {
         let stage = StageBuilder::build(self, node, rows, shared)?;
         self.stages.push(stage);
         Ok(())
@@ -162,7 +174,7 @@ impl PlanBuilder<'_, '_> {
         if !(is_plain && reads == Reads::Local) {
             let n_bytes = n_rows * size_of_row(node);
             let end = self.table_bytes + n_bytes.next_multiple_of(16);
-            if end <= limits.table_bytes.into() && self.n_tables < MAX_TABLES {
+            if end <= self.table_room && self.n_tables < MAX_TABLES {
                 let shared = narrow("a table's offset", self.table_bytes)?;
                 (self.table_bytes, self.n_tables) = (end, self.n_tables + 1);
                 self.add_stage(node, rows, shared)?;

@@ -9,7 +9,7 @@ use std::ops::Range;
 use bytemuck::{bytes_of, cast_slice};
 
 use super::builder::{self, Built, Jobs, LAST_TURN, size_of_row};
-use super::{DeviceTree, Plan, Schedule, Shape};
+use super::{DeviceTree, Plan, Schedule, Shape, Turn};
 use crate::column::wire::{Header, SLOT_BYTES};
 use crate::column::{CHUNK_ROWS, Tree};
 use crate::{Error, Result, error::invalid};
@@ -71,7 +71,7 @@ impl Schedule {
             let plan = match (fusion == Fusion::InRegisters).then(|| self.attempt(in_registers)) {
                 Some(Ok(plan)) => plan,
                 _ => {
-                    let start = self.plain(tree, rows.clone())?;
+                    let start = self.plain(tree, rows.clone(), LAST_TURN)?;
                     let plain = Tree::load(tree.ty(), len, start..start + len * size_of_row(tree))?;
                     builder::reader(self, &plain, 0..len, table_bytes)
                         .map_err(Error::InvalidArgument)?
@@ -87,9 +87,26 @@ impl Schedule {
         &self.host_jobs
     }
 
-    /// The address at which some rows of `tree` lie as plain values once the jobs have run.
-    pub(crate) fn plain(&mut self, tree: &DeviceTree, rows: Range<u64>) -> Result<u64> {
-        self.attempt(|it| Jobs::new(it, 0).plain(tree, rows.clone(), LAST_TURN)).or_else(|_| {
+    /// Bytes that the host must put in scratch before any job runs, each after its address.
+    pub fn uploads(&self) -> &[(u64, Vec<u8>)] {
+        &self.uploads
+    }
+
+    /// The address at which `bytes` will lie.
+    pub(crate) fn upload(&mut self, bytes: Vec<u8>) -> Result<u64> {
+        let address = self.reserve(bytes.len() as u64)?.start;
+        self.uploads.push((address, bytes));
+        Ok(address)
+    }
+
+    /// Adds a job that belongs to no one column.
+    pub(crate) fn push(&mut self, turn: Turn, work: super::Work) {
+        Jobs::new(self, 0).push(turn, work);
+    }
+
+    /// The address at which some rows of `tree` lie as plain values before `turn`.
+    pub(crate) fn plain(&mut self, tree: &DeviceTree, rows: Range<u64>, turn: Turn) -> Result<u64> {
+        self.attempt(|it| Jobs::new(it, 0).plain(tree, rows.clone(), turn)).or_else(|_| {
             let output = self.reserve((rows.end - rows.start) * size_of_row(tree))?;
             self.host_jobs.push(HostJob { tree: tree.clone(), rows, output: output.clone() });
             Ok(output.start)

@@ -3,7 +3,7 @@
 use bytemuck::bytes_of;
 
 use super::builder::{Built, narrow};
-use crate::column::wire::{Header, MAX_WARPS, SHARED_BYTES, SLOT_BYTES, Stage, Step};
+use crate::column::wire::{Header, SHARED_BYTES, SLOT_BYTES, Sink, Spread, Stage, Step};
 use crate::column::{Argument, Code};
 
 /// What one launch does for one column: stages that decode tables, then the one that yields rows.
@@ -11,6 +11,7 @@ use crate::column::{Argument, Code};
 pub struct Plan {
     header: Header,
     stages: Vec<(Stage, Vec<Step>)>,
+    spread: Option<Spread>,
 }
 
 /// A plan without its addresses, lengths, widths and references.
@@ -18,6 +19,8 @@ pub struct Plan {
 pub struct Shape {
     /// Its stages, in order.
     pub stages: Vec<StageShape>,
+    /// What takes the rows of the last.
+    pub sink: Sink,
 }
 
 /// The shape of a stage.
@@ -52,16 +55,19 @@ impl Plan {
         output: u64,
         stages: Vec<(Stage, Vec<Step>)>,
         table_bytes: u64,
+        spread: Option<Spread>,
     ) -> Built<Self> {
+        let sink = spread.map_or(Sink::Store, |spread| spread.sink());
+        let n_slots = stages.iter().map(|(stage, _)| stage.n_slots).max().unwrap_or(0);
         let header = Header {
             output,
             chunks_per_warp: 1,
             slots_at: narrow("the size of the tables", table_bytes)?,
             n_stages: narrow("the number of stages", stages.len() as u64)?,
-            n_slots: stages.iter().map(|(stage, _)| stage.n_slots).max().unwrap_or(0),
+            n_slots: n_slots + sink.n_slots(),
         };
-        let plan = Self { header, stages };
-        match plan.shared_bytes(MAX_WARPS as u32) {
+        let plan = Self { header, stages, spread };
+        match plan.shared_bytes(sink.max_warps()) {
             n_bytes if u64::from(n_bytes) <= SHARED_BYTES => Ok(plan),
             n_bytes => Err(format!("{n_bytes} bytes of shared memory are over {SHARED_BYTES}")),
         }
@@ -77,7 +83,12 @@ impl Plan {
         self.stages.iter().map(|(stage, ops)| (stage, [&stage.source].into_iter().chain(ops)))
     }
 
-    /// The chunks of its result.
+    /// What takes the rows of its last stage.
+    pub fn sink(&self) -> Sink {
+        self.spread.map_or(Sink::Store, |spread| spread.sink())
+    }
+
+    /// The chunks of its last stage.
     pub fn n_chunks(&self) -> u32 {
         self.stages.last().map_or(0, |(stage, _)| stage.n_chunks)
     }
@@ -97,6 +108,7 @@ impl Plan {
     pub fn pack(&self, chunks_per_warp: u32, bytes: &mut Vec<u8>) {
         bytes.extend(bytes_of(&Header { chunks_per_warp, ..self.header }));
         self.pack_stages(bytes);
+        bytes.extend(self.spread.iter().flat_map(bytes_of));
     }
 
     pub(super) fn header(&self) -> &Header {
@@ -124,7 +136,7 @@ impl Plan {
             size: stage.size,
             steps: steps.map(step).collect(),
         });
-        Shape { stages: stages.collect() }
+        Shape { stages: stages.collect(), sink: self.sink() }
     }
 
     /// Its shape, in which the last stage also says whether each width is within 8, 16 or 32 bits.
@@ -155,6 +167,7 @@ impl Shape {
                 bytes.extend([reads_shared, is_patched].map(u8::from));
             }
         }
+        bytes.extend((self.sink != Sink::Store).then_some(self.sink as u8));
         crc32c::crc32c(&bytes)
     }
 }

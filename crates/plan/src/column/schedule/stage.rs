@@ -84,7 +84,10 @@ impl<'a, 'b, 'c> StageBuilder<'a, 'b, 'c> {
         let first_chunk = origin as u64 / CHUNK_ROWS;
         let chunks = first_chunk..first_chunk + u64::from(self.n_chunks);
         let op = match node.encoding() {
-            Encoding::Load { .. } | Encoding::Slice { .. } => unreachable!("both are met above"),
+            Encoding::Load { .. }
+            | Encoding::Slice { .. }
+            | Encoding::Offsets { .. }
+            | Encoding::Tokens { .. } => unreachable!("these are met above"),
             &Encoding::Constant { value } => Op { a: value, ..op(Code::Constant, ty) },
             &Encoding::Sequence { start, step } => {
                 let a = start.wrapping_add(step.wrapping_mul(origin as u64)) & ty.mask();
@@ -160,9 +163,11 @@ impl<'a, 'b, 'c> StageBuilder<'a, 'b, 'c> {
 
     /// Why the stage must load the node's rows instead of making them, if it must.
     fn obstacle(&self, node: &DeviceTree, place: Place) -> Option<&'static str> {
-        let Needs { has_chunks, has_slot, holds_rows, .. } = needs(node);
+        let Needs { has_chunks, has_slot, holds_rows, has_sink, .. } = needs(node);
         if plain_address(node).is_some() {
             Some("its rows are plain")
+        } else if has_sink {
+            Some("its rows are made as they are stored")
         } else if has_chunks && place.origin % CHUNK_ROWS as i64 != 0 {
             Some("its chunks do not line up with those of the nodes around it")
         } else if place.is_holding && holds_rows {
@@ -267,6 +272,8 @@ struct Needs<'a> {
     has_slot: bool,
     /// It sets the rows of one child aside while the other is decoded.
     holds_rows: bool,
+    /// A sink makes its rows, so they never pass through registers.
+    has_sink: bool,
     /// The children that pass through the stage with it, the one with the widest rows first.
     inputs: [Option<&'a DeviceTree>; 2],
 }
@@ -277,6 +284,7 @@ fn needs(node: &DeviceTree) -> Needs<'_> {
     match node.encoding() {
         Load { .. } | Constant { .. } | Sequence { .. } => Needs::default(),
         BitPacked { .. } => Needs { has_chunks: true, ..Needs::default() },
+        Offsets { .. } | Tokens { .. } => Needs { has_sink: true, ..Needs::default() },
         RunEnd { .. } => Needs { has_slot: true, ..Needs::default() },
         Delta { deltas, .. } => Needs { has_chunks: true, has_slot: true, ..of(deltas) },
         AlpRd { left, right, .. } | Weighted { left, right, .. } => {
@@ -290,7 +298,7 @@ fn needs(node: &DeviceTree) -> Needs<'_> {
 }
 
 /// Where `row` lies in its chunk of the first node on its way that has chunks.
-fn place_in_chunk(node: &DeviceTree, row: u64) -> Option<u64> {
+pub(super) fn place_in_chunk(node: &DeviceTree, row: u64) -> Option<u64> {
     let Needs { has_chunks, inputs, .. } = needs(node);
     if has_chunks {
         return Some(row % CHUNK_ROWS);

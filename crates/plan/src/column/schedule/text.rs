@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::{Job, Plan, Schedule, Work};
-use crate::column::wire::{PatchSet, Stage, Step};
+use crate::column::wire::{PatchSet, Sink, Spans, Stage, Step, TextTest, TokenTable};
 
 impl Display for Schedule {
     /// Writes the jobs in the order that they run in.
@@ -18,6 +18,19 @@ impl Display for Schedule {
                     f,
                     "pack {n_patches} patch indices at {indices:#x}, from row {origin}, to {packed:#x}"
                 )?,
+                Work::SumSpans(Spans { starts, sizes, n_chunks, .. }) => {
+                    writeln!(f, "sum {n_chunks} sizes at {sizes:#x} to {starts:#x}")?;
+                }
+                Work::PadTokens(TokenTable { padded, bytes, n_tokens, .. }) => {
+                    writeln!(f, "pad {n_tokens} tokens at {bytes:#x} to {padded:#x}")?;
+                }
+                Work::TestText(TextTest { strings, verdicts, .. }) => {
+                    writeln!(
+                        f,
+                        "test {} strings at {:#x} to {verdicts:#x}",
+                        strings.len, strings.bytes
+                    )?;
+                }
             }
         }
         Ok(())
@@ -33,7 +46,8 @@ impl Display for Plan {
             write!(f, "  stage u{}, rows {rows:?}, to ", 8 * size)?;
             match stages.peek() {
                 Some(_) => writeln!(f, "shared {shared}")?,
-                None => writeln!(f, "{:#x}", self.output())?,
+                None if self.sink() == Sink::Store => writeln!(f, "{:#x}", self.output())?,
+                None => writeln!(f, "{:#x} by {:?}", self.output(), self.sink())?,
             }
             for Step { op, patches } in steps {
                 match patches {

@@ -54,6 +54,8 @@ pub(super) struct Parts {
     /// The address of each buffer, or 0 for one that is absent or empty.
     pub buffers: Vec<u64>,
     pub children: Vec<Parts>,
+    /// The values of a dictionary array.
+    pub dictionary: Option<Box<Parts>>,
     /// What is dropped when the array is released.
     pub owner: Box<dyn Send>,
 }
@@ -64,6 +66,8 @@ struct Private {
     /// Dropping a child releases it, unless the consumer has moved it out.
     _children: Vec<ArrowArray>,
     child_pointers: Vec<*mut ArrowArray>,
+    /// None or one, which is released likewise.
+    dictionary: Vec<ArrowArray>,
     /// Only the root's is read.
     event: *mut c_void,
     _owner: Box<dyn Send>,
@@ -82,7 +86,7 @@ impl ArrowDeviceArray {
 
 impl ArrowArray {
     fn new(parts: Parts, event: *mut c_void) -> Self {
-        let Parts { len, null_count, buffers, children, owner } = parts;
+        let Parts { len, null_count, buffers, children, dictionary, owner } = parts;
         let mut children: Vec<_> =
             children.into_iter().map(|child| Self::new(child, ptr::null_mut())).collect();
         let pointer = |address| ptr::with_exposed_provenance(address as usize);
@@ -90,6 +94,9 @@ impl ArrowArray {
             buffers: buffers.into_iter().map(pointer).collect(),
             child_pointers: children.iter_mut().map(ptr::from_mut).collect(),
             _children: children,
+            dictionary: Vec::from_iter(
+                dictionary.map(|values| Self::new(*values, ptr::null_mut())),
+            ),
             event,
             _owner: owner,
         });
@@ -105,7 +112,7 @@ impl ArrowArray {
                 0 => ptr::null_mut(),
                 _ => private.child_pointers.as_mut_ptr(),
             },
-            dictionary: ptr::null_mut(),
+            dictionary: private.dictionary.first_mut().map_or(ptr::null_mut(), ptr::from_mut),
             release: Some(release),
             private_data: Box::into_raw(private).cast(),
         }
@@ -150,7 +157,7 @@ mod tests {
         let at = |idx: usize| ptr::from_ref(&memory[idx]).expose_provenance() as u64;
         let parts = |null_count, buffers, children| {
             let owner = Box::new(memory.clone());
-            Parts { len: 3, null_count, buffers, children, owner }
+            Parts { len: 3, null_count, buffers, children, dictionary: None, owner }
         };
         let columns =
             vec![parts(None, vec![at(3), at(0)], vec![]), parts(Some(0), vec![0, at(4)], vec![])];

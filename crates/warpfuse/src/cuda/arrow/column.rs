@@ -1,22 +1,23 @@
 //! Columns in device memory, laid out as Arrow lays them out.
 
 use arrow_buffer::bit_chunk_iterator::UnalignedBitChunk;
-use arrow_schema::{DECIMAL64_MAX_PRECISION, DataType};
+use arrow_schema::{DECIMAL64_MAX_PRECISION, DataType, Field};
 
-use crate::Result;
-use crate::column::{Column, Tree, arrow::check_type};
+use crate::column::{Column, arrow::layout::Layout};
 use crate::cuda::{AsStream, ColumnDecoder, DeviceBuffer, DeviceSlice, DeviceView};
-use crate::error::invalid;
+use crate::table::map_fields;
+use crate::{Error, Result, error::invalid};
 
 /// Arrow recommends this padding, and some kernels read a bitmap in whole words.
 const PADDING: u64 = 64;
 
-/// A decoded column in device memory: values of one width or booleans, and any nulls.
+/// A decoded column in device memory, with the buffers and the children that Arrow gives its type.
 #[derive(Debug)]
 pub struct DeviceColumn {
     pub(super) data_type: DataType,
     pub(super) len: usize,
-    pub(super) values: DeviceBuffer<u8>,
+    pub(super) buffers: Vec<DeviceBuffer<u8>>,
+    pub(super) children: Vec<Self>,
     pub(super) validity: Option<DeviceBuffer<u8>>,
     pub(super) null_count: Option<usize>,
 }
@@ -34,7 +35,14 @@ impl DeviceColumn {
     ) -> Result<Self> {
         check_sizes(&data_type, len, values.len(), validity.as_ref().map(DeviceSlice::len))?;
         let null_count = validity.is_none().then_some(0);
-        Ok(Self { data_type, len, values, validity, null_count })
+        Ok(Self {
+            data_type,
+            len,
+            buffers: vec![values],
+            children: Vec::new(),
+            validity,
+            null_count,
+        })
     }
 
     /// The type of its rows.
@@ -47,9 +55,21 @@ impl DeviceColumn {
         self.len
     }
 
-    /// Its values, and any padding after them.
+    /// Its values, and any padding after them. Those of text are its bytes, and those of a dictionary its
+    /// keys. A list has only its offsets, and a struct has nothing.
     pub fn values(&self) -> DeviceView<'_, u8> {
-        self.values.view()
+        // SAFETY: an empty view reaches no memory.
+        self.buffers().last().unwrap_or(unsafe { DeviceView::from_raw(0, 0) })
+    }
+
+    /// Its buffers in Arrow's order, without the validity. Text has its offsets and then its bytes.
+    pub fn buffers(&self) -> impl ExactSizeIterator<Item = DeviceView<'_, u8>> {
+        self.buffers.iter().map(DeviceSlice::view)
+    }
+
+    /// The items of a list, the fields of a struct, or the values of a dictionary.
+    pub fn children(&self) -> &[Self] {
+        &self.children
     }
 
     /// The bitmap of the rows that are not null, if any may be.
@@ -76,7 +96,9 @@ impl ColumnDecoder {
     /// Decodes each column, as the Arrow type beside it, into new buffers from the pool. It waits
     /// for the stream as [`bind`](Self::bind) does, but not for the decoding.
     ///
-    /// Trees hold every decimal in 64 bits, so a `Decimal128` or `Decimal256` becomes a `Decimal64`.
+    /// At any depth, a `Decimal128` or `Decimal256` becomes a `Decimal64`, and views become `Utf8` or
+    /// `Binary`. Whatever the buffers hold, offsets and keys come out in range. Text is not checked to be
+    /// UTF-8.
     ///
     /// # Errors
     /// As for [`decode`](Self::decode). Also if [`from_arrow`](crate::column::from_arrow) would not
@@ -87,25 +109,41 @@ impl ColumnDecoder {
         stream: &(impl AsStream + ?Sized),
     ) -> Result<Vec<DeviceColumn>> {
         let typed = columns.into_iter().map(|(column, data_type)| {
-            check_type(column, data_type)?;
-            Ok((column, decoded_type(data_type)?))
+            let views = column.try_map(&mut |buffer| Ok::<_, Error>(buffer.view()))?;
+            Ok((views, decoded_type(data_type)?))
         });
         let typed = typed.collect::<Result<Vec<_>>>()?;
-        let trees: Vec<&Tree<B>> = typed.iter().flat_map(|(column, _)| column.trees()).collect();
+        let layouts = typed.iter().map(|(column, data_type)| Layout::new(column, data_type));
+        let layouts = layouts.collect::<Result<Vec<_>>>()?;
+        let trees = Vec::from_iter(layouts.iter().flat_map(Layout::trees).map(|(tree, _)| tree));
         let mut buffers = self.enqueue_new(&trees, PADDING, &stream.as_stream()?)?.into_iter();
-        let columns = typed.into_iter().map(|(column, data_type)| {
-            let values = buffers.next().expect("each tree has a buffer");
-            let validity = column.validity().and_then(|_| buffers.next());
-            DeviceColumn::new(data_type, column.len() as usize, values, validity)
-        });
-        columns.collect()
+        Ok(layouts.iter().map(|layout| assemble(layout, &mut buffers)).collect())
     }
 }
 
-/// The type that the trees of a column of `data_type` decode to.
+/// Takes a buffer for each of the layout's trees.
+fn assemble<B>(
+    layout: &Layout<B>,
+    decoded: &mut dyn Iterator<Item = DeviceBuffer<u8>>,
+) -> DeviceColumn {
+    let buffers = decoded.take(layout.buffers.len()).collect();
+    let validity = layout.validity.as_ref().and_then(|_| decoded.next());
+    let children = layout.children.iter().map(|child| assemble(child, decoded)).collect();
+    let (data_type, null_count) = (layout.data_type.clone(), validity.is_none().then_some(0));
+    DeviceColumn { data_type, len: layout.len, buffers, children, validity, null_count }
+}
+
+/// The type whose buffers the trees of a column of `data_type` decode to.
 pub(super) fn decoded_type(data_type: &DataType) -> Result<DataType> {
-    use DataType::{Decimal64, Decimal128, Decimal256};
-    match *data_type {
+    let decoded = map_fields(&Field::new("", data_type.clone(), true).into(), |field, _| {
+        Ok::<_, Error>(Field::clone(&field).with_data_type(decoded_leaf(field.data_type())?).into())
+    });
+    Ok(decoded?.data_type().clone())
+}
+
+fn decoded_leaf(data_type: &DataType) -> Result<DataType> {
+    use DataType::*;
+    Ok(match *data_type {
         Decimal128(precision, scale) | Decimal256(precision, scale) => {
             if precision > DECIMAL64_MAX_PRECISION {
                 let narrow = Decimal64(DECIMAL64_MAX_PRECISION, scale);
@@ -114,10 +152,13 @@ pub(super) fn decoded_type(data_type: &DataType) -> Result<DataType> {
                      ask for {narrow} if the values fit it"
                 )));
             }
-            Ok(Decimal64(precision, scale))
+            Decimal64(precision, scale)
         }
-        _ => Ok(data_type.clone()),
-    }
+        Utf8View => Utf8,
+        BinaryView => Binary,
+        Dictionary(ref keys, ref values) => Dictionary(keys.clone(), decoded_leaf(values)?.into()),
+        _ => data_type.clone(),
+    })
 }
 
 fn check_sizes(

@@ -28,17 +28,20 @@ impl DeviceColumn {
     }
 
     fn into_parts(self, stream: &StreamRef<'_>) -> Result<Parts> {
-        let values = self.values.into_unpooled(stream)?;
         let validity = self.validity.map(|bitmap| bitmap.into_unpooled(stream)).transpose()?;
+        let buffers = self.buffers.into_iter().map(|buffer| Ok(buffer.into_unpooled(stream)?));
+        let buffers = buffers.collect::<Result<Vec<_>>>()?;
+        let children = self.children.into_iter().map(|child| child.into_parts(stream));
+        let mut children = children.collect::<Result<Vec<_>>>()?;
+        let is_dictionary = matches!(self.data_type, DataType::Dictionary(..));
+        let all = [validity.as_ref()].into_iter().chain(buffers.iter().map(Some));
         Ok(Parts {
             len: self.len,
             null_count: self.null_count,
-            buffers: vec![
-                validity.as_ref().map_or(0, DeviceSlice::device_ptr),
-                values.device_ptr(),
-            ],
-            children: Vec::new(),
-            owner: Box::new((values, validity)),
+            buffers: all.map(|buffer| buffer.map_or(0, DeviceSlice::device_ptr)).collect(),
+            dictionary: children.pop_if(|_| is_dictionary).map(Box::new),
+            children,
+            owner: Box::new((buffers, validity)),
         })
     }
 }
@@ -75,7 +78,8 @@ pub fn export_batch(
     let array = with_event(&stream, || {
         let children = columns.into_iter().map(|column| column.into_parts(&stream));
         let children = children.collect::<Result<_>>()?;
-        Ok(Parts { len, null_count: Some(0), buffers: vec![0], children, owner: Box::new(()) })
+        let (buffers, owner) = (vec![0], Box::new(()));
+        Ok(Parts { len, null_count: Some(0), buffers, children, dictionary: None, owner })
     })?;
     Ok((array, schema))
 }

@@ -26,7 +26,7 @@ pub(super) fn bind<'a>(
     };
 
     let launcher = gpu.column_launcher();
-    let general = || Kernel::GENERAL.iter().try_for_each(|kernel| launcher.load(kernel).map(drop));
+    let general = || launcher.load(&Kernel::Interpreter).map(drop);
     let mut scratch = DeviceBuffer::uninit(gpu.context(), 0)?;
     if executor == Executor::Auto
         && let Err(error @ (cuda::Error::NoNvrtc { .. } | cuda::Error::ArchMismatch { .. })) =

@@ -64,9 +64,14 @@ impl ColumnDecoder {
             )));
         }
         let call = Call::new(&Schedule::preview(tree)?.0, self.executor, Geometry::default())?;
-        let general = Kernel::GENERAL.iter().filter(|_| self.executor != Executor::Specialised);
-        for kernel in call.all_launches().iter().map(|launch| &launch.kernel).chain(general) {
-            self.gpu.column_launcher().load(kernel)?;
+        let kernels = call.all_launches().iter().map(|launch| launch.kernel.clone());
+        // Other buffers may need patches packed or a copy made, where these do not.
+        let general = kernels
+            .clone()
+            .map(|it| it.stand_in())
+            .chain([Kernel::PackPatches, Kernel::Interpreter]);
+        for kernel in kernels.chain(general.filter(|_| self.executor != Executor::Specialised)) {
+            self.gpu.column_launcher().load(&kernel)?;
         }
         Ok(())
     }

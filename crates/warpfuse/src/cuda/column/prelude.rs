@@ -76,20 +76,27 @@ impl<'a> Prelude<'a> {
                 && matches!(kernel, Kernel::Specialised(_))
                 && launcher.poll(kernel)?.is_none();
             stand_ins.extend(is_pending.then_some(idx));
-            functions.push(launcher.load(if is_pending {
-                &Kernel::Interpreter
+            functions.push(launcher.load(&if is_pending {
+                kernel.stand_in()
             } else {
-                kernel
+                kernel.clone()
             })?);
         }
         let mut work = gpu.pool().alloc(stream, call.work().len())?;
         stream.upload(call.work(), &mut work)?;
         let work = work.into_buffer();
         let mut prelude = Self { owners, call, functions, stand_ins, work, scratch };
-        prelude.enqueue(Pass::Bind, stream, |_| {
-            // SAFETY: the job is the schedule's, whose memory `enqueue` has made ready for the stream.
+        for (address, bytes) in schedule.uploads() {
+            stream.upload(
+                bytes,
+                &mut prelude.scratch_mut(&(*address..address + bytes.len() as u64)),
+            )?;
+        }
+        prelude.with_memory(stream, |_, _, _| {
+            // SAFETY: the job is the schedule's, whose memory has been made ready for the stream.
             schedule.host_jobs().iter().try_for_each(|job| unsafe { decode_on_cpu(job, stream) })
         })?;
+        prelude.enqueue(Pass::Bind, stream, |_| Ok(()))?;
         Ok(prelude)
     }
 
@@ -101,17 +108,28 @@ impl<'a> Prelude<'a> {
         stream: &StreamRef<'_>,
         queue: impl FnOnce(u64) -> Result<()>,
     ) -> Result<()> {
+        self.with_memory(stream, |call, functions, work| {
+            let launches = call.all_launches().iter().zip(functions);
+            for (launch, function) in launches.filter(|(launch, _)| launch.pass == pass) {
+                // SAFETY: the function is the launch's or its stand-in, and the caller of `new` vouched for
+                // the rest. `new` queued the bind pass, and other streams wait for it by the scratch.
+                unsafe { ColumnLauncher::enqueue(function, launch, work, stream) }?;
+            }
+            queue(work)
+        })
+    }
+
+    /// Calls `queue` while the stream may read the trees' buffers and the work, and write the scratch.
+    fn with_memory(
+        &mut self,
+        stream: &StreamRef<'_>,
+        queue: impl FnOnce(&Call, &[Function], u64) -> Result<()>,
+    ) -> Result<()> {
         let _current = stream.context().enter()?;
         let reads = self.owners.iter().map(|buffer| Ok(stream.read(buffer)?));
         let _reads = reads.collect::<Result<Vec<_>>>()?;
         let (_scratch, work) = (stream.write(&mut self.scratch)?, stream.read(&self.work)?);
-        let launches = self.call.all_launches().iter().zip(&self.functions);
-        for (launch, function) in launches.filter(|(launch, _)| launch.pass == pass) {
-            // SAFETY: the function is the launch's or its stand-in, and the caller of `new` vouched for
-            // the rest. `new` queued the bind pass, and other streams wait for it by the scratch.
-            unsafe { ColumnLauncher::enqueue(function, launch, work.device_ptr(), stream) }?;
-        }
-        queue(work.device_ptr())
+        queue(&self.call, &self.functions, work.device_ptr())
     }
 
     /// Replaces each stand-in whose own kernel has been compiled.

@@ -1,6 +1,6 @@
 //! Decodes and queries columns in host memory: one upload, one batch of launches, then downloads.
 
-use std::ops::Range;
+use std::{collections::HashMap, ops::Range};
 
 use warpfuse_cpu::query::Partial;
 use warpfuse_plan::query::{Program, RowGroup};
@@ -62,20 +62,28 @@ pub(crate) fn run_query(
 
 /// Buffers that travel in one copy.
 #[derive(Default)]
-struct Gathered(Vec<u8>);
+struct Gathered {
+    bytes: Vec<u8>,
+    /// Where each buffer went, by its address and its length. Several trees may share one.
+    places: HashMap<(usize, usize), Range<u64>>,
+}
 
 impl Gathered {
     fn add(&mut self, buffer: &[u8]) -> Result<Range<u64>> {
-        let start = self.0.len().next_multiple_of(ALIGNMENT);
-        memory::reserve(&mut self.0, ALIGNMENT + buffer.len())?;
-        self.0.resize(start, 0);
-        self.0.extend_from_slice(buffer);
-        Ok(start as u64..self.0.len() as u64)
+        let identity = (buffer.as_ptr().addr(), buffer.len());
+        if let Some(place) = self.places.get(&identity) {
+            return Ok(place.clone());
+        }
+        let start = self.bytes.len().next_multiple_of(ALIGNMENT);
+        memory::reserve(&mut self.bytes, ALIGNMENT + buffer.len())?;
+        self.bytes.resize(start, 0);
+        self.bytes.extend_from_slice(buffer);
+        Ok(self.places.entry(identity).or_insert(start as u64..self.bytes.len() as u64).clone())
     }
 
     fn upload<'a>(self, gpu: &Gpu, lane: &'a Lane) -> Result<PoolGuard<'a, u8>> {
-        let mut uploaded = gpu.pool().alloc(&lane.stream, self.0.len())?;
-        lane.upload(&self.0, &mut uploaded)?;
+        let mut uploaded = gpu.pool().alloc(&lane.stream, self.bytes.len())?;
+        lane.upload(&self.bytes, &mut uploaded)?;
         Ok(uploaded)
     }
 }

@@ -6,13 +6,13 @@
 use std::{collections::HashMap, ops::Range, sync::Arc};
 
 use arrow_array::{Array, ArrayRef, RecordBatch, cast::AsArray, make_array};
-use arrow_schema::{ArrowError, DataType, FieldRef, Schema, SchemaRef};
+use arrow_schema::{ArrowError, DataType, Schema, SchemaRef};
 use warpfuse_plan::file::{DictionaryPart, DictionaryUser, TableInfo, TableSegments};
 
 use super::damaged;
 use crate::{
     file::Result,
-    table::{leaves, map_batch, map_leaf_types, map_leaves},
+    table::{leaves, map_batch, map_leaf_types},
 };
 
 /// The schema of a table's row groups as they are stored, with keys in place of dictionaries.
@@ -24,12 +24,16 @@ pub(super) fn keyed_schema(schema: &Schema) -> SchemaRef {
     Arc::new(Schema::new(fields.collect::<Vec<_>>()))
 }
 
-/// The leaves of a column that are dictionaries, in order.
-pub(super) fn users(schema: &Schema, column_idx: usize) -> Vec<DictionaryUser> {
+/// The leaves of a column that are dictionaries, in order, and the types of their values.
+pub(super) fn users(schema: &Schema, column_idx: usize) -> Vec<(DictionaryUser, DataType)> {
     let leaves = leaves(&schema.fields()[column_idx]).into_iter().enumerate();
-    let dictionaries =
-        leaves.filter(|(_, leaf)| matches!(leaf.data_type(), DataType::Dictionary(..)));
-    dictionaries.map(|(leaf_idx, _)| DictionaryUser { column_idx, leaf_idx }).collect()
+    let users = leaves.filter_map(|(leaf_idx, leaf)| match leaf.data_type() {
+        DataType::Dictionary(_, values) => {
+            Some((DictionaryUser { column_idx, leaf_idx }, *values.clone()))
+        }
+        _ => None,
+    });
+    users.collect()
 }
 
 /// Splits a batch into its keys, which have the schema `keyed`, and its dictionaries in order.
@@ -44,22 +48,6 @@ pub(super) fn split(
         Ok::<_, ArrowError>(make_array(dictionary.keys().to_data()))
     })?;
     Ok((keys, dictionaries))
-}
-
-/// Gives a column of keys its dictionaries back, and checks that every key has a value.
-pub(super) fn join(
-    field: &FieldRef,
-    keys: &ArrayRef,
-    dictionaries: Vec<ArrayRef>,
-) -> std::result::Result<ArrayRef, ArrowError> {
-    let mut dictionaries = dictionaries.iter().map(|values| values.to_data());
-    map_leaves(field, keys, |leaf, keys| match leaf.data_type() {
-        data_type @ DataType::Dictionary(key_type, _) if **key_type == *keys.data_type() => {
-            let array = keys.to_data().into_builder().data_type(data_type.clone());
-            array.child_data(Vec::from_iter(dictionaries.next())).build().map(make_array)
-        }
-        _ => Ok(keys),
-    })
 }
 
 /// Whether a dictionary of such values may come in parts. Joining nested values could change the
@@ -124,8 +112,8 @@ impl Current {
         self.n_stored = self.values.as_ref().map(|values| values.len());
     }
 
-    pub(super) fn values(&self) -> Option<&ArrayRef> {
-        self.values.as_ref()
+    pub(super) fn values(&self) -> Option<(DictionaryUser, ArrayRef)> {
+        Some((self.user, self.values.clone()?))
     }
 }
 

@@ -2,9 +2,10 @@
 
 use std::mem;
 
-use arrow_array::{Array, RecordBatch, RecordBatchOptions, RecordBatchReader};
+use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchOptions, RecordBatchReader};
 use arrow_schema::{DataType, SchemaRef};
 use arrow_select::concat::concat_batches;
+use warpfuse_plan::file::DictionaryUser;
 
 use super::{
     compact::compact,
@@ -12,20 +13,42 @@ use super::{
 };
 use crate::file::Result;
 
-const MAX_ROWS: usize = 1 << 20;
+/// Small enough to skip most of a sorted table, and large enough to pay for its dictionaries.
+const USUAL_ROWS: usize = 1 << 17;
+/// Unless their rows were chosen, batches are not joined beyond this many bytes.
+const USUAL_LEN: u64 = 32 << 20;
 /// Far below any sensible limit of a reader.
 const MAX_LEN: u64 = 1 << 30;
-/// Batches are joined until they have this many rows, or [`MIN_LEN`] bytes.
-const MIN_ROWS: usize = 1 << 16;
-const MIN_LEN: u64 = 32 << 20;
 
-/// Calls `write` with each row group of `batches`, which has keys in place of dictionaries, and
-/// with the dictionary values that no earlier row group had. Only one that brings such values can
-/// be empty.
+/// A row group to write. Only one that brings values of dictionaries can be empty.
+pub(super) struct RowGroup {
+    /// Its columns, with keys in place of dictionaries.
+    pub keys: RecordBatch,
+    /// The values of dictionaries that no earlier row group had.
+    pub new_parts: Vec<NewPart>,
+    dictionaries: Vec<(DictionaryUser, ArrayRef)>,
+}
+
+impl RowGroup {
+    pub fn len(&self) -> u64 {
+        batch_len(&self.keys) + self.new_parts.iter().map(|part| raw_len(&part.values)).sum::<u64>()
+    }
+
+    /// The whole dictionary of each leaf of a column that has one.
+    pub fn dictionaries_of(&self, column_idx: usize) -> impl Iterator<Item = &ArrayRef> {
+        let n_before = self.dictionaries.partition_point(|(user, _)| user.column_idx < column_idx);
+        let rest = self.dictionaries[n_before..].iter();
+        rest.take_while(move |(user, _)| user.column_idx == column_idx).map(|(_, values)| values)
+    }
+}
+
+/// Calls `write` with each row group of `batches`.
 pub(super) fn for_each_row_group(
     batches: impl RecordBatchReader,
-    mut write: impl FnMut(RecordBatch, Vec<NewPart>) -> Result<()>,
+    chosen_rows: Option<usize>,
+    mut write: impl FnMut(RowGroup) -> Result<()>,
 ) -> Result<()> {
+    let (most_rows, enough_len) = chosen_rows.map_or((USUAL_ROWS, USUAL_LEN), |it| (it, MAX_LEN));
     let schema = batches.schema();
     let keyed = keyed_schema(&schema);
     let has = |is_wanted: fn(&DataType) -> bool| {
@@ -35,7 +58,7 @@ pub(super) fn for_each_row_group(
     // Joined runs could end past what the type of their ends can count.
     let may_join = !has(|ty| matches!(ty, DataType::RunEndEncoded(..)));
     let users = (0..schema.fields().len()).flat_map(|column_idx| users(&schema, column_idx));
-    let dictionaries = users.map(Current::new).collect();
+    let dictionaries = users.map(|(user, _)| Current::new(user)).collect();
     let mut group =
         Gathered { schema: keyed, batches: Vec::new(), n_rows: 0, len: 0, dictionaries };
 
@@ -55,9 +78,21 @@ pub(super) fn for_each_row_group(
         {
             known.adopt(values, agrees);
         }
-        group.push(if has_views { compact(&batch)? } else { batch });
-        if group.is_full() || !may_join {
-            group.flush(&mut write)?;
+        let (n_rows, mut start) = (batch.num_rows(), 0);
+        loop {
+            let len = (most_rows - group.n_rows).min(n_rows - start);
+            group.push(if has_views || len < n_rows {
+                compact(&batch.slice(start, len))?
+            } else {
+                batch.clone()
+            });
+            if group.n_rows == most_rows || group.len >= enough_len || !may_join {
+                group.flush(&mut write)?;
+            }
+            start += len;
+            if start == n_rows {
+                break;
+            }
         }
     }
     group.flush(&mut write)
@@ -79,17 +114,7 @@ impl Gathered {
         self.batches.push(batch);
     }
 
-    /// Whoever reads a row group decodes its dictionaries too, so its rows should outweigh them.
-    fn is_full(&self) -> bool {
-        let dictionaries = self.dictionaries.iter().filter_map(Current::values);
-        let dictionary_len = dictionaries.map(|values| raw_len(values)).sum();
-        self.len >= MIN_LEN || self.n_rows >= MIN_ROWS && self.len >= dictionary_len
-    }
-
-    fn flush(
-        &mut self,
-        write: &mut impl FnMut(RecordBatch, Vec<NewPart>) -> Result<()>,
-    ) -> Result<()> {
+    fn flush(&mut self, write: &mut impl FnMut(RowGroup) -> Result<()>) -> Result<()> {
         let joined = match &mem::take(&mut self.batches)[..] {
             [] => return Ok(()),
             [only] => only.clone(),
@@ -101,18 +126,17 @@ impl Gathered {
             return Ok(());
         }
         self.dictionaries.iter_mut().for_each(Current::mark_stored);
-        cut(joined, &mut |group| write(group, mem::take(&mut parts)))
+        cut(joined, &mut |keys| {
+            let dictionaries = self.dictionaries.iter().filter_map(Current::values).collect();
+            write(RowGroup { keys, new_parts: mem::take(&mut parts), dictionaries })
+        })
     }
 }
 
-/// Writes `batch` in parts of up to [`MAX_ROWS`] rows and, where cutting helps, [`MAX_LEN`] bytes.
+/// Writes `batch` in parts of up to [`MAX_LEN`] bytes, where cutting helps.
 fn cut(batch: RecordBatch, write: &mut impl FnMut(RecordBatch) -> Result<()>) -> Result<()> {
     let (n_rows, len) = (batch.num_rows(), batch_len(&batch));
     let part = |start, most: usize| compact(&batch.slice(start, most.min(n_rows - start)));
-    if n_rows > MAX_ROWS {
-        let mut starts = (0..n_rows).step_by(MAX_ROWS);
-        return starts.try_for_each(|start| cut(part(start, MAX_ROWS)?, write));
-    }
     if len > MAX_LEN && n_rows > 1 {
         let halves = [part(0, n_rows / 2)?, part(n_rows / 2, n_rows)?];
         // Both halves keep the strings that their rows share.

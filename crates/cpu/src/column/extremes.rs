@@ -1,0 +1,33 @@
+//! The least and the greatest of a column's numbers.
+
+use warpfuse_plan::column::Type;
+use warpfuse_plan::file::Extremes;
+use warpfuse_plan::query::{Scalar, key, value};
+
+use super::word::Word;
+use crate::{bits::with_bits, simd::vectorised};
+
+/// The extremes of the little-endian values whose bits in `validity` are set, unless there are none.
+pub fn extremes(ty: Type, values: &[u8], validity: Option<&[u8]>) -> Option<Extremes> {
+    let (mut least, mut greatest) = (u64::MAX, 0);
+    with_bits!(ty, W => for (idx, values) in values.as_chunks().0.chunks(64).enumerate() {
+        let key_of = |bytes| key(ty, W::from_le_bytes(bytes).to_u64());
+        let bits = validity.map_or(&[][..], |bitmap| &bitmap[8 * idx..bitmap.len().min(8 * idx + 8)]);
+        if bits.iter().all(|&byte| byte == u8::MAX) {
+            vectorised!(_ => for &bytes in values {
+                (least, greatest) = (least.min(key_of(bytes)), greatest.max(key_of(bytes)));
+            });
+        } else {
+            for (_, &bytes) in values.iter().enumerate().filter(|(row, _)| bits[row / 8] >> (row % 8) & 1 == 1) {
+                (least, greatest) = (least.min(key_of(bytes)), greatest.max(key_of(bytes)));
+            }
+        }
+    });
+    match (least <= greatest).then(|| [least, greatest].map(|key| value(ty, key)))? {
+        [Scalar::Int(least), Scalar::Int(greatest)] => Some(Extremes::Integers([least, greatest])),
+        [Scalar::Float(least), Scalar::Float(greatest)] => {
+            Some(Extremes::Floats([least, greatest]))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,106 @@
+//! Which trees decode to the buffers of an Arrow array, on any device.
+
+use arrow_schema::DataType;
+use warpfuse_plan::column::Kind;
+use warpfuse_plan::column::strings::{lengths_of, retyped, text_trees};
+
+use super::kind_for;
+use crate::Result;
+use crate::column::{Buffer, Column, Content, Tree, Type};
+use crate::error::invalid;
+
+/// A column that has been matched with an Arrow type.
+///
+/// Its buffers are Arrow's, with two exceptions. A decimal of over 64 bits has one or two halves of 64.
+/// Views have 64-bit offsets and bytes, or `u32` keys and a child with the values.
+pub(crate) struct Layout<'a, B> {
+    pub data_type: &'a DataType,
+    pub len: usize,
+    pub buffers: Vec<Tree<B>>,
+    pub validity: Option<Tree<B>>,
+    pub children: Vec<Self>,
+}
+
+impl<'a, B: Buffer + Clone> Layout<'a, B> {
+    /// Fails if the column is not how an array of `data_type` is held.
+    pub fn new(column: &Column<B>, data_type: &'a DataType) -> Result<Self> {
+        use DataType::*;
+        let (kind, len) = (Kind::of(column), column.len());
+        let misfit = || invalid(format!("a column of {kind} cannot be read as {data_type}"));
+        let has_each = |total: u64, size: i32| Some(total) == len.checked_mul(size as u64);
+        let text = |ty| Ok::<_, crate::Error>((text_trees(column, ty)?.into(), Vec::new()));
+        let (buffers, children) = match (column.content(), data_type) {
+            (Content::Numbers(tree) | Content::Booleans(tree), _)
+                if kind_for(data_type) == Some(kind) =>
+            {
+                (vec![tree.clone()], Vec::new())
+            }
+            (Content::Wide { low, high }, Decimal128(..) | Decimal256(..)) => {
+                (vec![low.clone(), high.clone()], Vec::new())
+            }
+            (Content::Keyed { keys, offsets, bytes }, Utf8View | BinaryView | Dictionary(..)) => {
+                let (key_type, value_type) = match data_type {
+                    Dictionary(keys, values) => (kind_for(keys), &**values),
+                    _ => (Some(Kind::Numbers(Type::U32)), data_type),
+                };
+                let Some(Kind::Numbers(ty)) = key_type else { return Err(misfit()) };
+                let values = Column::text(offsets.clone(), bytes.clone())?;
+                (vec![clamped(keys, ty, values.len())?], vec![Self::new(&values, value_type)?])
+            }
+            (_, Utf8 | Binary) if kind == Kind::Text => text(Type::I32)?,
+            (_, LargeUtf8 | LargeBinary | Utf8View | BinaryView) if kind == Kind::Text => {
+                text(Type::I64)?
+            }
+            (_, &FixedSizeBinary(size)) if kind == Kind::Text => {
+                let [_, bytes] = text_trees(column, Type::I64)?;
+                has_each(bytes.len(), size).then(|| (vec![bytes], Vec::new())).ok_or_else(misfit)?
+            }
+            (Content::List { offsets, items }, List(item) | Map(item, _) | LargeList(item)) => {
+                let ty = if matches!(data_type, LargeList(_)) { Type::I64 } else { Type::I32 };
+                (vec![retyped(offsets, ty)?], vec![Self::new(items, item.data_type())?])
+            }
+            (Content::List { offsets, items }, FixedSizeList(item, size))
+                if has_each(lengths_of(offsets)?.1, *size) =>
+            {
+                (Vec::new(), vec![Self::new(items, item.data_type())?])
+            }
+            (Content::Struct(columns), Struct(fields)) if columns.len() == fields.len() => {
+                let children = columns.iter().zip(fields);
+                let children = children.map(|(column, field)| Self::new(column, field.data_type()));
+                (Vec::new(), children.collect::<Result<_>>()?)
+            }
+            _ => return Err(misfit()),
+        };
+        let validity = column.validity().cloned();
+        Ok(Self { data_type, len: len as usize, buffers, validity, children })
+    }
+}
+
+impl<B> Layout<'_, B> {
+    /// Its buffers, its validity, and then those of each child. Each comes with the bytes that a row of
+    /// it takes in the array, which are more than the tree's for a decimal that is to be widened.
+    pub fn trees(&self) -> Vec<(&Tree<B>, usize)> {
+        let width = self.data_type.primitive_width().filter(|_| self.buffers.len() == 1);
+        let buffers = self.buffers.iter().map(|tree| (tree, width.unwrap_or(tree.ty().size())));
+        let own = buffers.chain(self.validity.iter().map(|tree| (tree, 1)));
+        own.chain(self.children.iter().flat_map(Self::trees)).collect()
+    }
+
+    /// The bytes that the array takes beyond what its trees decode to.
+    pub fn extra_bytes(&self) -> u64 {
+        let per_row = match self.data_type {
+            DataType::Utf8View | DataType::BinaryView => 16,
+            other => other.primitive_width().filter(|&width| width > 8).unwrap_or(0),
+        };
+        let own = (self.len as u64).saturating_mul(per_row as u64);
+        self.children.iter().map(Self::extra_bytes).fold(own, u64::saturating_add)
+    }
+}
+
+/// Keys as `ty`, of which none is past the last of `n_values`.
+fn clamped<B: Buffer + Clone>(keys: &Tree<B>, ty: Type, n_values: u64) -> Result<Tree<B>> {
+    if ty.is_float() || n_values.saturating_sub(1) > ty.mask() >> u32::from(ty.is_signed()) {
+        return Err(invalid(format!("keys of {ty} cannot name {n_values} values")));
+    }
+    Ok(keys.clone().dict(Tree::sequence(ty, n_values, 0, 1)?)?)
+}

@@ -1,0 +1,246 @@
+//! From the text of an SQL condition to an expression over names and literals.
+
+use sqlparser::ast::{self, BinaryOperator, DataType, Expr as Sql, UnaryOperator, Value};
+use sqlparser::dialect::DuckDbDialect;
+use sqlparser::parser::Parser;
+use sqlparser::tokenizer::{Token, Tokenizer};
+use warpfuse_plan::query::Term;
+
+use crate::query::{Comparison, Expr, Literal};
+use crate::{Error, Result, error::invalid};
+
+/// The most words and operators. It bounds the depth of the tree, but not the length of a list.
+const MAX_WORDS: usize = 1024;
+
+const GRAMMAR: &str = "a condition compares a column with a value or another column by = != < <= > >=, \
+    BETWEEN, IN, LIKE 'prefix%', starts_with or IS NULL, and joins those with AND, OR and NOT";
+
+/// `is_text` says whether the column of some name holds text.
+pub(super) fn parse(text: &str, is_text: &dyn Fn(&str) -> bool) -> Result<Expr> {
+    let unreadable = |why: &dyn std::fmt::Display| {
+        let why = why.to_string().replace("sql parser error: ", "");
+        invalid(format!("cannot read the condition: {}; {GRAMMAR}", why.escape_debug()))
+    };
+    let tokens = Tokenizer::new(&DuckDbDialect, text).tokenize_with_location();
+    let tokens = tokens.map_err(|error| unreadable(&error))?;
+    let marks =
+        Vec::from_iter(tokens.iter().filter(|it| !matches!(it.token, Token::Whitespace(_))));
+    let is_word = |[before, it]: &&[&sqlparser::tokenizer::TokenWithSpan; 2]| {
+        before.token != Token::Comma
+            && !matches!(it.token, Token::Comma | Token::Number(..) | Token::SingleQuotedString(_))
+    };
+    if marks.array_windows().filter(is_word).count() > MAX_WORDS {
+        return Err(invalid(format!("a condition has at most {MAX_WORDS} words and operators")));
+    }
+    let mut parser = Parser::new(&DuckDbDialect).with_tokens_with_locations(tokens);
+    let parsed = parser.parse_expr().and_then(|sql| parser.expect_token(&Token::EOF).map(|_| sql));
+    Translator { is_text }.condition(&parsed.map_err(|error| unreadable(&error))?)
+}
+
+struct Translator<'a> {
+    is_text: &'a dyn Fn(&str) -> bool,
+}
+
+/// One side of a comparison.
+enum Operand<'a> {
+    Column(&'a str),
+    Number(String),
+    Other(Literal),
+    Null,
+}
+
+impl Translator<'_> {
+    fn condition(&self, sql: &Sql) -> Result<Expr> {
+        let unless = |is_negated: &bool, expr: Expr| if *is_negated { !expr } else { expr };
+        Ok(match sql {
+            Sql::Nested(inner) => self.condition(inner)?,
+            Sql::UnaryOp { op: UnaryOperator::Not, expr } => !self.condition(expr)?,
+            Sql::BinaryOp { op: op @ (BinaryOperator::And | BinaryOperator::Or), .. } => {
+                let parts = chain(sql, op).into_iter().map(|part| self.condition(part));
+                let parts = parts.collect::<Result<Vec<_>>>()?;
+                if *op == BinaryOperator::And { Expr::all(parts) } else { Expr::any(parts) }
+            }
+            Sql::BinaryOp { left, op, right } => self.compare(left, comparison(op)?, right)?,
+            Sql::Between { expr, negated, low, high } => {
+                let above = self.compare(expr, Comparison::Ge, low)?;
+                unless(negated, above.and(self.compare(expr, Comparison::Le, high)?))
+            }
+            Sql::In { expr, target: ast::InTarget::List(list), negated, global: false } => {
+                unless(negated, self.is_in(expr, list)?)
+            }
+            Sql::IsNull(expr) => Expr::is_null(column(expr)?),
+            Sql::IsNotNull(expr) => !Expr::is_null(column(expr)?),
+            Sql::Like { negated, any: false, expr, pattern, escape_char: None } => {
+                unless(negated, self.like(column(expr)?, pattern)?)
+            }
+            Sql::Function(call) => match starts_with_arguments(call) {
+                Some([text, prefix]) => {
+                    self.with_value(column(text)?, operand(prefix)?, Expr::starts_with)?
+                }
+                None => return Err(unsupported("that function")),
+            },
+            Sql::Identifier(name) => Expr::compare(&name.value, Comparison::Eq, "true"),
+            Sql::Value(value) => match value.value {
+                Value::Boolean(is_true) => unless(&!is_true, Expr::default()),
+                Value::Null => Term::Unknown.into(),
+                _ => return Err(unsupported("a value on its own")),
+            },
+            _ => return Err(unsupported("that kind of expression")),
+        })
+    }
+
+    fn compare(&self, left: &Sql, how: Comparison, right: &Sql) -> Result<Expr> {
+        let (name, how, value) = match (operand(left)?, operand(right)?) {
+            (Operand::Column(left), Operand::Column(right)) => {
+                return Ok(Expr::compare_columns(left, how, right));
+            }
+            (Operand::Column(name), value) => (name, how, value),
+            (value, Operand::Column(name)) => (name, how.mirrored(), value),
+            _ => return Err(unsupported("a comparison with no column")),
+        };
+        self.with_value(name, value, |name, value| Expr::compare(name, how, value))
+    }
+
+    fn is_in(&self, tested: &Sql, list: &[Sql]) -> Result<Expr> {
+        let (name, mut values, mut others) = (column(tested)?, Vec::new(), Vec::new());
+        for item in list {
+            match operand(item)? {
+                Operand::Column(_) | Operand::Null => {
+                    others.push(self.compare(tested, Comparison::Eq, item)?)
+                }
+                value => values.extend(self.literal(name, value)?),
+            }
+        }
+        Ok(Expr::any([Expr::is_in(name, values)].into_iter().chain(others)))
+    }
+
+    fn like(&self, name: &str, pattern: &Sql) -> Result<Expr> {
+        let Operand::Other(Literal::Text(pattern)) = operand(pattern)? else {
+            return Err(unsupported("a pattern that is not text"));
+        };
+        match pattern.trim_end_matches('%') {
+            prefix if prefix.contains(['%', '_']) => Err(invalid(
+                "LIKE takes only a prefix and then %; for a prefix that has % or _, use starts_with".into(),
+            )),
+            whole if whole == pattern => Ok(Expr::compare(name, Comparison::Eq, whole)),
+            prefix => Ok(Expr::starts_with(name, prefix)),
+        }
+    }
+
+    /// `make` of a column and a value. With a null, any such condition is unknown.
+    fn with_value<'a>(
+        &self,
+        name: &'a str,
+        value: Operand,
+        make: impl FnOnce(&'a str, Literal) -> Expr,
+    ) -> Result<Expr> {
+        Ok(self.literal(name, value)?.map_or_else(|| Term::Unknown.into(), |it| make(name, it)))
+    }
+
+    fn literal(&self, name: &str, value: Operand) -> Result<Option<Literal>> {
+        match value {
+            Operand::Number(digits) if (self.is_text)(name) => Err(invalid(format!(
+                "column {name:?} holds text, so write '{digits}' in single quotes"
+            ))),
+            Operand::Number(digits) => Ok(Some(digits.into())),
+            Operand::Other(literal) => Ok(Some(literal)),
+            Operand::Null => Ok(None),
+            Operand::Column(_) => Err(unsupported("a column in place of that value")),
+        }
+    }
+}
+
+/// The operands of `a op b op c`, which is a tree as deep as it is long.
+fn chain<'a>(mut sql: &'a Sql, joined_by: &BinaryOperator) -> Vec<&'a Sql> {
+    let mut parts = Vec::new();
+    while let Sql::BinaryOp { left, op, right } = sql
+        && op == joined_by
+    {
+        parts.push(&**right);
+        sql = left;
+    }
+    parts.push(sql);
+    parts.reverse();
+    parts
+}
+
+fn comparison(op: &BinaryOperator) -> Result<Comparison> {
+    Ok(match op {
+        BinaryOperator::Eq => Comparison::Eq,
+        BinaryOperator::NotEq => Comparison::Ne,
+        BinaryOperator::Lt => Comparison::Lt,
+        BinaryOperator::LtEq => Comparison::Le,
+        BinaryOperator::Gt => Comparison::Gt,
+        BinaryOperator::GtEq => Comparison::Ge,
+        _ => return Err(unsupported("that operator")),
+    })
+}
+
+fn operand(sql: &Sql) -> Result<Operand<'_>> {
+    let is_time = |ty: &DataType| {
+        matches!(
+            ty,
+            DataType::Date | DataType::Time(..) | DataType::Timestamp(..) | DataType::Datetime(_)
+        )
+    };
+    match sql {
+        Sql::Nested(inner) => operand(inner),
+        Sql::Identifier(name) => Ok(Operand::Column(&name.value)),
+        Sql::Value(value) => constant(&value.value),
+        Sql::TypedString(typed) if is_time(&typed.data_type) => constant(&typed.value.value),
+        Sql::Cast { expr, data_type, .. }
+            if is_time(data_type) && matches!(**expr, Sql::Value(_)) =>
+        {
+            operand(expr)
+        }
+        Sql::UnaryOp { op: op @ (UnaryOperator::Minus | UnaryOperator::Plus), expr } => {
+            match operand(expr)? {
+                Operand::Number(digits) => Ok(Operand::Number(format!("{op}{digits}"))),
+                _ => Err(unsupported("arithmetic")),
+            }
+        }
+        Sql::BinaryOp { .. } => Err(unsupported("arithmetic (a date needs single quotes)")),
+        _ => Err(unsupported("that kind of value")),
+    }
+}
+
+fn constant(value: &Value) -> Result<Operand<'static>> {
+    Ok(match value {
+        Value::Number(digits, _) => Operand::Number(digits.clone()),
+        Value::SingleQuotedString(text) => Operand::Other(text.into()),
+        Value::Boolean(is_true) => Operand::Other(is_true.to_string().into()),
+        Value::Null => Operand::Null,
+        Value::HexStringLiteral(digits) => {
+            let byte = |pair: &[u8]| {
+                u8::from_str_radix(str::from_utf8(pair).ok().filter(|it| it.len() == 2)?, 16).ok()
+            };
+            let bytes = digits.as_bytes().chunks(2).map(byte).collect::<Option<Vec<_>>>();
+            Operand::Other(
+                bytes.ok_or_else(|| unsupported("bytes that are not pairs of hex digits"))?.into(),
+            )
+        }
+        _ => return Err(unsupported("that kind of value")),
+    })
+}
+
+fn column(sql: &Sql) -> Result<&str> {
+    match operand(sql)? {
+        Operand::Column(name) => Ok(name),
+        _ => Err(unsupported("a value in place of a column")),
+    }
+}
+
+fn starts_with_arguments(call: &ast::Function) -> Option<[&Sql; 2]> {
+    let ast::FunctionArguments::List(list) = &call.args else { return None };
+    let [text, prefix] = list.args.as_array()?.each_ref().map(|argument| match argument {
+        ast::FunctionArg::Unnamed(ast::FunctionArgExpr::Expr(sql)) => Some(sql),
+        _ => None,
+    });
+    let is_plain = call.filter.is_none() && call.over.is_none() && list.clauses.is_empty();
+    (is_plain && call.name.to_string().eq_ignore_ascii_case("starts_with"))
+        .then_some([text?, prefix?])
+}
+
+fn unsupported(what: &str) -> Error {
+    invalid(format!("a condition cannot have {what}; {GRAMMAR}"))
+}
