@@ -187,6 +187,15 @@ fn random_trees_have_every_encoding_and_op() {
 }
 
 #[test]
+fn trees_of_bytes_have_an_interpreter_of_their_own() {
+    let cases = random::byte_cases(0..60);
+    let call = Call::new(&Schedule::preview(&cases[0].tree).unwrap().0, Executor::Interpreter, Geometry::default());
+    assert!(call.unwrap().all_launches().iter().any(|launch| launch.kernel == Kernel::ByteInterpreter));
+    Emulator::default().check_with(&cases, Executor::Interpreter);
+    long_shares(2).check_with(&cases, Executor::Interpreter);
+}
+
+#[test]
 fn random_trees_agree_when_specialised() {
     Emulator::default().check_with(&random::cases(0..50), Executor::Specialised);
     long_shares(2).check_with(&random::cases(300..350), Executor::Specialised);

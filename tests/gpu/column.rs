@@ -94,6 +94,7 @@ fn each_limit_has_a_way_round() {
 #[ignore = "needs a GPU"]
 fn random_trees_agree() {
     Resident.check(&random::cases(0..200));
+    Resident.check_with(&random::byte_cases(0..100), Executor::Interpreter);
     Resident.check_with(&random::cases(200..1000), Executor::Interpreter);
 }
 

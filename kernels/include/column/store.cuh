@@ -27,16 +27,45 @@ template <class Word> WF_DEVICE void store_strip(Word* strip, const u64* values)
   }
 }
 
+// Writes whole strips that start HEAD rows before aligned memory. Each lane takes that many rows from
+// the next, and so has a vector of it. The whole warp calls it.
+template <u32 HEAD, class Word, u32 N> WF_DEVICE void store_shifted(Word* strips, const Rows<N>& rows) {
+  const u32 lane = lane_idx();
+  WF_UNROLL for (u32 strip = 0; strip < N; strip++) {
+    u64 values[4];
+    WF_UNROLL for (u32 j = 0; j < 4 - HEAD; j++) values[j] = rows.values[4 * strip + HEAD + j];
+    WF_UNROLL for (u32 j = 0; j < HEAD; j++) {
+      // The last lane takes from the next strip, and in the end from the first.
+      const Word offered = lane == 0 ? rows.values[4 * ((strip + 1) % N) + j] : rows.values[4 * strip + j];
+      values[4 - HEAD + j] = __shfl_sync(ALL_LANES, offered + 0u, (lane + 1) % 32);
+    }
+    Word* aligned = strips + strip * STRIP_ROWS + HEAD;
+    if (strip + 1 < N) {
+      store_strip(aligned, values);
+    } else if (lane < 31) {
+      reinterpret_cast<Vector<Word, 4>*>(aligned)[lane] = {
+          {Word(values[0]), Word(values[1]), Word(values[2]), Word(values[3])}};
+    } else {
+      WF_UNROLL for (u32 j = 0; j < 4; j++) strips[(N * STRIP_ROWS - 4 + HEAD + j) % (N * STRIP_ROWS)] = values[j];
+    }
+  }
+}
+
 // Writes the wanted rows of a stage. `output` is where its first row, `first_row`, goes.
 template <class Word, u32 N>
 WF_DEVICE void store(Word* output, u32 first_row, const Chunk& chunk, const Rows<N>& rows) {
   const u32 from = rows.first_strip * STRIP_ROWS;
   Word* strips = output + (i64(chunk.first_row() + from) - first_row);
-  const bool is_aligned = reinterpret_cast<u64>(strips) % alignof(Vector<Word, 4>) == 0;
-  if (is_aligned && chunk.from <= from && from + N * STRIP_ROWS <= chunk.to) {
+  const u32 head = -reinterpret_cast<u64>(strips) % alignof(Vector<Word, 4>) / sizeof(Word);
+  const bool is_whole = chunk.from <= from && from + N * STRIP_ROWS <= chunk.to;
+  if (is_whole && head == 0) {
     WF_UNROLL for (u32 strip = 0; strip < N; strip++) {
       store_strip(strips + strip * STRIP_ROWS, &rows.values[4 * strip]);
     }
+  } else if (is_whole) {
+    if (head == 1 || sizeof(Word) == 8) store_shifted<1>(strips, rows);
+    else if (head == 2) store_shifted<2>(strips, rows);
+    else store_shifted<3>(strips, rows);
   } else {
     Word* mine = strips + 4 * lane_idx();
     WF_UNROLL for (u32 i = 0; i < rows.COUNT; i++) {

@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use fastrand::Rng;
+use warpfuse_codegen::column::Kernel;
 use warpfuse_plan::Result;
+use warpfuse_plan::column::schedule::{Schedule, Work};
 use warpfuse_plan::column::{CHUNK_ROWS, Type};
 
 use super::{Case, Host, pieces, text};
@@ -11,6 +13,20 @@ use super::{Case, Host, pieces, text};
 /// One case for each seed.
 pub fn cases(seeds: Range<u64>) -> Vec<Case> {
     seeds.map(|seed| Maker(Rng::with_seed(seed)).case()).collect()
+}
+
+/// For each seed, a case that only the interpreter of bytes is needed to store.
+pub fn byte_cases(seeds: Range<u64>) -> Vec<Case> {
+    let suits = |case: &Case| {
+        let (schedule, _) = Schedule::preview(&case.tree).unwrap();
+        let last = schedule.jobs().iter().find(|job| job.turn.wave == 0).map(|job| &job.work);
+        matches!(last, Some(Work::Decode(plan)) if Kernel::is_all_bytes(&plan.shape()))
+    };
+    let case = |seed| {
+        let mut maker = Maker(Rng::with_seed(seed));
+        std::iter::repeat_with(|| maker.case()).find(suits).unwrap()
+    };
+    seeds.map(case).collect()
 }
 
 /// A tree of the given type and length.

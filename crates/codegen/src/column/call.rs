@@ -103,6 +103,9 @@ impl Call {
             if executor == Executor::Auto && turn.pass == Pass::Decode {
                 merge_small_groups(&mut groups);
             }
+            if executor != Executor::Specialised && turn.pass == Pass::Decode {
+                set_bytes_apart(&mut groups);
+            }
             for (kernel, jobs) in groups {
                 let launch = match plans(&jobs).next() {
                     Some(_) => call.add_plans(kernel, &jobs, geometry)?,
@@ -194,9 +197,6 @@ impl Call {
 
 /// Gives the shapes that are not worth a launch to the interpreter, if there are several.
 fn merge_small_groups(groups: &mut BTreeMap<Kernel, Vec<&Job>>) {
-    let is_small = |jobs: &[&Job]| {
-        plans(jobs).map(|plan| u64::from(plan.n_chunks())).sum::<u64>() < WORTH_A_LAUNCH
-    };
     for interpreter in [Kernel::Interpreter, Kernel::TextInterpreter] {
         let is_due =
             |kernel: &Kernel, jobs: &[&Job]| kernel.stand_in() == interpreter && is_small(jobs);
@@ -206,6 +206,21 @@ fn merge_small_groups(groups: &mut BTreeMap<Kernel, Vec<&Job>>) {
             groups.insert(interpreter, merged);
         }
     }
+}
+
+/// Takes the plans that have only bytes from the interpreter, if they are worth a launch or are all it has.
+fn set_bytes_apart(groups: &mut BTreeMap<Kernel, Vec<&Job>>) {
+    let Some(jobs) = groups.get(&Kernel::Interpreter) else { return };
+    let has_bytes = |job: &&Job| plans(&[job]).all(|plan| Kernel::is_all_bytes(&plan.shape()));
+    let (bytes, others): (Vec<_>, Vec<_>) = jobs.iter().copied().partition(has_bytes);
+    if others.is_empty() || !is_small(&bytes) {
+        groups.extend([(Kernel::ByteInterpreter, bytes), (Kernel::Interpreter, others)]);
+        groups.retain(|_, jobs| !jobs.is_empty());
+    }
+}
+
+fn is_small(jobs: &[&Job]) -> bool {
+    plans(jobs).map(|plan| u64::from(plan.n_chunks())).sum::<u64>() < WORTH_A_LAUNCH
 }
 
 /// A warp does some things once, however many chunks it takes: it decodes its part of the tables,

@@ -2,7 +2,8 @@
 
 use std::sync::LazyLock;
 
-use warpfuse_plan::column::{schedule::Shape, wire, wire::Sink};
+use warpfuse_plan::column::schedule::{Shape, StageShape, StepShape};
+use warpfuse_plan::column::wire::{self, Sink};
 
 use super::{ops, specialised};
 use crate::array::Source;
@@ -14,6 +15,8 @@ pub enum Kernel {
     PackPatches,
     /// Runs any plans that store their rows.
     Interpreter,
+    /// Runs plans that have only bytes, faster than `Interpreter` does.
+    ByteInterpreter,
     /// Works out where the spans of offsets and tokens start.
     SumSpans,
     /// Pads tokens.
@@ -28,9 +31,10 @@ pub enum Kernel {
 
 impl Kernel {
     /// The kernels that are enough for every column.
-    pub const GENERAL: [Self; 6] = [
+    pub const GENERAL: [Self; 7] = [
         Self::PackPatches,
         Self::Interpreter,
+        Self::ByteInterpreter,
         Self::SumSpans,
         Self::PadTokens,
         Self::TestText,
@@ -40,6 +44,13 @@ impl Kernel {
     /// The interpreter of plans that have this sink.
     pub fn interpreter(sink: Sink) -> Self {
         if sink == Sink::Store { Self::Interpreter } else { Self::TextInterpreter }
+    }
+
+    /// Whether [`ByteInterpreter`](Self::ByteInterpreter) runs plans of this shape.
+    pub fn is_all_bytes(shape: &Shape) -> bool {
+        let is_byte = |step: &StepShape| step.size == 1 && ops::is_for_bytes(step.code);
+        let is_plain = |stage: &StageShape| stage.size == 1 && stage.steps.iter().all(is_byte);
+        shape.sink == Sink::Store && matches!(&shape.stages[..], [only] if is_plain(only))
     }
 
     /// The general kernel that can do its work, which may be itself.
@@ -64,6 +75,7 @@ impl Kernel {
         match self {
             Self::PackPatches => ("column/patches", "pack_patches"),
             Self::Interpreter => ("column/interpreter", "interpret"),
+            Self::ByteInterpreter => ("column/byte_interpreter", "interpret_bytes"),
             Self::SumSpans => ("column/tables", "sum_spans"),
             Self::PadTokens => ("column/tables", "pad_tokens"),
             Self::TestText => ("query/strings", "test_text"),

@@ -32,18 +32,27 @@ impl Site<'_> {
     }
 }
 
+/// Whether the interpreter of bytes has the op. It has no registers for rows that are set aside, or for
+/// the indices of runs.
+pub(super) fn is_for_bytes(code: Code) -> bool {
+    !code.takes(Argument::Held) && code != Code::Runs
+}
+
 /// The interpreter's functions that choose an op at run time.
 pub(super) fn dispatch() -> String {
     let site = Site { word: "Word", op: "op", bits: "op.n", memory: "any", slot: "*slot++" };
-    let (mut begins, mut reads) = (String::new(), String::new());
+    let (mut begins, mut reads, mut byte_reads) = <(String, String, String)>::default();
     for &code in Code::ALL {
         let (begin, read) = site.calls(code);
         let begin = begin.or_else(|| code.takes(Argument::Slot).then(|| "slot++;".to_owned()));
         begins.extend(begin.map(|begin| format!("    case Code::{code:?}: {begin} break;\n")));
         reads += &format!("    case Code::{code:?}: {read} break;\n");
+        if is_for_bytes(code) {
+            byte_reads += &format!("    case Code::{code:?}: {read} break;\n");
+        }
     }
     format!(
-        "// Both of these move `slot` past the one that the op takes.
+        "// Each of these moves `slot` past the one that the op takes.
 template <class Word> WF_DEVICE void begin_op(const Op& op, Slot*& slot, const Chunk& chunk) {{
   switch (Code(op.code)) {{
 {begins}    default: break;
@@ -54,6 +63,13 @@ template <class Word, u32 N>
 WF_DEVICE void read_op(const Op& op, Slot*& slot, const Chunk& chunk, Held<N>& held, Rows<N>& rows) {{
   switch (Code(op.code)) {{
 {reads}  }}
+}}
+
+template <u32 N, class Word = u8>
+WF_DEVICE void read_byte_op(const Op& op, Slot*& slot, const Chunk& chunk, Rows<N>& rows) {{
+  switch (Code(op.code)) {{
+{byte_reads}    default: break;
+  }}
 }}
 "
     )
