@@ -47,7 +47,8 @@ pub use reader::{Reader, Wanted};
 #[cfg(feature = "arrow")]
 pub use table::{Table, TableOptions};
 pub use warpfuse_plan::file::{
-    ArrayInfo, Attributes, Content, Entry, Extremes, FormatError, Order, Statistics, TableInfo,
+    ArrayInfo, Attributes, Content, Entry, Extremes, FormatError, MAX_GROUP_ROWS, Order,
+    Statistics, TableInfo,
 };
 pub use writer::{NewArray, Writer};
 

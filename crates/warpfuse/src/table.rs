@@ -27,6 +27,7 @@ mod inspect;
 mod names;
 mod nested;
 mod number;
+mod reorder;
 mod resolve;
 mod scan;
 mod selection;
@@ -34,6 +35,7 @@ mod short_form;
 mod source;
 mod sql;
 pub(crate) mod stored;
+mod syntax;
 mod units;
 
 pub use batches::Batches;

@@ -6,8 +6,9 @@ mod table;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use clap::builder::RangedU64ValueParser;
 use serde_json::json;
-use warpfuse::file::{self, BoundRule};
+use warpfuse::file::{self, BoundRule, MAX_GROUP_ROWS};
 use warpfuse::{Device, Predictor};
 
 use crate::{
@@ -35,6 +36,7 @@ pub struct Args {
     predictor: PredictorChoice,
     /// The rows of each row group of a table; smaller groups let a reader skip more [default: 131072]
     #[arg(long, value_name = "N")]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=MAX_GROUP_ROWS as u64))]
     row_group_rows: Option<usize>,
     #[command(flatten)]
     memory: MemoryLimit,

@@ -19,11 +19,14 @@ impl<B: Buffer + AsRef<[u8]> + Clone + From<Vec<u8>>> Shared for B {}
 /// # Errors
 /// If there are no such rows, or their offsets do not fit in memory.
 pub fn slice<B: Shared>(column: &Column<B>, rows: Range<u64>) -> Result<Column<B>> {
+    if rows.start > rows.end || rows.end > column.len() {
+        return Err(invalid(&format!("there are no rows {rows:?} among {}", column.len())));
+    }
     if rows == (0..column.len()) {
         return Ok(column.clone());
     }
     let of = |tree: &Tree<B>| tree.clone().slice(rows.clone());
-    let len = rows.end.saturating_sub(rows.start);
+    let len = rows.end - rows.start;
     let sliced = match column.content() {
         Content::Numbers(values) => of(values)?.into(),
         Content::Booleans(bitmap) => Column::booleans(len, slice_bitmap(bitmap, &rows)?)?,

@@ -62,7 +62,8 @@ impl Expr {
         Term::Columns { columns: [left.into(), right.into()], how, factors: [1, 1] }.into()
     }
 
-    /// `column` equals one of `constants`, of which there can be any number.
+    /// `column` equals one of `constants`, of which there can be any number, but only some 60 that
+    /// need over 64 bits.
     pub fn is_in(
         column: impl Into<ColumnId>,
         constants: impl IntoIterator<Item: Into<Literal>>,

@@ -2,14 +2,13 @@
 
 use std::{collections::VecDeque, ops::Deref, sync::Arc};
 
-use arrow_array::{RecordBatch, RecordBatchOptions, UInt64Array};
+use arrow_array::RecordBatch;
 use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
 use arrow_schema::SchemaRef;
-use arrow_select::{concat::concat_batches, take::take_arrays};
 use rayon::prelude::*;
 
-use super::selection::Rows;
 use super::{Reading, RowGroup, Selection, Source, Stored, decode::decode, scan::TableQuery};
+use super::{reorder::reorder, selection::Rows};
 use crate::query::{Query, missing, run_batch};
 use crate::{CodecError, Device, Result, error::invalid, threads};
 
@@ -19,9 +18,11 @@ const MAX_AHEAD_LEN: u64 = 1 << 30;
 /// The Arrow batches of a [`Selection`]. `T` is a reference to the table, or owns it as an `Arc` does.
 ///
 /// There is a batch for each row group that has any of the rows. Rows by index that are not in rising
-/// order come as one batch instead. A row group is not read if its statistics rule out the condition,
-/// and only its tested columns are if no row meets it. Of the others, only the chunks with wanted rows
-/// are decoded. Row groups are read by the calling thread, and are decoded side by side.
+/// order are all read first, and come as one batch unless their types cannot hold so many values.
+///
+/// A row group is not read if its statistics rule out the condition, and only its tested columns
+/// are if no row meets it. Of the others, only the chunks with wanted rows are decoded. Row groups are
+/// read by the calling thread, and are decoded side by side.
 ///
 /// After an error there are no more batches.
 #[derive(derive_more::Debug)]
@@ -33,6 +34,8 @@ pub struct Batches<T> {
     /// Any indices are sorted, and `order` has them as they were given, if that differs.
     rows: Option<Rows>,
     order: Option<Vec<u64>>,
+    /// The batches that were put in that order, and have not been given yet.
+    ordered: std::vec::IntoIter<RecordBatch>,
     filter: Option<TableQuery>,
     device: Device,
     max_len: u64,
@@ -75,13 +78,14 @@ impl<T: Deref<Target: Source>> Batches<T> {
         let tested = filter.iter().flat_map(|filter| filter.program.columns());
         let groups = table.row_groups(&Vec::from_iter(columns.iter().chain(tested).copied()))?;
         let (schema, Reading { device, max_len }) = (Arc::new(whole.project(&columns)?), reading);
-        let (device, (fetched, decoded)) = (device.clone(), Default::default());
+        let (device, (ordered, fetched, decoded)) = (device.clone(), Default::default());
         Ok(Self {
             table,
             schema,
             columns,
             rows,
             order,
+            ordered,
             filter,
             device,
             max_len,
@@ -180,20 +184,26 @@ impl<T: Deref<Target: Source>> Batches<T> {
         Ok(Job { stored: stored.collect(), ..job })
     }
 
-    /// All the rows in one batch, in the order of their indices.
-    fn reordered(&mut self, order: &[u64]) -> Result<RecordBatch> {
+    /// All the rows, in the order of their indices.
+    fn reordered(&mut self, order: &[u64]) -> Result<Vec<RecordBatch>> {
         let (mut found, mut batches) = (Vec::new(), Vec::new());
         while let Some((job, batch)) = self.next_group()? {
             let rows = job.wanted.iter().flat_map(BooleanBuffer::set_indices);
             found.extend(rows.map(|row| job.group.rows.start + row as u64));
             batches.push(batch);
         }
-        let places = order.iter().filter_map(|row| Some(found.binary_search(row).ok()? as u64));
-        let places = UInt64Array::from_iter_values(places);
-        let columns =
-            take_arrays(concat_batches(&self.schema, &batches)?.columns(), &places, None)?;
-        let options = RecordBatchOptions::new().with_row_count(Some(places.len()));
-        Ok(RecordBatch::try_new_with_options(self.schema.clone(), columns, &options)?)
+        let places = Vec::from_iter(order.iter().filter_map(|row| found.binary_search(row).ok()));
+        Ok(reorder(&self.schema, &batches, &places)?)
+    }
+
+    fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
+        if let Some(order) = self.order.take() {
+            self.ordered = self.reordered(&order)?.into_iter();
+        }
+        match self.ordered.next() {
+            Some(batch) => Ok(Some(batch)),
+            None => Ok(self.next_group()?.map(|(_, batch)| batch)),
+        }
     }
 }
 
@@ -201,10 +211,7 @@ impl<T: Deref<Target: Source>> Iterator for Batches<T> {
     type Item = Result<RecordBatch>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let next = match self.order.take() {
-            Some(order) => self.reordered(&order).map(Some),
-            None => self.next_group().map(|next| next.map(|(_, batch)| batch)),
-        };
+        let next = self.next_batch();
         if next.is_err() {
             self.groups = Box::new(std::iter::empty());
             (self.fetched, self.decoded) = Default::default();

@@ -37,7 +37,7 @@ impl FromStr for Condition {
 
     fn from_str(text: &str) -> Result<Self> {
         if short_form::parse(text).is_none() {
-            drop(sql::parse(text, &|_| false)?);
+            drop(sql::parse(text, None)?);
         }
         Ok(Self(text.to_owned()))
     }
@@ -55,18 +55,22 @@ pub(super) fn resolve(text: &str, schema: &Schema) -> Result<Expr> {
     let is_text = |name: &str| {
         position(schema, name).is_ok_and(|idx| kind_of(schema.field(idx).data_type()) == Kind::Text)
     };
-    let as_sql = || resolve_condition(&sql::parse(text, &is_text)?, schema);
+    let as_sql = || resolve_condition(&sql::parse(text, Some(schema))?, schema);
     let Some(short) = short_form::parse(text).filter(|short| !is_text(&short.column)) else {
         return as_sql();
     };
     resolve_condition(&short.to_expr(), schema).or_else(|short_error| {
         let has = |name: &str| schema.fields().iter().any(|field| field.name() == name);
-        let is_meant_as_sql = match sql::parse(text, &is_text) {
-            Ok(_) => {
-                !has(&short.column) || short.values().any(|value| has(value.trim_matches('"')))
-            }
-            Err(_) => false,
+        let is_meant_as_sql = match has(&short.column) {
+            true => short.values().any(|value| has(value.trim_matches('"'))),
+            false => looks_like_sql(&short.column) || sql::parse(text, None).is_ok(),
         };
         as_sql().map_err(|error| if is_meant_as_sql { error } else { short_error })
     })
+}
+
+/// Whether a name that no column has is more likely the start of some SQL than a mistaken name.
+fn looks_like_sql(name: &str) -> bool {
+    let is_logic = |word: &str| ["and", "or", "not"].iter().any(|it| word.eq_ignore_ascii_case(it));
+    name.contains(['(', '+', '*']) || name.split_whitespace().any(is_logic)
 }

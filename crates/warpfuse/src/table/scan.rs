@@ -39,7 +39,7 @@ impl TableQuery {
     ) -> Result<query::RowGroup<Bytes>> {
         let columns = stored.iter().zip(self.program.columns()).map(|(stored, &idx)| {
             let field = &self.schema.fields()[idx];
-            if stored.column().is_none() {
+            if !stored.is_queried_as_it_is() {
                 CodecError::check_limit(stored.decoding_len, max_len)?;
             }
             stored.for_query(field, kind_of(field.data_type()))

@@ -1,44 +1,26 @@
 //! From the text of an SQL condition to an expression over names and literals.
 
+use arrow_schema::Schema;
 use sqlparser::ast::{self, BinaryOperator, DataType, Expr as Sql, UnaryOperator, Value};
-use sqlparser::dialect::DuckDbDialect;
-use sqlparser::parser::Parser;
-use sqlparser::tokenizer::{Token, Tokenizer};
-use warpfuse_plan::query::Term;
+use warpfuse_plan::{column::Kind, query::Term};
 
+use super::{position, scan::kind_of};
 use crate::query::{Comparison, Expr, Literal};
 use crate::{Error, Result, error::invalid};
-
-/// The most words and operators. It bounds the depth of the tree, but not the length of a list.
-const MAX_WORDS: usize = 1024;
 
 const GRAMMAR: &str = "a condition compares a column with a value or another column by = != < <= > >=, \
     BETWEEN, IN, LIKE 'prefix%', starts_with or IS NULL, and joins those with AND, OR and NOT";
 
-/// `is_text` says whether the column of some name holds text.
-pub(super) fn parse(text: &str, is_text: &dyn Fn(&str) -> bool) -> Result<Expr> {
-    let unreadable = |why: &dyn std::fmt::Display| {
-        let why = why.to_string().replace("sql parser error: ", "");
+/// Without a schema, any name is taken to suit its place.
+pub(super) fn parse(text: &str, schema: Option<&Schema>) -> Result<Expr> {
+    let unreadable = |why: String| {
         invalid(format!("cannot read the condition: {}; {GRAMMAR}", why.escape_debug()))
     };
-    let tokens = Tokenizer::new(&DuckDbDialect, text).tokenize_with_location();
-    let tokens = tokens.map_err(|error| unreadable(&error))?;
-    let marks =
-        Vec::from_iter(tokens.iter().filter(|it| !matches!(it.token, Token::Whitespace(_))));
-    let is_word = |[before, it]: &&[&sqlparser::tokenizer::TokenWithSpan; 2]| {
-        before.token != Token::Comma
-            && !matches!(it.token, Token::Comma | Token::Number(..) | Token::SingleQuotedString(_))
-    };
-    if marks.array_windows().filter(is_word).count() > MAX_WORDS {
-        return Err(invalid(format!("a condition has at most {MAX_WORDS} words and operators")));
-    }
-    let mut parser = Parser::new(&DuckDbDialect).with_tokens_with_locations(tokens);
-    let parsed = parser.parse_expr().and_then(|sql| parser.expect_token(&Token::EOF).map(|_| sql));
-    Translator { is_text }.condition(&parsed.map_err(|error| unreadable(&error))?)
+    Translator { schema }.condition(&super::syntax::parse(text).map_err(unreadable)?)
 }
 
 struct Translator<'a> {
-    is_text: &'a dyn Fn(&str) -> bool,
+    schema: Option<&'a Schema>,
 }
 
 /// One side of a comparison.
@@ -79,7 +61,14 @@ impl Translator<'_> {
                 }
                 None => return Err(unsupported("that function")),
             },
-            Sql::Identifier(name) => Expr::compare(&name.value, Comparison::Eq, "true"),
+            Sql::Identifier(ast::Ident { value: name, .. }) => match self.kind(name)? {
+                None | Some(Kind::Booleans) => Expr::compare(name, Comparison::Eq, "true"),
+                Some(_) => {
+                    return Err(invalid(format!(
+                        "column {name:?} is not true or false; {GRAMMAR}"
+                    )));
+                }
+            },
             Sql::Value(value) => match value.value {
                 Value::Boolean(is_true) => unless(&!is_true, Expr::default()),
                 Value::Null => Term::Unknown.into(),
@@ -137,9 +126,16 @@ impl Translator<'_> {
         Ok(self.literal(name, value)?.map_or_else(|| Term::Unknown.into(), |it| make(name, it)))
     }
 
+    /// Fails if the schema has no such column.
+    fn kind(&self, name: &str) -> Result<Option<Kind>> {
+        let of = |schema: &Schema| Ok(kind_of(schema.field(position(schema, name)?).data_type()));
+        self.schema.map(of).transpose()
+    }
+
     fn literal(&self, name: &str, value: Operand) -> Result<Option<Literal>> {
+        let is_text = self.kind(name)? == Some(Kind::Text);
         match value {
-            Operand::Number(digits) if (self.is_text)(name) => Err(invalid(format!(
+            Operand::Number(digits) if is_text => Err(invalid(format!(
                 "column {name:?} holds text, so write '{digits}' in single quotes"
             ))),
             Operand::Number(digits) => Ok(Some(digits.into())),
@@ -177,22 +173,15 @@ fn comparison(op: &BinaryOperator) -> Result<Comparison> {
 }
 
 fn operand(sql: &Sql) -> Result<Operand<'_>> {
-    let is_time = |ty: &DataType| {
-        matches!(
-            ty,
-            DataType::Date | DataType::Time(..) | DataType::Timestamp(..) | DataType::Datetime(_)
-        )
-    };
     match sql {
         Sql::Nested(inner) => operand(inner),
         Sql::Identifier(name) => Ok(Operand::Column(&name.value)),
         Sql::Value(value) => constant(&value.value),
-        Sql::TypedString(typed) if is_time(&typed.data_type) => constant(&typed.value.value),
-        Sql::Cast { expr, data_type, .. }
-            if is_time(data_type) && matches!(**expr, Sql::Value(_)) =>
-        {
-            operand(expr)
-        }
+        Sql::TypedString(typed) => time(&typed.data_type, &typed.value.value),
+        Sql::Cast { expr, data_type, .. } => match &**expr {
+            Sql::Value(value) => time(data_type, &value.value),
+            _ => Err(unsupported("that cast")),
+        },
         Sql::UnaryOp { op: op @ (UnaryOperator::Minus | UnaryOperator::Plus), expr } => {
             match operand(expr)? {
                 Operand::Number(digits) => Ok(Operand::Number(format!("{op}{digits}"))),
@@ -201,6 +190,21 @@ fn operand(sql: &Sql) -> Result<Operand<'_>> {
         }
         Sql::BinaryOp { .. } => Err(unsupported("arithmetic (a date needs single quotes)")),
         _ => Err(unsupported("that kind of value")),
+    }
+}
+
+/// A date or a time that is given with its type. Nothing is rounded, so a type that would is refused.
+fn time(ty: &DataType, value: &Value) -> Result<Operand<'static>> {
+    use DataType::*;
+    match (ty, value) {
+        (Date, Value::SingleQuotedString(text)) if text.contains(':') => {
+            Err(unsupported("a date that has a time"))
+        }
+        (
+            Date | Time(None, _) | Timestamp(None, _) | Datetime(None),
+            Value::SingleQuotedString(_) | Value::Null,
+        ) => constant(value),
+        _ => Err(unsupported("that cast")),
     }
 }
 

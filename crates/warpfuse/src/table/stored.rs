@@ -97,9 +97,14 @@ impl Stored {
         join(field, keys, self.dictionaries.iter().map(|dictionary| &dictionary.values))
     }
 
+    /// Whether [`for_query`](Self::for_query) decodes nothing.
+    pub(super) fn is_queried_as_it_is(&self) -> bool {
+        self.column().is_some() && self.dictionaries.is_empty()
+    }
+
     /// Its rows as a query takes them. If that is as `Kind::Struct`, they have only their nulls.
     pub(super) fn for_query(&self, field: &FieldRef, kind: Kind) -> Result<Column<Bytes>> {
-        let is_keys = self.data_type != *field.data_type() && self.data_type.is_integer();
+        let is_keys = !self.dictionaries.is_empty() && self.data_type.is_integer();
         match (&self.rows, kind) {
             (Rows::Trees(column), Kind::Struct) if !is_keys => {
                 let nulls = Column::structure(column.len(), Vec::new())?;

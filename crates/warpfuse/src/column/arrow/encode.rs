@@ -90,14 +90,16 @@ pub(super) fn fixed_width_values(array: &dyn Array) -> Buffer {
     data.buffers()[0].slice_with_length(data.offset() * width, data.len() * width)
 }
 
-/// Decimals of 128 or 256 bits with 0 for each null, unless one does not fit an `i128`.
+/// Decimals of 128 or 256 bits with 0 for each null, unless one does not fit an `i128`. A literal that
+/// does not fit becomes `±i128::MAX`, so decimals of 256 bits must lie between those two.
 pub(super) fn wide_decimals(array: &dyn Array) -> Option<arrow_buffer::ScalarBuffer<i128>> {
     match array.as_primitive_opt::<Decimal128Type>() {
         Some(decimals) if decimals.null_count() == 0 => Some(decimals.values().clone()),
         Some(decimals) => Some(decimals.iter().map(Option::unwrap_or_default).collect()),
         None => {
             let decimals = array.as_primitive::<Decimal256Type>().iter();
-            decimals.map(|value| value.unwrap_or_default().to_i128()).collect()
+            let fits = |value: &i128| value.unsigned_abs() < i128::MAX.cast_unsigned();
+            decimals.map(|value| value.unwrap_or_default().to_i128().filter(fits)).collect()
         }
     }
 }

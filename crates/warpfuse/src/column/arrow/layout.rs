@@ -27,9 +27,15 @@ impl<'a, B: Buffer + Clone> Layout<'a, B> {
         use DataType::*;
         let (kind, len) = (Kind::of(column), column.len());
         let misfit = || invalid(format!("a column of {kind} cannot be read as {data_type}"));
-        let has_each = |total: u64, size: i32| Some(total) == len.checked_mul(size as u64);
+        let has_each =
+            |total: u64, size: i32| size >= 0 && Some(total) == len.checked_mul(size as u64);
         let text = |ty| Ok::<_, crate::Error>((text_trees(column, ty)?.into(), Vec::new()));
         let (buffers, children) = match (column.content(), data_type) {
+            // Arrow would panic on these types, which a damaged schema can have.
+            (_, Dictionary(keys, _)) if !keys.is_dictionary_key_type() => return Err(misfit()),
+            (_, Map(entries, _)) if !matches!(entries.data_type(), Struct(it) if it.len() == 2) => {
+                return Err(misfit());
+            }
             (Content::Numbers(tree) | Content::Booleans(tree), _)
                 if kind_for(data_type) == Some(kind) =>
             {
@@ -99,8 +105,10 @@ impl<B> Layout<'_, B> {
 
 /// Keys as `ty`, of which none is past the last of `n_values`.
 fn clamped<B: Buffer + Clone>(keys: &Tree<B>, ty: Type, n_values: u64) -> Result<Tree<B>> {
-    if ty.is_float() || n_values.saturating_sub(1) > ty.mask() >> u32::from(ty.is_signed()) {
+    let n_named = n_values.min((ty.mask() >> u32::from(ty.is_signed())).saturating_add(1));
+    // Arrow lets a dictionary have more values than its own keys can name.
+    if n_named < n_values && keys.ty() != ty {
         return Err(invalid(format!("keys of {ty} cannot name {n_values} values")));
     }
-    Ok(keys.clone().dict(Tree::sequence(ty, n_values, 0, 1)?)?)
+    Ok(keys.clone().dict(Tree::sequence(ty, n_named, 0, 1)?)?)
 }
