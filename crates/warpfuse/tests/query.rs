@@ -39,7 +39,9 @@ fn a_table_is_streamed_within_its_limit() {
     };
     let batches = (0..3).map(|group| batch(group * GROUP_ROWS));
     let mut writer = file::Writer::new(Vec::new()).unwrap();
-    writer.write_table("t", RecordBatchIterator::new(batches, batch(0).unwrap().schema())).unwrap();
+    let batches = RecordBatchIterator::new(batches, batch(0).unwrap().schema());
+    let options = file::TableOptions::new().row_group_rows(GROUP_ROWS as usize);
+    writer.write_table_with("t", batches, &options).unwrap();
     let mut reader = file::Reader::new(Cursor::new(writer.finish().unwrap())).unwrap();
     let (table, cpu) = (reader.table("t").unwrap(), Device::cpu());
     assert_eq!(table.info().row_groups().len(), 3);

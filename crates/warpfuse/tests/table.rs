@@ -55,10 +55,10 @@ fn held_by_trees() -> Vec<ArrayRef> {
             Some(NullBuffer::new_null(N_ROWS)),
         )),
     ];
-    types.into_iter().chain(more).map(numbers).chain(decimals).collect()
+    types.into_iter().chain(more).map(numbers).chain(decimals).chain(more_than_numbers()).collect()
 }
 
-fn held_as_arrow_data() -> Vec<ArrayRef> {
+fn more_than_numbers() -> Vec<ArrayRef> {
     let names =
         || (0..N_ROWS).map(|row| [Some("é"), None, Some("a name past twelve bytes")][row % 3]);
     let mut lists = ListBuilder::new(Int32Builder::new());
@@ -70,10 +70,20 @@ fn held_as_arrow_data() -> Vec<ArrayRef> {
         Arc::new(DictionaryArray::<Int8Type>::from_iter(names())),
         Arc::new(lists.finish()),
         Arc::new(StructArray::from(vec![(field, numbers(DataType::Int8))])),
-        Arc::new(NullArray::new(N_ROWS)),
         Arc::new(Decimal128Array::from_value(i128::from(i64::MAX) + 1, N_ROWS)),
-        numbers(DataType::Interval(IntervalUnit::MonthDayNano)),
         numbers(DataType::FixedSizeBinary(4)),
+    ]
+}
+
+fn held_as_arrow_data() -> Vec<ArrayRef> {
+    let lists = (0..N_ROWS as i32).map(|row| Some((0..row % 4).map(Some)));
+    let intervals = numbers(DataType::Interval(IntervalUnit::MonthDayNano));
+    vec![
+        Arc::new(ListViewArray::from_iter_primitive::<types::Int32Type, _, _>(lists)),
+        Arc::new(StructArray::try_from(vec![("inner", intervals.clone())]).unwrap()),
+        Arc::new(NullArray::new(N_ROWS)),
+        Arc::new(Decimal256Array::from_value(i256::from_parts(0, 1), N_ROWS)),
+        intervals,
     ]
 }
 
@@ -143,12 +153,12 @@ fn every_kind_of_column_comes_back_from_a_file() {
 
 #[test]
 fn batches_are_joined_and_cut_into_row_groups() {
-    let n_rows = (1 << 20) + 80_001;
+    let n_rows = (1 << 18) + 1;
     let batch = batch_of(vec![Arc::new(Int32Array::from_iter_values(0..n_rows as i32))]);
     let cuts = [0, 0, 40_000, 80_000, n_rows];
     let batches: Vec<_> = cuts.array_windows().map(|&[a, b]| batch.slice(a, b - a)).collect();
     let groups = read(&write(&batches), NO_LIMIT).unwrap();
-    assert_eq!(groups.iter().map(RecordBatch::num_rows).collect::<Vec<_>>(), [80_000, 1 << 20, 1]);
+    assert_eq!(groups.iter().map(RecordBatch::num_rows).collect::<Vec<_>>(), [1 << 17, 1 << 17, 1]);
     assert!(concat_batches(&batch.schema(), &groups).unwrap() == batch);
 }
 
@@ -164,7 +174,7 @@ fn categories(letters: &str, n_rows: usize) -> RecordBatch {
 
 #[test]
 fn row_groups_share_a_dictionary_until_it_changes() {
-    const ROWS: usize = 1 << 16;
+    const ROWS: usize = 1 << 17;
     let batches = ["ab", "ab", "abc", "a", "ba"].map(|letters| categories(letters, ROWS));
     let file = write(&batches);
     let groups = read(&file, NO_LIMIT).unwrap();
@@ -197,6 +207,7 @@ fn row_groups_share_a_dictionary_until_it_changes() {
 fn a_dictionary_is_kept_without_rows_and_counts_toward_the_limit() {
     let file = write(&[categories("abc", 0)]);
     assert_eq!(read(&file, 10_000).unwrap()[0].column(0).as_any_dictionary().values().len(), 3);
+    // Each of the two columns has three values of 999 bytes.
     assert!(read(&file, 5000).unwrap_err().to_string().contains("the limit is 5000"));
 }
 
@@ -216,7 +227,11 @@ fn a_row_group_obeys_the_callers_limit() {
     assert!(read(&zeros, 8000).is_ok());
     assert!(read(&zeros, 7999).unwrap_err().to_string().contains("takes 8000 bytes"));
     let text = write(&[batch_of(vec![Arc::new(StringArray::from(vec!["a".repeat(100_000)]))])]);
-    assert!(text.len() < 1000 && read(&text, 101_000).is_ok() && read(&text, 100_000).is_err());
+    // Text also counts its table of tokens.
+    assert!(text.len() < 2000 && read(&text, 120_000).is_ok() && read(&text, 100_000).is_err());
+    let spans = new_null_array(&DataType::Interval(IntervalUnit::MonthDayNano), 6250);
+    let spans = write(&[batch_of(vec![spans])]);
+    assert!(spans.len() < 1000 && read(&spans, 102_000).is_ok() && read(&spans, 100_000).is_err());
 }
 
 #[test]
@@ -233,7 +248,8 @@ fn a_failed_table_is_never_finished() {
 /// Checksums hide such damage from the reader, unless a faulty writer made it.
 #[test]
 fn damage_under_valid_checksums_never_panics() {
-    let columns = [&held_by_trees()[11..14], &held_as_arrow_data()[2..4]].concat();
+    let columns =
+        [&held_by_trees()[11..14], &more_than_numbers()[2..4], &held_as_arrow_data()[..1]].concat();
     let file = write(&[batch_of(columns).slice(0, 40)]);
     let refused = (0..footer(&file)[1] as usize).filter(|&at| {
         read(&edited(&file, |content| content[at] ^= 1 << (at % 7)), 1 << 20).is_err()
@@ -250,7 +266,12 @@ fn slices_of_views_are_stored_without_the_other_rows() {
     let lists = ListArray::new(item.clone(), offsets, views.clone(), None);
     let structs = StructArray::from(vec![(item, views.clone())]);
     let slice = [batch_of(vec![views, Arc::new(lists), Arc::new(structs)]).slice(7, 10)];
-    assert_eq!(read(&write(&slice), 40_000).unwrap(), slice);
+    // Each column has 10,000 bytes of text, and a table of tokens that takes under 15,000 to decode.
+    assert_eq!(read(&write(&slice), 75_000).unwrap(), slice);
+    let beside = [slice[0].columns(), &[Arc::new(NullArray::new(10))]].concat();
+    let beside = StructArray::from(batch_of(beside));
+    let as_arrow_data = [batch_of(vec![Arc::new(beside)])];
+    assert_eq!(read(&write(&as_arrow_data), 40_000).unwrap(), as_arrow_data);
 }
 
 #[test]
@@ -338,8 +359,8 @@ fn stream_of(batches: &[RecordBatch], options: IpcWriteOptions) -> Vec<u8> {
 /// Why a table is refused if one of its segments holds `stream`.
 fn refusal_of_arrow_data(stream: &[u8]) -> String {
     let segment = zstd::bulk::compress(stream, 1).unwrap();
-    let text = StringArray::from_iter_values((0..N_ROWS).map(|row| (row * row).to_string()));
-    let file = edited(&write(&[batch_of(vec![Arc::new(text)])]), |content| {
+    let intervals = numbers(DataType::Interval(IntervalUnit::MonthDayNano));
+    let file = edited(&write(&[batch_of(vec![intervals])]), |content| {
         let at = content.windows(4).position(|magic| magic == &segment[..4]).unwrap();
         content[at..][..segment.len()].copy_from_slice(&segment);
     });

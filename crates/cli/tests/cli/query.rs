@@ -147,7 +147,8 @@ fn a_subnormal_is_found_by_the_text_that_shows_it() {
 fn mistakes_are_named() {
     let sandbox = sampler();
     sandbox.fails("query a.wf --sum prise", 2, r#"no column "prise" among ["name", "price""#);
-    sandbox.fails("query a.wf --where name=a", 2, r#"column "name" holds Utf8"#);
+    sandbox.fails("query a.wf --where name=a", 2, "text goes in single quotes");
+    sandbox.fails("query a.wf --sum name", 2, r#"column "name" holds Utf8"#);
     sandbox.fails("query a.wf --sum day", 2, "Date32, which has no sum");
     sandbox.fails("query a.wf --where price>cheap", 2, "it is not a number");
     sandbox.fails("query a.wf --where day>1994-02-30", 2, "it is not like 2013-01-31");
@@ -156,10 +157,11 @@ fn mistakes_are_named() {
     sandbox.fails("query a.wf --sum-product big big --bitmap rows", 1, "big*big overflows");
     sandbox.write("taken", b"old");
     sandbox.fails("query a.wf --bitmap taken", 1, "--force");
-    for condition in
-        ["price", "> 1", "price >", "price between 1", "big > 1 and ok = true", "\"ok = 1"]
+    for condition in ["price", "> 1", "price >", "price between 1", "big > 1 and ok =", "\"ok = 1"]
     {
-        assert!(query(&sandbox, &[condition], "", 2).stderr.contains("COLUMN OP VALUE"));
+        assert!(
+            query(&sandbox, &[condition], "", 2).stderr.contains("a condition compares a column")
+        );
     }
     let quotes = format!("\"{}\" > 1", "\"\"".repeat(60_000));
     assert!(query(&sandbox, &[&quotes], "", 2).stderr.contains("no column"));

@@ -67,9 +67,15 @@ fn strings_zones_and_metadata_come_back() {
 
     let table = &sandbox.json("info a.wf")["entries"][0];
     assert_eq!((&table["rows"], &table["metadata"]), (&json!(3), &json!({ "source": "census" })));
-    assert_eq!(table["columns"][0]["plans"][0]["values"], "compressed Arrow data");
+    assert_ne!(table["columns"][0]["plans"][0]["values"], "compressed Arrow data");
     assert_eq!(table["columns"][2]["plans"][0]["validity"], "constant");
     assert_eq!(sandbox.ok("info a.wf").line("table"), "3 rows of 3 columns");
+
+    let nulls = RecordBatch::try_from_iter([("c", Arc::new(NullArray::new(3)) as ArrayRef)]);
+    sandbox.write("c.arrow", &arrow_file(&[nulls.unwrap()]));
+    sandbox.ok("compress c.arrow -o c.wf");
+    let column = &sandbox.json("info c.wf")["entries"][0]["columns"][0];
+    assert_eq!(column["plans"][0]["values"], "compressed Arrow data");
 }
 
 #[test]
