@@ -29,6 +29,7 @@ mod query;
 #[cfg(target_os = "linux")]
 mod replacing;
 mod round_trip;
+mod rows;
 mod sandbox;
 mod tables;
 #[cfg(unix)]
