@@ -6,13 +6,13 @@ mod contents;
 #[path = "../../crates/warpfuse/examples/custom_predictor/interleaved.rs"]
 mod interleaved;
 mod table;
+mod text;
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use warpfuse::column::{Column, Tree};
 use warpfuse::{Coder, DType, FrameInfo, Predictor};
 
 const CONTENTS: &str = "contents.txt";
@@ -72,21 +72,20 @@ fn every_type_predictor_and_coder_is_frozen() {
 
 #[test]
 fn every_column_encoding_is_frozen() {
-    fn n_nodes(tree: &Tree<&[u8]>) -> usize {
-        1 + tree.encoding().children().into_iter().map(n_nodes).sum::<usize>()
-    }
     let mut ids = BTreeSet::new();
     for (_, frame) in frozen(&[".wfcl"]) {
-        let n_nodes = Column::from_frame(&frame).unwrap().trees().map(n_nodes).sum();
+        let n_nodes = u16::from_le_bytes([frame[6], frame[7]]).into();
         ids.extend(frame.chunks(32).skip(1).take(n_nodes).map(|node| node[0]));
     }
-    assert!(ids.into_iter().eq(0..=16));
+    // The ids from 128 on describe columns.
+    assert_eq!(ids, (0..=18).chain(128..=134).collect());
 }
 
 #[test]
 #[ignore = "writes to the source tree"]
 fn write_what_is_missing() {
-    for (name, bytes) in [arrays::archives(), columns::archives(), table::archives()].concat() {
+    let archives = [arrays::archives(), columns::archives(), table::archives(), text::archives()];
+    for (name, bytes) in archives.concat() {
         if !path_of(&name).exists() {
             fs::write(path_of(&name), bytes).unwrap();
         }

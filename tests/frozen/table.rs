@@ -6,8 +6,10 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Int8Type, Int32Type};
 use arrow_array::*;
+use arrow_select::{concat::concat_batches, filter::filter_record_batch};
 use warpfuse::Device;
 use warpfuse::file::{Reader, Writer};
+use warpfuse::table::{Condition, Reading, Selection, Source};
 
 use crate::{Archive, path_of};
 
@@ -104,4 +106,30 @@ fn decodes_to_its_values() {
             assert_eq!(table.frame(group_idx, idx).unwrap().is_some(), idx < N_IN_FRAMES);
         }
     }
+}
+
+/// Checks that the rows of a frozen table which meet a condition are those of `groups` that are wanted.
+pub fn check_rows(name: &str, groups: &[RecordBatch], text: &str, is_wanted: fn(usize) -> bool) {
+    let reader = Reader::new(Cursor::new(std::fs::read(path_of(name)).unwrap())).unwrap();
+    let table = reader.into_table("t").unwrap();
+    let selection = Selection::new().matching(text.parse::<Condition>().unwrap());
+    let found = table.select(&selection, Reading { device: &Device::cpu(), max_len: 1 << 24 });
+    let found = found.unwrap().collect::<Result<Vec<_>, _>>().unwrap();
+    let whole = concat_batches(table.schema(), groups).unwrap();
+    let wanted = BooleanArray::from_iter((0..whole.num_rows()).map(is_wanted));
+    let expected = filter_record_batch(&whole, &wanted).unwrap();
+    assert!(concat_batches(table.schema(), &found).unwrap() == expected, "{text}");
+}
+
+#[test]
+fn tables_without_statistics_or_trees_of_text_can_be_filtered() {
+    let check = |text, is_wanted| check_rows(NAME, &row_groups(), text, is_wanted);
+    check("id between 1090 and 1110", |row| (1090..=1110).contains(&row));
+    check("text = 'é'", |row| row % 7 > 0 && row % 3 == 0);
+    check("view like 'a name%' or category is null", |row| row % 7 == 0 || row % 3 == 2);
+    check("category < 'a' and text = view", |row| row % 7 > 0 && row % 3 == 1);
+    check("wide > 1e11 and list is not null and id < 3", |row| row < 3);
+    check_rows(DICTIONARIES, &dictionary_groups(), "top in ('c', 'd')", |row| {
+        row.checked_sub(2 << 16).is_some_and(|row| row >= 6 && row != 12)
+    });
 }
