@@ -4,9 +4,11 @@
 
 use std::ops::Range;
 
+use arrow_schema::{DataType, Field};
 use warpfuse::Device;
-use warpfuse::column::{Buffer, Column, Tree};
+use warpfuse::column::{Buffer, Column, Content, Tree, to_arrow};
 use warpfuse_codegen::column::{Call, Executor, Geometry};
+use warpfuse_cpu::column::derive::slice;
 use warpfuse_fuzz::{MAX_LEN, seeds};
 use warpfuse_plan::column::schedule::Schedule;
 
@@ -23,6 +25,7 @@ libfuzzer_sys::fuzz_target!(
             assert_eq!(Column::from_frame(&column.to_frame().unwrap()).unwrap(), column);
             column.trees().for_each(plan);
             decode(&column);
+            assemble(&column);
         } else if let Ok((column, _)) = Column::from_head(input) {
             column.trees().for_each(plan);
         } else if let Ok(Ok(tree)) = str::from_utf8(input).map(str::parse::<Tree<Range<u64>>>) {
@@ -69,5 +72,40 @@ fn decode(column: &Column<&[u8]>) {
         if let Ok(slice) = tree.clone().slice(start..tree.len()) {
             assert!(rows_of(&slice) == rows[start as usize * tree.ty().size()..], "{tree}");
         }
+    }
+}
+
+/// Whatever Arrow array a column or its slice gives is valid.
+fn assemble(column: &Column<&[u8]>) {
+    let column = column.try_map(&mut |buffer| warpfuse::Result::Ok(buffer.to_vec())).unwrap();
+    // Views and wide decimals take more than their trees.
+    if column.decoding_bytes() > MAX_LEN / 32 {
+        return;
+    }
+    let part = slice(&column, column.len() / 3..column.len());
+    for column in part.into_iter().chain([column]) {
+        for text in [DataType::Utf8, DataType::LargeBinary, DataType::Utf8View] {
+            if let Ok(array) = to_arrow(&column, &type_of(&column, &text)) {
+                array.to_data().validate_full().unwrap();
+            }
+        }
+    }
+}
+
+/// An Arrow type for a column, in which any text is `text`.
+fn type_of(column: &Column<Vec<u8>>, text: &DataType) -> DataType {
+    match column.content() {
+        // Arrow spells these types as trees do, but in full.
+        Content::Numbers(tree) => {
+            let name = tree.ty().to_string().replace('u', "UInt").replace('i', "Int");
+            name.replace('f', "Float").parse().unwrap()
+        }
+        Content::Booleans(_) => DataType::Boolean,
+        Content::Wide { .. } => DataType::Decimal128(38, 0),
+        Content::Text { .. } | Content::Keyed { .. } => text.clone(),
+        Content::List { items, .. } => DataType::new_list(type_of(items, text), true),
+        Content::Struct(fields) => DataType::Struct(
+            fields.iter().map(|it| Field::new("", type_of(it, text), true)).collect(),
+        ),
     }
 }

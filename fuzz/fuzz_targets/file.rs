@@ -4,8 +4,9 @@
 
 use std::io::Cursor;
 
-use warpfuse::file::{self, ArrayInfo, Content, Entry, Order, TableInfo};
-use warpfuse::table::Source;
+use warpfuse::file::{self, ArrayInfo, Content, Entry, Order, Statistics, TableInfo};
+use warpfuse::query::{Comparison, Expr};
+use warpfuse::table::{Reading, Selection, Source};
 use warpfuse::{Device, Element};
 use warpfuse_fuzz::{MAX_LEN, region, seeds};
 use warpfuse_plan::file::{Checksums, Directory, Footer, SIGNATURE, TableSegments, new_entry};
@@ -48,7 +49,7 @@ fn resealed(input: &[u8]) -> Option<Vec<u8>> {
 fn table_of(stream: &[u8]) -> Option<Vec<u8>> {
     let schema_len = u32::from_le_bytes(*stream.get(4..)?.first_chunk()?) as usize;
     let mut table = TableInfo::new(stream.get(..8 + schema_len)?.to_vec(), 1);
-    table.push_row_group(1, [0].into_iter());
+    table.push_row_group(1, [(0, Statistics::default())].into_iter());
     let content = [&SIGNATURE[..], &zstd::bulk::compress(stream, -5).unwrap()].concat();
     let mut entry = new_entry("", Content::Table(table));
     entry.segments.push(SIGNATURE.len() as u64..content.len() as u64);
@@ -82,13 +83,29 @@ fn read_array<T: Element>(reader: &mut Reader, name: &str, array: &ArrayInfo, in
 }
 
 fn read_table(reader: &mut Reader, name: &str) -> file::Result<()> {
-    let mut table = reader.table(name)?;
+    let table = reader.table(name)?;
     let columns: Vec<_> = (0..table.info().n_columns().min(MAX_PARTS)).collect();
     for &column_idx in &columns {
         let _ = table.inspect(column_idx);
+        let text = Expr::compare(column_idx, Comparison::Gt, "1");
+        for condition in [text, !Expr::is_null(column_idx)] {
+            select(
+                &table,
+                Selection::new().columns([column_idx]).rows(3..2000).matching(condition),
+            );
+        }
     }
+    let n_rows = table.n_rows();
+    select(&table, Selection::new().columns(columns.clone()).indices([n_rows / 2, 0, 0]));
     for (group_idx, n_rows) in (0..MAX_PARTS).zip(table.info().row_groups().to_vec()) {
         assert_eq!(table.read(&Device::cpu(), group_idx, &columns, MAX_LEN)?.num_rows(), n_rows);
     }
     Ok(())
+}
+
+fn select(table: &impl Source, selection: Selection) {
+    let batches = table.select(&selection, Reading { device: &Device::cpu(), max_len: MAX_LEN });
+    for batch in batches.into_iter().flatten().take(MAX_PARTS).flatten() {
+        batch.columns().iter().for_each(|column| column.to_data().validate_full().unwrap());
+    }
 }

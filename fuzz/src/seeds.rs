@@ -4,7 +4,7 @@ use std::fs;
 use std::io::Cursor;
 use std::path::Path;
 
-use warpfuse::column::{Column, Tree};
+use warpfuse::column::{Column, Content, Tree};
 use warpfuse::file::Reader;
 use warpfuse::{Bound, Element, Options, Predictor, bf16, f16};
 
@@ -62,7 +62,7 @@ pub fn chunk() {
     write("chunk", frozen("wfar").into_iter().zip(words).map(seed).collect());
 }
 
-/// The column frames, and each of their nodes as a frame and as text.
+/// The column frames, the fields of their structs, and each of their nodes as a frame and as text.
 pub fn column() {
     fn add(tree: &Tree<&[u8]>, seeds: &mut Vec<Vec<u8>>) {
         seeds.extend([Column::from(tree.clone()).to_frame().unwrap(), tree.to_string().into()]);
@@ -70,9 +70,25 @@ pub fn column() {
     }
     let mut seeds = frozen("wfcl");
     for frame in seeds.clone() {
-        add(Column::from_frame(&frame).unwrap().values(), &mut seeds);
+        let column = Column::from_frame(&frame).unwrap();
+        column.trees().for_each(|tree| add(tree, &mut seeds));
+        if let Content::Struct(fields) = column.content() {
+            seeds.extend(fields.iter().map(|field| field.to_frame().unwrap()));
+        }
     }
     write("column", seeds);
+}
+
+/// Conditions of each form, on the columns of the frozen table of text.
+pub fn condition() {
+    let seeds = [
+        "half between 1.5 and 1e2",
+        "wide > 1e9 or not (half = 'nan' and map is not null)",
+        "keyed not in ('é', '', x'00', null, category)",
+        "remark like '12%' and starts_with(\"category\", 'a')",
+        "wide in (0.0000000001, -5) or half >= date '2020-01-01' or keyed <= remark",
+    ];
+    write("condition", seeds.map(Vec::from).into());
 }
 
 /// The files, and the Arrow data of their tables without its compression.
