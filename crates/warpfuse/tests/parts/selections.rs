@@ -8,7 +8,7 @@ use arrow_select::take::take;
 use fastrand::Rng;
 use warpfuse::Device;
 use warpfuse::file::TableOptions;
-use warpfuse::query::{Comparison, Expr};
+use warpfuse::query::{Comparison, Expr, Query};
 use warpfuse::table::{Batches, Reading, Selection};
 
 use crate::samples::{self, array, batch_of};
@@ -165,4 +165,14 @@ fn many_threads_share_one_table() {
         })
     };
     Vec::from_iter((0..8).map(reader)).into_iter().for_each(|thread| thread.join().unwrap());
+}
+
+#[test]
+fn a_query_obeys_the_limit_before_it_decodes_keys() {
+    let keys = Int64Array::from_value(0, 10_000);
+    let column = DictionaryArray::new(keys, array(BooleanArray::from(vec![true])));
+    let table = table_of(&batch_of(vec![array(column)]), 10_000);
+    let query = Query::new().filter(0, Comparison::Eq, true);
+    let count = |max_len| table.query(&Device::cpu(), &query, max_len).map(|answer| answer.count);
+    assert_eq!([count(79_999).ok(), count(81_000).ok()], [None, Some(10_000)]);
 }
