@@ -37,7 +37,14 @@ impl<'a> Input<'a> {
                     let values = Strings::decode(&[retyped(offsets, Type::U64)?, bytes.clone()])?;
                     look_up_in(keys, values.iter().map(|it| set.holds(it).into()).collect())?
                 }
-                _ => verdicts(Strings::of(text)?.iter().map(|it| set.holds(it)).collect()),
+                Content::Numbers(_)
+                | Content::Booleans(_)
+                | Content::Wide { .. }
+                | Content::Text { .. }
+                | Content::List { .. }
+                | Content::Struct(_) => {
+                    verdicts(Strings::of(text)?.iter().map(|it| set.holds(it)).collect())
+                }
             },
             Feed::Against(left, how, right) => {
                 let (left, right) = (Strings::of(left)?, Strings::of(right)?);

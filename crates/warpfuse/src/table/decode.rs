@@ -25,7 +25,7 @@ pub(crate) fn decode(
     n_rows: usize,
     wanted: Option<&BooleanBuffer>,
 ) -> Result<RecordBatch> {
-    let pieces = wanted.map_or_else(|| Vec::from_iter([0..n_rows]), pieces);
+    let pieces = wanted.map_or_else(|| Vec::from_iter(Some(0..n_rows)), pieces);
     let trees = columns.iter().filter_map(|stored| Some((stored.column()?, &stored.data_type)));
     let slices = trees.flat_map(|(column, data_type)| {
         pieces

@@ -24,7 +24,7 @@ fn arrays_and_their_slices_come_back_from_frames() {
             let found = to_arrow(&Column::from_frame(&frame).unwrap(), data_type);
             let found = found.unwrap_or_else(|error| panic!("{idx}, {data_type}: {error}"));
             found.to_data().validate_full().unwrap();
-            assert!(&found == &rows, "{len} rows from {start} of {idx}, {data_type}");
+            assert!(*found == *rows, "{len} rows from {start} of {idx}, {data_type}");
         }
     }
 }
@@ -37,7 +37,7 @@ fn a_slice_of_a_column_is_the_slice_of_its_array() {
         {
             let found =
                 to_arrow(&slice(&column, start as u64..end as u64).unwrap(), whole.data_type());
-            assert!(&found.unwrap() == &whole.slice(start, end - start), "{start}..{end} of {idx}");
+            assert!(*found.unwrap() == *whole.slice(start, end - start), "{start}..{end} of {idx}");
         }
         for (start, end) in [(0, 2501), (2501, 2501), (2, 1), (u64::MAX, 0)] {
             assert!(slice(&column, start..end).is_err(), "{start}..{end} of {idx}");
