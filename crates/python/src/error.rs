@@ -42,6 +42,12 @@ impl From<cuda::Error> for Error {
     }
 }
 
+impl From<arrow_schema::ArrowError> for Error {
+    fn from(error: arrow_schema::ArrowError) -> Self {
+        warpfuse::Error::from(error).into()
+    }
+}
+
 impl From<CodecError> for Error {
     fn from(error: CodecError) -> Self {
         warpfuse::Error::from(error).into()

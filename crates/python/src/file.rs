@@ -30,6 +30,22 @@ pub enum Destination {
     Object(Py<PyAny>),
 }
 
+impl Destination {
+    /// Lets `write` fill it. Any old file at a path is replaced only if that succeeds.
+    pub fn write_with(self, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+        match self {
+            Self::Object(object) => write(&mut FileObject(object)),
+            Self::Path(path) => {
+                file::check_name(&path)?;
+                let mut output = Output::create(&path, IfExists::Replace)?;
+                write(&mut output)?;
+                Python::attach(|py| py.check_signals())?;
+                Ok(output.commit().map(drop)?)
+            }
+        }
+    }
+}
+
 /// The bounds of some patterns, and the names of which each pattern must match one.
 type Rules = (Vec<(String, Amounts)>, Vec<String>);
 
@@ -70,16 +86,7 @@ pub fn write_file(
         process.trim_pools();
         Ok(written.and_then(|()| writer.finish().map(drop))?)
     };
-    host::run(py, |device| match destination {
-        Destination::Object(object) => write(device, &mut FileObject(object)),
-        Destination::Path(path) => {
-            file::check_name(&path)?;
-            let mut output = Output::create(&path, IfExists::Replace)?;
-            write(device, &mut output)?;
-            Python::attach(|py| py.check_signals())?;
-            Ok(output.commit().map(drop)?)
-        }
-    })
+    host::run(py, |device| destination.write_with(|sink| write(device, sink)))
 }
 
 /// A file whose directory has been checked.
@@ -137,6 +144,14 @@ impl Reader {
 
     fn names(&self, py: Python<'_>) -> Vec<String> {
         with_reader!(self, py, it => it.entries().iter().map(|it| it.name.clone()).collect())
+    }
+
+    /// The names of the entries that are tables.
+    fn table_names(&self, py: Python<'_>) -> Vec<String> {
+        with_reader!(self, py, reader => {
+            let tables = reader.entries().iter().filter(|it| it.as_table().is_some());
+            tables.map(|it| it.name.clone()).collect()
+        })
     }
 
     /// Those of the whole file.
@@ -214,7 +229,7 @@ impl Reader {
     }
 }
 
-fn duplicate(file: &Bound<'_, PyAny>) -> Result<File> {
+pub fn duplicate(file: &Bound<'_, PyAny>) -> Result<File> {
     let number: RawFd = file.call_method0("fileno")?.extract()?;
     // SAFETY: the caller's file is open, and cannot be closed while this thread has the GIL.
     Ok(unsafe { BorrowedFd::borrow_raw(number) }.try_clone_to_owned()?.into())

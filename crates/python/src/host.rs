@@ -74,7 +74,16 @@ pub fn decompress_many_on_host(
 
 /// Does `work` without the GIL, on the device that the environment names.
 pub fn run<R: Send>(py: Python<'_>, work: impl FnOnce(&Device) -> Result<R> + Send) -> Result<R> {
-    let (process, choice) = (Process::current(py)?, DeviceChoice::from_env()?);
+    run_on(py, DeviceChoice::from_env()?, work)
+}
+
+/// Does `work` without the GIL, on the chosen device.
+pub fn run_on<R: Send>(
+    py: Python<'_>,
+    choice: DeviceChoice,
+    work: impl FnOnce(&Device) -> Result<R> + Send,
+) -> Result<R> {
+    let process = Process::current(py)?;
     let (device, result) = py.detach(|| -> Result<_> {
         let device = match choice {
             DeviceChoice::Auto => process.auto().clone(),

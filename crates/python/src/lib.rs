@@ -2,9 +2,11 @@
 //!
 //! Every array arrives as a `Tensor`, through DLPack. The Python half allocates results, so that
 //! they belong to the caller's own library. Every call releases the GIL while it works. All but those
-//! in `queued` return only once the GPU has finished with their arguments.
+//! in `queued` return only once the GPU has finished with their arguments. Tables come and go through
+//! Arrow's C interface instead.
 
 mod archive;
+mod arrow;
 mod chunk;
 mod dlpack;
 mod dtype;
@@ -18,6 +20,7 @@ mod interrupt;
 mod options;
 mod process;
 mod queued;
+mod table;
 mod tensor;
 
 #[pyo3::pymodule(gil_used = true)]
@@ -34,6 +37,7 @@ mod _native {
         options::{check_options, max_frame_nbytes},
         process::start_process,
         queued::{enqueue_compress, enqueue_decompress, frame_nbytes, place_frame, scratch_nbytes},
+        table::{Selected, Table, write_table},
         tensor::Tensor,
     };
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from . import _torch
 from ._libraries import libraries_of
 
-_TABLE = "save a dict of its columns as arrays, or use `warpfuse compress` on a Parquet file"
+_TABLE = "save a dict of its columns as arrays, or use warpfuse.write_table"
 _MASK = ("mask", "pass array.filled(value), and fill=value")
 _UNITS = ("units", "pass its bare values, as numpy.asarray(array)")
 

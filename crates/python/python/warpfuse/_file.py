@@ -3,6 +3,7 @@
 import io
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import IO, Any, NamedTuple, Self
 
@@ -14,6 +15,8 @@ from ._region import Ranges, Region
 
 FilePath = str | os.PathLike[str]
 PathOrFile = FilePath | IO[bytes]
+
+_A_TABLE = "a table, and not an array: read it with warpfuse.read_table"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,8 +49,13 @@ class File(Mapping[str, "StoredArray"]):
     """
 
     def __init__(self, source: PathOrFile) -> None:
-        self._open_reader: Reader | None = _reader_of(source)
+        with source_of(source) as (file, is_plain):
+            self._open_reader: Reader | None = Reader(file, is_plain)
         self._names = dict.fromkeys(self._reader.names())
+        self._tables = set(self._reader.table_names())
+        if self._tables and len(self._tables) == len(self._names):
+            self.close()
+            raise ValueError(f"the file holds {_A_TABLE}")
         self.attributes: dict[str, bytes] = self._reader.attributes()
         """Those of the whole file."""
         self._packed = PackedTensors(self.attributes)
@@ -57,6 +65,8 @@ class File(Mapping[str, "StoredArray"]):
             raise TypeError(f"a name is a string, not {name!r}")
         if name not in self._names:
             raise KeyError(name)
+        if name in self._tables:
+            raise ValueError(f"{name!r} is {_A_TABLE}")
         return StoredArray(self, name)
 
     def __contains__(self, name: object) -> bool:
@@ -220,16 +230,37 @@ def is_path(source: object) -> bool:
     return isinstance(source, str | bytes | os.PathLike)
 
 
-def _reader_of(source: Any) -> Reader:
+@contextmanager
+def source_of(source: Any) -> Iterator[tuple[IO[bytes], bool]]:
+    """An open file to read, and whether its descriptor has the same bytes."""
     if isinstance(source, bytes) and b"\0" in source:
         raise TypeError("these bytes are not a path: to read a file from them, pass an io.BytesIO")
     if is_path(source):
         with open(source, "rb") as file:
-            return Reader(file, True)
+            yield file, True
+        return
     if isinstance(source, io.TextIOBase) or not hasattr(source, "read"):
         raise TypeError(f"expected a path or a binary file, but got {type(source).__name__}")
     # Other objects, such as gzip's, have the descriptor of a file with other bytes.
     is_plain = type(getattr(source, "raw", source)) is io.FileIO and source.readable()
     if is_plain:
         source.flush()
-    return Reader(source, is_plain)
+    yield source, is_plain
+
+
+def check_destination(path: object) -> None:
+    if not is_path(path) and (isinstance(path, io.TextIOBase) or not hasattr(path, "write")):
+        raise TypeError(f"expected a path or a binary file, but got {type(path).__name__}")
+
+
+@contextmanager
+def destination(path: Any) -> Iterator[str | IO[bytes]]:
+    """What the extension writes to. The system's errors in doing so get the path's name."""
+    check_destination(path)
+    target = os.fsdecode(path) if is_path(path) else path
+    try:
+        yield target
+    except OSError as error:
+        if error.errno is not None and is_path(path):
+            error.filename = target
+        raise

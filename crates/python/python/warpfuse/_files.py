@@ -1,12 +1,10 @@
 """Arrays to `.wf` files and back."""
 
-import io
-import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from . import _arrays, _coercion, _native, _torch
-from ._file import File, PathOrFile, check_one_target, is_path
+from ._file import File, PathOrFile, check_destination, check_one_target, destination
 from ._native import Tensor
 from ._options import Fill, Request
 from ._region import Region
@@ -60,8 +58,7 @@ def write(
     all_names: Iterable[str] | None = None,
 ) -> None:
     """`save`, with each pattern held against `all_names` if those are not the mapping's own."""
-    if not is_path(path) and (isinstance(path, io.TextIOBase) or not hasattr(path, "write")):
-        raise TypeError(f"expected a path or a binary file, but got {type(path).__name__}")
+    check_destination(path)
     _native.check_options(request, "float64")
     _coercion.refuse_extras(x)
     if not isinstance(x, Mapping) and bounds:
@@ -73,13 +70,8 @@ def write(
     rules = [(pattern, _amounts(pattern, bound)) for pattern, bound in (bounds or {}).items()]
     checkpoint = (rules, list(all_names or named)) if isinstance(x, Mapping) else None
     encoded = {key: _encode(key, value) for key, value in (attributes or {}).items()}
-    target = os.fsdecode(path) if is_path(path) else path
-    try:
+    with destination(path) as target:
         _native.write_file(target, arrays, request, checkpoint, encoded)
-    except OSError as error:
-        if error.errno is not None and is_path(path):
-            error.filename = target
-        raise
 
 
 def load(

@@ -1,0 +1,7 @@
+//! The tables of `.wf` files.
+
+mod read;
+mod write;
+
+pub use read::{Selected, Table};
+pub use write::write_table;

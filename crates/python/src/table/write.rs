@@ -1,0 +1,60 @@
+//! Streams Arrow data into a file.
+
+use std::io::{self, Write};
+
+use arrow_array::RecordBatchIterator;
+use arrow_schema::ArrowError;
+use pyo3::prelude::*;
+use warpfuse::file::{TableOptions, Writer};
+
+use crate::arrow::{guard, import::Imported};
+use crate::error::{Error, Result};
+use crate::file::Destination;
+use crate::interrupt::interrupts;
+
+/// Writes a file that holds one table with no name, as the command line does.
+#[pyfunction]
+pub fn write_table(
+    py: Python<'_>,
+    destination: Destination,
+    data: &Bound<'_, PyAny>,
+    row_group_rows: Option<usize>,
+) -> Result<()> {
+    let options =
+        row_group_rows.into_iter().fold(TableOptions::new(), TableOptions::row_group_rows);
+    let data = Imported::new(data)?;
+    py.detach(|| guard(|| destination.write_with(|sink| write(data, sink, &options))))
+}
+
+fn write(data: Imported, sink: &mut dyn Write, options: &TableOptions) -> Result<()> {
+    let (schema, batches) = data.into_batches()?;
+    // Arrow's error type would bury an exception, so that goes round the writer.
+    let (mut failure, mut check) = (None::<Error>, interrupts());
+    let batches = batches.map(|batch| {
+        batch.and_then(|batch| Ok(check(0).map(|()| batch)?)).map_err(|error| {
+            failure = Some(error);
+            ArrowError::CDataInterface(String::new())
+        })
+    });
+    let mut writer = Writer::new(Interruptible { sink, check: interrupts() })?;
+    let written = writer.write_table_with("", RecordBatchIterator::new(batches, schema), options);
+    written.map_err(|error| failure.unwrap_or_else(|| error.into()))?;
+    Ok(writer.finish().map(drop)?)
+}
+
+/// A sink that looks for Ctrl-C, since one batch can be a whole table.
+struct Interruptible<'a, F> {
+    sink: &'a mut dyn Write,
+    check: F,
+}
+
+impl<F: FnMut(u64) -> io::Result<()>> Write for Interruptible<'_, F> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        (self.check)(0)?;
+        self.sink.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.sink.flush()
+    }
+}
