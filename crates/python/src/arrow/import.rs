@@ -64,17 +64,16 @@ impl Imported {
 
     fn schema(&mut self) -> Result<SchemaRef> {
         let field = match self {
-            Self::Array(schema, _) => Field::try_from(&*schema),
+            Self::Array(schema, _) => field_of(schema)?,
             Self::Stream(stream) => {
                 let get = stream.release().and(stream.get_schema()).ok_or_else(consumed)?;
                 let mut schema = FFI_ArrowSchema::empty();
                 // SAFETY: the stream has not been released, and the schema is there to be written.
                 let code = unsafe { get(stream, &mut schema) };
                 check_code(stream, code)?;
-                Field::try_from(&schema)
+                field_of(&schema)?
             }
         };
-        let field = field.map_err(|why| invalid(format!("cannot store this schema: {why}")))?;
         let DataType::Struct(fields) = field.data_type() else {
             return Err(not_a_table(&format!("one column of {}", field.data_type())));
         };
@@ -95,6 +94,18 @@ impl Imported {
             }
         }
     }
+}
+
+/// A failure names the column that is at fault, if one is.
+fn field_of(schema: &FFI_ArrowSchema) -> Result<Field> {
+    Field::try_from(schema).map_err(|why| {
+        let column = schema.children().find(|&column| Field::try_from(column).is_err());
+        let part = match column.and_then(FFI_ArrowSchema::name) {
+            Some(name) => format!("the type or the metadata of the column {name:?}"),
+            None => "the table's metadata".into(),
+        };
+        invalid(format!("cannot store {part}: {why}"))
+    })
 }
 
 fn batch_of(mut array: FFI_ArrowArray, schema: &SchemaRef) -> Result<RecordBatch> {
