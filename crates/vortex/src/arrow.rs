@@ -3,7 +3,7 @@
 use std::ptr;
 
 use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi_and_data_type};
-use arrow_array::{ArrayRef, make_array};
+use arrow_array::{ArrayRef, make_array, new_empty_array};
 use arrow_schema::Field;
 use their_arrow::ffi as theirs;
 use vortex_array::VortexSessionExecute;
@@ -27,6 +27,10 @@ pub(crate) fn field(session: &VortexSession, name: &str, dtype: &DType) -> Resul
 pub(crate) fn decode(session: &VortexSession, array: vortex_array::ArrayRef) -> Result<ArrayRef> {
     let (arrow, mut context) = (session.arrow(), session.create_execution_ctx());
     let ours = field(session, "", array.dtype())?;
+    // Vortex cannot export lists that are made of no chunks.
+    if array.is_empty() {
+        return Ok(new_empty_array(ours.data_type()));
+    }
     let target = arrow.to_arrow_field("", array.dtype())?;
     let decoded = arrow.execute_arrow(array, Some(&target), &mut context)?;
     if decoded.data_type() != target.data_type() {

@@ -105,11 +105,19 @@ impl File {
     /// # Errors
     /// If there are no such rows or column, or the file is damaged.
     pub fn map(&self, rows: Range<u64>, column_idx: usize) -> Result<Mapped> {
-        guarded(|| map::column(self.inner.session(), &self.stored(rows, column_idx)?))
+        Ok(self.fetch(rows, column_idx)?.mapped)
+    }
+
+    /// As [`map`](Self::map), but rows that have no trees can still be decoded.
+    pub(crate) fn fetch(&self, rows: Range<u64>, column_idx: usize) -> Result<Fetched> {
+        guarded(|| {
+            let (session, array) = (self.inner.session().clone(), self.stored(rows, column_idx)?);
+            Ok(Fetched { mapped: map::column(&session, &array)?, session, array })
+        })
     }
 
     /// Some rows of a column, still encoded.
-    pub(crate) fn stored(&self, rows: Range<u64>, column_idx: usize) -> Result<ArrayRef> {
+    fn stored(&self, rows: Range<u64>, column_idx: usize) -> Result<ArrayRef> {
         let (expression, n_rows) = (&self.selector(column_idx)?.0, self.count(&rows)?);
         let (reader, all) = (self.inner.layout_reader()?, MaskFuture::new_true(n_rows));
         let array = self.runtime.block_on(reader.projection_evaluation(&rows, expression, all)?)?;
@@ -129,6 +137,20 @@ impl File {
         let n_rows = rows.end.checked_sub(rows.start).filter(|_| rows.end <= self.n_rows());
         let missing = || invalid(format!("there are no rows {rows:?} among {}", self.n_rows()));
         n_rows.and_then(|n_rows| n_rows.try_into().ok()).ok_or_else(missing)
+    }
+}
+
+/// Some rows of a column that have been read and mapped.
+pub(crate) struct Fetched {
+    pub mapped: Mapped,
+    session: VortexSession,
+    array: ArrayRef,
+}
+
+impl Fetched {
+    /// Has Vortex decode the rows.
+    pub fn decode(&self) -> Result<arrow_array::ArrayRef> {
+        guarded(|| arrow::decode(&self.session, self.array.clone()))
     }
 }
 

@@ -1,7 +1,7 @@
 //! Decodes [Vortex](https://vortex.dev) files with warpfuse, from their own packed buffers.
 //!
 //! Vortex's light encodings have counterparts among warpfuse's [trees](warpfuse::column::Tree), so
-//! a numeric array is *mapped* and not encoded again. A part that has no counterpart is decoded by
+//! an array is *mapped* and not encoded again. A part that has no counterpart is decoded by
 //! Vortex and loaded, and a [`Coverage`] says how much that was.
 //!
 //! ```no_run
@@ -10,7 +10,7 @@
 //! for rows in file.row_groups(&[column_idx])? {
 //!     let mapped = file.map(rows, column_idx)?;
 //!     if let Some(column) = &mapped.column {
-//!         println!("{}: {} bytes", column.values().outline(), mapped.coverage.mapped_bytes);
+//!         println!("{}: {} bytes", column.outline(), mapped.coverage.mapped_bytes);
 //!     }
 //! }
 //! # Ok::<(), Box<dyn std::error::Error>>(())

@@ -4,19 +4,27 @@
 //! root, while a tree ignores them and yields anything in a null row.
 
 mod bitmaps;
+mod decimals;
 mod encodings;
 mod loaded;
+mod nested;
+mod offsets;
 mod slices;
 #[cfg(test)]
 mod tests;
+mod text;
 mod timestamps;
+mod tokens;
 
+use vortex_array::arrays::{Masked, masked::MaskedArraySlotsExt};
 use vortex_array::dtype::{DType, PType};
 use vortex_array::{ArrayRef, ExecutionCtx, VortexSessionExecute};
-use vortex_buffer::ByteBuffer;
+use vortex_buffer::{Buffer, ByteBuffer};
+use vortex_layout::arrays::shared::{Shared, SharedArraySlotsExt};
 use vortex_session::VortexSession;
 use warpfuse::CodecError;
-use warpfuse::column::{Column, Tree, Type};
+use warpfuse::column::{Column, Tree, Type, Value};
+use warpfuse_cpu::column::derive;
 
 use crate::coverage::{Use, sum_up};
 use crate::{Bytes, Coverage, Error, Result};
@@ -26,13 +34,14 @@ use crate::{Bytes, Coverage, Error, Result};
 #[non_exhaustive]
 pub struct Mapped {
     /// The rows, as [`from_arrow`](warpfuse::column::from_arrow) would type them. `None` if no tree
-    /// can hold them, as for text, lists or decimals of over 64 bits.
+    /// can hold them, as for decimals of over 128 bits, or if they are nested and have no mapping.
     pub column: Option<Column<Bytes>>,
     /// How much of that is the file's own buffers.
     pub coverage: Coverage,
 }
 
 type Host = Tree<Bytes>;
+type Rows = Column<Bytes>;
 
 /// Why there is no tree for an array.
 #[derive(derive_more::From)]
@@ -71,9 +80,12 @@ pub(crate) fn column(session: &VortexSession, array: &ArrayRef) -> Result<Mapped
 }
 
 impl Mapper {
-    fn column(&mut self, array: &ArrayRef) -> Attempt<Column<Bytes>> {
+    fn column(&mut self, array: &ArrayRef) -> Attempt<Rows> {
         let column = match array.dtype() {
             DType::Bool(_) => Column::booleans(array.len() as u64, self.booleans(array)?)?,
+            DType::Utf8(_) | DType::Binary(_) => self.text(array)?,
+            DType::Decimal(..) => self.decimals(array)?,
+            DType::List(..) | DType::FixedSizeList(..) | DType::Struct(..) => self.nested(array)?,
             _ => self.numbers(array)?.into(),
         };
         Ok(match self.validity(array)? {
@@ -84,14 +96,23 @@ impl Mapper {
 
     /// The values of an array of numbers. Vortex decodes them if their root has no mapping.
     fn numbers(&mut self, array: &ArrayRef) -> Attempt {
-        let (ty, n_uses) = (tree_type(array.dtype())?, self.uses.len());
-        match self.encoded(array, ty) {
-            Ok(tree) if (tree.ty(), tree.len()) == (ty, array.len() as u64) => Ok(tree),
-            Err(failed @ Stop::Failed(_)) => Err(failed),
-            _ => {
+        let ty = tree_type(array.dtype())?;
+        let mapped = self.attempt(|mapper| match mapper.encoded(array, ty)? {
+            tree if (tree.ty(), tree.len()) == (ty, array.len() as u64) => Ok(tree),
+            _ => Err(Stop::Unmapped),
+        })?;
+        mapped.map_or_else(|| self.decoded(array), Ok)
+    }
+
+    /// What `map` gives. If it finds no mapping, what it has used does not count.
+    fn attempt<T>(&mut self, map: impl FnOnce(&mut Self) -> Attempt<T>) -> Attempt<Option<T>> {
+        let n_uses = self.uses.len();
+        match map(self) {
+            Err(Stop::Unmapped) => {
                 self.uses.truncate(n_uses);
-                self.decoded(array)
+                Ok(None)
             }
+            other => other.map(Some),
         }
     }
 
@@ -125,6 +146,33 @@ fn tree_type(dtype: &DType) -> Attempt<Type> {
         DType::Extension(extension) => tree_type(extension.storage_dtype())?,
         _ => return Err(Stop::Unmapped),
     })
+}
+
+/// The array under any wrappers that leave its values as they are.
+fn unwrapped(array: &ArrayRef) -> ArrayRef {
+    if let Some(masked) = array.as_opt::<Masked>() {
+        unwrapped(masked.child())
+    } else if let Some(shared) = array.as_opt::<Shared>() {
+        unwrapped(shared.source())
+    } else {
+        array.clone()
+    }
+}
+
+/// The `values` that `keys` name.
+fn look_up(keys: Host, values: &Rows) -> Attempt<Rows> {
+    derive::look_up(&keys.into(), values)?.ok_or(Stop::Unmapped)
+}
+
+/// A tree with a row for each byte.
+fn bytes_tree(bytes: Bytes) -> Attempt {
+    Ok(Host::load(Type::U8, bytes.as_ref().len() as u64, bytes)?)
+}
+
+/// A tree over values that were worked out here, and are not in the file.
+fn load<T: Value + Send + Sync>(values: Vec<T>) -> Attempt {
+    let len = values.len() as u64;
+    Ok(Host::load(T::TYPE, len, Bytes::new(Buffer::from(values).into_byte_buffer()))?)
 }
 
 /// `tree` as `ty`, with no node added if it has that type.

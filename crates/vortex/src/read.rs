@@ -8,7 +8,7 @@ use vortex_io::runtime::BlockingRuntime;
 use warpfuse::{CodecError, Device};
 
 use crate::error::guarded;
-use crate::{Coverage, File, Result, arrow, map};
+use crate::{Coverage, File, Result, arrow};
 
 impl File {
     /// Decodes some rows of `columns`, in that order. `device` decodes all that is
@@ -24,26 +24,23 @@ impl File {
         columns: &[usize],
         max_len: u64,
     ) -> Result<(RecordBatch, Coverage)> {
-        let (session, mut coverage) = (self.inner.session(), Coverage::default());
-        let (mut mapped, mut others) = (Vec::new(), Vec::new());
-        for &column_idx in columns {
-            guarded(|| {
-                let stored = self.stored(rows.clone(), column_idx)?;
-                let map::Mapped { column, coverage: part } = map::column(session, &stored)?;
-                coverage += &part;
-                others.push(column.is_none().then(|| arrow::decode(session, stored)).transpose()?);
-                let data_type = self.schema().field(column_idx).data_type();
-                mapped.extend(column.map(|column| (column, data_type)));
-                Ok(())
-            })?;
+        let fetched = columns.iter().map(|&column_idx| self.fetch(rows.clone(), column_idx));
+        let (fetched, mut coverage) = (fetched.collect::<Result<Vec<_>>>()?, Coverage::default());
+        let mut typed = Vec::new();
+        for (part, &column_idx) in fetched.iter().zip(columns) {
+            coverage += &part.mapped.coverage;
+            let data_type = self.schema().field(column_idx).data_type();
+            typed.extend(part.mapped.column.as_ref().map(|column| (column, data_type)));
         }
-        let lens = mapped.iter().map(|(column, _)| column.decoding_bytes());
+        let lens = typed.iter().map(|(column, _)| column.decoding_bytes());
         CodecError::check_limit(lens.fold(0, u64::saturating_add), max_len)?;
 
-        let typed = mapped.iter().map(|(column, data_type)| (column, *data_type));
         let mut decoded = device.decode_columns(typed)?.into_iter();
-        let arrays = others.into_iter().filter_map(|other| other.or_else(|| decoded.next()));
-        Ok((self.batch(&rows, columns, arrays.collect())?, coverage))
+        let arrays = fetched.iter().map(|part| {
+            let by_trees = part.mapped.column.as_ref().and_then(|_| decoded.next());
+            by_trees.map_or_else(|| part.decode(), Ok)
+        });
+        Ok((self.batch(&rows, columns, arrays.collect::<Result<_>>()?)?, coverage))
     }
 
     /// The same rows from Vortex's own reader, with no tree involved. It is the reference that

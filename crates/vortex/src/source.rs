@@ -7,8 +7,7 @@ use warpfuse::query::{Answer, Query};
 use warpfuse::table::{ColumnInfo, RowGroup, Source, Stored};
 use warpfuse::{Device, file::Attributes};
 
-use crate::error::guarded;
-use crate::{Coverage, Error, File, Result, arrow, map};
+use crate::{Coverage, Error, File, Result};
 
 /// A [`File`] or a reference to one, and the coverage of all that has been read from it.
 #[derive(Debug)]
@@ -32,16 +31,12 @@ impl<F: Borrow<File>> Table<F> {
 
     fn stored(&self, group: &RowGroup, column_idx: usize) -> Result<Stored> {
         let file: &File = self.file.borrow();
-        let (array, session) =
-            (file.stored(group.rows.clone(), column_idx)?, file.inner.session().clone());
-        let (mapped, data_type) =
-            (map::column(&session, &array)?, file.schema().field(column_idx).data_type());
-        self.cover(&mapped.coverage);
-        Ok(match mapped.column {
+        let fetched = file.fetch(group.rows.clone(), column_idx)?;
+        let data_type = file.schema().field(column_idx).data_type();
+        self.cover(&fetched.mapped.coverage);
+        Ok(match fetched.mapped.column {
             Some(column) => Stored::trees(column, data_type)?,
-            None => Stored::other(data_type, 0, move || {
-                Ok(guarded(|| arrow::decode(&session, array.clone()))?)
-            }),
+            None => Stored::other(data_type, 0, move || Ok(fetched.decode()?)),
         })
     }
 }
@@ -81,7 +76,7 @@ impl<F: Borrow<File>> Source for Table<F> {
     }
 
     fn fetch(&self, group: &RowGroup, columns: &[usize], _: u64) -> warpfuse::Result<Vec<Stored>> {
-        Ok(guarded(|| columns.iter().map(|&column_idx| self.stored(group, column_idx)).collect())?)
+        columns.iter().map(|&column_idx| Ok(self.stored(group, column_idx)?)).collect()
     }
 
     /// Reads every array, since only the arrays name their encodings.

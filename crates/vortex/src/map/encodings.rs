@@ -22,9 +22,10 @@ use vortex_runend::{RunEnd, RunEndArrayExt, RunEndArraySlotsExt};
 use vortex_sequence::Sequence;
 use vortex_sparse::{Sparse, SparseExt};
 use vortex_zigzag::{ZigZag, ZigZagArraySlotsExt};
-use warpfuse::column::{self, Encoding, Type};
+use warpfuse::column::{Encoding, Type};
 
 use super::loaded::decimal_type;
+use super::offsets::positions;
 use super::{Attempt, Bytes, Host, Mapper, Stop, cast, part, plus};
 
 /// The bytes that one bit of width takes in a packed chunk.
@@ -98,9 +99,7 @@ impl Mapper {
 
     /// Vortex counts a chunk's offset in bytes from any base, and a tree in lines from 0.
     fn line_offsets(&mut self, offsets: &ArrayRef) -> Attempt<Bytes> {
-        let offsets = cast(self.numbers(offsets)?, Type::U64)?;
-        let offsets =
-            column::decode::<u64>(&offsets).map_err(|error| Stop::Failed(error.into()))?;
+        let offsets = positions(self.numbers(offsets)?)?;
         let lines = offsets.iter().map(|offset| {
             let bytes = offset.checked_sub(offsets[0]).filter(|bytes| bytes % LINE_BYTES == 0)?;
             u32::try_from(bytes / LINE_BYTES).ok()
@@ -161,11 +160,15 @@ impl Mapper {
     /// `tree` under any patches of an array that starts at its row `start`.
     fn patched(&mut self, tree: Host, patches: Option<Patches>, start: u64) -> Attempt {
         let Some(patches) = patches else { return Ok(tree) };
-        let indices = match (self.numbers(patches.indices())?, patches.offset() as u64) {
-            (indices, offset) if offset == start => indices,
-            (indices, offset) => plus(cast(indices, Type::U64)?, start.wrapping_sub(offset))?,
-        };
-        Ok(tree.patched(indices, self.numbers(patches.values())?)?)
+        Ok(tree.patched(self.patch_indices(&patches, start)?, self.numbers(patches.values())?)?)
+    }
+
+    /// The rows of the patches in a tree, of which row `start` is their array's first.
+    pub(super) fn patch_indices(&mut self, patches: &Patches, start: u64) -> Attempt {
+        match (self.numbers(patches.indices())?, patches.offset() as u64) {
+            (indices, offset) if offset == start => Ok(indices),
+            (indices, offset) => plus(cast(indices, Type::U64)?, start.wrapping_sub(offset)),
+        }
     }
 }
 

@@ -15,7 +15,7 @@ impl Mapper {
         self.load(array.clone())
     }
 
-    fn load(&mut self, array: ArrayRef) -> Attempt {
+    pub(super) fn load(&mut self, array: ArrayRef) -> Attempt {
         let (ty, len) = (tree_type(array.dtype())?, array.len() as u64);
         let (ty_held, values) = match array.dtype() {
             DType::Extension(_) => {

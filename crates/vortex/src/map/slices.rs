@@ -37,7 +37,7 @@ impl Mapper {
     }
 
     /// The slice as an array of its child's encoding, if that is `V`. No row is decoded.
-    fn cut<V: SliceKernel>(
+    pub(super) fn cut<V: SliceKernel>(
         &mut self,
         slice: ArrayView<'_, Slice>,
     ) -> VortexResult<Option<ArrayRef>> {

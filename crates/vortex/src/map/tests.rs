@@ -1,5 +1,8 @@
 //! Encodings and corners that the sample files lack, against Vortex's decoding of the same array.
 
+mod compound;
+mod text;
+
 use vortex_array::arrays::{
     BoolArray, ConstantArray, DecimalArray, DictArray, MaskedArray, PrimitiveArray,
 };
@@ -15,7 +18,7 @@ use vortex_sparse::Sparse;
 use vortex_zigzag::ZigZag;
 use warpfuse::column::to_arrow;
 
-use crate::{Result, arrow, file::session};
+use crate::{Result, arrow, file::session, map};
 
 const LEN: i64 = 3000;
 
@@ -50,13 +53,13 @@ fn check(array: impl IntoArray, outline: &str, unmapped: &[&str]) -> Result<()> 
         let super::Mapped { column, coverage } = super::column(&session, &slice)?;
         let (column, mut found) = (column.unwrap(), Vec::from_iter(coverage.unmapped));
         if rows.start == 0 {
-            assert_eq!(column.values().outline(), outline);
+            assert_eq!(column.outline(), outline);
             assert_eq!(found, unmapped);
         }
         found.retain(|what| !what.starts_with("nulls of") && !unmapped.contains(&what.as_str()));
         assert!(found.is_empty(), "rows {rows:?} leave {found:?} to Vortex");
         let (found, expected) = (to_arrow(&column, &data_type)?, arrow::decode(&session, slice)?);
-        assert!(*found == *expected, "rows {rows:?} as {}", column.values());
+        assert!(*found == *expected, "rows {rows:?} as {}", column.outline());
     }
     Ok(())
 }
