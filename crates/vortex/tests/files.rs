@@ -9,7 +9,7 @@ use warpfuse::query::{Aggregate, Comparison, Query, Scalar};
 use warpfuse::{CodecError, Device};
 use warpfuse_vortex::{Coverage, File};
 
-const SAMPLES: [&str; 4] = ["flights", "kinds", "long", "compact"];
+const SAMPLES: [&str; 5] = ["flights", "kinds", "long", "compact", "text"];
 const MAX_LEN: u64 = 1 << 30;
 
 fn path(sample: &str) -> PathBuf {
@@ -58,7 +58,7 @@ fn mapping(sample: &str, name: &str) -> Result<(Option<String>, Coverage)> {
     let file = File::open(path(sample))?;
     let idx = file.schema().index_of(name)?;
     let mapped = file.map(file.row_groups(&[idx])?.next().unwrap(), idx)?;
-    Ok((mapped.column.map(|column| column.values().outline()), mapped.coverage))
+    Ok((mapped.column.map(|column| column.outline()), mapped.coverage))
 }
 
 #[test]
@@ -99,6 +99,11 @@ fn trees_mirror_the_stored_encodings() -> Result<()> {
         ("kinds", "fare", "cast(patched(bitpacked"),
         ("kinds", "date", "runend(load, for("),
         ("kinds", "is_late", "load"),
+        ("kinds", "flight", "keyed(tokens(bitpacked, load, offsets(for(bitpacked), load), tokens("),
+        ("text", "carrier", "keyed(tokens(bitpacked, load, offsets(load, load), tokens(patched("),
+        ("text", "times", "list(offsets(load, load), bitpacked)"),
+        ("text", "leg", "struct(dict(bitpacked, load), keyed("),
+        ("text", "route", "keyed(tokens(bitpacked, "),
     ] {
         let (outline, coverage) = mapping(sample, name)?;
         assert!(outline.as_ref().unwrap().starts_with(start), "{name}: {outline:?}");
@@ -111,13 +116,22 @@ fn trees_mirror_the_stored_encodings() -> Result<()> {
 fn the_caller_is_told_what_vortex_decodes() -> Result<()> {
     for (sample, name, expected, encoding) in [
         ("compact", "values", Some("load"), "vortex.pco"),
-        ("kinds", "atoms", None, "vortex.decimal"),
-        ("kinds", "flight", None, "vortex.dict"),
+        ("kinds", "atoms", Some("wide(load, load)"), "vortex.decimal"),
     ] {
         let (outline, coverage) = mapping(sample, name)?;
         assert_eq!((outline.as_deref(), coverage.share()), (expected, 0.0), "{name}");
         assert_eq!(Vec::from_iter(coverage.unmapped), [encoding]);
     }
+    Ok(())
+}
+
+#[test]
+fn sparse_text_is_mapped_above_values_that_are_not() -> Result<()> {
+    let (outline, coverage) = mapping("text", "incident")?;
+    assert_eq!(outline.unwrap(), "text(offsets(patched(constant, load, load), load), load)");
+    // There are 40 patches, with indices of 16 bits.
+    assert!(coverage.mapped_bytes == 80 && coverage.unmapped_bytes > 0, "{coverage:?}");
+    assert_eq!(Vec::from_iter(coverage.unmapped), ["nulls of vortex.sparse", "vortex.varbinview"]);
     Ok(())
 }
 
@@ -147,7 +161,13 @@ fn bad_arguments_are_refused() -> Result<()> {
 
 #[test]
 fn a_damaged_file_gives_an_error_or_rows() -> Result<()> {
-    let (whole, damaged) = (fs::read(path("long"))?, tempfile::NamedTempFile::new()?);
+    check_damage("long", 23)?;
+    check_damage("text", 101)
+}
+
+/// Cuts the sample short, and flips a bit in every `step`-th byte in turn.
+fn check_damage(sample: &str, step: usize) -> Result<()> {
+    let (whole, damaged) = (fs::read(path(sample))?, tempfile::NamedTempFile::new()?);
     let read = |bytes: &[u8]| {
         fs::write(&damaged, bytes)?;
         let file = File::open(&damaged)?;
@@ -158,7 +178,7 @@ fn a_damaged_file_gives_an_error_or_rows() -> Result<()> {
         assert!(read(&whole[..len]).is_err(), "{len} bytes");
     }
     // The format has no checksums, so many changes go unseen. None may panic.
-    let flipped = (0..whole.len()).step_by(23).map(|at| {
+    let flipped = (0..whole.len()).step_by(step).map(|at| {
         let mut bytes = whole.clone();
         bytes[at] ^= 1 << (at % 8);
         read(&bytes)

@@ -6,6 +6,7 @@ fn sandbox() -> Sandbox {
     let sandbox = Sandbox::with("t.parquet", FLIGHTS);
     sandbox.write("t.vortex", include_bytes!("../../../vortex/tests/samples/flights.vortex"));
     sandbox.write("k.vortex", include_bytes!("../../../vortex/tests/samples/kinds.vortex"));
+    sandbox.write("s.vortex", include_bytes!("../../../vortex/tests/samples/text.vortex"));
     sandbox
 }
 
@@ -34,7 +35,7 @@ mod with_the_feature {
     #[test]
     fn a_file_is_an_original() {
         let sandbox = sandbox();
-        for name in ["t", "k"] {
+        for name in ["t", "k", "s"] {
             sandbox.ok(&format!("compress {name}.vortex -o {name}.wf"));
             assert_eq!(sandbox.json(&format!("verify {name}.vortex {name}.wf"))["violations"], 0);
         }
@@ -50,7 +51,7 @@ mod with_the_feature {
             json!([true, ["nulls of vortex.dict"]])
         );
         let outcome = sandbox.ok("decompress k.vortex -o k.arrow");
-        assert!(outcome.line("by Vortex").starts_with("vortex.decimal, vortex.dict ("));
+        assert!(outcome.line("by Vortex").starts_with("vortex.decimal ("));
         assert_eq!(sandbox.json("verify k.arrow k.vortex")["ok"], true);
         assert_eq!(sandbox.json("verify k.vortex k.vortex")["ok"], true);
         sandbox.fails("verify t.parquet k.vortex", 1, "where the original has");
@@ -63,7 +64,16 @@ mod with_the_feature {
         let flights =
             "--where dep_delay>60 --where time_hour<2013-01-20 --sum air_time --min arr_delay";
         let kinds = "--where is_late=true --sum fare --max speed --min date";
-        for (name, question) in [("t", flights), ("k", kinds), ("k", "--count")] {
+        let questions = [
+            ("t", flights),
+            ("k", kinds),
+            ("k", "--count"),
+            ("k", "--where flight='1545' --sum atoms"),
+            ("s", "--where status='late' --where year='2013'"),
+            ("s", "--where note>'vol' --where status!='late'"),
+            ("s", "--where incident>'vol'"),
+        ];
+        for (name, question) in questions {
             sandbox.ok(&format!("compress {name}.vortex -o {name}.wf --force"));
             let [mut ours, expected] = ["vortex", "wf"].map(|kind| {
                 sandbox
@@ -74,7 +84,25 @@ mod with_the_feature {
             assert!(ours == expected && ours["count"] != 0, "{ours} is not {expected}");
         }
         sandbox.fails("query k.vortex --sum fare --max-memory 1KiB", 1, "--max-memory raises");
-        sandbox.fails("query k.vortex --max atoms", 1, "no tree holds the Decimal128(38, 0)");
+        sandbox.fails("query k.vortex --max atoms", 1, "has values of over 64 bits");
+    }
+
+    #[test]
+    fn some_rows_are_those_that_an_archive_gives() {
+        let sandbox = sandbox();
+        sandbox.ok("compress s.vortex -o s.wf");
+        for rows in [
+            "--where status='late'",
+            "--where incident>'vol'",
+            "--rows 1029:2999",
+            "--rows 2500,3,471",
+        ] {
+            sandbox.ok(&format!("decompress s.vortex {rows} -o found.arrow --force"));
+            sandbox.ok(&format!("decompress s.wf {rows} -o expected.arrow --force"));
+            sandbox.ok("compress expected.arrow -o expected.wf --force");
+            let report = sandbox.json("verify found.arrow expected.wf");
+            assert!(report["ok"] == true && report["rows"] != 3000, "{rows}: {report}");
+        }
     }
 
     #[test]

@@ -37,3 +37,19 @@ vortex.io.write(pa.table(long), str(HERE / "long.vortex"))
 vortex.io.VortexWriteOptions.compact().write(
     vortex.array(first["flight"].combine_chunks()), str(HERE / "compact.vortex")
 )
+
+# Text in each encoding that Vortex chooses for it, and nested types.
+rows = first.to_pylist()
+notes = [f"vol {r['flight']} prévu à {r['sched_dep_time']}, {r['distance']} miles" for r in rows]
+delays = [r["arr_delay"] for r in rows]
+text = {
+    "carrier": [f"carrier {r['carrier_code']}" for r in rows],
+    "status": [d and ("late" if d > 0 else "early") or None for d in delays],
+    "note": [None if d is None else note for d, note in zip(delays, notes, strict=True)],
+    "incident": [note if d is None else None for d, note in zip(delays, notes, strict=True)],
+    "year": [str(r["year"]) for r in rows],
+    "route": [bytes([200 + r["origin_code"], r["dest_code"]]) for r in rows],
+    "times": [r["dep_time"] and [r["dep_time"], r["arr_time"]][: r["hour"] % 3] for r in rows],
+    "leg": [{"miles": r["distance"], "to": f"airport {r['dest_code']}"} for r in rows],
+}
+vortex.io.write(pa.table(text), str(HERE / "text.vortex"))
