@@ -189,8 +189,14 @@ fn random_trees_have_every_encoding_and_op() {
 #[test]
 fn trees_of_bytes_have_an_interpreter_of_their_own() {
     let cases = random::byte_cases(0..60);
-    let call = Call::new(&Schedule::preview(&cases[0].tree).unwrap().0, Executor::Interpreter, Geometry::default());
-    assert!(call.unwrap().all_launches().iter().any(|launch| launch.kernel == Kernel::ByteInterpreter));
+    let call = Call::new(
+        &Schedule::preview(&cases[0].tree).unwrap().0,
+        Executor::Interpreter,
+        Geometry::default(),
+    );
+    assert!(
+        call.unwrap().all_launches().iter().any(|launch| launch.kernel == Kernel::ByteInterpreter)
+    );
     Emulator::default().check_with(&cases, Executor::Interpreter);
     long_shares(2).check_with(&cases, Executor::Interpreter);
 }

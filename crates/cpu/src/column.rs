@@ -5,6 +5,7 @@
 #![deny(clippy::wildcard_enum_match_arm)]
 
 mod bit_packing;
+mod choose;
 pub(crate) mod chunks;
 pub(crate) mod decode;
 pub mod derive;
@@ -15,6 +16,9 @@ mod spans;
 mod tests;
 pub(crate) mod word;
 
+pub use choose::Sample;
 pub use decode::{decode, decode_bytes, decode_into};
-pub use encode::{encode, encode_booleans, encode_offsets, encode_text, encode_wide, with_nulls};
+pub use encode::{
+    Plain, encode, encode_booleans, encode_offsets, encode_text, encode_wide, with_nulls,
+};
 pub use extremes::extremes;

@@ -23,6 +23,7 @@ pub mod alp;
 mod build;
 mod check;
 mod code;
+pub mod encode;
 mod encoding;
 mod frame;
 mod kind;

@@ -26,8 +26,11 @@ mod host;
 
 #[cfg(feature = "arrow")]
 pub use arrow::{from_arrow, to_arrow};
+pub use warpfuse_plan::column::encode::Recipe;
 pub use warpfuse_plan::column::strings::text_trees;
 pub use warpfuse_plan::column::{Buffer, Column, Content, Encoding, Reference, Tree, Type, Widths};
+
+use warpfuse_cpu::column::Plain;
 
 use crate::{Result, error::invalid};
 
@@ -61,6 +64,26 @@ impl_value!(f32: F32, f64: F64);
 /// If `validity` is too short.
 pub fn encode<T: Value>(values: &[T], validity: Option<&[u8]>) -> Result<Column<Vec<u8>>> {
     Ok(warpfuse_cpu::column::encode(T::TYPE, bytemuck::cast_slice(values), validity)?)
+}
+
+/// The recipe that [`encode`] would choose for these values. It looks at up to 8,192 of them.
+///
+/// # Errors
+/// If `validity` is too short.
+pub fn choose<T: Value>(values: &[T], validity: Option<&[u8]>) -> Result<Recipe> {
+    Ok(Plain::numbers(T::TYPE, bytemuck::cast_slice(values), validity)?.sample().recipe())
+}
+
+/// Like [`encode`], by a recipe that was chosen before, on either device and for any values of this type.
+///
+/// # Errors
+/// If the recipe is for another type, or `validity` is too short.
+pub fn encode_by<T: Value>(
+    recipe: &Recipe,
+    values: &[T],
+    validity: Option<&[u8]>,
+) -> Result<Column<Vec<u8>>> {
+    Ok(Plain::numbers(T::TYPE, bytemuck::cast_slice(values), validity)?.encode_by(recipe)?)
 }
 
 /// Encodes strings of bytes likewise. [`text_trees`] gives the trees that decode them.

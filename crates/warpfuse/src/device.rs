@@ -82,6 +82,12 @@ impl Device {
         }
     }
 
+    /// Its GPU, unless it only chooses one where that pays.
+    #[cfg(feature = "arrow")]
+    pub(crate) fn named_gpu(&self) -> Option<&Gpu> {
+        if let Kind::Gpu(gpu) = &self.0 { Some(gpu) } else { None }
+    }
+
     /// Why [`auto`](Self::auto) first gave the CPU some work that was meant for a GPU, if it has.
     pub fn gpu_failure(&self) -> Option<&Error> {
         match &self.0 {

@@ -58,6 +58,21 @@ template <class Word, u32 N> WF_DEVICE void alp(const Op& op, Rows<N>& rows) {
   }
 }
 
+template <class Word, u32 N> WF_DEVICE void scale(const Op& op, Rows<N>& rows) {
+  const decltype(Word() + 0u) factor = op.a;
+  rows.template map<Word>([&](Word value) { return value * factor; });
+}
+
+// A conversion would not keep the bits of every NaN.
+template <class Word, u32 N> WF_DEVICE void widen(Rows<N>& rows) {
+  if constexpr (sizeof(Word) == 8) {
+    rows.template map<u64>([](u32 bits) {
+      const u64 nan = u64(bits >> 20 | 0x7ff) << 52 | u64(bits << 9) << 20;
+      return bits << 1 > 0xff000000 ? nan : u64(__double_as_longlong(__uint_as_float(bits)));
+    });
+  }
+}
+
 // `from_bits` is at most the bits of a `Word`.
 template <class Word, u32 N> WF_DEVICE void cast(u32 from_bits, Rows<N>& rows) {
   const Word sign = Word(1) << (from_bits - 1);

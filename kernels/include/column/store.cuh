@@ -27,27 +27,28 @@ template <class Word> WF_DEVICE void store_strip(Word* strip, const u64* values)
   }
 }
 
-// Writes whole strips that start HEAD rows before aligned memory. Each lane takes that many rows from
-// the next, and so has a vector of it. The whole warp calls it.
-template <u32 HEAD, class Word, u32 N> WF_DEVICE void store_shifted(Word* strips, const Rows<N>& rows) {
+// Writes whole strips that start `head` rows before aligned memory. The rows move down by that many, from
+// lane to lane, and the first ones go round to the end. The whole warp calls it.
+template <class Word, u32 N> WF_DEVICE void store_shifted(Word* strips, u32 head, Rows<N> rows) {
   const u32 lane = lane_idx();
-  WF_UNROLL for (u32 strip = 0; strip < N; strip++) {
-    u64 values[4];
-    WF_UNROLL for (u32 j = 0; j < 4 - HEAD; j++) values[j] = rows.values[4 * strip + HEAD + j];
-    WF_UNROLL for (u32 j = 0; j < HEAD; j++) {
-      // The last lane takes from the next strip, and in the end from the first.
-      const Word offered = lane == 0 ? rows.values[4 * ((strip + 1) % N) + j] : rows.values[4 * strip + j];
-      values[4 - HEAD + j] = __shfl_sync(ALL_LANES, offered + 0u, (lane + 1) % 32);
+  WF_NO_UNROLL for (u32 step = 0; step < head; step++) {
+    const Word first = rows.values[0];
+    WF_UNROLL for (u32 strip = 0; strip < N; strip++) {
+      u64* values = &rows.values[4 * strip];
+      const Word offered = lane > 0 ? Word(values[0]) : strip + 1 < N ? Word(values[4]) : first;
+      WF_UNROLL for (u32 j = 0; j < 3; j++) values[j] = Word(values[j + 1]);
+      values[3] = __shfl_sync(ALL_LANES, offered + 0u, (lane + 1) % 32);
     }
-    Word* aligned = strips + strip * STRIP_ROWS + HEAD;
-    if (strip + 1 < N) {
-      store_strip(aligned, values);
-    } else if (lane < 31) {
-      reinterpret_cast<Vector<Word, 4>*>(aligned)[lane] = {
-          {Word(values[0]), Word(values[1]), Word(values[2]), Word(values[3])}};
-    } else {
-      WF_UNROLL for (u32 j = 0; j < 4; j++) strips[(N * STRIP_ROWS - 4 + HEAD + j) % (N * STRIP_ROWS)] = values[j];
-    }
+  }
+  WF_UNROLL for (u32 strip = 0; strip + 1 < N; strip++) {
+    store_strip(strips + head + strip * STRIP_ROWS, &rows.values[4 * strip]);
+  }
+  const u64* last = &rows.values[4 * (N - 1)];
+  const u32 row = head + (N - 1) * STRIP_ROWS + 4 * lane;
+  if (lane < 31) {
+    *reinterpret_cast<Vector<Word, 4>*>(strips + row) = {{Word(last[0]), Word(last[1]), Word(last[2]), Word(last[3])}};
+  } else {
+    WF_UNROLL for (u32 j = 0; j < 4; j++) strips[(row + j) % (N * STRIP_ROWS)] = last[j];
   }
 }
 
@@ -63,9 +64,7 @@ WF_DEVICE void store(Word* output, u32 first_row, const Chunk& chunk, const Rows
       store_strip(strips + strip * STRIP_ROWS, &rows.values[4 * strip]);
     }
   } else if (is_whole) {
-    if (head == 1 || sizeof(Word) == 8) store_shifted<1>(strips, rows);
-    else if (head == 2) store_shifted<2>(strips, rows);
-    else store_shifted<3>(strips, rows);
+    store_shifted(strips, head, rows);
   } else {
     Word* mine = strips + 4 * lane_idx();
     WF_UNROLL for (u32 i = 0; i < rows.COUNT; i++) {

@@ -9,8 +9,9 @@ use anyhow::Result;
 use arrow_array::ffi::FFI_ArrowArray;
 use arrow_array::types::{Decimal64Type, Int8Type, Int32Type};
 use arrow_array::{
-    Array, ArrayRef, BooleanArray, Decimal128Array, Float64Array, Int16Array, PrimitiveArray,
-    DictionaryArray, LargeStringArray, ListArray, StringArray, StringViewArray, StructArray, RecordBatch, TimestampSecondArray, make_array,
+    Array, ArrayRef, BooleanArray, Decimal128Array, DictionaryArray, Float64Array, Int16Array,
+    LargeStringArray, ListArray, PrimitiveArray, RecordBatch, StringArray, StringViewArray,
+    StructArray, TimestampSecondArray, make_array,
 };
 use arrow_data::{ArrayData, BufferSpec};
 use arrow_schema::{DataType, Field, Schema};
@@ -66,7 +67,9 @@ fn download(array: &FFI_ArrowArray, data_type: &DataType, stream: &Stream) -> Re
     let mut buffers: Vec<Vec<u8>> = Vec::new();
     for (idx, spec) in (1..).zip(&layout.buffers) {
         let n_bytes = match spec {
-            BufferSpec::FixedWidth { byte_width, .. } => (len + usize::from(has_offsets)) * byte_width,
+            BufferSpec::FixedWidth { byte_width, .. } => {
+                (len + usize::from(has_offsets)) * byte_width
+            }
             BufferSpec::VariableWidth => {
                 let last = buffers[0].rchunks(buffers[0].len() / (len + 1)).next().unwrap();
                 last.iter().rfold(0, |high, &low| high << 8 | usize::from(low))
@@ -78,10 +81,13 @@ fn download(array: &FFI_ArrowArray, data_type: &DataType, stream: &Stream) -> Re
     let children = match data_type {
         DataType::List(item) => vec![(array.child(0), item.data_type())],
         DataType::Dictionary(_, values) => vec![(array.dictionary().unwrap(), &**values)],
-        DataType::Struct(fields) => (0..).zip(fields).map(|(idx, it)| (array.child(idx), it.data_type())).collect(),
+        DataType::Struct(fields) => {
+            (0..).zip(fields).map(|(idx, it)| (array.child(idx), it.data_type())).collect()
+        }
         _ => Vec::new(),
     };
-    let children = children.into_iter().map(|(child, ty)| Ok(download(child, ty, stream)?.to_data()));
+    let children =
+        children.into_iter().map(|(child, ty)| Ok(download(child, ty, stream)?.to_data()));
     let validity = (!array.buffer(0).is_null()).then(|| bytes(0, len.div_ceil(8))).transpose()?;
     let builder = ArrayData::builder(data_type.clone()).len(len).align_buffers(true);
     let builder = builder.buffers(buffers.into_iter().map(Into::into).collect());
@@ -118,21 +124,30 @@ fn text_and_nested_columns_are_exported_as_arrow_lays_them_out() -> Result<()> {
     let gpu = Gpu::new(0)?;
     let (ours, theirs) = (Stream::new(gpu.context())?, Stream::new(gpu.context())?);
     for len in [0, 30_001] {
-        let text = |n_values: i32| (0..len).map(move |i| (i % 11 != 3).then(|| format!("café {}", i * 7919 % n_values)));
+        let text = |n_values: i32| {
+            (0..len).map(move |i| (i % 11 != 3).then(|| format!("café {}", i * 7919 % n_values)))
+        };
         let modes: Vec<_> = text(7).collect();
-        let lists = (0..len).map(|i| (i % 5 != 0).then(|| (0..i % 4).map(move |it| (it != 2).then_some(it + i))));
+        let lists = (0..len)
+            .map(|i| (i % 5 != 0).then(|| (0..i % 4).map(move |it| (it != 2).then_some(it + i))));
         let mut arrays: Vec<ArrayRef> = vec![
             Arc::new(StringArray::from(modes.clone())),
             Arc::new(LargeStringArray::from_iter(text(1_000_003))),
             Arc::new(DictionaryArray::<Int8Type>::from_iter(modes.iter().map(Option::as_deref))),
-            Arc::new(ListArray::from_iter_primitive::<Int32Type, _, _>(lists.map(|it| it.map(Vec::from_iter)))),
+            Arc::new(ListArray::from_iter_primitive::<Int32Type, _, _>(
+                lists.map(|it| it.map(Vec::from_iter)),
+            )),
         ];
-        arrays.push(Arc::new(StructArray::try_from(vec![("a", arrays[1].clone()), ("b", arrays[3].clone())])?));
+        arrays.push(Arc::new(StructArray::try_from(vec![
+            ("a", arrays[1].clone()),
+            ("b", arrays[3].clone()),
+        ])?));
         let expected = [&arrays[..], &arrays[..1]].concat();
         arrays.push(Arc::new(StringViewArray::from(modes)));
         for (column, expected) in decode(&gpu, &arrays, &ours)?.into_iter().zip(expected) {
             let (array, schema) = column.export(&ours)?;
-            let (array, data_type) = (Imported::take(array, &theirs)?, DataType::try_from(&schema)?);
+            let (array, data_type) =
+                (Imported::take(array, &theirs)?, DataType::try_from(&schema)?);
             assert!(download(&array, &data_type, &theirs)? == expected, "{data_type}");
         }
     }

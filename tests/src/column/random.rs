@@ -113,6 +113,8 @@ impl Maker {
                     (self.tree(left_type, len, side), self.tree(integer, len, depth));
                 Host::weighted(left, right, [self.0.u64(..), self.0.u64(..)])
             }
+            11 if self.0.bool() => self.tree(integer, len, depth).scale(self.0.u64(..)),
+            11 if ty.size() == 8 => self.tree(Type::F32, len, depth).widen(),
             12 if ty.size() >= 4 && len > 0 && self.0.u8(..3) == 0 => {
                 Ok(text::offsets(&mut self.0, integer, len - 1))
             }

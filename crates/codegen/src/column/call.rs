@@ -118,6 +118,26 @@ impl Call {
         Ok(call)
     }
 
+    /// A call with no launches yet, whose work starts with these bytes.
+    pub(super) fn with_work(start: &[u8]) -> Self {
+        let mut work = start.to_vec();
+        work.resize(work.len().next_multiple_of(16), 0);
+        Self { work, launches: Vec::new() }
+    }
+
+    /// Appends what the kernels' `Job` reads, for jobs that take one CTA each.
+    pub(super) fn add_like_jobs<K>(
+        &mut self,
+        kernel: K,
+        jobs: &[impl bytemuck::Pod],
+        n_warps: u32,
+    ) -> Result<Launch<K>> {
+        let launch = self.start(kernel, jobs.len(), n_warps)?;
+        self.work.extend(bytemuck::cast_slice::<_, u8>(jobs));
+        self.work.resize(self.work.len().next_multiple_of(16), 0);
+        Ok(Launch { n_ctas: launch.n_jobs, ..launch })
+    }
+
     /// What the launches read, to be copied to a 16-byte boundary in device memory.
     pub fn work(&self) -> &[u8] {
         &self.work

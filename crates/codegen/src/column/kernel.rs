@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use warpfuse_plan::column::schedule::{Shape, StageShape, StepShape};
 use warpfuse_plan::column::wire::{self, Sink};
 
-use super::{ops, specialised};
+use super::{EncodeKernel, ops, specialised};
 use crate::array::Source;
 
 /// An entry point. Each takes the address of its work and the number of jobs in it.
@@ -27,6 +27,8 @@ pub enum Kernel {
     TextInterpreter,
     /// Runs plans of one shape. [An interpreter](Self::stand_in) can take its place in any launch.
     Specialised(Shape),
+    /// One of the encoder's.
+    Encode(EncodeKernel),
 }
 
 impl Kernel {
@@ -64,6 +66,9 @@ impl Kernel {
 
     /// The name of the `__global__` function.
     pub fn entry(&self) -> String {
+        if let Self::Encode(kernel) = self {
+            return kernel.entry();
+        }
         if let Self::Specialised(shape) = self {
             return format!("warpfuse_decode_{:08x}", shape.id());
         }
@@ -80,12 +85,15 @@ impl Kernel {
             Self::PadTokens => ("column/tables", "pad_tokens"),
             Self::TestText => ("query/strings", "test_text"),
             Self::TextInterpreter => ("column/text_interpreter", "interpret_text"),
-            Self::Specialised(_) => unreachable!("its body is generated"),
+            Self::Specialised(_) | Self::Encode(_) => unreachable!("its body is generated"),
         }
     }
 
     /// Its source. The texts of different kernels can be joined into one program.
     pub fn source(&self) -> Source<'static> {
+        if let Self::Encode(kernel) = self {
+            return kernel.source();
+        }
         let (includes, definitions, body, resident_ctas) = if let Self::Specialised(shape) = self {
             let sink = if shape.sink == Sink::Store { "column/launch" } else { "column/spread" };
             let includes = vec![sink, "column/ops", "column/patches", "column/sources"];

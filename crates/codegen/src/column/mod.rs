@@ -5,6 +5,7 @@
 #![deny(clippy::wildcard_enum_match_arm)]
 
 mod call;
+mod encode;
 pub(crate) mod fused;
 mod inline;
 pub(crate) mod kernel;
@@ -12,5 +13,6 @@ mod ops;
 pub(crate) mod specialised;
 
 pub use call::{Call, Executor, Geometry, Launch};
+pub use encode::{EncodeCall, EncodeKernel, sampling};
 pub use inline::InlineCall;
 pub use kernel::Kernel;

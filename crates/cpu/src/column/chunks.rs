@@ -100,6 +100,14 @@ pub(super) fn open<'a, W: Word>(node: Node<'a>) -> Result<Reader<'a, W>> {
                 })
             }
         }
+        Encoding::Widen { child } => map(open_resized(child)?, |bits: W| {
+            let (single, bits) = (f32::from_bits(bits.to_u64() as u32), bits.to_u64());
+            let nan = bits >> 31 << 63 | 0x7ff << 52 | (bits & 0x7f_ffff) << 29;
+            W::truncate(if single.is_nan() { nan } else { f64::from(single).to_bits() })
+        }),
+        &Encoding::Scale { ref child, factor } => {
+            map(open(child)?, move |row: W| row.wrapping_mul(W::truncate(factor)))
+        }
         Encoding::Cast { child } => open_resized(child)?,
         Encoding::Patched { child, indices, values } => {
             let mut child = open::<W>(child)?;

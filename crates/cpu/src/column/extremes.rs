@@ -2,7 +2,7 @@
 
 use warpfuse_plan::column::Type;
 use warpfuse_plan::file::Extremes;
-use warpfuse_plan::query::{Scalar, key, value};
+use warpfuse_plan::query::{key, value};
 
 use super::word::Word;
 use crate::{bits::with_bits, simd::vectorised};
@@ -23,11 +23,5 @@ pub fn extremes(ty: Type, values: &[u8], validity: Option<&[u8]>) -> Option<Extr
             }
         }
     });
-    match (least <= greatest).then(|| [least, greatest].map(|key| value(ty, key)))? {
-        [Scalar::Int(least), Scalar::Int(greatest)] => Some(Extremes::Integers([least, greatest])),
-        [Scalar::Float(least), Scalar::Float(greatest)] => {
-            Some(Extremes::Floats([least, greatest]))
-        }
-        _ => None,
-    }
+    Extremes::between((least <= greatest).then(|| [least, greatest].map(|key| value(ty, key)))?)
 }

@@ -18,3 +18,14 @@ pub const INVERSES_F64: [f64; 24] = [
     1e0, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-9, 1e-10, 1e-11, 1e-12, 1e-13, 1e-14,
     1e-15, 1e-16, 1e-17, 1e-18, 1e-19, 1e-20, 1e-21, 1e-22, 1e-23,
 ];
+
+/// The bits of 10^`e` and 10^-`f`, which make digits of a float of `ty`, and then of 10^`f` and 10^-`e`, which
+/// make it again. `ty` is `f32` or `f64`.
+pub fn encoding_factors(ty: super::Type, e: u8, f: u8) -> [u64; 4] {
+    let pair = |up: usize, down: usize| match ty == super::Type::F32 {
+        true => [POWERS_F32[up], INVERSES_F32[down]].map(|factor| factor.to_bits().into()),
+        false => [POWERS_F64[up], INVERSES_F64[down]].map(f64::to_bits),
+    };
+    let ([up, down], [back_up, back_down]) = (pair(e.into(), f.into()), pair(f.into(), e.into()));
+    [up, down, back_up, back_down]
+}

@@ -86,6 +86,17 @@ impl<B: Buffer> Tree<B> {
         Self::new(float_like(self.ty()), self.len(), Encoding::Alp { child: self.into(), e, f })
     }
 
+    /// These `f32` as `f64`.
+    pub fn widen(self) -> Result<Self> {
+        Self::new(Type::F64, self.len(), Encoding::Widen { child: self.into() })
+    }
+
+    /// These rows times `factor`.
+    pub fn scale(self, factor: u64) -> Result<Self> {
+        let factor = factor & self.ty().mask();
+        Self::new(self.ty(), self.len(), Encoding::Scale { child: self.into(), factor })
+    }
+
     /// These rows as integers of another size, or their bits as another type of the same size.
     pub fn cast(self, ty: Type) -> Result<Self> {
         Self::new(ty, self.len(), Encoding::Cast { child: self.into() })

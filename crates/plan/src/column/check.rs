@@ -101,6 +101,13 @@ fn rules<B: Buffer>(node: &Tree<B>) -> Verdict {
             let (end, rows) = (start.saturating_add(len), child.len());
             require!(end <= rows, "it ends at row {end}, but `child` has {rows} rows")
         }
+        Encoding::Widen { child } => {
+            require!(ty == Type::F64, "its type must be f64")?;
+            Child("child", child).is_one_of(&[Type::F32]).and(Child("child", child).has_rows(len))
+        }
+        Encoding::Scale { child, factor } => {
+            integer().and(like("child", child, len)).and(scalar("the factor", *factor))
+        }
         Encoding::Offsets { lengths, sizes, total } => {
             integer().and(require!(ty.size() >= 4 && len > 0, "it needs 32 bits and a row"))?;
             let most = (ty.mask() >> u32::from(ty.is_signed())).min(MAX_ROWS);

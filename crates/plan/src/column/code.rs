@@ -86,6 +86,10 @@ codes! {
     Join: join(Op, Held);
     /// Multiplies by `b`, and adds `a` times the rows that were set aside.
     Weigh: weigh(Op, Held);
+    /// Multiplies by `a`.
+    Scale: scale(Op);
+    /// Makes `f64` of `f32`.
+    Widen: widen();
 }
 
 impl Code {
@@ -120,7 +124,7 @@ impl Display for Op {
         write!(f, "{}:u{}", self.code().name(), 8 * size)?;
         match self.code() {
             Code::Load => write!(f, " {a:#x} from row {n}"),
-            Code::Constant | Code::Add => write!(f, " {a:#x}"),
+            Code::Constant | Code::Add | Code::Scale => write!(f, " {a:#x}"),
             Code::Sequence => write!(f, " {a:#x} by {b:#x}"),
             Code::Unpack => write!(f, " {n} bits at {a:#x}"),
             Code::UnpackPerChunk => write!(f, " {n} lines at {a:#x}, offsets at {b:#x}"),
@@ -133,7 +137,7 @@ impl Display for Op {
             Code::Cast => write!(f, " from i{n}"),
             Code::Join => write!(f, " above {n} bits"),
             Code::Weigh => write!(f, " {a:#x} × held + {b:#x} × rows"),
-            Code::ZigZag | Code::Hold => Ok(()),
+            Code::ZigZag | Code::Hold | Code::Widen => Ok(()),
         }
     }
 }

@@ -98,6 +98,12 @@ pub enum Encoding<B> {
     /// Row `i` is the child's row `start + i`. The child has the node's type, and rows enough.
     Slice { child: Box<Tree<B>>, start: u64 },
 
+    /// The child's `f32` as `f64`. A NaN keeps its sign, and its mantissa is followed by zeros.
+    Widen { child: Box<Tree<B>> },
+
+    /// `child × factor`. Integers, with a child like the node.
+    Scale { child: Box<Tree<B>>, factor: u64 },
+
     /// Where each of some pieces starts, given their `lengths`, and then where the last one ends.
     /// Integers of 32 or 64 bits that can hold `total`.
     ///
@@ -171,6 +177,8 @@ layouts! {
     17 "offsets" [] [total: Row] [lengths, sizes] => Offsets { lengths, sizes, total }
     18 "tokens" [] [longest: Row] [codes, sizes, offsets, bytes]
         => Tokens { codes, sizes, offsets, bytes, longest }
+    19 "widen" [] [] [child] => Widen { child }
+    20 "scale" [] [factor: Value] [child] => Scale { child, factor }
 }
 
 impl<B> Encoding<B> {
@@ -205,7 +213,7 @@ impl<B> Encoding<B> {
             }
             Load { .. } | Constant { .. } | Sequence { .. } | BitPacked { .. } | Delta { .. } => 0,
             AlpRd { .. } | Weighted { .. } | For { .. } | ZigZag { .. } | Alp { .. } => 0,
-            Cast { .. } | Slice { .. } => 0,
+            Cast { .. } | Slice { .. } | Widen { .. } | Scale { .. } => 0,
         };
         let below = self.children().into_iter().map(|child| child.encoding().table_bytes());
         below.fold(own, u64::saturating_add)

@@ -166,13 +166,14 @@ impl Schedule {
 }
 
 /// Hands out ranges that start at round numbers, which are easy to tell apart in text.
-#[derive(Default)]
-struct MadeUpAddresses {
+#[derive(Debug, Default)]
+pub struct MadeUpAddresses {
     last_end: u64,
 }
 
 impl MadeUpAddresses {
-    fn take(&mut self, n_bytes: u64) -> Range<u64> {
+    /// The next range.
+    pub fn take(&mut self, n_bytes: u64) -> Range<u64> {
         // Addresses wrap at 2⁶², so that even the largest buffer ends before 2⁶⁴.
         let start = (self.last_end % (1 << 62) + 1).next_multiple_of(1 << 20);
         self.last_end = start.saturating_add(n_bytes);

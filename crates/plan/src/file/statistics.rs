@@ -29,6 +29,17 @@ impl Extremes {
     /// The bytes that are kept of a string.
     pub const MAX_TEXT_LEN: usize = 32;
 
+    /// Those of two numbers, unless only one is a float.
+    pub fn between(both: [Scalar; 2]) -> Option<Self> {
+        match both {
+            [Scalar::Int(least), Scalar::Int(greatest)] => Some(Self::Integers([least, greatest])),
+            [Scalar::Float(least), Scalar::Float(greatest)] => {
+                Some(Self::Floats([least, greatest]))
+            }
+            _ => None,
+        }
+    }
+
     pub(crate) fn numbers(&self) -> Option<[Scalar; 2]> {
         match self {
             Self::Integers(both) => Some(both.map(Scalar::Int)),

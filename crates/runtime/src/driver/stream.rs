@@ -108,6 +108,16 @@ impl<'a> StreamRef<'a> {
         self.call(|cuda, stream| unsafe { cuda.cuStreamWaitEvent(stream, event.handle(), 0) })
     }
 
+    /// The same for a `CUevent` of someone else's.
+    ///
+    /// # Safety
+    ///
+    /// `event` must be a live event.
+    pub unsafe fn wait_for_raw_event(&self, event: *mut c_void) -> Result<()> {
+        // SAFETY: the stream is live, and the caller vouches for the event.
+        self.call(|cuda, stream| unsafe { cuda.cuStreamWaitEvent(stream, Handle(event), 0) })
+    }
+
     /// Makes work queued from now on run after what is queued on `other` now. Does not wait.
     pub fn wait_for(&self, other: &(impl AsStream + ?Sized)) -> Result<()> {
         let other = other.as_stream()?;

@@ -66,6 +66,11 @@ impl ColumnLauncher {
         Ok(entry.loaded.get_or_init(|| function).clone())
     }
 
+    /// Whether [`load`](Self::load) would give the kernel at once.
+    pub fn has_loaded(&self, kernel: &Kernel) -> bool {
+        self.entry(kernel).loaded.get().is_some()
+    }
+
     /// The kernel if it has been compiled. If not, the first call starts that in the background.
     /// A kernel that fails to compile is logged, and never arrives.
     pub fn poll(&self, kernel: &Kernel) -> Result<Option<Function>> {

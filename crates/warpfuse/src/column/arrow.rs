@@ -4,6 +4,7 @@ mod assemble;
 mod encode;
 pub(crate) mod layout;
 pub(crate) mod statistics;
+pub(crate) mod upload;
 
 use arrow_array::ArrayRef;
 use arrow_schema::DataType;

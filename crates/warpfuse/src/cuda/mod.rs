@@ -31,7 +31,9 @@ pub(crate) mod array;
 #[cfg(feature = "arrow")]
 pub mod arrow;
 mod column;
+mod encode;
 mod gpu;
+mod precompile;
 mod query;
 pub(crate) mod staging;
 
@@ -39,7 +41,9 @@ pub use array::{
     ArrayBatch, Compressor, Decompressor, Frames, Measured, PlacedFrame, Status, precompile,
 };
 pub use column::{ColumnBatch, ColumnDecoder, ColumnReport, InlineDecoder};
+pub use encode::{ColumnEncoder, DeviceRows, EncodeBatch};
 pub use gpu::Gpu;
+pub use precompile::{precompile_recipes, precompile_scan};
 pub use query::Scan;
 pub use warpfuse_codegen::column::Executor;
 pub use warpfuse_plan::column::schedule::Fallback;

@@ -2,6 +2,7 @@
 //! dictionaries that row groups share.
 
 mod compact;
+mod device;
 mod dictionaries;
 mod ipc;
 mod reader;

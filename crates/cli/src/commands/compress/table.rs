@@ -11,15 +11,14 @@ pub fn run(args: &Args, format: Format, device: DeviceChoice) -> Result<Report> 
     let (from, to) = (args.input.path(), args.output_path()?);
     let input = open_original(format, from, args.memory.max_input_len())?;
     let mut output = Output::create(&to, args.force)?;
-    if let DeviceChoice::Cuda(_) = device {
-        device.open()?;
-        tracing::warn!("tables are encoded on the CPU; a GPU decodes them");
-    }
-    let options =
-        args.row_group_rows.into_iter().fold(TableOptions::new(), TableOptions::row_group_rows);
+    let device = if let DeviceChoice::Cuda(_) = device { device.open()? } else { Device::cpu() };
+    let options = args
+        .row_group_rows
+        .into_iter()
+        .fold(TableOptions::new().device(&device), TableOptions::row_group_rows);
     let raw_len = compress(input, &mut output, &options)
         .with_context(|| format!("cannot compress {}", from.display()))?;
-    Ok(report(&to, &Device::cpu(), raw_len, output.commit()?))
+    Ok(report(&to, &device, raw_len, output.commit()?))
 }
 
 /// Gives the bytes that the table takes uncompressed.

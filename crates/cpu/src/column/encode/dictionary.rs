@@ -1,95 +1,95 @@
-//! The distinct values of a column, and the code of each.
+//! The distinct values of a stream, and the code of each.
 
-use std::cmp::Reverse;
-
-use foldhash::{HashMap, HashSet, HashSetExt};
+use foldhash::HashMap;
 use warpfuse_plan::column::Type;
+use warpfuse_plan::column::encode::{Dictionary, hashed_capacity};
 
-use super::{type_holding, window::min_max};
+use super::chunk::Chunk;
 
-/// Codes then fit 16 bits. A larger table would seldom pay, and be slow to read on any device.
-const MAX_LEN: usize = 1 << 16;
-
-pub(super) struct Dictionary {
-    values: Vec<i64>,
+/// A dictionary that takes in chunks, and is then finished.
+pub(in crate::column) struct Lookup {
+    ty: Type,
     codes: Codes,
 }
 
 enum Codes {
-    /// By a value's distance from `min`.
-    Table {
-        min: i64,
+    /// By a value's distance from `first`. Until it is finished, a code is 1 for a value that it has.
+    Dense {
+        first: u64,
         codes: Vec<u16>,
     },
-    Map(HashMap<i64, u16>),
+    Hashed {
+        capacity: usize,
+        codes: HashMap<u64, u16>,
+    },
 }
 
-/// The length of a table that spans these values, if it is short enough to be quicker than a map.
-fn table_len(min: i64, max: i64) -> Option<usize> {
-    let span = max.abs_diff(min);
-    (span < 1 << 17).then(|| span as usize + 1)
-}
+impl Lookup {
+    pub fn new(dictionary: Dictionary, ty: Type, n_rows: usize) -> Self {
+        let codes = match dictionary {
+            Dictionary::Dense { first, span, known } => {
+                let mut codes = vec![0; span as usize];
+                codes[known as usize] = 1;
+                Codes::Dense { first, codes }
+            }
+            Dictionary::Hashed => Codes::Hashed {
+                capacity: hashed_capacity(n_rows as u64) as usize,
+                codes: HashMap::default(),
+            },
+        };
+        Self { ty, codes }
+    }
 
-impl Dictionary {
-    /// The distinct values in rising order, unless there are more than `max_len`.
-    pub(super) fn of(rows: &[i64], max_len: usize) -> Option<Self> {
-        let ((min, max), max_len) = (min_max(rows), max_len.min(MAX_LEN));
-        let values: Vec<i64> = if let Some(len) = table_len(min, max) {
-            let mut is_present = vec![false; len];
-            rows.iter().for_each(|row| is_present[row.wrapping_sub(min) as usize] = true);
-            (min..=max).zip(is_present).filter_map(|(value, is)| is.then_some(value)).collect()
-        } else {
-            let mut seen = HashSet::with_capacity(max_len.min(1 << 14));
-            for part in rows.chunks(256) {
-                part.iter().for_each(|&row| _ = seen.insert(row));
-                if seen.len() > max_len {
-                    return None;
+    pub fn add(&mut self, chunk: &Chunk) {
+        let mask = self.ty.mask();
+        match &mut self.codes {
+            Codes::Dense { first, codes } => chunk.for_each_value(|value| {
+                if let Some(code) = codes.get_mut((value.wrapping_sub(*first) & mask) as usize) {
+                    *code = 1;
+                }
+            }),
+            Codes::Hashed { capacity, codes } if codes.len() <= *capacity => {
+                chunk.for_each_value(|value| _ = codes.insert(value, 0));
+            }
+            Codes::Hashed { .. } => {}
+        }
+    }
+
+    /// Gives each value its code, and lists them in that order. With none, the stream goes without it.
+    pub fn finish(&mut self) -> Vec<u64> {
+        let (ty, mut values) = (self.ty, Vec::new());
+        match &mut self.codes {
+            Codes::Dense { first, codes } => {
+                for (distance, code) in (0..).zip(codes).filter(|(_, code)| **code == 1) {
+                    *code = values.len() as u16;
+                    values.push(first.wrapping_add(distance) & ty.mask());
                 }
             }
-            let mut values = Vec::from_iter(seen);
-            values.sort_unstable();
-            values
-        };
-        (values.len() <= max_len).then(|| Self::new(values))
-    }
-
-    fn new(values: Vec<i64>) -> Self {
-        let (min, max) = min_max(&values);
-        let pairs = values.iter().copied().zip(0..=u16::MAX);
-        let codes = match table_len(min, max) {
-            Some(len) => {
-                let mut codes = vec![0; len];
-                pairs.for_each(|(value, code)| codes[value.abs_diff(min) as usize] = code);
-                Codes::Table { min, codes }
+            Codes::Hashed { capacity, codes } if codes.len() <= *capacity => {
+                values.extend(codes.keys());
+                values.sort_unstable_by_key(|&value| {
+                    value ^ u64::from(ty.is_signed()) << (ty.bits() - 1)
+                });
+                codes.extend(values.iter().copied().zip(0..=u16::MAX));
             }
-            None => Codes::Map(pairs.collect()),
-        };
-        Self { values, codes }
+            Codes::Hashed { .. } => {}
+        }
+        values
     }
 
-    /// The same values, with the commonest in `sample` first. The rare ones can then be patches.
-    pub(super) fn by_count(&self, sample: &[i64]) -> Self {
-        let mut counted: Vec<(i64, u32)> = self.values.iter().map(|&value| (value, 0)).collect();
-        self.codes(sample).into_iter().for_each(|code| counted[code as usize].1 += 1);
-        counted.sort_by_key(|&(_, count)| Reverse(count));
-        Self::new(counted.into_iter().map(|(value, _)| value).collect())
-    }
-
-    pub(super) fn values(&self) -> &[i64] {
-        &self.values
-    }
-
-    pub(super) fn code_type(&self) -> Type {
-        type_holding(self.values.len() as u64 - 1)
-    }
-
-    /// The codes of rows that are all in the dictionary.
-    pub(super) fn codes(&self, rows: &[i64]) -> Vec<i64> {
+    pub fn make_codes(&self, chunk: &mut Chunk) {
+        let mask = self.ty.mask();
         match &self.codes {
-            Codes::Table { min, codes } => {
-                rows.iter().map(|row| codes[row.wrapping_sub(*min) as usize].into()).collect()
+            Codes::Dense { first, codes } => chunk.convert(|value| {
+                let code = codes.get((value.wrapping_sub(*first) & mask) as usize);
+                code.map_or((0, false), |&code| (code.into(), true))
+            }),
+            Codes::Hashed { codes, .. } => {
+                chunk
+                    .values
+                    .iter_mut()
+                    .for_each(|value| *value = codes.get(value).map_or(0, |&it| it.into()));
             }
-            Codes::Map(codes) => rows.iter().map(|row| codes[row].into()).collect(),
         }
     }
 }

@@ -4,14 +4,14 @@ use foldhash::{HashMap, HashSet};
 use onpair::{Config, Dictionary, DictionaryView, MaxDictBits, Parser, Threshold};
 use warpfuse_plan::{
     Error, Result,
+    column::encode::{Packing, Steps, Window},
     column::{Column, Tree, Type},
 };
 
-use super::{
-    CHUNK, Encoded,
-    integers::{self, Scheme},
-    type_holding,
-};
+use super::{Encoded, chunk::Rows, stream};
+use crate::bits::with_bits;
+use crate::column::choose::steps_for;
+use crate::column::word::{CHUNK, Word};
 
 /// Fewer bytes than this cannot pay for a table of tokens.
 const MIN_TOKENISED_BYTES: usize = 4096;
@@ -27,23 +27,40 @@ pub(super) fn encode(rows: &[&[u8]]) -> Result<Column<Vec<u8>>> {
     };
     let lengths = lengths(&values)?;
     let table = [offsets(&lengths)?, bytes(&values)?];
-    Column::keyed(tokens(&keys, &lengths, table, Scheme::RunEnd)?)
+    let key_tree = integers(&keys, values.len() as u64 - 1, steps_for)?;
+    Column::keyed(tokens(key_tree, &keys, &lengths, table)?)
 }
 
 /// The offsets of pieces that have these lengths.
 pub(super) fn offsets(lengths: &[u32]) -> Result<Encoded> {
-    let (sizes, total) = sizes(lengths, |&length| length)?;
-    let ty = type_holding(lengths.iter().copied().max().unwrap_or(0).into());
-    let lengths: Vec<i64> = lengths.iter().copied().map(i64::from).collect();
-    integers::encode(ty, &lengths, Scheme::RunEnd)?.offsets(Type::I64, sizes, total)
+    let (sizes, total) = sizes(lengths, |length| length)?;
+    let longest = lengths.iter().copied().max().unwrap_or(0);
+    integers(lengths, longest.into(), steps_for)?.offsets(Type::I64, sizes, total)
 }
 
 /// The sum of the lengths of each chunk of pieces, and of them all.
-fn sizes<T>(pieces: &[T], length: impl Fn(&T) -> u32) -> Result<(Encoded, u64)> {
-    let size = |chunk: &[T]| chunk.iter().map(|piece| i64::from(length(piece))).sum();
-    let sizes: Vec<i64> = pieces.chunks(CHUNK).map(size).collect();
-    let ty = type_holding(sizes.iter().copied().max().unwrap_or(0) as u64);
-    Ok((integers::encode(ty, &sizes, Scheme::Unpatched)?, sizes.iter().sum::<i64>() as u64))
+fn sizes<T: Copy>(pieces: &[T], length: impl Fn(T) -> u32) -> Result<(Encoded, u64)> {
+    let size = |chunk: &[T]| chunk.iter().map(|&piece| u64::from(length(piece))).sum();
+    let sizes: Vec<u64> = pieces.chunks(CHUNK).map(size).collect();
+    let greatest = sizes.iter().copied().max().unwrap_or(0);
+    Ok((integers(&sizes, greatest, steps_for)?, sizes.iter().sum()))
+}
+
+/// Encodes integers of up to `greatest` in the narrowest type, by the steps that `choose` gives.
+fn integers<T: Copy + Into<u64>>(
+    values: &[T],
+    greatest: u64,
+    choose: impl Fn(Rows) -> Steps,
+) -> Result<Encoded> {
+    let ty = [Type::U8, Type::U16, Type::U32]
+        .into_iter()
+        .find(|ty| greatest <= ty.mask())
+        .unwrap_or(Type::U64);
+    let bytes = with_bits!(ty, W => {
+        Vec::from_iter(values.iter().map(|&value| W::truncate(value.into()).to_le_bytes())).into_flattened()
+    });
+    let rows = Rows { ty, values: &bytes, validity: None };
+    stream::encode(&choose(rows), rows)
 }
 
 fn lengths(rows: &[&[u8]]) -> Result<Vec<u32>> {
@@ -53,11 +70,15 @@ fn lengths(rows: &[&[u8]]) -> Result<Vec<u32>> {
     }
 }
 
-/// A `tokens` node over a table whose tokens have these lengths.
-fn tokens(codes: &[i64], lengths: &[u32], table: [Encoded; 2], limit: Scheme) -> Result<Encoded> {
-    let (sizes, total) = sizes(codes, |&code| lengths[code as usize])?;
-    let codes = integers::encode(type_holding(lengths.len() as u64 - 1), codes, limit)?;
-    codes.tokens(total, sizes, table, lengths.iter().copied().max().unwrap_or(0))
+/// A `tokens` node over the tree of `codes`, and a table whose tokens have these lengths.
+fn tokens<T: Copy + Into<u64>>(
+    tree: Encoded,
+    codes: &[T],
+    lengths: &[u32],
+    table: [Encoded; 2],
+) -> Result<Encoded> {
+    let (sizes, total) = sizes(codes, |code| lengths[code.into() as usize])?;
+    tree.tokens(total, sizes, table, lengths.iter().copied().max().unwrap_or(0))
 }
 
 /// Whether a sample has repeats. It is short runs of rows, which finds those that are neighbours, from
@@ -77,7 +98,7 @@ fn seem_to_repeat(rows: &[&[u8]]) -> bool {
 }
 
 /// The key of each row, and the values in order of first use, unless over half the rows bring one.
-fn dictionary<'a>(rows: &[&'a [u8]]) -> Option<(Vec<i64>, Vec<&'a [u8]>)> {
+fn dictionary<'a>(rows: &[&'a [u8]]) -> Option<(Vec<u32>, Vec<&'a [u8]>)> {
     let (mut keys, mut values) = (Vec::with_capacity(rows.len()), Vec::new());
     // A short string is looked up as one number, which is quicker to hash and to compare.
     let (mut short, mut long) = (HashMap::<u64, u32>::default(), HashMap::default());
@@ -94,7 +115,7 @@ fn dictionary<'a>(rows: &[&'a [u8]]) -> Option<(Vec<i64>, Vec<&'a [u8]>)> {
             }
             _ => long.entry(row).or_insert_with(add),
         };
-        keys.push(i64::from(*key));
+        keys.push(*key);
         if values.len() > most {
             return None;
         }
@@ -135,10 +156,8 @@ fn tokenised(rows: &[&[u8]], n_bytes: usize) -> Result<Encoded> {
         (0..dictionary.num_tokens()).map(|it| dictionary.token(it as u16)).collect();
     let (lengths, table) = (lengths(&table)?, table.concat());
     let table = [offsets(&lengths)?, Tree::load(Type::U8, table.len() as u64, table)?];
-    tokens(
-        &codes.into_iter().map(i64::from).collect::<Vec<_>>(),
-        &lengths,
-        table,
-        Scheme::Unpatched,
-    )
+    // Codes have no order that would help, so all are packed alike.
+    let last = lengths.len() as u64 - 1;
+    let packing = Packing { usual: Some(Window::spanning(0, last)), ..Packing::PLAIN };
+    tokens(integers(&codes, last, |rows| Steps::packed(rows.ty, packing))?, &codes, &lengths, table)
 }

@@ -123,13 +123,17 @@ impl<'a, 'b, 'c> StageBuilder<'a, 'b, 'c> {
             Encoding::ZigZag { child } => {
                 self.lower(child, place).map(|()| op(Code::ZigZag, ty))?
             }
+            Encoding::Widen { child } => self.lower(child, place).map(|()| op(Code::Widen, ty))?,
+            Encoding::Scale { child, factor } => {
+                self.lower(child, place).map(|()| Op { a: *factor, ..op(Code::Scale, ty) })?
+            }
             Encoding::Dict { codes, values } => {
                 self.lower(codes, place)?;
                 self.reading(Code::Gather, values, 0..values.len(), Reads::Scattered)?
             }
             Encoding::Alp { child, e, f } => {
                 self.lower(child, place)?;
-                let [a, b] = alp_factors(ty, (*e).into(), (*f).into());
+                let [.., a, b] = alp::encoding_factors(ty, *e, *f);
                 Op { a, b, ..op(Code::Alp, ty) }
             }
             Encoding::Cast { child } => {
@@ -255,14 +259,6 @@ fn op(code: Code, ty: Type) -> Op {
     Op { code: code as u8, size: ty.size() as u8, ..Op::zeroed() }
 }
 
-/// The bits of 10^`f` and 10^-`e`, for a node that is `f32` or `f64`.
-fn alp_factors(ty: Type, e: usize, f: usize) -> [u64; 2] {
-    match ty == Type::F32 {
-        true => [alp::POWERS_F32[f], alp::INVERSES_F32[e]].map(|x| x.to_bits().into()),
-        false => [alp::POWERS_F64[f], alp::INVERSES_F64[e]].map(f64::to_bits),
-    }
-}
-
 /// What a node asks of the stage that makes its rows.
 #[derive(Default)]
 struct Needs<'a> {
@@ -293,6 +289,7 @@ fn needs(node: &DeviceTree) -> Needs<'_> {
         For { child, reference: Reference::PerChunk(_) } => Needs { has_chunks: true, ..of(child) },
         Patched { child, indices, .. } => Needs { has_slot: !indices.is_empty(), ..of(child) },
         For { child, reference: Reference::Fixed(_) } | Dict { codes: child, .. } => of(child),
+        Widen { child } | Scale { child, .. } => of(child),
         ZigZag { child } | Alp { child, .. } | Cast { child } | Slice { child, .. } => of(child),
     }
 }

@@ -1,12 +1,14 @@
-//! The C structs of an export, and who frees what.
+//! The C structs of an export or an import, and who frees what.
 //!
 //! A consumer may move any struct with `memcpy`, a child too, and release each from any thread. So
 //! all that a struct points to is on the heap behind its own `private_data`.
 
-use std::{ffi::c_void, ptr};
+use std::{ffi::c_void, ops::Range, ptr};
 
 /// `ARROW_DEVICE_CUDA`.
 const DEVICE_CUDA: i32 = 2;
+/// `ARROW_DEVICE_CUDA_MANAGED`, which any device can read.
+const DEVICE_CUDA_MANAGED: i32 = 13;
 
 /// The C struct of this name: an array in the memory of a CUDA device, and the event that it is
 /// ready at.
@@ -33,7 +35,7 @@ unsafe impl Send for ArrowDeviceArray {}
 
 #[derive(Debug)]
 #[repr(C)]
-struct ArrowArray {
+pub(super) struct ArrowArray {
     length: i64,
     null_count: i64,
     offset: i64,
@@ -74,6 +76,39 @@ struct Private {
 }
 
 impl ArrowDeviceArray {
+    /// Moves a producer's struct here, and marks the original as released.
+    ///
+    /// # Safety
+    ///
+    /// `source` must point to a valid struct of the interface, which the caller may write.
+    pub unsafe fn from_raw(source: *mut Self) -> Self {
+        // SAFETY: the interface lets a consumer move a struct in just this way.
+        unsafe {
+            let moved = source.read();
+            (*source).array.release = None;
+            moved
+        }
+    }
+
+    pub(super) fn array(&self) -> &ArrowArray {
+        &self.array
+    }
+
+    /// The event that it is ready at, if it has one. The error says why the device cannot read it.
+    pub(super) fn event_on(&self, ordinal: usize) -> Result<Option<*mut c_void>, String> {
+        let (kind, id) = (self.device_type, self.device_id);
+        if self.array.release.is_none() {
+            return Err("the array has been released".into());
+        }
+        if kind != DEVICE_CUDA_MANAGED && (kind, id) != (DEVICE_CUDA, ordinal as i64) {
+            return Err(format!(
+                "the array is on device {id} of type {kind}, not on CUDA device {ordinal}"
+            ));
+        }
+        // SAFETY: a struct that is not released has no event, or points to one.
+        Ok(unsafe { self.sync_event.cast::<*mut c_void>().as_ref() }.copied())
+    }
+
     /// The owner of `root` must keep `event` alive.
     pub(super) fn new(root: Parts, device_ordinal: usize, event: *mut c_void) -> Self {
         let array = ArrowArray::new(root, event);
@@ -116,6 +151,39 @@ impl ArrowArray {
             release: Some(release),
             private_data: Box::into_raw(private).cast(),
         }
+    }
+}
+
+/// These read a struct that is not released, whose counts and pointers therefore agree.
+impl ArrowArray {
+    /// Its rows of its buffers.
+    pub(super) fn rows(&self) -> Range<usize> {
+        self.offset as usize..(self.offset + self.length) as usize
+    }
+
+    /// The address of a buffer, or 0 if it has no such.
+    pub(super) fn buffer(&self, idx: usize) -> u64 {
+        // SAFETY: it has so many buffers.
+        if (idx as i64) < self.n_buffers {
+            unsafe { *self.buffers.add(idx) }.addr() as u64
+        } else {
+            0
+        }
+    }
+
+    /// The address of its validity, unless it is known to have no nulls.
+    pub(super) fn validity(&self) -> Option<u64> {
+        Some(self.buffer(0)).filter(|&address| address != 0 && self.null_count != 0)
+    }
+
+    pub(super) fn children(&self) -> impl Iterator<Item = &Self> {
+        // SAFETY: it has so many children, which live as long as it does.
+        (0..self.n_children as usize).map(|idx| unsafe { &**self.children.add(idx) })
+    }
+
+    pub(super) fn dictionary(&self) -> Option<&Self> {
+        // SAFETY: it has none, or one that lives as long as it does.
+        unsafe { self.dictionary.as_ref() }
     }
 }
 

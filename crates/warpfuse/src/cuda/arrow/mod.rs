@@ -1,5 +1,5 @@
-//! Hands decoded columns to other libraries, through the [Arrow C Device Data Interface]. No row is
-//! copied.
+//! Hands decoded columns to other libraries, and takes theirs to encode, through the
+//! [Arrow C Device Data Interface]. No row is copied.
 //!
 //! ```no_run
 //! use arrow_schema::DataType;
@@ -22,9 +22,14 @@
 
 mod abi;
 mod column;
+mod encode;
 mod export;
+mod import;
 
 pub use abi::ArrowDeviceArray;
 pub use arrow_schema::ffi::FFI_ArrowSchema;
 pub use column::DeviceColumn;
+pub use encode::EncodedArray;
 pub use export::export_batch;
+pub use import::DeviceArray;
+pub(crate) use import::Node;

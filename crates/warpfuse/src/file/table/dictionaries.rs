@@ -6,13 +6,13 @@
 use std::{collections::HashMap, ops::Range, sync::Arc};
 
 use arrow_array::{Array, ArrayRef, RecordBatch, cast::AsArray, make_array};
-use arrow_schema::{ArrowError, DataType, Schema, SchemaRef};
+use arrow_schema::{ArrowError, DataType, FieldRef, Schema, SchemaRef};
 use warpfuse_plan::file::{DictionaryPart, DictionaryUser, TableInfo, TableSegments};
 
 use super::damaged;
 use crate::{
     file::Result,
-    table::{leaves, map_batch, map_leaf_types},
+    table::{leaves, map_batch, map_leaf_types, map_leaves},
 };
 
 /// The schema of a table's row groups as they are stored, with keys in place of dictionaries.
@@ -42,12 +42,27 @@ pub(super) fn split(
     keyed: &SchemaRef,
 ) -> Result<(RecordBatch, Vec<ArrayRef>)> {
     let mut dictionaries = Vec::new();
-    let keys = map_batch(keyed, batch, |_, leaf| {
-        let Some(dictionary) = leaf.as_any_dictionary_opt() else { return Ok(leaf) };
-        dictionaries.push(dictionary.values().clone());
-        Ok::<_, ArrowError>(make_array(dictionary.keys().to_data()))
-    })?;
+    let keys =
+        map_batch(keyed, batch, |_, leaf| Ok::<_, ArrowError>(keys_of(leaf, &mut dictionaries)))?;
     Ok((keys, dictionaries))
+}
+
+/// The same for one column.
+pub(super) fn split_column(
+    field: &FieldRef,
+    column: &ArrayRef,
+) -> Result<(ArrayRef, Vec<ArrayRef>)> {
+    let mut dictionaries = Vec::new();
+    let keys =
+        map_leaves(field, column, |_, leaf| Ok::<_, ArrowError>(keys_of(leaf, &mut dictionaries)))?;
+    Ok((keys, dictionaries))
+}
+
+/// The keys of a leaf that is a dictionary, whose values are then set aside. Any other leaf stays as it is.
+fn keys_of(leaf: ArrayRef, dictionaries: &mut Vec<ArrayRef>) -> ArrayRef {
+    let Some(dictionary) = leaf.as_any_dictionary_opt() else { return leaf };
+    dictionaries.push(dictionary.values().clone());
+    make_array(dictionary.keys().to_data())
 }
 
 /// Whether a dictionary of such values may come in parts. Joining nested values could change the

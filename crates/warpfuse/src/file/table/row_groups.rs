@@ -14,7 +14,7 @@ use super::{
 use crate::file::Result;
 
 /// Small enough to skip most of a sorted table, and large enough to pay for its dictionaries.
-const USUAL_ROWS: usize = 1 << 17;
+pub(super) const USUAL_ROWS: usize = 1 << 17;
 /// Unless their rows were chosen, batches are not joined beyond this many bytes.
 const USUAL_LEN: u64 = 32 << 20;
 /// Far below any sensible limit of a reader.

@@ -2,19 +2,22 @@
 
 use std::{io::Write, ops::Range};
 
-use arrow_array::RecordBatchReader;
+use arrow_array::{ArrayRef, RecordBatchReader};
 use arrow_schema::Schema;
 use rayon::prelude::*;
 use warpfuse_plan::file::{MAX_COLUMNS, MAX_GROUP_ROWS, TableSegments, new_entry};
 
 use super::{
+    dictionaries::NewPart,
     ipc,
     row_groups::{RowGroup, for_each_row_group, raw_len},
     segment,
 };
 use crate::{
-    column::arrow::statistics,
-    file::{Attributes, Content, Result, TableInfo, Writer, invalid},
+    Device,
+    column::arrow::{statistics, upload},
+    cuda::Gpu,
+    file::{Attributes, Content, Result, Statistics, TableInfo, Writer, invalid},
     table::stored::join,
     threads,
 };
@@ -26,7 +29,8 @@ const MAX_WAITING_LEN: u64 = 256 << 20;
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct TableOptions {
-    row_group_rows: Option<usize>,
+    pub(super) row_group_rows: Option<usize>,
+    gpu: Option<Gpu>,
 }
 
 impl TableOptions {
@@ -41,7 +45,14 @@ impl TableOptions {
     /// By default a group has 131,072 rows, or fewer once its batches have 32 MiB. Whatever its rows, a
     /// group also ends near 1 GiB, and where a dictionary is replaced.
     pub fn row_group_rows(self, n_rows: usize) -> Self {
-        Self { row_group_rows: Some(n_rows) }
+        Self { row_group_rows: Some(n_rows), ..self }
+    }
+
+    /// Has a GPU encode the numbers, the booleans and the keys of dictionaries, if `device` is one that was asked
+    /// for by name. The file is the same. [`Device::auto`] leaves them to the CPU, since each new recipe would first
+    /// cost a GPU a second of compiling.
+    pub fn device(self, device: &Device) -> Self {
+        Self { gpu: device.named_gpu().cloned(), ..self }
     }
 }
 
@@ -73,8 +84,30 @@ impl<W: Write> Writer<W> {
         batches: impl RecordBatchReader,
         options: &TableOptions,
     ) -> Result<&mut Attributes> {
-        self.check_can_add(name)?;
         let schema = batches.schema();
+        let mut table = self.start_table(name, &schema, options)?;
+        let (mut waiting, mut waiting_len) = (Vec::new(), 0);
+        let enough = if options.gpu.is_some() { usize::MAX } else { threads::count()? };
+        for_each_row_group(batches, options.row_group_rows, |group| {
+            waiting_len += waiting.push_mut(group).len();
+            if waiting.len() >= enough || waiting_len >= MAX_WAITING_LEN {
+                waiting_len = 0;
+                self.append_groups(&mut table, &schema, std::mem::take(&mut waiting), options)?;
+            }
+            Ok(())
+        })?;
+        self.append_groups(&mut table, &schema, waiting, options)?;
+        Ok(self.finish_table(name, table))
+    }
+
+    /// Checks what can be checked before anything is written.
+    pub(super) fn start_table(
+        &mut self,
+        name: &str,
+        schema: &Schema,
+        options: &TableOptions,
+    ) -> Result<Started> {
+        self.check_can_add(name)?;
         let (n_columns, most) = (schema.fields().len(), MAX_COLUMNS);
         if n_columns > most {
             return Err(invalid(format!("a table has at most {most} columns, not {n_columns}")));
@@ -85,59 +118,91 @@ impl<W: Write> Writer<W> {
                 "a row group has 1 to {MAX_GROUP_ROWS} rows, not {n_rows}"
             )));
         }
-        let mut table = TableInfo::new(ipc::write_schema(&schema)?, n_columns);
-
+        let info = TableInfo::new(ipc::write_schema(schema)?, n_columns);
         self.is_broken = true;
-        let (mut segments, mut waiting, mut waiting_len) = (Vec::new(), Vec::new(), 0);
-        for_each_row_group(batches, options.row_group_rows, |group| {
-            waiting_len += waiting.push_mut(group).len();
-            if waiting.len() >= threads::count()? || waiting_len >= MAX_WAITING_LEN {
-                waiting_len = 0;
-                self.append_groups(
-                    &schema,
-                    std::mem::take(&mut waiting),
-                    &mut table,
-                    &mut segments,
-                )?;
-            }
-            Ok(())
-        })?;
-        self.append_groups(&schema, waiting, &mut table, &mut segments)?;
-        let mut entry = new_entry(name, Content::Table(table));
-        entry.segments = segments;
-        Ok(self.complete(entry))
+        Ok(Started { info, segments: Vec::new() })
+    }
+
+    pub(super) fn finish_table(&mut self, name: &str, table: Started) -> &mut Attributes {
+        let mut entry = new_entry(name, Content::Table(table.info));
+        entry.segments = table.segments;
+        self.complete(entry)
     }
 
     fn append_groups(
         &mut self,
+        table: &mut Started,
         schema: &Schema,
         groups: Vec<RowGroup>,
-        table: &mut TableInfo,
-        segments: &mut Vec<Range<u64>>,
+        options: &TableOptions,
     ) -> Result<()> {
-        let encode = |group: &RowGroup| -> Result<(Vec<_>, Vec<_>)> {
-            let parts = group.new_parts.par_iter().map(|part| segment::write_values(&part.values));
-            let columns = group.keys.columns().par_iter().enumerate().map(|(idx, array)| {
-                let values =
-                    join(&schema.fields()[idx], array.clone(), group.dictionaries_of(idx))?;
-                Ok((segment::write(array)?, statistics::of(&values)?))
-            });
-            Ok((parts.collect::<Result<_>>()?, columns.collect::<Result<_>>()?))
+        let columns = Vec::from_iter(
+            groups.iter().flat_map(|group| (0..schema.fields().len()).map(move |idx| (group, idx))),
+        );
+        let frames = match &options.gpu {
+            Some(gpu) => upload::frames(
+                gpu,
+                &Vec::from_iter(columns.iter().map(|&(group, idx)| group.keys.column(idx))),
+            )?,
+            None => vec![None; columns.len()],
         };
-        let encoded: Vec<_> = threads::install(|| groups.par_iter().map(encode).collect())?;
-        for (group, (parts, columns)) in groups.iter().zip(encoded) {
-            for segment in parts.iter().chain(columns.iter().map(|(segment, _)| segment)) {
-                segments.push(self.append(segment)?);
-            }
-            for part in &group.new_parts {
-                table.push_dictionary_part(part.user, part.is_addition, raw_len(&part.values));
-            }
-            let raw_lens = group.keys.columns().iter().map(|array| raw_len(array));
-            table.push_row_group(
-                group.keys.num_rows(),
-                raw_lens.zip(columns.into_iter().map(|it| it.1)),
-            );
+        let segments =
+            columns.into_par_iter().zip(frames).with_max_len(1).map(|((group, idx), frame)| {
+                let keys = group.keys.column(idx);
+                Segment::encode(
+                    keys,
+                    frame,
+                    &join(&schema.fields()[idx], keys.clone(), group.dictionaries_of(idx))?,
+                )
+            });
+        let segments: Vec<_> = threads::install(|| segments.collect())?;
+        let mut segments = segments.into_iter();
+        groups.iter().try_for_each(|group| {
+            let columns = segments.by_ref().take(schema.fields().len()).collect();
+            self.append_group(table, group.keys.num_rows(), &group.new_parts, columns)
+        })
+    }
+
+    pub(super) fn append_group(
+        &mut self,
+        table: &mut Started,
+        n_rows: usize,
+        parts: &[NewPart],
+        columns: Vec<Segment>,
+    ) -> Result<()> {
+        let encoded = parts.par_iter().map(|part| segment::write_values(&part.values));
+        let encoded: Vec<_> = threads::install(|| encoded.collect())?;
+        for bytes in encoded.iter().chain(columns.iter().map(|column| &column.bytes)) {
+            table.segments.push(self.append(bytes)?);
         }
+        for part in parts {
+            table.info.push_dictionary_part(part.user, part.is_addition, raw_len(&part.values));
+        }
+        table.info.push_row_group(
+            n_rows,
+            columns.into_iter().map(|column| (column.raw_len, column.statistics)),
+        );
         Ok(())
+    }
+}
+
+/// A table of which some row groups have been written.
+pub(super) struct Started {
+    info: TableInfo,
+    segments: Vec<Range<u64>>,
+}
+
+/// One column of a row group, and what the directory says of it.
+pub(super) struct Segment {
+    pub bytes: Vec<u8>,
+    pub raw_len: u64,
+    pub statistics: Statistics,
+}
+
+impl Segment {
+    /// Encodes `keys`, unless that gave `frame` already. `values` is the same column with its dictionaries.
+    pub fn encode(keys: &ArrayRef, frame: Option<Vec<u8>>, values: &ArrayRef) -> Result<Self> {
+        let bytes = frame.map_or_else(|| segment::write(keys), Ok)?;
+        Ok(Self { bytes, raw_len: raw_len(keys), statistics: statistics::of(values)? })
     }
 }

@@ -1,0 +1,162 @@
+//! Chooses a column's recipe from a sample of its chunks.
+//!
+//! Nothing here depends on the CPU or on chance, so the same sample gives the same recipe, whichever device
+//! it was taken from.
+
+mod dictionary;
+mod factor;
+mod floats;
+mod packing;
+
+use warpfuse_plan::column::Type;
+use warpfuse_plan::column::encode::{Packing, Recipe, Steps, recipe_of, sampled_chunks};
+
+use super::encode::chunk::{Chunk, Rows};
+use super::word::CHUNK;
+
+/// A dictionary costs a decoder time, so its size is multiplied by this before it competes.
+const DICTIONARY_HANDICAP: f64 = 1.05;
+
+/// The rows of the [sampled chunks](sampled_chunks) of a column, one after another.
+#[derive(Clone, Debug)]
+pub struct Sample {
+    /// The type of its numbers, or `None` for booleans.
+    pub ty: Option<Type>,
+    /// The rows of the whole column.
+    pub n_rows: u64,
+    /// Little-endian numbers, or a bitmap that has ones after the last row and zeros for nulls.
+    pub values: Vec<u8>,
+    /// A bitmap that has ones after the last row.
+    pub validity: Vec<u8>,
+}
+
+impl Sample {
+    /// The sample of a column, whose bitmaps are as a sample's are.
+    pub(super) fn of(
+        ty: Option<Type>,
+        n_rows: usize,
+        values: &[u8],
+        validity: Option<&[u8]>,
+    ) -> Self {
+        let chunks = sampled_chunks(n_rows as u64);
+        let taken = |all: &[u8], len: usize| -> Vec<u8> {
+            let parts = chunks.iter().filter_map(|&idx| all.chunks(len).nth(idx as usize));
+            parts.collect::<Vec<_>>().concat()
+        };
+        let n_bytes = n_rows.min(chunks.len() * CHUNK).div_ceil(8);
+        Self {
+            ty,
+            n_rows: n_rows as u64,
+            values: taken(values, ty.map_or(CHUNK / 8, |ty| CHUNK * ty.size())),
+            validity: validity
+                .map_or_else(|| vec![u8::MAX; n_bytes], |bitmap| taken(bitmap, CHUNK / 8)),
+        }
+    }
+
+    /// The recipe that suits it best.
+    pub fn recipe(&self) -> Recipe {
+        let of_bitmap = |values| {
+            let chunks =
+                Chunks::of(Rows { ty: Type::U8, values, validity: None }, self.n_rows.div_ceil(8));
+            packing::best(&chunks, Steps::packed(Type::U8, Packing::PLAIN)).steps
+        };
+        let values = match self.ty {
+            Some(ty) => numbers(
+                Rows { ty, values: &self.values, validity: Some(&self.validity) },
+                self.n_rows,
+            ),
+            None => of_bitmap(&self.values),
+        };
+        recipe_of(self.ty.is_none(), [values, of_bitmap(&self.validity)])
+    }
+}
+
+/// The steps for some numbers, given all of them.
+pub(super) fn steps_for(rows: Rows) -> Steps {
+    let sample = Sample::of(Some(rows.ty), rows.len(), rows.values, None);
+    numbers(Rows { values: &sample.values, ..rows }, sample.n_rows)
+}
+
+fn numbers(sample: Rows, n_rows: u64) -> Steps {
+    let (chunks, steps) = (Chunks::of(sample, n_rows), Steps::packed(sample.ty, Packing::PLAIN));
+    if sample.ty.is_float() {
+        floats::best(chunks, steps).steps
+    } else {
+        integers(chunks, steps).steps
+    }
+}
+
+/// Some steps, and about how many bits they take for each row.
+#[derive(Clone, Copy)]
+struct Choice {
+    steps: Steps,
+    bits_per_row: f64,
+}
+
+impl Choice {
+    fn or(self, other: Self) -> Self {
+        if other.bits_per_row < self.bits_per_row { other } else { self }
+    }
+}
+
+/// The best way on from chunks that `steps` have made integers.
+fn integers(mut chunks: Chunks, mut steps: Steps) -> Choice {
+    steps.factor = factor::find(&chunks, steps.integer_type());
+    if let Some(factor) = steps.factor {
+        chunks.all.iter_mut().for_each(|chunk| chunk.divide(steps.integer_type(), factor));
+    }
+    let mut best = packing::best(&chunks, steps);
+    if let Some(trial) = dictionary::promising(&chunks, steps.integer_type(), best.bits_per_row) {
+        let coded =
+            packing::best(&trial.codes, Steps { dictionary: Some(trial.dictionary), ..steps });
+        let bits_per_row = DICTIONARY_HANDICAP * (coded.bits_per_row + trial.extra_bits_per_row);
+        best = best.or(Choice { bits_per_row, ..coded });
+    }
+    let exception_bits = f64::from(steps.ty.bits() + warpfuse_plan::column::encode::INDEX_BITS);
+    Choice {
+        bits_per_row: best.bits_per_row + chunks.share_of_exceptions() * exception_bits,
+        ..best
+    }
+}
+
+/// The chunks of a sample, on their way through some steps.
+#[derive(Clone)]
+struct Chunks {
+    all: Vec<Chunk>,
+    /// The rows of the whole stream.
+    n_rows: u64,
+}
+
+impl Chunks {
+    fn of(sample: Rows, n_rows: u64) -> Self {
+        let mut all = vec![*Chunk::new(); sample.n_chunks()];
+        all.iter_mut().enumerate().for_each(|(idx, chunk)| chunk.load(sample, idx));
+        Self { all, n_rows }
+    }
+
+    /// The rows of the sample, or 1 if it has none.
+    fn len(&self) -> f64 {
+        self.all.iter().map(|chunk| chunk.len).sum::<usize>().max(1) as f64
+    }
+
+    fn is_whole(&self) -> bool {
+        self.len() >= self.n_rows as f64
+    }
+
+    fn share_of_exceptions(&self) -> f64 {
+        let words = self.all.iter().flat_map(|chunk| chunk.exceptions);
+        f64::from(words.map(u64::count_ones).sum::<u32>()) / self.len()
+    }
+
+    /// About `n` of the values that are not holes, from all over the sample.
+    fn some_values(&self, n: usize) -> Vec<u64> {
+        // An odd step does not fall in with a period of the data, such as x and y in turn.
+        let rows = (0..self.len() as usize).step_by((self.len() as usize / n) | 1);
+        let value = |row: usize| {
+            let (chunk, row) = (self.all.get(row / CHUNK)?, row % CHUNK);
+            ((chunk.absent[row / 64] | chunk.exceptions[row / 64]) >> (row % 64) & 1 == 0)
+                .then(|| chunk.values[row])
+        };
+        rows.filter_map(value).collect()
+    }
+}

@@ -1,0 +1,187 @@
+//! Encodes a stream a chunk at a time, as a GPU's kernels do.
+
+use warpfuse_plan::Result;
+use warpfuse_plan::column::encode::{Floats, SHORT_STREAM_ROWS, Steps, Window};
+use warpfuse_plan::column::{Tree, Type};
+
+use super::chunk::{Chunk, Mask, Rows, ones};
+use super::packing::{Packer, pack_lines};
+use super::{Encoded, dictionary::Lookup};
+use crate::bits::with_bits;
+use crate::column::word::{CHUNK, Word};
+use crate::simd::vectorised;
+
+/// The bytes of a node in a frame.
+const NODE_BYTES: u64 = 32;
+
+/// The tree of one of a column's own streams. It is plain, with zeros for nulls, if that is no larger.
+pub(super) fn encode(steps: &Steps, rows: Rows) -> Result<Encoded> {
+    let plain_len = NODE_BYTES + rows.values.len().next_multiple_of(16) as u64;
+    if rows.len() > 0
+        && let tree = build(steps, rows)?
+        && stored_len(&tree) < plain_len
+    {
+        return Ok(tree);
+    }
+    let (mut values, size) = (rows.values.to_vec(), rows.ty.size());
+    let nulls = rows
+        .validity
+        .into_iter()
+        .flat_map(|bitmap| (0..rows.len()).filter(|row| bitmap[row / 8] >> (row % 8) & 1 == 0));
+    nulls.for_each(|row| values[row * size..][..size].fill(0));
+    Tree::load(rows.ty, rows.len() as u64, values)
+}
+
+/// The tree of a further stream.
+pub(super) fn further(steps: &Steps, values: &[u64]) -> Result<Encoded> {
+    let plain = load(steps.ty, values)?;
+    match plain.encoding().buffers()[..] {
+        [values] if plain.len() > SHORT_STREAM_ROWS => {
+            build(steps, Rows { ty: steps.ty, values, validity: None })
+        }
+        _ => Ok(plain),
+    }
+}
+
+pub(super) fn load(ty: Type, values: &[u64]) -> Result<Encoded> {
+    let bytes = with_bits!(ty, W => {
+        let words = values.iter().map(|&value| W::truncate(value).to_le_bytes());
+        words.collect::<Vec<_>>().into_flattened()
+    });
+    Tree::load(ty, values.len() as u64, bytes)
+}
+
+fn stored_len(tree: &Encoded) -> u64 {
+    let buffers =
+        tree.encoding().buffers().into_iter().map(|it| it.len().next_multiple_of(16) as u64);
+    NODE_BYTES + buffers.chain(tree.encoding().children().into_iter().map(stored_len)).sum::<u64>()
+}
+
+/// Some rows of a stream, and a value for each.
+#[derive(Default)]
+pub(super) struct Marked {
+    pub positions: Vec<u64>,
+    pub values: Vec<u64>,
+}
+
+impl Marked {
+    pub fn extend(&mut self, mask: &Mask, first: usize, value_at: impl Fn(usize) -> u64) {
+        for row in ones(mask) {
+            self.positions.push((first + row) as u64);
+            self.values.push(value_at(row));
+        }
+    }
+
+    /// The trees of its positions and of its values, in a stream of `n_rows`.
+    pub fn trees(&self, n_rows: u64, values: &Steps) -> Result<(Encoded, Encoded)> {
+        let ty = if n_rows > u32::MAX.into() { Type::U64 } else { Type::U32 };
+        Ok((further(&Steps::rising(ty), &self.positions)?, further(values, &self.values)?))
+    }
+
+    /// The tree with these as its patches, if there are any.
+    pub fn patch(&self, tree: Encoded) -> Result<Encoded> {
+        if self.positions.is_empty() {
+            return Ok(tree);
+        }
+        let (indices, values) = self.trees(tree.len(), &Steps::patches(tree.ty()))?;
+        tree.patched(indices, values)
+    }
+}
+
+fn build(steps: &Steps, rows: Rows) -> Result<Encoded> {
+    let (mut chunk, len) = (Chunk::new(), rows.len() as u64);
+    let mut lookup = steps.dictionary.map(|it| Lookup::new(it, steps.integer_type(), rows.len()));
+    let mut dictionary = Vec::new();
+    if let Some(lookup) = &mut lookup {
+        for chunk_idx in 0..rows.n_chunks() {
+            chunk.load(rows, chunk_idx);
+            chunk.make_integers(steps, |_, _| {});
+            lookup.add(&chunk);
+        }
+        dictionary = lookup.finish();
+    }
+    let lookup = lookup.filter(|_| !dictionary.is_empty());
+    let over_codes = Window {
+        first: steps.sign(),
+        ..Window::spanning(0, dictionary.len().saturating_sub(1) as u64)
+    };
+    let mut packer = Packer::new(
+        steps,
+        if steps.has_usual_codes() { Some(over_codes) } else { steps.packing.usual },
+    );
+
+    let (mut exceptions, mut runs, mut right) = (Marked::default(), Marked::default(), Vec::new());
+    for chunk_idx in 0..rows.n_chunks() {
+        let first = chunk_idx * CHUNK;
+        chunk.load(rows, chunk_idx);
+        chunk.make_integers(steps, |floats, right_bits| {
+            let mut parts = floats.values;
+            ones(&floats.holes()).for_each(|row| parts[row] = 0);
+            pack_lines(
+                steps.float_type(),
+                &parts,
+                Window { first: 0, width: right_bits.into() },
+                &mut right,
+            );
+        });
+        if let Some(lookup) = &lookup {
+            lookup.make_codes(&mut chunk);
+        }
+        let original = |row| rows.values[(first + row) * rows.ty.size()..][..rows.ty.size()].iter();
+        exceptions.extend(&chunk.exceptions, first, |row| {
+            original(row).rfold(0, |high, &low| high << 8 | u64::from(low))
+        });
+        chunk.fill(steps.filler());
+        match steps.has_runs {
+            true => runs.extend(&run_ends(&chunk), first + 1, |row| chunk.values[row]),
+            false => packer.add(&mut chunk, first),
+        }
+    }
+
+    let mut tree = match steps.has_runs {
+        true => runs
+            .trees(len, &steps.of_runs())
+            .and_then(|(ends, values)| Tree::run_end(len, ends, values))?,
+        false => packer.finish(len)?,
+    };
+    if lookup.is_some() {
+        tree = tree.dict(further(&Steps::rising(steps.integer_type()), &dictionary)?)?;
+    }
+    exceptions.patch(restore(steps, tree, right.into_flattened())?)
+}
+
+/// The nodes that undo the steps before the dictionary.
+fn restore(steps: &Steps, mut tree: Encoded, right: Vec<u8>) -> Result<Encoded> {
+    if let Some(factor) = steps.factor {
+        tree = tree.scale(factor.divisor)?;
+        tree = if factor.remainder == 0 { tree } else { tree.offset_by(factor.remainder)? };
+    }
+    let (ty, len) = (steps.float_type(), tree.len());
+    tree = match steps.floats {
+        None => tree,
+        Some(Floats::Decimals { e, f }) => tree.alp(e, f)?,
+        Some(Floats::Split { right_bits }) => Tree::alp_rd(
+            tree,
+            Tree::bit_packed(ty.unsigned(), len, right_bits, right)?,
+            right_bits,
+        )?,
+        Some(Floats::Bits) => tree.cast(ty)?,
+    };
+    if steps.narrows { tree.widen() } else { Ok(tree) }
+}
+
+/// The last row of each run of a chunk that has no holes.
+pub(in crate::column) fn run_ends(chunk: &Chunk) -> Mask {
+    let (mut next, mut ends) = ([0; CHUNK], Mask::default());
+    next[..CHUNK - 1].copy_from_slice(&chunk.values[1..]);
+    let pairs = chunk.values.as_chunks::<64>().0.iter().zip(next.as_chunks::<64>().0);
+    vectorised!(_ => for (ends, (values, next)) in ends.iter_mut().zip(pairs) {
+        for bit in 0..64 {
+            *ends |= u64::from(values[bit] != next[bit]) << bit;
+        }
+    });
+    // The rows past the end repeat the last, so only the very last can have been marked wrongly.
+    ends[CHUNK / 64 - 1] &= u64::MAX >> 1;
+    ends[(chunk.len - 1) / 64] |= 1 << ((chunk.len - 1) % 64);
+    ends
+}

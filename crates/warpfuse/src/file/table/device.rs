@@ -1,0 +1,261 @@
+//! Writes a table whose batches are in device memory. Of the columns that a GPU encodes, only frames cross the bus.
+
+use std::{io::Write, ops::Range};
+
+use arrow_array::{Array, ArrayRef};
+use arrow_schema::{DataType, FieldRef, IntervalUnit, SchemaRef};
+use rayon::prelude::*;
+use warpfuse_plan::column::encode::wire::Outcome;
+use warpfuse_plan::query::{Scalar, value};
+
+use super::dictionaries::{Current, split_column, users};
+use super::row_groups::USUAL_ROWS;
+use super::writer::{Segment, Started};
+use super::{TableOptions, compact::compact_column};
+use crate::column::arrow::statistics;
+use crate::cuda::arrow::{DeviceArray, Node};
+use crate::cuda::{AsStream, DeviceRows, DeviceSlice, Gpu, StreamRef};
+use crate::file::{Attributes, Extremes, Result, Statistics, Writer, invalid};
+use crate::table::stored::join;
+use crate::threads;
+
+/// Row groups are encoded together until they have this many bytes.
+const WAVE_LEN: usize = 256 << 20;
+
+/// A column of a batch.
+enum Column<'a> {
+    /// Its numbers, its booleans, or the keys of its dictionary.
+    Device(Node<'a>, DeviceRows<'a>),
+    /// A copy of it, with keys in place of any dictionaries.
+    Host(ArrayRef),
+}
+
+impl<W: Write> Writer<W> {
+    /// Adds a table as [`write_table`](Self::write_table) does, from record batches in device memory that are ready
+    /// for `stream`. Batches are cut into row groups, but are never joined.
+    ///
+    /// The GPU encodes numbers, booleans and the keys of dictionaries. Other columns, and the values of dictionaries,
+    /// are downloaded. The result has the names of the columns that were.
+    ///
+    /// # Errors
+    /// As for that, or if a batch does not have the schema's types, or the device fails.
+    pub fn write_device_table(
+        &mut self,
+        name: &str,
+        schema: &SchemaRef,
+        batches: impl IntoIterator<Item = Result<DeviceArray>>,
+        options: &TableOptions,
+        (gpu, stream): (&Gpu, &(impl AsStream + ?Sized)),
+    ) -> Result<(&mut Attributes, Vec<String>)> {
+        let (stream, mut table) = (stream.as_stream()?, self.start_table(name, schema, options)?);
+        let users = (0..schema.fields().len()).flat_map(|column_idx| users(schema, column_idx));
+        let mut current = Vec::from_iter(users.map(|(user, _)| Current::new(user)));
+        let mut downloaded = vec![false; schema.fields().len()];
+        for batch in batches {
+            let batch = batch?;
+            let nodes = batch.root().columns()?;
+            if !nodes
+                .iter()
+                .map(|node| node.data_type)
+                .eq(schema.fields().iter().map(|field| field.data_type()))
+            {
+                return Err(invalid(format!(
+                    "a batch of {} does not fit the table's schema",
+                    batch.data_type()
+                )));
+            }
+            let columns = nodes
+                .into_iter()
+                .zip(schema.fields())
+                .map(|(node, field)| Column::of(node, field, &stream));
+            let (columns, dictionaries): (Vec<_>, Vec<_>) = columns.collect::<Result<_>>()?;
+            for (known, values) in current.iter_mut().zip(dictionaries.iter().flatten()) {
+                known.adopt(values.clone(), known.agrees_with(values));
+            }
+            let batch = Batch {
+                gpu,
+                stream: &stream,
+                schema,
+                columns,
+                dictionaries,
+                n_rows: batch.n_rows(),
+            };
+            self.append_batch(
+                &mut table,
+                &batch,
+                options.row_group_rows.unwrap_or(USUAL_ROWS),
+                &mut current,
+                &mut downloaded,
+            )?;
+        }
+        let names = schema
+            .fields()
+            .iter()
+            .zip(downloaded)
+            .filter(|(_, was)| *was)
+            .map(|(field, _)| field.name().clone());
+        Ok((self.finish_table(name, table), names.collect()))
+    }
+
+    fn append_batch(
+        &mut self,
+        table: &mut Started,
+        batch: &Batch,
+        group_rows: usize,
+        current: &mut [Current],
+        downloaded: &mut [bool],
+    ) -> Result<()> {
+        let mut parts = Vec::from_iter(current.iter().filter_map(Current::unstored));
+        if batch.n_rows == 0 && parts.iter().all(|part| part.values.is_empty()) {
+            return Ok(());
+        }
+        current.iter_mut().for_each(Current::mark_stored);
+        let starts = (0..batch.n_rows.max(1)).step_by(group_rows);
+        let groups =
+            Vec::from_iter(starts.map(|start| start..batch.n_rows.min(start + group_rows)));
+        let group_len = group_rows.min(batch.n_rows).max(1) * 8 * batch.columns.len().max(1);
+        for wave in groups.chunks((WAVE_LEN / group_len).max(1)) {
+            for (rows, segments) in wave.iter().zip(batch.encode(wave, downloaded)?) {
+                self.append_group(table, rows.len(), &std::mem::take(&mut parts), segments)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<'a> Column<'a> {
+    /// The column and its dictionaries. Nulls among the values of one make the rows' nulls too hard to count here.
+    fn of(
+        node: Node<'a>,
+        field: &FieldRef,
+        stream: &StreamRef<'_>,
+    ) -> Result<(Self, Vec<ArrayRef>)> {
+        let values = node.dictionary().map(|values| values.download(stream)).transpose()?;
+        match node.rows()?.filter(|_| values.iter().all(|values| values.logical_null_count() == 0))
+        {
+            Some(rows) => Ok((Self::Device(node, rows), Vec::from_iter(values))),
+            None => split_column(field, &node.download(stream)?)
+                .map(|(keys, values)| (Self::Host(keys), values)),
+        }
+    }
+}
+
+struct Batch<'a> {
+    gpu: &'a Gpu,
+    stream: &'a StreamRef<'a>,
+    schema: &'a SchemaRef,
+    columns: Vec<Column<'a>>,
+    /// Those of each column.
+    dictionaries: Vec<Vec<ArrayRef>>,
+    n_rows: usize,
+}
+
+impl Batch<'_> {
+    /// The segments of each of some row groups.
+    fn encode(
+        &self,
+        groups: &[Range<usize>],
+        downloaded: &mut [bool],
+    ) -> Result<Vec<Vec<Segment>>> {
+        let on_device = |rows: &Range<usize>| {
+            let all = self
+                .columns
+                .iter()
+                .filter_map(|it| if let Column::Device(_, all) = it { Some(all) } else { None });
+            Vec::from_iter(all.map(|all| all.slice(rows.clone())))
+        };
+        let slices = groups.iter().flat_map(on_device).collect::<Result<Vec<_>>>()?;
+        let frames = self.gpu.column_encoder().frames(&slices, true, self.stream)?;
+        let mut frames = frames.into_iter().zip(&slices);
+
+        let mut pending = Vec::new();
+        for (rows, (idx, column)) in
+            groups.iter().flat_map(|rows| self.columns.iter().enumerate().map(move |it| (rows, it)))
+        {
+            let keys = match column {
+                Column::Host(keys) => compact_column(&keys.slice(rows.start, rows.len()))?,
+                Column::Device(node, _) => {
+                    let ((room, outcome), slice) = frames.next().expect("each slice has a frame");
+                    if slice.ty().is_none() || outcome.n_odd == 0 {
+                        let bytes =
+                            self.stream.download_vec(&room.slice(..outcome.frame_len as usize)?)?;
+                        pending.push((idx, Ok(self.segment(idx, bytes, slice, &outcome)?)));
+                        continue;
+                    }
+                    split_column(
+                        &self.schema.fields()[idx],
+                        &node.slice(rows.clone()).download(self.stream)?,
+                    )?
+                    .0
+                }
+            };
+            downloaded[idx] = true;
+            pending.push((idx, Err(keys)));
+        }
+        let (schema, dictionaries) = (self.schema, &self.dictionaries);
+        let finished = pending.into_par_iter().map(|(idx, done)| {
+            done.or_else(|keys: ArrayRef| {
+                Segment::encode(
+                    &keys,
+                    None,
+                    &join(&schema.fields()[idx], keys.clone(), dictionaries[idx].iter())?,
+                )
+            })
+        });
+        let finished: Vec<_> = threads::install(|| finished.collect())?;
+        let mut finished = finished.into_iter();
+        Ok(groups.iter().map(|_| finished.by_ref().take(self.columns.len()).collect()).collect())
+    }
+
+    /// The segment of a frame that the GPU wrote.
+    fn segment(
+        &self,
+        column_idx: usize,
+        bytes: Vec<u8>,
+        rows: &DeviceRows,
+        outcome: &Outcome,
+    ) -> Result<Segment> {
+        let (field, n_rows, null_count) =
+            (self.schema.field(column_idx), rows.len() as u64, outcome.null_count);
+        if null_count > 0 && !field.is_nullable() {
+            return Err(invalid(format!(
+                "{:?} has nulls, but its field is not nullable",
+                field.name()
+            )));
+        }
+        let numbers = rows
+            .ty()
+            .map(|ty| [!outcome.greatest[1], outcome.greatest[0]].map(|key| value(ty, key)));
+        let extremes = match (numbers, &self.dictionaries[column_idx][..]) {
+            _ if null_count == n_rows
+                || *field.data_type() == DataType::Interval(IntervalUnit::DayTime) =>
+            {
+                None
+            }
+            // The rows have no value outside those from the least key to the greatest.
+            (Some([Scalar::Int(least), Scalar::Int(greatest)]), [values]) => {
+                if least < 0 || greatest >= values.len() as i128 {
+                    return Err(invalid(format!(
+                        "{:?} has a key that its dictionary has no value for",
+                        field.name()
+                    )));
+                }
+                statistics::of(&values.slice(least as usize, (greatest - least) as usize + 1))?
+                    .extremes
+            }
+            (Some(both), _) => Extremes::between(both),
+            (None, _) => Some(Extremes::Integers(
+                [outcome.n_odd == null_count, outcome.n_odd < n_rows].map(i128::from),
+            )),
+        };
+        let data_type = if let DataType::Dictionary(keys, _) = field.data_type() {
+            keys
+        } else {
+            field.data_type()
+        };
+        let values_len =
+            data_type.primitive_width().map_or(n_rows.div_ceil(8), |width| n_rows * width as u64);
+        let raw_len = values_len + if null_count > 0 { n_rows.div_ceil(8) } else { 0 };
+        Ok(Segment { bytes, raw_len, statistics: Statistics { null_count, extremes } })
+    }
+}

@@ -1,0 +1,151 @@
+// Dictionaries. One pass over a stream finds its values, a small kernel ranks them, and the pass that packs
+// the stream looks up their codes. `Lookup` describes the tables.
+#pragma once
+#include "column/tables.cuh"
+#include "encode/integers.cuh"
+
+namespace warpfuse::column {
+
+// A value's place in a dense dictionary, which is its span if the value has none.
+template <class Int> WF_DEVICE u32 distance_of(Int value, Int first, u32 span) {
+  return min(Int(value - first) + 0u, decltype(Int() + 0u)(span));
+}
+
+// A warp's own copy of which values a dense dictionary has. One more word takes those that it cannot have.
+struct Seen {
+  u32 *words, span;
+
+  WF_DEVICE explicit Seen(const Stream& stream) : span(stream.lookup.len) {
+    words = reinterpret_cast<u32*>(cta_shared_memory()) + warp_idx() * (span / 32 + 1);
+    for (u32 idx = lane_idx(); idx <= span / 32; idx += 32) words[idx] = idx == span / 32;
+    __syncwarp();
+  }
+
+  // After its first chunks a warp seldom meets a new value, so it looks before it writes.
+  template <class Int> WF_DEVICE void add(const Stream& stream, const Piece& piece, const Lanes<Int>& rows) {
+    const Int first = stream.lookup.first;
+    u32 known = 0;
+    WF_UNROLL for (u32 i = 0; i < 32; i++) {
+      const u32 distance = distance_of(Int(rows.at[i]), first, span);
+      known = __funnelshift_r(known, words[distance / 32] >> distance % 32, 1);
+    }
+    const u32 fresh = ~known & ~piece.holes_by_lane();
+    if (!__any_sync(ALL_LANES, fresh)) return;
+    __syncwarp();
+    WF_UNROLL for (u32 i = 0; i < 32; i++) {
+      const u32 distance = distance_of(Int(rows.at[i]), first, span);
+      if (fresh >> i & 1) atomicOr(&words[distance / 32], 1u << distance % 32);
+    }
+    __syncwarp();
+  }
+
+  WF_DEVICE void finish(const Stream& stream) const {
+    for (u32 idx = lane_idx(); idx < span / 32; idx += 32) {
+      if (words[idx]) atomicOr(global<u32>(stream.lookup.table) + 2 * idx, words[idx]);
+    }
+  }
+};
+
+template <class Int> WF_DEVICE Lanes<u16> dense_codes(const Stream& stream, Piece& piece, const Lanes<Int>& rows) {
+  const auto* table = global<const Vector<u32, 2>>(stream.lookup.table);
+  const Int first = stream.lookup.first;
+  const u32 span = stream.lookup.len;
+  return convert<u16>(piece, rows, [&](Int value, bool& is_exact) {
+    const u32 distance = distance_of(value, first, span);
+    is_exact = distance < span;
+    const Vector<u32, 2> entry = table[min(distance, span - 1) / 32];
+    return entry.at[1] + rank_in(entry.at[0], distance % 32);
+  });
+}
+
+// A slot holds its value, or 0 if it is empty. So the value 0 has a slot of its own, which holds 1.
+struct Slots {
+  u64* slots;
+  u32 len;
+
+  WF_DEVICE explicit Slots(const Lookup& lookup) : slots(global<u64>(lookup.table)), len(lookup.len) {}
+
+  WF_DEVICE u32 home(u64 value) const { return value ? u32(value * 0x9e3779b97f4a7c15 >> 40) & (len - 1) : len; }
+  WF_DEVICE u32* codes() const { return reinterpret_cast<u32*>(slots + len + 1); }
+
+  // The slot of a value, or an empty one if the table does not have it.
+  WF_DEVICE u32 find(u64 value) const {
+    u32 slot = home(value);
+    while (value && slots[slot] != value && slots[slot]) slot = (slot + 1) & (len - 1);
+    return slot;
+  }
+};
+
+// Gives up once there are too many values, whatever the order in which they came.
+__device__ __noinline__ inline void insert(const Stream& stream, u64 value) {
+  const Slots table(stream.lookup);
+  u64* n_hashed = &summary_of(stream).n_hashed;
+  const u64 held = max(value, u64(1));
+  for (u32 slot = table.home(value);; slot = (slot + 1) & (table.len - 1)) {
+    u64 found = load_relaxed(table.slots + slot);
+    if (found == held || load_relaxed(n_hashed) > stream.lookup.limit) return;
+    if (found == 0 && (found = atomicCAS(table.slots + slot, u64(0), held)) == 0) {
+      const u64 idx = atomicAdd(n_hashed, u64(1));
+      if (idx < stream.lookup.limit) global<u64>(stream.lookup.found)[idx] = value;
+      return;
+    }
+    if (found == held) return;
+  }
+}
+
+template <class Int> WF_DEVICE void add_hashed(const Stream& stream, const Piece& piece, const Lanes<Int>& rows) {
+  const Slots table(stream.lookup);
+  u32 fresh = 0;
+  WF_UNROLL for (u32 i = 0; i < 32; i++) {
+    if (table.slots[table.home(rows.at[i])] != max(u64(rows.at[i]), u64(1))) fresh |= 1u << i;
+  }
+  for (fresh &= ~piece.holes_by_lane(); fresh; fresh &= fresh - 1) insert(stream, rows.pick(__ffs(fresh) - 1));
+  __syncwarp();
+}
+
+template <class Int> WF_DEVICE Lanes<Int> hashed_codes(const Stream& stream, Piece& piece, const Lanes<Int>& rows) {
+  if (summary_of(stream).dictionary_len == 0) return rows;
+  const Slots table(stream.lookup);
+  return convert<Int>(piece, rows, [&](Int value, bool&) { return table.codes()[table.find(value)]; });
+}
+
+WF_DEVICE void store_entry(u64 table, u32 size, u64 idx, u64 value) {
+  WF_WITH_WORD(size, global<Word>(table)[idx] = value)
+}
+
+// The body of the kernel that gives the values their codes, and lists them in that order.
+WF_DEVICE void rank_values(const u8* work, u32 n_tasks) {
+  const Duty<Stream> duty(work, n_tasks);
+  const Stream& stream = *duty.target;
+  const Lookup lookup = stream.lookup;
+  const Input list = global<const Stream>(stream.dictionary)->input;
+  u32 len = 0;
+  if (lookup.found == 0) {
+    auto* table = global<Vector<u32, 2>>(lookup.table);
+    if (duty.warp > 0) return;
+    for (u32 idx = lane_idx(); idx - lane_idx() < lookup.len / 32; idx += 32) {
+      const bool is_there = idx < lookup.len / 32;
+      u32 bits = is_there ? table[idx].at[0] | u32(idx == lookup.limit / 32) << lookup.limit % 32 : 0;
+      u32 code = len + warp_exclusive_sum(count_ones(bits), lane_idx());
+      if (is_there) table[idx] = {{bits, code}};
+      for (; bits; bits &= bits - 1) store_entry(list.values, list.stride, code++, lookup.first + 32 * idx + __ffs(bits) - 1);
+      len = __shfl_sync(ALL_LANES, code, 31);
+    }
+  } else if (summary_of(stream).n_hashed <= lookup.limit) {
+    // A value's code is the number of lesser ones.
+    len = summary_of(stream).n_hashed;
+    const u64* found = global<const u64>(lookup.found);
+    const u64 sign = stream.types[2] >= 4 ? u64(1) << (8 * list.stride - 1) : 0;
+    for (u32 idx = 32 * duty.warp + lane_idx(); idx < len; idx += 32 * duty.n_warps) {
+      const u64 value = found[idx];
+      u32 code = 0;
+      for (u32 other = 0; other < len; other++) code += (found[other] ^ sign) < (value ^ sign);
+      const Slots table(lookup);
+      table.codes()[table.find(value)] = code;
+      store_entry(list.values, list.stride, code, value);
+    }
+  }
+  if (duty.warp == 0 && lane_idx() == 0) summary_of(stream).dictionary_len = len;
+}
+
+}  // namespace warpfuse::column

@@ -1,0 +1,133 @@
+// Writes the head of a frame, and gives each buffer its place. One thread does it for each frame. Its twin is
+// the code in `warpfuse-cpu` that puts the same trees together.
+#pragma once
+#include "encode/gather.cuh"
+
+namespace warpfuse::column {
+
+constexpr u32 NODE_BYTES = 32;
+
+enum NodeId : u8 {
+  LOAD = 0, CONSTANT = 1, SEQUENCE = 2, PACKED = 3, PACKED_PER_CHUNK = 4, RUN_END = 5, DELTA = 6, ALP_RD = 7,
+  FOR = 8, FOR_PER_CHUNK = 9, ZIGZAG = 10, DICT = 11, PATCHED = 14, WIDEN = 19, SCALE = 20,
+};
+
+// Lists nodes and buffers. With no frame, it only counts them.
+struct Head {
+  u64 frame;
+  u64 n_nodes = 0, buffers_end = 0;
+
+  WF_DEVICE u64 n_bytes() const { return n_nodes * NODE_BYTES + buffers_end; }
+
+  WF_DEVICE void node(u32 id, u32 type, u64 len, u64 a = 0, u64 b = 0) {
+    n_nodes++;
+    if (frame) global<Vector<u64, 4>>(frame)[n_nodes] = {{id | type << 8, len, a, b}};
+  }
+
+  // Places a buffer, and zeroes its padding. It gives the length back.
+  WF_DEVICE u64 buffer(const Stream& stream, Buffer which, u64 len) {
+    if (frame && len) summary_of(stream).places[which] = frame + buffers_end;
+    buffers_end += (len + 15) / 16 * 16;
+    if (frame && len % 16) *global<Quad>(frame + buffers_end - 16) = {};
+    return len;
+  }
+
+  WF_DEVICE void load(const Stream& stream, Buffer which, u32 type, u64 len) {
+    node(LOAD, type, len, buffer(stream, which, len * size_of(type)));
+  }
+
+  // The streams of a column lie at most two levels below it.
+  template <u32 LEVEL> WF_DEVICE void further(u64 address) {
+    if constexpr (LEVEL < 2) tree<LEVEL + 1>(*global<const Stream>(address), false);
+  }
+
+  template <u32 LEVEL> WF_DEVICE void both(const u64 (&streams)[2]) {
+    further<LEVEL>(streams[0]);
+    further<LEVEL>(streams[1]);
+  }
+
+  template <u32 LEVEL> __device__ __noinline__ void tree(const Stream& stream, bool is_plain) {
+    const u32 len = n_rows_of(stream), type = stream.types[0], float_type = stream.types[1], integer_type = stream.types[2];
+    if (is_plain || is_short(stream)) return load(stream, ROWS, type, len);
+    const Summary& summary = summary_of(stream);
+    if (summary.n_exceptions) node(PATCHED, type, len);
+    if (float_type != type) node(WIDEN, type, len);
+    if (stream.float_node) node(stream.float_node, float_type, len, stream.scalars[0], stream.scalars[1]);
+    if (stream.remainder) node(FOR, integer_type, len, stream.remainder);
+    if (stream.divisor) node(SCALE, integer_type, len, stream.divisor);
+    if (summary.dictionary_len) node(DICT, integer_type, len);
+    if (stream.has_runs) {
+      node(RUN_END, stream.types[3], len);
+      both<LEVEL>(stream.marks);
+    } else {
+      packed<LEVEL>(stream, summary, len);
+    }
+    if (summary.dictionary_len) further<LEVEL>(stream.dictionary);
+    if (stream.float_node == ALP_RD) {
+      const u64 n_bytes = u64(n_chunks_of(len)) * stream.scalars[0] * LINE_BYTES;
+      // The ids of `u32` and `u64` are 7 less than those of their floats.
+      node(PACKED, float_type - 7, len, buffer(stream, RIGHT_LINES, n_bytes), stream.scalars[0]);
+    }
+    if (summary.n_exceptions) both<LEVEL>(stream.exceptions);
+  }
+
+  template <u32 LEVEL> WF_DEVICE void packed(const Stream& stream, const Summary& summary, u32 len) {
+    const auto is_common = [&](u32 which) { return summary.greatest[which] == ~summary.greatest[which + 1]; };
+    const u32 code_type = stream.types[3], type = stream.types[4], n_chunks = n_chunks_of(len);
+    const u64 reference = summary.greatest[Tally::REFERENCE];
+    const bool has_one_reference = is_common(Tally::REFERENCE);
+    const bool is_constant = has_one_reference && summary.n_lines + summary.n_marks == 0;
+    if (is_constant && stream.delta == 1 && is_common(Tally::ORIGIN)) {
+      const u64 start = (summary.greatest[Tally::ORIGIN] + reference) & ~u64(0) >> (64 - 8 * size_of(type));
+      return node(SEQUENCE, code_type, len, start, reference);
+    }
+    if (stream.delta) node(DELTA, code_type, len);
+    // The id of a signed type is 4 more than that of the unsigned one.
+    if (stream.delta == 2) node(ZIGZAG, type + 4, len);
+    if (is_constant) {
+      node(CONSTANT, type, len, reference);
+    } else {
+      if (!has_one_reference) node(FOR_PER_CHUNK, type, len);
+      else if (reference) node(FOR, type, len, reference);
+      if (summary.n_marks) node(PATCHED, type, len);
+      const u64 n_bytes = buffer(stream, LINES, summary.n_lines * LINE_BYTES);
+      if (is_common(Tally::WIDTH)) node(PACKED, type, len, n_bytes, summary.greatest[Tally::WIDTH]);
+      else node(PACKED_PER_CHUNK, type, len, n_bytes, buffer(stream, OFFSETS, 4 * (u64(n_chunks) + 1)));
+      if (summary.n_marks) both<LEVEL>(stream.marks);
+      if (!has_one_reference) load(stream, REFERENCES, type, n_chunks);
+    }
+    if (stream.delta) load(stream, BASES, code_type, n_chunks);
+  }
+};
+
+// The body of the kernel.
+WF_DEVICE void write_heads(const u8* work, u32 n_jobs) {
+  const Job<Frame> job(work, n_jobs);
+  if (job.thread > 0) return;
+  const Frame& frame = job.task;
+  const Stream& values = *global<const Stream>(frame.streams[0]);
+  const u64 null_count = frame.streams[1] ? summary_of(*global<const Stream>(frame.streams[1])).n_odd : 0;
+  const u32 n_trees = null_count ? 2 : 1;
+
+  // A tree is plain if that is no larger.
+  bool is_plain[2];
+  u64 n_nodes = 0;
+  for (u32 idx = 0; idx < n_trees; idx++) {
+    const Stream& stream = *global<const Stream>(frame.streams[idx]);
+    Head plain{0}, encoded{0};
+    plain.tree<0>(stream, true);
+    encoded.tree<0>(stream, n_rows_of(stream) == 0);
+    is_plain[idx] = plain.n_bytes() <= encoded.n_bytes();
+    n_nodes += is_plain[idx] ? plain.n_nodes : encoded.n_nodes;
+  }
+  Head head{frame.output, 0, (1 + n_nodes) * NODE_BYTES};
+  for (u32 idx = 0; idx < n_trees; idx++) head.tree<0>(*global<const Stream>(frame.streams[idx]), is_plain[idx]);
+
+  constexpr u64 MAGIC_AND_VERSION = 0x014c434657;
+  const u64 flags = (null_count ? 1 : 0) | (values.input.stride ? 0 : 2);
+  *global<Vector<u64, 4>>(frame.output) = {{MAGIC_AND_VERSION | flags << 40 | n_nodes << 48, head.buffers_end, values.input.n_rows, 0}};
+  const Summary& summary = summary_of(values);
+  *global<Outcome>(frame.outcome) = {head.buffers_end, null_count, summary.n_odd, {summary.greatest[Tally::KEY], summary.greatest[Tally::KEY + 1]}};
+}
+
+}  // namespace warpfuse::column

@@ -1,0 +1,106 @@
+// The steps that make a chunk's rows into integers with no holes. `Chunk` in `warpfuse-cpu` is their twin.
+#pragma once
+#include "encode/lines.cuh"
+#include "query/numbers.cuh"
+
+namespace warpfuse::column {
+
+// Makes each value `function` of it, which clears its second argument if that is not exact.
+template <class To, class From, class Function>
+WF_DEVICE Lanes<To> convert(Piece& piece, const Lanes<From>& rows, Function function) {
+  Lanes<To> converted;
+  WF_UNROLL for (u32 i = 0; i < 32; i++) {
+    bool is_exact = true;
+    converted.at[i] = To(function(rows.at[i], is_exact));
+    if (!is_exact) piece.inexact |= 1u << i;
+  }
+  return converted;
+}
+
+template <class Number, class Int> WF_DEVICE void find_extremes(const Piece& piece, const Lanes<Int>& rows, Tally& tally) {
+  const u32 holes = piece.holes_by_lane();
+  typename Lanes<Int>::Word greatest = 0, complement = 0;
+  WF_UNROLL for (u32 i = 0; i < 32; i++) {
+    const decltype(greatest) key = Number::key(rows.at[i]);
+    if (!(holes >> i & 1)) greatest = max(greatest, key), complement = max(complement, ~key);
+  }
+  if (__any_sync(ALL_LANES, ~holes)) tally.meet(Tally::KEY, ~warp_max(complement), warp_max(greatest));
+}
+
+WF_DEVICE Lanes<u32> narrow(const Stream&, Piece& piece, const Lanes<u64>& rows) {
+  return convert<u32>(piece, rows, [](u64 bits, bool& is_exact) {
+    const u32 high = bits >> 32, exponent = high << 1 >> 21, mantissa = u32(bits >> 29) & 0x7fffff;
+    const bool is_zero = bits << 1 == 0;
+    is_exact = (exponent - 897 < 254 || exponent == 0x7ff || is_zero) && u32(bits) << 3 == 0;
+    return (high & 0x80000000) | (is_zero ? 0 : min(exponent - 896, 255u) << 23 | mantissa);
+  });
+}
+
+// Adding 1.5 times a power of two rounds a float to a whole number, which is then in the low bits.
+template <class Int> WF_DEVICE Lanes<Int> decimals(const Stream& stream, Piece& piece, const Lanes<Int>& rows) {
+  using Float = decltype(to_float(Int()));
+  constexpr Float LIMIT = u64(1) << (sizeof(Int) == 4 ? 22 : 51), ROUNDER = 3 * LIMIT;
+  const Float up = to_float(Int(stream.powers[0])), down = to_float(Int(stream.powers[1]));
+  const Float back_up = to_float(Int(stream.powers[2])), back_down = to_float(Int(stream.powers[3]));
+  return convert<Int>(piece, rows, [&](Int bits, bool& is_exact) {
+    const Float scaled = multiply(multiply(to_float(bits), up), down), sum = warpfuse::add(scaled, ROUNDER);
+    const Float back = multiply(multiply(warpfuse::add(sum, -ROUNDER), back_up), back_down);
+    is_exact = magnitude(scaled) < LIMIT && to_bits(back) == bits;
+    return to_bits(sum) - to_bits(ROUNDER);
+  });
+}
+
+template <class Int> WF_DEVICE Lanes<u16> left_parts(const Stream& stream, Piece& piece, const Lanes<Int>& rows) {
+  const u32 right_bits = stream.scalars[0];
+  return convert<u16>(piece, rows, [&](Int bits, bool&) { return bits >> right_bits; });
+}
+
+// Packs the right parts, and gives the left.
+template <class Int> WF_DEVICE Lanes<u16> split(const Stream& stream, Piece& piece, Lanes<Int> rows) {
+  const u32 right_bits = stream.scalars[0], holes = piece.holes_by_lane();
+  if (__any_sync(ALL_LANES, holes)) {
+    WF_UNROLL for (u32 i = 0; i < 32; i++) rows.at[i] = holes >> i & 1 ? 0 : rows.at[i];
+  }
+  pack_lines(rows, Int(0), right_bits, stream.right_lines + piece.first_row() * sizeof(Int));
+  return left_parts(stream, piece, rows);
+}
+
+template <bool IS_SIGNED, class Int> WF_DEVICE Lanes<Int> divide(const Stream& stream, Piece& piece, const Lanes<Int>& rows) {
+  const u32 shift = stream.division[0];
+  const Int remainder = stream.remainder, inverse = stream.division[1], least = stream.division[2];
+  const Int span = stream.division[3], low = (Int(1) << shift) - 1;
+  return convert<Int>(piece, rows, [&](Int value, bool& is_exact) {
+    const Int multiple = value - remainder;
+    const Int quotient = (IS_SIGNED ? Int(to_signed(multiple) >> shift) : multiple >> shift) * inverse;
+    is_exact = (multiple & low) == 0 && quotient - least <= span;
+    return quotient;
+  });
+}
+
+// Records the exceptions. Then gives each hole the value before it, and those at the start the first value.
+template <class Int> WF_DEVICE void fill(const Stream& stream, Piece& piece, Lanes<Int>& rows, Tally& tally) {
+  u32 holes = piece.absent;
+  if (__any_sync(ALL_LANES, piece.inexact)) {
+    const u32 exceptions = transposed(piece.inexact) & ~holes, count = warp_sum(count_ones(exceptions));
+    global<u32>(stream.bitmaps[1])[32 * piece.idx + lane_idx()] = exceptions;
+    piece.record.counts += u64(count) << 42;
+    tally.add(Tally::EXCEPTIONS, count);
+    holes |= exceptions;
+  }
+  const u32 with_holes = __ballot_sync(ALL_LANES, holes), with_values = __ballot_sync(ALL_LANES, ~holes);
+  if (with_holes == 0) return;
+  typename Lanes<Int>::Word carry = Int(stream.filler);
+  if (with_values && __shfl_sync(ALL_LANES, holes, 0) & 1) {
+    const u32 first = __ffs(with_values) - 1;
+    carry = __shfl_sync(ALL_LANES, rows.pick(first), __ffs(~__shfl_sync(ALL_LANES, holes, first)) - 1);
+  }
+  WF_UNROLL for (u32 i = 0; i < 32; i++) {
+    if (!(with_holes >> i & 1)) continue;
+    if (i > 0) carry = __shfl_sync(ALL_LANES, rows.at[(i + 31) % 32], 31);
+    const u32 so_far = ~__shfl_sync(ALL_LANES, holes, i) & low_bits(lane_idx() + 1);
+    const auto latest = __shfl_sync(ALL_LANES, rows.at[i], (bit_width(so_far) + 31) % 32);
+    rows.at[i] = so_far ? latest : carry;
+  }
+}
+
+}  // namespace warpfuse::column

@@ -1,0 +1,85 @@
+// Packed lines: as a warp leaves them in scratch, and as they lie in a frame.
+//
+// In scratch, each lane's 32 fields follow each other, and line k has word k of each lane. For integers of
+// 32 bits that is already the layout of a frame. For other sizes, each lane of that layout is a part of one
+// lane here, or is two of them.
+#pragma once
+#include "encode/piece.cuh"
+
+namespace warpfuse::column {
+
+// Writes the low `width` bits of each value's distance from `first`.
+template <class Int, class Word> WF_DEVICE void pack_lines(const Lanes<Int>& rows, Word first, u32 width, u64 lines) {
+  if (width == 0) return;
+  u32 *next = global<u32>(lines) + lane_idx(), word = 0, shift = 0;
+  const auto push = [&](u32 field, u32 n_bits) {
+    word |= field << shift;
+    if (shift + n_bits >= 32) {
+      *next = word;
+      next += 32;
+      word = __funnelshift_l(field, 0, shift);
+    }
+    shift = (shift + n_bits) % 32;
+  };
+  // The lines may overwrite the rows that other lanes loaded.
+  __syncwarp();
+  const u32 mask = low_bits((width - 1) % 32 + 1);
+  if (sizeof(Int) < 8 || width <= 32) {
+    WF_UNROLL for (u32 field = 0; field < 32; field++) {
+      push(u32(rows.at[4 * (field % 8) + (0x3120 >> field / 8 * 4 & 3)] - first) & mask, width);
+    }
+  } else {
+    WF_UNROLL for (u32 field = 0; field < 32; field++) {
+      const u64 value = rows.at[4 * (field % 8) + (0x3120 >> field / 8 * 4 & 3)] - first;
+      push(u32(value), 32);
+      push(u32(value >> 32) & mask, width - 32);
+    }
+  }
+}
+
+using Quad = Vector<u32, 4>;
+
+// Vector `idx` of the lines in a frame, for a chunk of `width` whose lines in scratch are at `words`.
+template <class Int> WF_DEVICE Quad laid_out(const u32* words, u32 width, u32 idx) {
+  const u32 line = idx / 8, place = idx % 8;
+  if constexpr (sizeof(Int) == 4) {
+    return reinterpret_cast<const Quad*>(words)[idx];
+  } else if constexpr (sizeof(Int) == 8) {
+    // The upper half of the warp has the second half of each lane.
+    Vector<u32, 2> halves[2];
+    WF_UNROLL for (u32 k = 0; k < 2; k++) {
+      const u32 word = 2 * line + k, at = word < width ? 32 * word : 32 * (word - width) + 16;
+      halves[k] = *reinterpret_cast<const Vector<u32, 2>*>(words + at + 2 * place);
+    }
+    return {{halves[0].at[0], halves[1].at[0], halves[0].at[1], halves[1].at[1]}};
+  } else {
+    // A lane of the warp has this many lanes of the layout, one after another.
+    constexpr u32 PARTS = 4 / sizeof(Int);
+    const u32 part = PARTS == 2 ? place / 4 : 0x3120 >> place / 2 * 4 & 3, piece = part * width + line;
+    const Quad* from = reinterpret_cast<const Quad*>(words + piece / PARTS * 32) + place * PARTS % 8;
+    Quad quad{};
+    WF_UNROLL for (u32 k = 0; k < PARTS; k++) {
+      const Quad four = from[k];
+      WF_UNROLL for (u32 j = 0; j < 4; j++) {
+        const u32 value = Int(four.at[j] >> piece % PARTS * BITS<Int>);
+        quad.at[(4 * k + j) / PARTS] |= value << j % PARTS * BITS<Int>;
+      }
+    }
+    return quad;
+  }
+}
+
+// Copies the lines of a chunk from scratch to a frame.
+template <class Int> WF_DEVICE void copy_lines(u64 from, u32 width, u64 to) {
+  WF_NO_UNROLL for (u32 first = lane_idx(); first < 8 * width; first += 4 * 32) {
+    Quad quads[4];
+    WF_UNROLL for (u32 k = 0; k < 4; k++) {
+      if (first + 32 * k < 8 * width) quads[k] = laid_out<Int>(global<const u32>(from), width, first + 32 * k);
+    }
+    WF_UNROLL for (u32 k = 0; k < 4; k++) {
+      if (first + 32 * k < 8 * width) global<Quad>(to)[first + 32 * k] = quads[k];
+    }
+  }
+}
+
+}  // namespace warpfuse::column

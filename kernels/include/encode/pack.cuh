@@ -1,0 +1,84 @@
+// The last steps of a chunk that has no holes: its runs, or its deltas, its window and its lines.
+#pragma once
+#include "encode/lines.cuh"
+#include "encode/window.cuh"
+
+namespace warpfuse::column {
+
+// Writes the distance from `first` of each marked value, one after another, and records the marks.
+template <class Int, class Word>
+WF_DEVICE void store_marked(const Stream& stream, Piece& piece, const Lanes<Int>& rows, u32 by_lane, Word first, Int* values, Tally& tally) {
+  u32 count = 0;
+  WF_UNROLL for (u32 i = 0; i < 32; i++) {
+    const u32 voted = __ballot_sync(ALL_LANES, by_lane >> i & 1);
+    if (by_lane >> i & 1) values[count + rank_in(voted, lane_idx())] = rows.at[i] - first;
+    count += count_ones(voted);
+  }
+  global<u32>(stream.bitmaps[0])[32 * piece.idx + lane_idx()] = transposed(by_lane);
+  piece.record.counts += u64(count) << 21;
+  tally.add(Tally::MARKS, count);
+}
+
+WF_DEVICE void store_record(const Stream& stream, const Piece& piece) {
+  if (lane_idx() == 0) global<Record>(stream.records)[piece.idx] = piece.record;
+  if (lane_idx() < 2 && piece.record.counts) {
+    const u32 tile = lane_idx() == 0 ? piece.idx / TILE_CHUNKS : piece.idx / (TILE_CHUNKS * TILE_CHUNKS);
+    atomicAdd(global<u64>(stream.sums[lane_idx()]) + tile, piece.record.counts);
+  }
+}
+
+// Marks the last row of each run.
+template <class Int> WF_DEVICE void cut_into_runs(const Stream& stream, Piece& piece, const Lanes<Int>& rows, Tally& tally) {
+  const u32 lane = lane_idx();
+  u32 ends = 0;
+  WF_UNROLL for (u32 i = 0; i < 32; i++) {
+    const auto next = __shfl_sync(ALL_LANES, lane == 0 ? rows.at[(i + 1) % 32] : rows.at[i], (lane + 1) % 32);
+    if (next != rows.at[i]) ends |= 1u << i;
+  }
+  ends = (ends & piece.rows_by_lane()) | u32(lane == (piece.len - 1) % 32) << (piece.len - 1) / 32;
+  store_marked(stream, piece, rows, ends, 0u, global<Int>(stream.lines) + piece.first_row(), tally);
+  store_record(stream, piece);
+}
+
+// Makes the keys that are packed. The rows past the end take the first key.
+template <class Int> WF_DEVICE void make_keys(const Stream& stream, Piece& piece, Lanes<Int>& rows) {
+  using Word = typename Lanes<Int>::Word;
+  const u32 lane = lane_idx();
+  if (stream.delta) {
+    const Word base = 2 * __shfl_sync(ALL_LANES, rows.at[0], 0) - __shfl_sync(ALL_LANES, rows.at[0], 1);
+    piece.record.base = Int(base);
+    WF_UNROLL for (u32 i = 32; i-- > 0;) {
+      const Word offered = lane < 31 ? rows.at[i] : i == 0 ? base : rows.at[(i + 31) % 32];
+      rows.at[i] = Int(rows.at[i] - __shfl_sync(ALL_LANES, offered, (lane + 31) % 32));
+    }
+  }
+  if (stream.delta == 2) {
+    WF_UNROLL for (u32 i = 0; i < 32; i++) rows.at[i] = Int(rows.at[i] << 1 ^ -(rows.at[i] >> (BITS<Int> - 1)));
+  }
+  const Word sign = stream.sign;
+  WF_UNROLL for (u32 i = 0; i < 32; i++) rows.at[i] ^= sign;
+  if (piece.len < CHUNK_ROWS) {
+    const Word first = __shfl_sync(ALL_LANES, rows.at[0], 0);
+    WF_UNROLL for (u32 i = 0; i < 32; i++) rows.at[i] = 32 * i + lane < piece.len ? rows.at[i] : first;
+  }
+}
+
+template <bool HAS_PATCHES, class Int> WF_DEVICE void pack(const Stream& stream, Piece& piece, Lanes<Int>& rows, Tally& tally) {
+  make_keys(stream, piece, rows);
+  const auto window = fit<HAS_PATCHES>(stream, rows);
+  pack_lines(rows, window.first, window.width, stream.lines + piece.first_row() * sizeof(Int));
+  if (HAS_PATCHES && window.n_outside > 0) {
+    Int* values = global<Int>(stream.patches) + u64(piece.idx) * MAX_PATCHES;
+    store_marked(stream, piece, rows, window.outside & piece.rows_by_lane(), window.first, values, tally);
+  }
+  const u64 reference = piece.record.reference = window.first ^ stream.sign;
+  const u64 origin = Int(piece.record.base - reference * piece.first_row());
+  piece.record.counts += window.width;
+  tally.add(Tally::LINES, window.width);
+  tally.meet(Tally::WIDTH, window.width, window.width);
+  tally.meet(Tally::REFERENCE, reference, reference);
+  tally.meet(Tally::ORIGIN, origin, origin);
+  store_record(stream, piece);
+}
+
+}  // namespace warpfuse::column

@@ -1,0 +1,178 @@
+// How a warp holds a chunk that it encodes, and how it finds and loads one.
+//
+// Lane l has rows l, l + 32, l + 64 and so on. A vote then gives 32 rows in order, and a lane's own rows
+// are just what the packed layout puts together. The whole warp calls every function of the encoder.
+#pragma once
+#include "column/launch.cuh"
+#include "encode/wire.cuh"
+
+namespace warpfuse::column {
+
+// A lane's integers of one chunk, zero-extended.
+template <class Int> struct Lanes {
+  using Word = decltype(Int() + 0u);
+  Word at[32];
+
+  // The value that has a number which is not known until now.
+  WF_DEVICE Word pick(u32 idx) const {
+    Word picked = at[0];
+    WF_UNROLL for (u32 i = 1; i < 32; i++) picked = idx == i ? at[i] : picked;
+    return picked;
+  }
+};
+
+// A mask of a chunk's rows is either *by lane*, where bit i is the lane's own value i, or *in order*, where
+// lane i has the bits of rows 32i to 32i + 31. This turns each into the other.
+WF_DEVICE u32 transposed(u32 mask) {
+  u32 low = 0xffff;
+  WF_UNROLL for (u32 step = 16; step > 0; step /= 2, low ^= low << step) {
+    const u32 other = __shfl_xor_sync(ALL_LANES, mask, step);
+    mask = lane_idx() & step ? select_bits(low, other >> step, mask) : select_bits(low, mask, other << step);
+  }
+  return mask;
+}
+
+// The chunk of a stream that a warp is encoding.
+struct Piece {
+  u32 idx, len;
+  // The rows that are null or past the end, in order.
+  u32 absent;
+  // The rows that a step could not take, by lane. It may have absent rows too.
+  u32 inexact;
+  Record record;
+
+  WF_DEVICE u64 first_row() const { return u64(idx) * CHUNK_ROWS; }
+
+  // The rows before the end, by lane.
+  WF_DEVICE u32 rows_by_lane() const { return low_bits((len + 31 - lane_idx()) / 32); }
+
+  WF_DEVICE u32 holes_by_lane() const {
+    return __any_sync(ALL_LANES, absent) ? transposed(absent) | inexact : inexact;
+  }
+};
+
+// What a CTA is to work on, and its warp's place among those that share that.
+template <class Target> struct Duty {
+  const Target* target;
+  u32 warp, n_warps;
+
+  // The plan of a task is the address of the target, and its number of CTAs.
+  WF_DEVICE Duty(const u8* work, u32 n_tasks) {
+    const Task task(work, n_tasks);
+    const u64* plan = reinterpret_cast<const u64*>(task.header);
+    target = global<const Target>(plan[0]);
+    warp = task.cta * cta_warps() + warp_idx();
+    n_warps = plan[1] * cta_warps();
+  }
+};
+
+WF_DEVICE Summary& summary_of(const Stream& stream) { return *global<Summary>(stream.summary); }
+
+WF_DEVICE u32 n_rows_of(const Stream& stream) {
+  if (stream.n_rows_at) return *global<const u64>(stream.n_rows_at);
+  return stream.input.stride ? stream.input.n_rows : (u64(stream.input.n_rows) + 7) / 8;
+}
+
+// Whether it is a further stream that is stored as it is.
+WF_DEVICE bool is_short(const Stream& stream) {
+  return stream.n_rows_at && n_rows_of(stream) <= SHORT_STREAM_ROWS;
+}
+
+WF_DEVICE u32 n_chunks_of(u32 n_rows) { return (u64(n_rows) + CHUNK_ROWS - 1) / CHUNK_ROWS; }
+
+// N bits of a bitmap of `n_bits`, from `row` on, which is a multiple of 8. They are ones past its end, or if
+// there is no bitmap. Its first bit may lie anywhere in its byte.
+template <u32 N> WF_DEVICE u32 bits_at(u64 bitmap, u32 first_bit, u32 n_bits, u64 row) {
+  if (bitmap == 0 || row >= n_bits) return low_bits(N);
+  const u32 n_wanted = min(u64(N), n_bits - row);
+  u64 bits = 0;
+  WF_UNROLL for (u32 k = 0; k <= N / 8; k++) {
+    if (8 * k < first_bit + n_wanted) bits |= u64(global<const u8>(bitmap)[row / 8 + k]) << 8 * k;
+  }
+  return (u32(bits >> first_bit) | ~low_bits(n_wanted)) & low_bits(N);
+}
+
+template <u32 N> WF_DEVICE u32 valid_at(const Input& input, u64 row) {
+  return bits_at<N>(input.validity, input.first_valid_bit, input.n_rows, row);
+}
+
+// Booleans have zeros for their nulls.
+template <u32 N> WF_DEVICE u32 booleans_at(const Input& input, u64 row) {
+  return bits_at<N>(input.values, input.first_bit, input.n_rows, row) & valid_at<N>(input, row);
+}
+
+// Calls `visit` with each chunk of the warp's share of a stream.
+template <class Visit> WF_DEVICE void for_each_piece(const Duty<Stream>& duty, Visit visit) {
+  const Stream& stream = *duty.target;
+  const u32 n_rows = is_short(stream) ? 0 : n_rows_of(stream);
+  WF_NO_UNROLL for (u32 idx = duty.warp; idx < n_chunks_of(n_rows); idx += duty.n_warps) {
+    Piece piece{idx, min(n_rows - idx * CHUNK_ROWS, CHUNK_ROWS)};
+    piece.absent = ~low_bits(min(max(i32(piece.len - 32 * lane_idx()), 0), 32));
+    if (stream.input.stride) piece.absent |= ~valid_at<32>(stream.input, piece.first_row() + 32 * lane_idx());
+    visit(piece);
+  }
+}
+
+// What a warp finds out about a stream. Each lane keeps one word of its `Summary`.
+struct Tally {
+  enum Extreme { WIDTH = 0, REFERENCE = 2, ORIGIN = 4, KEY = 6 };
+  enum Count { LINES = 8, MARKS, EXCEPTIONS, ODD };
+  u64 mine = 0;
+
+  WF_DEVICE void meet(Extreme which, u64 least, u64 greatest) {
+    if (lane_idx() / 2 == which / 2) mine = max(mine, lane_idx() % 2 ? ~least : greatest);
+  }
+
+  WF_DEVICE void add(Count which, u32 count) {
+    if (lane_idx() == which) mine += count;
+  }
+
+  WF_DEVICE void finish(const Stream& stream) const {
+    u64* word = global<u64>(stream.summary) + lane_idx();
+    if (mine == 0) return;
+    if (lane_idx() >= LINES) atomicAdd(word, mine);
+    else if (mine > load_relaxed(word)) atomicMax(word, mine);
+  }
+};
+
+template <class Int> WF_DEVICE Lanes<Int> load_plain(const Stream& stream, const Piece& piece, Tally&) {
+  const Int* mine = global<const Int>(stream.input.values) + piece.first_row() + lane_idx();
+  Lanes<Int> rows;
+  if (piece.len == CHUNK_ROWS) {
+    WF_UNROLL for (u32 i = 0; i < 32; i++) rows.at[i] = mine[32 * i];
+  } else {
+    WF_UNROLL for (u32 i = 0; i < 32; i++) rows.at[i] = 32 * i + lane_idx() < piece.len ? mine[32 * i] : 0;
+  }
+  return rows;
+}
+
+// The low words of wider integers. It counts those whose other words do not just extend the sign.
+template <class Int> WF_DEVICE Lanes<Int> load_strided(const Stream& stream, const Piece& piece, Tally& tally) {
+  const u32 n_words = stream.input.stride / 8, present = ~piece.holes_by_lane();
+  const u64* mine = global<const u64>(stream.input.values) + (piece.first_row() + lane_idx()) * n_words;
+  Lanes<Int> rows;
+  u32 odd = 0;
+  WF_UNROLL for (u32 i = 0; i < 32; i++) rows.at[i] = present >> i & 1 ? mine[32 * i * n_words] : 0;
+  WF_NO_UNROLL for (u32 k = 1; k < n_words; k++) {
+    WF_UNROLL for (u32 i = 0; i < 32; i++) {
+      if (present >> i & 1 && mine[32 * i * n_words + k] != u64(i64(rows.at[i]) >> 63)) odd |= 1u << i;
+    }
+  }
+  tally.add(Tally::ODD, warp_sum(count_ones(odd)));
+  return rows;
+}
+
+// The bytes of a bitmap. It counts their zeros.
+template <class Int> WF_DEVICE Lanes<Int> load_bitmap(const Stream& stream, const Piece& piece, Tally& tally) {
+  const Input input = stream.input;
+  Lanes<Int> rows;
+  u32 n_zeros = 0;
+  WF_UNROLL for (u32 i = 0; i < 32; i++) {
+    rows.at[i] = booleans_at<8>(input, 8 * (piece.first_row() + 32 * i + lane_idx()));
+    n_zeros += 8 - count_ones(rows.at[i]);
+  }
+  tally.add(Tally::ODD, warp_sum(n_zeros));
+  return rows;
+}
+
+}  // namespace warpfuse::column
