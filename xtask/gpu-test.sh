@@ -51,6 +51,8 @@ command_line() {
 tables() {
   local sample=tests/samples/flights_january.parquet
   warpfuse compress $sample -o "$scratch/table.wf" &&
+    warpfuse compress $sample -o "$scratch/by-gpu.wf" --device cuda &&
+    cmp "$scratch/table.wf" "$scratch/by-gpu.wf" &&
     warpfuse verify $sample "$scratch/table.wf" --device cuda &&
     warpfuse bench $sample --device cuda || return
   local device

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 
 use rayon::prelude::*;
-use warpfuse::cuda::{Arch, Compiler, Executor, KernelReport};
+use warpfuse::cuda::{Arch, Compiler, Executor, KernelReport, precompile_recipes};
 use warpfuse_codegen::column::{Call, Geometry, Kernel};
 use warpfuse_plan::column::schedule::{Pass, Schedule};
-use warpfuse_tests::column::{Host, random, text, workloads};
+use warpfuse_tests::column::{Host, encoding, random, text, workloads};
 
 fn report(kernel: &Kernel, capability: u32) -> KernelReport {
     let (compiler, source) = (Compiler::cross(Arch::sm(capability)).unwrap(), kernel.source());
@@ -50,4 +50,18 @@ fn specialised_kernels_do_not_spill() {
     });
     let spills: String = spills.collect();
     assert!(spills.is_empty(), "{spills}");
+}
+
+#[test]
+fn the_encoders_kernels_compile_for_every_architecture_and_hardly_spill() {
+    let recipes = Vec::from_iter(encoding::cases(0..12, 6000).iter().map(|case| case.recipe));
+    let architectures = Vec::from_iter(crate::capabilities().into_iter().map(Arch::sm));
+    let bundles = architectures.par_iter().map(|&arch| {
+        precompile_recipes(&[arch], &recipes[..if arch == Arch::sm(90) { 12 } else { 1 }]).unwrap()
+    });
+    for bundle in bundles.collect::<Vec<_>>() {
+        for report in bundle.binaries().flat_map(|binary| binary.kernels()) {
+            assert!(report.stack_bytes <= 256, "{report}");
+        }
+    }
 }

@@ -4,5 +4,6 @@ mod array;
 mod column;
 mod copy;
 mod emulator;
+mod encode;
 mod query;
 mod segment_copy;

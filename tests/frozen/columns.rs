@@ -23,6 +23,19 @@ pub fn archives() -> Vec<Archive> {
         ("every-encoding", nullable(every_encoding(rng).unwrap().into(), rng)),
         ("booleans", nullable(Column::booleans(N_ROWS, bitmap(rng)).unwrap(), rng)),
         ("decimals", column::encode(&prices, None).unwrap()),
+        (
+            "widened",
+            column::encode(&Vec::from_iter(prices.iter().map(|&it| f64::from(it as f32))), None)
+                .unwrap(),
+        ),
+        (
+            "scaled",
+            column::encode(
+                &Vec::from_iter((0..N_ROWS as i64).map(|row| (row * row % 701 - 300) * 60_000 + 7)),
+                None,
+            )
+            .unwrap(),
+        ),
     ];
     columns.map(|(name, column)| (format!("{name}.wfcl"), column.to_frame().unwrap())).into()
 }

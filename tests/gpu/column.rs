@@ -1,6 +1,8 @@
 //! The column kernels on a GPU, through the public API, against the CPU decoder.
 
 mod calls;
+mod device_arrays;
+mod encode;
 
 use std::sync::LazyLock;
 

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use pyo3::{exceptions::PyRuntimeWarning, prelude::*, types::PyBytes};
 use warpfuse::{Device, DeviceChoice, cuda};
 
-use crate::error::Result;
+use crate::error::{Result, invalid};
 use crate::frame::{Ranges, region_of};
 use crate::options::{Request, options_of};
 use crate::process::Process;
@@ -75,6 +75,11 @@ pub fn decompress_many_on_host(
 /// Does `work` without the GIL, on the device that the environment names.
 pub fn run<R: Send>(py: Python<'_>, work: impl FnOnce(&Device) -> Result<R> + Send) -> Result<R> {
     run_on(py, DeviceChoice::from_env()?, work)
+}
+
+/// The device that an argument names.
+pub fn named(name: &str) -> Result<DeviceChoice> {
+    name.parse().map_err(|why| invalid(format!("the device is {name:?}: {why}")))
 }
 
 /// Does `work` without the GIL, on the chosen device.

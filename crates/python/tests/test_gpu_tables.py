@@ -28,3 +28,9 @@ def test_every_column_has_the_values_of_the_cpu(table, tmp_path, rows):
     warpfuse.write_table(path, table, row_group_rows=10_000)
     found, expected = (warpfuse.read_table(path, rows=rows, device=it) for it in ("cuda", "cpu"))
     assert pa.table(found).equals(pa.table(expected))
+
+
+def test_both_devices_write_the_same_file(table, tmp_path):
+    for device in ("cuda", "cpu"):
+        warpfuse.write_table(tmp_path / device, table, row_group_rows=10_000, device=device)
+    assert (tmp_path / "cuda").read_bytes() == (tmp_path / "cpu").read_bytes()

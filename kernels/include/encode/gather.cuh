@@ -5,9 +5,6 @@
 
 namespace warpfuse::column {
 
-// The chunks that a warp takes at a time.
-constexpr u32 RUN_CHUNKS = 8;
-
 enum Buffer { ROWS, LINES, OFFSETS, REFERENCES, BASES, RIGHT_LINES };
 
 WF_DEVICE u32 size_of(u32 type) { return type < 8 ? 1 << type % 4 : 1 << (type - 7); }

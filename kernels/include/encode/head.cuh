@@ -5,8 +5,6 @@
 
 namespace warpfuse::column {
 
-constexpr u32 NODE_BYTES = 32;
-
 enum NodeId : u8 {
   LOAD = 0, CONSTANT = 1, SEQUENCE = 2, PACKED = 3, PACKED_PER_CHUNK = 4, RUN_END = 5, DELTA = 6, ALP_RD = 7,
   FOR = 8, FOR_PER_CHUNK = 9, ZIGZAG = 10, DICT = 11, PATCHED = 14, WIDEN = 19, SCALE = 20,

@@ -1,6 +1,7 @@
 //! Trees for the tests of the column kernels, and the check that the emulator and a GPU share.
 
 pub mod catalogue;
+pub mod encoding;
 pub mod mutants;
 pub mod pieces;
 pub mod random;

@@ -10,12 +10,17 @@ from ._rows import Rows
 _NO_LIMIT = 2**64 - 1
 
 
-def write_table(path: PathOrFile, data: object, *, row_group_rows: int | None = None) -> None:
+def write_table(
+    path: PathOrFile, data: object, *, row_group_rows: int | None = None, device: object = "cpu"
+) -> None:
     """Writes a table without loss to a checksummed `.wf` file, a few row groups at a time.
 
     `data` is anything with `__arrow_c_stream__`, such as a table or a stream of PyArrow, Polars,
     DuckDB or pandas, or an array of structs with `__arrow_c_array__`. Smaller row groups let a
     reader skip more, and larger ones compress a little better.
+
+    With `device="cuda"` or `"cuda:N"`, that GPU encodes the numbers, the booleans and the keys of
+    dictionaries. The file is the same.
 
     Any old file at a path is replaced only once the new one is complete. A binary file object is
     written to where it stands.
@@ -23,7 +28,7 @@ def write_table(path: PathOrFile, data: object, *, row_group_rows: int | None = 
     if row_group_rows is not None:
         row_group_rows = _count("row_group_rows", row_group_rows)
     with destination(path) as target:
-        _native.write_table(target, data, row_group_rows)
+        _native.write_table(target, data, row_group_rows, str(device))
 
 
 def read_table(

@@ -67,10 +67,7 @@ impl Table {
         device: Option<&str>,
         max_len: u64,
     ) -> Result<Selected> {
-        let named = |name: &str| {
-            name.parse().map_err(|why| invalid(format!("the device is {name:?}: {why}")))
-        };
-        let choice = device.map_or_else(|| Ok(DeviceChoice::from_env()?), named)?;
+        let choice = device.map_or_else(|| Ok(DeviceChoice::from_env()?), host::named)?;
         let (selection, schema) = host::run_on(py, choice, |device| {
             self.checked(columns, rows, condition, Reading { device, max_len })
         })?;

@@ -10,6 +10,7 @@ use warpfuse::file::{TableOptions, Writer};
 use crate::arrow::{guard, import::Imported};
 use crate::error::{Error, Result};
 use crate::file::Destination;
+use crate::host;
 use crate::interrupt::interrupts;
 
 /// Writes a file that holds one table with no name, as the command line does.
@@ -19,11 +20,14 @@ pub fn write_table(
     destination: Destination,
     data: &Bound<'_, PyAny>,
     row_group_rows: Option<usize>,
+    device: &str,
 ) -> Result<()> {
     let options =
         row_group_rows.into_iter().fold(TableOptions::new(), TableOptions::row_group_rows);
     let data = Imported::new(data)?;
-    py.detach(|| guard(|| destination.write_with(|sink| write(data, sink, &options))))
+    host::run_on(py, host::named(device)?, |device| {
+        guard(|| destination.write_with(|sink| write(data, sink, &options.device(device))))
+    })
 }
 
 fn write(data: Imported, sink: &mut dyn Write, options: &TableOptions) -> Result<()> {

@@ -36,7 +36,8 @@ pub fn precompile_scan<B: Buffer>(
     bundle(architectures, Vec::from_iter(launches.iter().map(|launch| launch.kernel.source())))
 }
 
-/// Compiles the kernels with which a [`ColumnEncoder`](super::ColumnEncoder) binds rows to these recipes.
+/// Compiles the kernels with which a [`ColumnEncoder`](super::ColumnEncoder) binds rows to these recipes. Arrow
+/// arrays and tables get their recipes as they are encoded, so those need NVRTC.
 ///
 /// # Errors
 /// If NVRTC is missing or does not know an architecture.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use bytemuck::{bytes_of, cast_slice};
 use warpfuse_plan::Result;
-use warpfuse_plan::column::encode::wire::Sampled;
+use warpfuse_plan::column::encode::wire::{RUN_CHUNKS, Sampled};
 use warpfuse_plan::column::encode::{EncodeSchedule, Shape};
 
 use super::kernel::{EncodeKernel, N_WARPS};
@@ -12,8 +12,6 @@ use crate::column::{Call, Launch};
 
 /// A launch of this many warps fills any GPU a few times over. Only beyond it do warps take more chunks.
 const ENOUGH_WARPS: u64 = 8192;
-/// The chunks that a warp of `Collect` or `Gather` takes at a time.
-const RUN_CHUNKS: u64 = 8;
 /// A further stream is given warps for this part of the rows that it could have, which is about what it has.
 const FURTHER_SHARE: u64 = 8;
 

@@ -136,12 +136,10 @@ fn bytes(rows: &[&[u8]]) -> Result<Encoded> {
 }
 
 fn tokenised(rows: &[&[u8]], n_bytes: usize) -> Result<Encoded> {
-    let knob =
-        |name: &str, usual: usize| std::env::var(name).map_or(usual, |it| it.parse().unwrap());
     let invalid = |error: onpair::Error| Error::InvalidArgument(error.to_string());
     // A table should be a small part of the result, and with 4,096 tokens it still fits a GPU's cache.
-    let code_bits = (n_bytes.ilog2() - 5).clamp(9, knob("BITS", 12) as u32) as u8;
-    let share = (knob("TRAIN", TRAINING_BYTES) as f64 / n_bytes as f64).min(1.0);
+    let code_bits = (n_bytes.ilog2() - 5).clamp(9, 12) as u8;
+    let share = (TRAINING_BYTES as f64 / n_bytes as f64).min(1.0);
     let config = Config {
         max_dict_bits: MaxDictBits::new(code_bits).map_err(invalid)?,
         threshold: Threshold::new(share).map_err(invalid)?,

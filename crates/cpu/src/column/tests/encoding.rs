@@ -51,7 +51,7 @@ fn outliers_on_either_side_become_patches() {
 
 #[test]
 fn floats_get_the_scheme_that_suits_them() {
-    check(F64, "constant", 0.02, |_, _| f64::NAN.to_bits());
+    check(F64, "cast(constant", 0.02, |_, _| f64::NAN.to_bits());
     check(F64, "alp(", 17.5, |_, rng| (f64::from(rng.u32(..100_000)) / 100.0).to_bits());
     check(F32, "patched(alp(", 15.0, |i, rng| match i % 100 {
         0 => [f32::NAN, -0.0, f32::INFINITY][i as usize % 3].to_bits().into(),
@@ -59,6 +59,35 @@ fn floats_get_the_scheme_that_suits_them() {
     });
     check(F64, "alprd(", 58.0, |_, rng| (rng.f64() - 0.5).sin().to_bits());
     check(F16, "cast(", 6.2, |_, rng| 0x3c00 + rng.u64(..64));
+}
+
+#[test]
+fn floats_that_were_widened_take_no_more_than_before() {
+    check(F64, "widen(", 32.0, |_, rng| f64::from((rng.f32() - 0.5).sin()).to_bits());
+    check(F64, "", 18.0, |_, rng| f64::from(rng.u32(..10_000) as f32 / 10.0).to_bits());
+}
+
+#[test]
+fn times_take_what_they_would_in_their_coarser_unit() {
+    let habits: [fn(u64, &mut Rng) -> u64; 3] =
+        [|_, rng| rng.u64(..86_400 * 365), |i, rng| i * 50 + rng.u64(..50), |i, _| i / 40 * 3600];
+    for (habit, unit) in
+        habits.into_iter().flat_map(|it| [1000, 1_000_000, 1_000_000_000].map(|unit| (it, unit)))
+    {
+        let mut rng = Rng::with_seed(8);
+        let seconds = Vec::from_iter((0..LEN).map(|i| 1_700_000_000 + habit(i, &mut rng)));
+        let (coarse, _) = round_trip(I64, &seconds);
+        let (fine, outline) = round_trip(I64, &Vec::from_iter(seconds.iter().map(|it| it * unit)));
+        assert!(fine <= coarse + 0.1, "{outline} takes {fine} bits a row, and seconds {coarse}");
+    }
+}
+
+#[test]
+fn a_column_that_is_nearly_all_one_value_pays_only_for_the_others() {
+    for ty in [I32, U64, F64] {
+        let others = |rng: &mut Rng| if rng.u8(..100) == 0 { rng.u64(..) } else { 0 };
+        check(ty, "", f64::from(ty.bits() + 20) / 100.0, |_, rng| others(rng));
+    }
 }
 
 /// Rows that change their habit at random places, so that a sample misleads.

@@ -4,13 +4,13 @@ use std::ops::Range;
 
 use bytemuck::Zeroable;
 
-use super::wire::{Frame, Input, Lookup, Outcome, Record, Stream, Summary, TILE_CHUNKS};
+use super::wire::{
+    Frame, Input, Lookup, NODE_BYTES, Outcome, Record, Stream, Summary, TILE_CHUNKS,
+};
 use super::{Delta, Dictionary, Floats, MAX_PATCHES, Recipe, Steps, hashed_capacity, steps_of};
 use crate::column::{CHUNK_ROWS, LINE_BYTES, Type, alp};
 
 const ALIGNMENT: u64 = 128;
-/// The size of a frame's header, and of each of its nodes.
-const NODE_BYTES: u64 = 32;
 
 /// A column in device memory, and where its frame goes.
 #[derive(Clone, Copy, Debug)]

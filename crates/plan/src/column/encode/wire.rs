@@ -5,6 +5,10 @@ use crate::shared_struct;
 
 /// The chunks whose counts are summed together, and also the sums that are summed again.
 pub const TILE_CHUNKS: u64 = 32;
+/// The chunks whose marks or buffers a warp moves at a time.
+pub const RUN_CHUNKS: u64 = 8;
+/// The size of a frame's header, and of each of its nodes.
+pub const NODE_BYTES: u64 = 32;
 /// The bytes of parameters in which one launch brings work to the device.
 pub const PARCEL_BYTES: usize = 4000;
 
@@ -182,6 +186,8 @@ shared_struct! {
 pub fn definitions() -> String {
     let constants = [
         ("TILE_CHUNKS", TILE_CHUNKS),
+        ("RUN_CHUNKS", RUN_CHUNKS),
+        ("NODE_BYTES", NODE_BYTES),
         ("PARCEL_BYTES", PARCEL_BYTES as u64),
         ("SHORT_STREAM_ROWS", SHORT_STREAM_ROWS),
         ("MAX_PATCHES", MAX_PATCHES.into()),

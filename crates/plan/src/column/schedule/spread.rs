@@ -26,6 +26,7 @@ impl Jobs<'_> {
         turn: Turn,
     ) -> Option<Built<()>> {
         let spread = Spread { first: rows.start, end: rows.end, ..Spread::zeroed() };
+        #[expect(clippy::wildcard_enum_match_arm, reason = "`needs` says which have a sink")]
         match node.encoding() {
             _ if rows.is_empty() => None,
             Encoding::Slice { child, start } => {
@@ -46,7 +47,6 @@ impl Jobs<'_> {
                     self.add_spread(codes, sizes, node.len(), spread, output, turn)
                 }))
             }
-            #[expect(clippy::wildcard_enum_match_arm, reason = "`needs` says which have a sink")]
             _ => None,
         }
     }

@@ -5,8 +5,8 @@ use arrow_buffer::Buffer;
 use warpfuse_plan::column::Kind;
 
 use super::{encode::fixed_width_values, kind_for};
-use crate::Result;
-use crate::cuda::{AsStream, DeviceRows, DeviceSlice, DeviceSliceMut, Gpu};
+use crate::cuda::{self, AsStream, DeviceRows, DeviceSlice, DeviceSliceMut, Gpu};
+use crate::{Error, Result};
 
 const ALIGNMENT: usize = 16;
 
@@ -36,15 +36,15 @@ pub(crate) fn frames(gpu: &Gpu, arrays: &[&ArrayRef]) -> Result<Vec<Option<Vec<u
         }
 
         let stream = lane.stream.as_stream()?;
-        let mut frames =
-            gpu.column_encoder().frames(&columns, false, &stream)?.into_iter().zip(&columns);
+        let mut frames = match gpu.column_encoder().frames(&columns, false, &stream) {
+            // No bundle can foresee a table's recipes, and the CPU writes the same frames.
+            Err(Error::Cuda(cuda::Error::NoNvrtc { .. })) => Vec::new().into_iter(),
+            frames => frames?.into_iter(),
+        };
         let frame = |buffers: &Option<_>| {
-            let Some(((room, outcome), rows)) = buffers.as_ref().and_then(|_| frames.next()) else {
+            let Some((room, outcome)) = buffers.as_ref().and_then(|_| frames.next()?) else {
                 return Ok(None);
             };
-            if rows.ty().is_some() && outcome.n_odd > 0 {
-                return Ok(None);
-            }
             let mut frame = vec![0; outcome.frame_len as usize];
             lane.download(&room, &mut frame).map(|()| Some(frame))
         };

@@ -30,7 +30,8 @@ pub struct ArrowDeviceArray {
     reserved: [i64; 3],
 }
 
-// SAFETY: it alone owns what it points to, all of which is `Send`.
+// SAFETY: it alone owns what it points to, all of which is `Send` if it is ours. The interface ties
+// no array to a thread, so a producer's can be read and released on any.
 unsafe impl Send for ArrowDeviceArray {}
 
 #[derive(Debug)]

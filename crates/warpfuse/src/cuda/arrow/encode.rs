@@ -27,23 +27,21 @@ impl ColumnEncoder {
     /// Encodes each column of a record batch, or else the one array, as [`encode`](Self::encode) does.
     ///
     /// # Errors
-    /// As for that. Also if [no trees hold](from_arrow) a column.
+    /// As for that. Also if the array is on another device or has been released, or if [no trees hold](from_arrow) a column.
     pub fn encode_arrow(
         &self,
         array: &DeviceArray,
         stream: &(impl AsStream + ?Sized),
     ) -> Result<Vec<EncodedArray>> {
-        let (stream, root) = (stream.as_stream()?, array.root());
-        let columns = root.columns().unwrap_or_else(|_| vec![root]);
+        let stream = stream.as_stream()?;
+        let root = array.open(&stream)?;
+        let columns = root.columns(&stream)?.unwrap_or_else(|| vec![root]);
         let rows = columns.iter().map(|column| column.rows()).collect::<Result<Vec<_>>>()?;
         let mut frames = self
             .frames(&Vec::from_iter(rows.iter().flatten().copied()), false, &stream)?
             .into_iter();
         let encoded = columns.into_iter().zip(rows).map(|(column, rows)| {
-            let frame = rows.and_then(|_| frames.next()).filter(|(_, outcome)| {
-                rows.is_some_and(|it| it.ty().is_none()) || outcome.n_odd == 0
-            });
-            let Some((room, outcome)) = frame else {
+            let Some((room, outcome)) = rows.and_then(|_| frames.next()?) else {
                 return on_cpu(column, &stream).map(EncodedArray::Host);
             };
             let keys = self.trimmed(&room, &outcome, &stream)?;

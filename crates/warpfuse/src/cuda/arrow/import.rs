@@ -3,13 +3,14 @@
 use std::ops::Range;
 
 use arrow_array::{ArrayRef, make_array};
+use arrow_buffer::bit_util::get_bit;
 use arrow_data::{ArrayData, BufferSpec};
 use arrow_schema::DataType;
 use warpfuse_plan::column::Kind;
 
 use super::abi::{ArrowArray, ArrowDeviceArray};
 use crate::column::arrow::kind_for;
-use crate::cuda::{AsStream, DeviceRows, DeviceView, StreamRef};
+use crate::cuda::{DeviceRows, DeviceView, StreamRef};
 use crate::{Result, error::invalid};
 
 /// An Arrow array in device memory that has been taken over from its producer. Dropping it releases it.
@@ -20,26 +21,13 @@ pub struct DeviceArray {
 }
 
 impl DeviceArray {
-    /// Takes an array, and makes `stream` wait until it is ready. Use it on that stream, or on one that waits for it.
-    /// A record batch is an array of structs.
-    ///
-    /// # Errors
-    /// If it is not on the stream's device, or has been released.
+    /// Takes an array. A record batch is an array of structs. Each stream that reads it first waits for its event.
     ///
     /// # Safety
     ///
     /// It must be a valid array of `data_type`, as the interface specifies.
-    pub unsafe fn new(
-        array: ArrowDeviceArray,
-        data_type: DataType,
-        stream: &(impl AsStream + ?Sized),
-    ) -> Result<Self> {
-        let stream = stream.as_stream()?;
-        if let Some(event) = array.event_on(stream.context().ordinal()).map_err(invalid)? {
-            // SAFETY: the caller vouches for the array, whose event is live until it is released.
-            unsafe { stream.wait_for_raw_event(event) }?;
-        }
-        Ok(Self { array, data_type })
+    pub unsafe fn new(array: ArrowDeviceArray, data_type: DataType) -> Self {
+        Self { array, data_type }
     }
 
     /// The type of its rows.
@@ -49,11 +37,16 @@ impl DeviceArray {
 
     /// The number of rows.
     pub fn n_rows(&self) -> usize {
-        self.root().len
+        self.array.array().rows().len()
     }
 
-    pub(crate) fn root(&self) -> Node<'_> {
-        Node::whole(self.array.array(), &self.data_type)
+    /// Makes `stream` wait until it is ready. It fails if it is on another device, or has been released.
+    pub(crate) fn open(&self, stream: &StreamRef<'_>) -> Result<Node<'_>> {
+        if let Some(event) = self.array.event_on(stream.context().ordinal()).map_err(invalid)? {
+            // SAFETY: whoever imported the array vouched for it, and its event is live until it is released.
+            unsafe { stream.wait_for_raw_event(event) }?;
+        }
+        Ok(Node::whole(self.array.array(), &self.data_type))
     }
 }
 
@@ -76,21 +69,25 @@ impl<'a> Node<'a> {
         Self { first: self.first + rows.start, len: rows.len(), ..self }
     }
 
-    /// The columns of a record batch.
-    pub fn columns(self) -> Result<Vec<Self>> {
-        let is_batch =
-            matches!(self.data_type, DataType::Struct(_)) && self.array.validity().is_none();
-        if !is_batch {
-            return Err(invalid(format!(
-                "a record batch is an array of structs with no nulls, not of {}",
-                self.data_type
-            )));
-        }
+    /// Its columns, if it is a record batch: an array of structs with no nulls.
+    pub fn columns(self, stream: &StreamRef<'_>) -> Result<Option<Vec<Self>>> {
+        let rows = self.first..self.first + self.len;
+        let is_batch = matches!(self.data_type, DataType::Struct(_))
+            && self
+                .validity(stream, 0)?
+                .is_none_or(|bitmap| rows.clone().all(|row| get_bit(&bitmap, row)));
+        Ok(is_batch
+            .then(|| self.children().into_iter().map(|child| child.slice(rows.clone())).collect()))
+    }
+
+    /// A copy of its validity from a row that is a multiple of 8, unless it is known to have no nulls.
+    fn validity(self, stream: &StreamRef<'_>, from: usize) -> Result<Option<Vec<u8>>> {
+        let bytes = from / 8..(self.first + self.len).div_ceil(8);
         Ok(self
-            .children()
-            .into_iter()
-            .map(|child| child.slice(self.first..self.first + self.len))
-            .collect())
+            .array
+            .validity()
+            .map(|_| stream.download_vec(&self.buffer(0, bytes)))
+            .transpose()?)
     }
 
     /// The values of a dictionary.
@@ -133,34 +130,35 @@ impl<'a> Node<'a> {
             self.data_type,
             Utf8 | LargeUtf8 | Binary | LargeBinary | List(_) | LargeList(_) | Map(..)
         );
-        let fetch =
-            |idx, len| Ok::<_, crate::Error>(stream.download_vec(&self.buffer(idx, 0..len))?);
+        // The rows of children count from their parent's first, so that is then where the copy starts.
+        let skipped = if self.children().is_empty() { self.first / 8 * 8 } else { 0 };
         let mut buffers = Vec::<Vec<u8>>::new();
         for (idx, spec) in (usize::from(layout.can_contain_null_mask)..).zip(&layout.buffers) {
-            let len = match spec {
+            let bytes = match spec {
                 BufferSpec::FixedWidth { byte_width, .. } => {
-                    (end + usize::from(has_offsets && end > 0)) * byte_width
+                    skipped * byte_width..(end + usize::from(has_offsets && end > 0)) * byte_width
                 }
                 BufferSpec::VariableWidth => {
-                    let last = &buffers[0][buffers[0].len() / (end + 1) * end..];
-                    last.iter().rfold(0, |high, &low| high << 8 | usize::from(low))
+                    let last =
+                        &buffers[0][buffers[0].len() / (end - skipped + 1) * (end - skipped)..];
+                    0..last.iter().rfold(0, |high, &low| high << 8 | usize::from(low))
                 }
-                BufferSpec::BitMap | BufferSpec::AlwaysNull => end.div_ceil(8),
+                BufferSpec::BitMap | BufferSpec::AlwaysNull => skipped / 8..end.div_ceil(8),
             };
-            buffers.push(fetch(idx, len)?);
+            buffers.push(stream.download_vec(&self.buffer(idx, bytes))?);
         }
-        let has_nulls = layout.can_contain_null_mask && self.array.validity().is_some();
-        let validity = has_nulls.then(|| fetch(0, end.div_ceil(8))).transpose()?;
+        let validity =
+            if layout.can_contain_null_mask { self.validity(stream, skipped)? } else { None };
         let children = self.children().into_iter().chain(self.dictionary());
         let children =
             children.map(|child| Ok(child.download(stream)?.to_data())).collect::<Result<_>>()?;
         let builder = ArrayData::builder(self.data_type.clone())
-            .len(end)
+            .len(end - skipped)
             .align_buffers(true)
             .child_data(children);
         let builder = builder.buffers(buffers.into_iter().map(Into::into).collect());
         Ok(make_array(builder.null_bit_buffer(validity.map(Into::into)).build()?)
-            .slice(self.first, self.len))
+            .slice(self.first - skipped, self.len))
     }
 
     fn children(self) -> Vec<Self> {

@@ -53,14 +53,11 @@ impl Launches {
                 )
             }?;
         }
-        let with_kernel =
-            |launch: Launch<_>| Ok((launcher.load(&Kernel::Encode(launch.kernel))?, launch));
-        let launches = call
-            .launches
-            .into_iter()
-            .map(with_kernel)
-            .map(|pair: Result<_>| pair.map(|(a, b)| (b, a)));
-        Ok(Self(launches.collect::<Result<_>>()?))
+        let with_kernel = |launch: Launch<_>| {
+            let function = launcher.load(&Kernel::Encode(launch.kernel))?;
+            Ok((launch, function))
+        };
+        Ok(Self(call.launches.into_iter().map(with_kernel).collect::<Result<_>>()?))
     }
 
     /// Queues them, once the stream may read `columns`.

@@ -61,7 +61,7 @@ impl ColumnEncoder {
     /// It does not wait for the stream. It waits for the compiler only where a recipe has a new shape.
     ///
     /// An output needs [`DeviceRows::max_frame_len`] bytes, aligned to 16. The batch takes scratch from the
-    /// pool: about twice the columns' size, and up to five times for those that can have exceptions or runs.
+    /// pool: about the columns' size, and up to 20 more bytes a row for those that can have exceptions or runs.
     ///
     /// # Errors
     /// If a recipe is for another type, an output is too short or misaligned, a kernel cannot be compiled, or
@@ -86,16 +86,24 @@ impl ColumnEncoder {
     ) -> Result<Vec<DeviceBuffer<u8>>> {
         let stream = stream.as_stream()?;
         let frames = self.frames(columns, false, &stream)?;
-        frames.iter().map(|(room, outcome)| self.trimmed(room, outcome, &stream)).collect()
+        frames
+            .iter()
+            .flatten()
+            .map(|(room, outcome)| self.trimmed(room, outcome, &stream))
+            .collect()
     }
 
-    /// Each column's frame, at the start of a larger buffer, and what it holds.
+    /// Each column's frame, at the start of a larger buffer, and what it holds. There is none for wide decimals
+    /// that have a value of over 64 bits.
     pub(crate) fn frames<'a>(
         &self,
         columns: &[DeviceRows],
         with_extremes: bool,
         stream: &'a StreamRef<'_>,
-    ) -> Result<Vec<(PoolGuard<'a, u8>, Outcome)>> {
+    ) -> Result<Vec<Option<(PoolGuard<'a, u8>, Outcome)>>> {
+        if columns.is_empty() {
+            return Ok(Vec::new());
+        }
         let recipes = self.choose(columns, stream)?;
         let rooms =
             columns.iter().map(|rows| Ok(self.gpu.pool().alloc(stream, rows.max_frame_len())?));
@@ -109,7 +117,10 @@ impl ColumnEncoder {
         batch.enqueue(stream)?;
         let outcomes = batch.outcomes(stream)?;
         drop(batch);
-        Ok(rooms.into_iter().zip(outcomes).collect())
+        let frames = rooms.into_iter().zip(outcomes).zip(columns);
+        Ok(frames
+            .map(|(frame, rows)| (rows.ty.is_none() || frame.1.n_odd == 0).then_some(frame))
+            .collect())
     }
 
     /// Queues a copy of just the frame.

@@ -4,13 +4,13 @@ use std::{io::Write, ops::Range};
 
 use arrow_array::{Array, ArrayRef};
 use arrow_schema::{DataType, FieldRef, IntervalUnit, SchemaRef};
-use rayon::prelude::*;
+use rayon::{iter::Either, prelude::*};
 use warpfuse_plan::column::encode::wire::Outcome;
 use warpfuse_plan::query::{Scalar, value};
 
 use super::dictionaries::{Current, split_column, users};
-use super::row_groups::USUAL_ROWS;
-use super::writer::{Segment, Started};
+use super::row_groups::{MAX_LEN, USUAL_ROWS, raw_len};
+use super::writer::{MAX_WAITING_FRAMES, MAX_WAITING_LEN, Segment, Started};
 use super::{TableOptions, compact::compact_column};
 use crate::column::arrow::statistics;
 use crate::cuda::arrow::{DeviceArray, Node};
@@ -18,9 +18,6 @@ use crate::cuda::{AsStream, DeviceRows, DeviceSlice, Gpu, StreamRef};
 use crate::file::{Attributes, Extremes, Result, Statistics, Writer, invalid};
 use crate::table::stored::join;
 use crate::threads;
-
-/// Row groups are encoded together until they have this many bytes.
-const WAVE_LEN: usize = 256 << 20;
 
 /// A column of a batch.
 enum Column<'a> {
@@ -31,8 +28,8 @@ enum Column<'a> {
 }
 
 impl<W: Write> Writer<W> {
-    /// Adds a table as [`write_table`](Self::write_table) does, from record batches in device memory that are ready
-    /// for `stream`. Batches are cut into row groups, but are never joined.
+    /// Adds a table as [`write_table`](Self::write_table) does, from record batches in device memory.
+    /// Batches are cut into row groups, but are never joined. A group ends early only near 1 GiB.
     ///
     /// The GPU encodes numbers, booleans and the keys of dictionaries. Other columns, and the values of dictionaries,
     /// are downloaded. The result has the names of the columns that were.
@@ -53,17 +50,16 @@ impl<W: Write> Writer<W> {
         let mut downloaded = vec![false; schema.fields().len()];
         for batch in batches {
             let batch = batch?;
-            let nodes = batch.root().columns()?;
-            if !nodes
-                .iter()
-                .map(|node| node.data_type)
-                .eq(schema.fields().iter().map(|field| field.data_type()))
-            {
+            let types = || schema.fields().iter().map(|field| field.data_type());
+            let nodes = batch.open(&stream)?.columns(&stream)?;
+            let Some(nodes) =
+                nodes.filter(|nodes| nodes.iter().map(|node| node.data_type).eq(types()))
+            else {
+                let found = batch.data_type();
                 return Err(invalid(format!(
-                    "a batch of {} does not fit the table's schema",
-                    batch.data_type()
+                    "a batch of {found} has null rows, or does not fit the table's schema"
                 )));
-            }
+            };
             let columns = nodes
                 .into_iter()
                 .zip(schema.fields())
@@ -111,10 +107,12 @@ impl<W: Write> Writer<W> {
         }
         current.iter_mut().for_each(Current::mark_stored);
         let starts = (0..batch.n_rows.max(1)).step_by(group_rows);
-        let groups =
-            Vec::from_iter(starts.map(|start| start..batch.n_rows.min(start + group_rows)));
-        let group_len = group_rows.min(batch.n_rows).max(1) * 8 * batch.columns.len().max(1);
-        for wave in groups.chunks((WAVE_LEN / group_len).max(1)) {
+        let groups = Vec::from_iter(
+            starts.flat_map(|start| batch.cut(start..batch.n_rows.min(start + group_rows))),
+        );
+        let most = (MAX_WAITING_LEN / batch.len_of(&groups[0]).max(1)) as usize;
+        for wave in groups.chunks(most.min(MAX_WAITING_FRAMES / batch.columns.len().max(1)).max(1))
+        {
             for (rows, segments) in wave.iter().zip(batch.encode(wave, downloaded)?) {
                 self.append_group(table, rows.len(), &std::mem::take(&mut parts), segments)?;
             }
@@ -151,6 +149,28 @@ struct Batch<'a> {
 }
 
 impl Batch<'_> {
+    /// About how many bytes some rows take.
+    fn len_of(&self, rows: &Range<usize>) -> u64 {
+        let len = |column: &Column| match column {
+            Column::Device(_, all) => (rows.len() * all.ty().map_or(1, |ty| ty.size())) as u64,
+            Column::Host(keys) => raw_len(&keys.slice(rows.start, rows.len())),
+        };
+        self.columns.iter().map(len).sum()
+    }
+
+    /// Parts of up to [`MAX_LEN`] bytes, where cutting helps.
+    fn cut(&self, rows: Range<usize>) -> Vec<Range<usize>> {
+        let (len, middle) = (self.len_of(&rows), rows.start.midpoint(rows.end));
+        let halves = [rows.start..middle, middle..rows.end];
+        match len > MAX_LEN
+            && rows.len() > 1
+            && halves.iter().any(|half| self.len_of(half) < len / 4 * 3)
+        {
+            true => halves.into_iter().flat_map(|half| self.cut(half)).collect(),
+            false => vec![rows],
+        }
+    }
+
     /// The segments of each of some row groups.
     fn encode(
         &self,
@@ -175,11 +195,11 @@ impl Batch<'_> {
             let keys = match column {
                 Column::Host(keys) => compact_column(&keys.slice(rows.start, rows.len()))?,
                 Column::Device(node, _) => {
-                    let ((room, outcome), slice) = frames.next().expect("each slice has a frame");
-                    if slice.ty().is_none() || outcome.n_odd == 0 {
+                    if let Some((Some((room, outcome)), slice)) = frames.next() {
                         let bytes =
                             self.stream.download_vec(&room.slice(..outcome.frame_len as usize)?)?;
-                        pending.push((idx, Ok(self.segment(idx, bytes, slice, &outcome)?)));
+                        pending
+                            .push((idx, Either::Left(self.segment(idx, bytes, slice, &outcome)?)));
                         continue;
                     }
                     split_column(
@@ -190,11 +210,11 @@ impl Batch<'_> {
                 }
             };
             downloaded[idx] = true;
-            pending.push((idx, Err(keys)));
+            pending.push((idx, Either::Right(keys)));
         }
         let (schema, dictionaries) = (self.schema, &self.dictionaries);
         let finished = pending.into_par_iter().map(|(idx, done)| {
-            done.or_else(|keys: ArrayRef| {
+            done.either(Ok, |keys: ArrayRef| {
                 Segment::encode(
                     &keys,
                     None,
@@ -202,7 +222,15 @@ impl Batch<'_> {
                 )
             })
         });
-        let finished: Vec<_> = threads::install(|| finished.collect())?;
+        let finished: Vec<Segment> = threads::install(|| finished.collect())?;
+        for (segment, field) in finished.iter().zip(schema.fields().iter().cycle()) {
+            if segment.statistics.null_count > 0 && !field.is_nullable() {
+                return Err(invalid(format!(
+                    "{:?} has nulls, but its field is not nullable",
+                    field.name()
+                )));
+            }
+        }
         let mut finished = finished.into_iter();
         Ok(groups.iter().map(|_| finished.by_ref().take(self.columns.len()).collect()).collect())
     }
@@ -217,12 +245,6 @@ impl Batch<'_> {
     ) -> Result<Segment> {
         let (field, n_rows, null_count) =
             (self.schema.field(column_idx), rows.len() as u64, outcome.null_count);
-        if null_count > 0 && !field.is_nullable() {
-            return Err(invalid(format!(
-                "{:?} has nulls, but its field is not nullable",
-                field.name()
-            )));
-        }
         let numbers = rows
             .ty()
             .map(|ty| [!outcome.greatest[1], outcome.greatest[0]].map(|key| value(ty, key)));

@@ -18,7 +18,7 @@ pub(super) const USUAL_ROWS: usize = 1 << 17;
 /// Unless their rows were chosen, batches are not joined beyond this many bytes.
 const USUAL_LEN: u64 = 32 << 20;
 /// Far below any sensible limit of a reader.
-const MAX_LEN: u64 = 1 << 30;
+pub(super) const MAX_LEN: u64 = 1 << 30;
 
 /// A row group to write. Only one that brings values of dictionaries can be empty.
 pub(super) struct RowGroup {

@@ -23,7 +23,9 @@ use crate::{
 };
 
 /// Row groups wait for others to be encoded with until they have this many bytes.
-const MAX_WAITING_LEN: u64 = 256 << 20;
+pub(super) const MAX_WAITING_LEN: u64 = 256 << 20;
+/// A GPU encodes about this many frames together at most, since even a short one takes scratch.
+pub(super) const MAX_WAITING_FRAMES: usize = 4096;
 
 /// How a table is written.
 #[derive(Clone, Debug, Default)]
@@ -50,7 +52,7 @@ impl TableOptions {
 
     /// Has a GPU encode the numbers, the booleans and the keys of dictionaries, if `device` is one that was asked
     /// for by name. The file is the same. [`Device::auto`] leaves them to the CPU, since each new recipe would first
-    /// cost a GPU a second of compiling.
+    /// cost a GPU a second of compiling, and so does a GPU that has no NVRTC.
     pub fn device(self, device: &Device) -> Self {
         Self { gpu: device.named_gpu().cloned(), ..self }
     }
@@ -87,7 +89,11 @@ impl<W: Write> Writer<W> {
         let schema = batches.schema();
         let mut table = self.start_table(name, &schema, options)?;
         let (mut waiting, mut waiting_len) = (Vec::new(), 0);
-        let enough = if options.gpu.is_some() { usize::MAX } else { threads::count()? };
+        let enough = if options.gpu.is_some() {
+            MAX_WAITING_FRAMES / schema.fields().len().max(1)
+        } else {
+            threads::count()?
+        };
         for_each_row_group(batches, options.row_group_rows, |group| {
             waiting_len += waiting.push_mut(group).len();
             if waiting.len() >= enough || waiting_len >= MAX_WAITING_LEN {
