@@ -24,7 +24,7 @@ fn main() -> Result<()> {
 
     let mut rng = fastrand::Rng::with_seed(1);
     let packed =
-        Int32Array::from_iter_values((0..1 << 20).map(|_| rng.i32(1000..1000 + (1 << 12))));
+        Int32Array::from_iter_values((0..1_000_003).map(|_| rng.i32(1000..1000 + (1 << 12))));
     measure(&gpu, &stream, "for(bitpacked 12), i32", &[("", std::sync::Arc::new(packed))])?;
 
     let mut speeds = Vec::new();
@@ -84,7 +84,17 @@ fn measure(gpu: &Gpu, stream: &Stream, title: &str, columns: &[(&str, ArrayRef)]
         ));
     }
     let speed = time(gpu, stream, title, &all)?;
-    for ((name, _), column) in columns.iter().zip(&all).filter(|_| columns.len() > 1) {
+    for v in std::env::var("SWEEP").unwrap_or_default().split_whitespace() {
+        let kv = Vec::from_iter(v.split([',', '=']));
+        unsafe {
+            kv.chunks(2).for_each(|p| std::env::set_var(p[0], p[1]));
+            time(gpu, stream, v, &all)?;
+            kv.chunks(2).for_each(|p| std::env::remove_var(p[0]));
+        }
+    } // TEMP
+    for ((name, _), column) in
+        columns.iter().zip(&all).filter(|_| columns.len() > 1 && std::env::var("PROF").is_err())
+    {
         time(gpu, stream, &format!("  {name}"), &[*column])?;
     }
     Ok(speed)
@@ -104,6 +114,16 @@ fn time(gpu: &Gpu, stream: &Stream, title: &str, columns: &[(DeviceRows, &[u8])]
         batch.enqueue(stream)?;
         then(&mut batch).map(|()| recipes)
     };
+    if std::env::var("PROF").is_ok() {
+        if true {
+            println!("{title} {}", encode(&mut |b| Ok(b.frames(stream).map(drop)?))?[0]);
+        }
+        return Ok(1.0);
+    } // TEMP
+    {
+        let t = wall_time(11, || encoder.choose(&rows, stream).map(drop))?;
+        print!("{:5}us ", t.as_micros());
+    } // TEMP
     let mut given = Default::default();
     let recipes = encode(&mut |batch| {
         given = device_time(stream, N_GPU_CALLS, || batch.enqueue(stream))?;

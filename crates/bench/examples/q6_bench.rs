@@ -24,8 +24,6 @@ const N_THREADS: u32 = 256;
 fn main() -> Result<()> {
     let scale = std::env::args().nth(1).map_or(Ok(10.0), |text| text.parse::<f64>());
     let scale = scale.ok().filter(|&scale| scale >= 0.01).context("usage: q6_bench [SCALE]")?;
-    let gpu = Gpu::new(0)?;
-    let stream = Stream::new(gpu.context())?;
 
     let start = Instant::now();
     let items = tpch::generate(scale);
@@ -44,6 +42,8 @@ fn main() -> Result<()> {
         println!("which is DuckDB's answer");
     }
 
+    let gpu = Gpu::new(0)?;
+    let stream = Stream::new(gpu.context())?;
     let upload = |column: &Column<Vec<u8>>| {
         column.try_map(&mut |bytes| warpfuse::Result::Ok(DeviceBuffer::from_slice(&stream, bytes)?))
     };

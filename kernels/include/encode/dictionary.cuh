@@ -113,6 +113,29 @@ WF_DEVICE void store_entry(u64 table, u32 size, u64 idx, u64 value) {
   WF_WITH_WORD(size, global<Word>(table)[idx] = value)
 }
 
+// The values of a hashed dictionary that are sorted together.
+constexpr u32 SORTED_TILE = 1024;
+
+WF_DEVICE u64 sign_of_values(const Stream& stream) {
+  return is_signed(stream.types[2]) ? u64(1) << (8 * size_of(stream.types[2]) - 1) : 0;
+}
+
+// The body of the kernel that lists the keys of a hashed dictionary's values, with each tile sorted.
+WF_DEVICE void sort_tiles(const u8* work, u32 n_tasks) {
+  const Duty<Stream> duty(work, n_tasks);
+  const Stream& stream = *duty.target;
+  const u64 len = summary_of(stream).n_hashed, sign = sign_of_values(stream);
+  if (len > stream.lookup.limit) return;
+  u64 *found = global<u64>(stream.lookup.found), *sorted = found + stream.lookup.limit;
+  for (u32 idx = 32 * duty.warp + lane_idx(); idx < len; idx += 32 * duty.n_warps) {
+    const u32 first = idx / SORTED_TILE * SORTED_TILE, end = min(first + SORTED_TILE, u32(len));
+    const u64 key = found[idx] ^ sign;
+    u32 place = first;
+    for (u32 other = first; other < end; other++) place += (found[other] ^ sign) < key;
+    sorted[place] = key;
+  }
+}
+
 // The body of the kernel that gives the values their codes, and lists them in that order.
 WF_DEVICE void rank_values(const u8* work, u32 n_tasks) {
   const Duty<Stream> duty(work, n_tasks);
@@ -132,14 +155,19 @@ WF_DEVICE void rank_values(const u8* work, u32 n_tasks) {
       len = __shfl_sync(ALL_LANES, code, 31);
     }
   } else if (summary_of(stream).n_hashed <= lookup.limit) {
-    // A value's code is the number of lesser ones.
+    // A value's code is the number of lesser ones, which is found in each sorted tile by halving.
     len = summary_of(stream).n_hashed;
-    const u64* found = global<const u64>(lookup.found);
-    const u64 sign = stream.types[2] >= 4 ? u64(1) << (8 * list.stride - 1) : 0;
+    const u64* sorted = global<const u64>(lookup.found) + lookup.limit;
     for (u32 idx = 32 * duty.warp + lane_idx(); idx < len; idx += 32 * duty.n_warps) {
-      const u64 value = found[idx];
+      const u64 key = sorted[idx], value = key ^ sign_of_values(stream);
       u32 code = 0;
-      for (u32 other = 0; other < len; other++) code += (found[other] ^ sign) < (value ^ sign);
+      WF_UNROLL_TWICE for (u32 first = 0; first < len; first += SORTED_TILE) {
+        u32 end = first;
+        WF_UNROLL for (u32 step = SORTED_TILE / 2; step > 0; step /= 2) {
+          if (end + step < len && sorted[end + step] < key) end += step;
+        }
+        code += end - first + (sorted[end] < key);
+      }
       const Slots table(lookup);
       table.codes()[table.find(value)] = code;
       store_entry(list.values, list.stride, code, value);

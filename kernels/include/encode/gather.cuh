@@ -7,8 +7,6 @@ namespace warpfuse::column {
 
 enum Buffer { ROWS, LINES, OFFSETS, REFERENCES, BASES, RIGHT_LINES };
 
-WF_DEVICE u32 size_of(u32 type) { return type < 8 ? 1 << type % 4 : 1 << (type - 7); }
-
 struct Counts {
   u32 lines = 0, marks = 0, exceptions = 0;
 
@@ -46,12 +44,25 @@ template <class Visit> WF_DEVICE void for_each_record(const Duty<Stream>& duty, 
   }
 }
 
-// Calls `visit` with each row of a chunk that is set in a bitmap, and with its rank among those.
-template <class Visit> WF_DEVICE void for_each_marked(u64 bitmap, u32 chunk, Visit visit) {
-  u32 bits = global<const u32>(bitmap)[32 * chunk + lane_idx()];
+// The lane's 32 rows of a chunk's bitmap.
+WF_DEVICE u32 marked_in(u64 bitmap, u32 chunk) { return global<const u32>(bitmap)[32 * chunk + lane_idx()]; }
+
+// Calls `visit` with each of those that is set, and with its rank in the chunk.
+template <class Visit> WF_DEVICE void for_each_marked(u32 bits, u32 chunk, Visit visit) {
   u32 rank = warp_exclusive_sum(count_ones(bits), lane_idx());
   for (; bits; bits &= bits - 1) visit(chunk * CHUNK_ROWS + 32 * lane_idx() + __ffs(bits) - 1, rank++);
   __syncwarp();
+}
+
+// All the loads of a step come before its stores, so that they wait together.
+template <class Word> WF_DEVICE void copy_words(const Word* from, u32 len, Word* to) {
+  WF_NO_UNROLL for (u32 first = lane_idx(); first < len; first += 4 * 32) {
+    Word words[4];
+    WF_UNROLL for (u32 k = 0; k < 4; k++) words[k] = from[min(first + 32 * k, len - 1)];
+    WF_UNROLL for (u32 k = 0; k < 4; k++) {
+      if (first + 32 * k < len) to[first + 32 * k] = words[k];
+    }
+  }
 }
 
 // The body of a kernel.
@@ -68,14 +79,13 @@ WF_DEVICE void collect_marks(const u8* work, u32 n_tasks) {
   for_each_record(duty, [&](u32 chunk, const Counts& before, const Counts& own) {
     if (own.marks) {
       const u64 first = u64(chunk) * (has_runs ? CHUNK_ROWS : MAX_PATCHES);
-      for (u32 idx = lane_idx(); idx < own.marks; idx += 32) {
-        store_entry(marks, code_size, before.marks + idx, entry_of(slots, code_size, first + idx));
-      }
+      const u32 marked = marked_in(stream.bitmaps[0], chunk);
+      WF_WITH_WORD(code_size, copy_words(global<const Word>(slots) + first, own.marks, global<Word>(marks) + before.marks))
       // A run ends after its marked row.
-      for_each_marked(stream.bitmaps[0], chunk, [&](u32 row, u32 rank) { mark_rows[before.marks + rank] = row + has_runs; });
+      for_each_marked(marked, chunk, [&](u32 row, u32 rank) { mark_rows[before.marks + rank] = row + has_runs; });
     }
     if (own.exceptions) {
-      for_each_marked(stream.bitmaps[1], chunk, [&](u32 row, u32 rank) {
+      for_each_marked(marked_in(stream.bitmaps[1], chunk), chunk, [&](u32 row, u32 rank) {
         exception_rows[before.exceptions + rank] = row;
         const u64 value = input.stride ? entry_of(input.values + u64(row) * input.stride, size, 0) : booleans_at<8>(input, 8 * u64(row));
         store_entry(exceptions, size, before.exceptions + rank, value);

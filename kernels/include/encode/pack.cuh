@@ -8,23 +8,22 @@ namespace warpfuse::column {
 // Writes the distance from `first` of each marked value, one after another, and records the marks.
 template <class Int, class Word>
 WF_DEVICE void store_marked(const Stream& stream, Piece& piece, const Lanes<Int>& rows, u32 by_lane, Word first, Int* values, Tally& tally) {
-  u32 count = 0;
+  const u32 in_order = transposed(by_lane), count = warp_sum(count_ones(by_lane));
+  const u32 marked_steps = __ballot_sync(ALL_LANES, in_order);
   WF_UNROLL for (u32 i = 0; i < 32; i++) {
+    if (!(marked_steps >> i & 1)) continue;
     const u32 voted = __ballot_sync(ALL_LANES, by_lane >> i & 1);
-    if (by_lane >> i & 1) values[count + rank_in(voted, lane_idx())] = rows.at[i] - first;
-    count += count_ones(voted);
+    if (by_lane >> i & 1) values[rank_in(voted, lane_idx())] = rows.at[i] - first;
+    values += count_ones(voted);
   }
-  global<u32>(stream.bitmaps[0])[32 * piece.idx + lane_idx()] = transposed(by_lane);
+  global<u32>(stream.bitmaps[0])[32 * piece.idx + lane_idx()] = in_order;
   piece.record.counts += u64(count) << 21;
   tally.add(Tally::MARKS, count);
 }
 
-WF_DEVICE void store_record(const Stream& stream, const Piece& piece) {
+WF_DEVICE void store_record(const Stream& stream, const Piece& piece, Tally& tally) {
   if (lane_idx() == 0) global<Record>(stream.records)[piece.idx] = piece.record;
-  if (lane_idx() < 2 && piece.record.counts) {
-    const u32 tile = lane_idx() == 0 ? piece.idx / TILE_CHUNKS : piece.idx / (TILE_CHUNKS * TILE_CHUNKS);
-    atomicAdd(global<u64>(stream.sums[lane_idx()]) + tile, piece.record.counts);
-  }
+  tally.count(stream, piece);
 }
 
 // Marks the last row of each run.
@@ -37,7 +36,7 @@ template <class Int> WF_DEVICE void cut_into_runs(const Stream& stream, Piece& p
   }
   ends = (ends & piece.rows_by_lane()) | u32(lane == (piece.len - 1) % 32) << (piece.len - 1) / 32;
   store_marked(stream, piece, rows, ends, 0u, global<Int>(stream.lines) + piece.first_row(), tally);
-  store_record(stream, piece);
+  store_record(stream, piece, tally);
 }
 
 // Makes the keys that are packed. The rows past the end take the first key.
@@ -78,7 +77,7 @@ template <bool HAS_PATCHES, class Int> WF_DEVICE void pack(const Stream& stream,
   tally.meet(Tally::WIDTH, window.width, window.width);
   tally.meet(Tally::REFERENCE, reference, reference);
   tally.meet(Tally::ORIGIN, origin, origin);
-  store_record(stream, piece);
+  store_record(stream, piece, tally);
 }
 
 }  // namespace warpfuse::column

@@ -66,6 +66,10 @@ template <class Target> struct Duty {
   }
 };
 
+// The ids of types count `u8` to `u64`, then `i8` to `i64`, then `f16` to `f64`.
+WF_DEVICE u32 size_of(u32 type) { return type < 8 ? 1 << type % 4 : 1 << (type - 7); }
+WF_DEVICE bool is_signed(u32 type) { return type >= 4; }
+
 WF_DEVICE Summary& summary_of(const Stream& stream) { return *global<Summary>(stream.summary); }
 
 WF_DEVICE u32 n_rows_of(const Stream& stream) {
@@ -101,11 +105,12 @@ template <u32 N> WF_DEVICE u32 booleans_at(const Input& input, u64 row) {
   return bits_at<N>(input.values, input.first_bit, input.n_rows, row) & valid_at<N>(input, row);
 }
 
-// Calls `visit` with each chunk of the warp's share of a stream.
+// Calls `visit` with each chunk of the warp's share of a stream, in which they follow each other.
 template <class Visit> WF_DEVICE void for_each_piece(const Duty<Stream>& duty, Visit visit) {
   const Stream& stream = *duty.target;
   const u32 n_rows = is_short(stream) ? 0 : n_rows_of(stream);
-  WF_NO_UNROLL for (u32 idx = duty.warp; idx < n_chunks_of(n_rows); idx += duty.n_warps) {
+  const u32 n_chunks = n_chunks_of(n_rows), share = (n_chunks + duty.n_warps - 1) / duty.n_warps;
+  WF_NO_UNROLL for (u32 idx = duty.warp * share; idx < min((duty.warp + 1) * share, n_chunks); idx++) {
     Piece piece{idx, min(n_rows - idx * CHUNK_ROWS, CHUNK_ROWS)};
     piece.absent = ~low_bits(min(max(i32(piece.len - 32 * lane_idx()), 0), 32));
     if (stream.input.stride) piece.absent |= ~valid_at<32>(stream.input, piece.first_row() + 32 * lane_idx());
@@ -118,6 +123,22 @@ struct Tally {
   enum Extreme { WIDTH = 0, REFERENCE = 2, ORIGIN = 4, KEY = 6 };
   enum Count { LINES = 8, MARKS, EXCEPTIONS, ODD };
   u64 mine = 0;
+  // In the first two lanes, the counts that are yet to be added to the sum of a tile, and of a tile of tiles.
+  u64 pending = 0;
+  u32 tile = 0;
+
+  // Many warps add to the same sums, so each does that as seldom as it can.
+  WF_DEVICE void count(const Stream& stream, const Piece& piece) {
+    const u32 now = piece.idx / (lane_idx() == 0 ? TILE_CHUNKS : TILE_CHUNKS * TILE_CHUNKS);
+    if (now != tile) flush(stream);
+    tile = now;
+    pending += piece.record.counts;
+  }
+
+  WF_DEVICE void flush(const Stream& stream) {
+    if (lane_idx() < 2 && pending) atomicAdd(global<u64>(stream.sums[lane_idx()]) + tile, pending);
+    pending = 0;
+  }
 
   WF_DEVICE void meet(Extreme which, u64 least, u64 greatest) {
     if (lane_idx() / 2 == which / 2) mine = max(mine, lane_idx() % 2 ? ~least : greatest);
@@ -127,7 +148,8 @@ struct Tally {
     if (lane_idx() == which) mine += count;
   }
 
-  WF_DEVICE void finish(const Stream& stream) const {
+  WF_DEVICE void finish(const Stream& stream) {
+    flush(stream);
     u64* word = global<u64>(stream.summary) + lane_idx();
     if (mine == 0) return;
     if (lane_idx() >= LINES) atomicAdd(word, mine);

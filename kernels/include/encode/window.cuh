@@ -40,7 +40,7 @@ template <class Int, class Word> WF_DEVICE void search(const Lanes<Int>& keys, W
   const auto probe_at = [&](u32 idx) { return __shfl_sync(ALL_LANES, probe, idx % 32); };
   const u32 likely = bit_width(Word(probe_at(28) - probe_at(3))), whole_width = best.width;
   u32 best_bits = CHUNK_ROWS * whole_width;
-  WF_NO_UNROLL for (u32 width = max(likely, 1u) - 1; width < min(whole_width, likely + 7); width++) {
+  WF_NO_UNROLL for (u32 width = max(likely, 2u) - 2; width < min(whole_width, likely + 7); width++) {
     if (CHUNK_ROWS * width >= best_bits) break;
     Window<Word> tried{0, width};
     const Word span = tried.span();

@@ -144,6 +144,7 @@ fn a_bundle_encodes_and_scans_without_nvrtc() -> Result<()> {
         &groups,
         Executor::Interpreter,
     )?);
+    bare.compiler().add_bundle(warpfuse_runtime::ColumnLauncher::precompile(GPU.compiler())?);
     let [found, expected] = [bare.clone().into(), warpfuse::Device::cpu()]
         .map(|device| device.query(&tpch::q6(), &groups));
     assert_eq!(found?, expected?);

@@ -9,13 +9,14 @@ mod floats;
 mod packing;
 
 use warpfuse_plan::column::Type;
-use warpfuse_plan::column::encode::{Packing, Recipe, Steps, recipe_of, sampled_chunks};
+use warpfuse_plan::column::encode::{Delta, Packing, Recipe, Steps, recipe_of, sampled_chunks};
 
 use super::encode::chunk::{Chunk, Rows};
+use super::encode::window::{least_and_greatest, make_keys};
 use super::word::CHUNK;
 
-/// A dictionary costs a decoder time, so its size is multiplied by this before it competes.
-const DICTIONARY_HANDICAP: f64 = 1.05;
+/// Deltas and dictionaries cost time, so their size is multiplied by this before they compete.
+const HANDICAP: f64 = 1.02;
 
 /// The rows of the [sampled chunks](sampled_chunks) of a column, one after another.
 #[derive(Clone, Debug)]
@@ -109,7 +110,7 @@ fn integers(mut chunks: Chunks, mut steps: Steps) -> Choice {
     if let Some(trial) = dictionary::promising(&chunks, steps.integer_type(), best.bits_per_row) {
         let coded =
             packing::best(&trial.codes, Steps { dictionary: Some(trial.dictionary), ..steps });
-        let bits_per_row = DICTIONARY_HANDICAP * (coded.bits_per_row + trial.extra_bits_per_row);
+        let bits_per_row = HANDICAP * (coded.bits_per_row + trial.extra_bits_per_row);
         best = best.or(Choice { bits_per_row, ..coded });
     }
     let exception_bits = f64::from(steps.ty.bits() + warpfuse_plan::column::encode::INDEX_BITS);
@@ -141,6 +142,21 @@ impl Chunks {
 
     fn is_whole(&self) -> bool {
         self.len() >= self.n_rows as f64
+    }
+
+    /// The extremes of the values that are not holes, with `sign` flipped. They cross if there are none.
+    fn least_and_greatest(&self, sign: u64) -> (u64, u64) {
+        let mut keys = Chunk::new();
+        self.all.iter().filter(|chunk| chunk.has_values()).fold(
+            (u64::MAX, 0),
+            |(least, greatest), chunk| {
+                (*keys).clone_from(chunk);
+                keys.fill(0);
+                make_keys(&mut keys, Type::U64, Delta::None, sign);
+                let (low, high) = least_and_greatest(&keys.values);
+                (least.min(low), greatest.max(high))
+            },
+        )
     }
 
     fn share_of_exceptions(&self) -> f64 {

@@ -29,13 +29,13 @@ use super::CHUNK_ROWS;
 /// The most chunks in a sample.
 pub const SAMPLE_CHUNKS: u64 = 8;
 /// A further stream with no more rows than this is stored as it is, since a packed chunk is padded.
-pub const SHORT_STREAM_ROWS: u64 = 256;
+pub const SHORT_STREAM_ROWS: u64 = 384;
 /// The most rows of a chunk that can lie outside its window.
 pub const MAX_PATCHES: u32 = 256;
 /// A chunk keeps the usual window if no more rows than this lie outside it.
 pub const FEW_PATCHES: u32 = 16;
 /// About what the index of a patch takes. It is rounded up, as patches also slow a decoder.
-pub const INDEX_BITS: u32 = 9;
+pub const INDEX_BITS: u32 = 11;
 /// The most values of a dictionary. A larger one would seldom pay, and be slow to read on any device.
 pub const MAX_DICTIONARY_LEN: u64 = 1 << 16;
 

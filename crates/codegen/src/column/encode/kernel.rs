@@ -21,6 +21,8 @@ pub enum EncodeKernel {
     Sample,
     /// Finds the values of the dictionaries of streams that have this shape.
     Survey(Shape),
+    /// Sorts the values of hashed dictionaries, a tile at a time.
+    Sort,
     /// Gives the values of dictionaries their codes.
     Rank,
     /// Encodes the chunks of streams that have this shape.
@@ -42,6 +44,7 @@ impl EncodeKernel {
             Self::Pack(shape) => format!("warpfuse_encode_{:08x}", id(shape)),
             Self::Deliver
             | Self::Sample
+            | Self::Sort
             | Self::Rank
             | Self::Collect
             | Self::Heads
@@ -66,6 +69,7 @@ impl EncodeKernel {
             }
             Self::Sample => (&["gather"], 1, call("take_sample")),
             Self::Survey(shape) => (&["dictionary"], resident_ctas(shape), survey(shape)),
+            Self::Sort => (&["dictionary"], 1, call("sort_tiles")),
             Self::Rank => (&["dictionary"], 1, call("rank_values")),
             Self::Pack(shape) => (&["dictionary", "pack"], resident_ctas(shape), pack(shape)),
             Self::Collect => (&["gather"], 8, call("collect_marks")),

@@ -21,25 +21,15 @@ pub(super) struct Trial {
 /// A dictionary for integers of `ty`, unless it plainly cannot beat `rival_bits_per_row`.
 pub(super) fn promising(chunks: &Chunks, ty: Type, rival_bits_per_row: f64) -> Option<Trial> {
     let sign = u64::from(ty.is_signed()) << (ty.bits() - 1);
-    let (mut least, mut greatest) = (u64::MAX, 0);
-    for chunk in &chunks.all {
-        chunk.for_each_value(|value| {
-            (least, greatest) = (least.min(value ^ sign), greatest.max(value ^ sign))
-        });
-    }
+    let (least, greatest) = chunks.least_and_greatest(sign);
     let range = greatest.checked_sub(least).filter(|_| rival_bits_per_row > 0.5)?;
     let (dictionary, seen) = match range < MAX_DICTIONARY_LEN {
         true => (dense(ty, sign, least, range), count_dense(chunks, least ^ sign, range, ty)),
-        false => (Dictionary::Hashed, count_hashed(chunks)?),
+        false => (Dictionary::Hashed, count_hashed(chunks, hashed_capacity(chunks.n_rows) as f64)?),
     };
     let n_values = seen.estimate(chunks).min(range as f64 + 1.0);
-    let most = if dictionary == Dictionary::Hashed {
-        hashed_capacity(chunks.n_rows)
-    } else {
-        MAX_DICTIONARY_LEN
-    };
     // Values that nearly fill their range are their own codes.
-    if n_values > most as f64 || 1.2 * n_values > range as f64 {
+    if 1.2 * n_values > range as f64 {
         return None;
     }
     let bits_per_value =
@@ -99,12 +89,16 @@ fn count_dense(chunks: &Chunks, first: u64, range: u64, ty: Type) -> Seen {
     Seen::of(masks.into_iter())
 }
 
-/// `None` if so few values repeat that counting them all would be wasted.
-fn count_hashed(chunks: &Chunks) -> Option<Seen> {
+/// `None` as soon as it is clear that the stream has more than the `most` values.
+fn count_hashed(chunks: &Chunks, most: f64) -> Option<Seen> {
     let mut masks = HashMap::<u64, u8>::with_capacity_and_hasher(4096, Default::default());
     for (idx, chunk) in chunks.all.iter().enumerate() {
         chunk.for_each_value(|value| *masks.entry(value).or_default() |= 1 << idx);
-        if idx == 1 && masks.len() > 2 * crate::column::word::CHUNK - 16 {
+        // The estimate from a few chunks is rough, and too high.
+        let slack = if idx + 1 == chunks.all.len() { 1.0 } else { 8.0 / (idx + 1) as f64 };
+        if (idx % 2 == 1 || slack == 1.0)
+            && Seen::of(masks.values().copied()).estimate(chunks) > slack * most
+        {
             return None;
         }
     }

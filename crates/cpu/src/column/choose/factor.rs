@@ -20,16 +20,15 @@ pub(super) fn find(chunks: &Chunks, ty: Type) -> Option<Factor> {
     if ty.size() < 4 || distinct.len() < GROUP_LEN {
         return None;
     }
-    let n_groups = (distinct.len() / GROUP_LEN).min(8);
-    let proposal = |group: usize| {
-        let first = distinct[group];
-        let others = distinct[group..].iter().step_by(n_groups).take(GROUP_LEN);
-        let divisor = others.fold(0, |divisor, value| gcd(divisor, value.abs_diff(first) as u64));
+    let proposal = |group: &[i128]| {
+        let first = group[0];
+        let divisor =
+            group.iter().fold(0, |divisor, value| gcd(divisor, value.abs_diff(first) as u64));
         (2..=ty.mask() / 2)
             .contains(&divisor)
             .then(|| Factor { divisor, remainder: first.rem_euclid(divisor.into()) as u64 })
     };
-    let mut proposals = Vec::from_iter((0..n_groups).filter_map(proposal));
+    let mut proposals = Vec::from_iter(distinct.chunks_exact(GROUP_LEN).filter_map(proposal));
     proposals.sort_by_key(|factor| std::cmp::Reverse(factor.divisor));
     proposals.dedup();
     proposals.into_iter().find(|factor| {

@@ -42,11 +42,12 @@ pub(super) fn best(chunks: Chunks, steps: Steps) -> Choice {
     }
     let mut best = tried(Steps { floats: Some(Floats::Bits), ..steps });
     let right_bits = steps.float_type().bits() as u8 - 16;
+    best = found.map_or(best, |(decimals, _)| decimals.or(best));
     if right_bits > 0 && best.bits_per_row > f64::from(right_bits) {
         let floats = Floats::Split { right_bits: best_split(&chunks, steps, right_bits) };
         best = best.or(tried(Steps { floats: Some(floats), ..steps }));
     }
-    found.map_or(best, |(decimals, _)| decimals.or(best))
+    best
 }
 
 /// The number of low bits, at least `fewest`, to pack as they are. More of them leave fewer high parts, so
@@ -95,7 +96,7 @@ fn decimals(ty: Type, values: &[u64]) -> Option<(Floats, bool)> {
     pairs.sort_by_cached_key(|&pair| measure(pair, (values.len() / 24) | 1).0);
     let (e, f) = pairs.into_iter().take(16).min_by_key(|&pair| measure(pair, 1).0)?;
     let (n_bits, n_inexact, width) = measure((e, f), 1);
-    let is_clear = 64 * n_inexact <= values.len() && 2 * width <= ty.bits();
+    let is_clear = 32 * n_inexact <= values.len() && 2 * width <= ty.bits();
     let may_win =
         n_bits < values.len() * (ty.bits() as usize - 8) || 32 * n_inexact <= values.len();
     may_win.then_some((Floats::Decimals { e, f }, is_clear))

@@ -1,18 +1,16 @@
 //! Chooses among runs, deltas and plain rows, and how their chunks take windows.
 
 use warpfuse_plan::column::Type;
-use warpfuse_plan::column::encode::{Delta, FEW_PATCHES, Packing, Steps, Window};
+use warpfuse_plan::column::encode::{Delta, FEW_PATCHES, Floats, Packing, Steps, Window};
 
-use super::{Choice, Chunks};
+use super::{Choice, Chunks, HANDICAP};
 use crate::column::encode::chunk::{Chunk, ones};
 use crate::column::encode::stream::run_ends;
 use crate::column::encode::window::{Fit, make_keys};
 use crate::column::word::CHUNK;
 
-/// Deltas cost a decoder time, so their size is multiplied by this before they compete.
-const DELTA_HANDICAP: f64 = 1.04;
 /// The time of runs grows with their number, so each counts for this many bits more than it takes.
-const RUN_HANDICAP_BITS: f64 = 8.0;
+const RUN_HANDICAP_BITS: f64 = 0.5;
 /// Windows for each chunk, and patches, are each taken only if they leave this part of the bits.
 const WORTH_IT: f64 = 0.97;
 /// The nodes that a step adds to a frame.
@@ -21,31 +19,45 @@ const BITS_PER_STEP: f64 = 1024.0;
 /// The best runs and packing for chunks that `steps` have brought as far as their fill.
 pub(super) fn best(chunks: &Chunks, steps: Steps) -> Choice {
     let mut filled = chunks.all.clone();
-    filled.retain(|chunk| chunk.holes().iter().any(|&holes| holes != u64::MAX));
+    filled.retain(Chunk::has_values);
     filled.iter_mut().for_each(|chunk| chunk.fill(0));
     let packed = rows_or_deltas(&filled, steps, chunks.n_rows as f64, chunks.is_whole());
 
     let ends = Vec::from_iter(filled.iter().map(run_ends));
     let n_runs = ends.iter().flatten().map(|word| word.count_ones()).sum::<u32>();
     let runs_per_row = f64::from(n_runs) / chunks.len();
-    let run_bits = |value_bits: f64| {
-        let end_bits = 3.0 - super::dictionary::log2(runs_per_row);
-        runs_per_row * (end_bits + value_bits + RUN_HANDICAP_BITS)
+    // Runs must also be worth their time beside the parts of floats that they cannot shrink.
+    let right_bits =
+        if let Some(Floats::Split { right_bits }) = steps.floats { right_bits.into() } else { 0.0 };
+    let run_bits = |bits_per_run: f64| {
+        runs_per_row * (bits_per_run + RUN_HANDICAP_BITS)
+            + (HANDICAP - 1.0) * right_bits
             + 2.0 * BITS_PER_STEP / chunks.n_rows as f64
     };
+    // No code for the ends is shorter than this, and a run's value takes no less than a row's.
+    let least_bits = packed.bits_per_row - super::dictionary::log2(runs_per_row);
     // A sample with one value in each chunk may still come from a column with many.
     let varies = filled.iter().any(|chunk| chunk.values[0] != filled[0].values[0]);
     if n_runs == 0
-        || run_bits(0.0) >= packed.bits_per_row && !(varies && n_runs as usize == filled.len())
+        || run_bits(least_bits) >= packed.bits_per_row
+            && !(varies && n_runs as usize == filled.len())
     {
         return packed;
     }
-    let values =
-        filled.iter().zip(&ends).flat_map(|(chunk, ends)| ones(ends).map(|row| chunk.values[row]));
-    let of_runs = Vec::from_iter(Vec::from_iter(values).chunks(CHUNK).map(chunk_of));
+    let rows = Vec::from_iter(
+        (0..)
+            .step_by(CHUNK)
+            .zip(&ends)
+            .flat_map(|(first, ends)| ones(ends).map(move |row| first + row)),
+    );
+    let values = chunks_of(rows.len(), |run| filled[rows[run] / CHUNK].values[rows[run] % CHUNK]);
+    let lengths = chunks_of(rows.len(), |run| {
+        (rows[run] + 1 - run.checked_sub(1).map_or(0, |before| rows[before] + 1)) as u64
+    });
+    let end_bits = windows(&lengths, Steps::packed(Type::U32, Packing::PLAIN), false).bits_per_row;
     let Choice { steps, bits_per_row } =
-        rows_or_deltas(&of_runs, steps, runs_per_row * chunks.n_rows as f64, false);
-    let bits_per_row = run_bits(bits_per_row.min(steps.code_type().bits().into()));
+        rows_or_deltas(&values, steps, runs_per_row * chunks.n_rows as f64, false);
+    let bits_per_row = run_bits(end_bits + bits_per_row.min(steps.code_type().bits().into()));
     let steps =
         Steps { has_runs: true, packing: Packing { usual: None, ..steps.packing }, ..steps };
     match varies && n_runs as usize == filled.len() {
@@ -54,11 +66,12 @@ pub(super) fn best(chunks: &Chunks, steps: Steps) -> Choice {
     }
 }
 
-fn chunk_of(values: &[u64]) -> Chunk {
-    let mut chunk = Chunk { len: values.len(), ..*Chunk::new() };
-    chunk.values.fill(values[values.len() - 1]);
-    chunk.values[..values.len()].copy_from_slice(values);
-    chunk
+/// Whole chunks with a value for each run. The runs come round again, as the whole stream has more of them.
+fn chunks_of(n_runs: usize, value: impl Fn(usize) -> u64) -> Vec<Chunk> {
+    let mut chunks = vec![Chunk { len: CHUNK, ..*Chunk::new() }; (n_runs / CHUNK).max(1)];
+    let slots = chunks.iter_mut().flat_map(|chunk| &mut chunk.values);
+    slots.zip((0..n_runs).cycle()).for_each(|(slot, run)| *slot = value(run));
+    chunks
 }
 
 fn rows_or_deltas(chunks: &[Chunk], steps: Steps, n_rows: f64, is_whole: bool) -> Choice {
@@ -69,7 +82,7 @@ fn rows_or_deltas(chunks: &[Chunk], steps: Steps, n_rows: f64, is_whole: bool) -
         let base_bits = f64::from(steps.code_type().bits()) / CHUNK as f64 + BITS_PER_STEP / n_rows;
         // Deltas that are all alike become one node.
         let extra = if choice.bits_per_row == 0.0 { 0.0 } else { base_bits };
-        Choice { bits_per_row: DELTA_HANDICAP * (choice.bits_per_row + extra), ..choice }
+        Choice { bits_per_row: HANDICAP * (choice.bits_per_row + extra), ..choice }
     };
     let rows = with(Delta::None);
     if rows.bits_per_row == 0.0 {

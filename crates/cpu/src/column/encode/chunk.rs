@@ -71,6 +71,10 @@ impl Chunk {
         self.exceptions = Mask::default();
     }
 
+    pub fn has_values(&self) -> bool {
+        self.holes().iter().any(|&holes| holes != u64::MAX)
+    }
+
     /// Takes the steps before the dictionary. The right parts of floats go to `right`.
     pub fn make_integers(&mut self, steps: &Steps, right: impl FnOnce(&Self, u8)) {
         if steps.narrows {

@@ -66,7 +66,9 @@ impl<'a> Packer<'a> {
         let tree = match (constant, reference) {
             (Some(value), _) => Tree::constant(ty, len, value)?,
             (None, reference) => {
-                let packed = self.patches.patch(bit_packed(ty, len, &self.widths, self.lines)?)?;
+                let packed = self
+                    .patches
+                    .patch(bit_packed(ty, len, &self.widths, self.lines)?, self.steps)?;
                 match reference {
                     Some(0) => packed,
                     Some(reference) => packed.offset_by(reference)?,

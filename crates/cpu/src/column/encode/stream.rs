@@ -72,18 +72,18 @@ impl Marked {
         }
     }
 
-    /// The trees of its positions and of its values, in a stream of `n_rows`.
-    pub fn trees(&self, n_rows: u64, values: &Steps) -> Result<(Encoded, Encoded)> {
+    /// The trees of its positions and of its values, in a stream of `n_rows` that has `steps`.
+    pub fn trees(&self, n_rows: u64, steps: &Steps, values: &Steps) -> Result<(Encoded, Encoded)> {
         let ty = if n_rows > u32::MAX.into() { Type::U64 } else { Type::U32 };
-        Ok((further(&Steps::rising(ty), &self.positions)?, further(values, &self.values)?))
+        Ok((further(&steps.of_rising(ty), &self.positions)?, further(values, &self.values)?))
     }
 
     /// The tree with these as its patches, if there are any.
-    pub fn patch(&self, tree: Encoded) -> Result<Encoded> {
+    pub fn patch(&self, tree: Encoded, steps: &Steps) -> Result<Encoded> {
         if self.positions.is_empty() {
             return Ok(tree);
         }
-        let (indices, values) = self.trees(tree.len(), &Steps::patches(tree.ty()))?;
+        let (indices, values) = self.trees(tree.len(), steps, &steps.of_patches(tree.ty()))?;
         tree.patched(indices, values)
     }
 }
@@ -140,14 +140,14 @@ fn build(steps: &Steps, rows: Rows) -> Result<Encoded> {
 
     let mut tree = match steps.has_runs {
         true => runs
-            .trees(len, &steps.of_runs())
+            .trees(len, steps, &steps.of_runs())
             .and_then(|(ends, values)| Tree::run_end(len, ends, values))?,
         false => packer.finish(len)?,
     };
     if lookup.is_some() {
-        tree = tree.dict(further(&Steps::rising(steps.integer_type()), &dictionary)?)?;
+        tree = tree.dict(further(&steps.of_rising(steps.integer_type()), &dictionary)?)?;
     }
-    exceptions.patch(restore(steps, tree, right.into_flattened())?)
+    exceptions.patch(restore(steps, tree, right.into_flattened())?, steps)
 }
 
 /// The nodes that undo the steps before the dictionary.

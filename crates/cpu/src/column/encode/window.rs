@@ -91,7 +91,7 @@ impl Fit {
         probes.sort_unstable();
         // The probes at each end may be outliers themselves.
         let likely = Window::spanning(probes[3], probes[N_PROBES - 4]).width;
-        for width in likely.saturating_sub(1)..self.whole.width.min(likely + 7) {
+        for width in likely.saturating_sub(2)..self.whole.width.min(likely + 7) {
             if CHUNK as u32 * width >= self.n_bits() {
                 break;
             }
@@ -159,7 +159,7 @@ pub(super) fn outside(keys: &Keys, window: Window) -> Mask {
     mask
 }
 
-fn least_and_greatest(keys: &Keys) -> (u64, u64) {
+pub(in crate::column) fn least_and_greatest(keys: &Keys) -> (u64, u64) {
     // Processors compare signed words in fewer instructions.
     let flip = |key: u64| key ^ 1 << 63;
     vectorised!(_ => {

@@ -83,6 +83,13 @@ fn times_take_what_they_would_in_their_coarser_unit() {
 }
 
 #[test]
+fn a_factor_is_found_among_a_few_values_that_are_evenly_spaced() {
+    for n_values in 12..100 {
+        check(I64, "scale(bitpacked)", 7.2, |_, rng| 100 * rng.u64(..n_values));
+    }
+}
+
+#[test]
 fn a_column_that_is_nearly_all_one_value_pays_only_for_the_others() {
     for ty in [I32, U64, F64] {
         let others = |rng: &mut Rng| if rng.u8(..100) == 0 { rng.u64(..) } else { 0 };

@@ -168,7 +168,7 @@ impl EncodeSchedule {
         stream.records = take(&mut self.rest, max_chunks * size_of::<Record>() as u64);
         stream.sums = [1, 2]
             .map(|depth| take(&mut self.zeroed, 8 * max_chunks.div_ceil(TILE_CHUNKS.pow(depth))));
-        let (positions, summary) = (Steps::rising(Type::U32), stream.summary);
+        let (positions, summary) = (steps.of_rising(Type::U32), stream.summary);
         let side = |this: &mut Self, values: &Steps, count_at: usize, max_rows: u64| {
             let streams = [&positions, values].map(|steps| {
                 this.add_further(steps, summary + count_at as u64, level + 1, max_rows)
@@ -180,13 +180,13 @@ impl EncodeSchedule {
             (stream.bitmaps[0], stream.marks) = side(self, &steps.of_runs(), marks_at, max_rows);
         } else if shape.has_patches {
             let (ty, most) = (steps.packed_type(), max_chunks * u64::from(MAX_PATCHES));
-            (stream.bitmaps[0], stream.marks) = side(self, &Steps::patches(ty), marks_at, most);
+            (stream.bitmaps[0], stream.marks) = side(self, &steps.of_patches(ty), marks_at, most);
             stream.patches = self.room(most, ty);
         }
         if steps.has_exceptions() {
             let count_at = std::mem::offset_of!(Summary, n_exceptions);
             (stream.bitmaps[1], stream.exceptions) =
-                side(self, &Steps::patches(steps.ty), count_at, max_rows);
+                side(self, &steps.of_patches(steps.ty), count_at, max_rows);
         }
         if let Some(Floats::Split { .. }) = steps.floats {
             stream.right_lines = self.room(max_rows, steps.float_type());
@@ -194,8 +194,12 @@ impl EncodeSchedule {
         if let Some(dictionary) = steps.dictionary {
             let (lookup, max_len) = self.lookup(dictionary, max_rows);
             let len_at = summary + std::mem::offset_of!(Summary, dictionary_len) as u64;
-            stream.dictionary =
-                self.add_further(&Steps::rising(steps.integer_type()), len_at, level + 1, max_len);
+            stream.dictionary = self.add_further(
+                &steps.of_rising(steps.integer_type()),
+                len_at,
+                level + 1,
+                max_len,
+            );
             stream.lookup = lookup;
         }
         self.streams.push(stream);
@@ -214,7 +218,7 @@ impl EncodeSchedule {
             let capacity = hashed_capacity(n_rows);
             let n_slots = (2 * capacity).next_power_of_two().max(2);
             let (table, found) =
-                (take(&mut self.zeroed, 12 * (n_slots + 1)), take(&mut self.rest, 8 * capacity));
+                (take(&mut self.zeroed, 12 * (n_slots + 1)), take(&mut self.rest, 16 * capacity));
             return (
                 Lookup { table, found, first: 0, len: n_slots as u32, limit: capacity as u32 },
                 capacity,

@@ -21,6 +21,8 @@ pub struct Steps {
     pub has_runs: bool,
     /// How they are packed.
     pub packing: Packing,
+    /// Whether the stream comes from another. The streams that come from it then have no patches.
+    pub is_further: bool,
 }
 
 /// A way from floats to integers.
@@ -98,23 +100,40 @@ impl Steps {
     /// The steps that only pack integers of `ty`.
     pub fn packed(ty: Type, packing: Packing) -> Self {
         let (floats, factor, dictionary) = (None, None, None);
-        Self { ty, narrows: false, floats, factor, dictionary, has_runs: false, packing }
+        Self {
+            ty,
+            narrows: false,
+            floats,
+            factor,
+            dictionary,
+            has_runs: false,
+            packing,
+            is_further: false,
+        }
     }
 
-    /// The steps of positions, or of other integers that rise.
-    pub fn rising(ty: Type) -> Self {
-        Self::packed(ty, Packing { delta: Delta::Signed, ..Packing::PLAIN })
+    /// The steps of the positions of its marks or exceptions, or of the values of its dictionary.
+    pub fn of_rising(&self, ty: Type) -> Self {
+        Self::further(ty, Packing { delta: Delta::Signed, ..self.further_packing() })
     }
 
-    /// The steps of the values of patches. Those of floats are packed as their bits.
-    pub fn patches(ty: Type) -> Self {
-        let steps = Self::packed(ty, Packing { is_signed: true, ..Packing::PLAIN });
+    /// The steps of the values of its patches or exceptions. Those of floats are packed as their bits.
+    pub fn of_patches(&self, ty: Type) -> Self {
+        let steps = Self::further(ty, Packing { is_signed: true, ..self.further_packing() });
         Self { floats: ty.is_float().then_some(Floats::Bits), ..steps }
     }
 
     /// The steps of the values of its runs.
     pub fn of_runs(&self) -> Self {
-        Self::packed(self.code_type(), self.packing)
+        Self::further(self.code_type(), self.packing)
+    }
+
+    fn further(ty: Type, packing: Packing) -> Self {
+        Self { is_further: true, ..Self::packed(ty, packing) }
+    }
+
+    fn further_packing(&self) -> Packing {
+        if self.is_further { Packing::PLAIN } else { Packing { patch_above: 0, ..Packing::PLAIN } }
     }
 
     /// The type of the floats that become integers.

@@ -69,7 +69,7 @@ shared_struct! {
     pub struct Lookup {
         /// The address of that, which starts as zeros, or 0 if there is no dictionary.
         pub table: u64,
-        /// The address of the u64 values of a hashed one in the order that they were found, or 0 for a dense one.
+        /// The address of the u64 values of a hashed one in the order that they were found, and then of room for as many more, or 0 for a dense one.
         pub found: u64,
         /// The first value of a dense one.
         pub first: u64,
