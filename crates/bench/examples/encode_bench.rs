@@ -20,7 +20,10 @@ fn main() -> Result<()> {
     let gpu = Gpu::new(0)?;
     let stream = Stream::new(gpu.context())?;
     println!("{}: median of {N_GPU_CALLS} runs, in GB/s of plain values", gpu.context().name());
-    println!("{:28}{:>10}{:>14}{:>14}", "", "ratio", "with choice", "recipe given");
+    println!(
+        "{:28}{:>10}{:>14}{:>14}{:>12}",
+        "", "ratio", "with choice", "recipe given", "choice, µs"
+    );
 
     let mut rng = fastrand::Rng::with_seed(1);
     let packed =
@@ -84,17 +87,7 @@ fn measure(gpu: &Gpu, stream: &Stream, title: &str, columns: &[(&str, ArrayRef)]
         ));
     }
     let speed = time(gpu, stream, title, &all)?;
-    for v in std::env::var("SWEEP").unwrap_or_default().split_whitespace() {
-        let kv = Vec::from_iter(v.split([',', '=']));
-        unsafe {
-            kv.chunks(2).for_each(|p| std::env::set_var(p[0], p[1]));
-            time(gpu, stream, v, &all)?;
-            kv.chunks(2).for_each(|p| std::env::remove_var(p[0]));
-        }
-    } // TEMP
-    for ((name, _), column) in
-        columns.iter().zip(&all).filter(|_| columns.len() > 1 && std::env::var("PROF").is_err())
-    {
+    for ((name, _), column) in columns.iter().zip(&all).filter(|_| columns.len() > 1) {
         time(gpu, stream, &format!("  {name}"), &[*column])?;
     }
     Ok(speed)
@@ -114,16 +107,6 @@ fn time(gpu: &Gpu, stream: &Stream, title: &str, columns: &[(DeviceRows, &[u8])]
         batch.enqueue(stream)?;
         then(&mut batch).map(|()| recipes)
     };
-    if std::env::var("PROF").is_ok() {
-        if true {
-            println!("{title} {}", encode(&mut |b| Ok(b.frames(stream).map(drop)?))?[0]);
-        }
-        return Ok(1.0);
-    } // TEMP
-    {
-        let t = wall_time(11, || encoder.choose(&rows, stream).map(drop))?;
-        print!("{:5}us ", t.as_micros());
-    } // TEMP
     let mut given = Default::default();
     let recipes = encode(&mut |batch| {
         given = device_time(stream, N_GPU_CALLS, || batch.enqueue(stream))?;
@@ -139,12 +122,13 @@ fn time(gpu: &Gpu, stream: &Stream, title: &str, columns: &[(DeviceRows, &[u8])]
         encode(&mut |batch| Ok(batch.frames(stream).map(drop)?)).map(drop)
     })?;
 
+    let choice = wall_time(N_GPU_CALLS, || encoder.choose(&rows, stream).map(drop))?.as_micros();
     let n_bytes =
         rows.iter().map(|rows| (rows.len() * rows.ty().map_or(0, |ty| ty.size())) as u64).sum();
     let ratio = n_bytes as f64 / expected.iter().map(|frame| frame.len()).sum::<usize>() as f64;
     let recipe = if let [only] = &recipes[..] { only.to_string() } else { String::new() };
     println!(
-        "{title:28}{ratio:10.2}{:14.0}{:14.0}  {recipe}",
+        "{title:28}{ratio:10.2}{:14.0}{:14.0}{choice:12}  {recipe}",
         gbps(n_bytes, chosen),
         gbps(n_bytes, given)
     );

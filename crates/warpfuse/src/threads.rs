@@ -6,6 +6,7 @@
 
 use std::collections::VecDeque;
 use std::error::Error as _;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver};
 use std::sync::{Arc, Barrier, Mutex, OnceLock};
 use std::{io, process, thread};
@@ -82,6 +83,29 @@ pub(crate) fn in_order<I: Send, R: Send>(
         }
         Ok(())
     })
+}
+
+/// Does `work` for each item, on this thread and on as many of the pool's as wake in time. It suits work that
+/// takes about as long as waking a thread does.
+pub(crate) fn map_helped<I: Copy + Sync, R: Send + Sync>(
+    items: Vec<I>,
+    work: impl Fn(I) -> R + Sync,
+) -> Result<Vec<R>> {
+    let (results, next) =
+        (Vec::from_iter(items.iter().map(|_| OnceLock::new())), AtomicUsize::new(0));
+    let take_turns = || {
+        let turns = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
+        turns
+            .take_while(|&idx| idx < items.len())
+            .for_each(|idx| _ = results[idx].set(work(items[idx])));
+    };
+    let n_helpers = items.len().min(count()?).saturating_sub(1);
+    in_scope(|scope| {
+        (0..n_helpers).for_each(|_| scope.spawn_fifo(|_| take_turns()));
+        take_turns();
+        Ok(())
+    })?;
+    Ok(results.into_iter().filter_map(OnceLock::into_inner).collect())
 }
 
 /// Does `body` on this thread, and waits for the work that it gives the pool.

@@ -103,10 +103,23 @@ template <class Int> WF_DEVICE void add_hashed(const Stream& stream, const Piece
   __syncwarp();
 }
 
-template <class Int> WF_DEVICE Lanes<Int> hashed_codes(const Stream& stream, Piece& piece, const Lanes<Int>& rows) {
+template <class Int> WF_DEVICE Lanes<Int> hashed_codes(const Stream& stream, Piece&, const Lanes<Int>& rows) {
   if (summary_of(stream).dictionary_len == 0) return rows;
   const Slots table(stream.lookup);
-  return convert<Int>(piece, rows, [&](Int value, bool&) { return table.codes()[table.find(value)]; });
+  // Most values are in their home slots, which can all be read at once.
+  Lanes<Int> codes;
+  u32 moved = 0;
+  WF_UNROLL for (u32 i = 0; i < 32; i++) {
+    const u32 home = table.home(rows.at[i]);
+    codes.at[i] = table.codes()[home];
+    if (rows.at[i] && table.slots[home] != rows.at[i]) moved |= 1u << i;
+  }
+  for (; moved; moved &= moved - 1) {
+    const u32 idx = __ffs(moved) - 1, code = table.codes()[table.find(rows.pick(idx))];
+    WF_UNROLL for (u32 i = 0; i < 32; i++) codes.at[i] = idx == i ? code : u32(codes.at[i]);
+  }
+  __syncwarp();
+  return codes;
 }
 
 WF_DEVICE void store_entry(u64 table, u32 size, u64 idx, u64 value) {

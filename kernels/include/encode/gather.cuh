@@ -50,7 +50,16 @@ WF_DEVICE u32 marked_in(u64 bitmap, u32 chunk) { return global<const u32>(bitmap
 // Calls `visit` with each of those that is set, and with its rank in the chunk.
 template <class Visit> WF_DEVICE void for_each_marked(u32 bits, u32 chunk, Visit visit) {
   u32 rank = warp_exclusive_sum(count_ones(bits), lane_idx());
-  for (; bits; bits &= bits - 1) visit(chunk * CHUNK_ROWS + 32 * lane_idx() + __ffs(bits) - 1, rank++);
+  if (warp_max(count_ones(bits)) <= 8) {
+    for (; bits; bits &= bits - 1) visit(chunk * CHUNK_ROWS + 32 * lane_idx() + __ffs(bits) - 1, rank++);
+  } else {
+    // Among many, the warp takes one lane's rows at a time, so that it writes neighbours together.
+    WF_NO_UNROLL for (u32 lanes = __ballot_sync(ALL_LANES, bits); lanes; lanes &= lanes - 1) {
+      const u32 owner = __ffs(lanes) - 1, theirs = __shfl_sync(ALL_LANES, bits, owner);
+      const u32 mine = __shfl_sync(ALL_LANES, rank, owner) + rank_in(theirs, lane_idx());
+      if (theirs >> lane_idx() & 1) visit(chunk * CHUNK_ROWS + 32 * owner + lane_idx(), mine);
+    }
+  }
   __syncwarp();
 }
 

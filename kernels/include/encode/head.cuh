@@ -46,8 +46,8 @@ struct Head {
 
   template <u32 LEVEL> __device__ __noinline__ void tree(const Stream& stream, bool is_plain) {
     const u32 len = n_rows_of(stream), type = stream.types[0], float_type = stream.types[1], integer_type = stream.types[2];
-    if (is_plain || is_short(stream)) return load(stream, ROWS, type, len);
     const Summary& summary = summary_of(stream);
+    if (is_plain || is_short(stream) || summary.stays_plain) return load(stream, ROWS, type, len);
     if (summary.n_exceptions) node(PATCHED, type, len);
     if (float_type != type) node(WIDEN, type, len);
     if (stream.float_node) node(stream.float_node, float_type, len, stream.scalars[0], stream.scalars[1]);

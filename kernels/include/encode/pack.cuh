@@ -65,6 +65,10 @@ template <class Int> WF_DEVICE void make_keys(const Stream& stream, Piece& piece
 template <bool HAS_PATCHES, class Int> WF_DEVICE void pack(const Stream& stream, Piece& piece, Lanes<Int>& rows, Tally& tally) {
   make_keys(stream, piece, rows);
   const auto window = fit<HAS_PATCHES>(stream, rows);
+  if (stream.n_rows_at && n_rows_of(stream) * u64(BITS<Int>) <= CHUNK_ROWS * window.width) {
+    if (lane_idx() == 0) summary_of(stream).stays_plain = 1;
+    return;
+  }
   pack_lines(rows, window.first, window.width, stream.lines + piece.first_row() * sizeof(Int));
   if (HAS_PATCHES && window.n_outside > 0) {
     Int* values = global<Int>(stream.patches) + u64(piece.idx) * MAX_PATCHES;

@@ -75,7 +75,7 @@ fn expression(rng: &mut Rng, columns: &Group, depth: u32) -> Expr {
         }
         2 if idx < 4 => Expr::compare_columns(idx, how, 5 - idx),
         3 if (2..4).contains(&idx) => Expr::starts_with(idx, constant(rng)),
-        0..6 => Expr::compare(idx, how, constant(rng)),
+        1..6 => Expr::compare(idx, how, constant(rng)),
         6..9 => expression(rng, columns, depth - 1).and(expression(rng, columns, depth - 1)),
         _ => expression(rng, columns, depth - 1).or(expression(rng, columns, depth - 1)),
     };

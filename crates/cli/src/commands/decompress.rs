@@ -51,12 +51,12 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
-    if let Some(mut table) = open_vortex(&args.input)? {
-        return table::run(args, &mut *table, device);
+    if let Some(table) = open_vortex(&args.input)? {
+        return table::run(args, &*table, device);
     }
     let mut archive = Archive::open(&args.input)?;
     if archive.is_table() {
-        return table::run(args, &mut archive.only_table()?, device);
+        return table::run(args, &archive.only_table()?, device);
     }
     let table_flags = [
         ("--column", !args.column.is_empty()),

@@ -23,8 +23,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Report> {
-    if let Some(mut table) = open_vortex(&args.input)? {
-        return table::describe_vortex(&mut *table, &args.input);
+    if let Some(table) = open_vortex(&args.input)? {
+        return table::describe_vortex(&*table, &args.input);
     }
     let mut archive = Archive::open(&args.input)?;
     let mut report = Report::default();

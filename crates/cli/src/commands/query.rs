@@ -67,12 +67,12 @@ struct Wanted {
 }
 
 pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
-    if let Some(mut table) = open_vortex(&args.input)? {
-        return ask(args, &mut *table, device);
+    if let Some(table) = open_vortex(&args.input)? {
+        return ask(args, &*table, device);
     }
     let (path, mut archive) = (args.input.display(), Archive::open(&args.input)?);
     ensure!(archive.is_table(), UsageError(format!("{path} does not hold just one table")));
-    ask(args, &mut archive.only_table()?, device)
+    ask(args, &archive.only_table()?, device)
 }
 
 fn ask(args: &Args, table: &dyn Source, device: DeviceChoice) -> Result<Report> {

@@ -38,14 +38,14 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, device: DeviceChoice) -> Result<Report> {
-    if let Some(mut table) = open_vortex(&args.input)? {
-        return table::run(args, &mut *table, None, device);
+    if let Some(table) = open_vortex(&args.input)? {
+        return table::run(args, &*table, None, device);
     }
     let mut archive = Archive::open(&args.input)?;
     if !archive.is_table() {
         return arrays::run(args, archive, device);
     }
-    let (file_len, mut table) = (archive.len, archive.only_table()?);
+    let (file_len, table) = (archive.len, archive.only_table()?);
     let ratio = ratio(table.info().raw_len(), file_len);
-    table::run(args, &mut table, Some(ratio), device)
+    table::run(args, &table, Some(ratio), device)
 }

@@ -81,6 +81,7 @@ pub(crate) fn reader(idx: usize, stage: &StageShape) -> String {
         begin.extend(before);
         read.push(match shape.max_width {
             0 => call,
+            _ if shape.code == Code::Scale => format!("scale<u32>({op}, rows);"),
             most => format!("unpack_narrow<{word}, {most}>({op}, chunk, rows);"),
         });
         if let Some(slot) = next_slot(shape.is_patched) {

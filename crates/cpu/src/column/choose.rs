@@ -15,7 +15,7 @@ use super::encode::chunk::{Chunk, Rows};
 use super::encode::window::{least_and_greatest, make_keys};
 use super::word::CHUNK;
 
-/// Deltas and dictionaries cost time, so their size is multiplied by this before they compete.
+/// A dictionary costs time, so its size is multiplied by this before it competes.
 const HANDICAP: f64 = 1.02;
 
 /// The rows of the [sampled chunks](sampled_chunks) of a column, one after another.

@@ -28,8 +28,9 @@ use super::CHUNK_ROWS;
 
 /// The most chunks in a sample.
 pub const SAMPLE_CHUNKS: u64 = 8;
-/// A further stream with no more rows than this is stored as it is, since a packed chunk is padded.
-pub const SHORT_STREAM_ROWS: u64 = 384;
+/// A further stream with no more rows than this is stored as it is, since a packed chunk is padded. So is
+/// one of a single chunk whose lines would take no less than its rows.
+pub const SHORT_STREAM_ROWS: u64 = 256;
 /// The most rows of a chunk that can lie outside its window.
 pub const MAX_PATCHES: u32 = 256;
 /// A chunk keeps the usual window if no more rows than this lie outside it.

@@ -44,11 +44,11 @@ fn measure(args: &Args, loaded: &Loaded, device: &Device, min_rows: usize) -> Re
     // Even a small table is checked on the GPU that will be timed.
     let device = &device.gpu().cloned().map_or_else(Device::cpu, Device::from);
     let mut reader = Reader::new(Cursor::new(&ours.file))?;
-    let mut table = reader.table("")?;
+    let table = reader.table("")?;
     let (info, reading) = (table.info().clone(), Reading { device, max_len: MAX_GROUP_LEN });
     let original =
         Input::from_batches(loaded.schema.clone(), loaded.batches.clone().into_iter().map(Ok));
-    let differences = compare(original, &mut table, reading)?;
+    let differences = compare(original, &table, reading)?;
     let raw_len = info.raw_len();
     let mut report = Report::new(json!({
         "device": device.to_string(),
@@ -82,14 +82,14 @@ fn measure(args: &Args, loaded: &Loaded, device: &Device, min_rows: usize) -> Re
         report.gap();
         let n_calls = args.n_calls(true);
         let columns = Vec::from_iter(0..info.n_columns());
-        let frames = column::frames(&mut table, [&columns[..]])?;
+        let frames = column::frames(&table, [&columns[..]])?;
         let part = report.nest(decode_on(gpu, &frames, n_copies, n_calls)?);
         report.extend(part);
-        if let Some(mut table) = open_vortex(args.input.path())? {
+        if let Some(table) = open_vortex(args.input.path())? {
             let mut part = Report::default();
             part.gap();
             // Each column is read alone, because Vortex cuts each in its own places.
-            let frames = column::frames(&mut *table, columns.chunks(1))?;
+            let frames = column::frames(&*table, columns.chunks(1))?;
             report_coverage(table.coverage(), &mut part);
             let timed = part.nest(decode_on(gpu, &frames, n_copies, n_calls)?);
             part.extend(timed);

@@ -15,7 +15,7 @@ use crate::{
 };
 
 pub fn describe(archive: &mut Archive, entry: &Entry) -> Result<Report> {
-    let mut table = archive.reader.table(&entry.name)?;
+    let table = archive.reader.table(&entry.name)?;
     let (info, schema) = (table.info().clone(), table.schema().clone());
     let metadata: BTreeMap<_, _> = schema.metadata().iter().collect();
     let mut report = Report::new(json!({
@@ -38,7 +38,7 @@ pub fn describe(archive: &mut Archive, entry: &Entry) -> Result<Report> {
     }
     add_attributes(&entry.attributes, &mut report);
 
-    let columns = describe_columns(&mut table, "compressed Arrow data", &mut report)?;
+    let columns = describe_columns(&table, "compressed Arrow data", &mut report)?;
     report.insert("columns", columns);
     Ok(report)
 }

@@ -68,10 +68,6 @@ pub fn sampling(chunks: &[Sampled]) -> Result<EncodeCall> {
     Ok(EncodeCall { work: call.work().to_vec(), launches })
 }
 
-fn knob(name: &str, usual: u64) -> u64 {
-    std::env::var(name).map_or(usual, |it| it.parse().unwrap())
-} // TEMP
-
 struct Builder<'a> {
     schedule: &'a EncodeSchedule,
     call: Call,
@@ -93,19 +89,16 @@ impl Builder<'_> {
                 let (lookup, likely) = (schedule.streams[idx].lookup, likely_chunks(idx));
                 let (n_warps, shared_bytes) = match kernel {
                     EncodeKernel::Survey(_) if lookup.found == 0 => (
-                        likely.div_ceil((knob("SV", 2) * n_chunks / ENOUGH_WARPS).clamp(1, 32)),
+                        likely.div_ceil((2 * n_chunks / ENOUGH_WARPS).clamp(1, 32)),
                         N_WARPS * (lookup.len / 8 + 4),
                     ),
                     EncodeKernel::Rank if lookup.found == 0 => (1, 0),
                     EncodeKernel::Sort | EncodeKernel::Rank => {
                         (u64::from(lookup.limit).div_ceil(32), 0)
                     }
-                    EncodeKernel::Survey(_) | EncodeKernel::Pack(_) => (
-                        likely.div_ceil(
-                            (n_chunks / knob("EW", ENOUGH_WARPS)).clamp(1, knob("MC", 4)),
-                        ),
-                        0,
-                    ),
+                    EncodeKernel::Survey(_) | EncodeKernel::Pack(_) => {
+                        (likely.div_ceil((n_chunks / ENOUGH_WARPS).clamp(1, 4)), 0)
+                    }
                     EncodeKernel::Collect | EncodeKernel::Gather => {
                         (likely.div_ceil(RUN_CHUNKS), 0)
                     }

@@ -4,6 +4,7 @@ use warpfuse_plan::column::Type;
 use warpfuse_plan::column::encode::Factor;
 
 use super::Chunks;
+use crate::column::encode::chunk::Chunk;
 
 /// The values in a group. So many that are unrelated share a factor less than once in 2,000 times.
 const GROUP_LEN: usize = 12;
@@ -17,7 +18,7 @@ pub(super) fn find(chunks: &Chunks, ty: Type) -> Option<Factor> {
     distinct.sort_unstable();
     distinct.dedup();
     // Fewer values may share a factor by chance, and a dictionary serves them anyway.
-    if ty.size() < 4 || distinct.len() < GROUP_LEN {
+    if ty.size() < 4 || distinct.len() < GROUP_LEN || is_sequence(&chunks.all[0], ty) {
         return None;
     }
     let proposal = |group: &[i128]| {
@@ -38,6 +39,13 @@ pub(super) fn find(chunks: &Chunks, ty: Type) -> Option<Factor> {
         let saved_bits = factor.divisor.ilog2() as usize * values.len();
         2 * values.iter().filter(is_odd).count() * (ty.bits() as usize + 16) < saved_bits
     })
+}
+
+/// A sequence has its step for a factor, and takes one node without it.
+fn is_sequence(chunk: &Chunk, ty: Type) -> bool {
+    let step = |pair: &[u64]| pair[1].wrapping_sub(pair[0]) & ty.mask();
+    let values = &chunk.values[..chunk.len];
+    values.windows(2).all(|pair| step(pair) == step(values) && step(pair) != 0)
 }
 
 fn gcd(mut a: u64, mut b: u64) -> u64 {

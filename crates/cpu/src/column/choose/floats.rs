@@ -13,7 +13,9 @@ const SPLIT_HANDICAP_BITS: f64 = 0.25;
 pub(super) fn best(chunks: Chunks, steps: Steps) -> Choice {
     let values = chunks.some_values(256);
     let n_wide = values.iter().filter(|&&bits| !narrowed(bits).1).count();
-    let is_narrow = steps.ty == Type::F64 && 32 * n_wide < values.len();
+    let is_narrow = steps.ty == Type::F64
+        && 32 * n_wide < values.len()
+        && values.iter().any(|&bits| bits != values[0]);
     let tried = |steps: Steps| {
         let mut converted = chunks.clone();
         converted.all.iter_mut().for_each(|chunk| chunk.make_integers(&steps, |_, _| {}));

@@ -9,6 +9,8 @@ use crate::column::encode::stream::run_ends;
 use crate::column::encode::window::{Fit, make_keys};
 use crate::column::word::CHUNK;
 
+/// Deltas cost time, so their size is multiplied by this before they compete.
+const DELTA_HANDICAP: f64 = 1.04;
 /// The time of runs grows with their number, so each counts for this many bits more than it takes.
 const RUN_HANDICAP_BITS: f64 = 0.5;
 /// Windows for each chunk, and patches, are each taken only if they leave this part of the bits.
@@ -82,7 +84,7 @@ fn rows_or_deltas(chunks: &[Chunk], steps: Steps, n_rows: f64, is_whole: bool) -
         let base_bits = f64::from(steps.code_type().bits()) / CHUNK as f64 + BITS_PER_STEP / n_rows;
         // Deltas that are all alike become one node.
         let extra = if choice.bits_per_row == 0.0 { 0.0 } else { base_bits };
-        Choice { bits_per_row: HANDICAP * (choice.bits_per_row + extra), ..choice }
+        Choice { bits_per_row: DELTA_HANDICAP * (choice.bits_per_row + extra), ..choice }
     };
     let rows = with(Delta::None);
     if rows.bits_per_row == 0.0 {

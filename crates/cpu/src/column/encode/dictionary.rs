@@ -34,7 +34,7 @@ impl Lookup {
             }
             Dictionary::Hashed => Codes::Hashed {
                 capacity: hashed_capacity(n_rows as u64) as usize,
-                codes: HashMap::default(),
+                codes: HashMap::with_capacity_and_hasher(n_rows.min(4096), Default::default()),
             },
         };
         Self { ty, codes }

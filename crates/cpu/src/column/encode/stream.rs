@@ -6,6 +6,7 @@ use warpfuse_plan::column::{Tree, Type};
 
 use super::chunk::{Chunk, Mask, Rows, ones};
 use super::packing::{Packer, pack_lines};
+use super::window::{Fit, make_keys};
 use super::{Encoded, dictionary::Lookup};
 use crate::bits::with_bits;
 use crate::column::word::{CHUNK, Word};
@@ -35,11 +36,24 @@ pub(super) fn encode(steps: &Steps, rows: Rows) -> Result<Encoded> {
 /// The tree of a further stream.
 pub(super) fn further(steps: &Steps, values: &[u64]) -> Result<Encoded> {
     let plain = load(steps.ty, values)?;
-    match plain.encoding().buffers()[..] {
-        [values] if plain.len() > SHORT_STREAM_ROWS => {
-            build(steps, Rows { ty: steps.ty, values, validity: None })
-        }
-        _ => Ok(plain),
+    let [values] = plain.encoding().buffers()[..] else { return Ok(plain) };
+    let rows = Rows { ty: steps.ty, values, validity: None };
+    if plain.len() <= SHORT_STREAM_ROWS || is_mostly_padding(steps, rows) {
+        Ok(plain)
+    } else {
+        build(steps, rows)
+    }
+}
+
+/// Whether a further stream is one chunk, whose lines would take no less than its rows do.
+fn is_mostly_padding(steps: &Steps, rows: Rows) -> bool {
+    rows.n_chunks() == 1 && {
+        let mut chunk = Chunk::new();
+        chunk.load(rows, 0);
+        chunk.fill(0);
+        make_keys(&mut chunk, steps.packed_type(), steps.packing.delta, steps.sign());
+        8 * rows.values.len()
+            <= CHUNK * Fit::of(&chunk.values, None, steps.packing.patch_above).window.width as usize
     }
 }
 

@@ -154,8 +154,12 @@ fn tokenised(rows: &[&[u8]], n_bytes: usize) -> Result<Encoded> {
         (0..dictionary.num_tokens()).map(|it| dictionary.token(it as u16)).collect();
     let (lengths, table) = (lengths(&table)?, table.concat());
     let table = [offsets(&lengths)?, Tree::load(Type::U8, table.len() as u64, table)?];
-    // Codes have no order that would help, so all are packed alike.
+    // Codes have no order that would help, so all are packed alike, unless most repeat the one before.
+    let n_repeats = codes.windows(2).filter(|pair| pair[0] == pair[1]).count();
     let last = lengths.len() as u64 - 1;
     let packing = Packing { usual: Some(Window::spanning(0, last)), ..Packing::PLAIN };
-    tokens(integers(&codes, last, |rows| Steps::packed(rows.ty, packing))?, &codes, &lengths, table)
+    let steps = |rows: Rows| {
+        if 2 * n_repeats > codes.len() { steps_for(rows) } else { Steps::packed(rows.ty, packing) }
+    };
+    tokens(integers(&codes, last, steps)?, &codes, &lengths, table)
 }

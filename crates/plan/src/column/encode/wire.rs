@@ -59,6 +59,8 @@ shared_struct! {
         pub dictionary_len: u64,
         /// The values that were put in a hashed dictionary, which may be too many.
         pub n_hashed: u64,
+        /// Whether it is a further stream of one chunk that turned out to be no smaller packed.
+        pub stays_plain: u64,
         /// The address in the frame of each buffer, or 0: its rows as they are, its lines, their offsets, the references, the bases, and the right parts of floats.
         pub places: [u64; 6],
     }

@@ -41,7 +41,7 @@ pub struct StepShape {
     pub size: u8,
     /// The bits that a cast extends from, or 0.
     pub cast_bits: u32,
-    /// A bound on the width that it unpacks, or 0 if the kernel is not to rely on one.
+    /// A bound on the width that it unpacks or that its products have, or 0 if the kernel is not to rely on one.
     pub max_width: u8,
     /// Whether it reads a table in shared memory.
     pub reads_shared: bool,
@@ -149,6 +149,15 @@ impl Plan {
                 if step.code == Code::Unpack && op.n > 0 && bound <= 32 {
                     step.max_width = bound;
                 }
+            }
+            if let ([unpack, scale, ..], Some(Step { op, .. })) =
+                (&mut last.steps[..], self.stages().last().and_then(|(_, mut steps)| steps.nth(1)))
+                && (scale.code, scale.size) == (Code::Scale, 8)
+                && unpack.max_width > 0
+                && !unpack.is_patched
+                && op.a <= 1 << (32 - unpack.max_width)
+            {
+                scale.max_width = 32;
             }
         }
         shape

@@ -164,8 +164,8 @@ impl ArrowArray {
 
     /// The address of a buffer, or 0 if it has no such.
     pub(super) fn buffer(&self, idx: usize) -> u64 {
-        // SAFETY: it has so many buffers.
         if (idx as i64) < self.n_buffers {
+            // SAFETY: it has so many buffers.
             unsafe { *self.buffers.add(idx) }.addr() as u64
         } else {
             0

@@ -32,17 +32,17 @@ pub struct EncodeBatch<'a> {
 }
 
 impl<'a> EncodeBatch<'a> {
-    pub(super) fn new(
+    pub(super) fn new<'b>(
         gpu: &Gpu,
-        all: Vec<(DeviceRows<'a>, &Recipe, DeviceViewMut<'a, u8>)>,
+        all: Vec<(DeviceRows<'a>, &'b Recipe, DeviceViewMut<'a, u8>)>,
         has_extremes: bool,
         stream: &StreamRef<'_>,
     ) -> Result<Self> {
         let source = |(idx, (rows, recipe, output)): (
             usize,
-            &(DeviceRows, _, DeviceViewMut<u8>),
+            &(DeviceRows, &'b Recipe, DeviceViewMut<u8>),
         )| {
-            Recipe::check_takes(*recipe, rows.ty)?;
+            recipe.check_takes(rows.ty)?;
             let (needed, found, address) =
                 (rows.max_frame_len(), output.len(), output.device_ptr());
             if found < needed || !address.is_multiple_of(ALIGNMENT) {
@@ -50,7 +50,7 @@ impl<'a> EncodeBatch<'a> {
                     "column {idx} needs an output of {needed} bytes that is aligned to {ALIGNMENT}, not {found} at {address:#x}"
                 )));
             }
-            Ok(Source { input: rows.input, recipe: *recipe, output: address, has_extremes })
+            Ok(Source { input: rows.input, recipe, output: address, has_extremes })
         };
         let sources = all.iter().enumerate().map(source).collect::<Result<Vec<_>>>()?;
         let sizes = EncodeSchedule::new(&sources, [ALIGNMENT; 3]);

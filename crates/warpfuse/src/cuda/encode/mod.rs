@@ -37,6 +37,9 @@ pub struct ColumnEncoder {
     gpu: Gpu,
 }
 
+/// A buffer that starts with a frame, and what that holds.
+type Framed<'a> = (PoolGuard<'a, u8>, Outcome);
+
 impl Gpu {
     /// An encoder of columns in device memory. It costs nothing to make.
     pub fn column_encoder(&self) -> ColumnEncoder {
@@ -93,14 +96,14 @@ impl ColumnEncoder {
             .collect()
     }
 
-    /// Each column's frame, at the start of a larger buffer, and what it holds. There is none for wide decimals
+    /// Each column's frame. There is none for wide decimals
     /// that have a value of over 64 bits.
     pub(crate) fn frames<'a>(
         &self,
         columns: &[DeviceRows],
         with_extremes: bool,
         stream: &'a StreamRef<'_>,
-    ) -> Result<Vec<Option<(PoolGuard<'a, u8>, Outcome)>>> {
+    ) -> Result<Vec<Option<Framed<'a>>>> {
         if columns.is_empty() {
             return Ok(Vec::new());
         }

@@ -1,6 +1,5 @@
 //! Chooses recipes from samples of columns in device memory.
 
-use rayon::prelude::*;
 use warpfuse_codegen::column::sampling;
 use warpfuse_cpu::column::Sample;
 use warpfuse_plan::column::encode::SampleLayout;
@@ -34,10 +33,5 @@ pub(super) fn choose(
         let [values, validity] = layout.split(idx, &copies);
         Sample { ty: rows.ty, n_rows: rows.len() as u64, values, validity }.recipe()
     };
-    match columns {
-        [only] => Ok(vec![recipe((0, only))]),
-        _ => threads::install(|| {
-            Ok(columns.par_iter().enumerate().with_max_len(1).map(recipe).collect())
-        }),
-    }
+    threads::map_helped(Vec::from_iter(columns.iter().enumerate()), recipe)
 }
