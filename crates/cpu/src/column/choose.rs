@@ -166,8 +166,13 @@ impl Chunks {
 
     /// About `n` of the values that are not holes, from all over the sample.
     fn some_values(&self, n: usize) -> Vec<u64> {
+        self.values_from(0, n)
+    }
+
+    /// The same from the row `first` on.
+    fn values_from(&self, first: usize, n: usize) -> Vec<u64> {
         // An odd step does not fall in with a period of the data, such as x and y in turn.
-        let rows = (0..self.len() as usize).step_by((self.len() as usize / n) | 1);
+        let rows = (first..self.len() as usize).step_by((self.len() as usize / n) | 1);
         let value = |row: usize| {
             let (chunk, row) = (self.all.get(row / CHUNK)?, row % CHUNK);
             ((chunk.absent[row / 64] | chunk.exceptions[row / 64]) >> (row % 64) & 1 == 0)

@@ -13,7 +13,10 @@ const GROUP_LEN: usize = 12;
 pub(super) fn find(chunks: &Chunks, ty: Type) -> Option<Factor> {
     let number =
         |bits: u64| if ty.is_signed() { i128::from(ty.widen(bits) as i64) } else { bits.into() };
-    let values = Vec::from_iter(chunks.some_values(256).into_iter().map(number));
+    // Rows that are a fixed number apart can share a factor that their neighbours do not.
+    let values = Vec::from_iter(
+        [0, 1].into_iter().flat_map(|first| chunks.values_from(first, 128)).map(number),
+    );
     let mut distinct = values.clone();
     distinct.sort_unstable();
     distinct.dedup();

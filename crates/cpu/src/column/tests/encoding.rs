@@ -91,6 +91,17 @@ fn a_factor_is_found_among_a_few_values_that_are_evenly_spaced() {
 }
 
 #[test]
+fn a_sequence_with_a_few_gaps_stays_small_whatever_rows_are_sampled() {
+    let mut rng = Rng::with_seed(9);
+    for (n_chunks, step) in (9..140).flat_map(|n_chunks| [(n_chunks, 1), (n_chunks, 1_000_000_000)])
+    {
+        let row = |i: u64| if rng.u16(..1000) == 0 { 0 } else { (1_700_000_000 + i) * step };
+        let (bits, outline) = round_trip(I64, &Vec::from_iter((0..1024 * n_chunks).map(row)));
+        assert!(bits < 0.7, "{n_chunks} chunks of {outline} take {bits} bits a row");
+    }
+}
+
+#[test]
 fn a_column_that_is_nearly_all_one_value_pays_only_for_the_others() {
     for ty in [I32, U64, F64] {
         let others = |rng: &mut Rng| if rng.u8(..100) == 0 { rng.u64(..) } else { 0 };
