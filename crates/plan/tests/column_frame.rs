@@ -91,7 +91,7 @@ fn refusals_say_why() {
         (7, 1, "257 nodes, where 255 are allowed"),
         (8, 0x50, "its buffers end at byte 1088, not 1104"),
         (16, 1, "1025 rows, but 1024 values"),
-        (32, 19, "column encoding 19 is unknown"),
+        (32, 99, "column encoding 99 is unknown"),
         (33, 11, "column type 11 is unknown"),
         (34, 1, "a field of a bitpacked node is unknown"),
         (49, 3, "`packed` has 768 bytes, but needs 1024"),
