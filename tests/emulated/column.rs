@@ -106,6 +106,11 @@ fn every_cast_takes_patches() {
 }
 
 #[test]
+fn widened_floats_keep_their_bits() {
+    Emulator::default().check(&catalogue::widened());
+}
+
+#[test]
 fn slices_start_and_end_anywhere() {
     Emulator::default().check(&catalogue::slices());
     long_shares(1).check(&catalogue::slices());
@@ -170,7 +175,9 @@ fn random_trees_agree_when_interpreted() {
 #[test]
 fn random_trees_have_every_encoding_and_op() {
     let (mut ids, mut codes) = (BTreeSet::new(), BTreeSet::new());
-    for Case { tree, .. } in [0..50, 300..350].into_iter().flat_map(random::cases) {
+    for Case { tree, .. } in
+        [0..50, 300..350].into_iter().flat_map(random::cases).chain(catalogue::widened())
+    {
         for job in Schedule::preview(&tree).unwrap().0.jobs() {
             let Work::Decode(plan) = &job.work else { continue };
             codes.extend(plan.stages().flat_map(|(_, steps)| steps).map(|step| step.op.code()));

@@ -78,7 +78,7 @@ fn every_column_encoding_is_frozen() {
         ids.extend(frame.chunks(32).skip(1).take(n_nodes).map(|node| node[0]));
     }
     // The ids from 128 on describe columns.
-    assert_eq!(ids, (0..=18).chain(128..=134).collect());
+    assert_eq!(ids, (0..=20).chain(128..=134).collect());
 }
 
 #[test]

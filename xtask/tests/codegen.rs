@@ -25,7 +25,8 @@ fn each_form_prints_its_subject() {
         ("column bitpacked:u16[9](width=3)", "unpack:u16 3 bits at"),
         ("column bitpacked:u16[9](width=3)", "unpack<u16>(stage.source.op, chunk, rows);"),
         ("column bitpacked:u16[9](width=3)", " registers, "),
-        ("column load:u8[9] --interpreter --emit regs", "warpfuse_interpret: "),
+        ("column load:u16[9] --interpreter --emit regs", "warpfuse_interpret: "),
+        ("column load:u8[9] --interpreter --emit regs", "warpfuse_interpret_bytes: "),
         ("column dict:u8[9](load:u16,load:u8[40000]) --emit plan", "read from global memory"),
     ] {
         let output = codegen(arguments).unwrap();

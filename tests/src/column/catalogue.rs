@@ -149,3 +149,9 @@ pub fn check_limits(backend: &impl super::Backend, executor: warpfuse::cuda::Exe
         assert!(agree, "{} reports {found:?}, not {words:?}", case.tree);
     }
 }
+
+/// Floats of any bits, of which some are NaN and some subnormal, made wider.
+pub fn widened() -> Vec<Case> {
+    let singles = super::pieces::loaded(&mut Rng::with_seed(19), Type::F32, 5000);
+    vec![singles.widen().unwrap().into()]
+}
