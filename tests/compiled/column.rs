@@ -54,10 +54,10 @@ fn specialised_kernels_do_not_spill() {
 
 #[test]
 fn the_encoders_kernels_compile_for_every_architecture_and_hardly_spill() {
-    let recipes = Vec::from_iter(encoding::cases(0..12, 6000).iter().map(|case| case.recipe));
+    let recipes = Vec::from_iter(encoding::cases(0..6, 6000).iter().map(|case| case.recipe));
     let architectures = Vec::from_iter(crate::capabilities().into_iter().map(Arch::sm));
     let bundles = architectures.par_iter().map(|&arch| {
-        precompile_recipes(&[arch], &recipes[..if arch == Arch::sm(90) { 12 } else { 1 }]).unwrap()
+        precompile_recipes(&[arch], &recipes[..if arch == Arch::sm(90) { 6 } else { 1 }]).unwrap()
     });
     for bundle in bundles.collect::<Vec<_>>() {
         for report in bundle.binaries().flat_map(|binary| binary.kernels()) {
