@@ -23,7 +23,13 @@ fn specialised(tree: &Host) -> Vec<Kernel> {
 fn the_interpreter_fits_64_registers() {
     for kernel in Kernel::GENERAL.iter().filter(|&kernel| *kernel != Kernel::TextInterpreter) {
         let report = report(kernel, 90);
-        assert!(report.registers <= 64 && report.stack_bytes <= 16, "{report}");
+        #[expect(clippy::wildcard_enum_match_arm, reason = "no other kernel may spill")]
+        let most_stack = match kernel {
+            Kernel::Interpreter => 16,
+            Kernel::ByteInterpreter => 8,
+            _ => 0,
+        };
+        assert!(report.registers <= 64 && report.stack_bytes <= most_stack, "{report}");
     }
 }
 
