@@ -66,7 +66,7 @@ fn encode(cases: &[Case]) -> Vec<Vec<u8>> {
             Source { input, recipe: &case.recipe, output: output.address(), has_extremes: false }
         }));
     let sizes = EncodeSchedule::new(&sources, [128; 3]);
-    let work = Buffer::garbage(EncodeCall::new(&sizes).unwrap().work.len());
+    let work = Buffer::garbage(EncodeCall::max_work_len(&sizes));
     let zeroed = Buffer::zeroed(sizes.zeroed.end as usize - 128);
     let rest = Buffer::garbage(sizes.rest.end as usize - 128);
     let schedule = EncodeSchedule::new(&sources, [&work, &zeroed, &rest].map(Buffer::address));
@@ -94,6 +94,7 @@ fn random_columns_get_the_cpus_frames() {
         "Split",
         "Bits",
         "Factor",
+        "shortens: true",
         "Dense",
         "Hashed",
         "has_runs: true",

@@ -17,7 +17,10 @@ struct Seen {
 
   WF_DEVICE explicit Seen(const Stream& stream) : span(stream.lookup.len) {
     words = reinterpret_cast<u32*>(cta_shared_memory()) + warp_idx() * (span / 32 + 1);
-    for (u32 idx = lane_idx(); idx <= span / 32; idx += 32) words[idx] = idx == span / 32;
+    const u32 known = stream.lookup.limit;
+    for (u32 idx = lane_idx(); idx <= span / 32; idx += 32) {
+      words[idx] = u32(idx == span / 32) | u32(idx == known / 32) << known % 32;
+    }
     __syncwarp();
   }
 
@@ -94,6 +97,7 @@ __device__ __noinline__ inline void insert(const Stream& stream, u64 value) {
 }
 
 template <class Int> WF_DEVICE void add_hashed(const Stream& stream, const Piece& piece, const Lanes<Int>& rows) {
+  if (__any_sync(ALL_LANES, load_relaxed(&summary_of(stream).n_hashed) > stream.lookup.limit)) return;
   const Slots table(stream.lookup);
   u32 fresh = 0;
   WF_UNROLL for (u32 i = 0; i < 32; i++) {
@@ -130,7 +134,7 @@ WF_DEVICE void store_entry(u64 table, u32 size, u64 idx, u64 value) {
 constexpr u32 SORTED_TILE = 1024;
 
 WF_DEVICE u64 sign_of_values(const Stream& stream) {
-  return is_signed(stream.types[2]) ? u64(1) << (8 * size_of(stream.types[2]) - 1) : 0;
+  return is_signed(stream.types[5]) ? u64(1) << (8 * size_of(stream.types[5]) - 1) : 0;
 }
 
 // The body of the kernel that lists the keys of a hashed dictionary's values, with each tile sorted.
@@ -157,16 +161,19 @@ WF_DEVICE void rank_values(const u8* work, u32 n_tasks) {
   const Input list = global<const Stream>(stream.dictionary)->input;
   u32 len = 0;
   if (lookup.found == 0) {
+    // Each warp takes 32 words, and counts the values of all the others for itself.
     auto* table = global<Vector<u32, 2>>(lookup.table);
-    if (duty.warp > 0) return;
-    for (u32 idx = lane_idx(); idx - lane_idx() < lookup.len / 32; idx += 32) {
-      const bool is_there = idx < lookup.len / 32;
-      u32 bits = is_there ? table[idx].at[0] | u32(idx == lookup.limit / 32) << lookup.limit % 32 : 0;
-      u32 code = len + warp_exclusive_sum(count_ones(bits), lane_idx());
-      if (is_there) table[idx] = {{bits, code}};
-      for (; bits; bits &= bits - 1) store_entry(list.values, list.stride, code++, lookup.first + 32 * idx + __ffs(bits) - 1);
-      len = __shfl_sync(ALL_LANES, code, 31);
+    const u32 n_words = lookup.len / 32, mine = 32 * duty.warp + lane_idx();
+    u32 n_before = 0;
+    for (u32 idx = lane_idx(); idx < n_words; idx += 32) {
+      len += count_ones(table[idx].at[0]);
+      if (idx < 32 * duty.warp) n_before = len;
     }
+    u32 bits = mine < n_words ? table[mine].at[0] : 0;
+    u32 code = warp_sum(n_before) + warp_exclusive_sum(count_ones(bits), lane_idx());
+    len = warp_sum(len);
+    if (mine < n_words) table[mine].at[1] = code;
+    for (; bits; bits &= bits - 1) store_entry(list.values, list.stride, code++, lookup.first + 32 * mine + __ffs(bits) - 1);
   } else if (summary_of(stream).n_hashed <= lookup.limit) {
     // A value's code is the number of lesser ones, which is found in each sorted tile by halving.
     len = summary_of(stream).n_hashed;

@@ -5,8 +5,6 @@
 
 namespace warpfuse::column {
 
-enum Buffer { ROWS, LINES, OFFSETS, REFERENCES, BASES, RIGHT_LINES };
-
 struct Counts {
   u32 lines = 0, marks = 0, exceptions = 0;
 
@@ -26,79 +24,74 @@ WF_DEVICE Counts counts_before(const Stream& stream, u32 chunk) {
   return {warp_sum(mine.lines), warp_sum(mine.marks), warp_sum(mine.exceptions)};
 }
 
-// Calls `visit` with the number of each chunk of the warp's share, the counts before it, and its own.
-template <class Visit> WF_DEVICE void for_each_record(const Duty<Stream>& duty, Visit visit) {
+// Calls `visit` for each run of chunks in the warp's share. It gets the first chunk, the counts before that, and in
+// lane k the counts of the run's chunk k.
+template <class Visit> WF_DEVICE void for_each_run(const Duty<Stream>& duty, Visit visit) {
   const Stream& stream = *duty.target;
   const u32 n_chunks = n_chunks_of(n_rows_of(stream));
   WF_NO_UNROLL for (u32 first = RUN_CHUNKS * duty.warp; first < n_chunks; first += RUN_CHUNKS * duty.n_warps) {
-    const u32 n_here = min(n_chunks - first, RUN_CHUNKS);
-    const u64 mine = lane_idx() < n_here ? global<const Record>(stream.records)[first + lane_idx()].counts : 0;
-    Counts before = counts_before(stream, first);
-    WF_NO_UNROLL for (u32 k = 0; k < n_here; k++) {
-      const u64 counts = __shfl_sync(ALL_LANES, mine, k);
-      Counts own;
-      own.add(counts);
-      visit(first + k, before, own);
-      before.add(counts);
-    }
+    Counts own;
+    if (lane_idx() < min(n_chunks - first, RUN_CHUNKS)) own.add(global<const Record>(stream.records)[first + lane_idx()].counts);
+    visit(first, counts_before(stream, first), own);
   }
 }
 
-// The lane's 32 rows of a chunk's bitmap.
-WF_DEVICE u32 marked_in(u64 bitmap, u32 chunk) { return global<const u32>(bitmap)[32 * chunk + lane_idx()]; }
-
-// Calls `visit` with each of those that is set, and with its rank in the chunk.
-template <class Visit> WF_DEVICE void for_each_marked(u32 bits, u32 chunk, Visit visit) {
-  u32 rank = warp_exclusive_sum(count_ones(bits), lane_idx());
-  if (warp_max(count_ones(bits)) <= 8) {
-    for (; bits; bits &= bits - 1) visit(chunk * CHUNK_ROWS + 32 * lane_idx() + __ffs(bits) - 1, rank++);
-  } else {
-    // Among many, the warp takes one lane's rows at a time, so that it writes neighbours together.
-    WF_NO_UNROLL for (u32 lanes = __ballot_sync(ALL_LANES, bits); lanes; lanes &= lanes - 1) {
-      const u32 owner = __ffs(lanes) - 1, theirs = __shfl_sync(ALL_LANES, bits, owner);
-      const u32 mine = __shfl_sync(ALL_LANES, rank, owner) + rank_in(theirs, lane_idx());
-      if (theirs >> lane_idx() & 1) visit(chunk * CHUNK_ROWS + 32 * owner + lane_idx(), mine);
-    }
-  }
-  __syncwarp();
-}
-
-// All the loads of a step come before its stores, so that they wait together.
-template <class Word> WF_DEVICE void copy_words(const Word* from, u32 len, Word* to) {
-  WF_NO_UNROLL for (u32 first = lane_idx(); first < len; first += 4 * 32) {
-    Word words[4];
-    WF_UNROLL for (u32 k = 0; k < 4; k++) words[k] = from[min(first + 32 * k, len - 1)];
+// Moves the items of a run, whose chunk k has as many as lane k says. `load` takes a chunk of the run, an item's
+// place in it, and their number. `store` takes the item's place in the whole run, and the item.
+template <class Load, class Store> WF_DEVICE void move_items(u32 n_mine, Load load, Store store) {
+  const u32 start = warp_exclusive_sum<RUN_CHUNKS>(n_mine, lane_idx()), n_items = warp_sum(n_mine);
+  // All the loads of a step come before its stores, so that they wait together.
+  WF_NO_UNROLL for (u32 first = 0; first < n_items; first += 4 * 32) {
+    decltype(load(0, 0, 0)) items[4];
     WF_UNROLL for (u32 k = 0; k < 4; k++) {
-      if (first + 32 * k < len) to[first + 32 * k] = words[k];
+      const u32 idx = min(first + 32 * k + lane_idx(), n_items - 1);
+      u32 chunk = 0;
+      WF_UNROLL for (u32 step = RUN_CHUNKS / 2; step > 0; step /= 2) {
+        if (__shfl_sync(ALL_LANES, start, chunk + step) <= idx) chunk += step;
+      }
+      const u32 place = idx - __shfl_sync(ALL_LANES, start, chunk);
+      items[k] = load(chunk, place, __shfl_sync(ALL_LANES, n_mine, chunk));
     }
+    WF_UNROLL for (u32 k = 0; k < 4; k++) {
+      if (first + 32 * k + lane_idx() < n_items) store(first + 32 * k + lane_idx(), items[k]);
+    }
+    __syncwarp();
   }
+}
+
+// Moves rows that chunks have listed, each in a slot of `room`, to two further streams: `past` more than each
+// row to one, and what `value_of` gives for its place in the slots and its row to the other.
+template <class Word, class ValueOf>
+WF_DEVICE void collect(u64 list, u32 room, u32 past, const u64 (&further)[2], u32 first, u32 n_before, u32 n_mine, ValueOf value_of) {
+  struct Item { u32 row; Word value; };
+  u32* rows = global<u32>(global<const Stream>(further[0])->input.values) + n_before;
+  Word* values = global<Word>(global<const Stream>(further[1])->input.values) + n_before;
+  const auto load = [&](u32 chunk, u32 idx, u32) {
+    const u64 place = u64(first + chunk) * room + idx;
+    const u32 row = (first + chunk) * CHUNK_ROWS + global<const u16>(list)[place];
+    return Item{row + past, Word(value_of(place, row))};
+  };
+  move_items(n_mine, load, [&](u32 idx, const Item& item) { rows[idx] = item.row, values[idx] = item.value; });
 }
 
 // The body of a kernel.
 WF_DEVICE void collect_marks(const u8* work, u32 n_tasks) {
   const Duty<Stream> duty(work, n_tasks);
   const Stream& stream = *duty.target;
-  if (summary_of(stream).n_marks + summary_of(stream).n_exceptions == 0) return;
-  const auto rows_of = [](u64 further) { return further ? global<const Stream>(further)->input.values : 0; };
-  u32 *mark_rows = global<u32>(rows_of(stream.marks[0])), *exception_rows = global<u32>(rows_of(stream.exceptions[0]));
-  const u64 marks = rows_of(stream.marks[1]), exceptions = rows_of(stream.exceptions[1]);
-  const u32 has_runs = stream.has_runs, size = size_of(stream.types[0]), code_size = size_of(stream.types[3]);
-  const u64 slots = has_runs ? stream.lines : stream.patches;
-  const Input input = stream.input;
-  for_each_record(duty, [&](u32 chunk, const Counts& before, const Counts& own) {
-    if (own.marks) {
-      const u64 first = u64(chunk) * (has_runs ? CHUNK_ROWS : MAX_PATCHES);
-      const u32 marked = marked_in(stream.bitmaps[0], chunk);
-      WF_WITH_WORD(code_size, copy_words(global<const Word>(slots) + first, own.marks, global<Word>(marks) + before.marks))
+  const bool has_marks = summary_of(stream).n_marks, has_exceptions = summary_of(stream).n_exceptions;
+  if (!has_marks && !has_exceptions) return;
+  for_each_run(duty, [&](u32 first, const Counts& before, const Counts& own) {
+    if (has_marks) {
       // A run ends after its marked row.
-      for_each_marked(marked, chunk, [&](u32 row, u32 rank) { mark_rows[before.marks + rank] = row + has_runs; });
+      const u32 has_runs = stream.has_runs, room = has_runs ? CHUNK_ROWS : MAX_PATCHES;
+      const u64 slots = has_runs ? stream.lines : stream.patches;
+      WF_WITH_WORD(size_of(stream.types[3]), collect<Word>(stream.lists[0], room, has_runs, stream.marks, first, before.marks, own.marks,
+        [&](u64 place, u32) { return global<const Word>(slots)[place]; }))
     }
-    if (own.exceptions) {
-      for_each_marked(marked_in(stream.bitmaps[1], chunk), chunk, [&](u32 row, u32 rank) {
-        exception_rows[before.exceptions + rank] = row;
-        const u64 value = input.stride ? entry_of(input.values + u64(row) * input.stride, size, 0) : booleans_at<8>(input, 8 * u64(row));
-        store_entry(exceptions, size, before.exceptions + rank, value);
-      });
+    if (has_exceptions) {
+      const Input input = stream.input;
+      WF_WITH_WORD(size_of(stream.types[0]), collect<Word>(stream.lists[1], CHUNK_ROWS, 0, stream.exceptions, first, before.exceptions, own.exceptions,
+        [&](u64, u64 row) { return *global<const Word>(input.values + row * input.stride); }))
     }
   });
 }
@@ -125,33 +118,29 @@ template <class Int> WF_DEVICE void copy_rows(const Duty<Stream>& duty, Int* to)
 WF_DEVICE void gather_buffers(const u8* work, u32 n_tasks) {
   const Duty<Stream> duty(work, n_tasks);
   const Stream& stream = *duty.target;
-  u64 places[6], any_place = 0;
-  WF_UNROLL for (u32 k = 0; k < 6; k++) any_place |= places[k] = summary_of(stream).places[k];
+  u64 places[RIGHT_LINES], any_place = 0;
+  WF_UNROLL for (u32 k = 0; k < RIGHT_LINES; k++) any_place |= places[k] = summary_of(stream).places[k];
   if (places[ROWS]) {
-    WF_WITH_WORD(size_of(stream.types[0]), copy_rows(duty, global<Word>(places[ROWS])))
+    WF_WITH_WORD(summary_of(stream).plain_size, copy_rows(duty, global<Word>(places[ROWS])))
     return;
   }
   if (any_place == 0) return;
-  const u32 size = size_of(stream.types[3]), float_size = size_of(stream.types[1]), right_bits = stream.scalars[0];
-  const u64 lines = stream.lines, right_lines = stream.right_lines;
-  const u32 n_chunks = n_chunks_of(n_rows_of(stream));
-  for (u32 chunk = 32 * duty.warp + lane_idx(); chunk < n_chunks; chunk += 32 * duty.n_warps) {
-    const Record* record = global<const Record>(stream.records) + chunk;
-    if (places[REFERENCES]) store_entry(places[REFERENCES], size, chunk, record->reference);
-    if (places[BASES]) store_entry(places[BASES], size, chunk, record->base);
-  }
-  __syncwarp();
-  for_each_record(duty, [&](u32 chunk, const Counts& before, const Counts& own) {
-    const u64 first_row = u64(chunk) * CHUNK_ROWS;
-    if (places[OFFSETS] && (lane_idx() == 0 || (lane_idx() == 1 && chunk == 0))) {
-      global<u32>(places[OFFSETS])[chunk + 1 - lane_idx()] = lane_idx() ? 0 : before.lines + own.lines;
+  const u32 size = size_of(stream.types[3]), n_chunks = n_chunks_of(n_rows_of(stream));
+  for_each_run(duty, [&](u32 first, const Counts& before, const Counts& own) {
+    const u32 chunk = first + lane_idx(), start = before.lines + warp_exclusive_sum<RUN_CHUNKS>(own.lines, lane_idx());
+    if (lane_idx() < RUN_CHUNKS && chunk < n_chunks) {
+      const Record* record = global<const Record>(stream.records) + chunk;
+      if (places[REFERENCES]) store_entry(places[REFERENCES], size, chunk, record->reference);
+      if (places[BASES]) store_entry(places[BASES], size, chunk, record->base);
+      if (places[OFFSETS]) global<u32>(places[OFFSETS])[chunk + 1] = start + own.lines;
+      if (places[OFFSETS] && chunk == 0) *global<u32>(places[OFFSETS]) = 0;
     }
-    WF_WITH_WORD(size, copy_lines<Word>(lines + first_row * size, own.lines, places[LINES] + u64(before.lines) * LINE_BYTES))
-    if (places[RIGHT_LINES]) {
-      const u64 to = places[RIGHT_LINES] + u64(chunk) * right_bits * LINE_BYTES;
-      if (float_size == 8) copy_lines<u64>(right_lines + first_row * 8, right_bits, to);
-      else copy_lines<u32>(right_lines + first_row * 4, right_bits, to);
-    }
+    __syncwarp();
+    const u32* from = global<const u32>(stream.lines + u64(first) * CHUNK_ROWS * size);
+    Quad* to = global<Quad>(places[LINES] + u64(before.lines) * LINE_BYTES);
+    WF_WITH_WORD(size, move_items(8 * own.lines,
+      [&](u32 k, u32 idx, u32 n_quads) { return laid_out<Word>(from + k * CHUNK_ROWS / 4 * sizeof(Word), n_quads / 8, idx); },
+      [&](u32 idx, const Quad& quad) { to[idx] = quad; }))
   });
 }
 

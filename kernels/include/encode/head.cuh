@@ -7,7 +7,7 @@ namespace warpfuse::column {
 
 enum NodeId : u8 {
   LOAD = 0, CONSTANT = 1, SEQUENCE = 2, PACKED = 3, PACKED_PER_CHUNK = 4, RUN_END = 5, DELTA = 6, ALP_RD = 7,
-  FOR = 8, FOR_PER_CHUNK = 9, ZIGZAG = 10, DICT = 11, PATCHED = 14, WIDEN = 19, SCALE = 20,
+  FOR = 8, FOR_PER_CHUNK = 9, ZIGZAG = 10, DICT = 11, CAST = 13, PATCHED = 14, WIDEN = 19, SCALE = 20,
 };
 
 // Lists nodes and buffers. With no frame, it only counts them.
@@ -35,28 +35,34 @@ struct Head {
   }
 
   // The streams of a column lie at most two levels below it.
-  template <u32 LEVEL> WF_DEVICE void further(u64 address) {
-    if constexpr (LEVEL < 2) tree<LEVEL + 1>(*global<const Stream>(address), false);
+  template <u32 LEVEL> WF_DEVICE void further(u64 address, bool fits_u16 = false) {
+    if constexpr (LEVEL < 2) tree<LEVEL + 1>(*global<const Stream>(address), false, fits_u16);
   }
 
-  template <u32 LEVEL> WF_DEVICE void both(const u64 (&streams)[2]) {
-    further<LEVEL>(streams[0]);
+  // The positions and the values of some rows in a stream of `len`.
+  template <u32 LEVEL> WF_DEVICE void both(const u64 (&streams)[2], u32 len) {
+    further<LEVEL>(streams[0], len <= 0xffff);
     further<LEVEL>(streams[1]);
   }
 
-  template <u32 LEVEL> __device__ __noinline__ void tree(const Stream& stream, bool is_plain) {
+  template <u32 LEVEL> __device__ __noinline__ void tree(const Stream& stream, bool is_plain, bool fits_u16 = false) {
     const u32 len = n_rows_of(stream), type = stream.types[0], float_type = stream.types[1], integer_type = stream.types[2];
     const Summary& summary = summary_of(stream);
-    if (is_plain || is_short(stream) || summary.stays_plain) return load(stream, ROWS, type, len);
+    if (is_plain || is_short(stream) || summary.stays_plain) {
+      const u32 plain_type = fits_u16 ? U16_ID : type;
+      if (frame) summary_of(stream).plain_size = size_of(plain_type);
+      return load(stream, ROWS, plain_type, len);
+    }
     if (summary.n_exceptions) node(PATCHED, type, len);
     if (float_type != type) node(WIDEN, type, len);
     if (stream.float_node) node(stream.float_node, float_type, len, stream.scalars[0], stream.scalars[1]);
     if (stream.remainder) node(FOR, integer_type, len, stream.remainder);
     if (stream.divisor) node(SCALE, integer_type, len, stream.divisor);
-    if (summary.dictionary_len) node(DICT, integer_type, len);
+    if (stream.types[5] != integer_type) node(CAST, integer_type, len);
+    if (summary.dictionary_len) node(DICT, stream.types[5], len);
     if (stream.has_runs) {
       node(RUN_END, stream.types[3], len);
-      both<LEVEL>(stream.marks);
+      both<LEVEL>(stream.marks, len);
     } else {
       packed<LEVEL>(stream, summary, len);
     }
@@ -66,7 +72,7 @@ struct Head {
       // The ids of `u32` and `u64` are 7 less than those of their floats.
       node(PACKED, float_type - 7, len, buffer(stream, RIGHT_LINES, n_bytes), stream.scalars[0]);
     }
-    if (summary.n_exceptions) both<LEVEL>(stream.exceptions);
+    if (summary.n_exceptions) both<LEVEL>(stream.exceptions, len);
   }
 
   template <u32 LEVEL> WF_DEVICE void packed(const Stream& stream, const Summary& summary, u32 len) {
@@ -91,18 +97,31 @@ struct Head {
       const u64 n_bytes = buffer(stream, LINES, summary.n_lines * LINE_BYTES);
       if (is_common(Tally::WIDTH)) node(PACKED, type, len, n_bytes, summary.greatest[Tally::WIDTH]);
       else node(PACKED_PER_CHUNK, type, len, n_bytes, buffer(stream, OFFSETS, 4 * (u64(n_chunks) + 1)));
-      if (summary.n_marks) both<LEVEL>(stream.marks);
+      if (summary.n_marks) both<LEVEL>(stream.marks, len);
       if (!has_one_reference) load(stream, REFERENCES, type, n_chunks);
     }
     if (stream.delta) load(stream, BASES, code_type, n_chunks);
   }
 };
 
+// Reads a word in each 32 bytes of something, so that all of it is in the nearest cache.
+template <class T> WF_DEVICE u32 bring_near(u64 address) {
+  u32 any = global<const u32>(address)[sizeof(T) / 4 - 1];
+  WF_UNROLL for (u32 idx = 0; idx < sizeof(T) / 4; idx += 8) any |= global<const u32>(address)[idx];
+  return any;
+}
+
 // The body of the kernel.
 WF_DEVICE void write_heads(const u8* work, u32 n_jobs) {
   const Job<Frame> job(work, n_jobs);
-  if (job.thread > 0) return;
   const Frame& frame = job.task;
+  // The lanes fetch what the one thread is to read, which would otherwise wait for each piece in turn.
+  u32 any = 0;
+  for (u64 at = frame.first_stream + job.thread * sizeof(Stream); at <= max(frame.streams[0], frame.streams[1]); at += 32 * sizeof(Stream)) {
+    any |= bring_near<Stream>(at) | bring_near<Summary>(global<const Stream>(at)->summary);
+  }
+  // No stream is all zeros, but the compiler cannot know that, and so keeps the reads.
+  if (warp_or(any) == 0 || job.thread > 0) return;
   const Stream& values = *global<const Stream>(frame.streams[0]);
   const u64 null_count = frame.streams[1] ? summary_of(*global<const Stream>(frame.streams[1])).n_odd : 0;
   const u32 n_trees = null_count ? 2 : 1;

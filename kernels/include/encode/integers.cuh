@@ -50,19 +50,25 @@ template <class Int> WF_DEVICE Lanes<Int> decimals(const Stream& stream, Piece& 
   });
 }
 
+// The left parts lie in the high words, so that the others need not even be loaded.
 template <class Int> WF_DEVICE Lanes<u16> left_parts(const Stream& stream, Piece& piece, const Lanes<Int>& rows) {
-  const u32 right_bits = stream.scalars[0];
-  return convert<u16>(piece, rows, [&](Int bits, bool&) { return bits >> right_bits; });
+  constexpr u32 LOW_BITS = sizeof(Int) == 8 ? 32 : 0;
+  const u32 shift = stream.scalars[0] - LOW_BITS;
+  return convert<u16>(piece, rows, [&](Int bits, bool&) { return u32(bits >> LOW_BITS) >> shift; });
 }
 
-// Packs the right parts, and gives the left.
-template <class Int> WF_DEVICE Lanes<u16> split(const Stream& stream, Piece& piece, Lanes<Int> rows) {
-  const u32 right_bits = stream.scalars[0], holes = piece.holes_by_lane();
+// Packs the right parts, with zeros for holes, straight into the frame.
+template <class Int> WF_DEVICE void store_right_parts(const Stream& stream, const Piece& piece, Lanes<Int>& rows) {
+  const u32 width = stream.scalars[0], holes = piece.holes_by_lane();
   if (__any_sync(ALL_LANES, holes)) {
     WF_UNROLL for (u32 i = 0; i < 32; i++) rows.at[i] = holes >> i & 1 ? 0 : rows.at[i];
   }
-  pack_lines(rows, Int(0), right_bits, stream.right_lines + piece.first_row() * sizeof(Int));
-  return left_parts(stream, piece, rows);
+  u32* lines = reinterpret_cast<u32*>(Stash<Int>::own().rows);
+  pack_lines(rows, Int(0), width, lines);
+  __syncwarp();
+  Quad* to = global<Quad>(summary_of(stream).places[RIGHT_LINES] + u64(piece.idx) * width * LINE_BYTES);
+  WF_UNROLL_TWICE for (u32 idx = lane_idx(); idx < 8 * width; idx += 32) to[idx] = laid_out<Int>(lines, width, idx);
+  __syncwarp();
 }
 
 template <bool IS_SIGNED, class Int> WF_DEVICE Lanes<Int> divide(const Stream& stream, Piece& piece, const Lanes<Int>& rows) {
@@ -77,12 +83,19 @@ template <bool IS_SIGNED, class Int> WF_DEVICE Lanes<Int> divide(const Stream& s
   });
 }
 
+template <bool IS_SIGNED> WF_DEVICE Lanes<u32> shorten(const Stream&, Piece& piece, const Lanes<u64>& rows) {
+  return convert<u32>(piece, rows, [](u64 value, bool& is_exact) {
+    is_exact = u32(value >> 32) == (IS_SIGNED ? u32(i32(value) >> 31) : 0);
+    return value;
+  });
+}
+
 // Records the exceptions. Then gives each hole the value before it, and those at the start the first value.
 template <class Int> WF_DEVICE void fill(const Stream& stream, Piece& piece, Lanes<Int>& rows, Tally& tally) {
   u32 holes = piece.absent;
   if (__any_sync(ALL_LANES, piece.inexact)) {
-    const u32 exceptions = transposed(piece.inexact) & ~holes, count = warp_sum(count_ones(exceptions));
-    global<u32>(stream.bitmaps[1])[32 * piece.idx + lane_idx()] = exceptions;
+    const u32 exceptions = transposed(piece.inexact) & ~holes;
+    const u32 count = list_rows(exceptions, global<u16>(stream.lists[1]) + piece.first_row());
     piece.record.counts += u64(count) << 42;
     tally.add(Tally::EXCEPTIONS, count);
     holes |= exceptions;

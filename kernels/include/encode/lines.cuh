@@ -9,9 +9,9 @@
 namespace warpfuse::column {
 
 // Writes the low `width` bits of each value's distance from `first`.
-template <class Int, class Word> WF_DEVICE void pack_lines(const Lanes<Int>& rows, Word first, u32 width, u64 lines) {
+template <class Int, class Word> WF_DEVICE void pack_lines(const Lanes<Int>& rows, Word first, u32 width, u32* lines) {
   if (width == 0) return;
-  u32 *next = global<u32>(lines) + lane_idx(), word = 0, shift = 0;
+  u32 *next = lines + lane_idx(), word = 0, shift = 0;
   const auto push = [&](u32 field, u32 n_bits) {
     word |= field << shift;
     if (shift + n_bits >= 32) {
@@ -21,18 +21,25 @@ template <class Int, class Word> WF_DEVICE void pack_lines(const Lanes<Int>& row
     }
     shift = (shift + n_bits) % 32;
   };
+  const u32 mask = low_bits((width - 1) % 32 + 1);
+  const auto value = [&](u32 field) { return rows.at[4 * (field % 8) + (0x3120 >> field / 8 * 4 & 3)] - first; };
+  const auto single = [&](u32 field) { return u32(value(field)) & mask; };
+  // Narrow fields are joined before they are pushed, which takes one instruction each.
+  const auto pair = [&](u32 field) { return multiply_add(single(field + 1), mask + 1, single(field)); };
   // The lines may overwrite the rows that other lanes loaded.
   __syncwarp();
-  const u32 mask = low_bits((width - 1) % 32 + 1);
-  if (sizeof(Int) < 8 || width <= 32) {
-    WF_UNROLL for (u32 field = 0; field < 32; field++) {
-      push(u32(rows.at[4 * (field % 8) + (0x3120 >> field / 8 * 4 & 3)] - first) & mask, width);
+  if (sizeof(Int) == 1 || width <= 8) {
+    WF_UNROLL for (u32 field = 0; field < 32; field += 4) {
+      push(multiply_add(pair(field + 2), 1u << 2 * width, pair(field)), 4 * width);
     }
+  } else if (sizeof(Int) == 2 || width <= 16) {
+    WF_UNROLL for (u32 field = 0; field < 32; field += 2) push(pair(field), 2 * width);
+  } else if (sizeof(Int) == 4 || width <= 32) {
+    WF_UNROLL for (u32 field = 0; field < 32; field++) push(single(field), width);
   } else {
     WF_UNROLL for (u32 field = 0; field < 32; field++) {
-      const u64 value = rows.at[4 * (field % 8) + (0x3120 >> field / 8 * 4 & 3)] - first;
-      push(u32(value), 32);
-      push(u32(value >> 32) & mask, width - 32);
+      push(u32(value(field)), 32);
+      push(u32(u64(value(field)) >> 32) & mask, width - 32);
     }
   }
 }
@@ -66,19 +73,6 @@ template <class Int> WF_DEVICE Quad laid_out(const u32* words, u32 width, u32 id
       }
     }
     return quad;
-  }
-}
-
-// Copies the lines of a chunk from scratch to a frame.
-template <class Int> WF_DEVICE void copy_lines(u64 from, u32 width, u64 to) {
-  WF_NO_UNROLL for (u32 first = lane_idx(); first < 8 * width; first += 4 * 32) {
-    Quad quads[4];
-    WF_UNROLL for (u32 k = 0; k < 4; k++) {
-      if (first + 32 * k < 8 * width) quads[k] = laid_out<Int>(global<const u32>(from), width, first + 32 * k);
-    }
-    WF_UNROLL for (u32 k = 0; k < 4; k++) {
-      if (first + 32 * k < 8 * width) global<Quad>(to)[first + 32 * k] = quads[k];
-    }
   }
 }
 

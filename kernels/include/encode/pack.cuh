@@ -5,18 +5,19 @@
 
 namespace warpfuse::column {
 
-// Writes the distance from `first` of each marked value, one after another, and records the marks.
+// Lists the marked rows of a stashed chunk, and the distance of each value from `first`. Both take the
+// chunk's slot of `room` items.
 template <class Int, class Word>
-WF_DEVICE void store_marked(const Stream& stream, Piece& piece, const Lanes<Int>& rows, u32 by_lane, Word first, Int* values, Tally& tally) {
-  const u32 in_order = transposed(by_lane), count = warp_sum(count_ones(by_lane));
-  const u32 marked_steps = __ballot_sync(ALL_LANES, in_order);
-  WF_UNROLL for (u32 i = 0; i < 32; i++) {
-    if (!(marked_steps >> i & 1)) continue;
-    const u32 voted = __ballot_sync(ALL_LANES, by_lane >> i & 1);
-    if (by_lane >> i & 1) values[rank_in(voted, lane_idx())] = rows.at[i] - first;
-    values += count_ones(voted);
+WF_DEVICE void store_marked(const Stream& stream, Piece& piece, u32 by_lane, Word first, u64 slots, u32 room, Tally& tally) {
+  auto& stash = Stash<Word>::own();
+  const u32 count = list_rows(transposed(by_lane), stash.list);
+  u16* rows = global<u16>(stream.lists[0]) + u64(piece.idx) * room;
+  Int* values = global<Int>(slots) + u64(piece.idx) * room;
+  WF_NO_UNROLL for (u32 idx = lane_idx(); idx < count; idx += 32) {
+    const u32 row = rows[idx] = stash.list[idx];
+    values[idx] = stash.rows[row] - first;
   }
-  global<u32>(stream.bitmaps[0])[32 * piece.idx + lane_idx()] = in_order;
+  __syncwarp();
   piece.record.counts += u64(count) << 21;
   tally.add(Tally::MARKS, count);
 }
@@ -35,7 +36,8 @@ template <class Int> WF_DEVICE void cut_into_runs(const Stream& stream, Piece& p
     if (next != rows.at[i]) ends |= 1u << i;
   }
   ends = (ends & piece.rows_by_lane()) | u32(lane == (piece.len - 1) % 32) << (piece.len - 1) / 32;
-  store_marked(stream, piece, rows, ends, 0u, global<Int>(stream.lines) + piece.first_row(), tally);
+  stashed(rows);
+  store_marked<Int>(stream, piece, ends, typename Lanes<Int>::Word(), stream.lines, CHUNK_ROWS, tally);
   store_record(stream, piece, tally);
 }
 
@@ -43,19 +45,23 @@ template <class Int> WF_DEVICE void cut_into_runs(const Stream& stream, Piece& p
 template <class Int> WF_DEVICE void make_keys(const Stream& stream, Piece& piece, Lanes<Int>& rows) {
   using Word = typename Lanes<Int>::Word;
   const u32 lane = lane_idx();
+  const Word sign = stream.sign;
   if (stream.delta) {
     const Word base = 2 * __shfl_sync(ALL_LANES, rows.at[0], 0) - __shfl_sync(ALL_LANES, rows.at[0], 1);
     piece.record.base = Int(base);
+    // Adding the sign bit flips it, and takes no instruction of its own.
+    const Word added = stream.delta == 1 ? sign : 0;
     WF_UNROLL for (u32 i = 32; i-- > 0;) {
       const Word offered = lane < 31 ? rows.at[i] : i == 0 ? base : rows.at[(i + 31) % 32];
-      rows.at[i] = Int(rows.at[i] - __shfl_sync(ALL_LANES, offered, (lane + 31) % 32));
+      rows.at[i] = Int(rows.at[i] - __shfl_sync(ALL_LANES, offered, (lane + 31) % 32) + added);
     }
   }
   if (stream.delta == 2) {
     WF_UNROLL for (u32 i = 0; i < 32; i++) rows.at[i] = Int(rows.at[i] << 1 ^ -(rows.at[i] >> (BITS<Int> - 1)));
   }
-  const Word sign = stream.sign;
-  WF_UNROLL for (u32 i = 0; i < 32; i++) rows.at[i] ^= sign;
+  if (sign && stream.delta != 1) {
+    WF_UNROLL for (u32 i = 0; i < 32; i++) rows.at[i] ^= sign;
+  }
   if (piece.len < CHUNK_ROWS) {
     const Word first = __shfl_sync(ALL_LANES, rows.at[0], 0);
     WF_UNROLL for (u32 i = 0; i < 32; i++) rows.at[i] = 32 * i + lane < piece.len ? rows.at[i] : first;
@@ -69,10 +75,9 @@ template <bool HAS_PATCHES, class Int> WF_DEVICE void pack(const Stream& stream,
     if (lane_idx() == 0) summary_of(stream).stays_plain = 1;
     return;
   }
-  pack_lines(rows, window.first, window.width, stream.lines + piece.first_row() * sizeof(Int));
+  pack_lines(rows, window.first, window.width, global<u32>(stream.lines + piece.first_row() * sizeof(Int)));
   if (HAS_PATCHES && window.n_outside > 0) {
-    Int* values = global<Int>(stream.patches) + u64(piece.idx) * MAX_PATCHES;
-    store_marked(stream, piece, rows, window.outside & piece.rows_by_lane(), window.first, values, tally);
+    store_marked<Int>(stream, piece, window.outside & piece.rows_by_lane(), window.first, stream.patches, MAX_PATCHES, tally);
   }
   const u64 reference = piece.record.reference = window.first ^ stream.sign;
   const u64 origin = Int(piece.record.base - reference * piece.first_row());

@@ -21,6 +21,22 @@ template <class Int> struct Lanes {
   }
 };
 
+// A warp's copy of a chunk in shared memory, where any lane can read any row, and room to list rows.
+template <class Word> struct Stash {
+  Word rows[CHUNK_ROWS];
+  u16 list[CHUNK_ROWS];
+
+  static WF_DEVICE Stash& own() { return reinterpret_cast<Stash*>(cta_shared_memory())[threadIdx.x / 32]; }
+};
+
+template <class Int> WF_DEVICE auto& stashed(const Lanes<Int>& rows) {
+  auto& stash = Stash<typename Lanes<Int>::Word>::own();
+  __syncwarp();
+  WF_UNROLL for (u32 i = 0; i < 32; i++) stash.rows[32 * i + lane_idx()] = rows.at[i];
+  __syncwarp();
+  return stash;
+}
+
 // A mask of a chunk's rows is either *by lane*, where bit i is the lane's own value i, or *in order*, where
 // lane i has the bits of rows 32i to 32i + 31. This turns each into the other.
 WF_DEVICE u32 transposed(u32 mask) {
@@ -30,6 +46,20 @@ WF_DEVICE u32 transposed(u32 mask) {
     mask = lane_idx() & step ? select_bits(low, other >> step, mask) : select_bits(low, mask, other << step);
   }
   return mask;
+}
+
+// Lists the rows of a mask that is in order, and gives their number.
+WF_DEVICE u32 list_rows(u32 mask, u16* list) {
+  u32 rank = count_ones(mask);
+  WF_UNROLL for (u32 distance = 1; distance < 32; distance *= 2) rank = add_earlier_lane(rank, distance);
+  const u32 count = __shfl_sync(ALL_LANES, rank, 31);
+  for (u16* next = list + rank; mask;) {
+    const u32 bit = 31 - leading_zeros(mask);
+    *--next = 32 * lane_idx() + bit;
+    mask ^= 1u << bit;
+  }
+  __syncwarp();
+  return count;
 }
 
 // The chunk of a stream that a warp is encoding.
@@ -67,8 +97,12 @@ template <class Target> struct Duty {
 };
 
 // The ids of types count `u8` to `u64`, then `i8` to `i64`, then `f16` to `f64`.
+constexpr u32 U16_ID = 1;
 WF_DEVICE u32 size_of(u32 type) { return type < 8 ? 1 << type % 4 : 1 << (type - 7); }
 WF_DEVICE bool is_signed(u32 type) { return type >= 4; }
+
+// The buffers of a stream, in the order of `Summary::places`.
+enum Buffer { ROWS, LINES, OFFSETS, REFERENCES, BASES, RIGHT_LINES };
 
 WF_DEVICE Summary& summary_of(const Stream& stream) { return *global<Summary>(stream.summary); }
 
@@ -110,7 +144,8 @@ template <class Visit> WF_DEVICE void for_each_piece(const Duty<Stream>& duty, V
   const Stream& stream = *duty.target;
   const u32 n_rows = is_short(stream) ? 0 : n_rows_of(stream);
   const u32 n_chunks = n_chunks_of(n_rows), share = (n_chunks + duty.n_warps - 1) / duty.n_warps;
-  WF_NO_UNROLL for (u32 idx = duty.warp * share; idx < min((duty.warp + 1) * share, n_chunks); idx++) {
+  const u32 end = min((duty.warp + 1) * share, n_chunks);
+  WF_NO_UNROLL for (u32 idx = duty.warp * share; idx < end; idx++) {
     Piece piece{idx, min(n_rows - idx * CHUNK_ROWS, CHUNK_ROWS)};
     piece.absent = ~low_bits(min(max(i32(piece.len - 32 * lane_idx()), 0), 32));
     if (stream.input.stride) piece.absent |= ~valid_at<32>(stream.input, piece.first_row() + 32 * lane_idx());
@@ -189,10 +224,12 @@ template <class Int> WF_DEVICE Lanes<Int> load_bitmap(const Stream& stream, cons
   const Input input = stream.input;
   Lanes<Int> rows;
   u32 n_zeros = 0;
-  WF_UNROLL for (u32 i = 0; i < 32; i++) {
-    rows.at[i] = booleans_at<8>(input, 8 * (piece.first_row() + 32 * i + lane_idx()));
-    n_zeros += 8 - count_ones(rows.at[i]);
+  if (input.validity == 0 && input.first_bit == 0 && 8 * (piece.first_row() + CHUNK_ROWS) <= input.n_rows) {
+    rows = load_plain<Int>(stream, piece, tally);
+  } else {
+    WF_UNROLL for (u32 i = 0; i < 32; i++) rows.at[i] = booleans_at<8>(input, 8 * (piece.first_row() + 32 * i + lane_idx()));
   }
+  WF_UNROLL for (u32 i = 0; i < 32; i++) n_zeros += 8 - count_ones(rows.at[i]);
   tally.add(Tally::ODD, warp_sum(n_zeros));
   return rows;
 }

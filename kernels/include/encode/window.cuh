@@ -12,11 +12,17 @@ template <class Word> struct Window {
 
   WF_DEVICE Word span() const { return width == 0 ? 0 : ~Word(0) >> (BITS<Word> - width); }
 
-  template <class Int> WF_DEVICE void count(const Lanes<Int>& keys) {
+  template <u32 N> WF_DEVICE void count(const Word (&keys)[N]) {
     const Word most = span();
     outside = 0;
-    WF_UNROLL for (u32 i = 32; i-- > 0;) outside = shift_in_greater(outside, keys.at[i] - first, most);
-    n_outside = warp_sum(count_ones(outside));
+    WF_UNROLL for (u32 i = N; i-- > 0;) outside = shift_in_greater(outside, keys[i] - first, most);
+    n_outside = 32 / N * warp_sum(count_ones(outside));
+  }
+
+  WF_DEVICE u32 n_bits(u32 whole_width) const { return CHUNK_ROWS * width + n_outside * (INDEX_BITS + whole_width); }
+
+  WF_DEVICE bool beats(const Window& other, u32 whole_width) const {
+    return n_outside <= MAX_PATCHES && n_bits(whole_width) < other.n_bits(whole_width);
   }
 };
 
@@ -32,51 +38,62 @@ template <class Word> WF_DEVICE Word warp_sorted(Word value) {
   return value;
 }
 
-// A few sorted keys propose two windows for each width, and an exact count judges them. `best` starts as the
-// narrowest window that has all the keys.
-template <class Int, class Word> WF_DEVICE void search(const Lanes<Int>& keys, Word greatest, Window<Word>& best) {
-  constexpr u32 ENOUGH_PROBES = 23;
-  const Word least = best.first, probe = warp_sorted(keys.pick(lane_idx()));
+// A few sorted keys propose three windows for each width, and a quarter of the keys judge them. It gives `whole`
+// if none is better.
+template <class Word> WF_DEVICE Window<Word> search(const Word* keys, const Window<Word>& whole, Word greatest) {
+  const u32 lane = lane_idx();
+  const Word probe = warp_sorted(keys[33 * lane]);
+  Word judges[8];
+  WF_UNROLL for (u32 i = 0; i < 8; i++) judges[i] = keys[128 * i + 4 * lane + (lane / 8 + i) % 4];
   const auto probe_at = [&](u32 idx) { return __shfl_sync(ALL_LANES, probe, idx % 32); };
-  const u32 likely = bit_width(Word(probe_at(28) - probe_at(3))), whole_width = best.width;
-  u32 best_bits = CHUNK_ROWS * whole_width;
-  WF_NO_UNROLL for (u32 width = max(likely, 2u) - 2; width < min(whole_width, likely + 7); width++) {
-    if (CHUNK_ROWS * width >= best_bits) break;
-    Window<Word> tried{0, width};
-    const Word span = tried.span();
-    u32 high = lane_idx();
+  // The most probes that fit a width: their number less one, times 32, and how many probes follow their first.
+  const auto densest = [&](u32 width) {
+    const Word span = Window<Word>{0, width}.span();
+    u32 high = lane;
     WF_UNROLL for (u32 step = 16; step > 0; step /= 2) {
       if (probe_at(high + step) - probe <= span && high + step < 32) high += step;
     }
-    const u32 densest = warp_max((high - lane_idx()) * 32 + 31 - lane_idx()), low = 31 - densest % 32;
-    if (densest / 32 + 1 < ENOUGH_PROBES) continue;
-    const Word lowest = probe_at(low), spare = span - (probe_at(low + densest / 32) - lowest);
-    WF_NO_UNROLL for (u32 shift = 1; shift <= 4; shift += 3) {
-      const Word first = min(lowest - min(spare >> shift, lowest - least), greatest - span);
-      if (shift == 4 && first == tried.first) break;
-      tried.first = first;
-      tried.count(keys);
-      const u32 n_bits = CHUNK_ROWS * width + tried.n_outside * (INDEX_BITS + whole_width);
-      if (tried.n_outside <= MAX_PATCHES && n_bits < best_bits) best = tried, best_bits = n_bits;
+    return warp_max((high - lane) * 32 + 31 - lane);
+  };
+  const u32 likely = bit_width(Word(probe_at(28) - probe_at(3))), end = min(whole.width, likely + 7);
+  Window<Word> best = whole;
+  u32 width = max(likely, 2u) - 2, wider = densest(width);
+  WF_NO_UNROLL for (; width < end && CHUNK_ROWS * width < best.n_bits(whole.width); width++) {
+    const u32 low = 31 - wider % 32, more = wider / 32;
+    wider = width + 1 < end ? densest(width + 1) : 0;
+    if (more + 1 < ENOUGH_PROBES || wider / 32 >= more + PROBES_FOR_A_BIT) continue;
+    Window<Word> tried{0, width};
+    const Word span = tried.span(), lowest = probe_at(low), spare = span - (probe_at(low + more) - lowest);
+    const Word below[3] = {spare / 2, spare / 8, spare - spare / 8};
+    WF_UNROLL for (u32 k = 0; k < 3; k++) {
+      tried.first = min(lowest - min(below[k], lowest - whole.first), greatest - span);
+      tried.count(judges);
+      if (tried.beats(best, whole.width)) best = tried;
     }
   }
+  return best;
 }
 
+// If any key lies outside the window, the keys are left in the warp's stash.
 template <bool HAS_PATCHES, class Int> WF_DEVICE auto fit(const Stream& stream, const Lanes<Int>& keys) {
   using Word = typename Lanes<Int>::Word;
   Word least = keys.at[0], greatest = least;
   WF_UNROLL for (u32 i = 1; i < 32; i++) least = min(least, keys.at[i]), greatest = max(greatest, keys.at[i]);
   least = ~warp_max(Word(~least));
   greatest = warp_max(greatest);
-  Window<Word> whole{least, bit_width(Word(greatest - least))};
+  const Window<Word> whole{least, bit_width(Word(greatest - least))};
   if constexpr (HAS_PATCHES) {
     if (stream.usual) {
       Window<Word> usual{Word(stream.usual_first), stream.usual_width};
       if (stream.usual == 2) usual = {Word(stream.sign), bit_width(max(summary_of(stream).dictionary_len, u64(1)) - 1)};
-      if (least < usual.first || greatest - usual.first > usual.span()) usual.count(keys);
+      if (least < usual.first || greatest - usual.first > usual.span()) usual.count(keys.at);
+      if (usual.n_outside > 0 && usual.n_outside <= FEW_PATCHES) stashed(keys);
       if (usual.n_outside <= FEW_PATCHES) return usual;
     }
-    if (whole.width > stream.patch_above) search(keys, greatest, whole);
+    if (whole.width <= stream.patch_above) return whole;
+    Window<Word> narrower = search(stashed(keys).rows, whole, greatest);
+    if (narrower.width < whole.width) narrower.count(keys.at);
+    if (narrower.beats(whole, whole.width)) return narrower;
   }
   return whole;
 }

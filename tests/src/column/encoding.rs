@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use fastrand::Rng;
-use warpfuse_cpu::column::{Plain, decode_bytes};
+use warpfuse_cpu::column::{Plain, Sample, decode_bytes};
 use warpfuse_plan::column::encode::Recipe;
 use warpfuse_plan::column::{Column, Type};
 
@@ -52,7 +52,9 @@ impl Case {
         let rows = Rows::new(ty, len, &habit, is_mixed, rng);
         let own_recipe = rows.with_plain(|plain| plain.sample().recipe());
         let recipe = if is_given {
-            chosen_for.with_plain(|plain| plain.sample().recipe())
+            // Some steps are chosen only for a column that is longer than its sample.
+            let sample = chosen_for.with_plain(|plain| plain.sample());
+            Sample { n_rows: sample.n_rows << (seed % 4 * 3), ..sample }.recipe()
         } else {
             own_recipe
         };

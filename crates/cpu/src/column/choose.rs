@@ -9,14 +9,18 @@ mod floats;
 mod packing;
 
 use warpfuse_plan::column::Type;
-use warpfuse_plan::column::encode::{Delta, Packing, Recipe, Steps, recipe_of, sampled_chunks};
+use warpfuse_plan::column::encode::{
+    Dictionary, Floats, INDEX_BITS, Packing, Recipe, Steps, recipe_of, sampled_chunks,
+};
 
 use super::encode::chunk::{Chunk, Rows};
-use super::encode::window::{least_and_greatest, make_keys};
+use super::encode::window::least_and_greatest;
 use super::word::CHUNK;
 
 /// A dictionary costs time, so its size is multiplied by this before it competes.
 const HANDICAP: f64 = 1.02;
+/// One that is hashed costs far more: to build on a GPU, and to read, since its values lie far apart.
+const HASHED_HANDICAP: f64 = 1.25;
 
 /// The rows of the [sampled chunks](sampled_chunks) of a column, one after another.
 #[derive(Clone, Debug)]
@@ -59,7 +63,7 @@ impl Sample {
         let of_bitmap = |values| {
             let chunks =
                 Chunks::of(Rows { ty: Type::U8, values, validity: None }, self.n_rows.div_ceil(8));
-            packing::best(&chunks, Steps::packed(Type::U8, Packing::PLAIN)).steps
+            packing::best(&chunks.filled(), Steps::packed(Type::U8, Packing::PLAIN)).steps
         };
         let values = match self.ty {
             Some(ty) => numbers(
@@ -106,25 +110,39 @@ fn integers(mut chunks: Chunks, mut steps: Steps) -> Choice {
     if let Some(factor) = steps.factor {
         chunks.all.iter_mut().for_each(|chunk| chunk.divide(steps.integer_type(), factor));
     }
+    let exception_bits = chunks.share_of_exceptions() * f64::from(steps.ty.bits() + INDEX_BITS);
+    let mut chunks = chunks.filled();
+    steps.shortens = steps.floats != Some(Floats::Bits) && chunks.are_short(steps.integer_type());
+    if steps.shortens {
+        chunks.all.iter_mut().for_each(|chunk| chunk.shorten(steps.integer_type()));
+    }
     let mut best = packing::best(&chunks, steps);
-    if let Some(trial) = dictionary::promising(&chunks, steps.integer_type(), best.bits_per_row) {
+    if best.bits_per_row > 0.5
+        && let Some(trial) = dictionary::promising(chunks, steps.short_type(), best.bits_per_row)
+    {
         let coded =
             packing::best(&trial.codes, Steps { dictionary: Some(trial.dictionary), ..steps });
-        let bits_per_row = HANDICAP * (coded.bits_per_row + trial.extra_bits_per_row);
+        let handicap =
+            if trial.dictionary == Dictionary::Hashed { HASHED_HANDICAP } else { HANDICAP };
+        // It must also be worth its time beside the parts of floats that it cannot shrink.
+        let bits_per_row = handicap * (coded.bits_per_row + trial.extra_bits_per_row)
+            + (handicap - 1.0) * right_bits(&steps);
         best = best.or(Choice { bits_per_row, ..coded });
     }
-    let exception_bits = f64::from(steps.ty.bits() + warpfuse_plan::column::encode::INDEX_BITS);
-    Choice {
-        bits_per_row: best.bits_per_row + chunks.share_of_exceptions() * exception_bits,
-        ..best
-    }
+    Choice { bits_per_row: best.bits_per_row + exception_bits, ..best }
+}
+
+/// The low bits of each float that are packed as they are.
+fn right_bits(steps: &Steps) -> f64 {
+    if let Some(Floats::Split { right_bits }) = steps.floats { right_bits.into() } else { 0.0 }
 }
 
 /// The chunks of a sample, on their way through some steps.
 #[derive(Clone)]
 struct Chunks {
     all: Vec<Chunk>,
-    /// The rows of the whole stream.
+    /// The rows of the sample, and of the whole stream.
+    n_sampled: usize,
     n_rows: u64,
 }
 
@@ -132,31 +150,39 @@ impl Chunks {
     fn of(sample: Rows, n_rows: u64) -> Self {
         let mut all = vec![*Chunk::new(); sample.n_chunks()];
         all.iter_mut().enumerate().for_each(|(idx, chunk)| chunk.load(sample, idx));
-        Self { all, n_rows }
+        Self { all, n_sampled: sample.len(), n_rows }
+    }
+
+    /// Fills the holes, and leaves out the chunks that have nothing else.
+    fn filled(mut self) -> Self {
+        self.all.retain(Chunk::has_values);
+        self.all.iter_mut().for_each(|chunk| chunk.fill(0));
+        self
     }
 
     /// The rows of the sample, or 1 if it has none.
     fn len(&self) -> f64 {
-        self.all.iter().map(|chunk| chunk.len).sum::<usize>().max(1) as f64
+        self.n_sampled.max(1) as f64
     }
 
     fn is_whole(&self) -> bool {
         self.len() >= self.n_rows as f64
     }
 
-    /// The extremes of the values that are not holes, with `sign` flipped. They cross if there are none.
+    /// The extremes of filled chunks, with `sign` flipped. They cross if there are none.
     fn least_and_greatest(&self, sign: u64) -> (u64, u64) {
-        let mut keys = Chunk::new();
-        self.all.iter().filter(|chunk| chunk.has_values()).fold(
-            (u64::MAX, 0),
-            |(least, greatest), chunk| {
-                (*keys).clone_from(chunk);
-                keys.fill(0);
-                make_keys(&mut keys, Type::U64, Delta::None, sign);
-                let (low, high) = least_and_greatest(&keys.values);
-                (least.min(low), greatest.max(high))
-            },
-        )
+        let each = self.all.iter().map(|chunk| least_and_greatest(&chunk.values, sign));
+        each.fold((u64::MAX, 0), |all, own| (all.0.min(own.0), all.1.max(own.1)))
+    }
+
+    /// Whether filled chunks of 64 bits fit 32, with a bit to spare for the rows that were not sampled. That is
+    /// not worth a node if they are few, or all alike.
+    fn are_short(&self, ty: Type) -> bool {
+        ty.bits() == 64 && !self.is_whole() && {
+            let zero = u64::from(ty.is_signed()) << 63;
+            let (least, greatest) = self.least_and_greatest(zero);
+            least < greatest && least.abs_diff(zero).max(greatest.abs_diff(zero)) < 1 << 30
+        }
     }
 
     fn share_of_exceptions(&self) -> f64 {

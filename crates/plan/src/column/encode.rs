@@ -4,8 +4,8 @@
 //! are a *stream*, whose chunks each pass through the recipe's [`Steps`] on their own:
 //!
 //! ```text
-//! narrow ─ decimals, split or bits ─ factor ─ dictionary ─ fill ─┬─ runs
-//!                                                                └─ delta ─ window ─ pack
+//! narrow ─ decimals, split or bits ─ factor ─ shorten ─ dictionary ─ fill ─┬─ runs
+//!                                                                          └─ delta ─ window ─ pack
 //! ```
 //!
 //! A row that a step before the fill cannot take is an *exception*, and is patched in at the root. It and
@@ -35,8 +35,12 @@ pub const SHORT_STREAM_ROWS: u64 = 256;
 pub const MAX_PATCHES: u32 = 256;
 /// A chunk keeps the usual window if no more rows than this lie outside it.
 pub const FEW_PATCHES: u32 = 16;
-/// About what the index of a patch takes. It is rounded up, as patches also slow a decoder.
-pub const INDEX_BITS: u32 = 11;
+/// Of the 32 rows of a chunk that propose its windows, a window must have this many to be tried.
+pub const ENOUGH_PROBES: usize = 23;
+/// Nor is it tried if one more bit would give it this many more.
+pub const PROBES_FOR_A_BIT: usize = 4;
+/// About what the index of a patch takes.
+pub const INDEX_BITS: u32 = 8;
 /// The most values of a dictionary. A larger one would seldom pay, and be slow to read on any device.
 pub const MAX_DICTIONARY_LEN: u64 = 1 << 16;
 

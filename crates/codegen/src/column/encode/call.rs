@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 
 use bytemuck::{bytes_of, cast_slice};
 use warpfuse_plan::Result;
-use warpfuse_plan::column::encode::wire::{RUN_CHUNKS, Sampled};
-use warpfuse_plan::column::encode::{EncodeSchedule, Shape};
+use warpfuse_plan::column::encode::wire::{RUN_CHUNKS, Sampled, Stream};
+use warpfuse_plan::column::encode::{EncodeSchedule, Floats, Shape};
 
-use super::kernel::{EncodeKernel, N_WARPS};
+use super::kernel::{EncodeKernel, N_WARPS, stash_bytes};
 use crate::column::{Call, Launch};
 
 /// A launch of this many warps fills any GPU a few times over. Only beyond it do warps take more chunks.
 const ENOUGH_WARPS: u64 = 8192;
-/// A further stream is given warps for this part of the rows that it could have, which is about what it has.
-const FURTHER_SHARE: u64 = 8;
+/// A further stream is given warps for this part of the rows that it could have, since it seldom has more.
+const FURTHER_SHARE: u64 = 4;
 
 /// The launches of a schedule, in order. Its zeroed scratch must be cleared before them.
 #[derive(Clone, Debug)]
@@ -46,7 +46,7 @@ impl EncodeCall {
         for level in 0..=all().map(|(_, it)| it.level).max().unwrap_or(0) {
             let here = || all().filter(|(_, it)| it.level == level);
             call.add(here().map(|(idx, it)| (EncodeKernel::Pack(it.shape), idx)))?;
-            let has_further = here().filter(|&(idx, _)| schedule.streams[idx].bitmaps != [0, 0]);
+            let has_further = here().filter(|&(idx, _)| schedule.streams[idx].lists != [0, 0]);
             call.add(has_further.map(|(idx, _)| (EncodeKernel::Collect, idx)))?;
         }
         if !schedule.frames.is_empty() {
@@ -57,7 +57,17 @@ impl EncodeCall {
             )?);
         }
         call.add(all().map(|(idx, _)| (EncodeKernel::Gather, idx)))?;
+        let splits = all().filter(|(_, it)| matches!(it.shape.floats, Some(Floats::Split { .. })));
+        let of_rights = |shape| Shape { dictionary: None, code_size: 2, ..surveyed(shape) };
+        call.add(splits.map(|(idx, it)| (EncodeKernel::Rights(of_rights(it.shape)), idx)))?;
         Ok(Self { work: call.call.work().to_vec(), launches: call.launches })
+    }
+
+    /// The most bytes of a schedule's work, wherever its scratch is.
+    pub fn max_work_len(schedule: &EncodeSchedule) -> usize {
+        // A stream is in at most seven launches. Each has a task for it, an entry in its directory, and padding.
+        let stream_len = size_of::<Stream>() + 7 * (16 + 8 + 8);
+        schedule.streams.len() * stream_len + size_of_val(&schedule.frames[..]) + 32
     }
 }
 
@@ -87,18 +97,24 @@ impl Builder<'_> {
             let n_chunks: u64 = streams.iter().copied().map(likely_chunks).sum();
             let launch = self.call.add_tasks(kernel, &streams, N_WARPS, |&idx, work| {
                 let (lookup, likely) = (schedule.streams[idx].lookup, likely_chunks(idx));
+                let n_packers = likely.div_ceil((n_chunks / ENOUGH_WARPS).clamp(1, 4));
                 let (n_warps, shared_bytes) = match kernel {
                     EncodeKernel::Survey(_) if lookup.found == 0 => (
                         likely.div_ceil((2 * n_chunks / ENOUGH_WARPS).clamp(1, 32)),
                         N_WARPS * (lookup.len / 8 + 4),
                     ),
-                    EncodeKernel::Rank if lookup.found == 0 => (1, 0),
+                    EncodeKernel::Rank if lookup.found == 0 => {
+                        (u64::from(lookup.len).div_ceil(1024), 0)
+                    }
                     EncodeKernel::Sort | EncodeKernel::Rank => {
                         (u64::from(lookup.limit).div_ceil(32), 0)
                     }
-                    EncodeKernel::Survey(_) | EncodeKernel::Pack(_) => {
-                        (likely.div_ceil((n_chunks / ENOUGH_WARPS).clamp(1, 4)), 0)
+                    EncodeKernel::Survey(_) => (n_packers, 0),
+                    EncodeKernel::Pack(shape) if shape.has_runs || shape.has_patches => {
+                        (n_packers, stash_bytes(shape.code_size))
                     }
+                    EncodeKernel::Pack(_) => (n_packers, 0),
+                    EncodeKernel::Rights(shape) => (n_packers, stash_bytes(shape.size)),
                     EncodeKernel::Collect | EncodeKernel::Gather => {
                         (likely.div_ceil(RUN_CHUNKS), 0)
                     }

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use warpfuse_plan::column::CHUNK_ROWS;
 use warpfuse_plan::column::encode::{Floats, Rows, Shape, wire};
 
 use crate::array::Source;
@@ -33,6 +34,8 @@ pub enum EncodeKernel {
     Heads,
     /// Writes their buffers.
     Gather,
+    /// Writes the right parts of floats, for streams that have this shape.
+    Rights(Shape),
 }
 
 impl EncodeKernel {
@@ -42,6 +45,7 @@ impl EncodeKernel {
         match self {
             Self::Survey(shape) => format!("warpfuse_survey_{:08x}", id(shape)),
             Self::Pack(shape) => format!("warpfuse_encode_{:08x}", id(shape)),
+            Self::Rights(shape) => format!("warpfuse_rights_{:08x}", id(shape)),
             Self::Deliver
             | Self::Sample
             | Self::Sort
@@ -75,6 +79,7 @@ impl EncodeKernel {
             Self::Collect => (&["gather"], 8, call("collect_marks")),
             Self::Heads => (&["head"], 1, call("write_heads")),
             Self::Gather => (&["gather"], 8, call("gather_buffers")),
+            Self::Rights(shape) => (&["integers"], resident_ctas(shape), rights(shape)),
         };
         let parameters = match *self == Self::Deliver {
             true => "u64 to, u32 n_words, column::Vector<u32, column::PARCEL_BYTES / 4> parcel",
@@ -101,13 +106,28 @@ extern \"C\" __global__ void __launch_bounds__(32 * {N_WARPS}, {resident_ctas})
     }
 }
 
-/// The CTAs that registers must leave room for. A lane holds 32 rows, which take 64 registers if they are wide.
+/// The CTAs that registers must leave room for. A lane holds 32 rows, which take 64 registers while they are wide.
 fn resident_ctas(shape: &Shape) -> u32 {
-    if shape.size == 8 { 3 } else { 5 }
+    match (shape.size, shape.code_size) {
+        (8, 8) => 3,
+        (8, _) => 4,
+        _ => 5,
+    }
+}
+
+/// The shared memory in which a CTA's warps each stash a chunk of words of `size`, and list its rows.
+pub(super) fn stash_bytes(size: u8) -> u32 {
+    N_WARPS * CHUNK_ROWS as u32 * (u32::from(size.max(4)) + 2)
+}
+
+fn rights(shape: &Shape) -> Vec<String> {
+    let (mut steps, rows) = integers(&Shape { floats: None, ..*shape });
+    steps.push(format!("store_right_parts(stream, piece, {rows});"));
+    around(Some("if (summary_of(stream).places[RIGHT_LINES] == 0) return;"), steps, None)
 }
 
 fn survey(shape: &Shape) -> Vec<String> {
-    let (mut steps, rows) = integers(shape, true);
+    let (mut steps, rows) = integers(shape);
     let is_hashed = shape.dictionary == Some(true);
     steps.push(format!(
         "{}(stream, piece, {rows});",
@@ -120,7 +140,7 @@ fn survey(shape: &Shape) -> Vec<String> {
 }
 
 fn pack(shape: &Shape) -> Vec<String> {
-    let (mut steps, mut rows) = integers(shape, false);
+    let (mut steps, mut rows) = integers(shape);
     if let Some(is_hashed) = shape.dictionary {
         let function = if is_hashed { "hashed_codes" } else { "dense_codes" };
         steps.push(format!("auto codes = {function}(stream, piece, {rows});"));
@@ -135,7 +155,7 @@ fn pack(shape: &Shape) -> Vec<String> {
 }
 
 /// The statements that take a chunk as far as its dictionary, and the name of the result.
-fn integers(shape: &Shape, is_survey: bool) -> (Vec<String>, &'static str) {
+fn integers(shape: &Shape) -> (Vec<String>, &'static str) {
     let (int, mut rows) = (word(shape.size), "rows");
     let loader = match shape.rows {
         Rows::Plain => "plain",
@@ -155,14 +175,19 @@ fn integers(shape: &Shape, is_survey: bool) -> (Vec<String>, &'static str) {
     }));
     let floats = shape.floats.and_then(|floats| match floats {
         Floats::Decimals { .. } => Some(("digits", "decimals")),
-        Floats::Split { .. } => Some(("left", if is_survey { "left_parts" } else { "split" })),
+        Floats::Split { .. } => Some(("left", "left_parts")),
         Floats::Bits => None,
     });
     let factor = shape
         .factor
         .map(|is_signed| ("quotients", if is_signed { "divide<true>" } else { "divide<false>" }));
+    let short = shape
+        .shortens
+        .map(|is_signed| ("shorts", if is_signed { "shorten<true>" } else { "shorten<false>" }));
     for (result, function) in
-        [shape.narrows.then_some(("singles", "narrow")), floats, factor].into_iter().flatten()
+        [shape.narrows.then_some(("singles", "narrow")), floats, factor, short]
+            .into_iter()
+            .flatten()
     {
         steps.push(format!("auto {result} = {function}(stream, piece, {rows});"));
         rows = result;

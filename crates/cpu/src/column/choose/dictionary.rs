@@ -4,11 +4,14 @@ use foldhash::HashMap;
 use warpfuse_plan::column::Type;
 use warpfuse_plan::column::encode::{Dictionary, MAX_DICTIONARY_LEN, Window, hashed_capacity};
 
-use super::Chunks;
-use crate::column::encode::dictionary::Lookup;
+use super::{Chunks, HASHED_HANDICAP};
+use crate::column::encode::chunk::{Chunk, ones};
+use crate::column::word::CHUNK;
 
 /// The nodes and the padding that a dictionary adds to a frame.
 const BITS_PER_DICTIONARY: f64 = 4096.0;
+/// With more values than this, trying a hashed dictionary takes most of the time of a choice.
+const MANY_VALUES: f64 = 2048.0;
 
 pub(super) struct Trial {
     pub dictionary: Dictionary,
@@ -18,16 +21,29 @@ pub(super) struct Trial {
     pub extra_bits_per_row: f64,
 }
 
-/// A dictionary for integers of `ty`, unless it plainly cannot beat `rival_bits_per_row`.
-pub(super) fn promising(chunks: &Chunks, ty: Type, rival_bits_per_row: f64) -> Option<Trial> {
+/// A dictionary for the integers of `ty` in filled chunks, unless it plainly cannot take under `most_bits` a row.
+pub(super) fn promising(mut chunks: Chunks, ty: Type, most_bits: f64) -> Option<Trial> {
     let sign = u64::from(ty.is_signed()) << (ty.bits() - 1);
     let (least, greatest) = chunks.least_and_greatest(sign);
-    let range = greatest.checked_sub(least).filter(|_| rival_bits_per_row > 0.5)?;
-    let (dictionary, seen) = match range < MAX_DICTIONARY_LEN {
-        true => (dense(ty, sign, least, range), count_dense(chunks, least ^ sign, range, ty)),
-        false => (Dictionary::Hashed, count_hashed(chunks, hashed_capacity(chunks.n_rows) as f64)?),
+    let (range, capacity) = (greatest.checked_sub(least)?, hashed_capacity(chunks.n_rows) as f64);
+    let (dictionary, census) = if range < MAX_DICTIONARY_LEN {
+        (dense(ty, sign, least, range), Census::dense(&mut chunks, sign, least, range))
+    } else {
+        // Among many values, codes seldom come in runs or in order, so each takes its full width.
+        let guess = Census::guess(&chunks, capacity);
+        if guess > MANY_VALUES
+            && (guess > 1.5 * capacity || HASHED_HANDICAP * log2(guess) > most_bits)
+        {
+            return None;
+        }
+        (Dictionary::Hashed, Census::hashed(&mut chunks, sign))
     };
-    let n_values = seen.estimate(chunks).min(range as f64 + 1.0);
+    let seen = census.seen();
+    let (n_seen, n_values) = estimate(seen.iter().map(|&id| census.masks[id]), &chunks);
+    if dictionary == Dictionary::Hashed && n_values > capacity {
+        return None;
+    }
+    let n_values = n_values.min(range as f64 + 1.0);
     // Values that nearly fill their range are their own codes.
     if 1.2 * n_values > range as f64 {
         return None;
@@ -35,13 +51,12 @@ pub(super) fn promising(chunks: &Chunks, ty: Type, rival_bits_per_row: f64) -> O
     let bits_per_value =
         (Window::spanning(0, (range as f64 / n_values) as u64).width + 3).min(ty.bits());
     let table_bits = n_values * f64::from(bits_per_value) + BITS_PER_DICTIONARY;
-    let extra_bits_per_row = table_bits / chunks.n_rows as f64 + log2(n_values / seen.n_values);
+    let extra_bits_per_row = table_bits / chunks.n_rows as f64 + log2(n_values / n_seen);
 
-    let (mut lookup, mut codes) = (Lookup::new(dictionary, ty, usize::MAX), chunks.clone());
-    chunks.all.iter().for_each(|chunk| lookup.add(chunk));
-    lookup.finish();
-    codes.all.iter_mut().for_each(|chunk| lookup.make_codes(chunk));
-    Some(Trial { dictionary, codes, extra_bits_per_row })
+    let codes = census.codes(seen);
+    let ids = chunks.all.iter_mut().flat_map(|chunk| &mut chunk.values);
+    ids.for_each(|id| *id = codes[*id as usize].into());
+    Some(Trial { dictionary, codes: chunks, extra_bits_per_row })
 }
 
 /// A dense dictionary with room on both sides of some keys.
@@ -54,55 +69,101 @@ fn dense(ty: Type, sign: u64, least: u64, range: u64) -> Dictionary {
     Dictionary::Dense { first: first ^ sign, span: span as u32, known: (least - first) as u32 }
 }
 
-/// How many values a sample has, and how many of them are in just one of its chunks, or in just two.
-#[derive(Default)]
-struct Seen {
-    n_values: f64,
-    n_rare: [f64; 2],
+/// The values of a sample. Taking it replaces each with a small *id*.
+struct Census {
+    /// For each id, a bit for each chunk that has it.
+    masks: Vec<u8>,
+    /// The key of each id, unless the ids are in the order of their keys.
+    keys: Option<Vec<u64>>,
 }
 
-impl Seen {
-    /// Takes a bit for each chunk that has a value.
-    fn of(masks: impl Iterator<Item = u8>) -> Self {
-        let mut counts = [0u32; 9];
-        masks.for_each(|mask| counts[mask.count_ones() as usize] += 1);
-        Self {
-            n_values: counts[1..].iter().sum::<u32>().into(),
-            n_rare: [counts[1].into(), counts[2].into()],
+impl Census {
+    /// An id is a key's distance from the least.
+    fn dense(chunks: &mut Chunks, sign: u64, least: u64, range: u64) -> Self {
+        let mut masks = vec![0; range as usize + 1];
+        for (idx, chunk) in chunks.all.iter_mut().enumerate() {
+            Self::add(chunk, |value| {
+                let id = (value ^ sign) - least;
+                masks[id as usize] |= 1 << idx;
+                id
+            });
         }
+        Self { masks, keys: None }
     }
 
-    /// The values of the whole stream, by Chao's estimate from the rare ones.
-    fn estimate(&self, chunks: &Chunks) -> f64 {
-        let ([once, twice], growth) = (self.n_rare, chunks.n_rows as f64 / chunks.len());
-        self.n_values + (once * once / (2.0 * twice + 2.0)).min(once * (growth - 1.0))
-    }
-}
-
-fn count_dense(chunks: &Chunks, first: u64, range: u64, ty: Type) -> Seen {
-    let mut masks = vec![0u8; range as usize + 1];
-    for (idx, chunk) in chunks.all.iter().enumerate() {
-        chunk.for_each_value(|value| {
-            masks[(value.wrapping_sub(first) & ty.mask()) as usize] |= 1 << idx
-        });
-    }
-    Seen::of(masks.into_iter())
-}
-
-/// `None` as soon as it is clear that the stream has more than the `most` values.
-fn count_hashed(chunks: &Chunks, most: f64) -> Option<Seen> {
-    let mut masks = HashMap::<u64, u8>::with_capacity_and_hasher(4096, Default::default());
-    for (idx, chunk) in chunks.all.iter().enumerate() {
-        chunk.for_each_value(|value| *masks.entry(value).or_default() |= 1 << idx);
-        // The estimate from a few chunks is rough, and too high.
-        let slack = if idx + 1 == chunks.all.len() { 1.0 } else { 8.0 / (idx + 1) as f64 };
-        if (idx % 2 == 1 || slack == 1.0)
-            && Seen::of(masks.values().copied()).estimate(chunks) > slack * most
-        {
-            return None;
+    /// Ids count the values as they come.
+    fn hashed(chunks: &mut Chunks, sign: u64) -> Self {
+        let (mut ids, mut masks, mut keys) = (HashMap::default(), Vec::new(), Vec::new());
+        for (idx, chunk) in chunks.all.iter_mut().enumerate() {
+            Self::add(chunk, |value| {
+                let id = *ids.entry(value).or_insert_with(|| {
+                    keys.push(value ^ sign);
+                    masks.push(0);
+                    keys.len() - 1
+                });
+                masks[id] |= 1 << idx;
+                id as u64
+            });
         }
+        Self { masks, keys: Some(keys) }
     }
-    Some(Seen::of(masks.into_values()))
+
+    /// A quick estimate of the values of the whole stream, from those whose hashes lie in one eighth of their range.
+    /// It stops once the first chunks suggest far more than `capacity`. Later ones may repeat those by chance, if
+    /// the rows come round again.
+    fn guess(chunks: &Chunks, capacity: f64) -> f64 {
+        let mut masks = HashMap::<u64, u8>::with_capacity_and_hasher(CHUNK, Default::default());
+        let (mut kept, mut guess) = ([0; CHUNK], 0.0);
+        for (idx, chunk) in chunks.all.iter().enumerate() {
+            let mut n_kept = 0;
+            for &value in &chunk.values {
+                kept[n_kept] = value;
+                n_kept += usize::from(value.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 61 == 7);
+            }
+            kept[..n_kept].iter().for_each(|&value| *masks.entry(value).or_default() |= 1 << idx);
+            if idx % 2 == 1 || idx + 1 == chunks.all.len() {
+                guess = 8.0 * estimate(masks.values().copied(), chunks).1;
+                if guess > 3.0 * capacity {
+                    break;
+                }
+            }
+        }
+        guess
+    }
+
+    fn add(chunk: &mut Chunk, mut id_of: impl FnMut(u64) -> u64) {
+        chunk.values.iter_mut().for_each(|value| *value = id_of(*value));
+    }
+
+    /// The ids that the sample has, rising. Those of a dense census may lie far apart.
+    fn seen(&self) -> Vec<usize> {
+        let word = |masks: &[u8]| match masks.iter().fold(0, |any, mask| any | mask) {
+            0 => 0,
+            _ => masks.iter().rfold(0, |high, &mask| high << 1 | u64::from(mask != 0)),
+        };
+        ones(&Vec::from_iter(self.masks.chunks(64).map(word))).collect()
+    }
+
+    /// The code of each id, given those that are seen.
+    fn codes(&self, mut ids: Vec<usize>) -> Vec<u16> {
+        let mut codes = vec![0; self.masks.len()];
+        if let Some(keys) = &self.keys {
+            ids.sort_unstable_by_key(|&id| keys[id]);
+        }
+        ids.into_iter().zip(0..).for_each(|(id, code)| codes[id] = code);
+        codes
+    }
+}
+
+/// The values of a sample, given the chunks that have each. Also those of the whole stream by Chao's estimate, which
+/// goes by how many are in just one of the chunks, and in just two.
+fn estimate(masks: impl Iterator<Item = u8>, chunks: &Chunks) -> (f64, f64) {
+    let counts = masks.fold([0u32; 3], |[any, once, twice], mask| {
+        let rest = mask & (mask - 1);
+        [any + 1, once + u32::from(rest == 0), twice + u32::from(rest.is_power_of_two())]
+    });
+    let ([any, once, twice], growth) = (counts.map(f64::from), chunks.n_rows as f64 / chunks.len());
+    (any, any + (once * once / (2.0 * twice + 2.0)).min(once * (growth - 1.0)))
 }
 
 /// Within a tenth of the logarithm, and the same on every processor.

@@ -11,37 +11,35 @@ const GROUP_LEN: usize = 12;
 
 /// A factor that nearly every value has. Groups propose one each, so that a few odd values do not hide it.
 pub(super) fn find(chunks: &Chunks, ty: Type) -> Option<Factor> {
-    let number =
-        |bits: u64| if ty.is_signed() { i128::from(ty.widen(bits) as i64) } else { bits.into() };
+    if ty.size() < 4 {
+        return None;
+    }
     // Rows that are a fixed number apart can share a factor that their neighbours do not.
-    let values = Vec::from_iter(
-        [0, 1].into_iter().flat_map(|first| chunks.values_from(first, 128)).map(number),
-    );
-    let mut distinct = values.clone();
+    let values = [0, 1].into_iter().flat_map(|first| chunks.values_from(first, 128));
+    let zero = u64::from(ty.is_signed()) << (ty.bits() - 1);
+    let keys = Vec::from_iter(values.map(|bits| bits ^ zero));
+    let mut distinct = keys.clone();
     distinct.sort_unstable();
     distinct.dedup();
     // Fewer values may share a factor by chance, and a dictionary serves them anyway.
-    if ty.size() < 4 || distinct.len() < GROUP_LEN || is_sequence(&chunks.all[0], ty) {
+    if distinct.len() < GROUP_LEN || is_sequence(&chunks.all[0], ty) {
         return None;
     }
-    let proposal = |group: &[i128]| {
-        let first = group[0];
-        let divisor =
-            group.iter().fold(0, |divisor, value| gcd(divisor, value.abs_diff(first) as u64));
-        (2..=ty.mask() / 2)
-            .contains(&divisor)
-            .then(|| Factor { divisor, remainder: first.rem_euclid(divisor.into()) as u64 })
+    // A divisor, and the remainder that it leaves of keys.
+    let proposal = |group: &[u64]| {
+        let divisor = group.iter().fold(0, |divisor, key| gcd(divisor, key - group[0]));
+        (2..=ty.mask() / 2).contains(&divisor).then(|| (divisor, group[0] % divisor))
     };
     let mut proposals = Vec::from_iter(distinct.chunks_exact(GROUP_LEN).filter_map(proposal));
-    proposals.sort_by_key(|factor| std::cmp::Reverse(factor.divisor));
+    proposals.sort_by_key(|&(divisor, _)| std::cmp::Reverse(divisor));
     proposals.dedup();
-    proposals.into_iter().find(|factor| {
-        let is_odd =
-            |value: &&i128| value.rem_euclid(factor.divisor.into()) != factor.remainder.into();
+    let (divisor, remainder) = proposals.into_iter().find(|&(divisor, remainder)| {
         // Each exception takes a whole value, which the bits that the factor saves must pay for twice over.
-        let saved_bits = factor.divisor.ilog2() as usize * values.len();
-        2 * values.iter().filter(is_odd).count() * (ty.bits() as usize + 16) < saved_bits
-    })
+        let saved_bits = divisor.ilog2() as usize * keys.len();
+        let too_many = saved_bits.div_ceil(2 * (ty.bits() as usize + 16));
+        keys.iter().filter(|&key| key % divisor != remainder).take(too_many).count() < too_many
+    })?;
+    Some(Factor { divisor, remainder: (remainder + divisor - zero % divisor) % divisor })
 }
 
 /// A sequence has its step for a factor, and takes one node without it.

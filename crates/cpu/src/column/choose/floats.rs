@@ -72,6 +72,7 @@ fn best_split(chunks: &Chunks, steps: Steps, fewest: u8) -> u8 {
 /// nothing else need be tried. Every pair is tried on a few values, and the best of those on all.
 fn decimals(ty: Type, values: &[u64]) -> Option<(Floats, bool)> {
     let most = [(Type::F32, 10), (Type::F64, 18)].into_iter().find(|it| it.0 == ty)?.1;
+    let n_spare = u64::BITS - ty.bits();
     let measure = |(e, f): (u8, u8), step: usize| {
         let (factors, mut n_inexact) = (alp::encoding_factors(ty, e, f), 0);
         let (mut least, mut greatest) = (i64::MAX, i64::MIN);
@@ -82,7 +83,7 @@ fn decimals(ty: Type, values: &[u64]) -> Option<(Floats, bool)> {
                 digits_of_f64(bits, factors)
             } {
                 (digits, true) => {
-                    let digits = ty.signed().widen(digits) as i64;
+                    let digits = (digits << n_spare) as i64 >> n_spare;
                     (least, greatest) = (least.min(digits), greatest.max(digits));
                 }
                 (_, false) => n_inexact += 1,

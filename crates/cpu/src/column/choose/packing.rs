@@ -1,9 +1,9 @@
 //! Chooses among runs, deltas and plain rows, and how their chunks take windows.
 
 use warpfuse_plan::column::Type;
-use warpfuse_plan::column::encode::{Delta, FEW_PATCHES, Floats, Packing, Steps, Window};
+use warpfuse_plan::column::encode::{Delta, FEW_PATCHES, Packing, Steps, Window};
 
-use super::{Choice, Chunks, HANDICAP};
+use super::{Choice, Chunks, HANDICAP, right_bits};
 use crate::column::encode::chunk::{Chunk, ones};
 use crate::column::encode::stream::run_ends;
 use crate::column::encode::window::{Fit, make_keys};
@@ -12,28 +12,28 @@ use crate::column::word::CHUNK;
 /// Deltas cost time, so their size is multiplied by this before they compete.
 const DELTA_HANDICAP: f64 = 1.04;
 /// The time of runs grows with their number, so each counts for this many bits more than it takes.
-const RUN_HANDICAP_BITS: f64 = 0.5;
+const RUN_HANDICAP_BITS: f64 = 2.0;
+/// Shorter runs seldom save much, and take twice the time of plain rows.
+const MOST_RUNS_PER_ROW: f64 = 0.5;
+/// The runs of each sampled chunk that stand for the rest.
+const TRIED_RUNS: usize = 256;
 /// Windows for each chunk, and patches, are each taken only if they leave this part of the bits.
 const WORTH_IT: f64 = 0.97;
 /// The nodes that a step adds to a frame.
 const BITS_PER_STEP: f64 = 1024.0;
 
-/// The best runs and packing for chunks that `steps` have brought as far as their fill.
+/// The best runs and packing for chunks that `steps` have taken past their fill.
 pub(super) fn best(chunks: &Chunks, steps: Steps) -> Choice {
-    let mut filled = chunks.all.clone();
-    filled.retain(Chunk::has_values);
-    filled.iter_mut().for_each(|chunk| chunk.fill(0));
-    let packed = rows_or_deltas(&filled, steps, chunks.n_rows as f64, chunks.is_whole());
+    let filled = &chunks.all;
+    let packed = rows_or_deltas(filled, steps, chunks.n_rows as f64, chunks.is_whole());
 
     let ends = Vec::from_iter(filled.iter().map(run_ends));
     let n_runs = ends.iter().flatten().map(|word| word.count_ones()).sum::<u32>();
     let runs_per_row = f64::from(n_runs) / chunks.len();
     // Runs must also be worth their time beside the parts of floats that they cannot shrink.
-    let right_bits =
-        if let Some(Floats::Split { right_bits }) = steps.floats { right_bits.into() } else { 0.0 };
     let run_bits = |bits_per_run: f64| {
         runs_per_row * (bits_per_run + RUN_HANDICAP_BITS)
-            + (HANDICAP - 1.0) * right_bits
+            + (HANDICAP - 1.0) * right_bits(&steps)
             + 2.0 * BITS_PER_STEP / chunks.n_rows as f64
     };
     // No code for the ends is shorter than this, and a run's value takes no less than a row's.
@@ -41,21 +41,21 @@ pub(super) fn best(chunks: &Chunks, steps: Steps) -> Choice {
     // A sample with one value in each chunk may still come from a column with many.
     let varies = filled.iter().any(|chunk| chunk.values[0] != filled[0].values[0]);
     if n_runs == 0
+        || runs_per_row > MOST_RUNS_PER_ROW
         || run_bits(least_bits) >= packed.bits_per_row
             && !(varies && n_runs as usize == filled.len())
     {
         return packed;
     }
-    let rows = Vec::from_iter(
-        (0..)
-            .step_by(CHUNK)
-            .zip(&ends)
-            .flat_map(|(first, ends)| ones(ends).map(move |row| first + row)),
-    );
-    let values = chunks_of(rows.len(), |run| filled[rows[run] / CHUNK].values[rows[run] % CHUNK]);
-    let lengths = chunks_of(rows.len(), |run| {
-        (rows[run] + 1 - run.checked_sub(1).map_or(0, |before| rows[before] + 1)) as u64
-    });
+    let (mut values, mut lengths) = (Vec::new(), Vec::new());
+    for (chunk, ends) in filled.iter().zip(&ends) {
+        ones(ends).take(TRIED_RUNS).fold(0, |start, last| {
+            values.push(chunk.values[last]);
+            lengths.push((last + 1 - start) as u64);
+            last + 1
+        });
+    }
+    let (values, lengths) = (chunks_of(&values), chunks_of(&lengths));
     let end_bits = windows(&lengths, Steps::packed(Type::U32, Packing::PLAIN), false).bits_per_row;
     let Choice { steps, bits_per_row } =
         rows_or_deltas(&values, steps, runs_per_row * chunks.n_rows as f64, false);
@@ -69,10 +69,13 @@ pub(super) fn best(chunks: &Chunks, steps: Steps) -> Choice {
 }
 
 /// Whole chunks with a value for each run. The runs come round again, as the whole stream has more of them.
-fn chunks_of(n_runs: usize, value: impl Fn(usize) -> u64) -> Vec<Chunk> {
-    let mut chunks = vec![Chunk { len: CHUNK, ..*Chunk::new() }; (n_runs / CHUNK).max(1)];
-    let slots = chunks.iter_mut().flat_map(|chunk| &mut chunk.values);
-    slots.zip((0..n_runs).cycle()).for_each(|(slot, run)| *slot = value(run));
+fn chunks_of(runs: &[u64]) -> Vec<Chunk> {
+    let mut chunks = vec![Chunk { len: CHUNK, ..*Chunk::new() }; (runs.len() / CHUNK).max(1)];
+    for (chunk, runs) in chunks.iter_mut().zip(runs.chunks(CHUNK)) {
+        for part in chunk.values.chunks_mut(runs.len()) {
+            part.copy_from_slice(&runs[..part.len()]);
+        }
+    }
     chunks
 }
 
@@ -99,11 +102,10 @@ fn rows_or_deltas(chunks: &[Chunk], steps: Steps, n_rows: f64, is_whole: bool) -
 
 /// One window for all chunks, or one for each, or one for each that leaves patches.
 fn windows(chunks: &[Chunk], mut steps: Steps, is_whole: bool) -> Choice {
-    let (ty, sign, mut keys) = (steps.packed_type(), steps.sign(), Chunk::new());
+    let (ty, sign, mut keys) = (steps.packed_type(), steps.sign(), [0; CHUNK]);
     let fit = |chunk: &Chunk| {
-        (keys.values, keys.len) = (chunk.values, chunk.len);
-        make_keys(&mut keys, ty, steps.packing.delta, sign);
-        (Fit::of(&keys.values, None, 0), chunk.len)
+        make_keys(chunk, &steps, &mut keys);
+        (Fit::of(&keys, None, 0), chunk.len)
     };
     let fits = Vec::from_iter(chunks.iter().map(fit));
     let n_rows = chunks.iter().map(|chunk| chunk.len).sum::<usize>().max(1) as f64;

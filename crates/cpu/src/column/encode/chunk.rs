@@ -91,6 +91,9 @@ impl Chunk {
         if let Some(factor) = steps.factor {
             self.divide(steps.integer_type(), factor);
         }
+        if steps.shortens {
+            self.shorten(steps.integer_type());
+        }
     }
 
     /// Replaces each value with `function` of it, which also says whether that is exact.
@@ -127,6 +130,13 @@ impl Chunk {
                 quotient,
                 multiple & ((1 << shift) - 1) == 0 && quotient.wrapping_sub(least) & mask <= span,
             )
+        });
+    }
+
+    pub fn shorten(&mut self, ty: Type) {
+        let below_zero = u64::from(ty.is_signed()) << 31;
+        self.convert(move |value| {
+            (value & Type::U32.mask(), value.wrapping_add(below_zero) >> 32 == 0)
         });
     }
 

@@ -8,7 +8,7 @@ use warpfuse_plan::{Error, Result};
 use super::Encoded;
 use super::chunk::Chunk;
 use super::stream::{Marked, load};
-use super::window::{Fit, make_keys, outside};
+use super::window::{Fit, Keys, make_keys, outside};
 use crate::bits::with_bits;
 use crate::column::bit_packing::pack;
 use crate::column::word::{self, CHUNK, LINE, Word};
@@ -18,6 +18,7 @@ use crate::simd::vectorised;
 pub(super) struct Packer<'a> {
     steps: &'a Steps,
     usual: Option<Window>,
+    keys: Keys,
     lines: Vec<[u8; LINE]>,
     /// Each chunk's.
     widths: Vec<u32>,
@@ -29,23 +30,23 @@ pub(super) struct Packer<'a> {
 impl<'a> Packer<'a> {
     pub fn new(steps: &'a Steps, usual: Option<Window>) -> Self {
         let (lines, widths, references, bases, patches) = Default::default();
-        Self { steps, usual, lines, widths, references, bases, patches }
+        Self { steps, usual, keys: [0; CHUNK], lines, widths, references, bases, patches }
     }
 
     /// Adds a chunk with no holes, which starts at the row `first`.
-    pub fn add(&mut self, chunk: &mut Chunk, first: usize) {
+    pub fn add(&mut self, chunk: &Chunk, first: usize) {
         let (ty, packing, sign) = (self.steps.packed_type(), self.steps.packing, self.steps.sign());
-        self.bases.push(make_keys(chunk, ty, packing.delta, sign));
-        let Fit { window, n_outside, .. } = Fit::of(&chunk.values, self.usual, packing.patch_above);
-        pack_lines(ty, &chunk.values, window, &mut self.lines);
+        let keys = &mut self.keys;
+        self.bases.push(make_keys(chunk, self.steps, keys));
+        let Fit { window, n_outside, .. } = Fit::of(keys, self.usual, packing.patch_above);
+        pack_lines(ty, keys, window, &mut self.lines);
         self.widths.push(window.width);
         self.references.push(window.first ^ sign);
         if n_outside > 0 {
-            let mut marks = outside(&chunk.values, window);
+            let mut marks = outside(keys, window);
             (chunk.len..CHUNK).for_each(|row| marks[row / 64] &= !(1 << (row % 64)));
-            self.patches.extend(&marks, first, |row| {
-                chunk.values[row].wrapping_sub(window.first) & ty.mask()
-            });
+            self.patches
+                .extend(&marks, first, |row| keys[row].wrapping_sub(window.first) & ty.mask());
         }
     }
 

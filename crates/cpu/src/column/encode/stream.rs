@@ -2,7 +2,7 @@
 
 use warpfuse_plan::Result;
 use warpfuse_plan::column::encode::{Floats, SHORT_STREAM_ROWS, Steps, Window};
-use warpfuse_plan::column::{Tree, Type};
+use warpfuse_plan::column::{Encoding, Tree, Type};
 
 use super::chunk::{Chunk, Mask, Rows, ones};
 use super::packing::{Packer, pack_lines};
@@ -48,12 +48,12 @@ pub(super) fn further(steps: &Steps, values: &[u64]) -> Result<Encoded> {
 /// Whether a further stream is one chunk, whose lines would take no less than its rows do.
 fn is_mostly_padding(steps: &Steps, rows: Rows) -> bool {
     rows.n_chunks() == 1 && {
-        let mut chunk = Chunk::new();
+        let (mut chunk, mut keys) = (Chunk::new(), [0; CHUNK]);
         chunk.load(rows, 0);
         chunk.fill(0);
-        make_keys(&mut chunk, steps.packed_type(), steps.packing.delta, steps.sign());
+        make_keys(&chunk, steps, &mut keys);
         8 * rows.values.len()
-            <= CHUNK * Fit::of(&chunk.values, None, steps.packing.patch_above).window.width as usize
+            <= CHUNK * Fit::of(&keys, None, steps.packing.patch_above).window.width as usize
     }
 }
 
@@ -89,7 +89,11 @@ impl Marked {
     /// The trees of its positions and of its values, in a stream of `n_rows` that has `steps`.
     pub fn trees(&self, n_rows: u64, steps: &Steps, values: &Steps) -> Result<(Encoded, Encoded)> {
         let ty = if n_rows > u32::MAX.into() { Type::U64 } else { Type::U32 };
-        Ok((further(&steps.of_rising(ty), &self.positions)?, further(values, &self.values)?))
+        let mut positions = further(&steps.of_rising(ty), &self.positions)?;
+        if n_rows <= u16::MAX.into() && matches!(positions.encoding(), Encoding::Load { .. }) {
+            positions = load(Type::U16, &self.positions)?;
+        }
+        Ok((positions, further(values, &self.values)?))
     }
 
     /// The tree with these as its patches, if there are any.
@@ -104,7 +108,7 @@ impl Marked {
 
 fn build(steps: &Steps, rows: Rows) -> Result<Encoded> {
     let (mut chunk, len) = (Chunk::new(), rows.len() as u64);
-    let mut lookup = steps.dictionary.map(|it| Lookup::new(it, steps.integer_type(), rows.len()));
+    let mut lookup = steps.dictionary.map(|it| Lookup::new(it, steps.short_type(), rows.len()));
     let mut dictionary = Vec::new();
     if let Some(lookup) = &mut lookup {
         for chunk_idx in 0..rows.n_chunks() {
@@ -148,7 +152,7 @@ fn build(steps: &Steps, rows: Rows) -> Result<Encoded> {
         chunk.fill(steps.filler());
         match steps.has_runs {
             true => runs.extend(&run_ends(&chunk), first + 1, |row| chunk.values[row]),
-            false => packer.add(&mut chunk, first),
+            false => packer.add(&chunk, first),
         }
     }
 
@@ -159,13 +163,16 @@ fn build(steps: &Steps, rows: Rows) -> Result<Encoded> {
         false => packer.finish(len)?,
     };
     if lookup.is_some() {
-        tree = tree.dict(further(&steps.of_rising(steps.integer_type()), &dictionary)?)?;
+        tree = tree.dict(further(&steps.of_rising(steps.short_type()), &dictionary)?)?;
     }
-    exceptions.patch(restore(steps, tree, right.into_flattened())?, steps)
+    exceptions.patch(restore(steps, tree, right.into_flattened())?, &steps.before_exceptions())
 }
 
 /// The nodes that undo the steps before the dictionary.
 fn restore(steps: &Steps, mut tree: Encoded, right: Vec<u8>) -> Result<Encoded> {
+    if steps.shortens {
+        tree = tree.cast(steps.integer_type())?;
+    }
     if let Some(factor) = steps.factor {
         tree = tree.scale(factor.divisor)?;
         tree = if factor.remainder == 0 { tree } else { tree.offset_by(factor.remainder)? };
@@ -186,16 +193,17 @@ fn restore(steps: &Steps, mut tree: Encoded, right: Vec<u8>) -> Result<Encoded> 
 
 /// The last row of each run of a chunk that has no holes.
 pub(in crate::column) fn run_ends(chunk: &Chunk) -> Mask {
-    let (mut next, mut ends) = ([0; CHUNK], Mask::default());
-    next[..CHUNK - 1].copy_from_slice(&chunk.values[1..]);
-    let pairs = chunk.values.as_chunks::<64>().0.iter().zip(next.as_chunks::<64>().0);
-    vectorised!(_ => for (ends, (values, next)) in ends.iter_mut().zip(pairs) {
+    let (values, mut ends) = (&chunk.values, Mask::default());
+    vectorised!(_ => for (idx, ends) in ends.iter_mut().enumerate() {
+        // The last row has no next, so the last word looks from one row earlier.
+        let first = (64 * idx).min(CHUNK - 65);
+        let rows = &values[first..first + 65];
         for bit in 0..64 {
-            *ends |= u64::from(values[bit] != next[bit]) << bit;
+            *ends |= u64::from(rows[bit] != rows[bit + 1]) << bit;
         }
+        *ends >>= 64 * idx - first;
     });
-    // The rows past the end repeat the last, so only the very last can have been marked wrongly.
-    ends[CHUNK / 64 - 1] &= u64::MAX >> 1;
+    // The rows past the end repeat the last, so none of them is marked.
     ends[(chunk.len - 1) / 64] |= 1 << ((chunk.len - 1) % 64);
     ends
 }

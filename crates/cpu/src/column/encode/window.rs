@@ -1,7 +1,8 @@
 //! The range of keys that a chunk packs. Those outside it become patches.
 
-use warpfuse_plan::column::Type;
-use warpfuse_plan::column::encode::{Delta, FEW_PATCHES, INDEX_BITS, MAX_PATCHES, Window};
+use warpfuse_plan::column::encode::{
+    Delta, ENOUGH_PROBES, FEW_PATCHES, INDEX_BITS, MAX_PATCHES, PROBES_FOR_A_BIT, Steps, Window,
+};
 
 use super::chunk::{Chunk, Mask};
 use crate::column::word::CHUNK;
@@ -9,37 +10,36 @@ use crate::simd::vectorised;
 
 /// The rows that propose windows, which are one for each lane of a warp.
 const N_PROBES: usize = 32;
-/// A window must have this many of them to be tried.
-const ENOUGH_PROBES: usize = 23;
 
-type Keys = [u64; CHUNK];
+pub(in crate::column) type Keys = [u64; CHUNK];
 
-/// Turns a chunk with no holes into the keys that are packed, and gives the base of its deltas. The rows past
-/// its end take the first key.
-pub(in crate::column) fn make_keys(chunk: &mut Chunk, ty: Type, delta: Delta, sign: u64) -> u64 {
-    let (values, mask, top) = (&mut chunk.values, ty.mask(), ty.bits() - 1);
+/// Makes the keys that are packed for a chunk with no holes, and gives the base of its deltas. The rows past its
+/// end take the first key.
+pub(in crate::column) fn make_keys(chunk: &Chunk, steps: &Steps, keys: &mut Keys) -> u64 {
+    let (ty, sign, values) = (steps.packed_type(), steps.sign(), &chunk.values);
+    let (mask, top) = (ty.mask(), ty.bits() - 1);
     let base = values[0].wrapping_sub(values[1].wrapping_sub(values[0])) & mask;
-    match delta {
-        Delta::None => vectorised!(_ => values.iter_mut().for_each(|value| *value ^= sign)),
-        Delta::Signed => differences(values, base, move |step| (step & mask) ^ sign),
-        Delta::ZigZag => {
-            differences(values, base, move |step| {
-                ((step << 1 ^ (step >> top & 1).wrapping_neg()) & mask) ^ sign
-            });
-        }
+    match steps.packing.delta {
+        Delta::None => vectorised!(_ => for (key, value) in keys.iter_mut().zip(values) {
+            *key = value ^ sign;
+        }),
+        Delta::Signed => differences(values, keys, move |step| (step & mask) ^ sign),
+        Delta::ZigZag => differences(values, keys, move |step| {
+            ((step << 1 ^ (step >> top & 1).wrapping_neg()) & mask) ^ sign
+        }),
     }
-    let first = values[0];
-    values[chunk.len..].fill(first);
+    let first = keys[0];
+    keys[chunk.len..].fill(first);
     base
 }
 
+/// The first repeats the second.
 #[inline(always)]
-fn differences(values: &mut Keys, base: u64, key: impl Fn(u64) -> u64) {
-    let mut before = [base; CHUNK];
-    before[1..].copy_from_slice(&values[..CHUNK - 1]);
-    vectorised!(_ => for (value, &before) in values.iter_mut().zip(&before) {
-        *value = key(value.wrapping_sub(before));
+fn differences(values: &Keys, keys: &mut Keys, key_of: impl Fn(u64) -> u64) {
+    vectorised!(_ => for ((key, value), &before) in keys[1..].iter_mut().zip(&values[1..]).zip(values) {
+        *key = key_of(value.wrapping_sub(before));
     });
+    keys[0] = keys[1];
 }
 
 /// A chunk's window, and what that takes.
@@ -54,30 +54,21 @@ pub(in crate::column) struct Fit {
 
 impl Fit {
     pub fn of(keys: &Keys, usual: Option<Window>, patch_above: u8) -> Self {
-        let (least, greatest) = least_and_greatest(keys);
+        let (least, greatest) = least_and_greatest(keys, 0);
         let whole = Window::spanning(least, greatest);
         let fit = Self { window: whole, n_outside: 0, whole, greatest };
         if let Some(window) = usual {
             let is_inside = window.first <= least && greatest - window.first <= window.span();
-            let n_outside =
-                if is_inside { 0 } else { count_outside(keys, window.first, window.span()) };
+            let n_outside = if is_inside { 0 } else { count_outside(keys, window) };
             if n_outside <= FEW_PATCHES {
-                return Self { window, n_outside, ..fit };
+                return fit.with(window, n_outside);
             }
         }
-        match whole.width {
-            width if width <= patch_above.into() => fit,
-            ..=32 => {
-                let mut offsets = [0u32; CHUNK];
-                vectorised!(_ => for (offset, &key) in offsets.iter_mut().zip(keys) {
-                    *offset = key.wrapping_sub(least) as u32;
-                });
-                fit.search(keys, |it| {
-                    count_outside(&offsets, (it.first - least) as u32, it.span() as u32)
-                })
-            }
-            _ => fit.search(keys, |it| count_outside(keys, it.first, it.span())),
+        if whole.width <= patch_above.into() {
+            return fit;
         }
+        let narrower = fit.search(keys).map(|window| fit.with(window, count_outside(keys, window)));
+        narrower.filter(|it| it.beats(&fit)).unwrap_or(fit)
     }
 
     /// The bits of its lines and its patches.
@@ -85,66 +76,68 @@ impl Fit {
         CHUNK as u32 * self.window.width + self.n_outside * (INDEX_BITS + self.whole.width)
     }
 
-    /// A few sorted keys propose two windows for each width, and an exact count judges them.
-    fn search(mut self, keys: &Keys, count_outside: impl Fn(Window) -> u32) -> Self {
+    fn with(self, window: Window, n_outside: u32) -> Self {
+        Self { window, n_outside, ..self }
+    }
+
+    fn beats(&self, other: &Self) -> bool {
+        self.n_outside <= MAX_PATCHES && self.n_bits() < other.n_bits()
+    }
+
+    /// A few sorted keys propose three windows for each width, and a quarter of the keys judge them.
+    fn search(self, keys: &Keys) -> Option<Window> {
         let mut probes: [u64; N_PROBES] = std::array::from_fn(|idx| keys[33 * idx]);
         probes.sort_unstable();
+        // One of each four rows, in an order that spreads a warp over the banks of shared memory.
+        let judges: [u64; CHUNK / 4] =
+            std::array::from_fn(|idx| keys[4 * idx + (idx / 8 + idx / 32) % 4]);
         // The probes at each end may be outliers themselves.
         let likely = Window::spanning(probes[3], probes[N_PROBES - 4]).width;
-        for width in likely.saturating_sub(2)..self.whole.width.min(likely + 7) {
-            if CHUNK as u32 * width >= self.n_bits() {
-                break;
-            }
-            let span = Window { first: 0, width }.span();
-            let (low, high) = densest(&probes, span);
-            if high - low + 1 < ENOUGH_PROBES {
+        let (widths, mut best) = (likely.saturating_sub(2)..self.whole.width.min(likely + 7), self);
+        let mut runs = widths.map(|width| (width, densest(&probes, width))).peekable();
+        while let Some((width, run)) = runs.next()
+            && CHUNK as u32 * width < best.n_bits()
+        {
+            let n_if_wider = runs.peek().map_or(0, |(_, wider)| wider.len());
+            if run.len() < ENOUGH_PROBES || n_if_wider >= run.len() + PROBES_FOR_A_BIT {
                 continue;
             }
-            // One is centred on those probes, and one has its room to spare above them.
-            let spare = span - (probes[high] - probes[low]);
-            for below in [spare / 2, spare / 16] {
-                let first = probes[low]
-                    .saturating_sub(below)
-                    .max(self.whole.first)
-                    .min(self.greatest - span);
-                let window = Window { first, width };
-                let tried = Self { window, n_outside: count_outside(window), ..self };
-                if tried.n_outside <= MAX_PATCHES && tried.n_bits() < self.n_bits() {
-                    self = tried;
-                }
+            // One is centred on those probes, and the others have most of their spare room on one side.
+            let span = Window { first: 0, width }.span();
+            let spare = span - (run[run.len() - 1] - run[0]);
+            for below in [spare / 2, spare / 8, spare - spare / 8] {
+                let first = run[0].saturating_sub(below).max(self.whole.first);
+                let window = Window { first: first.min(self.greatest - span), width };
+                let tried = self.with(window, 4 * count_outside(&judges, window));
+                best = if tried.beats(&best) { tried } else { best };
             }
         }
-        self
+        (best.window != self.window).then_some(best.window)
     }
 }
 
-/// The first and the last of the most probes that lie within `span`. Of equals, it is the lowest.
-fn densest(probes: &[u64; N_PROBES], span: u64) -> (usize, usize) {
-    let (mut densest, mut low) = ((0, 0), 0);
+/// The most probes that fit a window of `width`. Of equals, they are the lowest.
+fn densest(probes: &[u64; N_PROBES], width: u32) -> &[u64] {
+    let (span, mut densest, mut low) = (Window { first: 0, width }.span(), &probes[..1], 0);
     for high in 0..N_PROBES {
         while probes[high] - probes[low] > span {
             low += 1;
         }
-        if high - low > densest.1 - densest.0 {
-            densest = (low, high);
+        if high - low >= densest.len() {
+            densest = &probes[low..=high];
         }
     }
     densest
 }
 
-#[inline(always)]
-fn count_outside<W: crate::column::word::Word + PartialEq>(
-    keys: &[W; CHUNK],
-    first: W,
-    span: W,
-) -> u32 {
-    let (spare, down) = (span ^ W::truncate(u64::MAX), first.wrapping_neg());
+fn count_outside(keys: &[u64], window: Window) -> u32 {
+    let spare = !window.span();
     vectorised!(_ => {
-        let mut n_inside = W::zeroed();
+        let mut n_inside = 0;
         for &key in keys {
-            n_inside = n_inside.wrapping_add(W::truncate((key.wrapping_add(down) & spare == W::zeroed()).into()));
+            n_inside += u64::from(key.wrapping_sub(window.first) & spare == 0);
         }
-        CHUNK as u32 - n_inside.to_u64() as u32
+        keys.len() as u32 - n_inside as u32
     })
 }
 
@@ -159,13 +152,15 @@ pub(super) fn outside(keys: &Keys, window: Window) -> Mask {
     mask
 }
 
-pub(in crate::column) fn least_and_greatest(keys: &Keys) -> (u64, u64) {
+/// The extremes of the values with `sign` flipped.
+pub(in crate::column) fn least_and_greatest(values: &Keys, sign: u64) -> (u64, u64) {
     // Processors compare signed words in fewer instructions.
     let flip = |key: u64| key ^ 1 << 63;
     vectorised!(_ => {
         let (mut least, mut greatest) = (i64::MAX, i64::MIN);
-        for &key in keys {
-            (least, greatest) = (least.min(flip(key) as i64), greatest.max(flip(key) as i64));
+        for &value in values {
+            let key = flip(value ^ sign) as i64;
+            (least, greatest) = (least.min(key), greatest.max(key));
         }
         (flip(least as u64), flip(greatest as u64))
     })

@@ -1,7 +1,7 @@
 //! Where a GPU puts the samples of some columns, so that one download brings them all.
 
-use super::sampled_chunks;
 use super::wire::{Input, Sampled};
+use super::{SAMPLE_CHUNKS, sampled_chunks};
 use crate::column::{CHUNK_ROWS, LINE_BYTES, Type};
 
 /// The sampled chunks of some columns, one after another.
@@ -13,6 +13,9 @@ pub struct SampleLayout {
 }
 
 impl SampleLayout {
+    /// The most bytes of one column's copies.
+    pub const MAX_COLUMN_BYTES: usize = (SAMPLE_CHUNKS * (8 * CHUNK_ROWS + LINE_BYTES)) as usize;
+
     /// Takes the type of each column's numbers, or `None` for booleans, and its rows.
     pub fn new(columns: impl IntoIterator<Item = (Option<Type>, Input)>) -> Self {
         let mut layout = Self::default();

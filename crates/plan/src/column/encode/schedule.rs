@@ -8,7 +8,7 @@ use super::wire::{
     Frame, Input, Lookup, NODE_BYTES, Outcome, Record, Stream, Summary, TILE_CHUNKS,
 };
 use super::{Delta, Dictionary, Floats, MAX_PATCHES, Recipe, Steps, hashed_capacity, steps_of};
-use crate::column::{CHUNK_ROWS, LINE_BYTES, Type, alp};
+use crate::column::{CHUNK_ROWS, Type, alp};
 
 const ALIGNMENT: u64 = 128;
 
@@ -40,6 +40,8 @@ pub struct Shape {
     pub floats: Option<Floats>,
     /// Whether it has a factor, and then whether that is of signed integers.
     pub factor: Option<bool>,
+    /// Whether it shortens integers, and then whether those are signed.
+    pub shortens: Option<bool>,
     /// Whether it has a dictionary, and then whether that is hashed.
     pub dictionary: Option<bool>,
     /// As in [`Steps`].
@@ -121,11 +123,12 @@ impl EncodeSchedule {
                 first_bit: input.first_valid_bit,
                 ..input
             };
+            let first_stream = schedule.address_of(schedule.streams.len());
             let streams = [
                 schedule.add_own(values, input, source.has_extremes && input.stride != 0),
                 if input.validity == 0 { 0 } else { schedule.add_own(validity, bitmap, false) },
             ];
-            schedule.frames.push(Frame { output: source.output, outcome, streams });
+            schedule.frames.push(Frame { output: source.output, outcome, streams, first_stream });
         }
         schedule
     }
@@ -168,38 +171,35 @@ impl EncodeSchedule {
         stream.records = take(&mut self.rest, max_chunks * size_of::<Record>() as u64);
         stream.sums = [1, 2]
             .map(|depth| take(&mut self.zeroed, 8 * max_chunks.div_ceil(TILE_CHUNKS.pow(depth))));
-        let (positions, summary) = (steps.of_rising(Type::U32), stream.summary);
-        let side = |this: &mut Self, values: &Steps, count_at: usize, max_rows: u64| {
-            let streams = [&positions, values].map(|steps| {
-                this.add_further(steps, summary + count_at as u64, level + 1, max_rows)
-            });
-            (take(&mut this.rest, max_chunks * LINE_BYTES), streams)
-        };
+        let summary = stream.summary;
+        let side =
+            |this: &mut Self, from: &Steps, values: Steps, count_at: usize, max_rows: u64| {
+                let streams = [from.of_rising(Type::U32), values].map(|steps| {
+                    this.add_further(&steps, summary + count_at as u64, level + 1, max_rows)
+                });
+                (this.room(max_rows, Type::U16), streams)
+            };
         let marks_at = std::mem::offset_of!(Summary, n_marks);
         if steps.has_runs {
-            (stream.bitmaps[0], stream.marks) = side(self, &steps.of_runs(), marks_at, max_rows);
+            (stream.lists[0], stream.marks) =
+                side(self, steps, steps.of_runs(), marks_at, max_rows);
         } else if shape.has_patches {
             let (ty, most) = (steps.packed_type(), max_chunks * u64::from(MAX_PATCHES));
-            (stream.bitmaps[0], stream.marks) = side(self, &steps.of_patches(ty), marks_at, most);
+            (stream.lists[0], stream.marks) =
+                side(self, steps, steps.of_patches(ty), marks_at, most);
             stream.patches = self.room(most, ty);
         }
         if steps.has_exceptions() {
-            let count_at = std::mem::offset_of!(Summary, n_exceptions);
-            (stream.bitmaps[1], stream.exceptions) =
-                side(self, &steps.of_patches(steps.ty), count_at, max_rows);
-        }
-        if let Some(Floats::Split { .. }) = steps.floats {
-            stream.right_lines = self.room(max_rows, steps.float_type());
+            let (from, count_at) =
+                (steps.before_exceptions(), std::mem::offset_of!(Summary, n_exceptions));
+            (stream.lists[1], stream.exceptions) =
+                side(self, &from, from.of_patches(steps.ty), count_at, max_rows);
         }
         if let Some(dictionary) = steps.dictionary {
             let (lookup, max_len) = self.lookup(dictionary, max_rows);
             let len_at = summary + std::mem::offset_of!(Summary, dictionary_len) as u64;
-            stream.dictionary = self.add_further(
-                &steps.of_rising(steps.integer_type()),
-                len_at,
-                level + 1,
-                max_len,
-            );
+            stream.dictionary =
+                self.add_further(&steps.of_rising(steps.short_type()), len_at, level + 1, max_len);
             stream.lookup = lookup;
         }
         self.streams.push(stream);
@@ -254,6 +254,7 @@ fn shape(steps: &Steps) -> Shape {
             Floats::Bits => None,
         }),
         factor: steps.factor.map(|_| steps.integer_type().is_signed()),
+        shortens: steps.shortens.then_some(steps.integer_type().is_signed()),
         dictionary: steps.dictionary.map(|dictionary| dictionary == Dictionary::Hashed),
         has_runs,
         has_patches: !has_runs && (packing.usual.is_some() || packing.patch_above < 64),
@@ -275,6 +276,7 @@ fn stream(steps: &Steps) -> Stream {
         steps.integer_type(),
         steps.code_type(),
         steps.packed_type(),
+        steps.short_type(),
     ];
     let usual = steps.packing.usual;
     Stream {

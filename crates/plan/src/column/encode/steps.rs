@@ -15,6 +15,8 @@ pub struct Steps {
     pub floats: Option<Floats>,
     /// What integers of 32 or 64 bits are divided by.
     pub factor: Option<Factor>,
+    /// Whether integers of 64 bits then become those of 32, which take half the work.
+    pub shortens: bool,
     /// The dictionary whose codes they then become.
     pub dictionary: Option<Dictionary>,
     /// Whether they are cut into runs, whose values then take the packing. No run crosses a chunk.
@@ -105,6 +107,7 @@ impl Steps {
             narrows: false,
             floats,
             factor,
+            shortens: false,
             dictionary,
             has_runs: false,
             packing,
@@ -121,6 +124,11 @@ impl Steps {
     pub fn of_patches(&self, ty: Type) -> Self {
         let steps = Self::further(ty, Packing { is_signed: true, ..self.further_packing() });
         Self { floats: ty.is_float().then_some(Floats::Bits), ..steps }
+    }
+
+    /// The steps that its exceptions come from. Only those of floats are common enough to get patches.
+    pub fn before_exceptions(&self) -> Self {
+        Self { is_further: self.is_further || !self.ty.is_float(), ..*self }
     }
 
     /// The steps of the values of its runs.
@@ -141,7 +149,7 @@ impl Steps {
         if self.narrows { Type::F32 } else { self.ty }
     }
 
-    /// The type of the integers, before any dictionary.
+    /// The type of the integers as they are made and divided.
     pub fn integer_type(&self) -> Type {
         match self.floats {
             None => self.ty,
@@ -151,11 +159,20 @@ impl Steps {
         }
     }
 
-    /// The type of the integers after it.
+    /// Their type once they are shortened, if they are.
+    pub fn short_type(&self) -> Type {
+        match self.integer_type() {
+            Type::I64 if self.shortens => Type::I32,
+            Type::U64 if self.shortens => Type::U32,
+            ty => ty,
+        }
+    }
+
+    /// Their type after the dictionary.
     pub fn code_type(&self) -> Type {
         match self.dictionary {
             Some(Dictionary::Dense { .. }) => Type::U16,
-            Some(Dictionary::Hashed) | None => self.integer_type(),
+            Some(Dictionary::Hashed) | None => self.short_type(),
         }
     }
 
@@ -179,6 +196,7 @@ impl Steps {
         self.narrows
             || matches!(self.floats, Some(Floats::Decimals { .. }))
             || self.factor.is_some()
+            || self.shortens
             || matches!(self.dictionary, Some(Dictionary::Dense { .. }))
     }
 
@@ -242,6 +260,7 @@ impl Display for Steps {
                 Floats::Bits => "bits".to_owned(),
             }),
             self.factor.map(|factor| format!("divided by {}", factor.divisor)),
+            self.shortens.then(|| format!("as {}", self.short_type())),
             self.dictionary.map(|_| "dictionary".to_owned()),
             self.has_runs.then(|| "runs".to_owned()),
             (self.packing.delta != Delta::None).then(|| "delta".to_owned()),

@@ -1,6 +1,8 @@
 //! What a GPU reads to encode columns. It holds device addresses, and is never stored.
 
-use super::{FEW_PATCHES, INDEX_BITS, MAX_PATCHES, SHORT_STREAM_ROWS};
+use super::{
+    ENOUGH_PROBES, FEW_PATCHES, INDEX_BITS, MAX_PATCHES, PROBES_FOR_A_BIT, SHORT_STREAM_ROWS,
+};
 use crate::shared_struct;
 
 /// The chunks whose counts are summed together, and also the sums that are summed again.
@@ -61,6 +63,8 @@ shared_struct! {
         pub n_hashed: u64,
         /// Whether it is a further stream of one chunk that turned out to be no smaller packed.
         pub stays_plain: u64,
+        /// The bytes that each row takes in the frame, if they are stored as they are.
+        pub plain_size: u64,
         /// The address in the frame of each buffer, or 0: its rows as they are, its lines, their offsets, the references, the bases, and the right parts of floats.
         pub places: [u64; 6],
     }
@@ -97,12 +101,10 @@ shared_struct! {
         pub sums: [u64; 2],
         /// The address of room for each chunk's rows, which takes its lines or the values of its runs.
         pub lines: u64,
-        /// The same for the right parts of floats.
-        pub right_lines: u64,
         /// The address of room for the values of the most patches, for each chunk.
         pub patches: u64,
-        /// The addresses of a bitmap of its marks, and of one of its exceptions. A chunk that has none leaves its part unwritten.
-        pub bitmaps: [u64; 2],
+        /// The addresses of room for each chunk to list, as u16, the rows of the most marks and of the most exceptions.
+        pub lists: [u64; 2],
         /// The streams of the positions and the values of its marks.
         pub marks: [u64; 2],
         /// The same for its exceptions.
@@ -139,7 +141,7 @@ shared_struct! {
         pub scalars: [u8; 2],
         /// Whether its marks are runs.
         pub has_runs: u8,
-        /// The ids of its types: of its rows, its floats, its integers, its codes, and what is packed.
+        /// The ids of its types: of its rows, its floats, its integers, its codes, what is packed, and its integers once shortened.
         pub types: [u8; 8],
     }
 }
@@ -167,6 +169,8 @@ shared_struct! {
         pub outcome: u64,
         /// The streams of its values, and of its validity or 0.
         pub streams: [u64; 2],
+        /// The first of all its streams. They follow each other, up to the later of those two.
+        pub first_stream: u64,
     }
 }
 
@@ -194,6 +198,8 @@ pub fn definitions() -> String {
         ("SHORT_STREAM_ROWS", SHORT_STREAM_ROWS),
         ("MAX_PATCHES", MAX_PATCHES.into()),
         ("FEW_PATCHES", FEW_PATCHES.into()),
+        ("ENOUGH_PROBES", ENOUGH_PROBES as u64),
+        ("PROBES_FOR_A_BIT", PROBES_FOR_A_BIT as u64),
         ("INDEX_BITS", INDEX_BITS.into()),
     ];
     let constants =

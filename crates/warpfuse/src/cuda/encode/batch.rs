@@ -55,15 +55,17 @@ impl<'a> EncodeBatch<'a> {
         let sources = all.iter().enumerate().map(source).collect::<Result<Vec<_>>>()?;
         let sizes = EncodeSchedule::new(&sources, [ALIGNMENT; 3]);
         let (zeroed_len, rest_len) = (sizes.zeroed.end - ALIGNMENT, sizes.rest.end - ALIGNMENT);
-        let n_bytes = zeroed_len + rest_len + EncodeCall::new(&sizes)?.work.len() as u64;
+        let work_len = EncodeCall::max_work_len(&sizes);
+        let n_bytes = zeroed_len + rest_len + work_len as u64;
         let mut scratch = gpu.pool().alloc(stream, n_bytes as usize)?.into_buffer();
 
         let (start, _current) = (scratch.device_ptr(), stream.context().enter()?);
         let work_at = start + zeroed_len + rest_len;
         let call =
             EncodeCall::new(&EncodeSchedule::new(&sources, [work_at, start, start + zeroed_len]))?;
+        assert!(call.work.len() <= work_len);
         let writing = stream.write(&mut scratch)?;
-        // SAFETY: the scratch ends with room for the work, whose size does not depend on any address.
+        // SAFETY: the scratch ends with room for the work, as was just checked.
         let launches = unsafe { Launches::new(gpu, call, work_at, stream) }?;
         drop(writing);
         let (columns, outputs) = all.into_iter().map(|(rows, _, output)| (rows, output)).unzip();

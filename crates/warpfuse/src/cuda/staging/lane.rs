@@ -13,7 +13,7 @@ use crate::cuda::{DeviceSlice, DeviceSliceMut, DeviceView, Gpu, PinnedBuffer, Po
 /// One each to upload, run a kernel and download, and one more to cover the host's own copies.
 const N_LANES: usize = 4;
 /// A lane's pinned memory. Smaller copies leave the bus idle, and pinning more is slow.
-const STAGING_BYTES: usize = 4 << 20;
+pub(crate) const STAGING_BYTES: usize = 4 << 20;
 /// Below this, the driver copies pageable memory as quickly as we could.
 const MIN_STAGED_BYTES: usize = 1 << 20;
 
@@ -38,6 +38,11 @@ impl Gpu {
         let result = work(&lane).inspect_err(|_| _ = lane.stream.synchronize());
         lock(&self.lanes().0).push(lane);
         result
+    }
+
+    /// Lends `work` the pinned memory of a lane.
+    pub(crate) fn with_pinned(&self, work: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<()> {
+        self.with_lane(|lane| lane.with_staging(work))
     }
 
     /// Does `work` for each item on a few lanes, starting them in order. After a failure, no more

@@ -13,7 +13,7 @@ mod resident;
 pub(crate) use columns::{decode_trees, run_query};
 pub(crate) use compress::compress;
 pub(crate) use decompress::decompress;
-pub(crate) use lane::{Lane, Lanes};
+pub(crate) use lane::{Lane, Lanes, STAGING_BYTES};
 pub(crate) use resident::Resident;
 use warpfuse_plan::Slab;
 
