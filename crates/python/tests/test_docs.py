@@ -1,23 +1,34 @@
-"""The Python examples of the manual. Those of one page run in turn, in one namespace."""
+"""The manual's links, and its Python examples. `test_gpu_docs.py` runs those that need PyTorch."""
 
 import re
 
 import pytest
-from support import run_python
-
-EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+from manual import PAGES, ROOT, examples, run_in_turn
 
 
-@pytest.mark.parametrize(
-    "page",
-    ["README.md"]
-    + [
-        f"docs/{name}.md" for name in ("python", "dask", "missing-data", "bounds", "hdf5", "xarray")
-    ],
-)
-def test_examples(root, page, tmp_path):
-    examples = EXAMPLE.findall((root / page).read_text())
-    # `test_gpu.py` makes the calls of those that need a GPU.
-    runnable = [example for example in examples if "import torch" not in example]
-    assert runnable
-    run_python("\n".join(runnable), cwd=tmp_path)
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page, of_torch=False)])
+def test_examples(page, tmp_path):
+    run_in_turn(examples(page, of_torch=False), tmp_path)
+
+
+def prose(path):
+    return re.sub(r"^```.*?^```", "", path.read_text(), flags=re.MULTILINE | re.DOTALL)
+
+
+def anchors(path):
+    """The names that GitHub gives to a page's headings."""
+    headings = re.findall(r"^#+ (.*)", prose(path), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_links():
+    assert "docs/tutorial.md" in PAGES
+    broken = []
+    for page in PAGES:
+        path = ROOT / page
+        for link in re.findall(r"\]\((?!https?:)([^)]+)\)", re.sub(r"`[^`\n]*`", "", prose(path))):
+            name, _, anchor = link.partition("#")
+            target = path.parent / name if name else path
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page}: {link}")
+    assert not broken

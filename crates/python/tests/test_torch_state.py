@@ -10,7 +10,7 @@ from collections import Counter, OrderedDict, defaultdict, namedtuple
 import ml_dtypes
 import numpy as np
 import pytest
-from support import assert_same_bits, run, run_python, smooth
+from support import assert_same_bits, run, smooth
 
 import warpfuse
 from warpfuse._files import write
@@ -452,14 +452,3 @@ def test_a_file_of_plain_arrays_gives_tensors(field, device, path):
 def test_file_objects(field):
     wt.save({"a": field, "step": 3}, file := io.BytesIO())
     assert_same(wt.load(io.BytesIO(file.getvalue())), {"a": field, "step": 3})
-
-
-def test_the_examples_of_the_manual(root, tmp_path):
-    page = root / "docs/pytorch.md"
-    if not page.exists():
-        pytest.skip("needs the manual")
-    examples = [part.partition("```")[0] for part in page.read_text().split("```python\n")[1:]]
-    # `test_torch_ops.py` makes the calls of the one that needs a GPU.
-    runnable = [example for example in examples if "cuda" not in example]
-    assert len(runnable) == 2
-    run_python("\n".join(runnable), cwd=tmp_path)

@@ -9,7 +9,6 @@ use crate::sandbox::{Outcome, Sandbox};
 /// The `warpfuse` commands in a page's `sh` blocks, in order.
 fn commands(page: &Path) -> Vec<String> {
     let text = fs::read_to_string(page).unwrap().replace("\\\n", "");
-    let text = text.replace("cargo run --release --bin warpfuse --", "warpfuse");
     let blocks = text.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next());
     let lines = blocks.flat_map(str::lines);
     lines.filter(|line| line.starts_with("warpfuse ")).map(String::from).collect()
