@@ -30,22 +30,27 @@ impl Program {
     }
 }
 
+/// Runs `cargo build` with `arguments` and the environment `variables`, and gives the
+/// programs that it made.
+pub fn build_with(arguments: &str, variables: &[(&str, PathBuf)]) -> Result<Vec<Program>> {
+    let mut command = cargo("build --message-format json-render-diagnostics");
+    command.args(arguments.split_whitespace()).envs(variables.iter().cloned());
+    let messages = stdout_of(&mut command)?;
+    Ok(messages.lines().filter_map(|line| serde_json::from_str(line).ok()).collect())
+}
+
 /// Builds the targets that `arguments` name. Every bundle selects the same packages, so that all
 /// share one build of their dependencies.
 pub fn build(arguments: &str) -> Result<Vec<Program>> {
-    let mut command = cargo(
-        "build --release --message-format json-render-diagnostics --features cudarc \
-         -p warpfuse -p warpfuse-bench -p warpfuse-cli -p warpfuse-tests",
-    );
-    let messages = stdout_of(command.args(arguments.split_whitespace()))?;
-    Ok(messages.lines().filter_map(|line| serde_json::from_str(line).ok()).collect())
+    let scope = "--features cudarc -p warpfuse -p warpfuse-bench -p warpfuse-cli -p warpfuse-tests";
+    build_with(&format!("--release {scope} {arguments}"), &[])
 }
 
 /// Makes `out` a bundle with empty `folders`. The file `marker` lets the next build replace it.
 pub fn claim(out: &Path, marker: &str, folders: &[&str]) -> Result<()> {
     ensure!(
         out.join(marker).exists() || fs::read_dir(out).map_or(true, |mut d| d.next().is_none()),
-        "{} holds files and is not an earlier bundle; choose another --out",
+        "{} holds files and is not from an earlier run of this task; choose another folder",
         out.display()
     );
     fs::create_dir_all(out)?;

@@ -39,8 +39,8 @@ pub fn run(args: Args) -> Result<()> {
     bundle::claim(&out, ".warpfuse-gpu-test", &folders)?;
     let features = if args.cust { "--features cust" } else { "" };
     let programs = bundle::build(&format!("--test gpu --bin warpfuse --examples {features}"))?;
-    build_wheel(&Environment::prepare(&workspace)?, "release", &out.join("python/wheel"))?;
-    install(&workspace, "release", &out.join("c/prefix"))?;
+    build_wheel(&Environment::prepare(&workspace)?, "release", &[], &out.join("python/wheel"))?;
+    install(&workspace, "release", &[], &out.join("c/prefix"))?;
     assemble(&workspace, &programs, &out)
         .with_context(|| format!("cannot write the bundle {}", out.display()))?;
     eprintln!("Copy {} to a GPU host and start its run.sh", out.display());

@@ -35,13 +35,20 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    install(&Workspace::load()?, &args.profile, &args.prefix)?;
+    install(&Workspace::load()?, &args.profile, &[], &args.prefix)?;
     eprintln!("Installed warpfuse under {}", args.prefix.display());
     Ok(())
 }
 
-pub fn install(workspace: &Workspace, profile: &str, prefix: &Path) -> Result<()> {
-    execute(cargo("build -p warpfuse-capi --profile").arg(profile))?;
+/// Builds with a Cargo profile and the environment `variables`.
+pub fn install(
+    workspace: &Workspace,
+    profile: &str,
+    variables: &[(&str, PathBuf)],
+    prefix: &Path,
+) -> Result<()> {
+    let mut build = cargo("build -p warpfuse-capi --profile");
+    execute(build.arg(profile).envs(variables.iter().cloned()))?;
     let built = workspace.target.join(if profile == "dev" { "debug" } else { profile });
     assemble(&workspace.root.join("crates/capi"), &built, prefix)
         .with_context(|| format!("cannot install under {}", prefix.display()))

@@ -11,6 +11,7 @@ mod nvdisasm;
 mod nvrtc;
 mod precompile;
 mod python;
+mod release;
 mod test;
 mod wheel;
 mod workspace;
@@ -37,6 +38,8 @@ enum Task {
     Precompile(precompile::Args),
     /// Install the C library, its header and the Fortran module under a prefix.
     Install(install::Args),
+    /// Build the command, the C prefix and the wheel, each with the default kernels inside.
+    Release(release::Args),
     /// Build a folder that runs the GPU tests on a host with no Rust.
     GpuTest(gpu_test::Args),
     /// Build a folder that measures warpfuse and its peers on a host with no Rust.
@@ -52,6 +55,7 @@ fn main() -> ExitCode {
         Task::Codegen(args) => codegen::run(args),
         Task::Precompile(args) => precompile::run(args),
         Task::Install(args) => install::run(args),
+        Task::Release(args) => release::run(args),
         Task::GpuTest(args) => gpu_test::run(args),
         Task::Bench(args) => bench::run(args),
     };

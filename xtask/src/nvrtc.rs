@@ -4,7 +4,7 @@ use std::env;
 
 use anyhow::{Context, Result};
 use warpfuse_nvrtc_sys::{Nvrtc, OVERRIDE_VAR, Search};
-use warpfuse_runtime::{Arch, Compiler};
+use warpfuse_runtime::{Compiler, CompilerBuilder};
 
 use crate::wheel;
 use crate::workspace::Workspace;
@@ -28,13 +28,13 @@ pub fn find_or_fetch(workspace: &Workspace) -> Result<Nvrtc> {
     found.with_context(|| format!("remove {} to fetch NVRTC again", folder.display()))
 }
 
-/// A compiler on that NVRTC, which leaves the user's cache alone.
-pub fn cross_compiler(workspace: &Workspace, target: Arch) -> Result<Compiler> {
+/// The settings of a compiler on that NVRTC, which leaves the user's cache and bundles alone.
+pub fn compiler_builder(workspace: &Workspace) -> Result<CompilerBuilder> {
     let nvrtc = find_or_fetch(workspace)?;
-    let mut builder = Compiler::builder().disk_cache(None);
+    let mut builder = Compiler::builder().disk_cache(None).without_bundles();
     // A bare name came from the system loader, where the compiler will find it too.
     if nvrtc.path().is_absolute() {
         builder = builder.nvrtc_path(nvrtc.path());
     }
-    Ok(builder.cross(target)?)
+    Ok(builder)
 }

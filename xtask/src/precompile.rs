@@ -1,14 +1,17 @@
 //! `cargo xtask precompile`: a bundle of cubins, for machines that have a driver but no NVRTC.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use warpfuse_codegen::array::bundled_specs;
 use warpfuse_plan::WarpFusionSpec;
-use warpfuse_runtime::{Arch, ArrayProgram, Bundle, ColumnLauncher};
+use warpfuse_runtime::{Arch, ArrayProgram, Bundle, DiskCache, default_bundle};
 
 use crate::nvrtc;
 use crate::workspace::Workspace;
+
+/// Room for the default kernels of several architectures, a few times over.
+const CACHE_BYTES: u64 = 1 << 30;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,18 +28,29 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let workspace = Workspace::load()?;
-    let mut bundle = Bundle::new();
-    for arch in args.arch {
-        let compiler = nvrtc::cross_compiler(&workspace, arch)?;
-        eprintln!("Compiling the column interpreter for {arch}");
-        bundle.merge(ColumnLauncher::precompile(&compiler)?);
-        for spec in bundled_specs(&args.spec) {
-            eprintln!("Compiling {spec} for {arch}");
-            bundle.merge(ArrayProgram { spec, external_policy: None }.precompile(&compiler)?);
-        }
-    }
     let out = args.out.unwrap_or_else(|| workspace.target.join("warpfuse.bundle"));
-    bundle.write(&out)?;
-    eprintln!("Wrote {} cubins. Set WARPFUSE_BUNDLE={}", bundle.binaries().len(), out.display());
+    write_bundle(&workspace, &args.arch, &args.spec, &out)?;
+    eprintln!("Set WARPFUSE_BUNDLE={}", out.display());
     Ok(())
+}
+
+/// Writes the default kernels and those of `more_specs` to `out`. The cubins are also kept under the
+/// target folder, so a run that is interrupted or repeated compiles only what is missing.
+pub fn write_bundle(
+    workspace: &Workspace,
+    architectures: &[Arch],
+    more_specs: &[WarpFusionSpec],
+    out: &Path,
+) -> Result<()> {
+    let cache = DiskCache::at(workspace.target.join("bundle-cache")).with_max_bytes(CACHE_BYTES);
+    let builder = nvrtc::compiler_builder(workspace)?.disk_cache(Some(cache));
+    let specs = bundled_specs(more_specs).into_iter();
+    let programs = Vec::from_iter(specs.map(|spec| ArrayProgram { spec, external_policy: None }));
+    let mut bundle = Bundle::new();
+    for &arch in architectures {
+        eprintln!("Compiling the kernels of {} specs for {arch}", programs.len());
+        bundle.merge(default_bundle(&builder.clone().cross(arch)?, &programs)?);
+    }
+    eprintln!("Packing {} cubins into {}", bundle.binaries().len(), out.display());
+    Ok(bundle.write(out)?)
 }

@@ -33,7 +33,7 @@ pub fn test(
     args: Args,
 ) -> Result<()> {
     let environment = Environment::prepare(workspace)?;
-    let wheel = build_wheel(&environment, "dev", &workspace.target.join("python/wheel"))?;
+    let wheel = build_wheel(&environment, "dev", &[], &workspace.target.join("python/wheel"))?;
     execute(environment.module("pip install --quiet --no-deps --force-reinstall").arg(&wheel))?;
     // This builds the command line as its own tests do, so after those it does nothing.
     execute(&mut cargo(&format!("test {scope} --quiet --no-run --test cli")))?;
@@ -48,15 +48,21 @@ pub fn test(
     execute(&mut pytest)
 }
 
-/// Builds the wheel with a Cargo profile, into a `folder` that then holds nothing else.
-pub fn build_wheel(environment: &Environment, profile: &str, folder: &Path) -> Result<PathBuf> {
+/// Builds the wheel with a Cargo profile and the environment `variables`, into a `folder` that then
+/// holds nothing else.
+pub fn build_wheel(
+    environment: &Environment,
+    profile: &str,
+    variables: &[(&str, PathBuf)],
+    folder: &Path,
+) -> Result<PathBuf> {
     if folder.exists() {
         fs::remove_dir_all(folder)?;
     }
     // The package's own backend adds the HDF5 plugin to what maturin builds.
     let mut pip = environment.module("pip wheel --no-deps --no-build-isolation");
     pip.arg(format!("--config-settings=build-args=--strip --auditwheel skip --profile {profile}"));
-    pip.arg("--wheel-dir").arg(path::absolute(folder)?);
+    pip.arg("--wheel-dir").arg(path::absolute(folder)?).envs(variables.iter().cloned());
     execute(pip.arg(environment.workspace.root.join(PACKAGE)))?;
     Ok(fs::read_dir(folder)?.next().context("pip made no wheel")??.path())
 }

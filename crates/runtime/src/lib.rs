@@ -21,6 +21,7 @@ mod driver;
 mod error;
 mod launch;
 mod memory;
+mod side_by_side;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -32,11 +33,15 @@ pub use driver::{
     Arch, AsStream, Context, ContextGuard, Event, FirstUser, Graph, MemoryInfo, Stream, StreamRef,
 };
 pub use error::{Error, Result};
-pub use launch::{Arg, ArrayCall, ArrayLauncher, ArrayProgram, ColumnLauncher, Dim3, Function};
+pub use launch::{
+    Arg, ArrayCall, ArrayLauncher, ArrayProgram, ColumnLauncher, Dim3, Function, bundle_of,
+    default_bundle,
+};
 pub use memory::{
     Access, DeviceBuffer, DeviceSlice, DeviceSliceMut, DeviceView, DeviceViewMut, Phase,
     PinnedBuffer, Pool, PoolGuard, PoolStats, Tracker,
 };
+pub use side_by_side::side_by_side;
 pub use warpfuse_nvrtc_sys::Version;
 
 /// Locks a mutex even if a thread panicked with it: no lock here guards a half-made change.

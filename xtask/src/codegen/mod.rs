@@ -63,7 +63,7 @@ impl Emit {
     /// What this shows of one source.
     fn show(self, source: &Source, arch: Arch) -> Result<String> {
         let build = |target| -> Result<_> {
-            let compiler = nvrtc::cross_compiler(&Workspace::load()?, target)?;
+            let compiler = nvrtc::compiler_builder(&Workspace::load()?)?.cross(target)?;
             Ok(compiler.build(&source.text, &source.headers, &[])?)
         };
         let (ptx, machine) = (Arch::compute(arch.capability()), Arch::sm(arch.capability()));

@@ -21,9 +21,11 @@ pub fn run(choice: DeviceChoice) -> Report {
     let gpus: Vec<_> = (0..Context::device_count().unwrap_or(0))
         .map(|ordinal| report.nest(or_problem(&format!("cuda:{ordinal}"), gpu(ordinal))))
         .collect();
+    let bundled = report.nest(or_problem("bundled", bundled(choice)));
     let nvrtc = report.nest(or_problem("NVRTC", nvrtc(choice)));
     let cache = report.nest(or_problem("cache", cache()));
-    report.extend(json!({ "driver": driver, "gpus": gpus, "nvrtc": nvrtc, "cache": cache }));
+    report.extend(json!({ "driver": driver, "gpus": gpus, "bundled": bundled }));
+    report.extend(json!({ "nvrtc": nvrtc, "cache": cache }));
 
     // `auto` would leave so small an array to the CPU.
     let device = choice.open().map(|device| device.gpu().cloned().map_or(device, Device::from));
@@ -82,13 +84,29 @@ fn gpu(ordinal: usize) -> Result<Report> {
     Ok(report)
 }
 
-fn nvrtc(choice: DeviceChoice) -> Result<Report> {
+fn compiler(choice: DeviceChoice) -> Result<Compiler> {
     let ordinal = if let DeviceChoice::Cuda(ordinal) = choice { ordinal } else { 0 };
     // A driver narrows the choice of NVRTC. Without one the target plays no part in the search.
-    let compiler = match Context::new(ordinal) {
+    Ok(match Context::new(ordinal) {
         Ok(context) => Compiler::new(&context)?,
         Err(_) => Compiler::cross(Arch::sm(80))?,
-    };
+    })
+}
+
+fn bundled(choice: DeviceChoice) -> Result<Report> {
+    let counts = compiler(choice)?.n_bundled();
+    let by_name = counts.iter().map(|(arch, &count)| (arch.to_string(), json!(count)));
+    let mut report = Report::new(serde_json::Map::from_iter(by_name).into());
+    let texts = Vec::from_iter(counts.iter().map(|(arch, count)| format!("{count} for {arch}")));
+    match texts.is_empty() {
+        true => report.line("bundled", "no kernels"),
+        false => report.line("bundled", format_args!("kernels: {}", texts.join(", "))),
+    }
+    Ok(report)
+}
+
+fn nvrtc(choice: DeviceChoice) -> Result<Report> {
+    let compiler = compiler(choice)?;
     let (version, path) = compiler.nvrtc()?;
     let mut report =
         Report::new(json!({ "version": version.to_string(), "path": path.to_string_lossy() }));

@@ -1,7 +1,7 @@
 //! `--device`, `doctor` and `cache`, on a machine whose GPUs are hidden or absent.
 
 use serde_json::json;
-use warpfuse::cuda::{Arch, Compiler, DiskCache};
+use warpfuse::cuda::{Arch, Bundle, Compiler, DiskCache};
 
 use crate::sandbox::{Outcome, RELIEF, Sandbox};
 
@@ -30,6 +30,22 @@ fn doctor_says_what_is_missing_and_fails_only_for_the_chosen_device() {
     assert!(problem.contains("/nowhere/libnvrtc.so") && problem.contains("pip install"));
     assert_eq!(doctor("", 0).line("device"), "cpu: a test array round-trips");
     assert_eq!(doctor("--device cuda --json", 1).json()["ok"], false);
+}
+
+#[test]
+fn doctor_counts_bundled_kernels_and_a_build_from_source_has_none() {
+    let (sandbox, mut bundle) = (Sandbox::new(), Bundle::new());
+    for arch in [80, 90].map(Arch::sm) {
+        let compiler = Compiler::builder().disk_cache(None).cross(arch).unwrap();
+        bundle.add(&compiler, r#"extern "C" __global__ void idle() {}"#, &[], &[]).unwrap();
+    }
+    sandbox.write("a.bundle", &bundle.to_bytes());
+    let doctor =
+        |args, bundles| Outcome::of(sandbox.command(args).env("WARPFUSE_BUNDLE", bundles), 0);
+    assert_eq!(doctor("doctor", "").line("bundled"), "no kernels");
+    assert_eq!(doctor("doctor", "a.bundle").line("bundled"), "kernels: 1 for sm_80, 1 for sm_90");
+    let twice = doctor("doctor --json", "a.bundle:a.bundle").json();
+    assert_eq!(twice["bundled"], json!({ "sm_80": 1, "sm_90": 1 }));
 }
 
 #[test]

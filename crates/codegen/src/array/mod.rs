@@ -1,6 +1,7 @@
 //! The CUDA [`source`] of the array codec's kernels.
 
 mod abi;
+mod bundled;
 mod call;
 mod copies;
 mod kernel;
@@ -8,8 +9,9 @@ mod segment_copy;
 mod source;
 mod tables;
 
+pub use bundled::bundled_specs;
 pub use kernel::Kernel;
-pub use source::{Source, bundled_specs, list_source, source};
+pub use source::{Source, list_source, source};
 // A `Call` is plain data, so the runtime and the kernel emulator launch exactly the same work.
 #[doc(hidden)]
 pub use {

@@ -1,14 +1,10 @@
 //! A spec's CUDA source: policy types around the kernel bodies of `warpfuse-kernels`.
 
-use std::{
-    collections::{BTreeSet, HashSet},
-    fmt,
-    sync::LazyLock,
-};
+use std::{collections::BTreeSet, fmt, sync::LazyLock};
 
 use warpfuse_plan::{
-    Codec, Coder, DType, Error, FloatType, Number, Packing, Prediction, Predictor, Quantiser,
-    Result, WarpFusionSpec, wide::Keys,
+    Codec, DType, Error, FloatType, Number, Packing, Prediction, Predictor, Quantiser, Result,
+    WarpFusionSpec, wide::Keys,
 };
 
 use super::{Kernel, abi, copies, kernel::Tuning, tables};
@@ -44,28 +40,6 @@ pub fn list_source<'a>(
     external_policy: Option<&'a str>,
 ) -> Result<Source<'a>> {
     Unit { spec, kernels, takes_list: true }.source(external_policy)
-}
-
-/// The specs that a bundle has kernels for: the default ones, and `more` with their lossless forms. A
-/// transform brings all that `max` may choose for its type.
-#[doc(hidden)]
-pub fn bundled_specs(more: &[WarpFusionSpec]) -> Vec<WarpFusionSpec> {
-    let rivals = Predictor::BUILT_IN.iter().filter(|it| it.is_adaptive() || it.is_transform());
-    let with_rivals = |spec: &WarpFusionSpec| {
-        let as_max =
-            |it: &Predictor| WarpFusionSpec::new(spec.dtype(), it.clone()).with_coder(Coder::Max);
-        match spec.predictor().is_transform() {
-            true => rivals.clone().map(as_max).collect(),
-            false => vec![spec.clone()],
-        }
-    };
-    let mut seen = HashSet::new();
-    let more = more
-        .iter()
-        .flat_map(with_rivals)
-        .flat_map(|it: WarpFusionSpec| [it.clone(), it.lossless()]);
-    let all = WarpFusionSpec::defaults().chain(more);
-    all.filter(|spec| seen.insert(spec.clone())).collect()
 }
 
 /// The headers that do not depend on a spec.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::report;
-use super::request::Key;
+use super::request::{Key, Label};
 use crate::{Arch, KernelReport, Version};
 
 /// A compiled source: a cubin for an `sm_XX` target, or PTX for a `compute_XX` one.
@@ -25,6 +25,11 @@ impl Binary {
     /// a bundle, or if NVRTC is older than the device.
     pub fn arch(&self) -> Arch {
         self.0.key.arch
+    }
+
+    /// What a bundle finds it by.
+    pub(super) fn label(&self) -> Label {
+        Label { source_hash: self.0.key.source_hash, arch: self.arch() }
     }
 
     /// The release of NVRTC that compiled it.

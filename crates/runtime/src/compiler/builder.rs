@@ -2,15 +2,20 @@
 
 use std::env;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use warpfuse_nvrtc_sys::Search;
 
+use super::bundled::Bundled;
 use super::jit::Jit;
-use crate::{Arch, Bundle, Compiler, Context, DiskCache, Result};
+use super::packed::Packed;
+use crate::{Arch, Compiler, Context, DiskCache, Result};
 
 /// A list of bundle files, separated like `PATH`.
 const BUNDLE_VAR: &str = "WARPFUSE_BUNDLE";
+
+/// The bundle that the build script chose. It is empty in an ordinary build.
+static EMBEDDED_BUNDLE: &[u8] = include_bytes!(env!("EMBEDDED_BUNDLE"));
 
 /// The settings of a [`Compiler`] that is about to be made.
 #[derive(Clone, Debug)]
@@ -19,6 +24,7 @@ pub struct CompilerBuilder {
     search: Search,
     disk: Option<DiskCache>,
     bundle_files: Vec<PathBuf>,
+    uses_embedded_bundle: bool,
 }
 
 impl CompilerBuilder {
@@ -26,13 +32,23 @@ impl CompilerBuilder {
         let bundle_files = env::split_paths(&env::var_os(BUNDLE_VAR).unwrap_or_default())
             .filter(|path| !path.as_os_str().is_empty())
             .collect();
-        Self { search: Search::from_env(), disk: DiskCache::from_env(), bundle_files }
+        Self {
+            search: Search::from_env(),
+            disk: DiskCache::from_env(),
+            bundle_files,
+            uses_embedded_bundle: !EMBEDDED_BUNDLE.is_empty(),
+        }
     }
 
     /// Uses this disk cache, or none, whatever the environment says.
     pub fn disk_cache(mut self, disk: Option<DiskCache>) -> Self {
         self.disk = disk;
         self
+    }
+
+    /// Uses neither the bundles that the environment names, nor one that the library carries.
+    pub fn without_bundles(self) -> Self {
+        Self { bundle_files: Vec::new(), uses_embedded_bundle: false, ..self }
     }
 
     /// Uses only the NVRTC at `path`, a library or its folder, whatever the environment says.
@@ -49,7 +65,9 @@ impl CompilerBuilder {
 
     /// Whether it has a bundle, or a disk cache that has been used. It loads neither NVRTC nor the driver.
     pub fn has_compiled_kernels(&self) -> bool {
-        !self.bundle_files.is_empty() || self.disk.as_ref().is_some_and(DiskCache::has_entries)
+        self.uses_embedded_bundle
+            || !self.bundle_files.is_empty()
+            || self.disk.as_ref().is_some_and(DiskCache::has_entries)
     }
 
     /// Makes a compiler that targets the device of `context` and loads functions there.
@@ -63,17 +81,17 @@ impl CompilerBuilder {
     }
 
     fn finish(self, context: Option<&Context>, target: Arch) -> Result<Compiler> {
-        let mut bundled = Bundle::new();
-        for file in &self.bundle_files {
-            bundled.merge(Bundle::read(file)?);
-        }
+        let embedded = || Packed::in_memory("the data built into warpfuse", EMBEDDED_BUNDLE);
+        let files = self.bundle_files.iter().map(|file| Packed::in_file(file));
+        let packed = self.uses_embedded_bundle.then(embedded).into_iter().chain(files);
+        let bundled = Bundled::new(packed.collect::<Result<_>>()?);
         let driver = context.map(|_| Context::driver_version()).transpose()?;
         let jit = Jit::new(self.search, self.disk, driver, context.map(Context::arch));
         Ok(Compiler {
             context: context.cloned(),
             target,
             jit: Arc::new(jit),
-            bundled: Arc::new(Mutex::new(bundled)),
+            bundled: Arc::new(bundled),
         })
     }
 }

@@ -1,16 +1,13 @@
 //! Cubins compiled ahead of time, for machines that have a driver but no NVRTC.
 
-use std::collections::BTreeMap;
-use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::binary::{Binary, Stored};
+use super::binary::Binary;
+use super::packed::{self, Packed};
 use super::request::Request;
-use super::sealed::{self, Magic};
-use crate::{Arch, Compiler, Error, Result};
-
-const MAGIC: Magic = b"wfcubin";
+use super::sealed;
+use crate::{Compiler, Error, Result};
 
 /// A set of cubins, each keyed by its architecture and a hash of its source, headers and options.
 ///
@@ -19,10 +16,12 @@ const MAGIC: Magic = b"wfcubin";
 /// as `sm_87` needs its own. Anything that does not match, such as a source that has changed since,
 /// is compiled as usual.
 ///
-/// A bundle is code. Its checksum catches damage, but only use bundles that you trust.
+/// A bundle is code. Its checksums catch damage, but only use bundles that you trust.
 #[derive(Clone, Debug, Default)]
 pub struct Bundle {
-    binaries: BTreeMap<(u128, Arch), Arc<Binary>>,
+    /// By architecture, and then in the order in which they were added. Kernels that are added together
+    /// are alike and are used together, so that order packs well and unpacks little.
+    binaries: Vec<Arc<Binary>>,
 }
 
 impl Bundle {
@@ -54,22 +53,22 @@ impl Bundle {
 
     /// Adds all the cubins of `other`.
     pub fn merge(&mut self, other: Bundle) {
-        self.binaries.extend(other.binaries);
+        other.binaries.into_iter().for_each(|binary| self.insert(binary));
     }
 
     /// The cubins, in the order that they are stored in.
     pub fn binaries(&self) -> impl ExactSizeIterator<Item = &Binary> {
-        self.binaries.values().map(Arc::as_ref)
+        self.binaries.iter().map(Arc::as_ref)
     }
 
-    /// The bundle as bytes, for a file or for `include_bytes!`.
+    /// The bundle as compressed bytes, for a file or for `include_bytes!`.
     pub fn to_bytes(&self) -> Vec<u8> {
-        sealed::seal(MAGIC, &self.binaries().map(|binary| &binary.0).collect::<Vec<_>>())
+        packed::pack(&self.binaries)
     }
 
-    /// Checks and reads what [`to_bytes`](Self::to_bytes) gave.
+    /// Checks and unpacks all of what [`to_bytes`](Self::to_bytes) gave.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        Self::parse(bytes).map_err(|reason| Error::BadBundle { origin: "the data".into(), reason })
+        Self::unpack(&Packed::in_memory("the data", bytes)?)
     }
 
     /// Writes the bundle to a file, replacing any old one in a single step.
@@ -78,31 +77,27 @@ impl Bundle {
         sealed::write_atomically(path, &self.to_bytes()).map_err(Error::io("write", path))
     }
 
-    /// Checks and reads a bundle file.
+    /// Checks and unpacks all of a bundle file.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        let bytes = fs::read(path).map_err(Error::io("read the kernel bundle", path))?;
-        Self::parse(&bytes)
-            .map_err(|reason| Error::BadBundle { origin: path.display().to_string(), reason })
+        Self::unpack(&Packed::in_file(path.as_ref())?)
     }
 
-    /// The cubin for the newest architecture that serves `target`.
-    pub(super) fn find(&self, source_hash: u128, target: Arch) -> Option<Arc<Binary>> {
-        let same_source = (source_hash, Arch::sm(0))..=(source_hash, Arch::sm(u32::MAX));
-        let mut binaries = self.binaries.range(same_source).map(|(_, binary)| binary);
-        binaries.rfind(|binary| binary.arch().serves(target)).cloned()
+    pub(super) fn shared_binaries(&self) -> &[Arc<Binary>] {
+        &self.binaries
     }
 
-    fn parse(bytes: &[u8]) -> Result<Self, String> {
+    fn unpack(packed: &Packed) -> Result<Self> {
         let mut bundle = Self::new();
-        for stored in sealed::open::<Vec<Stored>>(MAGIC, bytes)? {
-            super::cubin::check(&stored.image).map_err(|error| error.to_string())?;
-            bundle.insert(Arc::new(Binary(stored)));
-        }
+        packed.binaries()?.into_iter().for_each(|binary| bundle.insert(binary));
         Ok(bundle)
     }
 
     fn insert(&mut self, binary: Arc<Binary>) {
-        self.binaries.insert((binary.0.key.source_hash, binary.arch()), binary);
+        if let Some(old) = self.binaries.iter_mut().find(|old| old.label() == binary.label()) {
+            *old = binary;
+        } else {
+            let idx = self.binaries.partition_point(|old| old.arch() <= binary.arch());
+            self.binaries.insert(idx, binary);
+        }
     }
 }

@@ -6,15 +6,18 @@
 mod binary;
 mod builder;
 mod bundle;
+mod bundled;
 mod cubin;
 mod disk;
 mod jit;
+mod packed;
 mod report;
 mod request;
 mod sealed;
 
+use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 pub use binary::Binary;
 pub use builder::CompilerBuilder;
@@ -23,7 +26,8 @@ pub use disk::{CacheEntry, DiskCache};
 pub use jit::CacheStats;
 pub use report::KernelReport;
 
-use crate::{Arch, Context, Error, Function, Result, Version, lock};
+use crate::{Arch, Context, Error, Function, Result, Version};
+use bundled::Bundled;
 use jit::Jit;
 use request::Request;
 
@@ -53,7 +57,7 @@ pub struct Compiler {
     context: Option<Context>,
     target: Arch,
     jit: Arc<Jit>,
-    bundled: Arc<Mutex<Bundle>>,
+    bundled: Arc<Bundled>,
 }
 
 impl Compiler {
@@ -100,7 +104,7 @@ impl Compiler {
         options: &[&str],
     ) -> Result<Arc<Binary>> {
         let request = Request::new(source, headers, options)?;
-        if let Some(binary) = lock(&self.bundled).find(request.hash, self.target) {
+        if let Some(binary) = self.bundled.find(request.hash, self.target)? {
             self.jit.count(|stats| &mut stats.bundle_hits);
             return Ok(binary);
         }
@@ -137,7 +141,13 @@ impl Compiler {
 
     /// Answers requests from `bundle` from now on, in this compiler and its clones.
     pub fn add_bundle(&self, bundle: Bundle) {
-        lock(&self.bundled).merge(bundle);
+        self.bundled.add(bundle);
+    }
+
+    /// How many cubins its bundles have for each architecture. They are those that were added, those
+    /// that `WARPFUSE_BUNDLE` names, and any that this build of the library carries.
+    pub fn n_bundled(&self) -> BTreeMap<Arch, usize> {
+        self.bundled.counts()
     }
 
     /// The context that functions are loaded in, unless this is a cross-compiler.

@@ -22,6 +22,13 @@ pub(super) struct Key {
     nvrtc: (u32, u32),
 }
 
+/// What a bundle finds a cubin by. Any release of NVRTC will do there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct Label {
+    pub(super) source_hash: u128,
+    pub(super) arch: Arch,
+}
+
 impl<'a> Request<'a> {
     pub(super) fn new(
         source: &'a str,
@@ -48,6 +55,13 @@ impl Key {
 
     pub(super) fn nvrtc(&self) -> Version {
         Version { major: self.nvrtc.0, minor: self.nvrtc.1 }
+    }
+}
+
+impl Label {
+    /// Whether its cubin answers a request with this hash, for this target.
+    pub(super) fn answers(&self, source_hash: u128, target: Arch) -> bool {
+        self.source_hash == source_hash && self.arch.serves(target)
     }
 }
 

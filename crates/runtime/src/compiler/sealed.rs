@@ -1,4 +1,4 @@
-//! The envelope of cache files and bundles.
+//! The envelope of cache files, and of the parts of a bundle.
 //!
 //! ```text
 //! | magic: 7 bytes | layout version: 1 byte | XXH3-128 of the body: 16 bytes | body: bincode |
@@ -16,8 +16,8 @@ use twox_hash::XxHash3_128;
 pub(super) type Magic = &'static [u8; 7];
 
 /// Raise it when a stored type changes.
-const LAYOUT_VERSION: u8 = 1;
-const MAX_BODY_BYTES: usize = 1 << 30;
+const LAYOUT_VERSION: u8 = 2;
+pub(super) const MAX_BODY_BYTES: usize = 1 << 30;
 /// The extension of a file that is still being written.
 pub(super) const PARTIAL_EXTENSION: &str = "wfpartial";
 
@@ -25,8 +25,18 @@ fn config() -> impl Config {
     bincode::config::standard().with_limit::<MAX_BODY_BYTES>()
 }
 
+/// A value as a body, with no envelope.
+pub(super) fn encode(value: &impl Serialize) -> Vec<u8> {
+    bincode::serde::encode_to_vec(value, config()).expect("plain data always encodes")
+}
+
+pub(super) fn decode<T: DeserializeOwned>(body: &[u8]) -> Result<T, String> {
+    let decoded = bincode::serde::decode_from_slice(body, config());
+    decoded.map(|(value, _)| value).map_err(|error| error.to_string())
+}
+
 pub(super) fn seal(magic: Magic, value: &impl Serialize) -> Vec<u8> {
-    let body = bincode::serde::encode_to_vec(value, config()).expect("plain data always encodes");
+    let body = encode(value);
     let checksum = XxHash3_128::oneshot(&body).to_le_bytes();
     [magic.as_slice(), &[LAYOUT_VERSION], &checksum, &body].concat()
 }
@@ -44,9 +54,7 @@ pub(super) fn open<T: DeserializeOwned>(magic: Magic, bytes: &[u8]) -> Result<T,
     if XxHash3_128::oneshot(body) != u128::from_le_bytes(*checksum) {
         return Err("its checksum does not match, so it is damaged or cut short".into());
     }
-    let (value, _) =
-        bincode::serde::decode_from_slice(body, config()).map_err(|e| e.to_string())?;
-    Ok(value)
+    decode(body)
 }
 
 /// Replaces the file at `path` in one step, so that a reader sees all of `bytes` or none.

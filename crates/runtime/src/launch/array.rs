@@ -2,15 +2,14 @@
 //! fixes the source, and a [`Call`] says what to queue.
 
 use std::sync::{Arc, OnceLock};
-use std::thread;
 
 use bytemuck::cast_slice;
 use warpfuse_codegen::array::{self, Call, Cta, Job, Kernel, Pass, Source, Step};
 use warpfuse_plan::WarpFusionSpec;
 
 use crate::{
-    Arg, Bundle, Compiler, DeviceBuffer, DeviceSliceMut, DeviceViewMut, Function, Pool, Result,
-    StreamRef,
+    Arg, Compiler, DeviceBuffer, DeviceSliceMut, DeviceViewMut, Function, Pool, Result, StreamRef,
+    side_by_side,
 };
 
 /// The kernels of one spec in one context. Each is compiled alone, when it is first asked for.
@@ -56,8 +55,19 @@ impl ArrayLauncher {
     /// Compiles and loads those of `kernels` that are not loaded yet, side by side, for calls on
     /// `n_arrays` arrays.
     pub fn prepare(&self, kernels: &[Kernel], n_arrays: usize) -> Result<()> {
-        let missing = kernels.iter().filter(|&&kernel| self.slot(kernel, n_arrays).get().is_none());
-        in_parallel(missing, |&kernel| self.load(kernel, n_arrays)).map(drop)
+        Self::prepare_all([(self, kernels, n_arrays)])
+    }
+
+    /// The same for a call that needs the kernels of several specs or passes.
+    pub fn prepare_all<'a>(
+        needs: impl IntoIterator<Item = (&'a Self, &'a [Kernel], usize)>,
+    ) -> Result<()> {
+        let missing = needs.into_iter().flat_map(|(launcher, kernels, n_arrays)| {
+            let is_missing = move |kernel: &&_| launcher.slot(**kernel, n_arrays).get().is_none();
+            kernels.iter().filter(is_missing).map(move |&kernel| (launcher, kernel, n_arrays))
+        });
+        side_by_side(missing, |(launcher, kernel, n_arrays)| launcher.load(kernel, n_arrays))
+            .map(drop)
     }
 
     /// Makes ready a pass over `jobs`, which must be for this spec and pass. Several take a table from
@@ -139,19 +149,12 @@ impl ArrayCall {
 }
 
 impl ArrayProgram {
-    /// Compiles every kernel for the target of `compiler`, side by side. No GPU is needed.
-    pub fn precompile(&self, compiler: &Compiler) -> Result<Bundle> {
+    /// The source of every kernel that the library may launch for the spec.
+    pub(super) fn sources(&self) -> impl Iterator<Item = Result<Source<'_>>> {
         let for_lists = Kernel::FOR_LISTS.map(|kernel| (kernel, true));
         let kernels = Kernel::ALL.map(|kernel| (kernel, false)).into_iter().chain(for_lists);
         let kernels = kernels.filter(|(kernel, _)| kernel.serves(&self.spec));
-        let singles = in_parallel(kernels, |(kernel, takes_list)| {
-            let (Source { text, headers, .. }, mut single) =
-                (self.source(kernel, takes_list)?.0, Bundle::new());
-            single.add(compiler, &text, &headers, &[]).map(|()| single)
-        })?;
-        let mut bundle = Bundle::new();
-        singles.into_iter().for_each(|single| bundle.merge(single));
-        Ok(bundle)
+        kernels.map(|(kernel, takes_list)| Ok(self.source(kernel, takes_list)?.0))
     }
 
     /// A kernel's source, and the name of its entry point.
@@ -163,21 +166,4 @@ impl ArrayProgram {
             (array::source(spec, &[kernel], policy)?, kernel.entry())
         })
     }
-}
-
-/// Does each item on a thread of its own, or on this one if the system has no more to give.
-fn in_parallel<I: Copy + Send, R: Send>(
-    items: impl IntoIterator<Item = I>,
-    work: impl Fn(I) -> Result<R> + Sync,
-) -> Result<Vec<R>> {
-    let work = &work;
-    thread::scope(|scope| {
-        let spawn = |item| (item, thread::Builder::new().spawn_scoped(scope, move || work(item)));
-        let workers: Vec<_> = items.into_iter().map(spawn).collect();
-        let results = workers.into_iter().map(|(item, worker)| match worker {
-            Ok(worker) => worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-            Err(_) => work(item),
-        });
-        results.collect()
-    })
 }

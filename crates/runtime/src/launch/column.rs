@@ -1,6 +1,6 @@
 //! The kernels of the column codec: compiled when asked for, or in the background.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, mpsc};
 use std::thread::{self, JoinHandle};
@@ -9,8 +9,8 @@ use warpfuse_codegen::column::{Kernel, Launch};
 use warpfuse_plan::column::Buffer;
 
 use crate::{
-    Arg, Binary, Bundle, Compiler, DeviceBuffer, DeviceSlice, DeviceView, Function, Result,
-    StreamRef, lock,
+    Arg, Binary, Bundle, Compiler, DeviceBuffer, DeviceSlice, DeviceView, Error, Function, Result,
+    StreamRef, bundle_of, lock, side_by_side,
 };
 
 /// The column kernels of one context.
@@ -47,11 +47,14 @@ impl ColumnLauncher {
 
     /// Compiles the kernels that are enough for every column. No GPU is needed.
     pub fn precompile(compiler: &Compiler) -> Result<Bundle> {
-        let mut bundle = Bundle::new();
-        for source in Kernel::GENERAL.iter().map(Kernel::source) {
-            bundle.add(compiler, &source.text, &source.headers, &[])?;
-        }
-        Ok(bundle)
+        bundle_of(compiler, Kernel::GENERAL.iter().map(Kernel::source))
+    }
+
+    /// A function for each of `kernels`. Those that are new are compiled side by side.
+    pub fn load_all(&self, kernels: &[Kernel]) -> Result<Vec<Function>> {
+        let new = BTreeSet::from_iter(kernels.iter().filter(|kernel| !self.has_loaded(kernel)));
+        side_by_side(new, |kernel| self.load(kernel))?;
+        kernels.iter().map(|kernel| self.load(kernel)).collect()
     }
 
     /// The kernel, compiled now if need be.
@@ -137,6 +140,8 @@ impl Background {
                 let source = kernel.source();
                 match compiler.build(&source.text, &source.headers, &[]) {
                     Ok(binary) => drop(entry.built.set(binary)),
+                    // A machine with only a driver and a bundle is meant to use the interpreter.
+                    Err(Error::NoNvrtc { .. }) => tracing::debug!("no NVRTC to specialise with"),
                     Err(error) => tracing::warn!(%error, "a column stays on the interpreter"),
                 }
             }

@@ -99,6 +99,42 @@ fn every_cut_and_every_edited_byte_is_refused() {
 }
 
 #[test]
+fn a_request_reads_only_the_page_that_has_its_cubin() {
+    let (home, mut bytes) = (Home::new(), bundle_for(&[SM_80, SM_90]).to_bytes());
+    // Architectures share no page, and those of the newest come last.
+    *bytes.last_mut().unwrap() ^= 1;
+    fs::write(home.path("new_is_bad"), &bytes).unwrap();
+    let process = |name| home.process().env("WARPFUSE_BUNDLE", home.path(name));
+    assert_eq!(process("new_is_bad").env(FORBID_NVRTC_VAR, "1").answer(), Answer::FromBundle);
+    assert_mentions(Bundle::read(home.path("new_is_bad")).unwrap_err(), &["checksum"]);
+
+    let mut bytes = bundle_for(&[SM_80]).to_bytes();
+    *bytes.last_mut().unwrap() ^= 1;
+    fs::write(home.path("old_is_bad"), &bytes).unwrap();
+    assert_mentions(process("old_is_bad").failure(), &["/old_is_bad is not a usable", "checksum"]);
+}
+
+#[test]
+fn cubins_that_fill_several_pages_come_back_in_their_order() {
+    // Two of these fit in a page.
+    let sources = (1..=5).map(|fill| format!("__device__ char table[400000] = {{{fill}}};"));
+    let sources = Vec::from_iter(sources);
+    let mut bundle = Bundle::new();
+    sources.iter().for_each(|source| bundle.add(&compiler(SM_80), source, &[], &[]).unwrap());
+    let images = |bundle: &Bundle| Vec::from_iter(bundle.binaries().map(|it| it.image().to_vec()));
+    let (expected, bytes) = (images(&bundle), bundle.to_bytes());
+    assert!(expected.concat().len() > 2_000_000 && bytes.len() < 20_000, "{}", bytes.len());
+
+    let read = Bundle::from_bytes(&bytes).unwrap();
+    assert!(images(&read) == expected);
+    let offline = without_nvrtc(read);
+    assert_eq!(offline.n_bundled(), [(SM_80, 5)].into());
+    for (source, image) in sources.iter().zip(expected) {
+        assert!(offline.build(source, &[], &[]).unwrap().image() == image);
+    }
+}
+
+#[test]
 fn a_bad_file_is_named() {
     let home = Home::new();
     let whole = bundle_for(&[SM_80]).to_bytes();

@@ -20,6 +20,12 @@ const MOST_FOR_SHAPES: (usize, usize) = (16, 1 << 17);
 
 /// An array whose blocks can be weighed where it lies.
 pub(crate) trait Sample {
+    /// Hears that `tight` will be settled, and that it and its rivals will be weighed. A GPU can then
+    /// compile all their kernels at once.
+    fn prepare(&mut self, _tight: &Descriptor, _rivals: &[Descriptor], _: Tolerance) -> Result<()> {
+        Ok(())
+    }
+
     /// The same tolerance, with all that depends on the values decided.
     fn settle(&mut self, descriptor: &Descriptor, tolerance: Tolerance) -> Result<Tolerance>;
 
@@ -70,18 +76,20 @@ pub(super) fn rivals(tight: &Descriptor) -> Vec<Descriptor> {
 /// The smallest of `tight` and its [`rivals`], with the settled tolerance.
 pub(super) fn smallest(
     tight: Descriptor,
-    mut rivals: Vec<Descriptor>,
+    rivals: Vec<Descriptor>,
     tolerance: Tolerance,
     sample: &mut dyn Sample,
 ) -> Result<(Descriptor, Tolerance)> {
-    let Some(mut best) = rivals.pop() else { return Ok((tight, tolerance)) };
+    let Some((mut best, others)) = rivals.split_last() else { return Ok((tight, tolerance)) };
+    sample.prepare(&tight, &rivals, tolerance)?;
     let mut judge = Judge { tolerance: sample.settle(&tight, tolerance)?, sample };
-    for rival in rivals {
-        if judge.seems_smaller(&rival, &best)? {
+    for rival in others {
+        if judge.seems_smaller(rival, best)? {
             best = rival;
         }
     }
-    Ok((if judge.is_surely_no_larger(&best, &tight)? { best } else { tight }, judge.tolerance))
+    let chosen = if judge.is_surely_no_larger(best, &tight)? { best.clone() } else { tight };
+    Ok((chosen, judge.tolerance))
 }
 
 struct Judge<'a> {

@@ -37,13 +37,11 @@ mod precompile;
 mod query;
 pub(crate) mod staging;
 
-pub use array::{
-    ArrayBatch, Compressor, Decompressor, Frames, Measured, PlacedFrame, Status, precompile,
-};
+pub use array::{ArrayBatch, Compressor, Decompressor, Frames, Measured, PlacedFrame, Status};
 pub use column::{ColumnBatch, ColumnDecoder, ColumnReport, InlineDecoder};
 pub use encode::{ColumnEncoder, DeviceRows, EncodeBatch};
 pub use gpu::Gpu;
-pub use precompile::{precompile_recipes, precompile_scan};
+pub use precompile::{precompile, precompile_recipes, precompile_scan};
 pub use query::Scan;
 pub use warpfuse_codegen::column::Executor;
 pub use warpfuse_plan::column::schedule::Fallback;

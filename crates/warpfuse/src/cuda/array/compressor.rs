@@ -111,6 +111,7 @@ impl<T: Element> Compressor<T> {
         stream: &'a (impl AsStream + ?Sized),
     ) -> Result<Measured<'a, T>> {
         let (View { buffer, layout }, prepared) = (values.into(), &self.prepared);
+        prepared.compile(&[Pass::Measure, Pass::Pack])?;
         let scratch = prepared.pool.alloc(stream, self.scratch_len())?;
         let stream = stream.as_stream()?;
         let operands = Operands::new(buffer, &layout, Memory::default(), scratch.device_ptr());

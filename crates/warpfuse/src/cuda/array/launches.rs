@@ -3,7 +3,7 @@
 use warpfuse_codegen::array::{Buffers, Job, Pass, scratch_len};
 use warpfuse_cpu::in_default_float_mode;
 use warpfuse_plan::{Layout, Tolerance};
-use warpfuse_runtime::ArrayCall;
+use warpfuse_runtime::{ArrayCall, ArrayLauncher};
 
 use super::prepared::{Memory, Operands};
 use crate::cuda::{DeviceBuffer, DeviceSlice, Gpu, Status, StreamRef};
@@ -56,7 +56,7 @@ impl Launches {
         let memory = gpu.pool().alloc::<u8>(stream, len)?.into_buffer();
         let (mut status_idx, mut scratch) = (0, memory.device_ptr() + statuses_len as u64);
 
-        let (mut calls, mut status_idxs) = (Vec::new(), vec![0; tasks.len()]);
+        let (mut groups, mut status_idxs) = (Vec::new(), vec![0; tasks.len()]);
         for (spec, members) in by_spec(tasks) {
             let (mut jobs, mut needs_survey) = (Vec::with_capacity(members.len()), false);
             for alike in members.chunk_by(|&a, &b| tasks[a].is_like(&tasks[b])) {
@@ -72,11 +72,15 @@ impl Launches {
                     scratch += scratch_len_of(first) as u64;
                 }
             }
-            let launcher = gpu.launcher(spec)?;
-            launcher.prepare(pass.kernels(needs_survey), jobs.len())?;
-            calls.push(launcher.bind(pass, jobs, gpu.pool(), stream)?);
+            groups.push((gpu.launcher(spec)?, pass.kernels(needs_survey), jobs));
         }
-        Ok(Self { calls, memory, status_idxs })
+        ArrayLauncher::prepare_all(
+            groups.iter().map(|(launcher, kernels, jobs)| (&**launcher, *kernels, jobs.len())),
+        )?;
+        let calls = groups
+            .into_iter()
+            .map(|(launcher, _, jobs)| Ok(launcher.bind(pass, jobs, gpu.pool(), stream)?));
+        Ok(Self { calls: calls.collect::<Result<_>>()?, memory, status_idxs })
     }
 
     /// Runs a pass over `tasks` once, and gives what [`wait`](Self::wait) does.

@@ -44,10 +44,15 @@ impl Prepared {
         tolerance: Tolerance,
     ) -> Result<Self> {
         let launcher = gpu.launcher(descriptor.spec())?;
-        if descriptor.n_values() > 0 {
-            launcher.prepare(pass.kernels(tolerance.needs_survey()), 1)?;
-        }
-        Ok(Self { descriptor, pool: gpu.pool().clone(), tolerance, launcher })
+        let prepared = Self { descriptor, pool: gpu.pool().clone(), tolerance, launcher };
+        prepared.compile(&[pass]).map(|()| prepared)
+    }
+
+    /// Compiles the kernels of `passes` side by side. An empty array needs none.
+    pub fn compile(&self, passes: &[Pass]) -> Result<()> {
+        let passes = if self.descriptor.n_values() > 0 { passes } else { &[] };
+        let kernels = passes.iter().map(|pass| pass.kernels(self.tolerance.needs_survey()));
+        Ok(ArrayLauncher::prepare_all(kernels.map(|kernels| (&*self.launcher, kernels, 1)))?)
     }
 
     /// Runs a pass and waits for it. Scratch comes from the pool unless the operands have some.

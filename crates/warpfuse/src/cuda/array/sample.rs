@@ -2,6 +2,7 @@
 
 use warpfuse_codegen::array::{Params, Pass};
 use warpfuse_plan::{Layout, Tolerance};
+use warpfuse_runtime::ArrayLauncher;
 
 use super::prepared::{Memory, Operands, Prepared};
 use crate::array::choice::Sample;
@@ -42,6 +43,20 @@ impl OnDevice<'_> {
 }
 
 impl Sample for OnDevice<'_> {
+    fn prepare(
+        &mut self,
+        tight: &Descriptor,
+        rivals: &[Descriptor],
+        tolerance: Tolerance,
+    ) -> Result<()> {
+        let weighed = rivals.iter().chain([tight]).map(|descriptor| (descriptor, Pass::Weigh));
+        let needs = weighed.chain([(tight, Pass::Settle)]).map(|(descriptor, pass)| {
+            Ok((self.gpu.launcher(descriptor.spec())?, pass.kernels(tolerance.needs_survey())))
+        });
+        let needs = needs.collect::<Result<Vec<_>>>()?;
+        Ok(ArrayLauncher::prepare_all(needs.iter().map(|(it, kernels)| (&**it, *kernels, 1)))?)
+    }
+
     fn settle(&mut self, descriptor: &Descriptor, tolerance: Tolerance) -> Result<Tolerance> {
         if !tolerance.needs_survey() || descriptor.n_values() == 0 {
             return Ok(tolerance);

@@ -8,7 +8,7 @@ use warpfuse_plan::column::schedule::{Fallback, Limits, SCRATCH_ALIGNMENT, Sched
 use super::ColumnDecoder;
 use super::batch::{Column, ColumnBatch};
 use super::prelude::Prelude;
-use crate::cuda::{self, DeviceBuffer, DeviceSlice, StreamRef};
+use crate::cuda::{self, DeviceBuffer, DeviceSlice, Gpu, StreamRef};
 use crate::{Error, Result};
 
 pub(super) fn bind<'a>(
@@ -25,12 +25,10 @@ pub(super) fn bind<'a>(
         });
     };
 
-    let launcher = gpu.column_launcher();
-    let general = || launcher.load(&Kernel::Interpreter).map(drop);
     let mut scratch = DeviceBuffer::uninit(gpu.context(), 0)?;
     if executor == Executor::Auto
         && let Err(error @ (cuda::Error::NoNvrtc { .. } | cuda::Error::ArchMismatch { .. })) =
-            general()
+            load_interpreter(gpu, &jobs)
     {
         give_up(&mut jobs.jobs().iter().map(|job| job.column), &error);
         jobs = schedule(&mut columns, SCRATCH_ALIGNMENT)?.0;
@@ -50,6 +48,17 @@ pub(super) fn bind<'a>(
     // SAFETY: all of these were made together, just above. `ColumnBatch::enqueue` holds the outputs.
     let prelude = unsafe { Prelude::new(gpu, buffers, &jobs, scratch, call, executor, stream) }?;
     Ok(ColumnBatch { gpu: gpu.clone(), columns, prelude })
+}
+
+/// Loads the interpreter. The first time, the other general kernels of `jobs` are compiled beside it.
+fn load_interpreter(gpu: &Gpu, jobs: &Schedule) -> warpfuse_runtime::Result<()> {
+    let launcher = gpu.column_launcher();
+    if !launcher.has_loaded(&Kernel::Interpreter) {
+        let call = Call::new(jobs, Executor::Interpreter, Geometry::default())?;
+        let kernels = call.all_launches().iter().map(|launch| launch.kernel.clone());
+        launcher.load_all(&Vec::from_iter(kernels.chain([Kernel::Interpreter])))?;
+    }
+    Ok(())
 }
 
 /// Schedules the columns that are not left to the CPU. Also says which of them use scratch.

@@ -70,9 +70,15 @@ impl ColumnDecoder {
             .clone()
             .map(|it| it.stand_in())
             .chain([Kernel::PackPatches, Kernel::Interpreter]);
-        for kernel in kernels.chain(general.filter(|_| self.executor != Executor::Specialised)) {
-            self.gpu.column_launcher().load(&kernel)?;
-        }
+        let general = general.filter(|_| self.executor != Executor::Specialised);
+        let (launcher, general) = (self.gpu.column_launcher(), Vec::from_iter(general));
+        match launcher.load_all(&Vec::from_iter(kernels.chain(general.clone()))) {
+            // Without NVRTC the columns stay on the interpreter, which a bundle may have.
+            Err(super::Error::NoNvrtc { .. }) if self.executor == Executor::Auto => {
+                launcher.load_all(&general)?
+            }
+            loaded => loaded?,
+        };
         Ok(())
     }
 

@@ -69,19 +69,16 @@ impl<'a> Prelude<'a> {
         let mut seen = HashSet::new();
         let owners = buffers.iter().filter(|&it| seen.insert(it.tracker().map(ptr::from_ref)));
         let owners = owners.copied().collect();
-        let (launcher, mut functions, mut stand_ins) =
+        let (launcher, mut kernels, mut stand_ins) =
             (gpu.column_launcher(), Vec::new(), Vec::new());
         for (idx, Launch { kernel, .. }) in call.all_launches().iter().enumerate() {
             let is_pending = executor == Executor::Auto
                 && matches!(kernel, Kernel::Specialised(_))
                 && launcher.poll(kernel)?.is_none();
             stand_ins.extend(is_pending.then_some(idx));
-            functions.push(launcher.load(&if is_pending {
-                kernel.stand_in()
-            } else {
-                kernel.clone()
-            })?);
+            kernels.push(if is_pending { kernel.stand_in() } else { kernel.clone() });
         }
+        let functions = launcher.load_all(&kernels)?;
         let mut work = gpu.pool().alloc(stream, call.work().len())?;
         stream.upload(call.work(), &mut work)?;
         let work = work.into_buffer();

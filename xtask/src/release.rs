@@ -1,0 +1,54 @@
+//! `cargo xtask release`: what users install. Each program and library carries the default kernels, so
+//! its host needs only a driver.
+//!
+//! ```text
+//! bin/warpfuse     the command
+//! prefix/          the C library and the Fortran module, as `install` lays them out
+//! wheel/           the Python package, with the HDF5 filter
+//! warpfuse.bundle  the kernels that all of those carry, for Rust programs
+//! ```
+
+use std::path::{self, PathBuf};
+
+use anyhow::Result;
+use warpfuse_runtime::Arch;
+
+use crate::bundle;
+use crate::install::install;
+use crate::precompile::write_bundle;
+use crate::python::{Environment, build_wheel};
+use crate::workspace::Workspace;
+
+/// Tells the build script of `warpfuse-runtime` which bundle to build in.
+const EMBED_VAR: &str = "WARPFUSE_EMBED_BUNDLE";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The folder to write: new, empty or an earlier release.
+    dir: PathBuf,
+    /// The architectures to compile the kernels for.
+    #[arg(long, value_delimiter = ',', default_value = "sm_80,sm_90,sm_100,sm_120")]
+    arch: Vec<Arch>,
+    /// The Cargo profile to build with.
+    #[arg(long, default_value = "release")]
+    profile: String,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let (workspace, out) = (Workspace::load()?, path::absolute(args.dir)?);
+    bundle::claim(&out, ".warpfuse-release", &["bin", "prefix", "wheel"])?;
+    // This comes before the slow steps, so that a machine without Python fails at once.
+    let environment = Environment::prepare(&workspace)?;
+    let kernels = out.join("warpfuse.bundle");
+    write_bundle(&workspace, &args.arch, &[], &kernels)?;
+
+    let (profile, variables) = (&args.profile, [(EMBED_VAR, kernels)]);
+    for program in bundle::build_with(&format!("-p warpfuse-cli --profile {profile}"), &variables)?
+    {
+        program.install(&out.join("bin"))?;
+    }
+    install(&workspace, profile, &variables, &out.join("prefix"))?;
+    build_wheel(&environment, profile, &variables, &out.join("wheel"))?;
+    eprintln!("Wrote the release to {}", out.display());
+    Ok(())
+}
