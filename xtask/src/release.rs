@@ -8,16 +8,17 @@
 //! warpfuse.bundle  the kernels that all of those carry, for Rust programs
 //! ```
 
-use std::path::{self, PathBuf};
+use std::path::{self, Path, PathBuf};
+use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use warpfuse_runtime::Arch;
 
 use crate::bundle;
 use crate::install::install;
 use crate::precompile::write_bundle;
 use crate::python::{Environment, build_wheel};
-use crate::workspace::Workspace;
+use crate::workspace::{Workspace, stdout_of};
 
 /// Tells the build script of `warpfuse-runtime` which bundle to build in.
 const EMBED_VAR: &str = "WARPFUSE_EMBED_BUNDLE";
@@ -47,8 +48,21 @@ pub fn run(args: Args) -> Result<()> {
     {
         program.install(&out.join("bin"))?;
     }
+    check_has_kernels(&out.join("bin/warpfuse"), &args.arch)?;
     install(&workspace, profile, &variables, &out.join("prefix"))?;
     build_wheel(&environment, profile, &variables, &out.join("wheel"))?;
     eprintln!("Wrote the release to {}", out.display());
+    Ok(())
+}
+
+/// Asks the command what it carries. One without kernels would still work wherever there is NVRTC.
+fn check_has_kernels(program: &Path, architectures: &[Arch]) -> Result<()> {
+    let mut doctor = Command::new(program);
+    doctor.args(["doctor", "--json", "--device", "cpu"]).env_remove("WARPFUSE_BUNDLE");
+    let report: serde_json::Value = serde_json::from_str(&stdout_of(&mut doctor)?)?;
+    for arch in architectures {
+        let has_some = report["bundled"][arch.to_string()].is_u64();
+        ensure!(has_some, "{} has no kernels for {arch}", program.display());
+    }
     Ok(())
 }

@@ -9,9 +9,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use clap::{Parser, ValueEnum};
-use warpfuse::cuda::{Compiler, Context, DeviceBuffer, DeviceSlice, Gpu, Stream, StreamRef};
+use warpfuse::cuda::{
+    Compiler, Context, DeviceBuffer, DeviceSlice, Executor, Gpu, Stream, StreamRef,
+};
 use warpfuse::file::{NewArray, Writer};
 use warpfuse::{ArrayView, Bound, Coder, DType, Device, Geometry, Memory, Options};
+use warpfuse_cpu::column::decode_bytes;
+use warpfuse_tests::column::workloads;
 
 /// 16 MiB of f32.
 const SHAPE: [usize; 3] = [64, 256, 256];
@@ -20,7 +24,7 @@ const BOUND: Bound = Bound::Relative(1e-3);
 #[derive(Parser)]
 struct Args {
     /// The jobs to time.
-    #[arg(default_values = ["device", "host", "file", "decode", "batch"])]
+    #[arg(default_values = ["device", "host", "file", "decode", "batch", "columns"])]
     jobs: Vec<Job>,
     /// Use NVRTC and no bundle.
     #[arg(long)]
@@ -39,6 +43,8 @@ enum Job {
     Decode,
     /// Compress arrays of four types in one call, losslessly.
     Batch,
+    /// Prepare and decode a column that has patches.
+    Columns,
     /// Compress device memory with the coder `max`, which is not a default.
     Max,
 }
@@ -112,6 +118,7 @@ impl Inputs {
         let (agrees, time) = match job {
             Job::Device => self.compress(gpu, &options)?,
             Job::Max => self.compress(gpu, &options.with_coder(Coder::Max))?,
+            Job::Columns => decode_column(gpu, stream)?,
             Job::Host => {
                 let (frame, time) = timed(|| device.compress(values, &SHAPE, &options))?;
                 (frame == cpu.compress(values, &SHAPE, &options)?, time)
@@ -160,6 +167,17 @@ impl Inputs {
         let on_host = view(Memory::Host(bytemuck::cast_slice(&self.values)))?;
         Ok([on_host, view(Memory::Device(self.on_device.view().cast()?, gpu, stream))?])
     }
+}
+
+fn decode_column(gpu: &Gpu, stream: &Stream) -> Result<(bool, Duration)> {
+    let on_host = workloads::COMMON[4].tree(1 << 22);
+    let tree = on_host.try_map(&mut |bytes| -> warpfuse::Result<_> {
+        Ok(DeviceBuffer::from_slice(stream, bytes)?)
+    })?;
+    let decoder = gpu.column_decoder(Executor::Auto);
+    let (rows, time) =
+        timed(|| decoder.prepare(&tree).and_then(|()| decoder.decode([&tree], stream)))?;
+    Ok((stream.download_vec(&rows[0])? == decode_bytes(&on_host)?, time))
 }
 
 fn file_of(device: &Device, values: &ArrayView, options: &Options) -> warpfuse::Result<Vec<u8>> {

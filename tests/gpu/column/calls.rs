@@ -122,6 +122,24 @@ fn the_cpu_is_the_last_resort() -> Result<()> {
 
 #[test]
 #[ignore = "needs a GPU"]
+fn a_bundle_is_enough_to_prepare_and_to_decode() -> Result<()> {
+    let builder = Compiler::builder().nvrtc_path("/no/such/folder").disk_cache(None);
+    let bare = Gpu::with_compiler(builder.for_context(GPU.context())?)?;
+    bare.compiler().add_bundle(warpfuse_runtime::ColumnLauncher::precompile(GPU.compiler())?);
+    let (stream, host) = (Stream::new(bare.context())?, workloads::COMMON[4].tree(400_000));
+    let (tree, mut output) = (upload(&host, &stream)?, output_for(&host, &stream)?);
+    assert!(bare.column_decoder(Executor::Specialised).prepare(&tree).is_err());
+
+    let decoder = bare.column_decoder(Executor::Auto);
+    decoder.prepare(&tree)?;
+    let mut batch = decoder.bind([(&tree, output.view_mut())], &stream)?;
+    batch.enqueue(&stream)?;
+    assert_eq!(batch.reports()[0].executor, Some(Executor::Interpreter));
+    assert_decoded(&batch, &host, &stream)
+}
+
+#[test]
+#[ignore = "needs a GPU"]
 fn outputs_are_allocated_or_checked() -> Result<()> {
     let (stream, decoder) =
         (Stream::new(GPU.context())?, GPU.column_decoder(Executor::Interpreter));

@@ -18,13 +18,14 @@ const BUNDLE_VAR: &str = "WARPFUSE_BUNDLE";
 static EMBEDDED_BUNDLE: &[u8] = include_bytes!(env!("EMBEDDED_BUNDLE"));
 
 /// The settings of a [`Compiler`] that is about to be made.
-#[derive(Clone, Debug)]
+#[derive(Clone, derive_more::Debug)]
 #[must_use]
 pub struct CompilerBuilder {
     search: Search,
     disk: Option<DiskCache>,
     bundle_files: Vec<PathBuf>,
-    uses_embedded_bundle: bool,
+    #[debug(skip)]
+    embedded_bundle: Option<&'static [u8]>,
 }
 
 impl CompilerBuilder {
@@ -36,7 +37,7 @@ impl CompilerBuilder {
             search: Search::from_env(),
             disk: DiskCache::from_env(),
             bundle_files,
-            uses_embedded_bundle: !EMBEDDED_BUNDLE.is_empty(),
+            embedded_bundle: Some(EMBEDDED_BUNDLE).filter(|bytes| !bytes.is_empty()),
         }
     }
 
@@ -48,7 +49,7 @@ impl CompilerBuilder {
 
     /// Uses neither the bundles that the environment names, nor one that the library carries.
     pub fn without_bundles(self) -> Self {
-        Self { bundle_files: Vec::new(), uses_embedded_bundle: false, ..self }
+        Self { bundle_files: Vec::new(), embedded_bundle: None, ..self }
     }
 
     /// Uses only the NVRTC at `path`, a library or its folder, whatever the environment says.
@@ -65,7 +66,7 @@ impl CompilerBuilder {
 
     /// Whether it has a bundle, or a disk cache that has been used. It loads neither NVRTC nor the driver.
     pub fn has_compiled_kernels(&self) -> bool {
-        self.uses_embedded_bundle
+        self.embedded_bundle.is_some()
             || !self.bundle_files.is_empty()
             || self.disk.as_ref().is_some_and(DiskCache::has_entries)
     }
@@ -81,9 +82,9 @@ impl CompilerBuilder {
     }
 
     fn finish(self, context: Option<&Context>, target: Arch) -> Result<Compiler> {
-        let embedded = || Packed::in_memory("the data built into warpfuse", EMBEDDED_BUNDLE);
+        let embedded = |bytes| Packed::in_memory("the data built into warpfuse", bytes);
         let files = self.bundle_files.iter().map(|file| Packed::in_file(file));
-        let packed = self.uses_embedded_bundle.then(embedded).into_iter().chain(files);
+        let packed = self.embedded_bundle.map(embedded).into_iter().chain(files);
         let bundled = Bundled::new(packed.collect::<Result<_>>()?);
         let driver = context.map(|_| Context::driver_version()).transpose()?;
         let jit = Jit::new(self.search, self.disk, driver, context.map(Context::arch));
@@ -93,5 +94,28 @@ impl CompilerBuilder {
             jit: Arc::new(jit),
             bundled: Arc::new(bundled),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Bundle, Error};
+
+    #[test]
+    fn an_embedded_bundle_answers_without_nvrtc_unless_it_is_turned_off() {
+        let (source, arch) = (r#"extern "C" __global__ void idle() {}"#, Arch::sm(90));
+        let plain = Compiler::builder().disk_cache(None).without_bundles();
+        let mut bundle = Bundle::new();
+        bundle.add(&plain.clone().cross(arch).unwrap(), source, &[], &[]).unwrap();
+        assert!(!plain.has_compiled_kernels());
+
+        let embedded_bundle = Some(&*bundle.to_bytes().leak());
+        let release = CompilerBuilder { embedded_bundle, ..plain }.nvrtc_path("/no/such/folder");
+        assert!(release.has_compiled_kernels());
+        let build = |builder: CompilerBuilder| builder.cross(arch)?.build(source, &[], &[]);
+        let binary = build(release.clone()).unwrap();
+        assert_eq!(binary.image(), bundle.binaries().next().unwrap().image());
+        assert!(matches!(build(release.without_bundles()), Err(Error::NoNvrtc { .. })));
     }
 }

@@ -55,7 +55,8 @@ impl ColumnDecoder {
     /// differs only in buffers, lengths, widths, references and slices, within the same limits.
     ///
     /// # Errors
-    /// If the tree decodes to more than 4 TiB, or a kernel cannot be compiled.
+    /// If the tree decodes to more than 4 TiB, or a kernel cannot be compiled. For [`Executor::Auto`]
+    /// without NVRTC, it is enough that a bundle has the interpreter.
     pub fn prepare(&self, tree: &Tree<impl Buffer>) -> Result<()> {
         let len = tree.decoded_bytes();
         if len > MAX_PREPARED_BYTES {
