@@ -37,7 +37,7 @@ fn doctor_counts_bundled_kernels_and_a_build_from_source_has_none() {
     let (sandbox, mut bundle) = (Sandbox::new(), Bundle::new());
     for arch in [80, 90].map(Arch::sm) {
         let compiler = Compiler::builder().disk_cache(None).cross(arch).unwrap();
-        bundle.add(&compiler, r#"extern "C" __global__ void idle() {}"#, &[], &[]).unwrap();
+        bundle.add(&compiler, r#"extern "C" __global__ void bundled() {}"#, &[], &[]).unwrap();
     }
     sandbox.write("a.bundle", &bundle.to_bytes());
     let doctor =

@@ -100,22 +100,42 @@ impl CompilerBuilder {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Bundle, Error};
+    use crate::{Bundle, Error, Version};
+
+    const SOURCE: &str = r#"extern "C" __global__ void idle() {}"#;
+
+    /// The settings of a release on a machine without NVRTC, and the bundle that it carries.
+    fn release() -> (CompilerBuilder, Bundle) {
+        let plain = Compiler::builder().disk_cache(None).without_bundles();
+        let mut bundle = Bundle::new();
+        bundle.add(&plain.clone().cross(Arch::sm(90)).unwrap(), SOURCE, &[], &[]).unwrap();
+        let embedded_bundle = Some(&*bundle.to_bytes().leak());
+        (CompilerBuilder { embedded_bundle, ..plain }.nvrtc_path("/no/such/folder"), bundle)
+    }
 
     #[test]
     fn an_embedded_bundle_answers_without_nvrtc_unless_it_is_turned_off() {
-        let (source, arch) = (r#"extern "C" __global__ void idle() {}"#, Arch::sm(90));
-        let plain = Compiler::builder().disk_cache(None).without_bundles();
-        let mut bundle = Bundle::new();
-        bundle.add(&plain.clone().cross(arch).unwrap(), source, &[], &[]).unwrap();
-        assert!(!plain.has_compiled_kernels());
-
-        let embedded_bundle = Some(&*bundle.to_bytes().leak());
-        let release = CompilerBuilder { embedded_bundle, ..plain }.nvrtc_path("/no/such/folder");
+        let (release, bundle) = release();
+        let build = |builder: CompilerBuilder| builder.cross(Arch::sm(90))?.build(SOURCE, &[], &[]);
         assert!(release.has_compiled_kernels());
-        let build = |builder: CompilerBuilder| builder.cross(arch)?.build(source, &[], &[]);
         let binary = build(release.clone()).unwrap();
         assert_eq!(binary.image(), bundle.binaries().next().unwrap().image());
-        assert!(matches!(build(release.without_bundles()), Err(Error::NoNvrtc { .. })));
+
+        let bare = release.without_bundles();
+        assert!(!bare.has_compiled_kernels());
+        assert!(matches!(build(bare), Err(Error::NoNvrtc { .. })));
+    }
+
+    #[test]
+    fn a_cubin_that_is_too_new_for_the_driver_is_left_to_nvrtc() {
+        let (release, bundle) = release();
+        let build_for = |major| {
+            let driver = Some(Version { major, minor: 0 });
+            let jit = Arc::new(Jit::new(release.search.clone(), None, driver, None));
+            Compiler { jit, ..release.clone().cross(Arch::sm(90))? }.build(SOURCE, &[], &[])
+        };
+        let Version { major, .. } = bundle.binaries().next().unwrap().nvrtc_version();
+        assert!(build_for(major).is_ok());
+        assert!(matches!(build_for(major - 1), Err(Error::NoNvrtc { .. })));
     }
 }

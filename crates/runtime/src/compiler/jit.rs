@@ -171,6 +171,11 @@ impl Jit {
         loaded.as_ref().map_err(|error| Error::NoNvrtc { report: error.to_string() })
     }
 
+    /// Whether the driver, if there is one, can load what this release of NVRTC compiled.
+    pub(super) fn suits_driver(&self, nvrtc: Version) -> bool {
+        self.driver_major.is_none_or(|major| nvrtc.major <= major)
+    }
+
     pub(super) fn is_nvrtc_loaded(&self) -> bool {
         matches!(self.nvrtc.get(), Some(Ok(_)))
     }

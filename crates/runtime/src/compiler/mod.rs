@@ -104,7 +104,9 @@ impl Compiler {
         options: &[&str],
     ) -> Result<Arc<Binary>> {
         let request = Request::new(source, headers, options)?;
-        if let Some(binary) = self.bundled.find(request.hash, self.target)? {
+        if let Some(binary) = self.bundled.find(request.hash, self.target)?
+            && self.jit.suits_driver(binary.nvrtc_version())
+        {
             self.jit.count(|stats| &mut stats.bundle_hits);
             return Ok(binary);
         }
