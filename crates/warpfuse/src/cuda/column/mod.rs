@@ -55,7 +55,8 @@ impl ColumnDecoder {
     /// differs only in buffers, lengths, widths, references and slices, within the same limits.
     ///
     /// # Errors
-    /// If the tree decodes to more than 4 TiB, or a kernel cannot be compiled.
+    /// If the tree decodes to more than 4 TiB, or a kernel cannot be compiled. For [`Executor::Auto`]
+    /// without NVRTC, it is enough that a bundle has the interpreter.
     pub fn prepare(&self, tree: &Tree<impl Buffer>) -> Result<()> {
         let len = tree.decoded_bytes();
         if len > MAX_PREPARED_BYTES {
@@ -70,9 +71,15 @@ impl ColumnDecoder {
             .clone()
             .map(|it| it.stand_in())
             .chain([Kernel::PackPatches, Kernel::Interpreter]);
-        for kernel in kernels.chain(general.filter(|_| self.executor != Executor::Specialised)) {
-            self.gpu.column_launcher().load(&kernel)?;
-        }
+        let general = general.filter(|_| self.executor != Executor::Specialised);
+        let (launcher, general) = (self.gpu.column_launcher(), Vec::from_iter(general));
+        match launcher.load_all(&Vec::from_iter(kernels.chain(general.clone()))) {
+            // Without NVRTC the columns stay on the interpreter, which a bundle may have.
+            Err(super::Error::NoNvrtc { .. }) if self.executor == Executor::Auto => {
+                launcher.load_all(&general)?
+            }
+            loaded => loaded?,
+        };
         Ok(())
     }
 
