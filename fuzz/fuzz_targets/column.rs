@@ -6,8 +6,9 @@ use std::ops::Range;
 
 use arrow_schema::{DataType, Field};
 use warpfuse::Device;
-use warpfuse::column::{Buffer, Column, Content, Tree, to_arrow};
+use warpfuse::column::{Buffer, Column, Content, Tree, Type, to_arrow};
 use warpfuse_codegen::column::{Call, Executor, Geometry};
+use warpfuse_cpu::column::Plain;
 use warpfuse_cpu::column::derive::slice;
 use warpfuse_fuzz::{MAX_LEN, seeds};
 use warpfuse_plan::column::schedule::Schedule;
@@ -62,17 +63,30 @@ fn decode_over(tree: &Tree<Range<u64>>, filler: &[u8]) {
 
 /// Each tree decodes, and a slice of it decodes to the same rows.
 fn decode(column: &Column<&[u8]>) {
-    let rows_of = |tree: &Tree<&[u8]>| {
-        let mut rows = vec![0; tree.decoded_bytes() as usize];
-        Device::cpu().decode_trees(&mut [(tree, &mut rows)]).unwrap();
-        rows
-    };
     for tree in column.trees().filter(|_| column.decoding_bytes() <= MAX_LEN) {
         let (rows, start) = (rows_of(tree), tree.len() / 3);
         if let Ok(slice) = tree.clone().slice(start..tree.len()) {
             assert!(rows_of(&slice) == rows[start as usize * tree.ty().size()..], "{tree}");
         }
+        if rows.len() as u64 <= MAX_LEN / 32 {
+            encode(tree.ty(), &rows, start as usize);
+        }
     }
+}
+
+/// A recipe that is chosen for the first `n_seen` rows keeps all of them, whether or not it suits them.
+fn encode(ty: Type, rows: &[u8], n_seen: usize) {
+    let plain = |rows| Plain::numbers(ty, rows, None).unwrap();
+    let recipe = plain(&rows[..n_seen * ty.size()]).sample().recipe();
+    let frame = plain(rows).encode_by(&recipe).unwrap().to_frame().unwrap();
+    let column = Column::from_frame(&frame).unwrap();
+    assert!(rows_of(column.trees().next().unwrap()) == rows, "{recipe}");
+}
+
+fn rows_of(tree: &Tree<&[u8]>) -> Vec<u8> {
+    let mut rows = vec![0; tree.decoded_bytes() as usize];
+    Device::cpu().decode_trees(&mut [(tree, &mut rows)]).unwrap();
+    rows
 }
 
 /// Whatever Arrow array a column or its slice gives is valid.

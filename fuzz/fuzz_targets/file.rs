@@ -2,12 +2,14 @@
 
 #![no_main]
 
-use std::io::Cursor;
+use std::io::{self, Cursor, Read};
 
-use warpfuse::file::{self, ArrayInfo, Content, Entry, Order, Statistics, TableInfo};
-use warpfuse::query::{Comparison, Expr};
+use warpfuse::file::{self, ArrayInfo, Content, Entry, Order, Statistics, TableInfo, Wanted};
+use warpfuse::query::{Aggregate, Comparison, Expr, Query};
+use warpfuse::table::show;
 use warpfuse::table::{Reading, Selection, Source};
 use warpfuse::{Device, Element};
+use warpfuse_formats::table::{Format, write};
 use warpfuse_fuzz::{MAX_LEN, region, seeds};
 use warpfuse_plan::file::{Checksums, Directory, Footer, SIGNATURE, TableSegments, new_entry};
 use warpfuse_plan::with_element;
@@ -32,7 +34,7 @@ libfuzzer_sys::fuzz_target!(
             if let Content::Array(array) = content {
                 with_element!(array.dtype(), T => read_array::<T>(&mut reader, &name, &array, input));
             } else {
-                let _ = read_table(&mut reader, &name);
+                let _ = read_table(&mut reader, &name, input);
             }
         }
     }
@@ -72,7 +74,19 @@ fn read_array<T: Element>(reader: &mut Reader, name: &str, array: &ArrayInfo, in
         return assert!(whole.is_err());
     }
     let part = reader.read_region::<T>(&device, name, &ranges);
+    let mut streamed = Vec::new();
+    let outcome =
+        reader.read_bytes_with(&device, &[Wanted { name, region: None }], |_, at, run| {
+            streamed.resize(streamed.len().max(at + run.len()), 0);
+            streamed[at..][..run.len()].copy_from_slice(run);
+            Ok(())
+        });
     if let Ok(whole) = whole {
+        if outcome.is_ok() {
+            assert!(streamed == bytemuck::cast_slice::<T, u8>(&whole));
+            let original = |at: usize, run: &mut [u8]| (&streamed[at..]).read_exact(run);
+            let _ = reader.verify(&device, name, original, |_, _| ());
+        }
         if array.order() == Order::ColumnMajor {
             ranges.reverse();
         }
@@ -82,11 +96,17 @@ fn read_array<T: Element>(reader: &mut Reader, name: &str, array: &ArrayInfo, in
     }
 }
 
-fn read_table(reader: &mut Reader, name: &str) -> file::Result<()> {
+fn read_table(reader: &mut Reader, name: &str, input: &[u8]) -> file::Result<()> {
     let table = reader.table(name)?;
     let columns: Vec<_> = (0..table.info().n_columns().min(MAX_PARTS)).collect();
     for &column_idx in &columns {
         let _ = table.inspect(column_idx);
+        for aggregate in [Aggregate::Sum(column_idx), Aggregate::Max(column_idx)] {
+            let query = Query::new().aggregate(aggregate);
+            if let Ok(answer) = table.query(&Device::cpu(), &query, MAX_LEN) {
+                let _ = show(table.schema(), aggregate, answer.values[0]);
+            }
+        }
         let text = Expr::compare(column_idx, Comparison::Gt, "1");
         for condition in [text, !Expr::is_null(column_idx)] {
             select(
@@ -97,6 +117,12 @@ fn read_table(reader: &mut Reader, name: &str) -> file::Result<()> {
     }
     let n_rows = table.n_rows();
     select(&table, Selection::new().columns(columns.clone()).indices([n_rows / 2, 0, 0]));
+    // This reads what the attributes say of the table's original.
+    let format = [Format::Parquet, Format::Arrow, Format::ArrowStream][input.len() % 3];
+    let some =
+        if n_rows < 100 { Selection::new() } else { Selection::new().columns([0]).rows(..9) };
+    let reading = Reading { device: &Device::cpu(), max_len: MAX_LEN };
+    let _ = write(format, io::sink(), &table, &some, reading);
     for (group_idx, n_rows) in (0..MAX_PARTS).zip(table.info().row_groups().to_vec()) {
         assert_eq!(table.read(&Device::cpu(), group_idx, &columns, MAX_LEN)?.num_rows(), n_rows);
     }

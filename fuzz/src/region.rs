@@ -22,7 +22,7 @@ pub fn pick(shape: &[usize], input: &[u8]) -> Vec<Range<usize>> {
 
 /// Requires `part` to be that box of the row-major array `whole`.
 pub fn check<T: Pod>(part: &[T], ranges: &[Range<usize>], whole: &[T], shape: &[usize]) {
-    assert_eq!(part.len(), ranges.iter().map(Range::len).product());
+    assert_eq!(part.len(), ranges.iter().map(Range::len).product::<usize>());
     for (idx, value) in part.iter().enumerate() {
         let (mut rest, mut position, mut stride) = (idx, 0, 1);
         for (range, extent) in ranges.iter().zip(shape).rev() {
