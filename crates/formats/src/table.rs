@@ -9,6 +9,7 @@ mod compare;
 mod dictionary;
 mod guard;
 mod input;
+mod limits;
 mod notes;
 mod parquet;
 mod vortex;
@@ -64,7 +65,7 @@ pub fn write(
     selection: &Selection,
     reading: Reading<'_>,
 ) -> Result<u64> {
-    let mut notes = notes::Notes::of(table)?;
+    let mut notes = notes::Notes::of(table, reading.max_len)?;
     if !selection.has_all_rows() {
         // What an original said of its batches is not true of other rows.
         notes.arrow.batches.clear();

@@ -15,7 +15,7 @@ const TO_ARRAY: &str = "decompress a.wf -o out.npy";
 const TO_TABLE: &str = "decompress a.wf -o out.arrow";
 
 #[track_caller]
-fn check_refused(sandbox: &Sandbox, args: &str, cause: &str) {
+pub fn check_refused(sandbox: &Sandbox, args: &str, cause: &str) {
     let mut command = sandbox.program("sh");
     command.args(["-c", r#"ulimit -t 1 && ulimit -v 1048576 && exec "$@""#, "sh"]);
     command.arg(env!("CARGO_BIN_EXE_warpfuse")).args(args.split_whitespace());
@@ -25,8 +25,8 @@ fn check_refused(sandbox: &Sandbox, args: &str, cause: &str) {
     assert!(stderr.contains(cause), "`{args}` should say {cause:?}, but says: {stderr}");
 }
 
-/// The numbers as a directory has them.
-fn numbers(numbers: &[u64]) -> Vec<u8> {
+/// The numbers as a directory has them, and as Thrift does.
+pub fn numbers(numbers: &[u64]) -> Vec<u8> {
     let bytes = |&number: &u64| {
         let len = (number | 1).ilog2() / 7 + 1;
         (0..len).map(move |i| (number >> (7 * i)) as u8 & 0x7f | u8::from(i + 1 < len) << 7)

@@ -31,6 +31,7 @@ mod replacing;
 mod round_trip;
 mod rows;
 mod sandbox;
+mod table_limits;
 mod tables;
 #[cfg(unix)]
 mod terminal;

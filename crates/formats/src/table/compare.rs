@@ -39,7 +39,7 @@ fn compare_unguarded(
     reading: Reading<'_>,
 ) -> Result<Differences> {
     let (schema, n_rows) = (table.schema().clone(), table.n_rows());
-    let notes = Notes::of(table)?;
+    let notes = Notes::of(table, reading.max_len)?;
     check_fields(original.schema(), &schema)?;
     if table.attributes().is_some() {
         check_metadata(&original, &schema, &notes)?;

@@ -9,10 +9,7 @@ use std::{
 use anyhow::{Result, ensure};
 use arrow_array::{RecordBatch, RecordBatchIterator};
 use arrow_schema::{ArrowError, SchemaRef};
-use warpfuse::{
-    CodecError,
-    file::{TableOptions, Writer},
-};
+use warpfuse::file::{TableOptions, Writer};
 
 use super::{Format, arrow, guard::guard, notes::Notes, parquet, vortex};
 
@@ -102,11 +99,6 @@ impl<I: Iterator<Item = Result<RecordBatch>>> Rows for I {
     fn next_batch(&mut self, _: &mut Notes) -> Result<Option<RecordBatch>> {
         self.next().transpose()
     }
-}
-
-/// Refuses `len` bytes with the library's own error, if they are over the limit.
-pub(super) fn check_limit(len: u64, max_len: u64) -> Result<()> {
-    Ok(CodecError::check_limit(len, max_len).map_err(warpfuse::Error::from)?)
 }
 
 /// Refuses files that were joined end to end, of which only the last footer would be read. `unlisted`

@@ -7,13 +7,18 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use warpfuse::{file::Attributes, table::Source};
 
-use super::{guard::guard, parquet::Footer};
+use super::{guard::guard, limits::check_metadata, parquet::Footer};
 
 const PARQUET_KEY: &str = "warpfuse.parquet";
 const ARROW_KEY: &str = "warpfuse.arrow";
 const ZSTD_LEVEL: i32 = 3;
 /// The most bytes that an attribute may decompress to.
 const MAX_LEN: u64 = 256 << 20;
+/// How much more of one is decompressed before its size is checked again.
+const STEP_LEN: u64 = 4 << 20;
+/// About the memory that a map of metadata takes once it has an entry, and that each entry or batch does.
+const MAP_LEN: u64 = 512;
+const ITEM_LEN: u64 = 64;
 
 pub(super) type Metadata = BTreeMap<String, String>;
 
@@ -32,6 +37,17 @@ pub(super) struct ArrowNotes {
 }
 
 impl ArrowNotes {
+    fn from_json(json: &[u8], max_len: u64) -> Result<Self> {
+        // Commas and braces inside text count too, so this errs on the side of more.
+        let len_of = |pair: &[u8; 2]| match pair {
+            [b',', _] => ITEM_LEN,
+            [b'{', next] if *next != b'}' => MAP_LEN,
+            _ => 0,
+        };
+        check_metadata(json.array_windows().map(len_of).sum(), max_len)?;
+        Ok(serde_json::from_slice(json)?)
+    }
+
     pub(super) fn has_batch_metadata(&self) -> bool {
         self.batches.iter().any(|(_, metadata)| !metadata.is_empty())
     }
@@ -44,9 +60,9 @@ impl ArrowNotes {
 impl Notes {
     pub(super) fn add_to(&self, attributes: &mut Attributes) -> Result<()> {
         let mut add = |key: &str, bytes: Vec<u8>| {
-            ensure!(bytes.len() as u64 <= MAX_LEN, "its metadata takes over 256 MiB");
+            check_len(&bytes)?;
             attributes.insert(key.into(), zstd::bulk::compress(&bytes, ZSTD_LEVEL)?);
-            Ok(())
+            anyhow::Ok(())
         };
         if let Some(footer) = &self.parquet {
             add(PARQUET_KEY, footer.to_bytes()?)?;
@@ -57,19 +73,33 @@ impl Notes {
         Ok(())
     }
 
-    pub(super) fn of(table: &dyn Source) -> Result<Self> {
+    /// `max_len` limits the memory that they take.
+    pub(super) fn of(table: &dyn Source, max_len: u64) -> Result<Self> {
         let Some(attributes) = table.attributes() else { return Ok(Self::default()) };
-        let parquet = parse(attributes, PARQUET_KEY, Footer::from_bytes)?;
-        let arrow = parse(attributes, ARROW_KEY, |json| Ok(serde_json::from_slice(json)?))?;
+        let parquet = parse(attributes, PARQUET_KEY, Footer::from_bytes, max_len)?;
+        let arrow = parse(attributes, ARROW_KEY, ArrowNotes::from_json, max_len)?;
         Ok(Self { parquet, arrow: arrow.unwrap_or_default() })
     }
 }
 
-fn parse<T>(attributes: &Attributes, key: &str, of: fn(&[u8]) -> Result<T>) -> Result<Option<T>> {
+fn parse<T>(
+    attributes: &Attributes,
+    key: &str,
+    of: fn(&[u8], u64) -> Result<T>,
+    max_len: u64,
+) -> Result<Option<T>> {
     let parse = |stored: &Vec<u8>| {
-        let mut bytes = Vec::new();
-        zstd::Decoder::with_buffer(&stored[..])?.take(MAX_LEN).read_to_end(&mut bytes)?;
-        guard(|| of(&bytes))
+        let (mut decoder, mut bytes) = (zstd::Decoder::with_buffer(&stored[..])?, Vec::new());
+        while decoder.by_ref().take(STEP_LEN).read_to_end(&mut bytes)? > 0 {
+            check_len(&bytes)?;
+            check_metadata(bytes.len() as u64, max_len)?;
+        }
+        guard(|| of(&bytes, max_len))
     };
-    attributes.get(key).map(parse).transpose().with_context(|| format!("its {key} is damaged"))
+    attributes.get(key).map(parse).transpose().with_context(|| format!("cannot read its {key}"))
+}
+
+fn check_len(attribute: &[u8]) -> Result<()> {
+    ensure!(attribute.len() as u64 <= MAX_LEN, "its metadata takes over 256 MiB");
+    Ok(())
 }

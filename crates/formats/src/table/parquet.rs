@@ -6,12 +6,15 @@
 
 mod chunks;
 mod footer;
+mod footer_checks;
 mod int96;
 mod layout;
 mod lower;
+mod page_checks;
 mod pages;
 mod read;
 mod sizes;
+mod thrift;
 mod tree;
 mod types;
 mod write;

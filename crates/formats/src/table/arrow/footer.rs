@@ -6,12 +6,12 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use arrow_ipc::{reader::read_footer_length, root_as_footer};
+use arrow_ipc::{reader::read_footer_length, root_as_footer_with_opts};
 use arrow_schema::Schema;
 
 use super::{
     MAGIC,
-    schema::{convert, metadata, refusal},
+    schema::{convert, metadata, verified},
 };
 use crate::table::{input::check_one_file, notes::Metadata};
 
@@ -39,7 +39,8 @@ pub(super) fn read(mut file: &File) -> Result<Footer> {
     let mut bytes = Vec::new();
     file.seek(SeekFrom::Start(start))?;
     file.take(len as u64).read_to_end(&mut bytes)?;
-    let footer = root_as_footer(&bytes).map_err(|cause| refusal("its footer", cause))?;
+    let footer =
+        verified("its footer", root_as_footer_with_opts, |it| &mut it.max_apparent_size, &bytes)?;
     let (mut places, mut last_end) = (Vec::new(), None);
     for block in [footer.dictionaries(), footer.recordBatches()].into_iter().flatten().flatten() {
         let parts @ [at, _, len] =

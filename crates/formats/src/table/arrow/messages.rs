@@ -11,7 +11,7 @@ use arrow_buffer::{Buffer, MutableBuffer};
 use arrow_ipc::Message;
 
 use super::CONTINUATION;
-use crate::table::input::check_limit;
+use crate::table::limits::{check_limit, check_room};
 
 pub(super) struct Messages {
     file: BufReader<File>,
@@ -56,14 +56,20 @@ impl Messages {
         let body = self.bytes(len)?;
         let batch = message.header_as_record_batch();
         let batch = batch.or_else(|| message.header_as_dictionary_batch()?.data());
-        if let Some(batch) = batch.filter(|batch| batch.compression().is_some()) {
+        if let Some(batch) = batch {
             // A compressed buffer starts with the length that it expands to, or with -1.
             let expanded = |buffer: &arrow_ipc::Buffer| {
                 let prefix = body.get(buffer.offset() as usize..)?.first_chunk()?;
                 u64::try_from(i64::from_le_bytes(*prefix)).ok().filter(|_| buffer.length() > 0)
             };
-            let lens = batch.buffers().into_iter().flatten().filter_map(expanded);
-            check_limit(lens.fold(0, u64::saturating_add), self.max_len)?;
+            // Buffers may overlap, so even plain ones can stand for more than the body has.
+            let stored = |buffer: &arrow_ipc::Buffer| len.min(buffer.length() as u64);
+            let buffers = || batch.buffers().into_iter().flatten();
+            check_limit(buffers().map(stored).fold(0, u64::saturating_add), self.max_len)?;
+            if batch.compression().is_some() {
+                let lens = buffers().filter_map(expanded);
+                check_room(lens.fold(0, u64::saturating_add), self.max_len)?;
+            }
         }
         Ok(body)
     }

@@ -4,20 +4,18 @@ use std::{collections::HashMap, fs::File, io::Read, vec};
 
 use anyhow::{Context, Result, bail, ensure};
 use arrow_array::{ArrayRef, RecordBatch};
-use arrow_ipc::{
-    reader::{read_dictionary, read_record_batch},
-    root_as_message,
-};
+use arrow_ipc::reader::{read_dictionary, read_record_batch};
 use arrow_schema::{Schema, SchemaRef};
 use warpfuse::table::leaves;
 
 use super::{
     CONTINUATION, MAGIC, footer,
     messages::Messages,
-    schema::{convert, metadata, refusal},
+    schema::{convert, message, metadata},
 };
 use crate::table::{
-    input::{Input, Rows, check_limit},
+    input::{Input, Rows},
+    limits::check_limit,
     notes::{Metadata, Notes},
 };
 
@@ -58,7 +56,7 @@ pub fn open(mut file: File, max_len: u64) -> Result<Input> {
 /// It is `None` if there is just the mark of an end, as in the zeros that may pad a file.
 fn stream_start(messages: &mut Messages) -> Result<Option<(Schema, Metadata)>> {
     let Some(head) = messages.head()? else { return Ok(None) };
-    let message = root_as_message(&head).map_err(|cause| refusal("its schema", cause))?;
+    let message = message("its schema", &head)?;
     let schema = convert(message.header_as_schema().context("it has no schema")?)?;
     messages.body(message)?;
     Ok(Some((schema, metadata(message.custom_metadata())?)))
@@ -72,7 +70,7 @@ impl Rows for Reader {
                 self.start_another(notes)?;
                 continue;
             };
-            let message = root_as_message(&head).map_err(|cause| refusal("a message", cause))?;
+            let message = message("a message", &head)?;
             let (body, version) = (self.messages.body(message)?, message.version());
             let custom = metadata(message.custom_metadata())?;
             if let Some(batch) = message.header_as_record_batch() {

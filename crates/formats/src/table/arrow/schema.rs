@@ -4,12 +4,16 @@ use std::{collections::BTreeSet, fmt::Display};
 
 use anyhow::{Context, Error, Result, anyhow, ensure};
 use arrow_ipc::{
-    Endianness, Field, Int, KeyValue, Type, convert::try_fb_to_schema, root_as_message,
+    Endianness, Field, Int, KeyValue, Message, Type, convert::try_fb_to_schema,
+    root_as_message_with_opts,
 };
 use arrow_schema::Schema;
 
 use super::CONTINUATION;
 use crate::table::{input::NOT_UTF8, notes::Metadata};
+
+/// The most bytes of a message without its body, if each shared part counts as often as it is used.
+const MAX_UNSHARED_LEN: usize = 128 << 20;
 
 /// The schema of an IPC file or stream.
 pub(super) fn convert(schema: arrow_ipc::Schema<'_>) -> Result<Schema> {
@@ -34,11 +38,29 @@ fn check_column(column: Field<'_>) -> Result<()> {
     check(column).with_context(|| format!("column {:?}", column.name().unwrap_or_default()))
 }
 
-/// Why `what`, a message or a footer, did not pass its verifier.
-pub(super) fn refusal(what: &str, cause: impl Display) -> Error {
+/// Parses a message, which an error calls `what`.
+pub(super) fn message<'a>(what: &str, bytes: &'a [u8]) -> Result<Message<'a>> {
+    verified(what, root_as_message_with_opts, |it| &mut it.max_apparent_size, bytes)
+}
+
+/// Parses `what`, a message or a footer. The type of the parser's options belongs to whichever
+/// release of `flatbuffers` Arrow was built with, so `size_limit` finds that field in them.
+pub(super) fn verified<'a, O: Default, T, E: Display>(
+    what: &str,
+    parse: fn(&O, &'a [u8]) -> Result<T, E>,
+    size_limit: fn(&mut O) -> &mut usize,
+    bytes: &'a [u8],
+) -> Result<T> {
+    let mut options = O::default();
+    *size_limit(&mut options) = MAX_UNSHARED_LEN;
+    parse(&options, bytes).map_err(|cause| refusal(what, cause))
+}
+
+fn refusal(what: &str, cause: impl Display) -> Error {
     let cause = cause.to_string();
     match cause.lines().next().unwrap_or_default() {
         line if line.starts_with("Utf8") => anyhow!(NOT_UTF8),
+        line if line.starts_with("Apparent size") => anyhow!("{what} takes over 128 MiB"),
         line => anyhow!("{what} is damaged: {line}"),
     }
 }
@@ -115,8 +137,7 @@ impl Embedded {
     }
 
     fn root(&self) -> Result<arrow_ipc::Schema<'_>> {
-        let message = root_as_message(&self.0[self.start()..]);
-        let message = message.map_err(|cause| refusal("its Arrow schema", cause))?;
+        let message = message("its Arrow schema", &self.0[self.start()..])?;
         message.header_as_schema().context("its Arrow schema is another kind of message")
     }
 }

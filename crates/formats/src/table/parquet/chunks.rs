@@ -8,16 +8,19 @@ use parquet::{
     column::page::{Page, PageIterator, PageReader},
     errors::ParquetError,
     file::{
-        metadata::{ParquetMetaData, RowGroupMetaData},
+        metadata::{ColumnChunkMetaData, ParquetMetaData, RowGroupMetaData},
         reader::ChunkReader,
         serialized_reader::SerializedPageReader,
     },
 };
 
+use super::page_checks::{CheckedPages, expanded_len};
+
 /// An open file.
 pub(super) struct Chunks<R> {
     pub(super) source: Arc<R>,
     pub(super) metadata: ParquetMetaData,
+    pub(super) max_len: u64,
 }
 
 impl<R: ChunkReader + 'static> Chunks<R> {
@@ -26,9 +29,20 @@ impl<R: ChunkReader + 'static> Chunks<R> {
         &self,
         group_idx: usize,
         leaf_idx: usize,
-    ) -> Result<SerializedPageReader<R>> {
-        let group = self.metadata.row_group(group_idx);
-        let mut chunk = group.column(leaf_idx).clone();
+    ) -> Result<CheckedPages<SerializedPageReader<R>>> {
+        let chunk = self.chunk(group_idx, leaf_idx)?;
+        let n_rows = self.metadata.row_group(group_idx).num_rows() as usize;
+        let pages = SerializedPageReader::new(self.source.clone(), &chunk, n_rows, None)?;
+        Ok(CheckedPages::new(pages, &chunk, self.max_len))
+    }
+
+    /// The bytes that those pages expand to. This also checks their sizes, so it must come before them.
+    pub(super) fn measure(&self, group_idx: usize, leaf_idx: usize) -> Result<u64> {
+        expanded_len(&*self.source, &self.chunk(group_idx, leaf_idx)?, self.max_len)
+    }
+
+    fn chunk(&self, group_idx: usize, leaf_idx: usize) -> Result<ColumnChunkMetaData> {
+        let mut chunk = self.metadata.row_group(group_idx).column(leaf_idx).clone();
         // Some writers say 0 for a chunk that has no dictionary.
         if chunk.dictionary_page_offset() == Some(0) {
             chunk = chunk.into_builder().set_dictionary_page_offset(None).build()?;
@@ -40,7 +54,7 @@ impl<R: ChunkReader + 'static> Chunks<R> {
             chunk.file_path().is_none_or(str::is_empty),
             "the values of {name} are in another file"
         );
-        Ok(SerializedPageReader::new(self.source.clone(), &chunk, group.num_rows() as usize, None)?)
+        Ok(chunk)
     }
 
     /// Gives `visit` the values of a chunk's dictionary of byte arrays. It may have none.

@@ -12,11 +12,11 @@ use parquet::{
     schema::types::{SchemaDescriptor, TypePtr},
 };
 
-use super::tree::with_fields;
+use super::{footer_checks::check_stored, tree::with_fields};
 use crate::table::arrow::schema::{Embedded, unique};
 
 /// What follows the metadata in a file: its length and the magic.
-const TRAILER_LEN: usize = 8;
+pub(super) const TRAILER_LEN: usize = 8;
 
 #[derive(Clone)]
 pub struct Footer {
@@ -43,7 +43,8 @@ impl Footer {
         Ok(bytes)
     }
 
-    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+    pub fn from_bytes(bytes: &[u8], max_len: u64) -> Result<Self> {
+        check_stored(bytes, max_len)?;
         Ok(Self::of(ParquetMetaDataReader::decode_metadata(bytes)?.file_metadata()))
     }
 

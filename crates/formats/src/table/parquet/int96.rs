@@ -25,6 +25,7 @@ pub(super) fn choose_unit(
     let mut units = vec![wanted, Nanosecond, Microsecond];
     let groups = chunks.metadata.row_groups().iter().enumerate();
     for (group_idx, _) in groups.filter(|(_, group)| group.num_rows() > 0) {
+        chunks.measure(group_idx, leaf_idx)?;
         let pages = chunks.pages(group_idx, leaf_idx)?;
         let mut reader = ColumnReaderImpl::<Int96Type>::new(leaf.clone(), Box::new(pages));
         loop {

@@ -23,6 +23,8 @@ use parquet::{
     schema::types::ColumnDescPtr,
 };
 
+use super::page_checks::levels_len;
+
 /// Longer values are left out of a chunk's statistics.
 const MAX_STATISTIC_LEN: usize = 64;
 
@@ -102,13 +104,15 @@ pub(super) fn rewrite(
     }
     let encoding = if dictionary.is_some() { Encoding::RLE_DICTIONARY } else { Encoding::PLAIN };
     for page in pages {
-        let Page::DataPage { buf, num_values, def_level_encoding, rep_level_encoding, .. } = page?
+        let page = page?;
+        let Page::DataPage { ref buf, num_values, def_level_encoding, rep_level_encoding, .. } =
+            page
         else {
             bail!("a stand-in has a page of another kind");
         };
         let mut bytes = buf.to_vec();
         if let Some(dictionary) = &dictionary {
-            let levels_len = levels_len(&buf, &leaf).context("a stand-in's page is cut short")?;
+            let levels_len = levels_len(&page, &leaf).context("a stand-in's page is cut short")?;
             bytes.truncate(levels_len);
             dictionary.encode_keys(&buf[levels_len..], &mut bytes);
         }
@@ -151,15 +155,6 @@ pub(super) fn rewrite(
         offset_index: None,
     };
     Ok((chunk, description))
-}
-
-/// A page starts with each kind of level that its leaf has, as a length and then that many bytes.
-fn levels_len(page: &[u8], leaf: &ColumnDescPtr) -> Option<usize> {
-    let mut kinds =
-        [leaf.max_rep_level(), leaf.max_def_level()].into_iter().filter(|&most| most > 0);
-    kinds.try_fold(0, |at, _| {
-        Some(at + 4 + u32::from_le_bytes(*page.get(at..)?.first_chunk()?) as usize)
-    })
 }
 
 /// The bytes of a value of text or binary data whose length can vary. `None` for any other type.

@@ -18,6 +18,7 @@ use warpfuse::table::{leaves, map_leaves};
 use super::{
     Footer,
     chunks::{Chunks, Column},
+    footer_checks::check_file,
     int96,
     lower::convert_times,
     sizes::{batch_rows, check_widest},
@@ -26,14 +27,14 @@ use super::{
 use crate::table::{
     dictionary::{Categories, is_same, rekey},
     guard::guard,
-    input::{Input, NOT_UTF8, Rows, check_limit, check_one_file},
+    input::{Input, NOT_UTF8, Rows, check_one_file},
+    limits::check_limit,
     notes::Notes,
 };
 
 struct Reader<R> {
     chunks: Chunks<R>,
     types: Types,
-    max_len: u64,
     n_groups_started: usize,
     group: Option<Group>,
 }
@@ -54,6 +55,7 @@ struct OpenColumn {
 }
 
 pub fn open(source: impl ChunkReader + 'static, max_len: u64) -> Result<Input> {
+    check_file(&source, max_len)?;
     let mut parser = ParquetMetaDataReader::new();
     parser.try_parse(&source).map_err(|error| {
         let text = error.to_string().to_lowercase();
@@ -75,15 +77,11 @@ pub fn open(source: impl ChunkReader + 'static, max_len: u64) -> Result<Input> {
     check_one_file(source.get_read(end)?.take(footer_at - end), b"PAR1")?;
     let footer = Footer::of(metadata.file_metadata());
     check_widest(&footer.root, max_len)?;
-    let chunks = Chunks { source: Arc::new(source), metadata };
+    let chunks = Chunks { source: Arc::new(source), metadata, max_len };
     let types = Types::of(&footer, |leaf_idx, unit| int96::choose_unit(&chunks, leaf_idx, unit))?;
     let (schema, notes) =
         (types.schema.clone(), Notes { parquet: Some(footer), ..Notes::default() });
-    Ok(Input::new(
-        schema,
-        Reader { chunks, types, max_len, n_groups_started: 0, group: None },
-        notes,
-    ))
+    Ok(Input::new(schema, Reader { chunks, types, n_groups_started: 0, group: None }, notes))
 }
 
 impl<R: ChunkReader + 'static> Rows for Reader<R> {
@@ -101,7 +99,7 @@ impl<R: ChunkReader + 'static> Rows for Reader<R> {
             let column = column
                 .with_context(|| format!("column {:?} of row group {}", field.name(), group.idx))?;
             len += column.to_data().get_slice_memory_size()? as u64;
-            check_limit(len, self.max_len)?;
+            check_limit(len, self.chunks.max_len)?;
             columns.push(column);
         }
         self.group = Some(group).filter(|group| group.n_rows_left > 0);
@@ -121,7 +119,7 @@ impl<R: ChunkReader + 'static> Reader<R> {
                 "it is damaged: row group {idx} claims {n_rows} rows"
             );
             if n_rows > 0 {
-                let batch_rows = batch_rows(&self.chunks, idx, self.max_len)?;
+                let batch_rows = batch_rows(&self.chunks, idx)?;
                 let columns = self.types.columns.iter().map(|_| None).collect();
                 return Ok(Some(Group { idx, n_rows_left: n_rows as usize, batch_rows, columns }));
             }

@@ -8,7 +8,7 @@ use parquet::{
 };
 
 use super::{chunks::Chunks, tree::map_types};
-use crate::table::input::check_limit;
+use crate::table::limits::{check_limit, check_room};
 
 const MAX_BATCH_LEN: u64 = 128 << 20;
 const MAX_BATCH_ROWS: u64 = 1 << 20;
@@ -33,17 +33,16 @@ pub(super) fn check_widest(root: &TypePtr, max_len: u64) -> Result<()> {
 /// The rows of each batch of a row group that has some.
 ///
 /// # Errors
-/// If its pages, its lists, one of its rows, or the readers of all its leaves take more than
-/// `max_len` bytes.
+/// If its pages, its lists, one of its rows, or the readers of all its leaves are over the limit.
 pub(super) fn batch_rows(
     chunks: &Chunks<impl ChunkReader + 'static>,
     group_idx: usize,
-    max_len: u64,
 ) -> Result<usize> {
-    let group = chunks.metadata.row_group(group_idx);
+    let (group, max_len) = (chunks.metadata.row_group(group_idx), chunks.max_len);
     let size = |claimed: i64| claimed.max(0) as u64;
-    let page_lens = group.columns().iter().map(|chunk| size(chunk.uncompressed_size()));
-    check_limit(page_lens.fold(0, u64::saturating_add), max_len)?;
+    let page_lens = (0..group.num_columns()).map(|leaf_idx| chunks.measure(group_idx, leaf_idx));
+    let page_lens = page_lens.collect::<Result<Vec<_>>>()?;
+    check_limit(page_lens.iter().copied().fold(0, u64::saturating_add), max_len)?;
 
     // The bytes that a leaf decodes to. The worst case has the longest string of its dictionary in
     // every row. It is also taken for the files of older writers, which give no size for strings.
@@ -56,14 +55,15 @@ pub(super) fn batch_rows(
                 let longest = chunks.with_dictionary(group_idx, leaf_idx, |values| {
                     Ok(values.iter().map(|value| value.len() as u64).max().unwrap_or(0))
                 })?;
-                (8 + longest, size(chunk.uncompressed_size()))
+                (8 + longest, page_lens[leaf_idx])
             }
             (Type::FIXED_LEN_BYTE_ARRAY, _) => {
                 (size(chunk.column_descr().type_length().into()).max(8), 0)
             }
             _ => (8, 0),
         };
-        anyhow::Ok(size(chunk.num_values()).saturating_mul(width).saturating_add(strings))
+        let n_values = size(chunk.num_values().max(group.num_rows()));
+        anyhow::Ok(n_values.saturating_mul(width).saturating_add(strings))
     };
     let (mut len, mut max_rows, mut uneven_len) = (0u64, MAX_BATCH_ROWS, 0u64);
     let mut even_leaves = Vec::new();
@@ -90,5 +90,6 @@ pub(super) fn batch_rows(
     let add = |sum: u64, leaf_idx| leaf_len(leaf_idx, true).map(|len| sum.saturating_add(len));
     let row_len = even_leaves.into_iter().try_fold(uneven_len, add)?.div_ceil(n_rows).max(1);
     check_limit(row_len.max(readers_len).max(uneven_len), max_len)?;
+    check_room(row_len, max_len)?;
     Ok(1 << (MAX_BATCH_LEN.min(max_len / 2) / row_len).clamp(1, max_rows).ilog2())
 }

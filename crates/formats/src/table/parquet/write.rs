@@ -172,7 +172,8 @@ impl Encoded {
     }
 
     fn append_to(self, group: &mut SerializedRowGroupWriter<'_, impl Write + Send>) -> Result<()> {
-        let chunks = Chunks { source: Arc::new(in_memory(self.file)), metadata: self.metadata };
+        let source = Arc::new(in_memory(self.file));
+        let chunks = Chunks { source, metadata: self.metadata, max_len: u64::MAX };
         let (written, index) =
             (chunks.metadata.row_group(0), chunks.metadata.page_index_for_row_group(0));
         let n_rows = written.num_rows() as u64;
