@@ -69,6 +69,13 @@ pub(crate) fn invalid(message: String) -> Error {
     CodecError::InvalidArgument(message).into()
 }
 
+/// A table has `count` of `what`, such as "row", and none is at `position`.
+pub(crate) fn out_of_range(what: &str, position: impl std::fmt::Display, count: u64) -> Error {
+    invalid(format!(
+        "there is no {what} {position}; {what}s count from 0, and the table has {count}"
+    ))
+}
+
 /// Says which item of a batch is at fault.
 pub(crate) fn in_batch((idx, n_items): (usize, usize), error: Error) -> Error {
     match error {

@@ -30,7 +30,7 @@ use warpfuse_plan::query::{Program, RowGroup, Totals};
 pub(crate) use self::run::run_batch;
 pub(crate) use self::run::{Portion, run};
 use crate::column::{Buffer, Column};
-use crate::error::invalid;
+use crate::error::out_of_range;
 use crate::{Device, Error, Result};
 
 /// The result of a query.
@@ -136,7 +136,7 @@ fn column<B>(group: &[Column<B>], idx: usize) -> Result<&Column<B>> {
 
 /// The error for a column that a row group or a table does not have.
 pub(crate) fn missing(column_idx: usize, n_columns: usize) -> Error {
-    invalid(format!("there is no column {column_idx} among {n_columns}"))
+    out_of_range("column", column_idx, n_columns as u64)
 }
 
 impl Answer {

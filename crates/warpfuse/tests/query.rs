@@ -19,7 +19,7 @@ fn row_groups_must_agree() {
     assert_eq!(sum(&[]), Ok((0, None)));
     assert_eq!(sum(&[vec![ints(0); 2], vec![ints(4); 2]]), Ok((4, Some(6.into()))));
     for (second, cause) in [
-        (vec![ints(1)], "there is no column 1 among 1"),
+        (vec![ints(1)], "there is no column 1; columns count from 0, and the table has 1"),
         (vec![ints(1), floats], "column 1 holds both u8 and f32"),
         (vec![ints(1), ints(2)], "column 1 has 2 rows in a row group of 1"),
     ] {

@@ -27,7 +27,8 @@ fn the_chosen_rows_are_written_in_either_format() {
         (&["--rows", "-2:"], &[98, 99]),
         (&["--rows", ":-98"], &[0, 1]),
         (&["--rows", "99:500"], &[99]),
-        (&["--rows", "5:2"], &[]),
+        (&["--rows", "5:5"], &[]),
+        (&["--rows", "97:-1"], &[97, 98]),
         (&["--rows", "70,3,-1,3"], &[70, 3, 99, 3]),
         (&["--where", "city = 'San José'", "--where", "id > 90"], &[91, 94, 97]),
         (&["--where", "kind is null or id = 0", "--rows", ":5"], &[0, 1, 4]),
@@ -61,8 +62,13 @@ fn mistakes_are_usage_errors_and_leave_no_output() {
     sandbox.ok("compress n.npy -o n.wf");
     let names = sandbox.names();
     for (args, cause) in [
-        ("decompress a.wf -o b.arrow --rows 100", "no row 100 among 100"),
-        ("decompress a.wf -o b.arrow --rows 3,-101", "no row -101 among 100"),
+        (
+            "decompress a.wf -o b.arrow --rows 100",
+            "no row 100; rows count from 0, and the table has 100",
+        ),
+        ("decompress a.wf -o b.arrow --rows 3,-101", "no row -101;"),
+        ("decompress a.wf -o b.arrow --rows 5:2", "the range ends before it starts"),
+        ("decompress a.wf -o b.arrow --rows -2:-5", "the range ends before it starts"),
         ("decompress a.wf -o b.arrow --rows 1:2:3", "rows are A:B"),
         ("decompress a.wf -o b.arrow --where age>3", "no column \"age\""),
         ("decompress a.wf -o b.arrow --where city=Oslo", "text goes in single quotes"),

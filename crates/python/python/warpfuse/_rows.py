@@ -50,4 +50,4 @@ def _indices(rows: Sequence[int] | NDArray[Any], n_rows: int) -> NDArray[Any]:
 
 
 def _missing(row: int, n_rows: int) -> IndexError:
-    return IndexError(f"there is no row {row} among {n_rows}")
+    return IndexError(f"there is no row {row}; rows count from 0, and the table has {n_rows}")

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::{Reading, RowGroup, Selection, Source, Stored, decode::decode, scan::TableQuery};
 use super::{reorder::reorder, selection::Rows};
 use crate::query::{Query, missing, run_batch};
-use crate::{CodecError, Device, Result, error::invalid, threads};
+use crate::{CodecError, Device, Result, error::out_of_range, threads};
 
 /// The most bytes that are decoded before they are asked for, unless one row group has more.
 const MAX_AHEAD_LEN: u64 = 1 << 30;
@@ -70,7 +70,7 @@ impl<T: Deref<Target: Source>> Batches<T> {
         let (mut rows, mut order) = (selection.rows.clone(), None);
         if let Some(Rows::Indices(indices)) = &mut rows {
             if let Some(row) = indices.iter().find(|&&row| row >= n_rows) {
-                return Err(invalid(format!("there is no row {row} among {n_rows}")));
+                return Err(out_of_range("row", row, n_rows));
             }
             order = (!indices.is_sorted_by(|a, b| a < b)).then(|| indices.clone());
             indices.sort_unstable();

@@ -72,5 +72,6 @@ pub(super) fn resolve(text: &str, schema: &Schema) -> Result<Expr> {
 /// Whether a name that no column has is more likely the start of some SQL than a mistaken name.
 fn looks_like_sql(name: &str) -> bool {
     let is_logic = |word: &str| ["and", "or", "not"].iter().any(|it| word.eq_ignore_ascii_case(it));
-    name.contains(['(', '+', '*']) || name.split_whitespace().any(is_logic)
+    let is_value = name.starts_with('\'') || name.parse::<f64>().is_ok_and(f64::is_finite);
+    is_value || name.contains(['(', '+', '*']) || name.split_whitespace().any(is_logic)
 }

@@ -2,7 +2,7 @@
 
 use std::ops::{Bound, Range, RangeBounds};
 
-use crate::{Result, error::invalid, query::Expr};
+use crate::{Result, error::out_of_range, query::Expr};
 
 /// Some columns and rows of a table. A row must be among those that are given by number, if any are,
 /// and must meet every condition.
@@ -72,7 +72,7 @@ impl Selection {
     pub fn signed_indices(self, rows: impl IntoIterator<Item = i64>, n_rows: u64) -> Result<Self> {
         let place = |row: i64| {
             let found = u64::try_from(row).ok().or(n_rows.checked_add_signed(row));
-            found.ok_or_else(|| invalid(format!("there is no row {row} among {n_rows}")))
+            found.ok_or_else(|| out_of_range("row", row, n_rows))
         };
         Ok(self.indices(rows.into_iter().map(place).collect::<Result<Vec<_>>>()?))
     }

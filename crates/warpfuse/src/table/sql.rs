@@ -85,19 +85,26 @@ impl Translator<'_> {
             }
             (Operand::Column(name), value) => (name, how, value),
             (value, Operand::Column(name)) => (name, how.mirrored(), value),
-            _ => return Err(unsupported("a comparison with no column")),
+            _ => {
+                return Err(invalid(
+                    "the condition compares two values, but one side must be a column; \
+                     for every row, write true"
+                        .into(),
+                ));
+            }
         };
         self.with_value(name, value, |name, value| Expr::compare(name, how, value))
     }
 
     fn is_in(&self, tested: &Sql, list: &[Sql]) -> Result<Expr> {
         let (name, mut values, mut others) = (column(tested)?, Vec::new(), Vec::new());
+        let kind = self.kind(name)?;
         for item in list {
             match operand(item)? {
                 Operand::Column(_) | Operand::Null => {
                     others.push(self.compare(tested, Comparison::Eq, item)?)
                 }
-                value => values.extend(self.literal(name, value)?),
+                value => values.extend(literal(name, kind, value)?),
             }
         }
         Ok(Expr::any([Expr::is_in(name, values)].into_iter().chain(others)))
@@ -123,7 +130,8 @@ impl Translator<'_> {
         value: Operand,
         make: impl FnOnce(&'a str, Literal) -> Expr,
     ) -> Result<Expr> {
-        Ok(self.literal(name, value)?.map_or_else(|| Term::Unknown.into(), |it| make(name, it)))
+        let literal = literal(name, self.kind(name)?, value)?;
+        Ok(literal.map_or_else(|| Term::Unknown.into(), |it| make(name, it)))
     }
 
     /// Fails if the schema has no such column.
@@ -131,18 +139,18 @@ impl Translator<'_> {
         let of = |schema: &Schema| Ok(kind_of(schema.field(position(schema, name)?).data_type()));
         self.schema.map(of).transpose()
     }
+}
 
-    fn literal(&self, name: &str, value: Operand) -> Result<Option<Literal>> {
-        let is_text = self.kind(name)? == Some(Kind::Text);
-        match value {
-            Operand::Number(digits) if is_text => Err(invalid(format!(
-                "column {name:?} holds text, so write '{digits}' in single quotes"
-            ))),
-            Operand::Number(digits) => Ok(Some(digits.into())),
-            Operand::Other(literal) => Ok(Some(literal)),
-            Operand::Null => Ok(None),
-            Operand::Column(_) => Err(unsupported("a column in place of that value")),
-        }
+/// `value` as a constant for the column `name`, which is of `kind`. It is `None` for a null.
+fn literal(name: &str, kind: Option<Kind>, value: Operand) -> Result<Option<Literal>> {
+    match value {
+        Operand::Number(digits) if kind == Some(Kind::Text) => Err(invalid(format!(
+            "column {name:?} holds text, so write '{digits}' in single quotes"
+        ))),
+        Operand::Number(digits) => Ok(Some(digits.into())),
+        Operand::Other(literal) => Ok(Some(literal)),
+        Operand::Null => Ok(None),
+        Operand::Column(_) => Err(unsupported("a column in place of that value")),
     }
 }
 
@@ -173,6 +181,7 @@ fn comparison(op: &BinaryOperator) -> Result<Comparison> {
 }
 
 fn operand(sql: &Sql) -> Result<Operand<'_>> {
+    use BinaryOperator::{Divide, Minus, Multiply, Plus};
     match sql {
         Sql::Nested(inner) => operand(inner),
         Sql::Identifier(name) => Ok(Operand::Column(&name.value)),
@@ -185,12 +194,21 @@ fn operand(sql: &Sql) -> Result<Operand<'_>> {
         Sql::UnaryOp { op: op @ (UnaryOperator::Minus | UnaryOperator::Plus), expr } => {
             match operand(expr)? {
                 Operand::Number(digits) => Ok(Operand::Number(format!("{op}{digits}"))),
-                _ => Err(unsupported("arithmetic")),
+                _ => Err(arithmetic()),
             }
         }
-        Sql::BinaryOp { .. } => Err(unsupported("arithmetic (a date needs single quotes)")),
+        Sql::BinaryOp { .. } if is_bare_date(sql) => {
+            Err(invalid("a date needs single quotes there, as in '2020-01-02'".into()))
+        }
+        Sql::BinaryOp { op: Plus | Minus | Multiply | Divide, .. } => Err(arithmetic()),
         _ => Err(unsupported("that kind of value")),
     }
+}
+
+/// SQL reads `2020-01-02` as two subtractions.
+fn is_bare_date(sql: &Sql) -> bool {
+    let parts = chain(sql, &BinaryOperator::Minus);
+    parts.len() == 3 && parts.iter().all(|part| matches!(part, Sql::Value(_)))
 }
 
 /// A date or a time that is given with its type. Nothing is rounded, so a type that would is refused.
@@ -243,6 +261,11 @@ fn starts_with_arguments(call: &ast::Function) -> Option<[&Sql; 2]> {
     let is_plain = call.filter.is_none() && call.over.is_none() && list.clauses.is_empty();
     (is_plain && call.name.to_string().eq_ignore_ascii_case("starts_with"))
         .then_some([text?, prefix?])
+}
+
+fn arithmetic() -> Error {
+    let advice = "compare the column itself with a value, as in a = 1 for a + 1 = 2";
+    invalid(format!("a condition cannot have arithmetic; {advice}"))
 }
 
 fn unsupported(what: &str) -> Error {

@@ -81,7 +81,10 @@ fn indices_give_their_rows_in_order_and_as_often_as_asked() {
         check(&table, &whole, Selection::new().columns([]).indices(rows.clone()), rows);
     }
     let refusal = |selection| batches(&table, &selection).unwrap_err().to_string();
-    assert!(refusal(Selection::new().indices([1, N_ROWS])).contains("no row 7000 among 7000"));
+    assert!(
+        refusal(Selection::new().indices([1, N_ROWS]))
+            .contains("no row 7000; rows count from 0, and the table has 7000")
+    );
     assert!(refusal(Selection::new().columns([999])).contains("no column 999"));
     assert!(Selection::new().signed_indices([-7001], N_ROWS).is_err());
 }

@@ -27,11 +27,18 @@ impl FromStr for Rows {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let number =
-            |text: &str| text.trim().parse().map_err(|_| "rows are A:B, or a list such as 7,3,120");
+        let number = |text: &str| {
+            text.trim().parse::<i64>().map_err(|_| "rows are A:B, or a list such as 7,3,120")
+        };
         let end = |text: &str| (!text.trim().is_empty()).then(|| number(text)).transpose();
         match text.split_once(':') {
-            Some((start, stop)) => Ok(Self::Range(end(start)?, end(stop)?)),
+            Some((start, stop)) => match (end(start)?, end(stop)?) {
+                // The order of ends that count from different sides depends on the table.
+                (Some(start), Some(stop)) if (start < 0) == (stop < 0) && stop < start => {
+                    Err("the range ends before it starts; A:B is from row A up to row B")
+                }
+                (start, stop) => Ok(Self::Range(start, stop)),
+            },
             None => text.split(',').map(number).collect::<Result<_, _>>().map(Self::Listed),
         }
     }

@@ -21,6 +21,7 @@ use super::{
 use crate::{
     CodecError, Device,
     column::Column,
+    error::out_of_range,
     file::{Attributes, Entry, Reader, Result, Statistics, TableInfo, invalid, pages::PageReader},
     query::{Answer, Query, missing},
     table::{Bytes, ColumnInfo, RowGroup, Source, Stored, decode::decode, stored::Dictionary},
@@ -236,8 +237,8 @@ impl<'a, R: Read + Seek> Table<'a, R> {
 
     fn group_rows(&self, group_idx: usize) -> Result<usize> {
         let groups = self.info().row_groups();
-        let missing = || format!("there is no row group {group_idx} among {}", groups.len());
-        groups.get(group_idx).copied().ok_or_else(|| invalid(missing()))
+        let missing = || out_of_range("row group", group_idx, groups.len() as u64);
+        groups.get(group_idx).copied().ok_or_else(missing)
     }
 
     /// The trees of the frame at `place`, from its head alone. `None` for Arrow data.
