@@ -74,19 +74,9 @@ fn read_array<T: Element>(reader: &mut Reader, name: &str, array: &ArrayInfo, in
         return assert!(whole.is_err());
     }
     let part = reader.read_region::<T>(&device, name, &ranges);
-    let mut streamed = Vec::new();
-    let outcome =
-        reader.read_bytes_with(&device, &[Wanted { name, region: None }], |_, at, run| {
-            streamed.resize(streamed.len().max(at + run.len()), 0);
-            streamed[at..][..run.len()].copy_from_slice(run);
-            Ok(())
-        });
+    let streamed = stream(reader, name);
     if let Ok(whole) = whole {
-        if outcome.is_ok() {
-            assert!(streamed == bytemuck::cast_slice::<T, u8>(&whole));
-            let original = |at: usize, run: &mut [u8]| (&streamed[at..]).read_exact(run);
-            let _ = reader.verify(&device, name, original, |_, _| ());
-        }
+        assert!(streamed.is_none_or(|bytes| bytes == bytemuck::cast_slice::<T, u8>(&whole)));
         if array.order() == Order::ColumnMajor {
             ranges.reverse();
         }
@@ -94,6 +84,20 @@ fn read_array<T: Element>(reader: &mut Reader, name: &str, array: &ArrayInfo, in
         assert_eq!(whole.len(), array.n_values());
         region::check(&part.unwrap(), &ranges, &whole, &shape);
     }
+}
+
+/// The bytes of an array, as the command line reads them. They then stand for its original.
+fn stream(reader: &mut Reader, name: &str) -> Option<Vec<u8>> {
+    let (device, mut bytes) = (Device::cpu(), Vec::new());
+    let keep = |_, at: usize, run: &[u8]| {
+        bytes.resize(bytes.len().max(at + run.len()), 0);
+        bytes[at..][..run.len()].copy_from_slice(run);
+        Ok(())
+    };
+    reader.read_bytes_with(&device, &[Wanted { name, region: None }], keep).ok()?;
+    let original = |at: usize, run: &mut [u8]| (&bytes[at..]).read_exact(run);
+    let _ = reader.verify(&device, name, original, |_, _| ());
+    Some(bytes)
 }
 
 fn read_table(reader: &mut Reader, name: &str, input: &[u8]) -> file::Result<()> {
