@@ -131,3 +131,28 @@ def test_a_damaged_chunk_fails_with_its_cause(shell):
     damaged[at] ^= 1
     Path("a.nc").write_bytes(damaged)
     assert "fails its checksum" in shell("ncdump -v TEMP a.nc", fails=True)
+
+
+def test_valgrind_finds_no_fault_as_chunks_are_read_written_and_refused(shell):
+    values = np.random.default_rng(0).uniform(0, 99, (9, 13))
+    types = (">f8", "c8", "f4", "i2", "S3")
+    with h5py.File("in.h5", "w") as file:
+        for name in (*types, "worn"):
+            data = values.astype(name if name in types else "f4")
+            ours = warpfuse.hdf5.Filter(abs=0.01 if data.dtype.kind in "fc" else 0)
+            # The chunks reach past both edges, and so have padding.
+            file.create_dataset(name, data=data, chunks=(5, 8), **ours)
+        file.flush()
+        _, chunk = file["worn"].id.read_direct_chunk((5, 8))
+        file["worn"].id.write_direct_chunk((5, 8), chunk[:-1])
+    # The filter's threads live until the program ends, so their storage counts as possibly lost.
+    leaks = "--leak-check=full --show-leak-kinds=definite,indirect"
+    # The datasets are copied in the order of their names, so the damaged one is the last.
+    repack = "h5repack -l CHUNK=4x6 in.h5 out.h5"
+    valgrind = f"valgrind --quiet --read-inline-info=no --log-file=faults {leaks}"
+    said = shell(f"{valgrind} {repack}", fails=True)
+    assert "fails its checksum" in said and Path("faults").read_text() == ""
+    with h5py.File("in.h5") as old, h5py.File("out.h5") as new:
+        for name in types:
+            assert new[name].chunks == (4, 6) and np.array_equal(new[name][:], old[name][:])
+            assert new[name].id.get_create_plist().get_filter(0)[0] == warpfuse.hdf5.FILTER_ID
