@@ -122,6 +122,23 @@ def test_a_page_that_fails_its_checksum_is_refused(folder):
     folder.refuses("compress a.parquet", '"c"', "checksum")
 
 
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+def test_strings_whose_lengths_are_deltas_are_read(folder, version):
+    texts = [None] * 300 + [None if n % 7 == 0 else "ab" * (n * n % 23) for n in range(700)]
+    table = pa.table({"lengths": texts, "prefixes": texts, "lists": [[it, it] for it in texts]})
+    encodings = dict.fromkeys(["prefixes", "lists.list.element"], "DELTA_BYTE_ARRAY")
+    pq.write_table(
+        table,
+        folder / "a.parquet",
+        use_dictionary=False,
+        column_encoding=encodings | {"lengths": "DELTA_LENGTH_BYTE_ARRAY"},
+        data_page_version=version,
+        data_page_size=1,
+        write_batch_size=260,
+    )
+    assert read_pyarrow(folder.round_trip("a.parquet", "b.arrow")).to_pydict() == table.to_pydict()
+
+
 def test_no_flipped_byte_is_a_panic(folder):
     table = pa.table({"c": words(0, 3), "l": [[1], None, [2, 3]]})
     pq.write_table(table, folder / "a.parquet", compression="none")
