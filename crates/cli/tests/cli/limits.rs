@@ -103,6 +103,7 @@ fn a_directory_past_a_limit() {
         (&[0, 1, 0, 0, 1, 0, 0, past(1 << 18)], "262145 columns"),
         (&[0, 1, 0, 0, 1, 0, 0, 0, past(1 << 24)], "16777217 row groups"),
         (&[0, 1, 0, 0, 1, 0, 0, 0, 1, past(1 << 25)], "33554433 rows in a row group"),
+        (&[0, 1, 0, 0, 1, 1, 0, 0, 0, past(1 << 24)], "16777217 parts of dictionaries"),
         // Counts that are allowed, with nothing behind them.
         (&[0, 1 << 20], "ends inside a field"),
         (&[0, 1, 1 << 40], "ends inside a field"),
@@ -129,6 +130,12 @@ fn a_tree_past_a_limit() {
     table(1, 1, chain(24)).ok(TO_TABLE);
     check_refused(&table(1, 1, chain(25)), TO_TABLE, "at most 24 nodes deep");
     check_refused(&table(1, 1, chain(256)), TO_TABLE, "256 nodes");
+
+    // As many nodes as a frame can have, each a struct of one row whose one field is the next.
+    let mut structs = chain(u16::MAX.into());
+    structs[5] = 4;
+    structs[32..].as_chunks_mut().0.fill(bytemuck::cast::<[u64; 4], [u8; 32]>([134, 1, 1, 0]));
+    check_refused(&table(1, 1, structs), TO_TABLE, "nested over 24 deep");
 }
 
 #[test]

@@ -172,6 +172,14 @@ fn refusals_say_why() {
 }
 
 #[test]
+fn a_refusal_names_only_the_first_columns_of_a_wide_table() {
+    let columns = (0..53).map(|idx| (format!("c{idx}"), array(Int8Array::from(vec![1]))));
+    let table = table_of(&RecordBatch::try_from_iter(columns).unwrap(), 1);
+    let error = rows_where(&table, "nope = 1").unwrap_err();
+    assert!(error.ends_with(r#""c49"] and 3 more"#), "{error}");
+}
+
+#[test]
 fn a_refusal_has_no_terminal_escapes() {
     let table = table();
     for form in
