@@ -86,7 +86,8 @@ fn read_text(text: &str) {
     }
     let (rule, name) = text.split_once('\n').unwrap_or((text, "a.weight"));
     if let Ok(rule) = rule.parse::<BoundRule>() {
-        let checkpoint = Checkpoint::new(Options::new(Bound::Lossless), &[rule.clone()], [name]);
+        let checkpoint =
+            Checkpoint::new(Options::new(Bound::Lossless), std::slice::from_ref(&rule), [name]);
         assert_eq!(checkpoint.is_ok(), rule.matches(name));
     }
 }
