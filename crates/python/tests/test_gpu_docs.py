@@ -7,8 +7,7 @@ torch = pytest.importorskip("torch", reason="needs PyTorch")
 
 
 def test_examples(tmp_path_factory):
-    if "docs/pytorch.md" not in PAGES:
-        pytest.skip("needs the manual")
+    assert "docs/pytorch.md" in PAGES
     for page in PAGES:
         found = examples(page, of_torch=True)
         if runnable := [it for it in found if torch.cuda.is_available() or "cuda" not in it.source]:

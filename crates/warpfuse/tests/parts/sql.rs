@@ -146,9 +146,13 @@ fn refusals_say_why() {
         ("ok and a", "not true or false"),
         ("s like '%a'", "only a prefix"),
         ("a like '1%'", "has no prefix"),
-        ("a + 1 > 2", "arithmetic"),
+        ("a + 1 > 2", "arithmetic; compare the column itself"),
+        ("a+1 = 2", "arithmetic; compare the column itself"),
+        ("ok or a > 3 - 1", "arithmetic; compare the column itself"),
         ("abs(a) > 2", "that kind of value"),
-        ("1 = 1", "no column"),
+        ("1 = 1", "compares two values"),
+        ("'a' < 'b'", "compares two values"),
+        ("ok and 1 = 1", "compares two values"),
         ("a = 1 or nope = 2", "no column \"nope\""),
         ("nope = null", "no column \"nope\""),
         ("a = 1 or starts_with(nope, null)", "no column \"nope\""),
@@ -165,6 +169,14 @@ fn refusals_say_why() {
         let error = rows_where(&table, text).expect_err(text);
         assert!(error.contains(cause), "{text}: {error}");
     }
+}
+
+#[test]
+fn a_refusal_names_only_the_first_columns_of_a_wide_table() {
+    let columns = (0..53).map(|idx| (format!("c{idx}"), array(Int8Array::from(vec![1]))));
+    let table = table_of(&RecordBatch::try_from_iter(columns).unwrap(), 1);
+    let error = rows_where(&table, "nope = 1").unwrap_err();
+    assert!(error.ends_with(r#""c49"] and 3 more"#), "{error}");
 }
 
 #[test]

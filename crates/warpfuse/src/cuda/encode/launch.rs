@@ -1,12 +1,11 @@
 //! Queues the encoder's kernels, and brings them their work.
 
-use rayon::prelude::*;
 use warpfuse_codegen::column::{EncodeCall, EncodeKernel, Kernel, Launch};
 use warpfuse_plan::column::encode::wire::PARCEL_BYTES;
 
 use super::DeviceRows;
+use crate::Result;
 use crate::cuda::{Arg, Function, Gpu, StreamRef};
-use crate::{Result, threads};
 
 /// The threads that copy a parcel.
 const PARCEL_THREADS: u32 = 128;
@@ -27,18 +26,10 @@ impl Launches {
         work: u64,
         stream: &StreamRef<'_>,
     ) -> Result<Self> {
-        let launcher = gpu.column_launcher();
-        let kernels =
-            call.launches.iter().map(|launch| launch.kernel).chain([EncodeKernel::Deliver]);
-        let new = kernels.map(Kernel::Encode).filter(|kernel| !launcher.has_loaded(kernel));
-        let new = std::collections::BTreeSet::from_iter(new);
-        if !new.is_empty() {
-            threads::install(|| {
-                new.par_iter().try_for_each(|kernel| Ok(launcher.load(kernel).map(drop)?))
-            })?;
-        }
-
-        let deliver = launcher.load(&Kernel::Encode(EncodeKernel::Deliver))?;
+        let kernels = call.launches.iter().map(|launch| launch.kernel);
+        let kernels = [EncodeKernel::Deliver].into_iter().chain(kernels).map(Kernel::Encode);
+        let mut functions = gpu.column_launcher().load_all(&Vec::from_iter(kernels))?;
+        let deliver = functions.remove(0);
         for (part, to) in call.work.chunks(PARCEL_BYTES).zip((work..).step_by(PARCEL_BYTES)) {
             let (mut parcel, n_words) = ([0; PARCEL_BYTES], part.len() as u32 / 4);
             parcel[..part.len()].copy_from_slice(part);
@@ -53,11 +44,7 @@ impl Launches {
                 )
             }?;
         }
-        let with_kernel = |launch: Launch<_>| {
-            let function = launcher.load(&Kernel::Encode(launch.kernel))?;
-            Ok((launch, function))
-        };
-        Ok(Self(call.launches.into_iter().map(with_kernel).collect::<Result<_>>()?))
+        Ok(Self(call.launches.into_iter().zip(functions).collect()))
     }
 
     /// Queues them, once the stream may read `columns`.
