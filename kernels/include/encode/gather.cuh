@@ -59,8 +59,8 @@ template <class Load, class Store> WF_DEVICE void move_items(u32 n_mine, Load lo
   }
 }
 
-// Moves rows that chunks have listed, each in a slot of `room`, to two further streams: `past` more than each
-// row to one, and what `value_of` gives for its place in the slots and its row to the other.
+// Appends the rows that a run of chunks has listed to two further streams. Each chunk has `room` places in `list`.
+// The first stream gets each row's number plus `past`, and the second gets `value_of(place, row)`.
 template <class Word, class ValueOf>
 WF_DEVICE void collect(u64 list, u32 room, u32 past, const u64 (&further)[2], u32 first, u32 n_before, u32 n_mine, ValueOf value_of) {
   struct Item { u32 row; Word value; };

@@ -50,7 +50,7 @@ template <class Int> WF_DEVICE Lanes<Int> decimals(const Stream& stream, Piece& 
   });
 }
 
-// The left parts lie in the high words, so that the others need not even be loaded.
+// The left parts lie in the high words, so the low ones are loaded only if another step needs them.
 template <class Int> WF_DEVICE Lanes<u16> left_parts(const Stream& stream, Piece& piece, const Lanes<Int>& rows) {
   constexpr u32 LOW_BITS = sizeof(Int) == 8 ? 32 : 0;
   const u32 shift = stream.scalars[0] - LOW_BITS;

@@ -46,7 +46,7 @@ template <class Word> WF_DEVICE Window<Word> search(const Word* keys, const Wind
   Word judges[8];
   WF_UNROLL for (u32 i = 0; i < 8; i++) judges[i] = keys[128 * i + 4 * lane + (lane / 8 + i) % 4];
   const auto probe_at = [&](u32 idx) { return __shfl_sync(ALL_LANES, probe, idx % 32); };
-  // The most probes that fit a width: their number less one, times 32, and how many probes follow their first.
+  // The most probes that fit a width, as 32 × (count − 1) + 31 − first, so that of equals the lowest wins.
   const auto densest = [&](u32 width) {
     const Word span = Window<Word>{0, width}.span();
     u32 high = lane;

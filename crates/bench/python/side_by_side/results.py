@@ -86,7 +86,7 @@ class Results:
             self.faults.setdefault((codec, fault), []).append(case.input)
             return
         times = record["compress_ns"], record["decompress_ns"]
-        compress, decompress = (n_bytes / ns if ns else 0.0 for ns in times)
+        compress, decompress = (n_bytes / max(ns, 1) for ns in times)
         ratio = n_bytes / record["packed_bytes"]
         scores.append(Score(ratio, compress, decompress, not record["n_wrong"]))
 

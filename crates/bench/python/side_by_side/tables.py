@@ -125,8 +125,8 @@ def cell(score: Score | None, rivals: list[Score], n_decimals: int) -> str:
         return "✗"
     texts = []
     for idx, form in enumerate((f",.{n_decimals}f", ",.0f", ",.0f")):
-        text = format(score[idx], form) if score[idx] else "CPU"
-        is_best = score[idx] and score[idx] == max(rival[idx] for rival in rivals)
+        text = format(score[idx], form)
+        is_best = score[idx] == max(rival[idx] for rival in rivals)
         texts.append(f"**{text}**" if is_best else text)
     return " · ".join(texts) + ("" if score.is_within_bound else " †")
 

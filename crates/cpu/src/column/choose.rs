@@ -176,12 +176,14 @@ impl Chunks {
     }
 
     /// Whether filled chunks of 64 bits fit 32, with a bit to spare for the rows that were not sampled. That is
-    /// not worth a node if they are few, or all alike.
+    /// not worth a node if the sample is the whole stream, or is all one value or a sequence.
     fn are_short(&self, ty: Type) -> bool {
         ty.bits() == 64 && !self.is_whole() && {
-            let zero = u64::from(ty.is_signed()) << 63;
+            let zero = ty.sign_bit();
             let (least, greatest) = self.least_and_greatest(zero);
-            least < greatest && least.abs_diff(zero).max(greatest.abs_diff(zero)) < 1 << 30
+            least < greatest
+                && !self.all[0].is_sequence(ty)
+                && least.abs_diff(zero).max(greatest.abs_diff(zero)) < 1 << 30
         }
     }
 

@@ -2,7 +2,7 @@
 //! write the same frames.
 
 pub(super) mod chunk;
-pub(super) mod dictionary;
+mod dictionary;
 mod packing;
 pub(super) mod stream;
 mod text;

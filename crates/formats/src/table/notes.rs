@@ -59,16 +59,11 @@ impl ArrowNotes {
 
 impl Notes {
     pub(super) fn add_to(&self, attributes: &mut Attributes) -> Result<()> {
-        let mut add = |key: &str, bytes: Vec<u8>| {
-            check_len(&bytes)?;
-            attributes.insert(key.into(), zstd::bulk::compress(&bytes, ZSTD_LEVEL)?);
-            anyhow::Ok(())
-        };
         if let Some(footer) = &self.parquet {
-            add(PARQUET_KEY, footer.to_bytes()?)?;
+            add(attributes, PARQUET_KEY, &footer.to_bytes()?, Footer::from_bytes)?;
         }
         if self.arrow.has_metadata() {
-            add(ARROW_KEY, serde_json::to_vec(&self.arrow)?)?;
+            add(attributes, ARROW_KEY, &serde_json::to_vec(&self.arrow)?, ArrowNotes::from_json)?;
         }
         Ok(())
     }
@@ -80,6 +75,19 @@ impl Notes {
         let arrow = parse(attributes, ARROW_KEY, ArrowNotes::from_json, max_len)?;
         Ok(Self { parquet, arrow: arrow.unwrap_or_default() })
     }
+}
+
+/// Stores only what `of` can read again.
+fn add<T>(
+    attributes: &mut Attributes,
+    key: &str,
+    bytes: &[u8],
+    of: fn(&[u8], u64) -> Result<T>,
+) -> Result<()> {
+    check_len(bytes)?;
+    of(bytes, u64::MAX)?;
+    attributes.insert(key.into(), zstd::bulk::compress(bytes, ZSTD_LEVEL)?);
+    Ok(())
 }
 
 fn parse<T>(
@@ -102,4 +110,17 @@ fn parse<T>(
 fn check_len(attribute: &[u8]) -> Result<()> {
     ensure!(attribute.len() as u64 <= MAX_LEN, "its metadata takes over 256 MiB");
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn metadata_that_could_not_be_read_again_is_not_stored() {
+        let footer = Metadata::from([("key".into(), ",".repeat(9 << 20))]);
+        let notes = Notes { parquet: None, arrow: ArrowNotes { footer, batches: Vec::new() } };
+        let error = notes.add_to(&mut Attributes::default()).unwrap_err();
+        assert!(error.to_string().contains("over 512 MiB"), "{error}");
+    }
 }

@@ -42,6 +42,11 @@ impl Type {
         u64::MAX >> (64 - self.bits())
     }
 
+    /// The sign bit of a signed type, or else 0. With it flipped, integers sort as unsigned ones do.
+    pub const fn sign_bit(self) -> u64 {
+        (self.is_signed() as u64) << (self.bits() - 1)
+    }
+
     /// Whether this is a floating-point type.
     pub const fn is_float(self) -> bool {
         matches!(self, Self::F16 | Self::F32 | Self::F64)

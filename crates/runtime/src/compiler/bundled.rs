@@ -22,21 +22,23 @@ impl Bundled {
         lock(&self.added).merge(bundle);
     }
 
-    /// The cubin for the newest architecture that serves `target`. Of equals, the last one given wins.
-    pub(super) fn find(&self, source_hash: u128, target: Arch) -> Result<Option<Arc<Binary>>> {
-        let added = (lock(&self.added).shared_binaries().iter())
-            .rfind(|binary| binary.label().answers(source_hash, target))
-            .cloned();
-        let packed = (self.packed.iter())
-            .flat_map(|packed| packed.labels().map(move |label| (packed, label)))
-            .filter(|(_, label)| label.answers(source_hash, target))
-            .max_by_key(|(_, label)| label.arch);
-        match packed {
-            Some((packed, label)) if added.as_ref().is_none_or(|it| it.arch() < label.arch) => {
-                packed.binary(label)
+    /// Of the cubins that serve `target` and are `usable`, the one for the newest architecture. Of equals, the last
+    /// one given wins.
+    pub(super) fn find(
+        &self,
+        source_hash: u128,
+        target: Arch,
+        usable: impl Fn(&Binary) -> bool,
+    ) -> Result<Option<Arc<Binary>>> {
+        let mut found = Vec::new();
+        for packed in &self.packed {
+            for label in packed.labels().filter(|label| label.answers(source_hash, target)) {
+                found.extend(packed.binary(label)?);
             }
-            _ => Ok(added),
         }
+        let answers = |binary: &&Arc<Binary>| binary.label().answers(source_hash, target);
+        found.extend(lock(&self.added).shared_binaries().iter().filter(answers).cloned());
+        Ok(found.into_iter().filter(|binary| usable(binary)).max_by_key(|binary| binary.arch()))
     }
 
     /// The number of different cubins for each architecture.

@@ -104,9 +104,8 @@ impl Compiler {
         options: &[&str],
     ) -> Result<Arc<Binary>> {
         let request = Request::new(source, headers, options)?;
-        if let Some(binary) = self.bundled.find(request.hash, self.target)?
-            && self.jit.suits_driver(binary.nvrtc_version())
-        {
+        let usable = |binary: &Binary| self.jit.suits_driver(binary.nvrtc_version());
+        if let Some(binary) = self.bundled.find(request.hash, self.target, usable)? {
             self.jit.count(|stats| &mut stats.bundle_hits);
             return Ok(binary);
         }

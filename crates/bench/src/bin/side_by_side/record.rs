@@ -32,8 +32,7 @@ pub struct Record {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Costs {
     pub packed_bytes: usize,
-    /// None if the GPU does not do it.
-    pub compress_ns: Option<u64>,
+    pub compress_ns: u64,
     pub decompress_ns: u64,
 }
 
@@ -87,12 +86,10 @@ mod tests {
 
     use super::*;
 
-    /// A record of 1,000 bytes, whose `figures` are its packed bytes and both its times. A time of
-    /// 0 is the CPU's. The bound is 1.
+    /// A record of 1,000 bytes, whose `figures` are its packed bytes and both its times. The bound is 1.
     fn record(input: &str, codec: &str, figures: [u64; 3], max_error: f64) -> Record {
         let (is_column, [packed_bytes, compress_ns, decompress_ns]) =
             (input.contains('/'), figures);
-        let compress_ns = Some(compress_ns).filter(|&ns| ns > 0);
         Record {
             device: "Card".into(),
             part: if is_column { Part::Column } else { Part::Field },
@@ -176,12 +173,12 @@ mod tests {
     #[test]
     fn the_report_adds_up_a_table() {
         let records = [
-            record("t/x", "warpfuse", [100, 0, 1], 0.0),
-            record("t/y", "warpfuse", [400, 0, 3], 0.0),
+            record("t/x", "warpfuse", [100, 15, 1], 0.0),
+            record("t/y", "warpfuse", [400, 25, 3], 0.0),
             record("t/x", "Cascaded", [500, 10, 2], 0.0),
             record("t/y", "Cascaded", [500, 10, 8], 0.0),
         ];
-        let row = "| t, smallest (2 columns) | **4.00** · CPU · **500** | 2.00 · **100** · 200 |";
+        let row = "| t, smallest (2 columns) | **4.00** · 50 · **500** | 2.00 · **100** · 200 |";
         assert_reported(&records, &[row, "| Columns | compress | 2 of 2 |"]);
     }
 }

@@ -110,7 +110,7 @@ mod tests {
     }
 
     fn finished(packed_bytes: usize) -> String {
-        let costs = Some(Costs { packed_bytes, compress_ns: None, decompress_ns: 1 });
+        let costs = Some(Costs { packed_bytes, compress_ns: 1, decompress_ns: 1 });
         let errors = Some(Errors { n_wrong: 0, max_error: f64::MAX });
         say(&Message::Finished(Record { costs, errors, ..Record::default() }))
     }

@@ -23,7 +23,7 @@ pub(super) struct Trial {
 
 /// A dictionary for the integers of `ty` in filled chunks, unless it plainly cannot take under `most_bits` a row.
 pub(super) fn promising(mut chunks: Chunks, ty: Type, most_bits: f64) -> Option<Trial> {
-    let sign = u64::from(ty.is_signed()) << (ty.bits() - 1);
+    let sign = ty.sign_bit();
     let (least, greatest) = chunks.least_and_greatest(sign);
     let (range, capacity) = (greatest.checked_sub(least)?, hashed_capacity(chunks.n_rows) as f64);
     let (dictionary, census) = if range < MAX_DICTIONARY_LEN {
@@ -109,8 +109,8 @@ impl Census {
     }
 
     /// A quick estimate of the values of the whole stream, from those whose hashes lie in one eighth of their range.
-    /// It stops once the first chunks suggest far more than `capacity`. Later ones may repeat those by chance, if
-    /// the rows come round again.
+    /// It stops once the first chunks suggest far more than `capacity`. In a column that repeats itself, later
+    /// chunks may be copies of those, and would make the values look few.
     fn guess(chunks: &Chunks, capacity: f64) -> f64 {
         let mut masks = HashMap::<u64, u8>::with_capacity_and_hasher(CHUNK, Default::default());
         let (mut kept, mut guess) = ([0; CHUNK], 0.0);

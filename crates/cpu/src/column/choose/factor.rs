@@ -4,7 +4,6 @@ use warpfuse_plan::column::Type;
 use warpfuse_plan::column::encode::Factor;
 
 use super::Chunks;
-use crate::column::encode::chunk::Chunk;
 
 /// The values in a group. So many that are unrelated share a factor less than once in 2,000 times.
 const GROUP_LEN: usize = 12;
@@ -16,13 +15,14 @@ pub(super) fn find(chunks: &Chunks, ty: Type) -> Option<Factor> {
     }
     // Rows that are a fixed number apart can share a factor that their neighbours do not.
     let values = [0, 1].into_iter().flat_map(|first| chunks.values_from(first, 128));
-    let zero = u64::from(ty.is_signed()) << (ty.bits() - 1);
+    let zero = ty.sign_bit();
     let keys = Vec::from_iter(values.map(|bits| bits ^ zero));
     let mut distinct = keys.clone();
     distinct.sort_unstable();
     distinct.dedup();
-    // Fewer values may share a factor by chance, and a dictionary serves them anyway.
-    if distinct.len() < GROUP_LEN || is_sequence(&chunks.all[0], ty) {
+    // Fewer values may share a factor by chance, and a dictionary serves them anyway. A sequence has its
+    // step for a factor, and takes one node without it.
+    if distinct.len() < GROUP_LEN || chunks.all[0].is_sequence(ty) {
         return None;
     }
     // A divisor, and the remainder that it leaves of keys.
@@ -40,13 +40,6 @@ pub(super) fn find(chunks: &Chunks, ty: Type) -> Option<Factor> {
         keys.iter().filter(|&key| key % divisor != remainder).take(too_many).count() < too_many
     })?;
     Some(Factor { divisor, remainder: (remainder + divisor - zero % divisor) % divisor })
-}
-
-/// A sequence has its step for a factor, and takes one node without it.
-fn is_sequence(chunk: &Chunk, ty: Type) -> bool {
-    let step = |pair: &[u64]| pair[1].wrapping_sub(pair[0]) & ty.mask();
-    let values = &chunk.values[..chunk.len];
-    values.windows(2).all(|pair| step(pair) == step(values) && step(pair) != 0)
 }
 
 fn gcd(mut a: u64, mut b: u64) -> u64 {

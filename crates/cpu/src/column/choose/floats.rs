@@ -4,7 +4,7 @@
 use warpfuse_plan::column::encode::{Floats, INDEX_BITS, Steps, Window};
 use warpfuse_plan::column::{Type, alp};
 
-use super::{Choice, Chunks, integers};
+use super::{Choice, Chunks, integers, right_bits};
 use crate::column::encode::chunk::{digits_of_f32, digits_of_f64, narrowed};
 
 /// A split has two inputs to decode, so it must save this much on each row.
@@ -12,19 +12,16 @@ const SPLIT_HANDICAP_BITS: f64 = 0.25;
 
 pub(super) fn best(chunks: Chunks, steps: Steps) -> Choice {
     let values = chunks.some_values(256);
-    let n_wide = values.iter().filter(|&&bits| !narrowed(bits).1).count();
-    let is_narrow = steps.ty == Type::F64
-        && 32 * n_wide < values.len()
-        && values.iter().any(|&bits| bits != values[0]);
+    let is_narrow = steps.ty == Type::F64 && were_widened(&values);
     let tried = |steps: Steps| {
         let mut converted = chunks.clone();
         converted.all.iter_mut().for_each(|chunk| chunk.make_integers(&steps, |_, _| {}));
         let choice = integers(converted, steps);
-        let right_bits = match steps.floats {
-            Some(Floats::Split { right_bits }) => f64::from(right_bits) + SPLIT_HANDICAP_BITS,
-            Some(Floats::Decimals { .. } | Floats::Bits) | None => 0.0,
+        let extra_bits = match right_bits(&steps) {
+            0.0 => 0.0,
+            right_bits => right_bits + SPLIT_HANDICAP_BITS,
         };
-        Choice { bits_per_row: choice.bits_per_row + right_bits, ..choice }
+        Choice { bits_per_row: choice.bits_per_row + extra_bits, ..choice }
     };
     let as_decimals = |steps: Steps, values: &[u64]| {
         let (floats, is_clear) = decimals(steps.float_type(), values)?;
@@ -50,6 +47,19 @@ pub(super) fn best(chunks: Chunks, steps: Steps) -> Choice {
         best = best.or(tried(Steps { floats: Some(floats), ..steps }));
     }
     best
+}
+
+/// Whether some `f64` are nearly all `f32`, or are many `f32` and one marker, which costs little as an exception.
+fn were_widened(values: &[u64]) -> bool {
+    let (mut narrow, mut wide): (Vec<u64>, Vec<u64>) =
+        values.iter().partition(|&&bits| narrowed(bits).1);
+    if 32 * wide.len() < values.len() {
+        return values.iter().any(|&bits| bits != values[0]);
+    }
+    wide.dedup();
+    narrow.sort_unstable();
+    narrow.dedup();
+    wide.len() == 1 && 4 * narrow.len() >= values.len()
 }
 
 /// The number of low bits, at least `fewest`, to pack as they are. More of them leave fewer high parts, so

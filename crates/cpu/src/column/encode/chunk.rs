@@ -75,6 +75,13 @@ impl Chunk {
         self.holes().iter().any(|&holes| holes != u64::MAX)
     }
 
+    /// Whether its integers rise or fall by one step throughout.
+    pub fn is_sequence(&self, ty: Type) -> bool {
+        let step = |pair: &[u64]| pair[1].wrapping_sub(pair[0]) & ty.mask();
+        let values = &self.values[..self.len];
+        values.windows(2).all(|pair| step(pair) == step(values) && step(pair) != 0)
+    }
+
     /// Takes the steps before the dictionary. The right parts of floats go to `right`.
     pub fn make_integers(&mut self, steps: &Steps, right: impl FnOnce(&Self, u8)) {
         if steps.narrows {
@@ -121,7 +128,7 @@ impl Chunk {
 
     pub fn divide(&mut self, ty: Type, factor: Factor) {
         let ([shift, inverse, least, span], mask) = (factor.constants(ty), ty.mask());
-        let sign = u64::from(ty.is_signed()) << (ty.bits() - 1);
+        let sign = ty.sign_bit();
         self.convert(move |value| {
             let multiple = value.wrapping_sub(factor.remainder) & mask;
             let shifted = ((multiple ^ sign) >> shift).wrapping_sub(sign >> shift);

@@ -7,7 +7,7 @@ use warpfuse_plan::column::encode::{Dictionary, hashed_capacity};
 use super::chunk::Chunk;
 
 /// A dictionary that takes in chunks, and is then finished.
-pub(in crate::column) struct Lookup {
+pub(super) struct Lookup {
     ty: Type,
     codes: Codes,
 }
@@ -67,9 +67,7 @@ impl Lookup {
             }
             Codes::Hashed { capacity, codes } if codes.len() <= *capacity => {
                 values.extend(codes.keys());
-                values.sort_unstable_by_key(|&value| {
-                    value ^ u64::from(ty.is_signed()) << (ty.bits() - 1)
-                });
+                values.sort_unstable_by_key(|&value| value ^ ty.sign_bit());
                 codes.extend(values.iter().copied().zip(0..=u16::MAX));
             }
             Codes::Hashed { .. } => {}

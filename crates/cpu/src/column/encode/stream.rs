@@ -165,7 +165,7 @@ fn build(steps: &Steps, rows: Rows) -> Result<Encoded> {
     if lookup.is_some() {
         tree = tree.dict(further(&steps.of_rising(steps.short_type()), &dictionary)?)?;
     }
-    exceptions.patch(restore(steps, tree, right.into_flattened())?, &steps.before_exceptions())
+    exceptions.patch(restore(steps, tree, right.into_flattened())?, &steps.for_exceptions())
 }
 
 /// The nodes that undo the steps before the dictionary.

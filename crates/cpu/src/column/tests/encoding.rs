@@ -36,7 +36,7 @@ fn integers_get_the_scheme_that_suits_them() {
     check(U16, "bitpacked", 5.2, |_, rng| rng.u64(..32));
     check(I32, "for(bitpacked)", 7.2, |_, rng| rng.i64(-100..28) as u64);
     check(U32, "for(bitpacked, load)", 4.2, |i, rng| i / 1024 * 1_000_003 + rng.u64(..16));
-    check(I64, "delta(", 3.4, |i, rng| i * 1000 + rng.u64(..4));
+    check(I64, "cast(delta(", 3.4, |i, rng| i * 1000 + rng.u64(..4));
     check(U64, "dict(", 4.2, |_, rng| rng.u64(..16).wrapping_mul(0x9e37_79b9_7f4a_7c15));
     check(I32, "runend(", 0.31, |i, _| (i / 300).wrapping_mul(0x9e37_79b9) >> 3);
     check(U64, "load", 64.1, |_, rng| rng.u64(..));
@@ -66,6 +66,9 @@ fn floats_get_the_scheme_that_suits_them() {
 fn floats_that_were_widened_take_no_more_than_before() {
     check(F64, "widen(", 32.0, |_, rng| f64::from((rng.f32() - 0.5).sin()).to_bits());
     check(F64, "", 18.0, |_, rng| f64::from(rng.u32(..10_000) as f32 / 10.0).to_bits());
+    check(F64, "patched(widen(", 32.0, |_, rng| {
+        if rng.u8(..10) < 3 { 1e20 } else { f64::from((rng.f32() - 0.5).sin()) }.to_bits()
+    });
 }
 
 #[test]

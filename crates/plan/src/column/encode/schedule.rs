@@ -191,7 +191,7 @@ impl EncodeSchedule {
         }
         if steps.has_exceptions() {
             let (from, count_at) =
-                (steps.before_exceptions(), std::mem::offset_of!(Summary, n_exceptions));
+                (steps.for_exceptions(), std::mem::offset_of!(Summary, n_exceptions));
             (stream.lists[1], stream.exceptions) =
                 side(self, &from, from.of_patches(steps.ty), count_at, max_rows);
         }

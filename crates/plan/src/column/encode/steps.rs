@@ -23,8 +23,8 @@ pub struct Steps {
     pub has_runs: bool,
     /// How they are packed.
     pub packing: Packing,
-    /// Whether the stream comes from another. The streams that come from it then have no patches.
-    pub is_further: bool,
+    /// Whether the streams that come from it go without patches. That holds for every further stream.
+    pub has_plain_streams: bool,
 }
 
 /// A way from floats to integers.
@@ -111,7 +111,7 @@ impl Steps {
             dictionary,
             has_runs: false,
             packing,
-            is_further: false,
+            has_plain_streams: false,
         }
     }
 
@@ -126,9 +126,10 @@ impl Steps {
         Self { floats: ty.is_float().then_some(Floats::Bits), ..steps }
     }
 
-    /// The steps that its exceptions come from. Only those of floats are common enough to get patches.
-    pub fn before_exceptions(&self) -> Self {
-        Self { is_further: self.is_further || !self.ty.is_float(), ..*self }
+    /// These steps, as they hold for the streams of its exceptions. Only those of floats are common enough to get
+    /// patches.
+    pub fn for_exceptions(&self) -> Self {
+        Self { has_plain_streams: self.has_plain_streams || !self.ty.is_float(), ..*self }
     }
 
     /// The steps of the values of its runs.
@@ -137,11 +138,15 @@ impl Steps {
     }
 
     fn further(ty: Type, packing: Packing) -> Self {
-        Self { is_further: true, ..Self::packed(ty, packing) }
+        Self { has_plain_streams: true, ..Self::packed(ty, packing) }
     }
 
     fn further_packing(&self) -> Packing {
-        if self.is_further { Packing::PLAIN } else { Packing { patch_above: 0, ..Packing::PLAIN } }
+        if self.has_plain_streams {
+            Packing::PLAIN
+        } else {
+            Packing { patch_above: 0, ..Packing::PLAIN }
+        }
     }
 
     /// The type of the floats that become integers.

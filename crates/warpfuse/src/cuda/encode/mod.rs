@@ -64,7 +64,7 @@ impl ColumnEncoder {
     /// It does not wait for the stream. It waits for the compiler only where a recipe has a new shape.
     ///
     /// An output needs [`DeviceRows::max_frame_len`] bytes, aligned to 16. The batch takes scratch from the
-    /// pool, which has room for the worst rows: 9 bytes for each of an `i32` column that is only packed, about 30
+    /// pool, which has room for the worst rows: 9 bytes a row for an `i32` column that is only packed, about 30
     /// for decimal floats, and up to 55 for those that also have runs.
     ///
     /// # Errors

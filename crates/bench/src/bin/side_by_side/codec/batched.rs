@@ -154,6 +154,6 @@ impl<P: Copy, U: Copy> Batched<P, U> {
             )
         })?;
         let packed_bytes = stream.download_vec(&packed_lens)?.iter().sum();
-        Ok(Costs { packed_bytes, compress_ns: Some(compress_ns), decompress_ns })
+        Ok(Costs { packed_bytes, compress_ns, decompress_ns })
     }
 }

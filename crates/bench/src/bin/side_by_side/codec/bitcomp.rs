@@ -84,7 +84,7 @@ impl Bitcomp {
             let decompress_ns = time(stage.stream, || {
                 check("decompression", (self.decompress)(plan, packed, stage.decoded.device_ptr()))
             })?;
-            Ok(Costs { packed_bytes, compress_ns: Some(compress_ns), decompress_ns })
+            Ok(Costs { packed_bytes, compress_ns, decompress_ns })
         }
     }
 }

@@ -84,6 +84,6 @@ impl Cuszp {
             unsafe { (self.decompress)(to, packed, n, len, bound, n_axes, extents, ty, mode, raw) };
             Ok(())
         })?;
-        Ok(Costs { packed_bytes: len, compress_ns: Some(compress_ns), decompress_ns })
+        Ok(Costs { packed_bytes: len, compress_ns, decompress_ns })
     }
 }

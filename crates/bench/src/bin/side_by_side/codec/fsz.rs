@@ -80,11 +80,7 @@ impl Fsz {
                 };
                 check("decompression", status)
             })?;
-            Ok(Costs {
-                packed_bytes: sizes.packed_len,
-                compress_ns: Some(compress_ns),
-                decompress_ns,
-            })
+            Ok(Costs { packed_bytes: sizes.packed_len, compress_ns, decompress_ns })
         }
     }
 }

@@ -38,5 +38,5 @@ impl Codecs for Warpfuse {
 
 fn copy(Stage { stream, values, mut decoded, .. }: Stage) -> Result<Costs> {
     let nanos = time(stream, || Ok(stream.copy(&values, &mut decoded)?))?;
-    Ok(Costs { packed_bytes: values.len(), compress_ns: Some(nanos), decompress_ns: nanos })
+    Ok(Costs { packed_bytes: values.len(), compress_ns: nanos, decompress_ns: nanos })
 }

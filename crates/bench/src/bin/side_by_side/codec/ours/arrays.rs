@@ -76,7 +76,7 @@ fn run<T: Element>(shape: &[usize], options: &Options, stage: Stage) -> Result<C
     })?;
     let [compress_ns, decompress_ns] =
         [trial.compress, trial.decompress].map(|time| time.as_nanos() as u64);
-    Ok(Costs { packed_bytes: trial.frame_len, compress_ns: Some(compress_ns), decompress_ns })
+    Ok(Costs { packed_bytes: trial.frame_len, compress_ns, decompress_ns })
 }
 
 #[test]

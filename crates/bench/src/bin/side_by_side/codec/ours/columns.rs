@@ -78,7 +78,7 @@ fn run(input: &Input, executor: Executor, as_graph: bool, stage: Stage) -> Resul
     );
     let all = copies.iter().zip(parts(&mut packed, n_copies, room));
     let mut batch = encoder.bind(all.map(|(rows, output)| (*rows, &recipe, output)), stream)?;
-    let compress_ns = Some(time(stream, || Ok(batch.enqueue(stream)?))?);
+    let compress_ns = time(stream, || Ok(batch.enqueue(stream)?))?;
     let packed_bytes = batch.frames(stream)?.iter().map(DeviceSlice::len).sum();
     drop(batch);
 
