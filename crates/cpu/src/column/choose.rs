@@ -112,9 +112,11 @@ fn integers(mut chunks: Chunks, mut steps: Steps) -> Choice {
     }
     let exception_bits = chunks.share_of_exceptions() * f64::from(steps.ty.bits() + INDEX_BITS);
     let mut chunks = chunks.filled();
-    steps.shortens = steps.floats != Some(Floats::Bits) && chunks.are_short(steps.integer_type());
-    if steps.shortens {
-        chunks.all.iter_mut().for_each(|chunk| chunk.shorten(steps.integer_type()));
+    if steps.floats != Some(Floats::Bits)
+        && let Some(short) = chunks.short_type(steps.integer_type())
+    {
+        steps.short = Some(short);
+        chunks.all.iter_mut().for_each(|chunk| chunk.shorten(short));
     }
     let mut best = packing::best(&chunks, steps);
     if best.bits_per_row > 0.5
@@ -175,16 +177,19 @@ impl Chunks {
         each.fold((u64::MAX, 0), |all, own| (all.0.min(own.0), all.1.max(own.1)))
     }
 
-    /// Whether filled chunks of 64 bits fit 32, with a bit to spare for the rows that were not sampled. That is
-    /// not worth a node if the sample is the whole stream, or is all one value or a sequence.
-    fn are_short(&self, ty: Type) -> bool {
-        ty.bits() == 64 && !self.is_whole() && {
-            let zero = ty.sign_bit();
-            let (least, greatest) = self.least_and_greatest(zero);
-            least < greatest
-                && !self.all[0].is_sequence(ty)
-                && least.abs_diff(zero).max(greatest.abs_diff(zero)) < 1 << 30
+    /// The type of 32 bits that filled chunks of 64 fit, with a bit to spare for the rows that were not sampled.
+    /// That is not worth a node if the sample is the whole stream, or is all one value or a sequence.
+    fn short_type(&self, ty: Type) -> Option<Type> {
+        if ty.bits() < 64 || self.is_whole() {
+            return None;
         }
+        let zero = ty.sign_bit();
+        let (least, greatest) = self.least_and_greatest(zero);
+        // A decoder widens unsigned integers for free.
+        let short = if least < zero { Type::I32 } else { Type::U32 };
+        let reach = least.abs_diff(zero).max(greatest.abs_diff(zero));
+        let fits = reach < 1 << (31 - u32::from(short.is_signed()));
+        (fits && least < greatest && !self.all[0].is_sequence(ty)).then_some(short)
     }
 
     fn share_of_exceptions(&self) -> f64 {

@@ -98,8 +98,8 @@ impl Chunk {
         if let Some(factor) = steps.factor {
             self.divide(steps.integer_type(), factor);
         }
-        if steps.shortens {
-            self.shorten(steps.integer_type());
+        if let Some(ty) = steps.short {
+            self.shorten(ty);
         }
     }
 
@@ -140,8 +140,8 @@ impl Chunk {
         });
     }
 
-    pub fn shorten(&mut self, ty: Type) {
-        let below_zero = u64::from(ty.is_signed()) << 31;
+    pub fn shorten(&mut self, to: Type) {
+        let below_zero = to.sign_bit();
         self.convert(move |value| {
             (value & Type::U32.mask(), value.wrapping_add(below_zero) >> 32 == 0)
         });

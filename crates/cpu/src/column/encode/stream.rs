@@ -170,7 +170,7 @@ fn build(steps: &Steps, rows: Rows) -> Result<Encoded> {
 
 /// The nodes that undo the steps before the dictionary.
 fn restore(steps: &Steps, mut tree: Encoded, right: Vec<u8>) -> Result<Encoded> {
-    if steps.shortens {
+    if steps.short.is_some() {
         tree = tree.cast(steps.integer_type())?;
     }
     if let Some(factor) = steps.factor {

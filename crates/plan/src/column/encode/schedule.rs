@@ -40,7 +40,7 @@ pub struct Shape {
     pub floats: Option<Floats>,
     /// Whether it has a factor, and then whether that is of signed integers.
     pub factor: Option<bool>,
-    /// Whether it shortens integers, and then whether those are signed.
+    /// Whether it shortens integers, and then whether they become signed ones.
     pub shortens: Option<bool>,
     /// Whether it has a dictionary, and then whether that is hashed.
     pub dictionary: Option<bool>,
@@ -254,7 +254,7 @@ fn shape(steps: &Steps) -> Shape {
             Floats::Bits => None,
         }),
         factor: steps.factor.map(|_| steps.integer_type().is_signed()),
-        shortens: steps.shortens.then_some(steps.integer_type().is_signed()),
+        shortens: steps.short.map(Type::is_signed),
         dictionary: steps.dictionary.map(|dictionary| dictionary == Dictionary::Hashed),
         has_runs,
         has_patches: !has_runs && (packing.usual.is_some() || packing.patch_above < 64),

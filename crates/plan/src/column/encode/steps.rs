@@ -15,8 +15,8 @@ pub struct Steps {
     pub floats: Option<Floats>,
     /// What integers of 32 or 64 bits are divided by.
     pub factor: Option<Factor>,
-    /// Whether integers of 64 bits then become those of 32, which take half the work.
-    pub shortens: bool,
+    /// The type of 32 bits that integers of 64 then become, which takes half the work.
+    pub short: Option<Type>,
     /// The dictionary whose codes they then become.
     pub dictionary: Option<Dictionary>,
     /// Whether they are cut into runs, whose values then take the packing. No run crosses a chunk.
@@ -107,7 +107,7 @@ impl Steps {
             narrows: false,
             floats,
             factor,
-            shortens: false,
+            short: None,
             dictionary,
             has_runs: false,
             packing,
@@ -166,11 +166,7 @@ impl Steps {
 
     /// Their type once they are shortened, if they are.
     pub fn short_type(&self) -> Type {
-        match self.integer_type() {
-            Type::I64 if self.shortens => Type::I32,
-            Type::U64 if self.shortens => Type::U32,
-            ty => ty,
-        }
+        self.short.unwrap_or(self.integer_type())
     }
 
     /// Their type after the dictionary.
@@ -201,7 +197,7 @@ impl Steps {
         self.narrows
             || matches!(self.floats, Some(Floats::Decimals { .. }))
             || self.factor.is_some()
-            || self.shortens
+            || self.short.is_some()
             || matches!(self.dictionary, Some(Dictionary::Dense { .. }))
     }
 
@@ -265,7 +261,7 @@ impl Display for Steps {
                 Floats::Bits => "bits".to_owned(),
             }),
             self.factor.map(|factor| format!("divided by {}", factor.divisor)),
-            self.shortens.then(|| format!("as {}", self.short_type())),
+            self.short.map(|ty| format!("as {ty}")),
             self.dictionary.map(|_| "dictionary".to_owned()),
             self.has_runs.then(|| "runs".to_owned()),
             (self.packing.delta != Delta::None).then(|| "delta".to_owned()),
