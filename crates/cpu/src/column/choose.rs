@@ -19,8 +19,8 @@ use super::word::CHUNK;
 
 /// A dictionary costs time, so its size is multiplied by this before it competes.
 const HANDICAP: f64 = 1.02;
-/// One that is hashed costs far more: to build on a GPU, and to read, since its values lie far apart.
-const HASHED_HANDICAP: f64 = 1.25;
+/// One that is hashed costs more: to build on a GPU, and to read, since its values lie far apart.
+const HASHED_HANDICAP: f64 = 1.06;
 
 /// The rows of the [sampled chunks](sampled_chunks) of a column, one after another.
 #[derive(Clone, Debug)]

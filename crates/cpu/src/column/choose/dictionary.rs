@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use warpfuse_plan::column::Type;
 use warpfuse_plan::column::encode::{Dictionary, MAX_DICTIONARY_LEN, Window, hashed_capacity};
 
-use super::{Chunks, HASHED_HANDICAP};
+use super::Chunks;
 use crate::column::encode::chunk::{Chunk, ones};
 use crate::column::word::CHUNK;
 
@@ -29,11 +29,10 @@ pub(super) fn promising(mut chunks: Chunks, ty: Type, most_bits: f64) -> Option<
     let (dictionary, census) = if range < MAX_DICTIONARY_LEN {
         (dense(ty, sign, least, range), Census::dense(&mut chunks, sign, least, range))
     } else {
-        // Among many values, codes seldom come in runs or in order, so each takes its full width.
+        // Among many values, codes seldom come in runs or in order, so each takes its full width. That must
+        // save a fifth, to pay for the table and the time.
         let guess = Census::guess(&chunks, capacity);
-        if guess > MANY_VALUES
-            && (guess > 1.5 * capacity || HASHED_HANDICAP * log2(guess) > most_bits)
-        {
+        if guess > MANY_VALUES && (guess > 1.5 * capacity || log2(guess) > 0.8 * most_bits) {
             return None;
         }
         (Dictionary::Hashed, Census::hashed(&mut chunks, sign))

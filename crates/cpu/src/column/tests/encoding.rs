@@ -58,7 +58,7 @@ fn floats_get_the_scheme_that_suits_them() {
         0 => [f32::NAN, -0.0, f32::INFINITY][i as usize % 3].to_bits().into(),
         _ => f32::from(rng.i16(-4000..4000)).to_bits().into(),
     });
-    check(F64, "alprd(", 58.0, |_, rng| (rng.f64() - 0.5).sin().to_bits());
+    check(F64, "alprd(", 58.1, |_, rng| (rng.f64() - 0.5).sin().to_bits());
     check(F16, "cast(", 6.2, |_, rng| 0x3c00 + rng.u64(..64));
 }
 
