@@ -82,7 +82,9 @@ fn read_text(text: &str) {
     check::<Meaning>(text);
     check::<DeviceChoice>(text);
     for ty in StoredType::from_numpy_name(text).into_iter().chain([StoredType::named(text)]) {
-        assert_eq!(StoredType::named(&ty.to_string()), ty);
+        // In lower case, a foreign name such as `DATETIME64` is that of a time. A file tells them apart.
+        let again = StoredType::named(&ty.to_string());
+        assert!(again == ty || ty.is_foreign() && again.to_string() == ty.to_string(), "{ty:?}");
     }
     let (rule, name) = text.split_once('\n').unwrap_or((text, "a.weight"));
     if let Ok(rule) = rule.parse::<BoundRule>() {
