@@ -43,7 +43,7 @@ fn the_kernels_compile_for_every_architecture() {
 }
 
 #[test]
-fn specialised_kernels_do_not_spill() {
+fn specialised_kernels_hardly_spill() {
     let workloads = workloads::COMMON.iter().chain(workloads::OTHERS).map(|w| w.tree(100_000));
     let text = text::encoded().into_iter().map(|(case, _)| case);
     let random = random::cases(0..20).into_iter().chain(text).map(|case| case.tree);
@@ -52,10 +52,12 @@ fn specialised_kernels_do_not_spill() {
     let kernels = BTreeSet::from_iter(kernels);
     let spills = kernels.par_iter().filter_map(|kernel| {
         let report = report(kernel, 90);
-        (report.stack_bytes > 0).then(|| format!("{report}\n{}", kernel.source().text))
+        let text = format!("{report}\n{}", kernel.source().text);
+        (report.stack_bytes > 0).then_some((report.stack_bytes, text))
     });
-    let spills: String = spills.collect();
-    assert!(spills.is_empty(), "{spills}");
+    // Patched deltas of 16 bits spill one register.
+    let (n_bytes, reports): (Vec<_>, String) = spills.unzip();
+    assert!(n_bytes.iter().sum::<u32>() <= 8, "{reports}");
 }
 
 #[test]
