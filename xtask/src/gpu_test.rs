@@ -7,7 +7,7 @@
 //! c/prefix/       the C library, installed
 //! c/examples/     its examples and
 //! c/tests/        its tests, as sources for the host to build
-//! tests/samples/
+//! tests/          the samples and the frozen archives
 //! docs/           the manual, with README.md, for its examples that use PyTorch
 //! python/wheel/   the Python package
 //! python/tests/   its tests, of which those that need a GPU, PyTorch or JAX are run
@@ -36,7 +36,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let workspace = Workspace::load()?;
     let out = args.out.unwrap_or_else(|| workspace.target.join("gpu-test"));
-    let folders = ["bin", "examples", "tests/samples", "python/tests", "c", "docs"];
+    let folders = ["bin", "examples", "tests", "python/tests", "c", "docs"];
     bundle::claim(&out, ".warpfuse-gpu-test", &folders)?;
     let features = if args.cust { "--features cust" } else { "" };
     let programs = bundle::build(&format!("--test gpu --bin warpfuse --examples {features}"))?;
@@ -53,9 +53,10 @@ fn assemble(workspace: &Workspace, programs: &[Program], out: &Path) -> Result<(
         let is_example = target.kind == ["example"] && !target.name.ends_with("_bench");
         program.install(&out.join(if is_example { "examples" } else { "bin" }))?;
     }
-    copy_files(&workspace.root.join("tests/samples"), &out.join("tests/samples"))?;
     copy_files(&workspace.root.join("crates/python/tests"), &out.join("python/tests"))?;
-    copy_files(&workspace.root.join("docs"), &out.join("docs"))?;
+    for folder in ["docs", "tests/frozen", "tests/samples"] {
+        copy_tree(&workspace.root.join(folder), &out.join(folder))?;
+    }
     fs::copy(workspace.root.join("README.md"), out.join("README.md"))?;
     for folder in ["examples", "tests"] {
         copy_tree(&workspace.root.join("crates/capi").join(folder), &out.join("c").join(folder))?;

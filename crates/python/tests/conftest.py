@@ -3,7 +3,7 @@ import re
 
 import numpy as np
 import pytest
-from support import HERE, run
+from support import HERE, ROOT, run
 
 
 def from_xtask(name):
@@ -13,7 +13,7 @@ def from_xtask(name):
 
 @pytest.fixture(scope="session")
 def root():
-    return HERE.parents[2]
+    return ROOT
 
 
 @pytest.fixture(scope="session")

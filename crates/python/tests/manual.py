@@ -3,10 +3,8 @@
 import re
 from typing import NamedTuple
 
-from support import HERE, run_python
+from support import ROOT, run_python
 
-# In a checkout, the tests lie one folder deeper.
-ROOT = HERE.parents[1] if (HERE.parents[1] / "docs").is_dir() else HERE.parents[2]
 PAGES = sorted(str(it.relative_to(ROOT)) for it in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")))
 EXAMPLE = re.compile(r"^```python\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.MULTILINE | re.DOTALL)
 

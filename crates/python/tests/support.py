@@ -8,8 +8,11 @@ import ml_dtypes
 import numpy as np
 
 HERE = Path(__file__).resolve().parent
-# An earlier version wrote this, with each array as uint8 and its type in an attribute. Never rewrite it.
-OLD_FILE = HERE / "types-as-bytes.wf"
+# The checkout, or the folder for a GPU host, in which the tests lie one level less deep.
+ROOT = HERE.parents[1] if (HERE.parents[1] / "docs").is_dir() else HERE.parents[2]
+FROZEN = ROOT / "tests/frozen"
+# The first version wrote this, with each array as uint8 and its type in an attribute.
+OLD_FILE = FROZEN / "types-as-bytes.wf"
 
 
 def old_arrays():

@@ -3,7 +3,8 @@
 import re
 
 import pytest
-from manual import PAGES, ROOT, examples, run_in_turn
+from manual import PAGES, examples, run_in_turn
+from support import ROOT
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page, of_torch=False)])

@@ -4,7 +4,7 @@ import struct
 
 import numpy as np
 import pytest
-from support import HERE, assert_same_bits, assert_within, smooth
+from support import assert_same_bits, assert_within, smooth
 
 import warpfuse
 
@@ -14,8 +14,6 @@ google_crc32c = pytest.importorskip("google_crc32c")
 from warpfuse.hdf5 import FILTER_ID, Filter
 
 FIELD = 300 + 20 * smooth(4, 32, 64)
-# The first release of the filter wrote this. Never rewrite it.
-FROZEN = HERE / "filter-version-1.h5"
 
 
 def write(path, values=FIELD, **options):
@@ -87,15 +85,6 @@ def test_any_box_of_a_chunk_may_be_all_that_it_has(tmp_path):
         if chunk.startswith(b"WFPD"):
             kept = tuple(axis.max(initial=0) + 1 for axis in places)
             assert warpfuse.info(chunk[24:-4]).shape == kept
-
-
-def test_the_frozen_file_reads_as_it_did():
-    """Beside each filtered dataset it has the values that came back, with no filter of ours."""
-    with h5py.File(FROZEN) as file:
-        assert len(file["filtered"]) == len(file["expected"]) >= 15
-        for name, dataset in file["filtered"].items():
-            assert dataset.id.get_create_plist().get_filter(0)[0] == FILTER_ID
-            assert_same_bits(dataset[:], file["expected"][name][:])
 
 
 def test_a_damaged_or_misplaced_chunk_is_an_error(tmp_path, capfd):

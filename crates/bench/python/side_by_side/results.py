@@ -126,8 +126,8 @@ def total(rows: dict[Case, Row]) -> tuple[Row, int]:
 
     def rate(rates: Iterable[float]) -> float:
         parts = [(case.source_bytes, rate) for case, rate in zip(common, rates, strict=True)]
-        cost = sum(n_bytes / rate for n_bytes, rate in parts if rate)
-        return sum(n_bytes for n_bytes, _ in parts) / cost if cost else 0.0
+        cost = sum(n_bytes / rate for n_bytes, rate in parts)
+        return sum(n_bytes for n_bytes, _ in parts) / cost
 
     def add_up(codec: str) -> Score:
         ratio, compress, decompress = (rate(r[codec][i] for r in common.values()) for i in range(3))
