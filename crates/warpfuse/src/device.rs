@@ -3,6 +3,7 @@
 mod auto;
 mod choice;
 mod cost;
+mod views;
 
 use std::{fmt, ops::Range, sync::Arc};
 

@@ -29,6 +29,7 @@ mod layout;
 mod output;
 mod pages;
 mod reader;
+mod shared;
 #[cfg_attr(not(target_os = "linux"), path = "file/system/portable.rs")]
 mod system;
 #[cfg(feature = "arrow")]
@@ -42,8 +43,8 @@ pub use format::{Format, check_name};
 pub use input::Input;
 pub use layout::ArrayLayout;
 pub use output::{IfExists, Output};
-pub use pages::SharedFile;
 pub use reader::{Reader, Wanted};
+pub use shared::SharedFile;
 #[cfg(feature = "arrow")]
 pub use table::{Table, TableOptions};
 pub use warpfuse_plan::file::{

@@ -1,23 +1,14 @@
 //! Reads parts of a file's content, and hands out only bytes that passed their checksums.
 
 use std::{
-    fs::File,
     io::{self, Read, Seek, SeekFrom},
     ops::Range,
-    sync::Arc,
 };
 
 use warpfuse_plan::file::{Footer, SIGNATURE, check_signature};
 use warpfuse_plan::{Header, header, memory};
 
-use super::{Result, system, waves::Buffer};
-
-/// An open file whose clones each have a position of their own, as do its copies in a forked child.
-#[derive(Clone, Debug)]
-pub struct SharedFile {
-    file: Arc<File>,
-    at: u64,
-}
+use super::{Result, waves::Buffer};
 
 #[derive(Debug)]
 pub(super) struct PageReader<R> {
@@ -114,32 +105,4 @@ impl<R: Read + Seek> PageReader<R> {
 fn fetch(source: &mut (impl Read + Seek), at: u64, out: &mut [u8]) -> io::Result<()> {
     source.seek(SeekFrom::Start(at))?;
     source.read_exact(out)
-}
-
-impl From<File> for SharedFile {
-    fn from(file: File) -> Self {
-        Self { file: Arc::new(file), at: 0 }
-    }
-}
-
-impl Read for SharedFile {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        system::read_at(&self.file, buffer, self.at).inspect(|&n_read| self.at += n_read as u64)
-    }
-}
-
-impl Seek for SharedFile {
-    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        // The descriptor's own position may be someone else's, so it never moves.
-        let (from, by) = match to {
-            SeekFrom::Start(at) => (at, 0),
-            SeekFrom::Current(by) => (self.at, by),
-            SeekFrom::End(by) => match self.file.metadata()? {
-                metadata if metadata.is_file() => (metadata.len(), by),
-                _ => Err(io::Error::new(io::ErrorKind::NotSeekable, "it is not a regular file"))?,
-            },
-        };
-        self.at = from.checked_add_signed(by).ok_or(io::ErrorKind::InvalidInput)?;
-        Ok(self.at)
-    }
 }

@@ -16,8 +16,8 @@ use std::{
 use warpfuse_plan::{Header, file::Directory};
 
 pub use self::arrays::Wanted;
-use super::pages::{PageReader, SharedFile};
 use super::{ArrayInfo, ArrayLayout, Attributes, Entry, Result, invalid, waves::Buffer};
+use super::{SharedFile, pages::PageReader};
 use crate::array::untyped::values_in;
 use crate::{CodecError, Device, Element, WarpFusionSpec};
 

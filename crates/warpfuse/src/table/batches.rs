@@ -7,7 +7,7 @@ use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder};
 use arrow_schema::SchemaRef;
 use rayon::prelude::*;
 
-use super::{Reading, RowGroup, Selection, Source, Stored, decode::decode, scan::TableQuery};
+use super::{Reading, RowGroup, Selection, Source, Stored, decode::decode, query::TableQuery};
 use super::{reorder::reorder, selection::Rows};
 use crate::query::{Query, missing, run_batch};
 use crate::{CodecError, Device, Result, error::out_of_range, threads};

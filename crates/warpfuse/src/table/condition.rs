@@ -7,7 +7,7 @@ use warpfuse_plan::column::Kind;
 use warpfuse_plan::query::Term;
 
 use super::resolve::resolve_condition;
-use super::{position, scan::kind_of, short_form, sql};
+use super::{position, query::kind_of, short_form, sql};
 use crate::query::{Expr, Query};
 use crate::{Error, Result};
 

@@ -4,7 +4,7 @@ use arrow_schema::{Field, Schema};
 use warpfuse_plan::column::Kind;
 use warpfuse_plan::query::{Term, map_terms};
 
-use super::scan::{kind_of, value_type};
+use super::query::{kind_of, value_type};
 use super::{Shown, condition, domain::Domain, position, units::common_unit};
 use crate::{
     Result,

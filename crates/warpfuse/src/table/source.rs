@@ -5,7 +5,7 @@ use std::ops::Range;
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 
-use super::scan::TableQuery;
+use super::query::TableQuery;
 use super::{Batches, Bytes, ColumnInfo, Coverage, Selection, Stored};
 use crate::column::Column;
 use crate::file::{Attributes, Statistics};

@@ -4,7 +4,7 @@ use arrow_schema::Schema;
 use sqlparser::ast::{self, BinaryOperator, DataType, Expr as Sql, UnaryOperator, Value};
 use warpfuse_plan::{column::Kind, query::Term};
 
-use super::{position, scan::kind_of};
+use super::{position, query::kind_of};
 use crate::query::{Comparison, Expr, Literal};
 use crate::{Error, Result, error::invalid};
 

@@ -2,7 +2,7 @@
 
 use arrow_schema::{DataType, Field};
 
-use super::{domain::Domain, scan::value_type};
+use super::{domain::Domain, query::value_type};
 use crate::{Result, error::invalid};
 
 /// What a stored number counts.
