@@ -69,6 +69,11 @@ pub(crate) fn invalid(message: String) -> Error {
     CodecError::InvalidArgument(message).into()
 }
 
+/// The error for a file that is corrupt.
+pub(crate) fn damaged(why: String) -> Error {
+    FormatError::Corrupt(why).into()
+}
+
 /// A table has `count` of `what`, such as "row", and none is at `position`.
 pub(crate) fn out_of_range(what: &str, position: impl std::fmt::Display, count: u64) -> Error {
     invalid(format!(

@@ -44,6 +44,7 @@ pub use condition::Condition;
 pub use domain::Shown;
 pub use inspect::{ColumnInfo, Coverage, Outline};
 pub use names::{position, select};
+pub(crate) use nested::new_batch;
 pub use nested::{leaves, map_batch, map_fields, map_leaf_types, map_leaves};
 pub use resolve::{resolve, show};
 pub use selection::Selection;

@@ -8,7 +8,7 @@ use warpfuse_plan::{
 use super::choice::{self, OnHost, Sample};
 use super::sampling;
 use crate::{
-    Bound, CodecError, Coder, DType, Descriptor, Element, Meaning, Predictor, Result, StoredType,
+    Bound, Coder, DType, Descriptor, Element, Meaning, Predictor, Result, StoredType,
     WarpFusionSpec, error::invalid, value_range,
 };
 
@@ -291,7 +291,7 @@ impl Options {
             && !(min.is_finite() && max.is_finite() && min <= max)
         {
             let message = format!("the range is {min} to {max}, but must be finite and rising");
-            return Err(CodecError::InvalidArgument(message).into());
+            return Err(invalid(message));
         }
         in_default_float_mode(|| {
             let mut tolerance = Tolerance::new(dtype, self.bound, &self.fills)?;

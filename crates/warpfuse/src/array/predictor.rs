@@ -14,7 +14,7 @@ pub use warpfuse_cpu::{BlockPredictor, Code};
 pub use warpfuse_plan::{BlockShape, ExternalPredictor};
 use warpfuse_runtime::ArrayProgram;
 
-use crate::{CodecError, Error, Predictor, Result, WarpFusionSpec};
+use crate::{Error, Predictor, Result, WarpFusionSpec, error::invalid};
 
 static REGISTRY: RwLock<Vec<Registered>> = RwLock::new(Vec::new());
 
@@ -59,7 +59,7 @@ pub unsafe fn register<P: BlockPredictor + 'static>(
                 && known.cuda_policy == cuda_policy => {}
         Some(_) => {
             let message = format!("another predictor is registered as '{name}' version {version}");
-            return Err(CodecError::InvalidArgument(message).into());
+            return Err(invalid(message));
         }
     }
     Ok(Predictor::External(id))

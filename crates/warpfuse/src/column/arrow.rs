@@ -51,3 +51,8 @@ pub(crate) fn kind_for(data_type: &DataType) -> Option<Kind> {
         },
     }))
 }
+
+/// The type of a dictionary's keys. Any other type stays as it is.
+pub(crate) fn key_type(data_type: &DataType) -> &DataType {
+    if let DataType::Dictionary(keys, _) = data_type { keys } else { data_type }
+}

@@ -52,12 +52,12 @@ impl Gpu {
     /// # Errors
     /// If it is a cross-compiler, which has no context, or the device is older than `sm_75`.
     pub fn with_compiler(compiler: Compiler) -> Result<Self> {
-        let no_device = || CodecError::InvalidArgument("a cross-compiler has no device".into());
+        let no_device = || invalid("a cross-compiler has no device".into());
         let context = compiler.context().ok_or_else(no_device)?;
         if context.arch().capability() < OLDEST_SM {
             let (name, arch) = (context.name(), context.arch());
             let message = format!("{name} is {arch}, but the kernels need sm_{OLDEST_SM} or later");
-            return Err(CodecError::InvalidArgument(message).into());
+            return Err(invalid(message));
         }
         let pool = Pool::new(context);
         let (launchers, segment_copier, lanes, fractions) = Default::default();

@@ -12,7 +12,3 @@ mod writer;
 
 pub use reader::Table;
 pub use writer::TableOptions;
-
-fn damaged(message: String) -> super::Error {
-    super::FormatError::Corrupt(message).into()
-}

@@ -2,7 +2,7 @@
 
 use std::{cmp::Reverse, ops::Range};
 
-use arrow_array::{ArrayRef, BooleanArray, RecordBatch, RecordBatchOptions};
+use arrow_array::{ArrayRef, BooleanArray, RecordBatch};
 use arrow_buffer::BooleanBuffer;
 use arrow_schema::{ArrowError, SchemaRef};
 use arrow_select::{concat::concat, filter::FilterBuilder};
@@ -10,8 +10,8 @@ use rayon::prelude::*;
 use warpfuse_cpu::column::derive::slice;
 use warpfuse_plan::column::CHUNK_ROWS;
 
-use super::Stored;
-use crate::file::FormatError;
+use super::{Stored, new_batch};
+use crate::error::damaged;
 use crate::{CodecError, Device, Error, Result, threads};
 
 /// The most pieces that a row group is decoded in. Each decodes the tables of its trees again.
@@ -61,8 +61,7 @@ pub(crate) fn decode(
     let all = columns.par_iter().zip(&schema.fields()[..]).zip(parts);
     let arrays = threads::install(|| all.map(column).collect())?;
     let n_kept = wanted.map_or(n_rows, BooleanBuffer::count_set_bits);
-    let options = RecordBatchOptions::new().with_row_count(Some(n_kept));
-    RecordBatch::try_new_with_options(schema.clone(), arrays, &options).map_err(misfit)
+    new_batch(schema.clone(), arrays, n_kept).map_err(misfit)
 }
 
 /// Ranges that have all the wanted rows, and leave out the longest gaps that have a whole chunk.
@@ -99,10 +98,6 @@ fn as_damage(error: Error) -> Error {
 
 fn misfit(error: ArrowError) -> Error {
     damaged(format!("a row group does not fit its table: {error}"))
-}
-
-fn damaged(why: String) -> Error {
-    FormatError::Corrupt(why).into()
 }
 
 #[cfg(test)]

@@ -48,9 +48,17 @@ pub fn map_batch<E: From<ArrowError>>(
 ) -> Result<RecordBatch, E> {
     let columns = schema.fields().iter().zip(batch.columns());
     let columns = columns.map(|(field, column)| map_leaves(field, column, &mut change));
-    let (columns, options) = (columns.collect::<Result<_, E>>()?, RecordBatchOptions::new());
-    let options = options.with_row_count(Some(batch.num_rows()));
-    Ok(RecordBatch::try_new_with_options(schema.clone(), columns, &options)?)
+    Ok(new_batch(schema.clone(), columns.collect::<Result<_, E>>()?, batch.num_rows())?)
+}
+
+/// A batch that has `n_rows` even if it has no columns. The columns are checked against `schema`.
+pub(crate) fn new_batch(
+    schema: SchemaRef,
+    columns: Vec<ArrayRef>,
+    n_rows: usize,
+) -> Result<RecordBatch, ArrowError> {
+    let options = RecordBatchOptions::new().with_row_count(Some(n_rows));
+    RecordBatch::try_new_with_options(schema, columns, &options)
 }
 
 /// Replaces the array of each leaf, in order, by one of the same length and of any type.

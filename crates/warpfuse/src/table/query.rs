@@ -1,6 +1,6 @@
 //! A query that has met the schema of a table.
 
-use arrow_schema::{DataType, IntervalUnit, SchemaRef};
+use arrow_schema::{DECIMAL64_MAX_PRECISION, DataType, IntervalUnit, SchemaRef};
 use warpfuse_plan::column::Kind;
 use warpfuse_plan::query::{self, Program};
 
@@ -8,9 +8,6 @@ use super::{Bytes, RowGroup, Source, Stored, resolve};
 use crate::column::arrow::kind_for;
 use crate::query::Query;
 use crate::{CodecError, Result};
-
-/// Decimals of more digits may not fit 64 bits.
-const MAX_NARROW_DIGITS: u8 = 18;
 
 #[derive(Debug)]
 pub(super) struct TableQuery {
@@ -57,7 +54,7 @@ pub(super) fn value_type(data_type: &DataType) -> &DataType {
 pub(super) fn kind_of(data_type: &DataType) -> Kind {
     match *value_type(data_type) {
         DataType::Decimal128(digits, _) | DataType::Decimal256(digits, _)
-            if digits > MAX_NARROW_DIGITS =>
+            if digits > DECIMAL64_MAX_PRECISION =>
         {
             Kind::Wide
         }

@@ -1,10 +1,10 @@
 //! Puts the rows of several batches in the order that was asked for.
 
-use arrow_array::{Array, RecordBatch, RecordBatchOptions, UInt64Array, cast::AsArray};
+use arrow_array::{Array, RecordBatch, UInt64Array, cast::AsArray};
 use arrow_schema::{ArrowError, DataType, SchemaRef};
 use arrow_select::{concat::concat_batches, take::take_arrays};
 
-use super::map_batch;
+use super::{map_batch, new_batch};
 
 type Result<T> = std::result::Result<T, ArrowError>;
 
@@ -29,9 +29,7 @@ pub(super) fn reorder(
 
 fn take(batch: &RecordBatch, places: &[usize], first: usize) -> Result<RecordBatch> {
     let rows = UInt64Array::from_iter_values(places.iter().map(|place| (place - first) as u64));
-    let options = RecordBatchOptions::new().with_row_count(Some(rows.len()));
-    let columns = take_arrays(batch.columns(), &rows, None)?;
-    RecordBatch::try_new_with_options(batch.schema(), columns, &options)
+    new_batch(batch.schema(), take_arrays(batch.columns(), &rows, None)?, rows.len())
 }
 
 /// Whether each leaf has one dictionary, or keys that can name the values of all its dictionaries. Arrow

@@ -9,7 +9,7 @@ use super::prepared::{Memory, Operands, Prepared};
 use crate::cuda::{
     AsStream, DeviceSlice, DeviceSliceMut, DeviceView, Gpu, PoolGuard, Status, StreamRef,
 };
-use crate::{CodecError, Descriptor, Element, Result, View};
+use crate::{CodecError, Descriptor, Element, Result, View, error::invalid};
 
 /// Compresses arrays of one shape, with one set of options. [`Gpu::compressor`] makes it.
 ///
@@ -91,7 +91,7 @@ impl<T: Element> Compressor<T> {
         let (needed, available) = (self.scratch_len(), scratch.len());
         if available < needed {
             let message = format!("the scratch has {available} bytes, but needs {needed}");
-            return Err(CodecError::InvalidArgument(message).into());
+            return Err(invalid(message));
         }
         let (View { buffer, layout }, stream) = (values.into(), stream.as_stream()?);
         let operands = Operands::new(buffer, &layout, Memory::of(frame), scratch.device_ptr());

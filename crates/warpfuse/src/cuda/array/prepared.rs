@@ -147,7 +147,8 @@ impl Prepared {
 
     /// Checks the view against its buffer.
     pub fn bind(&self, pass: Pass, operands: Operands) -> Result<(Params, Buffers)> {
-        operands.bind(pass, &self.descriptor, &self.tolerance)
+        let (params, offset) = operands.params(pass, &self.descriptor, &self.tolerance)?;
+        Ok((params, operands.buffers(&self.descriptor, offset)))
     }
 }
 
@@ -159,17 +160,6 @@ impl<'a> Operands<'a> {
         scratch: u64,
     ) -> Self {
         Self { values: Memory::of(values), layout, frame, scratch }
-    }
-
-    /// Checks the view against its buffer.
-    pub fn bind(
-        self,
-        pass: Pass,
-        descriptor: &Descriptor,
-        tolerance: &Tolerance,
-    ) -> Result<(Params, Buffers)> {
-        let (params, offset) = self.params(pass, descriptor, tolerance)?;
-        Ok((params, self.buffers(descriptor, offset)))
     }
 
     /// That check, which no address enters. It also gives the offset of the view's first value.

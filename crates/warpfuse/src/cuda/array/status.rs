@@ -3,7 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::cuda::{AsStream, DeviceSlice};
-use crate::{CodecError, Result};
+use crate::{Result, error::invalid};
 
 /// The outcome of an `enqueue`, in device memory. It needs no initialising, and can be reused.
 ///
@@ -38,7 +38,7 @@ impl Status {
     pub(super) fn check_count(count: usize) -> Result<()> {
         match count {
             1 => Ok(()),
-            _ => Err(CodecError::InvalidArgument(format!("a call takes 1 status, not {count}")))?,
+            _ => Err(invalid(format!("a call takes 1 status, not {count}"))),
         }
     }
 }

@@ -9,7 +9,7 @@ use arrow_schema::DataType;
 use warpfuse_plan::column::Kind;
 
 use super::abi::{ArrowArray, ArrowDeviceArray};
-use crate::column::arrow::kind_for;
+use crate::column::arrow::{key_type, kind_for};
 use crate::cuda::{DeviceRows, DeviceView, StreamRef};
 use crate::{Result, error::invalid};
 
@@ -99,8 +99,7 @@ impl<'a> Node<'a> {
     /// Its rows for the encoder, if it has numbers or booleans. Those of a dictionary are its keys, and those of
     /// wide decimals are their low words.
     pub fn rows(self) -> Result<Option<DeviceRows<'a>>> {
-        let data_type =
-            if let DataType::Dictionary(keys, _) = self.data_type { keys } else { self.data_type };
+        let data_type = key_type(self.data_type);
         // Only the bits of a byte are left for `slice` to skip, so that the rows before these do not count.
         let (skipped, end) = (self.first / 8 * 8, self.first + self.len);
         let bitmap = |idx| self.buffer(idx, skipped / 8..end.div_ceil(8));

@@ -13,7 +13,8 @@ use std::{
 
 use warpfuse_plan::{Descriptor, Header, Tiling, index, memory};
 
-use crate::file::{FormatError, Result, pages::PageReader};
+use crate::error::damaged;
+use crate::file::{Result, pages::PageReader};
 
 /// Every triple is `[z, y, x]`. It keeps all the components of a point, so its tiling is the joined one.
 pub(super) struct Excerpt {
@@ -142,7 +143,7 @@ impl Excerpt {
             offsets.push(offsets[offsets.len() - 1] + 4 * u64::from(size));
         }
         if offsets.last() != Some(&end) {
-            return Err(FormatError::Corrupt("a frame's blocks do not fill it".into()).into());
+            return Err(damaged("a frame's blocks do not fill it".into()));
         }
         Ok(offsets)
     }

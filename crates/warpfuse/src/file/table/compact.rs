@@ -6,13 +6,12 @@ use arrow_array::{cast::AsArray, types::ByteViewType, *};
 use arrow_schema::{ArrowError, DataType, Field};
 use arrow_select::take::take;
 
-use crate::table::map_leaves;
+use crate::table::{map_leaves, new_batch};
 
 /// The same rows, without the strings and the list items that none of them uses.
 pub(super) fn compact(batch: &RecordBatch) -> Result<RecordBatch, ArrowError> {
     let columns = batch.columns().iter().map(compact_column).collect::<Result<_, _>>()?;
-    let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-    RecordBatch::try_new_with_options(batch.schema(), columns, &options)
+    new_batch(batch.schema(), columns, batch.num_rows())
 }
 
 pub(super) fn compact_column(column: &ArrayRef) -> Result<ArrayRef, ArrowError> {

@@ -8,11 +8,11 @@ use rayon::{iter::Either, prelude::*};
 use warpfuse_plan::column::encode::wire::Outcome;
 use warpfuse_plan::query::{Scalar, value};
 
-use super::dictionaries::{Current, split_column, users};
+use super::dictionaries::{Current, split_column, take_new_parts};
 use super::row_groups::{MAX_LEN, USUAL_ROWS, raw_len};
 use super::writer::{MAX_WAITING_FRAMES, MAX_WAITING_LEN, Segment, Started};
 use super::{TableOptions, compact::compact_column};
-use crate::column::arrow::statistics;
+use crate::column::arrow::{key_type, statistics};
 use crate::cuda::arrow::{DeviceArray, Node};
 use crate::cuda::{AsStream, DeviceRows, DeviceSlice, Gpu, StreamRef};
 use crate::file::{Attributes, Extremes, Result, Statistics, Writer, invalid};
@@ -45,8 +45,7 @@ impl<W: Write> Writer<W> {
         (gpu, stream): (&Gpu, &(impl AsStream + ?Sized)),
     ) -> Result<(&mut Attributes, Vec<String>)> {
         let (stream, mut table) = (stream.as_stream()?, self.start_table(name, schema, options)?);
-        let users = (0..schema.fields().len()).flat_map(|column_idx| users(schema, column_idx));
-        let mut current = Vec::from_iter(users.map(|(user, _)| Current::new(user)));
+        let mut current = Current::all(schema);
         let mut downloaded = vec![false; schema.fields().len()];
         for batch in batches {
             let batch = batch?;
@@ -101,11 +100,7 @@ impl<W: Write> Writer<W> {
         current: &mut [Current],
         downloaded: &mut [bool],
     ) -> Result<()> {
-        let mut parts = Vec::from_iter(current.iter().filter_map(Current::unstored));
-        if batch.n_rows == 0 && parts.iter().all(|part| part.values.is_empty()) {
-            return Ok(());
-        }
-        current.iter_mut().for_each(Current::mark_stored);
+        let Some(mut parts) = take_new_parts(current, batch.n_rows) else { return Ok(()) };
         let starts = (0..batch.n_rows.max(1)).step_by(group_rows);
         let groups = Vec::from_iter(
             starts.flat_map(|start| batch.cut(start..batch.n_rows.min(start + group_rows))),
@@ -270,11 +265,7 @@ impl Batch<'_> {
                 [outcome.n_odd == null_count, outcome.n_odd < n_rows].map(i128::from),
             )),
         };
-        let data_type = if let DataType::Dictionary(keys, _) = field.data_type() {
-            keys
-        } else {
-            field.data_type()
-        };
+        let data_type = key_type(field.data_type());
         let values_len =
             data_type.primitive_width().map_or(n_rows.div_ceil(8), |width| n_rows * width as u64);
         let raw_len = values_len + if null_count > 0 { n_rows.div_ceil(8) } else { 0 };

@@ -9,17 +9,16 @@ use arrow_array::{Array, ArrayRef, RecordBatch, cast::AsArray, make_array};
 use arrow_schema::{ArrowError, DataType, FieldRef, Schema, SchemaRef};
 use warpfuse_plan::file::{DictionaryPart, DictionaryUser, TableInfo, TableSegments};
 
-use super::damaged;
 use crate::{
+    column::arrow::key_type,
+    error::damaged,
     file::Result,
     table::{leaves, map_batch, map_leaf_types, map_leaves},
 };
 
 /// The schema of a table's row groups as they are stored, with keys in place of dictionaries.
 pub(super) fn keyed_schema(schema: &Schema) -> SchemaRef {
-    let keyed = |leaf: &DataType| {
-        if let DataType::Dictionary(keys, _) = leaf { keys } else { leaf }.clone()
-    };
+    let keyed = |leaf: &DataType| key_type(leaf).clone();
     let fields = schema.fields().iter().map(|field| map_leaf_types(field, keyed));
     Arc::new(Schema::new(fields.collect::<Vec<_>>()))
 }
@@ -89,8 +88,10 @@ pub(super) struct NewPart {
 }
 
 impl Current {
-    pub(super) fn new(user: DictionaryUser) -> Self {
-        Self { user, values: None, n_stored: None }
+    /// One for each dictionary leaf of the table, in order, with no values yet.
+    pub(super) fn all(schema: &Schema) -> Vec<Self> {
+        let users = (0..schema.fields().len()).flat_map(|column_idx| users(schema, column_idx));
+        users.map(|(user, _)| Self { user, values: None, n_stored: None }).collect()
     }
 
     /// Whether keys into `values` and keys into this dictionary can share the longer of the two.
@@ -116,20 +117,31 @@ impl Current {
     }
 
     /// The values that are not in the file yet.
-    pub(super) fn unstored(&self) -> Option<NewPart> {
+    fn unstored(&self) -> Option<NewPart> {
         let values = self.values.as_ref().filter(|values| Some(values.len()) != self.n_stored)?;
         let start = self.n_stored.unwrap_or(0);
         let values = values.slice(start, values.len() - start);
         Some(NewPart { user: self.user, is_addition: self.n_stored.is_some(), values })
     }
 
-    pub(super) fn mark_stored(&mut self) {
+    fn mark_stored(&mut self) {
         self.n_stored = self.values.as_ref().map(|values| values.len());
     }
 
     pub(super) fn values(&self) -> Option<(DictionaryUser, ArrayRef)> {
         Some((self.user, self.values.clone()?))
     }
+}
+
+/// The parts to write before the next `n_rows` rows. They count as stored from now on. Gives `None`
+/// if there are neither rows nor new values, and so nothing to write.
+pub(super) fn take_new_parts(dictionaries: &mut [Current], n_rows: usize) -> Option<Vec<NewPart>> {
+    let parts = Vec::from_iter(dictionaries.iter().filter_map(Current::unstored));
+    if n_rows == 0 && parts.iter().all(|part| part.values.is_empty()) {
+        return None;
+    }
+    dictionaries.iter_mut().for_each(Current::mark_stored);
+    Some(parts)
 }
 
 /// Where the dictionaries of a table in a file lie.

@@ -129,5 +129,5 @@ fn check_buffers(batch: arrow_ipc::RecordBatch<'_>, body_len: u64) -> Result<()>
 }
 
 fn damaged(cause: impl std::fmt::Display) -> Error {
-    super::damaged(format!("a table's Arrow data cannot be read: {cause}"))
+    crate::error::damaged(format!("a table's Arrow data cannot be read: {cause}"))
 }

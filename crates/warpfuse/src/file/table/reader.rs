@@ -14,14 +14,13 @@ use warpfuse_plan::file::{DictionaryUser, Directory, TableSegments};
 use warpfuse_runtime::lock;
 
 use super::{
-    damaged,
     dictionaries::{Places, can_grow, keyed_schema, users},
     ipc, segment,
 };
 use crate::{
     CodecError, Device,
     column::Column,
-    error::out_of_range,
+    error::{damaged, out_of_range},
     file::{Attributes, Entry, Reader, Result, Statistics, TableInfo, invalid, pages::PageReader},
     query::{Answer, Query, missing},
     table::{Bytes, ColumnInfo, RowGroup, Source, Stored, decode::decode, stored::Dictionary},

@@ -2,16 +2,16 @@
 
 use std::mem;
 
-use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchOptions, RecordBatchReader};
+use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchReader};
 use arrow_schema::{DataType, SchemaRef};
 use arrow_select::concat::concat_batches;
 use warpfuse_plan::file::DictionaryUser;
 
 use super::{
     compact::compact,
-    dictionaries::{Current, NewPart, keyed_schema, split, users},
+    dictionaries::{Current, NewPart, keyed_schema, split, take_new_parts},
 };
-use crate::file::Result;
+use crate::{file::Result, table::new_batch};
 
 /// Small enough to skip most of a sorted table, and large enough to pay for its dictionaries.
 pub(super) const USUAL_ROWS: usize = 1 << 17;
@@ -57,16 +57,14 @@ pub(super) fn for_each_row_group(
     let has_views = has(|ty| matches!(ty, DataType::Utf8View | DataType::BinaryView));
     // Joined runs could end past what the type of their ends can count.
     let may_join = !has(|ty| matches!(ty, DataType::RunEndEncoded(..)));
-    let users = (0..schema.fields().len()).flat_map(|column_idx| users(&schema, column_idx));
-    let dictionaries = users.map(|(user, _)| Current::new(user)).collect();
+    let dictionaries = Current::all(&schema);
     let mut group =
         Gathered { schema: keyed, batches: Vec::new(), n_rows: 0, len: 0, dictionaries };
 
     for batch in batches {
         let batch = batch?;
         // A batch that does not fit the schema could be written, but never read.
-        let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
-        RecordBatch::try_new_with_options(schema.clone(), batch.columns().to_vec(), &options)?;
+        new_batch(schema.clone(), batch.columns().to_vec(), batch.num_rows())?;
         let (batch, dictionaries) = split(&batch, &group.schema)?;
         let pairs = group.dictionaries.iter().zip(&dictionaries);
         let agreements: Vec<_> = pairs.map(|(known, values)| known.agrees_with(values)).collect();
@@ -121,11 +119,9 @@ impl Gathered {
             several => concat_batches(&self.schema, several)?,
         };
         (self.n_rows, self.len) = (0, 0);
-        let mut parts: Vec<_> = self.dictionaries.iter().filter_map(Current::unstored).collect();
-        if joined.num_rows() == 0 && parts.iter().all(|part| part.values.is_empty()) {
+        let Some(mut parts) = take_new_parts(&mut self.dictionaries, joined.num_rows()) else {
             return Ok(());
-        }
-        self.dictionaries.iter_mut().for_each(Current::mark_stored);
+        };
         cut(joined, &mut |keys| {
             let dictionaries = self.dictionaries.iter().filter_map(Current::values).collect();
             write(RowGroup { keys, new_parts: mem::take(&mut parts), dictionaries })

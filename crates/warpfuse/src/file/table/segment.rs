@@ -3,8 +3,9 @@
 use arrow_array::ArrayRef;
 use arrow_schema::DataType;
 
-use super::{compact::compact_column, damaged, ipc};
+use super::{compact::compact_column, ipc};
 use crate::column::{self, Column};
+use crate::error::damaged;
 use crate::file::Result;
 use crate::table::{Bytes, Stored};
 
