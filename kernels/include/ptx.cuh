@@ -31,8 +31,8 @@ WF_DEVICE u32 select_bits(u32 mask, u32 chosen, u32 other) {
   return result;
 }
 
-// `a × b + c`. Written with operators, a power of two for `b` becomes a shift, which takes its turn in the
-// busier of the two integer pipes.
+// `a × b + c`. Written with operators, a power of two for `b` becomes a shift, which takes its turn
+// in the busier of the two integer pipes.
 WF_DEVICE u32 multiply_add(u32 a, u32 b, u32 c) {
   asm("mad.lo.u32 %0, %0, %1, %2;" : "+r"(a) : "r"(b), "r"(c));
   return a;
@@ -68,8 +68,8 @@ WF_DEVICE u32 leading_zeros(u32 word) {
   return word;
 }
 
-// `shared + (offset ^ bits)`, for `shared` aligned to 128 bytes and `bits` below that. It adds first, so
-// that each further pattern of bits takes one instruction.
+// `shared + (offset ^ bits)`, for `shared` aligned to 128 bytes and `bits` below that. It adds
+// first, so that each further pattern of bits takes one instruction.
 WF_DEVICE u8* flipped(u8* shared, u32 offset, u32 bits) {
   const u32 address = u32(__cvta_generic_to_shared(shared)) + offset;
   return static_cast<u8*>(__cvta_shared_to_generic(address ^ bits));
@@ -106,7 +106,8 @@ WF_DEVICE void prefetch(const void* global) {
   asm volatile("prefetch.global.L2 [%0];" : : "l"(global));
 }
 
-// Copies a word with no register and no wait. It has arrived once this thread has called `await_copies`.
+// Copies a word with no register and no wait. It has arrived once this thread has called
+// `await_copies`.
 WF_DEVICE void start_copy(const u32* global, u32* shared) {
 #if __CUDA_ARCH__ >= 800
   asm volatile("cp.async.ca.shared.global [%0], [%1], 4;"
@@ -146,8 +147,8 @@ template <class T> WF_DEVICE T* opaque_shared(T* shared) {
   return static_cast<T*>(__cvta_shared_to_generic(address));
 }
 
-// The same word, but the compiler derives afresh whatever it needs from it, and does not keep earlier
-// results in registers.
+// Returns `word`, but hides that from the compiler. It must then compute again whatever it derives
+// from the result, and so does not keep earlier results in registers.
 WF_DEVICE u32 afresh(u32 word) {
   asm volatile("" : "+r"(word));
   return word;

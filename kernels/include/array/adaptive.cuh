@@ -13,8 +13,11 @@ struct Adaptive {
   using Differences = Lorenzo<Shape, true>;
   static constexpr u32 ALL_AXES = Differences::ALL_AXES, N_SETS = ALL_AXES + 1;
 
-  // The two passes share their code, to keep the kernel quick to compile. The second takes either
-  // the faces that the first left, or second differences.
+  // The first pass takes differences along the cheapest set of axes. If that is only some of the
+  // axes, the slots at position 0 of those have no predecessor, so a second pass takes their
+  // differences along the other axes. If it is all of them and the block is smooth, a second pass
+  // chooses again, for differences of the differences. One loop runs both, to keep the kernel quick
+  // to compile.
   template <class Code>
   static WF_DEVICE u32 warp_forward(Code (&brick)[32], Code& anchor, bool counts, u32 lane) {
     u32 head = 0, axes = 0, slots = ALL_SLOTS;
@@ -62,6 +65,8 @@ struct Adaptive {
   }
 
  private:
+  // The cheapest set of axes and its cost, then the greatest cost of a single axis, and the cost of
+  // taking no differences.
   struct Choice {
     u32 axes, cost, dearest_axis, of_none;
   };
@@ -82,7 +87,8 @@ struct Adaptive {
     Code totals[N_SETS] = {};
     WF_UNROLL for (u32 i = 0; i < 4; i++) add_sizes<0, 0>(brick, Samples<Shape>::slot(i), totals);
 
-    // Two costs share each sum, and each then carries its set in its low bits.
+    // A cost fits 16 bits, so one warp sum adds up two. Each then gets its set of axes as three low
+    // bits, so that `min` finds both the least cost and its set.
     u32 least = ~0u, dearest_axis = 0, of_none = 0;
     WF_UNROLL for (u32 pair = 0; pair < N_SETS; pair += 2) {
       u32 both = warp_sum(Samples<Shape>::cost_of(totals[pair], counts) |
@@ -115,7 +121,8 @@ struct Adaptive {
     }
   }
 
-  // Adds a slot's size to the total of each set from the one numbered `AXES` on.
+  // Adds the magnitude of a slot's difference to the total of each set of axes, from set number
+  // `AXES` on. `LAST` is the highest axis in that set.
   template <u32 AXES, u32 LAST, class Code>
   static WF_DEVICE void add_sizes(const Code (&brick)[32], u32 slot, Code (&totals)[N_SETS]) {
     constexpr u32 REST = AXES & ~(1 << LAST);

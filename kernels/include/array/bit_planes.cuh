@@ -7,7 +7,8 @@
 
 namespace warpfuse {
 
-// A spec that `IS_FINE` mostly leaves eight bits of a value or more.
+// `IS_FINE` says that residuals mostly have eight bits or more, as in lossless and pointwise specs.
+// It affects only the speed.
 template <class Word, u32 BRICKS, bool IS_FINE>
 struct BitPlanes {
   static constexpr u32 BITS = 8 * sizeof(Word), HEAD_BITS = HEAD_CODER;
@@ -66,14 +67,15 @@ struct BitPlanes {
   }
 
  private:
-  // Then it pays to look for eight planes in a row that are dense, and to read others without branches.
+  // With many planes, it pays to test whether eight in a row are dense, and to read the other
+  // planes without branches.
   static constexpr bool HAS_MANY_PLANES = IS_FINE && BRICKS == 32;
 
   WF_DEVICE u32 dense_at() const { return n_planes - n_dense; }
   WF_DEVICE u32 sparse_at() const { return dense_at() + n_dense * BRICKS; }
 
-  // Stores this lane's words of the planes from `first` on, and moves `next` past them. A dense plane lies
-  // where a sparse one would that had every word.
+  // Stores this lane's words of eight planes from `first` on, and moves `next` past them. A dense
+  // plane is laid out like a sparse one in which every word is present, so one loop writes both.
   WF_DEVICE void put(u32 first, const u32 (&planes)[8], u32* words, u32& next, u32 lane) const {
     if (HAS_MANY_PLANES && first + 8 <= n_dense) {
       WF_UNROLL for (u32 i = 0; i < 8; i++) words[next + i * BRICKS + lane] = planes[i];
@@ -93,8 +95,8 @@ struct BitPlanes {
     if (lane < 8 && mask_idx < n_planes - n_dense) words[mask_idx] = own_mask;
   }
 
-  // Reads this lane's words of the planes from `first` on, and moves `next_sparse` past the sparse ones.
-  // Planes past the last are zero.
+  // Reads this lane's words of the planes from `first` on, and moves `next_sparse` past the sparse
+  // ones. Planes past the last are zero.
   template <u32 N>
   WF_DEVICE void get(u32 first, u32 (&planes)[N], const u32* words, u32& next_sparse,
                      u32 lane) const {

@@ -11,12 +11,13 @@ WF_DEVICE u64 divide(u64 dividend, u64 divisor, u64 reciprocal) {
   return estimate + (dividend - estimate * divisor >= divisor);
 }
 
-// Divides by the number of blocks along axis 1 or 2, or for 3 by the number of components.
+// Divides by the number of blocks along `axis` if that is 1 or 2, and by the number of components
+// if it is 3.
 WF_DEVICE u32 over_count(const Params& params, u32 dividend, u32 axis) {
   return u32(u64(dividend) * params.count_reciprocals[axis - 1] >> params.count_shifts[axis - 1]);
 }
 
-// Which of its points' values a block has.
+// Which component of the array's points a block holds.
 WF_DEVICE u32 component_of(const Params& params, u32 block_idx) {
   return block_idx - over_count(params, block_idx, 3) * params.n_components;
 }
@@ -49,7 +50,7 @@ struct Block {
     return {params, reinterpret_cast<Bits*>(array) + offset, place, extents};
   }
 
-  // The raw words of the last block. No other has fewer.
+  // The words that the last block takes if it is raw. No other raw block takes fewer.
   static WF_DEVICE u32 least_raw_words(const Params& params) {
     const auto [z, y, x] = params.last_extents;
     return Block{params, nullptr, {}, {z, y, x}}.raw_words();

@@ -1,5 +1,5 @@
-// The codec of `fast` and `tight`, as `launch.cuh` describes. A warp owns a block, and each lane holds
-// a brick of it. The spec names its `Grid`, `Predictor`, `Coder`, `Copies` and `Encoder`.
+// The codec of `fast` and `tight`, as `launch.cuh` describes. A warp owns a block, and each lane
+// holds a brick of it. The spec names its `Grid`, `Predictor`, `Coder`, `Copies` and `Encoder`.
 #pragma once
 #include "array/checks.cuh"
 #include "array/decode.cuh"
@@ -25,8 +25,9 @@ class BrickCodec {
     copy_words<32, 4>(stage, to, n_words, lane_idx());
   }
 
-  // Half a round ahead is soon enough to hide DRAM, and late enough to stay in the cache. One tile
-  // does it for two, which shares the cost of the addresses.
+  // Prefetches the tile that will be taken once about half of the CTAs have taken another. That is
+  // early enough to hide DRAM's latency, and late enough for the values to stay in the cache. Every
+  // other tile prefetches for two, which halves the work of computing addresses.
   static WF_DEVICE void prefetch(const Params& params, const Buffers& buffers, u32 tile_idx,
                                  Share share) {
     constexpr u32 N_TILES = 2;
@@ -78,8 +79,8 @@ class BrickCodec {
   // Where a warp has a block's values.
   enum class Found { Nowhere, InStage, InBricks };
 
-  // Finds a block, checks it and decodes it. Unless its values are in `stage`, as a raw block's are,
-  // that is then free for the warp to write.
+  // Finds a block, checks it and decodes it. A raw block's values are left in `stage`. After any
+  // other block, the warp is free to write `stage`.
   static WF_DEVICE Found read(const Frame& frame, u32 block_idx, u32* stage, Bits (&brick)[32]) {
     const u32 lane = lane_idx();
     Span span;

@@ -31,7 +31,8 @@ WF_DEVICE void warp_check_header(const Frame& frame, u32 lane) {
   if (lane == 0) frame.report_len(frame.stated_len(), FAULT_TRUNCATED);
 }
 
-// Whether a block lies inside the buffer and, at either end of a group, meets its neighbour.
+// Whether a block lies inside the buffer. The first block must also start the payload, the last of
+// a group must end where the next group starts, and the last of all must end the frame.
 WF_DEVICE bool is_in_place(const Frame& frame, u32 block_idx, Span span) {
   const Index index = frame.index();
   u64 end = span.offset + span.n_words;
@@ -47,7 +48,8 @@ WF_DEVICE bool is_in_place(const Frame& frame, u32 block_idx, Span span) {
 // The whole warp finds a block. Returns whether `span` may be read, and reports the fault if not.
 template <class Block>
 WF_DEVICE bool warp_find_block(const Frame& frame, u32 block_idx, Span& span, bool& is_raw, u32 lane) {
-  // The check of the header reports this, as a length that is too short or does not fit.
+  // `warp_check_header` reports a missing index, as a frame length that is too short or is more
+  // than the buffer has.
   if (!frame.has_index()) return false;
   span = frame.index().warp_find(block_idx, lane);
   u32 raw_words = Block::least_raw_words(frame.params);

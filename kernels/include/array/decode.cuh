@@ -8,8 +8,8 @@
 
 namespace warpfuse {
 
-// Turns a brick's codes into values. It reads the header afresh, because what it needs from there
-// would otherwise hold registers while the coder and the predictor are short of them.
+// Turns a brick's codes into values. It reads the bound and the extremes from the frame's header
+// only now. Read earlier, they would occupy registers that the coder and the predictor need.
 template <class Grid, bool IS_LOSSLESS>
 WF_DEVICE void decode_codes(const Params& params, const Buffers& buffers, u32 head,
                             const u32* gap, typename Grid::Word (&brick)[32]) {
@@ -38,9 +38,9 @@ WF_DEVICE void decode_codes(const Params& params, const Buffers& buffers, u32 he
   }
 }
 
-// The whole warp turns the `n_words` of a coded or empty block, at the start of `stage`, into values.
-// Returns whether they are well formed, and reads nothing past them either way. It may overwrite as much
-// of the stage as a raw block takes.
+// The whole warp turns the `n_words` of a coded or empty block, at the start of `stage`, into
+// values. Returns whether they are well formed, and reads nothing past them either way. It may
+// overwrite as much of the stage as a raw block takes.
 template <class Spec>
 WF_DEVICE bool warp_decode(const Params& params, const Buffers& buffers, u32* stage, u32 n_words,
                            typename Spec::Bits (&values)[32], u32 lane) {

@@ -11,14 +11,15 @@ template <class Spec>
 WF_DEVICE void decompress(const Params& params, const Buffers& buffers, Share share) {
   using Crew = typename Spec::Codec::Crew;
   Spec::Codec::decompress(Frame::to_read(params, buffers), share.block_idx<Crew>(), share);
-  // It comes last so that other blocks can start their work before the flags have arrived.
+  // The header is checked last, so that no block waits for the header's flags to load before it
+  // starts.
   if (share.cta_idx == 0 && afresh(threadIdx.x) < 32) {
     warp_check_header<typename Spec::Grid>(Frame::to_read(params, buffers), afresh(threadIdx.x));
   }
 }
 
-// Kernel body: decodes a box of the array. Scratch has a `Box`, and then the numbers of the blocks that
-// hold its values, with a crew for each. The status must be zeroed.
+// Kernel body: decodes a box of the array. Scratch has a `Box`, and then the numbers of the blocks
+// that hold its values, with a crew for each. The status must be zeroed.
 template <class Spec>
 WF_DEVICE void region(const Params& params, const Buffers& buffers, Share share) {
   using Bits = typename Spec::Bits;

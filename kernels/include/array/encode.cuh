@@ -55,7 +55,7 @@ class BlockEncoder {
   }
 
  protected:
-  // It measures nothing.
+  // For a derived encoder, which loads and measures the block itself.
   WF_DEVICE BlockEncoder(const BlockOf<Spec>& block, const Quantiser<Grid>& quantiser, u32* stage)
       : block(block), quantiser(quantiser), stage(stage), lane(lane_idx()) {}
 
@@ -64,12 +64,14 @@ class BlockEncoder {
 
   WF_DEVICE bool has_padding() const { return block.n_values() != 32 * 32; }
 
+  // Gives exceptions the codes of their neighbours, so that they cost the predictor little.
   WF_DEVICE void lend_to_exceptions() {
     if (head & HEAD_EXCEPTIONS) warp_fill_masked<Shape>(brick, valid_slots() & ~exceptions.slots, lane);
   }
 
-  // Predicts and sizes the codes. If the block `is_partial`, only the slots in `coded` are kept. `counts` says
-  // whether this lane's brick may sway the predictor.
+  // Predicts the codes and works out the block's size. If the block `is_partial`, the residuals of
+  // the slots that are not in `coded` become 0. `counts` says whether this lane's brick takes part
+  // in the predictor's choices.
   WF_DEVICE void measure(bool is_partial, u32 coded, bool counts) {
     head |= Spec::Predictor::warp_forward(brick, anchor, counts, lane);
     if (is_partial) set_slots(brick, ~coded, Word(0));
@@ -110,8 +112,9 @@ class BlockEncoder {
     return __all_sync(ALL_LANES, is_plain);
   }
 
-  // Returns whether the values that are not plain are all one mask, such as NaN or a fill, or only
-  // padding. If so, it makes the mask exceptions and puts 0 in their place.
+  // Returns whether the values that are not plain are only padding, or all have the same bits and
+  // stand for missing data, as NaN or a fill does. In the second case it makes them exceptions, and
+  // puts 0 in their slots.
   WF_DEVICE bool set_aside_mask() {
     Exceptions<Shape, Word> mask;
     const u32 valid = valid_slots();
@@ -128,8 +131,9 @@ class BlockEncoder {
     return true;
   }
 
-  // Returns whether only the array's extremes keep the values from being plain, and if so replaces
-  // those. A block on the slow route would hold up all that wait for its size.
+  // Returns whether the only values that are not plain are the array's extremes, and if so replaces
+  // those with their stand-ins. That keeps the block out of the slow `quantise_any`, where it would
+  // delay every block that waits for its size.
   WF_DEVICE bool stand_in_for_extremes() {
     if constexpr (!Grid::TAKES_BOUND) return false;
     bool is_enough = true;
@@ -141,7 +145,9 @@ class BlockEncoder {
     return true;
   }
 
-  // A pointwise grid needs the whole block to make codes, so for that this leaves plain values instead.
+  // The slow way to codes, which takes any values. Returns whether one of this lane's failed its
+  // check. A pointwise grid needs the whole block to make codes, so under one this only finds the
+  // exceptions, and leaves plain values in the slots.
   WF_DEVICE bool quantise_any() {
     Exceptions<Shape, Word> far;
     const u32 valid = valid_slots();

@@ -24,15 +24,16 @@ struct Exceptions {
 
   WF_DEVICE bool warp_has_any() const { return __any_sync(ALL_LANES, slots != 0); }
 
-  // Whether the warp has exceptions and they all have the same bits. The rest of this struct's
-  // functions need the answer.
+  // Whether the warp has exceptions and they all have the same bits. If so, it leaves those bits in
+  // every lane's `bits_in_any`. The functions below take the answer as `are_shared`.
   WF_DEVICE bool warp_are_shared() {
     bits_in_any = warp_or(bits_in_any);
     return bits_in_any == warp_and(bits_in_all);
   }
 
   WF_DEVICE u32 warp_n_words(bool are_shared) const {
-    // A sum under a condition would keep a register alive through the whole kernel.
+    // The sum is taken in either case, because a branch around it would occupy a register
+    // throughout the kernel.
     u32 n_values = warp_sum(are_shared ? 0 : count_ones(slots)) + are_shared;
     return 2 + count_ones(warp_mixed()) + n_values * VALUE_WORDS;
   }
@@ -77,8 +78,8 @@ struct Exceptions {
     return true;
   }
 
-  // Reads an untrusted section of exceptions that all have the same bits. Returns its size, and reads
-  // nothing past the `available` words if that is more.
+  // Reads an untrusted section of exceptions that all have the same bits. Returns its size, and
+  // reads nothing past the `available` words if that is more.
   WF_DEVICE u32 warp_read_shared(const u32* words, u32 available, u32 lane) {
     const u32 value_at = read_masks(words, available, slots, lane);
     if (value_at > available || available - value_at < VALUE_WORDS) return ~0u;
@@ -87,7 +88,8 @@ struct Exceptions {
   }
 
  private:
-  // Returns the words that the masks take, or more than are `available` if they are not well formed.
+  // Returns the words that the masks take, or more than are `available` if they are not well
+  // formed.
   static WF_DEVICE u32 read_masks(const u32* words, u32 available, u32& slots, u32 lane) {
     if (available < 2) return ~0u;
     u32 any = words[0], all = words[1], mixed = any & ~all, n_words = 2 + count_ones(mixed);

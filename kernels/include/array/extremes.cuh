@@ -29,7 +29,8 @@ struct Extremes {
 
   WF_DEVICE Word clamp(Word decoded) const {
     const Key key = Grid::key_of(decoded);
-    // Comparing is slower for floats, but it keeps a −0 beside an extreme of 0.
+    // The second form is slower for floats. A pointwise grid needs it, because it leaves −0 as it
+    // is where an extreme is 0.
     if constexpr (Grid::IS_FLOAT && !Grid::IS_POINTWISE) return Grid::bits_of(lesser(greater(key, least), greatest));
     else return key < least ? Grid::bits_of(least) : key > greatest ? Grid::bits_of(greatest) : decoded;
   }

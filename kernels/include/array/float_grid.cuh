@@ -102,8 +102,8 @@ struct FloatGrid {
     return size | (code & SIGN);
   }
 
-  // Whether any of a brick's codes may decode outside `extremes`. Testing the least and the greatest
-  // takes half the instructions of clamping them all, and nearly all bricks pass.
+  // Whether any of a brick's codes may decode outside `extremes`. Testing the least and the
+  // greatest takes half the instructions of clamping them all, and nearly all bricks pass.
   template <class Extremes>
   static WF_DEVICE bool may_leave(Extremes extremes, const Word (&brick)[32], f64 absolute_bound,
                                   bool is_outer) {
@@ -118,7 +118,8 @@ struct FloatGrid {
            (multiply(Value(greatest), grid.step) > extremes.greatest);
   }
 
-  // Each branch builds its own grid, so that the usual one computes the step and nothing else.
+  // Each branch calls `of` for itself, so that in the usual one the compiler drops all of it but
+  // the step.
   static WF_DEVICE void decode(Word (&brick)[32], f64 absolute_bound, bool is_outer) {
     if (of(absolute_bound).is_exact()) {
       flip_negatives(brick);

@@ -21,7 +21,7 @@ struct Index {
     return words + block_idx / GROUP_BLOCKS * GROUP_WORDS;
   }
 
-  // Those of a block's whole group.
+  // The sizes of all the blocks in a block's group.
   WF_DEVICE u16* sizes(u32 block_idx) const { return reinterpret_cast<u16*>(entry(block_idx) + 2); }
   WF_DEVICE u16& size(u32 block_idx) const { return sizes(block_idx)[block_idx % GROUP_BLOCKS]; }
 
@@ -32,7 +32,8 @@ struct Index {
     return block_idx % GROUP_BLOCKS == 0 || block_idx == n_blocks - 1;
   }
 
-  // One thread clears the padding, if there is any.
+  // Sizes come two to a word, so an odd number of blocks leaves half a word of padding. One thread
+  // zeroes it.
   WF_DEVICE void clear_padding() const {
     if (n_blocks % 2 == 1) size(n_blocks) = 0;
   }
@@ -50,9 +51,10 @@ struct Index {
 struct Frame {
   const Params& params;
   const Buffers& buffers;
-  // They say which optional fields the header has.
+  // The header's flags, which say what optional fields it has.
   u32 flags;
-  // How far the header runs past that of `params`, which has no optional fields when decoding.
+  // The words that the header has beyond `params.header_words`. When decoding, the host has not
+  // seen the frame, so `params` leaves out the optional fields.
   u32 extra_words;
 
   static WF_DEVICE Frame to_write(const Params& params, const Buffers& buffers) {
@@ -82,15 +84,15 @@ struct Frame {
   }
   WF_DEVICE u32* extremes() const { return words() + params.fixed_header_words; }
 
-  // Whether the buffer has room for the header and the index. The launcher has checked that, but
-  // for the optional fields of a frame that is read. Nothing after the fixed part may be touched
-  // otherwise.
+  // Whether the buffer has room for the header and the index. The host has checked that, except for
+  // the optional fields of a frame that is being read. If it is false, only the header's fixed part
+  // may be touched.
   WF_DEVICE bool has_index() const { return payload_at() <= buffers.frame_capacity / 4; }
   WF_DEVICE u64 payload_capacity() const { return buffers.frame_capacity / 4 - payload_at(); }
 
   WF_DEVICE u64 stated_len() const { return read_words<u64>(words() + FRAME_LEN_WORD); }
   WF_DEVICE f64 stated_bound() const { return to_float(read_words<u64>(words() + BOUND_WORD)); }
-  // It ends the header of a pointwise frame, which must have its index.
+  // The fraction of a pointwise bound, which is the header's last field. `has_index` must be true.
   WF_DEVICE f64 stated_fraction() const { return to_float(read_words<u64>(words() + header_words() - 2)); }
 
   // The bytes in a frame whose payload has `payload_words`.
@@ -126,16 +128,17 @@ struct Frame {
     __syncwarp();
   }
 
-  // Starts a line on its way to the L2 cache, `ahead_words` after that of a block. Between them, the blocks
-  // so fetch the payload a little before it is needed.
+  // Prefetches into the L2 cache the memory that lies `ahead_words` after cache line number `line`
+  // of a block. Every block does so, and so the whole payload is fetched a little before it is
+  // needed.
   WF_DEVICE void prefetch_after(Span span, u32 line, u32 ahead_words = 1 << 17) const {
     constexpr u32 LINE_WORDS = 32;
     const u64 at = span.offset + ahead_words + LINE_WORDS * line;
     if (LINE_WORDS * line < span.n_words && at < payload_capacity()) prefetch(payload() + at);
   }
 
-  // A crew moves a block from `stage` to its place and records it in the index. A block that does not
-  // fit is left out.
+  // A crew moves a block from `stage` to its place and records it in the index. A block that does
+  // not fit is left out.
   template <class Codec>
   WF_DEVICE void write_block(u32 block_idx, Span span, const u32* stage) const {
     if (Codec::Crew::is_first_thread()) {

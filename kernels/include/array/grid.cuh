@@ -15,14 +15,15 @@
 //   encode(bits)             the way for any value
 //   decode_any(code)         the value of any code
 //
-// One that takes a bound has `bits_of(key)`, and names in `Surveyed` a policy whose keys are floats. One of
-// floats also has:
+// A policy that takes a bound also has `bits_of(key)`, and `Surveyed`, the policy with float keys
+// that a survey uses for its values. A policy for floats also has:
 //
 //   infinite_key(), value_of(bits)
 //   decode(brick, bound, is_outer)                 codes to values
 //   may_leave(extremes, brick, bound, is_outer)    whether those may lie outside the extremes
 //
-// A policy that `IS_POINTWISE` takes two bounds, and encodes and decodes whole blocks in its own way.
+// A policy that `IS_POINTWISE` takes two bounds, and encodes and decodes whole blocks in its own
+// way.
 #pragma once
 #include "array/abi.cuh"
 #include "array/shape.cuh"

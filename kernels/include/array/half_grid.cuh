@@ -1,8 +1,8 @@
 // The grid of f16 and bf16, with M bits of mantissa and a greatest exponent of X: steps of a power
 // of two, and then the float's own bits. Both are exact arithmetic, so no value can miss.
 //
-// A magnitude shifted left by 23 − M is the bits of an f32, subnormals included, that is the value
-// times 2^(X − 127). All arithmetic here is on those.
+// Shifted left by 23 − M, the bits of a magnitude are those of an f32 that equals the value times
+// 2^(X − 127). That holds for subnormal values too. All arithmetic here is on such f32s.
 #pragma once
 #include "array/grid.cuh"
 #include "ptx.cuh"

@@ -1,7 +1,7 @@
 // What every array kernel has to work with: scratch, shared memory and a share of the blocks.
 //
-// The kernel bodies keep a frame's index, put its blocks in order and check them. How a block is coded
-// is up to `Spec::Codec`, a policy that has:
+// The kernel bodies keep a frame's index, put its blocks in order and check them. How a block is
+// coded is up to `Spec::Codec`, a policy that has:
 //
 //   Crew                       the threads that code one block together; they all make each call
 //   STAGE_WORDS                the shared memory that holds one block's words
@@ -36,7 +36,8 @@ struct Share {
 // for each job, the CTAs of that job and of those before it.
 WF_DEVICE const Job& find_job(u64 jobs, u64 cta_ends, u32 n_jobs, Share& share) {
   const u32* ends = global<const u32>(cta_ends);
-  // In each round, every lane looks at the end of one of 32 equal stretches of the jobs that are left.
+  // In each round, every lane looks at the end of one of 32 equal stretches of the jobs that are
+  // left.
   u32 idx = 0;
   WF_NO_UNROLL for (i32 shift = (31 - __clz(n_jobs)) / 5 * 5; shift >= 0; shift -= 5) {
     const u32 last = idx + ((lane_idx() + 1) << shift) - 1;
@@ -50,7 +51,8 @@ WF_DEVICE const Job& find_job(u64 jobs, u64 cta_ends, u32 n_jobs, Share& share) 
 // Each warp has a block of its own.
 struct WarpCrew {
   static constexpr bool IS_CTA = false;
-  // The tiles that each thread waits for at a time. It is about the resident CTAs over a CTA's threads.
+  // How many tiles' sizes each thread polls at a time in `single_pass.cuh`. It is about the number
+  // of resident CTAs divided by the threads in a CTA, so that one batch usually covers them all.
   static constexpr u32 AWAITED_AT_ONCE = 1;
   static WF_DEVICE u32 cta_threads() { return blockDim.x; }
   static WF_DEVICE u32 per_cta() { return cta_warps(); }

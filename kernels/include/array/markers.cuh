@@ -1,11 +1,13 @@
 // Tells missing-data markers from valid values, given a survey, and so settles an array's extremes
-// and its bound. It is the twin of `survey.rs` in `warpfuse-plan`, and `docs/format.md` has the rule.
+// and its bound. It is the twin of `survey.rs` in `warpfuse-plan`, and `docs/format.md` has the
+// rule.
 #pragma once
 #include "array/launch.cuh"
 #include "float.cuh"
 
 namespace warpfuse {
 
+// Whether a value is one that is often used to mark missing data, such as −9999.
 WF_DEVICE bool is_customary(f64 value) {
   constexpr u32 WHOLE_PARTS[] = CUSTOMARY_MARKERS;
   bool is_one = false;
@@ -22,7 +24,8 @@ struct SurveyedEnd {
 
   using Surveyed = typename Grid::Surveyed;
 
-  // It is for a valid value.
+  // The stored bits of the value at `place`, which must exist. `sign` is −1 for the low end, which
+  // holds negated values.
   WF_DEVICE typename Grid::Word bits(u32 place, f64 sign) const {
     f64 key = from_sortable(held[place]);
     if constexpr (!Grid::IS_FLOAT) key = inner_value(place);
@@ -42,7 +45,8 @@ struct SurveyedEnd {
     return is_rounded ? from_sortable(held[place] - 1) : value(place);
   }
 
-  // Whether the first `n` values are markers, if the valid values lie within `span` of each other.
+  // Whether the first `n` values are markers, given that the valid values then cover a range of
+  // `span`.
   WF_DEVICE bool starts_with_markers(u32 n, f64 span, bool is_relative) const {
     if (n == 0) return true;
     const f64 size = magnitude(value(n - 1)), gap = add(value(n - 1), -value(n));

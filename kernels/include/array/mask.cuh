@@ -18,7 +18,8 @@ WF_DEVICE u32 warp_spread_codes(Code (&brick)[32], u32 known, Code fallback, u32
   u32 first_lane = lane - Axis::brick_position(lane) * Axis::LANE_STRIDE;
   u32 earlier_lanes = EVERY_BRICK << first_lane & low_bits(lane), carried = 0;
 
-  // Slots go in order, so that one instruction turns several of their bits into conditions.
+  // This loops over slots rather than runs, so that one instruction can turn several neighbouring
+  // bits of `known` into predicates.
   WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
     if (Axis::position(slot) != 0 && !(known & 1u << slot)) {
       brick[slot] = brick[slot - Axis::SLOT_STRIDE];

@@ -5,7 +5,8 @@
 
 namespace warpfuse {
 
-// `nearest(to, from)` is the number of steps that comes nearest to the distance, which is not negative.
+// `nearest(to, from)` is `to − from` divided by the step's size, rounded to the nearest whole
+// number. `to` must not be less than `from`.
 template <class Word>
 struct OddStep;
 
@@ -20,8 +21,8 @@ struct OddStep<u32> {
     return {size, shift, u32((~0ull >> (32 - shift)) / size)};
   }
 
-  // The reciprocal is a little too small, which the added 1 makes up for. Doubling takes no instruction of
-  // its own, and drops the top bit of `to`, which may therefore be a float's sign.
+  // The reciprocal is a little too small, which the added 1 makes up for. Doubling takes no
+  // instruction of its own, and drops the top bit of `to`, which may therefore be a float's sign.
   WF_DEVICE u32 nearest(u32 to, u32 from = 0) const {
     return __umulhi(multiply_add(to, 2u, 2 * (size / 2 + 1 - from)), reciprocal) >> (shift + 1);
   }

@@ -8,7 +8,8 @@ namespace warpfuse {
 template <class Shape>
 struct Origin {
   // The whole warp calls it. If some origin costs less than `to_beat`, it counts the codes from the
-  // cheapest, and returns its bits of the head. Otherwise it returns 0. It tries the peak, or all.
+  // cheapest, and returns its bits of the head. Otherwise it returns 0. Without `TRIES_ALL`, it
+  // tries only the peak.
   template <bool TRIES_ALL, class Code>
   static WF_DEVICE u32 warp_try(Code (&brick)[32], Code& anchor, u32 to_beat, bool counts) {
     constexpr Code SIGN = Code(1) << (8 * sizeof(Code) - 1);
@@ -21,7 +22,7 @@ struct Origin {
     const Code least = ~(warp_max(~Code(low) ^ SIGN) ^ SIGN);
     const Code peak = Code(max(to_signed(greatest), to_signed(Code(~least))));
 
-    // A cost carries its origin in its low bits.
+    // A cost has its origin's number as two low bits, so that `best` records both.
     u32 best = 4 * to_beat;
     Code chosen = 0;
     auto offer = [&](u32 origin, Code from, Code total, u32 penalty) {
@@ -50,7 +51,8 @@ struct Origin {
     } else if (origin == FROM_CENTRE) {
       WF_UNROLL for (u32 slot = 0; slot < 32; slot++) brick[slot] -= anchor;
     } else {
-      // The coder's zigzag undoes this one, so a distance pays for no sign.
+      // These distances are never negative. The coder's zigzag cancels this `unzigzag`, so they are
+      // stored with no sign bit.
       const Code flip = origin == FROM_GREATEST ? ~Code(0) : 0;
       WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
         brick[slot] = unzigzag(Code((brick[slot] ^ flip) - (anchor ^ flip)));

@@ -1,10 +1,12 @@
 // The grid of floats under a pointwise bound. `Uniform` is their grid under an absolute one.
 //
-// A float's bits are nearly its logarithm, so equal steps in the bits give equal relative errors. Below
-// the *knee*, the steps are equal in value instead: as long as the absolute bound allows, or else so short
-// that subnormal numbers are exact.
+// A float's bits are nearly its logarithm, so equal *high steps* in the bits give equal relative
+// errors. Below a magnitude called the *knee*, *low steps* are equal in value instead. They are as
+// long as the absolute bound allows. With no such bound, they are so short that subnormal numbers
+// are exact.
 //
-// Many codes lie between zero's and that of a block's least magnitude. A block leaves that *gap* out.
+// Between the code of zero and that of a block's least other magnitude lies a *gap* of unused
+// codes. The block stores its size, and subtracts it from the magnitude of every code but zero's.
 #pragma once
 #include "array/float_grid.cuh"
 #include "array/half_grid.cuh"
@@ -47,7 +49,7 @@ struct PointwiseGrid {
 
   // The whole warp turns a block's plain values into codes, closes their gap, and returns it.
   WF_DEVICE Word warp_encode(Word (&brick)[32]) const {
-    // A copy stays in registers.
+    // The grid is in shared memory, whereas a copy of it can stay in registers.
     const PointwiseGrid grid = *this;
     // Most blocks of f32 have no zeros or no negative values, and are spared the work for those.
     const Signs signs = sizeof(Bits) == 4 ? warp_signs(brick) : Signs{0, true};
@@ -92,8 +94,8 @@ struct PointwiseGrid {
   static constexpr Word TOP = Word(1) << (8 * sizeof(Word) - 1);
   static constexpr Word BINADE = Word(1) << M, GREATEST = (2 * X + 1) * BINADE - 1;
 
-  // Moves the knee up to where a high step is over twice the bound, and takes the longest low step that
-  // keeps the bound.
+  // Moves the knee up to where a high step is over twice the bound, and takes the longest low step
+  // that keeps the bound.
   WF_DEVICE void add_floor(f64 bound) {
     const i64 bits = to_signed(to_bits(bound));
     // The difference of two floats' bits starts with the exponent of their quotient.
@@ -113,7 +115,9 @@ struct PointwiseGrid {
     bool has_negatives;
   };
 
-  // Negative floats come first as signed integers, and last as unsigned ones. Either way, small ones lead.
+  // Compared as signed integers, the least bits are those of the negative float nearest zero, if
+  // there is one. Compared as unsigned integers, they are those of the positive float nearest zero,
+  // if there is one. So two minima give the least magnitude, with no need to clear each sign.
   static WF_DEVICE Signs warp_signs(const Word (&brick)[32]) {
     Word as_unsigned = brick[0];
     auto as_signed = to_signed(brick[0]);
@@ -124,10 +128,12 @@ struct PointwiseGrid {
     return {Word(~warp_max(Word(~least))), bool(__any_sync(ALL_LANES, as_signed < 0))};
   }
 
-  // For a block whose `least` magnitude but 0 is not below the knee. Only f32 may leave a flag out.
+  // Encodes a block whose least non-zero magnitude, `least`, is at or above the knee, and returns
+  // its gap. The flags say what the block may hold, and only f32 may have either of them false.
   template <bool HAS_ZEROS, bool HAS_NEGATIVES>
   WF_DEVICE Word encode_high(Word (&brick)[32], Word least) const {
-    // Counting steps from the point before that one's closes the gap, and zeros count none.
+    // Steps are counted from the grid point just before that of `least`, which closes the gap.
+    // Zeros are raised to that point, and so get the code 0.
     const Word n_past_knee = high_step.nearest(least, knee) - 1;
     const Word start = knee + n_past_knee * high_step.size;
     WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
@@ -150,7 +156,8 @@ struct PointwiseGrid {
     return gap;
   }
 
-  // Adding it to a magnitude below the knee leaves that in the low bits, in units of the knee's last place.
+  // Adding this to a magnitude below the knee rounds it to a multiple of the knee's last place, and
+  // leaves that multiple in the sum's low bits.
   WF_DEVICE Key rounder() const { return to_float(Word((knee + N_EXTRA_BITS * BINADE) << N_EXTRA_BITS)); }
 
   WF_DEVICE Word steps_to(Word size) const {
@@ -159,12 +166,12 @@ struct PointwiseGrid {
     return size < knee ? low : high;
   }
 
-  // The code of the magnitude of a code's value.
+  // The number of steps from zero that a code stands for, whatever its sign.
   WF_DEVICE Word steps_in(Word code) const {
     return (code ^ sign_mask(code)) + sign_mask(code) * ~negative_zero_code;
   }
 
-  // The reverse, given the sign.
+  // The inverse of `steps_in`: the code for a number of steps and a sign.
   WF_DEVICE Word mirrored(Word code, bool is_negative) const {
     return is_negative ? negative_zero_code - code : code;
   }
@@ -174,7 +181,7 @@ struct PointwiseGrid {
     else return select_bits(SIGN - 1, size, code >> (32 - 8 * sizeof(Bits)));
   }
 
-  // The least number but 0 that the low N bits of a block's slots have, or 0 if there is no other.
+  // The least non-zero number in the low N bits of a block's slots, or 0 if they are all zero.
   template <u32 N>
   static WF_DEVICE Word warp_least(const Word (&brick)[32]) {
     constexpr u32 N_ABOVE = 8 * sizeof(Word) - N;

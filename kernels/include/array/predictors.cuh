@@ -4,8 +4,8 @@
 //                                               whether this brick may sway its choices
 //   warp_inverse(brick, anchor, head, lane)     returns whether it knows those bits
 //
-// `IS_LOSSLESS` says whether its blocks may use what `lossless/` has.
-// One that treats all blocks alike is `Fixed<Transform>`, for a transform with two functions:
+// A policy's `IS_LOSSLESS` says whether its blocks may use the stages in `lossless/`. A policy that
+// treats all blocks alike is `Fixed<Transform>`, for a transform with two functions:
 //
 //   template <class Code> static __device__ void forward(Code (&brick)[32], u32 lane);
 //   template <class Code> static __device__ void inverse(Code (&brick)[32], u32 lane);
@@ -77,9 +77,10 @@ struct Lorenzo {
   }
 
  private:
-  // 1 if a run changes and otherwise 0. As a factor it costs no instruction of its own, where a
-  // condition costs one for each slot, so `select_bits` keeps the compiler from making it one. Runs
-  // that are off the same faces share theirs.
+  // 1 if `slots` includes the run, and otherwise 0. Multiplying by it is part of a multiply-add,
+  // whereas a condition would cost an instruction for each slot. `select_bits` hides from the
+  // compiler that it is one bit, so that it stays a factor. `slots` depends only on which
+  // coordinates are 0, so runs that agree in that test the same bit and share the result.
   template <class Axis>
   static WF_DEVICE u32 factor(u32 slots, u32 run) {
     Position at = Shape::Brick::position(Axis::slot(run, 0));

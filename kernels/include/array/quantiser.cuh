@@ -1,5 +1,5 @@
-// A grid, and what it must not blur: an array's extremes, the markers outside them, and its fills.
-// Every encoding kernel keeps one at the start of shared memory.
+// A grid, together with the values that must come back exactly: an array's extremes, the markers
+// outside them, and its fills. Every encoding kernel keeps one at the start of shared memory.
 #pragma once
 #include "array/extremes.cuh"
 #include "array/launch.cuh"
@@ -14,7 +14,8 @@ struct Quantiser {
   Grid grid;
   // The values that `Grid::encode_plain` can take, and that neither are nor decode to a fill.
   Interval<Key> plain;
-  // The same, with the extremes too, if their stand-ins can be taken so. Otherwise it is empty.
+  // `plain`, widened to include the extremes, if `encode_plain` can take their stand-ins. Otherwise
+  // it is empty.
   Interval<Key> plain_or_extreme;
   // Whether `plain` is narrower than the grid's own, which is quicker to test.
   bool is_narrowed;
@@ -55,7 +56,7 @@ struct Quantiser {
            : key == extremes.greatest ? stand_in_for_greatest : bits;
   }
 
-  // The way to a code for any value.
+  // Quantises any value, plain or not.
   WF_DEVICE Point<Word> encode(const Params& params, Word bits) const {
     const Key key = Grid::key_of(bits);
     Point<Word> point = grid.encode(has_extremes ? stand_in(bits) : bits);

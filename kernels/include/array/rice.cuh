@@ -1,5 +1,5 @@
-// A Rice code for each brick, with the functions of a coder policy. The low k bits of its values go in
-// bit planes, and the rest in unary.
+// A Rice code for each brick, with the functions of a coder policy. The low k bits of its values go
+// in bit planes, and the rest in unary.
 //
 //   | planes of the modes | a byte for each sparse brick | planes of low bits | unary |
 //
@@ -22,7 +22,7 @@ struct Rice {
 
   WF_DEVICE u32 head() const { return base_mode | n_mode_planes << 6 | n_unary_words << 9; }
 
-  // It also gives the bits that any of the brick's zigzagged residuals has.
+  // As `coder.cuh` describes. It also sets `used` to the OR of the brick's zigzagged residuals.
   static WF_DEVICE Rice warp_measure(Word (&residuals)[32], Word& used, u32 lane) {
     used = 0;
     u32 groups = 0;
@@ -133,8 +133,9 @@ struct Rice {
       return __funnelshift_l(word(bit / 32 + 1), word(bit / 32), bit);
     }
 
-    // Finds the bit after the ones of the earlier lanes. Returns whether the lanes' `n_ones` are
-    // all.
+    // Each code ends in a set bit. This finds the `start` of the lane's codes, by skipping the
+    // `n_ones` set bits of each earlier lane. Returns whether the words have exactly as many as all
+    // the lanes expect.
     WF_DEVICE bool warp_find(u32 n_ones, u32& start, u32 lane) const {
       u32 in_triple = 0;
       WF_UNROLL for (u32 i = 0; i < 3; i++) in_triple += count_ones(word(3 * lane + i));

@@ -1,4 +1,5 @@
-// Copies values between a segment of a file's array, held densely, and a view of a box of that array.
+// Copies values between a segment of a file's array, held densely, and a view of a box of that
+// array.
 #pragma once
 #include "array/box.cuh"
 

@@ -27,7 +27,7 @@ struct TileSizes {
   // The whole CTA waits for tiles `from` to `to`. Each thread gets a part of the sum of their
   // sizes.
   WF_DEVICE u64 cta_await(u32 from, u32 to) const {
-    // Loads that are in flight together wait only once.
+    // A thread polls several tiles at once, so that the latencies of the loads overlap.
     constexpr u32 BATCH = Crew::AWAITED_AT_ONCE;
     const u32 complete = Crew::per_cta() * ONE_CREW, n_threads = Crew::cta_threads();
     u64 sum = 0;
@@ -99,7 +99,8 @@ WF_DEVICE void compress(const Params& params, const Buffers& buffers, Share shar
       if (Crew::is_first_thread()) sizes.publish(tile_idx, n_words);
       encoder.write();
       if (Crew::IS_CTA && n_words == 0 && !frame.index().needs_offset(block_idx)) {
-        // It has nothing to place, so the CTA need not wait for slower blocks, and keeps what it holds.
+        // An empty block needs no offset. So the CTA takes another tile without waiting for earlier
+        // sizes, and the tile that it already holds stays in the other stage.
         if (const u32 ticket = take_ticket(); threadIdx.x == 0) {
           frame.index().size(block_idx) = 0;
           state.exchanges[turn ^ 1].next_tile = ticket;

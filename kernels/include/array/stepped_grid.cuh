@@ -1,5 +1,5 @@
-// The grid of integers under a bound: the multiples of one step, and the two ends of the type. `Exact` is
-// their grid under none, and a survey holds them as the nearest `Real`.
+// The grid of integers under a bound: the multiples of one step, and the two ends of the type.
+// `Exact` is their grid under none, and a survey holds them as the nearest `Real`.
 #pragma once
 #include "array/integer_grid.cuh"
 #include "array/odd_step.cuh"
@@ -21,7 +21,7 @@ struct SteppedGrid : Exact {
     static WF_DEVICE Word bits_of(Key key) { return Bits(typename Exact::Key(key)); }
   };
 
-  // Integers of 32 bits are too large for a step of that width.
+  // `OddStep<u32>` takes only distances below 2^31, so integers of 32 bits use the 64-bit step.
   using Step = OddStep<typename Float<Real>::Word>;
 
   Step step;

@@ -1,5 +1,6 @@
-// The pass that finds the few least and greatest distinct values of an array. Each warp surveys many
-// blocks by itself, and only then adds what it found to scratch. Order does not matter to either.
+// The pass that finds the few least and greatest distinct values of an array. Each warp surveys
+// many blocks by itself, and only then adds what it found to scratch. Order does not matter to
+// either.
 #pragma once
 #include "array/block.cuh"
 #include "array/grid.cuh"
@@ -95,7 +96,9 @@ WF_DEVICE void survey(const Params& params, const Buffers& buffers, Share share)
          idx += share.n_ctas * cta_warps()) {
       typename Spec::Word brick[32];
       if (n_dense != 0) {
-        // Warps drift apart, so blocks would reach DRAM as short rows, which it serves more slowly.
+        // Dense values are read in memory order, and not by blocks. Warps drift apart in time, so
+        // the short rows of their blocks would reach DRAM separately, and it serves those more
+        // slowly.
         const Bits* first = global<const Bits>(buffers.values) + 1024 * idx + lane;
         const i32 n_left = min(n_dense - 1024 * idx, u64(1024)) - lane;
         const Bits padding = Spec::Grid::IS_FLOAT ? Bits(~0ull) : *(first - lane);

@@ -118,9 +118,10 @@ struct Tile {
                         [&](Position at, u32) { put(at, copies.in_tile(tile, Whole::idx(at))); });
   }
 
-  // Starts BATCH blocks' worth of the array on its way to the L2 cache. Blocks with short rows are
-  // taken in groups, a slice of each at a time, because DRAM serves long runs much faster. The
-  // calls for all batches of a group cover it between them.
+  // Prefetches as many values as BATCH blocks have into the L2 cache. DRAM serves long runs much
+  // faster than short ones, and a cube's rows are short. So cubes are taken in groups of 16
+  // neighbours, and each call fetches one slice of all of them. The calls for a group's batches
+  // cover it between them.
   template <u32 BATCH>
   static WF_DEVICE void warp_prefetch(const Params& params, const Buffers& buffers, u32 batch_idx,
                                       u32 lane) {
@@ -146,10 +147,12 @@ struct Tile {
 
   static WF_DEVICE Bits* tile_of(u32 warp) { return reinterpret_cast<Bits*>(stage_at<Spec>(warp)); }
 
-  // `Copies::N_SLABS` neighbouring warps each store one slab of all their blocks, side by side. The
-  // L2 cache reads a sector from DRAM if it gets only a part, and longer rows have fewer of those.
+  // Each block is cut along z into `Copies::N_SLABS` slabs, and that many neighbouring warps each
+  // store one slab of all their blocks. Rows of neighbouring blocks then join up. That matters
+  // because the L2 cache must read a sector from DRAM if a store covers only a part of it.
   //
-  // For the same reason, neighbouring threads store for neighbouring warps if those have components.
+  // For the same reason, if the warps hold components of the same points, neighbouring threads
+  // store the values of neighbouring warps.
   static WF_DEVICE void warp_store_clipped(const Params& params, const Buffers& buffers,
                                            Share share, const bool* are_clipped, u32 warp,
                                            u32 lane) {

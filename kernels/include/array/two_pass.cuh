@@ -10,8 +10,8 @@ WF_DEVICE Index scratch_index(const Params& params, const Buffers& buffers) {
   return {scratch_words(buffers), params.n_blocks};
 }
 
-// Kernel body: the size of every block. If scratch lists a sample of the blocks, the sizes of those
-// follow the list instead.
+// Kernel body: the size of every block. If scratch lists a sample of the blocks, it measures only
+// those, and writes their sizes after the list.
 template <class Spec>
 WF_DEVICE void rate(const Params& params, const Buffers& buffers, Share share) {
   using Codec = typename Spec::Codec;

@@ -18,8 +18,9 @@ WF_DEVICE void write_words(u32* words, Word value) {
   if constexpr (sizeof(Word) == 8) words[1] = u32(value >> 32);
 }
 
-// `N_THREADS` threads copy any number of words. A batch's loads are all in flight at once, and a batch
-// covers a typical coded block. No thread may read what another wrote before they have synchronised.
+// `N_THREADS` threads copy any number of words. A batch's loads are all in flight at once, and a
+// batch covers a typical coded block. No thread may read what another wrote before they have
+// synchronised.
 template <i32 N_THREADS, i32 BATCH = 8>
 WF_DEVICE void copy_words(const u32* __restrict__ from, u32* __restrict__ to, u32 n_words,
                           u32 thread) {

@@ -1,5 +1,6 @@
-// The executor for plans of one stage in which every step yields bytes. Rows that small leave little
-// time to choose an op, so this chooses once for a whole chunk, and never chooses a size.
+// The executor for plans of one stage in which every step yields bytes. With rows that small,
+// choosing the op at run time would be much of the work. So this chooses each op once for a whole
+// chunk, and has no choice of word size.
 #pragma once
 #include "column/interpreter.cuh"
 

@@ -72,7 +72,8 @@ WF_DEVICE void decode(const Stage& stage, Share share, Slot* slots, Reader reade
   }
 }
 
-// Runs a specialised stage whose result is a table, and gives the next stage. The CTA calls it.
+// Runs a specialised stage whose result is a table, and returns the next stage. The whole CTA calls
+// it, and it ends with a barrier.
 template <class Reader> WF_DEVICE const Stage& decode_table(const Task& task, const Stage& stage) {
   auto* table = reinterpret_cast<typename Reader::Word*>(cta_shared_memory() + stage.shared);
   decode<2>(stage, task.table_share(stage), task.slots(), Reader{stage},

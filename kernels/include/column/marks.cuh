@@ -42,7 +42,7 @@ struct Marks {
     const u32 shift = lane_idx() % 8 * 4;
     const auto pair = *reinterpret_cast<const uint2*>(slot.words[4 * strip + lane_idx() / 8]);
     bits = pair.x >> shift;
-    // `rank_in` would take the interpreter one register more than it has.
+    // This is `rank_in` written out, because that needs one more register than the interpreter has.
     rank = pair.y + count_ones(pair.x & ((1u << shift) - 1));
   }
 };

@@ -43,7 +43,8 @@ WF_DEVICE void gather(const Op& op, const Word* table, Rows<N>& rows) {
   });
 }
 
-// Folding the factors, or fusing a product with anything, would change the result.
+// The two products must round separately, as on the CPU. Multiplying the factors first, or fusing a
+// product with another operation, would change the result.
 template <class Word, u32 N> WF_DEVICE void alp(const Op& op, Rows<N>& rows) {
   if constexpr (sizeof(Word) == 4) {
     const f32 a = __uint_as_float(op.a), b = __uint_as_float(op.b);
@@ -63,7 +64,8 @@ template <class Word, u32 N> WF_DEVICE void scale(const Op& op, Rows<N>& rows) {
   rows.template map<Word>([&](Word value) { return value * factor; });
 }
 
-// A conversion would not keep the bits of every NaN.
+// Makes f64 of f32. A NaN is widened by moving its bits, because the conversion instruction would
+// change some.
 template <class Word, u32 N> WF_DEVICE void widen(Rows<N>& rows) {
   if constexpr (sizeof(Word) == 8) {
     rows.template map<u64>([](u32 bits) {

@@ -4,7 +4,8 @@
 
 namespace warpfuse::column {
 
-// One word at a time, so that any slice is aligned. A lane's four loads share a sector.
+// It loads one word at a time, because a slice of a column need not be aligned for vectors. That
+// costs little, since a lane's four words are neighbours in the cache.
 template <class Word, u32 N> WF_DEVICE void load(const Op& op, const Chunk& chunk, Rows<N>& rows) {
   const Word* mine = global<const Word>(op.a) + chunk.first_row() + rows.row(0);
   const u32 from = chunk.idx == 0 ? op.n : 0;
@@ -76,7 +77,10 @@ WF_DEVICE void cut_fields(const u8* low, const u8* high, u32 shift, u32 width, u
   }
 }
 
-// A lane's rows in strip s are field 8g + s of four neighbouring lanes of the layout, for one g.
+// `docs/column-format.md` defines the packed layout, which has *lanes* of its own. A thread's rows
+// in strip s are field 8g + s of four neighbouring lanes of that layout. Its `group` g is the same
+// for every strip, and is looked up in the nibbles of a constant that holds the layout's order of
+// groups.
 template <class Word, u32 N> WF_DEVICE void unpack_chunk(Packed packed, Rows<N>& rows) {
   constexpr u32 T = BITS<Word>, LAYOUT_LANES = CHUNK_ROWS / T;
   if (packed.width == 0) return rows.template map<Word>([](u64) { return 0; });

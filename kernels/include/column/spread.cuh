@@ -1,6 +1,7 @@
-// The last stage of a plan whose sink spreads each chunk over a span: as offsets, or as tokens.
+// The last stage of a plan that ends in offsets or tokens. Each chunk's rows are then lengths or
+// codes, which together stand for a *span* of the output.
 //
-// `sink` is a constant in a specialised kernel, which then has the code of only that one.
+// In a specialised kernel `sink` is a constant, so the compiler drops the code of the other sinks.
 #pragma once
 #include "column/launch.cuh"
 #include "column/tokens.cuh"
@@ -65,8 +66,8 @@ WF_DEVICE void add_tokens(Sink sink, TokenWriter& writer, const TokenTable& tabl
   }
 }
 
-// Runs the last stage of a plan, which is followed by its `Spread`. A warp skips each chunk that has
-// none of the wanted rows.
+// Runs the last stage of a plan, which is followed by its `Spread`. A warp skips each chunk that
+// has none of the wanted rows.
 template <class Sum, u32 N, class Reader>
 WF_DEVICE void spread_output(Sink sink, const Task& task, const Stage& stage, Reader reader) {
   const Spread& spread = reinterpret_cast<const Spread&>(stage_after(stage, stage.n_ops));

@@ -27,8 +27,8 @@ template <class Word> WF_DEVICE void store_strip(Word* strip, const u64* values)
   }
 }
 
-// Writes whole strips that start `head` rows before aligned memory. The rows move down by that many, from
-// lane to lane, and the first ones go round to the end. The whole warp calls it.
+// Writes whole strips that start `head` rows before aligned memory. The rows move down by that
+// many, from lane to lane, and the first ones go round to the end. The whole warp calls it.
 template <class Word, u32 N> WF_DEVICE void store_shifted(Word* strips, u32 head, Rows<N> rows) {
   const u32 lane = lane_idx();
   WF_NO_UNROLL for (u32 step = 0; step < head; step++) {

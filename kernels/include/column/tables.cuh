@@ -15,7 +15,8 @@ struct Place {
   u32 length;
 };
 
-// The token after the last is empty.
+// The code `n_tokens` stands for an empty token. Any other token is clamped to the table's bytes
+// and its greatest length, because the offsets are not trusted.
 WF_DEVICE Place place_of(const TokenTable& table, u32 code) {
   if (code == table.n_tokens) return {table.bytes, 0};
   const u64 start = min(entry_of(table.offsets, table.offset_size, code), table.n_bytes);
@@ -23,7 +24,8 @@ WF_DEVICE Place place_of(const TokenTable& table, u32 code) {
   return {table.bytes + start, u32(min(max(end, start) - start, u64(table.longest)))};
 }
 
-// The body of a kernel.
+// Kernel body: copies each token into `padded_len` bytes, with zeros after it. The tokens' lengths
+// follow, a byte each.
 WF_DEVICE void pad_tokens(const u8* work, u32 n_jobs) {
   const Job<TokenTable> job(work, n_jobs);
   const TokenTable& table = job.task;
@@ -41,7 +43,8 @@ WF_DEVICE void pad_tokens(const u8* work, u32 n_jobs) {
   }
 }
 
-// The body of a kernel. A span is many rows, so one warp is enough for each job.
+// Kernel body: adds up the sizes of the spans into their starts. There is only one span for each
+// chunk, so one warp is enough for each job.
 WF_DEVICE void sum_spans(const u8* work, u32 n_jobs) {
   const Job<Spans> job(work, n_jobs);
   const Spans& spans = job.task;

@@ -1,5 +1,5 @@
-// The executor that walks any plan which ends in offsets or tokens. It is apart from the other one,
-// which has no registers to spare.
+// The executor that walks any plan which ends in offsets or tokens. It is a kernel of its own,
+// because the one in `interpreter.cuh` has no registers to spare.
 #pragma once
 #include "column/interpreter.cuh"
 #include "column/spread.cuh"

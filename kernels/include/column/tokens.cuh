@@ -13,7 +13,7 @@ struct TokenWriter {
   // The warp's shared memory, and how many bytes wait at its start.
   u32* staged;
   u32 n_staged;
-  // The last of those, if they do not fill a word.
+  // The last staged bytes, if they end part way through a word.
   u32 partial;
 
   // Padded tokens are gathered in shared memory, at the alignment that they will have.
@@ -91,7 +91,8 @@ struct TokenWriter {
   // from whichever tokens lie there.
   WF_DEVICE void add_long(const TokenTable& table, const u32 (&codes)[4]) {
     u64* ends = reinterpret_cast<u64*>(staged);
-    // What takes the address of a token's byte in the output to its address in the table.
+    // For each token, what to add to the address of a byte in the output to get its address in the
+    // table.
     u64* moves = ends + STRIP_ROWS;
     Place places[4];
     u64 mine = 0;

@@ -1,17 +1,20 @@
-// Dictionaries. One pass over a stream finds its values, a small kernel ranks them, and the pass that packs
-// the stream looks up their codes. `Lookup` describes the tables.
+// Builds dictionaries. One pass over a stream finds its values, a small kernel ranks them, and the
+// pass that packs the stream looks up their codes. A *dense* dictionary is a bitmap over a short
+// range of values, and a *hashed* one is a hash table. `Lookup` describes both.
 #pragma once
 #include "column/tables.cuh"
 #include "encode/integers.cuh"
 
 namespace warpfuse::column {
 
-// A value's place in a dense dictionary, which is its span if the value has none.
+// How far a value lies past the `first` of a dense dictionary, or `span` if it is outside its
+// range.
 template <class Int> WF_DEVICE u32 distance_of(Int value, Int first, u32 span) {
   return min(Int(value - first) + 0u, decltype(Int() + 0u)(span));
 }
 
-// A warp's own copy of which values a dense dictionary has. One more word takes those that it cannot have.
+// A warp's own bitmap, in shared memory, of the values that it has seen for a dense dictionary.
+// Values outside the dictionary's range map to one more word, whose bit is set from the start.
 struct Seen {
   u32 *words, span;
 
@@ -61,7 +64,8 @@ template <class Int> WF_DEVICE Lanes<u16> dense_codes(const Stream& stream, Piec
   });
 }
 
-// A slot holds its value, or 0 if it is empty. So the value 0 has a slot of its own, which holds 1.
+// The table of a hashed dictionary, with linear probing. A slot holds its value, or 0 if it is
+// empty. So the value 0 has an extra slot at the end, which holds 1 if that value is present.
 struct Slots {
   u64* slots;
   u32 len;
@@ -79,7 +83,8 @@ struct Slots {
   }
 };
 
-// Gives up once there are too many values, whatever the order in which they came.
+// Adds a value to a hashed dictionary. It gives up once there are more than `limit` values. Whether
+// that happens does not depend on the order in which threads insert them.
 __device__ __noinline__ inline void insert(const Stream& stream, u64 value) {
   const Slots table(stream.lookup);
   u64* n_hashed = &summary_of(stream).n_hashed;
@@ -137,7 +142,8 @@ WF_DEVICE u64 sign_of_values(const Stream& stream) {
   return is_signed(stream.types[5]) ? u64(1) << (8 * size_of(stream.types[5]) - 1) : 0;
 }
 
-// The body of the kernel that lists the keys of a hashed dictionary's values, with each tile sorted.
+// The body of the kernel that lists the keys of a hashed dictionary's values, with each tile
+// sorted.
 WF_DEVICE void sort_tiles(const u8* work, u32 n_tasks) {
   const Duty<Stream> duty(work, n_tasks);
   const Stream& stream = *duty.target;

@@ -1,5 +1,7 @@
-// The kernels that bring together what the chunks of a stream left apart: its marks and exceptions into
-// further streams, and in the end its buffers into the frame.
+// Each chunk of a stream leaves its results in its own part of scratch. These kernels join them up:
+// first its marks and exceptions into further streams, and in the end its buffers into the frame. A
+// *run* here is the `RUN_CHUNKS` consecutive chunks that a warp moves at a time. The last kernel
+// copies samples of the input.
 #pragma once
 #include "encode/dictionary.cuh"
 
@@ -24,8 +26,8 @@ WF_DEVICE Counts counts_before(const Stream& stream, u32 chunk) {
   return {warp_sum(mine.lines), warp_sum(mine.marks), warp_sum(mine.exceptions)};
 }
 
-// Calls `visit` for each run of chunks in the warp's share. It gets the first chunk, the counts before that, and in
-// lane k the counts of the run's chunk k.
+// Calls `visit` for each run of chunks in the warp's share. It gets the first chunk, the counts
+// before that, and in lane k the counts of the run's chunk k.
 template <class Visit> WF_DEVICE void for_each_run(const Duty<Stream>& duty, Visit visit) {
   const Stream& stream = *duty.target;
   const u32 n_chunks = n_chunks_of(n_rows_of(stream));
@@ -36,11 +38,12 @@ template <class Visit> WF_DEVICE void for_each_run(const Duty<Stream>& duty, Vis
   }
 }
 
-// Moves the items of a run, whose chunk k has as many as lane k says. `load` takes a chunk of the run, an item's
-// place in it, and their number. `store` takes the item's place in the whole run, and the item.
+// Moves the items of a run of chunks. Lane k's `n_mine` is the number of items in chunk k.
+// `load(chunk, idx, n)` reads item `idx` of the `n` in that chunk of the run. `store(idx, item)`
+// writes item `idx` of the whole run.
 template <class Load, class Store> WF_DEVICE void move_items(u32 n_mine, Load load, Store store) {
   const u32 start = warp_exclusive_sum<RUN_CHUNKS>(n_mine, lane_idx()), n_items = warp_sum(n_mine);
-  // All the loads of a step come before its stores, so that they wait together.
+  // All the loads of a step come before its stores, so that their latencies overlap.
   WF_NO_UNROLL for (u32 first = 0; first < n_items; first += 4 * 32) {
     decltype(load(0, 0, 0)) items[4];
     WF_UNROLL for (u32 k = 0; k < 4; k++) {
@@ -59,8 +62,9 @@ template <class Load, class Store> WF_DEVICE void move_items(u32 n_mine, Load lo
   }
 }
 
-// Appends the rows that a run of chunks has listed to two further streams. Each chunk has `room` places in `list`.
-// The first stream gets each row's number plus `past`, and the second gets `value_of(place, row)`.
+// Appends the rows that a run of chunks has listed to two further streams. Each chunk has `room`
+// places in `list`. The first stream gets each row's number plus `past`, and the second gets
+// `value_of(place, row)`.
 template <class Word, class ValueOf>
 WF_DEVICE void collect(u64 list, u32 room, u32 past, const u64 (&further)[2], u32 first, u32 n_before, u32 n_mine, ValueOf value_of) {
   struct Item { u32 row; Word value; };
@@ -74,7 +78,7 @@ WF_DEVICE void collect(u64 list, u32 room, u32 past, const u64 (&further)[2], u3
   move_items(n_mine, load, [&](u32 idx, const Item& item) { rows[idx] = item.row, values[idx] = item.value; });
 }
 
-// The body of a kernel.
+// Kernel body: appends the marks and the exceptions of each chunk to their further streams.
 WF_DEVICE void collect_marks(const u8* work, u32 n_tasks) {
   const Duty<Stream> duty(work, n_tasks);
   const Stream& stream = *duty.target;
@@ -114,7 +118,7 @@ template <class Int> WF_DEVICE void copy_rows(const Duty<Stream>& duty, Int* to)
   }
 }
 
-// The body of a kernel. It writes each buffer that the head has given a place.
+// Kernel body: copies into the frame each buffer that `write_heads` has given a place.
 WF_DEVICE void gather_buffers(const u8* work, u32 n_tasks) {
   const Duty<Stream> duty(work, n_tasks);
   const Stream& stream = *duty.target;
@@ -144,7 +148,7 @@ WF_DEVICE void gather_buffers(const u8* work, u32 n_tasks) {
   });
 }
 
-// The body of a kernel.
+// Kernel body: copies a chunk of a column and its validity, as `Sampled` describes.
 WF_DEVICE void take_sample(const u8* work, u32 n_jobs) {
   const Job<Sampled> job(work, n_jobs);
   const auto [input, output, chunk, size] = job.task;

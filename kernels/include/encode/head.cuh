@@ -1,5 +1,5 @@
-// Writes the head of a frame, and gives each buffer its place. One thread does it for each frame. Its twin is
-// the code in `warpfuse-cpu` that puts the same trees together.
+// Writes the head of a frame, and gives each buffer its place. One thread does it for each frame.
+// Its twin is the code in `warpfuse-cpu` that puts the same trees together.
 #pragma once
 #include "encode/gather.cuh"
 
@@ -22,7 +22,7 @@ struct Head {
     if (frame) global<Vector<u64, 4>>(frame)[n_nodes] = {{id | type << 8, len, a, b}};
   }
 
-  // Places a buffer, and zeroes its padding. It gives the length back.
+  // Gives a buffer the next place in the frame, and zeroes its padding. Returns `len`.
   WF_DEVICE u64 buffer(const Stream& stream, Buffer which, u64 len) {
     if (frame && len) summary_of(stream).places[which] = frame + buffers_end;
     buffers_end += (len + 15) / 16 * 16;
@@ -34,12 +34,14 @@ struct Head {
     node(LOAD, type, len, buffer(stream, which, len * size_of(type)));
   }
 
-  // The streams of a column lie at most two levels below it.
+  // Lists the tree of a further stream. Those nest at most two levels deep, which ends the
+  // recursion.
   template <u32 LEVEL> WF_DEVICE void further(u64 address, bool fits_u16 = false) {
     if constexpr (LEVEL < 2) tree<LEVEL + 1>(*global<const Stream>(address), false, fits_u16);
   }
 
-  // The positions and the values of some rows in a stream of `len`.
+  // Lists the two further streams that hold the positions and the values of some of a stream's
+  // `len` rows.
   template <u32 LEVEL> WF_DEVICE void both(const u64 (&streams)[2], u32 len) {
     further<LEVEL>(streams[0], len <= 0xffff);
     further<LEVEL>(streams[1]);
@@ -104,7 +106,7 @@ struct Head {
   }
 };
 
-// Reads a word in each 32 bytes of something, so that all of it is in the nearest cache.
+// Reads a word in each 32 bytes of a `T`, to bring all of it into the L1 cache. Returns their OR.
 template <class T> WF_DEVICE u32 bring_near(u64 address) {
   u32 any = global<const u32>(address)[sizeof(T) / 4 - 1];
   WF_UNROLL for (u32 idx = 0; idx < sizeof(T) / 4; idx += 8) any |= global<const u32>(address)[idx];
@@ -115,7 +117,8 @@ template <class T> WF_DEVICE u32 bring_near(u64 address) {
 WF_DEVICE void write_heads(const u8* work, u32 n_jobs) {
   const Job<Frame> job(work, n_jobs);
   const Frame& frame = job.task;
-  // The lanes fetch what the one thread is to read, which would otherwise wait for each piece in turn.
+  // The warp first brings the streams and their summaries into the cache. Otherwise the one thread
+  // that writes the head would wait for each load in turn.
   u32 any = 0;
   for (u64 at = frame.first_stream + job.thread * sizeof(Stream); at <= max(frame.streams[0], frame.streams[1]); at += 32 * sizeof(Stream)) {
     any |= bring_near<Stream>(at) | bring_near<Summary>(global<const Stream>(at)->summary);

@@ -1,11 +1,13 @@
-// The steps that make a chunk's rows into integers with no holes. `Chunk` in `warpfuse-cpu` is their twin.
+// The steps that turn a chunk's rows into integers with no holes. A *hole* is a row that is null,
+// past the end, or an exception. `Chunk` in `warpfuse-cpu` is their twin.
 #pragma once
 #include "encode/lines.cuh"
 #include "query/numbers.cuh"
 
 namespace warpfuse::column {
 
-// Makes each value `function` of it, which clears its second argument if that is not exact.
+// Maps each value through `function(value, is_exact)`, which sets `is_exact` to false if it cannot
+// represent the value. Such rows are added to `piece.inexact`.
 template <class To, class From, class Function>
 WF_DEVICE Lanes<To> convert(Piece& piece, const Lanes<From>& rows, Function function) {
   Lanes<To> converted;
@@ -27,6 +29,8 @@ template <class Number, class Int> WF_DEVICE void find_extremes(const Piece& pie
   if (__any_sync(ALL_LANES, ~holes)) tally.meet(Tally::KEY, ~warp_max(complement), warp_max(greatest));
 }
 
+// Turns the bits of each f64 into those of an f32. A value is inexact if it would lose a bit, or
+// would be subnormal or too large as an f32.
 WF_DEVICE Lanes<u32> narrow(const Stream&, Piece& piece, const Lanes<u64>& rows) {
   return convert<u32>(piece, rows, [](u64 bits, bool& is_exact) {
     const u32 high = bits >> 32, exponent = high << 1 >> 21, mantissa = u32(bits >> 29) & 0x7fffff;
@@ -50,7 +54,8 @@ template <class Int> WF_DEVICE Lanes<Int> decimals(const Stream& stream, Piece& 
   });
 }
 
-// The left parts lie in the high words, so the low ones are loaded only if another step needs them.
+// The *left part* of each float, which is its bits above the `scalars[0]` of its *right part*. An
+// f64's lies in its high word, so the low word is loaded only if another step needs it.
 template <class Int> WF_DEVICE Lanes<u16> left_parts(const Stream& stream, Piece& piece, const Lanes<Int>& rows) {
   constexpr u32 LOW_BITS = sizeof(Int) == 8 ? 32 : 0;
   const u32 shift = stream.scalars[0] - LOW_BITS;
@@ -90,7 +95,8 @@ template <bool IS_SIGNED> WF_DEVICE Lanes<u32> shorten(const Stream&, Piece& pie
   });
 }
 
-// Records the exceptions. Then gives each hole the value before it, and those at the start the first value.
+// Records the exceptions. Then gives each hole the value before it, and those at the start the
+// first value.
 template <class Int> WF_DEVICE void fill(const Stream& stream, Piece& piece, Lanes<Int>& rows, Tally& tally) {
   u32 holes = piece.absent;
   if (__any_sync(ALL_LANES, piece.inexact)) {

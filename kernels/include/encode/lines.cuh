@@ -1,8 +1,9 @@
 // Packed lines: as a warp leaves them in scratch, and as they lie in a frame.
 //
-// In scratch, each lane's 32 fields follow each other, and line k has word k of each lane. For integers of
-// 32 bits that is already the layout of a frame. For other sizes, each lane of that layout is a part of one
-// lane here, or is two of them.
+// In scratch, each lane's 32 fields follow each other, and line k has word k of each lane. For
+// integers of 32 bits that is already the layout of a frame. That layout has 1,024 / T lanes for
+// integers of T bits. So for narrower ones a lane here holds two or four of its lanes, and for 64
+// bits two lanes here hold one of them.
 #pragma once
 #include "encode/piece.cuh"
 
@@ -46,7 +47,8 @@ template <class Int, class Word> WF_DEVICE void pack_lines(const Lanes<Int>& row
 
 using Quad = Vector<u32, 4>;
 
-// Vector `idx` of the lines in a frame, for a chunk of `width` whose lines in scratch are at `words`.
+// Vector `idx` of the lines in a frame, for a chunk of `width` whose lines in scratch are at
+// `words`.
 template <class Int> WF_DEVICE Quad laid_out(const u32* words, u32 width, u32 idx) {
   const u32 line = idx / 8, place = idx % 8;
   if constexpr (sizeof(Int) == 4) {

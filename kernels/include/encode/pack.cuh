@@ -5,8 +5,9 @@
 
 namespace warpfuse::column {
 
-// Lists the marked rows of a stashed chunk, and the distance of each value from `first`. Both take the
-// chunk's slot of `room` items.
+// Lists the rows of a stashed chunk that the mask `by_lane` has, and stores each one's value less
+// `first` at `slots`. Such *marks* are the ends of runs, or patches. Both lists have `room` items
+// for each chunk.
 template <class Int, class Word>
 WF_DEVICE void store_marked(const Stream& stream, Piece& piece, u32 by_lane, Word first, u64 slots, u32 room, Tally& tally) {
   auto& stash = Stash<Word>::own();
@@ -41,7 +42,8 @@ template <class Int> WF_DEVICE void cut_into_runs(const Stream& stream, Piece& p
   store_record(stream, piece, tally);
 }
 
-// Makes the keys that are packed. The rows past the end take the first key.
+// Turns the rows into the *keys* that are packed: the values or their differences, in a form that
+// sorts as unsigned integers do. The rows past the end take the first key.
 template <class Int> WF_DEVICE void make_keys(const Stream& stream, Piece& piece, Lanes<Int>& rows) {
   using Word = typename Lanes<Int>::Word;
   const u32 lane = lane_idx();

@@ -1,7 +1,8 @@
 // How a warp holds a chunk that it encodes, and how it finds and loads one.
 //
-// Lane l has rows l, l + 32, l + 64 and so on. A vote then gives 32 rows in order, and a lane's own rows
-// are just what the packed layout puts together. The whole warp calls every function of the encoder.
+// Lane l has rows l, l + 32, l + 64 and so on. A vote then gives 32 rows in order, and a lane's own
+// rows are just what the packed layout puts together. The whole warp calls every function of the
+// encoder.
 #pragma once
 #include "column/launch.cuh"
 #include "encode/wire.cuh"
@@ -13,7 +14,8 @@ template <class Int> struct Lanes {
   using Word = decltype(Int() + 0u);
   Word at[32];
 
-  // The value that has a number which is not known until now.
+  // `at[idx]`, for an index that is known only at run time. Indexing the array would move it out of
+  // registers.
   WF_DEVICE Word pick(u32 idx) const {
     Word picked = at[0];
     WF_UNROLL for (u32 i = 1; i < 32; i++) picked = idx == i ? at[i] : picked;
@@ -21,7 +23,8 @@ template <class Int> struct Lanes {
   }
 };
 
-// A warp's copy of a chunk in shared memory, where any lane can read any row, and room to list rows.
+// A warp's copy of a chunk in shared memory, where any lane can read any row, and room to list
+// rows.
 template <class Word> struct Stash {
   Word rows[CHUNK_ROWS];
   u16 list[CHUNK_ROWS];
@@ -37,8 +40,8 @@ template <class Int> WF_DEVICE auto& stashed(const Lanes<Int>& rows) {
   return stash;
 }
 
-// A mask of a chunk's rows is either *by lane*, where bit i is the lane's own value i, or *in order*, where
-// lane i has the bits of rows 32i to 32i + 31. This turns each into the other.
+// A mask of a chunk's rows is either *by lane*, where bit i is the lane's own value i, or *in
+// order*, where lane i has the bits of rows 32i to 32i + 31. This turns each into the other.
 WF_DEVICE u32 transposed(u32 mask) {
   u32 low = 0xffff;
   WF_UNROLL for (u32 step = 16; step > 0; step /= 2, low ^= low << step) {
@@ -111,15 +114,16 @@ WF_DEVICE u32 n_rows_of(const Stream& stream) {
   return stream.input.stride ? stream.input.n_rows : (u64(stream.input.n_rows) + 7) / 8;
 }
 
-// Whether it is a further stream that is stored as it is.
+// Whether it is a further stream with so few rows that they are stored as they are. A *further*
+// stream holds the positions or values of another stream's patches, runs or dictionary.
 WF_DEVICE bool is_short(const Stream& stream) {
   return stream.n_rows_at && n_rows_of(stream) <= SHORT_STREAM_ROWS;
 }
 
 WF_DEVICE u32 n_chunks_of(u32 n_rows) { return (u64(n_rows) + CHUNK_ROWS - 1) / CHUNK_ROWS; }
 
-// N bits of a bitmap of `n_bits`, from `row` on, which is a multiple of 8. They are ones past its end, or if
-// there is no bitmap. Its first bit may lie anywhere in its byte.
+// N bits of a bitmap of `n_bits`, from `row` on, which is a multiple of 8. They are ones past its
+// end, or if there is no bitmap. Its first bit may lie anywhere in its byte.
 template <u32 N> WF_DEVICE u32 bits_at(u64 bitmap, u32 first_bit, u32 n_bits, u64 row) {
   if (bitmap == 0 || row >= n_bits) return low_bits(N);
   const u32 n_wanted = min(u64(N), n_bits - row);
@@ -139,7 +143,7 @@ template <u32 N> WF_DEVICE u32 booleans_at(const Input& input, u64 row) {
   return bits_at<N>(input.values, input.first_bit, input.n_rows, row) & valid_at<N>(input, row);
 }
 
-// Calls `visit` with each chunk of the warp's share of a stream, in which they follow each other.
+// Calls `visit` with each chunk of the warp's share of a stream. A share is consecutive chunks.
 template <class Visit> WF_DEVICE void for_each_piece(const Duty<Stream>& duty, Visit visit) {
   const Stream& stream = *duty.target;
   const u32 n_rows = is_short(stream) ? 0 : n_rows_of(stream);
@@ -158,7 +162,8 @@ struct Tally {
   enum Extreme { WIDTH = 0, REFERENCE = 2, ORIGIN = 4, KEY = 6 };
   enum Count { LINES = 8, MARKS, EXCEPTIONS, ODD };
   u64 mine = 0;
-  // In the first two lanes, the counts that are yet to be added to the sum of a tile, and of a tile of tiles.
+  // Counts that are yet to be added to a sum in `Stream::sums`. Lane 0 keeps those of the current
+  // tile of `TILE_CHUNKS` chunks, and lane 1 those of the current tile of tiles.
   u64 pending = 0;
   u32 tile = 0;
 
@@ -203,7 +208,8 @@ template <class Int> WF_DEVICE Lanes<Int> load_plain(const Stream& stream, const
   return rows;
 }
 
-// The low words of wider integers. It counts those whose other words do not just extend the sign.
+// Loads the low 64 bits of wider integers. It counts the rows that do not fit in them, because
+// their other words are not just the sign.
 template <class Int> WF_DEVICE Lanes<Int> load_strided(const Stream& stream, const Piece& piece, Tally& tally) {
   const u32 n_words = stream.input.stride / 8, present = ~piece.holes_by_lane();
   const u64* mine = global<const u64>(stream.input.values) + (piece.first_row() + lane_idx()) * n_words;
@@ -219,7 +225,7 @@ template <class Int> WF_DEVICE Lanes<Int> load_strided(const Stream& stream, con
   return rows;
 }
 
-// The bytes of a bitmap. It counts their zeros.
+// Loads the bytes of a bitmap as rows, and counts their zero bits.
 template <class Int> WF_DEVICE Lanes<Int> load_bitmap(const Stream& stream, const Piece& piece, Tally& tally) {
   const Input input = stream.input;
   Lanes<Int> rows;

@@ -38,15 +38,18 @@ template <class Word> WF_DEVICE Word warp_sorted(Word value) {
   return value;
 }
 
-// A few sorted keys propose three windows for each width, and a quarter of the keys judge them. It gives `whole`
-// if none is better.
+// Looks for a window that takes fewer bits than `whole` once the keys outside it are patched, and
+// returns `whole` if it finds none. It sorts 32 of the keys, the *probes*. For each likely width,
+// it tries three windows around the most probes that fit. It estimates their patches from a quarter
+// of the keys, the *judges*.
 template <class Word> WF_DEVICE Window<Word> search(const Word* keys, const Window<Word>& whole, Word greatest) {
   const u32 lane = lane_idx();
   const Word probe = warp_sorted(keys[33 * lane]);
   Word judges[8];
   WF_UNROLL for (u32 i = 0; i < 8; i++) judges[i] = keys[128 * i + 4 * lane + (lane / 8 + i) % 4];
   const auto probe_at = [&](u32 idx) { return __shfl_sync(ALL_LANES, probe, idx % 32); };
-  // The most probes that fit a width, as 32 × (count − 1) + 31 − first, so that of equals the lowest wins.
+  // Finds the longest run of probes that fits a width. The result is 32 × (count − 1) + 31 − first,
+  // so that the lowest of equally long runs wins.
   const auto densest = [&](u32 width) {
     const Word span = Window<Word>{0, width}.span();
     u32 high = lane;

@@ -47,8 +47,8 @@ template <class Number, bool IS_MAX> struct Extreme : Count {
 template <class Number> using Min = Extreme<Number, false>;
 template <class Number> using Max = Extreme<Number, true>;
 
-// A sum of integers, as digits in base 2^32 whose carries wait until the end. A warp takes far
-// fewer than the 2^31 rows that could overflow one.
+// A sum of integers, as digits in base 2^32 whose carries are propagated only at the end. It would
+// take 2^31 rows to overflow a digit, and a warp has far fewer.
 template <u32 N_DIGITS> struct Digits : Count {
   i64 digits[N_DIGITS] = {};
 

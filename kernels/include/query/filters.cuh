@@ -1,4 +1,5 @@
-// The filters of a query. Each gives a mask of the rows that fail, from the first of `rows`.
+// The filters of a query. `failing` returns a mask in which bit i is set if `rows.values[i]` fails.
+// Its higher bits mean nothing.
 #pragma once
 #include "query/numbers.cuh"
 #include "query/wire.cuh"
@@ -46,7 +47,8 @@ template <class Number> WF_DEVICE bool fails(u64 bits, const Edges& edges) {
 }
 
 template <class Number, u32 N> WF_DEVICE u32 failing(const Rows<N>& rows, const Edges& edges) {
-  // With more edges than this, a search for each row takes fewer steps than meeting them all.
+  // With more edges than this, a binary search for each row takes fewer steps than comparing the
+  // rows with every edge.
   constexpr u32 FEW = 24;
   u32 failed = 0;
   if (edges.len > FEW) {

@@ -39,7 +39,7 @@ template <class Bits> struct Floating {
 
   static WF_DEVICE f64 to_f64(Word bits) {
     if constexpr (sizeof(Word) == 2) {
-      // The product mends the exponent's bias, and is exact for subnormal values too.
+      // The multiplication corrects the exponent's bias, and is exact for subnormal values too.
       const u64 moved = u64(bits & 0x8000) << 48 | u64(bits & 0x7fff) << 42;
       if ((bits & 0x7c00) == 0x7c00) return to_float(moved | to_bits(infinity<f64>()));
       return multiply(to_float(moved), power_of_two<f64>(1023 - 15));

@@ -1,10 +1,11 @@
-// Comparisons of one input with another. Every kind is made from one question: which is greater?
+// Comparisons of one input with another. `codegen` builds every kind of comparison from
+// `exceeding`.
 #pragma once
 #include "query/numbers.cuh"
 
 namespace warpfuse::column {
 
-// What brings each side of a comparison to the unit that they share.
+// What each side of a comparison is multiplied by, to bring both to the same unit.
 struct Factors {
   u64 at[2];
 };

@@ -1,4 +1,5 @@
-// Gives strings their verdicts, which a query's kernel then reads as it does any other input.
+// Tests strings, and writes a *verdict* of 0 or 1 for each. A query's kernel then reads the
+// verdicts as it does any other input.
 #pragma once
 #include "column/jobs.cuh"
 
@@ -24,6 +25,7 @@ struct String {
   }
 };
 
+// A string is in the set if an odd number of the sorted `edges` are at or below it.
 WF_DEVICE bool is_in_set(const String& text, const Strings& edges) {
   u64 low = 0, high = edges.len;
   while (low < high) {

@@ -1,5 +1,6 @@
-// Encodes one block of a lossless spec: load, set aside what is missing, pack, take the form, predict, code.
-// The whole warp calls every function. `stage` is the warp's own shared memory, as large as a raw block.
+// Encodes one block of a lossless spec: load, set aside what is missing, pack, take the form,
+// predict, code. The whole warp calls every function. `stage` is the warp's own shared memory, as
+// large as a raw block.
 #pragma once
 #include "array/encode.cuh"
 #include "array/lossless/form.cuh"
@@ -32,8 +33,9 @@ class LosslessEncoder : public BlockEncoder<Spec> {
   }
 
  private:
-  // A thorough coder measures a block with holes both ways, and the first once more if that was smaller.
-  // The rounds share their code, to keep the kernel quick to compile.
+  // A thorough coder measures a block that has holes unpacked, and then packed. If packing did not
+  // make it smaller, it measures it unpacked again, because only the last measurement can be
+  // written. One loop runs all the rounds, to keep the kernel quick to compile.
   WF_DEVICE void measure_rounds(bool is_aligned) {
     enum class Round { Unpacked, Packed, UnpackedAgain };
     u32 unpacked_size = 0;
@@ -62,7 +64,8 @@ class LosslessEncoder : public BlockEncoder<Spec> {
       }
       form = Form<Grid>::warp_take(brick, profile, lane < Shape::Bricks::SIZE);
       if (form != 0) head |= HEAD_FORM;
-      // Slots with no code of their own would make the block seem smooth.
+      // A brick with slots that only repeat another's code would make the block seem smooth. So
+      // only full bricks and the first one take part in the predictor's choices.
       measure(is_packed || has_padding(), coded, coded == ALL_SLOTS || lane == 0);
 
       if (!Coder::IS_THOROUGH) return;
@@ -89,7 +92,8 @@ class LosslessEncoder : public BlockEncoder<Spec> {
     }
   }
 
-  // With the first code in them, the slots that are not `coded` change neither the form nor the range.
+  // Copies the block's first code into the slots that are not `coded`, so that they affect neither
+  // the form nor the range of the codes.
   WF_DEVICE void pad_with_first(u32 coded) { set_slots(brick, ~coded, __shfl_sync(ALL_LANES, brick[0], 0)); }
 };
 

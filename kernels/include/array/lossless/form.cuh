@@ -1,6 +1,7 @@
-// A lossless block's *form* takes out of its codes what they all have in common: low bits that are
-// zero, as in widened or rounded floats. Floats may also be whole numbers. If not, it closes the *gap* of
-// unused exponents around zero, which a smooth field would have to jump wherever it changes sign.
+// A lossless block's *form* takes out of its codes what they all have in common, such as the low
+// bits that are zero in widened or rounded floats. Floats that are all whole numbers may be coded
+// as those numbers. For other floats, the form closes the *gap* of unused exponents around zero,
+// which a smooth field would have to jump wherever it changes sign.
 #pragma once
 #include "array/abi.cuh"
 #include "array/lossless/profile.cuh"
@@ -8,8 +9,8 @@
 
 namespace warpfuse {
 
-// Between a float's magnitude and the whole number that it is. Adding 2^P to a number below that leaves
-// its nearest whole number in the low bits.
+// Converts between the bits of a float's magnitude and the whole number that it equals. Adding 2^P
+// to a smaller number rounds it to a whole number, which is then in the sum's low bits.
 template <class Grid>
 struct WholeNumbers {
   using Word = typename Grid::Word;
@@ -46,8 +47,8 @@ struct Form {
   using Word = typename Grid::Word;
   using Codes = Profile<Grid>;
 
-  // The whole warp calls it, with a code in every slot. It changes them to the form that it returns,
-  // which is 0 if they stay as they are.
+  // The whole warp calls it, with a code in every slot. It changes them to the form that it
+  // returns, which is 0 if they stay as they are.
   static WF_DEVICE u32 warp_take(Word (&brick)[32], Codes profile, bool has_brick) {
     const u32 shift = profile.shift, gap = profile.gap;
     if ((shift | gap) == 0 || warp_is_constant(brick)) return 0;
@@ -115,8 +116,10 @@ struct Form {
     return __all_sync(ALL_LANES, differs == 0);
   }
 
-  // Rounded floats can be whole too, and are then better left as floats. So it compares, for each value,
-  // the step between codes in one form with that in the other.
+  // Turns the codes into whole numbers and returns that form, or else leaves them and returns 0.
+  // Coarsely rounded floats can be whole too, but have smaller codes as floats. So `excess`
+  // estimates how many more bits the values would take as whole numbers, and its sum must not be
+  // positive.
   static WF_DEVICE u32 warp_take_whole(Word (&brick)[32], u32 float_shift, bool has_brick) {
     using Whole = WholeNumbers<Grid>;
     if (!__all_sync(ALL_LANES, Whole::holds(Codes::magnitude(brick[31])))) return 0;

@@ -1,7 +1,8 @@
-// A *packed* block does not code its *holes*: its zeros, or else its one missing value. Masks say where
-// they are, and the other codes move up, by brick and then by slot, to fill the first slots.
+// A *packed* block does not code its *holes*: its zeros, or else its one missing value. Masks say
+// where they are, and the other codes move up, by brick and then by slot, to fill the first slots.
 //
-// The whole warp calls every function. `stage` is as large as a raw block, and free for it to write.
+// The whole warp calls every function. `stage` is as large as a raw block, and free for it to
+// write.
 #pragma once
 #include "array/exceptions.cuh"
 #include "array/lossless/profile.cuh"
@@ -16,7 +17,8 @@ struct Holes {
   using Mask = Exceptions<typename Spec::Shape, Word>;
   static constexpr Word NEGATIVE_ZERO = Word(1) << (8 * sizeof(Bits) - 1);
 
-  // The first has the padding too. The second is for −0 in a block that has both zeros.
+  // `first` has the holes and the padding. If the block has both 0 and −0, then `second` has the
+  // −0s.
   Mask first, second;
 
   // The zeros among the `valid` slots' codes.
@@ -39,8 +41,9 @@ struct Holes {
 
   WF_DEVICE u32 slots() const { return first.slots | second.slots; }
 
-  // Whether to pack zeros without comparing sizes. What they would cost must exceed twice their masks, and
-  // what the bricks without any may lose of their prediction.
+  // Whether the zeros cost so much that the block should be packed without comparing sizes. Their
+  // estimated bits must exceed twice those of their masks, plus an allowance for each brick without
+  // zeros, whose prediction suffers when its codes move.
   WF_DEVICE bool warp_are_costly(const Word (&brick)[32], Profile<Grid> profile, u32 lane) const {
     u32 n_bits;
     if constexpr (Grid::IS_FLOAT) {
@@ -55,8 +58,8 @@ struct Holes {
            MIXED_BRICK_COST * n_mixed + FULL_BRICK_COST * (n_bricks - n_mixed);
   }
 
-  // Whether packing is worth a try for a block that takes `n_words` without it. The holes must be many, and
-  // seem to cost twice as much as their masks would.
+  // Whether packing is worth a try for a block that takes `n_words` without it. The holes must be
+  // many, and seem to cost twice as much as their masks would.
   WF_DEVICE bool warp_may_pay(u32 n_words, u32 lane) const {
     const auto [n_holes, n_mixed, n_bricks] = warp_count(lane);
     return n_holes >= MIN_HOLES * n_bricks && n_holes * n_words > MIXED_BRICK_COST * n_mixed * n_bricks;
@@ -78,8 +81,8 @@ struct Holes {
     return filled;
   }
 
-  // Moves values back down, and fills the holes from the masks in the untrusted `words`, which may lie in
-  // `stage`. Returns false, with nothing read past them, unless they take exactly `n_words`.
+  // Moves values back down, and fills the holes from the masks in the untrusted `words`, which may
+  // lie in `stage`. Returns false, with nothing read past them, unless they take exactly `n_words`.
   static WF_DEVICE bool warp_unpack(const u32* words, u32 n_words, bool has_second, Word (&values)[32],
                                     u32* stage, u32 lane) {
     Holes holes;
@@ -104,7 +107,8 @@ struct Holes {
   }
 
  private:
-  // Of the bricks that are not all holes: their holes, those of them that have any, and their number.
+  // Counts over the bricks that are not all holes: the holes in them, how many of them have a hole,
+  // and how many they are.
   struct Counts {
     u32 n_holes, n_mixed, n_bricks;
   };
@@ -125,7 +129,8 @@ struct Holes {
     return reinterpret_cast<Bits*>(stage)[idx ^ idx / 32];
   }
 
-  // An exact code fits the bits of its value.
+  // Extends a staged code to a `Word` again. Staging lost nothing, because an exact code has no
+  // more bits than its value.
   static WF_DEVICE Word widen(Bits code) {
     constexpr bool IS_SIGNED = typename Grid::Key(-1) < typename Grid::Key(1);
     constexpr u32 N_SPARE = IS_SIGNED ? 8 * (sizeof(Word) - sizeof(Bits)) : 0;

@@ -1,4 +1,5 @@
-// Finds an undeclared marker of missing data, such as −9999 or 1e20, among a lossless block's floats.
+// Finds an undeclared marker of missing data, such as −9999 or 1e20, among a lossless block's
+// floats.
 #pragma once
 #include "array/abi.cuh"
 #include "array/exceptions.cuh"
@@ -6,8 +7,9 @@
 
 namespace warpfuse {
 
-// The whole warp calls it, with the block's codes. They have a marker if the exponent of one value is far
-// above those of all the others, and those are not all zero. It gives the marker's `valid` slots, or none.
+// The whole warp calls it, with the block's codes. They have a marker if the exponent of one value
+// is far above those of all the others, and those are not all zero. It gives the marker's `valid`
+// slots, or none.
 template <class Shape, class Grid, class Word = typename Grid::Word>
 WF_DEVICE Exceptions<Shape, Word> warp_find_marker(const Word (&brick)[32], Profile<Grid> profile,
                                                    u32 valid) {

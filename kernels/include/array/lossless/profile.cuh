@@ -1,4 +1,4 @@
-// What one pass over a lossless block's codes finds. The whole warp has the same.
+// What one pass over a lossless block's codes finds. Every lane gets the same result.
 #pragma once
 #include "float.cuh"
 #include "warp.cuh"
@@ -11,12 +11,14 @@ struct Profile {
 
   // The low bits that are zero in every magnitude. Those of floats count only within the mantissa.
   u32 shift;
-  // For floats: one less than the least exponent that is not 0, and the top word of the greatest magnitude.
+  // For floats: one less than the least exponent that is not 0, and the top word of the greatest
+  // magnitude.
   u32 gap = 0, peak_top = 0;
   bool may_have_zeros;
 
   static WF_DEVICE Word flips(Word code) { return Grid::HAS_MAGNITUDES ? sign_mask(code) : 0; }
   static WF_DEVICE Word magnitude(Word code) { return code ^ flips(code); }
+  // A word's *top word* is its high 32 bits, which hold a float's exponent.
   static WF_DEVICE u32 top(Word word) { return u32(word >> (8 * sizeof(Word) - 32)); }
 
   // An exponent of 1, in a top word.

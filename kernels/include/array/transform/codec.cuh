@@ -1,5 +1,5 @@
-// The codec of `max`, as `launch.cuh` describes. A CTA owns a block. `docs/transform.md` defines its
-// words, and the generated `tables.cuh` has the basis and so the shape.
+// The codec of `max`, as `launch.cuh` describes. A CTA owns a block. `docs/transform.md` defines
+// its words, and the generated `tables.cuh` has the basis and so the shape.
 #pragma once
 #include "array/transform/decode.cuh"
 #include "array/transform/encoder.cuh"

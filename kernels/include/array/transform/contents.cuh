@@ -1,4 +1,5 @@
-// What a block holds: the range of its ordinary values, and the exceptions, which must keep their bits.
+// What a block holds: the range of its ordinary values, and the exceptions, which must keep their
+// bits.
 #pragma once
 #include "array/transform/scale.cuh"
 #include "array/transform/values.cuh"
@@ -17,7 +18,8 @@ struct Contents {
   bool is_plain;         // Whether every thread knows all its slots.
   bool has_exceptions = false;
 
-  // The whole CTA calls it. It has a barrier, and takes the block for plain.
+  // The whole CTA calls it, and it has a barrier. It assumes that all values are known. If that
+  // proves wrong, `is_plain` is false, and `find_exceptions` must be called.
   WF_DEVICE Contents(Team& team, const Setup<Grid>& setup, const Bits (&values)[32]) {
     find_range(team, values);
     is_plain = setup.ordinary.contains(range.first) && setup.ordinary.contains(range.last) &&
@@ -78,8 +80,9 @@ struct Contents {
   }
 
  private:
-  // A known value that is NaN becomes an end. Floats are compared as integers, which lets NaN show, and
-  // takes three at a time on some devices.
+  // Finds the range of the known values. It compares their bits as integers, so that a NaN becomes
+  // an end of the range and fails the test for a plain block. Some devices also compare three
+  // integers in one instruction.
   WF_DEVICE void find_range(Team& team, const Bits (&values)[32]) {
     auto positive = to_signed(to_bits(Real(-0.0)));
     Word negative = 0, smallest = ~Word(0);

@@ -1,7 +1,7 @@
 // Decodes one block of an untrusted frame. The whole CTA calls every function.
 //
-// Values go to the output as soon as the inverse transform has made them. Corrections and masks, which
-// are few, then change them there.
+// Values go to the output as soon as the inverse transform has made them. Corrections and masks,
+// which are few, then change them there.
 #pragma once
 #include "array/checks.cuh"
 #include "array/transform/reader.cuh"
@@ -28,8 +28,8 @@ struct Opened {
   bool is_whole, is_regular;
   Decoding<Grid> decoding;
 
-  // One warp finds the block and checks its size. If it is coded, the warp copies it to `stage`, where
-  // it can no longer change, and reads its head.
+  // One warp finds the block and checks its size. If it is coded, the warp copies it to `stage`,
+  // where it can no longer change, and reads its head.
   static WF_DEVICE Opened warp_open(const Frame& frame, u32 block_idx, Team& team, u32* stage) {
     const auto block = Block<Shape, Bits>::at(frame.params, frame.buffers.values, block_idx);
     Opened opened{Kind::Faulty};

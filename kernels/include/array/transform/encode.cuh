@@ -3,7 +3,8 @@
 //   values ─forward─ coefficients ─quantise─┬─ list ──────────────────────┬─ words
 //                                           └─ inverse ─ compare ─ list ──┘
 //
-// Registers cannot hold the values meanwhile, so they are read again, from the cache, to be compared.
+// Registers cannot hold the values meanwhile, so they are read again, from the cache, to be
+// compared.
 #pragma once
 #include "array/transform/contents.cuh"
 #include "array/transform/spectrum.cuh"
@@ -14,8 +15,9 @@ namespace warpfuse::transform {
 // What an attempt gives in place of a number of words.
 constexpr u32 RAW = ~0u, NOT_PLAIN = ~1u;
 
-// Most blocks are *plain*: regular, and with no exceptions. They have a copy of this code to themselves,
-// which lacks all that the others need, and so stays in registers and in the instruction cache.
+// Most blocks are *plain*: regular, and with no exceptions. They have a copy of this code to
+// themselves, which lacks all that the others need, and so stays in registers and in the
+// instruction cache.
 template <class Grid, bool IS_PLAIN>
 class Attempt {
   using Bits = typename Grid::Bits;
@@ -80,8 +82,9 @@ class Attempt {
   // Writes the head and the coefficients. It gives the inverse transform's `results`, and reads the
   // `values` again.
   //
-  // Exceptions leave holes, and any plain filling would have edges that cost many coefficients. So they
-  // take what the block decodes to with a very coarse step, then with half that, and so on.
+  // The transform needs numbers in place of the exceptions, and a constant would make edges that
+  // cost many coefficients. So the block is first coded with a very coarse step, and the exceptions
+  // take what it decodes to. That repeats with half the step, and so on down to the real one.
   WF_DEVICE Decoding<Grid> write_coefficients(Writer& writer, const Contents<Grid>& contents,
                                               Real centre, Bits (&values)[32], f32 (&results)[32]) {
     WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
@@ -128,7 +131,8 @@ class Attempt {
            (has_clamp ? HEAD_CLAMP : 0) | (size < setup.fine_below ? HEAD_FINE : 0);
   }
 
-  // The thread's slots that need a correction, if they are known.
+  // The *strays* among the thread's slots, which are those that need a correction. The bits of
+  // slots that are not known mean nothing.
   WF_DEVICE u32 find_strays(Interval<Real> range, const Decoding<Grid>& decoding,
                             const Bits (&values)[32], const f32 (&results)[32]) const {
     Bits decoded[32];
@@ -143,7 +147,8 @@ class Attempt {
     return ~within;
   }
 
-  // The thread's slots that do not miss an extreme, and do not decode to a fill.
+  // The thread's slots that decode to no fill, and that decode exactly if their value is an
+  // extreme.
   WF_DEVICE u32 exact_enough(Interval<Real> range, const Decoding<Grid>& decoding,
                              const Bits (&values)[32]) const {
     u32 slots = ~0u;
@@ -189,7 +194,8 @@ class Attempt {
     }
   }
 
-  // Writes a mask for each distinct exception, by rising bits. Returns whether there were few enough.
+  // Writes a mask for each distinct exception, in rising order of their bits. Returns false if
+  // there are more than `MAX_MASKS`.
   WF_DEVICE bool write_masks(Writer& writer, const Positions& positions,
                              const Contents<Grid>& contents) {
     u32 left = contents.present & ~contents.known;

@@ -12,7 +12,8 @@ class Encoder {
  public:
   static constexpr u32 STAGE_WORDS = Attempt<Grid, true>::STAGE_WORDS;
 
-  // It writes `stage` only after a barrier. A raw block that is larger than that is left in the array.
+  // It writes `stage` only after a barrier. A raw block that does not fit a stage is left in the
+  // array, from where `Codec::place` copies it.
   WF_DEVICE Encoder(const Params& params, const Buffers& buffers, const Setup<Grid>& setup,
                     u32 block_idx, u32* stage) {
     Team team(block_idx);

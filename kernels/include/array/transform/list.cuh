@@ -3,13 +3,15 @@
 //   | dense runs | sparse entries | round | round | …
 //   round: | each run's parameters | each entry's low bits | each entry's quotients, in unary |
 //
-// A thread takes `N` entries of a round: four coefficients, but one of the fewer corrections.
+// A thread takes `N` entries of a round: four in a list of coefficients, and one in the shorter
+// lists of corrections and masks.
 #pragma once
 #include "array/transform/passes.cuh"
 
 namespace warpfuse::transform {
 
-// The index of set bit number `n` of a word that has so many.
+// The index of a word's set bit number `n`, counted from 0. The word must have more than `n` set
+// bits.
 WF_DEVICE u32 nth_bit(u32 word, u32 n) {
   u32 idx = 0;
   WF_UNROLL for (u32 half = 16; half > 0; half /= 2) {
@@ -25,15 +27,16 @@ WF_DEVICE u32 log2_of_ratio(u32 dividend, u32 divisor) {
   return k - (divisor << k > dividend);
 }
 
-// The positions of a list. A whole block has 4,096, 32 for each thread. A block at an edge skips those
-// that it lacks.
+// The positions of a list. A whole block has 4,096, 32 for each thread. A block at an edge skips
+// those that it lacks.
 struct Positions {
   const Workspace& shared;
   bool is_whole;
   u32 present = ~0u;  // Which of the thread's 32 exist.
   u32 len = BLOCK_LEN;
 
-  // The whole CTA calls it. `find_present()` is needed only at an edge. Only the latest can be used.
+  // The whole CTA calls it. It calls `find_present()` only for a block at an edge. It then
+  // overwrites tables in the workspace, so any earlier `Positions` can no longer be used.
   template <class FindPresent>
   WF_DEVICE Positions(Team& team, bool is_whole, FindPresent find_present)
       : shared(team.shared), is_whole(is_whole) {
@@ -45,7 +48,8 @@ struct Positions {
     __syncthreads();
   }
 
-  // The two conversions between a position and what it would be in a whole block, for an edge.
+  // For a block at an edge, these convert between a position and the one that it would have in a
+  // whole block.
   WF_DEVICE u32 from_whole(u32 whole) const {
     return shared.before[whole / 32] + rank_in(shared.present[whole / 32], whole % 32);
   }
@@ -59,7 +63,9 @@ struct Positions {
   }
 };
 
-// Where the numbers of each quad of coefficients are, by rising frequency, and the rank of each in that.
+// Lists take coefficients in *quads* of four neighbours, by rising frequency. `indices` goes from a
+// quad's rank in that order to its first index in `Workspace::numbers`. `ranks` goes from a quad's
+// first place, divided by 4, to its rank.
 struct Quads {
   u16 indices[BLOCK_LEN / 4] = QUAD_PLACES;
   alignas(16) u16 ranks[BLOCK_LEN / 4] = {};
@@ -99,7 +105,9 @@ WF_DEVICE f32& coefficient_at(const Team& team, u32 position) {
 struct Run {
   bool is_sparse;
   u32 gap_bits;
-  u32 mode;  // The low bits of a value. In a sparse run, 0 stands for 1, and for values of only ±1.
+  // How many low bits of each code are stored as they are. In a sparse run, mode 0 says that every
+  // value is ±1, and so has one low bit and no quotient.
+  u32 mode;
 
   WF_DEVICE u32 value_bits() const { return max(mode, u32(is_sparse)); }
   WF_DEVICE bool has_value_quotients() const { return mode != 0 || !is_sparse; }
@@ -107,7 +115,8 @@ struct Run {
   WF_DEVICE u32 n_quotients() const { return is_sparse + has_value_quotients(); }
 };
 
-// The entries of a list from `first` on that one round has.
+// One round of a list: the `len` entries from number `first` on. The first `n_dense` of them are
+// dense.
 template <u32 N>
 struct Round {
   static constexpr u32 MAX_LEN = N * N_THREADS, MAX_UNARY_BITS = UNARY_BITS * MAX_LEN;

@@ -8,13 +8,14 @@
 
 namespace warpfuse::transform {
 
-// A bit for each frequency at which an axis of `len` values has a coefficient. The whole warp calls it.
+// A bit for each frequency at which an axis of `len` values has a coefficient. The whole warp calls
+// it.
 WF_DEVICE u32 warp_frequencies(u32 len, u32 lane) {
   return warp_or(lane < len ? 1u << lane * SIDE / len : 0);
 }
 
-// Calls `visit(frequency, weights)` for each basis vector of a short axis. The weights run on into
-// other vectors, up to `SIDE` of them.
+// Calls `visit(frequency, weights)` for each basis vector of a short axis. `SIDE` weights may be
+// read, though only the first `len` belong to that vector.
 template <class Visit>
 WF_DEVICE void for_each_short_vector(u32 len, u32 lane, Visit visit) {
   const f32* weights = SHORT_BASES + (len - 1) * len * (2 * len - 1) / 6;
@@ -56,7 +57,8 @@ WF_DEVICE void forward_short(const Team& team, u32 len, f32 (&slots)[32]) {
   rows.get(slots);
 }
 
-// A byte for the length of each axis of the warp's tile, with x in the lowest, under a 1.
+// The lengths of the axes of the warp's tile, a byte each, with x in the lowest. A 1 in the byte
+// above them marks the end.
 WF_DEVICE u32 lengths(const Team& team, Position extents) {
   const Position tile = Shape::tile_extents(extents, team.warp);
   return (IS_CUBE ? 256 + tile.z : 1) << 16 | tile.y << 8 | tile.x;
@@ -79,8 +81,8 @@ WF_DEVICE void forward(const Team& team, Position extents, f32 (&slots)[32]) {
   }
 }
 
-// From the thread's rows of coefficients to slots. Most are 0, and each four frequencies that are so in
-// the whole warp are left out.
+// Transforms the thread's rows of coefficients back into `slots`. Most coefficients are 0, so it
+// skips each group of four frequencies that is 0 in the whole warp.
 WF_DEVICE void inverse_whole(const Rows& rows, f32 (&slots)[32]) {
   f32 halves[N_PENCILS][2][SIDE / 2];
   WF_UNROLL for (u32 first = 0; first < SIDE; first += 4) {
@@ -119,8 +121,8 @@ WF_DEVICE void inverse_short(const Rows& rows, u32 len, u32 lane, f32 (&slots)[3
   });
 }
 
-// From coefficients in shared memory, which it spoils, to columns of results. Afterwards other threads
-// may still be reading their own rows.
+// From coefficients in shared memory, which it overwrites, to columns of results. Afterwards other
+// threads may still be reading their own rows.
 template <bool IS_WHOLE = false>
 WF_DEVICE void inverse(const Team& team, Position extents, f32 (&slots)[32]) {
   WF_NO_UNROLL for (u32 lens = afresh(lengths(team, extents));;) {

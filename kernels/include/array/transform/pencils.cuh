@@ -1,9 +1,10 @@
-// How threads share a block. A thread holds 32 *slots*: two pencils of a cube, or one of a plane's tile.
+// How threads share a block. A *pencil* is a line of `SIDE` values along one axis. A thread holds
+// 32 *slots*: two pencils of a cube, or one of a plane's tile.
 //
 // *Places* count a block's positions by tile, and in row-major order within each. Pencils along the
-// slowest axis are *columns*, and those along the fastest are *rows*. Writing rows to shared memory and
-// reading columns turns the axes by one, so every pass of the transform runs the same code. That
-// matters: a multiprocessor caches only about 2,000 instructions.
+// slowest axis are *columns*, and those along the fastest are *rows*. Writing rows to shared memory
+// and reading columns turns the axes by one, so every pass of the transform runs the same code.
+// That matters: a multiprocessor caches only about 2,000 instructions.
 #pragma once
 #include "array/shape.cuh"
 #include "array/transform/team.cuh"
@@ -32,8 +33,9 @@ struct Shape {
   }
 };
 
-// The index of a place's number. It moves 16-byte pieces within each 128 bytes, so that rows have no
-// bank conflicts. It is its own inverse, and linear: the index of `a ^ b` is that of `a` ^ that of `b`.
+// Where a place is in `Workspace::numbers`. It permutes 16-byte pieces within each 128 bytes, so
+// that rows have no bank conflicts. It is its own inverse, and `swizzled(a ^ b)` is
+// `swizzled(a) ^ swizzled(b)`.
 WF_DEVICE constexpr u32 swizzled(u32 place) { return place ^ (place >> 3 & 28); }
 
 template <class T, u32 N>
@@ -44,7 +46,7 @@ struct alignas(N * sizeof(T)) Vector {
 // A thread's slots, as rows or as columns.
 template <bool IS_ROW>
 struct Pencils {
-  // The slots that lie side by side, and how far apart their numbers are.
+  // How many slots lie side by side in shared memory, and the step between their slot numbers.
   static constexpr u32 WIDTH = IS_ROW ? 4 : N_PENCILS, APART = IS_ROW ? 1 : SIDE;
 
   static WF_DEVICE constexpr u32 place(u32 thread, u32 slot) {
@@ -60,7 +62,8 @@ struct Pencils {
       : numbers(reinterpret_cast<u8*>(team.shared.numbers)),
         own(4 * swizzled(place(afresh(team.thread), 0))) {}
 
-  // Only the low bits of a constant slot take an instruction, and there are few patterns of those.
+  // For a constant `slot`, the multiple of 128 bytes folds into the access. Only the rest of the
+  // offset takes an instruction, and slots with the same rest share it.
   template <u32 N = 1>
   WF_DEVICE Vector<f32, N>& at(u32 slot) const {
     const u32 offset = 4 * swizzled(place(0, slot));

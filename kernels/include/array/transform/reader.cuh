@@ -1,7 +1,8 @@
 // Reads the bits of an untrusted block from shared memory. The whole CTA calls every function.
 //
-// It may look at up to a round's quotients and 16 words past the block's end. Any result that depends on those
-// comes with a place past the end, which makes the block malformed.
+// It may read past the block's end, by up to a round's quotients and 16 more words. Whenever a
+// result depends on such bits, the reader's position passes the end too, which makes the block
+// malformed.
 #pragma once
 #include "array/transform/list.cuh"
 
@@ -15,7 +16,7 @@ class Reader {
   // Whether the block is well formed so far. Once it is not, all fields read as 0.
   WF_DEVICE bool is_sound() const { return at <= len; }
   WF_DEVICE void fail() { at = len + 1; }
-  // How many have been taken. If the block is not sound, they are more than it has.
+  // The bits taken so far. If the block is not sound, they are more than it has.
   WF_DEVICE u32 n_bits() const { return at; }
 
   // Takes a field of up to 32 bits.
@@ -32,7 +33,8 @@ class Reader {
     else return low;
   }
 
-  // The inverse of the offset in `Writer::append_head`.
+  // Takes a number as `Writer::append_head` writes the offset: its width, and then all its bits but
+  // the highest.
   template <class Word>
   WF_DEVICE Word take_number(u32 width_bits) {
     const u32 width = take(width_bits);
@@ -41,8 +43,8 @@ class Reader {
     return Word(1) << (width - 1) | take_wide<Word>(width - 1);
   }
 
-  // Calls `put(position, integer)` for each entry, with its position in a whole block. A barrier comes
-  // before the first call, but none after the last.
+  // Calls `put(position, integer)` for each entry, with its position in a whole block. A barrier
+  // comes before the first call, but none after the last.
   template <u32 ROUND_LEN, class Put>
   WF_DEVICE void take_list(const Positions& positions, Put put) {
     if (!is_sound()) return;
@@ -114,8 +116,8 @@ class Reader {
     u32 window;  // The bits from `unary_at` on, from the highest down, or some and then zeros.
   };
 
-  // The whole warp finds entry `first` of the round for each lane, with no help from the other warps.
-  // Returns whether the round is well formed.
+  // The whole warp finds entry `first` of the round for each lane, with no help from the other
+  // warps. Returns whether the round is well formed.
   template <u32 N>
   WF_DEVICE bool warp_find(Round<N> round, u32 first, Cursor& cursor) const {
     constexpr u32 N_RUNS = Round<N>::MAX_LEN / RUN_LEN, LANE_WORDS = Round<N>::MAX_UNARY_BITS / 1024;
@@ -149,7 +151,8 @@ class Reader {
     return true;
   }
 
-  // The place after the first `n` ones from `from` on, given how many come before each lane's words.
+  // The place after the first `n` ones from `from` on, given how many come before each lane's
+  // words.
   template <u32 LANE_WORDS>
   WF_DEVICE u32 warp_skip_ones(u32 from, u32 ones_before, u32 n) const {
     u32 owner = 0, n_passed = 0;
@@ -167,7 +170,8 @@ class Reader {
     return from + nth_bit(word, n - n_passed - 1) + 1;
   }
 
-  // `warp_find` has seen that the one which ends it is there.
+  // Takes a quotient in unary, which is some zeros and then a one. `warp_find` has checked that the
+  // one is there, so the loop ends.
   WF_DEVICE u32 quotient(Cursor& cursor) const {
     const u32 start = cursor.unary_at;
     while (WF_UNLIKELY(cursor.window == 0)) {

@@ -1,4 +1,4 @@
-// Between a block's values and the numbers that the transform works on.
+// Converts between a block's values and the numbers that the transform works on.
 #pragma once
 #include "array/float_grid.cuh"
 #include "array/half_grid.cuh"
@@ -144,7 +144,8 @@ struct Setup : Scale<Grid> {
   Real fine_below;  // Rounding a smaller value to its type is nothing beside the bound.
   f32 per_significant;
   f32 steps[1 << STEP_BITS], per_steps[1 << STEP_BITS];  // In units.
-  // The fills, and then 0 if it pads the array. All are exceptions, but only a fill is never decoded to.
+  // The values that must be exceptions: the fills, and then 0 if zeros pad the array. Another value
+  // may decode to that 0, but never to a fill.
   Real exact[sizeof(Params::fills) / sizeof(u64) + 1];
   u32 n_fills, n_exact;
   Settled settled;
@@ -164,7 +165,7 @@ struct Setup : Scale<Grid> {
     return (value == this->least) | (value == this->greatest);
   }
 
-  // Whether any of the first `n` of those lies in an interval.
+  // Whether any of the first `n` entries of `exact` lies in an interval.
   WF_DEVICE bool has_exact_in(Interval<Real> interval, u32 n) const {
     bool has_one = false;
     WF_NO_UNROLL for (u32 i = 0; i < n; i++) has_one |= interval.contains(exact[i]);

@@ -1,4 +1,4 @@
-// The encoder's way from a block's coefficients, in rows, to quantised ones in shared memory.
+// Chooses a block's step and offset, and quantises its coefficients into shared memory.
 #pragma once
 #include "array/transform/list.cuh"
 #include "array/transform/scale.cuh"
@@ -44,7 +44,8 @@ struct Spectrum {
     __syncthreads();
   }
 
-  // Which of the thread's 32 positions of the list of coefficients are then not 0.
+  // After `quantise`, a bit for each of the thread's 32 positions in the list of coefficients that
+  // is not 0.
   static WF_DEVICE u32 non_zeros(const Team& team) {
     const auto marks = reinterpret_cast<const Vector<u32, 2>*>(team.shared.spare)[team.thread];
     return permute_bytes(marks.at[0] | marks.at[0] >> 4, marks.at[1] | marks.at[1] >> 4, 0x6420);
@@ -62,7 +63,8 @@ struct Spectrum {
     return u8(to_bits(non_zeros));
   }
 
-  // In sixteenths of a significant coefficient, rounded down for each row.
+  // Estimates how many of the thread's coefficients are significant, in sixteenths, rounded down
+  // for each row. A smaller coefficient counts as the square of its ratio to a significant one.
   static WF_DEVICE u32 energy_of(const f32 (&slots)[32], f32 per_significant) {
     u32 sixteenths = 0;
     WF_UNROLL for (u32 first = 0; first < 32; first += SIDE) {

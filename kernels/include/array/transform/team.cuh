@@ -18,7 +18,8 @@ struct Workspace {
     u64 by_warp[2 * N_WARPS];
     u32 spare;
   } exchanges[2];
-  // For a block at an edge: which of each thread's 32 positions exist, and how many come before them.
+  // For a block at an edge: which of each thread's 32 positions exist, and how many come before
+  // them.
   u32 present[N_THREADS];
   u16 before[N_THREADS];
   // For a list: a bit for each of each thread's positions, and how many the earlier lanes have set.

@@ -1,5 +1,5 @@
-// Moves a thread's columns between the array and its registers. Neighbouring lanes have neighbouring
-// values.
+// Moves a thread's columns between the array and its registers. Neighbouring lanes have
+// neighbouring values.
 #pragma once
 #include "array/block.cuh"
 #include "array/transform/pencils.cuh"
@@ -74,7 +74,8 @@ struct Values {
   static WF_DEVICE void load(const Block& block, u32 thread, Bits (&values)[32]) {
     thread = afresh(thread);
     Position at = position(thread, 0);
-    // The slowest axis is the one that may be folded from several. Each lane finds one position on it.
+    // The slowest axis is the one that may be folded from several. Each lane finds one position on
+    // it.
     (IS_CUBE ? at.z : at.y) += thread % SIDE;
     const Position along{at.z, IS_CUBE ? 0 : at.y, 0}, across{0, IS_CUBE ? at.y : 0, at.x};
     const i64 own_offset = &block[along] - block.origin;

@@ -33,12 +33,13 @@ class Writer {
     append_wide(Word(offset & ~(~Word(0) << n_rest)), n_rest);
   }
 
-  // Appends a list. `non_zeros` marks those among the thread's own 32 positions of a whole block, and it
-  // goes to the workspace's `marks`. Any thread may ask for the `integer` at any such position, even one
-  // that is padding. None asks once this has returned.
+  // Appends a list. `non_zeros` marks those among the thread's own 32 positions of a whole block,
+  // and it goes to the workspace's `marks`. Any thread may ask for the `integer` at any such
+  // position, even one that is padding. None asks once this has returned.
   template <u32 ROUND_LEN, class Integer>
   WF_DEVICE void append_list(const Positions& positions, u32 non_zeros, Integer integer) {
-    // The high half counts the positions of the groups that are full.
+    // The low half of `counts` is the thread's non-zeros. The high half is its number of positions,
+    // if so many of them are non-zero that they count toward the dense entries.
     const u32 n_own = count_ones(non_zeros), n_present = count_ones(positions.present);
     const u32 counts = n_own | (n_own * RUN_LEN >= n_present * MIN_DENSE ? n_present << 16 : 0);
     const u32 in_warp = warp_sum_before(counts);
@@ -72,7 +73,8 @@ class Writer {
     u32 entry;     // The number of the first.
   };
 
-  // The position in a whole block of each of `LISTED_LEN` entries. That of the one before is at −1.
+  // For each of `LISTED_LEN` entries, its position in a whole block. Index −1 has that of the entry
+  // before the first.
   WF_DEVICE u16* listed() const { return team.shared.spare + 8; }
 
   // Lists the positions of the sparse entries from entry `first` on. It ends with a barrier.
@@ -167,7 +169,7 @@ class Writer {
     WF_UNROLL for (u32 i = 0; i < N; i++) {
       gap_sum += own.gaps[i], code_sum += own.codes[i], any_code |= own.codes[i];
     }
-    // Above the gaps, it counts the threads that have a value other than ±1.
+    // The high half of this sum counts the threads that have a value other than ±1.
     gap_sum = warp_sum_over<RUN_LEN / N>(gap_sum | u32(any_code > 1) << 16);
     code_sum = warp_sum_over<RUN_LEN / N>(code_sum);
     Run& run = own.run;
@@ -176,7 +178,8 @@ class Writer {
     if (run.is_sparse) run.mode = gap_sum < 65536 ? 0 : max(run.mode, 1u);
   }
 
-  // Atomics on one word take turns, so a thread's entries are joined first if they fit a word.
+  // Atomics on the same word run one after another. So if a thread's entries fit a word, it joins
+  // them before it writes.
   template <u32 N>
   WF_DEVICE void put_entries(Entries<N> own, u32 low_at, u32 unary_at, u32 n_unary_bits) const {
     const Run run = own.run;
@@ -203,7 +206,8 @@ class Writer {
     }
   }
 
-  // Writes a quotient at `at`, if it `exists`, and moves past it. One that does not is 0.
+  // Writes a quotient in unary at `at`, and moves `at` past it. If `exists` is 0, `quotient` must
+  // be 0 too, and nothing is written.
   WF_DEVICE void put_one(u32& at, u32 quotient, u32 exists) const {
     at += quotient;
     if (exists) atomicOr(words + at / 32, 1u << at % 32);

@@ -12,15 +12,17 @@ struct PrefixCode {
 
   u32 n_bits;  // In the code word of this lane's symbol, or 0 if it has none.
 
-  // A code for symbols that occur so often, N_VALUES times in all. At least two must occur. Each starts
-  // with no more patterns than its share. Then, while any are left, the symbol that gains most for
-  // each further pattern doubles its own.
+  // Builds a code from the `count` of each lane's symbol. The counts add up to N_VALUES, and at
+  // least two symbols must occur. Each symbol starts with no more patterns than its share. While
+  // patterns are left, the symbol that saves the most bits for each further pattern has its word
+  // shortened by a bit, which doubles its patterns.
   template <u32 N_VALUES>
   static WF_DEVICE PrefixCode warp_for_counts(u32 count, u32 lane) {
     const u32 share = max(count * (N_PATTERNS - 16) / N_VALUES, 1u);
     PrefixCode code{count == 0 ? 0 : MAX_CODE_BITS + 1 - bit_width(share)};
     WF_NO_UNROLL for (u32 n_left = N_PATTERNS - code.warp_n_patterns(); n_left != 0;) {
-      // Lower symbols win ties, and a bid carries what it would take.
+      // A bid is ordered by the saving, and then favours the lower symbol. Its low 7 bits are the
+      // patterns that it would take.
       const bool can_grow = code.n_bits > 1 && code.n_patterns() <= n_left;
       const u32 bid = (count << code.n_bits) << 11 | (~lane % 16) << 7 | code.n_patterns();
       const u32 best = warp_max(can_grow ? bid : 0);

@@ -1,5 +1,6 @@
-// The codec of lossless bytes and 16-bit floats, as `launch.cuh` describes. A warp owns a *wide* block of
-// 8 KiB, and keeps the smaller of its entropy code and its parts. `docs/lossless.md` defines the words.
+// The codec of lossless bytes and 16-bit floats, as `launch.cuh` describes. A warp owns a *wide*
+// block of 8 KiB, and keeps the smaller of its entropy code and its parts. `docs/lossless.md`
+// defines the words.
 #pragma once
 #include "array/checks.cuh"
 #include "array/wide/decode.cuh"
@@ -28,7 +29,8 @@ class Codec {
    public:
     WF_DEVICE Encoder(const Params& params, const Buffers& buffers, const Setup& setup, u32 block_idx,
                       u32* stage) {
-      // The second round makes the entropy code again, if the parts took its place and lost.
+      // Trying the parts overwrites the stage. So if they prove larger than the entropy code, a
+      // second round makes that code again.
       WF_NO_UNROLL for (bool has_tried_parts = false;; has_tried_parts = true) {
         const u32 lane = afresh(lane_idx());
         const Block block = Block::at(params, buffers.values, afresh(block_idx));
@@ -64,7 +66,8 @@ class Codec {
     copy_words<32>(stage, to, n_words, lane_idx());
   }
 
-  // Half a round ahead is soon enough to hide DRAM, and late enough to stay in the cache.
+  // Prefetches the block that this warp would have, half as many tiles ahead as there are CTAs.
+  // `BrickCodec::prefetch` explains the distance.
   static WF_DEVICE void prefetch(const Params& params, const Buffers& buffers, u32 tile_idx,
                                  Share share) {
     constexpr u32 RUN = (Whole::X * sizeof(Bits) < 128 ? 64 : 128) / sizeof(Bits);
@@ -105,7 +108,8 @@ class Codec {
   };
   static WF_DEVICE u32* own_stage() { return stage_at<Spec>(warp_idx()); }
 
-  // Finds a block, checks it and decodes it. With `stores_vectors`, those go straight to the array.
+  // Finds a block, checks it and decodes it. With `stores_vectors`, a whole block's vectors are
+  // stored straight to the array, and do not go through `put`.
   template <class PutBricks, class Put>
   static WF_DEVICE void read(const Frame& frame, u64 array, u32 block_idx, bool stores_vectors,
                              PutBricks put_bricks, Put put) {

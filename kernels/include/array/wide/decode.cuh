@@ -39,9 +39,9 @@ class SymbolReader {
   u32 high, low, ahead;
 };
 
-// The whole warp calls it, with the block's `n_words` in `stage`, and shared memory for a `table` of
-// `PrefixCode::N_PATTERNS` bytes. It calls `put_step(step, vector)` with each lane's values, and then
-// `put(idx, bits)` for each patch. Returns whether the block is well formed.
+// The whole warp calls it, with the block's `n_words` in `stage`, and shared memory for a `table`
+// of `PrefixCode::N_PATTERNS` bytes. It calls `put_step(step, vector)` with each lane's values, and
+// then `put(idx, bits)` for each patch. Returns whether the block is well formed.
 template <class Bits, class Keys, class PutStep, class Put>
 WF_DEVICE bool warp_decode_entropy(u32* stage, u32 n_words, u8* table, u32 lane, PutStep put_step,
                                    Put put) {
@@ -62,7 +62,8 @@ WF_DEVICE bool warp_decode_entropy(u32* stage, u32 n_words, u8* table, u32 lane,
   const PrefixCode code = PrefixCode::of_lengths(stage + n_words - 3, lane);
   if (patches_at > lengths_at || !code.warp_is_complete()) return false;
 
-  // An entry has its symbol's height above the base, and then the length of its code word.
+  // The table has an entry for each pattern. Its high nibble is the symbol less the base, modulo
+  // 16, and its low nibble is the length of the code word.
   u8* own = table + code.warp_first_pattern(lane);
   WF_NO_UNROLL for (u32 i = lane / 16; i < code.n_patterns(); i += 2) {
     own[i] = u8((lane - base) << 4 | code.n_bits);

@@ -2,8 +2,8 @@
 //
 //   | rests | fields of low bits | 32 streams | patches | their lengths | code lengths: 2 words | tail |
 //
-// A value's *symbol* is the four bits of its key above the low ones. The bits above those follow from the
-// block's *base*, but for the few floats that are far below its peak, which are *patched*.
+// A value's *symbol* is the four bits of its key above the low ones. The bits above those follow
+// from the block's *base*, but for the few floats that are far below its peak, which are *patched*.
 #pragma once
 #include "array/wide/code.cuh"
 #include "array/wide/evidence.cuh"
@@ -79,7 +79,8 @@ class EntropyEncoder {
     WF_UNROLL for (u32 step = 0; step < N_STEPS; step++) Keys::split(vectors[step], keys[step], rests[step]);
   }
 
-  // The greatest of `n` vectors' keys. A maximum of halves finds it in their high bytes.
+  // The greatest key in `n` vectors, or with `IS_FLIPPED` 255 less the least. It compares 16-bit
+  // halves, with each key in turn as the high byte of one.
   template <bool IS_FLIPPED>
   static WF_DEVICE u32 greatest_key(const Bytes* keys, u32 n) {
     u32 halves = IS_FLIPPED ? ~0u : 0;
@@ -136,8 +137,8 @@ class EntropyEncoder {
     }
   }
 
-  // Counts this lane's symbols, two to a word. 32 at a time are turned into four bit planes, in which
-  // each symbol is one conjunction.
+  // Counts this lane's symbols, two to a word. 32 at a time are turned into four bit planes, in
+  // which each symbol is one conjunction.
   WF_DEVICE void count_symbols(u32 (&counts)[8]) const {
     auto swap = [](u32& a, u32& b, u32 distance, u32 keep) {
       const u32 old_a = a;
@@ -167,7 +168,8 @@ class EntropyEncoder {
     const u32 count = pair >> 16 * (lane % 2) & 0xffff;
     if (__any_sync(ALL_LANES, count == Whole::SIZE)) return false;
     code = PrefixCode::warp_for_counts<Whole::SIZE>(count, lane);
-    // With the second length of a pair in the low half, the product has the sum in its high half.
+    // Each word of `counts` has two counts, and `lengths` has their two lengths the other way
+    // round. So the high half of the product is the sum of each count times its length.
     const u32 lengths = code.n_bits << 16 | __shfl_xor_sync(ALL_LANES, code.n_bits, 1);
     u32 sums = 0;
     WF_UNROLL for (u32 i = 0; i < 8; i++) sums += counts[i] * __shfl_sync(ALL_LANES, lengths, 2 * i);
@@ -175,8 +177,8 @@ class EntropyEncoder {
     return true;
   }
 
-  // Returns their number. The registers no longer hold whole values, so the warp reads each vector that
-  // has any again.
+  // Writes the patches, and returns their number. The registers no longer hold whole values, so the
+  // warp loads again each vector that has a patch.
   WF_DEVICE u32 write_patches(const typename Values::Block& block, u32 own_steps) const {
     u32 n_patches = 0;
     if constexpr (Keys::IS_FLOAT && Keys::MIN_LOW < 4) {
@@ -197,8 +199,9 @@ class EntropyEncoder {
     return n_patches;
   }
 
-  // A stream is longer than a word. So each lane writes the words that end in its own, and then adds its
-  // last bits to the word that the next lane wrote first.
+  // Streams lie end to end, so two lanes may share a word. Each lane first writes the words that
+  // end within its stream. Then it ORs its last bits into the next word, which the next lane has
+  // written by then, because every stream has at least 32 bits.
   WF_DEVICE void write_stream() const {
     // The code word is at the top and its length at the bottom, so one funnel shift appends it.
     const u32 entry = code.warp_first_pattern(lane) << (32 - MAX_CODE_BITS) | code.n_bits;

@@ -7,8 +7,8 @@ namespace warpfuse::wide {
 struct Evidence {
   // Neighbours are so alike that prediction is sure to be better than an entropy code.
   bool is_ordered;
-  // They are no more alike than distant values, few are zero, and the bits that an entropy code stores as
-  // they are do vary. So the parts would find nothing that it misses.
+  // Neighbours are hardly more alike than distant values, few values are zero, and the bits that an
+  // entropy code stores unchanged do vary. So coding the block in parts would gain nothing.
   bool is_noise;
 
   // The whole warp calls it. The samples are each vector's first four values, in every other step.

@@ -1,6 +1,6 @@
-// A value's *key* is the byte that says most about its size. Its high bits are entropy coded, and its low
-// bits are stored as they are, as is the *rest* of a 16-bit value. All arithmetic here is on four bytes
-// at once.
+// A value's *key* is the byte that says most about its size. Its high bits are entropy coded, and
+// its low bits are stored as they are, as is the *rest* of a 16-bit value. All arithmetic here is
+// on four bytes at once.
 #pragma once
 #include "array/wide/vectors.cuh"
 #include "ptx.cuh"
@@ -17,8 +17,9 @@ struct KeyLayout {
   using Bytes = Words<N_WORDS>;
   static constexpr u32 REST_WORDS = sizeof(Bits) == 2 ? WIDE_BLOCK_WORDS / 2 : 0;
 
-  // The low bits are stored in *fields* of 4, 2 and 1, those that their number needs. This is where the
-  // fields end that are wider than `width`.
+  // A key's `n_low` low bits are stored in *fields* of 4, 2 and 1 bits, widest first, with one
+  // field for each set bit of `n_low`. This gives the word at which the fields that are wider than
+  // `width` end.
   static WF_DEVICE u32 fields_end(u32 n_low, u32 width = 0) {
     return REST_WORDS + (width == 0 ? n_low : n_low & -(2 * width)) * (4 * N_STEPS * N_WORDS);
   }
@@ -32,7 +33,8 @@ struct Exponents : KeyLayout<Bits> {
   static constexpr u32 MIN_LOW = N_LOW, MAX_LOW = N_LOW;
   // A value counts as zero if its key has these bits of `ZERO`.
   static constexpr u32 ZERO = 0, ZERO_BITS = u8(0xff << N_LOW) * EACH_BYTE;
-  // The sign and the lowest bit of the mantissa, in the rest.
+  // The bits of a rest that must vary for a block to count as noise: the sign, and the lowest bit
+  // of the mantissa.
   static constexpr u32 NOISY_BITS = 3;
 
   // A byte is its own rest.

@@ -1,5 +1,5 @@
-// A wide block that is not entropy coded holds the ordinary blocks that it can be cut into. `Part` is
-// their spec. The whole warp calls each `warp_` function.
+// A wide block that is not entropy coded holds the ordinary blocks that it can be cut into. `Part`
+// is their spec. The whole warp calls each `warp_` function.
 //
 //   | part 0 | part 1 | … | the size of each, in 16 bits |
 #pragma once
@@ -18,7 +18,8 @@ struct Parts {
   using Counts = Extents<Wide::Z / Each::Z, Wide::Y / Each::Y, Wide::X / Each::X>;
   static constexpr u32 SIZES_WORDS = Counts::SIZE / 2;
 
-  // Leaves the block in `stage`, and returns its size, which may be that of a raw block or a little more.
+  // Leaves the block in `stage`, and returns its size, which may be that of a raw block or a little
+  // more.
   static WF_DEVICE u32 warp_encode(const Block& block, bool is_aligned,
                                    const Quantiser<typename Part::Grid>& quantiser, u32* stage, u32 lane) {
     u32 end = 0, own_size = 0;
@@ -34,9 +35,9 @@ struct Parts {
     return end == 0 ? 0 : end + SIZES_WORDS;
   }
 
-  // Decodes the untrusted `n_words` that are at `words` in the frame, and also in `stage`. For each part it
-  // calls `put_bricks(block, part, corner, brick, lane)`, or `put(block, position, bits)` for each value.
-  // Returns whether the block is well formed.
+  // Decodes the untrusted `n_words` that are at `words` in the frame, and also in `stage`. For each
+  // part it calls `put_bricks(block, part, corner, brick, lane)`, or `put(block, position, bits)`
+  // for each value. Returns whether the block is well formed.
   //
   // A part needs all the registers, so each works out afresh where it lies, with `find_block()`.
   template <class FindBlock, class PutBricks, class Put>
@@ -53,7 +54,8 @@ struct Parts {
       const u32 raw_words = block.contains(corner(idx)) ? part(block, idx).raw_words() : 0;
       if (size > raw_words) return false;
       if (raw_words == 0) continue;
-      // Each part comes to the start of the stage again, because decoding it overwrites what is there.
+      // Each part comes to the start of the stage again, because decoding it overwrites what is
+      // there.
       __syncwarp();
       copy_words<32>(words, stage, size, lane);
       words += size;

@@ -1,5 +1,5 @@
-// How a warp holds a wide block: in each of 16 *steps*, every lane takes the next 16 bytes of its values,
-// in row-major order. The whole warp calls each `warp_` function.
+// How a warp holds a wide block: in each of 16 *steps*, every lane takes the next 16 bytes of its
+// values, in row-major order. The whole warp calls each `warp_` function.
 #pragma once
 #include "array/block.cuh"
 
@@ -43,7 +43,8 @@ struct Vectors {
     return reinterpret_cast<uint4*>(block.origin + offset_of(lane * LEN) + offset_of(step * STEP_LEN));
   }
 
-  // A row of bytes is half a cache line. A streaming load would evict the half that the next block needs.
+  // This is not a streaming load. A row of 64 bytes is half a cache line, and a streaming load
+  // would evict the other half, which the next block needs.
   static WF_DEVICE Vector load(const Block& block, u32 step, u32 lane) {
     const uint4 words = __ldcg(address(block, step, lane));
     return {words.x, words.y, words.z, words.w};
