@@ -16,7 +16,8 @@ pub fn side_by_side<I: Send, R: Send, E: Send>(
     work: impl Fn(I) -> Result<R, E> + Sync,
 ) -> Result<Vec<R>, E> {
     let items = Vec::from_iter(items);
-    // Warm calls come this way, and counting the cores would cost them several system calls.
+    // A call whose kernels are all loaded has no items, and counting the cores would cost it
+    // several system calls.
     if items.is_empty() {
         return Ok(Vec::new());
     }

@@ -1,8 +1,8 @@
 //! The chunks of a store such as Zarr or HDF5.
 //!
 //! A store pads the chunks at an array's edges, and rewrites a part of a chunk by decoding it and
-//! coding it again. A [`Codec`] keeps each value within the bound of its original through any number
-//! of such rewrites, and keeps the extremes and the markers of missing data exact.
+//! coding it again. A [`Codec`] keeps each value within the bound of its original through any
+//! number of such rewrites, and keeps the extremes and the markers of missing data exact.
 //!
 //! A chunk is one frame, followed by the frame's CRC-32C in 4 little-endian bytes.
 //!

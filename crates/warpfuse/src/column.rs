@@ -14,7 +14,8 @@
 //! ```
 //!
 //! [`encode`] picks a [`Tree`] by sampling; you can also build one over buffers of your own. The
-//! `arrow` feature adds `from_arrow` and `to_arrow`, which take text and nested types too, and tables in [files](crate::file).
+//! `arrow` feature adds `from_arrow` and `to_arrow`, which take text and nested types too, and
+//! tables in [files](crate::file).
 
 #[cfg(feature = "arrow")]
 pub(crate) mod arrow;
@@ -74,7 +75,8 @@ pub fn choose<T: Value>(values: &[T], validity: Option<&[u8]>) -> Result<Recipe>
     Ok(Plain::numbers(T::TYPE, bytemuck::cast_slice(values), validity)?.sample().recipe())
 }
 
-/// Like [`encode`], by a recipe that was chosen before, on either device and for any values of this type.
+/// Like [`encode`], by a recipe that was chosen before, on either device and for any values of this
+/// type.
 ///
 /// # Errors
 /// If the recipe is for another type, or `validity` is too short.
@@ -86,7 +88,7 @@ pub fn encode_by<T: Value>(
     Ok(Plain::numbers(T::TYPE, bytemuck::cast_slice(values), validity)?.encode_by(recipe)?)
 }
 
-/// Encodes strings of bytes likewise. [`text_trees`] gives the trees that decode them.
+/// Like [`encode`], for strings of bytes. [`text_trees`] gives the trees that decode them.
 ///
 /// # Errors
 /// If `validity` is too short, or a string has 4 GiB or more.

@@ -83,7 +83,7 @@ impl Device {
         }
     }
 
-    /// Its GPU, unless it only chooses one where that pays.
+    /// Its GPU if that was asked for by name. [`Device::auto`] has none here.
     #[cfg(feature = "arrow")]
     pub(crate) fn named_gpu(&self) -> Option<&Gpu> {
         if let Kind::Gpu(gpu) = &self.0 { Some(gpu) } else { None }
@@ -164,7 +164,8 @@ impl Device {
         self.decompress_within(frame, u64::MAX)
     }
 
-    /// The same for a stranger's frame, whose values can take 16,384 times its own length.
+    /// Like [`decompress`](Self::decompress), with a limit for frames that are not trusted. A frame
+    /// can decode to 16,384 times its own length.
     ///
     /// # Errors
     /// Also if the values take more than `max_len` bytes.
@@ -230,7 +231,8 @@ impl Device {
     /// Nothing outside the view is written, even if the frame is damaged.
     ///
     /// # Errors
-    /// As for [`decompress_region`](Self::decompress_region), or if the view does not match the box.
+    /// As for [`decompress_region`](Self::decompress_region), or if the view does not match the
+    /// box.
     pub fn decompress_region_into<'a, T: Element, B: AsMut<[T]> + ?Sized + 'a>(
         &self,
         frame: &[u8],
@@ -261,7 +263,8 @@ impl Device {
         Ok(())
     }
 
-    /// The device for all the parts of some work, which `auto` judges as a whole.
+    /// The device for a job that is done in many calls, such as a file. `auto` decides once, from
+    /// the whole of `work`, since each call alone might be too small for a GPU.
     pub(crate) fn for_all_of(&self, work: Work) -> Result<Self> {
         Ok(if self.wants_gpu(work)? { self.clone().preferring_gpu() } else { Self::cpu() })
     }

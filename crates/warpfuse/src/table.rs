@@ -1,6 +1,6 @@
-//! Tables in any kind of file, as a [`Source`], and what an Arrow schema means for them: which column
-//! a name is, which stored number a literal stands for, and which fields lie inside a nested column.
-//! Every front end goes through here, so that all of them agree.
+//! Tables in any kind of file, as a [`Source`], and what an Arrow schema means for them: which
+//! column a name is, which stored number a literal stands for, and which fields lie inside a nested
+//! column. Every front end goes through here, so that all of them agree.
 //!
 //! ```
 //! use arrow_schema::{DataType, Field, Schema};

@@ -28,7 +28,8 @@ enum GlobalPool {
     Lost,
 }
 
-/// Does `work`, which may use rayon, in a pool that is known to have threads, even in a forked child.
+/// Does `work`, which may use rayon, in a pool that is known to have threads, even in a forked
+/// child.
 ///
 /// # Errors
 /// If no thread can be started, or with the error of `work`.
@@ -55,8 +56,8 @@ pub(crate) fn beside(
     })
 }
 
-/// Does `work` for each item in the pool, and `finish` for each result on this thread, in the items'
-/// order. At most `n_at_once` items are between their start and their finish.
+/// Does `work` for each item in the pool, and `finish` for each result on this thread, in the
+/// items' order. At most `n_at_once` items are between their start and their finish.
 pub(crate) fn in_order<I: Send, R: Send>(
     items: impl Iterator<Item = I>,
     n_at_once: usize,
@@ -85,8 +86,8 @@ pub(crate) fn in_order<I: Send, R: Send>(
     })
 }
 
-/// Does `work` for each item, on this thread and on as many of the pool's as wake in time. It suits work that
-/// takes about as long as waking a thread does.
+/// Does `work` for each item, on this thread and on as many of the pool's as wake in time. It suits
+/// work that takes about as long as waking a thread does.
 pub(crate) fn map_helped<I: Copy + Sync, R: Send + Sync>(
     items: Vec<I>,
     work: impl Fn(I) -> R + Sync,
@@ -153,7 +154,8 @@ fn global_pool() -> GlobalPool {
 }
 
 fn own_pool(n_threads: usize) -> Result<Arc<ThreadPool>> {
-    /// By process id. Those of ancestors stay, since dropping one would wait on its locks.
+    /// Each process's pool, by its id. A forked child keeps those that it inherited, since dropping
+    /// one would wait on its locks.
     static POOLS: Mutex<Vec<(u32, Arc<ThreadPool>)>> = Mutex::new(Vec::new());
     let (this, pools) = (process::id(), || lock(&POOLS));
     if let Some((_, pool)) = pools().iter().find(|(owner, _)| *owner == this) {
@@ -170,10 +172,12 @@ fn own_pool(n_threads: usize) -> Result<Arc<ThreadPool>> {
     Ok(pool)
 }
 
-/// The settings of a pool, and the way to start each thread. With 0, rayon chooses their number.
+/// The settings of a pool, and the way to start each thread. If `n_threads` is 0, rayon chooses
+/// their number.
 ///
 /// A thread that got its stack, but then no memory to set itself up with, would abort the process.
-/// So each starts only if there is room, and nothing more is allocated until it has looked for work.
+/// So each starts only if there is room, and nothing more is allocated until it has looked for
+/// work.
 fn settings(n_threads: usize) -> (ThreadPoolBuilder, impl FnMut(ThreadBuilder) -> io::Result<()>) {
     let is_up = Arc::new(Barrier::new(2));
     let report = Arc::clone(&is_up);

@@ -64,7 +64,8 @@ impl CompilerBuilder {
         self
     }
 
-    /// Whether it has a bundle, or a disk cache that has been used. It loads neither NVRTC nor the driver.
+    /// Whether it has a bundle, or a disk cache that has been used. It loads neither NVRTC nor the
+    /// driver.
     pub fn has_compiled_kernels(&self) -> bool {
         self.embedded_bundle.is_some()
             || !self.bundle_files.is_empty()

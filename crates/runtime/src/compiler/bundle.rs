@@ -19,8 +19,8 @@ use crate::{Compiler, Error, Result};
 /// A bundle is code. Its checksums catch damage, but only use bundles that you trust.
 #[derive(Clone, Debug, Default)]
 pub struct Bundle {
-    /// By architecture, and then in the order in which they were added. Kernels that are added together
-    /// are alike and are used together, so that order packs well and unpacks little.
+    /// By architecture, and then in the order in which they were added. Kernels that are added
+    /// together are alike and are used together, so that order packs well and unpacks little.
     binaries: Vec<Arc<Binary>>,
 }
 

@@ -22,8 +22,8 @@ impl Bundled {
         lock(&self.added).merge(bundle);
     }
 
-    /// Of the cubins that serve `target` and are `usable`, the one for the newest architecture. Of equals, the last
-    /// one given wins.
+    /// Of the cubins that serve `target` and are `usable`, the one for the newest architecture. Of
+    /// equals, the last one given wins.
     pub(super) fn find(
         &self,
         source_hash: u128,

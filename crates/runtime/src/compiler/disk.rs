@@ -21,7 +21,8 @@ const DEFAULT_MAX_BYTES: u64 = 256 << 20;
 
 const ENTRY_MAGIC: Magic = b"wfentry";
 const ENTRY_EXTENSION: &str = "wfkernel";
-/// A note of which NVRTC version a search leads to.
+/// Starts a *note*: a file that records which version of NVRTC a search found. With it, a later
+/// process can look up entries without loading NVRTC.
 const NOTE_MAGIC: Magic = b"wfnvrtc";
 const NOTE_EXTENSION: &str = "wfnvrtc";
 
@@ -207,7 +208,7 @@ impl CacheFile {
         self.path.extension().is_some_and(|own| own == extension)
     }
 
-    /// Another process may have got there first.
+    /// Deletes the file, unless another process already has.
     fn remove(&self) -> Result<()> {
         match fs::remove_file(&self.path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),

@@ -10,10 +10,11 @@ use super::binary::{Binary, Stored};
 use super::request::{Key, Request};
 use crate::{Arch, DiskCache, Error, Result, Version, lock};
 
-/// From this release on NVRTC has a cache of its own, which starts the driver and drops the report.
+/// From this release on NVRTC has a cache of its own. That is turned off, because it starts the
+/// driver and leaves ptxas's report out of the log.
 const FIRST_WITH_OWN_CACHE: Version = Version { major: 12, minor: 9 };
 
-/// What NVRTC and its front end say of a suffix that the architecture does not have.
+/// The messages by which NVRTC refuses a target whose suffix does not exist, such as `sm_80a`.
 const TARGET_COMPLAINTS: [&str; 2] = ["invalid value for --gpu-architecture", "--nv_arch flag"];
 
 /// How requests have been answered. Each one that gets an answer adds to exactly one count.
@@ -80,7 +81,9 @@ impl Jit {
             return Ok(slot.insert(Arc::new(binary)).clone());
         }
         if self.nvrtc()?.version() != key.nvrtc() || self.stand_in(target) != key.arch {
-            // The key was made before NVRTC was loaded, and was wrong. The next one is right.
+            // The key was made before NVRTC was loaded, from the version that the disk cache
+            // remembered, and its version or its target was wrong. Now that NVRTC is loaded, a
+            // second try gets it right.
             drop(slot);
             return self.binary(request, target);
         }

@@ -68,7 +68,8 @@ impl Compiler {
         Self::builder().for_context(context)
     }
 
-    /// A compiler that needs no GPU, set up from the environment. It can only [`build`](Self::build).
+    /// A compiler that needs no GPU, set up from the environment. It can only
+    /// [`build`](Self::build).
     pub fn cross(target: Arch) -> Result<Self> {
         Self::builder().cross(target)
     }
@@ -145,8 +146,8 @@ impl Compiler {
         self.bundled.add(bundle);
     }
 
-    /// How many cubins its bundles have for each architecture. They are those that were added, those
-    /// that `WARPFUSE_BUNDLE` names, and any that this build of the library carries.
+    /// How many cubins its bundles have for each architecture. They are those that were added,
+    /// those that `WARPFUSE_BUNDLE` names, and any that this build of the library carries.
     pub fn n_bundled(&self) -> BTreeMap<Arch, usize> {
         self.bundled.counts()
     }

@@ -4,9 +4,9 @@
 //! | head: the length of the index | index: each page's length and labels | page | page | … |
 //! ```
 //!
-//! Each of these parts is [`sealed`], so it is checked when it is read. A *page* is a few cubins of one
-//! architecture, compressed together with LZMA2. The kernels of a spec share so much code that a page
-//! takes about half as much as its cubins would if each were compressed alone.
+//! Each of these parts is [`sealed`], so it is checked when it is read. A *page* is a few cubins of
+//! one architecture, compressed together with LZMA2. The kernels of a spec share so much code that
+//! a page takes about half as much as its cubins would if each were compressed alone.
 
 use std::convert::Infallible;
 use std::fs::File;
@@ -24,8 +24,8 @@ use super::sealed::{self, MAX_BODY_BYTES, Magic};
 use crate::{Error, Result, lock, side_by_side};
 
 const MAGIC: Magic = b"wfcubin";
-/// The cubins of a page take at most this much, unless there is only one. Larger pages compress better,
-/// but a first call waits for a whole page to be unpacked.
+/// The cubins of a page take at most this much, unless there is only one. Larger pages compress
+/// better, but a first call waits for a whole page to be unpacked.
 const PAGE_BYTES: usize = 1 << 20;
 /// How far back LZMA2 may look. It is a part of the format.
 const DICTIONARY_BYTES: u32 = 1 << 20;
@@ -68,7 +68,7 @@ pub(super) fn pack(binaries: &[Arc<Binary>]) -> Vec<u8> {
     [head(index.len() as u64), index, pages.concat()].concat()
 }
 
-/// Its length does not depend on `index_len`.
+/// The first part of a bundle, which gives the length of the index. Its own length is fixed.
 fn head(index_len: u64) -> Vec<u8> {
     sealed::seal(MAGIC, &index_len.to_le_bytes())
 }

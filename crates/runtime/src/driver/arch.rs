@@ -76,8 +76,8 @@ impl Arch {
         }
     }
 
-    /// The best target for this device that a compiler for `capabilities` has: the newest cubin that
-    /// runs on it, or else the newest PTX.
+    /// The best target for this device that a compiler for `capabilities` has: the newest cubin
+    /// that runs on it, or else the newest PTX.
     pub(crate) fn best_target(self, capabilities: &[u32]) -> Option<Self> {
         let newest = |target: fn(u32) -> Self| {
             capabilities.iter().copied().map(target).filter(|target| target.runs_on(self)).max()

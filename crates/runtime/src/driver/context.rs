@@ -216,8 +216,8 @@ impl Context {
 
     /// Makes this context current on the calling thread until the guard is dropped.
     ///
-    /// No call in this crate needs it. It serves the caller's own driver calls, and saves a run of
-    /// ours from each switching context.
+    /// No call in this crate needs it. It serves the caller's own driver calls, and spares a series
+    /// of this crate's calls from switching the context one by one.
     pub fn enter(&self) -> Result<ContextGuard> {
         // SAFETY: the context is live for as long as `self` is in use.
         unsafe { ContextGuard::new(self.0.driver, self.0.handle) }

@@ -91,7 +91,8 @@ impl Drop for Event {
 }
 
 impl StreamRef<'_> {
-    /// Makes `n_calls` calls that queue work on this stream, waits, and gives each one's device time.
+    /// Makes `n_calls` calls that queue work on this stream, waits, and gives each one's device
+    /// time.
     ///
     /// The calls are made back to back, with an event between each two. So the host's share of a
     /// call counts only where the device has to wait for it.

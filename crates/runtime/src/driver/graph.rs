@@ -84,7 +84,8 @@ impl<'a> Capture<'a> {
         self.end()?;
         let context = self.stream.context().clone();
         let mut executable = Handle::NULL;
-        // SAFETY: `recorded` is the graph that `end` just made, and the result does not refer to it.
+        // SAFETY: `recorded` is the graph that `end` just made, and the result does not refer to
+        // it.
         context.call(|cuda| unsafe {
             cuda.cuGraphInstantiateWithFlags(&mut executable, self.recorded, 0)
         })?;

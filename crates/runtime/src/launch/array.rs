@@ -70,9 +70,9 @@ impl ArrayLauncher {
             .map(drop)
     }
 
-    /// Makes ready a pass over `jobs`, which must be for this spec and pass. Several take a table from
-    /// `pool`, and wait for the stream. For one whose kernels were [`prepare`](Self::prepare)d, this
-    /// does not compile, wait or allocate device memory.
+    /// Makes ready a pass over `jobs`, which must be for this spec and pass. Several take a table
+    /// from `pool`, and wait for the stream. For one whose kernels were
+    /// [`prepare`](Self::prepare)d, this does not compile, wait or allocate device memory.
     pub fn bind(
         self: &Arc<Self>,
         pass: Pass,
@@ -139,9 +139,9 @@ impl ArrayCall {
                     None => &[Arg::bytes(cast_slice(call.jobs()))],
                 };
                 let shared_bytes = cta.shared_bytes as usize;
-                // SAFETY: arguments and geometry come from the definitions that the source does, and
-                // the table's guard is held. The caller vouches for the buffers, and the kernels
-                // check every offset in a frame.
+                // SAFETY: arguments and geometry come from the definitions that the source does,
+                // and the table's guard is held. The caller vouches for the buffers, and the
+                // kernels check every offset in a frame.
                 unsafe { function.launch(stream, n_ctas, cta.n_threads, shared_bytes, args) }
             }
         })

@@ -18,8 +18,8 @@ pub trait Tracker: Send + Sync {
         self.on_read(stream, phase)
     }
 
-    /// False if all that it does is to refuse the streams of other contexts. Work that is queued many
-    /// times in one context then tells it only once.
+    /// Whether it orders streams or records events, and so must be told of every use. If it only
+    /// refuses the streams of other contexts, work that is queued many times tells it just once.
     fn orders_work(&self) -> bool {
         true
     }

@@ -60,8 +60,8 @@ impl<T: Pod> DeviceBuffer<T> {
         &self.backing.allocation().context
     }
 
-    /// Takes the memory out of its pool for good, if it came from one, so that dropping it waits for
-    /// the device. That makes it safe to hand to code that tells no [`Tracker`] of its streams.
+    /// Takes the memory out of its pool for good, if it came from one, so that dropping it waits
+    /// for the device. That makes it safe to hand to code that tells no [`Tracker`] of its streams.
     ///
     /// `stream` is ordered behind the uses that the pool knows of. Does not wait.
     pub fn into_unpooled(self, stream: &(impl AsStream + ?Sized)) -> Result<Self> {

@@ -1,9 +1,9 @@
 //! Waiting for the whole device before memory is freed, without failing anyone's graph capture.
 //!
-//! `cuCtxSynchronize` invalidates every capture in its context, on any thread, and the driver cannot
-//! be asked whether there is one. The wait inside `cuMemFree` leaves captures alone, but cuda.h says
-//! only that it may happen. So each context is tested once, and `cuCtxSynchronize` is used unless
-//! freeing was seen to wait.
+//! `cuCtxSynchronize` invalidates every capture in its context, on any thread, and the driver
+//! cannot be asked whether there is one. The wait inside `cuMemFree` leaves captures alone, but
+//! cuda.h says only that it may happen. So each context is tested once, and `cuCtxSynchronize` is
+//! used unless freeing was seen to wait.
 
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
@@ -18,8 +18,9 @@ const BUSY_TIME: Duration = Duration::from_millis(5);
 const N_TRIALS: usize = 4;
 
 impl Context {
-    /// Waits for the work on every stream of the context. Unlike [`synchronize`](Self::synchronize),
-    /// it leaves a stream that is capturing undisturbed, provided that the driver allows that.
+    /// Waits for the work on every stream of the context. Unlike
+    /// [`synchronize`](Self::synchronize), it leaves a stream that is capturing undisturbed,
+    /// provided that the driver allows that.
     pub fn wait_until_idle(&self) -> Result<()> {
         if self.is_freeing_known_to_wait() && self.free_a_byte(|| Ok(())).is_ok() {
             return Ok(());
@@ -40,7 +41,8 @@ impl Context {
         self.call(|cuda| unsafe { cuda.cuMemFree_v2(address) })
     }
 
-    /// A test that cannot be made, as on a device that is full, is tried again the next time.
+    /// Whether `cuMemFree` was seen to wait for the device. The first call tests that. A test that
+    /// cannot be made, as on a device that is full, is tried again the next time.
     fn is_freeing_known_to_wait(&self) -> bool {
         let known = self.freeing_waits();
         let test = || (0..N_TRIALS).try_fold(true, |waits, _| Some(waits && self.trial().ok()?));

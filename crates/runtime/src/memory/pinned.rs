@@ -88,7 +88,8 @@ impl<T> Drop for PinnedBuffer<T> {
 }
 
 impl Context {
-    /// Whether `values` starts and ends in pinned memory, whoever pinned it. An empty slice does not.
+    /// Whether `values` starts and ends in pinned memory, whoever pinned it. An empty slice does
+    /// not.
     pub fn is_pinned<T>(&self, values: &[T]) -> Result<bool> {
         let Some(last_offset) = size_of_val(values).checked_sub(1) else { return Ok(false) };
         let first = values.as_ptr().addr() as u64;

@@ -41,7 +41,7 @@ pub struct PoolStats {
 
 #[derive(Debug, Default)]
 struct Shelf {
-    /// The longest idle come first.
+    /// The blocks that are not in use, in the order in which they came back.
     idle: Vec<Block>,
     limit: Option<usize>,
     stats: PoolStats,
@@ -240,7 +240,8 @@ impl Lease {
         Ok(())
     }
 
-    /// Notes that all the uses so far are queued on `home`, or ordered before its end.
+    /// Records the block's event at the end of `home`. Every use so far must be queued on that
+    /// stream, or be work that it waits for.
     pub(super) fn leave(&self, home: &StreamRef<'_>) {
         // An event recorded during a capture says nothing about the work queued before it.
         let recorded =

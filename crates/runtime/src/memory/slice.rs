@@ -13,8 +13,8 @@ use crate::{DeviceView, DeviceViewMut, Result, Tracker};
 /// While `self` is borrowed, [`device_ptr`](Self::device_ptr) and [`len`](Self::len) must not
 /// change, and must describe allocated device memory that is aligned for `T`. That memory must not
 /// be freed or reused before the work queued on it has finished. An owner meets that rule if it
-/// [waits for the device](crate::Context::wait_until_idle) before it frees the memory; memory from a
-/// stream-ordered allocator needs a [`Tracker`].
+/// [waits for the device](crate::Context::wait_until_idle) before it frees the memory; memory from
+/// a stream-ordered allocator needs a [`Tracker`].
 pub unsafe trait DeviceSlice<T: Pod> {
     /// The device address of the first value.
     ///

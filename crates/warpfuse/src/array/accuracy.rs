@@ -29,7 +29,7 @@ pub struct Accuracy {
 /// What must hold of each decoded value.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Promise {
-    /// If this and the next are 0, every value must keep its bits.
+    /// The absolute bound. If it and `pointwise` are both 0, every value must keep its bits.
     pub bound: f64,
     /// The fraction of its magnitude by which a value may be off, if that is more than `bound`.
     pub pointwise: f64,
@@ -43,7 +43,7 @@ pub(crate) struct Promise {
 }
 
 impl Accuracy {
-    /// Holds what came back from a frame against the bound and the fills of its `options`.
+    /// Checks what came back from a frame against the bound and the fills of its `options`.
     ///
     /// # Errors
     /// If the options are invalid, or the two slices differ in length.
@@ -65,7 +65,7 @@ impl Accuracy {
         accuracy.add(0, original, decoded).map(|()| accuracy)
     }
 
-    /// The findings of several arrays as one.
+    /// Combines the results of several arrays into one.
     pub fn pooled(parts: &[Self]) -> Self {
         let mut all = Self::default();
         in_default_float_mode(|| parts.iter().for_each(|part| all.merge(part)));
@@ -88,7 +88,7 @@ impl Accuracy {
         self.n_violations
     }
 
-    /// The position of the first of those.
+    /// The position of the first [violation](Self::n_violations).
     pub fn first_violation(&self) -> Option<usize> {
         self.first_violation
     }
@@ -142,7 +142,8 @@ impl Accuracy {
         Ok(())
     }
 
-    /// Takes in the sums of some more errors. Their unit is `max_error`, the largest of those errors.
+    /// Takes in the sums of some more errors. Their unit is `max_error`, the largest of those
+    /// errors.
     fn add_sums(&mut self, max_error: f64, sum: f64, sum_squares: f64) {
         if max_error > self.max_error {
             let shrink = self.max_error / max_error;
@@ -200,7 +201,9 @@ impl Promise {
         if self.pointwise == 0.0 {
             return error <= self.bound;
         }
-        // A fused product keeps the sign of the exact difference, and the scale keeps that from underflow.
+        // `mul_add` rounds only once, so its result has the sign of the exact
+        // `fraction × |value| − error`. Small values are scaled up first, so that this difference
+        // cannot underflow to 0.
         let scale = if value.abs() < 1.0 { 2f64.powi(600) } else { 1.0 };
         let is_within = self.pointwise.mul_add(value.abs() * scale, -error * scale) >= 0.0;
         let keeps_sign = found == 0.0 || value != 0.0 && (value < 0.0) == (found < 0.0);
@@ -208,7 +211,7 @@ impl Promise {
     }
 }
 
-/// The value, which is exact for all but the 64-bit integers.
+/// The value as an `f64`, which is exact for all but the 64-bit integers.
 pub(crate) fn to_f64<T: Element>(value: T) -> f64 {
     T::DTYPE.value_of(bits_of(value))
 }
@@ -227,8 +230,8 @@ fn integer_error<T: Element>(original: T, decoded: T) -> (f64, f64) {
     (if is_below { rounded.next_up() } else { rounded }, if error < 0 { -1.0 } else { 1.0 })
 }
 
-/// The least `f64` that is not below `|a − b|` in exact arithmetic, or infinity if `b` is NaN. So it
-/// is within a bound exactly when the true distance is.
+/// The least `f64` that is not below `|a − b|` in exact arithmetic, or infinity if `b` is NaN. So
+/// it is within a bound exactly when the true distance is.
 fn distance_rounded_up(a: f64, b: f64) -> f64 {
     let rounded = a - b;
     // Dekker's two-sum gives what the subtraction lost, exactly, if it starts from the larger term.

@@ -1,7 +1,8 @@
 //! Chooses what the coder `max` does with an array: a transform of cubes or of planes, or `tight`.
 //!
-//! Two candidates are compared by the exact sizes of the blocks that start in the same scattered
-//! patches. The sample grows until the result is clear. Sizes are the same on every device, and so is
+//! A *patch* is a small box of the array that holds whole blocks of two candidates. They are
+//! compared by the exact sizes of their blocks in the same patches, which are scattered over the
+//! array. The sample grows until the result is clear. Sizes are the same on every device, and so is
 //! the choice.
 
 use std::iter::zip;
@@ -13,23 +14,27 @@ use crate::{Descriptor, Element, Predictor, Result, WarpFusionSpec, threads};
 
 /// The values that a comparison starts with. Each further batch doubles the sample.
 const FIRST_VALUES: usize = 1 << 16;
-/// The most patches on which a transform can show that it beats `tight`.
+/// The most patches that are sampled to compare a transform with `tight`.
 const MAX_PATCHES: usize = 1024;
-/// Cubes and planes are compared on at most this share of an array, or on this many values.
+/// Limits the sample that compares cubes with planes. It is the array's values divided by the first
+/// number, but may always have as many values as the second.
 const MOST_FOR_SHAPES: (usize, usize) = (16, 1 << 17);
 
-/// An array whose blocks can be weighed where it lies.
+/// An array in host or device memory, whose blocks can be *weighed* there: compressed only to learn
+/// their sizes.
 pub(crate) trait Sample {
-    /// Hears that `tight` will be settled, and that it and its rivals will be weighed. A GPU can then
-    /// compile all their kernels at once.
+    /// Announces the calls that follow: `settle` for `tight`, and `weigh` for it and its rivals. A
+    /// GPU can then compile all their kernels at once.
     fn prepare(&mut self, _tight: &Descriptor, _rivals: &[Descriptor], _: Tolerance) -> Result<()> {
         Ok(())
     }
 
-    /// The same tolerance, with all that depends on the values decided.
+    /// Completes `tolerance` with what depends on the values: the extremes, and the absolute bound
+    /// that a relative one comes to.
     fn settle(&mut self, descriptor: &Descriptor, tolerance: Tolerance) -> Result<Tolerance>;
 
-    /// The words that each of `blocks` takes, under what [`settle`](Self::settle) gave.
+    /// The compressed size of each of `blocks`, in words of 4 bytes. `tolerance` must come from
+    /// [`settle`](Self::settle).
     fn weigh(
         &mut self,
         descriptor: &Descriptor,
@@ -58,8 +63,9 @@ impl<T: Element> Sample for OnHost<'_, T> {
     }
 }
 
-/// The transforms that could take an array from `tight`: those whose every axis it has, and whose
-/// worst case is no larger. So a buffer can be sized before the choice is made.
+/// The transforms that may be used in place of `tight`. The array must have as many axes as a
+/// transform's blocks do. The transform's worst case must also be no larger than that of `tight`,
+/// so that a buffer can be sized before the choice is made.
 pub(super) fn rivals(tight: &Descriptor) -> Vec<Descriptor> {
     let (spec, shape) = (tight.spec(), tight.shape());
     let n_axes = n_axes_of_points(shape, spec.n_components());
@@ -98,7 +104,8 @@ struct Judge<'a> {
 }
 
 impl Judge<'_> {
-    /// A wrong answer costs little here, because it comes only when the two are close.
+    /// Whether a small sample is smaller under `rival` than under `holder`, the best so far. A
+    /// wrong answer costs little, because it comes only when the two are close.
     fn seems_smaller(&mut self, rival: &Descriptor, holder: &Descriptor) -> Result<bool> {
         let most = (holder.n_values() / MOST_FOR_SHAPES.0).max(MOST_FOR_SHAPES.1);
         let max_patches =
@@ -106,16 +113,17 @@ impl Judge<'_> {
         Ok(self.compare([rival, holder], max_patches, 0.0)?.0 < 1.0)
     }
 
-    /// The transform must seem smaller, and be at most 1% larger even if the sample is unlucky. That
-    /// allows for one more of its blocks being raw than the sample shows.
+    /// The transform must seem smaller, and be at most 1% larger even if the sample is unlucky.
+    /// That allows for one more of its blocks being raw than the sample shows.
     fn is_surely_no_larger(&mut self, transform: &Descriptor, tight: &Descriptor) -> Result<bool> {
         let unseen = Tiling::of(transform).block_len() * tight.spec().dtype().size();
         let (ratio, is_clear) = self.compare([transform, tight], |_| MAX_PATCHES, unseen as f64)?;
         Ok(is_clear && ratio < 1.0)
     }
 
-    /// The size of the first over that of the second, and whether the sample leaves no doubt that
-    /// matters. `max_patches` is given the values in one.
+    /// The sampled size under the first descriptor divided by that under the second, and whether
+    /// that result is clear. `max_patches` limits the sample, given the number of values in a
+    /// patch. `unseen_bytes` is as for [`Sizes::is_settled`].
     fn compare(
         &mut self,
         pair: [&Descriptor; 2],

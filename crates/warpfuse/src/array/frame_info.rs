@@ -1,4 +1,4 @@
-//! What a frame says of itself.
+//! The public view of a frame's header.
 
 use warpfuse_plan::Header;
 
@@ -32,8 +32,8 @@ impl FrameInfo {
         self.0.frame_len
     }
 
-    /// The absolute bound that the frame keeps, unless a pointwise one allows a value more. With neither,
-    /// it is 0 and the frame is lossless.
+    /// The absolute bound that the frame keeps, unless a pointwise one allows a value more. With
+    /// neither, it is 0 and the frame is lossless.
     pub fn bound(&self) -> f64 {
         self.0.guarantee.bound
     }

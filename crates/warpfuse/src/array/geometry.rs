@@ -64,7 +64,8 @@ impl Geometry {
         }
     }
 
-    /// The same values, with the axes so arranged that row-major order goes through them in `order`.
+    /// The same values, with the axes so arranged that row-major order goes through them in
+    /// `order`.
     pub(crate) fn in_order(&self, order: Order) -> Self {
         let mut turned = self.clone();
         if order == Order::ColumnMajor {
@@ -98,7 +99,8 @@ impl Geometry {
         }
     }
 
-    /// Fills `run` from `span`, with the values that are consecutive in row-major order from `first`.
+    /// Fills `run` from `span`, with the values that are consecutive in row-major order from
+    /// `first`.
     pub(crate) fn gather<T: Copy>(&self, span: &[T], first: usize, run: &mut [T]) {
         if self.is_dense() {
             return run.copy_from_slice(&span[first..][..run.len()]);

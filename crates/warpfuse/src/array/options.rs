@@ -16,8 +16,8 @@ use crate::{
 /// the shape, and that of an array in a [file](crate::file) from a sample of the values. With
 /// [`Coder::Max`], a sample also decides between that predictor and the transforms.
 ///
-/// NaN, with its payload, and the infinities always come back bit for bit. Files and relative bounds
-/// also keep [the extremes and any far markers](Self::with_exact_extremes).
+/// NaN, with its payload, and the infinities always come back bit for bit. Files and relative
+/// bounds also keep [the extremes and any far markers](Self::with_exact_extremes).
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Options {
     bound: Bound,
@@ -44,17 +44,17 @@ impl Options {
         Self { bound, ..self }
     }
 
-    /// Makes a relative bound a fraction of `max − min`, whatever the values are. So the parts of one
-    /// field can share a bound. Values outside it keep the bound too.
-    /// Other kinds of bound ignore it.
+    /// Makes a relative bound a fraction of `max − min`, whatever the values are. So the parts of
+    /// one field can share a bound. Values outside it keep the bound too. Other kinds of bound
+    /// ignore it.
     #[must_use]
     pub fn with_range(self, min: f64, max: f64) -> Self {
         Self { range: Some((min, max)), ..self }
     }
 
-    /// Declares a value that marks missing data, which is rounded to the array's type. It comes back
-    /// bit for bit and does not count toward a relative bound's range, and no other value decodes to
-    /// it. Each call adds one, up to 8.
+    /// Declares a value that marks missing data, which is rounded to the array's type. It comes
+    /// back bit for bit and does not count toward a relative bound's range, and no other value
+    /// decodes to it. Each call adds one, up to 8.
     #[must_use]
     pub fn with_fill(mut self, fill: f64) -> Self {
         self.fills.push(fill);
@@ -98,11 +98,12 @@ impl Options {
         Self { elems_per_lane: Some(elems_per_lane), ..self }
     }
 
-    /// Says that the last axes hold `n_components` values for each point, such as its coordinates, which
-    /// are then predicted apart. With 1, they are axes like any other.
+    /// Says that the last axes hold `n_components` values for each point, such as its coordinates,
+    /// which are then predicted apart. With 1, they are axes like any other.
     ///
-    /// By default, a frame has [the components that its shape suggests](Descriptor::auto_components), and
-    /// an array in a file has them unless a sample is smaller without.
+    /// By default, a frame has [the components that its shape
+    /// suggests](Descriptor::auto_components), and an array in a file has them unless a sample is
+    /// smaller without.
     #[must_use]
     pub fn with_components(self, n_components: usize) -> Self {
         Self { n_components: Some(n_components), ..self }
@@ -115,7 +116,8 @@ impl Options {
         Self { predictor, coder, elems_per_lane, n_components, ..Self::default() }
     }
 
-    /// The same with only the fills that `dtype` holds, for arrays of several types that share them.
+    /// The same options without the fills that `dtype` cannot hold, for when arrays of several
+    /// types share one set of options.
     pub(crate) fn with_fills_of(&self, dtype: DType) -> Self {
         let is_held = |&fill: &f64| in_default_float_mode(|| Fills::accept(dtype, fill));
         Self { fills: self.fills.iter().copied().filter(is_held).collect(), ..self.clone() }
@@ -157,18 +159,20 @@ impl Options {
     }
 
     /// What these options choose for an array, and so the most that its frame can take. If
-    /// [`Coder::Max`] has yet to choose, this is the descriptor of `tight`, whose worst case is largest.
+    /// [`Coder::Max`] has yet to choose, this is the descriptor of `tight`, whose worst case is
+    /// largest.
     ///
     /// # Errors
-    /// If the bound is out of range or does not suit the type, or has a range that is reversed or not
-    /// finite; if a fill overflows the type, or there are more than 8; if the block size does not suit the
-    /// predictor, or the components the shape; or if the shape is too large.
+    /// If the bound is out of range or does not suit the type, or has a range that is reversed or
+    /// not finite; if a fill overflows the type, or there are more than 8; if the block size does
+    /// not suit the predictor, or the components the shape; or if the shape is too large.
     pub fn descriptor(&self, ty: impl Into<StoredType>, shape: &[usize]) -> Result<Descriptor> {
         let ty = ty.into();
         Ok(self.for_frame(&ty)?.resolve(ty.dtype(), &ty.coded_shape(shape))?.0)
     }
 
-    /// The most bytes that an array's frame can take under these options, whatever their bound becomes.
+    /// The most bytes that an array's frame can take under these options, whatever their bound
+    /// becomes.
     ///
     /// # Errors
     /// As for [`descriptor`](Self::descriptor).
@@ -233,14 +237,16 @@ impl Options {
         Ok(self.predictor_for(&chosen))
     }
 
-    /// The predictor to name so that these options give `chosen`. One that is named already stays: where a
-    /// transform gave way to `tight`, its replacement would not imply that coder.
+    /// The predictor to name so that these options give `chosen`. A predictor that is named already
+    /// is returned as it is. `chosen` may have replaced a named transform by another predictor and
+    /// `tight`, and naming that predictor would not bring that coder with it.
     pub(crate) fn predictor_for(&self, chosen: &Descriptor) -> Predictor {
         self.predictor.as_ref().unwrap_or(chosen.spec().predictor()).clone()
     }
 
-    /// The first step of [`best_predictor`](Self::best_predictor), under a bound that is not relative, for
-    /// values that come from `source`: the same options, with a predictor and components.
+    /// The same options with a predictor and components filled in, which a sample of the values
+    /// chooses. `source(patch, values)` gives the values of a box. The bound must not be relative.
+    /// Transforms are weighed later, by [`choose`](Self::choose).
     pub(crate) fn sampled<T: Element>(
         &self,
         shape: &[usize],
@@ -257,7 +263,9 @@ impl Options {
         Ok(fixed.with_predictor(predictor).with_components(n_components))
     }
 
-    /// What a frame is written with: what [`resolve`](Self::resolve) gave, or a smaller rival.
+    /// The descriptor and the tolerance to write a frame with: those from
+    /// [`resolve`](Self::resolve), unless `sample` shows that one of the [`rivals`](Self::rivals)
+    /// is smaller.
     pub(crate) fn choose(
         &self,
         (descriptor, tolerance): (Descriptor, Tolerance),
@@ -278,14 +286,16 @@ impl Options {
         if may_choose { choice::rivals(descriptor) } else { Vec::new() }
     }
 
-    /// The same with a relative bound made absolute, from the supplied range or else from `found`.
+    /// The same options with a relative bound made absolute. It uses the range that the caller
+    /// supplied, or else the one that was `found` in the values.
     pub(crate) fn absolute(self, found: Option<(f64, f64)>) -> Self {
         let Bound::Relative(_) = self.bound else { return self };
         let bound = in_default_float_mode(|| self.bound.resolve(self.range.or(found)));
         self.with_bound(Bound::Absolute(bound))
     }
 
-    /// Its bound is relative only if it depends on the values.
+    /// Checks the bound, the range and the fills for `dtype`. If a range was supplied, a relative
+    /// bound comes back as an absolute one.
     pub(crate) fn tolerance(&self, dtype: DType) -> Result<Tolerance> {
         if let Some((min, max)) = self.range
             && !(min.is_finite() && max.is_finite() && min <= max)
@@ -305,6 +315,8 @@ impl Options {
         })
     }
 
+    /// The descriptor and the tolerance that follow from the type and the shape, without looking at
+    /// the values.
     pub(crate) fn resolve(&self, dtype: DType, shape: &[usize]) -> Result<(Descriptor, Tolerance)> {
         let (elems_per_lane, tolerance) =
             (self.elems_per_lane.unwrap_or(32), self.tolerance(dtype)?);
@@ -323,13 +335,14 @@ impl Options {
             .with_coder(self.coder)
             .with_elems_per_lane(elems_per_lane)?
             .with_components(n_components)?;
-        // A fraction that is finer than the type leaves an absolute bound, but zeros and signs must still hold.
+        // The tolerance turns a pointwise bound that is finer than the type into an absolute one.
+        // Zeros and signs must still be kept then, which a transform does not promise.
         let spec = if self.bound.pointwise() > 0.0 { spec.without_transform() } else { spec };
         Ok((Descriptor::new(spec.under(bound), shape)?.with_meaning(meaning)?, tolerance))
     }
 
-    /// Those of the shape, unless a predictor is named that has its own idea of the order of values, or
-    /// that needs their axes for its blocks.
+    /// The components that the shape suggests. It is 1 if the named predictor is neither adaptive
+    /// nor a transform, or if its blocks have more axes than the components would leave.
     fn suggested_components(&self, shape: &[usize]) -> usize {
         let n_components = Descriptor::auto_components(shape);
         let suits = |predictor: &Predictor| {

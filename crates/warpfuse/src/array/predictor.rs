@@ -1,8 +1,8 @@
 //! Predictors from other crates.
 //!
-//! A predictor is two implementations of one reversible transform: a [`BlockPredictor`] for the CPU,
-//! and a CUDA policy. `docs/embedding.md` describes the policy, and the `custom_predictor` example
-//! has both.
+//! A predictor is two implementations of one reversible transform: a [`BlockPredictor`] for the
+//! CPU, and a CUDA policy. `docs/embedding.md` describes the policy, and the `custom_predictor`
+//! example has both.
 
 use std::{
     any::TypeId,

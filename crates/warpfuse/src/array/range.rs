@@ -8,8 +8,9 @@ use warpfuse_plan::{Fills, Stakes, Survey};
 use crate::{Element, Result, threads};
 
 /// The least and the greatest valid value, if there is one: the range that a relative bound is a
-/// fraction of. It leaves out what is not finite, `fills`, and markers far outside the other values.
-/// With [`Bound::resolve`](crate::Bound::resolve), it lets the parts of one field share a bound.
+/// fraction of. It leaves out what is not finite, `fills`, and markers far outside the other
+/// values. With [`Bound::resolve`](crate::Bound::resolve), it lets the parts of one field share a
+/// bound.
 ///
 /// # Errors
 /// If a fill overflows `T`, or there are more than 8.
@@ -51,8 +52,8 @@ impl<T: Element> RangeFinder<T> {
         Ok(())
     }
 
-    /// A few of the values so far, which can stand for them all in another finder. So parts can be
-    /// taken in by several processes.
+    /// The few least and greatest values so far. Adding them to another finder has the same effect
+    /// as adding all the parts, so several processes can each take some parts.
     pub fn outermost(&self) -> Vec<f64> {
         self.survey.values().collect()
     }

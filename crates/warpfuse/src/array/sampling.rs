@@ -11,23 +11,28 @@ use warpfuse_plan::{Tiling, n_axes_of_points};
 
 use crate::{Coder, Descriptor, Device, Element, Options, Predictor, Result};
 
-/// The compressed bytes that a comparison needs to end early. Constant patches agree, but say nothing.
+/// A comparison ends early only once its sample has this many compressed bytes. Constant patches
+/// are tiny under every block shape, so they say nothing about the rest.
 const MIN_EVIDENCE: f64 = 4096.0;
-/// The least and the most that a comparison takes: a share of the array, but no fewer values than this.
+/// The least and the most values that a comparison samples. Each is a share of the array, and a
+/// number of values to use instead if that is larger.
 const LEAST: (f64, f64) = (1.0 / 2048.0, (1 << 15) as f64);
 const MOST: (f64, f64) = (1.0 / 128.0, (1 << 17) as f64);
 /// A comparison ends once being wrong by this many standard errors would lose under [`MAX_LOSS`].
 const STANDARD_ERRORS: f64 = 2.5;
 const MAX_LOSS: f64 = 0.01;
-/// The blocks' worth of values that a patch has at least, and the most values in one for lines.
+/// A patch has at least this many blocks' worth of values.
 const MIN_PATCH_BLOCKS: usize = 2;
+/// A patch that would have to hold whole lines is shortened to this many points.
 const LONGEST_PATCH: usize = 1 << 15;
-/// Components are joined only if that leaves less than this of the size, since it is mostly slower.
+/// *Joining* the components of points, which means treating their axis like any other, is mostly
+/// slower. So it is chosen only if it shrinks the array to under this share of its size.
 const JOINING_GAIN: f64 = 0.97;
 
-/// The adaptive predictor and the components that seem to give the smallest frame. `options` give the
-/// array's `descriptor`, and name its components; a choice `may_join` those. Their bound must not depend on
-/// the values, which `source(patch, values)` fills in.
+/// The adaptive predictor and the components that seem to give the smallest frame. `descriptor` is
+/// what `options` give for the array. The options must name the components, and the result keeps
+/// those unless `may_join` allows 1. Their bound must not be relative. `source(patch, values)`
+/// fills in the values of a box.
 pub(crate) fn best_blocks<T: Element>(
     descriptor: &Descriptor,
     options: &Options,
@@ -87,8 +92,8 @@ impl<T: Element, F: FnMut(Segment, &mut [T]) -> Result<()>> Sampler<'_, T, F> {
         Ok(best)
     }
 
-    /// Estimates the size of the array in the blocks of `rival`, over its size in those of `holder`,
-    /// well enough to tell whether that is under `to_beat`.
+    /// Estimates the size of the array in the blocks of `rival`, over its size in those of
+    /// `holder`, well enough to tell whether that is under `to_beat`.
     fn size_over(&mut self, rival: &Blocks, holder: &Blocks, to_beat: f64) -> Result<f64> {
         let is_joined = rival.1 != holder.1;
         let [rival, holder] = [rival, holder].map(|(predictor, n_components)| {
@@ -125,8 +130,9 @@ impl<T: Element, F: FnMut(Segment, &mut [T]) -> Result<()>> Sampler<'_, T, F> {
     }
 }
 
-/// [`patches`] that can each stand for the array when it is compressed alone. They are no longer than a
-/// line needs, and grow where short axes leave them only a few blocks.
+/// Like [`patches`], for patches that are each compressed as an array of their own. They are cut to
+/// [`LONGEST_PATCH`], and are made thicker where short axes would leave them fewer than
+/// [`MIN_PATCH_BLOCKS`] blocks.
 fn patches_to_compress(pair: [Tiling; 2]) -> Segmentation {
     let ([mut rival, squares], n_components) = (pair.map(Tiling::joined), pair[0].n_components);
     let (least_len, slowest) =
@@ -143,11 +149,14 @@ pub(super) fn patches([a, b]: [Tiling; 2]) -> Segmentation {
     boxes(if a.block[..2] > b.block[..2] { a.extents } else { b.extents }, [a, b])
 }
 
+/// Cuts an array into boxes that are as large along each axis as the larger of the two blocks.
+/// `least_folded` is its extents in whichever tiling folds fewer axes together.
 fn boxes(least_folded: [usize; 3], [a, b]: [Tiling; 2]) -> Segmentation {
     Segmentation::new(least_folded, array::from_fn(|axis| a.block[axis].max(b.block[axis])))
 }
 
-/// The numbers below `n`, in an order of which every start is spread evenly.
+/// Each number below `n` once, in an order in which the first few are always spread evenly over the
+/// whole range. It steps by about `n` over the golden ratio.
 pub(super) fn scattered(n: usize) -> impl Iterator<Item = usize> {
     let golden = (n as f64 * 0.618_034) as usize;
     let step = (golden..).find(|&step| gcd(step, n) == 1).unwrap_or(1);
@@ -171,8 +180,8 @@ impl Sizes {
         self.0.iter().map(|(rival, _)| rival).sum::<f64>() / self.holder_total()
     }
 
-    /// Whether it is clear on which side of `to_beat` the ratio lies, or too close to matter, even if
-    /// `unseen_bytes` were added to either total.
+    /// Whether it is clear on which side of `to_beat` the ratio lies, or too close to matter, even
+    /// if `unseen_bytes` were added to either total.
     pub fn is_settled(&self, to_beat: f64, unseen_bytes: f64) -> bool {
         let (n, ratio, total) = (self.0.len() as f64, self.ratio(), self.holder_total());
         if n < 2.0 || total < MIN_EVIDENCE {

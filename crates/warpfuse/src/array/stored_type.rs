@@ -40,8 +40,9 @@ const KNOWN: &[(&str, &str, usize)] = &[
 
 /// What an array's values are. It displays as a file names it, such as `f32` or `f8_e4m3`.
 ///
-/// Complex numbers and times are a [`DType`] with a [`Meaning`]. Any other type is *foreign*, as those of
-/// 4 bits are. Its values are coded as bytes, without loss. A file records its name, but a frame cannot.
+/// Complex numbers and times are a [`DType`] with a [`Meaning`]. Any other type is *foreign*, as
+/// those of 4 bits are. Its values are coded as bytes, without loss. A file records its name, but a
+/// frame cannot.
 #[derive(Clone, Debug, PartialEq, Eq, derive_more::Display)]
 #[display("{name}")]
 pub struct StoredType {
@@ -51,8 +52,8 @@ pub struct StoredType {
 }
 
 impl StoredType {
-    /// The type that a file calls `name`. Only the name of a time, such as `datetime64[ms]`, must be in
-    /// the right case. Any name will do for a foreign type.
+    /// The type that a file calls `name`. Only the name of a time, such as `datetime64[ms]`, must
+    /// be in the right case. Any name will do for a foreign type.
     pub fn named(name: &str) -> Self {
         let dtype = name.parse().unwrap_or(DType::U8);
         let plain = Self { name: name.to_lowercase(), dtype, meaning: None };
@@ -112,12 +113,14 @@ impl StoredType {
         self.meaning.is_some_and(Meaning::is_complex)
     }
 
-    /// The extents of an array's [`dtype`](Self::dtype) values: its own, and then 2 if they are complex.
+    /// The extents of an array's [`dtype`](Self::dtype) values: its own, and then 2 if they are
+    /// complex.
     pub(crate) fn coded_shape(&self, slowest_first: &[usize]) -> Vec<usize> {
         slowest_first.iter().copied().chain(self.is_complex().then_some(2)).collect()
     }
 
-    /// The same for a box.
+    /// The ranges of a box along those axes: its own, and then both parts if the values are
+    /// complex.
     pub(crate) fn coded_region(&self, slowest_first: &[Range<usize>]) -> Vec<Range<usize>> {
         slowest_first.iter().cloned().chain(self.is_complex().then_some(0..2)).collect()
     }

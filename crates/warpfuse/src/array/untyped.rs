@@ -80,7 +80,8 @@ impl<'a> ArrayViewMut<'a> {
         }
     }
 
-    /// The view's geometry with the axes of a box of values of `ty`, or else of their whole `shape`.
+    /// Checks that the view can take `region` of an array of `ty` and `shape`, or all of it if
+    /// there is no region. Gives the view's geometry with any axes of extent 1 that it lacks.
     pub(crate) fn fit(
         &self,
         ty: &StoredType,
@@ -94,7 +95,8 @@ impl<'a> ArrayViewMut<'a> {
         self.geometry.with_unit_axes(extents.as_deref().unwrap_or(shape))
     }
 
-    /// The same for a frame, with the geometry and the box in terms of its descriptor's shape.
+    /// Like [`fit`](Self::fit), for the array in a frame. The geometry and the region that it gives
+    /// count the numbers in the frame, so those of complex values have a last axis of 2.
     pub(crate) fn fit_frame(
         &self,
         descriptor: &Descriptor,
@@ -107,7 +109,7 @@ impl<'a> ArrayViewMut<'a> {
     }
 }
 
-/// The values in bytes that are aligned for them, unless there are none.
+/// Casts bytes to values. The bytes must be aligned for `T`, unless they are empty.
 pub(crate) fn values_in<T: Element>(bytes: &[u8]) -> &[T] {
     if bytes.is_empty() { &[] } else { cast_slice(bytes) }
 }

@@ -1,4 +1,4 @@
-//! Which options a store may have, and which each of its chunks then gets.
+//! The codec of a store's chunks. It checks a user's options, and adapts them to each chunk.
 
 use warpfuse_plan::with_element;
 
@@ -17,17 +17,20 @@ pub struct Codec {
     writes: Writes,
 }
 
-/// What a user promises about the writes to a store. No store tells its codec, so it is not checked.
+/// What a user promises about the writes to a store. No store tells its codec, so it is not
+/// checked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Writes {
     /// Any part of a chunk may be written any number of times.
     Any,
-    /// Each chunk is written whole, in one write, from values that were never compressed with a bound.
+    /// Each chunk is written whole, in one write, from values that were never compressed with a
+    /// bound.
     Once,
 }
 
 impl Codec {
-    /// With the store's own fill and three usual markers, these make the 8 that a frame can hold.
+    /// The most fills that a codec takes. A frame holds 8, and the others are kept for the store's
+    /// own fill and for three usual markers of missing data.
     pub const MAX_FILLS: usize = 4;
 
     /// Takes the bound, the coder and the fills of `options`.
@@ -88,9 +91,9 @@ impl Codec {
 
     /// Codes a chunk that is in host memory.
     ///
-    /// `store_fill` is the value that the store gives to what has not been written: one number, both
-    /// parts of a complex one, or none. Each counts as a declared fill, unless the whole value is 0:
-    /// stores pad with that by default, so it does not say that 0 marks missing data.
+    /// `store_fill` is the value that the store gives to what has not been written: one number,
+    /// both parts of a complex one, or none. Each counts as a declared fill, unless the whole value
+    /// is 0: stores pad with that by default, so it does not say that 0 marks missing data.
     ///
     /// # Errors
     /// As for [`check`](Self::check) and [`Device::compress_view`].

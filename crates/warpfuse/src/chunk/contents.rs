@@ -4,8 +4,9 @@ use warpfuse_plan::Fills;
 
 use crate::DType;
 
-/// A rewrite can widen a chunk's range past a marker, which is then no longer far from the data. So
-/// these are declared as fills wherever they occur.
+/// Common markers of missing data, which are declared as fills in any chunk that has them. An
+/// undeclared marker is recognised only while it lies far from the data, and rewriting a part of
+/// the chunk could bring the data close to it.
 const USUAL_MARKERS: [f64; 3] = [-999.0, -9999.0, -99999.0];
 
 /// The facts about a chunk's values that change how it is coded.

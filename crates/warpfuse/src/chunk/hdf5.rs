@@ -18,9 +18,9 @@ use crate::{Bound, Coder, DType, Options, Result, StoredType, error::invalid};
 pub const FILTER_ID: u16 = 47_117;
 
 const VERSION: u8 = 1;
-/// Some versions of h5py have room for no more.
+/// The most words of parameters. Some versions of h5py have room for no more.
 const MAX_WORDS: usize = 16;
-/// This many leave room for three extents.
+/// The most fills that a user can give. This many leave words for three extents of a chunk.
 const MAX_FILLS: usize = 3;
 
 // A coder's id is its place in the first list. A type's is its place in the second, counted from 1.
@@ -80,7 +80,7 @@ pub enum Stored {
 }
 
 impl Parameters {
-    /// Those that a user gives.
+    /// The parameters that a user gives, before any dataset has been created with them.
     ///
     /// # Errors
     /// If the codec has more than 3 fills.
@@ -105,11 +105,13 @@ impl Parameters {
         Ok(Self { dataset: self.dataset, ..Self::new(adding(&self.codec, Some(fill))?)? })
     }
 
-    /// The same for one dataset. They may be those of another, as they are when a dataset is copied.
-    /// If the copy has no fill value, it keeps the original's, as long as its type holds that.
+    /// The parameters for a new dataset. `self` may already describe another dataset, as it does
+    /// when one is copied. If the copy has no fill value, it keeps the original's, as long as its
+    /// type holds that.
     ///
     /// # Errors
-    /// If the dataset's type does not suit the codec, if its chunks are too large, or if a copy would add to the error.
+    /// If the dataset's type does not suit the codec, if its chunks are too large, or if a copy
+    /// would add to the error.
     pub fn for_dataset(self, dataset: Dataset) -> Result<Self> {
         let has_bound = self.codec.bound() != Bound::Lossless;
         if self.dataset.is_some() && has_bound && self.codec.coder() == Coder::Max {
@@ -148,8 +150,8 @@ impl Parameters {
         self.dataset.as_ref()
     }
 
-    /// The codec of the chunks. HDF5 knows whether a dataset was given a fill value, so here that is
-    /// a declared fill even if it is 0.
+    /// The codec of the chunks. HDF5 knows whether a dataset was given a fill value, so here that
+    /// is a declared fill even if it is 0.
     ///
     /// # Errors
     /// As for [`Codec::new`].
@@ -233,8 +235,8 @@ fn adding(codec: &Codec, fill: Option<f64>) -> Result<Codec> {
     Codec::new(&codec.options(codec.fills().iter().copied().chain(fill)), codec.writes())
 }
 
-/// At most `most` extents of the same values. Those of 1 go, but for the last, and then the leading
-/// ones become one, as they do in a frame's blocks.
+/// Reshapes a chunk to at most `most` axes. It drops every axis of extent 1 except the last axis,
+/// and then merges the leading axes, as a frame's tiling does.
 fn folded(extents: &[u32], most: usize) -> Result<Vec<u32>> {
     let unfit = || invalid(format!("chunks of the shape {extents:?} are too large, or empty"));
     let (&last, others) =

@@ -1,5 +1,5 @@
-//! Codes a chunk in host memory under a bound. It gives the frame that [`Device::compress_view`] would,
-//! but most chunks are read only twice: once for their survey, and once to be coded.
+//! Codes a chunk in host memory under a bound. It gives the frame that [`Device::compress_view`]
+//! would, but most chunks are read only twice: once for their survey, and once to be coded.
 
 use std::borrow::Cow;
 use std::cell::Cell;
@@ -16,7 +16,8 @@ use crate::{Device, Element, Geometry, Options, Result, threads};
 const MAX_KEPT_LEN: usize = 16 << 20;
 
 thread_local! {
-    /// The allocator would clear a new buffer, though a frame fills only a small part of it.
+    /// Room for a frame, which is kept because a new buffer for the worst case would have to be
+    /// cleared, though a frame fills only a small part of it.
     static ROOM: Cell<Vec<u8>> = const { Cell::new(Vec::new()) };
 }
 
@@ -48,12 +49,12 @@ pub(super) fn encode<T: Element>(
     if contents.usual_markers.is_empty() {
         tolerance = in_default_float_mode(|| tolerance.settle(|| survey));
     } else {
-        // As fills, they must be left out of the survey, so it is made again.
+        // The markers are now fills, which must be left out of the survey, so it is made again.
         options = options_for(&contents)?;
         (descriptor, tolerance) = options.resolve(T::DTYPE, &geometry.shape)?;
     }
 
-    // HDF5 writes its cached chunks as the process exits, by when the thread has lost its variables.
+    // HDF5 writes its cached chunks as the process exits, when `ROOM` may have been destroyed.
     let mut room = ROOM.try_with(Cell::take).unwrap_or_default();
     if room.len() < descriptor.max_frame_len() {
         room = memory::zeroed(descriptor.max_frame_len())?;

@@ -4,8 +4,8 @@ use warpfuse_plan::{Frame, memory};
 
 use crate::{CodecError, Descriptor, Result};
 
-/// A stored chunk that has passed its checksum, and whose frame is all there. So what its
-/// descriptor says is in proportion to its length.
+/// A stored chunk that has passed its checksum, and whose frame is all there. So its descriptor
+/// cannot claim more values than a frame of its length could hold.
 #[derive(Clone, Debug)]
 pub struct Chunk<'a> {
     frame: &'a [u8],
@@ -29,7 +29,7 @@ impl<'a> Chunk<'a> {
         self.frame
     }
 
-    /// The type and the shape of the values. Hold them against the store's own before decoding.
+    /// The type and the shape of the values. Compare them with the store's own before decoding.
     pub fn descriptor(&self) -> &Descriptor {
         &self.descriptor
     }

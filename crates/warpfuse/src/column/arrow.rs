@@ -25,8 +25,9 @@ pub fn to_arrow(column: &Column<impl AsRef<[u8]>>, data_type: &DataType) -> Resu
     Ok(Device::cpu().decode_columns([(column, data_type)])?.remove(0))
 }
 
-/// The kind of column that holds an array of `data_type`, unless that is nested or none does. Wide
-/// decimals have it only while their values fit 64 bits.
+/// The kind of column that holds an array of `data_type`, or `None` for nested types, dictionaries
+/// and types that no column holds. For decimals of 128 or 256 bits it gives `I64`, though a column
+/// whose values do not fit that is `Kind::Wide`.
 pub(crate) fn kind_for(data_type: &DataType) -> Option<Kind> {
     use DataType::*;
     Some(Kind::Numbers(match data_type {

@@ -73,7 +73,8 @@ fn widen<const WORDS: usize>(place: &mut [u8]) {
     let words: &mut [[u8; 8]] = place.as_chunks_mut().0;
     let (n_rows, mut batch) = (words.len() / WORDS, [[0; 8]; BATCH]);
     for first in (0..n_rows).step_by(BATCH) {
-        // A batch is set aside before it is overwritten, and its wide form ends before the next starts.
+        // A batch is set aside before it is overwritten, and its wide form ends before the next
+        // starts.
         let batch = &mut batch[..BATCH.min(n_rows - first)];
         batch.copy_from_slice(&words[(WORDS - 1) * n_rows + first..][..batch.len()]);
         for (wide, &low) in words.as_chunks_mut::<WORDS>().0[first..].iter_mut().zip(&*batch) {

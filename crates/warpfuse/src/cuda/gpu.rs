@@ -88,7 +88,8 @@ impl Gpu {
         &self.0.pool
     }
 
-    /// Compresses an array of `shape` into a new frame, of exactly its length. Waits for the stream.
+    /// Compresses an array of `shape` into a new frame, of exactly its length. Waits for the
+    /// stream.
     ///
     /// If the pool has no room for the worst case, the frame is [measured](Compressor::measure)
     /// first, which is slower.
@@ -137,7 +138,8 @@ impl Gpu {
         self.decompress_within(frame, u64::MAX, stream)
     }
 
-    /// The same for a stranger's frame, whose values can take 16,384 times its own length.
+    /// Like [`decompress`](Self::decompress), with a limit for frames that are not trusted. A frame
+    /// can decode to 16,384 times its own length.
     ///
     /// # Errors
     /// Also if the values take more than `max_len` bytes.
@@ -176,9 +178,9 @@ impl Gpu {
     /// Prepares to compress arrays of `shape`, compiling a kernel if its spec is new.
     ///
     /// # Errors
-    /// If the options are invalid, or a kernel cannot be compiled. A prepared call sees no values to
-    /// choose by, so [`Coder::Max`](crate::Coder::Max) needs a predictor under a bound: name one, or
-    /// ask [`best_predictor`](Self::best_predictor).
+    /// If the options are invalid, or a kernel cannot be compiled. A prepared call sees no values
+    /// to choose by, so [`Coder::Max`](crate::Coder::Max) needs a predictor under a bound: name
+    /// one, or ask [`best_predictor`](Self::best_predictor).
     pub fn compressor<T: Element>(
         &self,
         shape: &[usize],
@@ -212,7 +214,7 @@ impl Gpu {
         Ok(options.predictor_for(&chosen.0))
     }
 
-    /// A compressor for these very values.
+    /// A compressor whose predictor was chosen for these values, if the coder chooses one.
     fn compressor_for<T: Element, B: DeviceSlice<T> + ?Sized>(
         &self,
         values: View<&B>,

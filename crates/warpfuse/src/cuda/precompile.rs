@@ -14,15 +14,15 @@ use crate::predictor::program_of;
 use crate::query::{Query, check};
 use crate::{Result, WarpFusionSpec};
 
-/// Compiles the default kernels and those of `more_specs`, for each architecture. It needs NVRTC, but no
-/// GPU, and takes minutes.
+/// Compiles the default kernels and those of `more_specs`, for each architecture. It needs NVRTC,
+/// but no GPU, and takes minutes.
 ///
 /// The default kernels serve every call on arrays that has no option but a bound, the
 /// [default specs](WarpFusionSpec::defaults), and the decoding of any column. A transform among
 /// `more_specs` brings all that [`Coder::Max`](crate::Coder::Max) may choose for its type.
 ///
-/// A machine that has only a driver runs them once the bundle is given to [`Compiler::add_bundle`], or
-/// named by `WARPFUSE_BUNDLE`. It serves this version of warpfuse only.
+/// A machine that has only a driver runs them once the bundle is given to [`Compiler::add_bundle`],
+/// or named by `WARPFUSE_BUNDLE`. It serves this version of warpfuse only.
 ///
 /// # Errors
 /// If NVRTC is missing or does not know an architecture, or a predictor is not registered.
@@ -31,12 +31,12 @@ pub fn precompile(architectures: &[Arch], more_specs: &[WarpFusionSpec]) -> Resu
     for_each(architectures, |compiler| default_bundle(compiler, &programs))
 }
 
-/// Compiles the kernels that [`Gpu::scan`](super::Gpu::scan) needs for a query over row groups like these, whose
-/// buffers can be anywhere. They serve any constants. Merge the result with [the bundle](precompile) that has
-/// the column interpreter.
+/// Compiles the kernels that [`Gpu::scan`](super::Gpu::scan) needs for a query over row groups like
+/// these, whose buffers can be anywhere. They serve any constants. Merge the result with [the
+/// bundle](precompile) that has the column interpreter.
 ///
-/// With [`Executor::Interpreter`] there is one kernel, which serves any trees of the same types. It is also the one
-/// that [`Device::query`](crate::Device::query) and tables use.
+/// With [`Executor::Interpreter`] there is one kernel, which serves any trees of the same types. It
+/// is also the one that [`Device::query`](crate::Device::query) and tables use.
 ///
 /// # Errors
 /// If NVRTC is missing or does not know an architecture, or the query does not suit the row groups.
@@ -56,8 +56,8 @@ pub fn precompile_scan<B: Buffer>(
     bundle(architectures, Vec::from_iter(launches.iter().map(|launch| launch.kernel.source())))
 }
 
-/// Compiles the kernels with which a [`ColumnEncoder`](super::ColumnEncoder) binds rows to these recipes. Arrow
-/// arrays and tables get their recipes as they are encoded, so those need NVRTC.
+/// Compiles the kernels with which a [`ColumnEncoder`](super::ColumnEncoder) binds rows to these
+/// recipes. Arrow arrays and tables get their recipes as they are encoded, so those need NVRTC.
 ///
 /// # Errors
 /// If NVRTC is missing or does not know an architecture.

@@ -125,8 +125,9 @@ impl<'a> Scan<'a> {
                 let Launch { n_ctas, n_threads, shared_bytes, .. } = *launch;
                 let (work, n_parts) = launch.arguments(work);
                 let args = [Arg::of(&work), Arg::of(&n_parts), constants];
-                // SAFETY: these are the arguments that the kernel was generated for. It reads checked
-                // trees, bounds every index that it finds in them, and writes only the scratch.
+                // SAFETY: these are the arguments that the kernel was generated for. It reads
+                // checked trees, bounds every index that it finds in them, and writes only the
+                // scratch.
                 unsafe {
                     function.launch(&stream, n_ctas, n_threads, shared_bytes as usize, &args)
                 }?;
@@ -158,6 +159,7 @@ impl<'a> Scan<'a> {
         self.prelude.n_launches() + self.launches.len()
     }
 
+    /// Downloads the totals of the last query, as the words that the kernels added to.
     pub(crate) fn words(&self, stream: &StreamRef<'_>) -> Result<Vec<u64>> {
         if !self.has_been_queued {
             return Err(invalid("the query has not been queued".into()));

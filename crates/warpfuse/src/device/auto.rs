@@ -30,8 +30,8 @@ impl Auto {
         Self { compiler, gpu, forgone, is_broken, has_just_failed, first_failure }
     }
 
-    /// Whether a GPU would finish first. Its start is set against what it would have saved all the
-    /// calls so far, so a long row of small ones gets it too.
+    /// Whether a GPU would finish first. Until it is started, the time to start it is compared with
+    /// what it would have saved all the calls so far. So many small calls start it too, in the end.
     pub(super) fn is_gpu_sooner(&self, work: Work) -> Result<bool> {
         let gain = work.gain(threads::count()?);
         if gain <= 0.0 || self.gpu.get().is_some() {

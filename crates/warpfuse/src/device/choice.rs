@@ -4,7 +4,8 @@ use std::{env, str::FromStr};
 
 use crate::{CodecError, Device, Result, error::invalid};
 
-/// `auto`, `prefer-cuda`, `cpu`, `cuda` or `cuda:N`, as given in an option or an environment variable.
+/// `auto`, `prefer-cuda`, `cpu`, `cuda` or `cuda:N`, as given in an option or an environment
+/// variable.
 ///
 /// ```
 /// use warpfuse::DeviceChoice;

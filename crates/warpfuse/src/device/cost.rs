@@ -8,9 +8,10 @@ use crate::Coder;
 pub(super) const START_SECONDS: f64 = 0.25;
 /// Compiling the kernels of a call.
 pub(super) const COMPILE_SECONDS: f64 = 1.5;
-/// What memory lets all the cores reach together.
+/// The speed to which memory limits all the cores together.
 const MEMORY_SPEED: f64 = 25e9;
-/// A GPU waits for the threads that copy values through pinned memory. Up to four do, each this fast.
+/// A GPU waits for the threads that copy values through pinned memory. Up to four do, each this
+/// fast.
 const COPY_SPEED: f64 = 4.8e9;
 const MOST_COPIERS: usize = 4;
 /// The launches and waits of one call.
@@ -21,18 +22,18 @@ const WRITE_SPEED: f64 = 3e9;
 const FILE_SHARE: f64 = 0.6;
 /// More cores than this hardly make a file sooner.
 const MOST_FILE_THREADS: usize = 9;
-/// What reading and writing hold a GPU to, while it makes a file.
+/// The speed to which reading and writing limit either device while it makes a file.
 const FILE_SPEED: f64 = 15e9;
 
 /// The size and the kind of a call.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Work {
     pub n_bytes: u64,
-    /// On one core.
+    /// The speed of one core.
     speed: f64,
-    /// The most cores that add to it.
+    /// More cores than this make it no faster.
     most_threads: usize,
-    /// What something other than the coding holds either device to.
+    /// A limit on the speed of either device that does not come from the coding, such as a sink's.
     ceiling: f64,
 }
 

@@ -32,7 +32,8 @@ impl Device {
         }
     }
 
-    /// The same into the start of `frame`, as for [`compress_into`](Self::compress_into).
+    /// Like [`compress_view`](Self::compress_view), but writes the frame to the start of `frame`
+    /// and gives its length.
     ///
     /// # Errors
     /// Also if the frame does not fit.
@@ -97,13 +98,13 @@ impl Device {
     /// [`Gpu::compress_many`] leaves the frames of arrays in device memory there.
     ///
     /// # Errors
-    /// As for that.
+    /// As for [`compress_view`](Self::compress_view).
     pub fn compress_many(&self, arrays: &[(ArrayView, &Options)]) -> Result<Vec<Vec<u8>>> {
         let compress = |(idx, (values, options)): (_, &(_, &Options))| {
             let frame = self.compress_view(values, options);
             frame.map_err(|error| in_batch((idx, arrays.len()), error))
         };
-        // A view's stream may be the default one of this thread.
+        // A view's stream may be this thread's default stream, so the work stays on this thread.
         if arrays.iter().any(|(values, _)| matches!(values.span, Memory::Device(..))) {
             return arrays.iter().enumerate().map(compress).collect();
         }
@@ -113,7 +114,7 @@ impl Device {
     /// [`decompress_view`](Self::decompress_view) of many whole frames, in the same way.
     ///
     /// # Errors
-    /// As for that, with the first frame that fails.
+    /// As for [`decompress_view`](Self::decompress_view), with the first frame that fails.
     pub fn decompress_many(&self, frames: Vec<(&[u8], ArrayViewMut)>) -> Result<()> {
         let n_frames = frames.len();
         let decode = |(idx, (frame, out))| {

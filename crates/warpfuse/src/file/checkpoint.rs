@@ -27,8 +27,8 @@ pub struct Checkpoint {
 }
 
 /// A bound for the arrays whose names match a pattern, in which `*` is any text and `?` is any
-/// character. It parses from `PATTERN=exact`, `PATTERN=abs:E`, `PATTERN=rel:E`, `PATTERN=pointwise:E` or
-/// `PATTERN=pointwise:E,abs:E`.
+/// character. It parses from `PATTERN=exact`, `PATTERN=abs:E`, `PATTERN=rel:E`,
+/// `PATTERN=pointwise:E` or `PATTERN=pointwise:E,abs:E`.
 #[derive(Clone, Debug)]
 pub struct BoundRule {
     pattern: WildMatch,
@@ -36,11 +36,12 @@ pub struct BoundRule {
 }
 
 impl Checkpoint {
-    /// Gives the arrays called `names` these options, with the bound of the first rule that matches.
+    /// Gives the arrays called `names` these options, with the bound of the first rule that
+    /// matches.
     ///
     /// # Errors
-    /// If a rule matches no name, or is exact but matches only names that earlier rules with a bound
-    /// take. A misspelt or misplaced pattern would lose what it was meant to keep.
+    /// If a rule matches no name, or is exact but matches only names that earlier rules with a
+    /// bound take. A misspelt or misplaced pattern would lose what it was meant to keep.
     pub fn new<'a>(
         options: Options,
         rules: &[BoundRule],
@@ -63,10 +64,11 @@ impl Checkpoint {
 
     /// The options for one array.
     ///
-    /// Integers are mostly counts, indices or masks. So they stay exact unless their rule spells out some of
-    /// their own name, which follows the last `.` or `/`: `*.image` and `im*` do, but `*` and `model.*` do not.
-    /// So does any array whose type does not take its bound, and an array of one value: that is a setting,
-    /// such as a learning rate, and would get no smaller.
+    /// Integers are mostly counts, indices or masks. So they stay exact unless their rule spells
+    /// out some of their own name, which follows the last `.` or `/`: `*.image` and `im*` do, but
+    /// `*` and `model.*` do not. Two more kinds stay exact: any array whose type does not take its
+    /// bound, and an array of one value: that is a setting, such as a learning rate, and would get
+    /// no smaller.
     pub fn options_for(&self, name: &str, ty: impl Into<StoredType>, shape: &[usize]) -> Options {
         let (ty, bound) = (ty.into(), self.bound_for(name));
         let is_named = self.rule_for(name).is_some_and(|rule| rule.names(name));

@@ -1,4 +1,5 @@
-//! Well-known file formats, so that neither their names nor their bytes are taken for something else.
+//! Well-known file formats, so that neither their names nor their bytes are taken for something
+//! else.
 
 use std::path::Path;
 

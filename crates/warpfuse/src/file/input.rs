@@ -30,10 +30,12 @@ struct Opened {
 }
 
 impl Input {
-    /// Opens a file that can be read out of order. Gives a handle to read it by, and its watcher.
+    /// Opens a file that can be read out of order. Gives a handle to read it by, and the `Input`
+    /// that notices if it changes.
     ///
     /// If a program has the file open for writing, this and [`check`](Self::check) each read all of
-    /// it. A `.wf` file is spared that: it has checksums of its own, and is often read only in part.
+    /// it. A `.wf` file is spared that: it has checksums of its own, and is often read only in
+    /// part.
     pub fn open(path: impl AsRef<Path>) -> io::Result<(File, Self)> {
         let path = path.as_ref().to_owned();
         // Opening a pipe would wait for a writer, so its kind is looked at first.
@@ -58,12 +60,13 @@ impl Input {
         self.0.metadata.len()
     }
 
-    /// Fails if the file has been written to since it was opened. Deleting it, renaming it, or renaming
-    /// another file over it does not count, since the open file keeps its bytes.
+    /// Fails if the file has been written to since it was opened. Deleting it, renaming it, or
+    /// renaming another file over it does not count, since the open file keeps its bytes.
     pub fn check(&self) -> io::Result<()> {
         let Opened { path, file, metadata: before, checksum: old_checksum } = &*self.0;
         let now = file.metadata()?;
-        // A rename leaves the same trace in a file's times as a write that was backdated.
+        // A rename changes a file's times just as a write does whose time was then put back. So
+        // that sign counts only while the file still has its name.
         let has_its_name = || fs::metadata(path).is_ok_and(|named| self.is(&named));
         let has_changed = now.len() != before.len()
             || now.modified().ok() != before.modified().ok()

@@ -5,8 +5,8 @@ use std::fmt;
 use super::{Attributes, Entry, Order, Result, invalid};
 use crate::{DType, Meaning, StoredType};
 
-/// The attribute that names the type which an array's values stand for. It is written for complex numbers,
-/// times and foreign types. Older files also have it for `bool` and the 8-bit floats.
+/// The attribute that names the type which an array's values stand for. It is written for complex
+/// numbers, times and foreign types. Older files also have it for `bool` and the 8-bit floats.
 const TYPE_KEY: &str = "warpfuse.type";
 
 /// An array's type, shape and order. It displays as `100x500 f32`.
@@ -50,8 +50,8 @@ impl ArrayLayout {
         self.ty.coded_shape(&self.order.slowest_first(&self.shape))
     }
 
-    /// Whether this is how a file stores an array that has the layout `original`. It may do so as a row of
-    /// bytes, as the first version did with `c64`.
+    /// Whether this is how a file stores an array that has the layout `original`. The layouts need
+    /// not be equal, because older files hold some types, such as `c64`, as a row of bytes.
     pub fn stores(&self, original: &Self) -> bool {
         let is_as_bytes = self.ty.is_packed() && self.ty.to_string() == original.ty.to_string();
         self == original || (is_as_bytes && self.raw_len().ok() == original.raw_len().ok())

@@ -168,7 +168,8 @@ enum Target {
     Descriptor(File),
 }
 
-/// Follows links one at a time, because a descriptor looks like a link to the file that it has open.
+/// Follows links one at a time, because a descriptor looks like a link to the file that it has
+/// open.
 fn follow_links(path: &Path) -> io::Result<Target> {
     let mut path = path::absolute(path)?;
     for _ in 0..=MAX_LINKS {

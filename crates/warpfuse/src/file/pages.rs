@@ -84,8 +84,8 @@ impl<R: Read + Seek> PageReader<R> {
         Ok(pages_at + self.read_into(bytes, &mut out[pages_at..])?.start)
     }
 
-    /// Reads the pages of `bytes` into `out`, or as many as fill it, which must then be a whole number.
-    /// Gives the part of `out` that has the start of `bytes`.
+    /// Reads the pages of `bytes` into `out`, or as many as fill it, which must then be a whole
+    /// number. Gives the part of `out` that has the start of `bytes`.
     pub(super) fn read_into(&mut self, bytes: Range<u64>, out: &mut [u8]) -> Result<Range<usize>> {
         let start = self.footer.pages(&bytes).content.start;
         let end = bytes.end.min(start + out.len() as u64);

@@ -103,12 +103,12 @@ impl<R: Read + Seek> Reader<R> {
         place.map(|place| self.pages.header_at(&place)).transpose()
     }
 
-    /// Decodes a whole array, with its values in the [order](ArrayInfo::order) it was written in. Complex
-    /// numbers come as pairs of floats, and times as `i64`.
+    /// Decodes a whole array, with its values in the [order](ArrayInfo::order) it was written in.
+    /// Complex numbers come as pairs of floats, and times as `i64`.
     ///
     /// # Errors
-    /// If the values take more than `max_len` bytes, since a small file can hold a very large array.
-    /// Otherwise as for [`Reader::read_array_with`].
+    /// If the values take more than `max_len` bytes, since a small file can hold a very large
+    /// array. Otherwise as for [`Reader::read_array_with`].
     pub fn read_array<T: Element>(
         &mut self,
         device: &Device,
@@ -139,8 +139,8 @@ impl<R: Read + Seek> Reader<R> {
     }
 
     /// Decodes the box that has a range of indices along each axis of the array's
-    /// [shape](ArrayLayout::shape). Its values come in the array's [order](ArrayInfo::order). Only the
-    /// parts of the file that it needs are read.
+    /// [shape](ArrayLayout::shape). Its values come in the array's [order](ArrayInfo::order). Only
+    /// the parts of the file that it needs are read.
     ///
     /// ```
     /// # use warpfuse::{Device, Options, file};

@@ -1,4 +1,4 @@
-//! Holds an array in a file against its original.
+//! Checks an array in a file against its original.
 
 use std::io::{self, Read, Seek};
 use std::ops::Range;
@@ -17,10 +17,10 @@ const RUN_LEN: usize = 1 << 20;
 impl<R: Read + Seek> Reader<R> {
     /// Decodes an array, and checks all that the file promises of it.
     ///
-    /// `original` is as the source of [`NewArray::with_source`](super::NewArray::with_source), and is
-    /// asked for each value twice. `watch` is given each run of positions that has been checked,
-    /// with a function from a position to the original and the decoded value there. The parts of
-    /// a complex number have a position each.
+    /// `original` is as the source of [`NewArray::with_source`](super::NewArray::with_source), and
+    /// is asked for each value twice. `watch` is given each run of positions that has been checked,
+    /// with a function from a position to the original and the decoded value there. The parts of a
+    /// complex number have a position each.
     ///
     /// # Errors
     /// As for [`read_array_with`](Self::read_array_with), or with the error of `original`.
@@ -71,8 +71,9 @@ impl<R: Read + Seek> Reader<R> {
         if self.first_header(name)?.is_some_and(|header| header.guarantee.extremes.is_some()) {
             return Ok(Promise { bound, pointwise, fills, range, exact, limits: Some(ends) });
         }
-        // Frames without extremes took markers for data. That ruined the array if a marker changed,
-        // or if it widened the range that a relative bound is a fraction of.
+        // Frames that record no extremes, as older ones do not, treated markers of missing data as
+        // ordinary values. The markers must still have come back exactly. If they widened the range
+        // of a relative bound, the values are checked against the bound of the true range.
         exact.retain(|end| !(range.0..=range.1).contains(end));
         if let Some(fraction) = array.relative_bound().filter(|_| !exact.is_empty())
             && (bound / (fraction * (ends.1 - ends.0)) - 1.0).abs() < 1e-3

@@ -68,7 +68,7 @@ pub(super) fn padded(len: usize) -> usize {
     len.next_multiple_of(32)
 }
 
-/// Things that later waves use again, since new memory costs a fault for each page.
+/// Buffers that later waves use again, since new memory costs a fault for each page.
 #[derive(Default)]
 pub(super) struct Spares<T>(Mutex<Vec<T>>);
 

@@ -126,7 +126,8 @@ impl<W: Write> Writer<W> {
     /// Adds an array with only one segment in memory at a time, and returns its attributes.
     ///
     /// `source(first, values)` fills in consecutive values, of which the first is at position
-    /// `first` in `order`. An array that fits a segment is asked for once. A larger one is asked for:
+    /// `first` in `order`. An array that fits a segment is asked for once. A larger one is asked
+    /// for:
     ///
     /// 1. in full, if the bound is relative and no [range](Options::with_range) is supplied;
     /// 2. in scattered runs, to [choose the predictor](Options::best_predictor) if none is named;

@@ -12,13 +12,13 @@ use crate::{CodecError, Device, Error, Result, cuda, threads};
 
 /// Row groups are gathered until they would decode to this much, to keep a device busy.
 const BATCH_LEN: u64 = 256 << 20;
-/// Or until they are this many.
+/// The most row groups that are gathered, however small they are.
 const BATCH_GROUPS: usize = 256;
 
-/// What comes next of a query's rows.
+/// The next row group of a query.
 pub(crate) enum Portion<B> {
     Rows(RowGroup<B>),
-    /// So many rows, of which none is selected.
+    /// This many rows, which are not read because none of them can match.
     #[cfg_attr(not(feature = "arrow"), expect(dead_code, reason = "only tables have statistics"))]
     Skipped(u64),
 }

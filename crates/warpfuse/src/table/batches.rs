@@ -15,14 +15,16 @@ use crate::{CodecError, Device, Result, error::out_of_range, threads};
 /// The most bytes that are decoded before they are asked for, unless one row group has more.
 const MAX_AHEAD_LEN: u64 = 1 << 30;
 
-/// The Arrow batches of a [`Selection`]. `T` is a reference to the table, or owns it as an `Arc` does.
+/// The Arrow batches of a [`Selection`]. `T` is a reference to the table, or owns it as an `Arc`
+/// does.
 ///
-/// There is a batch for each row group that has any of the rows. Rows by index that are not in rising
-/// order are all read first, and come as one batch unless their types cannot hold so many values.
+/// There is a batch for each row group that has any of the rows. Rows by index that are not in
+/// rising order are all read first, and come as one batch unless their types cannot hold so many
+/// values.
 ///
 /// A row group is not read if its statistics rule out the condition, and only its tested columns
-/// are if no row meets it. Of the others, only the chunks with wanted rows are decoded. Row groups are
-/// read by the calling thread, and are decoded side by side.
+/// are if no row meets it. Of the others, only the chunks with wanted rows are decoded. Row groups
+/// are read by the calling thread, and are decoded side by side.
 ///
 /// After an error there are no more batches.
 #[derive(derive_more::Debug)]
@@ -31,8 +33,9 @@ pub struct Batches<T> {
     table: T,
     schema: SchemaRef,
     columns: Vec<usize>,
-    /// Any indices are sorted, and `order` has them as they were given, if that differs.
+    /// The rows that are wanted by number. Indices are sorted here.
     rows: Option<Rows>,
+    /// The indices as they were given, if they were not strictly rising.
     order: Option<Vec<u64>>,
     /// The batches that were put in that order, and have not been given yet.
     ordered: std::vec::IntoIter<RecordBatch>,
@@ -47,9 +50,10 @@ pub struct Batches<T> {
 /// A row group of which some rows are wanted.
 struct Job {
     group: RowGroup,
-    /// `None` stands for all.
+    /// A bit for each row that is wanted. `None` stands for all.
     wanted: Option<BooleanBuffer>,
-    /// The columns that the filter tests, and then the selection's own in their place.
+    /// At first the columns that the filter tests. Once it has been applied, or if there is none,
+    /// the columns of the selection.
     stored: Vec<Stored>,
 }
 
@@ -172,7 +176,8 @@ impl<T: Deref<Target: Source>> Batches<T> {
         Ok(left.map(|job| self.with_own_columns(job, filter.program.columns())).collect())
     }
 
-    /// Reads the selection's columns, but none that is among those that were `tested`.
+    /// Replaces the job's `tested` columns by the selection's. One that is in both is not read
+    /// again.
     fn with_own_columns(&self, job: Job, tested: &[usize]) -> Result<Job> {
         let known = |column: &usize| tested.iter().position(|it| it == column);
         let others = Vec::from_iter(self.columns.iter().copied().filter(|it| known(it).is_none()));

@@ -11,8 +11,8 @@ use super::{position, query::kind_of, short_form, sql};
 use crate::query::{Expr, Query};
 use crate::{Error, Result};
 
-/// A condition that is parsed from text: SQL's, as it stands after `WHERE`, or one comparison in a short
-/// form that needs no quotes. Only a table's schema says what its names and values mean.
+/// A condition that is parsed from text: SQL's, as it stands after `WHERE`, or one comparison in a
+/// short form that needs no quotes. Only a table's schema says what its names and values mean.
 ///
 /// ```
 /// use warpfuse::{query::Query, table::Condition};
@@ -49,8 +49,8 @@ impl From<Condition> for Expr {
     }
 }
 
-/// What `text` means in a table. The short form comes first, but is not for columns of text, where a bare
-/// word would be both a name and a value.
+/// What `text` means in a table. It is read as the short form if it can be, and otherwise as SQL.
+/// The short form is not for columns of text, where a bare word would be both a name and a value.
 pub(super) fn resolve(text: &str, schema: &Schema) -> Result<Expr> {
     let is_text = |name: &str| {
         position(schema, name).is_ok_and(|idx| kind_of(schema.field(idx).data_type()) == Kind::Text)

@@ -97,8 +97,8 @@ impl<'a> Domain<'a> {
         let float = || literal.parse::<f64>().map_err(|_| "it is not a number");
         let Units { floor, is_whole } = match self {
             Self::Double => return Ok((how, float()?.into())),
-            // Rounding lets 0.1 find the f32 that is shown as 0.1. A number that would round to 0 or
-            // to infinity is compared as it is.
+            // Rounding lets 0.1 find the f32 that is shown as 0.1. A number that would round to 0
+            // or to infinity is compared as it is.
             Self::Single => {
                 let single = literal.parse::<f32>().ok().filter(|it| it.is_finite() && *it != 0.0);
                 return Ok((how, single.map_or_else(float, |single| Ok(single.into()))?.into()));
@@ -125,7 +125,8 @@ impl<'a> Domain<'a> {
             _ if is_whole => (how, floor.into()),
             Comparison::Lt | Comparison::Le => (Comparison::Le, floor.into()),
             Comparison::Gt | Comparison::Ge => (Comparison::Gt, floor.into()),
-            // No row equals the literal, and none equals NaN, so both select the same rows.
+            // No row equals a literal that lies between two units. None equals NaN either, so
+            // comparing with NaN selects the same rows.
             Comparison::Eq | Comparison::Ne => (how, f64::NAN.into()),
             other => return Err(format!("{other:?} takes only a value that the column can hold")),
         })
@@ -151,7 +152,8 @@ impl<'a> Domain<'a> {
         }
     }
 
-    /// `None` unless this is a date or a time that has a name.
+    /// The text of a date or a time. It is `None` for other domains, and outside the calendar or
+    /// the day.
     fn time_text(self, units: i128) -> Option<String> {
         match self {
             Self::Instant { nanos, format, .. } => {

@@ -48,8 +48,8 @@ pub struct Coverage {
     pub mapped_bytes: u64,
     /// The bytes of those that only the format's own library decodes, on the CPU.
     pub unmapped_bytes: u64,
-    /// What that decodes: an encoding such as `vortex.pco`, or the likes of `nulls of vortex.dict`
-    /// for a bitmap that the file does not store.
+    /// What is left to that library: an encoding such as `vortex.pco`, or the likes of
+    /// `nulls of vortex.dict` for a bitmap that the file does not store.
     pub unmapped: BTreeSet<String>,
 }
 

@@ -1,16 +1,17 @@
 //! Decimal text to whole units and back, with no rounding on the way.
 
-/// A literal in a column's units. Beyond an `i128` it saturates, which is past every column.
+/// A literal in a column's units. One that does not fit an `i128` saturates, and is then beyond the
+/// values of every column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Units {
     /// The most whole units that do not exceed it.
     pub(super) floor: i128,
-    /// Whether that is all of it.
+    /// Whether it is exactly that many, with no fraction of a unit.
     pub(super) is_whole: bool,
 }
 
 impl Units {
-    /// `numerator / denominator`, which is positive.
+    /// `numerator / denominator`. The denominator must be positive.
     pub(super) fn ratio(numerator: i128, denominator: i128) -> Self {
         Self { floor: numerator.div_euclid(denominator), is_whole: numerator % denominator == 0 }
     }

@@ -1,4 +1,4 @@
-//! A query that has met the schema of a table.
+//! A query that has been checked against the schema of a table.
 
 use arrow_schema::{DECIMAL64_MAX_PRECISION, DataType, IntervalUnit, SchemaRef};
 use warpfuse_plan::column::Kind;
@@ -50,7 +50,8 @@ pub(super) fn value_type(data_type: &DataType) -> &DataType {
     if let DataType::Dictionary(_, values) = data_type { values } else { data_type }
 }
 
-/// What a query takes a column for. One that can only be tested for nulls is a struct.
+/// The kind that a query treats a column as. Any column that can only be tested for nulls counts as
+/// a struct.
 pub(super) fn kind_of(data_type: &DataType) -> Kind {
     match *value_type(data_type) {
         DataType::Decimal128(digits, _) | DataType::Decimal256(digits, _)
@@ -58,7 +59,7 @@ pub(super) fn kind_of(data_type: &DataType) -> Kind {
         {
             Kind::Wide
         }
-        // Its two halves do not sort or add as one integer.
+        // Its days and milliseconds do not sort or add as one integer.
         DataType::Interval(IntervalUnit::DayTime) => Kind::Struct,
         ref other => kind_for(other).unwrap_or(Kind::Struct),
     }

@@ -8,8 +8,8 @@ use super::{map_batch, new_batch};
 
 type Result<T> = std::result::Result<T, ArrowError>;
 
-/// The rows at `places`, which count through all the batches. They come as one batch if the types can hold
-/// them all, and otherwise as one for each run of rows from the same batch.
+/// The rows at `places`, which count through all the batches. They come as one batch if the types
+/// can hold them all, and otherwise as one for each run of rows from the same batch.
 pub(super) fn reorder(
     schema: &SchemaRef,
     batches: &[RecordBatch],
@@ -32,8 +32,8 @@ fn take(batch: &RecordBatch, places: &[usize], first: usize) -> Result<RecordBat
     new_batch(batch.schema(), take_arrays(batch.columns(), &rows, None)?, rows.len())
 }
 
-/// Whether each leaf has one dictionary, or keys that can name the values of all its dictionaries. Arrow
-/// may panic if it joins batches that do not.
+/// Whether each leaf has one dictionary, or keys that can name the values of all its dictionaries.
+/// Arrow may panic if it joins batches that do not.
 fn have_enough_keys(schema: &SchemaRef, batches: &[RecordBatch]) -> Result<bool> {
     let mut leaves: Vec<(u64, Vec<_>)> = Vec::new();
     for batch in batches {

@@ -53,7 +53,7 @@ fn resolve_term(term: &Term, schema: &Schema) -> Result<Expr> {
             }
             (_, field) => return Err(unsuited(field, "has no prefix")),
         },
-        // Whoever gives factors has resolved the term already.
+        // Only resolving gives a term factors other than 1, so this one is resolved already.
         Term::Columns { factors, .. } if *factors != [1, 1] => term.clone().into(),
         Term::Columns { columns: [left, right], how, .. } => {
             let (left, a) = with_field(left)?;
@@ -122,7 +122,8 @@ pub fn show(schema: &Schema, aggregate: Aggregate, value: Option<Scalar>) -> Res
 
 fn stored(field: &Field, how: Comparison, literal: &Literal) -> Result<(Comparison, Scalar)> {
     let name = field.name();
-    // A number means what the shortest text for it means, wherever that can differ from its value.
+    // Where it could matter, a number is read from its shortest text. So 0.07 means seven
+    // hundredths for a column of decimals, and not the float that is nearest to that.
     let text = match (Domain::of(value_type(field.data_type())), literal) {
         (_, Literal::Text(text)) => text.clone(),
         (Some(Domain::Single | Domain::Double), Literal::Int(whole)) => whole.to_string(),

@@ -4,8 +4,8 @@ use std::ops::{Bound, Range, RangeBounds};
 
 use crate::{Result, error::out_of_range, query::Expr};
 
-/// Some columns and rows of a table. A row must be among those that are given by number, if any are,
-/// and must meet every condition.
+/// Some columns and rows of a table. A row must be among those that are given by number, if any
+/// are, and must meet every condition.
 ///
 /// ```
 /// use warpfuse::query::{Comparison, Expr};
@@ -34,7 +34,8 @@ impl Selection {
         Self::default()
     }
 
-    /// Only the columns at these positions, in this order. [`select`](super::select) finds them by name.
+    /// Only the columns at these positions, in this order. [`select`](super::select) finds them by
+    /// name.
     pub fn columns(self, positions: impl IntoIterator<Item = usize>) -> Self {
         Self { columns: Some(Vec::from_iter(positions)), ..self }
     }
@@ -54,12 +55,14 @@ impl Selection {
         Self { rows: Some(Rows::Range(start..end)), ..self }
     }
 
-    /// Only these rows of the table, in this order and as often as each is given. They must all exist.
+    /// Only these rows of the table, in this order and as often as each is given. They must all
+    /// exist.
     pub fn indices(self, rows: impl IntoIterator<Item = u64>) -> Self {
         Self { rows: Some(Rows::Indices(Vec::from_iter(rows))), ..self }
     }
 
-    /// Only the rows that Python's `[start:end]` takes of `n_rows`. A negative number counts from the end.
+    /// Only the rows that Python's `[start:end]` takes of `n_rows`. A negative number counts from
+    /// the end.
     pub fn slice(self, start: Option<i64>, end: Option<i64>, n_rows: u64) -> Self {
         let place = |row: i64| u64::try_from(row).unwrap_or(n_rows.saturating_add_signed(row));
         self.rows(start.map_or(0, place)..end.map_or(n_rows, place))

@@ -1,7 +1,7 @@
 //! The short form of a condition: `COLUMN OP VALUE`, or `COLUMN between LOW and HIGH`.
 //!
-//! Neither a name nor a value needs quotes, even if it has spaces. A name may be in double quotes, and a
-//! value in single quotes.
+//! Neither a name nor a value needs quotes, even if it has spaces. A name may be in double quotes,
+//! and a value in single quotes.
 
 use crate::query::{
     Comparison::{self, *},

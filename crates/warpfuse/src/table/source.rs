@@ -29,8 +29,8 @@ pub trait Source {
     /// The row groups in which `columns` can be read, in order.
     fn row_groups(&self, columns: &[usize]) -> Result<Box<dyn Iterator<Item = RowGroup> + Send>>;
 
-    /// Reads `columns` of one of [their row groups](Self::row_groups), and decodes nothing but their
-    /// dictionaries, which may take up to `max_len` bytes.
+    /// Reads `columns` of one of [their row groups](Self::row_groups), and decodes nothing but
+    /// their dictionaries, which may take up to `max_len` bytes.
     fn fetch(&self, group: &RowGroup, columns: &[usize], max_len: u64) -> Result<Vec<Stored>>;
 
     /// What is known of a column in a row group without reading it.
@@ -65,13 +65,14 @@ pub trait Source {
         })))
     }
 
-    /// Answers a query, whose names and literals are [resolved](super::resolve) by the schema. It skips
-    /// each row group whose statistics rule out every row. In the answer, a decimal, a date or a time is
-    /// the integer that Arrow holds for it, which [`show`](super::show) turns into text.
+    /// Answers a query, whose names and literals are [resolved](super::resolve) by the schema. It
+    /// skips each row group whose statistics rule out every row. In the answer, a decimal, a date
+    /// or a time is the integer that Arrow holds for it, which [`show`](super::show) turns into
+    /// text.
     ///
     /// # Errors
-    /// If a row group would take more than `max_len` bytes to decode. Also if a condition or an aggregate
-    /// does not suit its column, or if an exact sum [overflows](crate::Error::Overflow).
+    /// If a row group would take more than `max_len` bytes to decode. Also if a condition or an
+    /// aggregate does not suit its column, or if an exact sum [overflows](crate::Error::Overflow).
     fn query(&self, device: &Device, query: &Query, max_len: u64) -> Result<Answer> {
         let query = TableQuery::new(query, self.schema())?;
         let columns = query.program.columns();

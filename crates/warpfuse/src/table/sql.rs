@@ -11,7 +11,8 @@ use crate::{Error, Result, error::invalid};
 const GRAMMAR: &str = "a condition compares a column with a value or another column by = != < <= > >=, \
     BETWEEN, IN, LIKE 'prefix%', starts_with or IS NULL, and joins those with AND, OR and NOT";
 
-/// Without a schema, any name is taken to suit its place.
+/// Parses a condition. Without a schema only the syntax is checked, and not the columns' names or
+/// types.
 pub(super) fn parse(text: &str, schema: Option<&Schema>) -> Result<Expr> {
     let unreadable = |why: String| {
         invalid(format!("cannot read the condition: {}; {GRAMMAR}", why.escape_debug()))
@@ -123,7 +124,8 @@ impl Translator<'_> {
         }
     }
 
-    /// `make` of a column and a value. With a null, any such condition is unknown.
+    /// The condition that `make` builds from a column and a value. If the value is null, the
+    /// condition is unknown instead.
     fn with_value<'a>(
         &self,
         name: &'a str,
@@ -211,7 +213,8 @@ fn is_bare_date(sql: &Sql) -> bool {
     parts.len() == 3 && parts.iter().all(|part| matches!(part, Sql::Value(_)))
 }
 
-/// A date or a time that is given with its type. Nothing is rounded, so a type that would is refused.
+/// A date or a time that is given with its type. Nothing is rounded, so a type that would is
+/// refused.
 fn time(ty: &DataType, value: &Value) -> Result<Operand<'static>> {
     use DataType::*;
     match (ty, value) {

@@ -37,7 +37,8 @@ pub(super) enum Rows {
 pub(crate) struct Dictionary {
     pub values: ArrayRef,
     pub decoding_len: u64,
-    /// The values as a query takes them, once one has.
+    /// The values encoded as a column, which the first query that needs them makes. It holds `None`
+    /// if no trees can hold them.
     pub trees: OnceLock<Option<Column<Bytes>>>,
 }
 
@@ -102,7 +103,7 @@ impl Stored {
         self.column().is_some() && self.dictionaries.is_empty()
     }
 
-    /// Its rows as a query takes them. If that is as `Kind::Struct`, they have only their nulls.
+    /// Its rows as a column of `kind` for a query. For `Kind::Struct`, that has only their nulls.
     pub(super) fn for_query(&self, field: &FieldRef, kind: Kind) -> Result<Column<Bytes>> {
         let is_keys = !self.dictionaries.is_empty() && self.data_type.is_integer();
         match (&self.rows, kind) {
@@ -145,7 +146,8 @@ impl Dictionary {
     }
 }
 
-/// Gives a column of keys its dictionaries back, if it has any, and checks that every key has a value.
+/// Gives a column of keys its dictionaries back, if it has any, and checks that every key has a
+/// value.
 pub(crate) fn join<'a>(
     field: &FieldRef,
     keys: ArrayRef,

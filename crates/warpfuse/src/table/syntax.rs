@@ -1,7 +1,7 @@
-//! Parses the text of a condition, in time and stack that no text can make large.
+//! Parses the text of a condition, with limits on the time and the stack that any text can take.
 //!
-//! The parser knows far more of SQL than a condition can have, and some of that recurses without a limit.
-//! So it is shown only the keywords and the marks of conditions.
+//! The parser knows far more of SQL than a condition can have, and some of that recurses without a
+//! limit. So it is shown only the keywords and the marks of conditions.
 
 use sqlparser::ast::Expr as Sql;
 use sqlparser::dialect::DuckDbDialect;
@@ -13,7 +13,8 @@ use sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer};
 const MAX_WORDS: usize = 1024;
 /// The most brackets and operators that may be open at once.
 const MAX_DEPTH: usize = 48;
-/// Unoptimised, the parser takes up to 100 KB for each of those, which a caller's stack may not have.
+/// The stack of the thread that parses. An unoptimised parser takes up to 100 KB for each level of
+/// depth, which a caller's stack may not have.
 const STACK_LEN: usize = 16 << 20;
 
 /// The tree of `text`, or why it has none.
@@ -54,7 +55,7 @@ fn tree_of(tokens: Vec<TokenWithSpan>) -> Result<Sql, String> {
     })
 }
 
-/// Any other keyword is a name.
+/// Whether a condition can have this keyword. Any other is read as a column's name.
 fn is_known(keyword: Keyword) -> bool {
     use Keyword::*;
     let of_logic = [AND, OR, NOT, IN, IS, NULL, LIKE, BETWEEN, TRUE, FALSE];

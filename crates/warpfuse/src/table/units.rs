@@ -17,7 +17,7 @@ enum Quantity {
     Instant,
 }
 
-/// The factor for each column.
+/// What each column's stored numbers must be multiplied by to have the same unit.
 pub(super) fn common_unit(left: &Field, right: &Field) -> Result<[u64; 2]> {
     let refused = |why: &str| {
         let [a, b] = [left, right].map(|it| format!("{:?} ({})", it.name(), it.data_type()));
@@ -42,7 +42,8 @@ pub(super) fn common_unit(left: &Field, right: &Field) -> Result<[u64; 2]> {
     factors.map(Into::into).ok_or_else(|| refused("their scales are too far apart"))
 }
 
-/// The quantity, whether the unit is a day's 86,400 seconds, and the power of ten beside that.
+/// What one stored unit is: its quantity, whether it has a factor of 86,400 because it is a day,
+/// and its power of ten. Times count nanoseconds, so a second has the power 9.
 fn unit(data_type: &DataType) -> Option<(Quantity, bool, i32)> {
     let time = |quantity, nanos: i128| match nanos.ilog10() {
         digits @ ..=9 => (quantity, false, digits as i32),

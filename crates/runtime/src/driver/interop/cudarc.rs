@@ -1,9 +1,10 @@
 //! cudarc's slices, views and streams.
 //!
 //! cudarc frees a slice in the order of the stream that allocated it, its home, and keeps events
-//! for its last read and write. Our use of a slice is reported to cudarc as a use at home, and
-//! `borrow_from` makes that true of any other stream. This holds with event tracking on or off, and
-//! for streams that cudarc has never heard of.
+//! for its last read and write. Our use of a slice is reported to cudarc as a use on its home
+//! stream. If we really use another stream, `borrow_from` orders that one with the home stream
+//! before and after, which has the same effect. This holds with event tracking on or off, and for
+//! streams that cudarc has never heard of.
 
 use std::mem;
 

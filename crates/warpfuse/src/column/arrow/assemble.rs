@@ -62,13 +62,14 @@ fn strings<O: OffsetSizeTrait>(
     nulls: Option<NullBuffer>,
 ) -> Result<GenericStringArray<O>, ArrowError> {
     let (offsets, bytes) = (ScalarBuffer::from(buffers.remove(0)), buffers.remove(0));
-    // SAFETY: whatever its buffers hold, such a node has at least one row, and rises from 0 to its total.
+    // SAFETY: whatever its buffers hold, such a node has at least one row, and rises from 0 to its
+    // total.
     let offsets = unsafe { OffsetBuffer::new_unchecked(offsets) };
     if !bytes.is_ascii() {
         return GenericStringArray::try_new(offsets, bytes, nulls);
     }
-    // SAFETY: the offsets lie in the bytes, ASCII is UTF-8 wherever it is cut, and a column's validity has
-    // a bit for each of its rows.
+    // SAFETY: the offsets lie in the bytes, ASCII is UTF-8 wherever it is cut, and a column's
+    // validity has a bit for each of its rows.
     Ok(unsafe { GenericStringArray::new_unchecked(offsets, bytes, nulls) })
 }
 

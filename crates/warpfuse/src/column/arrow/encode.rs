@@ -11,7 +11,8 @@ use super::kind_for;
 use crate::Result;
 use crate::column::{Column, Type};
 
-/// Views can share their strings. If that hides more bytes than this, no tree takes them.
+/// The rows of a view array can share their strings, and trees would hold a copy for each. An array
+/// whose rows add up to this many more bytes than its buffers have is not encoded.
 const MAX_SHARED_BYTES: usize = 1 << 30;
 
 type Encoded = Result<Option<Column<Vec<u8>>>>;
@@ -90,8 +91,9 @@ pub(super) fn fixed_width_values(array: &dyn Array) -> Buffer {
     data.buffers()[0].slice_with_length(data.offset() * width, data.len() * width)
 }
 
-/// Decimals of 128 or 256 bits with 0 for each null, unless one does not fit an `i128`. A literal that
-/// does not fit becomes `±i128::MAX`, so decimals of 256 bits must lie between those two.
+/// Decimals of 128 or 256 bits with 0 for each null, unless one does not fit an `i128`. A query
+/// turns a literal that is too large into `±i128::MAX`, so a decimal of 256 bits must lie strictly
+/// between those two.
 pub(super) fn wide_decimals(array: &dyn Array) -> Option<arrow_buffer::ScalarBuffer<i128>> {
     match array.as_primitive_opt::<Decimal128Type>() {
         Some(decimals) if decimals.null_count() == 0 => Some(decimals.values().clone()),
@@ -139,7 +141,8 @@ fn dictionary(array: &dyn Array) -> Encoded {
     let Some((keys, values)) = from_arrow(dictionary.keys())?.zip(from_arrow(&values)?) else {
         return Ok(None);
     };
-    // Values that repeat would be keyed in turn, and come back in another order.
+    // If the dictionary's values repeat, the encoder has given them a dictionary of their own. That
+    // is made plain text here, so that the values come back in their original order.
     let values = match values.content() {
         crate::column::Content::Keyed { .. } => {
             let [offsets, bytes] = warpfuse_plan::column::strings::text_trees(&values, Type::I64)?;

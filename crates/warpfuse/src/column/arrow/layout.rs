@@ -11,8 +11,9 @@ use crate::error::invalid;
 
 /// A column that has been matched with an Arrow type.
 ///
-/// Its buffers are Arrow's, with two exceptions. A decimal of over 64 bits has one or two halves of 64.
-/// Views have 64-bit offsets and bytes, or `u32` keys and a child with the values.
+/// Its buffers are Arrow's, with two exceptions. A decimal of 128 or 256 bits has a buffer of its
+/// low 64 bits, and a second of the next 64 if any value needs them. A view type has either 64-bit
+/// offsets and bytes, or `u32` keys and a child with the values.
 pub(crate) struct Layout<'a, B> {
     pub data_type: &'a DataType,
     pub len: usize,
@@ -83,8 +84,9 @@ impl<'a, B: Buffer + Clone> Layout<'a, B> {
 }
 
 impl<B> Layout<'_, B> {
-    /// Its buffers, its validity, and then those of each child. Each comes with the bytes that a row of
-    /// it takes in the array, which are more than the tree's for a decimal that is to be widened.
+    /// Its buffers, its validity, and then those of each child. Each comes with the bytes that a
+    /// row of it takes in the array, which are more than the tree's for a decimal that is to be
+    /// widened.
     pub fn trees(&self) -> Vec<(&Tree<B>, usize)> {
         let width = self.data_type.primitive_width().filter(|_| self.buffers.len() == 1);
         let buffers = self.buffers.iter().map(|tree| (tree, width.unwrap_or(tree.ty().size())));
@@ -103,7 +105,8 @@ impl<B> Layout<'_, B> {
     }
 }
 
-/// Keys as `ty`, of which none is past the last of `n_values`.
+/// A tree that gives the keys as `ty`, each limited to the last of `n_values`. It looks them up in
+/// the table 0, 1, 2 and so on, since a lookup never goes past the end of its table.
 fn clamped<B: Buffer + Clone>(keys: &Tree<B>, ty: Type, n_values: u64) -> Result<Tree<B>> {
     let n_named = n_values.min((ty.mask() >> u32::from(ty.is_signed())).saturating_add(1));
     // Arrow lets a dictionary have more values than its own keys can name.

@@ -10,7 +10,8 @@ use crate::{Error, Result};
 
 const ALIGNMENT: usize = 16;
 
-/// The frame of each array that a GPU can encode, which is the one that [`from_arrow`](super::from_arrow) gives.
+/// Encodes the arrays of numbers and booleans, into the frames that
+/// [`from_arrow`](super::from_arrow) would give. An array that is left to the CPU has `None`.
 pub(crate) fn frames(gpu: &Gpu, arrays: &[&ArrayRef]) -> Result<Vec<Option<Vec<u8>>>> {
     let buffers = Vec::from_iter(arrays.iter().map(|array| buffers(array)));
     let padded = |buffer: &Buffer| buffer.len().next_multiple_of(ALIGNMENT);
@@ -37,7 +38,8 @@ pub(crate) fn frames(gpu: &Gpu, arrays: &[&ArrayRef]) -> Result<Vec<Option<Vec<u
 
         let stream = lane.stream.as_stream()?;
         let mut frames = match gpu.column_encoder().frames(&columns, false, &stream) {
-            // No bundle can foresee a table's recipes, and the CPU writes the same frames.
+            // The kernels depend on the values, so a bundle may lack them. Without NVRTC all the
+            // arrays are left to the CPU, which writes the same frames.
             Err(Error::Cuda(cuda::Error::NoNvrtc { .. })) => Vec::new().into_iter(),
             frames => frames?.into_iter(),
         };

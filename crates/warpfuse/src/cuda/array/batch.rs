@@ -20,7 +20,8 @@ use crate::{ArrayView, ArrayViewMut, Descriptor, Options, Result};
 pub struct ArrayBatch<'a> {
     launches: Launches,
     descriptors: Vec<Descriptor>,
-    /// Those of the buffers whose owners must hear of each use. All are borrowed for `'a`.
+    /// Only the buffers whose owners must be told of each use, as a pool must. The others are not
+    /// listed, but are borrowed for `'a` too.
     inputs: Vec<DeviceView<'a, u8>>,
     outputs: Vec<DeviceViewMut<'a, u8>>,
 }
@@ -41,8 +42,9 @@ impl<'a> ArrayBatch<'a> {
         unsafe { self.launches.enqueue(&stream) }
     }
 
-    /// Waits for the stream, and gives the length of each frame in the last [`enqueue`](Self::enqueue),
-    /// or why that array failed. One that fails does not harm the others.
+    /// Waits for the stream, and gives the length of each frame in the last
+    /// [`enqueue`](Self::enqueue), or why that array failed. One that fails does not harm the
+    /// others.
     ///
     /// # Errors
     /// If the device fails.
@@ -69,12 +71,13 @@ impl<'a> ArrayBatch<'a> {
 }
 
 impl Gpu {
-    /// Prepares to compress each array into the buffer beside it. Each frame will have the bytes that
-    /// a single call gives. [`Coder::Max`](crate::Coder::Max) chooses now. Waits for the stream.
+    /// Prepares to compress each array into the buffer beside it. Each frame will have the bytes
+    /// that a single call gives. [`Coder::Max`](crate::Coder::Max) chooses now. Waits for the
+    /// stream.
     ///
     /// # Errors
-    /// If an array is not on this GPU or its type is foreign, if its options are invalid, if a buffer
-    /// is misaligned or has no room even for the index, or if the device fails.
+    /// If an array is not on this GPU or its type is foreign, if its options are invalid, if a
+    /// buffer is misaligned or has no room even for the index, or if the device fails.
     pub fn bind_compress<'a>(
         &self,
         arrays: impl IntoIterator<Item = (ArrayView<'a>, &'a Options, DeviceViewMut<'a, u8>)>,
@@ -88,7 +91,8 @@ impl Gpu {
         ArrayBatch::new(self, (Pass::Compress, tasks), (inputs, outputs), &stream)
     }
 
-    /// Prepares to decode each frame, of the descriptor beside it, into a view. Waits for the stream.
+    /// Prepares to decode each frame, of the descriptor beside it, into a view. Waits for the
+    /// stream.
     ///
     /// # Errors
     /// If a view is not on this GPU or does not match its descriptor, or if the device fails.
@@ -176,7 +180,7 @@ impl Gpu {
         Ok((Task { descriptor, tolerance, values, layout, frame }, span))
     }
 
-    /// Puts `stream` behind the stream of a view, which must be on this GPU.
+    /// Makes `stream` wait for the work on the stream of a view, which must be on this GPU.
     fn follow(&self, of_view: &StreamRef, stream: &StreamRef) -> Result<()> {
         if of_view.context() != self.context() {
             return Err(invalid("the arrays of a batch must all be on its GPU".into()));
@@ -188,7 +192,8 @@ impl Gpu {
     }
 }
 
-/// The views whose owners order work. The others are checked against the stream's context now.
+/// Keeps the views whose owners must be told of each use. The others are checked against the
+/// stream's context now.
 fn tracked<V: DeviceSlice<u8>>(views: Vec<V>, stream: &StreamRef) -> Result<Vec<V>> {
     let mut tracked = Vec::new();
     for view in views {

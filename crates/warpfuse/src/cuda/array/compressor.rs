@@ -79,7 +79,8 @@ impl<T: Element> Compressor<T> {
     /// Calls that may run at the same time need scratch and a status each.
     ///
     /// # Errors
-    /// If the view does not match the shape, a buffer is misaligned or too short, or the device fails.
+    /// If the view does not match the shape, a buffer is misaligned or too short, or the device
+    /// fails.
     pub fn enqueue<'a, B: DeviceSlice<T> + ?Sized + 'a>(
         &self,
         values: impl Into<View<&'a B>>,
@@ -100,8 +101,8 @@ impl<T: Element> Compressor<T> {
         unsafe { self.prepared.enqueue(Pass::Compress, operands, status, &stream) }
     }
 
-    /// Finds the exact length of the frame, so that its buffer need not be sized for the worst case.
-    /// Waits for the stream. The first call compiles this path's kernels.
+    /// Finds the exact length of the frame, so that its buffer need not be sized for the worst
+    /// case. Waits for the stream. The first call compiles this path's kernels.
     ///
     /// # Errors
     /// If the view does not match the shape, or the device fails.
@@ -132,8 +133,8 @@ impl<T: Element> Measured<'_, T> {
     /// Writes the frame, with the same bytes as a single pass gives. Waits for the stream.
     ///
     /// # Errors
-    /// If the buffer is too short or misaligned, the values have changed so that a block has another
-    /// size, or the device fails.
+    /// If the buffer is too short or misaligned, the values have changed so that a block has
+    /// another size, or the device fails.
     pub fn pack(&self, frame: &mut (impl DeviceSliceMut<u8> + ?Sized)) -> Result<()> {
         let Self { prepared, values, layout, scratch, stream, frame_len } = self;
         if frame.len() < *frame_len {
@@ -142,7 +143,8 @@ impl<T: Element> Measured<'_, T> {
         }
         let operands = Operands::new(values, layout, Memory::of(frame), scratch.device_ptr());
         let _guards = (stream.read(values)?, stream.write(frame)?);
-        // SAFETY: `_guards` holds the guards of both buffers, and the scratch is as `measure` left it.
+        // SAFETY: `_guards` holds the guards of both buffers, and the scratch is as `measure` left
+        // it.
         unsafe { prepared.run(Pass::Pack, operands, stream) }.map(drop)
     }
 }

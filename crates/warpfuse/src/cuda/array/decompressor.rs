@@ -55,9 +55,9 @@ impl<T: Element> Decompressor<T> {
         unsafe { self.prepared.run(Pass::Decompress, operands, &stream) }.map(drop)
     }
 
-    /// Decodes a box of the array into a view of the box's shape, given a range for each axis, slowest
-    /// first. It reads only the blocks that hold the box. Waits for the stream, and the first call
-    /// compiles a kernel.
+    /// Decodes a box of the array into a view of the box's shape, given a range for each axis,
+    /// slowest first. It reads only the blocks that hold the box. Waits for the stream, and the
+    /// first call compiles a kernel.
     ///
     /// # Errors
     /// As for [`decompress`](Self::decompress), or if the box does not lie inside the array.
@@ -84,7 +84,8 @@ impl<T: Element> Decompressor<T> {
     /// An empty array launches nothing, so its frame is not looked at.
     ///
     /// # Errors
-    /// If the view does not match the shape, a buffer is misaligned or too short, or the device fails.
+    /// If the view does not match the shape, a buffer is misaligned or too short, or the device
+    /// fails.
     pub fn enqueue<'a, B: DeviceSliceMut<T> + ?Sized + 'a>(
         &self,
         frame: &(impl DeviceSlice<u8> + ?Sized),

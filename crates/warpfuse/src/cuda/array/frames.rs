@@ -1,7 +1,7 @@
 //! Compresses many arrays into one new buffer, which is sized before the frames' lengths are known.
 //!
-//! The worst case is as large as the arrays, and copying frames out of it adds a fifth to a call. So
-//! each frame gets the room that arrays of its kind took last time. If one does not fit, all are
+//! The worst case is as large as the arrays, and copying frames out of it adds a fifth to a call.
+//! So each frame gets the room that arrays of its kind took last time. If one does not fit, all are
 //! compressed again. If much of the buffer is left unused, they are copied to a smaller one.
 
 use std::collections::BTreeMap;
@@ -20,8 +20,11 @@ use crate::{ArrayView, Bound, CodecError, Descriptor, Error, Options, Result};
 
 /// The share of its array's bytes that a frame under a bound is first thought to take.
 const FIRST_GUESS: f64 = 0.25;
+/// A frame gets this many times the room that it is expected to need.
 const HEADROOM: f64 = 1.125;
+/// A buffer that is over this many times the size of its frames is replaced by a smaller one.
 const MOST_WASTE: f64 = 1.5;
+/// Once this many kinds of array are remembered, they are all forgotten.
 const MAX_KINDS: usize = 1024;
 /// Frames start on a sector of device memory.
 const ALIGNMENT: usize = 32;
@@ -46,11 +49,12 @@ pub struct PlacedFrame {
     pub descriptor: Descriptor,
 }
 
-/// For each kind of array, the greatest share of its bytes that a payload took in the last call.
+/// For each kind of array, the greatest share of its bytes that a frame took in the last call.
 #[derive(Debug, Default)]
 pub(crate) struct Fractions(Mutex<BTreeMap<Kind, f64>>);
 
-/// The bound's bits, the type, the coder, the rank, and the magnitude of the size.
+/// What arrays that compress about equally well have in common: a key for the bound, and then the
+/// type, the coder, the rank, and the base-2 logarithm of the size.
 type Kind = (u64, [u8; 4]);
 
 impl<B: DeviceSlice<u8>> Frames<B> {
@@ -66,8 +70,8 @@ impl<B: DeviceSlice<u8>> Frames<B> {
 }
 
 impl Gpu {
-    /// Compresses arrays of any types, shapes and bounds, in one launch for each spec among them. Each
-    /// frame has the bytes that a single call gives. Waits for the stream.
+    /// Compresses arrays of any types, shapes and bounds, in one launch for each spec among them.
+    /// Each frame has the bytes that a single call gives. Waits for the stream.
     ///
     /// # Errors
     /// As for [`bind_compress`](Self::bind_compress).
@@ -81,8 +85,8 @@ impl Gpu {
         })
     }
 
-    /// The same with a buffer from the caller, whom `allocate` may ask more than once for one of at
-    /// least some bytes.
+    /// Like [`compress_many`](Self::compress_many), in a buffer from the caller. `allocate(len)`
+    /// must give one of at least `len` bytes, and may be called more than once.
     ///
     /// # Errors
     /// Also with the error of `allocate`.
@@ -160,7 +164,7 @@ fn kind_of(Task { descriptor, .. }: &Task, options: &Options) -> Kind {
     let bits = match options.bound() {
         Bound::Absolute(bound) => bound.to_bits(),
         Bound::Relative(fraction) => (-fraction).to_bits(),
-        // No other bound is NaN.
+        // This sets the top 12 bits, as in a NaN, so the key differs from those of other bounds.
         Bound::Pointwise { fraction, absolute } => {
             !((fraction.to_bits() ^ absolute.to_bits()) >> 12)
         }

@@ -23,7 +23,8 @@ pub(crate) struct Launches {
     calls: Vec<ArrayCall>,
     /// A status for each task, and then their scratch.
     memory: DeviceBuffer<u8>,
-    /// Which status each task has. Those of one spec lie together, so one fill clears them.
+    /// The position of each task's status in `memory`. Those of one spec lie together, so one fill
+    /// clears them.
     status_idxs: Vec<usize>,
 }
 

@@ -58,8 +58,9 @@ impl Prepared {
     /// Runs a pass and waits for it. Scratch comes from the pool unless the operands have some.
     ///
     /// # Safety
-    /// The caller must hold the guards of [`StreamRef::read`] and [`StreamRef::write`] for the operands
-    /// that the pass reads and writes. They order the pass with other streams' use of those buffers.
+    /// The caller must hold the guards of [`StreamRef::read`] and [`StreamRef::write`] for the
+    /// operands that the pass reads and writes. They order the pass with other streams' use of
+    /// those buffers.
     pub unsafe fn run(&self, pass: Pass, operands: Operands, stream: &StreamRef) -> Result<usize> {
         let needs_scratch = operands.scratch == 0 && pass != Pass::Decompress;
         let scratch =
@@ -107,8 +108,8 @@ impl Prepared {
         stream.upload(&list, &mut scratch)?;
         let buffers =
             Operands { scratch: scratch.device_ptr(), ..operands }.buffers(descriptor, offset);
-        // SAFETY: `placement` checked the view, and the listed blocks are the array's. The rest is as
-        // in `run`.
+        // SAFETY: `placement` checked the view, and the listed blocks are the array's. The rest is
+        // as in `run`.
         unsafe { self.wait_for(Pass::Region, (params, buffers), stream) }.map(drop)
     }
 
@@ -162,7 +163,8 @@ impl<'a> Operands<'a> {
         Self { values: Memory::of(values), layout, frame, scratch }
     }
 
-    /// That check, which no address enters. It also gives the offset of the view's first value.
+    /// Checks the view against the length of its buffer. Gives the kernel's parameters, which do
+    /// not depend on any address, and the offset of the view's first value.
     pub fn params(
         &self,
         pass: Pass,

@@ -34,8 +34,9 @@ impl OnDevice<'_> {
         let mut scratch = gpu.pool().alloc::<u32>(*stream, words.len())?;
         stream.upload(&words, &mut scratch)?;
         buffers.scratch = scratch.device_ptr();
-        // SAFETY: `bind` checked the view, whose owner is ordered with this stream. The scratch is this
-        // stream's and is what the pass asks for. The array has blocks, so nothing writes a status.
+        // SAFETY: `bind` checked the view, whose owner is ordered with this stream. The scratch is
+        // this stream's and is what the pass asks for. These passes write no status for an array
+        // that is not empty, so its address can be 0.
         unsafe { prepared.queue(pass, (params, buffers), 0, stream) }?;
         stream.download(&scratch, &mut words)?;
         Ok(words)

@@ -13,8 +13,8 @@ impl Gpu {
     /// its stream.
     ///
     /// # Errors
-    /// As for [`Decompressor::decompress_region`](super::Decompressor::decompress_region), or if the
-    /// view is on the host.
+    /// As for [`Decompressor::decompress_region`](super::Decompressor::decompress_region), or if
+    /// the view is on the host.
     pub fn decompress_view(
         &self,
         frame: &impl DeviceSlice<u8>,
@@ -38,8 +38,8 @@ impl Gpu {
         scratch_len(descriptor)
     }
 
-    /// [`Compressor::enqueue`](super::Compressor::enqueue) for a view, on its stream. The first call
-    /// of a spec compiles.
+    /// [`Compressor::enqueue`](super::Compressor::enqueue) for a view, on its stream. The first
+    /// call of a spec compiles.
     ///
     /// # Errors
     /// As for that and for [`compressor`](Self::compressor), or if the view is on the host.

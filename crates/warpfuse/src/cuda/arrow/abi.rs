@@ -71,7 +71,7 @@ struct Private {
     child_pointers: Vec<*mut ArrowArray>,
     /// None or one, which is released likewise.
     dictionary: Vec<ArrowArray>,
-    /// Only the root's is read.
+    /// The `CUevent` that `sync_event` points to. It is null in all but the outermost array.
     event: *mut c_void,
     _owner: Box<dyn Send>,
 }
@@ -95,7 +95,8 @@ impl ArrowDeviceArray {
         &self.array
     }
 
-    /// The event that it is ready at, if it has one. The error says why the device cannot read it.
+    /// The event to wait for before reading it, if it has one. Fails, with the reason, if the
+    /// device `ordinal` cannot read it.
     pub(super) fn event_on(&self, ordinal: usize) -> Result<Option<*mut c_void>, String> {
         let (kind, id) = (self.device_type, self.device_id);
         if self.array.release.is_none() {
@@ -157,7 +158,7 @@ impl ArrowArray {
 
 /// These read a struct that is not released, whose counts and pointers therefore agree.
 impl ArrowArray {
-    /// Its rows of its buffers.
+    /// The range of its buffers' rows that belongs to it.
     pub(super) fn rows(&self) -> Range<usize> {
         self.offset as usize..(self.offset + self.length) as usize
     }

@@ -55,8 +55,8 @@ impl DeviceColumn {
         self.len
     }
 
-    /// Its values, and any padding after them. Those of text are its bytes, and those of a dictionary its
-    /// keys. A list has only its offsets, and a struct has nothing.
+    /// Its values, and any padding after them. Those of text are its bytes, and those of a
+    /// dictionary its keys. A list has only its offsets, and a struct has nothing.
     pub fn values(&self) -> DeviceView<'_, u8> {
         // SAFETY: an empty view reaches no memory.
         self.buffers().last().unwrap_or(unsafe { DeviceView::from_raw(0, 0) })
@@ -96,9 +96,9 @@ impl ColumnDecoder {
     /// Decodes each column, as the Arrow type beside it, into new buffers from the pool. It waits
     /// for the stream as [`bind`](Self::bind) does, but not for the decoding.
     ///
-    /// At any depth, a `Decimal128` or `Decimal256` becomes a `Decimal64`, and views become `Utf8` or
-    /// `Binary`. Whatever the buffers hold, offsets and keys come out in range. Text is not checked to be
-    /// UTF-8.
+    /// At any depth, a `Decimal128` or `Decimal256` becomes a `Decimal64`, and views become `Utf8`
+    /// or `Binary`. Whatever the buffers hold, offsets and keys come out in range. Text is not
+    /// checked to be UTF-8.
     ///
     /// # Errors
     /// As for [`decode`](Self::decode). Also if [`from_arrow`](crate::column::from_arrow) would not

@@ -24,10 +24,12 @@ pub enum EncodedArray {
 }
 
 impl ColumnEncoder {
-    /// Encodes each column of a record batch, or else the one array, as [`encode`](Self::encode) does.
+    /// Encodes each column of a record batch, or else the one array, as [`encode`](Self::encode)
+    /// does.
     ///
     /// # Errors
-    /// As for that. Also if the array is on another device or has been released, or if [no trees hold](from_arrow) a column.
+    /// As for that. Also if the array is on another device or has been released, or if [no trees
+    /// hold](from_arrow) a column.
     pub fn encode_arrow(
         &self,
         array: &DeviceArray,

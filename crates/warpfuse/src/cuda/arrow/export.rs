@@ -1,7 +1,8 @@
 //! From device columns to the C structs.
 //!
 //! The interface does not tell a producer which streams read an array. So exported memory leaves
-//! the pool, which would reuse it behind our own streams only, and a release gives it to the driver.
+//! the pool, which would reuse it behind our own streams only, and a release gives it to the
+//! driver.
 
 use arrow_schema::{ArrowError, DataType, Field, Schema};
 

@@ -13,7 +13,8 @@ use crate::column::arrow::{key_type, kind_for};
 use crate::cuda::{DeviceRows, DeviceView, StreamRef};
 use crate::{Result, error::invalid};
 
-/// An Arrow array in device memory that has been taken over from its producer. Dropping it releases it.
+/// An Arrow array in device memory that has been taken over from its producer. Dropping it releases
+/// it.
 #[derive(Debug)]
 pub struct DeviceArray {
     array: ArrowDeviceArray,
@@ -21,7 +22,8 @@ pub struct DeviceArray {
 }
 
 impl DeviceArray {
-    /// Takes an array. A record batch is an array of structs. Each stream that reads it first waits for its event.
+    /// Takes an array. A record batch is an array of structs. Each stream that reads it first waits
+    /// for its event.
     ///
     /// # Safety
     ///
@@ -40,10 +42,12 @@ impl DeviceArray {
         self.array.array().rows().len()
     }
 
-    /// Makes `stream` wait until it is ready. It fails if it is on another device, or has been released.
+    /// Makes `stream` wait until it is ready. It fails if it is on another device, or has been
+    /// released.
     pub(crate) fn open(&self, stream: &StreamRef<'_>) -> Result<Node<'_>> {
         if let Some(event) = self.array.event_on(stream.context().ordinal()).map_err(invalid)? {
-            // SAFETY: whoever imported the array vouched for it, and its event is live until it is released.
+            // SAFETY: whoever imported the array vouched for it, and its event is live until it is
+            // released.
             unsafe { stream.wait_for_raw_event(event) }?;
         }
         Ok(Node::whole(self.array.array(), &self.data_type))
@@ -80,7 +84,8 @@ impl<'a> Node<'a> {
             .then(|| self.children().into_iter().map(|child| child.slice(rows.clone())).collect()))
     }
 
-    /// A copy of its validity from a row that is a multiple of 8, unless it is known to have no nulls.
+    /// A copy of its validity from a row that is a multiple of 8, unless it is known to have no
+    /// nulls.
     fn validity(self, stream: &StreamRef<'_>, from: usize) -> Result<Option<Vec<u8>>> {
         let bytes = from / 8..(self.first + self.len).div_ceil(8);
         Ok(self
@@ -96,11 +101,12 @@ impl<'a> Node<'a> {
         Some(Self::whole(self.array.dictionary()?, values))
     }
 
-    /// Its rows for the encoder, if it has numbers or booleans. Those of a dictionary are its keys, and those of
-    /// wide decimals are their low words.
+    /// Its rows for the encoder, if it has numbers or booleans. Those of a dictionary are its keys,
+    /// and those of wide decimals are their low words.
     pub fn rows(self) -> Result<Option<DeviceRows<'a>>> {
         let data_type = key_type(self.data_type);
-        // Only the bits of a byte are left for `slice` to skip, so that the rows before these do not count.
+        // The buffers are cut at the multiple of 8 rows before the first, which is a whole byte of
+        // a bitmap. So the rows before that do not count toward the encoder's limit on rows.
         let (skipped, end) = (self.first / 8 * 8, self.first + self.len);
         let bitmap = |idx| self.buffer(idx, skipped / 8..end.div_ceil(8));
         let rows = match (kind_for(data_type), data_type.primitive_width()) {
@@ -129,7 +135,8 @@ impl<'a> Node<'a> {
             self.data_type,
             Utf8 | LargeUtf8 | Binary | LargeBinary | List(_) | LargeList(_) | Map(..)
         );
-        // The rows of children count from their parent's first, so that is then where the copy starts.
+        // A parent refers to its children's rows from the start of its buffers, so an array that
+        // has children is copied from row 0.
         let skipped = if self.children().is_empty() { self.first / 8 * 8 } else { 0 };
         let mut buffers = Vec::<Vec<u8>>::new();
         for (idx, spec) in (usize::from(layout.can_contain_null_mask)..).zip(&layout.buffers) {
@@ -182,7 +189,8 @@ impl<'a> Node<'a> {
     }
 
     fn buffer(self, idx: usize, bytes: Range<usize>) -> DeviceView<'a, u8> {
-        // SAFETY: whoever imported the array vouched that its buffers hold its rows, and callers ask for no more.
+        // SAFETY: whoever imported the array vouched that its buffers hold its rows, and callers
+        // ask for no more.
         unsafe { DeviceView::from_raw(self.array.buffer(idx) + bytes.start as u64, bytes.len()) }
     }
 }

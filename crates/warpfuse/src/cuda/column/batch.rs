@@ -26,8 +26,8 @@ pub struct ColumnBatch<'a> {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ColumnReport {
-    /// The executor in use, which is never [`Executor::Auto`]. `None` if no kernel runs, because the
-    /// column is empty or is left to the CPU.
+    /// The executor in use, which is never [`Executor::Auto`]. `None` if no kernel runs, because
+    /// the column is empty or is left to the CPU.
     pub executor: Option<Executor>,
     /// What was done about each limit that it exceeds. It is empty for most columns.
     pub fallbacks: Vec<Fallback>,

@@ -1,4 +1,5 @@
-//! From trees and outputs to a batch: scratch, plans and kernels, or the CPU where those fail.
+//! Makes a batch from trees and outputs: it takes the scratch, makes the plans and loads the
+//! kernels. A column for which there is no scratch or no kernel is left to the CPU.
 
 use std::ops::Range;
 
@@ -45,12 +46,14 @@ pub(super) fn bind<'a>(
 
     let call = Call::new(&jobs, executor, Geometry::default())?;
     let buffers = columns.iter().flat_map(|column| column.tree.buffers()).copied().collect();
-    // SAFETY: all of these were made together, just above. `ColumnBatch::enqueue` holds the outputs.
+    // SAFETY: all of these were made together, just above. `ColumnBatch::enqueue` holds the
+    // outputs.
     let prelude = unsafe { Prelude::new(gpu, buffers, &jobs, scratch, call, executor, stream) }?;
     Ok(ColumnBatch { gpu: gpu.clone(), columns, prelude })
 }
 
-/// Loads the interpreter. The first time, the other general kernels of `jobs` are compiled beside it.
+/// Loads the interpreter. The first time, the other general kernels of `jobs` are compiled beside
+/// it.
 fn load_interpreter(gpu: &Gpu, jobs: &Schedule) -> warpfuse_runtime::Result<()> {
     let launcher = gpu.column_launcher();
     if !launcher.has_loaded(&Kernel::Interpreter) {

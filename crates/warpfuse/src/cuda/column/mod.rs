@@ -49,14 +49,15 @@ impl ColumnDecoder {
         Self { gpu, executor }
     }
 
-    /// Compiles now what binding a tree like this one would compile, or start to.
+    /// Compiles now the kernels that binding a tree like this one would compile, whether at once or
+    /// in the background.
     ///
     /// Its buffers can be anywhere. Kernels are kept by the [`Gpu`], and serve every tree that
     /// differs only in buffers, lengths, widths, references and slices, within the same limits.
     ///
     /// # Errors
-    /// If the tree decodes to more than 4 TiB, or a kernel cannot be compiled. For [`Executor::Auto`]
-    /// without NVRTC, it is enough that a bundle has the interpreter.
+    /// If the tree decodes to more than 4 TiB, or a kernel cannot be compiled. For
+    /// [`Executor::Auto`] without NVRTC, it is enough that a bundle has the interpreter.
     pub fn prepare(&self, tree: &Tree<impl Buffer>) -> Result<()> {
         let len = tree.decoded_bytes();
         if len > MAX_PREPARED_BYTES {

@@ -1,7 +1,7 @@
 //! The launches of a schedule, with the plans and the scratch that they use.
 //!
-//! They are all that a batch of columns needs. For a query or an inline decoder, they run before the
-//! kernel that decodes in registers.
+//! They are all that a batch of columns needs. For a query or an inline decoder, they run before
+//! the kernel that decodes in registers.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -18,19 +18,22 @@ use crate::{Error, Result};
 
 #[derive(Debug)]
 pub(crate) struct Prelude<'a> {
-    /// One buffer of each owner.
+    /// One of the trees' buffers for each allocation that they lie in. Reading it tells that
+    /// allocation's owner of the use.
     owners: Vec<DeviceView<'a, u8>>,
     pub call: Call,
     /// One for each launch of the call.
     functions: Vec<Function>,
     /// The launches for which the interpreter stands in, while their own kernels are compiled.
     pub stand_ins: Vec<usize>,
+    /// The call's *work*, which is the packed plans that its launches read.
     work: DeviceBuffer<u8>,
     scratch: DeviceBuffer<u8>,
 }
 
 impl<'a> Prelude<'a> {
-    /// Calls `plan` with a made-up address of scratch to learn its size, and then with the real one.
+    /// Calls `plan` with a made-up address of scratch to learn its size, and then with the real
+    /// one.
     ///
     /// # Safety
     ///
@@ -54,8 +57,9 @@ impl<'a> Prelude<'a> {
     ///
     /// # Safety
     ///
-    /// `call` must be that of `schedule`, which was planned for `scratch` and for trees over `buffers`.
-    /// Whoever queues the decode pass must hold any other memory that the schedule writes.
+    /// `call` must be that of `schedule`, which was planned for `scratch` and for trees over
+    /// `buffers`. Whoever queues the decode pass must hold any other memory that the schedule
+    /// writes.
     pub unsafe fn new(
         gpu: &Gpu,
         buffers: Vec<DeviceView<'a, u8>>,
@@ -108,15 +112,17 @@ impl<'a> Prelude<'a> {
         self.with_memory(stream, |call, functions, work| {
             let launches = call.all_launches().iter().zip(functions);
             for (launch, function) in launches.filter(|(launch, _)| launch.pass == pass) {
-                // SAFETY: the function is the launch's or its stand-in, and the caller of `new` vouched for
-                // the rest. `new` queued the bind pass, and other streams wait for it by the scratch.
+                // SAFETY: the function is the launch's or its stand-in, and the caller of `new`
+                // vouched for the rest. `new` queued the bind pass as a write to the scratch, so
+                // any other stream waits for that pass when it takes the scratch's guard.
                 unsafe { ColumnLauncher::enqueue(function, launch, work, stream) }?;
             }
             queue(work)
         })
     }
 
-    /// Calls `queue` while the stream may read the trees' buffers and the work, and write the scratch.
+    /// Calls `queue` while the stream may read the trees' buffers and the work, and write the
+    /// scratch.
     fn with_memory(
         &mut self,
         stream: &StreamRef<'_>,

@@ -14,17 +14,19 @@ use crate::{Result, error::invalid};
 /// The alignment of a frame, and of each part of the scratch.
 const ALIGNMENT: u64 = 16;
 
-/// Columns with their outputs, and the plans that encode them. [`ColumnEncoder::bind`](super::ColumnEncoder::bind)
-/// makes it.
+/// Columns with their outputs, and the plans that encode them.
+/// [`ColumnEncoder::bind`](super::ColumnEncoder::bind) makes it.
 ///
-/// It can be dropped while its work is queued on a stream. It must outlive every replay of a graph that captured
-/// it, because the graph uses its plans and its scratch.
+/// It can be dropped while its work is queued on a stream. It must outlive every replay of a graph
+/// that captured it, because the graph uses its plans and its scratch.
 #[derive(Debug)]
 pub struct EncodeBatch<'a> {
     columns: Vec<DeviceRows<'a>>,
     outputs: Vec<DeviceViewMut<'a, u8>>,
     launches: Launches,
-    /// What must be zeroed, which starts with the outcomes; then the rest of the scratch; then the work.
+    /// Three parts in turn: `zeroed_len` bytes that each run clears, which start with an outcome
+    /// for each column; the rest of the scratch; and, from `work_at`, the plans that the kernels
+    /// read.
     scratch: DeviceBuffer<u8>,
     zeroed_len: usize,
     work_at: u64,
@@ -80,8 +82,9 @@ impl<'a> EncodeBatch<'a> {
         })
     }
 
-    /// Queues the encoding of every column. It does not wait, compile or allocate device memory, so it can be
-    /// captured in a graph. Each frame is then complete on the device, and has its length in bytes 8 to 15.
+    /// Queues the encoding of every column. It does not wait, compile or allocate device memory, so
+    /// it can be captured in a graph. Each frame is then complete on the device, and has its length
+    /// in bytes 8 to 15.
     ///
     /// # Errors
     /// If the device fails.
@@ -91,7 +94,8 @@ impl<'a> EncodeBatch<'a> {
         stream.fill_u32(&mut self.scratch.slice_mut(..self.zeroed_len)?.cast()?, 0)?;
         let written = self.outputs.iter_mut().map(|output| Ok(stream.write(output)?));
         let _writes = (written.collect::<Result<Vec<_>>>()?, stream.write(&mut self.scratch)?);
-        // SAFETY: the call is for these columns, and names no other memory than the scratch and the outputs.
+        // SAFETY: the call is for these columns, and names no other memory than the scratch and the
+        // outputs.
         unsafe { self.launches.enqueue(&self.columns, self.work_at, &stream) }?;
         self.has_been_queued = true;
         Ok(())

@@ -1,4 +1,4 @@
-//! Queues the encoder's kernels, and brings them their work.
+//! Queues the encoder's kernels, and copies their *work*, the plans that they read, to the device.
 
 use warpfuse_codegen::column::{EncodeCall, EncodeKernel, Kernel, Launch};
 use warpfuse_plan::column::encode::wire::PARCEL_BYTES;
@@ -7,7 +7,8 @@ use super::DeviceRows;
 use crate::Result;
 use crate::cuda::{Arg, Function, Gpu, StreamRef};
 
-/// The threads that copy a parcel.
+/// The threads of the kernel that copies the work. The work is passed to it as a kernel argument,
+/// one *parcel* in each launch, which needs neither pinned memory nor a wait.
 const PARCEL_THREADS: u32 = 128;
 
 /// The launches of a call, each with its kernel.
@@ -47,12 +48,12 @@ impl Launches {
         Ok(Self(call.launches.into_iter().zip(functions).collect()))
     }
 
-    /// Queues them, once the stream may read `columns`.
+    /// Queues the launches, once the stream may read `columns`.
     ///
     /// # Safety
     ///
-    /// The call must have been planned for those columns, and its work must be at `work`. The stream must be
-    /// free to write all other memory that it names.
+    /// The call must have been planned for those columns, and its work must be at `work`. The
+    /// stream must be free to write all other memory that it names.
     pub unsafe fn enqueue(
         &self,
         columns: &[DeviceRows],
@@ -64,8 +65,9 @@ impl Launches {
         for (launch, function) in &self.0 {
             let Launch { n_ctas, n_threads, shared_bytes, .. } = *launch;
             let (work, n_jobs) = launch.arguments(work);
-            // SAFETY: these are the kernel's arguments. It reads only the rows that `DeviceRows` checked, and
-            // whatever they are, it writes only scratch and frames that were sized for the worst of them.
+            // SAFETY: these are the kernel's arguments. It reads only the rows that `DeviceRows`
+            // checked, and whatever they are, it writes only scratch and frames that were sized for
+            // the worst of them.
             unsafe {
                 function.launch(
                     stream,

@@ -15,8 +15,8 @@ use super::{
 use crate::Result;
 use crate::column::Recipe;
 
-/// Encodes columns of numbers or booleans into [frames](crate::column::Column::from_frame), which are the
-/// bytes that the CPU would write. [`Gpu::column_encoder`] makes it.
+/// Encodes columns of numbers or booleans into [frames](crate::column::Column::from_frame), which
+/// are the bytes that the CPU would write. [`Gpu::column_encoder`] makes it.
 ///
 /// ```no_run
 /// use warpfuse::column::{self, Column};
@@ -37,7 +37,7 @@ pub struct ColumnEncoder {
     gpu: Gpu,
 }
 
-/// A buffer that starts with a frame, and what that holds.
+/// A buffer that starts with a frame, and the frame's length and statistics.
 type Framed<'a> = (PoolGuard<'a, u8>, Outcome);
 
 impl Gpu {
@@ -48,7 +48,8 @@ impl Gpu {
 }
 
 impl ColumnEncoder {
-    /// Chooses the recipe of each column. It downloads up to 8,192 rows of each, and waits for the stream.
+    /// Chooses the recipe of each column. It downloads up to 8,192 rows of each, and waits for the
+    /// stream.
     ///
     /// # Errors
     /// If the device fails.
@@ -60,16 +61,17 @@ impl ColumnEncoder {
         sample::choose(&self.gpu, columns, &stream.as_stream()?)
     }
 
-    /// Plans the encoding of each column, by the recipe beside it, into a frame at the start of its output.
-    /// It does not wait for the stream. It waits for the compiler only where a recipe has a new shape.
+    /// Plans the encoding of each column, by the recipe beside it, into a frame at the start of its
+    /// output. It does not wait for the stream. It waits for the compiler only where a recipe has a
+    /// new shape.
     ///
-    /// An output needs [`DeviceRows::max_frame_len`] bytes, aligned to 16. The batch takes scratch from the
-    /// pool, which has room for the worst rows: 9 bytes a row for an `i32` column that is only packed, about 30
-    /// for decimal floats, and up to 55 for those that also have runs.
+    /// An output needs [`DeviceRows::max_frame_len`] bytes, aligned to 16. The batch takes scratch
+    /// from the pool, which has room for the worst rows: 9 bytes a row for an `i32` column that is
+    /// only packed, about 30 for decimal floats, and up to 55 for those that also have runs.
     ///
     /// # Errors
-    /// If a recipe is for another type, an output is too short or misaligned, a kernel cannot be compiled, or
-    /// the scratch does not fit in device memory.
+    /// If a recipe is for another type, an output is too short or misaligned, a kernel cannot be
+    /// compiled, or the scratch does not fit in device memory.
     pub fn bind<'a, 'b>(
         &self,
         columns: impl IntoIterator<Item = (DeviceRows<'a>, &'b Recipe, DeviceViewMut<'a, u8>)>,
@@ -78,8 +80,8 @@ impl ColumnEncoder {
         EncodeBatch::new(&self.gpu, Vec::from_iter(columns), false, &stream.as_stream()?)
     }
 
-    /// Chooses each column's recipe, and encodes it into a new buffer that is just its frame. Waits for the
-    /// stream.
+    /// Chooses each column's recipe, and encodes it into a new buffer that is just its frame. Waits
+    /// for the stream.
     ///
     /// # Errors
     /// As for [`bind`](Self::bind).
@@ -97,8 +99,8 @@ impl ColumnEncoder {
             .collect()
     }
 
-    /// Each column's frame. There is none for wide decimals
-    /// that have a value of over 64 bits.
+    /// Encodes each column, and waits for the stream. A column of wide decimals has `None` if any
+    /// value needs over 64 bits, which its outcome counts as `n_odd`.
     pub(crate) fn frames<'a>(
         &self,
         columns: &[DeviceRows],

@@ -8,8 +8,8 @@ use crate::column::{Type, Value};
 use crate::cuda::{DeviceSlice, DeviceView};
 use crate::{Result, error::invalid};
 
-/// Up to 2³² − 1 numbers or booleans in device memory, and their nulls. It borrows its buffers, which have
-/// Arrow's layout.
+/// Up to 2³² − 1 numbers or booleans in device memory, and their nulls. It borrows its buffers,
+/// which have Arrow's layout.
 #[derive(Clone, Copy, Debug)]
 pub struct DeviceRows<'a> {
     pub(super) ty: Option<Type>,
@@ -107,7 +107,8 @@ impl DeviceRows<'_> {
         self.ty
     }
 
-    /// The most bytes that its frame can take, whatever the recipe. That is under 128 more than it takes plain.
+    /// The most bytes that its frame can take, whatever the recipe. That is under 128 more than it
+    /// takes plain.
     pub fn max_frame_len(&self) -> usize {
         Source::max_frame_len(self.ty, self.input.n_rows.into(), self.validity.is_some()) as usize
     }

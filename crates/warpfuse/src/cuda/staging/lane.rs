@@ -73,7 +73,8 @@ impl Gpu {
 }
 
 impl Lane {
-    /// At least `len` bytes of device memory. They come in few sizes, so that the pool stays small.
+    /// At least `len` bytes of device memory. The size is rounded up coarsely, so that the pool can
+    /// reuse a few blocks for all requests.
     pub fn room(&self, gpu: &Gpu, len: usize) -> Result<PoolGuard<'_, u8>> {
         const STEP: usize = 12 << 20;
         let len = if len > 0 { len.next_multiple_of(STEP) } else { 0 };
@@ -105,7 +106,8 @@ impl Lane {
         })
     }
 
-    /// The same with a `fill` that puts some bytes anywhere in pinned memory, and says where.
+    /// Like [`upload_with`](Self::upload_with), but `fill(at, pinned)` is given all the pinned
+    /// memory, and returns the range of it in which it has put the next bytes.
     pub fn upload_parts(
         &self,
         to: &mut impl DeviceSliceMut<u8>,

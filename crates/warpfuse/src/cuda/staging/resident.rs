@@ -11,7 +11,8 @@ use crate::cuda::array::{Memory, OnDevice};
 use crate::cuda::{Arg, DeviceSlice, DeviceView, DeviceViewMut, Gpu, StreamRef};
 use crate::{DType, Geometry, Result};
 
-/// A box of an array, on which no work is pending. Axes go slowest first.
+/// A box of an array in device memory. No work is pending on it, so any lane may use it. Axes go
+/// slowest first.
 pub(crate) struct Resident<'a> {
     pub gpu: &'a Gpu,
     pub geometry: Geometry,
@@ -77,7 +78,9 @@ impl<'a> Resident<'a> {
         self.geometry.is_dense().then_some(Memory { address, len: run.len() })
     }
 
-    /// A segment as a view of its points and any components, if the box is the whole array and has no gaps.
+    /// The box's memory, and the strides by which a segment lies in it: three for its points, and
+    /// one more if they have components. It is `None` unless the box is the whole array and has no
+    /// gaps.
     pub fn view_of(&self, segment: Segment, n_components: usize) -> Option<(Memory, Layout)> {
         let [nz, ny, nx] = segment.array_extents();
         let whole = self.run(0..nz * ny * nx).filter(|it| it.len == self.geometry.span_len)?;

@@ -1,5 +1,5 @@
-//! Reads many arrays or boxes at a time. Threads read and decode the next waves of a shared file, while
-//! this one hands on the values of the last.
+//! Reads many arrays or boxes at a time. Threads read and decode the next waves of a shared file,
+//! while this one hands on the values of the last.
 
 use std::io::{self, Read, Seek};
 use std::ops::Range;
@@ -18,7 +18,8 @@ use crate::{ArrayViewMut, Descriptor, Device, Geometry, Memory, Result, threads}
 
 /// One thread copies from the page cache at about an eighth of the speed of the bus.
 const N_WAVES_AT_ONCE: usize = 8;
-/// Waves for a sink each hold their values, and the sink is slower than a few of them.
+/// Fewer waves are under way if they go to a sink. Each then holds its values in memory, and a few
+/// already decode faster than a sink takes them.
 const N_BUFFERED_WAVES_AT_ONCE: usize = 3;
 
 /// An array to read.
@@ -41,7 +42,7 @@ struct Found {
 
 /// Where the values of a box go.
 enum Out<'a> {
-    /// It takes the whole array, whose segments lie end to end in it.
+    /// Host memory for the whole array, in which its segments lie end to end.
     Dense(&'a mut [u8]),
     Sink,
     Device(Resident<'a>),
@@ -50,13 +51,14 @@ enum Out<'a> {
 impl<R: Read + Seek> Reader<R> {
     /// Decodes arrays or boxes into views of their types and shapes.
     ///
-    /// For a view in device memory, only frames cross the bus, and small arrays share their launches.
-    /// `device` decodes for the others. `progress` is as for
+    /// For a view in device memory, only frames cross the bus, and small arrays share their
+    /// launches. `device` decodes for the others. `progress` is as for
     /// [`Writer::write_arrays`](crate::file::Writer::write_arrays).
     ///
     /// # Errors
-    /// If there is no such array, a box does not lie inside it or a view does not fit; nothing has then
-    /// been written. Also if a part of the file is damaged, or if a device or `progress` fails.
+    /// If there is no such array, a box does not lie inside it or a view does not fit; nothing has
+    /// then been written. Also if a part of the file is damaged, or if a device or `progress`
+    /// fails.
     pub fn read_views<'a>(
         &mut self,
         device: &Device,
@@ -104,8 +106,8 @@ impl<R: Read + Seek> Reader<R> {
         self.read_boxes((device, |work| work), (&boxes, &mut outs), scatter, progress)
     }
 
-    /// Decodes arrays or boxes one after another, in bounded memory. `sink(idx, at, bytes)` takes whole
-    /// values of `wanted[idx]`, at a position that counts bytes, in the order that
+    /// Decodes arrays or boxes one after another, in bounded memory. `sink(idx, at, bytes)` takes
+    /// whole values of `wanted[idx]`, at a position that counts bytes, in the order that
     /// [`read_array_with`](Self::read_array_with) gives.
     ///
     /// # Errors
@@ -154,7 +156,8 @@ impl<R: Read + Seek> Reader<R> {
         })
     }
 
-    /// `adjust` says what else limits the speed of the work on the host.
+    /// Decodes each box to its place in `outs`. `adjust` adds any limit on speed, such as a sink's,
+    /// to the estimate by which `device` chooses between the CPU and a GPU.
     fn read_boxes(
         &mut self,
         (device, adjust): (&Device, fn(Work) -> Work),

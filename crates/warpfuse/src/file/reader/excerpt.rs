@@ -16,7 +16,8 @@ use warpfuse_plan::{Descriptor, Header, Tiling, index, memory};
 use crate::error::damaged;
 use crate::file::{Result, pages::PageReader};
 
-/// Every triple is `[z, y, x]`. It keeps all the components of a point, so its tiling is the joined one.
+/// The blocks to keep of a frame. Every triple is `[z, y, x]`. All the components of a point are
+/// kept, so `tiling` is the [joined](Tiling::joined) one.
 pub(super) struct Excerpt {
     whole: Header,
     tiling: Tiling,
@@ -44,7 +45,8 @@ impl Excerpt {
         let layers: [Vec<usize>; 3] = array::from_fn(|axis| {
             let kept: Vec<_> = (0..tiling.counts[axis]).filter(|&at| is_kept[axis][at]).collect();
             match kept[..] {
-                // A frame drops an axis of extent 1, which would turn its blocks.
+                // A last layer that is one point thick cannot be kept alone. A frame ignores an
+                // axis of extent 1, so it would lay its blocks along other axes.
                 [last] if last > 0 && apart.extents[axis] == last * apart.block[axis] + 1 => {
                     vec![last - 1, last]
                 }
@@ -83,8 +85,9 @@ impl Excerpt {
         self.assemble(pages, frame_at, descriptor, 0..)
     }
 
-    /// The same with its blocks in their old places, and the others left empty. A GPU decodes those in
-    /// less time than it would take to find the places of values in a smaller frame.
+    /// Like [`fetch`](Self::fetch), but the frame has the whole frame's shape, and the blocks that
+    /// are not kept are empty. A GPU decodes the empty blocks in less time than it would take to
+    /// find the places of values in a smaller frame.
     pub(super) fn fetch_in_place(
         &self,
         pages: &mut PageReader<impl Read + Seek>,

@@ -35,7 +35,7 @@ pub(super) struct Part<'a> {
 
 /// Where the wanted values of a segment go.
 pub(super) enum Target<'a> {
-    /// They are all of it, and go here.
+    /// The whole segment is wanted, and is decoded straight into these bytes.
     Host(&'a mut [u8]),
     /// They go to the wave's buffer, and from there to a sink.
     Sink,
@@ -77,7 +77,8 @@ impl Part<'_> {
         (self.place.end - self.place.start) as usize
     }
 
-    /// A frame that passes has an index entry for each block, which vouches for its size.
+    /// Checks a frame's header against the directory. A frame that passes is long enough to have an
+    /// index entry for each block, so its shape may size an allocation.
     fn check(&self, header: Header) -> Result<Header> {
         check_frame(self.array, &header, self.segment.n_values(), self.stored_len())?;
         Ok(header)
@@ -88,8 +89,8 @@ impl Part<'_> {
     }
 }
 
-/// Decodes each part to its target. `device` is for those on the host. In `buffer`, the values for a
-/// sink lie as [`Buffer::parts`] places their lengths.
+/// Decodes each part to its target. `device` is for those on the host. In `buffer`, the values for
+/// a sink lie as [`Buffer::parts`] places their lengths.
 pub(super) fn decode(
     device: &Device,
     pages: &mut PageReader<impl Read + Seek>,
@@ -166,7 +167,8 @@ fn into_gpu(
         lane.upload_parts(&mut frames.slice_mut(..len)?, read)?;
     }
 
-    // A segment is decoded in its place if it has one, and is otherwise scattered from the lane's memory.
+    // A segment is decoded in its place if it has one, and is otherwise scattered from the lane's
+    // memory.
     let places = Vec::from_iter(wave.iter().zip(&headers).map(place_on_gpu));
     let staged_len = |part: &Part| padded(part.segment.n_values() * part.array.dtype().size());
     let unplaced = wave.iter().zip(&places).filter(|(_, place)| place.is_none());

@@ -56,7 +56,8 @@ impl Access {
         Ok(())
     }
 
-    /// The widest mode that lets nobody do more than this file does, for a file with `group` and `acl`.
+    /// The widest mode that lets nobody do more than this file does, for a file with `group` and
+    /// `acl`.
     fn mode_under(&self, group: u32, acl: Option<&[u8]>) -> u32 {
         if (group, acl) == (self.group, self.acl.as_deref()) {
             return self.mode;

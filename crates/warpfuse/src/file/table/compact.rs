@@ -1,4 +1,5 @@
-//! Frees a slice from the rows around it, which it would otherwise be measured and stored with.
+//! Copies a slice of Arrow data out of the buffers that it shares with other rows. Otherwise those
+//! rows' strings and list items would be measured and stored with it.
 
 use std::sync::Arc;
 

@@ -1,4 +1,5 @@
-//! Writes a table whose batches are in device memory. Of the columns that a GPU encodes, only frames cross the bus.
+//! Writes a table whose batches are in device memory. Of the columns that a GPU encodes, only
+//! frames cross the bus.
 
 use std::{io::Write, ops::Range};
 
@@ -28,11 +29,12 @@ enum Column<'a> {
 }
 
 impl<W: Write> Writer<W> {
-    /// Adds a table as [`write_table`](Self::write_table) does, from record batches in device memory.
-    /// Batches are cut into row groups, but are never joined. A group ends early only near 1 GiB.
+    /// Adds a table as [`write_table`](Self::write_table) does, from record batches in device
+    /// memory. Batches are cut into row groups, but are never joined. A group ends early only near
+    /// 1 GiB.
     ///
-    /// The GPU encodes numbers, booleans and the keys of dictionaries. Other columns, and the values of dictionaries,
-    /// are downloaded. The result has the names of the columns that were.
+    /// The GPU encodes numbers, booleans and the keys of dictionaries. Other columns, and the
+    /// values of dictionaries, are downloaded. The result has the names of the columns that were.
     ///
     /// # Errors
     /// As for that, or if a batch does not have the schema's types, or the device fails.
@@ -117,7 +119,8 @@ impl<W: Write> Writer<W> {
 }
 
 impl<'a> Column<'a> {
-    /// The column and its dictionaries. Nulls among the values of one make the rows' nulls too hard to count here.
+    /// The column and its dictionaries. A dictionary column whose values include nulls is
+    /// downloaded, because the GPU sees only the keys and so could not count the null rows.
     fn of(
         node: Node<'a>,
         field: &FieldRef,
@@ -138,7 +141,7 @@ struct Batch<'a> {
     stream: &'a StreamRef<'a>,
     schema: &'a SchemaRef,
     columns: Vec<Column<'a>>,
-    /// Those of each column.
+    /// The dictionaries of each column.
     dictionaries: Vec<Vec<ArrayRef>>,
     n_rows: usize,
 }
@@ -153,7 +156,7 @@ impl Batch<'_> {
         self.columns.iter().map(len).sum()
     }
 
-    /// Parts of up to [`MAX_LEN`] bytes, where cutting helps.
+    /// Halves `rows` until each part has at most [`MAX_LEN`] bytes, or would hardly get smaller.
     fn cut(&self, rows: Range<usize>) -> Vec<Range<usize>> {
         let (len, middle) = (self.len_of(&rows), rows.start.midpoint(rows.end));
         let halves = [rows.start..middle, middle..rows.end];
@@ -230,7 +233,8 @@ impl Batch<'_> {
         Ok(groups.iter().map(|_| finished.by_ref().take(self.columns.len()).collect()).collect())
     }
 
-    /// The segment of a frame that the GPU wrote.
+    /// The segment of a frame that the GPU wrote. For booleans, `outcome.n_odd` counts the rows
+    /// that are false or null.
     fn segment(
         &self,
         column_idx: usize,
@@ -249,7 +253,8 @@ impl Batch<'_> {
             {
                 None
             }
-            // The rows have no value outside those from the least key to the greatest.
+            // The rows use only the dictionary's values from the least key to the greatest, so the
+            // extremes of those values bound the rows.
             (Some([Scalar::Int(least), Scalar::Int(greatest)]), [values]) => {
                 if least < 0 || greatest >= values.len() as i128 {
                     return Err(invalid(format!(

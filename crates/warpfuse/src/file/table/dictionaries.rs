@@ -57,15 +57,17 @@ pub(super) fn split_column(
     Ok((keys, dictionaries))
 }
 
-/// The keys of a leaf that is a dictionary, whose values are then set aside. Any other leaf stays as it is.
+/// The keys of a leaf that is a dictionary, whose values are then set aside. Any other leaf stays
+/// as it is.
 fn keys_of(leaf: ArrayRef, dictionaries: &mut Vec<ArrayRef>) -> ArrayRef {
     let Some(dictionary) = leaf.as_any_dictionary_opt() else { return leaf };
     dictionaries.push(dictionary.values().clone());
     make_array(dictionary.keys().to_data())
 }
 
-/// Whether a dictionary of such values may come in parts. Joining nested values could change the
-/// dictionaries inside them, and values of no bytes could be any number.
+/// Whether a dictionary of such values may come in parts. Nested values may not, because joining
+/// the parts could change the dictionaries inside them. Nor may values that take no bytes, because
+/// a small part could claim any number of them.
 pub(super) fn can_grow(values: &DataType) -> bool {
     use DataType::*;
     let is_binary = matches!(values, Binary | LargeBinary | BinaryView | FixedSizeBinary(1..));
@@ -105,8 +107,8 @@ impl Current {
         known.ptr_eq(&values) || known == values
     }
 
-    /// Takes the values that [agree](Self::agrees_with) as more of this dictionary, and others as a
-    /// new one.
+    /// Makes `values` current. If they [agree](Self::agrees_with) with this dictionary, it keeps
+    /// the longer of the two. Otherwise they start a new one, of which nothing is stored yet.
     pub(super) fn adopt(&mut self, values: ArrayRef, agrees: bool) {
         if !agrees {
             (self.values, self.n_stored) = (None, None);

@@ -24,7 +24,8 @@ const ZSTD_LEVEL: i32 = 3;
 const ALIGNMENT: usize = 16;
 /// What may come before the length of a message.
 const CONTINUATION: [u8; 4] = [0xff; 4];
-/// How many times over a message's bytes may be used. Its parts can be shared, but are read as copies.
+/// How many times over a message's bytes may be used. Its parts can be shared, but are read as
+/// copies.
 const MAX_SHARING: usize = 16;
 
 pub(super) fn write_schema(schema: &Schema) -> Result<Vec<u8>> {

@@ -28,19 +28,19 @@ use crate::{
 
 /// A table in an open file. Its columns and row groups are counted from 0.
 ///
-/// Any number of threads can use it at once. They take turns to read the file, and decode side by side.
-/// [`Source`] has its calls for conditions, ranges of rows and rows by index.
+/// Any number of threads can use it at once. They take turns to read the file, and decode side by
+/// side. [`Source`] has its calls for conditions, ranges of rows and rows by index.
 #[derive(Debug)]
 pub struct Table<'a, R> {
     pages: Mutex<Pages<'a, R>>,
     directory: Arc<Directory>,
     entry_idx: usize,
     schema: SchemaRef,
-    /// That of the segments of its columns, which have keys for any dictionary that is stored apart.
+    /// The schema of its segments, which have keys for any dictionary that is stored apart.
     stored_schema: SchemaRef,
     places: Places,
-    /// The last dictionary that was read for each field, after its first row group, since the next row
-    /// group may share it.
+    /// For each field, the last dictionary that was read, with the number of the first row group
+    /// that it serves. It is kept because the next row group may share it.
     dictionaries: Mutex<HashMap<DictionaryUser, (usize, Arc<Dictionary>)>>,
 }
 
@@ -178,7 +178,7 @@ impl<'a, R: Read + Seek> Table<'a, R> {
         Ok(self.entry().segments[self.info().segment_idx(group_idx, column_idx)].clone())
     }
 
-    /// Reads segments, those that touch in one go.
+    /// Reads segments. Those that follow one another in the file take a single read.
     fn segments(&self, places: &[Range<u64>]) -> Result<Vec<Bytes>> {
         let mut segments = Vec::new();
         for run in places.chunk_by(|a, b| a.end == b.start) {

@@ -13,11 +13,12 @@ use super::{
 };
 use crate::{file::Result, table::new_batch};
 
-/// Small enough to skip most of a sorted table, and large enough to pay for its dictionaries.
+/// The default rows of a group: few enough to skip most of a sorted table, and enough to pay for
+/// its dictionaries.
 pub(super) const USUAL_ROWS: usize = 1 << 17;
-/// Unless their rows were chosen, batches are not joined beyond this many bytes.
+/// Unless the caller chose the rows of a group, batches are not joined beyond this many bytes.
 const USUAL_LEN: u64 = 32 << 20;
-/// Far below any sensible limit of a reader.
+/// A row group of more bytes is cut, so that it stays far below any sensible limit of a reader.
 pub(super) const MAX_LEN: u64 = 1 << 30;
 
 /// A row group to write. Only one that brings values of dictionaries can be empty.
@@ -55,7 +56,7 @@ pub(super) fn for_each_row_group(
         keyed.flattened_fields().iter().any(|field| is_wanted(field.data_type()))
     };
     let has_views = has(|ty| matches!(ty, DataType::Utf8View | DataType::BinaryView));
-    // Joined runs could end past what the type of their ends can count.
+    // Run-end encoded batches are not joined, since their rows could overflow the type of the ends.
     let may_join = !has(|ty| matches!(ty, DataType::RunEndEncoded(..)));
     let dictionaries = Current::all(&schema);
     let mut group =
@@ -135,7 +136,7 @@ fn cut(batch: RecordBatch, write: &mut impl FnMut(RecordBatch) -> Result<()>) ->
     let part = |start, most: usize| compact(&batch.slice(start, most.min(n_rows - start)));
     if len > MAX_LEN && n_rows > 1 {
         let halves = [part(0, n_rows / 2)?, part(n_rows / 2, n_rows)?];
-        // Both halves keep the strings that their rows share.
+        // Strings that rows share stay in both halves, so cutting may not make them much smaller.
         if halves.iter().any(|half| batch_len(half) < len / 4 * 3) {
             drop(batch);
             return halves.into_iter().try_for_each(|half| cut(half, write));

@@ -17,7 +17,8 @@ pub(super) fn write(array: &ArrayRef) -> Result<Vec<u8>> {
     }
 }
 
-/// Values of a dictionary. Trees would not keep any dictionary inside them as it is.
+/// Encodes the values of a dictionary. Those that cannot grow, such as nested ones, are stored as
+/// Arrow data, because trees would not keep a dictionary inside them as it is.
 pub(super) fn write_values(values: &ArrayRef) -> Result<Vec<u8>> {
     let values = &compact_column(values)?;
     if super::dictionaries::can_grow(values.data_type()) {

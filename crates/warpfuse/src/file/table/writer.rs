@@ -41,18 +41,19 @@ impl TableOptions {
         Self::default()
     }
 
-    /// Sets the rows of each row group, from 1 to 2²⁵. Small groups let a reader skip more, and large ones
-    /// compress a little better.
+    /// Sets the rows of each row group, from 1 to 2²⁵. Small groups let a reader skip more, and
+    /// large ones compress a little better.
     ///
-    /// By default a group has 131,072 rows, or fewer once its batches have 32 MiB. Whatever its rows, a
-    /// group also ends near 1 GiB, and where a dictionary is replaced.
+    /// By default a group has 131,072 rows, or fewer once its batches have 32 MiB. Whatever its
+    /// rows, a group also ends near 1 GiB, and where a dictionary is replaced.
     pub fn row_group_rows(self, n_rows: usize) -> Self {
         Self { row_group_rows: Some(n_rows), ..self }
     }
 
-    /// Has a GPU encode the numbers, the booleans and the keys of dictionaries, if `device` is one that was asked
-    /// for by name. The file is the same. [`Device::auto`] leaves them to the CPU, since each new recipe would first
-    /// cost a GPU a second of compiling, and so does a GPU that has no NVRTC.
+    /// Has a GPU encode the numbers, the booleans and the keys of dictionaries, if `device` is one
+    /// that was asked for by name. The file is the same. [`Device::auto`] leaves them to the CPU,
+    /// since each new recipe would first cost a GPU a second of compiling, and so does a GPU that
+    /// has no NVRTC.
     pub fn device(self, device: &Device) -> Self {
         Self { gpu: device.named_gpu().cloned(), ..self }
     }
@@ -61,9 +62,10 @@ impl TableOptions {
 impl<W: Write> Writer<W> {
     /// Adds a table without loss, and returns its attributes for the caller to fill.
     ///
-    /// Small batches are joined and large ones cut, into [row groups](TableOptions::row_group_rows). A few
-    /// are in memory at a time, and their columns are encoded side by side. Those that
-    /// [no trees can hold](crate::column::from_arrow) are stored as compressed Arrow data.
+    /// Small batches are joined and large ones cut, into [row
+    /// groups](TableOptions::row_group_rows). A few are in memory at a time, and their columns are
+    /// encoded side by side. Those that [no trees can hold](crate::column::from_arrow) are stored
+    /// as compressed Arrow data.
     ///
     /// Batches in a row share one stored dictionary for as long as each has the same values, or
     /// only more or fewer at the end. They are all read back with the longest.
@@ -206,7 +208,8 @@ pub(super) struct Segment {
 }
 
 impl Segment {
-    /// Encodes `keys`, unless that gave `frame` already. `values` is the same column with its dictionaries.
+    /// Encodes `keys`, unless a GPU has already made their `frame`. The statistics come from
+    /// `values`, which is the same column with its dictionaries.
     pub fn encode(keys: &ArrayRef, frame: Option<Vec<u8>>, values: &ArrayRef) -> Result<Self> {
         let bytes = frame.map_or_else(|| segment::write(keys), Ok)?;
         Ok(Self { bytes, raw_len: raw_len(keys), statistics: statistics::of(values)? })

@@ -21,12 +21,12 @@ const N_PLANS_AT_ONCE: usize = 256;
 impl<W: Write> Writer<W> {
     /// Adds arrays, and returns the attributes of each for the caller to fill.
     ///
-    /// One in device memory is compressed where it lies, and only its frames and a small sample cross
-    /// the bus. If that GPU has no memory or no kernel for it, the CPU stands in. `device` compresses
-    /// the others. Small arrays share their launches.
+    /// One in device memory is compressed where it lies, and only its frames and a small sample
+    /// cross the bus. If that GPU has no memory or no kernel for it, the CPU stands in. `device`
+    /// compresses the others. Small arrays share their launches.
     ///
-    /// `progress` is told the bytes of values that were written since its last call. It is called on
-    /// this thread at least once for each 32 MiB, and can stop the work by failing.
+    /// `progress` is told the bytes of values that were written since its last call. It is called
+    /// on this thread at least once for each 32 MiB, and can stop the work by failing.
     ///
     /// # Errors
     /// If a name is taken or some options are invalid; the file can then still be finished. After a

@@ -15,15 +15,15 @@ pub(super) struct Plan {
     options: Options,
     /// The same with the predictor and the components that a sample chose.
     plain: Options,
-    /// That of the whole array.
+    /// The tiling of the whole array.
     tiling: Tiling,
     /// Slowest axis first.
     shape: Vec<usize>,
 }
 
 impl Plan {
-    /// The plan for an array whose `shape` goes slowest axis first. `range` is that of its values, if
-    /// the bound depends on it. `read(patch, values)` gives those of a box.
+    /// The plan for an array whose `shape` goes slowest axis first. `range` is that of its values,
+    /// if the bound depends on it. `read(patch, values)` gives those of a box.
     pub fn new<T: Element>(
         (shape, order): (Vec<usize>, Order),
         asked: &Options,

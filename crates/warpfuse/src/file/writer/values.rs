@@ -37,13 +37,14 @@ pub struct NewArray<'a> {
 enum Values<'a> {
     Host(&'a [u8], Geometry),
     Callback(Box<ReadBytes<'a>>),
-    /// With a copy of the span, while the CPU stands in for one that is not dense.
+    /// An array on a GPU. If it is not dense and the CPU has to compress it, the buffer holds a
+    /// copy of its whole span to gather from.
     Device(Resident<'a>, Mutex<Option<Buffer>>),
 }
 
 impl<'a> NewArray<'a> {
-    /// The array of a view. A column-major one keeps that order. For one in device memory, this waits
-    /// for its stream.
+    /// The array of a view. A column-major one keeps that order. For one in device memory, this
+    /// waits for its stream.
     ///
     /// # Errors
     /// If the device fails.

@@ -23,9 +23,9 @@ pub(super) struct Part<'a, 'v> {
 /// The host memory of a wave.
 #[derive(Default)]
 pub(super) struct Room {
-    /// Those that have to be copied.
+    /// Copies of the segments whose values do not lie end to end in host memory.
     values: Buffer,
-    /// They lie end to end, once the wave is done.
+    /// The frames, which lie end to end once the wave is done.
     pub frames: Buffer,
 }
 
