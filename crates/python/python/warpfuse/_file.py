@@ -1,20 +1,15 @@
 """An open `.wf` file, and its arrays."""
 
-import io
-import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import IO, Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from . import _arrays, _region
 from ._device import allocator_on, tensors_of
 from ._native import Reader, Tensor
 from ._packed import PackedTensors
+from ._paths import PathOrFile, source_of
 from ._region import Ranges, Region
-
-FilePath = str | os.PathLike[str]
-PathOrFile = FilePath | IO[bytes]
 
 _A_TABLE = "a table, and not an array: read it with warpfuse.read_table"
 
@@ -224,43 +219,3 @@ class Box(NamedTuple):
 def check_one_target(device: object) -> None:
     if device is not None:
         raise ValueError("give device or out, but not both")
-
-
-def is_path(source: object) -> bool:
-    return isinstance(source, str | bytes | os.PathLike)
-
-
-@contextmanager
-def source_of(source: Any) -> Iterator[tuple[IO[bytes], bool]]:
-    """An open file to read, and whether its descriptor has the same bytes."""
-    if isinstance(source, bytes) and b"\0" in source:
-        raise TypeError("these bytes are not a path: to read a file from them, pass an io.BytesIO")
-    if is_path(source):
-        with open(source, "rb") as file:
-            yield file, True
-        return
-    if isinstance(source, io.TextIOBase) or not hasattr(source, "read"):
-        raise TypeError(f"expected a path or a binary file, but got {type(source).__name__}")
-    # Other objects, such as gzip's, have the descriptor of a file with other bytes.
-    is_plain = type(getattr(source, "raw", source)) is io.FileIO and source.readable()
-    if is_plain:
-        source.flush()
-    yield source, is_plain
-
-
-def check_destination(path: object) -> None:
-    if not is_path(path) and (isinstance(path, io.TextIOBase) or not hasattr(path, "write")):
-        raise TypeError(f"expected a path or a binary file, but got {type(path).__name__}")
-
-
-@contextmanager
-def destination(path: Any) -> Iterator[str | IO[bytes]]:
-    """What the extension writes to. The system's errors in doing so get the path's name."""
-    check_destination(path)
-    target = os.fsdecode(path) if is_path(path) else path
-    try:
-        yield target
-    except OSError as error:
-        if error.errno is not None and is_path(path):
-            error.filename = target
-        raise

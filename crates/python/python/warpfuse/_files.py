@@ -4,12 +4,14 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from . import _arrays, _coercion, _native, _torch
-from ._file import File, PathOrFile, check_destination, check_one_target, destination
+from ._file import File, check_one_target
 from ._native import Tensor
 from ._options import Fill, Request
+from ._paths import PathOrFile, check_destination, destination
 from ._region import Region
 
-Bounds = Mapping[str, str | Mapping[str, float]]
+Rule = str | Mapping[str, float]
+Bounds = Mapping[str, Rule]
 Attributes = Mapping[str, str | bytes]
 
 # The name of an array that is alone in its file.

@@ -6,8 +6,9 @@ from typing import Any, overload
 
 from . import _native
 from ._device import DeviceArray, borrow_frame
-from ._file import File, Info, PathOrFile
+from ._file import File, Info
 from ._files import UNNAMED
+from ._paths import PathOrFile
 
 
 @overload

@@ -16,7 +16,7 @@ from ._frames import compress_borrowed
 from ._libraries import current_stream
 from ._options import Fill, Request
 
-_STATUS_LEN = 4
+STATUS_LEN = 4
 
 
 def max_frame_nbytes(shape: Sequence[int], dtype: Any, *, predictor: str | None = None) -> int:
@@ -56,7 +56,7 @@ def compress_into(
         return _finished(x, len(made))
     stream = current_stream(x, gpu)
     scratch = allocate((_native.scratch_nbytes(values, request),), "uint8", gpu)
-    status = allocate((_STATUS_LEN,), "int64", gpu)
+    status = allocate((STATUS_LEN,), "int64", gpu)
     outputs = buffer, tensor_of(scratch, False), tensor_of(status, False)
     _native.enqueue_compress(values, request, outputs, stream)
     return status
@@ -95,7 +95,7 @@ def decompress_into(
         # All absolute and relative bounds have the same kernel.
         request = request._replace(abs=1.0)
     stream = current_stream(out, gpu)
-    status = allocator_of(out)((_STATUS_LEN,), "int64", gpu)
+    status = allocator_of(out)((STATUS_LEN,), "int64", gpu)
     _native.enqueue_decompress(source, request, (target, tensor_of(status, False)), stream)
     return status
 

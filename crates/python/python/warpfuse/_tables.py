@@ -4,7 +4,7 @@ import operator
 from collections.abc import Iterable
 
 from . import _native, _rows
-from ._file import PathOrFile, destination, source_of
+from ._paths import PathOrFile, destination, source_of
 from ._rows import Rows
 
 _NO_LIMIT = 2**64 - 1

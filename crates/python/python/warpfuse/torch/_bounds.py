@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 from fnmatch import translate
 from numbers import Real
 
-Rule = str | Mapping[str, float]
-Bounds = Mapping[str, Rule]
+from .._files import Bounds, Rule
+
 
 EXACT = "exact"
 

@@ -1,15 +1,14 @@
 """Gives the arrays of a file unique names, while each keeps the bound of its path."""
 
 from collections.abc import Mapping, Sequence
-from os import PathLike
-from typing import IO
 
 from .. import _files
+from .._files import Rule
 from .._options import Request
+from .._paths import PathOrFile
 from . import _dtypes
-from ._bounds import EXACT, Patterns, Rule
+from ._bounds import EXACT, Patterns
 
-PathOrFile = str | PathLike[str] | IO[bytes]
 
 _WITHOUT_WILDCARDS = str.maketrans("*?", "__")
 

@@ -7,7 +7,6 @@ import math
 import reprlib
 import struct
 from base64 import b64decode
-from collections import Counter, OrderedDict
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -16,11 +15,11 @@ import torch
 
 from .. import File
 from . import _dtypes
-from ._encode import Node
+from ._encode import COLLECTIONS, MAPPINGS, Node
 from ._json import MAX_DEPTH, expect, integers
 
-_MAPPINGS: dict[str, type] = {"dict": dict, "ordered_dict": OrderedDict, "counter": Counter}
-_COLLECTIONS: dict[str, type] = {"tuple": tuple, "set": set, "frozenset": frozenset}
+_MAPPINGS = {name: kind for kind, name in MAPPINGS.items()}
+_COLLECTIONS = {name: kind for kind, name in COLLECTIONS.items()}
 
 
 class Decoder:

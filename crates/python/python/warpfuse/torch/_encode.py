@@ -19,8 +19,8 @@ from ._json import MAX_DEPTH
 
 Node = dict[str, Any]
 
-_MAPPINGS: dict[type, str] = {dict: "dict", OrderedDict: "ordered_dict", Counter: "counter"}
-_COLLECTIONS: dict[type, str] = {tuple: "tuple", set: "set", frozenset: "frozenset"}
+MAPPINGS: dict[type, str] = {dict: "dict", OrderedDict: "ordered_dict", Counter: "counter"}
+COLLECTIONS: dict[type, str] = {tuple: "tuple", set: "set", frozenset: "frozenset"}
 # Every reader of JSON holds integers up to this.
 _MAX_PLAIN_INTEGER = 2**53
 # Longer bytes become an array, since a file's directory has a limit.
@@ -58,7 +58,7 @@ class Encoder:
             return value if abs(value) <= _MAX_PLAIN_INTEGER else {"is": "int", "hex": f"{value:x}"}
         if kind is float:
             return _float(value)
-        if kind is list or kind in _MAPPINGS or kind in _COLLECTIONS:
+        if kind is list or kind in MAPPINGS or kind in COLLECTIONS:
             if depth >= MAX_DEPTH:
                 _refuse(path, f"it is inside itself, or inside {MAX_DEPTH} other containers")
             return self._container(value, f"{path}." if depth or path else "", depth + 1)
@@ -71,15 +71,15 @@ class Encoder:
                 node["array"] = name
 
     def _container(self, value: Any, prefix: str, depth: int) -> object:
-        if (kind := type(value)) not in _MAPPINGS:
+        if (kind := type(value)) not in MAPPINGS:
             items = [self.encode(item, f"{prefix}{at}", depth) for at, item in enumerate(value)]
-            return items if kind is list else {"is": _COLLECTIONS[kind], "items": items}
+            return items if kind is list else {"is": COLLECTIONS[kind], "items": items}
         keys, values = [], []
         for key, item in value.items():
             path = prefix + _label(key)
             keys.append(self.encode(key, path, depth))
             values.append(self.encode(item, path, depth))
-        node: Node = {"is": _MAPPINGS[kind], "keys": keys, "values": values}
+        node: Node = {"is": MAPPINGS[kind], "keys": keys, "values": values}
         if kind is OrderedDict and hasattr(value, "_metadata"):
             node["metadata"] = self.encode(value._metadata, f"{prefix}_metadata", depth)
         return node

@@ -8,8 +8,7 @@ import torch
 from .. import compress_into as _compress_into
 from .. import decompress_into as _decompress_into
 from .._options import Fill
-
-_STATUS_LEN = 4
+from .._queued import STATUS_LEN
 
 
 def compress_into(
@@ -95,4 +94,4 @@ def _decompress(
 @_compress.register_fake
 @_decompress.register_fake
 def _fake_status(source: torch.Tensor, *others: object) -> torch.Tensor:
-    return source.new_empty(_STATUS_LEN, dtype=torch.int64)
+    return source.new_empty(STATUS_LEN, dtype=torch.int64)

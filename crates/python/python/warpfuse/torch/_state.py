@@ -8,9 +8,11 @@ import torch
 
 from .. import File, StoredArray, _arrays
 from .. import open as open_file
+from .._files import UNNAMED, Bounds
+from .._paths import PathOrFile
 from . import _dtypes, _json
-from ._bounds import Bounds, Patterns
-from ._contents import Contents, PathOrFile
+from ._bounds import Patterns
+from ._contents import Contents
 from ._decode import Decoder, available_device
 from ._encode import Encoder
 
@@ -73,7 +75,7 @@ def _load_arrays(file: File, device: torch.device) -> Any:
             tensors[name] = torch.empty(stored.shape, dtype=dtype, device=device)
             requests.append((name, None, tensors[name]))
     file.read_into(requests)
-    return tensors[""] if list(tensors) == [""] else tensors
+    return tensors[UNNAMED] if list(tensors) == [UNNAMED] else tensors
 
 
 def _nbytes(file: File, name: str) -> int:

@@ -18,8 +18,9 @@ from torch.distributed.checkpoint.planner import SavePlan, SavePlanner, WriteIte
 from torch.distributed.checkpoint.storage import WriteResult
 from torch.futures import Future
 
+from .._files import Bounds
 from . import _dtypes, _index
-from ._bounds import Bounds, Patterns
+from ._bounds import Patterns
 from ._contents import Contents
 from ._encode import Encoder, check_tensor
 from ._index import Folder, Place
