@@ -90,9 +90,11 @@ impl ArrayFile {
 pub struct ArrayWriter<W> {
     output: W,
     array_idx: usize,
-    /// Where the current array starts, where the last run ended, and the furthest that any did.
+    /// Where the current array starts in the output.
     array_at: u64,
+    /// Where the last write ended.
     at: u64,
+    /// The furthest that any write has reached.
     end: u64,
 }
 

@@ -67,7 +67,7 @@ pub fn write(
 ) -> Result<u64> {
     let mut notes = notes::Notes::of(table, reading.max_len)?;
     if !selection.has_all_rows() {
-        // What an original said of its batches is not true of other rows.
+        // The metadata of the original's batches describes all their rows, and not a subset.
         notes.arrow.batches.clear();
     }
     let (columns, n_rows) = (&selection.positions(table.schema().fields().len()), &Cell::new(0));

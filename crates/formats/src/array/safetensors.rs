@@ -29,7 +29,8 @@ struct Tensor {
     data_offsets: [u64; 2],
 }
 
-/// A header, read straight into its types. As JSON values, it could take 30 times its bytes.
+/// A header, parsed straight into these types. A tree of generic JSON values could take 30 times
+/// the bytes of the text.
 #[derive(Default)]
 struct Members {
     metadata: Option<BTreeMap<String, String>>,
@@ -89,7 +90,8 @@ pub fn header(contents: &Contents) -> Result<Vec<u8>> {
     Ok([&(text.len() as u64).to_le_bytes()[..], &text].concat())
 }
 
-/// Whether we know the type and the format does not. It calls the others by our names, in capitals.
+/// Whether this is one of our types that `.safetensors` has no name for. The format spells every
+/// other type as we do, but in capitals.
 pub(super) fn is_lacking(ty: &StoredType) -> bool {
     let lacking = ["f8_e4m3ieee", "f8_e4m3b11fnuz", "f8_e3m4", "i4x1", "u4x1", "f4x1"];
     lacking.contains(&&*ty.to_string()) || ty.meaning().is_some_and(|it| it != Meaning::Complex64)
@@ -121,7 +123,8 @@ fn layout_of(tensor: Tensor, len: u64) -> Result<ArrayLayout> {
     let layout = ArrayLayout::new(StoredType::named(&tensor.dtype), tensor.shape, Order::RowMajor);
     let needed = layout.raw_len()?;
     if layout.ty.is_packed() {
-        // Only the original header knows how such bytes make up the tensor.
+        // A packed tensor is stored as a flat row of bytes. Its real shape stays only in the text
+        // of the original header.
         return Ok(layout.reshaped(vec![usize::try_from(len)?]));
     }
     ensure!(needed == len, "{layout} takes {needed} bytes, but its offsets span {len}");

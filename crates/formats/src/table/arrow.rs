@@ -4,6 +4,7 @@
 //! own readers and writers know nothing of a batch's metadata, of byte order in a stream, of what
 //! follows a stream's end, or of a limit on memory.
 
+pub(super) mod embedded;
 mod footer;
 mod merge;
 mod messages;

@@ -78,7 +78,8 @@ fn compare_unguarded(
 }
 
 impl Differences {
-    /// Arrow compares floats by their bits, and ignores what lies under a null.
+    /// Counts the values that differ. Arrow compares floats by their bits, and ignores what lies
+    /// under a null.
     fn add(&mut self, first_row: u64, expected: &RecordBatch, found: &RecordBatch) -> Result<()> {
         for (column_idx, (a, b)) in expected.columns().iter().zip(found.columns()).enumerate() {
             if a == b {
@@ -108,7 +109,8 @@ fn split_off(batch: &mut RecordBatch, n_rows: usize) -> RecordBatch {
     front
 }
 
-/// The original may itself have been written from the table with wider keys, which is no loss.
+/// Fails unless both have the same columns. The width of a dictionary's keys is ignored, since
+/// writing a table to an Arrow file may widen them, and that file may be given as the original.
 fn check_fields(expected: &Schema, found: &Schema) -> Result<()> {
     let widest = |leaf: &DataType| match leaf {
         DataType::Dictionary(_, values) => {

@@ -14,7 +14,7 @@ use arrow_schema::{DataType, Field, FieldRef};
 use arrow_select::{concat::concat, take::take};
 use warpfuse::table::map_leaves;
 
-/// The distinct values of some dictionaries. Their keys count them in the order of first appearance.
+/// The distinct values of some dictionaries. Each gets the next key when it first appears.
 pub(super) struct Categories {
     /// The values, in parts that have not been joined yet.
     parts: Vec<ArrayRef>,
@@ -107,7 +107,7 @@ pub(super) fn capacity(key_type: &DataType) -> u128 {
     1 << n_bits >> u32::from(key_type.is_signed_integer())
 }
 
-/// The rows of `array` over `values`, in which its key `k` is `new_keys[k]`.
+/// The same rows as a dictionary array over `values`. Each key `k` becomes `new_keys[k]`.
 pub(super) fn rekey(
     array: &dyn AnyDictionaryArray,
     new_keys: &[usize],

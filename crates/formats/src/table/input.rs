@@ -70,7 +70,8 @@ impl Input {
         name: &str,
         options: &TableOptions,
     ) -> Result<()> {
-        // Arrow's error type would bury the cause, so that goes round the writer.
+        // The writer takes only Arrow's errors, which would lose the cause. So the real error is
+        // kept in `failure`, and is returned in place of the writer's.
         let (schema, mut failure) = (self.schema.clone(), None);
         let mut hide =
             |error: anyhow::Error| ArrowError::ParseError(failure.insert(error).to_string());

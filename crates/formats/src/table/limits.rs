@@ -7,7 +7,7 @@ use warpfuse::{CodecError, Error};
 
 /// The most memory that a schema or some metadata may take, once it is parsed.
 const MAX_METADATA_LEN: u64 = 512 << 20;
-/// Any limit leaves this much for it.
+/// A schema or some metadata may take this much, however low the caller's limit is.
 const SURE_METADATA_LEN: u64 = 16 << 20;
 
 /// Refuses `len` bytes with the library's own error, if they are over the limit.
@@ -15,7 +15,8 @@ pub(super) fn check_limit(len: u64, max_len: u64) -> Result<()> {
     Ok(CodecError::check_limit(len, max_len).map_err(Error::from)?)
 }
 
-/// Also refuses them if they cannot be allocated, since Arrow's library would end the process.
+/// Refuses `len` bytes if they are over the limit, or if a trial allocation fails. In the second
+/// case, Arrow's library would end the process.
 pub(super) fn check_room(len: u64, max_len: u64) -> Result<()> {
     check_limit(len, max_len)?;
     let (mut trial, len) = (Vec::<u8>::new(), len as usize);

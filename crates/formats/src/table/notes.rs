@@ -14,10 +14,11 @@ const ARROW_KEY: &str = "warpfuse.arrow";
 const ZSTD_LEVEL: i32 = 3;
 /// The most bytes that an attribute may decompress to.
 const MAX_LEN: u64 = 256 << 20;
-/// How much more of one is decompressed before its size is checked again.
+/// An attribute is decompressed in steps of this many bytes, and its size is checked after each.
 const STEP_LEN: u64 = 4 << 20;
-/// About the memory that a map of metadata takes once it has an entry, and that each entry or batch does.
+/// About the memory that a map of metadata takes, unless it is empty.
 const MAP_LEN: u64 = 512;
+/// About the memory that each entry of a map takes, or each batch in the list.
 const ITEM_LEN: u64 = 64;
 
 pub(super) type Metadata = BTreeMap<String, String>;
@@ -68,7 +69,7 @@ impl Notes {
         Ok(())
     }
 
-    /// `max_len` limits the memory that they take.
+    /// Parses the notes in a table's attributes. `max_len` limits the memory that they take.
     pub(super) fn of(table: &dyn Source, max_len: u64) -> Result<Self> {
         let Some(attributes) = table.attributes() else { return Ok(Self::default()) };
         let parquet = parse(attributes, PARQUET_KEY, Footer::from_bytes, max_len)?;
@@ -77,7 +78,7 @@ impl Notes {
     }
 }
 
-/// Stores only what `of` can read again.
+/// Compresses `bytes` into an attribute, after checking that `of` will be able to parse them.
 fn add<T>(
     attributes: &mut Attributes,
     key: &str,

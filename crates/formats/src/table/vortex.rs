@@ -20,7 +20,8 @@ pub fn open_vortex(path: &Path) -> Result<Box<dyn Source>> {
     }
 }
 
-/// The table as Vortex's own reader decodes it, so that it can be compared with that of the trees.
+/// The table as Vortex's own reader decodes it, so that it can be compared with what warpfuse
+/// decodes.
 pub(super) fn read(path: &Path) -> Result<Input> {
     cfg_select! {
         feature = "vortex" => {

@@ -14,7 +14,7 @@ use crate::table::dictionary::{Categories, capacity, is_same, rekey};
 
 /// The one dictionary of each field of some columns.
 pub(super) struct Merged {
-    /// That of the columns, with wider keys where a merged dictionary needs them.
+    /// The schema of the columns, with wider keys where a merged dictionary needs them.
     pub(super) schema: SchemaRef,
     /// One for each leaf of the columns. It is `None` unless some row group has a dictionary there.
     dictionaries: Vec<Option<Dictionary>>,
@@ -22,7 +22,8 @@ pub(super) struct Merged {
 
 struct Dictionary {
     values: ArrayRef,
-    /// Unless every row group has `values`, their categories and the place of each in `values`.
+    /// Set if the row groups have different dictionaries, so that their keys must change. It holds
+    /// all their categories, and the position of each in the merged `values`.
     renaming: Option<(Categories, Vec<usize>)>,
 }
 
@@ -32,7 +33,8 @@ impl Merged {
     ) -> Result<Self> {
         let schema = table.schema().project(columns)?;
         let (mut dictionaries, mut needed, mut wanted) = (Vec::new(), Vec::new(), Vec::new());
-        // Only columns that have dictionaries are read. `wanted` has the place of each leaf of those.
+        // Only columns that have dictionaries are read. For each leaf of those columns, `wanted`
+        // has its index in `dictionaries` and the name of its column.
         for (&column_idx, field) in columns.iter().zip(schema.fields()) {
             let (first, leaves) = (dictionaries.len(), leaves(field));
             dictionaries.extend(leaves.iter().map(|_| None::<Dictionary>));

@@ -41,7 +41,8 @@ pub fn open(mut file: File, max_len: u64) -> Result<Input> {
             Err(_) if magic.starts_with(b"FEA1") => {
                 bail!("it is in version 1 of the Feather format; write it again in version 2")
             }
-            // A stream of Arrow 0.14 starts with a bare length, as any bytes do.
+            // Before Arrow 0.15, a stream started with just a length. Any four bytes could be one,
+            // so this may not be Arrow at all.
             Err(error) => {
                 return Err(error.context("it does not start as an Arrow IPC file or stream does"));
             }
@@ -52,8 +53,9 @@ pub fn open(mut file: File, max_len: u64) -> Result<Input> {
     Ok(Input::new(schema, reader, notes))
 }
 
-/// The schema that starts a stream, and the metadata of its message, which stands for a footer's.
-/// It is `None` if there is just the mark of an end, as in the zeros that may pad a file.
+/// The schema that starts a stream, and the metadata of its message, which we treat as a file's
+/// footer metadata. It is `None` if the next message is an end-of-stream mark, which is also how
+/// zeros of padding read.
 fn stream_start(messages: &mut Messages) -> Result<Option<(Schema, Metadata)>> {
     let Some(head) = messages.head()? else { return Ok(None) };
     let message = message("its schema", &head)?;

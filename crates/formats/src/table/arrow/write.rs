@@ -57,9 +57,10 @@ fn checked_schema(table: &dyn Source, columns: &[usize], notes: &Notes) -> Resul
     Ok(table.schema().project(columns)?.into())
 }
 
-/// Gives `write` the row groups or, if the original had metadata, its batches with theirs.
+/// Calls `write` with each row group. If `notes` lists the original's batches, the rows are instead
+/// cut into those same batches, and each is passed with its metadata.
 fn for_each_batch(
-    mut groups: impl Iterator<Item = warpfuse::file::Result<RecordBatch>>,
+    mut groups: impl Iterator<Item = warpfuse::Result<RecordBatch>>,
     schema: &SchemaRef,
     notes: &Notes,
     mut write: impl FnMut(RecordBatch, &Metadata) -> Result<()>,

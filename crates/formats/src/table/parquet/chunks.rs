@@ -36,7 +36,8 @@ impl<R: ChunkReader + 'static> Chunks<R> {
         Ok(CheckedPages::new(pages, &chunk, self.max_len))
     }
 
-    /// The bytes that those pages expand to. This also checks their sizes, so it must come before them.
+    /// The bytes that those pages expand to. This also checks the size that each claims, so call it
+    /// before reading an untrusted file's pages.
     pub(super) fn measure(&self, group_idx: usize, leaf_idx: usize) -> Result<u64> {
         expanded_len(&*self.source, &self.chunk(group_idx, leaf_idx)?, self.max_len)
     }

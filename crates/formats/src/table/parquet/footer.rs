@@ -13,7 +13,7 @@ use parquet::{
 };
 
 use super::{footer_checks::check_stored, tree::with_fields};
-use crate::table::arrow::schema::{Embedded, unique};
+use crate::table::arrow::{embedded::Embedded, schema::unique};
 
 /// What follows the metadata in a file: its length and the magic.
 pub(super) const TRAILER_LEN: usize = 8;
@@ -48,7 +48,8 @@ impl Footer {
         Ok(Self::of(ParquetMetaDataReader::decode_metadata(bytes)?.file_metadata()))
     }
 
-    /// Checks that an Arrow schema can say all that this says of `columns`.
+    /// Fails if an Arrow file would lose part of this footer's metadata, or of its types for
+    /// `columns`.
     pub fn check_fits_arrow(&self, columns: &[usize]) -> Result<()> {
         unique(self.metadata.iter().map(|pair| (Some(&*pair.key), pair.value.as_deref())))?;
         match self.arrow_schema()? {

@@ -10,19 +10,21 @@ use super::footer::TRAILER_LEN;
 use super::thrift::{Field, Shape, Shape::*, Thrift};
 use crate::table::limits::check_metadata;
 
-/// The most groups above a leaf. A list takes two, so that this is past what a table can hold.
+/// The most groups above a leaf. Even at two groups for each list, this is deeper than a table can
+/// nest.
 const MAX_DEPTH: usize = 128;
 /// About the memory that a node of a schema or an item of a list takes, without its text.
 const ITEM_LEN: u64 = 256;
 /// About the memory that a name takes in a leaf's path, beside its bytes.
 const NAME_LEN: u64 = 48;
-/// The descriptions of a schema that may be held at once.
+/// How many copies of a schema's paths may be in memory at once.
 const N_COPIES: u64 = 3;
 
 const DAMAGED: &str = "its footer is damaged";
 
 const SCHEMA_ID: i16 = 2;
 const ROW_GROUPS_ID: i16 = 4;
+/// The fields of `FileMetaData` beside the schema, by their ids in `parquet.thrift`.
 const FILE: &[(i16, Shape)] = &[
     (1, Integer),
     (3, Integer),
@@ -53,6 +55,7 @@ const LOGICAL_TYPE: Shape = Struct(&[
     (18, Struct(&[(1, Binary), (2, Integer)])),
     (19, EMPTY),
 ]);
+/// The fields of `SchemaElement`. Field 4 is the name, and field 5 is the number of children.
 const NODE: &[(i16, Shape)] = &[
     (1, Integer),
     (2, Integer),

@@ -15,7 +15,8 @@ const JULIAN_DAY_OF_1970: i128 = 2_440_588;
 const NANOS_PER_DAY: i128 = 86_400_000_000_000;
 const BATCH_ROWS: usize = 1 << 16;
 
-/// Reads a leaf through, and gives a unit in which 64 bits hold all its values: `wanted` if it does.
+/// Reads all the values of a leaf, and gives the first of `wanted`, nanoseconds and microseconds in
+/// which each of them is a whole number that fits 64 bits.
 pub(super) fn choose_unit(
     chunks: &Chunks<impl ChunkReader + 'static>,
     leaf_idx: usize,

@@ -82,7 +82,8 @@ fn own_types(column: &TypePtr) -> Result<Vec<String>> {
     Ok(found)
 }
 
-/// Some writers mark the keys of a map as optional. They never are, and Arrow's are not.
+/// Some writers mark the keys of a map as optional. Neither Parquet nor Arrow allows a null key, so
+/// this marks them as required.
 fn with_required_key(ty: TypePtr) -> Result<TypePtr> {
     let is_map = matches!(
         ty.get_basic_info().converted_type(),

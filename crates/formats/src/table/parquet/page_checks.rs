@@ -14,7 +14,9 @@ use parquet::{
 use super::thrift::{Shape, Shape::*, Thrift, varint};
 use crate::table::limits::check_room;
 
+/// `DataPageHeader` in `parquet.thrift`.
 const FOUR_INTEGERS: Shape = Struct(&[(1, Integer), (2, Integer), (3, Integer), (4, Integer)]);
+/// `DataPageHeaderV2`.
 const VERSION_2: Shape = Struct(&[
     (1, Integer),
     (2, Integer),
@@ -24,6 +26,7 @@ const VERSION_2: Shape = Struct(&[
     (6, Integer),
     (7, Bool),
 ]);
+/// `PageHeader`. Fields 2 and 3 are the expanded and the stored size of the page.
 const HEADER: &[(i16, Shape)] = &[
     (1, Integer),
     (2, Integer),
@@ -123,7 +126,7 @@ fn skip_deltas(rest: &mut &[u8], max_count: u64) -> Result<()> {
     Ok(())
 }
 
-/// A data page starts with each kind of level that its leaf has.
+/// The bytes of repetition and definition levels that come before a data page's values.
 pub(super) fn levels_len(page: &Page, leaf: &ColumnDescriptor) -> Option<usize> {
     match *page {
         Page::DataPage { ref buf, num_values, rep_level_encoding, def_level_encoding, .. } => {

@@ -32,7 +32,7 @@ const MAX_STATISTIC_LEN: usize = 64;
 pub(super) struct DictionaryPage {
     bytes: Vec<u8>,
     n_values: u32,
-    /// The least and the greatest that a row has, if both are short.
+    /// The least and the greatest category that some row uses, if both are short.
     extremes: Option<(Vec<u8>, Vec<u8>)>,
 }
 
@@ -137,7 +137,8 @@ pub(super) fn rewrite(
         .set_total_uncompressed_size(plain_len as i64)
         .set_dictionary_page_offset(dictionary.is_some().then_some(0))
         .set_data_page_offset(data_at as i64);
-    // The rows of a nested leaf may include some that no list or struct shows.
+    // A nested leaf gets no statistics, since its array may hold values that no row of the column
+    // refers to.
     if let Some(dictionary) = dictionary.filter(|_| leaf.path().parts().len() == 1) {
         let extremes = dictionary.extremes.filter(|_| leaf.sort_order() == SortOrder::UNSIGNED);
         let (least, greatest) =

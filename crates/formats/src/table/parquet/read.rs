@@ -171,8 +171,9 @@ impl<R: ChunkReader + 'static> Reader<R> {
     }
 }
 
-/// The categories of a chunk are those of its dictionary page, and then any other values of its
-/// rows. The crate makes up its own where a batch has such values, or only nulls.
+/// Gives a batch the categories of its chunk: those of the dictionary page, and then any other
+/// values that rows have had so far. This is needed because the `parquet` crate builds a new
+/// dictionary for a batch that has such other values, or only nulls.
 fn with_categories(
     leaf: &FieldRef,
     mut array: ArrayRef,

@@ -12,7 +12,8 @@ use crate::table::limits::{check_limit, check_room};
 
 const MAX_BATCH_LEN: u64 = 128 << 20;
 const MAX_BATCH_ROWS: u64 = 1 << 20;
-/// The rows of a batch whose strings have a size that nothing bounds. They must fit Arrow's 2 GiB.
+/// The most rows in a batch if the footer gives no bound on the size of its strings. It is low
+/// because one Arrow array of strings holds at most 2 GiB.
 const CAUTIOUS_ROWS: u64 = 1 << 12;
 /// About what the reader or the writer of a leaf holds, with its zstd state, however few its rows.
 const LEAF_LEN: u64 = 128 << 10;
@@ -26,7 +27,7 @@ pub(super) fn check_widest(root: &TypePtr, max_len: u64) -> Result<()> {
             Ok(ty)
         })?;
     }
-    // Any limit leaves room for one.
+    // One leaf is not counted, so that a flat column passes any limit.
     check_limit(widest.saturating_sub(1) * LEAF_LEN, max_len)
 }
 

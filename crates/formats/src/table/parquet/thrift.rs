@@ -76,7 +76,8 @@ impl<R: Read> Thrift<R> {
         }
     }
 
-    /// Reads a struct, and gives what [`value`](Self::value) does for each id below `N`.
+    /// Reads a struct, and gives the [`value`](Self::value) of each field whose id is below `N`, at
+    /// that index. A field that is absent gives 0.
     pub(super) fn record<const N: usize>(&mut self, known: &[(i16, Shape)]) -> Result<[i64; N]> {
         let (mut values, mut field) = ([0; N], Field::default());
         while let Some(next) = self.field_after(field)? {

@@ -77,7 +77,8 @@ impl Types {
             let mut declared = declared.iter().skip(first_leaf);
             fields.push(map_leaf_types(&decoded, |leaf| restored(leaf, declared.next())));
 
-            // The crate refuses keys that only just hold their dictionary, so it gets wide ones.
+            // The crate refuses a dictionary that uses every value of its key type. So it decodes
+            // with 32-bit keys, and the reader then converts them to the declared type.
             let hint = map_leaf_types(&decoded, |leaf| match leaf {
                 Dictionary(_, values) => Dictionary(Int32.into(), values.clone()),
                 other => other.clone(),
@@ -97,12 +98,14 @@ impl Types {
 }
 
 /// The Parquet schema to decode by, the crate's Arrow schema for it, and the type that the file's
-/// Arrow schema declares for each leaf. As in other readers, one that does not fit is ignored.
+/// Arrow schema declares for each leaf. As in other readers, an Arrow schema that does not fit the
+/// Parquet one is ignored.
 fn natural_schema(footer: &Footer) -> Result<(SchemaDescriptor, Schema, Vec<DataType>)> {
     let convert = |hint: Option<&Schema>| {
         let declared = hint.iter().flat_map(|hint| hint.fields()).flat_map(leaves);
         let declared: Vec<_> = declared.map(|leaf| values_of(leaf.data_type()).clone()).collect();
-        // The crate reads only part of an interval, which is all of it only if Arrow wrote it.
+        // An interval has months, days and milliseconds, and the crate reads only some of them.
+        // That loses nothing if Arrow wrote the file. Any other is read as its 12 bytes.
         let root =
             map_types(&footer.root, |ty, n_leaves| match ty.get_basic_info().converted_type() {
                 ConvertedType::INTERVAL
@@ -127,7 +130,8 @@ fn natural_schema(footer: &Footer) -> Result<(SchemaDescriptor, Schema, Vec<Data
     }
 }
 
-/// Only a dictionary of text or binary data has its categories in the file.
+/// The type to read a leaf as. Only a dictionary of text or binary data has its categories in the
+/// file, so any other dictionary is read as plain values.
 fn held_type(natural: &DataType, physical: Type) -> DataType {
     match natural {
         Dictionary(_, values) if physical == Type::BYTE_ARRAY && has_categories(values) => {
@@ -137,8 +141,9 @@ fn held_type(natural: &DataType, physical: Type) -> DataType {
     }
 }
 
-/// Arrow's C++ library stores seconds as milliseconds, and may coarsen a unit. The crate then
-/// ignores the declared unit, and the zone with it.
+/// Puts back the unit or the zone that the file's Arrow schema declares. Arrow's C++ library stores
+/// seconds as milliseconds, and may coarsen a unit. The crate then ignores the declared unit, and
+/// the zone with it.
 fn restored(decoded: &DataType, declared: Option<&DataType>) -> DataType {
     match (decoded, declared) {
         (Timestamp(Millisecond, _), Some(declared @ Timestamp(Second, _)))

@@ -96,7 +96,8 @@ fn write_batches(
     Ok(())
 }
 
-/// Readers find categories only beside rows, so those of an empty row group would be lost.
+/// Refuses a batch that has categories but no rows. Readers find categories only in row groups that
+/// have rows, so these would be lost.
 fn check_no_categories(empty: &RecordBatch) -> Result<()> {
     for (field, column) in empty.schema_ref().fields().iter().zip(empty.columns()) {
         map_leaves(field, column, |_, leaf| {
