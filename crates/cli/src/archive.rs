@@ -36,7 +36,7 @@ impl Archive {
         Ok(self.reader.table(&name)?)
     }
 
-    /// What an archive that holds only arrays holds.
+    /// The arrays and the attributes of the archive. It is an error if any entry is a table.
     pub fn contents(&self) -> Result<Contents> {
         let array = |entry: &Entry| {
             let name = entry.name.clone();

@@ -44,8 +44,9 @@ impl InputArgs {
         &self.input
     }
 
-    /// The kind of table that the input is, if it is one. It is then an error to have given `codec`,
-    /// or one of the command's own `array_flags`.
+    /// The kind of table that the input is, if it is one. A table takes no flags that are for
+    /// arrays: those in `codec`, and `array_flags`, which lists the command's own with whether each
+    /// was given.
     pub fn table_kind(
         &self,
         codec: &CodecArgs,

@@ -16,7 +16,8 @@ use crate::{input::open_input, usage::UsageError};
 const INPUTS: &str = "a .npy, .safetensors, .parquet, .arrow or raw file";
 pub const ARRAYS: &str = "a .npy, .safetensors or raw file";
 
-/// The format that the extension of `path` names. `kinds` are the files that would do in its place.
+/// The format that the extension of `path` names. An error suggests `kinds`, the kinds of file that
+/// the command takes there.
 pub fn format_of(path: &Path, kinds: &str) -> Result<Format> {
     let name = path.display();
     match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {

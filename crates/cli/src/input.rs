@@ -1,5 +1,6 @@
-//! Opens the files that a command reads, and remembers them. A process runs one command, so its
-//! output is made from all of them.
+//! Opens the files that a command reads, and remembers them. The list is global, since a process
+//! runs one command. The output takes its permissions from these files, and the command fails if
+//! one changes meanwhile.
 
 use std::{
     fs::File,

@@ -71,7 +71,7 @@ fn run(cli: Cli) -> Result<()> {
     }
 }
 
-/// Says where to turn if `device` is not there.
+/// Points to `warpfuse doctor` if the error is that the driver or the GPU is missing.
 fn blame(device: DeviceChoice, error: anyhow::Error) -> anyhow::Error {
     use warpfuse::{Error::Cuda, cuda::Error::NoDevice, cuda::Error::NoDriver};
 

@@ -39,7 +39,7 @@ impl Output {
     /// Gives the file its name, and returns its length. The command must be done with its inputs.
     pub fn commit(self) -> Result<u64> {
         let len = self.file.commit().map_err(|error| cannot_write(&self.path, error))?;
-        // They were unchanged up to here, and a later change harms nothing.
+        // The commit has checked that the inputs are unchanged, and a later change harms nothing.
         input::opened().clear();
         Ok(len)
     }

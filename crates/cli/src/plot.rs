@@ -111,7 +111,7 @@ impl Scale {
         if !value.is_finite() {
             return MISSING;
         }
-        // Halves keep the widest range finite.
+        // Each term is halved, so that the differences cannot overflow.
         let along = (value / 2.0 - self.min / 2.0) / (self.max / 2.0 - self.min / 2.0);
         let along = if along.is_nan() { 0.5 } else { along.clamp(0.0, 1.0) };
         self.gradient.eval_continuous(if self.is_reversed { 1.0 - along } else { along }).as_array()

@@ -43,7 +43,8 @@ pub fn parse_arguments<P: Parser>() -> P {
     if arguments.iter().all(|argument| argument.chars().all(is_printable)) {
         error.exit();
     }
-    // Escaped arguments nearly always make the same mistake, and its message keeps its layout.
+    // Parsing the escaped arguments nearly always fails in the same way. That message is safe for
+    // clap to print itself, in its usual layout.
     if let Err(escaped) = P::try_parse_from(arguments.iter().map(|argument| escape(argument))) {
         escaped.exit();
     }

@@ -86,7 +86,8 @@ fn gpu(ordinal: usize) -> Result<Report> {
 
 fn compiler(choice: DeviceChoice) -> Result<Compiler> {
     let ordinal = if let DeviceChoice::Cuda(ordinal) = choice { ordinal } else { 0 };
-    // A driver narrows the choice of NVRTC. Without one the target plays no part in the search.
+    // With a driver, only an NVRTC that suits it will do. Without one, any architecture finds the
+    // same NVRTC, so this names an arbitrary one.
     Ok(match Context::new(ordinal) {
         Ok(context) => Compiler::new(&context)?,
         Err(_) => Compiler::cross(Arch::sm(80))?,

@@ -27,8 +27,8 @@ pub struct Slice {
 }
 
 impl Slice {
-    /// The plane through the middle of the box `ranges`, along its last two long axes. A box with
-    /// just one is wrapped into rows.
+    /// The plane through the middle of the box `ranges`, along its last two long axes. If the box
+    /// has just one long axis, its values are wrapped into rows.
     pub fn new(layout: &ArrayLayout, mut ranges: Vec<Range<usize>>) -> Result<Self> {
         ensure!(!ranges.iter().any(Range::is_empty), UsageError("there is nothing to plot".into()));
         let mut axes: Vec<usize> = (0..ranges.len()).filter(|&a| ranges[a].len() > 1).collect();

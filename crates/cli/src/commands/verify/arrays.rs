@@ -31,7 +31,7 @@ pub fn run(args: &Args, mut archive: Archive, device: DeviceChoice) -> Result<Re
     let progress = progress_bar("verifying", contents.raw_len()?);
     let mut findings = Vec::new();
     for (array, original_idx) in contents.arrays.iter().zip(counterparts) {
-        // The original is read twice.
+        // `verify` reads the original twice, so each read counts as half the progress.
         let source = |at, bytes: &mut [u8]| {
             progress.inc(bytes.len() as u64 / 2);
             let named = |error| io::Error::other(format!("{}: {error}", args.original.display()));
