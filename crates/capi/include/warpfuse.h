@@ -25,7 +25,7 @@
 // The most fill values that an array can have.
 #define WARPFUSE_MAX_FILLS 8
 
-// What a call came to. Later releases may add kinds of failure.
+// The outcome of a call. Later releases may add kinds of failure.
 typedef enum warpfuse_status {
   // It succeeded.
   WARPFUSE_OK = 0,
@@ -188,7 +188,8 @@ typedef struct warpfuse_info {
   size_t rank;
   // The extents, and then zeros.
   size_t shape[WARPFUSE_MAX_RANK];
-  // The bytes that the values take, with no gaps. Check it before you allocate for a stranger's data.
+  // The bytes that the values take, with no gaps. Check it before you allocate for data that you
+  // do not trust.
   size_t values_size;
   // The bytes of the frame, or those that the array takes in its file.
   size_t compressed_size;
@@ -216,7 +217,7 @@ const char *warpfuse_version(void);
 // Opens the device called "cpu", "cuda:N", "auto" or "prefer-cuda". The last two choose between the
 // CPU and the first GPU in each call. Only "cuda:N" takes GPU memory, and "cuda" is "cuda:0".
 //
-// If `name` is NULL, it is that in the variable WARPFUSE_DEVICE, or else "auto".
+// If `name` is NULL, the environment variable WARPFUSE_DEVICE gives it, or else it is "auto".
 enum warpfuse_status warpfuse_device_open(const char *name, struct warpfuse_device **device);
 
 // Fails if "auto" or "prefer-cuda" has had to give the CPU some work because the GPU is broken, is
@@ -258,8 +259,8 @@ enum warpfuse_status warpfuse_decompress_region(const struct warpfuse_device *de
                                                 const size_t *start,
                                                 const struct warpfuse_array *array);
 
-// Compresses `count` arrays, each into its own buffer and with the bytes of a single call. There are no
-// options, one set for all, or one for each.
+// Compresses `count` arrays, each into its own buffer and with the bytes of a single call.
+// `n_options` is 0 for no bound, 1 to give all the same options, or `count` to give each its own.
 //
 // Arrays on the host are compressed side by side. If the buffers are in GPU memory, the arrays share their
 // launches, on the stream of the first. A frame that does not fit does not harm the others.
@@ -270,7 +271,8 @@ enum warpfuse_status warpfuse_compress_many(const struct warpfuse_device *device
                                             size_t n_options,
                                             struct warpfuse_buffer *buffers);
 
-// Decodes `count` whole frames, each into its own array, in the same ways.
+// Decodes `count` whole frames, each into its own array. They share the work as the arrays of
+// `warpfuse_compress_many` do.
 enum warpfuse_status warpfuse_decompress_many(const struct warpfuse_device *device,
                                               size_t count,
                                               const struct warpfuse_buffer *buffers,
@@ -309,8 +311,8 @@ enum warpfuse_status warpfuse_prepare_decompress(const struct warpfuse_device *d
 // Threads take turns with a batch, so this does wait for another thread's `warpfuse_batch_wait` on it.
 enum warpfuse_status warpfuse_batch_enqueue(struct warpfuse_batch *batch, void *stream);
 
-// Waits for the stream, and fails as the first array failed in the batch's last run. One that fails does
-// not harm the others.
+// Waits for the stream, and gives the error of the first array that failed in the batch's last
+// run, if any did. An array that fails does not harm the others.
 //
 // Unless `frame_sizes` is NULL, it gets a size for each array: that of its frame, whether or not the
 // frame had room, or 0 if the frame is damaged.

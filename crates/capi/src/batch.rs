@@ -21,7 +21,7 @@ pub struct warpfuse_batch(Owned<Mutex<Prepared>>);
 struct Prepared {
     worker: Worker,
     batch: ArrayBatch<'static>,
-    /// Until then, its statuses hold whatever the pool's memory last did.
+    /// Until the batch is first queued, its statuses are uninitialised memory from the pool.
     was_queued: bool,
 }
 
@@ -89,8 +89,8 @@ pub unsafe extern "C" fn warpfuse_batch_enqueue(
     })
 }
 
-/// Waits for the stream, and fails as the first array failed in the batch's last run. One that fails does
-/// not harm the others.
+/// Waits for the stream, and gives the error of the first array that failed in the batch's last
+/// run, if any did. An array that fails does not harm the others.
 ///
 /// Unless `frame_sizes` is NULL, it gets a size for each array: that of its frame, whether or not the
 /// frame had room, or 0 if the frame is damaged.

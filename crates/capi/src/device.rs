@@ -17,7 +17,7 @@ pub struct warpfuse_device(Owned<Worker>);
 /// Opens the device called "cpu", "cuda:N", "auto" or "prefer-cuda". The last two choose between the
 /// CPU and the first GPU in each call. Only "cuda:N" takes GPU memory, and "cuda" is "cuda:0".
 ///
-/// If `name` is NULL, it is that in the variable WARPFUSE_DEVICE, or else "auto".
+/// If `name` is NULL, the environment variable WARPFUSE_DEVICE gives it, or else it is "auto".
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn warpfuse_device_open(
     name: *const c_char,
@@ -87,7 +87,8 @@ impl Worker {
         Ok(unsafe { handle::borrow(device, "device") }?.0.get().clone())
     }
 
-    /// The GPU that the caller has named. That of `auto` need not be the one with the caller's memory.
+    /// The GPU of a device that was opened as `cuda:N`. Any other device is an error, since the GPU
+    /// that `auto` picks need not be the one that has the caller's memory.
     pub(crate) fn gpu(&self) -> Result<&Gpu> {
         let (choice, is_named) = (self.choice, matches!(self.choice, DeviceChoice::Cuda(_)));
         let gpu = is_named.then(|| self.device.gpu()).flatten().ok_or_else(|| {

@@ -84,8 +84,8 @@ pub unsafe extern "C" fn warpfuse_decompress_region(
     })
 }
 
-/// Compresses `count` arrays, each into its own buffer and with the bytes of a single call. There are no
-/// options, one set for all, or one for each.
+/// Compresses `count` arrays, each into its own buffer and with the bytes of a single call.
+/// `n_options` is 0 for no bound, 1 to give all the same options, or `count` to give each its own.
 ///
 /// Arrays on the host are compressed side by side. If the buffers are in GPU memory, the arrays share their
 /// launches, on the stream of the first. A frame that does not fit does not harm the others.
@@ -117,7 +117,8 @@ pub unsafe extern "C" fn warpfuse_compress_many(
     })
 }
 
-/// Decodes `count` whole frames, each into its own array, in the same ways.
+/// Decodes `count` whole frames, each into its own array. They share the work as the arrays of
+/// `warpfuse_compress_many` do.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn warpfuse_decompress_many(
     device: *const warpfuse_device,
@@ -143,7 +144,8 @@ unsafe fn compress_to_host(
     Pairs(pairs): &Pairs,
     options: &[Options],
 ) -> Result<Vec<warpfuse::Result<usize>>> {
-    // One frame goes straight to its buffer. Several are made first, since their buffers might overlap.
+    // One frame goes straight to its buffer. Several are made in memory of our own and then copied,
+    // since their buffers might overlap.
     if let [(array, buffer)] = &pairs[..] {
         // SAFETY: `Pairs` has checked that the two are apart, and the caller vouches for the buffer.
         let (view, room) = unsafe { (array.view()?, buffer.on_host_mut()) };

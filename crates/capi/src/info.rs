@@ -24,7 +24,8 @@ pub struct warpfuse_info {
     pub rank: usize,
     /// The extents, and then zeros.
     pub shape: [usize; WARPFUSE_MAX_RANK],
-    /// The bytes that the values take, with no gaps. Check it before you allocate for a stranger's data.
+    /// The bytes that the values take, with no gaps. Check it before you allocate for data that you
+    /// do not trust.
     pub values_size: usize,
     /// The bytes of the frame, or those that the array takes in its file.
     pub compressed_size: usize,
@@ -42,7 +43,7 @@ pub struct warpfuse_info {
 unsafe impl Growable for warpfuse_info {}
 
 impl warpfuse_info {
-    /// All but the bounds and the compressed size.
+    /// A description whose bounds and compressed size are still 0, for the caller to set.
     pub(crate) fn new(ty: &StoredType, shape: &[usize], fills: &[f64]) -> Self {
         let mut info = Self {
             struct_size: size_of::<Self>(),

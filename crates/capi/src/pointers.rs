@@ -29,7 +29,8 @@ pub(crate) fn check<T>(pointer: *const T, count: usize, name: &str) -> Result<()
     Ok(())
 }
 
-/// Checks a place for a result, and gives it a first value for the case that the call fails.
+/// Checks a place for a result, and sets it to `first`, which the caller finds there if the call
+/// fails.
 ///
 /// # Safety
 /// `pointer` must be writable for `'a` if it passes [`check`].

@@ -20,7 +20,7 @@ pub struct warpfuse_reader {
     path: PathBuf,
     /// Each call reads with a clone, and so needs no lock.
     file: Reader<SharedFile>,
-    /// Those of its arrays. A name with a zero byte cannot be spelt in C, and is left out.
+    /// The names of its arrays. A name with a zero byte cannot be spelt in C, and is left out.
     names: Vec<CString>,
 }
 

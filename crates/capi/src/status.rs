@@ -12,7 +12,7 @@ use warpfuse::{CodecError, Error, cuda};
 
 use self::warpfuse_status::*;
 
-/// What a call came to. Later releases may add kinds of failure.
+/// The outcome of a call. Later releases may add kinds of failure.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum warpfuse_status {

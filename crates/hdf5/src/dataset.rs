@@ -31,7 +31,8 @@ pub fn complete_parameters(library: Library, properties: Id, datatype: Id) -> Re
     };
     let dataset = Dataset { stored, is_big_endian, extents, fill };
     let mut parameters = Parameters::from_words(&stage.words)?;
-    // The parameters have a place for only one number of the dataset's own.
+    // The parameters hold only one number of the dataset's fill. So an imaginary part that differs
+    // from the real one is declared as one more of the user's fills.
     if let Some(part) = imaginary_fill.filter(|&part| Some(part) != fill) {
         parameters = parameters.with_fill(part)?;
     }

@@ -55,7 +55,7 @@ impl Datatype {
         if ![INTEGER, FLOAT].contains(&class) {
             return Ok(None);
         }
-        // The orders after these two are mixed ones.
+        // 0 is little-endian and 1 is big-endian. Any other byte order is not treated as a number.
         let order @ (0 | 1) = get!(self, H5Tget_order -> c_int)? else { return Ok(None) };
         if get!(self, H5Tget_precision -> isize)? as usize != 8 * size {
             return Ok(None);
@@ -117,7 +117,7 @@ impl Datatype {
         }
     }
 
-    /// The number that another type is. This closes that type.
+    /// Calls [`number`](Self::number) on the type `id` of the same library, and then closes `id`.
     fn number_of(self, id: Id) -> Result<Option<Number>> {
         let other = Self(self.0, id);
         let number = other.number();

@@ -47,8 +47,9 @@ struct Module {
 impl Library {
     /// The nearest module on the stack that is not this plugin.
     pub fn calling() -> Self {
-        /// What each return address has turned out to be, since `dladdr` searches a whole table of
-        /// symbols. An open handle keeps its module at its address.
+        /// The library of each return address so far, or `None` if it is ours or unknown. This is
+        /// cached because `dladdr` searches a whole table of symbols. An open handle keeps its
+        /// module at its address.
         static SEEN: Mutex<Vec<(usize, Option<Library>)>> = Mutex::new(Vec::new());
 
         let mut stack = [null_mut(); 8];

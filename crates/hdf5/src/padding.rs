@@ -1,7 +1,8 @@
 //! Leaves out the padding of an edge chunk.
 //!
-//! HDF5 does not say where a dataset ends. But a block that has both padding and a marker of missing data
-//! stores each of them in full, so it pays to find the end from the values.
+//! HDF5 does not say where a dataset ends. It pads a chunk that reaches past the end with one
+//! repeated value. A block that holds both that value and a marker of missing data compresses
+//! badly, so the end is worked out from the values, and only the box before it is compressed.
 
 use warpfuse::Geometry;
 
@@ -10,8 +11,8 @@ const MAGIC: &[u8] = b"WFPD";
 /// The most bytes in a chunk whose padding is left out, so that a few bytes cannot ask for any amount of memory.
 const MAX_LEN: usize = u32::MAX as usize;
 
-/// The extents of the least box at the start of a chunk outside which all values are `last`, unless that
-/// is the whole chunk.
+/// The extents of the smallest box, from the chunk's first corner, outside which every value equals
+/// `last`. It is `None` if that box is the whole chunk.
 pub fn kept_extents(values: &[u8], whole: &Geometry, last: &[u8]) -> Option<Vec<usize>> {
     let size = last.len();
     if !may_have(whole, size) || values.len() != whole.span_len * size {

@@ -36,7 +36,8 @@ pub fn encode(parameters: &Parameters, input: &[u8], library: Library) -> Result
         span = &span[..geometry.span_len * ty.size()];
     }
     let values = ArrayView::new(ty, geometry, Memory::Host(span))?;
-    // The dataset's fill is among the codec's. HDF5 may pad with zeros even if there is one.
+    // No fill of the store is passed. The codec already has the dataset's fill, and HDF5 may pad
+    // with zeros in spite of it.
     joined(&prefix, &parameters.codec()?.encode(device()?, &values, &[])?, library)
 }
 
@@ -44,7 +45,8 @@ pub fn decode(parameters: &Parameters, input: &[u8], library: Library) -> Result
     let Layout { ty, geometry, is_swapped } = Layout::of(parameters)?;
     let (padding, sealed) = padding::split(input, &geometry, ty.size());
     let chunk = Chunk::open(sealed)?;
-    // The parameters are as easy to forge as the chunk, but only the chunk's size has been checked.
+    // The parameters come from the file too, so their shape is not trusted to size a buffer until
+    // it is found to match the frame's.
     let (descriptor, shape) = (chunk.descriptor(), &geometry.shape);
     let (held_shape, held_ty) = (descriptor.logical_shape(), StoredType::of(descriptor));
     let is_inside = held_shape.len() == shape.len()

@@ -8,11 +8,12 @@ use warpfuse::table::Coverage;
 pub(crate) enum Use {
     /// A tree reads this buffer.
     Mapped(ByteBuffer),
-    /// Vortex decodes this array, which is described so.
+    /// Vortex decodes this array. The text names its encoding, for the report.
     Unmapped(ArrayRef, String),
 }
 
-/// A buffer that both read counts as mapped: Vortex then derives only a bitmap from it.
+/// Adds up the bytes of each kind of use. A buffer that both a tree and Vortex read counts as
+/// mapped, since Vortex then only derives a bitmap from it.
 pub(crate) fn sum_up(uses: &[Use]) -> Coverage {
     let (mut coverage, mut places) = (Coverage::default(), Vec::new());
     for used in uses {

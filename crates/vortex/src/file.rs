@@ -15,7 +15,7 @@ use vortex_session::VortexSession;
 use crate::error::{guarded, invalid};
 use crate::{Error, Mapped, Result, arrow, map};
 
-/// The most rows in a row group, as in a `.wf` file.
+/// The most rows in a row group. A longer stored array is cut into several.
 const MAX_GROUP_ROWS: u64 = 1 << 20;
 
 /// The column of a file that holds one array and not a table.

@@ -43,10 +43,10 @@ pub struct Mapped {
 type Host = Tree<Bytes>;
 type Rows = Column<Bytes>;
 
-/// Why there is no tree for an array.
+/// Why there is no tree for an array: it has no mapping, or reading it failed.
 #[derive(derive_more::From)]
 enum Stop {
-    /// Its root has no counterpart, or that would break a rule of trees.
+    /// Its outermost encoding has no counterpart, or the tree for it would be invalid.
     Unmapped,
     #[from(vortex_error::VortexError)]
     Failed(Error),
@@ -104,7 +104,8 @@ impl Mapper {
         mapped.map_or_else(|| self.decoded(array), Ok)
     }
 
-    /// What `map` gives. If it finds no mapping, what it has used does not count.
+    /// Runs `map`. If that finds no mapping, this gives `None`, and forgets the uses that it
+    /// recorded.
     fn attempt<T>(&mut self, map: impl FnOnce(&mut Self) -> Attempt<T>) -> Attempt<Option<T>> {
         let n_uses = self.uses.len();
         match map(self) {

@@ -104,7 +104,7 @@ function c_text(text)
   c_text = trim(text) // c_null_char
 end function
 
-! Copies a C string, or else so many bytes.
+! Copies n_bytes bytes, or without that argument, a whole C string.
 subroutine copy_text(from, text, n_bytes)
   type(c_ptr), intent(in) :: from
   character(len=:), allocatable, intent(out) :: text
@@ -161,7 +161,8 @@ subroutine copy_info(from, name, info)
   info%fills = from%fills(:from%n_fills)
 end subroutine
 
-! Whether an array could be described. If not, this has reported it.
+! Whether describe, in typed.inc, could give the array a form in C. If not, this reports the
+! failure.
 logical function is_described(array, stat, errmsg)
   type(warpfuse_c_array), intent(in) :: array
   integer, intent(out), optional :: stat

@@ -47,11 +47,12 @@ impl Library {
         Ok(())
     }
 
-    /// Our class of errors, with its major and minor message. HDF5's own classes are variables, which
-    /// the loader may have moved into the program.
+    /// Our class of errors, with its major and minor message. HDF5's own are not used, because
+    /// their ids are global variables, and the loader may have moved those out of the library and
+    /// into the program.
     ///
-    /// A call that freed these would also clear the stack. So each library gets one set, which it
-    /// frees when it closes, and another only if it is opened again.
+    /// Any HDF5 call that freed these ids would also clear the stack of errors. So each library
+    /// gets one set, which it frees when it closes, and another only if it is opened again.
     fn error_ids(self) -> Result<[Id; 3]> {
         static KNOWN: Mutex<BTreeMap<usize, [Id; 3]>> = Mutex::new(BTreeMap::new());
         let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);

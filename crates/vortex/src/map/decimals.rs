@@ -41,7 +41,8 @@ impl Mapper {
         }
     }
 
-    /// Vortex's low half is unsigned, so the high half gains 1 wherever the low one's top bit is set.
+    /// Vortex's low half is unsigned and ours is signed, so the high half gains 1 wherever the low
+    /// one's top bit is set.
     fn two_parts(&mut self, array: ArrayView<'_, DecimalByteParts>) -> Attempt<Rows> {
         let low = self.numbers(&array.lower_parts()[0])?;
         let carries = Vec::from_iter(positions(low.clone())?.iter().map(|low| (low >> 63) as u8));

@@ -157,7 +157,8 @@ impl Mapper {
         Ok(Host::alp_rd(left, right, ALPRDArrayExt::right_bit_width(&array))?)
     }
 
-    /// `tree` under any patches of an array that starts at its row `start`.
+    /// Applies an array's patches, if it has any, to `tree`. The array starts at the tree's row
+    /// `start`.
     fn patched(&mut self, tree: Host, patches: Option<Patches>, start: u64) -> Attempt {
         let Some(patches) = patches else { return Ok(tree) };
         Ok(tree.patched(self.patch_indices(&patches, start)?, self.numbers(patches.values())?)?)

@@ -9,7 +9,8 @@ use warpfuse_cpu::column::derive;
 use super::{Attempt, Host, Mapper, Stop, cast, load, part};
 
 impl Mapper {
-    /// The same offsets counted from the first, and the places that they span among `n_places`.
+    /// A tree of the offsets in `array`, less the first, and the range that they span. They index
+    /// `n_places` bytes or list items.
     pub(super) fn offsets(
         &mut self,
         array: &ArrayRef,
@@ -20,7 +21,8 @@ impl Mapper {
         Ok((from_lengths(lengths)?, spanned(&offsets, n_places)?))
     }
 
-    /// Only the places that the offsets span, for which just the first and the last are decoded.
+    /// Just the range that [`offsets`](Self::offsets) gives. Only the first and the last offset are
+    /// decoded.
     pub(super) fn span(&mut self, array: &ArrayRef, n_places: usize) -> Attempt<Range<usize>> {
         let offsets = self.numbers(array)?;
         let at = |row| positions(part(offsets.clone(), row, 1)?);

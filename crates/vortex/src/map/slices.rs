@@ -1,5 +1,6 @@
-//! Slices. Vortex leaves one pending wherever cutting an array takes a search of its patches or
-//! runs. That is done here, so that a tree holds only the bytes of its own rows.
+//! Slices. Where cutting an array takes a search of its patches or runs, Vortex puts that off, and
+//! wraps the whole array in a `Slice`. The cut is made here, so that a tree holds only the bytes of
+//! its own rows.
 
 use vortex_alp::{ALP, ALPRD};
 use vortex_array::arrays::Slice;

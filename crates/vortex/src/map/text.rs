@@ -16,8 +16,8 @@ use warpfuse_cpu::column::derive;
 use super::offsets::from_lengths;
 use super::{Attempt, Host, Mapper, Rows, Stop, bytes_tree, load, look_up, part, unwrapped};
 
-/// Views can share their strings, which a tree cannot. They are not loaded if that adds more bytes
-/// than this.
+/// Several views can share one string, while a tree needs a copy for each row. Text has no tree if
+/// those copies would add more bytes than this.
 const MAX_SHARED_BYTES: u64 = 1 << 30;
 
 impl Mapper {

@@ -11,7 +11,8 @@ use super::{Attempt, Bytes, Host, Mapper, Rows, Stop, bytes_tree, cast, load};
 /// The code of FSST that makes the next one a byte of the text.
 const ESCAPE: u8 = 255;
 
-/// The tokens for FSST are its symbols, then empty ones up to the escape, and from here every byte.
+/// The token of the byte 0. Our table of tokens has FSST's symbols, then empty tokens up to this
+/// one, and then a token for each of the 256 bytes.
 const FIRST_LITERAL: u16 = 256;
 
 impl Mapper {
@@ -52,7 +53,8 @@ impl Mapper {
     }
 }
 
-/// The codes of FSST, with a patch for each byte after an escape that makes it the code of its token.
+/// The codes of FSST, where each byte after an escape is patched to be the token for that byte. The
+/// escape itself stays, and names an empty token.
 fn unescaped(codes: Bytes) -> Attempt {
     let (mut indices, mut literals) = (Vec::new(), Vec::new());
     let mut rest = codes.as_ref().iter().zip(0u64..);
