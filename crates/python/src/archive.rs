@@ -1,4 +1,5 @@
-//! The library's rules for the bounds of a dataset's variables, whose parts may be in many processes.
+//! The library's rules for bounds, as `warpfuse.xarray` needs them: which pattern a variable
+//! follows, and what a relative bound comes to when the variable's blocks are in many processes.
 
 use pyo3::prelude::*;
 use warpfuse::file::{BoundRule, Checkpoint};
@@ -28,11 +29,12 @@ pub fn rule_for_each(
     Ok(names.map(|name| checkpoint.rule_idx_for(name)).collect())
 }
 
-fn bound_rule((pattern, amounts): &(String, Amounts)) -> Result<BoundRule> {
+pub fn bound_rule((pattern, amounts): &(String, Amounts)) -> Result<BoundRule> {
     Ok(BoundRule::new(pattern, amounts.bound()?))
 }
 
-/// A few values that stand for a part of an array in [`resolve_relative`].
+/// The few least and greatest values of one block of an array. Given those of all its blocks,
+/// [`resolve_relative`] finds the same bound as it would from the whole array.
 #[pyfunction]
 pub fn outermost(py: Python<'_>, values: &Tensor) -> Result<Vec<f64>> {
     if values.kind.name != "float64" || !values.geometry.is_dense() {

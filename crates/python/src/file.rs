@@ -9,10 +9,11 @@ use std::sync::{Mutex, PoisonError};
 
 use pyo3::{prelude::*, sync::MutexExt, types::PyBytes};
 use warpfuse::file::{
-    self, ArrayLayout, Attributes, BoundRule, Checkpoint, IfExists, NewArray, Order, Output,
-    SharedFile, Wanted, Writer,
+    self, ArrayLayout, Attributes, Checkpoint, IfExists, NewArray, Order, Output, SharedFile,
+    Wanted, Writer,
 };
 
+use crate::archive::bound_rule;
 use crate::dtype::name_of;
 use crate::error::Result;
 use crate::file_object::FileObject;
@@ -46,11 +47,11 @@ impl Destination {
     }
 }
 
-/// The bounds of some patterns, and the names of which each pattern must match one.
+/// Patterns with their bounds, and a list of names. Each pattern must match at least one of those.
 type Rules = (Vec<(String, Amounts)>, Vec<String>);
 
-/// Writes arrays to a file. Each comes with its name, and whether it is a list of settings. There are
-/// `rules` if they are a checkpoint.
+/// Writes arrays to a file. Each comes with its name, and whether it was a Python list or tuple,
+/// which stays exact in a checkpoint. `rules` is given if they are a checkpoint.
 #[pyfunction]
 pub fn write_file(
     py: Python<'_>,
@@ -62,8 +63,7 @@ pub fn write_file(
 ) -> Result<()> {
     let (process, options) = (Process::current(py)?, request.options()?);
     let checkpoint = rules.map(|(bounds, names)| -> Result<_> {
-        let rules = bounds.iter().map(|(pattern, it)| Ok(BoundRule::new(pattern, it.bound()?)));
-        let rules = rules.collect::<Result<Vec<_>>>()?;
+        let rules = bounds.iter().map(bound_rule).collect::<Result<Vec<_>>>()?;
         Ok(Checkpoint::new(options.clone(), &rules, names.iter().map(String::as_str))?)
     });
     let checkpoint = checkpoint.transpose()?;
@@ -92,9 +92,11 @@ pub fn write_file(
 /// A file whose directory has been checked.
 #[pyclass(frozen, module = "warpfuse._native")]
 pub struct Reader {
-    /// It keeps the pages that were read last, which the next small array may need.
+    /// The usual reader. It keeps the pages that were read last, which the next small array may
+    /// need.
     opened: Mutex<Opened>,
-    /// What to clone while that is taken: by another thread, or for good in a forked child.
+    /// A reader to clone when `opened` is locked, either by another thread or, in a forked child,
+    /// for good. A file object has none, so its threads take turns.
     original: Option<file::Reader<SharedFile>>,
 }
 
@@ -118,8 +120,9 @@ macro_rules! with_reader {
 struct Stored {
     shape: Vec<usize>,
     dtype: String,
-    /// Set if the values are not one byte each, or of an unknown type: their bits, or 0 if those are
-    /// unknown. The shape is then that of the bytes.
+    /// Set if the array is stored as plain bytes that are not one value each, or whose type is
+    /// unknown. It is the bits of a value, or 0 for an unknown type. `shape` is then that of the
+    /// bytes.
     packed_bits: Option<usize>,
     is_column_major: bool,
     bound: f64,
@@ -154,7 +157,7 @@ impl Reader {
         })
     }
 
-    /// Those of the whole file.
+    /// The attributes of the whole file.
     fn attributes(&self, py: Python<'_>) -> Attributes {
         with_reader!(self, py, reader => reader.attributes().clone())
     }

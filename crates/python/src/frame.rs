@@ -60,7 +60,8 @@ pub fn read_header(
     ))
 }
 
-/// What a frame holds. That of a frame which a call has made needs no download.
+/// What a frame holds. A frame that we made on a GPU remembers that, so its header is not
+/// downloaded.
 #[pyfunction]
 pub fn describe(py: Python<'_>, frame: &Tensor) -> Result<Descriptor> {
     match &frame.descriptor {

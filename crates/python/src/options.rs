@@ -14,7 +14,7 @@ pub struct Request(Amounts, Vec<f64>, String, bool, Option<String>);
 /// The triple `(abs, rel, pointwise)`.
 pub struct Amounts(Option<f64>, Option<f64>, Option<f64>);
 
-// The derived form would hide each error behind the number of its field.
+// A derived `FromPyObject` would replace each error with one that gives only the field's number.
 impl FromPyObject<'_, '_> for Request {
     type Error = PyErr;
 

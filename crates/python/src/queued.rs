@@ -1,6 +1,7 @@
 //! Calls that queue their kernels on a stream, and do not wait.
 //!
-//! The arrays belong to a library that reuses their memory only behind that stream.
+//! Not waiting is safe because the arrays belong to PyTorch or CuPy, which reuse freed memory only
+//! for later work on the same stream.
 
 use pyo3::prelude::*;
 use warpfuse::CodecError;

@@ -49,7 +49,7 @@ pub struct Owner {
 #[pymethods]
 impl Tensor {
     /// Borrows an array through DLPack. `dtype` gives its bits another meaning of the same size.
-    /// Unless it `is_ordered`, the caller knows which stream may use it.
+    /// `is_ordered` is as for [`dlpack::import()`].
     #[new]
     #[pyo3(signature = (array, dtype=None, *, is_ordered=true))]
     fn borrow(array: &Bound<'_, PyAny>, dtype: Option<&str>, is_ordered: bool) -> Result<Self> {
@@ -71,7 +71,8 @@ impl Tensor {
         dlpack::import_all(&arrays)
     }
 
-    /// Whether each tensor lies inside its storage, of which these are the addresses and the bytes.
+    /// Whether each tensor lies inside its PyTorch storage. `starts` and `lens` give the address
+    /// and the bytes of each storage.
     #[staticmethod]
     fn all_fit(tensors: Vec<Py<Self>>, starts: Vec<usize>, lens: Vec<usize>) -> bool {
         tensors.iter().map(Py::get).zip(starts).zip(lens).all(|((tensor, start), len)| {
@@ -295,7 +296,8 @@ pub fn are_apart<'a>(tensors: impl Iterator<Item = &'a Tensor>) -> bool {
     spans.array_windows().all(|[a, b]| a.end <= b.start)
 }
 
-/// Cuts `items` into rows whose tensors are apart, so that of two in one place, the later is written last.
+/// Cuts `items` into consecutive groups, within each of which no tensors overlap. Writing the
+/// groups in turn means that where two tensors do overlap, the later one wins.
 pub fn turns<I>(items: &[I], tensor_of: fn(&I) -> &Tensor) -> Vec<&[I]> {
     if are_apart(items.iter().map(tensor_of)) {
         return vec![items];
@@ -326,8 +328,9 @@ impl Owner {
 
 impl Drop for Owner {
     fn drop(&mut self) {
-        // A consumer lets go with work still queued, on streams that DLPack does not name, and the
-        // owner may reuse the memory at once. If waiting fails, the context runs no more work.
+        // A consumer may release the tensor with work still queued, on streams that DLPack does not
+        // name. The memory may be reused at once, so this waits for the whole context. If waiting
+        // fails, the context runs no more work.
         if let Some(context) = self.consumer.get() {
             context.wait_until_idle().ok();
         }

@@ -21,7 +21,11 @@ _IMMUTABLE = frozenset({"jax", "jaxlib", "tensorflow", "pyarrow"})
 
 
 def borrow(array: object, is_ordered: bool = True) -> Tensor:
-    """The array as it lies in memory. Unless it `is_ordered`, the caller sees to its stream."""
+    """Borrows the array as it lies in memory.
+
+    With `is_ordered`, our work on a GPU runs after the work that the array's library has queued.
+    Without it, the caller must queue its work on the right stream.
+    """
     if isinstance(array, np.ndarray):
         if array.dtype.type.__module__ == "ml_dtypes":
             name = array.dtype.name

@@ -95,7 +95,10 @@ def _is_nested(values: object) -> bool:
 
 
 def _magnitudes_of_integers(items: Any) -> Iterator[int]:
-    """Those of the integers among nested items, or of their extremes. Every item is checked."""
+    """The magnitude of each integer among nested items, and the greatest of each integer array.
+
+    It also passes every item that is not a number to `refuse_extras`.
+    """
     for item in items:
         if isinstance(item, float | np.floating):
             continue

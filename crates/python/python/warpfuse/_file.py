@@ -52,7 +52,7 @@ class File(Mapping[str, "StoredArray"]):
             self.close()
             raise ValueError(f"the file holds {_A_TABLE}")
         self.attributes: dict[str, bytes] = self._reader.attributes()
-        """Those of the whole file."""
+        """The attributes of the whole file."""
         self._packed = PackedTensors(self.attributes)
 
     def __getitem__(self, name: str) -> "StoredArray":
@@ -73,7 +73,7 @@ class File(Mapping[str, "StoredArray"]):
     def __len__(self) -> int:
         return len(self._names)
 
-    # A mapping's would read no values, and so find a file unequal to itself.
+    # `Mapping.__eq__` would compare new `StoredArray`s, and so find a file unequal to itself.
     __eq__, __hash__ = object.__eq__, object.__hash__
 
     def __enter__(self) -> Self:
@@ -203,7 +203,7 @@ class Box(NamedTuple):
         return _arrays.nbytes(self.shape, self.array.dtype)
 
     def on_host(self, reader: Reader) -> Any:
-        """A NumPy array for it. That of a packed array has its values already."""
+        """A NumPy array to decode the box into. For a packed array, it is already filled."""
         if packed := self.array._packed:
             return packed.read(reader, self.ranges).reshape(self.shape)
         if self.array._stored.is_column_major:

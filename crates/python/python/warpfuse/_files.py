@@ -59,7 +59,7 @@ def write(
     *,
     all_names: Iterable[str] | None = None,
 ) -> None:
-    """`save`, with each pattern held against `all_names` if those are not the mapping's own."""
+    """Like `save`, but each pattern must match one of `all_names`, if those are given."""
     check_destination(path)
     _native.check_options(request, "float64")
     _coercion.refuse_extras(x)
@@ -67,7 +67,7 @@ def write(
         raise ValueError("bounds go by name, so they need a mapping of names to arrays")
     named = dict(x) if isinstance(x, Mapping) else {UNNAMED: x}
     tensors = _torch.borrow_plain(list(named.values())) or list(map(_borrow, named.items()))
-    # Numbers that are written out, such as an optimiser's betas, are settings like a scalar.
+    # A list or a tuple, such as an optimiser's betas, is a setting, so it stays exact.
     arrays = [(name, it, isinstance(named[name], list | tuple)) for name, it in zip(named, tensors)]
     rules = [(pattern, _amounts(pattern, bound)) for pattern, bound in (bounds or {}).items()]
     checkpoint = (rules, list(all_names or named)) if isinstance(x, Mapping) else None

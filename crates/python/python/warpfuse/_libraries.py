@@ -15,7 +15,7 @@ def libraries_of(array: object) -> frozenset[str]:
 
 
 def borrow_on_its_device(array: Any, is_ordered: bool = True) -> Tensor:
-    """Borrows an array, once it is known to have the memory that its library would lend."""
+    """Borrows an array, and checks that a PyTorch tensor really has the memory that it lends."""
     if not _torch.is_tensor(array):
         return _borrow(array, is_ordered)
     _torch.check_has_memory(array)
@@ -27,8 +27,8 @@ def borrow_on_its_device(array: Any, is_ordered: bool = True) -> Tensor:
 def _borrow(array: Any, is_ordered: bool) -> Tensor:
     """Borrows an array while its GPU is its library's current one.
 
-    Their `__dlpack__` orders the streams of the current GPU, or refuses an array on another. The
-    exchange table is told which GPU is meant.
+    The `__dlpack__` of PyTorch and CuPy orders the streams of the current GPU, or refuses an array
+    on another. A library with a DLPack exchange table needs no switch, since it is told the GPU.
     """
     libraries = () if hasattr(array, "__dlpack_c_exchange_api__") else libraries_of(array)
     if "cupy" in libraries:
@@ -41,7 +41,7 @@ def _borrow(array: Any, is_ordered: bool) -> Tensor:
 
 
 def current_stream(array: Any, gpu: int) -> int:
-    """The handle of the stream behind which the array's library works, and reuses its memory."""
+    """The handle of the current stream of the array's library, on that GPU."""
     libraries = libraries_of(array)
     if "torch" in libraries:
         return int(sys.modules["torch"].cuda.current_stream(gpu).cuda_stream)

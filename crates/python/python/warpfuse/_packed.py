@@ -1,7 +1,7 @@
-"""Tensors of a checkpoint whose values are not one byte each, and whose type the codec lacks.
+"""Packed tensors of a checkpoint, such as 4-bit floats, whose type the codec lacks.
 
-The command line stores such a tensor as a row of bytes. Its shape is in the original .safetensors
-header, which the file keeps.
+The command line stores such a tensor as a row of bytes, which are not one value each. Its shape is
+in the original .safetensors header, which the file keeps.
 """
 
 import json

@@ -15,7 +15,7 @@ def is_path(source: object) -> bool:
 
 @contextmanager
 def source_of(source: Any) -> Iterator[tuple[IO[bytes], bool]]:
-    """An open file to read, and whether its descriptor has the same bytes."""
+    """An open file to read, and whether the extension may read its descriptor directly."""
     if isinstance(source, bytes) and b"\0" in source:
         raise TypeError("these bytes are not a path: to read a file from them, pass an io.BytesIO")
     if is_path(source):
@@ -38,7 +38,7 @@ def check_destination(path: object) -> None:
 
 @contextmanager
 def destination(path: Any) -> Iterator[str | IO[bytes]]:
-    """What the extension writes to. The system's errors in doing so get the path's name."""
+    """The path as text, or the file object. An `OSError` in the block is given the path."""
     check_destination(path)
     target = os.fsdecode(path) if is_path(path) else path
     try:

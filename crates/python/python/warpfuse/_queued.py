@@ -1,7 +1,7 @@
 """Calls that do not wait for the GPU, and so can be captured in a CUDA graph.
 
-Each gives a *status*: four int64 beside the array. The first is the frame's length, the second is
-0 if the call succeeded, and the others are private.
+Each gives a *status*: four int64 on the array's device. The first is the frame's length, the second
+is 0 if the call succeeded, and the others are private.
 """
 
 import sys

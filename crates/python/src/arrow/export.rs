@@ -25,7 +25,8 @@ pub fn stream(
     let mut failure = None;
     let batches = std::iter::from_fn(move || {
         if failure.is_none() {
-            // Showing an exception of Python's can panic too.
+            // The outer guard is for `Failure::new`, since formatting a Python exception can panic
+            // too.
             match guard(|| Ok(guard(&mut next).map_err(Failure::new))) {
                 Ok(Ok(batch)) => return batch.map(Ok),
                 Ok(Err(found)) => failure = Some(found),

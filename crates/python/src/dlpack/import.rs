@@ -27,8 +27,8 @@ unsafe impl Send for Loan {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Loan {}
 
-/// Borrows `array`. If it `is_ordered`, the tensor has the stream that comes after the work that its
-/// library has queued on it.
+/// Borrows `array`. If `is_ordered` is set, the tensor's stream runs after all the work that the
+/// array's library has queued on the array. Otherwise the caller must choose a stream.
 pub fn import(array: &Bound<'_, PyAny>, is_ordered: bool) -> Result<Tensor> {
     match exchange_of(array)? {
         Some(exchange) => by_exchange(array, exchange),
@@ -36,7 +36,8 @@ pub fn import(array: &Bound<'_, PyAny>, is_ordered: bool) -> Result<Tensor> {
     }
 }
 
-/// The same for each array. It looks for a table only once for each type in a row.
+/// Borrows each array through its library's [`Exchange`] table, which it must have. Neighbours of
+/// one type share one look-up of that table.
 pub fn import_all(arrays: &[Bound<'_, PyAny>]) -> Result<Vec<Tensor>> {
     let mut tensors = Vec::with_capacity(arrays.len());
     for alike in arrays.chunk_by(|a, b| a.get_type_ptr() == b.get_type_ptr()) {
@@ -64,7 +65,8 @@ fn exchange_of(array: &Bound<'_, PyAny>) -> PyResult<Option<&'static Exchange>> 
     }
 }
 
-/// Orders nothing, since the work will go on the producer's own current stream.
+/// Borrows through the exchange table. No streams need ordering, since our work will go on the
+/// producer's own current stream.
 fn by_exchange(array: &Bound<'_, PyAny>, exchange: &Exchange) -> Result<Tensor> {
     let check = |status| if status == 0 { Ok(()) } else { Err(PyErr::fetch(array.py())) };
     let (mut managed, mut stream) = (ptr::null_mut(), ptr::null_mut());
@@ -80,7 +82,8 @@ fn by_exchange(array: &Bound<'_, PyAny>, exchange: &Exchange) -> Result<Tensor> 
     Ok(tensor)
 }
 
-/// Has the producer order the legacy default stream after its own, or nothing at all.
+/// Borrows through `__dlpack__`. If `is_ordered` is set, the producer is asked to make the legacy
+/// default stream wait for its own work.
 fn by_capsule(array: &Bound<'_, PyAny>, is_ordered: bool) -> Result<Tensor> {
     let py = array.py();
     let (kind, ordinal) = array.call_method0(intern!(py, "__dlpack_device__"))?.extract()?;
@@ -181,8 +184,8 @@ unsafe fn geometry_of(raw: &RawTensor, value_size: usize) -> Option<Geometry> {
         _ => (!first.is_null()).then(|| unsafe { slice::from_raw_parts(first, ndim) }),
     };
     let shape = numbers(raw.shape)?.iter().map(|&extent| usize::try_from(extent).ok());
-    // A stride means what it does to an address, which wraps. That matters if a producer divides a
-    // negative count of bytes as if it had no sign.
+    // A producer may divide a negative stride in bytes as if it had no sign, which gives a huge
+    // positive stride. Turning it back into bytes with wrapping recovers the sign.
     let signed =
         |&stride: &i64| (stride as isize).wrapping_mul(value_size as isize) / value_size as isize;
     let strides = numbers(raw.strides).map(|strides| strides.iter().map(signed).collect());

@@ -173,7 +173,8 @@ impl Selected {
     }
 }
 
-/// Only a message reaches the consumer, so Ctrl-C is made to raise again once that has returned.
+/// Only an error's text crosses the C interface, so a `KeyboardInterrupt` would be lost. This
+/// signals Ctrl-C again, so that Python raises it once the consumer has returned.
 fn interrupt_again(error: io::Error) -> io::Error {
     let raised = error.get_ref().and_then(|inner| inner.downcast_ref::<PyErr>());
     let is_ctrl_c =
@@ -183,6 +184,6 @@ fn interrupt_again(error: io::Error) -> io::Error {
     }
     // SAFETY: this may be called from any thread, with or without the GIL.
     unsafe { ffi::PyErr_SetInterrupt() };
-    // Showing the exception itself would run the handler too early.
+    // Formatting the exception itself would run Python's signal handler too early.
     io::Error::other("interrupted by Ctrl-C")
 }

@@ -32,7 +32,8 @@ pub fn write_table(
 
 fn write(data: Imported, sink: &mut dyn Write, options: &TableOptions) -> Result<()> {
     let (schema, batches) = data.into_batches()?;
-    // Arrow's error type would bury an exception, so that goes round the writer.
+    // The writer takes only Arrow's errors, which would lose a Python exception. So that is kept in
+    // `failure`, and is returned in place of the writer's error.
     let (mut failure, mut check) = (None::<Error>, interrupts());
     let batches = batches.map(|batch| {
         batch.and_then(|batch| Ok(check(0).map(|()| batch)?)).map_err(|error| {

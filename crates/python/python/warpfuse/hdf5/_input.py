@@ -7,7 +7,7 @@ from .. import _attributes
 
 
 def fills_in_netcdf(path: str, names: list[str]) -> list[float]:
-    """The fills of these variables, if nccopy would compress them."""
+    """The fills of these variables. One that nccopy would not compress is an error."""
     import netCDF4
 
     with netCDF4.Dataset(path) as file:

@@ -1,4 +1,8 @@
-"""Finds the bound of a path, for the arrays whose name in the file is not their only path."""
+"""Matches the patterns of `bounds` against the dotted paths of a state.
+
+The extension matches only an array's name in the file. That is not enough for a tied tensor, which
+has several paths, or for an array that was renamed because its path was taken.
+"""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -6,7 +10,6 @@ from fnmatch import translate
 from numbers import Real
 
 from .._files import Bounds, Rule
-
 
 EXACT = "exact"
 
@@ -28,7 +31,7 @@ class Patterns:
         return EXACT if (pattern := self.first(path)) is None else self.bounds[pattern]
 
     def strictest(self, paths: Sequence[str]) -> str:
-        """The first of the paths whose bound keeps those of all the others."""
+        """The first path whose bound is at least as tight as those of all the others."""
         limits = [_limits(self.rule(path)) for path in paths]
         for path, own in zip(paths, limits):
             if all(size <= other.get(kind, 0) for kind, size in own.items() for other in limits):
@@ -39,7 +42,7 @@ class Patterns:
         )
 
     def check_each_matches(self, paths: Collection[str]) -> None:
-        """What writing a file checks, for the names of all the ranks."""
+        """Checks the patterns as writing one file would, but against the names of all ranks."""
         for pattern, expression in self._expressions.items():
             if not (matches := list(filter(expression.match, paths))):
                 raise ValueError(f"the pattern {pattern!r} of bounds matches no name")

@@ -9,7 +9,6 @@ from .._paths import PathOrFile
 from . import _dtypes
 from ._bounds import EXACT, Patterns
 
-
 _WITHOUT_WILDCARDS = str.maketrans("*?", "__")
 
 
@@ -25,7 +24,8 @@ class Contents:
     def add(self, paths: Sequence[str], array: object, *, is_exact: bool = False) -> str:
         """Adds an array that has one path, or several if it is tied, and gives its name."""
         self._paths += paths
-        # A pattern must name integers to give them a bound, and these have no one name.
+        # Integers take a bound only from a pattern that names them. Those that are tied, or whose
+        # path is taken, have no name of their own, so they stay exact.
         is_exact |= (len(paths) > 1 or paths[0] in self._arrays) and _dtypes.holds_integers(array)
         path = paths[0] if is_exact or len(paths) == 1 else self._patterns.strictest(paths)
         name = path if path not in self._arrays else self._unused_name(path)
@@ -46,7 +46,11 @@ class Contents:
         *,
         is_shard: bool = False,
     ) -> None:
-        """Each pattern must match a path, unless this is a shard, and it may match another's."""
+        """Writes the file.
+
+        Each pattern must match a path. A shard drops those that do not, since they may match the
+        paths of another rank.
+        """
         rules = self._patterns.bounds
         if is_shard:
             used = set(map(self._patterns.first, self._paths))

@@ -148,7 +148,7 @@ class Decoder:
         return array
 
     def _shape(self, name: str, part: str, last_axes: tuple[int, ...]) -> Sequence[int]:
-        """The shape of the values that an array holds in parts."""
+        """The shape of the original, given the stored type and the axes that storing added."""
         if (stored := self._file.get(name)) is None:
             raise ValueError(f"the file has no array {reprlib.repr(name)}")
         shape = tuple(stored.shape)

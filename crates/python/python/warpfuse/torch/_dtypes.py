@@ -33,7 +33,10 @@ _TYPE_STRING = re.compile(
 
 
 def held_tensor(tensor: torch.Tensor) -> torch.Tensor:
-    """A view of the tensor. If its type is not held, a last axis has the parts of each value."""
+    """A view of the tensor in a type that a file can hold.
+
+    If its own type is not in `HELD`, the view has one more axis, with the parts of each value.
+    """
     if TORCH_NAMES[tensor.dtype] in HELD:
         return tensor
     if tensor.is_complex():
@@ -99,10 +102,10 @@ def holds_integers(array: Any) -> bool:
 
 
 def must_be_exact(array: torch.Tensor | NDArray[Any]) -> bool:
-    """Whether the held form would take a bound that the array does not.
+    """Whether a bound must be kept off the array, though its view for the file would take one.
 
-    So it is with the bytes of a type that is not held, and with one complex value, which is a
-    setting like any other single value.
+    That view may be the raw bits of another type, which a bound would corrupt. Or it may be the two
+    parts of one complex value, which stays exact as any single value does.
     """
     if isinstance(array, np.ndarray):
         (part, axes), n_values = ndarray_parts(array.dtype), array.size

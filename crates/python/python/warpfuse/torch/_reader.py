@@ -92,7 +92,7 @@ class StorageReader(dcp.StorageReader):
             values = [decoder.decode(self._content(item)) for item in items]
         decoder.finish()
         for item, value in zip(items, values):
-            # The planner unpickles what it is given, so that is made here and is never stored.
+            # The planner takes only a pickle. It is made here, so none is ever read from a file.
             torch.save(value, data := io.BytesIO())
             data.seek(0)
             planner.load_bytes(item, data)

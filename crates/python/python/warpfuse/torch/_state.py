@@ -64,7 +64,7 @@ def _load_arrays(file: File, device: torch.device) -> Any:
     tensors, requests = {}, []
     for name, stored in file.items():
         if (dtype := _dtype(file, name)).is_complex:
-            # The command line stores these as bytes, which only NumPy's path unpacks.
+            # An older file holds these as bytes, which only reading into NumPy unpacks.
             tensors[name] = torch.tensor(stored[...], device=device)
         elif _is_packed_in_pairs(stored):
             shape = (*stored.shape[:-1], stored.shape[-1] // 2)

@@ -9,7 +9,8 @@ import xarray as xr
 
 # The most values in a chunk, which then fits netCDF's default cache.
 _CHUNK_LEN = 1 << 20
-# No block of a frame has a longer side than this, unless it is a line.
+# The longest side of a frame's blocks, except those with one axis. Longer sides of a chunk are cut
+# to multiples of it.
 _BLOCK_SIDE = 32
 
 

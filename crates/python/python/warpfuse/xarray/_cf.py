@@ -155,7 +155,7 @@ def time_decoding(variable: xr.Variable) -> dict[str, Any]:
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    """Hides what xarray says of a trial, since it says the same of the write itself."""
+    """Hides xarray's warnings during a trial encoding, since the real write repeats them."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", xr.SerializationWarning)
         yield

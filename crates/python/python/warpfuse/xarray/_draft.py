@@ -25,8 +25,11 @@ def draft_of(target: Path) -> Iterator[Path]:
 
 
 def _replace_folder(target: Path, draft: Path) -> None:
-    """No call puts one folder in the place of another. So the old one first moves aside, to where
-    nothing removes it until the new one has its name."""
+    """Renames `draft` to `target`, which is a folder.
+
+    A rename cannot replace a folder that has files. So the old one first moves out of the way, to a
+    place beside the temporary folder where nothing removes it if this fails.
+    """
     old = draft.parent.with_suffix(".old")
     try:
         target.rename(old)
@@ -39,12 +42,16 @@ def _replace_folder(target: Path, draft: Path) -> None:
             error.add_note(f"what was at {target} is now at {old}")
         raise
     _sync(target.parent)
-    # In the draft's folder, it is removed with that.
+    # This moves the old folder into the temporary one, so that it is removed too.
     old.rename(draft)
 
 
 def check_no_groups(target: Path, groups: list[str]) -> None:
-    """A dataset that was computed from a file does not remember that file, so this cannot ask."""
+    """Refuses to replace a file or a store that has groups, which would be lost.
+
+    It does so whatever the dataset's source, since one that was computed from a file does not
+    remember that file.
+    """
     if groups:
         raise FileExistsError(
             f"{target} has the groups {groups}, which a Dataset cannot hold, so it will not be "

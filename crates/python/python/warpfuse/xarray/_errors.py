@@ -1,4 +1,4 @@
-"""Holds values that were read back against their originals."""
+"""Compares values that were read back with their originals."""
 
 from dataclasses import dataclass
 from typing import Any

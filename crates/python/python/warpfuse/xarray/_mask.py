@@ -32,7 +32,7 @@ _DEFAULT_FILLS = {
 
 @dataclass(frozen=True)
 class Mask:
-    """Which of a variable's values those are, in physical units."""
+    """A variable's default fill and valid range, in physical units."""
 
     # NaN if there is none.
     default_fill: float

@@ -49,7 +49,7 @@ def to_netcdf(
 
 
 def _groups(path: Path) -> list[str]:
-    """Those of an old file. There are none if HDF5 cannot read it."""
+    """The groups of an old file. There are none if HDF5 cannot read it."""
     import h5py
 
     if not path.exists():
@@ -73,7 +73,7 @@ def _layout(plan: Plan, coder: str) -> dict[str, Any]:
 
 
 def _register_with_workers() -> None:
-    """A worker that lacks the filter would store its chunks raw."""
+    """Registers the filter with Dask's workers, which would otherwise store their chunks raw."""
     if distributed := sys.modules.get("distributed"):
         client = None
         with suppress(ValueError):

@@ -35,7 +35,8 @@ class Plan:
     fills: list[float]
     note: str
     chunks: tuple[int, ...]
-    # The others are left to the format's usual compressor, so that any reader can see the grid.
+    # False for the grid, text and single values. Those are left to the format's usual storage, so
+    # that a reader without warpfuse can see them.
     uses_warpfuse: bool
 
     def settings(self, coder: str, more_fills: Sequence[float] = ()) -> dict[str, Any]:
@@ -195,7 +196,8 @@ def _in_stored_units(
     scale, offset = map(abs, _cf.scale_and_offset(variable))
     # The original and the copy are each rounded by a product and a sum.
     rounding = 2 * float(np.finfo(dtype).eps) * (max(map(abs, ends), default=0) + offset + bound)
-    # As signed integers, the greatest and the least unsigned ones are neighbours.
+    # Under `_Unsigned`, numbers that are neighbours as stored, such as -1 and 0, are far apart as
+    # read. So they stay exact.
     if _cf.setting(variable, "_Unsigned") is not None or not scale:
         return 0.0, rounding
     stored = max(0.0, bound - rounding) / scale

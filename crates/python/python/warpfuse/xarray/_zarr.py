@@ -89,7 +89,7 @@ def _is_group(folder: Path) -> bool:
 
 @contextmanager
 def _new_store(store: Any, zarr_format: Literal[2, 3]) -> Iterator[Any]:
-    """Such a store cannot be renamed. It must be empty, and an error empties it again."""
+    """A store that is not a local path has no draft, so it must be empty. An error empties it."""
     import zarr
     from zarr.core.sync import sync
 
