@@ -53,7 +53,8 @@ typedef enum warpfuse_status {
 
 // The type of an array's values.
 typedef enum warpfuse_type {
-  // Only in a `warpfuse_info`: a type that C cannot read, such as NumPy's times or floats of 4 bits.
+  // Only in a `warpfuse_info`: a type that C cannot read, such as NumPy's times or floats of 4
+  // bits.
   WARPFUSE_OTHER_TYPE = 0,
   WARPFUSE_F32 = 1,
   WARPFUSE_F64 = 2,
@@ -108,12 +109,12 @@ typedef struct warpfuse_batch warpfuse_batch;
 // Wherever a call takes a device, NULL is the CPU.
 typedef struct warpfuse_device warpfuse_device;
 
-// An open .wf file. Whatever it gives has passed its checksum. Threads and forked children may read
-// through it side by side.
+// An open .wf file. Whatever it gives has passed its checksum. Threads and forked children may
+// read through it side by side.
 typedef struct warpfuse_reader warpfuse_reader;
 
-// A .wf file that is being written. It holds named arrays and attributes, under checksums. Threads that
-// share a writer take turns, and a forked child cannot use its parent's.
+// A .wf file that is being written. It holds named arrays and attributes, under checksums. Threads
+// that share a writer take turns, and a forked child cannot use its parent's.
 typedef struct warpfuse_writer warpfuse_writer;
 
 // Values in the caller's memory, for a call to read or to fill.
@@ -132,8 +133,8 @@ typedef struct warpfuse_array {
   size_t rank;
   // The extents, with the slowest axis first, and then zeros.
   size_t shape[WARPFUSE_MAX_RANK];
-  // The distance between neighbours along each axis, in values. It may be negative. If all are 0,
-  // the values are in C's order with no gaps.
+  // The distance between neighbours along each axis, in values. It may be negative. If all are
+  // 0, the values are in C's order with no gaps.
   ptrdiff_t strides[WARPFUSE_MAX_RANK];
 } warpfuse_array;
 
@@ -145,10 +146,11 @@ typedef struct warpfuse_options {
   double abs;
   // No error is greater than this fraction of the values' range. It goes with no other bound.
   double rel;
-  // No error is greater than this fraction of its own value's magnitude, or `abs` if that is more.
+  // No error is greater than this fraction of its own value's magnitude, or `abs` if that is
+  // more.
   double pointwise;
-  // Unless both are 0, the least and the greatest value that `rel` refers to. So the parts of one
-  // field can share a bound.
+  // Unless both are 0, the least and the greatest value that `rel` refers to. So the parts of
+  // one field can share a bound.
   double range[2];
   // How many of `fills` are set. The others must be 0.
   size_t n_fills;
@@ -163,8 +165,8 @@ typedef struct warpfuse_options {
   char predictor[32];
 } warpfuse_options;
 
-// Memory that has a frame at its start, or is to get one. A frame is one compressed array. It records
-// its type, shape and bound, but has no checksum.
+// Memory that has a frame at its start, or is to get one. A frame is one compressed array. It
+// records its type, shape and bound, but has no checksum.
 typedef struct warpfuse_buffer {
   // sizeof(warpfuse_buffer).
   size_t struct_size;
@@ -178,7 +180,8 @@ typedef struct warpfuse_buffer {
   size_t frame_size;
 } warpfuse_buffer;
 
-// A description of a compressed array. The caller sets `struct_size`, and a call fills in the rest.
+// A description of a compressed array. The caller sets `struct_size`, and a call fills in the
+// rest.
 typedef struct warpfuse_info {
   // sizeof(warpfuse_info).
   size_t struct_size;
@@ -214,8 +217,8 @@ const char *warpfuse_last_error(void);
 // The library's release, such as "0.1.0".
 const char *warpfuse_version(void);
 
-// Opens the device called "cpu", "cuda:N", "auto" or "prefer-cuda". The last two choose between the
-// CPU and the first GPU in each call. Only "cuda:N" takes GPU memory, and "cuda" is "cuda:0".
+// Opens the device called "cpu", "cuda:N", "auto" or "prefer-cuda". The last two choose between
+// the CPU and the first GPU in each call. Only "cuda:N" takes GPU memory, and "cuda" is "cuda:0".
 //
 // If `name` is NULL, the environment variable WARPFUSE_DEVICE gives it, or else it is "auto".
 enum warpfuse_status warpfuse_device_open(const char *name, struct warpfuse_device **device);
@@ -227,33 +230,36 @@ enum warpfuse_status warpfuse_device_check(const struct warpfuse_device *device)
 // Frees the GPU memory that a device called "cuda:N" keeps for its next calls.
 enum warpfuse_status warpfuse_device_trim(const struct warpfuse_device *device);
 
-// Closes a device, unless it is NULL. Batches, writers and readers that were made with it go on working.
+// Closes a device, unless it is NULL. Batches, writers and readers that were made with it go on
+// working.
 void warpfuse_device_close(struct warpfuse_device *device);
 
-// Gives the most bytes that a frame can take, which is a little more than its values do. Of `array`, it
-// reads only the type, the rank and the shape. If `options` is NULL, there is no bound.
+// Gives the most bytes that a frame can take, which is a little more than its values do. Of
+// `array`, it reads only the type, the rank and the shape. If `options` is NULL, there is no
+// bound.
 enum warpfuse_status warpfuse_max_frame_size(const struct warpfuse_array *array,
                                              const struct warpfuse_options *options,
                                              size_t *size);
 
-// Compresses an array into the start of a buffer, and sets its `frame_size`. If `options` is NULL, there
-// is no bound.
+// Compresses an array into the start of a buffer, and sets its `frame_size`. If `options` is NULL,
+// there is no bound.
 //
-// An array in GPU memory is compressed where it lies, and its buffer may be there or on the host. The
-// call waits for the array's stream. Nothing is ever written past the buffer.
+// An array in GPU memory is compressed where it lies, and its buffer may be there or on the host.
+// The call waits for the array's stream. Nothing is ever written past the buffer.
 enum warpfuse_status warpfuse_compress(const struct warpfuse_device *device,
                                        const struct warpfuse_array *array,
                                        const struct warpfuse_options *options,
                                        struct warpfuse_buffer *buffer);
 
-// Decodes a frame into an array of its type and shape, which may differ by axes of extent 1. It waits
-// for the array's stream. Only the array's values are written, even if the frame is damaged.
+// Decodes a frame into an array of its type and shape, which may differ by axes of extent 1. It
+// waits for the array's stream. Only the array's values are written, even if the frame is damaged.
 enum warpfuse_status warpfuse_decompress(const struct warpfuse_device *device,
                                          const struct warpfuse_buffer *buffer,
                                          const struct warpfuse_array *array);
 
-// Decodes the box of a frame that has the shape of `array`, from only the blocks that hold it. `start`
-// has the box's first index along each axis. If it is NULL, the box must be the whole frame.
+// Decodes the box of a frame that has the shape of `array`, from only the blocks that hold it.
+// `start` has the box's first index along each axis. If it is NULL, the box must be the whole
+// frame.
 enum warpfuse_status warpfuse_decompress_region(const struct warpfuse_device *device,
                                                 const struct warpfuse_buffer *buffer,
                                                 const size_t *start,
@@ -262,8 +268,9 @@ enum warpfuse_status warpfuse_decompress_region(const struct warpfuse_device *de
 // Compresses `count` arrays, each into its own buffer and with the bytes of a single call.
 // `n_options` is 0 for no bound, 1 to give all the same options, or `count` to give each its own.
 //
-// Arrays on the host are compressed side by side. If the buffers are in GPU memory, the arrays share their
-// launches, on the stream of the first. A frame that does not fit does not harm the others.
+// Arrays on the host are compressed side by side. If the buffers are in GPU memory, the arrays
+// share their launches, on the stream of the first. A frame that does not fit does not harm the
+// others.
 enum warpfuse_status warpfuse_compress_many(const struct warpfuse_device *device,
                                             size_t count,
                                             const struct warpfuse_array *arrays,
@@ -278,14 +285,16 @@ enum warpfuse_status warpfuse_decompress_many(const struct warpfuse_device *devi
                                               const struct warpfuse_buffer *buffers,
                                               const struct warpfuse_array *arrays);
 
-// Describes a frame, whose first 512 bytes are enough. For one in GPU memory, this waits for `stream`.
+// Describes a frame, whose first 512 bytes are enough. For one in GPU memory, this waits for
+// `stream`.
 enum warpfuse_status warpfuse_frame_info(const struct warpfuse_device *device,
                                          const struct warpfuse_buffer *buffer,
                                          void *stream,
                                          struct warpfuse_info *info);
 
-// Prepares what `warpfuse_compress_many` would do with buffers in GPU memory. This compiles, allocates
-// and waits for the arrays' streams. WARPFUSE_CODER_MAX chooses its predictor now, by the present values.
+// Prepares what `warpfuse_compress_many` would do with buffers in GPU memory. This compiles,
+// allocates and waits for the arrays' streams. WARPFUSE_CODER_MAX chooses its predictor now, by
+// the present values.
 //
 // The values and the buffers must stay allocated for as long as the batch is used.
 enum warpfuse_status warpfuse_prepare_compress(const struct warpfuse_device *device,
@@ -296,39 +305,41 @@ enum warpfuse_status warpfuse_prepare_compress(const struct warpfuse_device *dev
                                                const struct warpfuse_buffer *buffers,
                                                struct warpfuse_batch **batch);
 
-// Prepares what `warpfuse_decompress_many` would do, in the same way. Each buffer must hold a frame
-// already. The batch then decodes any frame there of that type, shape, coder and predictor, such as all
-// those that one compressing batch writes.
+// Prepares what `warpfuse_decompress_many` would do, in the same way. Each buffer must hold a
+// frame already. The batch then decodes any frame there of that type, shape, coder and predictor,
+// such as all those that one compressing batch writes.
 enum warpfuse_status warpfuse_prepare_decompress(const struct warpfuse_device *device,
                                                  size_t count,
                                                  const struct warpfuse_buffer *buffers,
                                                  const struct warpfuse_array *arrays,
                                                  struct warpfuse_batch **batch);
 
-// Queues a batch on any stream of its GPU, for whatever its memory holds by then. It does not wait for
-// the GPU, compile or allocate GPU memory, so it can be captured in a CUDA graph.
+// Queues a batch on any stream of its GPU, for whatever its memory holds by then. It does not wait
+// for the GPU, compile or allocate GPU memory, so it can be captured in a CUDA graph.
 //
-// Threads take turns with a batch, so this does wait for another thread's `warpfuse_batch_wait` on it.
+// Threads take turns with a batch, so this does wait for another thread's `warpfuse_batch_wait` on
+// it.
 enum warpfuse_status warpfuse_batch_enqueue(struct warpfuse_batch *batch, void *stream);
 
 // Waits for the stream, and gives the error of the first array that failed in the batch's last
 // run, if any did. An array that fails does not harm the others.
 //
-// Unless `frame_sizes` is NULL, it gets a size for each array: that of its frame, whether or not the
-// frame had room, or 0 if the frame is damaged.
+// Unless `frame_sizes` is NULL, it gets a size for each array: that of its frame, whether or not
+// the frame had room, or 0 if the frame is damaged.
 enum warpfuse_status warpfuse_batch_wait(struct warpfuse_batch *batch, void *stream, size_t *frame_sizes);
 
-// Frees a batch, unless it is NULL. Its work may still be queued, but no graph that captured it may be
-// running or be launched again.
+// Frees a batch, unless it is NULL. Its work may still be queued, but no graph that captured it
+// may be running or be launched again.
 void warpfuse_batch_close(struct warpfuse_batch *batch);
 
-// Starts a file. Until it is closed, nothing appears at `path`, and any old file there stays as it was.
+// Starts a file. Until it is closed, nothing appears at `path`, and any old file there stays as it
+// was.
 enum warpfuse_status warpfuse_writer_open(const struct warpfuse_device *device,
                                           const char *path,
                                           struct warpfuse_writer **writer);
 
-// Adds an array under a new name, in UTF-8. If `options` is NULL, there is no bound. An array in GPU
-// memory is compressed where it lies, after the work on its stream.
+// Adds an array under a new name, in UTF-8. If `options` is NULL, there is no bound. An array in
+// GPU memory is compressed where it lies, after the work on its stream.
 //
 // If the name, the array or the options are refused, the writer stays as it was.
 enum warpfuse_status warpfuse_write(struct warpfuse_writer *writer,
@@ -336,16 +347,16 @@ enum warpfuse_status warpfuse_write(struct warpfuse_writer *writer,
                                     const struct warpfuse_array *array,
                                     const struct warpfuse_options *options);
 
-// Sets an attribute of the array called `name`, which has been written, or of the file if that is NULL.
-// Its value is any `size` bytes. Keys that start with "warpfuse." are reserved.
+// Sets an attribute of the array called `name`, which has been written, or of the file if that is
+// NULL. Its value is any `size` bytes. Keys that start with "warpfuse." are reserved.
 enum warpfuse_status warpfuse_write_attribute(struct warpfuse_writer *writer,
                                               const char *name,
                                               const char *key,
                                               const void *value,
                                               size_t size);
 
-// Completes the file, gives it its name, and waits until both are on disk. It frees the writer even if it
-// fails, and any old file then stays.
+// Completes the file, gives it its name, and waits until both are on disk. It frees the writer
+// even if it fails, and any old file then stays.
 enum warpfuse_status warpfuse_writer_close(struct warpfuse_writer *writer);
 
 // Frees a writer, unless it is NULL, and leaves nothing of its file behind.
@@ -369,21 +380,21 @@ enum warpfuse_status warpfuse_reader_info(const struct warpfuse_reader *reader,
                                           const char *name,
                                           struct warpfuse_info *info);
 
-// Decodes the array called `name` into one of its type and shape, which may differ by axes of extent 1.
-// For an array in GPU memory, only compressed bytes cross the bus.
+// Decodes the array called `name` into one of its type and shape, which may differ by axes of
+// extent 1. For an array in GPU memory, only compressed bytes cross the bus.
 enum warpfuse_status warpfuse_read(const struct warpfuse_reader *reader,
                                    const char *name,
                                    const struct warpfuse_array *array);
 
-// Decodes the box that has the shape of `array`, from only the parts of the file that hold it. `start` is
-// as for `warpfuse_decompress_region`.
+// Decodes the box that has the shape of `array`, from only the parts of the file that hold it.
+// `start` is as for `warpfuse_decompress_region`.
 enum warpfuse_status warpfuse_read_region(const struct warpfuse_reader *reader,
                                           const char *name,
                                           const size_t *start,
                                           const struct warpfuse_array *array);
 
-// Gives an attribute of the array called `name`, or of the file if that is NULL. Its `size` bytes are not
-// aligned and have no zero added. They are valid until the reader is closed.
+// Gives an attribute of the array called `name`, or of the file if that is NULL. Its `size` bytes
+// are not aligned and have no zero added. They are valid until the reader is closed.
 enum warpfuse_status warpfuse_read_attribute(const struct warpfuse_reader *reader,
                                              const char *name,
                                              const char *key,

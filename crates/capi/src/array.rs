@@ -32,8 +32,8 @@ pub struct warpfuse_array {
     pub rank: usize,
     /// The extents, with the slowest axis first, and then zeros.
     pub shape: [usize; WARPFUSE_MAX_RANK],
-    /// The distance between neighbours along each axis, in values. It may be negative. If all are 0,
-    /// the values are in C's order with no gaps.
+    /// The distance between neighbours along each axis, in values. It may be negative. If all are
+    /// 0, the values are in C's order with no gaps.
     pub strides: [isize; WARPFUSE_MAX_RANK],
 }
 
@@ -57,7 +57,8 @@ pub(crate) struct Array<'a> {
 
 impl<'a> Array<'a> {
     /// # Safety
-    /// The array must be as the header describes, and its memory and stream must outlive the result.
+    /// The array must be as the header describes, and its memory and stream must outlive the
+    /// result.
     pub(crate) unsafe fn one(worker: &'a Worker, array: *const warpfuse_array) -> Result<Self> {
         // SAFETY: the caller vouches for the array.
         unsafe { Self::new(worker, &pointers::structs(array, 1, "array")?[0]) }
@@ -117,7 +118,8 @@ impl<'a> Array<'a> {
     }
 
     /// # Safety
-    /// Its values must be writable. On the host, nothing else may borrow its span while the view lives.
+    /// Its values must be writable. On the host, nothing else may borrow its span while the view
+    /// lives.
     pub(crate) unsafe fn view_mut(&self) -> Result<ArrayViewMut<'_>> {
         // SAFETY: `place` says where the span is, and the caller vouches for the rest.
         let span = unsafe {

@@ -25,8 +25,9 @@ struct Prepared {
     was_queued: bool,
 }
 
-/// Prepares what `warpfuse_compress_many` would do with buffers in GPU memory. This compiles, allocates
-/// and waits for the arrays' streams. WARPFUSE_CODER_MAX chooses its predictor now, by the present values.
+/// Prepares what `warpfuse_compress_many` would do with buffers in GPU memory. This compiles,
+/// allocates and waits for the arrays' streams. WARPFUSE_CODER_MAX chooses its predictor now, by
+/// the present values.
 ///
 /// The values and the buffers must stay allocated for as long as the batch is used.
 #[unsafe(no_mangle)]
@@ -49,9 +50,9 @@ pub unsafe extern "C" fn warpfuse_prepare_compress(
     })
 }
 
-/// Prepares what `warpfuse_decompress_many` would do, in the same way. Each buffer must hold a frame
-/// already. The batch then decodes any frame there of that type, shape, coder and predictor, such as all
-/// those that one compressing batch writes.
+/// Prepares what `warpfuse_decompress_many` would do, in the same way. Each buffer must hold a
+/// frame already. The batch then decodes any frame there of that type, shape, coder and predictor,
+/// such as all those that one compressing batch writes.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn warpfuse_prepare_decompress(
     device: *const warpfuse_device,
@@ -70,10 +71,11 @@ pub unsafe extern "C" fn warpfuse_prepare_decompress(
     })
 }
 
-/// Queues a batch on any stream of its GPU, for whatever its memory holds by then. It does not wait for
-/// the GPU, compile or allocate GPU memory, so it can be captured in a CUDA graph.
+/// Queues a batch on any stream of its GPU, for whatever its memory holds by then. It does not wait
+/// for the GPU, compile or allocate GPU memory, so it can be captured in a CUDA graph.
 ///
-/// Threads take turns with a batch, so this does wait for another thread's `warpfuse_batch_wait` on it.
+/// Threads take turns with a batch, so this does wait for another thread's `warpfuse_batch_wait` on
+/// it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn warpfuse_batch_enqueue(
     batch: *mut warpfuse_batch,
@@ -92,8 +94,8 @@ pub unsafe extern "C" fn warpfuse_batch_enqueue(
 /// Waits for the stream, and gives the error of the first array that failed in the batch's last
 /// run, if any did. An array that fails does not harm the others.
 ///
-/// Unless `frame_sizes` is NULL, it gets a size for each array: that of its frame, whether or not the
-/// frame had room, or 0 if the frame is damaged.
+/// Unless `frame_sizes` is NULL, it gets a size for each array: that of its frame, whether or not
+/// the frame had room, or 0 if the frame is damaged.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn warpfuse_batch_wait(
     batch: *mut warpfuse_batch,
@@ -116,8 +118,8 @@ pub unsafe extern "C" fn warpfuse_batch_wait(
     })
 }
 
-/// Frees a batch, unless it is NULL. Its work may still be queued, but no graph that captured it may be
-/// running or be launched again.
+/// Frees a batch, unless it is NULL. Its work may still be queued, but no graph that captured it
+/// may be running or be launched again.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn warpfuse_batch_close(batch: *mut warpfuse_batch) {
     // SAFETY: the caller gives up the handle.
@@ -181,7 +183,8 @@ fn place_of<'p, 'a>(pairs: &'p Pairs<'a>) -> Result<&'p (&'a Gpu, StreamRef<'a>)
 /// # Safety
 /// The batch must have been bound to views of raw addresses, whose memory outlives its work.
 unsafe fn unborrow(batch: ArrayBatch<'_>) -> ArrayBatch<'static> {
-    // SAFETY: the lifetime is that of the views that a batch keeps. It keeps no options, descriptors or
-    // streams by reference, and a view of a raw address refers to nothing on the host.
+    // SAFETY: the lifetime is that of the views that a batch keeps. It keeps no options,
+    // descriptors or streams by reference, and a view of a raw address refers to nothing on the
+    // host.
     unsafe { mem::transmute(batch) }
 }

@@ -10,8 +10,8 @@ use crate::memory::Span;
 use crate::pointers::{self, Growable};
 use crate::status::{Failure, Result, invalid};
 
-/// Memory that has a frame at its start, or is to get one. A frame is one compressed array. It records
-/// its type, shape and bound, but has no checksum.
+/// Memory that has a frame at its start, or is to get one. A frame is one compressed array. It
+/// records its type, shape and bound, but has no checksum.
 #[repr(C)]
 pub struct warpfuse_buffer {
     /// sizeof(warpfuse_buffer).
@@ -38,8 +38,8 @@ impl warpfuse_buffer {
     }
 }
 
-/// Arrays with their buffers, which have been checked. No array overlaps its own buffer, and either all
-/// the buffers are on a GPU or none is.
+/// Arrays with their buffers, which have been checked. No array overlaps its own buffer, and either
+/// all the buffers are on a GPU or none is.
 pub(crate) struct Pairs<'a>(pub(crate) Vec<(Array<'a>, Span)>);
 
 impl<'a> Pairs<'a> {

@@ -14,8 +14,8 @@ use crate::status::{Failure, Result, guard, invalid, warpfuse_status};
 /// Wherever a call takes a device, NULL is the CPU.
 pub struct warpfuse_device(Owned<Worker>);
 
-/// Opens the device called "cpu", "cuda:N", "auto" or "prefer-cuda". The last two choose between the
-/// CPU and the first GPU in each call. Only "cuda:N" takes GPU memory, and "cuda" is "cuda:0".
+/// Opens the device called "cpu", "cuda:N", "auto" or "prefer-cuda". The last two choose between
+/// the CPU and the first GPU in each call. Only "cuda:N" takes GPU memory, and "cuda" is "cuda:0".
 ///
 /// If `name` is NULL, the environment variable WARPFUSE_DEVICE gives it, or else it is "auto".
 #[unsafe(no_mangle)]
@@ -62,7 +62,8 @@ pub unsafe extern "C" fn warpfuse_device_trim(device: *const warpfuse_device) ->
     })
 }
 
-/// Closes a device, unless it is NULL. Batches, writers and readers that were made with it go on working.
+/// Closes a device, unless it is NULL. Batches, writers and readers that were made with it go on
+/// working.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn warpfuse_device_close(device: *mut warpfuse_device) {
     // SAFETY: the caller gives up the handle.

@@ -12,8 +12,9 @@ use crate::pointers;
 use crate::status::{Result, guard, warpfuse_status};
 use crate::types::type_of;
 
-/// Gives the most bytes that a frame can take, which is a little more than its values do. Of `array`, it
-/// reads only the type, the rank and the shape. If `options` is NULL, there is no bound.
+/// Gives the most bytes that a frame can take, which is a little more than its values do. Of
+/// `array`, it reads only the type, the rank and the shape. If `options` is NULL, there is no
+/// bound.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn warpfuse_max_frame_size(
     array: *const warpfuse_array,
@@ -31,11 +32,11 @@ pub unsafe extern "C" fn warpfuse_max_frame_size(
     })
 }
 
-/// Compresses an array into the start of a buffer, and sets its `frame_size`. If `options` is NULL, there
-/// is no bound.
+/// Compresses an array into the start of a buffer, and sets its `frame_size`. If `options` is NULL,
+/// there is no bound.
 ///
-/// An array in GPU memory is compressed where it lies, and its buffer may be there or on the host. The
-/// call waits for the array's stream. Nothing is ever written past the buffer.
+/// An array in GPU memory is compressed where it lies, and its buffer may be there or on the host.
+/// The call waits for the array's stream. Nothing is ever written past the buffer.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn warpfuse_compress(
     device: *const warpfuse_device,
@@ -48,8 +49,8 @@ pub unsafe extern "C" fn warpfuse_compress(
     unsafe { warpfuse_compress_many(device, 1, array, options, n_options, buffer) }
 }
 
-/// Decodes a frame into an array of its type and shape, which may differ by axes of extent 1. It waits
-/// for the array's stream. Only the array's values are written, even if the frame is damaged.
+/// Decodes a frame into an array of its type and shape, which may differ by axes of extent 1. It
+/// waits for the array's stream. Only the array's values are written, even if the frame is damaged.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn warpfuse_decompress(
     device: *const warpfuse_device,
@@ -60,8 +61,9 @@ pub unsafe extern "C" fn warpfuse_decompress(
     unsafe { warpfuse_decompress_region(device, buffer, std::ptr::null(), array) }
 }
 
-/// Decodes the box of a frame that has the shape of `array`, from only the blocks that hold it. `start`
-/// has the box's first index along each axis. If it is NULL, the box must be the whole frame.
+/// Decodes the box of a frame that has the shape of `array`, from only the blocks that hold it.
+/// `start` has the box's first index along each axis. If it is NULL, the box must be the whole
+/// frame.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn warpfuse_decompress_region(
     device: *const warpfuse_device,
@@ -69,8 +71,8 @@ pub unsafe extern "C" fn warpfuse_decompress_region(
     start: *const usize,
     array: *const warpfuse_array,
 ) -> warpfuse_status {
-    // SAFETY: the caller vouches for each pointer. `Pairs` has checked that the array and the buffer are
-    // apart, and each span is taken for the kind of memory that it is.
+    // SAFETY: the caller vouches for each pointer. `Pairs` has checked that the array and the
+    // buffer are apart, and each span is taken for the kind of memory that it is.
     guard(|| unsafe {
         let worker = Worker::of(device)?;
         let (array, buffer) = Pairs::new(&worker, (array, buffer), 1)?.0.remove(0);
@@ -87,8 +89,9 @@ pub unsafe extern "C" fn warpfuse_decompress_region(
 /// Compresses `count` arrays, each into its own buffer and with the bytes of a single call.
 /// `n_options` is 0 for no bound, 1 to give all the same options, or `count` to give each its own.
 ///
-/// Arrays on the host are compressed side by side. If the buffers are in GPU memory, the arrays share their
-/// launches, on the stream of the first. A frame that does not fit does not harm the others.
+/// Arrays on the host are compressed side by side. If the buffers are in GPU memory, the arrays
+/// share their launches, on the stream of the first. A frame that does not fit does not harm the
+/// others.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn warpfuse_compress_many(
     device: *const warpfuse_device,
@@ -147,7 +150,8 @@ unsafe fn compress_to_host(
     // One frame goes straight to its buffer. Several are made in memory of our own and then copied,
     // since their buffers might overlap.
     if let [(array, buffer)] = &pairs[..] {
-        // SAFETY: `Pairs` has checked that the two are apart, and the caller vouches for the buffer.
+        // SAFETY: `Pairs` has checked that the two are apart, and the caller vouches for the
+        // buffer.
         let (view, room) = unsafe { (array.view()?, buffer.on_host_mut()) };
         return Ok(vec![worker.device.compress_view_into(&view, &options[0], room)]);
     }

@@ -1,7 +1,7 @@
 //! What the objects behind the caller's handles have in common.
 //!
-//! A forked child inherits its parent's objects, with their temporary files, their GPU memory and any
-//! locks that were held. So a child never frees one, and uses only those that have no lock.
+//! A forked child inherits its parent's objects, with their temporary files, their GPU memory and
+//! any locks that were held. So a child never frees one, and uses only those that have no lock.
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{mem::ManuallyDrop, process};

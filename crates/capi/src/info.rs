@@ -12,7 +12,8 @@ use crate::pointers::{self, Growable};
 use crate::status::{guard, warpfuse_status};
 use crate::types::code_of;
 
-/// A description of a compressed array. The caller sets `struct_size`, and a call fills in the rest.
+/// A description of a compressed array. The caller sets `struct_size`, and a call fills in the
+/// rest.
 #[repr(C)]
 #[derive(Default)]
 pub struct warpfuse_info {
@@ -59,7 +60,8 @@ impl warpfuse_info {
     }
 }
 
-/// Describes a frame, whose first 512 bytes are enough. For one in GPU memory, this waits for `stream`.
+/// Describes a frame, whose first 512 bytes are enough. For one in GPU memory, this waits for
+/// `stream`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn warpfuse_frame_info(
     device: *const warpfuse_device,

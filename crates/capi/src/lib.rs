@@ -1,8 +1,8 @@
 //! The C library. It checks and translates arguments, and leaves every decision to `warpfuse`.
 //!
-//! `include/warpfuse.h` is generated from the public items here, whose comments are therefore written
-//! for a C programmer. The rules at the top of that header are the safety contract of every exported
-//! function, and are what "the caller vouches" refers to.
+//! `include/warpfuse.h` is generated from the public items here, whose comments are therefore
+//! written for a C programmer. The rules at the top of that header are the safety contract of every
+//! exported function, and are what "the caller vouches" refers to.
 
 #![expect(non_camel_case_types, reason = "public items have the names that they have in C")]
 

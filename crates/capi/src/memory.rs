@@ -30,8 +30,8 @@ impl Span {
     /// The `len` bytes that start `n_before` bytes before `data`.
     ///
     /// # Safety
-    /// If they pass the checks, they must be where `memory` says. They must stay allocated while the
-    /// span is used, and until the work that is queued on them has finished.
+    /// If they pass the checks, they must be where `memory` says. They must stay allocated while
+    /// the span is used, and until the work that is queued on them has finished.
     pub(crate) unsafe fn new(
         (data, memory): (*mut c_void, i32),
         (n_before, len): (usize, usize),

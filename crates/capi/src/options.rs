@@ -38,10 +38,11 @@ pub struct warpfuse_options {
     pub abs: f64,
     /// No error is greater than this fraction of the values' range. It goes with no other bound.
     pub rel: f64,
-    /// No error is greater than this fraction of its own value's magnitude, or `abs` if that is more.
+    /// No error is greater than this fraction of its own value's magnitude, or `abs` if that is
+    /// more.
     pub pointwise: f64,
-    /// Unless both are 0, the least and the greatest value that `rel` refers to. So the parts of one
-    /// field can share a bound.
+    /// Unless both are 0, the least and the greatest value that `rel` refers to. So the parts of
+    /// one field can share a bound.
     pub range: [f64; 2],
     /// How many of `fills` are set. The others must be 0.
     pub n_fills: usize,

@@ -76,7 +76,8 @@ pub(crate) unsafe fn structs_mut<'a, T: Growable>(
     count: usize,
     name: &str,
 ) -> Result<&'a mut [T]> {
-    // SAFETY: the caller vouches for the pointer, and the shared borrow ends before the other starts.
+    // SAFETY: the caller vouches for the pointer, and the shared borrow ends before the other
+    // starts.
     unsafe {
         let is_empty = structs(pointer, count, name)?.is_empty();
         Ok(if is_empty { &mut [] } else { slice::from_raw_parts_mut(pointer, count) })
@@ -94,8 +95,8 @@ pub(crate) unsafe fn values<'a, T>(pointer: *const T, count: usize, name: &str) 
     Ok(unsafe { slice::from_raw_parts(pointer, count) })
 }
 
-/// The first `count` items of a struct's list. The others must be 0, since a count that was forgotten would
-/// otherwise lose data without a word.
+/// The first `count` items of a struct's list. The others must be 0, since a count that was
+/// forgotten would otherwise lose data without a word.
 pub(crate) fn leading<'a, T: Default + PartialEq>(
     list: &'a [T],
     count: usize,

@@ -13,8 +13,8 @@ use crate::pointers;
 use crate::status::warpfuse_status::{self, WARPFUSE_ERROR_NOT_FOUND};
 use crate::status::{Failure, Result, guard, invalid};
 
-/// An open .wf file. Whatever it gives has passed its checksum. Threads and forked children may read
-/// through it side by side.
+/// An open .wf file. Whatever it gives has passed its checksum. Threads and forked children may
+/// read through it side by side.
 pub struct warpfuse_reader {
     worker: Owned<Worker>,
     path: PathBuf,
@@ -103,8 +103,8 @@ pub unsafe extern "C" fn warpfuse_reader_info(
     })
 }
 
-/// Decodes the array called `name` into one of its type and shape, which may differ by axes of extent 1.
-/// For an array in GPU memory, only compressed bytes cross the bus.
+/// Decodes the array called `name` into one of its type and shape, which may differ by axes of
+/// extent 1. For an array in GPU memory, only compressed bytes cross the bus.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn warpfuse_read(
     reader: *const warpfuse_reader,
@@ -115,8 +115,8 @@ pub unsafe extern "C" fn warpfuse_read(
     unsafe { warpfuse_read_region(reader, name, ptr::null(), array) }
 }
 
-/// Decodes the box that has the shape of `array`, from only the parts of the file that hold it. `start` is
-/// as for `warpfuse_decompress_region`.
+/// Decodes the box that has the shape of `array`, from only the parts of the file that hold it.
+/// `start` is as for `warpfuse_decompress_region`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn warpfuse_read_region(
     reader: *const warpfuse_reader,
@@ -138,8 +138,8 @@ pub unsafe extern "C" fn warpfuse_read_region(
     })
 }
 
-/// Gives an attribute of the array called `name`, or of the file if that is NULL. Its `size` bytes are not
-/// aligned and have no zero added. They are valid until the reader is closed.
+/// Gives an attribute of the array called `name`, or of the file if that is NULL. Its `size` bytes
+/// are not aligned and have no zero added. They are valid until the reader is closed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn warpfuse_read_attribute(
     reader: *const warpfuse_reader,

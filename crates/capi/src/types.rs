@@ -9,7 +9,8 @@ use crate::status::{Result, invalid};
 #[repr(C)]
 #[derive(Clone, Copy)]
 pub enum warpfuse_type {
-    /// Only in a `warpfuse_info`: a type that C cannot read, such as NumPy's times or floats of 4 bits.
+    /// Only in a `warpfuse_info`: a type that C cannot read, such as NumPy's times or floats of 4
+    /// bits.
     WARPFUSE_OTHER_TYPE = 0,
     WARPFUSE_F32 = 1,
     WARPFUSE_F64 = 2,

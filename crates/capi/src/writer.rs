@@ -13,15 +13,16 @@ use crate::options::{self, warpfuse_options};
 use crate::pointers;
 use crate::status::{Failure, Result, guard, warpfuse_status};
 
-/// A .wf file that is being written. It holds named arrays and attributes, under checksums. Threads that
-/// share a writer take turns, and a forked child cannot use its parent's.
+/// A .wf file that is being written. It holds named arrays and attributes, under checksums. Threads
+/// that share a writer take turns, and a forked child cannot use its parent's.
 pub struct warpfuse_writer {
     worker: Owned<Worker>,
     path: PathBuf,
     file: Owned<Mutex<Writer<Output>>>,
 }
 
-/// Starts a file. Until it is closed, nothing appears at `path`, and any old file there stays as it was.
+/// Starts a file. Until it is closed, nothing appears at `path`, and any old file there stays as it
+/// was.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn warpfuse_writer_open(
     device: *const warpfuse_device,
@@ -44,8 +45,8 @@ pub unsafe extern "C" fn warpfuse_writer_open(
     })
 }
 
-/// Adds an array under a new name, in UTF-8. If `options` is NULL, there is no bound. An array in GPU
-/// memory is compressed where it lies, after the work on its stream.
+/// Adds an array under a new name, in UTF-8. If `options` is NULL, there is no bound. An array in
+/// GPU memory is compressed where it lies, after the work on its stream.
 ///
 /// If the name, the array or the options are refused, the writer stays as it was.
 #[unsafe(no_mangle)]
@@ -68,8 +69,8 @@ pub unsafe extern "C" fn warpfuse_write(
     })
 }
 
-/// Sets an attribute of the array called `name`, which has been written, or of the file if that is NULL.
-/// Its value is any `size` bytes. Keys that start with "warpfuse." are reserved.
+/// Sets an attribute of the array called `name`, which has been written, or of the file if that is
+/// NULL. Its value is any `size` bytes. Keys that start with "warpfuse." are reserved.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn warpfuse_write_attribute(
     writer: *mut warpfuse_writer,
@@ -86,8 +87,8 @@ pub unsafe extern "C" fn warpfuse_write_attribute(
     })
 }
 
-/// Completes the file, gives it its name, and waits until both are on disk. It frees the writer even if it
-/// fails, and any old file then stays.
+/// Completes the file, gives it its name, and waits until both are on disk. It frees the writer
+/// even if it fails, and any old file then stays.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn warpfuse_writer_close(writer: *mut warpfuse_writer) -> warpfuse_status {
     guard(|| {

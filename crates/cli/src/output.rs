@@ -24,7 +24,8 @@ pub struct Output {
 }
 
 impl Output {
-    /// Starts the file at `path`, once the command's inputs are open. An existing one needs `force`.
+    /// Starts the file at `path`, once the command's inputs are open. An existing one needs
+    /// `force`.
     pub fn create(path: &Path, force: bool) -> Result<Self> {
         // Catching this signal turns a limit on the size of files into an ordinary write error.
         #[cfg(unix)]

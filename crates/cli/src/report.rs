@@ -70,7 +70,8 @@ impl Report {
         self.lines.push(Default::default());
     }
 
-    /// Takes over the lines and the failure of `part`, and returns its JSON for the caller to place.
+    /// Takes over the lines and the failure of `part`, and returns its JSON for the caller to
+    /// place.
     pub fn nest(&mut self, part: Self) -> Value {
         self.failure = self.failure.take().or(part.failure);
         self.lines.extend(part.lines);

@@ -10,7 +10,8 @@ use std::{
 use clap::Parser;
 use warpfuse::cuda;
 
-/// `text` on one line, with each character that a terminal would obey or hide written as in `\u{1b}`.
+/// `text` on one line, with each character that a terminal would obey or hide written as in
+/// `\u{1b}`.
 pub fn escape(text: &str) -> String {
     replace_unprintable(text, |c| c.escape_default().collect())
 }

@@ -71,8 +71,8 @@ impl ArrayFile {
         Ok(Self { contents, file: file.into(), offsets, is_big_endian: false })
     }
 
-    /// Reads whole values of an array, in little-endian order, from its byte `at`. Threads may do so
-    /// side by side.
+    /// Reads whole values of an array, in little-endian order, from its byte `at`. Threads may do
+    /// so side by side.
     pub fn read(&self, array_idx: usize, at: usize, bytes: &mut [u8]) -> io::Result<()> {
         let mut file = self.file.clone();
         file.seek(SeekFrom::Start(self.offsets[array_idx] + at as u64))?;
@@ -118,8 +118,8 @@ impl<W: Write + Seek> ArrayWriter<W> {
         Ok(Self { output, array_idx: 0, array_at: at, at, end: at })
     }
 
-    /// Writes a run of an array, from its byte `at`, once the arrays before it are complete. Runs that
-    /// come in order need no seeking, so they can go to a pipe.
+    /// Writes a run of an array, from its byte `at`, once the arrays before it are complete. Runs
+    /// that come in order need no seeking, so they can go to a pipe.
     pub fn write(&mut self, array_idx: usize, at: usize, bytes: &[u8]) -> io::Result<()> {
         if array_idx != self.array_idx {
             (self.array_idx, self.array_at) = (array_idx, self.end);

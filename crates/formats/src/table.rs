@@ -2,7 +2,8 @@
 //!
 //! An [`Input`] is [stored](Input::store) in a `.wf` file, and [`write()`] gives it back. Other
 //! programs then read the same values, types, categories and metadata as they did from the input.
-//! What cannot be kept is an error. Rows move a batch at a time, so a file may be larger than memory.
+//! What cannot be kept is an error. Rows move a batch at a time, so a file may be larger than
+//! memory.
 
 mod arrow;
 mod compare;

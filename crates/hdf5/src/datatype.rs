@@ -1,4 +1,5 @@
-//! What the values of an HDF5 type are. Only a type whose every bit is understood counts as a number.
+//! What the values of an HDF5 type are. Only a type whose every bit is understood counts as a
+//! number.
 
 use std::ffi::{c_int, c_uint};
 

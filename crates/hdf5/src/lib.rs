@@ -1,7 +1,7 @@
 //! The HDF5 filter plugin. `docs/hdf5.md` is its manual.
 //!
-//! It links no libhdf5, so one build serves every copy of that library, even several in one process.
-//! This file is the boundary with C, which no panic crosses.
+//! It links no libhdf5, so one build serves every copy of that library, even several in one
+//! process. This file is the boundary with C, which no panic crosses.
 
 mod dataset;
 mod datatype;
@@ -104,7 +104,8 @@ unsafe extern "C" fn filter(
     });
     output.map_or(0, |output: Buffer| {
         *capacity = output.len();
-        // SAFETY: the old buffer is from the allocator of this library, and `input` is not used again.
+        // SAFETY: the old buffer is from the allocator of this library, and `input` is not used
+        // again.
         unsafe { output.replace(buffer) };
         *capacity
     })

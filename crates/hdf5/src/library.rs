@@ -1,7 +1,7 @@
 //! The copy of libhdf5 that is calling the plugin.
 //!
-//! The wheels of h5py and netCDF4 each bring their own, and neither's symbols are global. An id from
-//! one means nothing to the other, so each call finds its caller on the stack.
+//! The wheels of h5py and netCDF4 each bring their own, and neither's symbols are global. An id
+//! from one means nothing to the other, so each call finds its caller on the stack.
 
 mod buffer;
 mod report;
@@ -18,8 +18,8 @@ use crate::Result;
 /// `hid_t`, as it has been since HDF5 1.10.
 pub type Id = i64;
 
-/// Calls a function of a library, given each argument's type in C. It gives an error if the function
-/// is missing or its result is negative. The types must be those of HDF5's header.
+/// Calls a function of a library, given each argument's type in C. It gives an error if the
+/// function is missing or its result is negative. The types must be those of HDF5's header.
 macro_rules! call {
     ($library:expr, $name:ident($($argument:expr => $type:ty),*) -> $result:ty) => {
         $library.symbol(concat!(stringify!($name), "\0")).and_then(|symbol| {

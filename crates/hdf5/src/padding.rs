@@ -8,7 +8,8 @@ use warpfuse::Geometry;
 
 const MAGIC: &[u8] = b"WFPD";
 
-/// The most bytes in a chunk whose padding is left out, so that a few bytes cannot ask for any amount of memory.
+/// The most bytes in a chunk whose padding is left out, so that a few bytes cannot ask for any
+/// amount of memory.
 const MAX_LEN: usize = u32::MAX as usize;
 
 /// The extents of the smallest box, from the chunk's first corner, outside which every value equals
@@ -41,8 +42,8 @@ pub fn prefix(whole: &Geometry, padding: &[u8]) -> Vec<u8> {
     MAGIC.iter().copied().chain(extents).chain(padding.iter().copied()).chain(inverted).collect()
 }
 
-/// The padding that a stored chunk begins with, and the rest of it. A prefix that is damaged, or is another
-/// shape's, stays in the rest, which then fails its checksum.
+/// The padding that a stored chunk begins with, and the rest of it. A prefix that is damaged, or is
+/// another shape's, stays in the rest, which then fails its checksum.
 pub fn split<'a>(stored: &'a [u8], whole: &Geometry, size: usize) -> (Option<&'a [u8]>, &'a [u8]) {
     let padding = stored.get(MAGIC.len() + 4 * whole.shape.len()..).and_then(|it| it.get(..size));
     let padding = padding.filter(|_| may_have(whole, size));

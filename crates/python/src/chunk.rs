@@ -46,7 +46,8 @@ impl ChunkCodec {
         Ok(self.0.check(&kind.ty)?)
     }
 
-    /// Under a bound, a chunk on a GPU needs its `contents`: the usual markers that it holds, and whether it ends in 0.
+    /// Under a bound, a chunk on a GPU needs its `contents`: the usual markers that it holds, and
+    /// whether it ends in 0.
     #[pyo3(signature = (values, store_fill, contents=None))]
     fn encode<'py>(
         &self,

@@ -56,7 +56,8 @@ impl From<CodecError> for Error {
 
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
-        // Given a number, Python chooses the subclass. An exception that was wrapped comes out again.
+        // Given a number, Python chooses the subclass. An exception that was wrapped comes out
+        // again.
         Self(match error.raw_os_error() {
             Some(number) => PyOSError::new_err((number, error.to_string())),
             None => error.into(),

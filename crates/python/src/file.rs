@@ -227,7 +227,8 @@ impl Reader {
         if let Some(original) = &self.original {
             return work(&mut Opened::Descriptor(original.clone()));
         }
-        // The thread that is reading takes the GIL now and then, so this lets go of it while it waits.
+        // The thread that is reading takes the GIL now and then, so this lets go of it while it
+        // waits.
         work(&mut self.opened.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner))
     }
 }

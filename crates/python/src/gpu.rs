@@ -102,7 +102,8 @@ pub fn decompress_many_on_gpu(
             let descriptor = descriptor.expect("it was known, or has been read");
             frame.check_apart(out)?;
             out.check_has_shape(descriptor.logical_shape())?;
-            // SAFETY: the output is apart from its frame, and from all else that is decoded with it.
+            // SAFETY: the output is apart from its frame, and from all else that is decoded with
+            // it.
             Ok((frame.device_span()?, descriptor, unsafe { out.view_mut(Some(place)) }?))
         });
         if !are_apart(tensors.iter().copied()) {

@@ -9,8 +9,8 @@ use pyo3::prelude::*;
 const INTERVAL: Duration = Duration::from_millis(100);
 
 /// A check for work that has released the GIL. Now and then it runs Python's signal handlers, and
-/// fails with what one raises, such as `KeyboardInterrupt`. Handlers run only on the main thread, so
-/// the check must be made on the thread that Python called in on.
+/// fails with what one raises, such as `KeyboardInterrupt`. Handlers run only on the main thread,
+/// so the check must be made on the thread that Python called in on.
 pub fn interrupts() -> impl FnMut(u64) -> io::Result<()> {
     let mut last_check = Instant::now();
     move |_n_bytes| {

@@ -1,9 +1,10 @@
-//! `warpfuse._native`: the private half of the Python package, on the `warpfuse` crate's public API.
+//! `warpfuse._native`: the private half of the Python package, on the `warpfuse` crate's public
+//! API.
 //!
 //! Every array arrives as a `Tensor`, through DLPack. The Python half allocates results, so that
-//! they belong to the caller's own library. Every call releases the GIL while it works. All but those
-//! in `queued` return only once the GPU has finished with their arguments. Tables come and go through
-//! Arrow's C interface instead.
+//! they belong to the caller's own library. Every call releases the GIL while it works. All but
+//! those in `queued` return only once the GPU has finished with their arguments. Tables come and go
+//! through Arrow's C interface instead.
 
 mod archive;
 mod arrow;

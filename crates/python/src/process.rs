@@ -49,7 +49,8 @@ impl Process {
         Ok(gpus.entry(ordinal).or_insert(Box::leak(Box::new(gpu))))
     }
 
-    /// Gives back most of the device memory that a file's call took, since no other library can use it.
+    /// Gives back most of the device memory that a file's call took, since no other library can use
+    /// it.
     pub fn trim_pools(&self) {
         const KEPT_BYTES: usize = 100 << 20;
         let gpus = Vec::from_iter(lock(&self.gpus).values().copied());

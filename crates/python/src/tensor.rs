@@ -257,8 +257,8 @@ impl Tensor {
 
     /// All the device memory that the values span.
     pub fn device_span(&self) -> Result<DeviceView<'_, u8>> {
-        // SAFETY: `owner` keeps the span alive, and a call either waits for the work that it queues,
-        // or puts it on the stream behind which the array's library reuses memory.
+        // SAFETY: `owner` keeps the span alive, and a call either waits for the work that it
+        // queues, or puts it on the stream behind which the array's library reuses memory.
         Ok(unsafe { DeviceView::from_raw(self.address as u64, self.span(true)?.len()) })
     }
 

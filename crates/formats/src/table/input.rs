@@ -28,8 +28,9 @@ pub(super) trait Rows {
 }
 
 impl Input {
-    /// Reads `file`, which is at `path`. Programs give the same extensions to both of Arrow's formats,
-    /// so either is taken for the other. A batch that takes over `max_len` bytes is an error.
+    /// Reads `file`, which is at `path`. Programs give the same extensions to both of Arrow's
+    /// formats, so either is taken for the other. A batch that takes over `max_len` bytes is an
+    /// error.
     pub fn open(format: Format, path: &Path, mut file: File, max_len: u64) -> Result<Self> {
         file.rewind()?;
         guard(|| match format {
@@ -102,8 +103,9 @@ impl<I: Iterator<Item = Result<RecordBatch>>> Rows for I {
     }
 }
 
-/// Refuses files that were joined end to end, of which only the last footer would be read. `unlisted`
-/// is the part that this footer does not account for, and `magic` starts and ends each file.
+/// Refuses files that were joined end to end, of which only the last footer would be read.
+/// `unlisted` is the part that this footer does not account for, and `magic` starts and ends each
+/// file.
 pub(super) fn check_one_file(unlisted: impl Read, magic: &[u8]) -> Result<()> {
     let push = |bytes: u128, byte: u8| (bytes << 8 | u128::from(byte)) % (1 << (16 * magic.len()));
     let (seam, mut latest) = (magic.repeat(2).into_iter().fold(0, push), 0);

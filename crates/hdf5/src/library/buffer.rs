@@ -69,7 +69,8 @@ impl DerefMut for Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        // SAFETY: the bytes are from the allocator that has this function, and were not handed over.
+        // SAFETY: the bytes are from the allocator that has this function, and were not handed
+        // over.
         unsafe { (self.free)(self.first.cast()) }
     }
 }

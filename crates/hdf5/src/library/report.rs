@@ -22,8 +22,8 @@ const QUIET: Duration = Duration::from_secs(1);
 
 impl Library {
     /// Puts a message on HDF5's stack of errors, where h5py may find it. netCDF and h5repack never
-    /// show that stack, and newer libraries ignore what a chunk's call adds to it. So the message also
-    /// goes to standard error, unless the same one has just gone there for another chunk.
+    /// show that stack, and newer libraries ignore what a chunk's call adds to it. So the message
+    /// also goes to standard error, unless the same one has just gone there for another chunk.
     pub fn report(self, message: &str) {
         static LAST: Mutex<Option<(String, Instant)>> = Mutex::new(None);
         let mut last = LAST.lock().unwrap_or_else(PoisonError::into_inner);
@@ -38,8 +38,8 @@ impl Library {
     fn push_error(self, message: &str) -> Result<()> {
         let ([class, major, minor], message) = (self.error_ids()?, CString::new(message)?);
         let (name, format) = (NAME.as_ptr(), c"%s".as_ptr());
-        // SAFETY: the types are those of the header, each text is a C string that outlives the call,
-        // and the format takes one string.
+        // SAFETY: the types are those of the header, each text is a C string that outlives the
+        // call, and the format takes one string.
         unsafe {
             let push = mem::transmute::<*mut c_void, Push>(self.symbol("H5Epush2\0")?);
             push(DEFAULT_STACK, name, name, 0, class, major, minor, format, message.as_ptr());
@@ -63,7 +63,8 @@ impl Library {
             return Ok(ids);
         }
         let (name, version) = (NAME.as_ptr(), CString::new(env!("CARGO_PKG_VERSION"))?);
-        // SAFETY: the types are those of the header, and each text is a C string that outlives its call.
+        // SAFETY: the types are those of the header, and each text is a C string that outlives its
+        // call.
         let ids = unsafe {
             let class = call!(self, H5Eregister_class(
                 name => Text, name => Text, version.as_ptr() => Text

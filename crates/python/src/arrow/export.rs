@@ -15,8 +15,9 @@ pub fn schema<'py>(py: Python<'py>, schema: &Schema) -> Result<Bound<'py, PyCaps
     Ok(PyCapsule::new_with_value(py, FFI_ArrowSchema::try_from(schema)?, SCHEMA)?)
 }
 
-/// A stream of what `next` gives. Once that has failed it is not called again, and the stream repeats
-/// the error, so that a consumer that tries again does not take a part of a table for all of it.
+/// A stream of what `next` gives. Once that has failed it is not called again, and the stream
+/// repeats the error, so that a consumer that tries again does not take a part of a table for all
+/// of it.
 pub fn stream(
     py: Python<'_>,
     schema: SchemaRef,

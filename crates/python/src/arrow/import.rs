@@ -17,8 +17,8 @@ use crate::error::{Error, Result, invalid};
 
 const EIO: c_int = 5;
 
-/// What an object has handed over. Its producer may run Python code on any thread, so the GIL must not
-/// be held while it is read.
+/// What an object has handed over. Its producer may run Python code on any thread, so the GIL must
+/// not be held while it is read.
 pub enum Imported {
     Stream(FFI_ArrowArrayStream),
     /// The array is there until it has been read.
@@ -86,8 +86,8 @@ impl Imported {
             Self::Stream(stream) => {
                 let get = stream.get_next().ok_or_else(consumed)?;
                 let mut array = FFI_ArrowArray::empty();
-                // SAFETY: the stream has given its schema, so it is live, and the array is there to be
-                // written.
+                // SAFETY: the stream has given its schema, so it is live, and the array is there to
+                // be written.
                 let code = unsafe { get(stream, &mut array) };
                 check_code(stream, code)?;
                 Ok((!array.is_released()).then_some(array))
@@ -112,8 +112,8 @@ fn batch_of(mut array: FFI_ArrowArray, schema: &SchemaRef) -> Result<RecordBatch
     let data_type = DataType::Struct(schema.fields().clone());
     // SAFETY: the array has just come from its producer, and has not been released.
     unsafe { nulls::hide_buffers(&mut array, &data_type) };
-    // SAFETY: the producer promises buffers of the sizes that its schema implies. Those that are not
-    // aligned are copied, and what they hold is checked below before anything relies on it.
+    // SAFETY: the producer promises buffers of the sizes that its schema implies. Those that are
+    // not aligned are copied, and what they hold is checked below before anything relies on it.
     let rows = unsafe { from_ffi_and_data_type(array, data_type) }
         .map_err(|why| invalid(format!("a batch does not fit the table's schema: {why}")))?;
     if rows.null_count() > 0 {
@@ -137,8 +137,8 @@ fn check_code(stream: &mut FFI_ArrowArrayStream, code: c_int) -> Result<()> {
     if code == 0 {
         return Ok(());
     }
-    // SAFETY: the stream's last call failed, so it may be asked why. The answer is null, or a C string
-    // that lives until its next call.
+    // SAFETY: the stream's last call failed, so it may be asked why. The answer is null, or a C
+    // string that lives until its next call.
     let why = stream.get_last_error().and_then(|get| unsafe {
         let text = get(stream);
         (!text.is_null()).then(|| CStr::from_ptr(text).to_string_lossy().into_owned())

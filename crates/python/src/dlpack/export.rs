@@ -51,7 +51,8 @@ pub fn export<'py>(
 
 fn capsule<M: Managed>(py: Python<'_>, lent: Lent<M>) -> PyResult<Bound<'_, PyCapsule>> {
     let lent = NonNull::from(Box::leak(Box::new(lent)));
-    // SAFETY: the box is freed once: by the consumer, by the capsule, or here if there is no capsule.
+    // SAFETY: the box is freed once: by the consumer, by the capsule, or here if there is no
+    // capsule.
     unsafe {
         let destructor = Some(delete_unless_used::<M> as _);
         PyCapsule::new_with_pointer_and_destructor(py, lent.cast(), M::NAME, destructor)

@@ -78,7 +78,8 @@ impl Mapper {
         look_up(keys, &self.text(&array.values().slice(runs)?)?)
     }
 
-    /// There is a mapping if the other rows are null or empty, since the patches then hold all bytes.
+    /// There is a mapping if the other rows are null or empty, since the patches then hold all
+    /// bytes.
     fn sparse_text(&mut self, array: ArrayView<'_, Sparse>) -> Attempt<Rows> {
         if !bytes_of(array.fill_scalar())?.is_empty() {
             return Err(Stop::Unmapped);

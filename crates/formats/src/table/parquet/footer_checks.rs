@@ -1,5 +1,6 @@
 //! Refuses a footer that would overflow the stack of the `parquet` crate, or fill its memory. That
-//! crate recurses into a schema, and gives each leaf a copy of the names of all the groups above it.
+//! crate recurses into a schema, and gives each leaf a copy of the names of all the groups above
+//! it.
 
 use std::io::Read;
 

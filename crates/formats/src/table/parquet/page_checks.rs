@@ -1,4 +1,5 @@
-//! Checks the sizes and the counts in pages, for which the `parquet` crate allocates without a check.
+//! Checks the sizes and the counts in pages, for which the `parquet` crate allocates without a
+//! check.
 
 use std::io::Read;
 

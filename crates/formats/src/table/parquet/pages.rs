@@ -2,7 +2,8 @@
 //! has given categories in a given order, and one of INT96 timestamps.
 //!
 //! The crate first writes a *stand-in* for the leaf, plainly and without compression. That has the
-//! leaf's levels, and the keys as INT32 or the timestamps as 12 bytes. Its pages are rewritten here.
+//! leaf's levels, and the keys as INT32 or the timestamps as 12 bytes. Its pages are rewritten
+//! here.
 
 use std::{collections::HashMap, sync::Arc};
 

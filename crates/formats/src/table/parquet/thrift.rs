@@ -1,7 +1,8 @@
 //! Walks Thrift's compact protocol, to find sizes before the `parquet` crate trusts them.
 //!
-//! That crate reads a field that it knows by its id, whatever type the field claims to have. So such
-//! fields must have their [`Shape`] here, or the two would take the same bytes for different things.
+//! That crate reads a field that it knows by its id, whatever type the field claims to have. So
+//! such fields must have their [`Shape`] here, or the two would take the same bytes for different
+//! things.
 
 use std::io::{self, Read};
 

@@ -34,7 +34,8 @@ pub(super) fn with_fields(group: &Type, fields: Vec<TypePtr>) -> TypePtr {
     Arc::new(Type::GroupType { basic_info: group.get_basic_info().clone(), fields })
 }
 
-/// A leaf in the place of `leaf`, with no logical type. `len` counts only for bytes of fixed length.
+/// A leaf in the place of `leaf`, with no logical type. `len` counts only for bytes of fixed
+/// length.
 pub(super) fn bare(leaf: &Type, physical: basic::Type, len: i32) -> Result<TypePtr> {
     let builder = Type::primitive_type_builder(leaf.name(), physical).with_length(len);
     Ok(Arc::new(

@@ -1,7 +1,7 @@
 //! The Arrow types of a Parquet file's columns.
 //!
-//! The `parquet` crate chooses most of them, with the Arrow schema in the file as a hint. Leaves for
-//! which its choice would lose something are read as another type here.
+//! The `parquet` crate chooses most of them, with the Arrow schema in the file as a hint. Leaves
+//! for which its choice would lose something are read as another type here.
 
 use std::{collections::HashSet, sync::Arc};
 
