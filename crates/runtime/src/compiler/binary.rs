@@ -8,7 +8,10 @@ use crate::{Arch, KernelReport, Version};
 
 /// A compiled source: a cubin for an `sm_XX` target, or PTX for a `compute_XX` one.
 #[derive(derive_more::Debug)]
-#[debug("Binary({} bytes for {} from NVRTC {})", self.image().len(), self.arch(), self.nvrtc_version())]
+#[debug(
+    "Binary({} bytes for {} from NVRTC {})",
+    self.image().len(), self.arch(), self.nvrtc_version()
+)]
 pub struct Binary(pub(super) Stored);
 
 /// A binary as cache entries and bundles hold it. It is private so that no one can forge one.

@@ -150,7 +150,8 @@ impl<T> Span<T> {
         let (n_bytes, size, align) = (self.len * size_of::<T>(), size_of::<U>(), align_of::<U>());
         if !n_bytes.is_multiple_of(size) || !self.address.is_multiple_of(align as u64) {
             return Err(Error::invalid(format!(
-                "{n_bytes} bytes at {:#x} are not whole values of size {size} and alignment {align}",
+                "{n_bytes} bytes at {:#x} are not whole values of size {size} \
+                 and alignment {align}",
                 self.address
             )));
         }

@@ -189,8 +189,9 @@ impl Gpu {
         let (descriptor, tolerance) = options.resolve(T::DTYPE, shape)?;
         if !options.rivals(&descriptor, &tolerance).is_empty() {
             return Err(invalid(
-                "the coder max chooses by the values, which a call that does not wait cannot see; name \
-                 a predictor, such as transform3d or the one that Gpu::best_predictor finds"
+                "the coder max chooses by the values, which a call that does not wait cannot \
+                 see; name a predictor, such as transform3d or the one that \
+                 Gpu::best_predictor finds"
                     .into(),
             ));
         }

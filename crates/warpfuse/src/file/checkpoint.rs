@@ -55,7 +55,8 @@ impl Checkpoint {
             }
             if *bound == Bound::Lossless && !names.any(|it| checkpoint.bound_for(it) == *bound) {
                 return Err(invalid(format!(
-                    "the pattern '{pattern}' keeps nothing exact, since the first match wins: put it first"
+                    "the pattern '{pattern}' keeps nothing exact, since the first match wins: \
+                     put it first"
                 )));
             }
         }
@@ -66,9 +67,8 @@ impl Checkpoint {
     ///
     /// Integers are mostly counts, indices or masks. So they stay exact unless their rule spells
     /// out some of their own name, which follows the last `.` or `/`: `*.image` and `im*` do, but
-    /// `*` and `model.*` do not. Two more kinds stay exact: any array whose type does not take its
-    /// bound, and an array of one value: that is a setting, such as a learning rate, and would get
-    /// no smaller.
+    /// `*` and `model.*` do not. An array also stays exact if its type does not take its bound, or
+    /// if it has one value: that is a setting, such as a learning rate, and would get no smaller.
     pub fn options_for(&self, name: &str, ty: impl Into<StoredType>, shape: &[usize]) -> Options {
         let (ty, bound) = (ty.into(), self.bound_for(name));
         let is_named = self.rule_for(name).is_some_and(|rule| rule.names(name));

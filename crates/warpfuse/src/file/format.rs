@@ -98,8 +98,10 @@ static FORMATS: &[Format] = &[
 
     // Arrays. A newer MATLAB file is an HDF5 file too, so its row comes first.
     other("MATLAB", "SciPy or h5py", "mat", &[(0, b"MATLAB ")]),
-    other("netCDF", "xarray", "nc nc3 nc4 cdf netcdf", &[(0, b"CDF\x01"), (0, b"CDF\x02"), (0, b"CDF\x05")]),
-    other("HDF5", "h5py or xarray", "h5 hdf5 he5 h5ad jld2 nxs cgns", &[(0, HDF5), (512, HDF5), (1024, HDF5), (2048, HDF5)]),
+    other("netCDF", "xarray", "nc nc3 nc4 cdf netcdf",
+        &[(0, b"CDF\x01"), (0, b"CDF\x02"), (0, b"CDF\x05")]),
+    other("HDF5", "h5py or xarray", "h5 hdf5 he5 h5ad jld2 nxs cgns",
+        &[(0, HDF5), (512, HDF5), (1024, HDF5), (2048, HDF5)]),
     other("HDF", "pyhdf or h5py", "hdf hdf4 h4", &[(0, b"\x0e\x03\x13\x01")]),
     other("Zarr", "zarr-python", "zarr n5", &[]),
     other("GRIB", "cfgrib", "grib grib1 grib2 grb grb2", &[(0, b"GRIB")]),
@@ -132,7 +134,8 @@ static FORMATS: &[Format] = &[
     other("DuckDB", "DuckDB", "duckdb", &[(8, b"DUCK")]),
 
     // Pictures and sound.
-    other("TIFF", "tifffile or GDAL", "tif tiff", &[(0, b"II*\0"), (0, b"MM\0*"), (0, b"II+\0\x08\0"), (0, b"MM\0+\0\x08")]),
+    other("TIFF", "tifffile or GDAL", "tif tiff",
+        &[(0, b"II*\0"), (0, b"MM\0*"), (0, b"II+\0\x08\0"), (0, b"MM\0+\0\x08")]),
     other("PNG", "Pillow", "png", &[(0, b"\x89PNG\r\n\x1a\n")]),
     other("JPEG", "Pillow", "jpg jpeg", &[(6, b"JFIF\0"), (6, b"Exif\0")]),
     other("image", "Pillow", "bmp gif webp pbm pgm ppm", &[(0, b"GIF87a"), (0, b"GIF89a")]),

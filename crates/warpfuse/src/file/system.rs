@@ -22,7 +22,8 @@ pub fn is_same_file(a: &Metadata, b: &Metadata) -> bool {
 
 pub fn is_stdout(file: &File) -> bool {
     let stdout = io::stdout().as_fd().try_clone_to_owned().and_then(|fd| File::from(fd).metadata());
-    matches!((stdout, file.metadata()), (Ok(a), Ok(b)) if is_same_file(&a, &b) && !a.file_type().is_char_device())
+    let (Ok(stdout), Ok(file)) = (stdout, file.metadata()) else { return false };
+    is_same_file(&stdout, &file) && !stdout.file_type().is_char_device()
 }
 
 /// Whether a file's status changed with nothing to show for it. That is the only trace left by a

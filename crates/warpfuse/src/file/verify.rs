@@ -37,7 +37,8 @@ impl<R: Read + Seek> Reader<R> {
                 memory::resize(values, len).map_err(io::Error::other)?;
                 original(first * size_of::<T>(), cast_slice_mut(values))
             };
-            let mut accuracy = Accuracy::new(in_default_float_mode(|| self.promise(name, &mut read))?);
+            let promise = in_default_float_mode(|| self.promise(name, &mut read))?;
+            let mut accuracy = Accuracy::new(promise);
             self.read_array_with(device, name, |first, decoded: &[T]| {
                 read(first, decoded.len(), &mut expected)?;
                 let pair = |at: usize| (to_f64(expected[at - first]), to_f64(decoded[at - first]));

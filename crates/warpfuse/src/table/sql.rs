@@ -8,8 +8,9 @@ use super::{position, query::kind_of};
 use crate::query::{Comparison, Expr, Literal};
 use crate::{Error, Result, error::invalid};
 
-const GRAMMAR: &str = "a condition compares a column with a value or another column by = != < <= > >=, \
-    BETWEEN, IN, LIKE 'prefix%', starts_with or IS NULL, and joins those with AND, OR and NOT";
+const GRAMMAR: &str = "a condition compares a column with a value or another column by \
+    = != < <= > >=, BETWEEN, IN, LIKE 'prefix%', starts_with or IS NULL, \
+    and joins those with AND, OR and NOT";
 
 /// Parses a condition. Without a schema only the syntax is checked, and not the columns' names or
 /// types.
@@ -117,7 +118,9 @@ impl Translator<'_> {
         };
         match pattern.trim_end_matches('%') {
             prefix if prefix.contains(['%', '_']) => Err(invalid(
-                "LIKE takes only a prefix and then %; for a prefix that has % or _, use starts_with".into(),
+                "LIKE takes only a prefix and then %; \
+                 for a prefix that has % or _, use starts_with"
+                    .into(),
             )),
             whole if whole == pattern => Ok(Expr::compare(name, Comparison::Eq, whole)),
             prefix => Ok(Expr::starts_with(name, prefix)),

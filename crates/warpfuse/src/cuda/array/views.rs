@@ -53,7 +53,8 @@ impl Gpu {
     ) -> Result<()> {
         let ((span, stream), geometry) = (values.device_span()?, values.geometry.coded(&values.ty));
         with_element!(values.ty.in_frame()?, T => {
-            let compressor = self.compressor::<T>(&geometry.shape, &options.for_frame(&values.ty)?)?;
+            let options = options.for_frame(&values.ty)?;
+            let compressor = self.compressor::<T>(&geometry.shape, &options)?;
             compressor.enqueue(geometry.view(&span.cast::<T>()?), frame, scratch, status, stream)
         })
     }

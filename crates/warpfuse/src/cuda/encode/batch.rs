@@ -49,7 +49,8 @@ impl<'a> EncodeBatch<'a> {
                 (rows.max_frame_len(), output.len(), output.device_ptr());
             if found < needed || !address.is_multiple_of(ALIGNMENT) {
                 return Err(invalid(format!(
-                    "column {idx} needs an output of {needed} bytes that is aligned to {ALIGNMENT}, not {found} at {address:#x}"
+                    "column {idx} needs an output of {needed} bytes that is aligned to \
+                     {ALIGNMENT}, not {found} at {address:#x}"
                 )));
             }
             Ok(Source { input: rows.input, recipe, output: address, has_extremes })

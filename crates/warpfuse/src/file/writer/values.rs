@@ -106,7 +106,8 @@ impl<'a> NewArray<'a> {
         }
         let range = with_element!(dtype, T => {
             let read = |first: usize, run: &mut [T]| {
-                threads::install(|| self.read_in_pieces(first * size_of::<T>(), cast_slice_mut(run)))?;
+                let at = first * size_of::<T>();
+                threads::install(|| self.read_in_pieces(at, cast_slice_mut(run)))?;
                 Ok(check()?)
             };
             Source::new(read, self.layout.coded_shape().iter().product(), 0)?.range(fills)
