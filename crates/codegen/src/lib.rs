@@ -1,6 +1,7 @@
 //! Turns warpfuse specs and tile copies into CUDA source. It needs no driver and no compiler.
 //!
-//! [`copy`] is for kernel authors. The other modules are parts of the `warpfuse` crate, and change freely.
+//! [`copy`] is for kernel authors. The other modules are parts of the `warpfuse` crate, and change
+//! freely.
 
 #![forbid(unsafe_code)]
 

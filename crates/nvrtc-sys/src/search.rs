@@ -11,7 +11,8 @@ use crate::{Nvrtc, OVERRIDE_VAR};
 
 /// Older releases lack C++ features and architectures that the kernels use.
 const OLDEST_MAJOR: u32 = 12;
-/// The newest major version whose name is guessed, where there is no folder to list or driver to ask.
+/// The newest major version whose name is guessed, where there is no folder to list or driver to
+/// ask.
 const NEWEST_KNOWN_MAJOR: u32 = 13;
 
 /// An ordered list of places to look for NVRTC.

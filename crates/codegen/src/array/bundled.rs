@@ -4,14 +4,14 @@ use std::collections::HashSet;
 
 use warpfuse_plan::{Bound, Coder, DType, Predictor, WarpFusionSpec};
 
-/// One bound for each quantiser. Its amount is no part of a spec, and a relative one has the kernels
-/// of an absolute one.
+/// One bound for each quantiser. A spec does not depend on a bound's amount, and a relative bound
+/// uses the same kernels as an absolute one.
 const BOUNDS: [Bound; 3] =
     [Bound::Lossless, Bound::Absolute(1.0), Bound::Pointwise { fraction: 0.5, absolute: 0.0 }];
 
-/// The specs that a bundle has kernels for: all that a call with no option but a bound can use, the
-/// rest of the [defaults](WarpFusionSpec::defaults), and `more` with their lossless forms. A transform
-/// brings all that `max` may choose for its type.
+/// The specs that a bundle has kernels for. They are every spec that a call can use if its only
+/// option is a bound, the rest of the [defaults](WarpFusionSpec::defaults), and `more` with their
+/// lossless forms. A transform in `more` adds every spec that `max` may choose for its type.
 #[doc(hidden)]
 pub fn bundled_specs(more: &[WarpFusionSpec]) -> Vec<WarpFusionSpec> {
     let plain = DType::ALL.iter().flat_map(|&dtype| without_options(dtype));

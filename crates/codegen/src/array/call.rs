@@ -9,7 +9,8 @@ pub fn scratch_len(descriptor: &Descriptor) -> usize {
     scratch_len_for(Tiling::of(descriptor).n_blocks(), max_tiles(descriptor))
 }
 
-/// It keeps the alignment, so that one fill clears the scratch of many arrays that lies end to end.
+/// The length is a multiple of scratch's alignment. So the scratch of many arrays can lie end to
+/// end, and one fill clears it all.
 fn scratch_len_for(n_blocks: usize, max_tiles: usize) -> usize {
     let len = size_of::<Scratch>() + index::len(n_blocks).max(4 * max_tiles);
     len.next_multiple_of(align_of::<Scratch>())
@@ -62,8 +63,9 @@ pub enum Step {
         /// Their number.
         n_words: usize,
     },
-    /// Launches a kernel. It takes the job itself, or the addresses of the jobs and of its CTAs' ends
-    /// in a copy of [`Call::table`], and the number of jobs.
+    /// Launches a kernel. The form for one array takes its job. The form for a list takes the
+    /// addresses of the jobs and of the CTA ends, both in a copy of [`Call::table`], and the number
+    /// of jobs. A job's *CTA end* is the number of CTAs of that job and of those before it.
     Launch {
         /// The kernel.
         kernel: Kernel,
@@ -71,14 +73,15 @@ pub enum Step {
         cta: Cta,
         /// Their number.
         n_ctas: u32,
-        /// The byte of the table at which its CTAs' ends start.
+        /// The byte offset in the table of this launch's CTA ends.
         cta_ends_at: u64,
     },
 }
 
 impl Job {
-    /// Checks what the kernels take for granted, and works out `buffers.is_aligned`. That the values
-    /// lie in their buffer, and that scratch has [`scratch_len`] bytes, is for the caller to check.
+    /// Checks what the kernels take for granted, and works out `buffers.is_aligned`. That the
+    /// values lie in their buffer, and that scratch has [`scratch_len`] bytes, is for the caller to
+    /// check.
     pub fn new(
         pass: Pass,
         descriptor: &Descriptor,
@@ -162,7 +165,8 @@ pub struct Call {
 
 impl Call {
     /// Shares out each kernel's CTAs among `jobs`, which must have been checked for `pass`. For a
-    /// kernel that has work, `geometry` gives its full CTA and how many of those the device holds at once.
+    /// kernel that has work, `geometry` gives its full CTA and how many of those the device holds
+    /// at once.
     pub fn new<E: From<Error>>(
         pass: Pass,
         jobs: Vec<Job>,

@@ -44,7 +44,8 @@ pub(super) fn members(
     // Lanes can touch the array themselves only if their vectors lie side by side in it.
     let is_direct = brick[2] as usize * spec.dtype().size() == 16;
     let from_aligned = if is_direct { bricks.clone() } else { tile(&shape) };
-    // A cube's rows are short, so half a warp stores a slab of it beside a slab of the next.
+    // A cube's rows are short. So it is stored in slabs, and one warp stores the same slab of
+    // neighbouring cubes, half a warp for each, which joins their rows.
     let n_slabs = if shape[0] > 1 { WARPS_IN_A_TEAM } else { 1 };
     let slab = [shape[0] / n_slabs, shape[1], shape[2]];
     let slab_scope = if n_slabs > 1 { Scope::Cta(32 / n_slabs) } else { Scope::Warp };

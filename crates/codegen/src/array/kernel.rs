@@ -13,7 +13,8 @@ pub(super) const MAX_WARPS: u32 = 16;
 const MIN_WARPS: u32 = 2;
 /// The warps in a CTA that compresses small arrays.
 const NARROW_WARPS: u32 = 4;
-/// The warps that store cubes together. A CTA has whole teams.
+/// The neighbouring warps that store their cubes together, as `array/tile.cuh` describes. A CTA has
+/// a multiple of this many warps, unless its warps store the components of points.
 pub(super) const WARPS_IN_A_TEAM: u32 = 2;
 /// The shared memory before the first stage.
 pub(super) const CTA_STATE_BYTES: u32 = 1024;
@@ -21,7 +22,8 @@ pub(super) const CTA_STATE_BYTES: u32 = 1024;
 pub(super) const WIDE_STAGE_BYTES: u32 =
     (wide::BLOCK_BYTES + (1 << wide::MAX_CODE_BITS) + wide::N_STREAMS * wide::VECTOR_BYTES) as u32;
 
-/// An entry point of the generated source. Each takes one array, and has a twin that takes a list.
+/// An entry point of the generated source. Each takes one array, and has a second form that takes a
+/// list of arrays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Kernel {
@@ -70,7 +72,7 @@ pub(super) fn max_tiles(descriptor: &Descriptor) -> usize {
 }
 
 impl Cta {
-    /// One with a block for each warp.
+    /// A CTA with a block and `warp_bytes` of shared memory for each warp.
     fn of_warps(n_warps: u32, warp_bytes: u32) -> Self {
         let shared_bytes = CTA_STATE_BYTES + n_warps * warp_bytes;
         Self { n_threads: 32 * n_warps, shared_bytes, n_blocks: n_warps }
@@ -91,7 +93,7 @@ impl Kernel {
         Self::Region,
     ];
 
-    /// Those whose twins the library launches.
+    /// The kernels that the library also launches in their form for a list.
     pub const FOR_LISTS: [Self; 4] = [Self::Survey, Self::Settle, Self::Compress, Self::Decompress];
 
     /// Whether a spec has this kernel. A lossless one surveys nothing.
@@ -104,7 +106,7 @@ impl Kernel {
         format!("warpfuse_{self}")
     }
 
-    /// The name of its twin in a [`list_source`](super::list_source).
+    /// The name of its form for a list, in a [`list_source`](super::list_source).
     pub fn list_entry(self) -> String {
         format!("warpfuse_{self}_list")
     }
@@ -122,7 +124,7 @@ impl Kernel {
         }
     }
 
-    /// It has one block, and fits every device.
+    /// A transform's CTA, which works on one block and fits every device.
     fn cta_of_transform(self, spec: &WarpFusionSpec) -> Cta {
         let stage = (MAX_CODED_WORDS * spec.dtype().size().max(4)) as u32;
         let n_bytes = match self {
@@ -137,7 +139,8 @@ impl Kernel {
         Cta { n_threads, shared_bytes: CTA_STATE_BYTES + n_bytes, n_blocks: 1 }
     }
 
-    /// It has a block for each warp, and as many warps as fit.
+    /// A CTA with a block for each warp. It has the tuned number of warps, or as many as shared
+    /// memory has room for.
     fn cta_of_warps(self, spec: &WarpFusionSpec, stage_bytes: u32, shared_limit: u32) -> Cta {
         let n_stages = match self {
             Self::Settle | Self::Scan => 0,
@@ -156,8 +159,9 @@ impl Kernel {
 
     /// The CTA for arrays of at most `n_blocks` each, and about how many of those the device holds.
     ///
-    /// Compressing an array that leaves most of the device idle is a chain of waits for memory. Narrow
-    /// CTAs spread it over more multiprocessors, and in a batch they hide each other's waits.
+    /// Compressing an array that leaves most of the device idle is a chain of waits for memory.
+    /// Narrow CTAs spread it over more multiprocessors, and in a batch they hide each other's
+    /// waits.
     pub(super) fn fit(self, n_blocks: u32, (cta, resident_ctas): (Cta, u32)) -> (Cta, u32) {
         let resident_blocks = resident_ctas.saturating_mul(cta.n_blocks);
         if self != Self::Compress || cta.n_blocks <= NARROW_WARPS || n_blocks > resident_blocks / 2
@@ -179,8 +183,9 @@ impl Kernel {
         let (n_tiles, resident_ctas) = (n_blocks.div_ceil(cta.n_blocks), resident_ctas.max(1));
         match self {
             Self::Settle | Self::Scan => 1,
-            // These CTAs take tile after tile. Each gets half of an even share of the work that is
-            // left, so the early ones live long, and the late ones end together.
+            // These CTAs take tile after tile. An array gets twice the share of the resident CTAs
+            // that it has of the blocks that are left. So the CTAs of early arrays live long, and
+            // those of the last arrays end together.
             Self::Survey | Self::Compress => {
                 let share =
                     (2 * u64::from(resident_ctas) * u64::from(n_blocks)).div_ceil(n_blocks_left);

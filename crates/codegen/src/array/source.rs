@@ -33,7 +33,7 @@ pub fn source<'a>(
     Unit { spec, kernels, takes_list: false }.source(external_policy)
 }
 
-/// The same for the twins of those kernels that work on a list of arrays in one launch.
+/// The same for the forms of those kernels that work on a list of arrays in one launch.
 pub fn list_source<'a>(
     spec: &WarpFusionSpec,
     kernels: &[Kernel],
@@ -44,7 +44,7 @@ pub fn list_source<'a>(
 
 /// The headers that do not depend on a spec.
 pub(super) fn shared_headers<'a>() -> Vec<(&'a str, &'a str)> {
-    static ABI: LazyLock<String> = LazyLock::new(abi::header);
+    static ABI: LazyLock<String> = LazyLock::new(abi::header_text);
     [warpfuse_kernels::HEADERS, &[("array/abi.cuh", &ABI)]].concat()
 }
 
@@ -177,7 +177,7 @@ impl Unit<'_> {
         }
     }
 
-    /// What a block of bricks goes through.
+    /// The shape, copies, predictor and coder of a block of bricks.
     fn stages(&self, prediction: Prediction, packing: Packing) -> [Policy; 4] {
         let [part, brick] = [self.spec.part_extents(), self.spec.brick_extents()].map(extents);
         let adaptive = match self.spec.is_pointwise() {

@@ -120,9 +120,14 @@ impl Call {
 
     /// A call with no launches yet, whose work starts with these bytes.
     pub(super) fn with_work(start: &[u8]) -> Self {
-        let mut work = start.to_vec();
-        work.resize(work.len().next_multiple_of(16), 0);
-        Self { work, launches: Vec::new() }
+        let mut call = Self { work: start.to_vec(), launches: Vec::new() };
+        call.align_work();
+        call
+    }
+
+    /// Pads the work, so that what is appended next starts on a 16-byte boundary.
+    fn align_work(&mut self) {
+        self.work.resize(self.work.len().next_multiple_of(16), 0);
     }
 
     /// Appends what the kernels' `Job` reads, for jobs that take one CTA each.
@@ -134,7 +139,7 @@ impl Call {
     ) -> Result<Launch<K>> {
         let launch = self.start(kernel, jobs.len(), n_warps)?;
         self.work.extend(bytemuck::cast_slice::<_, u8>(jobs));
-        self.work.resize(self.work.len().next_multiple_of(16), 0);
+        self.align_work();
         Ok(Launch { n_ctas: launch.n_jobs, ..launch })
     }
 
@@ -202,7 +207,7 @@ impl Call {
             self.work.extend(bytes);
             most_items = u64::max(most_items, n_items);
         }
-        self.work.resize(self.work.len().next_multiple_of(16), 0);
+        self.align_work();
         let ctas_per_job = most_items.div_ceil(launch.n_threads.into()).min(MAX_JOB_CTAS);
         Ok(Launch { n_ctas: narrow("CTAs", ctas_per_job * jobs.len() as u64)?, ..launch })
     }
@@ -228,7 +233,8 @@ fn merge_small_groups(groups: &mut BTreeMap<Kernel, Vec<&Job>>) {
     }
 }
 
-/// Takes the plans that have only bytes from the interpreter, if they are worth a launch or are all it has.
+/// Moves the plans that have only bytes from the general interpreter to the one for bytes, if they
+/// are worth a launch of their own or no other plan is left.
 fn set_bytes_apart(groups: &mut BTreeMap<Kernel, Vec<&Job>>) {
     let Some(jobs) = groups.get(&Kernel::Interpreter) else { return };
     let has_bytes = |job: &&Job| plans(&[job]).all(|plan| Kernel::is_all_bytes(&plan.shape()));
@@ -257,7 +263,7 @@ fn plans<'a>(jobs: &[&'a Job]) -> impl Iterator<Item = &'a Plan> {
     jobs.iter().filter_map(|job| if let Work::Decode(plan) = &job.work { Some(plan) } else { None })
 }
 
-/// A launch has at most 2³¹ − 1 CTAs.
+/// Checks that a count fits in 31 bits, which is CUDA's limit for the CTAs of a launch.
 fn narrow(what: &str, count: u64) -> Result<u32> {
     let too_many = |_| Error::InvalidArgument(format!("{count} {what} are too many for a launch"));
     i32::try_from(count).map(i32::cast_unsigned).map_err(too_many)

@@ -1,4 +1,5 @@
-//! What every kernel that takes several columns in registers has: their readers, and its opening.
+//! The CUDA that queries and inlined decoders share, as both hold several columns in registers: the
+//! readers of those columns, and the statements that start the kernel.
 
 use warpfuse_plan::column::schedule::{Shape, StageShape};
 use warpfuse_plan::column::{Argument, Code};
@@ -34,8 +35,8 @@ pub(crate) fn opening(
     lines
 }
 
-/// The strips that a warp decodes at a time. More spread the work of finding a field further, but
-/// a long or wide stage has no registers for them.
+/// The strips that a warp decodes at a time. With more, it works out where a packed field lies less
+/// often, but a long or wide stage has no registers for them.
 pub(crate) fn n_strips(shapes: &[Shape]) -> u32 {
     let stages = shapes.iter().filter_map(|shape| shape.stages.last());
     let weight = |stage: &StageShape| {

@@ -4,8 +4,8 @@ use warpfuse_plan::Result;
 use warpfuse_plan::column::Type;
 use warpfuse_plan::column::schedule::{DeviceTree, FusedPlan, Fusion, Schedule};
 
-use super::specialised::indented;
-use super::{Call, Executor, Geometry, fused, kernel};
+use super::cuda::{indented, with_headers};
+use super::{Call, Executor, Geometry, fused};
 
 /// The name by which a kernel includes the decoder.
 const HEADER_NAME: &str = "warpfuse_decoder.cuh";
@@ -13,7 +13,8 @@ const HEADER_NAME: &str = "warpfuse_decoder.cuh";
 /// A header that decodes some trees, and what must be queued before a kernel that includes it.
 #[derive(Clone, Debug)]
 pub struct InlineCall {
-    /// The launches that run first. Its work has the decoder's plan too.
+    /// The launches that run first. The bytes of their [work](Call::work) also hold the decoder's
+    /// plan.
     pub earlier: Call,
     /// The offset in that work of the decoder's argument.
     pub plan_at: u64,
@@ -41,7 +42,7 @@ impl InlineCall {
 
     /// The names and texts of `warpfuse_decoder.cuh`, which is first, and of all that it includes.
     pub fn headers(&self) -> Vec<(&str, &str)> {
-        let others = kernel::with_headers(String::new()).headers;
+        let others = with_headers(String::new()).headers;
         [(HEADER_NAME, &self.header[..])].into_iter().chain(others).collect()
     }
 

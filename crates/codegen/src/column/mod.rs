@@ -5,12 +5,13 @@
 #![deny(clippy::wildcard_enum_match_arm)]
 
 mod call;
+pub(crate) mod cuda;
 mod encode;
 pub(crate) mod fused;
 mod inline;
-pub(crate) mod kernel;
+mod kernel;
 mod ops;
-pub(crate) mod specialised;
+mod specialised;
 
 pub use call::{Call, Executor, Geometry, Launch};
 pub use encode::{EncodeCall, EncodeKernel, sampling};

@@ -32,8 +32,8 @@ impl Site<'_> {
     }
 }
 
-/// Whether the interpreter of bytes has the op. It has no registers for rows that are set aside, or for
-/// the indices of runs.
+/// Whether the interpreter of bytes has the op. It has no registers for rows that are set aside, or
+/// for the indices of runs.
 pub(super) fn is_for_bytes(code: Code) -> bool {
     !code.takes(Argument::Held) && code != Code::Runs
 }
@@ -46,9 +46,10 @@ pub(super) fn dispatch() -> String {
         let (begin, read) = site.calls(code);
         let begin = begin.or_else(|| code.takes(Argument::Slot).then(|| "slot++;".to_owned()));
         begins.extend(begin.map(|begin| format!("    case Code::{code:?}: {begin} break;\n")));
-        reads += &format!("    case Code::{code:?}: {read} break;\n");
+        let case = format!("    case Code::{code:?}: {read} break;\n");
+        reads += &case;
         if is_for_bytes(code) {
-            byte_reads += &format!("    case Code::{code:?}: {read} break;\n");
+            byte_reads += &case;
         }
     }
     format!(

@@ -3,17 +3,18 @@
 use warpfuse_plan::column::schedule::{Shape, StageShape};
 use warpfuse_plan::column::{Argument, Code, wire::Sink};
 
+use super::cuda::{indented, word};
 use super::ops::Site;
 
 /// The readers of a shape's stages, in a namespace of their own.
-pub(crate) fn readers(shape: &Shape) -> String {
+pub(super) fn readers(shape: &Shape) -> String {
     let readers = shape.stages.iter().enumerate().map(|(idx, stage)| reader(idx, stage));
     let (name, readers) = (namespace(shape), readers.collect::<String>());
     format!("namespace {name} {{\n{readers}\n}}  // namespace {name}\n")
 }
 
 /// The statements of the kernel that runs those readers and stores the last one's rows.
-pub(crate) fn body(shape: &Shape) -> String {
+pub(super) fn body(shape: &Shape) -> String {
     let mut lines = vec![
         "using namespace column;".to_owned(),
         format!("using namespace {};", namespace(shape)),
@@ -43,7 +44,7 @@ fn namespace(shape: &Shape) -> String {
 
 /// The CTAs of eight warps that registers must leave room for. Four allow a thread 64 registers,
 /// in which wide or long plans would spill; two allow 128, of which they take about 80.
-pub(crate) fn resident_ctas(shape: &Shape) -> u32 {
+pub(super) fn resident_ctas(shape: &Shape) -> u32 {
     let is_light = |stage: &StageShape| {
         let n_patched = stage.steps.iter().filter(|step| step.is_patched).count();
         !is_wide(stage) && stage.steps.len() + n_patched <= 4
@@ -61,7 +62,7 @@ fn is_wide(stage: &StageShape) -> bool {
     stage.size == 8 || stage.steps.iter().any(|step| step.size == 8 || step.code == Code::Hold)
 }
 
-pub(crate) fn reader(idx: usize, stage: &StageShape) -> String {
+pub(super) fn reader(idx: usize, stage: &StageShape) -> String {
     let (mut begin, mut read) = (Vec::new(), Vec::new());
     if stage.steps.iter().any(|step| step.code == Code::Hold) {
         read.push("Held<N> held;".to_owned());
@@ -109,12 +110,4 @@ struct Reader{idx} {{
 ",
         indented(&read, 4)
     )
-}
-
-pub(crate) fn word(size: u8) -> String {
-    format!("u{}", 8 * size)
-}
-
-pub(crate) fn indented(lines: &[String], n_spaces: usize) -> String {
-    lines.iter().map(|line| format!("{:n_spaces$}{line}\n", "")).collect()
 }

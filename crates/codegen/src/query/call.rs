@@ -27,7 +27,8 @@ pub fn max_shapes(executor: Executor) -> usize {
 /// The launches of a query, in order. The totals must be zeroed before them.
 #[derive(Clone, Debug)]
 pub struct QueryCall {
-    /// The launches that run first. Its work has that of the query's own launches too.
+    /// The launches that run first. The bytes of their [work](Call::work) also hold what the
+    /// query's own launches read.
     pub earlier: Call,
     /// One for each shape.
     pub launches: Vec<Launch<QueryKernel>>,

@@ -10,12 +10,15 @@ use warpfuse_plan::column::encode::{EncodeSchedule, Floats, Shape};
 use super::kernel::{EncodeKernel, N_WARPS, stash_bytes};
 use crate::column::{Call, Launch};
 
-/// A launch of this many warps fills any GPU a few times over. Only beyond it do warps take more chunks.
+/// A launch of this many warps fills any GPU a few times over. Only beyond it do warps take more
+/// chunks.
 const ENOUGH_WARPS: u64 = 8192;
-/// A further stream is given warps for this part of the rows that it could have, since it seldom has more.
+/// A further stream, such as the positions of patches, seldom has all the rows that it could. It
+/// gets warps for that maximum divided by this.
 const FURTHER_SHARE: u64 = 4;
 
-/// The launches of a schedule, in order. Its zeroed scratch must be cleared before them.
+/// The launches of a schedule, in order. The part of its scratch that starts as zeros must be
+/// cleared before them.
 #[derive(Clone, Debug)]
 pub struct EncodeCall {
     /// What the launches read, to be copied to the schedule's `streams_at`.
@@ -65,7 +68,8 @@ impl EncodeCall {
 
     /// The most bytes of a schedule's work, wherever its scratch is.
     pub fn max_work_len(schedule: &EncodeSchedule) -> usize {
-        // A stream is in at most seven launches. Each has a task for it, an entry in its directory, and padding.
+        // A stream is in at most seven launches. Each has a task for it, an entry in its directory,
+        // and padding.
         let stream_len = size_of::<Stream>() + 7 * (16 + 8 + 8);
         schedule.streams.len() * stream_len + size_of_val(&schedule.frames[..]) + 32
     }

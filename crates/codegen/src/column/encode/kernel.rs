@@ -1,4 +1,5 @@
-//! The CUDA of the encoder's kernels. A stream's is a list of calls, one for each of its steps.
+//! The CUDA of the encoder's kernels. One that is specialised to a stream's shape is a list of
+//! calls, one for each of the stream's steps.
 
 use std::sync::LazyLock;
 
@@ -6,17 +7,18 @@ use warpfuse_plan::column::CHUNK_ROWS;
 use warpfuse_plan::column::encode::{Floats, Rows, Shape, wire};
 
 use crate::array::Source;
-use crate::column::kernel::{header, with_headers};
-use crate::column::specialised::{indented, word};
+use crate::column::cuda::{header, indented, nested, number, with_headers, word};
 
-/// The warps in a CTA of any of them.
+/// The warps in a CTA of the encoder's kernels.
 pub(super) const N_WARPS: u32 = 4;
 
-/// A kernel of the encoder. All but the first take the address of their work and the number of jobs in it.
+/// A kernel of the encoder. All but the first take the address of their work and the number of jobs
+/// in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum EncodeKernel {
-    /// Copies work from its parameters to device memory, which needs neither pinned memory nor a wait. It
-    /// takes an address, a number of `u32` and a [parcel](wire::PARCEL_BYTES) that starts with them.
+    /// Copies work from its parameters to device memory, which needs neither pinned memory nor a
+    /// wait. It takes an address, a number of `u32` and a [parcel](wire::PARCEL_BYTES) that starts
+    /// with them.
     Deliver,
     /// Copies the chunks of samples.
     Sample,
@@ -106,7 +108,8 @@ extern \"C\" __global__ void __launch_bounds__(32 * {N_WARPS}, {resident_ctas})
     }
 }
 
-/// The CTAs that registers must leave room for. A lane holds 32 rows, which take 64 registers while they are wide.
+/// The CTAs that registers must leave room for. A lane holds 32 rows, which take 64 registers while
+/// they are wide.
 fn resident_ctas(shape: &Shape) -> u32 {
     match (shape.size, shape.code_size) {
         (8, 8) => 3,
@@ -115,7 +118,8 @@ fn resident_ctas(shape: &Shape) -> u32 {
     }
 }
 
-/// The shared memory in which a CTA's warps each stash a chunk of words of `size`, and list its rows.
+/// The shared memory in which a CTA's warps each stash a chunk of words of `size`, and list its
+/// rows.
 pub(super) fn stash_bytes(size: u8) -> u32 {
     N_WARPS * CHUNK_ROWS as u32 * (u32::from(size.max(4)) + 2)
 }
@@ -154,7 +158,8 @@ fn pack(shape: &Shape) -> Vec<String> {
     around(None, steps, Some("tally.finish(stream);"))
 }
 
-/// The statements that take a chunk as far as its dictionary, and the name of the result.
+/// The statements that load a chunk and apply its steps before the dictionary, and the name of the
+/// variable that then holds its rows.
 fn integers(shape: &Shape) -> (Vec<String>, &'static str) {
     let (int, mut rows) = (word(shape.size), "rows");
     let loader = match shape.rows {
@@ -164,14 +169,8 @@ fn integers(shape: &Shape) -> (Vec<String>, &'static str) {
     };
     let mut steps = vec![format!("auto rows = load_{loader}<{int}>(stream, piece, tally);")];
     steps.extend(shape.extremes.map(|[is_float, is_signed]| {
-        let number = if is_float {
-            "Floating"
-        } else if is_signed {
-            "Signed"
-        } else {
-            "Unsigned"
-        };
-        format!("find_extremes<{number}<{int}>>(piece, rows, tally);")
+        let number = number(shape.size, is_float, is_signed);
+        format!("find_extremes<{number}>(piece, rows, tally);")
     }));
     let floats = shape.floats.and_then(|floats| match floats {
         Floats::Decimals { .. } => Some(("digits", "decimals")),
@@ -204,7 +203,6 @@ fn around(before: Option<&str>, steps: Vec<String>, after: Option<&str>) -> Vec<
     ];
     let opening =
         opening.into_iter().chain(before).chain(["for_each_piece(duty, [&](Piece& piece) {"]);
-    let (steps, closing) =
-        (steps.into_iter().map(|step| format!("  {step}")), ["});"].into_iter().chain(after));
+    let (steps, closing) = (nested(steps), ["});"].into_iter().chain(after));
     opening.map(String::from).chain(steps).chain(closing.map(String::from)).collect()
 }
