@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::workspace::Workspace;
-use crate::{bundle, wheel};
+use crate::{folder, programs, wheel};
 
 /// The benchmark declares this release's structs, which differ between major versions.
 const NVCOMP_VERSION: &str = "6.0.0.12";
@@ -37,7 +37,7 @@ pub fn run(args: Args) -> Result<()> {
         .context("cannot fetch nvCOMP, which needs Python's pip")?;
     let peers =
         [("nvcomp", Some(nvcomp.join(NVCOMP_LIBRARY))), ("cuszp", args.cuszp), ("fsz", args.fsz)];
-    // They are read first, since they may lie in the bundle that this replaces.
+    // They are read first, since they may lie in the folder that this replaces.
     let read =
         |path: &Path| fs::read(path).with_context(|| format!("cannot read {}", path.display()));
     let mut libraries = Vec::new();
@@ -45,11 +45,13 @@ pub fn run(args: Args) -> Result<()> {
         libraries.extend(path.as_deref().map(read).transpose()?.map(|bytes| (name, bytes)));
     }
 
-    bundle::claim(&out, ".warpfuse-bench", &["lib"])?;
+    folder::claim(&out, ".warpfuse-bench", &["lib"])?;
     for (name, bytes) in libraries {
         fs::write(out.join(format!("lib/{name}.so")), bytes)?;
     }
-    bundle::build("--bin warpfuse-bench")?.iter().try_for_each(|program| program.install(&out))?;
+    programs::build("--bin warpfuse-bench")?
+        .iter()
+        .try_for_each(|program| program.install(&out))?;
     eprintln!("Copy {} to a GPU host and start `warpfuse-bench DATA OUT` there", out.display());
     Ok(())
 }

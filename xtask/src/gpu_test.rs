@@ -18,8 +18,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::bundle::{self, Program};
-use crate::install::{copy_tree, install};
+use crate::folder::{self, copy_files, copy_tree};
+use crate::install::install;
+use crate::programs::{self, Program};
 use crate::python::{Environment, build_wheel};
 use crate::workspace::Workspace;
 
@@ -37,9 +38,9 @@ pub fn run(args: Args) -> Result<()> {
     let workspace = Workspace::load()?;
     let out = args.out.unwrap_or_else(|| workspace.target.join("gpu-test"));
     let folders = ["bin", "examples", "tests/samples", "python/tests", "c", "docs"];
-    bundle::claim(&out, ".warpfuse-gpu-test", &folders)?;
+    folder::claim(&out, ".warpfuse-gpu-test", &folders)?;
     let features = if args.cust { "--features cust" } else { "" };
-    let programs = bundle::build(&format!("--test gpu --bin warpfuse --examples {features}"))?;
+    let programs = programs::build(&format!("--test gpu --bin warpfuse --examples {features}"))?;
     build_wheel(&Environment::prepare(&workspace)?, "release", &[], &out.join("python/wheel"))?;
     install(&workspace, "release", &[], &out.join("c/prefix"))?;
     assemble(&workspace, &programs, &out)
@@ -63,16 +64,5 @@ fn assemble(workspace: &Workspace, programs: &[Program], out: &Path) -> Result<(
     // Nothing there links the static library, which would only make the folder larger.
     fs::remove_file(out.join("c/prefix/lib/libwarpfuse.a"))?;
     fs::copy(workspace.root.join("xtask/gpu-test.sh"), out.join("run.sh"))?;
-    Ok(())
-}
-
-/// Copies the files of a folder, but not its folders.
-fn copy_files(from: &Path, to: &Path) -> Result<()> {
-    for entry in fs::read_dir(from)? {
-        let entry = entry?;
-        if entry.file_type()?.is_file() {
-            fs::copy(entry.path(), to.join(entry.file_name()))?;
-        }
-    }
     Ok(())
 }

@@ -14,6 +14,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 
+use crate::folder::copy_tree;
 use crate::workspace::{Workspace, cargo, execute, stdout_of};
 
 /// The name that the library's build script records in it.
@@ -68,7 +69,8 @@ fn assemble(sources: &Path, built: &Path, prefix: &Path) -> Result<()> {
         )?;
     }
 
-    // The libraries are renamed into place, which leaves an old one whole for programs that are running.
+    // The libraries are renamed into place, which leaves an old one whole for programs that are
+    // running.
     let staging = tempfile::tempdir_in(&lib)?;
     let staged = |name: &str| staging.path().join(name);
     let shared = built.join("libwarpfuse_capi.so");
@@ -83,8 +85,9 @@ fn assemble(sources: &Path, built: &Path, prefix: &Path) -> Result<()> {
 
 /// Makes a static library that has only the symbols which the shared one exports.
 ///
-/// Rust's archive exports all of its standard library and of every dependency, which would clash with any
-/// other Rust library in a program. So its objects are linked into one, whose other symbols are made local.
+/// Rust's archive exports all of its standard library and of every dependency, which would clash
+/// with any other Rust library in a program. So its objects are linked into one, whose other
+/// symbols are made local.
 fn seal(archive: &Path, shared: &Path, sealed: &Path) -> Result<()> {
     let listing = ["--dynamic", "--defined-only", "--format=just-symbols"];
     let exports = stdout_of(Command::new("nm").args(listing).arg(shared))?;
@@ -99,18 +102,4 @@ fn seal(archive: &Path, shared: &Path, sealed: &Path) -> Result<()> {
     hide.args(["--remove-section=.llvmbc", "--remove-section=.llvmcmd"]);
     stdout_of(hide.args(for_each("--keep-global-symbol")).arg(&object))?;
     stdout_of(Command::new("ar").arg("crsD").arg(sealed).arg(object)).map(drop)
-}
-
-/// Copies what a folder holds into another, which is made if it is missing.
-pub fn copy_tree(from: &Path, to: &Path) -> Result<()> {
-    fs::create_dir_all(to)?;
-    for entry in fs::read_dir(from)? {
-        let (path, name) = entry.map(|entry| (entry.path(), entry.file_name()))?;
-        if path.is_dir() {
-            copy_tree(&path, &to.join(name))?;
-        } else {
-            fs::copy(path, to.join(name))?;
-        }
-    }
-    Ok(())
 }

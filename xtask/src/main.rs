@@ -1,8 +1,8 @@
 //! Development tasks of warpfuse. Each subcommand has a file of its own.
 
 mod bench;
-mod bundle;
 mod codegen;
+mod folder;
 mod gpu_test;
 mod install;
 mod lint;
@@ -10,6 +10,7 @@ mod newest;
 mod nvdisasm;
 mod nvrtc;
 mod precompile;
+mod programs;
 mod python;
 mod release;
 mod test;

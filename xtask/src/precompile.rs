@@ -34,8 +34,8 @@ pub fn run(args: Args) -> Result<()> {
     Ok(())
 }
 
-/// Writes the default kernels and those of `more_specs` to `out`. The cubins are also kept under the
-/// target folder, so a run that is interrupted or repeated compiles only what is missing.
+/// Writes the default kernels and those of `more_specs` to `out`. The cubins are also kept under
+/// the target folder, so a run that is interrupted or repeated compiles only what is missing.
 pub fn write_bundle(
     workspace: &Workspace,
     architectures: &[Arch],

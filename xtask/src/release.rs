@@ -1,5 +1,5 @@
-//! `cargo xtask release`: what users install. Each program and library carries the default kernels, so
-//! its host needs only a driver.
+//! `cargo xtask release`: what users install. Each program and library carries the default kernels,
+//! so its host needs only a driver.
 //!
 //! ```text
 //! bin/warpfuse     the command
@@ -14,11 +14,11 @@ use std::process::Command;
 use anyhow::{Result, ensure};
 use warpfuse_runtime::Arch;
 
-use crate::bundle;
 use crate::install::install;
 use crate::precompile::write_bundle;
 use crate::python::{Environment, build_wheel};
 use crate::workspace::{Workspace, stdout_of};
+use crate::{folder, programs};
 
 /// Tells the build script of `warpfuse-runtime` which bundle to build in.
 const EMBED_VAR: &str = "WARPFUSE_EMBED_BUNDLE";
@@ -37,15 +37,15 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let (workspace, out) = (Workspace::load()?, path::absolute(args.dir)?);
-    bundle::claim(&out, ".warpfuse-release", &["bin", "prefix", "wheel"])?;
+    folder::claim(&out, ".warpfuse-release", &["bin", "prefix", "wheel"])?;
     // This comes before the slow steps, so that a machine without Python fails at once.
     let environment = Environment::prepare(&workspace)?;
     let kernels = out.join("warpfuse.bundle");
     write_bundle(&workspace, &args.arch, &[], &kernels)?;
 
     let (profile, variables) = (&args.profile, [(EMBED_VAR, kernels)]);
-    for program in bundle::build_with(&format!("-p warpfuse-cli --profile {profile}"), &variables)?
-    {
+    let arguments = format!("-p warpfuse-cli --profile {profile}");
+    for program in programs::build_with(&arguments, &variables)? {
         program.install(&out.join("bin"))?;
     }
     check_has_kernels(&out.join("bin/warpfuse"), &args.arch)?;

@@ -9,8 +9,8 @@ use warpfuse_nvrtc_sys::OVERRIDE_VAR;
 use crate::workspace::{Workspace, cargo, execute};
 use crate::{nvdisasm, nvrtc, python};
 
-/// The default members and the Vortex reader. Cargo builds dependencies again for each other choice
-/// of packages, so every command of a run makes the same one.
+/// The default members and the Vortex reader. Cargo rebuilds dependencies whenever the selection of
+/// packages changes, so every command of a run selects the same ones.
 const VORTEX_SCOPE: &str = "--workspace --exclude warpfuse-python";
 
 #[derive(clap::Args)]

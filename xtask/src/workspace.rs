@@ -34,8 +34,8 @@ pub fn cargo(arguments: &str) -> Command {
 /// A program that may run Cargo.
 pub fn tool(program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new(program);
-    // `cargo run` describes xtask in these. Build scripts that watch them would rerun each time a
-    // build by a task follows one by hand.
+    // `cargo run` sets these variables to describe xtask itself. Some build scripts watch them, and
+    // would run again each time a build by a task follows one by hand.
     for (name, _) in env::vars_os() {
         let text = name.to_string_lossy();
         if text.starts_with("CARGO_PKG_") || text.starts_with("CARGO_MANIFEST_") {

@@ -1,10 +1,9 @@
-//! What the folders that go to a GPU host have in common.
+//! Builds programs with Cargo, and copies them without their symbols.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde::Deserialize;
 
 use crate::workspace::{cargo, stdout_of};
@@ -23,7 +22,8 @@ pub struct Target {
 }
 
 impl Program {
-    /// Stripping the copy, and not through the profile, keeps ordinary release builds fresh.
+    /// Copies the program into `folder`, stripped. Stripping through the Cargo profile instead
+    /// would make the next ordinary release build start again.
     pub fn install(&self, folder: &Path) -> Result<()> {
         let copy = folder.join(&self.target.name);
         stdout_of(Command::new("strip").arg(&self.executable).arg("-o").arg(copy)).map(drop)
@@ -39,27 +39,9 @@ pub fn build_with(arguments: &str, variables: &[(&str, PathBuf)]) -> Result<Vec<
     Ok(messages.lines().filter_map(|line| serde_json::from_str(line).ok()).collect())
 }
 
-/// Builds the targets that `arguments` name. Every bundle selects the same packages, so that all
+/// Builds the targets that `arguments` name. Every task selects the same packages, so that all
 /// share one build of their dependencies.
 pub fn build(arguments: &str) -> Result<Vec<Program>> {
     let scope = "--features cudarc -p warpfuse -p warpfuse-bench -p warpfuse-cli -p warpfuse-tests";
     build_with(&format!("--release {scope} {arguments}"), &[])
-}
-
-/// Makes `out` a bundle with empty `folders`. The file `marker` lets the next build replace it.
-pub fn claim(out: &Path, marker: &str, folders: &[&str]) -> Result<()> {
-    ensure!(
-        out.join(marker).exists() || fs::read_dir(out).map_or(true, |mut d| d.next().is_none()),
-        "{} holds files and is not from an earlier run of this task; choose another folder",
-        out.display()
-    );
-    fs::create_dir_all(out)?;
-    fs::write(out.join(marker), "")?;
-    for folder in folders.iter().map(|name| out.join(name)) {
-        if folder.exists() {
-            fs::remove_dir_all(&folder)?;
-        }
-        fs::create_dir_all(folder)?;
-    }
-    Ok(())
 }
