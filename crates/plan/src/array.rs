@@ -1,6 +1,7 @@
 //! Arrays: what describes one, and the layout of its frame. `docs/format.md` is the specification.
 
 pub mod block;
+mod bound;
 mod descriptor;
 mod fills;
 mod frame;
@@ -17,6 +18,7 @@ mod tolerance;
 pub mod transform;
 pub mod wide;
 
+pub use bound::Bound;
 pub use descriptor::{Descriptor, MAX_RANK};
 pub use fills::Fills;
 pub use frame::Frame;
@@ -28,4 +30,4 @@ pub use region::{Region, Run};
 pub use spec::{Codec, Coder, MAX_COMPONENTS, Packing, Quantiser, WarpFusionSpec};
 pub use survey::{Stakes, Survey};
 pub use tiling::{Block, Slab, Tiling, n_axes_of_points};
-pub use tolerance::{Bound, Guarantee, Tolerance};
+pub use tolerance::{Guarantee, Tolerance};

@@ -7,6 +7,7 @@ mod builder;
 mod fallback;
 mod fused;
 mod plan;
+mod scratch;
 mod spread;
 mod stage;
 mod text;
@@ -14,11 +15,12 @@ mod text;
 use std::ops::Range;
 
 pub use fallback::Fallback;
-pub use fused::{FusedPlan, Fusion, HostJob};
+pub use fused::{FusedPlan, Fusion};
 pub use plan::{Plan, Shape, StageShape, StepShape};
+pub use scratch::HostJob;
 
-use self::builder::Jobs;
 pub(crate) use self::builder::LAST_TURN;
+use self::builder::{Built, Jobs};
 use super::{
     Buffer, Tree,
     wire::{PatchSet, Spans, TextTest, TokenTable},
@@ -162,6 +164,15 @@ impl Schedule {
     /// The scratch that the jobs use. Its content does not matter before the first of them.
     pub fn scratch_bytes(&self) -> u64 {
         self.scratch.end - self.scratch.start
+    }
+
+    /// Takes back the jobs and the scratch of a `build` that fails.
+    fn attempt<T>(&mut self, build: impl FnOnce(&mut Self) -> Built<T>) -> Built<T> {
+        let (n_jobs, scratch) = (self.jobs.len(), self.scratch.clone());
+        build(self).inspect_err(|_| {
+            self.jobs.truncate(n_jobs);
+            self.scratch = scratch;
+        })
     }
 }
 

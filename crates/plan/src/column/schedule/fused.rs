@@ -8,8 +8,8 @@ use std::ops::Range;
 
 use bytemuck::{bytes_of, cast_slice};
 
-use super::builder::{self, Built, Jobs, LAST_TURN, size_of_row};
-use super::{DeviceTree, Plan, Schedule, Shape, Turn};
+use super::builder::{self, LAST_TURN, size_of_row};
+use super::{DeviceTree, Plan, Schedule, Shape};
 use crate::column::wire::{Header, SLOT_BYTES};
 use crate::column::{CHUNK_ROWS, Tree};
 use crate::{Error, Result, error::invalid};
@@ -31,17 +31,6 @@ pub enum Fusion {
 pub struct FusedPlan {
     n_rows: u32,
     plans: Vec<Plan>,
-}
-
-/// Rows that no GPU can decode. The host must put them in scratch before any job runs.
-#[derive(Clone, Debug)]
-pub struct HostJob {
-    /// The tree.
-    pub tree: DeviceTree,
-    /// The rows of it that are needed.
-    pub rows: Range<u64>,
-    /// Where they go.
-    pub output: Range<u64>,
 }
 
 impl Schedule {
@@ -80,52 +69,6 @@ impl Schedule {
             fused.plans.push(plan);
         }
         Ok(fused)
-    }
-
-    /// What the host must decode for [`fuse`](Self::fuse).
-    pub fn host_jobs(&self) -> &[HostJob] {
-        &self.host_jobs
-    }
-
-    /// Bytes that the host must put in scratch before any job runs, each after its address.
-    pub fn uploads(&self) -> &[(u64, Vec<u8>)] {
-        &self.uploads
-    }
-
-    /// The address at which `bytes` will lie.
-    pub(crate) fn upload(&mut self, bytes: Vec<u8>) -> Result<u64> {
-        let address = self.reserve(bytes.len() as u64)?.start;
-        self.uploads.push((address, bytes));
-        Ok(address)
-    }
-
-    /// Adds a job that belongs to no one column.
-    pub(crate) fn push(&mut self, turn: Turn, work: super::Work) {
-        Jobs::new(self, 0).push(turn, work);
-    }
-
-    /// The address at which some rows of `tree` lie as plain values before `turn`.
-    pub(crate) fn plain(&mut self, tree: &DeviceTree, rows: Range<u64>, turn: Turn) -> Result<u64> {
-        self.attempt(|it| Jobs::new(it, 0).plain(tree, rows.clone(), turn)).or_else(|_| {
-            let output = self.reserve((rows.end - rows.start) * size_of_row(tree))?;
-            self.host_jobs.push(HostJob { tree: tree.clone(), rows, output: output.clone() });
-            Ok(output.start)
-        })
-    }
-
-    /// Scratch that no job uses.
-    pub(crate) fn reserve(&mut self, n_bytes: u64) -> Result<Range<u64>> {
-        let start = builder::allocate(self, n_bytes).map_err(Error::InvalidArgument)?;
-        Ok(start..start + n_bytes)
-    }
-
-    /// Takes back the jobs and the scratch of a `build` that fails.
-    pub(super) fn attempt<T>(&mut self, build: impl FnOnce(&mut Self) -> Built<T>) -> Built<T> {
-        let (n_jobs, scratch) = (self.jobs.len(), self.scratch.clone());
-        build(self).inspect_err(|_| {
-            self.jobs.truncate(n_jobs);
-            self.scratch = scratch;
-        })
     }
 }
 
