@@ -5,7 +5,7 @@ use std::{
     ops::{Add, Div, Mul, Neg, Sub},
 };
 
-use crate::{bits::Bits, simd::Lane};
+use crate::{Code, bits::Bits, simd::Lane};
 
 /// An IEEE 754 type. Its operators round to nearest and are never fused.
 pub(crate) trait Float:
@@ -101,3 +101,10 @@ macro_rules! float {
 
 float!(f32, u32);
 float!(f64, u64);
+
+/// A bound, which is never negative, rounded down to an `F`.
+pub(crate) fn toward_zero<F: Float>(bound: f64) -> F {
+    let nearest = F::from_f64(bound);
+    let rounded_up = nearest.into() > bound;
+    F::from_bits(nearest.bits().wrapping_sub(F::Code::truncate(rounded_up.into())))
+}

@@ -162,12 +162,12 @@ pub(crate) fn store_raw<B: Pod>(
 }
 
 /// Copies as many values out of `bytes` as `values` holds.
-pub(crate) fn load_values<B: Pod>(bytes: &[u8], values: &mut [B]) {
+fn load_values<B: Pod>(bytes: &[u8], values: &mut [B]) {
     copy_little_endian::<B>(&bytes[..size_of_val(values)], cast_slice_mut(values));
 }
 
 /// Copies `values` to the start of `bytes`.
-pub(crate) fn store_values<B: Pod>(values: &[B], bytes: &mut [u8]) {
+fn store_values<B: Pod>(values: &[B], bytes: &mut [u8]) {
     copy_little_endian::<B>(cast_slice(values), &mut bytes[..size_of_val(values)]);
 }
 

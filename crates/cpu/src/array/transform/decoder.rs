@@ -15,7 +15,7 @@ use super::{
     stream::{Bytes, Source},
 };
 use crate::array::codec::BlockDecoder;
-use crate::array::words::{Fault, Reader, Word, load_values, raw_words};
+use crate::array::words::{Fault, Reader, Word, load_raw, raw_words};
 use crate::{
     Code,
     bits::Bits,
@@ -45,8 +45,7 @@ impl<T: Value> BlockDecoder<T::Bits> for Decoder<T> {
         if n_words > raw_words {
             return Err(Fault::TooLarge { n_words, raw_words });
         } else if n_words == raw_words {
-            let rows = words.as_flattened().chunks_exact(block.extents[2] * size_of::<T>());
-            zip(geometry.rows(), rows).for_each(|(at, row)| load_values(row, &mut self.values[at]));
+            load_raw(words, geometry.whole_extents(), block, &mut *self.values);
         } else if n_words == 0 {
             self.values.fill(T::narrow(self.scale.zero()));
         } else if n_words <= value_words {

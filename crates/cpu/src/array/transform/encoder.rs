@@ -13,7 +13,7 @@ use super::{
     spectrum::Spectrum,
     stream::{Bytes, Sink},
 };
-use crate::array::words::{Word, Writer, raw_words, store_values};
+use crate::array::words::{Word, Writer, raw_words, store_raw};
 use crate::array::{codec::BlockEncoder, view::View};
 use crate::simd::{Aligned, WIDTH, non_zeros, set_bits, vectorised};
 use crate::{Code, bits::Bits, float::Float};
@@ -59,12 +59,9 @@ impl<T: Value> BlockEncoder<T::Bits> for Encoder<T> {
                 len
             }),
         };
-        n_words.filter(|&n_words| n_words < raw_words).unwrap_or_else(|| {
-            out[raw_words - 1] = [0; _];
-            let rows = out.as_flattened_mut().chunks_exact_mut(block.extents[2] * size_of::<T>());
-            zip(geometry.rows(), rows).for_each(|(at, row)| store_values(&self.values[at], row));
-            raw_words
-        })
+        n_words
+            .filter(|&n_words| n_words < raw_words)
+            .unwrap_or_else(|| store_raw(&*self.values, geometry.whole_extents(), block, out))
     }
 }
 

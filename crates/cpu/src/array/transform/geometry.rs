@@ -69,6 +69,11 @@ impl Geometry {
         self.values.places.len()
     }
 
+    /// The extents of a block that no edge of the array clips.
+    pub fn whole_extents(&self) -> [usize; 3] {
+        self.shape.position(BLOCK_LEN - 1).map(|last| last + 1)
+    }
+
     /// The extents of the tile that has a place.
     #[inline(always)]
     pub fn tile_extents(&self, place: usize) -> [usize; 3] {

@@ -7,7 +7,11 @@ use warpfuse_plan::transform::{
 };
 use warpfuse_plan::{Element, Fills, Guarantee};
 
-use crate::{Code, bits::Bits, float::Float};
+use crate::{
+    Code,
+    bits::Bits,
+    float::{Float, toward_zero},
+};
 
 /// A type of float that an array can hold.
 pub(crate) trait Value: Element {
@@ -68,9 +72,7 @@ pub(super) struct Scale<T: Value> {
 impl<T: Value> Scale<T> {
     pub fn new(guarantee: &Guarantee, is_padded: bool) -> Self {
         let real = |bits| T::widen(T::Bits::low_bits_of(Code::truncate(bits))) + T::Real::ZERO;
-        let nearest = T::Real::from_f64(guarantee.bound);
-        let below = T::Real::from_bits(nearest.bits().wrapping_sub(Code::ONE));
-        let bound = if nearest.into() > guarantee.bound { below } else { nearest };
+        let bound = toward_zero::<T::Real>(guarantee.bound);
         let limit = T::Real::MAX_EXPONENT - BOUND_MARGIN;
         let exponent = bound.bits() >> T::Real::MANTISSA_BITS;
         let is_usable = (exponent.to_u64() as u32).abs_diff(T::Real::MAX_EXPONENT) <= limit;

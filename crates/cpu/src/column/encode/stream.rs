@@ -1,6 +1,7 @@
 //! Encodes a stream a chunk at a time, as a GPU's kernels do.
 
 use warpfuse_plan::Result;
+use warpfuse_plan::column::encode::wire::NODE_BYTES;
 use warpfuse_plan::column::encode::{Floats, SHORT_STREAM_ROWS, Steps, Window};
 use warpfuse_plan::column::{Encoding, Tree, Type};
 
@@ -11,9 +12,6 @@ use super::{Encoded, dictionary::Lookup};
 use crate::bits::with_bits;
 use crate::column::word::{CHUNK, Word};
 use crate::simd::vectorised;
-
-/// The bytes of a node in a frame.
-const NODE_BYTES: u64 = 32;
 
 /// The tree of one of a column's own streams. It is plain, with zeros for nulls, if that is no larger.
 pub(super) fn encode(steps: &Steps, rows: Rows) -> Result<Encoded> {
@@ -58,11 +56,15 @@ fn is_mostly_padding(steps: &Steps, rows: Rows) -> bool {
 }
 
 pub(super) fn load(ty: Type, values: &[u64]) -> Result<Encoded> {
-    let bytes = with_bits!(ty, W => {
-        let words = values.iter().map(|&value| W::truncate(value).to_le_bytes());
+    Tree::load(ty, values.len() as u64, little_endian(ty, values))
+}
+
+/// The bytes of `values`, each cut to the size of `ty`.
+pub(super) fn little_endian<T: Copy + Into<u64>>(ty: Type, values: &[T]) -> Vec<u8> {
+    with_bits!(ty, W => {
+        let words = values.iter().map(|&value| W::truncate(value.into()).to_le_bytes());
         words.collect::<Vec<_>>().into_flattened()
-    });
-    Tree::load(ty, values.len() as u64, bytes)
+    })
 }
 
 fn stored_len(tree: &Encoded) -> u64 {

@@ -9,9 +9,8 @@ use warpfuse_plan::{
 };
 
 use super::{Encoded, chunk::Rows, stream};
-use crate::bits::with_bits;
 use crate::column::choose::steps_for;
-use crate::column::word::{CHUNK, Word};
+use crate::column::word::CHUNK;
 
 /// Fewer bytes than this cannot pay for a table of tokens.
 const MIN_TOKENISED_BYTES: usize = 4096;
@@ -56,9 +55,7 @@ fn integers<T: Copy + Into<u64>>(
         .into_iter()
         .find(|ty| greatest <= ty.mask())
         .unwrap_or(Type::U64);
-    let bytes = with_bits!(ty, W => {
-        Vec::from_iter(values.iter().map(|&value| W::truncate(value.into()).to_le_bytes())).into_flattened()
-    });
+    let bytes = stream::little_endian(ty, values);
     let rows = Rows { ty, values: &bytes, validity: None };
     stream::encode(&choose(rows), rows)
 }

@@ -6,7 +6,7 @@ use super::{Grid, NARROW_BITS, Point};
 use crate::{
     Code,
     code::{negate_if, sign_bit, sign_mask},
-    float::Float,
+    float::{Float, toward_zero},
     simd::Lane,
 };
 
@@ -167,10 +167,4 @@ fn power_of_two<F: Float>(exponent: u32) -> F {
 
 fn floor2<F: Float>(value: F) -> F {
     F::from_bits(value.bits() >> F::MANTISSA_BITS << F::MANTISSA_BITS)
-}
-
-fn toward_zero<F: Float>(bound: f64) -> F {
-    let nearest = F::from_f64(bound);
-    let rounded_up = nearest.into() > bound;
-    F::from_bits(nearest.bits().wrapping_sub(F::Code::truncate(rounded_up.into())))
 }
