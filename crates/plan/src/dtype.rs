@@ -93,8 +93,8 @@ types! {
     F8E3M4(F8E3M4) = 20 "f8_e3m4" Number::Float8(Float8::new(3, 3, Ieee)),
 }
 
-/// What a type's bits mean. Unlike [`DType`] it is exhaustive, so a new kind of number breaks the build
-/// of each back end that does not handle it.
+/// What a type's bits mean. Unlike [`DType`] it is exhaustive, so a new kind of number breaks the
+/// build of each back end that does not handle it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[expect(missing_docs)]
 pub enum Number {
@@ -166,8 +166,8 @@ impl DType {
         !matches!(Number::of(self), Number::Unsigned)
     }
 
-    /// The value that has these low bits, or the nearest `f64` to it. It is the same on a thread that
-    /// flushes subnormal numbers to zero.
+    /// The value that has these low bits, or the nearest `f64` to it. It is the same on a thread
+    /// that flushes subnormal numbers to zero.
     #[inline]
     pub fn value_of(self, bits: u64) -> f64 {
         match Number::of(self) {
@@ -213,8 +213,8 @@ impl DType {
         }
     }
 
-    /// The bits of the value nearest to a finite `value` if the type [is a float](Self::is_float), and otherwise of the
-    /// one equal to it, if any.
+    /// The bits of the value nearest to a finite `value` if the type [is a float](Self::is_float),
+    /// and otherwise of the one equal to it, if any.
     pub(crate) fn bits_of(self, value: f64) -> Option<u64> {
         let bits = match self {
             // A boolean keeps any byte.
@@ -227,7 +227,8 @@ impl DType {
     }
 }
 
-/// A conversion would flush a subnormal number, so that is scaled from an integer instead.
+/// Converts to `f64` even on a thread that flushes subnormal numbers to zero. A plain conversion
+/// would lose them there, so they are scaled up from their bits instead.
 #[inline]
 fn widen(value: f32) -> f64 {
     const LEAST: f64 = f32::from_bits(1) as f64;
@@ -239,8 +240,8 @@ fn widen(value: f32) -> f64 {
     }
 }
 
-/// A Rust type that arrays can hold: a float or an integer of 8 to 64 bits, or [`Bool`]. The trait is
-/// sealed.
+/// A Rust type that arrays can hold: a float or an integer of 8 to 64 bits, or [`Bool`]. The trait
+/// is sealed.
 pub trait Element: bytemuck::Pod + Send + Sync + sealed::Sealed {
     /// The type's run-time name.
     const DTYPE: DType;

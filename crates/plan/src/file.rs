@@ -5,8 +5,8 @@
 //! |<------------------- content ----------------->|
 //! ```
 //!
-//! A writer goes from left to right and never seeks. A reader starts at the [`Footer`], and can then
-//! fetch and verify any page of the content alone. Nothing here does I/O.
+//! A writer goes from left to right and never seeks. A reader starts at the [`Footer`], and can
+//! then fetch and verify any page of the content alone. Nothing here does I/O.
 
 mod array;
 mod directory;

@@ -1,4 +1,5 @@
-//! Fusion specs, the frame layout and the bounds checks of warpfuse.
+//! The descriptions, formats and bounds checks of warpfuse: those of arrays here, and those of
+//! columns, files and queries in the modules of those names.
 //!
 //! Everything a back end relies on is checked here, once: a [`Descriptor`] has sizes that fit, an
 //! [`Addressing`] stays inside its buffer, and a [`Frame`] has an index that matches its payload.

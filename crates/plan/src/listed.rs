@@ -4,7 +4,8 @@ use std::fmt;
 
 use crate::{Error, Result, error::invalid};
 
-/// Defines an enum with `ALL`, `Display`, `FromStr`, `id` and `from_id`. `$kind` names it in errors.
+/// Defines an enum with `ALL`, `Display`, `FromStr`, `id` and `from_id`. `$kind` names it in
+/// errors.
 macro_rules! listed {
     (
         $(#[$attribute:meta])*

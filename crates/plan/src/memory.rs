@@ -1,7 +1,8 @@
-//! Host memory whose size follows the input. A want of it is an error, where `Vec` would abort.
+//! Allocations of host memory whose size depends on the input. Running out of memory is an error
+//! here, where `Vec` would abort.
 //!
-//! Small allocations, which abort, go on all the while and on other threads. So a large one is also
-//! refused if it would take the last of the memory.
+//! The rest of the program keeps making small allocations, which do abort if they fail. So a large
+//! allocation is also refused if it would leave too little for those.
 
 use std::hint::black_box;
 

@@ -64,8 +64,8 @@ pub enum Comparison {
     Ge,
 }
 
-/// A number that is made from the selected rows. A boolean counts as 0 or 1. `C` is how it gives its
-/// columns: by position, or by name.
+/// A number that is made from the selected rows. A boolean counts as 0 or 1. `C` is how it gives
+/// its columns: by position, or by name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Aggregate<C = usize> {
@@ -85,7 +85,7 @@ impl Query {
         Self::default()
     }
 
-    /// Keeps only the rows in which `column` compares so with `constant`.
+    /// Keeps only the rows in which `column how constant` holds.
     pub fn filter(
         self,
         column: impl Into<ColumnId>,
@@ -153,7 +153,7 @@ impl Comparison {
         }
     }
 
-    /// Whether two values that are in this order compare so.
+    /// Whether the comparison holds between two values that have this ordering.
     pub fn holds(self, order: Ordering) -> bool {
         match self {
             Self::Eq => order.is_eq(),
@@ -182,8 +182,8 @@ impl Not for Comparison {
     }
 }
 
-/// The same query with `replace` of each term, and with the position that `find` gives for each
-/// column of an aggregate.
+/// The same query, with each term replaced by what `replace` makes of it, and each column of an
+/// aggregate by the position that `find` gives.
 pub fn resolve<E>(
     query: &Query,
     mut replace: impl FnMut(&Term) -> Result<Expr, E>,

@@ -14,8 +14,8 @@ pub enum Bound {
     /// At most this fraction of `max − min` over the valid values: those that are finite, and are
     /// neither a fill nor a marker far outside the rest.
     Relative(f64),
-    /// At most a fraction of the float's own magnitude, or an absolute amount if that is more. No value
-    /// changes its sign, and zeros stay zeros.
+    /// At most a fraction of the float's own magnitude, or an absolute amount if that is more. No
+    /// value changes its sign, and zeros stay zeros.
     Pointwise {
         /// The fraction, which is under 1.
         fraction: f64,

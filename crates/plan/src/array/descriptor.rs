@@ -12,15 +12,16 @@ pub const MAX_RANK: usize = 32;
 /// Kernels number blocks with 31 bits, which allows 2⁴¹ values in the default specs.
 const MAX_BLOCKS: usize = i32::MAX as usize;
 
-/// The least percentages of its bricks and of its blocks that an array must fill for a block shape to
-/// be chosen. Padding costs bits only in bricks that hold values, but it costs time in all.
+/// The least percentages of its bricks and of its blocks that an array must fill for a block shape
+/// to be chosen. Padding costs bits only in bricks that hold values, but it costs time in all.
 const MIN_BRICK_USE: u128 = 85;
 const MIN_BLOCK_USE: u128 = 50;
-/// The least percentage of lossless weights that must lie in whole blocks.
+/// The least percentage of a lossless array of model weights that must lie in whole blocks for a
+/// block shape to be chosen.
 const MIN_WHOLE_BLOCK_USE: u128 = 98;
 
-/// Short last axes are components only if that leaves this many points for each. With fewer, the heads
-/// of their blocks would outweigh the gain.
+/// Short last axes are components only if that leaves this many points for each. With fewer, the
+/// heads of their blocks would outweigh the gain.
 const MIN_POINTS_PER_COMPONENT: usize = 32;
 
 /// A spec and a shape. It fixes which kernel runs and how large its buffers must be.
@@ -29,7 +30,7 @@ pub struct Descriptor {
     spec: WarpFusionSpec,
     shape: Vec<usize>,
     meaning: Option<Meaning>,
-    /// A call needs it a dozen times, which would add up in a batch.
+    /// Worked out once, because a call needs it a dozen times and a batch has many calls.
     pub(super) tiling: Tiling,
 }
 
@@ -37,8 +38,8 @@ impl Descriptor {
     /// Describes an array of `shape`, slowest axis first. The empty shape holds one value.
     ///
     /// # Errors
-    /// If the shape has more than 32 axes or more values than can be addressed, or if its last axes do not
-    /// hold the spec's components.
+    /// If the shape has more than 32 axes or more values than can be addressed, or if its last axes
+    /// do not hold the spec's components.
     pub fn new(spec: WarpFusionSpec, shape: &[usize]) -> Result<Self> {
         if shape.len() > MAX_RANK {
             return Err(invalid!("the shape has {} axes; the limit is {MAX_RANK}", shape.len()));
@@ -74,8 +75,8 @@ impl Descriptor {
         }
     }
 
-    /// The components that an array's points seem to have: the values along its last axes, as long as
-    /// those are too short to fill squares or cubes.
+    /// The components that an array's points seem to have: the values along its last axes, as long
+    /// as those are too short to fill squares or cubes.
     pub fn auto_components(shape: &[usize]) -> usize {
         let (mut n_components, mut points) = (1, shape);
         while let [before @ .., last @ 1..=MAX_COMPONENTS] = points {
@@ -108,9 +109,9 @@ impl Descriptor {
         })
     }
 
-    /// Describes an array with [the components that it seems to have](Self::auto_components), and the
-    /// adaptive predictor of the most axes whose bricks and blocks it fills well. Its frame is never
-    /// longer than 1.01 × the raw bytes + 1 KiB.
+    /// Describes an array with [the components that it seems to have](Self::auto_components), and
+    /// the adaptive predictor of the most axes whose bricks and blocks it fills well. Its frame is
+    /// never longer than 1.01 × the raw bytes + 1 KiB.
     ///
     /// # Errors
     /// As for [`Descriptor::new`].
@@ -118,9 +119,12 @@ impl Descriptor {
         Self::auto_with(dtype, shape, Self::auto_components(shape), false)
     }
 
-    /// The same with the components given, for an array that may be lossless. Only whole wide blocks can
-    /// be entropy coded. So the lossless types that are nearly always weights give up axes until they fill
-    /// those.
+    /// Like [`auto`](Self::auto), but with the components given, and for an array that may be
+    /// lossless.
+    ///
+    /// Only a whole wide block can be entropy coded. So a lossless array of a type that nearly
+    /// always holds model weights (bf16, i8 or an 8-bit float) gets blocks of fewer axes, if that
+    /// is what it takes for nearly all its values to lie in whole blocks.
     ///
     /// # Errors
     /// As for [`Descriptor::new`].

@@ -44,7 +44,7 @@ impl Fills {
         is_coarse && dtype.is_integer() && dtype.size() == 8
     }
 
-    /// There must be at most [`Fills::MAX_LEN`].
+    /// Takes the bits of at most [`Fills::MAX_LEN`] values.
     pub(crate) fn from_bits(bits: &[u64]) -> Self {
         let mut fills = Self { len: bits.len(), ..Self::default() };
         fills.bits[..bits.len()].copy_from_slice(bits);

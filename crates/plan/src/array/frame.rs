@@ -74,7 +74,7 @@ impl<'a> Frame<'a> {
         }
     }
 
-    /// The index from the group that holds `block_idx`.
+    /// The rest of the index, starting at the entry of the group that holds `block_idx`.
     fn index_from(&self, block_idx: usize) -> &'a [u8] {
         self.index.get(block_idx / index::GROUP_BLOCKS * index::GROUP_LEN..).unwrap_or_default()
     }

@@ -9,7 +9,7 @@ const MAGIC: [u8; 4] = *b"WFAR";
 const VERSION: u8 = 1;
 /// The bit of the type's byte that says that a meaning follows the extents.
 const HAS_MEANING: u8 = 0x80;
-/// The block shape's byte has the number of components, less 1, from this bit up.
+/// The number of components, less 1, shares a byte with the block shape, and starts at this bit.
 const COMPONENTS_SHIFT: u32 = 4;
 
 /// The flag that says the field of the first fill is in use.
@@ -29,7 +29,8 @@ pub const FRAME_LEN_AT: usize = 16;
 pub const BOUND_AT: usize = 24;
 /// The byte offset of the extents.
 pub const SHAPE_AT: usize = 40;
-/// The most bytes that follow the fixed part: two extremes, all fills but the first, and a fraction.
+/// The most bytes that follow the fixed part: two extremes, all fills but the first, and a
+/// fraction.
 pub const MAX_OPTIONAL_LEN: usize = 8 * (2 + Fills::MAX_LEN);
 /// The most bytes that a header takes.
 pub const MAX_LEN: usize =

@@ -77,8 +77,8 @@ impl Addressing {
         Ok(Self { offset, strides, folded_axis: 3 - rank, unfolded, components: components.into() })
     }
 
-    /// Checks `layout` for a shape that is no larger than a descriptor's. Gives the offset, and the axes
-    /// longer than 1, fastest first.
+    /// Checks `layout` for a shape that is no larger than a descriptor's. Gives the offset, and the
+    /// axes longer than 1, fastest first.
     pub(crate) fn check(
         shape: &[usize],
         layout: &Layout,
@@ -124,7 +124,8 @@ impl Addressing {
         offset_along(&self.components, component)
     }
 
-    /// The position of a component of the point at `[z, y, x]`, which must be inside the folded array.
+    /// The position of a component of the point at `[z, y, x]`, which must be inside the folded
+    /// array.
     #[inline]
     pub fn position(&self, at: [usize; 3], component: usize) -> usize {
         let strided: isize = (0..3).map(|axis| at[axis] as isize * self.strides[axis]).sum();
@@ -189,7 +190,8 @@ fn strided_axes(
     Ok(axes)
 }
 
-/// False if each axis steps over all that the axes with smaller strides cover.
+/// Whether two values may share a position. They cannot if each axis's stride is greater than the
+/// distance that all the axes with smaller strides span together.
 fn may_overlap(axes: &[Axis]) -> bool {
     let mut sorted = axes.to_vec();
     sorted.sort_by_key(|axis| axis.stride.unsigned_abs());

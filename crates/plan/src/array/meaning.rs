@@ -4,12 +4,13 @@ use std::{fmt, num::NonZeroU32, str::FromStr};
 
 use crate::{DType, Error, Result, error::invalid};
 
-/// NumPy's names for the units of time. A header numbers them so. The first stands for no unit.
+/// NumPy's names for the units of time. A header stores a unit as its position here. The first
+/// stands for no unit.
 const UNITS: [&str; 14] =
     ["", "Y", "M", "W", "D", "h", "m", "s", "ms", "us", "ns", "ps", "fs", "as"];
 
-/// A type whose values are coded as those of a [`DType`]. It displays as a file names it, such as `c64`
-/// or `datetime64[ns]`.
+/// A type whose values are coded as those of a [`DType`]. It displays as a file names it, such as
+/// `c64` or `datetime64[ns]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Meaning {
     /// Complex numbers, as pairs of `f32` along a last axis of extent 2.

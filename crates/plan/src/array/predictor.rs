@@ -138,8 +138,8 @@ impl ExternalPredictor {
     /// Names a predictor.
     ///
     /// # Errors
-    /// Unless `name` is 1 to 64 ASCII letters, digits, `.`, `_` or `-`, and the blocks are lines, squares
-    /// or cubes.
+    /// Unless `name` is 1 to 64 ASCII letters, digits, `.`, `_` or `-`, and the blocks are lines,
+    /// squares or cubes.
     pub fn new(name: &str, version: u32, block_shape: BlockShape) -> Result<Self> {
         let allowed = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
         if !(1..=Self::MAX_NAME_LEN).contains(&name.len()) || !name.chars().all(allowed) {

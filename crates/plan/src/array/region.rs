@@ -7,7 +7,7 @@ use crate::{
     Access, Addressing, Block, Descriptor, Layout, Result, Tiling, error::invalid, memory,
 };
 
-/// The number that the components have among the axes of a tiling.
+/// The components are treated as a fourth axis of the tiling, after z, y and x. This is its number.
 const COMPONENTS: usize = 3;
 
 /// A box that lies inside an array: one range of indices for each axis, slowest first.
@@ -15,8 +15,8 @@ const COMPONENTS: usize = 3;
 pub struct Region {
     descriptor: Descriptor,
     ranges: Vec<Range<usize>>,
-    /// The array's axes that make up each of the tiling's `[z, y, x]`, and then its components. Each
-    /// list goes slowest first.
+    /// The array's axes that make up each of the tiling's `[z, y, x]`, and then its components.
+    /// Each list goes slowest first.
     folds: [Vec<usize>; 4],
 }
 
@@ -35,7 +35,8 @@ impl Region {
     /// Checks a box against a described array. It may be empty.
     ///
     /// # Errors
-    /// Unless there is one range for each axis, which does not end before it starts or after the axis.
+    /// Unless there is one range for each axis, which does not end before it starts or after the
+    /// axis.
     pub fn new(descriptor: &Descriptor, ranges: &[Range<usize>]) -> Result<Self> {
         let shape = descriptor.shape();
         if ranges.len() != shape.len() {
@@ -78,7 +79,8 @@ impl Region {
         self.ranges.iter().map(Range::len).product()
     }
 
-    /// The blocks that hold a value of the box, rising. It takes time in proportion to their number.
+    /// The blocks that hold a value of the box, rising. It takes time in proportion to their
+    /// number.
     pub fn blocks(&self) -> Result<Vec<u32>> {
         if self.n_values() == 0 {
             return Ok(Vec::new());
@@ -97,9 +99,9 @@ impl Region {
         })
     }
 
-    /// Checks `layout` as that of an output of the box's shape in a buffer of `buffer_len` elements.
-    /// Gives the position of the box's first value, and a stride for each axis. With them, each value
-    /// has a position of its own inside the buffer.
+    /// Checks `layout` as that of an output of the box's shape in a buffer of `buffer_len`
+    /// elements. Gives the position of the box's first value, and a stride for each axis. With
+    /// them, each value has a position of its own inside the buffer.
     pub fn placement(&self, layout: &Layout, buffer_len: usize) -> Result<(usize, Vec<isize>)> {
         let shape = self.shape();
         Addressing::check(&shape, layout, buffer_len, Access::Write)?;
@@ -112,8 +114,8 @@ impl Region {
         })
     }
 
-    /// The parts of the box along axis 0, 1 or 2 of one of the array's blocks, given the strides of a
-    /// [placement](Self::placement). The box must not be empty.
+    /// The parts of the box along axis 0, 1 or 2 of one of the array's blocks, given the strides of
+    /// a [placement](Self::placement). The box must not be empty.
     pub fn runs(&self, block: &Block, axis: usize, strides: &[isize]) -> impl Iterator<Item = Run> {
         self.runs_within(block.origin[axis], block.extents[axis], axis, strides)
     }
@@ -148,8 +150,10 @@ impl Region {
 
     /// The least position from `from` on, along an axis of the tiling, that is inside the box.
     fn next_inside(&self, axis: usize, from: usize) -> Option<usize> {
-        // Over the axes so far, fastest first: their positions, the first of them inside the box, and
-        // the answer if the slower axes stay as they are.
+        // The loop takes in the array's axes that are folded into this one, fastest first. For
+        // those taken in so far, `len` is the number of positions, `first` is the first position
+        // inside the box, and `next` is the answer if the indices along the slower axes stay as
+        // they are in `from`.
         let (mut len, mut first, mut next) = (1, 0, Some(0));
         for &i in self.folds[axis].iter().rev() {
             let (extent, range) = (self.descriptor.shape()[i], &self.ranges[i]);

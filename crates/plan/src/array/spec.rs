@@ -14,8 +14,8 @@ use crate::{
 /// The most components that a point of an array can have.
 pub const MAX_COMPONENTS: usize = 16;
 
-/// The stages that are fused into one kernel. Extents and the amounts of bounds are not part of it, so
-/// changing them never compiles anything.
+/// The stages that are fused into one kernel. Extents and the amounts of bounds are not part of it,
+/// so changing them never compiles anything.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct WarpFusionSpec {
     dtype: DType,
@@ -27,8 +27,9 @@ pub struct WarpFusionSpec {
 }
 
 impl WarpFusionSpec {
-    /// A spec with the default coder and block size. A transform has the coder `max` instead. Since it
-    /// takes only floats, integers get what [`without_transform`](Self::without_transform) gives.
+    /// A spec with the default coder and block size. A transform has the coder `max` instead. Since
+    /// it takes only floats, integers get what [`without_transform`](Self::without_transform)
+    /// gives.
     pub fn new(dtype: DType, predictor: Predictor) -> Self {
         let quantiser = Quantiser::Uniform;
         let coder = if predictor.is_transform() { Coder::Max } else { Coder::default() };
@@ -36,7 +37,8 @@ impl WarpFusionSpec {
         if dtype.is_float() { spec } else { spec.without_transform() }
     }
 
-    /// The same spec, but with `tight` and the adaptive predictor of as many axes in place of a transform.
+    /// The same spec, but with `tight` and the adaptive predictor of as many axes in place of a
+    /// transform.
     #[must_use]
     pub fn without_transform(self) -> Self {
         let predictor = match self.predictor.method() {
@@ -48,7 +50,8 @@ impl WarpFusionSpec {
     }
 
     /// The spec that a lossless call uses in its place. An adaptive predictor then looks for
-    /// [what exact values have in common](crate::Coder), and takes no bound. A transform becomes one first.
+    /// [what exact values have in common](crate::Coder), and takes no bound. A transform is first
+    /// replaced by an adaptive predictor.
     #[must_use]
     pub fn lossless(self) -> Self {
         let spec = self.without_transform();
@@ -59,8 +62,9 @@ impl WarpFusionSpec {
         }
     }
 
-    /// The spec that a call with this kind of bound uses in its place. A transform takes only an absolute
-    /// or a relative one, and otherwise gives way as [`without_transform`](Self::without_transform) says.
+    /// The spec that a call with this kind of bound uses in its place. A transform takes only an
+    /// absolute or a relative one, and otherwise gives way as
+    /// [`without_transform`](Self::without_transform) says.
     #[must_use]
     pub fn under(self, bound: Bound) -> Self {
         let quantiser = match bound {
@@ -103,9 +107,9 @@ impl WarpFusionSpec {
         self.quantiser == Quantiser::Exact
     }
 
-    /// The specs that most programs use, all with the default coder and block size: f32 and f64 with
-    /// every built-in predictor but the transforms, f16 and bf16 with the adaptive ones, and the
-    /// [lossless](Self::lossless) forms of the adaptive ones.
+    /// The specs that most programs use, all with the default coder and block size: f32 and f64
+    /// with every built-in predictor but the transforms, f16 and bf16 with the adaptive ones, and
+    /// the [lossless](Self::lossless) forms of the adaptive ones.
     pub fn defaults() -> impl Iterator<Item = Self> {
         DType::ALL.iter().filter(|dtype| dtype.is_float()).flat_map(|&dtype| {
             let is_default = move |predictor: &&Predictor| {
@@ -117,8 +121,8 @@ impl WarpFusionSpec {
         })
     }
 
-    /// The same spec with another coder. A transform keeps `max`, and with any other predictor `max`
-    /// means `tight`.
+    /// The same spec with another coder. A transform keeps `max`, and with any other predictor
+    /// `max` means `tight`.
     #[must_use]
     pub fn with_coder(self, coder: Coder) -> Self {
         let coder = match (self.predictor.is_transform(), coder) {
@@ -149,9 +153,9 @@ impl WarpFusionSpec {
         }
     }
 
-    /// The same spec for an array whose last axes hold `n_components` values for each point, such as
-    /// its coordinates or colours. Each block then has one component of its points. The kernels stay
-    /// the same.
+    /// The same spec for an array whose last axes hold `n_components` values for each point, such
+    /// as its coordinates or colours. Each block then has one component of its points. The kernels
+    /// stay the same.
     ///
     /// # Errors
     /// Unless `n_components` is from 1 to 16.
@@ -269,8 +273,9 @@ impl FromStr for WarpFusionSpec {
 listed! {
     /// Turns a block's residuals into bytes.
     ///
-    /// Without a bound, every coder also drops low bits that are all zero, notices whole numbers, leaves
-    /// out many zeros, and entropy codes bytes and the exponents of narrow floats where that is smaller.
+    /// Without a bound, every coder also drops low bits that are all zero, notices whole numbers,
+    /// leaves out many zeros, and entropy codes bytes and the exponents of narrow floats where that
+    /// is smaller.
     #[derive(Default)]
     #[non_exhaustive]
     pub enum Coder as "coder" {
@@ -279,8 +284,8 @@ listed! {
         Fast = 0 "fast",
         /// A Rice code for each 32 values: a quarter or so smaller, but slower. It is never larger.
         Tight = 1 "tight",
-        /// The smallest that warpfuse can do: a transform where a sample of the values shows that it
-        /// beats `tight`, and `tight` elsewhere. On smooth fields it is several times smaller.
+        /// The smallest that warpfuse can do: a transform where a sample of the values shows that
+        /// it beats `tight`, and `tight` elsewhere. On smooth fields it is several times smaller.
         /// Compressing its output again can add to the error.
         Max = 2 "max",
     }
@@ -295,7 +300,8 @@ listed! {
         Exact = 1 "lossless",
         /// It is a fraction of a float's magnitude, or an absolute bound if that is more.
         Pointwise = 2 "pointwise",
-        /// One absolute bound holds for all integers. Under [`Uniform`](Self::Uniform) they are exact.
+        /// One absolute bound holds for all integers. Under [`Uniform`](Self::Uniform) they are
+        /// exact.
         Integer = 3 "integer",
     }
 }
@@ -308,7 +314,8 @@ pub enum Codec {
     Bricks(Quantiser, Prediction, Packing),
     /// A warp owns a block of several such parts, and may entropy code all its values instead.
     Wide(Keys, Packing),
-    /// A CTA owns a block. It lists the coefficients of a transform, and corrections to their inverse.
+    /// A CTA owns a block. It lists the coefficients of a transform, and corrections to their
+    /// inverse.
     Transform(Transform),
 }
 

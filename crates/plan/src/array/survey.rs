@@ -1,18 +1,22 @@
 //! The outermost values of an array, and the rule that tells missing-data markers from the rest.
 //!
-//! A marker such as −9999 or 1e20 lies far outside the valid values, so it is among the least or the
-//! greatest. `docs/format.md` defines the rule, and `kernels/include/array/markers.cuh` is its twin.
+//! A marker such as −9999 or 1e20 lies far outside the valid values, so it is among the least or
+//! the greatest. `docs/format.md` defines the rule, and `kernels/include/array/markers.cuh` is its
+//! twin.
 
 use crate::DType;
 
-/// The distinct values that are kept at each end: up to three markers, and the valid value after them.
+/// The distinct values that are kept at each end: up to three markers, and the valid value after
+/// them.
 pub const DEPTH: usize = 4;
-/// A value is a marker if its distance from the valid values is over this many times their range.
+/// A value is surely a marker if its distance from the valid values is over this many times their
+/// range.
 pub const SURE_GAP: u32 = 19;
-/// Any other marker is at least this far from zero or from the valid values.
+/// A marker that fails the test of [`SURE_GAP`] must be at least this far from zero or from the
+/// valid values.
 pub const MIN_DISTANCE: u32 = 99;
-/// Beside a single valid value, a marker that is not customary must be this far from zero to be left
-/// out of a relative bound.
+/// Beside a single valid value, a marker that is not customary must be this far from zero to be
+/// left out of a relative bound.
 pub const MIN_LONE_MARKER: u32 = 1_000_000_000;
 /// The whole parts of the magnitudes of customary markers: runs of nines, what bf16 and f16 make of
 /// 9999, and the ends of the 16-bit integers.
@@ -34,7 +38,7 @@ pub enum Stakes {
 /// The few least and greatest distinct values seen so far. It does not depend on their order.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Survey {
-    /// Of the values' negations.
+    /// The least values, negated so that the same code serves both ends.
     low: End,
     high: End,
 }
@@ -64,7 +68,8 @@ impl Survey {
         -least <= self.low.0[DEPTH - 1] && greatest <= self.high.0[DEPTH - 1]
     }
 
-    /// The least and the greatest value that is not a marker, if any value was added. Neither is −0.
+    /// The least and the greatest value that is not a marker, if any value was added. Neither is
+    /// −0.
     ///
     /// An end that may be a rounded integer of `dtype` moves inward to the next `f64`. So the range
     /// is never wider than the true one.
@@ -107,7 +112,8 @@ impl End {
         }
     }
 
-    /// Whether the first `n` values are markers, if the valid values lie within `span` of each other.
+    /// Whether the first `n` values are markers, if the valid values lie within `span` of each
+    /// other.
     fn starts_with_markers(&self, n: usize, span: f64, stakes: Stakes) -> bool {
         let Some(&nearest) = self.0[..n].last() else { return true };
         let (size, gap) = (nearest.abs(), nearest - self.0[n]);

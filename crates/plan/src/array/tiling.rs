@@ -8,8 +8,8 @@ use crate::{Descriptor, WarpFusionSpec};
 /// `[z, y, x]`, and counts points.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Tiling {
-    /// The array's extents, without the axes of the components or of extent 1. The leading axes that a
-    /// block does not span are folded into the first that it does.
+    /// The array's extents, without the axes of the components or of extent 1. The leading axes
+    /// that a block does not span are folded into the first that it does.
     pub extents: [usize; 3],
     /// A whole block's extents.
     pub block: [usize; 3],
@@ -62,7 +62,8 @@ impl Tiling {
         Self { extents, block, counts, n_components }
     }
 
-    /// The tiling in which x counts values, and the blocks of the same points are one.
+    /// The same tiling with the components folded into x. So x counts values instead of points, and
+    /// the blocks that hold the components of the same points become one block.
     #[must_use]
     pub fn joined(mut self) -> Self {
         self.extents[2] *= self.n_components;
@@ -111,7 +112,8 @@ impl Tiling {
     }
 }
 
-/// The axes of the points, and the fewest last axes that hold `n_components` values or more.
+/// Splits a shape into the axes that number the points and those of their components. The latter
+/// are the fewest last axes that hold `n_components` values or more.
 pub(super) fn split_components(shape: &[usize], n_components: usize) -> (&[usize], &[usize]) {
     let holds_them = |&at: &usize| {
         shape[at..].iter().fold(1, |n: usize, &it| n.saturating_mul(it)) >= n_components

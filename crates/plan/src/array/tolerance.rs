@@ -10,8 +10,8 @@ use crate::{Bound, DType, Fills, Result, Stakes, Survey, error::invalid};
 pub struct Guarantee {
     /// The error that any value may have.
     pub bound: f64,
-    /// The fraction of its magnitude that a value's error may be, if that is more. If both are 0, the
-    /// frame is lossless.
+    /// The fraction of its magnitude that a value's error may be, if that is more. If both are 0,
+    /// the frame is lossless.
     pub pointwise: f64,
     /// Values that come back exactly, and that no other value decodes to.
     pub fills: Fills,
@@ -32,7 +32,7 @@ pub struct Tolerance {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Extremes {
-    /// They are values like any other.
+    /// The least and the greatest value need not come back exactly.
     Ordinary,
     /// They must be exact, and a survey has yet to find them.
     Wanted,
@@ -41,7 +41,8 @@ enum Extremes {
 
 impl Tolerance {
     /// Checks `bound`, and rounds each of `fills` to `dtype`. A relative bound keeps the extremes.
-    /// A fill of 2⁵³ or more does not say which 64-bit integer it is, so then all of them are kept.
+    /// A fill of 2⁵³ or more does not say which 64-bit integer it is, so an array with such a fill
+    /// is lossless.
     pub fn new(dtype: DType, bound: Bound, fills: &[f64]) -> Result<Self> {
         if !bound.checked()?.suits(dtype) {
             return Err(match dtype.is_integer() {

@@ -28,7 +28,8 @@ pub const STEP_BITS: u32 = 3;
 pub const HEAD_FLOOR: u32 = 1 << STEP_BITS;
 /// The flag that says that no value of a block decodes outside the frame's extremes.
 pub const HEAD_CLAMP: u32 = 2 << STEP_BITS;
-/// The flag that says that corrections are nearly two bounds apart, and not nearly one.
+/// The flag that says that corrections move a value in steps of nearly twice the bound, rather than
+/// of nearly the bound.
 pub const HEAD_FINE: u32 = 4 << STEP_BITS;
 /// The bits of the step and the flags.
 pub const HEAD_BITS: u32 = STEP_BITS + 3;
@@ -47,20 +48,23 @@ pub const VALUE_ROUND: usize = 128;
 pub const MODE_BITS: u32 = 5;
 #[expect(missing_docs)]
 pub const GAP_BITS: u32 = 3;
-/// The greatest mode.
+/// The greatest mode. A run's *mode* is the Rice parameter of its values.
 pub const MAX_MODE: u32 = 24;
 /// The quotients of a round take at most this many bits for each entry that it has room for.
 pub const UNARY_BITS: usize = 8;
 
-/// An encoder takes 32 positions for dense if this many of them are not zero.
+/// An encoder counts a group of 32 positions as dense if at least this many of them are not zero.
 pub const MIN_DENSE: usize = 22;
 /// An encoder drops a coefficient that is under this many steps.
 pub const DEAD_ZONE: f32 = 0.65625;
-/// A block gets a floor even if its least value is below 0 by this share of the bound.
+/// An encoder sets [`HEAD_FLOOR`] even if a block's least value is below 0, by up to this share of
+/// the bound.
 pub const FLOOR_REACH: f32 = 1.0 / 64.0;
-/// A coefficient of this many bounds counts fully toward the energy that chooses a block's step.
+/// An encoder chooses a block's step by counting the coefficients that matter. One that is at least
+/// this many times the bound counts as 1, and a smaller one as a fraction.
 pub const SIGNIFICANT: f32 = 1.625;
-/// Values lie within 2 to this power of units of the middle of their block, or it is stored raw.
+/// A block is stored raw unless its values lie within `2^SPREAD_BITS` units of their middle. A
+/// *unit* is the bound, rounded down to a power of two.
 pub const SPREAD_BITS: u32 = 20;
 /// An encoder sets [`HEAD_FINE`] if a block's floats have this many bits below the bound.
 pub const FINE_MARGIN: u32 = 8;
@@ -93,8 +97,8 @@ impl Transform {
         }
     }
 
-    /// The `[z, y, x]` in a block of a *place*. Places count positions by tile, and in row-major order
-    /// within each.
+    /// The `[z, y, x]` in a block of a *place*. Places count positions by tile, and in row-major
+    /// order within each.
     pub const fn position(self, place: usize) -> [usize; 3] {
         match self {
             Self::Planes => {

@@ -1,6 +1,6 @@
-//! Wide blocks, which lossless arrays of bytes and of 16-bit floats have. One holds either the entropy
-//! code of all its values, or the ordinary blocks that it can be cut into. `docs/lossless.md` defines
-//! both. The CPU twin uses these constants, and `codegen` emits them.
+//! Wide blocks, which lossless arrays of bytes and of 16-bit floats have. One holds either the
+//! entropy code of all its values, or the ordinary blocks that it can be cut into.
+//! `docs/lossless.md` defines both. The CPU twin uses these constants, and `codegen` emits them.
 //!
 //! The last word of an entropy code is its *tail*:
 //!
@@ -19,7 +19,8 @@ pub const N_STREAMS: usize = 32;
 pub const VECTOR_BYTES: usize = 16;
 /// The symbols that a code can have.
 pub const N_SYMBOLS: usize = 16;
-/// The bits in the longest code word. A decoder's table then has a word in each bank of shared memory.
+/// The bits in the longest code word. A decoder's table then has a word in each bank of shared
+/// memory.
 pub const MAX_CODE_BITS: u32 = 7;
 
 /// Says that the block is an entropy code, and not parts.
@@ -35,16 +36,16 @@ pub const TAIL_LEAST_SHIFT: u32 = 15;
 
 /// The most vectors with patches that the encoder allows.
 pub const MAX_PATCHED_VECTORS: u32 = 64;
-/// With more patches than this, it tries the parts too.
+/// With more patches than this, the encoder also codes the block as parts, and keeps the smaller.
 pub const MAX_SURE_PATCHES: u32 = 32;
-/// And with more zeros than this among its 1,024 samples.
+/// It does the same if more than this many of the block's 1,024 samples are zero.
 pub const MAX_SURE_ZEROS: u32 = 128;
 
 /// How a value becomes its *key*: the byte whose high bits are entropy coded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Keys {
-    /// It is the top byte once the sign is rotated to the bottom, so the exponent leads. That leaves
-    /// this many low bits below the exponent, but at most 4.
+    /// It is the top byte once the sign is rotated to the bottom, so the exponent leads. That
+    /// leaves this many low bits below the exponent, but at most 4.
     Exponents(u32),
     /// It is the byte with these bits flipped, which sorts as the values do.
     Bytes(u8),

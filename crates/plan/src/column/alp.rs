@@ -19,8 +19,8 @@ pub const INVERSES_F64: [f64; 24] = [
     1e-15, 1e-16, 1e-17, 1e-18, 1e-19, 1e-20, 1e-21, 1e-22, 1e-23,
 ];
 
-/// The bits of 10^`e` and 10^-`f`, which make digits of a float of `ty`, and then of 10^`f` and 10^-`e`, which
-/// make it again. `ty` is `f32` or `f64`.
+/// The bits of four factors of type `ty`, which is `f32` or `f64`. The first two, 10^`e` and
+/// 10^-`f`, turn a float into its digits. The last two, 10^`f` and 10^-`e`, turn the digits back.
 pub fn encoding_factors(ty: super::Type, e: u8, f: u8) -> [u64; 4] {
     let pair = |up: usize, down: usize| match ty == super::Type::F32 {
         true => [POWERS_F32[up], INVERSES_F32[down]].map(|factor| factor.to_bits().into()),

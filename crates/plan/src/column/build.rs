@@ -28,7 +28,8 @@ impl<B: Buffer> Tree<B> {
         Self::new(ty, len, Encoding::BitPacked { packed, widths: Widths::Fixed(width) })
     }
 
-    /// Bit-packed values whose chunks start at the lines of 128 bytes that the `u32` `offsets` give.
+    /// Bit-packed values whose chunks start at the lines of 128 bytes that the `u32` `offsets`
+    /// give.
     pub fn bit_packed_per_chunk(ty: Type, len: u64, offsets: B, packed: B) -> Result<Self> {
         Self::new(ty, len, Encoding::BitPacked { packed, widths: Widths::PerChunk(offsets) })
     }
@@ -122,8 +123,8 @@ impl<B: Buffer> Tree<B> {
         Self::new(ty, len, Encoding::Offsets { lengths, sizes, total })
     }
 
-    /// The `len` bytes of the tokens that these rows are the codes of, given the bytes of each chunk
-    /// of codes, the offsets and the bytes of the tokens, and the length of the longest.
+    /// The `len` bytes of the tokens that these rows are the codes of, given the bytes of each
+    /// chunk of codes, the offsets and the bytes of the tokens, and the length of the longest.
     pub fn tokens(self, len: u64, sizes: Self, table: [Self; 2], longest: u32) -> Result<Self> {
         let ([offsets, bytes], codes, sizes) = (table.map(Box::new), self.into(), sizes.into());
         let longest = longest.into();

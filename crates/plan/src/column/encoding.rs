@@ -33,8 +33,8 @@ pub enum Encoding<B> {
     /// The low bits of each row, in the layout of the `fastlanes` crate; the other bits are zero,
     /// in signed types too. Integers.
     ///
-    /// A chunk of width `w` takes `w` lines of 128 bytes, even if it is the last and not full.
-    /// For a type of `T` bits, a line is one word from each of `1024 / T` lanes. A lane's `w` words,
+    /// A chunk of width `w` takes `w` lines of 128 bytes, even if it is the last and not full. For
+    /// a type of `T` bits, a line is one word from each of `1024 / T` lanes. A lane's `w` words,
     /// low bits first, are `T` fields of `w` bits. Field `f` of lane `l` is this row of the chunk:
     ///
     /// ```text
@@ -108,18 +108,19 @@ pub enum Encoding<B> {
     /// Integers of 32 or 64 bits that can hold `total`.
     ///
     /// `lengths` has one row fewer than the node, and at most 32 bits. `sizes` has the sum of each
-    /// chunk of it. A chunk's *span* starts at the sum of the sizes before it, or at `total` if that
-    /// is less. It ends where the next starts, or at `total`. Row `i` is the start of its chunk's
-    /// span plus the lengths before it there, but at most the span's end. The last row is `total`.
+    /// chunk of it. A chunk's *span* starts at the sum of the sizes before it, or at `total` if
+    /// that is less. It ends where the next starts, or at `total`. Row `i` is the start of its
+    /// chunk's span plus the lengths before it there, but at most the span's end. The last row is
+    /// `total`.
     ///
     /// So the rows rise from 0 to `total`, whatever the buffers hold.
     Offsets { lengths: Box<Tree<B>>, sizes: Box<Tree<B>>, total: u64 },
 
     /// The bytes of the tokens that `codes` name, one after another. `u8`.
     ///
-    /// Token `t` is the rows of `bytes`, which is `u8`, from `offsets[t]` up to `offsets[t + 1]`. It
-    /// is cut to the rows that exist, and to `longest` bytes, which is under 2³². A code past the
-    /// last token names that one. There is at least one token, unless there are no codes.
+    /// Token `t` is the rows of `bytes`, which is `u8`, from `offsets[t]` up to `offsets[t + 1]`.
+    /// It is cut to the rows that exist, and to `longest` bytes, which is under 2³². A code past
+    /// the last token names that one. There is at least one token, unless there are no codes.
     ///
     /// Each chunk of codes fills a span of the node's rows, which `sizes` gives as for `Offsets`.
     /// Its tokens are cut to the span, or are followed by zeros.

@@ -26,7 +26,8 @@ const MAGIC: [u8; 4] = *b"WFCL";
 const VERSION: u8 = 1;
 const FLAG_VALIDITY: u8 = 1;
 const FLAG_BOOLEAN: u8 = 2;
-/// The first node describes a column, and no other flag is set.
+/// The column is neither numbers nor booleans, and its first node says what it is. No other flag is
+/// set then.
 const FLAG_DESCRIBED: u8 = 4;
 /// The most nodes of numbers or booleans. Other columns have as many as a header can count.
 const MAX_PLAIN_NODES: usize = 255;
@@ -102,7 +103,8 @@ impl<'a> Column<&'a [u8]> {
         column.try_map(&mut |place| Ok(&frame[place.start as usize..place.end as usize]))
     }
 
-    /// The same for a stranger's frame, which can be small and declare any number of rows.
+    /// Like [`from_frame`](Self::from_frame), with a limit for untrusted input. A small frame can
+    /// declare any number of rows.
     ///
     /// # Errors
     /// Also if [decoding would take](Self::decoding_bytes) more than `max_len` bytes.

@@ -25,7 +25,8 @@ pub enum Content<'a, B> {
     Numbers(&'a Tree<B>),
     /// A bitmap.
     Booleans(&'a Tree<B>),
-    /// Row `i` is `low[i] + high[i] × 2⁶⁴`. Both are `i64`, so `high` is 0 wherever the row fits one.
+    /// Row `i` is `low[i] + high[i] × 2⁶⁴`. Both are `i64`, so `high` is 0 wherever the row fits
+    /// one.
     Wide { low: &'a Tree<B>, high: &'a Tree<B> },
     /// Row `i` is `bytes` from `offsets[i]` up to `offsets[i + 1]`. The root of `offsets` is
     /// [`Encoding::Offsets`], so whatever the buffers hold, the rows lie in `bytes` and in order.
@@ -153,8 +154,8 @@ impl<B> Column<B> {
         }
     }
 
-    /// The tree of its numbers, or the bitmap of its booleans. For any other column this is only the
-    /// first of its trees, so use [`content`](Self::content).
+    /// The tree of its numbers, or the bitmap of its booleans. For any other column this is only
+    /// the first of its trees, so use [`content`](Self::content).
     pub fn values(&self) -> &Tree<B> {
         &self.own_trees[0]
     }
@@ -164,8 +165,8 @@ impl<B> Column<B> {
         self.validity.as_ref()
     }
 
-    /// The trees that hold its rows, then those of any inner columns, and then the validity if there
-    /// is one.
+    /// The trees that hold its rows, then those of any inner columns, and then the validity if
+    /// there is one.
     pub fn trees(&self) -> impl Iterator<Item = &Tree<B>> {
         let inner: Vec<_> = self.children.iter().flat_map(Self::trees).collect();
         self.own_trees.iter().chain(inner).chain(&self.validity)

@@ -1,4 +1,4 @@
-//! Reads the text form of a tree, to look at the plan of a column that one does not have.
+//! Parses the text form of a tree, so that its plan can be shown without any data.
 
 use std::{cmp::Ordering, ops::Range, str::FromStr};
 

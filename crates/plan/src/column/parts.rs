@@ -10,7 +10,8 @@ use super::Tree;
 pub struct NodeLayout {
     /// Its number in a frame, which is also its position in [`LAYOUTS`](super::LAYOUTS).
     pub id: u8,
-    /// Its name in text. Two layouts share one only if just the first of them has scalars.
+    /// Its name in text. If two layouts share a name, only the first has scalars, which is how the
+    /// parser tells them apart.
     pub name: &'static str,
     pub(super) buffers: &'static [&'static str],
     pub(super) scalars: &'static [(&'static str, Unit)],

@@ -40,7 +40,8 @@ pub struct Limits {
     pub n_rows: u32,
     /// Rows in a dictionary or a table of runs.
     pub table_rows: u32,
-    /// Patches in a set. Ranks in a packed set are counted in 32 bits, from its first byte.
+    /// Patches in a set. Positions in a packed set are 32-bit numbers that count from its first
+    /// byte.
     pub n_patches: u32,
     /// Shared memory for tables. The rest of the budget is for slots.
     pub table_bytes: u16,
@@ -85,8 +86,8 @@ pub struct Turn {
 /// How often a job runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Pass {
-    /// Once for a set of buffers: packing patches, preparing the tables of text, and copying what is
-    /// misaligned.
+    /// Once for a set of buffers: packing patches, preparing the tables of text, and copying what
+    /// is misaligned.
     Bind,
     /// For every decode.
     Decode,
@@ -108,8 +109,9 @@ pub enum Work {
 }
 
 impl Schedule {
-    /// An empty schedule with scratch from the address `scratch` on. Its size does not depend on
-    /// that address, so a first schedule with any can say how much to allocate.
+    /// An empty schedule whose scratch starts at the address `scratch`. The size of the scratch
+    /// does not depend on that address, so a trial schedule with any address tells how much to
+    /// allocate.
     pub fn new(scratch: u64, limits: Limits) -> Self {
         debug_assert!(scratch != 0 && scratch.is_multiple_of(SCRATCH_ALIGNMENT));
         let (jobs, host_jobs, uploads) = Default::default();

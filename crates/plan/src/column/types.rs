@@ -42,7 +42,8 @@ impl Type {
         u64::MAX >> (64 - self.bits())
     }
 
-    /// The sign bit of a signed type, or else 0. With it flipped, integers sort as unsigned ones do.
+    /// The sign bit of a signed type, or else 0. With it flipped, integers sort as unsigned ones
+    /// do.
     pub const fn sign_bit(self) -> u64 {
         (self.is_signed() as u64) << (self.bits() - 1)
     }
@@ -67,7 +68,8 @@ impl Type {
         [Self::I8, Self::I16, Self::I32, Self::I64][self.size().ilog2() as usize]
     }
 
-    /// A value's bits widened to 64: with its sign if the type is a signed integer, else with zeros.
+    /// A value's bits widened to 64: with its sign if the type is a signed integer, else with
+    /// zeros.
     pub const fn widen(self, bits: u64) -> u64 {
         let spare = 64 - self.bits();
         if self.is_signed() { ((bits << spare) as i64 >> spare) as u64 } else { bits & self.mask() }

@@ -1,5 +1,5 @@
-//! Rust types for the values of one byte that the language and `half` lack. They hold bits, and do no
-//! arithmetic: cast a slice of bytes to one of them with `bytemuck`.
+//! Rust types for the values of one byte that the language and `half` lack. They hold bits, and do
+//! no arithmetic: cast a slice of bytes to one of them with `bytemuck`.
 
 use bytemuck::{Pod, Zeroable};
 

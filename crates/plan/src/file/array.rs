@@ -14,7 +14,9 @@ const FLAG_FURTHER_FILLS: u64 = 8;
 const FLAG_POINTWISE: u64 = 16;
 const KNOWN_FLAGS: u64 =
     FLAG_COLUMN_MAJOR | FLAG_RELATIVE | FLAG_FILL | FLAG_FURTHER_FILLS | FLAG_POINTWISE;
-/// Even an empty block has two bytes in its frame's index. A block of bytes can have twice as many values.
+/// The most values that one stored byte can stand for: even an empty block of 4,096 values takes
+/// two bytes of its frame's index. The limit is twice this for types of one byte, whose blocks have
+/// 8,192 values.
 const MAX_VALUES_PER_BYTE: u64 = 2048;
 
 /// The order in which an array's values follow one another.
@@ -28,7 +30,8 @@ pub enum Order {
 }
 
 impl Order {
-    /// The extents of an array of `shape` in this order, or anything else of each axis, slowest first.
+    /// Reorders a shape, or any other list with an item for each axis, so that the slowest axis
+    /// comes first.
     pub fn slowest_first<T: Clone>(self, shape: &[T]) -> Vec<T> {
         match self {
             Self::RowMajor => shape.to_vec(),
@@ -57,8 +60,8 @@ impl ArrayInfo {
         self.dtype
     }
 
-    /// The extents, in the order of an element's indices. The parts of complex numbers are one more axis,
-    /// the fastest.
+    /// The extents, in the order of an element's indices. The parts of complex numbers are one more
+    /// axis, the fastest.
     pub fn shape(&self) -> &[usize] {
         &self.shape
     }
@@ -78,8 +81,8 @@ impl ArrayInfo {
         (self.n_values() * self.dtype.size()) as u64
     }
 
-    /// How far a decoded value can be from its original, unless a pointwise bound allows it more. With
-    /// neither, it is 0 and every bit comes back.
+    /// How far a decoded value can be from its original, unless a pointwise bound allows it more.
+    /// With neither, it is 0 and every bit comes back.
     pub fn absolute_bound(&self) -> f64 {
         self.absolute_bound
     }

@@ -82,7 +82,8 @@ impl Footer {
         Ok(Self { directory_at, content_len })
     }
 
-    /// Checks the last [`Footer::LEN`] bytes of a file of `file_len` bytes, or all of a shorter one.
+    /// Checks the last [`Footer::LEN`] bytes of a file of `file_len` bytes, or all of a shorter
+    /// one.
     pub fn parse(end: &[u8], file_len: u64) -> Result<Self> {
         let ([directory_at, content_len, [checksum @ .., _, _, _, _]], []) = end.as_chunks::<8>()
         else {

@@ -29,7 +29,7 @@ impl Extremes {
     /// The bytes that are kept of a string.
     pub const MAX_TEXT_LEN: usize = 32;
 
-    /// Those of two numbers, unless only one is a float.
+    /// The extremes `[least, greatest]`, or `None` if one is a float and the other an integer.
     pub fn between(both: [Scalar; 2]) -> Option<Self> {
         match both {
             [Scalar::Int(least), Scalar::Int(greatest)] => Some(Self::Integers([least, greatest])),

@@ -59,8 +59,8 @@ pub trait TableSegments {
     fn push_row_group(&mut self, n_rows: usize, columns: impl Iterator<Item = (u64, Statistics)>);
     /// The names, types and metadata, as an Arrow IPC stream with no batches.
     fn schema_bytes(&self) -> &[u8];
-    /// Each part of a dictionary, after its position among the table's segments. If there are none,
-    /// any dictionaries are inside the segments of their columns.
+    /// Each part of a dictionary, paired with its position among the table's segments. If there are
+    /// none, any dictionaries are inside the segments of their columns.
     fn dictionary_parts(&self) -> impl ExactSizeIterator<Item = (usize, &DictionaryPart)>;
     /// The position among the table's segments of one column of a row group.
     fn segment_idx(&self, group_idx: usize, column_idx: usize) -> usize;
@@ -124,7 +124,8 @@ impl TableInfo {
         &self.column_raw_lens
     }
 
-    /// What the file says of one column of a row group. Those of the first release say nothing.
+    /// What the file says of one column of a row group. It is `None` if the file has no statistics,
+    /// as files of the first release do not.
     pub fn statistics(&self, group_idx: usize, column_idx: usize) -> Option<&Statistics> {
         self.statistics.chunks(self.n_columns().max(1)).nth(group_idx)?.get(column_idx)
     }

@@ -4,16 +4,17 @@ use std::ops::Not;
 
 use super::{ColumnId, Comparison, Literal};
 
-/// A condition on a row. Join conditions with [`and`](Self::and) and [`or`](Self::or), and negate one
-/// with `!`.
+/// A condition on a row. Join conditions with [`and`](Self::and) and [`or`](Self::or), and negate
+/// one with `!`.
 ///
-/// As in SQL, a comparison with a null is unknown, and so is its negation. A row is selected only if
-/// the whole condition is true. Text is compared byte by byte.
+/// As in SQL, a comparison with a null is unknown, and so is its negation. A row is selected only
+/// if the whole condition is true. Text is compared byte by byte.
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct Expr(pub(super) Node);
 
-/// A condition whose negations have been moved onto its terms. An unknown term then acts as a false one.
+/// A condition whose negations have been moved onto its terms. An unknown term then acts as a false
+/// one.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Node {
     Term { term: Term, is_negated: bool },
@@ -43,7 +44,7 @@ pub enum Term {
 }
 
 impl Expr {
-    /// `column` compares so with `constant`.
+    /// The comparison `column how constant` holds.
     pub fn compare(
         column: impl Into<ColumnId>,
         how: Comparison,
@@ -52,8 +53,8 @@ impl Expr {
         Term::Compare(column.into(), how, constant.into()).into()
     }
 
-    /// `left` compares so with `right`. Two integers are compared exactly. If either is a float, both
-    /// become `f64`.
+    /// The comparison `left how right` holds. Two integers are compared exactly. If either is a
+    /// float, both become `f64`.
     pub fn compare_columns(
         left: impl Into<ColumnId>,
         how: Comparison,
@@ -62,8 +63,8 @@ impl Expr {
         Term::Columns { columns: [left.into(), right.into()], how, factors: [1, 1] }.into()
     }
 
-    /// `column` equals one of `constants`, of which there can be any number, but only some 60 that
-    /// need over 64 bits.
+    /// `column` equals one of `constants`. There can be any number of them, but only about 60 may
+    /// need more than 64 bits.
     pub fn is_in(
         column: impl Into<ColumnId>,
         constants: impl IntoIterator<Item: Into<Literal>>,
@@ -110,7 +111,7 @@ impl Expr {
     }
 }
 
-/// The same condition, with `replace` of each term in its place.
+/// The same condition, with each term replaced by what `replace` makes of it.
 pub fn map_terms<E>(
     condition: &Expr,
     replace: &mut dyn FnMut(&Term) -> Result<Expr, E>,

@@ -41,11 +41,12 @@ pub enum Test {
     Valid(usize),
     /// The input, which is the verdicts on some text, is 1.
     Verdict(usize),
-    /// The input's key lies in the program's range of that number.
+    /// The input's key lies in the range at `idx` of [`Program::ranges`](super::Program::ranges).
     Range { input: usize, idx: usize },
-    /// The input's key lies in the program's set of that number.
+    /// The input's key lies in the set at `idx` of [`Program::sets`](super::Program::sets).
     Set { input: usize, idx: usize },
-    /// Two inputs compare so, perhaps after the program's factors of that number are applied.
+    /// The comparison holds between two inputs. If they are scaled first, `factors` is the index of
+    /// their pair in [`Program::factors`](super::Program::factors).
     Pair { inputs: [usize; 2], how: Comparison, factors: Option<usize> },
 }
 

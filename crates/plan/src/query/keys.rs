@@ -37,8 +37,8 @@ pub fn value(ty: Type, key: u64) -> Scalar {
     Scalar::from_bits(ty, bits & ty.mask())
 }
 
-/// The keys of the values that compare so with `constant`. For `Ne` they run on past the last key,
-/// and wrap round to the first.
+/// The keys of the values for which `value how constant` holds. For `Ne` they run on past the last
+/// key, and wrap round to the first.
 pub(super) fn matching(ty: Type, how: Comparison, constant: Scalar) -> Range<u128> {
     let n_keys = u128::from(ty.mask()) + 1;
     let count_while = |is_before: fn(Ordering) -> bool| {

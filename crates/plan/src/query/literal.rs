@@ -1,4 +1,5 @@
-//! The columns and constants of a query as a caller writes them, before a schema gives them meaning.
+//! The columns and constants of a query as a caller writes them, before a schema gives them
+//! meaning.
 
 use half::f16;
 

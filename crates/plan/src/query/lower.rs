@@ -232,13 +232,15 @@ fn keys_of(ty: Type, numbers: &[Scalar], is_negated: bool) -> Set<u64> {
     if is_negated { !set } else { set }
 }
 
-/// A 128-bit integer is ordered by its high half first.
+/// Compares a column of 128-bit integers with a constant: by the high halves, and by the low halves
+/// where those are equal.
 fn compare_wide(column: usize, how: Comparison, constant: Scalar) -> Draft {
     use Comparison::*;
     let (how, whole) = match constant {
         Scalar::Int(whole) => (how, whole),
         Scalar::Float(float) if float.fract() == 0.0 || float.is_infinite() => (how, float as i128),
-        // No column holds the greatest integer, whose high half would overflow.
+        // No row equals this float, so it becomes `i128::MAX`, which no column can hold because its
+        // high half would overflow.
         Scalar::Float(float) if float.is_nan() || matches!(how, Eq | Ne) => (how, i128::MAX),
         Scalar::Float(float) => {
             (if matches!(how, Lt | Le) { Le } else { Gt }, float.floor() as i128)
@@ -257,7 +259,8 @@ fn compare_wide(column: usize, how: Comparison, constant: Scalar) -> Draft {
     }
 }
 
-/// The numbers that fit 64 bits make one set, and each other is a test of its own.
+/// Tests whether a column of 128-bit integers is among `numbers`. Those that fit 64 bits share one
+/// set, and each of the others gets a test of its own.
 fn wide_in(column: usize, numbers: &[Scalar], is_negated: bool) -> Draft {
     let how = if is_negated { Comparison::Ne } else { Comparison::Eq };
     let is_narrow = |number: &Scalar| {

@@ -1,4 +1,4 @@
-//! A query that has met the types of its columns.
+//! A query that has been checked against the types of its columns.
 
 use super::keys::KeyRange;
 use super::{Comparison, Form, Query, Set, Test};
@@ -29,6 +29,9 @@ pub(super) struct Origin {
     pub view: View,
 }
 
+/// What an input takes from its column: its values, one half of its 128-bit integers, only its
+/// nulls, or a verdict on its text. A verdict says whether a row is in a set, or how it compares
+/// with the text of another column.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum View {
     Values,
@@ -52,7 +55,7 @@ pub enum Feed<'a, B> {
     Nothing,
     /// Whether the set has each row of the text.
     InSet(&'a Column<B>, &'a Set<Vec<u8>>),
-    /// Whether each row of the first text compares so with that of the second.
+    /// Whether the comparison holds between each row of the first text and that row of the second.
     Against(&'a Column<B>, Comparison, &'a Column<B>),
 }
 
@@ -64,12 +67,12 @@ pub struct RowGroup<B> {
 }
 
 impl Program {
-    /// Asks `kind_of` about each column that the query names. A column that is [`Kind::Wide`] may be
-    /// plain `i64` in any row group.
+    /// Asks `kind_of` about each column that the query names. A column that is [`Kind::Wide`] may
+    /// be plain `i64` in any row group.
     ///
     /// # Errors
-    /// If `kind_of` fails, or the query has a name, a term that does not suit its column, or over 64
-    /// conditions or aggregates.
+    /// If `kind_of` fails, or the query has a name, a term that does not suit its column, or over
+    /// 64 conditions or aggregates.
     pub fn new<E: From<Error>>(
         query: &Query,
         kind_of: impl FnMut(usize) -> Result<Kind, E>,
@@ -111,8 +114,8 @@ impl Program {
         &self.sets
     }
 
-    /// What each [`Test::Pair`] that has factors multiplies its integers by. If it has a float, each
-    /// side is divided by the other's factor instead.
+    /// What each [`Test::Pair`] that has factors multiplies its integers by. If it has a float,
+    /// each side is divided by the other's factor instead.
     pub fn factors(&self) -> &[[u64; 2]] {
         &self.factors
     }

@@ -6,7 +6,8 @@ use half::f16;
 
 use crate::column::Type;
 
-/// A stored number, such as a result. A decimal, a date or a time is the integer that its column holds.
+/// A stored number, such as a result. A decimal, a date or a time is the integer that its column
+/// holds.
 #[derive(Clone, Copy, Debug, PartialEq, derive_more::From)]
 #[non_exhaustive]
 pub enum Scalar {

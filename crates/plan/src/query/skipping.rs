@@ -4,8 +4,8 @@ use super::expression::{Node, Term};
 use super::{ColumnId, Comparison, Literal, Query, Scalar, Set};
 use crate::file::{Extremes, Statistics};
 
-/// Whether any of `n_rows` may meet the condition of a query that has positions and stored constants.
-/// `statistics_of` gives what is known of a column.
+/// Whether any of `n_rows` may meet the condition of a query that has positions and stored
+/// constants. `statistics_of` gives what is known of a column.
 pub fn may_match<'a>(
     query: &Query,
     n_rows: u64,
@@ -77,7 +77,8 @@ impl Group<'_, '_> {
     }
 }
 
-/// Whether a number between the first two may compare so with one between the second two.
+/// Whether the comparison can hold between some number in the first range and some number in the
+/// second.
 fn may_compare([least, greatest]: [Scalar; 2], how: Comparison, [low, high]: [Scalar; 2]) -> bool {
     let (upward, downward) = (least.compare(high), greatest.compare(low));
     match how {

@@ -1,5 +1,5 @@
-//! The jobs that test text on a GPU. Each gives a tree of verdicts, which a query's kernel reads as it
-//! does any other.
+//! The jobs that test text on a GPU. Each gives a tree of verdicts, which a query's kernel reads as
+//! it does any other.
 
 use std::ops::Range;
 
@@ -12,7 +12,7 @@ use crate::column::{Column, Content, Tree, Type};
 
 type Text = Column<Range<u64>>;
 
-/// The strings of the sets that have been uploaded, each after its set.
+/// Each set that has been uploaded, paired with where its strings lie on the device.
 pub(super) type Uploaded<'a> = Vec<(&'a Set<Vec<u8>>, Strings)>;
 
 /// Whether `set` has each row. Keyed text has only its dictionary tested, and that only once.
@@ -36,7 +36,7 @@ pub(super) fn in_set<'a>(
     keys.clone().dict(test(schedule, values, edges, 0, turn)?)
 }
 
-/// Whether each row of `left` compares so with that of `right`.
+/// Whether the comparison holds between each row of `left` and that row of `right`.
 pub(super) fn against(
     schedule: &mut Schedule,
     left: &Text,

@@ -1,8 +1,8 @@
 //! The transform's basis for each length: the eigenvectors of a penalty on roughness.
 //!
 //! The DCT is the eigenvectors of a penalty on first differences. This one weighs second and fourth
-//! differences, so that a ramp takes one coefficient and a smooth curve few, with no overlap between
-//! blocks.
+//! differences, so that a ramp takes one coefficient and a smooth curve few, with no overlap
+//! between blocks.
 
 use std::{iter::zip, sync::OnceLock};
 
@@ -11,7 +11,7 @@ const PENALTIES: [(f64, &[f64]); 2] =
     [(1.0, &[1.0, -2.0, 1.0]), (3.0, &[1.0, -4.0, 6.0, -4.0, 1.0])];
 /// Entries are rounded to multiples of 1 over this, so that any accurate solver gives the same.
 const SCALE: f64 = (1 << 24) as f64;
-/// Jacobi's method has converged after half as many for every length.
+/// The sweeps of Jacobi's method. For every length, it converges in half as many.
 const N_SWEEPS: usize = 16;
 
 /// The `len` × `len` matrix whose rows are the basis vectors, by rising frequency. Even rows are
@@ -33,7 +33,8 @@ pub fn basis(len: usize) -> &'static [f32] {
     })
 }
 
-/// The eigenvectors that reversing multiplies by `parity`, by rising eigenvalue.
+/// The symmetric eigenvectors if `parity` is 1, or the antisymmetric ones if it is −1, by rising
+/// eigenvalue.
 fn smoothest_first(len: usize, parity: f64) -> Vec<Vec<f64>> {
     let mirrored_pair = |i: usize| {
         let mut vector = vec![0.0; len];

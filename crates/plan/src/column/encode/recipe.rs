@@ -4,8 +4,9 @@ use super::Steps;
 use crate::column::{Kind, Type};
 use crate::{Result, error::invalid};
 
-/// How a column of numbers or booleans becomes trees. It is chosen from a sample, and then serves any rows
-/// of that kind. Rows that do not suit it take more room, but never more than they would plain.
+/// How a column of numbers or booleans becomes trees. It is chosen from a sample, and then serves
+/// any rows of that kind. Rows that do not suit it take more room, but never more than they would
+/// plain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, derive_more::Display)]
 #[display("{values}")]
 pub struct Recipe {
@@ -32,7 +33,8 @@ impl Recipe {
     }
 }
 
-/// The recipe that has these steps, which must keep the rules of their fields. A bitmap is a stream of `u8`.
+/// The recipe that has these steps, which must keep the rules of their fields. A bitmap is a stream
+/// of `u8`.
 pub fn recipe_of(is_boolean: bool, [values, validity]: [Steps; 2]) -> Recipe {
     Recipe {
         kind: if is_boolean { Kind::Booleans } else { Kind::Numbers(values.ty) },

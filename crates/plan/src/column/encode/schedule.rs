@@ -19,7 +19,8 @@ pub struct Source<'a> {
     pub input: Input,
     /// How it is encoded.
     pub recipe: &'a Recipe,
-    /// The address of the frame, which is aligned to 16 bytes and has [room](Self::max_frame_len) for it.
+    /// The address of the frame, which is aligned to 16 bytes and has [room](Self::max_frame_len)
+    /// for it.
     pub output: u64,
     /// Whether the least and the greatest of its numbers are wanted.
     pub has_extremes: bool,
@@ -32,17 +33,18 @@ pub struct Shape {
     pub rows: Rows,
     /// The bytes in each row.
     pub size: u8,
-    /// Whether it finds the extremes, and then whether those are of floats and of signed integers.
+    /// `Some([is_float, is_signed])` if it finds the least and the greatest row.
     pub extremes: Option<[bool; 2]>,
     /// As in [`Steps`].
     pub narrows: bool,
     /// As in [`Steps`], with zeros for the scalars. It is `None` for bits.
     pub floats: Option<Floats>,
-    /// Whether it has a factor, and then whether that is of signed integers.
+    /// `Some(is_signed)` if it divides its integers by a factor.
     pub factor: Option<bool>,
-    /// Whether it shortens integers, and then whether they become signed ones.
+    /// `Some(is_signed)` if it shortens its integers to 32 bits. The flag is that of the shorter
+    /// type.
     pub shortens: Option<bool>,
-    /// Whether it has a dictionary, and then whether that is hashed.
+    /// `Some(is_hashed)` if it has a dictionary.
     pub dictionary: Option<bool>,
     /// As in [`Steps`].
     pub has_runs: bool,
@@ -85,7 +87,8 @@ pub struct EncodeSchedule {
 pub struct Planned {
     /// Its kernel's shape.
     pub shape: Shape,
-    /// 0 for a column's own streams. A further stream has one more than the stream that it comes from.
+    /// 0 for a column's own streams. A further stream has one more than the stream that it comes
+    /// from.
     pub level: u8,
     /// The most chunks that it can have.
     pub max_chunks: u64,
@@ -101,8 +104,8 @@ impl Source<'_> {
 }
 
 impl EncodeSchedule {
-    /// Plans the columns. The sizes of the three parts of the scratch do not depend on their addresses, so a
-    /// first schedule with any can say how much to allocate.
+    /// Plans the columns. The sizes of the three parts of the scratch do not depend on their
+    /// addresses, so a trial schedule with any addresses tells how much to allocate.
     pub fn new(sources: &[Source], [streams_at, zeroed_at, rest_at]: [u64; 3]) -> Self {
         let (streams, planned, frames) = Default::default();
         let mut schedule = Self {
@@ -145,7 +148,8 @@ impl EncodeSchedule {
         self.add(steps, stream, Shape { rows, extremes, ..shape(steps) }, 0, n_rows)
     }
 
-    /// A further stream, whose lines overwrite its rows.
+    /// Adds a further stream, and returns its address. Its packed lines overwrite its rows in
+    /// scratch.
     fn add_further(&mut self, steps: &Steps, n_rows_at: u64, level: u8, max_rows: u64) -> u64 {
         let values = self.room(max_rows, steps.ty);
         let input = Input { values, stride: steps.ty.size() as u16, ..Input::zeroed() };
@@ -234,7 +238,7 @@ impl EncodeSchedule {
     }
 }
 
-/// Each allocation has an address of its own, even an empty one.
+/// Allocates `n_bytes` at the end of `region`. Even an empty allocation gets an address of its own.
 fn take(region: &mut Range<u64>, n_bytes: u64) -> u64 {
     let start = region.end;
     region.end += n_bytes.max(1).next_multiple_of(ALIGNMENT);

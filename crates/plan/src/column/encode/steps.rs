@@ -23,7 +23,8 @@ pub struct Steps {
     pub has_runs: bool,
     /// How they are packed.
     pub packing: Packing,
-    /// Whether the streams that come from it go without patches. That holds for every further stream.
+    /// Whether the further streams that it gives rise to are packed without patches. This is set
+    /// for every further stream, so that streams do not nest without end.
     pub has_plain_streams: bool,
 }
 
@@ -31,7 +32,8 @@ pub struct Steps {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[expect(missing_docs, reason = "the fields are those of the nodes")]
 pub enum Floats {
-    /// The digits of an `alp` node. Those of 2⁵¹ or more, or 2²² for `f32`, are exceptions.
+    /// The digits of an `alp` node. A float whose digits reach 2⁵¹, or 2²² for `f32`, is an
+    /// exception.
     Decimals { e: u8, f: u8 },
     /// The left parts of an `alprd` node, which have up to 16 bits.
     Split { right_bits: u8 },
@@ -39,7 +41,8 @@ pub enum Floats {
     Bits,
 }
 
-/// The integers are `remainder` plus a multiple of `divisor`, which is from 2 to the greatest signed integer.
+/// The integers are `remainder` plus a multiple of `divisor`, which is from 2 to the greatest
+/// signed integer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[expect(missing_docs, reason = "the type describes both")]
 pub struct Factor {
@@ -59,8 +62,8 @@ pub enum Dictionary {
         /// The distance from `first` of a value that it always has, so that it is never empty.
         known: u32,
     },
-    /// It has any values of 32 or 64 bits, in their order, and its codes have their type. It is left out if
-    /// there are none, or [too many](super::hashed_capacity).
+    /// It has any values of 32 or 64 bits, in their order, and its codes have their type. It is
+    /// left out if there are none, or [too many](super::hashed_capacity).
     Hashed,
 }
 
@@ -69,8 +72,9 @@ pub enum Dictionary {
 pub struct Packing {
     /// What is packed.
     pub delta: Delta,
-    /// The window that each chunk takes if it can, so that all may share a reference and a width. For the
-    /// codes of a dictionary with no runs or deltas, the window over all the codes takes its place.
+    /// The window that each chunk takes if it can, so that all may share a reference and a width.
+    /// For the codes of a dictionary with no runs or deltas, the window over all the codes takes
+    /// its place.
     pub usual: Option<Window>,
     /// Patches are tried only for a chunk that would be wider than this without them.
     pub patch_above: u8,
@@ -83,14 +87,16 @@ pub struct Packing {
 pub enum Delta {
     /// The rows.
     None,
-    /// The differences, as signed integers. A chunk's first repeats its second, to be no outlier.
+    /// The differences between neighbouring rows, as signed integers. A chunk's first row has no
+    /// neighbour before it, and takes the second row's difference so that it is no outlier.
     Signed,
     /// The same in zigzag form.
     ZigZag,
 }
 
-/// The keys from `first` that fit `width` bits. A *key* is an integer's bits with the sign bit flipped if it
-/// is signed, so that keys sort as unsigned. A window never reaches past the greatest key.
+/// The keys from `first` that fit `width` bits. A *key* is an integer's bits with the sign bit
+/// flipped if it is signed, so that keys sort as unsigned. A window never reaches past the greatest
+/// key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[expect(missing_docs, reason = "the type describes both")]
 pub struct Window {
@@ -120,14 +126,15 @@ impl Steps {
         Self::further(ty, Packing { delta: Delta::Signed, ..self.further_packing() })
     }
 
-    /// The steps of the values of its patches or exceptions. Those of floats are packed as their bits.
+    /// The steps of the values of its patches or exceptions. Those of floats are packed as their
+    /// bits.
     pub fn of_patches(&self, ty: Type) -> Self {
         let steps = Self::further(ty, Packing { is_signed: true, ..self.further_packing() });
         Self { floats: ty.is_float().then_some(Floats::Bits), ..steps }
     }
 
-    /// These steps, as they hold for the streams of its exceptions. Only those of floats are common enough to get
-    /// patches.
+    /// These steps, adjusted for deriving the streams of their exceptions. Only floats have so many
+    /// exceptions that those streams are worth patching.
     pub fn for_exceptions(&self) -> Self {
         Self { has_plain_streams: self.has_plain_streams || !self.ty.is_float(), ..*self }
     }
@@ -186,7 +193,8 @@ impl Steps {
         }
     }
 
-    /// What is flipped to make the key of what is packed.
+    /// The bit that is flipped in a packed integer to make its [key](Window), or 0 if it is ordered
+    /// as unsigned.
     pub fn sign(&self) -> u64 {
         let ty = self.packed_type();
         u64::from(ty.is_signed() || self.packing.is_signed) << (ty.bits() - 1)
@@ -221,13 +229,17 @@ impl Packing {
 }
 
 impl Factor {
-    /// How to divide integers of `ty` exactly, with no division: `[shift, inverse, least, span]`. A row less
-    /// the remainder has `shift` low zeros. Shifted as its type says and times `inverse`, it is the quotient,
-    /// which is at most `span` past `least`.
+    /// The constants `[shift, inverse, least, span]`, which divide integers of `ty` exactly without
+    /// a division instruction.
+    ///
+    /// Subtract the remainder from a row, shift it right by `shift` with its sign if it has one,
+    /// and multiply it by `inverse`. The row was a multiple if only zeros were shifted out and the
+    /// product is at most `span` past `least`. The product is then the quotient.
     pub fn constants(self, ty: Type) -> [u64; 4] {
         let shift = self.divisor.trailing_zeros();
         let odd = self.divisor >> shift;
-        // An odd number is its own inverse in the low three bits, and each step doubles the right bits.
+        // An odd number is its own inverse in the low three bits, and each step of Newton's method
+        // doubles the number of correct bits.
         let refined =
             |inverse: u64, _| inverse.wrapping_mul(2u64.wrapping_sub(odd.wrapping_mul(inverse)));
         let most = (ty.mask() >> u32::from(ty.is_signed())) / self.divisor;

@@ -26,7 +26,7 @@ pub(super) fn write(column: &Column<impl AsRef<[u8]>>, nodes: &mut Vec<Node>) {
     column.validity().into_iter().for_each(|tree| node::write(tree, nodes));
 }
 
-/// Takes a column that lies inside `depth` others.
+/// Reads a column that is nested inside `depth` others.
 pub(super) fn read(nodes: &mut NodeReader<'_>, depth: usize) -> Result<Column<Range<u64>>> {
     if depth == MAX_DEPTH {
         return Err(corrupt!("its columns are nested over {MAX_DEPTH} deep"));

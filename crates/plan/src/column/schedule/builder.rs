@@ -12,7 +12,7 @@ const MAX_TABLES: usize = 15;
 /// The turn of a plan that nothing waits for.
 pub(crate) const LAST_TURN: Turn = Turn { pass: Pass::Decode, wave: 0 };
 
-/// The error says why no GPU can decode the column.
+/// The result of planning. An error is the reason why no GPU can decode the column.
 pub(super) type Built<T> = Result<T, String>;
 
 /// Fits a count into a field of the wire plan.
@@ -198,7 +198,8 @@ impl<'a, 'b> PlanBuilder<'a, 'b> {
         self.jobs.aligned(bytes, alignment, self.turn)
     }
 
-    /// Packs patches for a stage of `n_chunks` whose row 0 is index `origin`, and gives their address.
+    /// Packs patches for a stage of `n_chunks` whose row 0 is index `origin`, and gives their
+    /// address.
     pub fn patches(
         &mut self,
         indices: &DeviceTree,

@@ -14,7 +14,8 @@ use crate::column::wire::{Header, SLOT_BYTES};
 use crate::column::{CHUNK_ROWS, Tree};
 use crate::{Error, Result, error::invalid};
 
-/// The most slots of a warp. With the largest tables, so many fill a CTA of four warps.
+/// The most slots of a warp. That many for each of four warps, together with the largest tables,
+/// fill a CTA's shared memory.
 const MAX_SLOTS: u8 = 16;
 
 /// How a tree's rows reach the kernel that takes them.
@@ -108,7 +109,8 @@ impl FusedPlan {
         bytes.resize(bytes.len().next_multiple_of(16), 0);
     }
 
-    /// Each plan's tables follow those of the plan before it.
+    /// The shared memory of all the tables. Each plan's tables follow those of the plan before it,
+    /// so the last plan knows the total.
     fn table_bytes(&self) -> u16 {
         self.plans.last().map_or(0, |plan| plan.header().slots_at)
     }

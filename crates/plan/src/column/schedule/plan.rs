@@ -41,7 +41,8 @@ pub struct StepShape {
     pub size: u8,
     /// The bits that a cast extends from, or 0.
     pub cast_bits: u32,
-    /// A bound on the width that it unpacks or that its products have, or 0 if the kernel is not to rely on one.
+    /// An upper bound on the bits of the values that it unpacks, or of the products that it makes.
+    /// It is 0 if the kernel must not rely on one.
     pub max_width: u8,
     /// Whether it reads a table in shared memory.
     pub reads_shared: bool,

@@ -24,12 +24,13 @@ impl Schedule {
         &self.host_jobs
     }
 
-    /// Bytes that the host must put in scratch before any job runs, each after its address.
+    /// Bytes that the host must put in scratch before any job runs, as pairs of an address and its
+    /// bytes.
     pub fn uploads(&self) -> &[(u64, Vec<u8>)] {
         &self.uploads
     }
 
-    /// The address at which `bytes` will lie.
+    /// Reserves scratch for `bytes`, lists them for upload, and returns their address.
     pub(crate) fn upload(&mut self, bytes: Vec<u8>) -> Result<u64> {
         let address = self.reserve(bytes.len() as u64)?.start;
         self.uploads.push((address, bytes));
@@ -50,7 +51,7 @@ impl Schedule {
         })
     }
 
-    /// Scratch that no job uses.
+    /// Reserves `n_bytes` of scratch that nothing else uses.
     pub(crate) fn reserve(&mut self, n_bytes: u64) -> Result<Range<u64>> {
         let start = builder::allocate(self, n_bytes).map_err(Error::InvalidArgument)?;
         Ok(start..start + n_bytes)

@@ -12,7 +12,8 @@ use super::builder::{Built, PlanBuilder, Reads, Table, narrow, plain_address, si
 use crate::column::wire::{Op, Stage, Step};
 use crate::column::{Buffer, CHUNK_ROWS, Code, Encoding, LINE_BYTES, Reference, Type, Widths, alp};
 
-/// The most slots of a warp. With the largest tables, so many fill the shared memory of a CTA.
+/// The most slots of a warp. That many for each warp, together with the largest tables, fill a
+/// CTA's shared memory.
 const MAX_SLOTS: u8 = 8;
 /// The most nodes that a stage fuses, which bounds the time that its kernel takes to compile.
 const MAX_NODES: u32 = 48;
@@ -29,7 +30,7 @@ pub(super) struct StageBuilder<'a, 'b, 'c> {
     n_nodes: u32,
 }
 
-/// How a node lies under the stage.
+/// How a node's rows line up with those of the stage.
 #[derive(Clone, Copy)]
 struct Place {
     /// The node's row at row 0 of the stage's first chunk. It is negative if the node starts later.
@@ -294,7 +295,8 @@ fn needs(node: &DeviceTree) -> Needs<'_> {
     }
 }
 
-/// Where `row` lies in its chunk of the first node on its way that has chunks.
+/// The position of `row` within its chunk, by the chunks of the first node at or below `node` that
+/// has chunks of its own. `None` if no node that is fused with it has any.
 pub(super) fn place_in_chunk(node: &DeviceTree, row: u64) -> Option<u64> {
     let Needs { has_chunks, inputs, .. } = needs(node);
     if has_chunks {

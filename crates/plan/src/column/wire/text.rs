@@ -44,8 +44,8 @@ impl Sink {
         }
     }
 
-    /// The slots that it takes after those of the stage: room for the bytes of 128 padded tokens and
-    /// a little more, or for the places of 128 long ones.
+    /// The slots that it takes after those of the stage: room for the bytes of 128 padded tokens
+    /// and a little more, or for the places of 128 long ones.
     pub fn n_slots(self) -> u8 {
         match self {
             Self::Store | Self::Offsets32 | Self::Offsets64 => 0,
