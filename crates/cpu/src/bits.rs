@@ -1,4 +1,5 @@
-//! Values as unsigned integers. Only a grid knows what they mean, so types of one size share the rest.
+//! Values as unsigned integers. Only a grid knows what they mean, so all the types of one size
+//! share the rest of the code.
 
 use bytemuck::Pod;
 
@@ -44,8 +45,8 @@ bits! {
     u64: u64;
 }
 
-/// Evaluates `$body` with `$bits` as the [`Bits`] of a type. Public functions are generic only up to
-/// here, so that the codec is compiled once, in this crate, and not in each caller.
+/// Evaluates `$body` with `$bits` as the [`Bits`] of a type. Public functions are generic only up
+/// to here, so that the codec is compiled once, in this crate, and not in each caller.
 macro_rules! with_bits {
     ($dtype:expr, $bits:ident => $body:expr) => {
         $crate::bits::with_bits!($dtype, $bits => $body; 1: u8, 2: u16, 4: u32, _: u64)

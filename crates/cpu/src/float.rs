@@ -38,7 +38,7 @@ pub(crate) trait Float:
     fn abs(self) -> Self;
     fn mul_add(self, factor: Self, addend: Self) -> Self;
 
-    /// `other` if either is NaN, which makes it one instruction.
+    /// The lesser of the two, or `other` if either is NaN. That rule lets it be one instruction.
     #[inline(always)]
     fn lesser(self, other: Self) -> Self {
         if self < other { self } else { other }

@@ -24,8 +24,8 @@ pub(super) trait BlockEncoder<B>: Send {
 }
 
 pub(super) trait BlockDecoder<B> {
-    /// Decodes the block in the first `n_words` of `words`, which are not trusted. Its values are in
-    /// the row-major order of a whole block, and those at padding mean nothing.
+    /// Decodes the block in the first `n_words` of `words`, which are not trusted. Its values are
+    /// in the row-major order of a whole block, and those at padding mean nothing.
     fn decode(
         &mut self,
         block: &Block,
@@ -34,7 +34,7 @@ pub(super) trait BlockDecoder<B> {
     ) -> std::result::Result<&[B], Fault>;
 }
 
-/// The bits of a value, with what the floats of their size need.
+/// The bits of a value, with the grids and the transform of the floats of that size.
 pub(super) trait Coded: Bits {
     /// Their grids under an absolute and under a pointwise bound.
     type Uniform: Grid<Bits = Self>;

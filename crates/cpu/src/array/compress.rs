@@ -49,8 +49,8 @@ pub fn compress<T: Element>(
 /// after the frame is touched. [`Descriptor::max_frame_len`] bytes are always enough.
 ///
 /// # Errors
-/// As for [`compress`], or [`Error::OutputTooSmall`] with the frame's exact length. What `out` holds
-/// then means nothing.
+/// As for [`compress`], or [`Error::OutputTooSmall`] with the frame's exact length. What `out`
+/// holds then means nothing.
 pub fn compress_into<T: Element>(
     descriptor: &Descriptor,
     tolerance: &Tolerance,
@@ -63,8 +63,8 @@ pub fn compress_into<T: Element>(
     Job { descriptor, tolerance, layout, twin }.run(cast_slice(values), out)
 }
 
-/// The words that each of `blocks` would take in the frame. `tolerance` must be settled, the numbers
-/// must be those of blocks, and the predictor must be built in.
+/// The words that each of `blocks` would take in the frame. `tolerance` must be settled, the
+/// numbers must be those of blocks, and the predictor must be built in.
 ///
 /// # Errors
 /// As for [`compress`].

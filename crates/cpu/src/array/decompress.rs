@@ -17,8 +17,9 @@ use crate::{
 /// `twin` is given exactly if the frame's predictor is external.
 ///
 /// # Errors
-/// If `T`, the layout or the twin does not fit the frame, or [`Corrupt`](warpfuse_plan::Error::Corrupt), which names the
-/// first damaged block. Other blocks may have been written by then.
+/// If `T`, the layout or the twin does not fit the frame, or
+/// [`Corrupt`](warpfuse_plan::Error::Corrupt), which names the first damaged block. Other blocks
+/// may have been written by then.
 pub fn decompress<T: Element>(
     frame: &Frame,
     out: &mut [T],

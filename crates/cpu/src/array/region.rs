@@ -11,16 +11,17 @@ use crate::{
     in_default_float_mode,
 };
 
-/// Decodes `blocks`, each given as its number and its bytes, and puts those of their values that lie
-/// in `region` at the positions that `layout` gives for the region's shape in `out`. Touches no others.
+/// Decodes `blocks`, each given as its number and its bytes, and puts those of their values that
+/// lie in `region` at the positions that `layout` gives for the region's shape in `out`. Touches no
+/// others.
 ///
 /// The region is complete once all its [blocks](Region::blocks) have been given, in one call or in
 /// several. Nothing else of the frame is needed but its header.
 ///
 /// # Errors
-/// If `T`, the region, the layout or the twin does not fit the header, if the numbers do not rise or
-/// are not the frame's, or [`Error::Corrupt`], which names the first damaged block. Other blocks may
-/// have been written by then.
+/// If `T`, the region, the layout or the twin does not fit the header, if the numbers do not rise
+/// or are not the frame's, or [`Error::Corrupt`], which names the first damaged block. Other blocks
+/// may have been written by then.
 pub fn decompress_region<T: Element>(
     header: &Header,
     region: &Region,
@@ -108,8 +109,8 @@ impl Job<'_> {
         Ok(())
     }
 
-    /// Copies out the values of a block that its runs along z, y and x name. Its component moves them
-    /// all by `delta`.
+    /// Copies out the values of a block that its runs along z, y and x name. Its component moves
+    /// them all by `delta`.
     ///
     /// # Safety
     /// No other thread may be storing the block.
@@ -126,8 +127,8 @@ impl Job<'_> {
                 let row = &values[(z * height + y) * width..];
                 let write = |x_delta: isize, values: &[B]| {
                     let at = self.offset.wrapping_add_signed(delta + z_delta + y_delta + x_delta);
-                    // SAFETY: The placement gives each value of the region a position of its own, and
-                    // the caller has this block's values alone.
+                    // SAFETY: The placement gives each value of the region a position of its own,
+                    // and the caller has this block's values alone.
                     unsafe { out.write(at, values) };
                 };
                 for run in &runs[2] {

@@ -109,7 +109,8 @@ impl<B: Bits> Surveyor<B> {
         while let Some([least, greatest]) = self.ends_within(values, keys) {
             let value = |key| self.dtype.value_of(self.order.value_of_key(key).widen().to_u64());
             let ends = [least, greatest].map(value);
-            // The order of an 8-bit float takes in its NaNs and infinities too.
+            // The keys of an 8-bit float include those of its NaNs and infinities, so an end may
+            // not be finite.
             if ends.iter().all(|end| end.is_finite()) && self.survey.covers(ends[0], ends[1]) {
                 return;
             }
@@ -123,7 +124,8 @@ impl<B: Bits> Surveyor<B> {
         }
     }
 
-    /// The least and the greatest of the keys of `values` that lie from `first` to `last`, if any do.
+    /// The least and the greatest of the keys of `values` that lie from `first` to `last`, if any
+    /// do.
     fn ends_within(&self, values: &[B], [first, last]: [B::Code; 2]) -> Option<[B::Code; 2]> {
         let order = self.order;
         // Integers, unlike floats, can be reduced in any order, which lets this loop vectorise. The

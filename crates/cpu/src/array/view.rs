@@ -53,8 +53,8 @@ impl<'a, T: Copy> View<'a, T> {
     }
 }
 
-/// A buffer that threads write at once. Their blocks interleave in memory, so it cannot be split into
-/// a slice for each.
+/// A buffer that threads write at once. Their blocks interleave in memory, so it cannot be split
+/// into a slice for each.
 pub(crate) struct SharedBuffer<'a, T> {
     buffer: NonNull<[T]>,
     borrow: PhantomData<&'a mut [T]>,
@@ -150,8 +150,8 @@ impl Map {
         self.addressing.has_dense_rows() && self.addressing.unfolded().is_empty()
     }
 
-    /// The distance between a row's values, if they lie apart in rising order, as a component's do, and
-    /// each axis has a stride.
+    /// The distance between a row's values, if they lie apart in rising order, as a component's do,
+    /// and each axis has a stride.
     fn stride_in_rows(&self) -> Option<usize> {
         let stride = self.addressing.strides()[2];
         (stride > 1 && self.addressing.unfolded().is_empty()).then_some(stride as usize)
@@ -195,8 +195,9 @@ impl Map {
     }
 }
 
-/// Asks for the run that follows one, which is the next block's. A block has more rows than a CPU
-/// can follow by itself: on arrays that outgrow the cache, this gains up to 30% on a Zen 2 core.
+/// Prefetches the memory just after a run, which the next block will use. A block has more rows
+/// than the CPU's own prefetcher can follow: on arrays that outgrow the cache, this gains up to 30%
+/// on a Zen 2 core.
 #[inline(always)]
 #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
 fn prefetch_after<T>(run: *const T, len: usize) {

@@ -1,5 +1,5 @@
-//! The codec of lossless bytes and 16-bit floats. A *wide* block of 8 KiB holds the smaller of two things:
-//! the entropy code of all its values, or the ordinary blocks that it can be cut into.
+//! The codec of lossless bytes and 16-bit floats. A *wide* block of 8 KiB holds the smaller of two
+//! things: the entropy code of all its values, or the ordinary blocks that it can be cut into.
 
 mod code;
 mod decoder;
@@ -39,8 +39,8 @@ impl<B> Wide<B> {
         self.len() / self.part.iter().product::<usize>()
     }
 
-    /// Each part of a block, with the position in it of the part's first value, or `None` if the part
-    /// lies past the array's edge.
+    /// Each part of a block, with the position in it of the part's first value, or `None` if the
+    /// part lies past the array's edge.
     fn parts_of(&self, block: &Block) -> impl Iterator<Item = Option<(usize, Block)>> {
         let [_, ny, nx] = array::from_fn(|axis| self.whole[axis] / self.part[axis]);
         (0..self.n_parts()).map(move |idx| {

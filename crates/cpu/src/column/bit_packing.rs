@@ -22,7 +22,8 @@ pub(super) fn unpack<W: Word>(lines: &[[u8; LINE]], rows: &mut [W; CHUNK]) {
     }
 }
 
-/// As arguments, the two references are known not to overlap, which lets the loop use vectors.
+/// A function of its own, because the compiler knows that reference arguments do not overlap, and
+/// can then vectorise the loop.
 #[inline(always)]
 fn unpack_fields<W: Word>(lines: &[[u8; LINE]], rows: &mut [W; CHUNK]) {
     let width = lines.len();

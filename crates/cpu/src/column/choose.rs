@@ -1,7 +1,7 @@
 //! Chooses a column's recipe from a sample of its chunks.
 //!
-//! Nothing here depends on the CPU or on chance, so the same sample gives the same recipe, whichever device
-//! it was taken from.
+//! Nothing here depends on the CPU or on chance, so the same sample gives the same recipe,
+//! whichever device it was taken from.
 
 mod dictionary;
 mod factor;
@@ -19,7 +19,8 @@ use super::word::CHUNK;
 
 /// A dictionary costs time, so its size is multiplied by this before it competes.
 const HANDICAP: f64 = 1.02;
-/// One that is hashed costs more: to build on a GPU, and to read, since its values lie far apart.
+/// The same for a hashed dictionary, which takes longer to build on a GPU, and longer to read
+/// because its values lie far apart.
 const HASHED_HANDICAP: f64 = 1.06;
 
 /// The rows of the [sampled chunks](sampled_chunks) of a column, one after another.
@@ -36,7 +37,7 @@ pub struct Sample {
 }
 
 impl Sample {
-    /// The sample of a column, whose bitmaps are as a sample's are.
+    /// The sample of a whole column. Its bitmaps must follow the rules of this type's fields.
     pub(super) fn of(
         ty: Option<Type>,
         n_rows: usize,
@@ -104,7 +105,7 @@ impl Choice {
     }
 }
 
-/// The best way on from chunks that `steps` have made integers.
+/// Chooses the remaining steps, for chunks that `steps` have already turned into integers.
 fn integers(mut chunks: Chunks, mut steps: Steps) -> Choice {
     steps.factor = factor::find(&chunks, steps.integer_type());
     if let Some(factor) = steps.factor {
@@ -126,7 +127,8 @@ fn integers(mut chunks: Chunks, mut steps: Steps) -> Choice {
             packing::best(&trial.codes, Steps { dictionary: Some(trial.dictionary), ..steps });
         let handicap =
             if trial.dictionary == Dictionary::Hashed { HASHED_HANDICAP } else { HANDICAP };
-        // It must also be worth its time beside the parts of floats that it cannot shrink.
+        // The handicap also applies to the low bits of split floats, which the dictionary cannot
+        // shrink. So it must save a share of the whole row.
         let bits_per_row = handicap * (coded.bits_per_row + trial.extra_bits_per_row)
             + (handicap - 1.0) * right_bits(&steps);
         best = best.or(Choice { bits_per_row, ..coded });
@@ -171,14 +173,16 @@ impl Chunks {
         self.len() >= self.n_rows as f64
     }
 
-    /// The extremes of filled chunks, with `sign` flipped. They cross if there are none.
+    /// The least and the greatest value of filled chunks, with `sign` flipped. If there are no
+    /// chunks, the first is greater than the second.
     fn least_and_greatest(&self, sign: u64) -> (u64, u64) {
         let each = self.all.iter().map(|chunk| least_and_greatest(&chunk.values, sign));
         each.fold((u64::MAX, 0), |all, own| (all.0.min(own.0), all.1.max(own.1)))
     }
 
-    /// The type of 32 bits that filled chunks of 64 fit, with a bit to spare for the rows that were not sampled.
-    /// That is not worth a node if the sample is the whole stream, or is all one value or a sequence.
+    /// The 32-bit type that the 64-bit integers of filled chunks fit, with one bit to spare for the
+    /// rows that were not sampled. It is `None` if there is none, or if the extra node would not
+    /// pay: when the sample is the whole stream, or is constant or a sequence.
     fn short_type(&self, ty: Type) -> Option<Type> {
         if ty.bits() < 64 || self.is_whole() {
             return None;
@@ -204,7 +208,7 @@ impl Chunks {
 
     /// The same from the row `first` on.
     fn values_from(&self, first: usize, n: usize) -> Vec<u64> {
-        // An odd step does not fall in with a period of the data, such as x and y in turn.
+        // An odd step avoids sampling only one phase of periodic data, such as x and y in turn.
         let rows = (first..self.len() as usize).step_by((self.len() as usize / n) | 1);
         let value = |row: usize| {
             let (chunk, row) = (self.all.get(row / CHUNK)?, row % CHUNK);

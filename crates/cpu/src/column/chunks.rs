@@ -23,7 +23,7 @@ pub(crate) type Reader<'a, W> = Box<dyn FnMut(u64, &mut [W; CHUNK]) + 'a>;
 
 type Node<'a> = &'a Tree<&'a [u8]>;
 
-/// `W` has the size of the node's type.
+/// Makes the reader of a node. `W` must have the size of the node's type.
 pub(super) fn open<'a, W: Word>(node: Node<'a>) -> Result<Reader<'a, W>> {
     Ok(match node.encoding() {
         _ if node.is_empty() => Box::new(|_, _| {}),
@@ -133,7 +133,8 @@ pub(super) fn open<'a, W: Word>(node: Node<'a>) -> Result<Reader<'a, W>> {
         Encoding::Tokens { codes, sizes, offsets, bytes, longest } => {
             open_tokens([codes, sizes, offsets, bytes], *longest, node.len())?
         }
-        // The compiler demands this arm of another crate. Clippy fails if any encoding reaches it.
+        // `Encoding` is non-exhaustive, so this arm is required. Clippy fails if it matches any
+        // variant.
         other => return Err(Error::Unsupported(format!("the encoding {}", other.name()))),
     })
 }

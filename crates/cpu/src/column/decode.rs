@@ -42,12 +42,13 @@ pub fn decode_into(tree: &Tree<impl AsRef<[u8]>>, mut out: &mut [u8]) -> Result<
     })
 }
 
-/// The decoder takes this one kind of tree, so that it is compiled once, in this crate.
+/// The tree over borrowed bytes. The decoder takes only this kind, so that it is compiled once, in
+/// this crate.
 pub(super) fn borrowed(tree: &Tree<impl AsRef<[u8]>>) -> Result<Tree<&[u8]>> {
     tree.try_map(&mut |buffer| Ok(buffer.as_ref()))
 }
 
-/// `T` has the size of a row, or is a byte.
+/// Decodes all the rows of a tree. `T` must have the size of a row, or be a byte.
 pub(crate) fn collect<T: Pod>(tree: &Tree<&[u8]>) -> Result<Vec<T>> {
     let mut values = Vec::new();
     memory::reserve(&mut values, tree.decoded_bytes() as usize / size_of::<T>())?;

@@ -51,8 +51,8 @@ pub fn slice<B: Shared>(column: &Column<B>, rows: Range<u64>) -> Result<Column<B
     }
 }
 
-/// The `values` that integer `keys` name. A row is null if its key or its value is. `None` unless the
-/// values are numbers, booleans or text.
+/// The `values` that integer `keys` name. A row is null if its key or its value is. `None` unless
+/// the values are numbers, booleans or text.
 ///
 /// # Errors
 /// If there are keys but no values, or the keys do not fit in memory.

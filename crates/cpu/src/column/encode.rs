@@ -1,5 +1,5 @@
-//! Encodes columns by their recipes, which [`warpfuse_plan::column::encode`] describes. A GPU's kernels
-//! write the same frames.
+//! Encodes columns by their recipes, which [`warpfuse_plan::column::encode`] describes. A GPU's
+//! kernels write the same frames.
 
 pub(super) mod chunk;
 mod dictionary;
@@ -25,9 +25,10 @@ type Encoded = Tree<Vec<u8>>;
 pub struct Plain<'a> {
     ty: Option<Type>,
     len: usize,
-    /// A bitmap has zeros for nulls, and ones after the last row.
+    /// Little-endian numbers, or a bitmap of booleans that has zeros for nulls and ones after the
+    /// last row.
     values: std::borrow::Cow<'a, [u8]>,
-    /// It has ones after the last row, and at least one null.
+    /// The validity bitmap, with ones after the last row. It is `None` if there are no nulls.
     validity: Option<Vec<u8>>,
 }
 

@@ -7,7 +7,8 @@ use warpfuse_plan::query::{key, value};
 use super::word::Word;
 use crate::{bits::with_bits, simd::vectorised};
 
-/// The extremes of the little-endian values whose bits in `validity` are set, unless there are none.
+/// The extremes of the little-endian values whose bits in `validity` are set, unless there are
+/// none.
 pub fn extremes(ty: Type, values: &[u8], validity: Option<&[u8]>) -> Option<Extremes> {
     let (mut least, mut greatest) = (u64::MAX, 0);
     with_bits!(ty, W => for (idx, values) in values.as_chunks().0.chunks(64).enumerate() {

@@ -13,7 +13,8 @@ pub(super) fn raise(word: &mut u64, input: &Input, rows: &[usize], flip: u64) {
 
 /// Adds the products of one or two integer operands.
 pub(super) fn add_exactly(digits: &mut [u64], operands: &[&Input], rows: &[usize]) {
-    // A term is two halves of 64 bits. It is below 2^128, and signed only if below 2^127.
+    // A product is summed as two halves of 64 bits. It is below 2^128, or below 2^127 in magnitude
+    // if an operand is signed.
     let is_signed = operands.iter().any(|input| input.ty.is_signed());
     let (mut low, mut high) = (0i128, 0i128);
     for &row in rows {

@@ -90,7 +90,7 @@ impl<'a, G: Grid> Decoder<'a, G> {
         }
         let n_bits = self.coder.read(geometry, head, CodeOf::<G>::BITS, &mut reader)?;
 
-        // The anchor and the rest of a code are each below 2³⁰, so the code fits 32 bits.
+        // If the anchor and a code's distance from it are each below 2³⁰, the code fits 32 bits.
         let is_narrow = n_bits + choice.growth_bits() <= 31
             && anchor.resize::<u64>().wrapping_add(1 << 30) < 1 << 31;
         let span = if head & HEAD_PACKED != 0 { geometry.len() } else { self.stages.span(block) };
@@ -117,7 +117,7 @@ impl<'a, G: Grid> Decoder<'a, G> {
         reader.finish()
     }
 
-    /// Whether a head has only flags that its spec knows, each with those that it needs.
+    /// Whether a head sets only flags that its spec allows, and sets every flag that those require.
     fn allows(&self, head: u32) -> bool {
         let lossless = if self.stages.predictor.is_lossless() { HEAD_LOSSLESS } else { 0 };
         let pointwise = if G::IS_POINTWISE { HEAD_GAP } else { 0 };

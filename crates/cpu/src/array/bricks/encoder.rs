@@ -121,7 +121,8 @@ impl<'a, G: Grid> Encoder<'a, G> {
         narrow.is_some()
     }
 
-    /// Padding repeats the block's first value, so that the quantiser finds nothing more in it.
+    /// Copies the block into `self.values`. Padding is filled with the block's first value, so that
+    /// it adds nothing to what the quantiser finds.
     fn load(&mut self, view: &View<G::Bits>, block: &Block) {
         let values = &mut self.values[..self.stages.span(block)];
         if block.n_values() < values.len() {
@@ -131,7 +132,8 @@ impl<'a, G: Grid> Encoder<'a, G> {
         view.load(block, values);
     }
 
-    /// Returns `None` if the block must be raw.
+    /// Predicts, codes and writes the block's codes. Returns its size, or `None` if it must be
+    /// stored raw.
     fn encode_codes<C: Lane>(
         &mut self,
         view: &View<G::Bits>,
@@ -192,8 +194,8 @@ impl<'a, G: Grid> Encoder<'a, G> {
         draft.n_words
     }
 
-    /// Predicts and codes a block whose exceptions have these bits of the head and these words.
-    /// `clear_unused` zeroes the residuals that do not count.
+    /// Predicts and codes a block without writing it. `head` and `n_words` are the head bits and
+    /// the size of its exceptions. `clear_unused` zeroes the residuals that are not stored.
     fn draft<C: Lane>(
         &mut self,
         (head, n_words): (u32, usize),
@@ -241,7 +243,8 @@ impl<'a, G: Grid> Encoder<'a, G> {
     }
 }
 
-/// Whether a whole number of 16 codes are all zero. Most blocks are told from their first few.
+/// Whether all the codes are zero. Their number must be a multiple of 16. Most blocks fail within
+/// their first few.
 #[inline(always)]
 fn is_zero<C: Code>(codes: &[C]) -> bool {
     codes.as_chunks::<16>().0.iter().all(|codes| *codes == [C::ZERO; 16])

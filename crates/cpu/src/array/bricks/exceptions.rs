@@ -17,9 +17,9 @@ use crate::{
 
 const PART: &str = "exceptions";
 
-/// Some of a block's slots.
+/// A set of a block's slots.
 pub(crate) struct Mask {
-    /// Those of each brick.
+    /// For each brick, a bit for each of its slots that is in the set.
     pub slots: Row,
     /// The bricks that have any of them, and those that have all 32.
     any: u32,
@@ -103,7 +103,8 @@ impl Exceptions {
         self.mask.positions(geometry).next().filter(|_| self.is_shared).map(|at| values[at])
     }
 
-    /// The position of the first value that has a code of its own, by brick and then by slot.
+    /// The position of the first value that is neither an exception nor padding, going by brick and
+    /// then by slot.
     pub fn first_other(&self, geometry: &Geometry, extents: [usize; 3]) -> Option<usize> {
         let inside = geometry.slots_inside(extents);
         (0..geometry.n_bricks).find_map(|brick_idx| {

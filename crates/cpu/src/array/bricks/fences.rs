@@ -1,7 +1,8 @@
-//! What a lossy grid must not blur: an array's extremes, the markers outside them, and its fills.
+//! *Fences* protect the values that must stay exact on a lossy grid: an array's extremes, the
+//! markers outside them, and its fills.
 //!
-//! Most values are nowhere near any of those. They lie in one *clear* interval, and the quantiser
-//! needs nothing from here for them but the test of that.
+//! Most values are nowhere near any of those, and lie in one *clear* interval. For such a value,
+//! the quantiser only has to test that it is in the interval.
 
 use std::iter::zip;
 
@@ -17,14 +18,16 @@ pub(crate) struct Fences<G: Grid> {
     extremes: Option<[G::Bits; 2]>,
     /// What each extreme is quantised as: a value that decodes to it or beyond it.
     stand_ins: [G::Bits; 2],
-    /// Values from one to the other have their own codes, and neither are nor decode to a fill.
+    /// The ends of the clear interval. A value inside it needs no stand-in, is not a fill, and does
+    /// not decode to one.
     clear: [G::Bits; 2],
     fills: [G::Bits; Fills::MAX_LEN],
     n_fills: usize,
 }
 
 impl<G: Grid> Fences<G> {
-    /// An exact grid has no use for extremes or for a fill of zero, which is its cheapest value.
+    /// `None` if there is nothing to protect. An exact grid keeps every value anyway, so it ignores
+    /// the extremes, and also a fill of zero, which is cheaper as a code than as an exception.
     pub fn new(grid: G, dtype: DType, guarantee: &Guarantee) -> Option<Self> {
         let value = |bits| G::Bits::low_bits_of(Code::truncate(bits));
         let extremes = guarantee.extremes.filter(|_| !G::IS_EXACT).map(|bits| bits.map(value));
@@ -52,7 +55,8 @@ impl<G: Grid> Fences<G> {
         }
     }
 
-    /// A fill cuts the clear interval in two. The part nearer zero stays, or the positive one.
+    /// Adds a fill, which cuts the clear interval in two. The part on the side of zero stays clear,
+    /// or the positive part if the fill decodes to zero.
     fn add_fill(&mut self, fill: G::Bits) {
         self.fills[self.n_fills] = fill;
         self.n_fills += 1;
@@ -95,7 +99,7 @@ impl<G: Grid> Fences<G> {
     }
 
     /// Puts a 1 in `flags` for each marker, each fill, and each value that would decode to a fill.
-    /// Those of values that are not finite mean nothing.
+    /// The flags of values that are not finite are unspecified.
     pub fn flag_exceptions(&self, values: &[G::Bits], flags: &mut [u32]) {
         vectorised!(_ => {
             let this = *self;
@@ -125,7 +129,7 @@ impl<G: Grid> Fences<G> {
     pub fn clamp(&self, decoded: G::Bits) -> G::Bits {
         let Some([least, greatest]) = self.extremes else { return decoded };
         let at_least = match G::IS_POINTWISE {
-            // This way round, −0 stays beside an extreme of 0.
+            // With the operands in this order, −0 keeps its sign when the least value is 0.
             true => self.grid.greater(least, decoded),
             false => self.grid.greater(decoded, least),
         };

@@ -1,6 +1,7 @@
 //! A lossless block's *form* takes out of its codes what they all have in common: low bits that are
-//! zero, as in widened or rounded floats. Floats may also be whole numbers. If not, it closes the *gap* of
-//! unused exponents around zero, which a smooth field would have to jump wherever it changes sign.
+//! zero, as in widened or rounded floats. Floats may also be whole numbers. If not, it closes the
+//! *gap* of unused exponents around zero, which a smooth field would have to jump wherever it
+//! changes sign.
 
 use warpfuse_plan::{
     DType, FloatType, Number,
@@ -33,7 +34,8 @@ impl Forms {
         }
     }
 
-    /// Changes a whole block's codes to the form that it returns, which is 0 if they stay as they are.
+    /// Changes a whole block's codes to the form that it returns, which is 0 if they stay as they
+    /// are.
     pub fn take<C: Code>(self, codes: &mut [C]) -> u32 {
         vectorised!(_ => {
             let (mut used, mut differing, mut least_normal) = (C::ZERO, C::ZERO, !C::ZERO);
@@ -42,7 +44,8 @@ impl Forms {
                 let size = code ^ self.flips(code);
                 used = used | size;
                 differing = differing | code ^ codes[0];
-                // An exponent of 0 wraps around.
+                // Zeros and subnormal numbers wrap around to huge values, so they are never the
+                // least.
                 least_normal = least_normal.min(size.wrapping_sub(binade));
             }
             let shift = self.shift_for(used);
@@ -68,7 +71,7 @@ impl Forms {
         })
     }
 
-    /// Those of a float that takes a bound.
+    /// The stored bits of the mantissa, if the type is a float of 16 bits or more.
     pub fn mantissa_bits(self) -> Option<u32> {
         self.whole.map(|float| float.mantissa_bits)
     }
@@ -122,25 +125,30 @@ impl Forms {
         n_bits.saturating_sub(self.shift_for(used) as usize)
     }
 
-    /// The low bits that magnitudes with these bits `used` can do without.
+    /// The number of low bits that can be dropped, given the bitwise or of all the magnitudes.
     #[inline(always)]
     fn shift_for<C: Code>(self, used: C) -> u32 {
         trailing_zeros(used).min(self.whole.map_or(u32::MAX, |float| float.mantissa_bits))
     }
 
+    /// The number of codes that `gap` exponents span. It is 0 unless the type is a float of 16 bits
+    /// or more.
     #[inline(always)]
     fn codes_in<C: Code>(self, gap: u32) -> C {
         self.whole.map_or(C::ZERO, |float| C::truncate(gap.into()) << float.mantissa_bits)
     }
 
+    /// The mask that turns a code into its magnitude and back: all ones for a negative float, and
+    /// otherwise zero.
     #[inline(always)]
     fn flips<C: Code>(self, code: C) -> C {
         sign_mask(code) & mask_if(self.has_magnitudes)
     }
 }
 
-/// Between a float's magnitude and the whole number that it is. Adding 2²³ to an f32 below that leaves
-/// its nearest whole number in the low bits, and so does 2⁵² for an f64. Narrower floats go through f32.
+/// Converts between the bits of a float's magnitude and its value as a whole number. Adding 2²³ to
+/// an f32 below that leaves its nearest whole number in the low bits, and so does 2⁵² for an f64.
+/// Narrower floats go through f32.
 #[derive(Clone, Copy)]
 struct WholeNumbers {
     mantissa_bits: u32,
@@ -163,8 +171,12 @@ impl WholeNumbers {
         Self { mantissa_bits: float.mantissa_bits(), bias, n_bits }
     }
 
-    /// Rounded floats can be whole too, and are then better left as floats. So it compares, for each
-    /// value, the step between codes in one form with that in the other.
+    /// Turns the codes into whole numbers and returns that form, if they are all whole and that
+    /// looks smaller.
+    ///
+    /// Floats that were rounded to a few bits can be whole too, and are better left as floats. So
+    /// this adds up, over all the values, how many more bits each would take as a whole number, and
+    /// gives up if the sum is positive.
     #[inline(always)]
     fn take<C: Code>(self, codes: &mut [C], float_shift: u32) -> Option<u32> {
         let is_whole = |size: C| self.magnitude_of(self.number_of(size)) == size;
@@ -203,7 +215,7 @@ impl WholeNumbers {
             let sum = f64::from_bits(magnitude.to_u64()) + ROUNDER_64;
             return C::truncate(sum.to_bits().wrapping_sub(ROUNDER_64.to_bits()));
         }
-        // A subnormal number is no whole one, so it need not be converted exactly.
+        // A subnormal number is never whole, so it does not matter that it is converted wrongly.
         let bits =
             ((magnitude.to_u64() as u32) << (23 - self.mantissa_bits)).wrapping_add(self.rebias());
         C::truncate(
@@ -222,14 +234,15 @@ impl WholeNumbers {
         C::truncate((bits >> (23 - self.mantissa_bits)).into())
     }
 
-    /// What turns an exponent of this type, in an f32's place, into an f32's.
+    /// What must be added to an exponent of this type, once it is shifted to where an f32 has its
+    /// own, to give it an f32's bias.
     #[inline(always)]
     fn rebias(self) -> u32 {
         127u32.wrapping_sub(self.bias) << 23
     }
 }
 
-/// It is 0 for a code of zeros.
+/// The number of trailing zeros, or 0 if the code is 0.
 #[inline(always)]
 fn trailing_zeros<C: Code>(code: C) -> u32 {
     code.to_u64().trailing_zeros() % 64

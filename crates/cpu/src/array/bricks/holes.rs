@@ -1,5 +1,5 @@
-//! A *packed* block does not code its *holes*: its zeros, or else its one missing value. Masks say where
-//! they are, and the other codes move up, by brick and then by slot, to fill the first slots.
+//! A *packed* block does not code its *holes*: its zeros, or else its one missing value. Masks say
+//! where they are, and the other codes move up, by brick and then by slot, to fill the first slots.
 
 use std::iter::zip;
 
@@ -24,8 +24,8 @@ use crate::{
 /// The bits that the head of every packed block has.
 pub(super) const HEAD_HOLES: u32 = HEAD_PACKED | HEAD_EXCEPTIONS | HEAD_SHARED_EXCEPTION;
 
-/// One or two masks, each with its value. The first has the padding too. The second is for −0 in a block
-/// that has both zeros.
+/// A block's holes, as one or two masks, each with the value that its slots have. The first mask
+/// also covers the padding. The second is for −0 in a block that has both zeros.
 pub(super) struct Holes<B> {
     first: (Mask, B),
     second: Option<(Mask, B)>,
@@ -39,7 +39,8 @@ impl<B: Bits> Holes<B> {
         Self { first: (Mask::new(slots), value), second: None }
     }
 
-    /// The zeros among a whole block's codes, whose padding repeats the first.
+    /// The holes that a block's zeros make, or `None` if it has no zeros. `codes` is the whole
+    /// block, with the first code repeated in its padding.
     pub fn of_zeros<C: Code>(
         geometry: &Geometry,
         extents: [usize; 3],
@@ -71,21 +72,23 @@ impl<B: Bits> Holes<B> {
         }
     }
 
-    /// Whether to pack zeros without comparing sizes, among codes of this `precision`. What they would cost
-    /// must exceed twice their masks, and what the bricks without any may lose of their prediction.
+    /// Whether the zeros cost so much that the block should be packed without a trial. Each is
+    /// assumed to take `precision` bits if it is coded. Together that must exceed what packing
+    /// costs in masks and in worse prediction.
     pub fn are_costly(&self, geometry: &Geometry, precision: usize) -> bool {
         let [n_holes, n_mixed, n_bricks] = self.count(geometry);
         n_holes * precision > MIXED_BRICK_COST * n_mixed + FULL_BRICK_COST * (n_bricks - n_mixed)
     }
 
-    /// Whether packing is worth a try for a block that takes `n_words` without it. The holes must be many, and
-    /// seem to cost twice as much as their masks would.
+    /// Whether packing is worth a try for a block that takes `n_words` without it. The holes must
+    /// be many, and seem to cost twice as much as their masks would.
     pub fn may_pay(&self, geometry: &Geometry, n_words: usize) -> bool {
         let [n_holes, n_mixed, n_bricks] = self.count(geometry);
         n_holes >= MIN_HOLES * n_bricks && n_holes * n_words > MIXED_BRICK_COST * n_mixed * n_bricks
     }
 
-    /// Of the bricks that are not all holes: their holes, those of them that have any, and their number.
+    /// Counts over the bricks that hold at least one value. Returns the holes in those bricks, the
+    /// number of them that have a hole, and the number of them in all.
     fn count(&self, geometry: &Geometry) -> [usize; 3] {
         self.kept(geometry).filter(|&kept| kept != 0).fold(
             [0; 3],
@@ -99,8 +102,8 @@ impl<B: Bits> Holes<B> {
         )
     }
 
-    /// Moves the codes up into `packed`, and returns the slots of each brick that they fill. The others
-    /// repeat the first code. There must be one.
+    /// Moves the codes up into `packed`, and returns the slots of each brick that they fill. The
+    /// other slots repeat the first code. At least one slot must not be a hole.
     pub fn pack<C: Code>(
         &self,
         geometry: &Geometry,
@@ -120,7 +123,7 @@ impl<B: Bits> Holes<B> {
         })
     }
 
-    /// The inverse, for values.
+    /// Undoes [`Holes::pack`] on decoded values, and gives the holes their values.
     pub fn unpack(&self, geometry: &Geometry, flags: &mut Flags, values: &mut [B; MAX_LEN]) {
         let packed = *values;
         for (mask, value) in self.masks() {
@@ -164,7 +167,8 @@ impl<B: Bits> Holes<B> {
         (0..geometry.n_bricks).map(of_brick)
     }
 
-    /// Calls `visit` with the position of each value that is not a hole, and its position once packed.
+    /// Calls `visit` with the position of each value that is not a hole, and its position once
+    /// packed.
     #[inline(always)]
     fn for_each_kept(&self, geometry: &Geometry, mut visit: impl FnMut(usize, usize)) {
         let mut rank = 0;

@@ -1,4 +1,5 @@
-//! Gives exceptions and padding the codes of values near them, so that they cost the predictor little.
+//! Gives exceptions and padding the codes of values near them, so that they cost the predictor
+//! little.
 
 use fearless_simd::{prelude::*, u32x8};
 
@@ -9,9 +10,9 @@ use crate::{
     simd::{WIDTH, load, vectorised},
 };
 
-/// Gives a code to each position that has none of its own: those with a 1 in `flags`, and the padding
-/// outside `inside`. Each takes the code of the nearest earlier position along x, or failing that along
-/// y. A position with no such neighbour gets `last_resort`.
+/// Gives a code to each position that has none of its own: those with a 1 in `flags`, and the
+/// padding outside `inside`. Each takes the code of the nearest earlier position along x, or
+/// failing that along y. A position with no such neighbour gets `last_resort`.
 pub(crate) fn lend_codes<C: Code>(
     geometry: &Geometry,
     inside: [usize; 3],
@@ -37,7 +38,8 @@ fn lend<S: Simd, C: Code, const N: usize>(
     codes: &mut [C],
 ) {
     let is_line = height == 1;
-    // What the positions before a piece's first own code get.
+    // The codes for the positions that come before a piece's first own code. They are those of the
+    // row above, or in a line the last code of the piece before.
     let mut inherited = [last_resort; N];
     let pieces = codes.as_chunks_mut::<N>().0.iter_mut().zip(flags.as_chunks::<N>().0);
     for (piece_idx, (piece, flags)) in pieces.enumerate() {
@@ -58,7 +60,8 @@ fn lend<S: Simd, C: Code, const N: usize>(
         blend(!from_first_own, &inherited, &mut lent);
         let mut gaps = from_first_own & !own & (!0 >> (LANES - N));
         while gaps != 0 {
-            // The carry runs through the lowest gap, and clears it.
+            // Adding the lowest set bit carries through the lowest run of ones, which clears that
+            // run.
             let later = gaps & gaps.wrapping_add(gaps & gaps.wrapping_neg());
             blend(gaps ^ later, &[piece[gaps.trailing_zeros() as usize - 1]; N], &mut lent);
             gaps = later;

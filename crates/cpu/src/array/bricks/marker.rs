@@ -1,10 +1,12 @@
-//! Finds an undeclared marker of missing data, such as −9999 or 1e20, among a lossless block's floats.
+//! Finds an undeclared marker of missing data, such as −9999 or 1e20, among a lossless block's
+//! floats.
 
 use warpfuse_plan::block::MARKER_BINADES;
 
 use crate::{Code, code::sign_mask, simd::vectorised};
 
-/// The code of the one value whose exponent is far above those of all the others, if those are not all zero.
+/// The code of the one value whose exponent is far above those of all the others, if those are not
+/// all zero.
 pub(super) fn find<C: Code>(codes: &[C], mantissa_bits: u32) -> Option<C> {
     let magnitude = |code: C| code ^ sign_mask(code);
     vectorised!(_ => {

@@ -26,8 +26,9 @@ pub(crate) struct Quantiser<G: Grid> {
 /// What quantising found in a block.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Findings {
+    /// Some code is [outer](Grid::inner_value).
     pub has_outer: bool,
-    /// Some code is not narrow, or is that of a far value.
+    /// Some code is not [narrow](NARROW_BITS), or belongs to a [far](Grid::is_far) value.
     pub has_large: bool,
     pub has_exceptions: bool,
     /// Some value failed the check against the bound, so the block must be raw.
@@ -57,8 +58,9 @@ impl<G: Grid> Quantiser<G> {
         })
     }
 
-    /// The short way to the same, which nearly all blocks take: `None` unless all codes are narrow
-    /// and there is nothing to find but exceptions. What is `expected` changes only the speed.
+    /// A quicker [`Quantiser::quantise`], which works for nearly all blocks. It gives `None` unless
+    /// every value either has a narrow, ordinary code or is an exception. `expected` is what the
+    /// previous block held, and only decides what is tried first.
     pub fn quantise_narrow(
         &self,
         values: &[G::Bits],
@@ -80,7 +82,8 @@ impl<G: Grid> Quantiser<G> {
         self.grid.has_short_way() && expected == Findings::default()
     }
 
-    /// `flags` comes from [`Quantiser::flag_fenced`].
+    /// Quantises any block. `flags` must come from [`Quantiser::flag_fenced`]. If `are_far_kept`,
+    /// the far values become exceptions.
     #[inline(always)]
     fn quantise_any(
         self,
@@ -106,7 +109,8 @@ impl<G: Grid> Quantiser<G> {
         found
     }
 
-    /// Writes narrow codes, and returns whether they hold and there is nothing to find.
+    /// Writes a narrow code for each value. Returns whether they are all valid, in which case the
+    /// block has no [`Findings`].
     #[inline(always)]
     pub fn quantise_plain(self, values: &[G::Bits], codes: &mut [u32]) -> bool {
         let mut all_hold = !CodeOf::<G>::ZERO;
@@ -118,7 +122,8 @@ impl<G: Grid> Quantiser<G> {
         sign_mask(all_hold) != Code::ZERO
     }
 
-    /// Takes all values that have no narrow code for exceptions, which is right if they are one mask.
+    /// Writes narrow codes, and flags each value that has none as an exception. That is right only
+    /// if those values are all the same, and are far or missing. Otherwise it gives `None`.
     #[inline(always)]
     fn quantise_masked(
         self,

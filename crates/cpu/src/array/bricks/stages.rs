@@ -37,8 +37,8 @@ impl<G: Grid> Stages<G> {
         })
     }
 
-    /// Whether blocks may be narrow. What an external predictor does may depend on the width, and so
-    /// do the form of floats and their pointwise codes.
+    /// Whether blocks may be narrow. What an external predictor does may depend on the width, and
+    /// so do the form of floats and their pointwise codes.
     pub fn can_narrow(&self) -> bool {
         let has_float_forms = self.predictor.is_lossless() && self.forms.has_magnitudes;
         CodeOf::<G>::BITS == u32::BITS

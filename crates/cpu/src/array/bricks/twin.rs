@@ -1,4 +1,4 @@
-//! Predictors from other crates.
+//! The CPU side of a predictor that another crate supplies, and the checks that it must pass.
 
 use std::{any::type_name, array, iter::zip};
 

@@ -71,7 +71,7 @@ impl<T: Value> Encoder<T> {
         Self { scale, shape, values, reals, spectrum, list: ListWriter::new(), bytes }
     }
 
-    /// Fills in the reals.
+    /// Fills in `self.reals` from `self.values`, and says what the block holds.
     fn classify(&mut self, n_values: usize) -> Contents<T::Real> {
         vectorised!(_ => {
             let (scale, nan) = (self.scale, T::Real::from_f32(f32::NAN));
@@ -116,7 +116,7 @@ impl<T: Value> Encoder<T> {
         candidates.map(T::narrow).into_iter().find(serves).filter(|_| !contents.has_exceptions)
     }
 
-    /// Fails if the block must be raw.
+    /// The words of the block as a coded one, or `None` if it must be stored raw.
     fn encode_coded(
         &mut self,
         geometry: &Geometry,
@@ -175,8 +175,8 @@ impl<T: Value> Encoder<T> {
     }
 }
 
-/// Puts a correction in `integers` for each value that strays or decodes to a fill. Returns whether that
-/// mends them all.
+/// Puts a correction in `integers` for each value that decodes out of bound or to a fill. Returns
+/// whether every corrected value is then allowed.
 fn find_corrections<T: Value>(
     scale: &Scale<T>,
     decoding: Decoding<T>,

@@ -1,7 +1,8 @@
 //! Where a block's values and coefficients lie, and the orders in which its lists take them.
 //!
-//! Values are in the row-major order of a whole block. Coefficients are *turned*: each frequency along x
-//! has a row, with a column for each row of each tile. So every pass works on whole vectors.
+//! Values are in the row-major order of a whole block. Coefficients are *turned*: each frequency
+//! along x has a row, with a column for each row of each tile. So every pass works on whole
+//! vectors.
 
 use std::{cell::RefCell, rc::Rc};
 
@@ -19,13 +20,15 @@ pub(super) struct Geometry {
     pub values: Order,
 }
 
-/// The positions of a list.
+/// The order in which a list takes a block's values or coefficients. A *position* is an index in
+/// the list.
 pub(super) struct Order {
-    /// Where each lies.
+    /// For each position, the index of its value or coefficient in the block.
     pub places: Vec<u16>,
-    /// The inverse of that. It means nothing at padding.
+    /// For each index in the block, its position. It is unspecified at padding.
     pub positions: Vec<u16>,
-    /// How many positions each *group* has: 32 of a whole block's, less those that are padding here.
+    /// How many positions each *group* has: 32 of a whole block's, less those that are padding
+    /// here.
     pub group_lens: Vec<u8>,
     /// The most entries in a round of the list.
     pub round_len: usize,

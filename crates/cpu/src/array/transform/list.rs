@@ -16,7 +16,8 @@ use crate::array::words::Fault;
 use crate::simd::{non_zeros, set_bits, vectorised};
 
 const MAX_RUNS: usize = COEFFICIENT_ROUND / RUN_LEN;
-/// Room for two quotients an entry, and for those that share a window with the last.
+/// Room for the ends of a round's quotients: two for each entry, and any further ones in the last
+/// window of bits that is read.
 const MAX_ENDS: usize = 4 * COEFFICIENT_ROUND;
 
 /// The Rice parameters of a run.
@@ -24,7 +25,8 @@ const MAX_ENDS: usize = 4 * COEFFICIENT_ROUND;
 struct Run {
     is_sparse: bool,
     gap_bits: u32,
-    /// The low bits of a value. In a sparse run, 0 stands for 1, and for values of only ±1.
+    /// The number of low bits of each value that are stored as they are. In a sparse run, 0 means
+    /// that every value is ±1, and takes one low bit and no quotient.
     mode: u32,
 }
 
@@ -49,7 +51,7 @@ impl Run {
     fn write_quotients(self, gaps: &Entries, codes: &Entries, len: u32, sink: &mut Sink) {
         let (has_gap, has_value) =
             (u32::from(self.is_sparse), u32::from(self.has_value_quotients()));
-        // An entry's bits are right if they fit a word, as `put_all` checks.
+        // An entry that does not fit a word comes out wrong here, but `put_all` then refuses it.
         let (mut ones, mut widths) = ([0; RUN_LEN], [0; RUN_LEN]);
         for i in 0..RUN_LEN {
             let (gap, exists) = (gaps[i] >> self.gap_bits, u32::from((i as u32) < len));
@@ -107,8 +109,8 @@ impl ListWriter {
         Self { integers: [0; _], gaps: [0; _], codes: [0; _] }
     }
 
-    /// Writes the integers, and leaves them all 0. Fails if that passes `max_bits`, or a round has too
-    /// many bits of quotients.
+    /// Writes the integers, and leaves them all 0. Fails if that passes `max_bits`, or a round has
+    /// too many bits of quotients.
     pub fn write(&mut self, order: &Order, sink: &mut Sink, max_bits: usize) -> Option<()> {
         vectorised!(simd => {
             let (n_dense, n_entries) = self.find_entries(simd, &order.group_lens);
@@ -126,7 +128,8 @@ impl ListWriter {
         })
     }
 
-    /// Fills in the gaps and the codes, and zeros up to a whole run. Returns the number of dense entries, and of all.
+    /// Fills in the gaps and the codes, and zeros up to a whole run. Returns the number of dense
+    /// entries, and of all.
     #[inline(always)]
     fn find_entries<S: Simd>(&mut self, simd: S, group_lens: &[u8]) -> (usize, usize) {
         let mut masks = [0u64; BLOCK_LEN / 64 + 1];
@@ -258,7 +261,8 @@ pub(super) fn read_list(
     source.check("lists")
 }
 
-/// Takes `n_quotients`, and gives 0 and then the number of bits up to the end of each.
+/// Reads `n_quotients` unary codes. The result starts with 0, followed by the bit at which each
+/// code ends.
 #[inline(always)]
 fn read_unary(
     source: &mut Source,

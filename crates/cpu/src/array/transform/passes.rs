@@ -1,4 +1,5 @@
-//! The transform of a block, one axis at a time, on sixteen pencils at once.
+//! The transform of a block, one axis at a time. A *pencil* is a line of a tile's values along that
+//! axis, and sixteen of them are transformed at once.
 
 use std::{array, iter::zip};
 
@@ -16,7 +17,8 @@ const LANES: usize = 16;
 const N_SUMS: usize = 4;
 type Vector = [f32; LANES];
 
-/// Turns a block's values, which must be 0 at padding, into its coefficients. It spoils the values.
+/// Turns a block's values, which must be 0 at padding, into its coefficients. It overwrites the
+/// values.
 pub(super) fn forward(geometry: &Geometry, values: &mut Numbers, coefficients: &mut Numbers) {
     match geometry.shape {
         Transform::Planes => Passes::<32, 16, false>::run(geometry, values, coefficients),
@@ -24,7 +26,7 @@ pub(super) fn forward(geometry: &Geometry, values: &mut Numbers, coefficients: &
     }
 }
 
-/// The inverse, which spoils the coefficients. Padding comes out as 0.
+/// The inverse, which overwrites the coefficients. Padding comes out as 0.
 pub(super) fn inverse(geometry: &Geometry, coefficients: &mut Numbers, values: &mut Numbers) {
     match geometry.shape {
         Transform::Planes => Passes::<32, 16, true>::run(geometry, values, coefficients),
@@ -125,8 +127,8 @@ impl<const N: usize, const HALF: usize, const IS_INVERSE: bool> Passes<N, HALF, 
         }
     }
 
-    /// An axis of `len` values has a basis of its own, whose coefficient k lies at k × N / `len`. This
-    /// gives the weight that each input has in each output.
+    /// An axis of `len` values has a basis of its own, whose coefficient k lies at k × N / `len`.
+    /// This gives the weight that each input has in each output.
     fn short_weights(len: usize) -> [[f32; N]; N] {
         let mut weights = [[0.0; N]; N];
         for (k, row) in basis(len).chunks_exact(len.max(1)).enumerate() {
@@ -201,7 +203,7 @@ impl Pencils<'_> {
         &mut self.vectors[(self.first + i * self.stride) % (BLOCK_LEN / LANES)]
     }
 
-    /// Their length, less each last four positions at which they are all zero.
+    /// `len`, less the trailing groups of four positions at which every pencil is zero.
     #[inline(always)]
     fn len_without_zeros(&mut self, mut len: usize) -> usize {
         while len > 0 && self.are_zero(len - 4) {

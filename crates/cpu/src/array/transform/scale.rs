@@ -62,7 +62,7 @@ pub(super) struct Scale<T: Value> {
     pub unit: T::Real,
     /// The infinities, if the frame has no extremes.
     pub extremes: [T::Real; 2],
-    /// NaN stands for those that the frame does not have.
+    /// The first `n_fills` are the frame's fills, and the rest are NaN.
     pub fills: [T::Real; Fills::MAX_LEN],
     pub n_fills: usize,
     /// Whether zeros are exceptions too.
@@ -100,8 +100,8 @@ impl<T: Value> Scale<T> {
         (value == self.extremes[0]) | (value == self.extremes[1])
     }
 
-    /// Whether `decoded` is out of bound, or misses an extreme. It is false if `value` is NaN. Rounding
-    /// is monotonic, so a rounded error that is under the bound is under it exactly too.
+    /// Whether `decoded` is out of bound, or misses an extreme. It is false if `value` is NaN.
+    /// Rounding is monotonic, so a rounded error that is under the bound is under it exactly too.
     #[inline(always)]
     pub fn strays(&self, value: T::Real, decoded: T::Real) -> bool {
         ((value - decoded).abs() >= self.bound) | self.is_extreme(value) & (value != decoded)
@@ -160,7 +160,7 @@ pub(super) struct Decoding<T: Value> {
     step: T::Real,
     offset: T::Real,
     limits: [T::Real; 2],
-    /// A correction moves a value by so many pitches, and by `bias` of one more.
+    /// A correction of n moves a value by `(|n| + bias) × pitch`, in the direction of its sign.
     pitch: T::Real,
     bias: f32,
 }
@@ -171,7 +171,8 @@ impl<T: Value> Decoding<T> {
         T::narrow(clamp(T::Real::from_f32(result).mul_add(self.step, self.offset), self.limits))
     }
 
-    /// The correction that takes a value nearest to being `error` greater, or else just past that.
+    /// The correction that comes nearest to adding `error` to a value. With `goes_past` it is one
+    /// pitch larger, so that it overshoots.
     #[inline(always)]
     pub fn correction(&self, error: T::Real, goes_past: bool) -> i32 {
         let pitches = (error.abs() / self.pitch).to_f32().min((1 << SPREAD_BITS) as f32);

@@ -28,8 +28,9 @@ impl Spectrum {
     /// Makes the quantised coefficients of `reals`, of which those that are not NaN lie in `range`.
     /// Returns the number of their step, and their offset in units. Fails if the range is too wide.
     ///
-    /// Exceptions leave holes, and any plain filling would have edges that cost many coefficients. So
-    /// they take what the block decodes to with a very coarse step, then with half that, and so on.
+    /// Exceptions leave holes, and any plain filling would have edges that cost many coefficients.
+    /// So they take what the block decodes to with a very coarse step, then with half that, and so
+    /// on.
     pub fn analyse<T: Value>(
         &mut self,
         scale: &Scale<T>,
@@ -44,7 +45,7 @@ impl Spectrum {
         }
         let per_unit = T::Real::from_f32(1.0) / scale.unit;
         let centre = middle(range) * per_unit;
-        // It takes the magnitude because a range that overflows gives −∞, which must fail too.
+        // A range that overflows gives −∞, so the magnitude is taken to make that fail too.
         let spread = Some(range[1].mul_add(per_unit, -centre).to_f32().abs())
             .filter(|&spread| spread < MAX_SPREAD)?;
         let mut n_rounds = if has_exceptions { (4 * spread as u32 + 1).ilog2() } else { 0 };
@@ -89,8 +90,8 @@ impl Spectrum {
         &self.numbers
     }
 
-    /// Coefficients that are dropped add little error. So the fewer that matter, the larger the step
-    /// can be before values need corrections.
+    /// Coefficients that are dropped add little error. So the fewer that matter, the larger the
+    /// step can be before values need corrections.
     fn choose_step(&self, geometry: &Geometry, per_significant: f32) -> u32 {
         let n_rows = BLOCK_LEN / geometry.shape.side();
         let sixteenths: u32 = vectorised!(_ => {
@@ -106,8 +107,8 @@ impl Spectrum {
         log2_of_ratio(16 * geometry.n_values() as u32, sixteenths + 1).min(STEPS.len() as u32 - 1)
     }
 
-    /// Moves the first tile's mean, as a whole number of units, out of the coefficients. Returns that
-    /// number, and how far it is from `centre`.
+    /// Moves the first tile's mean, as a whole number of units, out of the coefficients. Returns
+    /// that number, and how far it is from `centre`.
     fn take_offset<R: Float>(&mut self, geometry: &Geometry, centre: R) -> (i64, f32) {
         let side = geometry.shape.side();
         let gain = |place| (geometry.tile_extents(place).iter().product::<usize>() as f32).sqrt();

@@ -4,8 +4,9 @@ use warpfuse_plan::transform::MAX_CODED_WORDS;
 
 use crate::array::words::{Fault, Word};
 
-/// Room for the largest block and for a round of a list after it, which is how far either side goes
-/// before it checks its place. A power of two lets a mask keep every access inside.
+/// Room for the largest block and one more round of a list, since the reader and the writer check
+/// their position only after each round. It is a power of two, so that a mask keeps every access
+/// inside.
 const ROOM: usize = 16 * MAX_CODED_WORDS;
 
 /// The bytes of one block.
@@ -41,7 +42,8 @@ impl<'a> Sink<'a> {
         self.len += n_bits as usize;
     }
 
-    /// Appends 32 fields, four at a time, if they are all short enough for that. Returns whether they were.
+    /// Appends 32 fields, four at a time, if they are all short enough for that. Returns whether
+    /// they were.
     #[inline(always)]
     pub fn put_all(&mut self, fields: &[u32; 32], lens: &[u32; 32]) -> bool {
         let (mut joined, mut joined_lens) = (*fields, *lens);

@@ -9,13 +9,17 @@ use crate::simd::vectorised;
 /// The patterns of as many bits as the longest code word has. A shorter word starts several.
 pub(super) const N_PATTERNS: usize = 1 << MAX_CODE_BITS;
 
-/// The bits in each symbol's code word, or 0 if it has none. Each pattern starts with exactly one word.
+/// The bits in each symbol's code word, or 0 if it has none. Each pattern starts with exactly one
+/// word.
 #[derive(Clone, Copy)]
 pub(super) struct PrefixCode(pub [u32; N_SYMBOLS]);
 
 impl PrefixCode {
-    /// A code for symbols that occur so often, unless only one does. Each starts with no more patterns than
-    /// its share. Then, while any are left, the symbol that gains most for each further pattern doubles its own.
+    /// A code for symbols with these counts, or `None` if only one symbol occurs.
+    ///
+    /// Each symbol starts with a word that takes no more than its share of the patterns. Then,
+    /// while patterns are left, the word whose shortening saves most bits for each pattern that it
+    /// takes is made one bit shorter.
     pub fn for_counts(counts: &[u32; N_SYMBOLS]) -> Option<Self> {
         let total: u32 = counts.iter().sum();
         let share = |count: u32| (count * (N_PATTERNS - N_SYMBOLS) as u32 / total).max(1);
@@ -24,7 +28,8 @@ impl PrefixCode {
         );
         let mut n_left = (N_PATTERNS - code.n_used()) as u32;
         while n_left > 0 {
-            // A bid carries its symbol, so that lower ones win ties.
+            // The low four bits of `best` hold the complement of the symbol, so that lower symbols
+            // win ties.
             let mut best = 0;
             vectorised!(_ => for (symbol, (count, &n_bits)) in zip(0u32.., zip(counts, &code.0)) {
                 let can_grow = (n_bits > 1) & (N_PATTERNS as u32 >> n_bits <= n_left);
@@ -48,7 +53,8 @@ impl PrefixCode {
         self.0.iter().rfold(0, |nibbles, &n_bits| nibbles << 4 | u64::from(n_bits))
     }
 
-    /// The patterns that start with each symbol's code word. Shorter words come first, and then lower symbols.
+    /// The patterns that start with each symbol's code word. Shorter words come first, and then
+    /// lower symbols.
     pub fn patterns(&self) -> [Range<usize>; N_SYMBOLS] {
         let mut next = [0; MAX_CODE_BITS as usize + 2];
         (0..N_SYMBOLS)

@@ -29,7 +29,8 @@ pub(super) struct EntropyDecoder {
     streams: Vec<u8>,
 }
 
-/// For each pattern: its key without the low bits, above the length of the code word that starts it.
+/// An entry for each pattern. Its high byte is the key, without its low bits, of the code word that
+/// starts the pattern. Its low byte is the length of that word.
 type Table = [u16; N_PATTERNS];
 
 impl EntropyDecoder {
@@ -86,7 +87,8 @@ impl EntropyDecoder {
         Ok(())
     }
 
-    /// Returns whether each stream has its length.
+    /// Decodes the streams into `self.keys`. Returns whether each one ended exactly at its stated
+    /// length.
     #[inline(always)]
     fn read_streams<B>(
         &mut self,
@@ -110,7 +112,8 @@ impl EntropyDecoder {
                 let groups = &mut groups[(step * N_STREAMS + first) * n_in_vector..]
                     [..N_AT_ONCE * n_in_vector];
                 for in_vector in 0..n_in_vector {
-                    // Eight symbols take at most 56 bits. The lowest then says how many they took.
+                    // Eight symbols take at most 56 bits, so the lowest bit is free to be a marker.
+                    // How far it has moved afterwards is the number of bits that they took.
                     let mut windows = bits.map(|bit| {
                         let bytes =
                             self.streams[bit / 8..].first_chunk().copied().unwrap_or_default();

@@ -4,8 +4,9 @@
 //! | rests | fields of low bits | 32 streams | patches | their lengths | code lengths: 2 words | tail |
 //! ```
 //!
-//! A value's *symbol* is the four bits of its key above the low ones. The bits above those follow from the
-//! block's *base*, but for the few floats that are far below its peak, which are *patched*.
+//! A value's *symbol* is the four bits of its key above the low ones. The bits above those follow
+//! from the block's *base*, but for the few floats that are far below its peak, which are
+//! *patched*.
 
 use std::{array, iter::zip};
 
@@ -93,12 +94,14 @@ impl EntropyEncoder {
             let sizes = (least as u32) << TAIL_LEAST_SHIFT | (width as u32) << TAIL_WIDTH_SHIFT;
             writer.write(TAIL_CODED | sizes | n_low << TAIL_LOW_BITS_SHIFT | u32::from(base));
         }
-        // A symbol of one bit may well be worth less.
+        // A code word of one bit means a symbol so common that the parts may take less than that
+        // for it.
         let is_plain = self.patches.len() <= MAX_SURE_PATCHES as usize && !code.0.contains(&1);
         Some(Coded { n_words, is_sure: evidence.is_noise && is_plain })
     }
 
-    /// The number of low bits and the base. It finds the patches, and gives `None` if there are too many.
+    /// The number of low bits and the base. It finds the patches, and gives `None` if there are too
+    /// many.
     fn choose_window<B: Bits>(&mut self, kind: Keys, values: &[B]) -> Option<(u32, u8)> {
         let (least, greatest) = vectorised!(_ => {
             self.keys.iter().fold((u8::MAX, 0), |(low, high), &key| (low.min(key), high.max(key)))
@@ -148,7 +151,8 @@ impl EntropyEncoder {
         let words: [u32; N_SYMBOLS] = array::from_fn(|symbol| {
             patterns[symbol].start as u32 >> (MAX_CODE_BITS - code.0[symbol])
         });
-        // The code words of a pair of symbols, above their length.
+        // For each pair of symbols: their two code words from bit 8 up, and their total length in
+        // the low byte.
         let mut table = [0u32; 256];
         for (row, (first, n_first)) in zip(table.as_chunks_mut::<N_SYMBOLS>().0, zip(words, code.0))
         {

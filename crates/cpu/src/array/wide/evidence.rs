@@ -14,8 +14,8 @@ type Samples = [[u8; 4]; N_VECTORS];
 pub(super) struct Evidence {
     /// Neighbours are so alike that prediction is sure to be better than an entropy code.
     pub is_ordered: bool,
-    /// They are no more alike than distant values, few are zero, and the bits that an entropy code stores as
-    /// they are do vary. So the parts would find nothing that it misses.
+    /// Neighbours are no more alike than distant values, few values are zero, and the bits that an
+    /// entropy code stores as they are do vary. So coding the block as parts would gain nothing.
     pub is_noise: bool,
 }
 

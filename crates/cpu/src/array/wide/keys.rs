@@ -1,5 +1,5 @@
-//! A value's *key* is the byte that says most about its size. Its high bits are entropy coded, and its low
-//! bits are stored as they are, as is the *rest* of a 16-bit value.
+//! A value's *key* is the byte that says most about its size. Its high bits are entropy coded, and
+//! its low bits are stored as they are, as is the *rest* of a 16-bit value.
 
 use std::iter::zip;
 
@@ -7,7 +7,7 @@ use warpfuse_plan::wide::{BLOCK_BYTES, Keys, N_STREAMS, VECTOR_BYTES};
 
 use crate::{Code, bits::Bits, simd::vectorised};
 
-/// The turns that each stream has at a block's vectors.
+/// The *steps* in a block. A step has one vector of values for each stream.
 pub(super) const N_STEPS: usize = BLOCK_BYTES / (N_STREAMS * VECTOR_BYTES);
 
 /// The bytes that the rests take in a block.
@@ -34,7 +34,7 @@ pub(super) fn split_all<B: Bits>(kind: Keys, values: &[B], keys: &mut [u8], rest
     });
 }
 
-/// The inverse.
+/// The inverse of [`split_all`].
 pub(super) fn join_all<B: Bits>(kind: Keys, keys: &[u8], rests: &[u8], values: &mut [B]) {
     let of = |bits: u16| B::low_bits_of(Code::truncate(bits.into()));
     let pairs = zip(values, keys);
@@ -47,13 +47,14 @@ pub(super) fn join_all<B: Bits>(kind: Keys, keys: &[u8], rests: &[u8], values: &
     });
 }
 
-/// The low bits of the keys go in *fields* of 4, 2 and 1, those that their number needs. Each byte of a field
-/// holds bits of the keys at one place in several steps.
+/// Where one step's keys lie in one field. The low bits of the keys are split into *fields* of 4, 2
+/// and 1 bits, as many of those as add up to their number. Each byte of a field packs the bits of
+/// the keys at the same place in several steps.
 #[derive(Clone, Copy)]
 struct Row {
     /// Where one step's bytes are, among those of the fields.
     at: usize,
-    /// The lowest bit that it takes from each key, and the lowest that it has in each byte.
+    /// The field's lowest bit in each key, and this step's lowest bit in each byte.
     in_key: u32,
     in_byte: u32,
     mask: u8,

@@ -21,7 +21,8 @@ pub(super) struct Trial {
     pub extra_bits_per_row: f64,
 }
 
-/// A dictionary for the integers of `ty` in filled chunks, unless it plainly cannot take under `most_bits` a row.
+/// A dictionary for the integers of `ty` in filled chunks, unless it plainly cannot take under
+/// `most_bits` a row.
 pub(super) fn promising(mut chunks: Chunks, ty: Type, most_bits: f64) -> Option<Trial> {
     let sign = ty.sign_bit();
     let (least, greatest) = chunks.least_and_greatest(sign);
@@ -29,8 +30,8 @@ pub(super) fn promising(mut chunks: Chunks, ty: Type, most_bits: f64) -> Option<
     let (dictionary, census) = if range < MAX_DICTIONARY_LEN {
         (dense(ty, sign, least, range), Census::dense(&mut chunks, sign, least, range))
     } else {
-        // Among many values, codes seldom come in runs or in order, so each takes its full width. That must
-        // save a fifth, to pay for the table and the time.
+        // Among many values, codes seldom come in runs or in order, so each takes its full width.
+        // That must save a fifth, to pay for the table and the time.
         let guess = Census::guess(&chunks, capacity);
         if guess > MANY_VALUES && (guess > 1.5 * capacity || log2(guess) > 0.8 * most_bits) {
             return None;
@@ -68,7 +69,8 @@ fn dense(ty: Type, sign: u64, least: u64, range: u64) -> Dictionary {
     Dictionary::Dense { first: first ^ sign, span: span as u32, known: (least - first) as u32 }
 }
 
-/// The values of a sample. Taking it replaces each with a small *id*.
+/// The distinct values of a sample. Taking a census replaces each value in the chunks with a small
+/// *id*.
 struct Census {
     /// For each id, a bit for each chunk that has it.
     masks: Vec<u8>,
@@ -107,9 +109,11 @@ impl Census {
         Self { masks, keys: Some(keys) }
     }
 
-    /// A quick estimate of the values of the whole stream, from those whose hashes lie in one eighth of their range.
-    /// It stops once the first chunks suggest far more than `capacity`. In a column that repeats itself, later
-    /// chunks may be copies of those, and would make the values look few.
+    /// A quick estimate of the number of distinct values in the whole stream, from the eighth of
+    /// the sample's values that a hash picks.
+    ///
+    /// It stops once the first chunks suggest far more than `capacity`. In a column that repeats
+    /// itself, later chunks may be copies of those, and would make the values look few.
     fn guess(chunks: &Chunks, capacity: f64) -> f64 {
         let mut masks = HashMap::<u64, u8>::with_capacity_and_hasher(CHUNK, Default::default());
         let (mut kept, mut guess) = ([0; CHUNK], 0.0);
@@ -154,8 +158,9 @@ impl Census {
     }
 }
 
-/// The values of a sample, given the chunks that have each. Also those of the whole stream by Chao's estimate, which
-/// goes by how many are in just one of the chunks, and in just two.
+/// Returns the number of distinct values in the sample, and an estimate of that in the whole
+/// stream. `masks` has, for each value, a bit for each chunk that holds it. The estimate is Chao's,
+/// which goes by how many values are in exactly one chunk and in exactly two.
 fn estimate(masks: impl Iterator<Item = u8>, chunks: &Chunks) -> (f64, f64) {
     let counts = masks.fold([0u32; 3], |[any, once, twice], mask| {
         let rest = mask & (mask - 1);
@@ -165,7 +170,7 @@ fn estimate(masks: impl Iterator<Item = u8>, chunks: &Chunks) -> (f64, f64) {
     (any, any + (once * once / (2.0 * twice + 2.0)).min(once * (growth - 1.0)))
 }
 
-/// Within a tenth of the logarithm, and the same on every processor.
+/// The base-2 logarithm, to within 0.1. Unlike `f64::log2`, it is the same on every processor.
 pub(super) fn log2(number: f64) -> f64 {
     (number.to_bits() as i64 - 1f64.to_bits() as i64) as f64 / (1u64 << 52) as f64
 }

@@ -5,23 +5,24 @@ use warpfuse_plan::column::encode::Factor;
 
 use super::Chunks;
 
-/// The values in a group. So many that are unrelated share a factor less than once in 2,000 times.
+/// The values in a group. This many unrelated values share a factor less than once in 2,000 times.
 const GROUP_LEN: usize = 12;
 
-/// A factor that nearly every value has. Groups propose one each, so that a few odd values do not hide it.
+/// A factor that nearly every value has. Each group of values proposes its own, so that a few odd
+/// values cannot hide it.
 pub(super) fn find(chunks: &Chunks, ty: Type) -> Option<Factor> {
     if ty.size() < 4 {
         return None;
     }
-    // Rows that are a fixed number apart can share a factor that their neighbours do not.
+    // Evenly spaced rows can share a factor that the others lack, so sample from two starts.
     let values = [0, 1].into_iter().flat_map(|first| chunks.values_from(first, 128));
     let zero = ty.sign_bit();
     let keys = Vec::from_iter(values.map(|bits| bits ^ zero));
     let mut distinct = keys.clone();
     distinct.sort_unstable();
     distinct.dedup();
-    // Fewer values may share a factor by chance, and a dictionary serves them anyway. A sequence has its
-    // step for a factor, and takes one node without it.
+    // Fewer values may share a factor by chance, and a dictionary serves them anyway. A sequence
+    // has its step for a factor, and takes one node without it.
     if distinct.len() < GROUP_LEN || chunks.all[0].is_sequence(ty) {
         return None;
     }
@@ -34,7 +35,8 @@ pub(super) fn find(chunks: &Chunks, ty: Type) -> Option<Factor> {
     proposals.sort_by_key(|&(divisor, _)| std::cmp::Reverse(divisor));
     proposals.dedup();
     let (divisor, remainder) = proposals.into_iter().find(|&(divisor, remainder)| {
-        // Each exception takes a whole value, which the bits that the factor saves must pay for twice over.
+        // Each exception takes a whole value, which the bits that the factor saves must pay for
+        // twice over.
         let saved_bits = divisor.ilog2() as usize * keys.len();
         let too_many = saved_bits.div_ceil(2 * (ty.bits() as usize + 16));
         keys.iter().filter(|&key| key % divisor != remainder).take(too_many).count() < too_many

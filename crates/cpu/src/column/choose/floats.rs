@@ -1,5 +1,6 @@
-//! Chooses how floats become integers: as decimals (ALP), split into a few common high parts and the rest
-//! (ALP-RD), or as their bits. Those that were widened from `f32` are first narrowed again.
+//! Chooses how floats become integers: as decimals (ALP), split into a few common high parts and
+//! the rest (ALP-RD), or as their bits. Those that were widened from `f32` are first narrowed
+//! again.
 
 use warpfuse_plan::column::encode::{Floats, INDEX_BITS, Steps, Window};
 use warpfuse_plan::column::{Type, alp};
@@ -49,7 +50,8 @@ pub(super) fn best(chunks: Chunks, steps: Steps) -> Choice {
     best
 }
 
-/// Whether some `f64` are nearly all `f32`, or are many `f32` and one marker, which costs little as an exception.
+/// Whether some `f64` are nearly all `f32`, or are many `f32` and one marker, which costs little as
+/// an exception.
 fn were_widened(values: &[u64]) -> bool {
     let (mut narrow, mut wide): (Vec<u64>, Vec<u64>) =
         values.iter().partition(|&&bits| narrowed(bits).1);
@@ -62,8 +64,9 @@ fn were_widened(values: &[u64]) -> bool {
     wide.len() == 1 && 4 * narrow.len() >= values.len()
 }
 
-/// The number of low bits, at least `fewest`, to pack as they are. More of them leave fewer high parts, so
-/// this is the most that cost no more.
+/// The number of low bits, at least `fewest`, to pack as they are. Each further low bit leaves
+/// fewer distinct high parts to number, and this is the first split at which the two together take
+/// the fewest bits.
 fn best_split(chunks: &Chunks, steps: Steps, fewest: u8) -> u8 {
     let bits_of = |bits| if steps.narrows { narrowed(bits).0 } else { bits };
     let mut highest =
@@ -78,8 +81,9 @@ fn best_split(chunks: &Chunks, steps: Steps, fewest: u8) -> u8 {
     fewest + (0..16).filter(is_sound).min_by_key(|&dropped| cost(dropped)).unwrap_or(0)
 }
 
-/// The best exponents, unless the floats are no decimals. Also whether they are so clearly decimals that
-/// nothing else need be tried. Every pair is tried on a few values, and the best of those on all.
+/// The best exponents, or `None` if the floats are not decimals. The flag says that they are so
+/// clearly decimals that nothing else need be tried. Every pair of exponents is tried on a few
+/// values, and the best 16 on all.
 fn decimals(ty: Type, values: &[u64]) -> Option<(Floats, bool)> {
     let most = [(Type::F32, 10), (Type::F64, 18)].into_iter().find(|it| it.0 == ty)?.1;
     let n_spare = u64::BITS - ty.bits();

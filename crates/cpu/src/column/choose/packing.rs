@@ -17,12 +17,13 @@ const RUN_HANDICAP_BITS: f64 = 2.0;
 const MOST_RUNS_PER_ROW: f64 = 0.5;
 /// The runs of each sampled chunk that stand for the rest.
 const TRIED_RUNS: usize = 256;
-/// Windows for each chunk, and patches, are each taken only if they leave this part of the bits.
+/// A window for each chunk, or patches, are used only if they shrink the rows to under this share
+/// of their size.
 const WORTH_IT: f64 = 0.97;
 /// The nodes that a step adds to a frame.
 const BITS_PER_STEP: f64 = 1024.0;
 
-/// The best runs and packing for chunks that `steps` have taken past their fill.
+/// Chooses whether to use runs, and how to pack, for chunks whose holes have been filled.
 pub(super) fn best(chunks: &Chunks, steps: Steps) -> Choice {
     let filled = &chunks.all;
     let packed = rows_or_deltas(filled, steps, chunks.n_rows as f64, chunks.is_whole());
@@ -30,7 +31,8 @@ pub(super) fn best(chunks: &Chunks, steps: Steps) -> Choice {
     let ends = Vec::from_iter(filled.iter().map(run_ends));
     let n_runs = ends.iter().flatten().map(|word| word.count_ones()).sum::<u32>();
     let runs_per_row = f64::from(n_runs) / chunks.len();
-    // Runs must also be worth their time beside the parts of floats that they cannot shrink.
+    // Runs cannot shrink the low bits of split floats, but must save a share of those too, to be
+    // worth their time.
     let run_bits = |bits_per_run: f64| {
         runs_per_row * (bits_per_run + RUN_HANDICAP_BITS)
             + (HANDICAP - 1.0) * right_bits(&steps)
@@ -68,7 +70,8 @@ pub(super) fn best(chunks: &Chunks, steps: Steps) -> Choice {
     }
 }
 
-/// Whole chunks with a value for each run. The runs come round again, as the whole stream has more of them.
+/// Whole chunks with a row for each run. Too few runs are repeated to fill a chunk, since the whole
+/// stream has more of them than the sample.
 fn chunks_of(runs: &[u64]) -> Vec<Chunk> {
     let mut chunks = vec![Chunk { len: CHUNK, ..*Chunk::new() }; (runs.len() / CHUNK).max(1)];
     for (chunk, runs) in chunks.iter_mut().zip(runs.chunks(CHUNK)) {
@@ -100,7 +103,8 @@ fn rows_or_deltas(chunks: &[Chunk], steps: Steps, n_rows: f64, is_whole: bool) -
     if is_close { deltas.or(handicapped(with(Delta::ZigZag))) } else { rows.or(deltas) }
 }
 
-/// One window for all chunks, or one for each, or one for each that leaves patches.
+/// Chooses among one window for all chunks, a window for each chunk, and a narrower window for each
+/// chunk with patches.
 fn windows(chunks: &[Chunk], mut steps: Steps, is_whole: bool) -> Choice {
     let (ty, sign, mut keys) = (steps.packed_type(), steps.sign(), [0; CHUNK]);
     let fit = |chunk: &Chunk| {
@@ -121,7 +125,8 @@ fn windows(chunks: &[Chunk], mut steps: Steps, is_whole: bool) -> Choice {
     let least = fits.iter().map(|(fit, _)| fit.whole.first).min().unwrap_or(sign);
     let greatest = fits.iter().map(|(fit, _)| fit.greatest).max().unwrap_or(sign);
     let all = roomy(ty, sign, least, greatest, is_whole);
-    // Chunks that choose the same window, and leave it few patches, are as good as one window for all.
+    // Chunks that choose the same window, and leave it few patches, are as good as one window for
+    // all.
     let agreed = fits.first().map(|(fit, _)| fit.window).filter(|&window| {
         fits.iter().all(|(fit, _)| fit.window == window && fit.n_outside <= FEW_PATCHES)
     });
@@ -136,8 +141,8 @@ fn windows(chunks: &[Chunk], mut steps: Steps, is_whole: bool) -> Choice {
     Choice { steps, bits_per_row }
 }
 
-/// The narrowest window over some keys: one that needs no reference, or else one with room on both sides for
-/// the rows that were not sampled.
+/// The narrowest window over some keys: one that needs no reference, or else one with room on both
+/// sides for the rows that were not sampled.
 fn roomy(ty: Type, zero: u64, least: u64, greatest: u64, is_whole: bool) -> Window {
     let tight = Window::spanning(least, greatest);
     let spare = tight.span() - (greatest - least);

@@ -162,7 +162,8 @@ impl Chunk {
         }
     }
 
-    /// Gives each hole the value before it, and those at the start the first value, or else `filler`.
+    /// Gives each hole the value before it, and those at the start the first value, or else
+    /// `filler`.
     pub fn fill(&mut self, filler: u64) {
         let holes = self.holes();
         let first = ones(&holes.map(|word| !word)).next().map_or(filler, |row| self.values[row]);
@@ -182,7 +183,8 @@ pub(in crate::column) fn ones(mask: &[u64]) -> impl Iterator<Item = usize> {
     })
 }
 
-/// The `f32` that widens to these bits. Only integers are used, so no mode of the processor matters.
+/// The bits of an `f64` as an `f32`, and whether that is exact and not subnormal. Only integers are
+/// used, so the processor's floating-point mode does not matter.
 #[inline(always)]
 pub(in crate::column) fn narrowed(bits: u64) -> (u64, bool) {
     let (magnitude, exponent) = (bits << 1 >> 30, bits << 1 >> 53);
@@ -192,7 +194,9 @@ pub(in crate::column) fn narrowed(bits: u64) -> (u64, bool) {
     (single, is_held && bits << 35 == 0)
 }
 
-/// Adding 1.5 times a power of two rounds a float to a whole number, which is then in the low bits.
+/// Defines a function that gives a float's decimal digits, and whether they decode to the same
+/// bits. It rounds by adding 1.5 times a power of two, which leaves the whole number in the low
+/// bits.
 macro_rules! digits {
     ($name:ident, $float:ty, $bits:ty) => {
         #[inline(always)]

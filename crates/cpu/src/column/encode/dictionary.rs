@@ -13,7 +13,8 @@ pub(super) struct Lookup {
 }
 
 enum Codes {
-    /// By a value's distance from `first`. Until it is finished, a code is 1 for a value that it has.
+    /// The codes are indexed by a value's distance from `first`. Until the dictionary is finished,
+    /// an entry is 1 if its value has been seen, and otherwise 0.
     Dense {
         first: u64,
         codes: Vec<u16>,
@@ -55,7 +56,8 @@ impl Lookup {
         }
     }
 
-    /// Gives each value its code, and lists them in that order. With none, the stream goes without it.
+    /// Gives each value its code, and returns the values in that order. The list is empty if there
+    /// are no values or too many, and the stream then has no dictionary.
     pub fn finish(&mut self) -> Vec<u64> {
         let (ty, mut values) = (self.ty, Vec::new());
         match &mut self.codes {

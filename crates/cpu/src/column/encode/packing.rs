@@ -1,4 +1,5 @@
-//! The end of a stream's steps: `delta(for(patched(bitpacked)))`, without the parts that it does not need.
+//! The end of a stream's steps: `delta(for(patched(bitpacked)))`, without the parts that it does
+//! not need.
 
 use bytemuck::cast_slice;
 use warpfuse_plan::column::encode::{Delta, Steps, Window};
@@ -20,7 +21,7 @@ pub(super) struct Packer<'a> {
     usual: Option<Window>,
     keys: Keys,
     lines: Vec<[u8; LINE]>,
-    /// Each chunk's.
+    /// The width, the reference and the base of the deltas of each chunk so far.
     widths: Vec<u32>,
     references: Vec<u64>,
     bases: Vec<u64>,

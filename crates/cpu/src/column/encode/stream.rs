@@ -13,7 +13,8 @@ use crate::bits::with_bits;
 use crate::column::word::{CHUNK, Word};
 use crate::simd::vectorised;
 
-/// The tree of one of a column's own streams. It is plain, with zeros for nulls, if that is no larger.
+/// The tree of one of a column's own streams. It is plain, with zeros for nulls, if that is no
+/// larger.
 pub(super) fn encode(steps: &Steps, rows: Rows) -> Result<Encoded> {
     let plain_len = NODE_BYTES + rows.values.len().next_multiple_of(16) as u64;
     if rows.len() > 0

@@ -78,8 +78,9 @@ fn tokens<T: Copy + Into<u64>>(
     tree.tokens(total, sizes, table, lengths.iter().copied().max().unwrap_or(0))
 }
 
-/// Whether a sample has repeats. It is short runs of rows, which finds those that are neighbours, from
-/// places that fall in with no period.
+/// Whether over 1/64 of a sample of the rows are repeats. The sample is made of short runs, so that
+/// it finds repeats among neighbours. The runs start at irregular places, so that they do not
+/// follow a period of the data.
 fn seem_to_repeat(rows: &[&[u8]]) -> bool {
     const N_RUNS: usize = 64;
     let stride = rows.len() / N_RUNS;
@@ -94,7 +95,8 @@ fn seem_to_repeat(rows: &[&[u8]]) -> bool {
     n_repeats * 64 > sample.len()
 }
 
-/// The key of each row, and the values in order of first use, unless over half the rows bring one.
+/// The key of each row, and the distinct values in order of first use. `None` if there are over
+/// half as many values as rows.
 fn dictionary<'a>(rows: &[&'a [u8]]) -> Option<(Vec<u32>, Vec<&'a [u8]>)> {
     let (mut keys, mut values) = (Vec::with_capacity(rows.len()), Vec::new());
     // A short string is looked up as one number, which is quicker to hash and to compare.
@@ -134,7 +136,8 @@ fn bytes(rows: &[&[u8]]) -> Result<Encoded> {
 
 fn tokenised(rows: &[&[u8]], n_bytes: usize) -> Result<Encoded> {
     let invalid = |error: onpair::Error| Error::InvalidArgument(error.to_string());
-    // A table should be a small part of the result, and with 4,096 tokens it still fits a GPU's cache.
+    // A table should be a small part of the result, and with 4,096 tokens it still fits a GPU's
+    // cache.
     let code_bits = (n_bytes.ilog2() - 5).clamp(9, 12) as u8;
     let share = (TRAINING_BYTES as f64 / n_bytes as f64).min(1.0);
     let config = Config {
@@ -151,7 +154,8 @@ fn tokenised(rows: &[&[u8]], n_bytes: usize) -> Result<Encoded> {
         (0..dictionary.num_tokens()).map(|it| dictionary.token(it as u16)).collect();
     let (lengths, table) = (lengths(&table)?, table.concat());
     let table = [offsets(&lengths)?, Tree::load(Type::U8, table.len() as u64, table)?];
-    // Codes have no order that would help, so all are packed alike, unless most repeat the one before.
+    // Codes have no order that would help, so all are packed alike, unless most repeat the one
+    // before.
     let n_repeats = codes.windows(2).filter(|pair| pair[0] == pair[1]).count();
     let last = lengths.len() as u64 - 1;
     let packing = Packing { usual: Some(Window::spanning(0, last)), ..Packing::PLAIN };

@@ -13,8 +13,8 @@ const N_PROBES: usize = 32;
 
 pub(in crate::column) type Keys = [u64; CHUNK];
 
-/// Makes the keys that are packed for a chunk with no holes, and gives the base of its deltas. The rows past its
-/// end take the first key.
+/// Makes the keys that are packed for a chunk with no holes, and gives the base of its deltas. The
+/// rows past its end take the first key.
 pub(in crate::column) fn make_keys(chunk: &Chunk, steps: &Steps, keys: &mut Keys) -> u64 {
     let (ty, sign, values) = (steps.packed_type(), steps.sign(), &chunk.values);
     let (mask, top) = (ty.mask(), ty.bits() - 1);
@@ -33,7 +33,8 @@ pub(in crate::column) fn make_keys(chunk: &Chunk, steps: &Steps, keys: &mut Keys
     base
 }
 
-/// The first repeats the second.
+/// Writes the key of each row's difference from the row before it. The first row takes the second
+/// row's key.
 #[inline(always)]
 fn differences(values: &Keys, keys: &mut Keys, key_of: impl Fn(u64) -> u64) {
     vectorised!(_ => for ((key, value), &before) in keys[1..].iter_mut().zip(&values[1..]).zip(values) {
@@ -84,7 +85,9 @@ impl Fit {
         self.n_outside <= MAX_PATCHES && self.n_bits() < other.n_bits()
     }
 
-    /// A few sorted keys propose three windows for each width, and a quarter of the keys judge them.
+    /// Looks for a narrower window that is smaller even with its patches. For each width, 32 sorted
+    /// keys, the *probes*, suggest three windows. Each is judged by how many of a quarter of the
+    /// keys it misses.
     fn search(self, keys: &Keys) -> Option<Window> {
         let mut probes: [u64; N_PROBES] = std::array::from_fn(|idx| keys[33 * idx]);
         probes.sort_unstable();
@@ -102,7 +105,8 @@ impl Fit {
             if run.len() < ENOUGH_PROBES || n_if_wider >= run.len() + PROBES_FOR_A_BIT {
                 continue;
             }
-            // One is centred on those probes, and the others have most of their spare room on one side.
+            // One is centred on those probes, and the others have most of their spare room on one
+            // side.
             let span = Window { first: 0, width }.span();
             let spare = span - (run[run.len() - 1] - run[0]);
             for below in [spare / 2, spare / 8, spare - spare / 8] {
@@ -116,7 +120,8 @@ impl Fit {
     }
 }
 
-/// The most probes that fit a window of `width`. Of equals, they are the lowest.
+/// The longest run of the sorted probes that fits a window of `width`. If several are as long, it
+/// is the lowest.
 fn densest(probes: &[u64; N_PROBES], width: u32) -> &[u64] {
     let (span, mut densest, mut low) = (Window { first: 0, width }.span(), &probes[..1], 0);
     for high in 0..N_PROBES {

@@ -26,7 +26,8 @@ pub(super) fn code<C: Code>(planes: &mut Planes, geometry: &Geometry, residuals:
     Coded { head: (masks.len() | n_dense << 8) as u32, n_words: masks.len() - n_dense + n_stored }
 }
 
-/// The words that [`code`] comes to, from the bits that any of each brick's mapped residuals has.
+/// The number of words that [`code`] would give, without making the planes. `used_bits` has, for
+/// each brick, the bitwise or of its zigzagged residuals.
 pub(super) fn n_words(used_bits: &[u64]) -> usize {
     vectorised!(_ => {
         let (in_any, in_all) = used_bits.iter().fold((0, !0), |(any, all), used| (any | used, all & used));

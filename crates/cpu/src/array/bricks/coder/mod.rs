@@ -24,11 +24,12 @@ pub(crate) struct Coder {
     planes: Planes,
     /// What the `tight` coder keeps beside planes. The `fast` one needs nothing more.
     tight: Option<Box<Tight>>,
-    /// Whether the block has the words of `fast`, as one of `tight` does where those are fewer.
+    /// Whether the current block is coded as `fast` codes it. `tight` does that too where it is
+    /// smaller.
     has_planes: bool,
 }
 
-/// What coding a block's residuals came to.
+/// The result of coding a block's residuals.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Coded {
     /// The coder's bits of the head, which are 0 exactly if all residuals are.
@@ -46,7 +47,8 @@ impl Coder {
         Self { planes: Planes::new(), has_planes: tight.is_none(), tight }
     }
 
-    /// Whether a block is worth coding twice.
+    /// Whether this coder favours size over speed, so that the encoder may code a block in two ways
+    /// and keep the smaller.
     pub fn is_thorough(&self) -> bool {
         self.tight.is_some()
     }

@@ -1,6 +1,7 @@
 //! A block's residuals as bit planes, of which masks name the words that are stored.
 //!
-//! Residuals of 64 bits are coded as two halves of 32 planes. The upper is rarely needed.
+//! Residuals are first *mapped* to unsigned numbers by [`zigzag`]. Those of 64 bits are coded as
+//! two halves of 32 planes, of which the upper is rarely needed.
 
 use std::iter::zip;
 
@@ -64,7 +65,8 @@ impl Planes {
         self.transpose();
     }
 
-    /// Fills a matrix for each half that is not zero, folded as far as it can be unless `n_rows` says.
+    /// Fills a matrix with each half of the mapped residuals that is not all zero. It has `n_rows`
+    /// rows if that is given, and is otherwise folded into as few as its bits allow.
     fn deal<C: Code>(&mut self, geometry: &Geometry, residuals: &[C], n_rows: Option<usize>) {
         let span = residuals.len();
         self.half[span..span.next_multiple_of(STRIP_LEN)].fill(0);
@@ -168,8 +170,8 @@ fn map_half<C: Code, const FROM: u32>(residuals: &[C], half: &mut [u32]) -> C {
     used_bits
 }
 
-/// Undoes [`zigzag`] on whole planes, of which there are far fewer than residuals. Plane 0 holds the
-/// signs, and those from `n_planes` on count as zero.
+/// Undoes [`zigzag`] on whole planes, of which there are far fewer than residuals. Plane 0 holds
+/// the signs, and those from `n_planes` on count as zero.
 #[inline(always)]
 fn unzigzag(planes: &mut [Row], n_planes: usize) {
     let signs = planes[0];

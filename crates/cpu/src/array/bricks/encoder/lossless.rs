@@ -17,7 +17,8 @@ use crate::{
 };
 
 impl<G: Grid> Encoder<'_, G> {
-    /// Makes exceptions of a lossless block's marker, and returns whether it has one.
+    /// Flags each occurrence of a lossless block's marker as an exception, and returns whether it
+    /// has a marker.
     pub(super) fn flag_marker<C: Lane>(&mut self, view: &View<G::Bits>, block: &Block) -> bool {
         let codes = &self.codes.of::<C>()[..self.stages.span(block)];
         let found =
@@ -32,8 +33,11 @@ impl<G: Grid> Encoder<'_, G> {
         true
     }
 
-    /// Returns the block's size, and writes it if that is less than a raw block's. Its holes are its zeros, or
-    /// its exceptions if they are all the same. A thorough coder tries it with and without them.
+    /// Returns the block's size, and writes it if that is less than a raw block's.
+    ///
+    /// The block may be packed, which leaves out its holes. Those are its zeros, or its exceptions
+    /// if they all have one value. A [thorough](crate::array::bricks::coder::Coder::is_thorough)
+    /// coder may try the block both packed and unpacked.
     pub(super) fn encode_lossless<C: Lane>(
         &mut self,
         block: &Block,
@@ -43,7 +47,7 @@ impl<G: Grid> Encoder<'_, G> {
         let Stages { geometry, forms, .. } = self.stages;
         let (codes, is_thorough) =
             (&mut self.codes.of::<C>()[..geometry.len()], self.coder.is_thorough());
-        // With the first code in it, padding changes neither the form nor the range.
+        // Fill the padding with the first code, so that it changes neither the form nor the range.
         if block.extents != geometry.extents {
             let first = codes[0];
             codes.iter_mut().for_each(|code| *code ^= first);

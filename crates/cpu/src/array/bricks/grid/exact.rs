@@ -55,7 +55,8 @@ impl<B: Bits> Exact<B> {
         self.value(key ^ self.key_flips)
     }
 
-    /// The least and the greatest value that has a code.
+    /// The least and the greatest finite value. For 8-bit floats, whose infinities and NaNs all
+    /// have codes, these are the bit patterns that sort first and last.
     pub fn finite_ends(&self) -> [B; 2] {
         let sign = if self.key_flips == B::Code::ZERO { B::Code::ZERO } else { B::top_bit() };
         let greatest = self.infinity.wrapping_sub(B::Code::ONE) & !sign;

@@ -9,7 +9,7 @@ const SIGN: u32 = 1 << 15;
 const F32_MANTISSA_BITS: u32 = f32::MANTISSA_DIGITS - 1;
 const F32_BIAS: u32 = f32::MAX_EXP as u32 - 1;
 
-/// The format's names are in brackets.
+/// The constants of the grid. The letters in brackets are their names in `docs/format.md`.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Halves {
     /// The stored bits of the mantissa (M).
@@ -23,7 +23,8 @@ impl Halves {
     fn code(&self, value: u16) -> u32 {
         let Self { mantissa_bits, n_doublings } = *self;
         let size = u32::from(value) & !SIGN;
-        // How often the gap between floats has doubled at this size, as far as the step has.
+        // The spacing of floats doubles with each exponent. Count its doublings up to this
+        // magnitude, but no more than the step has.
         let n_done = (size >> mantissa_bits).saturating_sub(1).min(n_doublings);
         let (n_gaps, shift) = (size - (n_done << mantissa_bits), (n_doublings - n_done).min(16));
         // Adding just under a half, and the lowest bit that is kept, rounds ties to even.

@@ -16,17 +16,18 @@ pub(crate) use self::{
 };
 use crate::{Code, bits::Bits, code::sign_mask, simd::Lane};
 
-/// Narrow codes are below 2 to this power. A residual sums up to 64 of them, and a cost four
-/// residuals, which then fits 32 bits.
+/// A code of a 64-bit value is *narrow*, and may be held in 32 bits, if its magnitude is below 2 to
+/// this power. A residual sums up to 64 codes, and a cost sums four residuals, which then still
+/// fit.
 pub(crate) const NARROW_BITS: u32 = 24;
 
-/// Whether the code of such a value is as good in 32 bits.
+/// Whether a code of a value of type `B` can be held in 32 bits.
 #[inline(always)]
 fn fits_narrow<B: Bits>(code: B::Code) -> bool {
     size_of::<B>() < 8 || (code ^ sign_mask(code)) >> NARROW_BITS == B::Code::ZERO
 }
 
-/// The code of a grid's values.
+/// The integer type of a grid's codes.
 pub(crate) type CodeOf<G> = <<G as Grid>::Bits as Bits>::Code;
 
 /// The map between values and codes for one type and bound.
@@ -40,7 +41,8 @@ pub(crate) trait Grid: Copy + Sync + 'static {
     /// The grid for the bounds of a checked header, or `None` if they need [`Exact`].
     fn lossy(dtype: DType, guarantee: &Guarantee) -> Option<Self>;
 
-    /// Whether a value has a code, as all finite ones do but the very greatest of a pointwise grid.
+    /// Whether a value has a code. Every finite value does, except those past the last point of a
+    /// pointwise grid.
     fn is_finite(&self, value: Self::Bits) -> bool;
 
     /// Whether `a < b`, for finite values.
@@ -64,7 +66,8 @@ pub(crate) trait Grid: Copy + Sync + 'static {
         if self.is_less(b, a) { a } else { b }
     }
 
-    /// Whether a value is not finite or, on a lossy grid, lies where floats keep their own bits.
+    /// Whether a value is *far*: it has no code, or on a lossy grid it is so large that
+    /// neighbouring floats are about a step apart or more, so that it keeps its own bits.
     fn is_far(&self, value: Self::Bits) -> bool;
 
     /// Quantises any finite value.
@@ -75,27 +78,31 @@ pub(crate) trait Grid: Copy + Sync + 'static {
         true
     }
 
-    /// A short way to the code of [`Grid::quantise`]. It holds only if the
-    /// second result has its sign bit set: the value is not far, and its point is sound, not outer
-    /// and narrow.
+    /// A quicker way to the code that [`Grid::quantise`] gives, which works for most values.
+    ///
+    /// The code is valid only if the sign bit of the second result is set. That means that the
+    /// value is not [far](Grid::is_far), that it decodes within the bound by [`Grid::inner_value`],
+    /// and that its code is [narrow](NARROW_BITS).
     fn quantise_narrow(&self, value: Self::Bits) -> (u32, CodeOf<Self>);
 
     /// The value of any code.
     fn value(&self, code: CodeOf<Self>) -> Self::Bits;
 
-    /// The value of a code that is not outer.
+    /// A quicker [`Grid::value`], for codes near zero. A code that it cannot decode is called
+    /// *outer*.
     #[inline(always)]
     fn inner_value<C: Lane>(&self, code: C) -> Self::Bits {
         self.value(code.resize())
     }
 
-    /// Moves a pointwise block's codes toward 0, until only zeros lie before the least. Returns the *gap*:
-    /// how far they moved.
+    /// Moves the codes of a pointwise block toward 0, so that the least magnitude that is not zero
+    /// gets the code 1. Returns the *gap*, which is how far they moved. Other grids leave the codes
+    /// alone.
     fn close_gap<C: Lane>(&self, _codes: &mut [C]) -> C {
         C::ZERO
     }
 
-    /// The grid that decodes codes which have moved so.
+    /// The grid that decodes the codes of a block with this gap.
     fn with_gap(self, _gap: CodeOf<Self>) -> Self {
         self
     }
@@ -107,7 +114,7 @@ pub(crate) struct Point<B: Bits> {
     pub code: B::Code,
     /// What the code decodes to.
     pub decoded: B,
-    /// Whether the code needs more than [`Grid::inner_value`].
+    /// Whether the code needs [`Grid::value`], because [`Grid::inner_value`] cannot decode it.
     pub is_outer: bool,
     /// False if rounding took `decoded` out of the bound.
     pub is_sound: bool,

@@ -20,7 +20,8 @@ impl<C: Code> OddStep<C> {
     pub fn nearest(self, distance: C) -> C {
         let (distance, size) = (distance.to_u64(), self.size.to_u64());
         C::truncate(if C::BITS == u32::BITS {
-            // The quotient is off by less than 2⁻³¹, and the true one is further than that from a half.
+            // The quotient is off by less than 2⁻³¹, and the true one is further than that from a
+            // half.
             let [high, low] = [self.reciprocal >> 32, u64::from(self.reciprocal as u32)];
             (distance * high + ((distance * low) >> 32) + (1 << 31)) >> 32
         } else {

@@ -1,22 +1,24 @@
 //! The grid of floats under a pointwise bound.
 //!
-//! A float's bits are nearly its logarithm, so equal steps in the bits give equal relative errors. Below
-//! the *knee*, the steps are equal in value instead: as long as the absolute bound allows, or else so
-//! short that subnormal numbers are exact.
+//! A float's bits are nearly its logarithm, so equal steps in the bits give equal relative errors.
+//! Below the *knee*, the steps are equal in value instead: as long as the absolute bound allows, or
+//! else so short that subnormal numbers are exact.
 
 use warpfuse_plan::{DType, Guarantee, Number};
 
 use super::{Grid, Point, odd_step::OddStep};
 use crate::{Code, bits::Bits, code::mask_if, float::Float, simd::Lane, simd::vectorised};
 
-/// `F` is the type of the arithmetic, which is `f32` for f16 and bf16. The format's names are in brackets.
+/// `F` is the type of the arithmetic, which is `f32` for f16 and bf16. The letters in brackets are
+/// the fields' names in `docs/format.md`.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Pointwise<B: Bits, F> {
     /// The bits of mantissa that `F` has more than the values.
     n_extra_bits: u32,
     /// The bits of the knee (C).
     knee: B::Code,
-    /// Adding it to a magnitude below the knee leaves that in the low bits, in units of the knee's last place.
+    /// Adding it to a magnitude below the knee leaves that in the low bits, in units of the knee's
+    /// last place.
     rounder: F,
     /// The steps below the knee (t) and from it on (s).
     low_step: OddStep<B::Code>,
@@ -25,9 +27,9 @@ pub(crate) struct Pointwise<B: Bits, F> {
     knee_code: B::Code,
     /// The bits of the greatest magnitude on the grid. Greater ones are exceptions.
     last_point: B::Code,
-    /// A negative value's code is this less its magnitude's.
+    /// The code of a negative value is this minus the code of its magnitude.
     negative_zero_code: B::Code,
-    /// What decoding adds to each magnitude's code but 0.
+    /// The block's gap, which decoding adds to the code of every magnitude but 0.
     gap: B::Code,
 }
 
@@ -85,7 +87,8 @@ impl<B: Bits, F: Float<Code = B::Code>> Grid for Pointwise<B, F> {
         Point::plain(self.code(value), self.value(self.code(value)))
     }
 
-    /// The codes of f64 are narrow only once their gap is closed.
+    /// The short way gives codes of 32 bits, which those of f64 do not fit until their gap is
+    /// closed.
     fn has_short_way(&self) -> bool {
         B::Code::BITS == u32::BITS
     }
@@ -151,8 +154,9 @@ fn mirrored<C: Code>(negative_zero_code: C, code: C, is_negative: bool) -> C {
     if is_negative { negative_zero_code.wrapping_sub(code) } else { code }
 }
 
-/// The stored exponent of the least knee at which a high step is over twice the absolute `bound`, and the
-/// longest low step that keeps that bound. A knee's last place is 2 to the power of its exponent less `bias`.
+/// Places the knee for an absolute `bound`. Returns the stored exponent of the least knee at which
+/// a high step is over twice the bound, and the longest low step that keeps the bound. The last
+/// place of a knee with the stored exponent e is worth 2^(e − `bias`).
 fn knee_for(bound: f64, high_step: u64, bias: i64, greatest_exponent: i64) -> (u64, u64) {
     let bits = bound.to_bits() as i64;
     // The difference of two floats' bits starts with the exponent of their quotient.

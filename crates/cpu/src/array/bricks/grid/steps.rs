@@ -10,7 +10,11 @@ use crate::{
     simd::Lane,
 };
 
-/// The format's names are in brackets.
+/// The constants of the grid. The letters in brackets are their names in `docs/format.md`.
+///
+/// Magnitudes fall in three ranges. In the *coarse* one, nearest zero, a code counts steps of
+/// nearly twice the bound. In the *fine* one, floats are too sparse for that, and are rounded by
+/// adding a power of two. Beyond it they are so sparse that each keeps its *own* bits.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Steps<F: Float> {
     /// The bound in the element type (b).
@@ -102,7 +106,7 @@ impl<F: Float> Grid for Steps<F> {
         }
     }
 
-    /// It is for the coarse range.
+    /// The short way handles only the coarse range, so it needs the grid to have one.
     fn has_short_way(&self) -> bool {
         self.step > F::ZERO
     }
@@ -120,7 +124,7 @@ impl<F: Float> Grid for Steps<F> {
     #[inline(always)]
     fn value(&self, code: F::Code) -> F::Code {
         let magnitude = negate_if(sign_mask(code), code);
-        // Less 1, even the magnitude of the least code compares as a signed number.
+        // The magnitude of the most negative code does not fit a signed number, but 1 less does.
         let less_one = |magnitude: F::Code| magnitude.wrapping_sub(F::Code::ONE);
         let is_before = |first: F::Code| less_one(magnitude).signed_lt(less_one(first));
         let size = if is_before(self.first_fine_code) {

@@ -61,7 +61,8 @@ impl Choice {
     }
 }
 
-/// Returns the choice and the anchor.
+/// Chooses how to predict a block, and replaces its codes with residuals. Returns the choice and
+/// the anchor.
 pub(super) fn forward<C: Lane>(
     geometry: &Geometry,
     origins: Origins,
@@ -69,7 +70,8 @@ pub(super) fn forward<C: Lane>(
     codes: &mut [C; MAX_LEN],
 ) -> (Choice, C) {
     let (extents, all) = (geometry.extents, Axes::spanned_by(geometry.extents));
-    // Differences carry the codes one row or layer further, and only zeros follow that.
+    // Differences can be non-zero for one row or layer past the last code. After that they are all
+    // zero.
     let reach = if extents[0] > 1 { extents[1] * extents[2] } else { extents[2] };
     let codes = &mut codes[..(n_given + reach).min(geometry.len()).next_multiple_of(STRIP_LEN)];
     codes[n_given..].fill(C::ZERO);
@@ -117,7 +119,8 @@ pub(super) fn inverse<C: Lane>(extents: [usize; 3], choice: Choice, anchor: C, b
     sweep::<C, Inverse>(extents, first, extents[1], block);
 }
 
-/// Transforms along the other axes what lies at position 0 of all the `first`.
+/// Differences along the `first` axes leave the codes at position 0 of all those axes as they were.
+/// This predicts those codes along the block's other axes.
 fn sweep_face<C: Lane, D: Direction>(extents: [usize; 3], first: Axes, block: &mut [C]) {
     let others = Axes::spanned_by(extents).without(first);
     if first == Axes::NONE || others == Axes::NONE {

@@ -1,6 +1,7 @@
 //! What each set of axes would cost a block, judged from four samples in each brick.
 //!
-//! A vector here has a lane for each of eight bricks. In squares and cubes the even bricks come first.
+//! A vector here has a lane for each of eight bricks. In squares and cubes the even bricks come
+//! first.
 
 use fearless_simd::prelude::*;
 use warpfuse_plan::block::SAMPLES;
@@ -12,10 +13,10 @@ use crate::{
     simd::{Lane, WIDTH, load, store, vectorised},
 };
 
-/// The sets of three axes, and the corners of a cube.
+/// The number of subsets of three axes, which is also the number of corners of a cube.
 const N_SETS: usize = 8;
 
-/// The sum of each brick's four sizes, for each set of axes.
+/// For each set of axes and each brick, the sum of the magnitudes of four sampled differences.
 pub(super) struct Samples<C> {
     totals: [[C; LANES]; N_SETS],
     n_sets: usize,
@@ -76,7 +77,8 @@ impl<C: Lane> Samples<C> {
     }
 }
 
-/// The sum over the `counted` bricks of a logarithm, in eighths of a bit.
+/// Estimates a block's size as the sum, over the `counted` bricks, of the logarithm of each one's
+/// total. The unit is an eighth of a bit.
 #[inline(always)]
 pub(super) fn cost_of<C: Code>(totals: &[C; LANES], counted: u32) -> u32 {
     let mut cost = 0;
@@ -96,7 +98,8 @@ struct Bricks<'a, S, C, const RANK: usize> {
 impl<S: Simd, C: Lane, const RANK: usize> Bricks<'_, S, C, RANK> {
     #[inline(always)]
     fn add_sizes(&self, sample: usize, totals: &mut [C::Vector<S>; N_SETS]) {
-        // Each bit of an index stands for a step back along an axis, and later for a difference.
+        // At first, each set bit of an index into `corners` stands for one step back along an axis.
+        // The loop below turns it into a difference along that axis.
         let zero = C::Vector::<S>::splat(self.simd, C::ZERO);
         let mut corners = [zero; N_SETS];
         for (corner, codes) in corners[..1 << RANK].iter_mut().enumerate() {

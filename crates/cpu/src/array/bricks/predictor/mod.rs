@@ -21,7 +21,8 @@ use crate::{
 /// How much of a block the encoder's predictor works on.
 #[derive(Clone, Copy)]
 pub(crate) struct Reach {
-    /// The positions whose residuals it must get right. In a lossless block those are all.
+    /// The number of positions, from the first, whose residuals are needed. A lossless block needs
+    /// them all.
     pub span: usize,
     /// The codes from here on are taken for zero. It is at least `span`.
     pub n_given: usize,
@@ -30,7 +31,9 @@ pub(crate) struct Reach {
 }
 
 impl Reach {
-    /// That of a lossless block which has codes in these `slots`. The others would make it seem smooth.
+    /// The reach of a lossless block whose own codes are in these `slots`. Only full bricks and the
+    /// first are counted, because the repeated codes in the other slots would make the block seem
+    /// smooth.
     pub fn lossless(geometry: &Geometry, slots: &Row) -> Self {
         let counted = vectorised!(simd => mask_where(simd, slots, !0)) & geometry.all_bricks() | 1;
         Self { span: geometry.len(), n_given: geometry.len(), counted }
@@ -86,7 +89,8 @@ impl Predictor {
         matches!(self, Self::Adaptive(_))
     }
 
-    /// Replaces codes with what the coder holds. Returns the predictor's bits of the head, and the anchor.
+    /// Replaces codes with residuals. Returns the predictor's bits of the head, and the *anchor*:
+    /// the one code that is stored apart from the residuals.
     pub fn forward<C: Lane>(
         &self,
         geometry: &Geometry,
@@ -114,7 +118,7 @@ impl Predictor {
         (self.is_adaptive() || head & HEAD_ADAPTIVE == 0).then_some(choice)
     }
 
-    /// Replaces what the coder holds with codes.
+    /// Replaces residuals with codes.
     pub fn inverse<C: Lane>(
         &self,
         geometry: &Geometry,

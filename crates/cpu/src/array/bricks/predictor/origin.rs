@@ -76,7 +76,9 @@ pub(super) fn choose<C: Code>(
     })
 }
 
-/// The coder's zigzag undoes the one here, so a distance from either end pays for no sign.
+/// Replaces codes with their distances from an origin. A distance from the least or the greatest
+/// code is never negative. It is passed through [`unzigzag`], which the coder's own zigzag cancels,
+/// so that no bit is spent on a sign.
 pub(super) fn forward<C: Code>(origin: Origin, from: C, block: &mut [C]) {
     vectorised!(_ => match origin {
         Origin::Peak => change(block, |code| reflect(from, code)),

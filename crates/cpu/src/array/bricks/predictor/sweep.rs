@@ -89,7 +89,8 @@ pub(super) trait Pass<S: Simd, V: SimdInt<S>> {
     fn at_row_start(zero: V) -> Self;
     /// Transforms the next vector of the row along x.
     fn along(&mut self, vector: V) -> V;
-    /// Transforms a vector along y or z, given and leaving what its neighbour there needs.
+    /// Transforms a vector along y or z. `memory` holds what the previous vector along that axis
+    /// left, and is updated for the next.
     fn across(memory: &mut V, vector: V) -> V;
 }
 

@@ -29,7 +29,7 @@ pub(super) struct Tight {
     unary: Unary,
     /// The encoder's quotients, with a row for each slot.
     by_slot: Aligned<Matrix>,
-    /// The decoder's.
+    /// The decoder's quotients, with a row for each brick.
     by_brick: Quotients,
 }
 
@@ -60,7 +60,7 @@ impl Tight {
         Coded { head: head | (n_unary as u32) << HEAD_UNARY_SHIFT, n_words }
     }
 
-    /// The bits that any of each brick's mapped residuals has, in the block that was coded.
+    /// For each brick of the block that was last coded, the bitwise or of its mapped residuals.
     pub fn used_bits(&self) -> &[u64; LANES] {
         &self.modes.used_bits
     }

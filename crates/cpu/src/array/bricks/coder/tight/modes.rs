@@ -1,4 +1,7 @@
-//! Each brick's mode: its k, and which of its slots are coded.
+//! Each brick's *mode*, which gives its Rice parameter k and says which of its slots are coded.
+//!
+//! Mode 0 is a brick of zeros. Mode 1 is *sparse*: k is 0, and a *group byte* says which groups of
+//! four slots are coded. Any greater mode codes every slot, and k is the mode less 2.
 
 use std::iter::zip;
 
@@ -19,7 +22,7 @@ use crate::{
 pub(super) const GROUP_LEN: usize = 4;
 pub(super) const ALL_GROUPS: u32 = 0xff;
 
-/// The mode that has a group byte, and the one whose k is 0.
+/// The sparse mode, and the first of those that code every slot.
 const SPARSE: u32 = 1;
 const FIRST_DENSE: u32 = 2;
 const MAX_SPARSE_GROUPS: u32 = 5;
@@ -27,19 +30,19 @@ const MAX_SPARSE_GROUPS: u32 = 5;
 const BASE_BITS: u32 = 6;
 const MAX_BASE: u32 = (1 << BASE_BITS) - 1;
 
-/// Bricks past a block's last have mode 0.
+/// The modes of a block's bricks. Bricks past its last have mode 0.
 #[derive(Default)]
 pub(super) struct Modes {
     modes: Row,
     /// The groups of each brick that are coded.
     pub groups: Row,
-    /// The bits that any of each brick's mapped residuals has. Only the encoder knows them.
+    /// For each brick, the bitwise or of its mapped residuals. Only the encoder fills this in.
     pub used_bits: [u64; LANES],
 }
 
 impl Modes {
-    /// Chooses for mapped residuals that are as wide as `C`, given as their low and high halves, and
-    /// writes their quotients.
+    /// Chooses for mapped residuals that are as wide as `C`, given as their low and high halves,
+    /// and writes their quotients.
     pub fn choose<C: Code>(&mut self, [low, high]: [&Matrix; 2], quotients: &mut Matrix) {
         vectorised!(_ => self.choose_each::<C>(low, high, quotients));
     }
@@ -82,7 +85,7 @@ impl Modes {
             ks[brick_idx] = k;
         }
         for (slot_idx, row) in quotients.iter_mut().enumerate() {
-            // A row of its own cannot overlap the input, which the compiler must otherwise allow for.
+            // Writing to a local row tells the compiler that the output does not overlap the input.
             let mut shifted = [0; LANES];
             for (brick_idx, quotient) in shifted.iter_mut().enumerate() {
                 *quotient = (mapped(slot_idx, brick_idx) >> ks[brick_idx]).to_u64() as u32;
