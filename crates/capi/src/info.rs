@@ -12,7 +12,8 @@ use crate::pointers::{self, Growable};
 use crate::status::{guard, warpfuse_status};
 use crate::types::code_of;
 
-/// A description of a compressed array. The caller sets `struct_size`, and a call fills in the rest.
+/// A description of a compressed array. The caller sets `struct_size`, and a call fills in the
+/// rest.
 #[repr(C)]
 #[derive(Default)]
 pub struct warpfuse_info {
@@ -24,7 +25,8 @@ pub struct warpfuse_info {
     pub rank: usize,
     /// The extents, and then zeros.
     pub shape: [usize; WARPFUSE_MAX_RANK],
-    /// The bytes that the values take, with no gaps. Check it before you allocate for a stranger's data.
+    /// The bytes that the values take, with no gaps. Check it before you allocate for data that you
+    /// do not trust.
     pub values_size: usize,
     /// The bytes of the frame, or those that the array takes in its file.
     pub compressed_size: usize,
@@ -42,7 +44,7 @@ pub struct warpfuse_info {
 unsafe impl Growable for warpfuse_info {}
 
 impl warpfuse_info {
-    /// All but the bounds and the compressed size.
+    /// A description whose bounds and compressed size are still 0, for the caller to set.
     pub(crate) fn new(ty: &StoredType, shape: &[usize], fills: &[f64]) -> Self {
         let mut info = Self {
             struct_size: size_of::<Self>(),
@@ -58,7 +60,8 @@ impl warpfuse_info {
     }
 }
 
-/// Describes a frame, whose first 512 bytes are enough. For one in GPU memory, this waits for `stream`.
+/// Describes a frame, whose first 512 bytes are enough. For one in GPU memory, this waits for
+/// `stream`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn warpfuse_frame_info(
     device: *const warpfuse_device,

@@ -2,7 +2,8 @@
 //!
 //! An [`Input`] is [stored](Input::store) in a `.wf` file, and [`write()`] gives it back. Other
 //! programs then read the same values, types, categories and metadata as they did from the input.
-//! What cannot be kept is an error. Rows move a batch at a time, so a file may be larger than memory.
+//! What cannot be kept is an error. Rows move a batch at a time, so a file may be larger than
+//! memory.
 
 mod arrow;
 mod compare;
@@ -67,7 +68,7 @@ pub fn write(
 ) -> Result<u64> {
     let mut notes = notes::Notes::of(table, reading.max_len)?;
     if !selection.has_all_rows() {
-        // What an original said of its batches is not true of other rows.
+        // The metadata of the original's batches describes all their rows, and not a subset.
         notes.arrow.batches.clear();
     }
     let (columns, n_rows) = (&selection.positions(table.schema().fields().len()), &Cell::new(0));

@@ -1,6 +1,6 @@
-//! Tables in any kind of file, as a [`Source`], and what an Arrow schema means for them: which column
-//! a name is, which stored number a literal stands for, and which fields lie inside a nested column.
-//! Every front end goes through here, so that all of them agree.
+//! Tables in any kind of file, as a [`Source`], and what an Arrow schema means for them: which
+//! column a name is, which stored number a literal stands for, and which fields lie inside a nested
+//! column. Every front end goes through here, so that all of them agree.
 //!
 //! ```
 //! use arrow_schema::{DataType, Field, Schema};
@@ -27,9 +27,9 @@ mod inspect;
 mod names;
 mod nested;
 mod number;
+mod query;
 mod reorder;
 mod resolve;
-mod scan;
 mod selection;
 mod short_form;
 mod source;
@@ -44,6 +44,7 @@ pub use condition::Condition;
 pub use domain::Shown;
 pub use inspect::{ColumnInfo, Coverage, Outline};
 pub use names::{position, select};
+pub(crate) use nested::new_batch;
 pub use nested::{leaves, map_batch, map_fields, map_leaf_types, map_leaves};
 pub use resolve::{resolve, show};
 pub use selection::Selection;

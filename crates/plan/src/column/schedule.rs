@@ -7,6 +7,7 @@ mod builder;
 mod fallback;
 mod fused;
 mod plan;
+mod scratch;
 mod spread;
 mod stage;
 mod text;
@@ -14,11 +15,12 @@ mod text;
 use std::ops::Range;
 
 pub use fallback::Fallback;
-pub use fused::{FusedPlan, Fusion, HostJob};
+pub use fused::{FusedPlan, Fusion};
 pub use plan::{Plan, Shape, StageShape, StepShape};
+pub use scratch::HostJob;
 
-use self::builder::Jobs;
 pub(crate) use self::builder::LAST_TURN;
+use self::builder::{Built, Jobs};
 use super::{
     Buffer, Tree,
     wire::{PatchSet, Spans, TextTest, TokenTable},
@@ -38,7 +40,8 @@ pub struct Limits {
     pub n_rows: u32,
     /// Rows in a dictionary or a table of runs.
     pub table_rows: u32,
-    /// Patches in a set. Ranks in a packed set are counted in 32 bits, from its first byte.
+    /// Patches in a set. Positions in a packed set are 32-bit numbers that count from its first
+    /// byte.
     pub n_patches: u32,
     /// Shared memory for tables. The rest of the budget is for slots.
     pub table_bytes: u16,
@@ -83,8 +86,8 @@ pub struct Turn {
 /// How often a job runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Pass {
-    /// Once for a set of buffers: packing patches, preparing the tables of text, and copying what is
-    /// misaligned.
+    /// Once for a set of buffers: packing patches, preparing the tables of text, and copying what
+    /// is misaligned.
     Bind,
     /// For every decode.
     Decode,
@@ -106,8 +109,9 @@ pub enum Work {
 }
 
 impl Schedule {
-    /// An empty schedule with scratch from the address `scratch` on. Its size does not depend on
-    /// that address, so a first schedule with any can say how much to allocate.
+    /// An empty schedule whose scratch starts at the address `scratch`. The size of the scratch
+    /// does not depend on that address, so a trial schedule with any address tells how much to
+    /// allocate.
     pub fn new(scratch: u64, limits: Limits) -> Self {
         debug_assert!(scratch != 0 && scratch.is_multiple_of(SCRATCH_ALIGNMENT));
         let (jobs, host_jobs, uploads) = Default::default();
@@ -162,6 +166,15 @@ impl Schedule {
     /// The scratch that the jobs use. Its content does not matter before the first of them.
     pub fn scratch_bytes(&self) -> u64 {
         self.scratch.end - self.scratch.start
+    }
+
+    /// Takes back the jobs and the scratch of a `build` that fails.
+    fn attempt<T>(&mut self, build: impl FnOnce(&mut Self) -> Built<T>) -> Built<T> {
+        let (n_jobs, scratch) = (self.jobs.len(), self.scratch.clone());
+        build(self).inspect_err(|_| {
+            self.jobs.truncate(n_jobs);
+            self.scratch = scratch;
+        })
     }
 }
 

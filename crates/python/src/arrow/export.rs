@@ -15,8 +15,9 @@ pub fn schema<'py>(py: Python<'py>, schema: &Schema) -> Result<Bound<'py, PyCaps
     Ok(PyCapsule::new_with_value(py, FFI_ArrowSchema::try_from(schema)?, SCHEMA)?)
 }
 
-/// A stream of what `next` gives. Once that has failed it is not called again, and the stream repeats
-/// the error, so that a consumer that tries again does not take a part of a table for all of it.
+/// A stream of what `next` gives. Once that has failed it is not called again, and the stream
+/// repeats the error, so that a consumer that tries again does not take a part of a table for all
+/// of it.
 pub fn stream(
     py: Python<'_>,
     schema: SchemaRef,
@@ -25,7 +26,8 @@ pub fn stream(
     let mut failure = None;
     let batches = std::iter::from_fn(move || {
         if failure.is_none() {
-            // Showing an exception of Python's can panic too.
+            // The outer guard is for `Failure::new`, since formatting a Python exception can panic
+            // too.
             match guard(|| Ok(guard(&mut next).map_err(Failure::new))) {
                 Ok(Ok(batch)) => return batch.map(Ok),
                 Ok(Err(found)) => failure = Some(found),

@@ -16,8 +16,8 @@ use warpfuse_cpu::column::derive;
 use super::offsets::from_lengths;
 use super::{Attempt, Host, Mapper, Rows, Stop, bytes_tree, load, look_up, part, unwrapped};
 
-/// Views can share their strings, which a tree cannot. They are not loaded if that adds more bytes
-/// than this.
+/// Several views can share one string, while a tree needs a copy for each row. Text has no tree if
+/// those copies would add more bytes than this.
 const MAX_SHARED_BYTES: u64 = 1 << 30;
 
 impl Mapper {
@@ -78,7 +78,8 @@ impl Mapper {
         look_up(keys, &self.text(&array.values().slice(runs)?)?)
     }
 
-    /// There is a mapping if the other rows are null or empty, since the patches then hold all bytes.
+    /// There is a mapping if the other rows are null or empty, since the patches then hold all
+    /// bytes.
     fn sparse_text(&mut self, array: ArrayView<'_, Sparse>) -> Attempt<Rows> {
         if !bytes_of(array.fill_scalar())?.is_empty() {
             return Err(Stop::Unmapped);

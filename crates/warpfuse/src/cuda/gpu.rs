@@ -52,12 +52,12 @@ impl Gpu {
     /// # Errors
     /// If it is a cross-compiler, which has no context, or the device is older than `sm_75`.
     pub fn with_compiler(compiler: Compiler) -> Result<Self> {
-        let no_device = || CodecError::InvalidArgument("a cross-compiler has no device".into());
+        let no_device = || invalid("a cross-compiler has no device".into());
         let context = compiler.context().ok_or_else(no_device)?;
         if context.arch().capability() < OLDEST_SM {
             let (name, arch) = (context.name(), context.arch());
             let message = format!("{name} is {arch}, but the kernels need sm_{OLDEST_SM} or later");
-            return Err(CodecError::InvalidArgument(message).into());
+            return Err(invalid(message));
         }
         let pool = Pool::new(context);
         let (launchers, segment_copier, lanes, fractions) = Default::default();
@@ -88,7 +88,8 @@ impl Gpu {
         &self.0.pool
     }
 
-    /// Compresses an array of `shape` into a new frame, of exactly its length. Waits for the stream.
+    /// Compresses an array of `shape` into a new frame, of exactly its length. Waits for the
+    /// stream.
     ///
     /// If the pool has no room for the worst case, the frame is [measured](Compressor::measure)
     /// first, which is slower.
@@ -137,7 +138,8 @@ impl Gpu {
         self.decompress_within(frame, u64::MAX, stream)
     }
 
-    /// The same for a stranger's frame, whose values can take 16,384 times its own length.
+    /// Like [`decompress`](Self::decompress), with a limit for frames that are not trusted. A frame
+    /// can decode to 16,384 times its own length.
     ///
     /// # Errors
     /// Also if the values take more than `max_len` bytes.
@@ -176,9 +178,9 @@ impl Gpu {
     /// Prepares to compress arrays of `shape`, compiling a kernel if its spec is new.
     ///
     /// # Errors
-    /// If the options are invalid, or a kernel cannot be compiled. A prepared call sees no values to
-    /// choose by, so [`Coder::Max`](crate::Coder::Max) needs a predictor under a bound: name one, or
-    /// ask [`best_predictor`](Self::best_predictor).
+    /// If the options are invalid, or a kernel cannot be compiled. A prepared call sees no values
+    /// to choose by, so [`Coder::Max`](crate::Coder::Max) needs a predictor under a bound: name
+    /// one, or ask [`best_predictor`](Self::best_predictor).
     pub fn compressor<T: Element>(
         &self,
         shape: &[usize],
@@ -187,8 +189,9 @@ impl Gpu {
         let (descriptor, tolerance) = options.resolve(T::DTYPE, shape)?;
         if !options.rivals(&descriptor, &tolerance).is_empty() {
             return Err(invalid(
-                "the coder max chooses by the values, which a call that does not wait cannot see; name \
-                 a predictor, such as transform3d or the one that Gpu::best_predictor finds"
+                "the coder max chooses by the values, which a call that does not wait cannot \
+                 see; name a predictor, such as transform3d or the one that \
+                 Gpu::best_predictor finds"
                     .into(),
             ));
         }
@@ -212,7 +215,7 @@ impl Gpu {
         Ok(options.predictor_for(&chosen.0))
     }
 
-    /// A compressor for these very values.
+    /// A compressor whose predictor was chosen for these values, if the coder chooses one.
     fn compressor_for<T: Element, B: DeviceSlice<T> + ?Sized>(
         &self,
         values: View<&B>,

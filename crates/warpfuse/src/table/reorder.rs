@@ -1,15 +1,15 @@
 //! Puts the rows of several batches in the order that was asked for.
 
-use arrow_array::{Array, RecordBatch, RecordBatchOptions, UInt64Array, cast::AsArray};
+use arrow_array::{Array, RecordBatch, UInt64Array, cast::AsArray};
 use arrow_schema::{ArrowError, DataType, SchemaRef};
 use arrow_select::{concat::concat_batches, take::take_arrays};
 
-use super::map_batch;
+use super::{map_batch, new_batch};
 
 type Result<T> = std::result::Result<T, ArrowError>;
 
-/// The rows at `places`, which count through all the batches. They come as one batch if the types can hold
-/// them all, and otherwise as one for each run of rows from the same batch.
+/// The rows at `places`, which count through all the batches. They come as one batch if the types
+/// can hold them all, and otherwise as one for each run of rows from the same batch.
 pub(super) fn reorder(
     schema: &SchemaRef,
     batches: &[RecordBatch],
@@ -29,13 +29,11 @@ pub(super) fn reorder(
 
 fn take(batch: &RecordBatch, places: &[usize], first: usize) -> Result<RecordBatch> {
     let rows = UInt64Array::from_iter_values(places.iter().map(|place| (place - first) as u64));
-    let options = RecordBatchOptions::new().with_row_count(Some(rows.len()));
-    let columns = take_arrays(batch.columns(), &rows, None)?;
-    RecordBatch::try_new_with_options(batch.schema(), columns, &options)
+    new_batch(batch.schema(), take_arrays(batch.columns(), &rows, None)?, rows.len())
 }
 
-/// Whether each leaf has one dictionary, or keys that can name the values of all its dictionaries. Arrow
-/// may panic if it joins batches that do not.
+/// Whether each leaf has one dictionary, or keys that can name the values of all its dictionaries.
+/// Arrow may panic if it joins batches that do not.
 fn have_enough_keys(schema: &SchemaRef, batches: &[RecordBatch]) -> Result<bool> {
     let mut leaves: Vec<(u64, Vec<_>)> = Vec::new();
     for batch in batches {

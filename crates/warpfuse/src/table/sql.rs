@@ -4,14 +4,16 @@ use arrow_schema::Schema;
 use sqlparser::ast::{self, BinaryOperator, DataType, Expr as Sql, UnaryOperator, Value};
 use warpfuse_plan::{column::Kind, query::Term};
 
-use super::{position, scan::kind_of};
+use super::{position, query::kind_of};
 use crate::query::{Comparison, Expr, Literal};
 use crate::{Error, Result, error::invalid};
 
-const GRAMMAR: &str = "a condition compares a column with a value or another column by = != < <= > >=, \
-    BETWEEN, IN, LIKE 'prefix%', starts_with or IS NULL, and joins those with AND, OR and NOT";
+const GRAMMAR: &str = "a condition compares a column with a value or another column by \
+    = != < <= > >=, BETWEEN, IN, LIKE 'prefix%', starts_with or IS NULL, \
+    and joins those with AND, OR and NOT";
 
-/// Without a schema, any name is taken to suit its place.
+/// Parses a condition. Without a schema only the syntax is checked, and not the columns' names or
+/// types.
 pub(super) fn parse(text: &str, schema: Option<&Schema>) -> Result<Expr> {
     let unreadable = |why: String| {
         invalid(format!("cannot read the condition: {}; {GRAMMAR}", why.escape_debug()))
@@ -116,14 +118,17 @@ impl Translator<'_> {
         };
         match pattern.trim_end_matches('%') {
             prefix if prefix.contains(['%', '_']) => Err(invalid(
-                "LIKE takes only a prefix and then %; for a prefix that has % or _, use starts_with".into(),
+                "LIKE takes only a prefix and then %; \
+                 for a prefix that has % or _, use starts_with"
+                    .into(),
             )),
             whole if whole == pattern => Ok(Expr::compare(name, Comparison::Eq, whole)),
             prefix => Ok(Expr::starts_with(name, prefix)),
         }
     }
 
-    /// `make` of a column and a value. With a null, any such condition is unknown.
+    /// The condition that `make` builds from a column and a value. If the value is null, the
+    /// condition is unknown instead.
     fn with_value<'a>(
         &self,
         name: &'a str,
@@ -211,7 +216,8 @@ fn is_bare_date(sql: &Sql) -> bool {
     parts.len() == 3 && parts.iter().all(|part| matches!(part, Sql::Value(_)))
 }
 
-/// A date or a time that is given with its type. Nothing is rounded, so a type that would is refused.
+/// A date or a time that is given with its type. Nothing is rounded, so a type that would is
+/// refused.
 fn time(ty: &DataType, value: &Value) -> Result<Operand<'static>> {
     use DataType::*;
     match (ty, value) {

@@ -13,7 +13,7 @@ use super::{
     spectrum::Spectrum,
     stream::{Bytes, Sink},
 };
-use crate::array::words::{Word, Writer, raw_words, store_values};
+use crate::array::words::{Word, Writer, raw_words, store_raw};
 use crate::array::{codec::BlockEncoder, view::View};
 use crate::simd::{Aligned, WIDTH, non_zeros, set_bits, vectorised};
 use crate::{Code, bits::Bits, float::Float};
@@ -59,12 +59,9 @@ impl<T: Value> BlockEncoder<T::Bits> for Encoder<T> {
                 len
             }),
         };
-        n_words.filter(|&n_words| n_words < raw_words).unwrap_or_else(|| {
-            out[raw_words - 1] = [0; _];
-            let rows = out.as_flattened_mut().chunks_exact_mut(block.extents[2] * size_of::<T>());
-            zip(geometry.rows(), rows).for_each(|(at, row)| store_values(&self.values[at], row));
-            raw_words
-        })
+        n_words
+            .filter(|&n_words| n_words < raw_words)
+            .unwrap_or_else(|| store_raw(&*self.values, geometry.whole_extents(), block, out))
     }
 }
 
@@ -74,7 +71,7 @@ impl<T: Value> Encoder<T> {
         Self { scale, shape, values, reals, spectrum, list: ListWriter::new(), bytes }
     }
 
-    /// Fills in the reals.
+    /// Fills in `self.reals` from `self.values`, and says what the block holds.
     fn classify(&mut self, n_values: usize) -> Contents<T::Real> {
         vectorised!(_ => {
             let (scale, nan) = (self.scale, T::Real::from_f32(f32::NAN));
@@ -119,7 +116,7 @@ impl<T: Value> Encoder<T> {
         candidates.map(T::narrow).into_iter().find(serves).filter(|_| !contents.has_exceptions)
     }
 
-    /// Fails if the block must be raw.
+    /// The words of the block as a coded one, or `None` if it must be stored raw.
     fn encode_coded(
         &mut self,
         geometry: &Geometry,
@@ -178,8 +175,8 @@ impl<T: Value> Encoder<T> {
     }
 }
 
-/// Puts a correction in `integers` for each value that strays or decodes to a fill. Returns whether that
-/// mends them all.
+/// Puts a correction in `integers` for each value that decodes out of bound or to a fill. Returns
+/// whether every corrected value is then allowed.
 fn find_corrections<T: Value>(
     scale: &Scale<T>,
     decoding: Decoding<T>,

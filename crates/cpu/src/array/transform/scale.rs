@@ -7,7 +7,11 @@ use warpfuse_plan::transform::{
 };
 use warpfuse_plan::{Element, Fills, Guarantee};
 
-use crate::{Code, bits::Bits, float::Float};
+use crate::{
+    Code,
+    bits::Bits,
+    float::{Float, toward_zero},
+};
 
 /// A type of float that an array can hold.
 pub(crate) trait Value: Element {
@@ -58,7 +62,7 @@ pub(super) struct Scale<T: Value> {
     pub unit: T::Real,
     /// The infinities, if the frame has no extremes.
     pub extremes: [T::Real; 2],
-    /// NaN stands for those that the frame does not have.
+    /// The first `n_fills` are the frame's fills, and the rest are NaN.
     pub fills: [T::Real; Fills::MAX_LEN],
     pub n_fills: usize,
     /// Whether zeros are exceptions too.
@@ -68,9 +72,7 @@ pub(super) struct Scale<T: Value> {
 impl<T: Value> Scale<T> {
     pub fn new(guarantee: &Guarantee, is_padded: bool) -> Self {
         let real = |bits| T::widen(T::Bits::low_bits_of(Code::truncate(bits))) + T::Real::ZERO;
-        let nearest = T::Real::from_f64(guarantee.bound);
-        let below = T::Real::from_bits(nearest.bits().wrapping_sub(Code::ONE));
-        let bound = if nearest.into() > guarantee.bound { below } else { nearest };
+        let bound = toward_zero::<T::Real>(guarantee.bound);
         let limit = T::Real::MAX_EXPONENT - BOUND_MARGIN;
         let exponent = bound.bits() >> T::Real::MANTISSA_BITS;
         let is_usable = (exponent.to_u64() as u32).abs_diff(T::Real::MAX_EXPONENT) <= limit;
@@ -98,8 +100,8 @@ impl<T: Value> Scale<T> {
         (value == self.extremes[0]) | (value == self.extremes[1])
     }
 
-    /// Whether `decoded` is out of bound, or misses an extreme. It is false if `value` is NaN. Rounding
-    /// is monotonic, so a rounded error that is under the bound is under it exactly too.
+    /// Whether `decoded` is out of bound, or misses an extreme. It is false if `value` is NaN.
+    /// Rounding is monotonic, so a rounded error that is under the bound is under it exactly too.
     #[inline(always)]
     pub fn strays(&self, value: T::Real, decoded: T::Real) -> bool {
         ((value - decoded).abs() >= self.bound) | self.is_extreme(value) & (value != decoded)
@@ -158,7 +160,7 @@ pub(super) struct Decoding<T: Value> {
     step: T::Real,
     offset: T::Real,
     limits: [T::Real; 2],
-    /// A correction moves a value by so many pitches, and by `bias` of one more.
+    /// A correction of n moves a value by `(|n| + bias) × pitch`, in the direction of its sign.
     pitch: T::Real,
     bias: f32,
 }
@@ -169,7 +171,8 @@ impl<T: Value> Decoding<T> {
         T::narrow(clamp(T::Real::from_f32(result).mul_add(self.step, self.offset), self.limits))
     }
 
-    /// The correction that takes a value nearest to being `error` greater, or else just past that.
+    /// The correction that comes nearest to adding `error` to a value. With `goes_past` it is one
+    /// pitch larger, so that it overshoots.
     #[inline(always)]
     pub fn correction(&self, error: T::Real, goes_past: bool) -> i32 {
         let pitches = (error.abs() / self.pitch).to_f32().min((1 << SPREAD_BITS) as f32);

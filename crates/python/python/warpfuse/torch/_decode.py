@@ -7,7 +7,6 @@ import math
 import reprlib
 import struct
 from base64 import b64decode
-from collections import Counter, OrderedDict
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -16,11 +15,11 @@ import torch
 
 from .. import File
 from . import _dtypes
-from ._encode import Node
+from ._encode import COLLECTIONS, MAPPINGS, Node
 from ._json import MAX_DEPTH, expect, integers
 
-_MAPPINGS: dict[str, type] = {"dict": dict, "ordered_dict": OrderedDict, "counter": Counter}
-_COLLECTIONS: dict[str, type] = {"tuple": tuple, "set": set, "frozenset": frozenset}
+_MAPPINGS = {name: kind for kind, name in MAPPINGS.items()}
+_COLLECTIONS = {name: kind for kind, name in COLLECTIONS.items()}
 
 
 class Decoder:
@@ -149,7 +148,7 @@ class Decoder:
         return array
 
     def _shape(self, name: str, part: str, last_axes: tuple[int, ...]) -> Sequence[int]:
-        """The shape of the values that an array holds in parts."""
+        """The shape of the original, given the stored type and the axes that storing added."""
         if (stored := self._file.get(name)) is None:
             raise ValueError(f"the file has no array {reprlib.repr(name)}")
         shape = tuple(stored.shape)

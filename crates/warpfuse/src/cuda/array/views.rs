@@ -13,8 +13,8 @@ impl Gpu {
     /// its stream.
     ///
     /// # Errors
-    /// As for [`Decompressor::decompress_region`](super::Decompressor::decompress_region), or if the
-    /// view is on the host.
+    /// As for [`Decompressor::decompress_region`](super::Decompressor::decompress_region), or if
+    /// the view is on the host.
     pub fn decompress_view(
         &self,
         frame: &impl DeviceSlice<u8>,
@@ -38,8 +38,8 @@ impl Gpu {
         scratch_len(descriptor)
     }
 
-    /// [`Compressor::enqueue`](super::Compressor::enqueue) for a view, on its stream. The first call
-    /// of a spec compiles.
+    /// [`Compressor::enqueue`](super::Compressor::enqueue) for a view, on its stream. The first
+    /// call of a spec compiles.
     ///
     /// # Errors
     /// As for that and for [`compressor`](Self::compressor), or if the view is on the host.
@@ -53,7 +53,8 @@ impl Gpu {
     ) -> Result<()> {
         let ((span, stream), geometry) = (values.device_span()?, values.geometry.coded(&values.ty));
         with_element!(values.ty.in_frame()?, T => {
-            let compressor = self.compressor::<T>(&geometry.shape, &options.for_frame(&values.ty)?)?;
+            let options = options.for_frame(&values.ty)?;
+            let compressor = self.compressor::<T>(&geometry.shape, &options)?;
             compressor.enqueue(geometry.view(&span.cast::<T>()?), frame, scratch, status, stream)
         })
     }

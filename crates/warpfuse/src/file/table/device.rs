@@ -1,4 +1,5 @@
-//! Writes a table whose batches are in device memory. Of the columns that a GPU encodes, only frames cross the bus.
+//! Writes a table whose batches are in device memory. Of the columns that a GPU encodes, only
+//! frames cross the bus.
 
 use std::{io::Write, ops::Range};
 
@@ -8,11 +9,11 @@ use rayon::{iter::Either, prelude::*};
 use warpfuse_plan::column::encode::wire::Outcome;
 use warpfuse_plan::query::{Scalar, value};
 
-use super::dictionaries::{Current, split_column, users};
+use super::dictionaries::{Current, split_column, take_new_parts};
 use super::row_groups::{MAX_LEN, USUAL_ROWS, raw_len};
 use super::writer::{MAX_WAITING_FRAMES, MAX_WAITING_LEN, Segment, Started};
 use super::{TableOptions, compact::compact_column};
-use crate::column::arrow::statistics;
+use crate::column::arrow::{key_type, statistics};
 use crate::cuda::arrow::{DeviceArray, Node};
 use crate::cuda::{AsStream, DeviceRows, DeviceSlice, Gpu, StreamRef};
 use crate::file::{Attributes, Extremes, Result, Statistics, Writer, invalid};
@@ -28,11 +29,12 @@ enum Column<'a> {
 }
 
 impl<W: Write> Writer<W> {
-    /// Adds a table as [`write_table`](Self::write_table) does, from record batches in device memory.
-    /// Batches are cut into row groups, but are never joined. A group ends early only near 1 GiB.
+    /// Adds a table as [`write_table`](Self::write_table) does, from record batches in device
+    /// memory. Batches are cut into row groups, but are never joined. A group ends early only near
+    /// 1 GiB.
     ///
-    /// The GPU encodes numbers, booleans and the keys of dictionaries. Other columns, and the values of dictionaries,
-    /// are downloaded. The result has the names of the columns that were.
+    /// The GPU encodes numbers, booleans and the keys of dictionaries. Other columns, and the
+    /// values of dictionaries, are downloaded. The result has the names of the columns that were.
     ///
     /// # Errors
     /// As for that, or if a batch does not have the schema's types, or the device fails.
@@ -45,8 +47,7 @@ impl<W: Write> Writer<W> {
         (gpu, stream): (&Gpu, &(impl AsStream + ?Sized)),
     ) -> Result<(&mut Attributes, Vec<String>)> {
         let (stream, mut table) = (stream.as_stream()?, self.start_table(name, schema, options)?);
-        let users = (0..schema.fields().len()).flat_map(|column_idx| users(schema, column_idx));
-        let mut current = Vec::from_iter(users.map(|(user, _)| Current::new(user)));
+        let mut current = Current::all(schema);
         let mut downloaded = vec![false; schema.fields().len()];
         for batch in batches {
             let batch = batch?;
@@ -101,11 +102,7 @@ impl<W: Write> Writer<W> {
         current: &mut [Current],
         downloaded: &mut [bool],
     ) -> Result<()> {
-        let mut parts = Vec::from_iter(current.iter().filter_map(Current::unstored));
-        if batch.n_rows == 0 && parts.iter().all(|part| part.values.is_empty()) {
-            return Ok(());
-        }
-        current.iter_mut().for_each(Current::mark_stored);
+        let Some(mut parts) = take_new_parts(current, batch.n_rows) else { return Ok(()) };
         let starts = (0..batch.n_rows.max(1)).step_by(group_rows);
         let groups = Vec::from_iter(
             starts.flat_map(|start| batch.cut(start..batch.n_rows.min(start + group_rows))),
@@ -122,7 +119,8 @@ impl<W: Write> Writer<W> {
 }
 
 impl<'a> Column<'a> {
-    /// The column and its dictionaries. Nulls among the values of one make the rows' nulls too hard to count here.
+    /// The column and its dictionaries. A dictionary column whose values include nulls is
+    /// downloaded, because the GPU sees only the keys and so could not count the null rows.
     fn of(
         node: Node<'a>,
         field: &FieldRef,
@@ -143,7 +141,7 @@ struct Batch<'a> {
     stream: &'a StreamRef<'a>,
     schema: &'a SchemaRef,
     columns: Vec<Column<'a>>,
-    /// Those of each column.
+    /// The dictionaries of each column.
     dictionaries: Vec<Vec<ArrayRef>>,
     n_rows: usize,
 }
@@ -158,7 +156,7 @@ impl Batch<'_> {
         self.columns.iter().map(len).sum()
     }
 
-    /// Parts of up to [`MAX_LEN`] bytes, where cutting helps.
+    /// Halves `rows` until each part has at most [`MAX_LEN`] bytes, or would hardly get smaller.
     fn cut(&self, rows: Range<usize>) -> Vec<Range<usize>> {
         let (len, middle) = (self.len_of(&rows), rows.start.midpoint(rows.end));
         let halves = [rows.start..middle, middle..rows.end];
@@ -235,7 +233,8 @@ impl Batch<'_> {
         Ok(groups.iter().map(|_| finished.by_ref().take(self.columns.len()).collect()).collect())
     }
 
-    /// The segment of a frame that the GPU wrote.
+    /// The segment of a frame that the GPU wrote. For booleans, `outcome.n_odd` counts the rows
+    /// that are false or null.
     fn segment(
         &self,
         column_idx: usize,
@@ -254,7 +253,8 @@ impl Batch<'_> {
             {
                 None
             }
-            // The rows have no value outside those from the least key to the greatest.
+            // The rows use only the dictionary's values from the least key to the greatest, so the
+            // extremes of those values bound the rows.
             (Some([Scalar::Int(least), Scalar::Int(greatest)]), [values]) => {
                 if least < 0 || greatest >= values.len() as i128 {
                     return Err(invalid(format!(
@@ -270,11 +270,7 @@ impl Batch<'_> {
                 [outcome.n_odd == null_count, outcome.n_odd < n_rows].map(i128::from),
             )),
         };
-        let data_type = if let DataType::Dictionary(keys, _) = field.data_type() {
-            keys
-        } else {
-            field.data_type()
-        };
+        let data_type = key_type(field.data_type());
         let values_len =
             data_type.primitive_width().map_or(n_rows.div_ceil(8), |width| n_rows * width as u64);
         let raw_len = values_len + if null_count > 0 { n_rows.div_ceil(8) } else { 0 };

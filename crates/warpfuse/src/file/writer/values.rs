@@ -37,13 +37,14 @@ pub struct NewArray<'a> {
 enum Values<'a> {
     Host(&'a [u8], Geometry),
     Callback(Box<ReadBytes<'a>>),
-    /// With a copy of the span, while the CPU stands in for one that is not dense.
+    /// An array on a GPU. If it is not dense and the CPU has to compress it, the buffer holds a
+    /// copy of its whole span to gather from.
     Device(Resident<'a>, Mutex<Option<Buffer>>),
 }
 
 impl<'a> NewArray<'a> {
-    /// The array of a view. A column-major one keeps that order. For one in device memory, this waits
-    /// for its stream.
+    /// The array of a view. A column-major one keeps that order. For one in device memory, this
+    /// waits for its stream.
     ///
     /// # Errors
     /// If the device fails.
@@ -105,7 +106,8 @@ impl<'a> NewArray<'a> {
         }
         let range = with_element!(dtype, T => {
             let read = |first: usize, run: &mut [T]| {
-                threads::install(|| self.read_in_pieces(first * size_of::<T>(), cast_slice_mut(run)))?;
+                let at = first * size_of::<T>();
+                threads::install(|| self.read_in_pieces(at, cast_slice_mut(run)))?;
                 Ok(check()?)
             };
             Source::new(read, self.layout.coded_shape().iter().product(), 0)?.range(fills)
