@@ -100,7 +100,7 @@ fn stream(reader: &mut Reader, name: &str) -> Option<Vec<u8>> {
     Some(bytes)
 }
 
-fn read_table(reader: &mut Reader, name: &str, input: &[u8]) -> file::Result<()> {
+fn read_table(reader: &mut Reader, name: &str, input: &[u8]) -> warpfuse::Result<()> {
     let table = reader.table(name)?;
     let columns: Vec<_> = (0..table.info().n_columns().min(MAX_PARTS)).collect();
     for &column_idx in &columns {

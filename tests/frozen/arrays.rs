@@ -146,14 +146,14 @@ fn forms(options: Options) -> Vec<u8> {
     Case::line(&values, Lossless).with(|_| options).check(&Device::cpu()).frame
 }
 
-fn one_array() -> file::Result<Vec<u8>> {
+fn one_array() -> warpfuse::Result<Vec<u8>> {
     let (mut writer, options) = (Writer::new(Vec::new())?, Options::new(Absolute(0.5)));
     writer.write_array(&Device::cpu(), "", &smooth::<f32>(&[20, 40]), &[20, 40], &options)?;
     writer.finish()
 }
 
 /// A view of 2,500 values of 8 bytes, whose type has this name.
-fn view<'a>(name: &str, shape: &[usize], values: &'a [u64]) -> file::Result<ArrayView<'a>> {
+fn view<'a>(name: &str, shape: &[usize], values: &'a [u64]) -> warpfuse::Result<ArrayView<'a>> {
     let geometry = Geometry::new(shape.to_vec(), Option::None)?;
     ArrayView::new(StoredType::named(name), geometry, Memory::Host(bytemuck::cast_slice(values)))
 }
@@ -162,12 +162,12 @@ fn pairs() -> Vec<u64> {
     bytemuck::pod_collect_to_vec(&smooth::<f32>(&[50, 50, 2]))
 }
 
-fn frame_with_meaning(name: &str, shape: &[usize], bound: Bound) -> file::Result<Vec<u8>> {
+fn frame_with_meaning(name: &str, shape: &[usize], bound: Bound) -> warpfuse::Result<Vec<u8>> {
     Device::cpu().compress_view(&view(name, shape, &pairs())?, &Options::new(bound))
 }
 
 /// Complex numbers under a pointwise bound, in segments that cut their rows, and times.
-fn meanings() -> file::Result<Vec<u8>> {
+fn meanings() -> warpfuse::Result<Vec<u8>> {
     let (values, mut writer) = (pairs(), Writer::new(Vec::new())?.with_segment_len(8192));
     let pointwise = Options::new(Pointwise { fraction: 0.02, absolute: 0.0 }).with_components(2);
     let arrays = [
@@ -179,7 +179,7 @@ fn meanings() -> file::Result<Vec<u8>> {
 }
 
 /// Segments with extremes of their own, undeclared markers, and several fills.
-fn markers() -> file::Result<Vec<u8>> {
+fn markers() -> warpfuse::Result<Vec<u8>> {
     let (shape, mut writer) = ([40, 70], Writer::new(Vec::new())?.with_segment_len(4096));
     let mut field = smooth::<f32>(&shape);
     for (at, marker) in [(100, -9999.0), (900, 1e20), (1500, 0.0), (2000, 127.0)] {
@@ -191,7 +191,7 @@ fn markers() -> file::Result<Vec<u8>> {
 }
 
 /// Segments for which `max` chose differently: waves, and then terraces.
-fn choices() -> file::Result<Vec<u8>> {
+fn choices() -> warpfuse::Result<Vec<u8>> {
     let (shape, mut writer) = ([32, 32, 48], Writer::new(Vec::new())?.with_segment_len(96 << 10));
     let mut field = resolved::<f32>(shape);
     field[16 * 32 * 48..].iter_mut().for_each(|value| *value = (*value / 50.0).floor());
@@ -201,7 +201,7 @@ fn choices() -> file::Result<Vec<u8>> {
 }
 
 /// Arrays that are cut along one axis and along all three, in more than one page.
-fn segments() -> file::Result<Vec<u8>> {
+fn segments() -> warpfuse::Result<Vec<u8>> {
     let (device, mut writer) = (Device::cpu(), Writer::new(Vec::new())?.with_segment_len(8192));
     writer.attributes_mut().insert("origin".into(), vec![0, 0xff, 7]);
 

@@ -50,7 +50,11 @@ pub fn install(
 ) -> Result<()> {
     let mut build = cargo("build -p warpfuse-capi --profile");
     execute(build.arg(profile).envs(variables.iter().cloned()))?;
-    let built = workspace.target.join(if profile == "dev" { "debug" } else { profile });
+    let built = workspace.target.join(match profile {
+        "dev" | "test" => "debug",
+        "bench" => "release",
+        other => other,
+    });
     assemble(&workspace.root.join("crates/capi"), &built, prefix)
         .with_context(|| format!("cannot install under {}", prefix.display()))
 }

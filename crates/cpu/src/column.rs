@@ -21,4 +21,4 @@ pub use decode::{decode, decode_bytes, decode_into};
 pub use encode::{
     Plain, encode, encode_booleans, encode_offsets, encode_text, encode_wide, with_nulls,
 };
-pub use extremes::extremes;
+pub use extremes::{extremes, extremes_of_keys};

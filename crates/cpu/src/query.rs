@@ -11,7 +11,7 @@ use warpfuse_plan::query::{Accumulator, Fold, Program, RowGroup};
 
 use self::aggregates::{add_exactly, add_floats, raise};
 use self::input::Input;
-use crate::column::word::CHUNK;
+use crate::{column::word::CHUNK, in_default_float_mode};
 
 /// What a query makes of a row group.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -27,6 +27,10 @@ pub struct Partial {
 /// # Errors
 /// If a bitmap or a table of a tree does not fit in memory.
 pub fn run(program: &Program, group: &RowGroup<&[u8]>) -> Result<Partial> {
+    in_default_float_mode(|| add_up(program, group))
+}
+
+fn add_up(program: &Program, group: &RowGroup<&[u8]>) -> Result<Partial> {
     let form = program.form();
     let feeds = form.inputs.iter().zip(program.feeds(group));
     let inputs = feeds.map(|(input, (feed, validity))| Input::open(input.ty(), feed, validity));

@@ -53,6 +53,11 @@ macro_rules! damaged {
 }
 use damaged;
 
+/// A directory takes many times its size in memory, which may not be there.
+fn no_room(cause: crate::Error) -> FormatError {
+    FormatError::TooLarge(format!("its directory cannot be held: {cause}"))
+}
+
 fn check_limit(what: &str, found: u64, limit: u64) -> Result<()> {
     if found > limit {
         return Err(FormatError::TooLarge(format!("{found} {what}, where {limit} are allowed")));

@@ -53,5 +53,4 @@ pub use warpfuse_plan::file::{
 };
 pub use writer::{NewArray, Writer};
 
-use crate::error::invalid;
-pub use crate::{Error, Result};
+use crate::{Error, Result, error::invalid};

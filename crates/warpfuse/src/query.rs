@@ -31,7 +31,7 @@ pub(crate) use self::run::run_batch;
 pub(crate) use self::run::{Portion, run};
 use crate::column::{Buffer, Column};
 use crate::error::out_of_range;
-use crate::{Device, Error, Result};
+use crate::{Device, Error, Result, in_default_float_mode};
 
 /// The result of a query.
 #[derive(Clone, Debug, PartialEq)]
@@ -123,11 +123,12 @@ fn program_for<B>(query: &Query, groups: &[impl AsRef<[Column<B>]>]) -> Result<P
             warpfuse_plan::query::resolve(query, |_| Ok(Expr::default()), ColumnId::position)?;
         return Program::new(&any_rows, |_| Ok(Kind::Booleans));
     }
-    Program::new(query, |idx| {
+    let kind_of = |idx| {
         let kinds = groups.iter().map(|group| column(group.as_ref(), idx).map(Kind::of));
         let kinds = kinds.collect::<Result<Vec<_>>>()?;
         Ok(if kinds.contains(&Kind::Wide) { Kind::Wide } else { kinds[0] })
-    })
+    };
+    in_default_float_mode(|| Program::new(query, kind_of))
 }
 
 fn column<B>(group: &[Column<B>], idx: usize) -> Result<&Column<B>> {
@@ -141,7 +142,7 @@ pub(crate) fn missing(column_idx: usize, n_columns: usize) -> Error {
 
 impl Answer {
     pub(crate) fn of(totals: &Totals) -> Result<Self> {
-        let values = totals.values().map_err(Error::Overflow)?;
+        let values = in_default_float_mode(|| totals.values()).map_err(Error::Overflow)?;
         Ok(Self { count: totals.count(), values, selection: None })
     }
 }

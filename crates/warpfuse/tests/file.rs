@@ -3,8 +3,8 @@
 use std::io::{self, Cursor};
 
 use warpfuse::{
-    Bound, Device, FrameInfo, Options, Predictor,
-    file::{Error, FormatError, Order, Reader, Result, Writer},
+    Bound, Device, Error, FrameInfo, Options, Predictor, Result,
+    file::{FormatError, Order, Reader, Writer},
 };
 
 const NO_LIMIT: u64 = u64::MAX;

@@ -7,8 +7,8 @@ use std::{
 };
 
 use warpfuse::{
-    Bound, Device, Options, Predictor,
-    file::{Error, Order, Reader, Writer},
+    Bound, Device, Error, Options, Predictor,
+    file::{Order, Reader, Writer},
 };
 
 /// A file of one array, whose value at each position is `value(position)`.

@@ -103,7 +103,7 @@ fn write(batches: &[RecordBatch]) -> Vec<u8> {
     writer.finish().unwrap()
 }
 
-fn read(file: &[u8], max_len: u64) -> file::Result<Vec<RecordBatch>> {
+fn read(file: &[u8], max_len: u64) -> warpfuse::Result<Vec<RecordBatch>> {
     let mut reader = Reader::new(Cursor::new(file))?;
     let table = reader.table("t")?;
     let columns: Vec<usize> = (0..table.info().n_columns()).collect();

@@ -125,7 +125,7 @@ fn start_bitmap(path: &Path, force: bool) -> Result<Output> {
 /// Makes the library judge each name, value and aggregate, before any work is done.
 fn resolve(args: &Args, schema: &Schema) -> warpfuse::Result<(Query, Vec<Wanted>)> {
     let query = if args.bitmap.is_some() { Query::new().with_selection() } else { Query::new() };
-    let query = args.conditions.iter().fold(query, |query, condition| condition.add_to(query));
+    let query = args.conditions.iter().cloned().fold(query, Query::matching);
 
     let mut wanted = Vec::<Wanted>::new();
     let mut want = |aggregate, function, operands: String| {

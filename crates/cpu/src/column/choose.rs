@@ -16,6 +16,7 @@ use warpfuse_plan::column::encode::{
 use super::encode::chunk::{Chunk, Rows};
 use super::encode::window::least_and_greatest;
 use super::word::CHUNK;
+use crate::in_default_float_mode;
 
 /// A dictionary costs time, so its size is multiplied by this before it competes.
 const HANDICAP: f64 = 1.02;
@@ -61,6 +62,10 @@ impl Sample {
 
     /// The recipe that suits it best.
     pub fn recipe(&self) -> Recipe {
+        in_default_float_mode(|| self.choose())
+    }
+
+    fn choose(&self) -> Recipe {
         let of_bitmap = |values| {
             let chunks =
                 Chunks::of(Rows { ty: Type::U8, values, validity: None }, self.n_rows.div_ceil(8));

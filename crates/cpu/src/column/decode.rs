@@ -7,7 +7,7 @@ use super::{
     chunks::open,
     word::{CHUNK, Chunk, Word},
 };
-use crate::bits::with_bits;
+use crate::{bits::with_bits, in_default_float_mode};
 
 /// The rows of `tree`, as any type of their size.
 ///
@@ -68,13 +68,15 @@ pub(crate) fn collect_positions(tree: &Tree<&[u8]>) -> Result<Vec<u64>> {
 
 /// Hands `sink` the rows of each chunk in turn, aligned for any type.
 fn for_each_chunk(tree: &Tree<&[u8]>, sink: &mut dyn FnMut(&[u8])) -> Result<()> {
-    with_bits!(tree.ty(), W => {
-        let (mut read, mut rows) = (open::<W>(tree)?, Chunk::<W>::new());
-        for chunk_idx in 0..tree.n_chunks() {
-            read(chunk_idx, &mut rows);
-            let n_rows = (tree.len() - chunk_idx * CHUNK as u64).min(CHUNK as u64);
-            sink(cast_slice(&rows[..n_rows as usize]));
-        }
-    });
-    Ok(())
+    in_default_float_mode(|| {
+        with_bits!(tree.ty(), W => {
+            let (mut read, mut rows) = (open::<W>(tree)?, Chunk::<W>::new());
+            for chunk_idx in 0..tree.n_chunks() {
+                read(chunk_idx, &mut rows);
+                let n_rows = (tree.len() - chunk_idx * CHUNK as u64).min(CHUNK as u64);
+                sink(cast_slice(&rows[..n_rows as usize]));
+            }
+            Ok(())
+        })
+    })
 }

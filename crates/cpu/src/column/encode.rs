@@ -17,6 +17,7 @@ use warpfuse_plan::{
 
 use self::chunk::Rows;
 use super::choose::Sample;
+use crate::in_default_float_mode;
 
 type Encoded = Tree<Vec<u8>>;
 
@@ -84,7 +85,8 @@ impl<'a> Plain<'a> {
         let bitmap = |values| Rows { ty: Type::U8, values, validity: None };
         let column = match self.ty {
             Some(ty) => {
-                stream::encode(of_values, Rows { ty, values: &self.values, validity })?.into()
+                let rows = Rows { ty, values: &self.values, validity };
+                in_default_float_mode(|| stream::encode(of_values, rows))?.into()
             }
             None => {
                 Column::booleans(self.len as u64, stream::encode(of_values, bitmap(&self.values))?)?
@@ -131,7 +133,7 @@ pub fn encode_wide(values: &[i128], validity: Option<&[u8]>) -> Result<Option<Co
 /// # Errors
 /// If a string has 2³² bytes or more, or `validity` does not have a bit for each row.
 pub fn encode_text(rows: &[&[u8]], validity: Option<&[u8]>) -> Result<Column<Vec<u8>>> {
-    with_nulls(text::encode(rows)?, validity)
+    with_nulls(in_default_float_mode(|| text::encode(rows))?, validity)
 }
 
 /// Encodes the offsets of pieces that have these lengths.
@@ -139,7 +141,7 @@ pub fn encode_text(rows: &[&[u8]], validity: Option<&[u8]>) -> Result<Column<Vec
 /// # Errors
 /// If their total is more than a tree can count.
 pub fn encode_offsets(lengths: &[u32]) -> Result<Encoded> {
-    text::offsets(lengths)
+    in_default_float_mode(|| text::offsets(lengths))
 }
 
 /// The column with its nulls encoded, if it has any.

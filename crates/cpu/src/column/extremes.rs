@@ -5,7 +5,7 @@ use warpfuse_plan::file::Extremes;
 use warpfuse_plan::query::{key, value};
 
 use super::word::Word;
-use crate::{bits::with_bits, simd::vectorised};
+use crate::{bits::with_bits, in_default_float_mode, simd::vectorised};
 
 /// The extremes of the little-endian values whose bits in `validity` are set, unless there are
 /// none.
@@ -24,5 +24,10 @@ pub fn extremes(ty: Type, values: &[u8], validity: Option<&[u8]>) -> Option<Extr
             }
         }
     });
-    Extremes::between((least <= greatest).then(|| [least, greatest].map(|key| value(ty, key)))?)
+    (least <= greatest).then(|| extremes_of_keys(ty, [least, greatest]))?
+}
+
+/// The extremes whose [keys](key) are the least and the greatest of a column's.
+pub fn extremes_of_keys(ty: Type, keys: [u64; 2]) -> Option<Extremes> {
+    Extremes::between(in_default_float_mode(|| keys.map(|key| value(ty, key))))
 }

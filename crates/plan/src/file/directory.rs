@@ -9,13 +9,14 @@ use std::{
 };
 
 use super::{
-    ArrayInfo, FormatError, Result, SIGNATURE, TableInfo, check_limit, damaged,
+    ArrayInfo, FormatError, Result, SIGNATURE, TableInfo, check_limit, damaged, no_room,
     wire::{Decoder, Encoder},
 };
+use crate::memory;
 
 const KIND_ARRAY: u8 = 0;
 const KIND_TABLE: u8 = 1;
-const MAX_SEGMENTS: u64 = 1 << 24;
+pub(super) const MAX_SEGMENTS: u64 = 1 << 24;
 
 /// Keys and values that a file keeps for its user. Keys that start with `warpfuse.` are reserved.
 pub type Attributes = BTreeMap<String, Vec<u8>>;
@@ -154,7 +155,10 @@ impl Directory {
             let (entry_idx, start) = (fields.size()?, end);
             end = start.saturating_add(fields.number()?);
             match entries.get_mut(entry_idx) {
-                Some(entry) => entry.segments.push(start..end),
+                Some(entry) => {
+                    memory::reserve(&mut entry.segments, 1).map_err(no_room)?;
+                    entry.segments.push(start..end);
+                }
                 None => return Err(damaged!("a segment belongs to a missing entry, {entry_idx}")),
             }
         }

@@ -2,8 +2,11 @@
 
 use super::{
     FormatError, Result, Statistics, check_limit, damaged,
+    directory::MAX_SEGMENTS,
+    no_room,
     wire::{Decoder, Encoder},
 };
+use crate::memory;
 
 /// The table's dictionaries are in segments of their own.
 const FLAG_DICTIONARIES: u64 = 1;
@@ -176,8 +179,12 @@ impl TableInfo {
             table.decode_dictionary_parts(fields)?;
         }
         if flags & FLAG_STATISTICS != 0 {
-            let all = (0..n_columns * n_groups).map(|_| Statistics::decode(fields));
-            table.statistics = all.collect::<Result<_>>()?;
+            check_limit("segments", n_columns * n_groups, MAX_SEGMENTS)?;
+            for _ in 0..n_columns * n_groups {
+                let statistics = Statistics::decode(fields)?;
+                memory::reserve(&mut table.statistics, 1).map_err(no_room)?;
+                table.statistics.push(statistics);
+            }
         }
         Ok(table)
     }

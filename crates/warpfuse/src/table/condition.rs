@@ -8,7 +8,7 @@ use warpfuse_plan::query::Term;
 
 use super::resolve::resolve_condition;
 use super::{position, query::kind_of, short_form, sql};
-use crate::query::{Expr, Query};
+use crate::query::Expr;
 use crate::{Error, Result};
 
 /// A condition that is parsed from text: SQL's, as it stands after `WHERE`, or one comparison in a
@@ -24,13 +24,6 @@ use crate::{Error, Result};
 /// ```
 #[derive(Clone, Debug)]
 pub struct Condition(String);
-
-impl Condition {
-    /// The query with this condition too.
-    pub fn add_to(&self, query: Query) -> Query {
-        query.matching(self.clone())
-    }
-}
 
 impl FromStr for Condition {
     type Err = Error;

@@ -7,7 +7,7 @@ use warpfuse_plan::query::{self, Program};
 use super::{Bytes, RowGroup, Source, Stored, resolve};
 use crate::column::arrow::kind_for;
 use crate::query::Query;
-use crate::{CodecError, Result};
+use crate::{CodecError, Result, in_default_float_mode};
 
 #[derive(Debug)]
 pub(super) struct TableQuery {
@@ -20,11 +20,13 @@ impl TableQuery {
     pub fn new(query: &Query, schema: &SchemaRef) -> Result<Self> {
         let resolved = resolve(query, schema)?;
         let kind_of = |idx| Ok::<_, CodecError>(kind_of(schema.field(idx).data_type()));
-        Ok(Self { program: Program::new(&resolved, kind_of)?, resolved, schema: schema.clone() })
+        let program = in_default_float_mode(|| Program::new(&resolved, kind_of))?;
+        Ok(Self { program, resolved, schema: schema.clone() })
     }
 
     pub fn may_match(&self, table: &(impl Source + ?Sized), group: &RowGroup) -> bool {
-        query::may_match(&self.resolved, group.n_rows(), &|idx| table.statistics(group, idx))
+        let statistics_of = |idx| table.statistics(group, idx);
+        in_default_float_mode(|| query::may_match(&self.resolved, group.n_rows(), &statistics_of))
     }
 
     /// The program's row group, given each of its columns.

@@ -9,6 +9,7 @@ use super::{Shown, condition, domain::Domain, position, units::common_unit};
 use crate::{
     Result,
     error::invalid,
+    in_default_float_mode,
     query::{Aggregate, ColumnId, Comparison, Expr, Literal, Query, Scalar, missing},
 };
 
@@ -86,7 +87,8 @@ fn constant(field: &Field, how: Comparison, literal: &Literal) -> Result<(Compar
             Err(unsuited(field, "is not a number, and can only be tested for nulls"))
         }
         Kind::Numbers(_) | Kind::Booleans | Kind::Wide => {
-            stored(field, how, literal).map(|(how, number)| (how, Literal::Stored(number)))
+            let (how, number) = in_default_float_mode(|| stored(field, how, literal))?;
+            Ok((how, Literal::Stored(number)))
         }
     }
 }
@@ -117,7 +119,7 @@ pub fn show(schema: &Schema, aggregate: Aggregate, value: Option<Scalar>) -> Res
         Aggregate::Min(idx) | Aggregate::Max(idx) => domain(field(schema, idx)?)?,
         other => return Err(invalid(format!("{other:?} has no text"))),
     };
-    Ok(domain.show(value))
+    Ok(in_default_float_mode(|| domain.show(value)))
 }
 
 fn stored(field: &Field, how: Comparison, literal: &Literal) -> Result<(Comparison, Scalar)> {

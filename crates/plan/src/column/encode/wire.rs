@@ -23,7 +23,8 @@ shared_struct! {
         pub validity: u64,
         /// The rows, which for a bitmap are its bits.
         pub n_rows: u32,
-        /// The bytes from one value to the next, or 0 for a bitmap. Past a value's own, they must extend its sign.
+        /// The bytes from one value to the next, or 0 for a bitmap. Any that are not the value's
+        /// own must extend its sign, as the high half of a small 128-bit decimal does.
         pub stride: u16,
         /// The place in its byte of a bitmap's first bit.
         pub first_bit: u8,
@@ -47,7 +48,9 @@ shared_struct! {
 shared_struct! {
     /// What is found out about a stream. It starts as zeros.
     pub struct Summary {
-        /// The greatest of each, and then the greatest complement: the widths of its chunks; their references; their bases, taken back to row 0; and the keys of its rows.
+        /// Four pairs: for the widths of its chunks, their references, their bases taken back to
+        /// row 0, and the keys of its rows. A pair is the greatest value and the complement of the
+        /// least, so that an atomic maximum finds both.
         pub greatest: [u64; 8],
         /// The lines of its chunks.
         pub n_lines: u64,
@@ -55,7 +58,8 @@ shared_struct! {
         pub n_marks: u64,
         /// Its exceptions.
         pub n_exceptions: u64,
-        /// The zeros of a bitmap, or the values that do not extend their sign.
+        /// For a bitmap, its zeros. Otherwise the values whose further bytes, up to
+        /// `Input::stride`, do not extend their sign.
         pub n_odd: u64,
         /// The values of its dictionary.
         pub dictionary_len: u64,
@@ -65,17 +69,21 @@ shared_struct! {
         pub stays_plain: u64,
         /// The bytes that each row takes in the frame, if they are stored as they are.
         pub plain_size: u64,
-        /// The address in the frame of each buffer, or 0: its rows as they are, its lines, their offsets, the references, the bases, and the right parts of floats.
+        /// The address in the frame of each buffer, or 0: its rows as they are, its lines, their
+        /// offsets, the references, the bases, and the right parts of floats.
         pub places: [u64; 6],
     }
 }
 
 shared_struct! {
-    /// A dictionary that is being built. A dense one has a pair of u32 for each 32 values: which of them it has, and how many come before. A hashed one has `len + 1` u64 slots, of which the last is for the value 0, and then as many u32 codes.
+    /// A dictionary that is being built. The table of a dense one has a pair of u32 for each 32
+    /// values: which of them it has, and how many come before. That of a hashed one has `len + 1`
+    /// u64 slots, of which the last is for the value 0, and then as many u32 codes.
     pub struct Lookup {
-        /// The address of that, which starts as zeros, or 0 if there is no dictionary.
+        /// The address of its table, which starts as zeros, or 0 if there is no dictionary.
         pub table: u64,
-        /// The address of the u64 values of a hashed one in the order that they were found, and then of room for as many more, or 0 for a dense one.
+        /// The address of the u64 values of a hashed one, in the order that they were found, with
+        /// room after them for as many more. It is 0 for a dense one.
         pub found: u64,
         /// The first value of a dense one.
         pub first: u64,
@@ -87,7 +95,7 @@ shared_struct! {
 }
 
 shared_struct! {
-    /// A stream, its steps and its scratch. The fields that hold other streams have their addresses, or 0.
+    /// A stream, its steps and its scratch. A field for another stream holds its address, or 0.
     pub struct Stream {
         /// Its rows. If it has `n_rows_at`, they are as many as that says.
         pub input: Input,
@@ -97,13 +105,15 @@ shared_struct! {
         pub summary: u64,
         /// The address of each chunk's `Record`.
         pub records: u64,
-        /// The addresses of the sums of the counts for each tile, and for each tile of tiles. They start as zeros.
+        /// The addresses of the sums of the counts for each tile, and for each tile of tiles.
+        /// They start as zeros.
         pub sums: [u64; 2],
-        /// The address of room for each chunk's rows, which takes its lines or the values of its runs.
+        /// The address of room for each chunk's lines, or for the values of its runs.
         pub lines: u64,
         /// The address of room for the values of the most patches, for each chunk.
         pub patches: u64,
-        /// The addresses of room for each chunk to list, as u16, the rows of the most marks and of the most exceptions.
+        /// The addresses of room for each chunk to list, as u16, the rows of the most marks and of
+        /// the most exceptions.
         pub lists: [u64; 2],
         /// The streams of the positions and the values of its marks.
         pub marks: [u64; 2],
@@ -141,7 +151,8 @@ shared_struct! {
         pub scalars: [u8; 2],
         /// Whether its marks are runs.
         pub has_runs: u8,
-        /// The ids of its types: of its rows, its floats, its integers, its codes, what is packed, and its integers once shortened.
+        /// The ids of its types: of its rows, its floats, its integers, its codes, what is packed,
+        /// and its integers once shortened.
         pub types: [u8; 8],
     }
 }
@@ -155,7 +166,7 @@ shared_struct! {
         pub null_count: u64,
         /// The values' `Summary::n_odd`.
         pub n_odd: u64,
-        /// The greatest key of its rows, and the greatest complement of one, if they were asked for.
+        /// The greatest key of its rows and the complement of the least, if they were asked for.
         pub greatest: [u64; 2],
     }
 }
@@ -175,7 +186,8 @@ shared_struct! {
 }
 
 shared_struct! {
-    /// A chunk of a sample. It is copied as 1,024 values or as 128 bytes of a bitmap, and then 128 bytes of validity.
+    /// A chunk of a sample. It is copied as 1,024 values or as 128 bytes of a bitmap, and then
+    /// 128 bytes of validity.
     pub struct Sampled {
         /// The column.
         pub input: Input,

@@ -6,8 +6,8 @@ use std::{io::Write, ops::Range};
 use arrow_array::{Array, ArrayRef};
 use arrow_schema::{DataType, FieldRef, IntervalUnit, SchemaRef};
 use rayon::{iter::Either, prelude::*};
+use warpfuse_cpu::column::extremes_of_keys;
 use warpfuse_plan::column::encode::wire::Outcome;
-use warpfuse_plan::query::{Scalar, value};
 
 use super::dictionaries::{Current, split_column, take_new_parts};
 use super::row_groups::{MAX_LEN, USUAL_ROWS, raw_len};
@@ -244,9 +244,8 @@ impl Batch<'_> {
     ) -> Result<Segment> {
         let (field, n_rows, null_count) =
             (self.schema.field(column_idx), rows.len() as u64, outcome.null_count);
-        let numbers = rows
-            .ty()
-            .map(|ty| [!outcome.greatest[1], outcome.greatest[0]].map(|key| value(ty, key)));
+        let keys = [!outcome.greatest[1], outcome.greatest[0]];
+        let numbers = rows.ty().and_then(|ty| extremes_of_keys(ty, keys));
         let extremes = match (numbers, &self.dictionaries[column_idx][..]) {
             _ if null_count == n_rows
                 || *field.data_type() == DataType::Interval(IntervalUnit::DayTime) =>
@@ -255,7 +254,7 @@ impl Batch<'_> {
             }
             // The rows use only the dictionary's values from the least key to the greatest, so the
             // extremes of those values bound the rows.
-            (Some([Scalar::Int(least), Scalar::Int(greatest)]), [values]) => {
+            (Some(Extremes::Integers([least, greatest])), [values]) => {
                 if least < 0 || greatest >= values.len() as i128 {
                     return Err(invalid(format!(
                         "{:?} has a key that its dictionary has no value for",
@@ -265,7 +264,7 @@ impl Batch<'_> {
                 statistics::of(&values.slice(least as usize, (greatest - least) as usize + 1))?
                     .extremes
             }
-            (Some(both), _) => Extremes::between(both),
+            (Some(extremes), _) => Some(extremes),
             (None, _) => Some(Extremes::Integers(
                 [outcome.n_odd == null_count, outcome.n_odd < n_rows].map(i128::from),
             )),
