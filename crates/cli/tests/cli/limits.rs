@@ -112,6 +112,10 @@ fn a_directory_past_a_limit() {
         check_refused(&archive(&[], &numbers(directory)), "info a.wf", cause);
     }
 
+    // Statistics for each of 4,096 columns in 4,097 row groups.
+    let too_many = [&[0, 1, 0, 0, 1, 2, 0, 4096][..], &[0; 4096], &[4097], &[1; 4097]].concat();
+    check_refused(&archive(&[], &numbers(&too_many)), "info a.wf", "16781312 segments");
+
     let (sandbox, content_len) = (Sandbox::with("a.wf", SIGNATURE), 2 << 30);
     let file = File::options().write(true).open(sandbox.path("a.wf")).unwrap();
     let footer_at = content_len + 4 * content_len / PAGE_LEN;
