@@ -27,7 +27,6 @@ pub mod encode;
 mod encoding;
 mod frame;
 mod kind;
-mod nullable;
 mod parse;
 mod parts;
 pub mod schedule;
@@ -35,15 +34,16 @@ pub mod strings;
 mod text;
 mod tree;
 mod types;
+mod whole;
 pub mod wire;
 
 pub use code::{Argument, Code};
 pub use encoding::{Encoding, LAYOUTS, Reference, Widths};
 pub use kind::Kind;
-pub use nullable::{Column, Content};
 pub use parts::NodeLayout;
 pub use tree::{Buffer, Tree};
 pub use types::Type;
+pub use whole::{Column, Content};
 
 /// Rows in a chunk. Chunk `c` of a node is its rows from `1024 × c`.
 pub const CHUNK_ROWS: u64 = 1024;

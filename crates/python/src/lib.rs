@@ -6,7 +6,6 @@
 //! those in `queued` return only once the GPU has finished with their arguments. Tables come and go
 //! through Arrow's C interface instead.
 
-mod archive;
 mod arrow;
 mod chunk;
 mod dlpack;
@@ -21,6 +20,7 @@ mod interrupt;
 mod options;
 mod process;
 mod queued;
+mod rules;
 mod table;
 mod tensor;
 
@@ -28,7 +28,6 @@ mod tensor;
 mod _native {
     #[pymodule_export]
     use crate::{
-        archive::{names_matching, outermost, resolve_relative, rule_for_each},
         chunk::{ChunkCodec, markers_to_look_for, open_chunk},
         dtype::itemsize,
         file::{Reader, write_file},
@@ -38,6 +37,7 @@ mod _native {
         options::{check_options, max_frame_nbytes},
         process::start_process,
         queued::{enqueue_compress, enqueue_decompress, frame_nbytes, place_frame, scratch_nbytes},
+        rules::{names_matching, outermost, resolve_relative, rule_for_each},
         table::{Selected, Table, write_table},
         tensor::Tensor,
     };

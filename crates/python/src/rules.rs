@@ -1,5 +1,5 @@
-//! The library's rules for bounds, as `warpfuse.xarray` needs them: which pattern a variable
-//! follows, and what a relative bound comes to when the variable's blocks are in many processes.
+//! The library's rules for bounds: which pattern a name follows, and what a relative bound comes
+//! to when the blocks of an array are in many processes.
 
 use pyo3::prelude::*;
 use warpfuse::file::{BoundRule, Checkpoint};
