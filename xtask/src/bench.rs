@@ -19,7 +19,7 @@ const NVCOMP_LIBRARY: &str = "nvidia/libnvcomp/lib64/libnvcomp.so.6";
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The folder to write: new, empty or an earlier bundle [default: target/bench]
+    /// The folder to write: new, empty or one that this task wrote [default: target/bench]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// The shared library of cuSZp 3, to measure that too.

@@ -26,7 +26,7 @@ use crate::workspace::Workspace;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The folder to write: new, empty or an earlier bundle [default: target/gpu-test]
+    /// The folder to write: new, empty or one that this task wrote [default: target/gpu-test]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Also build the tests and the example that use cust, which links against libcuda.
@@ -44,7 +44,7 @@ pub fn run(args: Args) -> Result<()> {
     build_wheel(&Environment::prepare(&workspace)?, "release", &[], &out.join("python/wheel"))?;
     install(&workspace, "release", &[], &out.join("c/prefix"))?;
     assemble(&workspace, &programs, &out)
-        .with_context(|| format!("cannot write the bundle {}", out.display()))?;
+        .with_context(|| format!("cannot write the folder {}", out.display()))?;
     eprintln!("Copy {} to a GPU host and start its run.sh", out.display());
     Ok(())
 }
