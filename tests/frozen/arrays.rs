@@ -4,7 +4,7 @@ use warpfuse::Bound::{Absolute, Lossless, Pointwise, Relative};
 use warpfuse::Coder::{Fast, Max, Tight};
 use warpfuse::DType::*;
 use warpfuse::Predictor::{self, *};
-use warpfuse::file::{self, NewArray, Order, Writer};
+use warpfuse::file::{NewArray, Order, Writer};
 use warpfuse::{
     ArrayView, Bound, Coder, DType, Device, Geometry, Memory, Options, StoredType, bf16,
 };
