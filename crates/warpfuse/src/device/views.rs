@@ -95,7 +95,8 @@ impl Device {
     }
 
     /// [`compress_view`](Self::compress_view) of many arrays, side by side if all are on the host.
-    /// [`Gpu::compress_many`] leaves the frames of arrays in device memory there.
+    /// [`Gpu::compress_many`](crate::cuda::Gpu::compress_many) leaves the frames of arrays in
+    /// device memory there.
     ///
     /// # Errors
     /// As for [`compress_view`](Self::compress_view).
