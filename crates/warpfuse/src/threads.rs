@@ -19,6 +19,8 @@ use crate::{Error, Result};
 
 /// The size of a thread's stack, unless the environment sets another.
 const STACK_BYTES: usize = 2 << 20;
+/// How often a thread yields to helpers that have nearly finished, before it sleeps.
+const MAX_YIELDS: usize = 1000;
 
 #[derive(Clone, Copy)]
 enum GlobalPool {
@@ -86,8 +88,8 @@ pub(crate) fn in_order<I: Send, R: Send>(
     })
 }
 
-/// Does `work` for each item, on this thread and on as many of the pool's as wake in time. It suits
-/// work that takes about as long as waking a thread does.
+/// Does `work` for each item, on this thread and on a few of the pool's. It suits work that takes
+/// about as long as waking a thread does.
 pub(crate) fn map_helped<I: Copy + Sync, R: Send + Sync>(
     items: Vec<I>,
     work: impl Fn(I) -> R + Sync,
@@ -100,10 +102,15 @@ pub(crate) fn map_helped<I: Copy + Sync, R: Send + Sync>(
             .take_while(|&idx| idx < items.len())
             .for_each(|idx| _ = results[idx].set(work(items[idx])));
     };
-    let n_helpers = items.len().min(count()?).saturating_sub(1);
+    // Waking k helpers in turn takes k steps, and leaves each n / k items. So the best k grows only
+    // as the root of n.
+    let n_helpers = (2 * items.len()).isqrt().min(items.len().min(count()?).saturating_sub(1));
     in_scope(|scope| {
         (0..n_helpers).for_each(|_| scope.spawn_fifo(|_| take_turns()));
         take_turns();
+        // The helpers are on their last items, which take less time than sleeping and waking would.
+        let is_busy = |_: &usize| results.iter().any(|result| result.get().is_none());
+        (0..MAX_YIELDS).take_while(is_busy).for_each(|_| thread::yield_now());
         Ok(())
     })?;
     Ok(results.into_iter().filter_map(OnceLock::into_inner).collect())
