@@ -16,7 +16,7 @@ use arrow_select::concat::concat_batches;
 use warpfuse::table::{ColumnInfo, Source};
 use warpfuse::{
     Device, column,
-    file::{self, Reader, Writer},
+    file::{Reader, Writer},
 };
 
 const N_ROWS: usize = 3000;
