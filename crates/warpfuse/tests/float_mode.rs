@@ -1,4 +1,4 @@
-//! Tables and queries do not depend on the floating-point mode of the threads that work on them.
+//! Tables, queries and checks of accuracy do not depend on the threads' floating-point mode.
 
 #![cfg(target_arch = "x86_64")]
 
@@ -8,7 +8,9 @@ use std::sync::Arc;
 use arrow_array::*;
 use warpfuse::query::{Aggregate, Query, Scalar};
 use warpfuse::table::Condition;
-use warpfuse::{Device, file};
+use warpfuse::{
+    Accuracy, ArrayView, Bound, DType, Device, Geometry, Memory, Options, Result, file,
+};
 
 /// Values of MXCSR.
 const DEFAULT: u32 = 0x1f80;
@@ -81,4 +83,35 @@ fn a_query_has_the_same_answer() {
             assert_eq!(in_mode(mode, answer), expected, "{condition} in mode {mode:#x}");
         }
     }
+}
+
+#[test]
+fn subnormal_values_are_held_to_their_bound() -> Result<()> {
+    let values = Vec::from_iter((0..200_000).map(|i| 4e-308 * (f64::from(i) / 300.0).sin()));
+    let (options, cpu) = (Options::new(Bound::Relative(1e-2)).with_fill(0.0), &Device::cpu());
+    let (geometry, bytes) =
+        (Geometry::new(vec![values.len()], None)?, bytemuck::cast_slice(&values));
+    let view = ArrayView::new(DType::F64.into(), geometry, Memory::Host(bytes))?;
+    let mut writer = file::Writer::new(Vec::new())?;
+    writer
+        .write_arrays(cpu, &[file::NewArray::of_view("a", &view, options.clone())?], |_| Ok(()))?;
+    let file = writer.finish()?;
+
+    let findings = || -> Result<_> {
+        let mut reader = file::Reader::new(Cursor::new(&file))?;
+        let decoded = reader.read_array::<f64>(cpu, "a", u64::MAX)?;
+        let original = |at: usize, to: &mut [u8]| {
+            to.copy_from_slice(&bytes[at..][..to.len()]);
+            Ok(())
+        };
+        let verified = reader.verify(cpu, "a", original, |_, _| {})?;
+        let both = [verified, Accuracy::of(&values, &decoded, &options)?];
+        Ok(both.map(|it| (it.n_violations(), it.bound().to_bits(), it.max_error().to_bits())))
+    };
+    let expected = findings()?;
+    assert!(expected.iter().all(|&(n_violations, _, error)| n_violations == 0 && error > 0));
+    for mode in OTHER_MODES {
+        assert_eq!(in_mode(mode, findings)?, expected, "{mode:#x}");
+    }
+    Ok(())
 }
