@@ -8,6 +8,7 @@ import pytest
 from support import assert_same_bits, assert_within, run, smooth
 
 import warpfuse
+from warpfuse._packed import PackedTensors
 
 FIELD = smooth(12, 30, 70)
 
@@ -138,6 +139,12 @@ def test_a_type_that_numpy_cannot_hold_is_named_and_refused(checkpoint, path):
     with pytest.raises(TypeError, match="f6_e2m3.*warpfuse decompress"):
         warpfuse.load(path)
     assert warpfuse.load(path, "b").tobytes() == b"d"
+
+
+@pytest.mark.parametrize("shape", [[1] * 65, [0, 2**63], [0, 2**40, 2**40]])
+def test_a_shape_that_no_array_can_have_is_ignored(shape):
+    header = json.dumps({"a": {"shape": shape}}).encode()
+    assert PackedTensors({"warpfuse.safetensors_header": header})._shape("a") is None
 
 
 def test_the_frozen_checkpoint_loads_whole(root):

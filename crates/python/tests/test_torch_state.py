@@ -5,6 +5,7 @@ import io
 import json
 import random
 import struct
+import sys
 from collections import Counter, OrderedDict, defaultdict, namedtuple
 
 import ml_dtypes
@@ -423,6 +424,28 @@ def test_a_wrong_field_raises_nothing_but_a_value_error(path):
                 except ValueError:
                     n_refused += 1
     assert n_refused > 0.9 * n_tried
+
+
+def test_an_array_of_strings_must_hold_characters(path):
+    codes = np.array([[0, 0, 0x11, 0]], np.uint8)
+    document = json.dumps({"version": 1, "state": {"is": "ndarray", "array": "a", "dtype": "<U1"}})
+    write(path, {"a": codes}, Request(None, None, None, "fast"), None, {KEY: document})
+    with pytest.raises(ValueError, match="0x110000, which is not a character"):
+        wt.load(path)
+    for text in np.array(["\U0010ffff\udc80"], ">U2"), np.array("a"), np.zeros((0, 2), "U3"):
+        assert_same(round_trip(text, path), text)
+
+
+def test_keys_that_share_a_hash_are_limited(path):
+    keys = [k * sys.hash_info.modulus for k in range(1025)]
+    assert round_trip(set(keys[1:]), path) == set(keys[1:])
+    with pytest.raises(TypeError, match="cannot store 'a'.*same hash"):
+        wt.save({"a": set(keys)}, path)
+    for kind in "set", "frozenset", "dict":
+        node = {"is": kind, "items": keys, "keys": keys, "values": keys}
+        write_structure(path, {"version": 1, "state": node})
+        with pytest.raises(ValueError, match="same hash"):
+            wt.load(path)
 
 
 def test_a_missing_device_is_named_and_another_can_be_chosen(device, path):

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from ._native import _Stored
 
 _HEADER_KEY = "warpfuse.safetensors_header"
+# The most that NumPy allows.
+_MAX_AXES = 64
 
 
 class Packed(NamedTuple):
@@ -76,7 +78,7 @@ class PackedTensors:
 
     def _shape(self, name: str) -> tuple[int, ...] | None:
         match self._header.get(name):
-            case {"shape": list(shape)} if all(type(n) is int and n >= 0 for n in shape):
+            case {"shape": list(shape)} if _is_shape(shape):
                 return tuple(shape)
         return None
 
@@ -86,3 +88,10 @@ class PackedTensors:
             return dict(json.loads(self._attributes.get(_HEADER_KEY) or b"{}"))
         except (TypeError, ValueError, RecursionError) as error:
             raise ValueError("the file's .safetensors header is malformed") from error
+
+
+def _is_shape(extents: list[Any]) -> bool:
+    """Whether an array can have these extents. The product of any others could take hours."""
+    if len(extents) > _MAX_AXES or not all(type(n) is int and 0 <= n < 2**63 for n in extents):
+        return False
+    return bool(math.prod(filter(None, extents)) < 2**63)

@@ -6,17 +6,19 @@ Only the types that are named here are ever made, and each array is allocated at
 import math
 import reprlib
 import struct
+import sys
 from base64 import b64decode
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from .. import File
 from . import _dtypes
 from ._encode import COLLECTIONS, MAPPINGS, Node
-from ._json import MAX_DEPTH, expect, integers
+from ._json import MAX_DEPTH, check_hashes, expect, integers
 
 _MAPPINGS = {name: kind for kind, name in MAPPINGS.items()}
 _COLLECTIONS = {name: kind for kind, name in COLLECTIONS.items()}
@@ -32,6 +34,7 @@ class Decoder:
         self._made: dict[str, tuple[object, Any]] = {}
         self._with_flags: dict[tuple[str, bool, bool], torch.Tensor] = {}
         self._requests: list[tuple[str, None, Any]] = []
+        self._texts: list[NDArray[Any]] = []
 
     def decode(self, node: Any, depth: int = 0) -> Any:
         if isinstance(node, list):
@@ -46,10 +49,15 @@ class Decoder:
             raise ValueError(f"more than {MAX_DEPTH} containers are inside one another")
         if kind in _MAPPINGS:
             return self._mapping(kind, node, depth + 1)
-        return _COLLECTIONS.get(kind, list)(self._items(node["items"], depth + 1))
+        items = self._items(node["items"], depth + 1)
+        if kind in ("set", "frozenset"):
+            check_hashes(items)
+        return _COLLECTIONS.get(kind, list)(items)
 
     def finish(self) -> None:
         self._file.read_into(self._requests)
+        for text in self._texts:
+            _check_characters(text)
 
     def _items(self, nodes: object, depth: int) -> list[Any]:
         return [self.decode(node, depth) for node in expect(list, nodes)]
@@ -58,6 +66,7 @@ class Decoder:
         keys, values = self._items(node["keys"], depth), self._items(node["values"], depth)
         if len(keys) != len(values):
             raise ValueError(f"a mapping has {len(keys)} keys, but {len(values)} values")
+        check_hashes(keys)
         if len(items := dict(zip(keys, values))) != len(keys):
             raise ValueError("a mapping has the same key twice")
         mapping = _MAPPINGS[kind](items)
@@ -145,6 +154,8 @@ class Decoder:
         dtype = _dtypes.parse_numpy(node["dtype"])
         array = np.empty(self._shape(name, *_dtypes.ndarray_parts(dtype)), dtype)
         self._requests.append((name, None, _dtypes.held_ndarray(array)))
+        if dtype.kind == "U":
+            self._texts.append(array)
         return array
 
     def _shape(self, name: str, part: str, last_axes: tuple[int, ...]) -> Sequence[int]:
@@ -196,10 +207,17 @@ def _scalar(node: Node) -> Any:
     dtype, data = _dtypes.parse_numpy(expect(str, node["dtype"])), _base64(node)
     if len(data) != dtype.itemsize:
         raise ValueError(f"a scalar of {dtype} has {dtype.itemsize} bytes, not {len(data)}")
+    array = np.frombuffer(data, dtype)
     if dtype.kind == "U":
-        # NumPy does not check that these are characters.
-        data.decode("utf-32-le" if dtype.isnative else "utf-32-be", "surrogatepass")
-    return np.frombuffer(data, dtype)[0]
+        _check_characters(array)
+    return array[0]
+
+
+def _check_characters(text: NDArray[Any]) -> None:
+    """NumPy does not check that its strings hold characters, and fails when one is used."""
+    codes = text.reshape(-1).view(f"{text.dtype.byteorder}u4")
+    if (code := int(codes.max(initial=0))) > sys.maxunicode:
+        raise ValueError(f"a string of NumPy holds {code:#x}, which is not a character")
 
 
 def _base64(node: Node) -> bytes:

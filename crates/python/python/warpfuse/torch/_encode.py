@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from .. import _coercion, _torch
 from . import _dtypes
 from ._contents import Contents
-from ._json import MAX_DEPTH
+from ._json import MAX_DEPTH, check_hashes
 
 Node = dict[str, Any]
 
@@ -61,6 +61,11 @@ class Encoder:
         if kind is list or kind in MAPPINGS or kind in COLLECTIONS:
             if depth >= MAX_DEPTH:
                 _refuse(path, f"it is inside itself, or inside {MAX_DEPTH} other containers")
+            if kind is not list and kind is not tuple:
+                try:
+                    check_hashes(value)
+                except ValueError as error:
+                    _refuse(path, str(error))
             return self._container(value, f"{path}." if depth or path else "", depth + 1)
         return self._other(value, path)
 

@@ -2,7 +2,8 @@
 
 import json
 import reprlib
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn, TypeVar
 
@@ -11,6 +12,8 @@ T = TypeVar("T")
 VERSION = 1
 # The most containers that a state may have inside one another.
 MAX_DEPTH = 64
+# The most keys of a mapping, or items of a set, that may have one hash.
+_MAX_COLLISIONS = 1024
 
 
 def dump(**fields: object) -> bytes:
@@ -37,6 +40,12 @@ def integers(values: object) -> list[int]:
     if not all(type(number) is int and -(2**63) <= number < 2**63 for number in numbers):
         raise ValueError(f"expected integers of 64 bits, but found {reprlib.repr(values)}")
     return numbers
+
+
+def check_hashes(keys: Collection[object]) -> None:
+    """Integers can be chosen to share a hash, and a set or a dict of those takes quadratic time."""
+    if len(keys) > _MAX_COLLISIONS and max(Counter(map(hash, keys)).values()) > _MAX_COLLISIONS:
+        raise ValueError(f"more than {_MAX_COLLISIONS} keys have the same hash")
 
 
 @contextmanager
