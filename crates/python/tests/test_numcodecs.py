@@ -83,6 +83,11 @@ def test_a_bound_is_never_applied_to_shuffled_bytes(named):
         (dict(abs=-1), "at least 0"),
         (dict(abs=1, coder="max"), "write_once"),
         (dict(abs=1, dtype="?"), "no error bound"),
+        (dict(abs=10**400), "too large"),
+        (dict(fill=[10**400]), "too large"),
+        (dict(dtype="M8[s/0]"), "one plain type"),
+        (dict(dtype="f4,,"), "one plain type"),
+        (dict(dtype={"names": ["a"], "formats": ["M8[s/0]"]}), "one plain type"),
     ],
 )
 def test_mistakes_are_found_when_it_is_made(configuration, words):

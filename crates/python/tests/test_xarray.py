@@ -310,6 +310,31 @@ def test_mistakes_write_nothing(archive, options, error, words):
     assert not os.listdir(archive.path.parent)
 
 
+@pytest.mark.parametrize(
+    ("attrs", "encoding"),
+    [
+        *(({"scale_factor": it}, {}) for it in ([], [1, 2], "1.5", 1j, {}, 10**400)),
+        ({"add_offset": "a"}, {}),
+        ({"missing_value": {}}, {}),
+        ({"_FillValue": 10**400}, {}),
+        ({}, {"dtype": "u1", "missing_value": -9999}),
+    ],
+)
+def test_a_malformed_attribute_is_named(tmp_path, attrs, encoding):
+    dataset = xr.Dataset({"v": xr.Variable("x", [1.0, 2.0], attrs, encoding)})
+    with pytest.raises(ValueError, match="cannot apply the attributes of 'v'"):
+        to_netcdf(dataset, tmp_path / "a")
+
+
+@pytest.mark.parametrize("text", ["[]", "[" * 100_000], ids=["list", "deep"])
+def test_a_store_with_malformed_metadata_can_be_replaced(tmp_path, text):
+    (tmp_path / "a/v").mkdir(parents=True)
+    for name in "a/zarr.json", "a/v/zarr.json":
+        (tmp_path / name).write_text(text)
+    to_zarr(xr.Dataset(), tmp_path / "a", mode="w")
+    assert not (tmp_path / "a/v").exists()
+
+
 def test_a_failed_write_leaves_the_old_archive(archive):
     archive.write(dataset := xr.Dataset({"v": (DIMS, FIELD)}))
     archive.path.chmod(0o700)

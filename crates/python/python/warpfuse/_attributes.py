@@ -1,5 +1,6 @@
 """What the attributes of the CF conventions say of stored numbers, whichever library read them."""
 
+import reprlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,14 +12,26 @@ PACKING = ("scale_factor", "add_offset")
 
 def fills(attributes: Mapping[Any, Any], keys: tuple[str, ...] = FILLS) -> list[float]:
     """The distinct numbers that mark missing data in the file."""
-    values = (np.ravel(it) for key in keys if (it := attributes.get(key)) is not None)
-    return list(dict.fromkeys(float(fill) for some in values for fill in some))
+    return list(dict.fromkeys(fill for key in keys for fill in _numbers(attributes, key)))
 
 
 def scale_and_offset(attributes: Mapping[Any, Any]) -> tuple[float, float]:
     """A reader multiplies each stored number by the first, and adds the second."""
-    scale, offset = (
-        default if (it := attributes.get(key)) is None else float(np.ravel(it)[0])
-        for key, default in zip(PACKING, (1.0, 0.0))
-    )
-    return scale, offset
+    return _number(attributes, "scale_factor", 1.0), _number(attributes, "add_offset", 0.0)
+
+
+def _number(attributes: Mapping[Any, Any], key: str, default: float) -> float:
+    if (value := attributes.get(key)) is None:
+        return default
+    if len(numbers := _numbers(attributes, key)) != 1 or np.asarray(value).dtype.kind in "SU":
+        raise ValueError(f"{key} must be one number, not {reprlib.repr(value)}")
+    return numbers[0]
+
+
+def _numbers(attributes: Mapping[Any, Any], key: str) -> list[float]:
+    if (value := attributes.get(key)) is None:
+        return []
+    try:
+        return [float(number) for number in np.ravel(value).tolist()]
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ValueError(f"{key} must hold real numbers, not {reprlib.repr(value)}") from error

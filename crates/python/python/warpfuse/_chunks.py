@@ -24,7 +24,11 @@ class Settings:
     write_once: bool = False
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "fill", tuple(self._codec().fills))
+        try:
+            codec = self._codec()
+        except OverflowError as error:
+            raise ValueError("a bound or a fill is too large for a float") from error
+        object.__setattr__(self, "fill", tuple(codec.fills))
         object.__setattr__(self, "abs", float(self.abs))
         object.__setattr__(self, "pointwise", float(self.pointwise))
 

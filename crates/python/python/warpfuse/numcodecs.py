@@ -1,5 +1,7 @@
 """The numcodecs codec `warpfuse`, for Zarr format 2. numcodecs finds it through an entry point."""
 
+import re
+import reprlib
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +15,9 @@ from ._frames import decompress
 from ._options import Fill
 
 __all__ = ["Warpfuse"]
+
+# A type with no fields or axes, such as "<f4", "int16" or "M8[10s]".
+_PLAIN_TYPE = re.compile(r"[<>|=]?(\?|[A-Za-z]\w*)(\[([1-9][0-9]{0,8})?[A-Za-z]+\])?", re.ASCII)
 
 
 class Warpfuse(Codec):  # type: ignore[misc]
@@ -42,7 +47,7 @@ class Warpfuse(Codec):  # type: ignore[misc]
         self._settings = Settings(
             abs=abs, pointwise=pointwise, coder=coder, fill=fill, write_once=write_once
         )
-        self._dtype = None if dtype is None else np.dtype(dtype)
+        self._dtype = None if dtype is None else _plain_dtype(dtype)
         if self._dtype is not None:
             self._settings._codec().check(self._dtype.name)
 
@@ -84,6 +89,14 @@ class Warpfuse(Codec):  # type: ignore[misc]
                 raise ValueError(f"the chunk holds {values.dtype}, not {self._dtype.name}")
             values = values.astype(self._dtype, copy=False)
         return ndarray_copy(values, out)
+
+
+def _plain_dtype(dtype: DTypeLike) -> np.dtype[Any]:
+    """A store's metadata names the type, and some names, such as "M8[s/0]", crash NumPy."""
+    is_other_text = isinstance(dtype, str) and not _PLAIN_TYPE.fullmatch(dtype)
+    if is_other_text or isinstance(dtype, list | dict):
+        raise ValueError(f"dtype must name one plain type, not {reprlib.repr(dtype)}")
+    return np.dtype(dtype)
 
 
 def _as_bytes(values: NDArray[Any]) -> NDArray[np.uint8]:

@@ -58,6 +58,15 @@ def scale_and_offset(variable: xr.Variable) -> tuple[float, float]:
     return _attributes.scale_and_offset(variable.encoding | variable.attrs)
 
 
+@contextmanager
+def interpreting(name: Hashable) -> Iterator[None]:
+    """Turns whatever a variable's malformed attributes raise into a `ValueError` that names it."""
+    try:
+        yield
+    except (ValueError, TypeError, OverflowError) as error:
+        raise ValueError(f"cannot apply the attributes of {name!r}: {error}") from error
+
+
 def unpacked(variable: xr.Variable, numbers: Any) -> NDArray[Any]:
     """Some stored numbers in physical units, rounded as xarray rounds the variable's own."""
     keys = (*PACKING, "_Unsigned")
@@ -119,6 +128,9 @@ def physical(variable: xr.Variable) -> xr.Variable:
     """The values that a reader should get: unpacked, and with NaN for what is missing."""
     if variable.dtype.kind not in "fiu":
         return variable
+    # xarray would find these malformed only once the values are read. It ignores text as a fill.
+    scale_and_offset(variable)
+    fills(variable, tuple(it for it in FILLS if not isinstance(setting(variable, it), str | bytes)))
     bare = variable.copy(deep=False)
     bare.encoding = {}
     if not any(key in variable.encoding for key in PACKING):

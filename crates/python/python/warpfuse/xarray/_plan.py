@@ -64,18 +64,14 @@ def plan(
         if dim not in dataset.dims or operator.index(side) < 1:
             raise ValueError(f"chunks must map dimensions to lengths above 0, not {dim!r}: {side}")
     bound_of, grid = bounds_by_name(dataset, bounds or {}), _cf.grid_names(dataset)
-    variables = {name: _cf.tidied(it) for name, it in dataset.variables.items()}
-    expected = {name: _cf.physical(it) for name, it in variables.items()}
-
-    masks = {
-        name: Mask.of(it)
-        for name, it in dataset.variables.items()
-        if it.dtype.kind == "f" or name in bound_of
-    }
-
-    tasks = {}
-    for name, variable in variables.items():
-        if (returned := _cf.round_trip(variable)) is not None:
+    variables, expected, masks, tasks = {}, {}, {}, {}
+    for name, original in dataset.variables.items():
+        with _cf.interpreting(name):
+            variable = variables[name] = _cf.tidied(original)
+            expected[name], returned = _cf.physical(variable), _cf.round_trip(variable)
+            if original.dtype.kind == "f" or name in bound_of:
+                masks[name] = Mask.of(original)
+        if returned is not None:
             tasks[name, "changes"] = _blocks.over_blocks(has_changed, expected[name], returned)
         if _cf.is_packed(variable) and variable.dtype.kind in "fiu":
             tasks[name, "ends"] = _blocks.over_blocks(_outermost, expected[name])

@@ -82,8 +82,9 @@ def _local_draft(path: str | os.PathLike[str], mode: str) -> Iterator[Any]:
 
 def _is_group(folder: Path) -> bool:
     if (metadata := folder / "zarr.json").is_file():
-        with suppress(ValueError):
-            return bool(json.loads(metadata.read_bytes()).get("node_type") == "group")
+        with suppress(ValueError, RecursionError):
+            if isinstance(document := json.loads(metadata.read_bytes()), dict):
+                return bool(document.get("node_type") == "group")
     return (folder / ".zgroup").is_file()
 
 
