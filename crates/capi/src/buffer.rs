@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use warpfuse::{CodecError, Error};
+use warpfuse::{CodecError, Error, are_apart};
 
 use crate::array::{Array, warpfuse_array};
 use crate::device::Worker;
@@ -67,7 +67,7 @@ impl<'a> Pairs<'a> {
             if span.is_on_gpu {
                 array.place()?;
             }
-            if !Span::are_apart([array.span, span]) {
+            if !are_apart([array.span.addresses(), span.addresses()]) {
                 return Err(invalid("the array overlaps its buffer"));
             }
             Ok((array, span))

@@ -181,7 +181,8 @@ unsafe fn decompress_from_host(worker: &Worker, Pairs(pairs): &Pairs) -> Result<
             pairs.iter().map(|(out, frame)| unsafe { Ok((frame.on_host(), out.view_mut()?)) });
         Ok(worker.device.decompress_many(jobs.collect::<Result<_>>()?)?)
     };
-    if Span::are_apart(pairs.iter().flat_map(|(array, buffer)| [array.span, *buffer])) {
+    let spans = pairs.iter().flat_map(|(array, buffer)| [array.span, *buffer]);
+    if warpfuse::are_apart(spans.map(Span::addresses)) {
         return decode(pairs);
     }
     let mut turns = pairs.chunks(1).enumerate();

@@ -1,6 +1,7 @@
 //! Stretches of the caller's memory, on the host or on a GPU.
 
 use std::ffi::c_void;
+use std::ops::Range;
 use std::slice;
 
 use warpfuse::cuda::{DeviceView, DeviceViewMut};
@@ -51,11 +52,8 @@ impl Span {
         Ok(Self { start, len, is_on_gpu })
     }
 
-    /// Whether no two of the spans share a byte.
-    pub(crate) fn are_apart(spans: impl IntoIterator<Item = Self>) -> bool {
-        let mut spans = Vec::from_iter(spans.into_iter().filter(|span| span.len > 0));
-        spans.sort_unstable_by_key(|span| span.start);
-        spans.array_windows().all(|[a, b]| a.start.addr() + a.len <= b.start.addr())
+    pub(crate) fn addresses(self) -> Range<usize> {
+        self.start.addr()..self.start.addr() + self.len
     }
 
     /// # Safety

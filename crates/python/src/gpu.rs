@@ -12,7 +12,7 @@ use crate::error::{Result, invalid};
 use crate::frame::{Descriptor, Ranges, describe, region_of};
 use crate::options::{Request, options_of};
 use crate::process::Process;
-use crate::tensor::{Tensor, are_apart, views_to_compress};
+use crate::tensor::{Tensor, views_to_compress};
 
 /// A GPU, and a stream that comes after the work on some tensors there.
 pub type Place<'a> = (&'a Gpu, StreamRef<'a>);
@@ -106,7 +106,7 @@ pub fn decompress_many_on_gpu(
             // it.
             Ok((frame.device_span()?, descriptor, unsafe { out.view_mut(Some(place)) }?))
         });
-        if !are_apart(tensors.iter().copied()) {
+        if !warpfuse::are_apart(tensors.iter().map(|tensor| tensor.byte_range())) {
             return jobs.try_for_each(|job| Ok(gpu.decompress_many([job?], stream)?));
         }
         Ok(gpu.decompress_many(jobs.collect::<Result<Vec<_>>>()?, stream)?)

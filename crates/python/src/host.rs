@@ -10,7 +10,7 @@ use crate::error::{Result, invalid};
 use crate::frame::{Ranges, region_of};
 use crate::options::{Request, options_of};
 use crate::process::Process;
-use crate::tensor::{Tensor, are_apart, views_to_compress};
+use crate::tensor::{Tensor, views_to_compress};
 
 #[pyfunction]
 pub fn compress_on_host<'py>(
@@ -59,7 +59,7 @@ pub fn decompress_many_on_host(
     outs: Vec<Py<Tensor>>,
 ) -> Result<()> {
     let pairs = frames.iter().zip(&outs).map(|(frame, out)| (frame.get(), out.get()));
-    if !are_apart(frames.iter().chain(&outs).map(Py::get)) {
+    if !warpfuse::are_apart(frames.iter().chain(&outs).map(|tensor| tensor.get().byte_range())) {
         return pairs
             .into_iter()
             .try_for_each(|(frame, out)| decompress_on_host(py, frame, None, out));

@@ -284,22 +284,15 @@ impl Tensor {
         if self.is_writable { Ok(self) } else { Err(invalid("the output is read-only")) }
     }
 
-    fn byte_range(&self) -> Range<usize> {
+    pub fn byte_range(&self) -> Range<usize> {
         self.address..self.address + self.geometry.span_len * self.kind.size()
     }
-}
-
-/// Whether no two of the tensors share memory. The host and the GPUs have one address space.
-pub fn are_apart<'a>(tensors: impl Iterator<Item = &'a Tensor>) -> bool {
-    let mut spans = Vec::from_iter(tensors.map(Tensor::byte_range).filter(|it| !it.is_empty()));
-    spans.sort_unstable_by_key(|span| span.start);
-    spans.array_windows().all(|[a, b]| a.end <= b.start)
 }
 
 /// Cuts `items` into consecutive groups, within each of which no tensors overlap. Writing the
 /// groups in turn means that where two tensors do overlap, the later one wins.
 pub fn turns<I>(items: &[I], tensor_of: fn(&I) -> &Tensor) -> Vec<&[I]> {
-    if are_apart(items.iter().map(tensor_of)) {
+    if warpfuse::are_apart(items.iter().map(|item| tensor_of(item).byte_range())) {
         return vec![items];
     }
     let (first, second) = items.split_at(items.len() / 2);

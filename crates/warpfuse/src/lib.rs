@@ -37,7 +37,7 @@ mod threads;
 
 pub use array::{
     Accuracy, Array, ArrayView, ArrayViewMut, FrameInfo, Geometry, Memory, Options, RangeFinder,
-    StoredType, View, predictor, value_range,
+    StoredType, View, are_apart, predictor, value_range,
 };
 pub use device::{Device, DeviceChoice};
 pub use error::{Error, Result};
