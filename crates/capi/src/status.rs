@@ -71,8 +71,7 @@ pub(crate) struct Failure {
 pub(crate) fn guard(work: impl FnOnce() -> Result<()>) -> warpfuse_status {
     let work = AssertUnwindSafe(|| warpfuse::in_default_float_mode(work));
     let outcome = panic::catch_unwind(work).unwrap_or_else(|panic| {
-        let text = panic.downcast_ref::<String>().map(String::as_str);
-        let text = text.or(panic.downcast_ref().copied()).unwrap_or("a panic");
+        let text = warpfuse::panic_text(&panic).unwrap_or("a panic");
         Err(Failure::new(WARPFUSE_ERROR_INTERNAL, format!("a bug in warpfuse: {text}")))
     });
     let Err(Failure { status, message }) = outcome else { return WARPFUSE_OK };

@@ -27,8 +27,7 @@ pub(super) fn guard<T>(call: impl FnOnce() -> Result<T>) -> Result<T> {
     let outcome = panic::catch_unwind(AssertUnwindSafe(call));
     IS_GUARDED.set(was_guarded);
     outcome.unwrap_or_else(|payload| {
-        let text = payload.downcast_ref::<String>().map(String::as_str);
-        let text = text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no cause given");
+        let text = warpfuse::panic_text(&payload).unwrap_or("no cause given");
         Err(anyhow!("the data is malformed, or of a kind that the Arrow library lacks: {text}"))
     })
 }
