@@ -10,7 +10,7 @@ use warpfuse_cpu::column::extremes_of_keys;
 use warpfuse_plan::column::encode::wire::Outcome;
 
 use super::dictionaries::{Current, split_column, take_new_parts};
-use super::row_groups::{MAX_LEN, USUAL_ROWS, raw_len};
+use super::row_groups::{USUAL_ROWS, cut, raw_len};
 use super::writer::{MAX_WAITING_FRAMES, MAX_WAITING_LEN, Segment, Started};
 use super::{TableOptions, compact::compact_column};
 use crate::column::arrow::{key_type, statistics};
@@ -103,10 +103,7 @@ impl<W: Write> Writer<W> {
         downloaded: &mut [bool],
     ) -> Result<()> {
         let Some(mut parts) = take_new_parts(current, batch.n_rows) else { return Ok(()) };
-        let starts = (0..batch.n_rows.max(1)).step_by(group_rows);
-        let groups = Vec::from_iter(
-            starts.flat_map(|start| batch.cut(start..batch.n_rows.min(start + group_rows))),
-        );
+        let groups = batch.row_groups(group_rows)?;
         let most = (MAX_WAITING_LEN / batch.len_of(&groups[0]).max(1)) as usize;
         for wave in groups.chunks(most.min(MAX_WAITING_FRAMES / batch.columns.len().max(1)).max(1))
         {
@@ -156,17 +153,20 @@ impl Batch<'_> {
         self.columns.iter().map(len).sum()
     }
 
-    /// Halves `rows` until each part has at most [`MAX_LEN`] bytes, or would hardly get smaller.
-    fn cut(&self, rows: Range<usize>) -> Vec<Range<usize>> {
-        let (len, middle) = (self.len_of(&rows), rows.start.midpoint(rows.end));
-        let halves = [rows.start..middle, middle..rows.end];
-        match len > MAX_LEN
-            && rows.len() > 1
-            && halves.iter().any(|half| self.len_of(half) < len / 4 * 3)
-        {
-            true => halves.into_iter().flat_map(|half| self.cut(half)).collect(),
-            false => vec![rows],
+    /// The rows of each row group: `group_rows` of them, unless those take too many bytes.
+    fn row_groups(&self, group_rows: usize) -> Result<Vec<Range<usize>>> {
+        let measure = |rows: &Range<usize>| (rows.len(), self.len_of(rows));
+        let slice = |rows: &Range<usize>, part: Range<usize>| {
+            Ok(rows.start + part.start..rows.start + part.end)
+        };
+        let mut groups = Vec::new();
+        for start in (0..self.n_rows.max(1)).step_by(group_rows) {
+            cut(start..self.n_rows.min(start + group_rows), &measure, &slice, &mut |rows| {
+                groups.push(rows);
+                Ok(())
+            })?;
         }
+        Ok(groups)
     }
 
     /// The segments of each of some row groups.

@@ -1,6 +1,6 @@
 //! Turns batches of any size into row groups that compress well and fit in memory.
 
-use std::mem;
+use std::{mem, ops::Range};
 
 use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchReader};
 use arrow_schema::{DataType, SchemaRef};
@@ -19,7 +19,7 @@ pub(super) const USUAL_ROWS: usize = 1 << 17;
 /// Unless the caller chose the rows of a group, batches are not joined beyond this many bytes.
 const USUAL_LEN: u64 = 32 << 20;
 /// A row group of more bytes is cut, so that it stays far below any sensible limit of a reader.
-pub(super) const MAX_LEN: u64 = 1 << 30;
+const MAX_LEN: u64 = 1 << 30;
 
 /// A row group to write. Only one that brings values of dictionaries can be empty.
 pub(super) struct RowGroup {
@@ -123,26 +123,36 @@ impl Gathered {
         let Some(mut parts) = take_new_parts(&mut self.dictionaries, joined.num_rows()) else {
             return Ok(());
         };
-        cut(joined, &mut |keys| {
+        let measure = |batch: &RecordBatch| (batch.num_rows(), batch_len(batch));
+        let slice = |batch: &RecordBatch, rows: Range<usize>| {
+            Ok(compact(&batch.slice(rows.start, rows.len()))?)
+        };
+        cut(joined, &measure, &slice, &mut |keys| {
             let dictionaries = self.dictionaries.iter().filter_map(Current::values).collect();
             write(RowGroup { keys, new_parts: mem::take(&mut parts), dictionaries })
         })
     }
 }
 
-/// Writes `batch` in parts of up to [`MAX_LEN`] bytes, where cutting helps.
-fn cut(batch: RecordBatch, write: &mut impl FnMut(RecordBatch) -> Result<()>) -> Result<()> {
-    let (n_rows, len) = (batch.num_rows(), batch_len(&batch));
-    let part = |start, most: usize| compact(&batch.slice(start, most.min(n_rows - start)));
+/// Halves `group` until each part has at most [`MAX_LEN`] bytes, or would hardly get smaller, and
+/// gives the parts to `take` in order. `measure` gives a group's rows and bytes, and `slice` makes
+/// a group of some of its rows.
+pub(super) fn cut<G>(
+    group: G,
+    measure: &impl Fn(&G) -> (usize, u64),
+    slice: &impl Fn(&G, Range<usize>) -> Result<G>,
+    take: &mut impl FnMut(G) -> Result<()>,
+) -> Result<()> {
+    let (n_rows, len) = measure(&group);
     if len > MAX_LEN && n_rows > 1 {
-        let halves = [part(0, n_rows / 2)?, part(n_rows / 2, n_rows)?];
+        let halves = [slice(&group, 0..n_rows / 2)?, slice(&group, n_rows / 2..n_rows)?];
         // Strings that rows share stay in both halves, so cutting may not make them much smaller.
-        if halves.iter().any(|half| batch_len(half) < len / 4 * 3) {
-            drop(batch);
-            return halves.into_iter().try_for_each(|half| cut(half, write));
+        if halves.iter().any(|half| measure(half).1 < len / 4 * 3) {
+            drop(group);
+            return halves.into_iter().try_for_each(|half| cut(half, measure, slice, take));
         }
     }
-    write(batch)
+    take(group)
 }
 
 fn batch_len(batch: &RecordBatch) -> u64 {
@@ -152,4 +162,29 @@ fn batch_len(batch: &RecordBatch) -> u64 {
 /// The bytes of an array's own rows, even if it is a slice of larger buffers.
 pub(super) fn raw_len(column: &dyn Array) -> u64 {
     column.to_data().get_slice_memory_size().unwrap_or(0) as u64
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The rows in each part, if each row takes `row_len` bytes and all share `shared_len` more.
+    fn parts(n_rows: usize, row_len: u64, shared_len: u64) -> Vec<usize> {
+        let measure = |&n_rows: &usize| (n_rows, shared_len + n_rows as u64 * row_len);
+        let mut parts = Vec::new();
+        let mut take = |part| {
+            parts.push(part);
+            Ok(())
+        };
+        cut(n_rows, &measure, &|_, rows| Ok(rows.len()), &mut take).unwrap();
+        parts
+    }
+
+    #[test]
+    fn a_group_is_halved_only_while_that_helps() {
+        assert_eq!(parts(4, MAX_LEN / 4, 0), [4]);
+        assert_eq!(parts(9, MAX_LEN / 4, 0), [4, 2, 3]);
+        assert_eq!(parts(2, 2 * MAX_LEN, 0), [1, 1]);
+        assert_eq!(parts(8, 1, 2 * MAX_LEN), [8]);
+    }
 }
