@@ -8,8 +8,10 @@ use std::sync::LazyLock;
 
 use rayon::prelude::*;
 use warpfuse::column::Tree;
-use warpfuse::cuda::{DeviceBuffer, DeviceSlice, DeviceSliceMut, Executor, Gpu, Stream};
+use warpfuse::cuda::{Bundle, DeviceBuffer, DeviceSlice, DeviceSliceMut, Executor, Gpu, Stream};
 use warpfuse::{Error, Result};
+use warpfuse_codegen::column::Kernel;
+use warpfuse_runtime::bundle_of;
 use warpfuse_tests::column::{Backend, Case, Decoded, Host, catalogue, random, text, workloads};
 
 pub static GPU: LazyLock<Gpu> = LazyLock::new(|| Gpu::new(0).unwrap());
@@ -52,6 +54,11 @@ fn decode(cases: &[Case], executor: Executor) -> Result<Vec<Decoded>> {
         Ok(Decoded { canvas: stream.download_vec(canvas)?, fallbacks: report.fallbacks })
     });
     results.collect()
+}
+
+/// A bundle of only the kernels that are enough for every column.
+fn general_bundle() -> Result<Bundle> {
+    Ok(bundle_of(GPU.compiler(), Kernel::GENERAL.iter().map(Kernel::source))?)
 }
 
 fn upload(tree: &Host, stream: &Stream) -> Result<Tree<DeviceBuffer<u8>>> {

@@ -10,7 +10,7 @@ use warpfuse::cuda::{
 };
 use warpfuse_tests::column::{Host, workloads};
 
-use super::{GPU, upload};
+use super::{GPU, general_bundle, upload};
 
 fn assert_decoded(batch: &ColumnBatch, tree: &Host, stream: &Stream) -> Result<()> {
     let found = stream.download_vec(&batch.outputs().next().unwrap())?;
@@ -125,7 +125,7 @@ fn the_cpu_is_the_last_resort() -> Result<()> {
 fn a_bundle_is_enough_to_prepare_and_to_decode() -> Result<()> {
     let builder = Compiler::builder().nvrtc_path("/no/such/folder").disk_cache(None);
     let bare = Gpu::with_compiler(builder.for_context(GPU.context())?)?;
-    bare.compiler().add_bundle(warpfuse_runtime::ColumnLauncher::precompile(GPU.compiler())?);
+    bare.compiler().add_bundle(general_bundle()?);
     let (stream, host) = (Stream::new(bare.context())?, workloads::COMMON[4].tree(400_000));
     let (tree, mut output) = (upload(&host, &stream)?, output_for(&host, &stream)?);
     assert!(bare.column_decoder(Executor::Specialised).prepare(&tree).is_err());

@@ -9,7 +9,7 @@ use warpfuse::cuda::{
 use warpfuse_tests::column::encoding::{Case, Rows, cases};
 use warpfuse_tests::query::tpch;
 
-use super::GPU;
+use super::{GPU, general_bundle};
 
 type Buffers = (DeviceBuffer<u8>, Option<DeviceBuffer<u8>>);
 
@@ -144,7 +144,7 @@ fn a_bundle_encodes_and_scans_without_nvrtc() -> Result<()> {
         &groups,
         Executor::Interpreter,
     )?);
-    bare.compiler().add_bundle(warpfuse_runtime::ColumnLauncher::precompile(GPU.compiler())?);
+    bare.compiler().add_bundle(general_bundle()?);
     let [found, expected] = [bare.clone().into(), warpfuse::Device::cpu()]
         .map(|device| device.query(&tpch::q6(), &groups));
     assert_eq!(found?, expected?);

@@ -9,8 +9,8 @@ use warpfuse_codegen::column::{Kernel, Launch};
 use warpfuse_plan::column::Buffer;
 
 use crate::{
-    Arg, Binary, Bundle, Compiler, DeviceBuffer, DeviceSlice, DeviceView, Error, Function, Result,
-    StreamRef, bundle_of, lock, side_by_side,
+    Arg, Binary, Compiler, DeviceBuffer, DeviceSlice, DeviceView, Error, Function, Result,
+    StreamRef, lock, side_by_side,
 };
 
 /// The column kernels of one context.
@@ -43,11 +43,6 @@ impl ColumnLauncher {
     /// A launcher that has compiled nothing yet.
     pub fn new(compiler: Compiler) -> Self {
         Self { compiler, entries: Mutex::default(), background: OnceLock::new() }
-    }
-
-    /// Compiles the kernels that are enough for every column. No GPU is needed.
-    pub fn precompile(compiler: &Compiler) -> Result<Bundle> {
-        bundle_of(compiler, Kernel::GENERAL.iter().map(Kernel::source))
     }
 
     /// A function for each of `kernels`. Those that are new are compiled side by side.
