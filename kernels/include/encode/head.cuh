@@ -5,11 +5,6 @@
 
 namespace warpfuse::column {
 
-enum NodeId : u8 {
-  LOAD = 0, CONSTANT = 1, SEQUENCE = 2, PACKED = 3, PACKED_PER_CHUNK = 4, RUN_END = 5, DELTA = 6, ALP_RD = 7,
-  FOR = 8, FOR_PER_CHUNK = 9, ZIGZAG = 10, DICT = 11, CAST = 13, PATCHED = 14, WIDEN = 19, SCALE = 20,
-};
-
 // Lists nodes and buffers. With no frame, it only counts them.
 struct Head {
   u64 frame;
@@ -25,13 +20,13 @@ struct Head {
   // Gives a buffer the next place in the frame, and zeroes its padding. Returns `len`.
   WF_DEVICE u64 buffer(const Stream& stream, Buffer which, u64 len) {
     if (frame && len) summary_of(stream).places[which] = frame + buffers_end;
-    buffers_end += (len + 15) / 16 * 16;
-    if (frame && len % 16) *global<Quad>(frame + buffers_end - 16) = {};
+    buffers_end += (len + (FRAME_ALIGNMENT - 1)) / FRAME_ALIGNMENT * FRAME_ALIGNMENT;
+    if (frame && len % FRAME_ALIGNMENT) *global<Quad>(frame + buffers_end - sizeof(Quad)) = {};
     return len;
   }
 
   WF_DEVICE void load(const Stream& stream, Buffer which, u32 type, u64 len) {
-    node(LOAD, type, len, buffer(stream, which, len * size_of(type)));
+    node(NODE_LOAD, type, len, buffer(stream, which, len * size_of(type)));
   }
 
   // Lists the tree of a further stream. Those nest at most two levels deep, which ends the
@@ -51,28 +46,28 @@ struct Head {
     const u32 len = n_rows_of(stream), type = stream.types[0], float_type = stream.types[1], integer_type = stream.types[2];
     const Summary& summary = summary_of(stream);
     if (is_plain || is_short(stream) || summary.stays_plain) {
-      const u32 plain_type = fits_u16 ? U16_ID : type;
+      const u32 plain_type = fits_u16 ? TYPE_U16 : type;
       if (frame) summary_of(stream).plain_size = size_of(plain_type);
       return load(stream, ROWS, plain_type, len);
     }
-    if (summary.n_exceptions) node(PATCHED, type, len);
-    if (float_type != type) node(WIDEN, type, len);
+    if (summary.n_exceptions) node(NODE_PATCHED, type, len);
+    if (float_type != type) node(NODE_WIDEN, type, len);
     if (stream.float_node) node(stream.float_node, float_type, len, stream.scalars[0], stream.scalars[1]);
-    if (stream.remainder) node(FOR, integer_type, len, stream.remainder);
-    if (stream.divisor) node(SCALE, integer_type, len, stream.divisor);
-    if (stream.types[5] != integer_type) node(CAST, integer_type, len);
-    if (summary.dictionary_len) node(DICT, stream.types[5], len);
+    if (stream.remainder) node(NODE_FOR, integer_type, len, stream.remainder);
+    if (stream.divisor) node(NODE_SCALE, integer_type, len, stream.divisor);
+    if (stream.types[5] != integer_type) node(NODE_CAST, integer_type, len);
+    if (summary.dictionary_len) node(NODE_DICT, stream.types[5], len);
     if (stream.has_runs) {
-      node(RUN_END, stream.types[3], len);
+      node(NODE_RUNEND, stream.types[3], len);
       both<LEVEL>(stream.marks, len);
     } else {
       packed<LEVEL>(stream, summary, len);
     }
     if (summary.dictionary_len) further<LEVEL>(stream.dictionary);
-    if (stream.float_node == ALP_RD) {
+    if (stream.float_node == NODE_ALPRD) {
       const u64 n_bytes = u64(n_chunks_of(len)) * stream.scalars[0] * LINE_BYTES;
-      // The ids of `u32` and `u64` are 7 less than those of their floats.
-      node(PACKED, float_type - 7, len, buffer(stream, RIGHT_LINES, n_bytes), stream.scalars[0]);
+      const u32 bits_type = float_type - (TYPE_F32 - TYPE_U32);
+      node(NODE_BITPACKED, bits_type, len, buffer(stream, RIGHT_LINES, n_bytes), stream.scalars[0]);
     }
     if (summary.n_exceptions) both<LEVEL>(stream.exceptions, len);
   }
@@ -85,20 +80,19 @@ struct Head {
     const bool is_constant = has_one_reference && summary.n_lines + summary.n_marks == 0;
     if (is_constant && stream.delta == 1 && is_common(Tally::ORIGIN)) {
       const u64 start = (summary.greatest[Tally::ORIGIN] + reference) & ~u64(0) >> (64 - 8 * size_of(type));
-      return node(SEQUENCE, code_type, len, start, reference);
+      return node(NODE_SEQUENCE, code_type, len, start, reference);
     }
-    if (stream.delta) node(DELTA, code_type, len);
-    // The id of a signed type is 4 more than that of the unsigned one.
-    if (stream.delta == 2) node(ZIGZAG, type + 4, len);
+    if (stream.delta) node(NODE_DELTA, code_type, len);
+    if (stream.delta == 2) node(NODE_ZIGZAG, type + (TYPE_I8 - TYPE_U8), len);
     if (is_constant) {
-      node(CONSTANT, type, len, reference);
+      node(NODE_CONSTANT, type, len, reference);
     } else {
-      if (!has_one_reference) node(FOR_PER_CHUNK, type, len);
-      else if (reference) node(FOR, type, len, reference);
-      if (summary.n_marks) node(PATCHED, type, len);
+      if (!has_one_reference) node(NODE_FOR_PER_CHUNK, type, len);
+      else if (reference) node(NODE_FOR, type, len, reference);
+      if (summary.n_marks) node(NODE_PATCHED, type, len);
       const u64 n_bytes = buffer(stream, LINES, summary.n_lines * LINE_BYTES);
-      if (is_common(Tally::WIDTH)) node(PACKED, type, len, n_bytes, summary.greatest[Tally::WIDTH]);
-      else node(PACKED_PER_CHUNK, type, len, n_bytes, buffer(stream, OFFSETS, 4 * (u64(n_chunks) + 1)));
+      if (is_common(Tally::WIDTH)) node(NODE_BITPACKED, type, len, n_bytes, summary.greatest[Tally::WIDTH]);
+      else node(NODE_BITPACKED_PER_CHUNK, type, len, n_bytes, buffer(stream, OFFSETS, 4 * (u64(n_chunks) + 1)));
       if (summary.n_marks) both<LEVEL>(stream.marks, len);
       if (!has_one_reference) load(stream, REFERENCES, type, n_chunks);
     }
@@ -143,9 +137,11 @@ WF_DEVICE void write_heads(const u8* work, u32 n_jobs) {
   Head head{frame.output, 0, (1 + n_nodes) * NODE_BYTES};
   for (u32 idx = 0; idx < n_trees; idx++) head.tree<0>(*global<const Stream>(frame.streams[idx]), is_plain[idx]);
 
-  constexpr u64 MAGIC_AND_VERSION = 0x014c434657;
-  const u64 flags = (null_count ? 1 : 0) | (values.input.stride ? 0 : 2);
-  *global<Vector<u64, 4>>(frame.output) = {{MAGIC_AND_VERSION | flags << 40 | n_nodes << 48, head.buffers_end, values.input.n_rows, 0}};
+  constexpr u64 MAGIC_AND_VERSION = FRAME_MAGIC | u64(FRAME_VERSION) << 32;
+  const u64 flags = (null_count ? FRAME_FLAG_VALIDITY : 0) | (values.input.stride ? 0 : FRAME_FLAG_BOOLEAN);
+  // The header's first word: | magic: 4 bytes | version: 1 | flags: 1 | nodes: 2 |
+  const u64 first_word = MAGIC_AND_VERSION | flags << 40 | n_nodes << 48;
+  *global<Vector<u64, 4>>(frame.output) = {{first_word, head.buffers_end, values.input.n_rows, 0}};
   const Summary& summary = summary_of(values);
   *global<Outcome>(frame.outcome) = {head.buffers_end, null_count, summary.n_odd, {summary.greatest[Tally::KEY], summary.greatest[Tally::KEY + 1]}};
 }

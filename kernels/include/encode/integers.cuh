@@ -2,6 +2,7 @@
 // past the end, or an exception. `Chunk` in `warpfuse-cpu` is their twin.
 #pragma once
 #include "encode/lines.cuh"
+#include "encode/load.cuh"
 #include "query/numbers.cuh"
 
 namespace warpfuse::column {

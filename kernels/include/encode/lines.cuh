@@ -5,7 +5,7 @@
 // integers of T bits. So for narrower ones a lane here holds two or four of its lanes, and for 64
 // bits two lanes here hold one of them.
 #pragma once
-#include "encode/piece.cuh"
+#include "encode/lanes.cuh"
 
 namespace warpfuse::column {
 

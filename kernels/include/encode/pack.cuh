@@ -1,6 +1,7 @@
 // The last steps of a chunk that has no holes: its runs, or its deltas, its window and its lines.
 #pragma once
 #include "encode/lines.cuh"
+#include "encode/tally.cuh"
 #include "encode/window.cuh"
 
 namespace warpfuse::column {

@@ -1,6 +1,7 @@
 // Chooses the range of keys that a chunk packs. `Fit` in `warpfuse-cpu` is its twin.
 #pragma once
-#include "encode/piece.cuh"
+#include "encode/lanes.cuh"
+#include "encode/stream.cuh"
 
 namespace warpfuse::column {
 

@@ -22,10 +22,10 @@ use crate::{
     error::{corrupt, invalid},
 };
 
-const MAGIC: [u8; 4] = *b"WFCL";
-const VERSION: u8 = 1;
-const FLAG_VALIDITY: u8 = 1;
-const FLAG_BOOLEAN: u8 = 2;
+pub(super) const MAGIC: [u8; 4] = *b"WFCL";
+pub(super) const VERSION: u8 = 1;
+pub(super) const FLAG_VALIDITY: u8 = 1;
+pub(super) const FLAG_BOOLEAN: u8 = 2;
 /// The column is neither numbers nor booleans, and its first node says what it is. No other flag is
 /// set then.
 const FLAG_DESCRIBED: u8 = 4;
@@ -33,7 +33,7 @@ const FLAG_DESCRIBED: u8 = 4;
 const MAX_PLAIN_NODES: usize = 255;
 
 /// Each buffer starts at a multiple of this, and so does the end of the frame.
-const ALIGNMENT: u64 = 16;
+pub(super) const ALIGNMENT: u64 = 16;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]

@@ -3,6 +3,7 @@
 use super::{
     ENOUGH_PROBES, FEW_PATCHES, INDEX_BITS, MAX_PATCHES, PROBES_FOR_A_BIT, SHORT_STREAM_ROWS,
 };
+use crate::column::{LAYOUTS, Type, frame};
 use crate::shared_struct;
 
 /// The chunks whose counts are summed together, and also the sums that are summed again.
@@ -213,11 +214,28 @@ pub fn definitions() -> String {
         ("ENOUGH_PROBES", ENOUGH_PROBES as u64),
         ("PROBES_FOR_A_BIT", PROBES_FOR_A_BIT as u64),
         ("INDEX_BITS", INDEX_BITS.into()),
+        ("FRAME_MAGIC", u32::from_le_bytes(frame::MAGIC).into()),
+        ("FRAME_VERSION", frame::VERSION.into()),
+        ("FRAME_FLAG_VALIDITY", frame::FLAG_VALIDITY.into()),
+        ("FRAME_FLAG_BOOLEAN", frame::FLAG_BOOLEAN.into()),
+        ("FRAME_ALIGNMENT", frame::ALIGNMENT),
     ];
-    let constants =
-        constants.map(|(name, value)| format!("constexpr u32 {name} = {value};\n")).concat();
+    let constants = constants.map(|(name, value)| (name.to_owned(), value)).into_iter();
+    let define = |(name, value)| format!("constexpr u32 {name} = {value};\n");
+    let constants = String::from_iter(constants.chain(ids()).map(define));
     let structs = [Input::cuda(), Record::cuda(), Summary::cuda(), Lookup::cuda(), Stream::cuda()];
     [&[constants][..], &structs, &[Outcome::cuda(), Frame::cuda(), Sampled::cuda()]]
         .concat()
         .join("\n")
+}
+
+/// The name and the value of each id in a frame, such as `TYPE_U16` and `NODE_FOR`. Where two
+/// layouts share a name, the second has a width or a reference for each chunk.
+fn ids() -> impl Iterator<Item = (String, u64)> {
+    let types = Type::ALL.iter().map(|ty| (format!("type_{ty}"), ty.id()));
+    let nodes = LAYOUTS.iter().map(|layout| {
+        let is_second = LAYOUTS[..layout.id.into()].iter().any(|other| other.name == layout.name);
+        (format!("node_{}{}", layout.name, if is_second { "_per_chunk" } else { "" }), layout.id)
+    });
+    types.chain(nodes).map(|(name, id)| (name.to_uppercase(), id.into()))
 }
