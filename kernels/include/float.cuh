@@ -5,20 +5,26 @@
 
 namespace warpfuse {
 
+// The fields of each type. `NOT_FINITE` is the stored exponent of the infinities and NaNs.
+constexpr i32 F16_MANTISSA_BITS = 10, F16_BIAS = 15;
+constexpr i32 F32_MANTISSA_BITS = 23, F32_BIAS = 127;
+constexpr i32 F64_MANTISSA_BITS = 52, F64_BIAS = 1023;
+constexpr u32 F32_NOT_FINITE = 2 * F32_BIAS + 1, F64_NOT_FINITE = 2 * F64_BIAS + 1;
+
 template <class Value>
 struct Float;
 
 template <>
 struct Float<f32> {
   using Word = u32;
-  static constexpr u32 MANTISSA_BITS = 23, MAX_EXPONENT = 127;
+  static constexpr u32 MANTISSA_BITS = F32_MANTISSA_BITS, MAX_EXPONENT = F32_BIAS;
   static WF_DEVICE f32 toward_zero(f64 value) { return __double2float_rz(value); }
 };
 
 template <>
 struct Float<f64> {
   using Word = u64;
-  static constexpr u32 MANTISSA_BITS = 52, MAX_EXPONENT = 1023;
+  static constexpr u32 MANTISSA_BITS = F64_MANTISSA_BITS, MAX_EXPONENT = F64_BIAS;
   static WF_DEVICE f64 toward_zero(f64 value) { return value; }
 };
 

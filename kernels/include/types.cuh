@@ -22,5 +22,15 @@ using f32 = float;
 using f64 = double;
 
 constexpr u32 ALL_LANES = 0xffffffffu;
+constexpr u32 LOW_NIBBLES = 0x0f0f0f0f;
+
+// Selectors for `permute_bytes`. These take bytes or halves from each of its two words.
+constexpr u32 EVEN_BYTES = 0x6420, ODD_BYTES = 0x7531, LOW_HALVES = 0x5410;
+// These take bytes from the two words in turn, from their low halves or from their high ones.
+constexpr u32 INTERLEAVED_LOW = 0x5140, INTERLEAVED_HIGH = 0x7362;
+// This swaps the two bytes in each half of the first word.
+constexpr u32 SWAPPED_BYTES = 0x2301;
+// These fill the result with the top bit of one byte.
+constexpr u32 SIGN_OF_BYTE_0 = 0x8888, SIGN_OF_BYTE_1 = 0x9999;
 
 }  // namespace warpfuse

@@ -1,5 +1,6 @@
 // Warp-wide reductions and scans. All 32 lanes call each one, and every lane gets the result.
 #pragma once
+#include "ptx.cuh"
 #include "types.cuh"
 
 namespace warpfuse {
@@ -61,7 +62,8 @@ WF_DEVICE u32 warp_sum_over(u32 value) {
 
 // The sum must be below 2^56.
 WF_DEVICE u64 warp_sum(u64 value) {
-  return (u64(warp_sum(u32(value >> 24))) << 24) + warp_sum(u32(value) & 0xffffff);
+  constexpr u32 LOW_BITS = 24, LOW_MASK = (1 << LOW_BITS) - 1;
+  return (u64(warp_sum(u32(value >> LOW_BITS))) << LOW_BITS) + warp_sum(u32(value) & LOW_MASK);
 }
 
 WF_DEVICE u64 warp_or(u64 value) {
@@ -83,6 +85,16 @@ WF_DEVICE T warp_exclusive_sum(T value, u32 lane) {
     if (lane / STRIDE % LANES >= distance) sum += earlier;
   }
   return sum - value;
+}
+
+// The same for one run from lane 0, in fewer instructions. Later lanes get no useful sum.
+template <u32 LANES = 32>
+WF_DEVICE u32 warp_sum_before(u32 own) {
+  u32 sum = own;
+  WF_UNROLL for (u32 distance = 1; distance < LANES; distance *= 2) {
+    sum = add_earlier_lane(sum, distance);
+  }
+  return sum - own;
 }
 
 }  // namespace warpfuse

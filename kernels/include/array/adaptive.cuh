@@ -26,10 +26,12 @@ struct Adaptive {
     WF_NO_UNROLL for (u32 pass = 0; pass < 2; pass++) {
       bool is_smooth = false;
       if (must_choose) {
-        Choice choice =
-            warp_choose(brick, counts, pass == 0 ? AXIS_BONUS : 0, pass == 0 ? 0 : FIRST_ORDER_BONUS);
-        if (pass == 0 && (IS_LOSSLESS || (IS_POINTWISE && choice.cost + ORDER_MARGIN > choice.of_none))) {
-          const u32 bits = Origin<Shape>::template warp_try<IS_LOSSLESS>(brick, anchor, choice.cost, counts);
+        Choice choice = warp_choose(brick, counts, pass == 0 ? AXIS_BONUS : 0,
+                                    pass == 0 ? 0 : FIRST_ORDER_BONUS);
+        if (pass == 0 &&
+            (IS_LOSSLESS || (IS_POINTWISE && choice.cost + ORDER_MARGIN > choice.of_none))) {
+          const u32 bits =
+              Origin<Shape>::template warp_try<IS_LOSSLESS>(brick, anchor, choice.cost, counts);
           if (bits != 0) return bits;
         }
         axes = choice.axes;
@@ -49,7 +51,9 @@ struct Adaptive {
 
   template <class Code>
   static WF_DEVICE bool warp_inverse(Code (&brick)[32], Code anchor, u32 head, u32 lane) {
-    u32 first = head >> HEAD_FIRST_AXES_SHIFT & 7, second = head >> HEAD_SECOND_AXES_SHIFT & 7;
+    constexpr u32 AXES_MASK = 7;
+    u32 first = head >> HEAD_FIRST_AXES_SHIFT & AXES_MASK;
+    u32 second = head >> HEAD_SECOND_AXES_SHIFT & AXES_MASK;
     if (head & HEAD_ORIGIN) {
       Origin<Shape>::undo(brick, anchor, IS_LOSSLESS ? first : FROM_PEAK);
       return first <= (IS_LOSSLESS ? FROM_CENTRE : FROM_PEAK) && second == 0;

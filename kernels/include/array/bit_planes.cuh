@@ -38,7 +38,8 @@ struct BitPlanes {
 
   WF_DEVICE void warp_write(const Word (&mapped)[32], u32* words, u32 lane) const {
     u32 next = dense_at();
-    to_planes(mapped, n_planes, [&](u32 first, const u32 (&planes)[8]) { put(first, planes, words, next, lane); });
+    to_planes(mapped, n_planes,
+              [&](u32 first, const u32 (&planes)[8]) { put(first, planes, words, next, lane); });
   }
 
   static WF_DEVICE BitPlanes warp_parse(u32 head, const u32* words, u32 available, u32 lane) {

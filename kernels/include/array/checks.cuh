@@ -47,7 +47,8 @@ WF_DEVICE bool is_in_place(const Frame& frame, u32 block_idx, Span span) {
 
 // The whole warp finds a block. Returns whether `span` may be read, and reports the fault if not.
 template <class Block>
-WF_DEVICE bool warp_find_block(const Frame& frame, u32 block_idx, Span& span, bool& is_raw, u32 lane) {
+WF_DEVICE bool warp_find_block(const Frame& frame, u32 block_idx, Span& span, bool& is_raw,
+                               u32 lane) {
   // `warp_check_header` reports a missing index, as a frame length that is too short or is more
   // than the buffer has.
   if (!frame.has_index()) return false;

@@ -31,7 +31,8 @@ WF_DEVICE void region(const Params& params, const Buffers& buffers, Share share)
 
   const u32 block_idx = reinterpret_cast<const u32*>(&box + 1)[in_list];
   Spec::Codec::decode(frame, block_idx, [&](const BlockOf<Spec>& block, Position at) {
-    const u64 value_idx = block.point_idx(at) * params.n_components + component_of(params, block_idx);
+    const u64 value_idx =
+        block.point_idx(at) * params.n_components + component_of(params, block_idx);
     return place_in<Bits>(box, buffers.values, value_idx);
   });
 }

@@ -23,16 +23,24 @@ struct Extremes {
   }
 
   WF_DEVICE bool are_valid() const {
-    if constexpr (!Grid::IS_FLOAT) return least <= greatest;
-    else return -Grid::infinite_key() < least && least <= greatest && greatest < Grid::infinite_key();
+    if constexpr (!Grid::IS_FLOAT) {
+      return least <= greatest;
+    } else {
+      return -Grid::infinite_key() < least && least <= greatest && greatest < Grid::infinite_key();
+    }
   }
 
   WF_DEVICE Word clamp(Word decoded) const {
     const Key key = Grid::key_of(decoded);
     // The second form is slower for floats. A pointwise grid needs it, because it leaves −0 as it
     // is where an extreme is 0.
-    if constexpr (Grid::IS_FLOAT && !Grid::IS_POINTWISE) return Grid::bits_of(lesser(greater(key, least), greatest));
-    else return key < least ? Grid::bits_of(least) : key > greatest ? Grid::bits_of(greatest) : decoded;
+    if constexpr (Grid::IS_FLOAT && !Grid::IS_POINTWISE) {
+      return Grid::bits_of(lesser(greater(key, least), greatest));
+    } else {
+      return key < least      ? Grid::bits_of(least)
+             : key > greatest ? Grid::bits_of(greatest)
+                              : decoded;
+    }
   }
 
   WF_DEVICE void clamp(Word (&brick)[32]) const {

@@ -7,6 +7,7 @@ namespace warpfuse {
 
 struct Float8Grid : IntegerGrid<i8, u8, u32> {
   static constexpr bool HAS_MAGNITUDES = true;
+  static constexpr u32 SIGN_BIT = 0x80;
 
   static WF_DEVICE Float8Grid of(f64) { return {}; }
   static WF_DEVICE Key key_of(u32 bits) { return Key(Float8Grid().encode(bits).code); }
@@ -17,10 +18,10 @@ struct Float8Grid : IntegerGrid<i8, u8, u32> {
   }
 
   WF_DEVICE Point<u32> encode(u32 bits) const {
-    return {(bits % 0x80) ^ permute_bytes(bits, 0, 0x8888), bits, false, false, false};
+    return {(bits % SIGN_BIT) ^ permute_bytes(bits, 0, SIGN_OF_BYTE_0), bits, false, false, false};
   }
 
-  WF_DEVICE u32 decode_any(u32 code) const { return u8((code % 0x80) ^ sign_mask(code)); }
+  WF_DEVICE u32 decode_any(u32 code) const { return u8((code % SIGN_BIT) ^ sign_mask(code)); }
 };
 
 }  // namespace warpfuse

@@ -7,6 +7,9 @@
 
 namespace warpfuse {
 
+// How far ahead of the block that it reads a decoder prefetches the payload.
+constexpr u32 PREFETCH_WORDS = 1 << 17;
+
 // The first word of a block, counted from the start of the payload, and its size.
 struct Span {
   u64 offset;
@@ -93,7 +96,9 @@ struct Frame {
   WF_DEVICE u64 stated_len() const { return read_words<u64>(words() + FRAME_LEN_WORD); }
   WF_DEVICE f64 stated_bound() const { return to_float(read_words<u64>(words() + BOUND_WORD)); }
   // The fraction of a pointwise bound, which is the header's last field. `has_index` must be true.
-  WF_DEVICE f64 stated_fraction() const { return to_float(read_words<u64>(words() + header_words() - 2)); }
+  WF_DEVICE f64 stated_fraction() const {
+    return to_float(read_words<u64>(words() + header_words() - 2));
+  }
 
   // The bytes in a frame whose payload has `payload_words`.
   WF_DEVICE u64 len_with(u64 payload_words) const {
@@ -123,7 +128,8 @@ struct Frame {
   // The same for a block that may be nearly raw. All its loads are in flight at once.
   WF_DEVICE void warp_fetch_large(Span span, u32* stage, u32 lane) const {
     start_copy_words(payload() + span.offset, stage, span.n_words, lane);
-    prefetch_after(span, lane, 1 << 18), prefetch_after(span, 32 + lane, 1 << 18);
+    prefetch_after(span, lane, 2 * PREFETCH_WORDS);
+    prefetch_after(span, 32 + lane, 2 * PREFETCH_WORDS);
     await_copies();
     __syncwarp();
   }
@@ -131,7 +137,7 @@ struct Frame {
   // Prefetches into the L2 cache the memory that lies `ahead_words` after cache line number `line`
   // of a block. Every block does so, and so the whole payload is fetched a little before it is
   // needed.
-  WF_DEVICE void prefetch_after(Span span, u32 line, u32 ahead_words = 1 << 17) const {
+  WF_DEVICE void prefetch_after(Span span, u32 line, u32 ahead_words = PREFETCH_WORDS) const {
     constexpr u32 LINE_WORDS = 32;
     const u64 at = span.offset + ahead_words + LINE_WORDS * line;
     if (LINE_WORDS * line < span.n_words && at < payload_capacity()) prefetch(payload() + at);

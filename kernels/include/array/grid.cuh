@@ -5,7 +5,7 @@
 //   Key, key_of(bits)        a type that sorts as the values do, and is quick to compare
 //   IS_FLOAT                 whether its values are floats of 16 bits or more
 //   TAKES_BOUND              whether it has use for a bound, and so for extremes
-//   HAS_MAGNITUDES           whether an exact code is a magnitude, with its bits flipped if negative
+//   HAS_MAGNITUDES           whether an exact code is a magnitude, with flipped bits if negative
 //   of(bound)                the grid
 //   is_exact()               whether every value has a code of its own
 //   is_far(bits)             whether the value is so large that it might mark missing data

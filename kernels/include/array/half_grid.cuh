@@ -15,7 +15,8 @@ struct HalfGrid {
   using Word = u32;
   using Key = f32;
   using Surveyed = HalfGrid;
-  static constexpr bool IS_FLOAT = true, HAS_MAGNITUDES = true, TAKES_BOUND = true, IS_POINTWISE = false;
+  static constexpr bool IS_FLOAT = true, HAS_MAGNITUDES = true;
+  static constexpr bool TAKES_BOUND = true, IS_POINTWISE = false;
   static constexpr i32 MANTISSA_BITS = M;
   static constexpr u32 SIGN = 0x8000, INFINITE = u32(2 * X + 1) << M;
 
@@ -24,10 +25,13 @@ struct HalfGrid {
   u32 negative_zero_code;  // A negative value's code is this less its magnitude's.
 
   static WF_DEVICE HalfGrid of(f64 bound) {
-    constexpr i32 LEAST = 1 - X - M, GREATEST = X - M < 104 ? X - M : 104;
-    i32 step_exponent = min(max(i32(to_bits(bound) >> 52) - 1022, LEAST), GREATEST);
+    constexpr i32 MAX_F32_STEP = F32_BIAS - F32_MANTISSA_BITS;
+    constexpr i32 LEAST = 1 - X - M, GREATEST = X - M < MAX_F32_STEP ? X - M : MAX_F32_STEP;
+    // The step is the greatest power of two that is at most twice the bound.
+    i32 step_exponent = i32(to_bits(bound) >> F64_MANTISSA_BITS) - (F64_BIAS - 1);
+    step_exponent = min(max(step_exponent, LEAST), GREATEST);
     HalfGrid grid;
-    grid.rounder = power_of_two<f32>(step_exponent + X - 127 + 23);
+    grid.rounder = power_of_two<f32>(step_exponent + X - F32_BIAS + F32_MANTISSA_BITS);
     grid.own_from = u32(step_exponent + M + X) << M;
     grid.far_from = bound > 0 ? grid.own_from : INFINITE;
     grid.negative_zero_code = bound > 0 ? 0 : ~0u;
@@ -41,7 +45,7 @@ struct HalfGrid {
 
   // The value must be finite.
   static WF_DEVICE f32 value_of(u32 bits) {
-    f32 size = multiply(scaled(bits & ~SIGN), power_of_two<f32>(127 - X));
+    f32 size = multiply(scaled(bits & ~SIGN), power_of_two<f32>(F32_BIAS - X));
     return bits & SIGN ? -size : size;
   }
 
@@ -56,7 +60,7 @@ struct HalfGrid {
   WF_DEVICE bool encode_plain(u32 (&brick)[32]) const {
     if (is_exact()) {
       WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
-        brick[slot] = (brick[slot] % SIGN) ^ permute_bytes(brick[slot], 0, 0x9999);
+        brick[slot] = (brick[slot] % SIGN) ^ permute_bytes(brick[slot], 0, SIGN_OF_BYTE_1);
       }
     } else {
       WF_UNROLL for (u32 slot = 0; slot < 32; slot++) brick[slot] = code_of(brick[slot]);
@@ -91,7 +95,10 @@ struct HalfGrid {
   }
 
  private:
-  static WF_DEVICE f32 scaled(u32 magnitude) { return to_float(magnitude << (23 - M)); }
+  // The bits of mantissa that an f32 has more than a value.
+  static constexpr i32 N_EXTRA_BITS = F32_MANTISSA_BITS - M;
+
+  static WF_DEVICE f32 scaled(u32 magnitude) { return to_float(magnitude << N_EXTRA_BITS); }
 
   WF_DEVICE u32 steps_of(u32 magnitude) const {
     u32 fine = to_bits(add(scaled(magnitude), rounder)) - to_bits(rounder);
@@ -99,7 +106,7 @@ struct HalfGrid {
   }
 
   WF_DEVICE u32 magnitude_of(u32 steps) const {
-    u32 fine = to_bits(add(to_float(to_bits(rounder) + steps), -rounder)) >> (23 - M);
+    u32 fine = to_bits(add(to_float(to_bits(rounder) + steps), -rounder)) >> N_EXTRA_BITS;
     return steps < 1 << M ? fine : (steps - (1 << M) + own_from) % SIGN;
   }
 

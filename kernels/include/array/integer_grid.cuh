@@ -9,8 +9,10 @@ struct IntegerGrid {
   using Bits = Bits_;
   using Word = Word_;
   using Key = Value;
-  static constexpr bool IS_FLOAT = false, HAS_MAGNITUDES = false, TAKES_BOUND = false, IS_POINTWISE = false;
-  static constexpr Value LEAST = Value(Word(Value(Value(0) - 1) < Value(1)) << (8 * sizeof(Value) - 1));
+  static constexpr bool IS_FLOAT = false, HAS_MAGNITUDES = false;
+  static constexpr bool TAKES_BOUND = false, IS_POINTWISE = false;
+  static constexpr Value LEAST =
+      Value(Word(Value(Value(0) - 1) < Value(1)) << (8 * sizeof(Value) - 1));
   static constexpr Value GREATEST = Value(~LEAST);
 
   static WF_DEVICE IntegerGrid of(f64) { return {}; }

@@ -41,7 +41,8 @@ struct SurveyedEnd {
 
   // The same, but the next f64 down if the value may be an integer that was rounded up.
   WF_DEVICE f64 inner_value(u32 place) const {
-    const bool is_rounded = !Grid::IS_FLOAT && magnitude(value(place)) >= power_of_two<f64>(53);
+    const bool is_rounded =
+        !Grid::IS_FLOAT && magnitude(value(place)) >= power_of_two<f64>(F64_MANTISSA_BITS + 1);
     return is_rounded ? from_sortable(held[place] - 1) : value(place);
   }
 

@@ -29,7 +29,8 @@ struct Origin {
       const u32 cost = 4 * (warp_sum(Samples<Shape>::cost_of(total, counts)) + penalty) + origin;
       if (cost < best) best = cost, chosen = from;
     };
-    offer(FROM_PEAK, peak, total(brick, [&](Code code) { return peak - (code ^ sign_mask(code)); }), 0);
+    offer(FROM_PEAK, peak, total(brick, [&](Code code) { return peak - (code ^ sign_mask(code)); }),
+          0);
     // In a wider range the totals would wrap.
     if (const Code range = greatest - least; TRIES_ALL && range < SIGN / 2) {
       const Code above = total(brick, [&](Code code) { return code - least; });

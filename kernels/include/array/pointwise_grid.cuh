@@ -20,7 +20,8 @@ struct PointwiseGrid {
   using Word = typename Uniform::Word;
   using Key = typename Uniform::Key;
   using Surveyed = Uniform;
-  static constexpr bool IS_FLOAT = true, HAS_MAGNITUDES = true, TAKES_BOUND = true, IS_POINTWISE = true;
+  static constexpr bool IS_FLOAT = true, HAS_MAGNITUDES = true;
+  static constexpr bool TAKES_BOUND = true, IS_POINTWISE = true;
   static constexpr i32 MANTISSA_BITS = Uniform::MANTISSA_BITS;
   static constexpr Word SIGN = Uniform::SIGN;
 
@@ -33,7 +34,7 @@ struct PointwiseGrid {
     const Word reach = Word(multiply(fraction, power_of_two<f64>(M)));
     const Word high = 2 * min(reach, (Word(1) << (M - 1)) - 1) + 1;
     PointwiseGrid grid{OddStep<Word>::of(high), OddStep<Word>::of(1), BINADE, BINADE, ~Word(0)};
-    if (absolute_bound >= power_of_two<f64>(-1022)) grid.add_floor(absolute_bound);
+    if (absolute_bound >= power_of_two<f64>(1 - F64_BIAS)) grid.add_floor(absolute_bound);
     grid.last_point = GREATEST - (GREATEST - grid.knee) % high;
     return grid;
   }
@@ -57,9 +58,11 @@ struct PointwiseGrid {
     const Word least = has_zeros ? warp_least<8 * sizeof(Bits) - 1>(brick) : signs.least;
     if (least < knee) return grid.warp_encode_any(brick);
     if (signs.has_negatives) {
-      return has_zeros ? grid.template encode_high<true, true>(brick, least) : grid.template encode_high<false, true>(brick, least);
+      return has_zeros ? grid.template encode_high<true, true>(brick, least)
+                       : grid.template encode_high<false, true>(brick, least);
     }
-    return has_zeros ? grid.template encode_high<true, false>(brick, least) : grid.template encode_high<false, false>(brick, least);
+    return has_zeros ? grid.template encode_high<true, false>(brick, least)
+                     : grid.template encode_high<false, false>(brick, least);
   }
 
   WF_DEVICE Point<Word> encode(Word bits) const {
@@ -80,7 +83,8 @@ struct PointwiseGrid {
       const Word start = knee + (gap - knee_code) * high_step.size;
       WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
         const Word n_stored = steps_in(brick[slot]);
-        brick[slot] = with_sign_of(brick[slot], n_stored != 0 ? start + n_stored * high_step.size : 0);
+        brick[slot] =
+            with_sign_of(brick[slot], n_stored != 0 ? start + n_stored * high_step.size : 0);
       }
     } else {
       WF_UNROLL for (u32 slot = 0; slot < 32; slot++) brick[slot] = decode_any(brick[slot], gap);
@@ -97,14 +101,20 @@ struct PointwiseGrid {
   // Moves the knee up to where a high step is over twice the bound, and takes the longest low step
   // that keeps the bound.
   WF_DEVICE void add_floor(f64 bound) {
+    // The least positive f64 is 2 to the power of minus this.
+    constexpr i32 SUBNORMAL_SHIFT = F64_BIAS - 1 + F64_MANTISSA_BITS;
+    constexpr u64 LEADING_ONE = u64(1) << F64_MANTISSA_BITS;
     const i64 bits = to_signed(to_bits(bound));
     // The difference of two floats' bits starts with the exponent of their quotient.
-    const i32 of_quotient = i32((bits - to_signed(to_bits(f64(high_step.size)))) >> 52);
+    const i32 of_quotient =
+        i32((bits - to_signed(to_bits(f64(high_step.size)))) >> F64_MANTISSA_BITS);
     const i32 greatest = min(2 * X - 1, 2 * i32(Float<Key>::MAX_EXPONENT) - 1 - N_EXTRA_BITS);
     const i32 exponent = min(max(of_quotient + 2 + X + M, 1), greatest);
-    const i32 shift = min(max(1074 + exponent - X - M - i32(bits >> 52), 0), 63);
-    const u64 twice_the_bound = (u64(bits) % (1ull << 52) + (1ull << 52)) >> shift;
-    low_step = OddStep<Word>::of(Word(min(max(twice_the_bound, u64(1)), u64(high_step.size)) - 1) | 1);
+    const i32 shift =
+        min(max(SUBNORMAL_SHIFT + exponent - X - M - i32(bits >> F64_MANTISSA_BITS), 0), 63);
+    const u64 twice_the_bound = (u64(bits) % LEADING_ONE + LEADING_ONE) >> shift;
+    low_step =
+        OddStep<Word>::of(Word(min(max(twice_the_bound, u64(1)), u64(high_step.size)) - 1) | 1);
     knee = exponent * BINADE;
     knee_code = steps_reaching(BINADE, low_step.size);
     negative_zero_code = 0;
@@ -122,7 +132,8 @@ struct PointwiseGrid {
     Word as_unsigned = brick[0];
     auto as_signed = to_signed(brick[0]);
     WF_UNROLL for (u32 slot = 1; slot < 32; slot++) {
-      as_unsigned = min(as_unsigned, brick[slot]), as_signed = min(as_signed, to_signed(brick[slot]));
+      as_unsigned = min(as_unsigned, brick[slot]);
+      as_signed = min(as_signed, to_signed(brick[slot]));
     }
     const Word least = min(as_unsigned & ~SIGN, Word(as_signed) & ~SIGN);
     return {Word(~warp_max(Word(~least))), bool(__any_sync(ALL_LANES, as_signed < 0))};
@@ -158,10 +169,13 @@ struct PointwiseGrid {
 
   // Adding this to a magnitude below the knee rounds it to a multiple of the knee's last place, and
   // leaves that multiple in the sum's low bits.
-  WF_DEVICE Key rounder() const { return to_float(Word((knee + N_EXTRA_BITS * BINADE) << N_EXTRA_BITS)); }
+  WF_DEVICE Key rounder() const {
+    return to_float(Word((knee + N_EXTRA_BITS * BINADE) << N_EXTRA_BITS));
+  }
 
   WF_DEVICE Word steps_to(Word size) const {
-    const Word units = to_bits(add(to_float(Word(size << N_EXTRA_BITS)), rounder())) - to_bits(rounder());
+    const Word units =
+        to_bits(add(to_float(Word(size << N_EXTRA_BITS)), rounder())) - to_bits(rounder());
     const Word low = low_step.nearest(units), high = knee_code + high_step.nearest(size, knee);
     return size < knee ? low : high;
   }

@@ -17,7 +17,8 @@ struct Samples {
   // lane whose brick does not count adds the same to every cost.
   template <class Code>
   static WF_DEVICE u32 cost_of(Code total, bool counts) {
-    return to_bits(add(f32(counts ? total : 0), 1.0f)) >> 20;
+    constexpr u32 FRACTION_BITS = 3;
+    return to_bits(add(f32(counts ? total : 0), 1.0f)) >> (F32_MANTISSA_BITS - FRACTION_BITS);
   }
 };
 

@@ -36,7 +36,8 @@ struct TileSizes {
       do {
         states = load_relaxed(tiles + first);
         WF_UNROLL for (u32 i = 1; i < BATCH; i++) {
-          states += i * n_threads < to - first ? load_relaxed(tiles + first + i * n_threads) : complete;
+          states +=
+              i * n_threads < to - first ? load_relaxed(tiles + first + i * n_threads) : complete;
         }
       } while (states < BATCH * complete);
       sum += states % ONE_CREW;

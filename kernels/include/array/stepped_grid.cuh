@@ -31,7 +31,8 @@ struct SteppedGrid : Exact {
   static WF_DEVICE SteppedGrid of(f64 bound) {
     constexpr Word MOST_REACH = (Word(1) << (8 * sizeof(Word) - 3)) - 1;
     SteppedGrid grid;
-    grid.step = Step::of(2 * (bound < f64(MOST_REACH) ? Word(greater(bound, 0.0)) : MOST_REACH) + 1);
+    grid.step =
+        Step::of(2 * (bound < f64(MOST_REACH) ? Word(greater(bound, 0.0)) : MOST_REACH) + 1);
     grid.least_code = -steps_reaching(-Word(Exact::LEAST), Word(grid.step.size));
     grid.greatest_code = steps_reaching(Word(Exact::GREATEST), Word(grid.step.size));
     return grid;

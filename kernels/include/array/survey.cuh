@@ -89,8 +89,10 @@ WF_DEVICE void survey(const Params& params, const Buffers& buffers, Share share)
   if constexpr (Spec::Grid::TAKES_BOUND) {
     using Grid = typename Spec::Grid::Surveyed;
     const u32 lane = lane_idx(), crew_warps = cta_warps() / Spec::Codec::Crew::per_cta();
+    constexpr u64 PART_LEN = 32 * 32;  // A brick for each lane.
     const u64 n_dense = params.n_consecutive;
-    const u64 n_parts = n_dense != 0 ? (n_dense + 1023) / 1024 : u64(params.n_blocks) * crew_warps;
+    const u64 n_parts =
+        n_dense != 0 ? (n_dense + (PART_LEN - 1)) / PART_LEN : u64(params.n_blocks) * crew_warps;
     WarpEnd<Grid> low, high;
     for (u64 idx = share.cta_idx * cta_warps() + warp_idx(); idx < n_parts;
          idx += share.n_ctas * cta_warps()) {
@@ -99,8 +101,8 @@ WF_DEVICE void survey(const Params& params, const Buffers& buffers, Share share)
         // Dense values are read in memory order, and not by blocks. Warps drift apart in time, so
         // the short rows of their blocks would reach DRAM separately, and it serves those more
         // slowly.
-        const Bits* first = global<const Bits>(buffers.values) + 1024 * idx + lane;
-        const i32 n_left = min(n_dense - 1024 * idx, u64(1024)) - lane;
+        const Bits* first = global<const Bits>(buffers.values) + PART_LEN * idx + lane;
+        const i32 n_left = min(n_dense - PART_LEN * idx, PART_LEN) - lane;
         const Bits padding = Spec::Grid::IS_FLOAT ? Bits(~0ull) : *(first - lane);
         WF_UNROLL for (i32 slot = 0; slot < 32; slot++) {
           brick[slot] = 32 * slot < n_left ? first[32 * slot] : padding;

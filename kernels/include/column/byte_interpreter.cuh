@@ -29,7 +29,9 @@ WF_DEVICE void interpret_bytes(const u8* work, u32 n_plans) {
   const Stage& stage = task.first_stage();
   u8* output = global<u8>(task.header->output);
   decode<N>(stage, task.output_share(), task.slots(), Reader{{stage}},
-            [&](const Chunk& chunk, const Rows<N>& rows) { store(output, stage.first_row, chunk, rows); });
+            [&](const Chunk& chunk, const Rows<N>& rows) {
+              store(output, stage.first_row, chunk, rows);
+            });
 }
 
 }  // namespace warpfuse::column

@@ -13,7 +13,8 @@ constexpr u32 CHUNK_STRIPS = CHUNK_ROWS / STRIP_ROWS;
 struct Fused {
   const u64* words;
 
-  WF_DEVICE explicit Fused(const Task& task) : words(reinterpret_cast<const u64*>(task.header + 1)) {}
+  WF_DEVICE explicit Fused(const Task& task)
+      : words(reinterpret_cast<const u64*>(task.header + 1)) {}
 
   WF_DEVICE u32 n_rows() const { return words[0]; }
   WF_DEVICE u32 n_chunks() const { return (n_rows() - 1) / CHUNK_ROWS + 1; }

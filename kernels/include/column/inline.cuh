@@ -27,7 +27,8 @@ template <class Value, u32 N> struct Values {
 
 // The chunks of a warp, when all the warps of a launch share them evenly.
 WF_DEVICE Share even_share(const Task& task) {
-  const u64 n_warps = u64(gridDim.x) * cta_warps(), warp = u64(blockIdx.x) * cta_warps() + warp_idx();
+  const u64 n_warps = u64(gridDim.x) * cta_warps();
+  const u64 warp = u64(blockIdx.x) * cta_warps() + warp_idx();
   const u64 n_chunks = Fused(task).n_chunks();
   const u32 first = warp * n_chunks / n_warps;
   return {first, u32((warp + 1) * n_chunks / n_warps) - first};

@@ -13,7 +13,7 @@ WF_DEVICE void unpack_narrow(const Op& op, const Chunk& chunk, Rows<N>& rows) {
   const auto [lines, width] = fixed_width_chunk(op, chunk);
   const u32 column = 4 * lane_idx(), layout_lane = column % LAYOUT_LANES;
   // As in `unpack_chunk`.
-  const u32 group = 0x73516240u >> (column - layout_lane) / 16 * 4 & 7;
+  const u32 group = GROUP_ORDER >> (column - layout_lane) / 16 * 4 & 7;
   const u8* mine = global<const u8>(lines + layout_lane * sizeof(Word));
   // The second term changes nothing, but tells the compiler how small the values are.
   const u32 mask = ~0u >> (32 - width) & ~0u >> (32 - MAX_WIDTH);

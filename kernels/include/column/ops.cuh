@@ -69,8 +69,13 @@ template <class Word, u32 N> WF_DEVICE void scale(const Op& op, Rows<N>& rows) {
 template <class Word, u32 N> WF_DEVICE void widen(Rows<N>& rows) {
   if constexpr (sizeof(Word) == 8) {
     rows.template map<u64>([](u32 bits) {
-      const u64 nan = u64(bits >> 20 | 0x7ff) << 52 | u64(bits << 9) << 20;
-      return bits << 1 > 0xff000000 ? nan : u64(__double_as_longlong(__uint_as_float(bits)));
+      // The top 12 bits are the sign and an exponent of all ones, and the mantissa follows them.
+      constexpr u32 F32_TOP_BITS = 9, F64_TOP_BITS = 12, ALL_ONES = 0x7ff;
+      constexpr u32 INFINITY_WITHOUT_SIGN = 0xff000000;
+      const u64 nan = u64(bits >> (32 - F64_TOP_BITS) | ALL_ONES) << (64 - F64_TOP_BITS) |
+                      u64(bits << F32_TOP_BITS) << (32 - F64_TOP_BITS);
+      return bits << 1 > INFINITY_WITHOUT_SIGN ? nan
+                                               : u64(__double_as_longlong(__uint_as_float(bits)));
     });
   }
 }
@@ -90,7 +95,7 @@ template <u32 N> struct Held {
 
 template <class Word, u32 N> WF_DEVICE void hold(Held<N>& held, const Rows<N>& rows) {
   WF_UNROLL for (u32 i = 0; i < rows.COUNT; i += 2) {
-    held.pairs[i / 2] = __byte_perm(rows.values[i], rows.values[i + 1], 0x5410);
+    held.pairs[i / 2] = __byte_perm(rows.values[i], rows.values[i + 1], LOW_HALVES);
   }
 }
 

@@ -77,15 +77,17 @@ WF_DEVICE void cut_fields(const u8* low, const u8* high, u32 shift, u32 width, u
   }
 }
 
+// The packed layout's order of groups, with a nibble for each.
+constexpr u32 GROUP_ORDER = 0x73516240;
+
 // `docs/column-format.md` defines the packed layout, which has *lanes* of its own. A thread's rows
 // in strip s are field 8g + s of four neighbouring lanes of that layout. Its `group` g is the same
-// for every strip, and is looked up in the nibbles of a constant that holds the layout's order of
-// groups.
+// for every strip, and is looked up in `GROUP_ORDER`.
 template <class Word, u32 N> WF_DEVICE void unpack_chunk(Packed packed, Rows<N>& rows) {
   constexpr u32 T = BITS<Word>, LAYOUT_LANES = CHUNK_ROWS / T;
   if (packed.width == 0) return rows.template map<Word>([](u64) { return 0; });
   const u32 column = 4 * lane_idx(), layout_lane = column % LAYOUT_LANES;
-  const u32 group = 0x73516240u >> (column - layout_lane) / 16 * 4 & 7;
+  const u32 group = GROUP_ORDER >> (column - layout_lane) / 16 * 4 & 7;
   const u8* mine = global<const u8>(packed.lines + layout_lane * sizeof(Word));
   WF_UNROLL for (u32 strip = 0; strip < N; strip++) {
     const u32 first_bit = (8 * group + rows.first_strip + strip) * packed.width;

@@ -45,8 +45,8 @@ WF_DEVICE void read_chunk(const Reader& reader, const Chunk& chunk, Visit visit)
 
 // Appends the tokens that some strips name.
 template <u32 N>
-WF_DEVICE void add_tokens(Sink sink, TokenWriter& writer, const TokenTable& table, const Chunk& chunk,
-                          const Rows<N>& rows) {
+WF_DEVICE void add_tokens(Sink sink, TokenWriter& writer, const TokenTable& table,
+                          const Chunk& chunk, const Rows<N>& rows) {
   const u32 last = table.n_tokens - 1;
   WF_UNROLL for (u32 strip = 0; strip < N; strip++) {
     u32 codes[4];

@@ -46,7 +46,8 @@ template <class Word, u32 N> WF_DEVICE void store_shifted(Word* strips, u32 head
   const u64* last = &rows.values[4 * (N - 1)];
   const u32 row = head + (N - 1) * STRIP_ROWS + 4 * lane;
   if (lane < 31) {
-    *reinterpret_cast<Vector<Word, 4>*>(strips + row) = {{Word(last[0]), Word(last[1]), Word(last[2]), Word(last[3])}};
+    *reinterpret_cast<Vector<Word, 4>*>(strips + row) = {
+        {Word(last[0]), Word(last[1]), Word(last[2]), Word(last[3])}};
   } else {
     WF_UNROLL for (u32 j = 0; j < 4; j++) strips[(row + j) % (N * STRIP_ROWS)] = last[j];
   }

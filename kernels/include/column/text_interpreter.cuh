@@ -14,7 +14,8 @@ WF_DEVICE void interpret_text(const u8* work, u32 n_plans) {
     void* table = cta_shared_memory() + stage->shared;
     decode<1>(*stage, task.table_share(*stage), task.slots(), Interpreter{*stage},
               [&](const Chunk& chunk, const Rows<1>& rows) {
-                WF_WITH_WORD(stage->size, store(static_cast<Word*>(table), stage->first_row, chunk, rows))
+                WF_WITH_WORD(stage->size,
+                             store(static_cast<Word*>(table), stage->first_row, chunk, rows))
               });
     __syncthreads();
     stage = &stage_after(*stage, stage->n_ops);

@@ -28,7 +28,8 @@ struct Seen {
   }
 
   // After its first chunks a warp seldom meets a new value, so it looks before it writes.
-  template <class Int> WF_DEVICE void add(const Stream& stream, const Piece& piece, const Lanes<Int>& rows) {
+  template <class Int>
+  WF_DEVICE void add(const Stream& stream, const Piece& piece, const Lanes<Int>& rows) {
     const Int first = stream.lookup.first;
     u32 known = 0;
     WF_UNROLL for (u32 i = 0; i < 32; i++) {
@@ -52,7 +53,8 @@ struct Seen {
   }
 };
 
-template <class Int> WF_DEVICE Lanes<u16> dense_codes(const Stream& stream, Piece& piece, const Lanes<Int>& rows) {
+template <class Int>
+WF_DEVICE Lanes<u16> dense_codes(const Stream& stream, Piece& piece, const Lanes<Int>& rows) {
   const auto* table = global<const Vector<u32, 2>>(stream.lookup.table);
   const Int first = stream.lookup.first;
   const u32 span = stream.lookup.len;
@@ -70,9 +72,15 @@ struct Slots {
   u64* slots;
   u32 len;
 
-  WF_DEVICE explicit Slots(const Lookup& lookup) : slots(global<u64>(lookup.table)), len(lookup.len) {}
+  WF_DEVICE explicit Slots(const Lookup& lookup)
+      : slots(global<u64>(lookup.table)), len(lookup.len) {}
 
-  WF_DEVICE u32 home(u64 value) const { return value ? u32(value * 0x9e3779b97f4a7c15 >> 40) & (len - 1) : len; }
+  // The hash is the top bits of a product with 2^64 over the golden ratio.
+  WF_DEVICE u32 home(u64 value) const {
+    constexpr u64 GOLDEN = 0x9e3779b97f4a7c15, HASH_BITS = 24;
+    return value ? u32(value * GOLDEN >> (64 - HASH_BITS)) & (len - 1) : len;
+  }
+
   WF_DEVICE u32* codes() const { return reinterpret_cast<u32*>(slots + len + 1); }
 
   // The slot of a value, or an empty one if the table does not have it.
@@ -101,18 +109,24 @@ __device__ __noinline__ inline void insert(const Stream& stream, u64 value) {
   }
 }
 
-template <class Int> WF_DEVICE void add_hashed(const Stream& stream, const Piece& piece, const Lanes<Int>& rows) {
-  if (__any_sync(ALL_LANES, load_relaxed(&summary_of(stream).n_hashed) > stream.lookup.limit)) return;
+template <class Int>
+WF_DEVICE void add_hashed(const Stream& stream, const Piece& piece, const Lanes<Int>& rows) {
+  if (__any_sync(ALL_LANES, load_relaxed(&summary_of(stream).n_hashed) > stream.lookup.limit)) {
+    return;
+  }
   const Slots table(stream.lookup);
   u32 fresh = 0;
   WF_UNROLL for (u32 i = 0; i < 32; i++) {
     if (table.slots[table.home(rows.at[i])] != max(u64(rows.at[i]), u64(1))) fresh |= 1u << i;
   }
-  for (fresh &= ~piece.holes_by_lane(); fresh; fresh &= fresh - 1) insert(stream, rows.pick(__ffs(fresh) - 1));
+  for (fresh &= ~piece.holes_by_lane(); fresh; fresh &= fresh - 1) {
+    insert(stream, rows.pick(__ffs(fresh) - 1));
+  }
   __syncwarp();
 }
 
-template <class Int> WF_DEVICE Lanes<Int> hashed_codes(const Stream& stream, Piece&, const Lanes<Int>& rows) {
+template <class Int>
+WF_DEVICE Lanes<Int> hashed_codes(const Stream& stream, Piece&, const Lanes<Int>& rows) {
   if (summary_of(stream).dictionary_len == 0) return rows;
   const Slots table(stream.lookup);
   // Most values are in their home slots, which can all be read at once.
@@ -139,7 +153,8 @@ WF_DEVICE void store_entry(u64 table, u32 size, u64 idx, u64 value) {
 constexpr u32 SORTED_TILE = 1024;
 
 WF_DEVICE u64 sign_of_values(const Stream& stream) {
-  return is_signed(stream.types[5]) ? u64(1) << (8 * size_of(stream.types[5]) - 1) : 0;
+  return is_signed(stream.types[SHORT_TYPE]) ? u64(1) << (8 * size_of(stream.types[SHORT_TYPE]) - 1)
+                                             : 0;
 }
 
 // The body of the kernel that lists the keys of a hashed dictionary's values, with each tile
@@ -179,7 +194,9 @@ WF_DEVICE void rank_values(const u8* work, u32 n_tasks) {
     u32 code = warp_sum(n_before) + warp_exclusive_sum(count_ones(bits), lane_idx());
     len = warp_sum(len);
     if (mine < n_words) table[mine].at[1] = code;
-    for (; bits; bits &= bits - 1) store_entry(list.values, list.stride, code++, lookup.first + 32 * mine + __ffs(bits) - 1);
+    for (; bits; bits &= bits - 1) {
+      store_entry(list.values, list.stride, code++, lookup.first + 32 * mine + __ffs(bits) - 1);
+    }
   } else if (summary_of(stream).n_hashed <= lookup.limit) {
     // A value's code is the number of lesser ones, which is found in each sorted tile by halving.
     len = summary_of(stream).n_hashed;

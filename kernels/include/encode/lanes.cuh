@@ -28,7 +28,9 @@ template <class Word> struct Stash {
   Word rows[CHUNK_ROWS];
   u16 list[CHUNK_ROWS];
 
-  static WF_DEVICE Stash& own() { return reinterpret_cast<Stash*>(cta_shared_memory())[threadIdx.x / 32]; }
+  static WF_DEVICE Stash& own() {
+    return reinterpret_cast<Stash*>(cta_shared_memory())[threadIdx.x / 32];
+  }
 };
 
 template <class Int> WF_DEVICE auto& stashed(const Lanes<Int>& rows) {
@@ -45,15 +47,15 @@ WF_DEVICE u32 transposed(u32 mask) {
   u32 low = 0xffff;
   WF_UNROLL for (u32 step = 16; step > 0; step /= 2, low ^= low << step) {
     const u32 other = __shfl_xor_sync(ALL_LANES, mask, step);
-    mask = lane_idx() & step ? select_bits(low, other >> step, mask) : select_bits(low, mask, other << step);
+    mask = lane_idx() & step ? select_bits(low, other >> step, mask)
+                             : select_bits(low, mask, other << step);
   }
   return mask;
 }
 
 // Lists the rows of a mask that is in order, and gives their number.
 WF_DEVICE u32 list_rows(u32 mask, u16* list) {
-  u32 rank = count_ones(mask);
-  WF_UNROLL for (u32 distance = 1; distance < 32; distance *= 2) rank = add_earlier_lane(rank, distance);
+  const u32 rank = warp_sum_before(count_ones(mask)) + count_ones(mask);
   const u32 count = __shfl_sync(ALL_LANES, rank, 31);
   for (u16* next = list + rank; mask;) {
     const u32 bit = 31 - leading_zeros(mask);

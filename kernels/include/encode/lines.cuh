@@ -9,8 +9,12 @@
 
 namespace warpfuse::column {
 
+// The order 0, 2, 1, 3 in which the packed layout interleaves rows, with a nibble for each.
+constexpr i32 INTERLEAVING = 0x3120;
+
 // Writes the low `width` bits of each value's distance from `first`.
-template <class Int, class Word> WF_DEVICE void pack_lines(const Lanes<Int>& rows, Word first, u32 width, u32* lines) {
+template <class Int, class Word>
+WF_DEVICE void pack_lines(const Lanes<Int>& rows, Word first, u32 width, u32* lines) {
   if (width == 0) return;
   u32 *next = lines + lane_idx(), word = 0, shift = 0;
   const auto push = [&](u32 field, u32 n_bits) {
@@ -23,10 +27,14 @@ template <class Int, class Word> WF_DEVICE void pack_lines(const Lanes<Int>& row
     shift = (shift + n_bits) % 32;
   };
   const u32 mask = low_bits((width - 1) % 32 + 1);
-  const auto value = [&](u32 field) { return rows.at[4 * (field % 8) + (0x3120 >> field / 8 * 4 & 3)] - first; };
+  const auto value = [&](u32 field) {
+    return rows.at[4 * (field % 8) + (INTERLEAVING >> field / 8 * 4 & 3)] - first;
+  };
   const auto single = [&](u32 field) { return u32(value(field)) & mask; };
   // Narrow fields are joined before they are pushed, which takes one instruction each.
-  const auto pair = [&](u32 field) { return multiply_add(single(field + 1), mask + 1, single(field)); };
+  const auto pair = [&](u32 field) {
+    return multiply_add(single(field + 1), mask + 1, single(field));
+  };
   // The lines may overwrite the rows that other lanes loaded.
   __syncwarp();
   if (sizeof(Int) == 1 || width <= 8) {
@@ -46,11 +54,12 @@ template <class Int, class Word> WF_DEVICE void pack_lines(const Lanes<Int>& row
 }
 
 using Quad = Vector<u32, 4>;
+constexpr u32 LINE_QUADS = LINE_BYTES / sizeof(Quad);
 
 // Vector `idx` of the lines in a frame, for a chunk of `width` whose lines in scratch are at
 // `words`.
 template <class Int> WF_DEVICE Quad laid_out(const u32* words, u32 width, u32 idx) {
-  const u32 line = idx / 8, place = idx % 8;
+  const u32 line = idx / LINE_QUADS, place = idx % LINE_QUADS;
   if constexpr (sizeof(Int) == 4) {
     return reinterpret_cast<const Quad*>(words)[idx];
   } else if constexpr (sizeof(Int) == 8) {
@@ -64,8 +73,10 @@ template <class Int> WF_DEVICE Quad laid_out(const u32* words, u32 width, u32 id
   } else {
     // A lane of the warp has this many lanes of the layout, one after another.
     constexpr u32 PARTS = 4 / sizeof(Int);
-    const u32 part = PARTS == 2 ? place / 4 : 0x3120 >> place / 2 * 4 & 3, piece = part * width + line;
-    const Quad* from = reinterpret_cast<const Quad*>(words + piece / PARTS * 32) + place * PARTS % 8;
+    const u32 part = PARTS == 2 ? place / 4 : INTERLEAVING >> place / 2 * 4 & 3;
+    const u32 piece = part * width + line;
+    const Quad* from =
+        reinterpret_cast<const Quad*>(words + piece / PARTS * 32) + place * PARTS % LINE_QUADS;
     Quad quad{};
     WF_UNROLL for (u32 k = 0; k < PARTS; k++) {
       const Quad four = from[k];

@@ -49,7 +49,9 @@ template <class Visit> WF_DEVICE void for_each_piece(const Duty<Stream>& duty, V
   WF_NO_UNROLL for (u32 idx = duty.warp * share; idx < end; idx++) {
     Piece piece{idx, min(n_rows - idx * CHUNK_ROWS, CHUNK_ROWS)};
     piece.absent = ~low_bits(min(max(i32(piece.len - 32 * lane_idx()), 0), 32));
-    if (stream.input.stride) piece.absent |= ~valid_at<32>(stream.input, piece.first_row() + 32 * lane_idx());
+    if (stream.input.stride) {
+      piece.absent |= ~valid_at<32>(stream.input, piece.first_row() + 32 * lane_idx());
+    }
     visit(piece);
   }
 }

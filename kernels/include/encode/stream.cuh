@@ -11,6 +11,17 @@ WF_DEVICE u32 size_of(u32 type) {
 }
 WF_DEVICE bool is_signed(u32 type) { return type >= TYPE_I8; }
 
+// The places in `Stream::types`.
+enum TypeIdx { ROW_TYPE, FLOAT_TYPE, INTEGER_TYPE, CODE_TYPE, PACKED_TYPE, SHORT_TYPE };
+
+// The values of `Stream::delta`, other than 0 for none.
+constexpr u32 SIGNED_DELTAS = 1, ZIGZAG_DELTAS = 2;
+// The value of `Stream::usual` for the window that spans a dictionary's codes.
+constexpr u32 USUAL_OF_CODES = 2;
+
+// `Record::counts` has a chunk's lines in its lowest bits, then its marks, and then its exceptions.
+constexpr u32 COUNT_BITS = 21, MARKS_SHIFT = COUNT_BITS, EXCEPTIONS_SHIFT = 2 * COUNT_BITS;
+
 // The buffers of a stream, in the order of `Summary::places`.
 enum Buffer { ROWS, LINES, OFFSETS, REFERENCES, BASES, RIGHT_LINES };
 

@@ -20,7 +20,9 @@ template <class Word> struct Window {
     n_outside = 32 / N * warp_sum(count_ones(outside));
   }
 
-  WF_DEVICE u32 n_bits(u32 whole_width) const { return CHUNK_ROWS * width + n_outside * (INDEX_BITS + whole_width); }
+  WF_DEVICE u32 n_bits(u32 whole_width) const {
+    return CHUNK_ROWS * width + n_outside * (INDEX_BITS + whole_width);
+  }
 
   WF_DEVICE bool beats(const Window& other, u32 whole_width) const {
     return n_outside <= MAX_PATCHES && n_bits(whole_width) < other.n_bits(whole_width);
@@ -43,9 +45,11 @@ template <class Word> WF_DEVICE Word warp_sorted(Word value) {
 // returns `whole` if it finds none. It sorts 32 of the keys, the *probes*. For each likely width,
 // it tries three windows around the most probes that fit. It estimates their patches from a quarter
 // of the keys, the *judges*.
-template <class Word> WF_DEVICE Window<Word> search(const Word* keys, const Window<Word>& whole, Word greatest) {
+template <class Word>
+WF_DEVICE Window<Word> search(const Word* keys, const Window<Word>& whole, Word greatest) {
   const u32 lane = lane_idx();
-  const Word probe = warp_sorted(keys[33 * lane]);
+  // The probes lie on a diagonal, so each is in another bank of shared memory.
+  const Word probe = warp_sorted(keys[(32 + 1) * lane]);
   Word judges[8];
   WF_UNROLL for (u32 i = 0; i < 8; i++) judges[i] = keys[128 * i + 4 * lane + (lane / 8 + i) % 4];
   const auto probe_at = [&](u32 idx) { return __shfl_sync(ALL_LANES, probe, idx % 32); };
@@ -59,15 +63,19 @@ template <class Word> WF_DEVICE Window<Word> search(const Word* keys, const Wind
     }
     return warp_max((high - lane) * 32 + 31 - lane);
   };
-  const u32 likely = bit_width(Word(probe_at(28) - probe_at(3))), end = min(whole.width, likely + 7);
+  // The likeliest width fits all probes but a few at each end. The widths near it are tried too.
+  constexpr u32 N_OUTER = 3, N_NARROWER = 2, N_WIDER = 6;
+  const u32 likely = bit_width(Word(probe_at(31 - N_OUTER) - probe_at(N_OUTER)));
+  const u32 end = min(whole.width, likely + (N_WIDER + 1));
   Window<Word> best = whole;
-  u32 width = max(likely, 2u) - 2, wider = densest(width);
+  u32 width = max(likely, N_NARROWER) - N_NARROWER, wider = densest(width);
   WF_NO_UNROLL for (; width < end && CHUNK_ROWS * width < best.n_bits(whole.width); width++) {
     const u32 low = 31 - wider % 32, more = wider / 32;
     wider = width + 1 < end ? densest(width + 1) : 0;
     if (more + 1 < ENOUGH_PROBES || wider / 32 >= more + PROBES_FOR_A_BIT) continue;
     Window<Word> tried{0, width};
-    const Word span = tried.span(), lowest = probe_at(low), spare = span - (probe_at(low + more) - lowest);
+    const Word span = tried.span(), lowest = probe_at(low);
+    const Word spare = span - (probe_at(low + more) - lowest);
     const Word below[3] = {spare / 2, spare / 8, spare - spare / 8};
     WF_UNROLL for (u32 k = 0; k < 3; k++) {
       tried.first = min(lowest - min(below[k], lowest - whole.first), greatest - span);
@@ -79,17 +87,23 @@ template <class Word> WF_DEVICE Window<Word> search(const Word* keys, const Wind
 }
 
 // If any key lies outside the window, the keys are left in the warp's stash.
-template <bool HAS_PATCHES, class Int> WF_DEVICE auto fit(const Stream& stream, const Lanes<Int>& keys) {
+template <bool HAS_PATCHES, class Int>
+WF_DEVICE auto fit(const Stream& stream, const Lanes<Int>& keys) {
   using Word = typename Lanes<Int>::Word;
   Word least = keys.at[0], greatest = least;
-  WF_UNROLL for (u32 i = 1; i < 32; i++) least = min(least, keys.at[i]), greatest = max(greatest, keys.at[i]);
+  WF_UNROLL for (u32 i = 1; i < 32; i++) {
+    least = min(least, keys.at[i]);
+    greatest = max(greatest, keys.at[i]);
+  }
   least = ~warp_max(Word(~least));
   greatest = warp_max(greatest);
   const Window<Word> whole{least, bit_width(Word(greatest - least))};
   if constexpr (HAS_PATCHES) {
     if (stream.usual) {
       Window<Word> usual{Word(stream.usual_first), stream.usual_width};
-      if (stream.usual == 2) usual = {Word(stream.sign), bit_width(max(summary_of(stream).dictionary_len, u64(1)) - 1)};
+      if (stream.usual == USUAL_OF_CODES) {
+        usual = {Word(stream.sign), bit_width(max(summary_of(stream).dictionary_len, u64(1)) - 1)};
+      }
       if (least < usual.first || greatest - usual.first > usual.span()) usual.count(keys.at);
       if (usual.n_outside > 0 && usual.n_outside <= FEW_PATCHES) stashed(keys);
       if (usual.n_outside <= FEW_PATCHES) return usual;

@@ -124,8 +124,9 @@ struct Floats : Count {
       return;
     }
     const u64 bits = to_bits(magnitude(total));
-    const u32 position = max(u32(bits >> 52), 1u) - 1, shift = position % 32;
-    const u64 mantissa = bits - (u64(position) << 52), upper = mantissa >> (32 - shift);
+    const u32 position = max(u32(bits >> F64_MANTISSA_BITS), 1u) - 1, shift = position % 32;
+    const u64 mantissa = bits - (u64(position) << F64_MANTISSA_BITS);
+    const u64 upper = mantissa >> (32 - shift);
     const u64 parts[3] = {u32(mantissa << shift), u32(upper), upper >> 32};
     WF_UNROLL for (u32 at = 0; at < 3; at++) {
       add_to(words[3 + position / 32 + at], total < 0 ? -parts[at] : parts[at]);

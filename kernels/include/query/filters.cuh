@@ -52,7 +52,9 @@ template <class Number, u32 N> WF_DEVICE u32 failing(const Rows<N>& rows, const 
   constexpr u32 FEW = 24;
   u32 failed = 0;
   if (edges.len > FEW) {
-    WF_UNROLL for (u32 i = 0; i < rows.COUNT; i++) failed |= fails<Number>(rows.values[i], edges) << i;
+    WF_UNROLL for (u32 i = 0; i < rows.COUNT; i++) {
+      failed |= fails<Number>(rows.values[i], edges) << i;
+    }
     return failed;
   }
   failed = edges.len % 2 - 1;

@@ -22,7 +22,7 @@ WF_DEVICE u32 load_mask(u64 address, const Chunk& chunk) {
     even_and_odd[strip % 2] += byte << strip / 2 * 8;
   }
   const u32 shift = lane_idx() % 2 * 4;
-  return select_bits(0x0f0f0f0f, even_and_odd[0] >> shift, even_and_odd[1] >> shift << 4);
+  return select_bits(LOW_NIBBLES, even_and_odd[0] >> shift, even_and_odd[1] >> shift << 4);
 }
 
 // Writes the chunk's bytes of a bitmap. The whole warp calls it.
@@ -30,8 +30,8 @@ WF_DEVICE void store_mask(u64 address, const Chunk& chunk, u32 mask) {
   u8* bytes = global<u8>(address) + chunk.first_row() / 8;
   // Of the two lanes that share bytes, one writes those of even strips and one those of odd strips.
   const u32 is_odd = lane_idx() % 2, other = __shfl_xor_sync(ALL_LANES, mask, 1);
-  const u32 four = is_odd ? select_bits(0x0f0f0f0f, other >> 4, mask)
-                          : select_bits(0x0f0f0f0f, mask, other << 4);
+  const u32 four = is_odd ? select_bits(LOW_NIBBLES, other >> 4, mask)
+                          : select_bits(LOW_NIBBLES, mask, other << 4);
   WF_UNROLL for (u32 k = 0; k < 4; k++) {
     const u32 row = (2 * k + is_odd) * STRIP_ROWS + lane_idx() / 2 * 8;
     if (row < chunk.to) bytes[row / 8] = four >> 8 * k;

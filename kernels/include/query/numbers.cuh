@@ -29,7 +29,9 @@ template <class Bits> struct Signed {
 template <class Bits> struct Floating {
   using Word = Bits;
   static constexpr bool IS_FLOAT = true;
-  static constexpr u32 MANTISSA_BITS = sizeof(Word) == 2 ? 10 : sizeof(Word) == 4 ? 23 : 52;
+  static constexpr u32 MANTISSA_BITS = sizeof(Word) == 2   ? F16_MANTISSA_BITS
+                                       : sizeof(Word) == 4 ? F32_MANTISSA_BITS
+                                                           : F64_MANTISSA_BITS;
 
   // The subtraction wraps the negative NaNs round to the end, beside the others.
   static WF_DEVICE Word key(Word bits) {
@@ -39,10 +41,12 @@ template <class Bits> struct Floating {
 
   static WF_DEVICE f64 to_f64(Word bits) {
     if constexpr (sizeof(Word) == 2) {
+      constexpr u32 INFINITE = (2 * F16_BIAS + 1) << F16_MANTISSA_BITS;
       // The multiplication corrects the exponent's bias, and is exact for subnormal values too.
-      const u64 moved = u64(bits & 0x8000) << 48 | u64(bits & 0x7fff) << 42;
-      if ((bits & 0x7c00) == 0x7c00) return to_float(moved | to_bits(infinity<f64>()));
-      return multiply(to_float(moved), power_of_two<f64>(1023 - 15));
+      const u64 moved = u64(bits & SIGN<u16>) << (64 - 16) |
+                        u64(bits & (SIGN<u16> - 1)) << (F64_MANTISSA_BITS - F16_MANTISSA_BITS);
+      if ((bits & INFINITE) == INFINITE) return to_float(moved | to_bits(infinity<f64>()));
+      return multiply(to_float(moved), power_of_two<f64>(F64_BIAS - F16_BIAS));
     } else {
       return to_float(bits);
     }

@@ -28,7 +28,8 @@ template <class Number> WF_DEVICE Product product(u64 bits, u64 factor) {
 
 // The mask of the rows in which `left` is the greater. NaN is greater than any number.
 template <class Left, class Right, bool IS_SCALED, u32 N>
-WF_DEVICE u32 exceeding(const Rows<N>& left, const Rows<N>& right, u64 left_factor, u64 right_factor) {
+WF_DEVICE u32 exceeding(const Rows<N>& left, const Rows<N>& right, u64 left_factor,
+                        u64 right_factor) {
   u32 mask = 0;
   WF_UNROLL for (u32 i = left.COUNT; i-- > 0;) {
     const u64 a = left.values[i], b = right.values[i];

@@ -42,9 +42,9 @@ WF_DEVICE void test_text(const u8* work, u32 n_jobs) {
   const TextTest& test = job.task;
   for (u64 idx = job.thread; idx < test.strings.len; idx += job.n_threads) {
     const String text(test.strings, idx);
-    global<u8>(test.verdicts)[idx] = test.outcomes == 0
-                                         ? is_in_set(text, test.others)
-                                         : test.outcomes >> text.order(String(test.others, idx)) & 1;
+    global<u8>(test.verdicts)[idx] =
+        test.outcomes == 0 ? is_in_set(text, test.others)
+                           : test.outcomes >> text.order(String(test.others, idx)) & 1;
   }
 }
 

@@ -17,7 +17,8 @@ class LosslessEncoder : public BlockEncoder<Spec> {
   using Coder = typename Spec::Coder;
   using Base::block, Base::stage, Base::lane, Base::brick, Base::exceptions, Base::second_mask;
   using Base::head, Base::form, Base::size;
-  using Base::valid_slots, Base::has_padding, Base::quantise, Base::lend_to_exceptions, Base::measure;
+  using Base::valid_slots, Base::has_padding, Base::quantise, Base::lend_to_exceptions;
+  using Base::measure;
 
  public:
   WF_DEVICE LosslessEncoder(const Params& params, const Buffers& buffers,
@@ -47,7 +48,8 @@ class LosslessEncoder : public BlockEncoder<Spec> {
       Holes<Spec> holes;
       bool are_costly = false;
       if (head == 0 && profile.may_have_zeros) {
-        holes = Holes<Spec>::warp_of_zeros(brick, valid_slots()).warp_with_padding(valid_slots(), lane);
+        holes =
+            Holes<Spec>::warp_of_zeros(brick, valid_slots()).warp_with_padding(valid_slots(), lane);
         are_costly = holes.warp_are_costly(brick, profile, lane);
       } else if (Coder::IS_THOROUGH && (head & HEAD_SHARED_EXCEPTION)) {
         holes = Holes<Spec>{exceptions}.warp_with_padding(valid_slots(), lane);
@@ -86,7 +88,9 @@ class LosslessEncoder : public BlockEncoder<Spec> {
       if (has_padding()) pad_with_first(valid_slots());
       const auto profile = Profile<Grid>::warp_of(brick);
       if (head != 0) return profile;
-      if constexpr (Grid::IS_FLOAT) exceptions = warp_find_marker<Shape>(brick, profile, valid_slots());
+      if constexpr (Grid::IS_FLOAT) {
+        exceptions = warp_find_marker<Shape>(brick, profile, valid_slots());
+      }
       if (!Grid::IS_FLOAT || !exceptions.warp_has_any()) return profile;
       head = HEAD_EXCEPTIONS | HEAD_SHARED_EXCEPTION;
     }
@@ -94,7 +98,9 @@ class LosslessEncoder : public BlockEncoder<Spec> {
 
   // Copies the block's first code into the slots that are not `coded`, so that they affect neither
   // the form nor the range of the codes.
-  WF_DEVICE void pad_with_first(u32 coded) { set_slots(brick, ~coded, __shfl_sync(ALL_LANES, brick[0], 0)); }
+  WF_DEVICE void pad_with_first(u32 coded) {
+    set_slots(brick, ~coded, __shfl_sync(ALL_LANES, brick[0], 0));
+  }
 };
 
 }  // namespace warpfuse

@@ -35,7 +35,7 @@ struct WholeNumbers {
     const Word bits = to_bits(rounder()) | number % (Word(1) << N_BITS);
     const Real value = add(to_float(bits), -rounder());
     if constexpr (M == P) return to_bits(value);
-    else return to_bits(multiply(value, power_of_two<Real>(X - 127))) >> (P - M);
+    else return to_bits(multiply(value, power_of_two<Real>(X - F32_BIAS))) >> (P - M);
   }
 
  private:
@@ -69,8 +69,10 @@ struct Form {
   static WF_DEVICE bool is_valid(u32 form) {
     const u32 rest = form & ~FORM_SHIFT;
     const bool is_whole = (rest & ~FORM_NEGATIVE_ZERO) == FORM_WHOLE;
-    const bool is_gap = (rest & ~(0x7ff << FORM_GAP_SHIFT)) == 0;
-    return (form & FORM_SHIFT) < 8 * sizeof(Word) && (Grid::IS_FLOAT ? is_whole || is_gap : rest == 0);
+    // A gap counts exponents, so its field is as wide as the exponent of an f64.
+    const bool is_gap = (rest & ~(F64_NOT_FINITE << FORM_GAP_SHIFT)) == 0;
+    return (form & FORM_SHIFT) < 8 * sizeof(Word) &&
+           (Grid::IS_FLOAT ? is_whole || is_gap : rest == 0);
   }
 
   // Undoes all but the gap.
@@ -138,11 +140,14 @@ struct Form {
     const u32 shift = Codes::trailing_zeros(warp_or(used));
     const i32 excess = exponents + n_zeros * Whole::X - n_zeros * i32(ZERO_VOTES) +
                        (32 - n_zeros) * (i32(float_shift) - Whole::M - i32(shift));
-    if (!__all_sync(ALL_LANES, are_whole) || i32(warp_sum(u32(has_brick ? excess : 0))) > 0) return 0;
+    if (!__all_sync(ALL_LANES, are_whole) || i32(warp_sum(u32(has_brick ? excess : 0))) > 0) {
+      return 0;
+    }
 
     const Word lacks_negative_zero = !__any_sync(ALL_LANES, has_negative_zero);
     WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
-      const Word sign = sign_mask(brick[slot]), number = Whole::number_of(brick[slot] ^ sign) >> shift;
+      const Word sign = sign_mask(brick[slot]);
+      const Word number = Whole::number_of(brick[slot] ^ sign) >> shift;
       brick[slot] = (number - (sign & lacks_negative_zero)) ^ sign;
     }
     return shift | FORM_WHOLE | (lacks_negative_zero ? 0 : FORM_NEGATIVE_ZERO);

@@ -62,7 +62,8 @@ struct Holes {
   // many, and seem to cost twice as much as their masks would.
   WF_DEVICE bool warp_may_pay(u32 n_words, u32 lane) const {
     const auto [n_holes, n_mixed, n_bricks] = warp_count(lane);
-    return n_holes >= MIN_HOLES * n_bricks && n_holes * n_words > MIXED_BRICK_COST * n_mixed * n_bricks;
+    return n_holes >= MIN_HOLES * n_bricks &&
+           n_holes * n_words > MIXED_BRICK_COST * n_mixed * n_bricks;
   }
 
   // Moves the codes up, and returns the slots that they then fill.
@@ -83,8 +84,8 @@ struct Holes {
 
   // Moves values back down, and fills the holes from the masks in the untrusted `words`, which may
   // lie in `stage`. Returns false, with nothing read past them, unless they take exactly `n_words`.
-  static WF_DEVICE bool warp_unpack(const u32* words, u32 n_words, bool has_second, Word (&values)[32],
-                                    u32* stage, u32 lane) {
+  static WF_DEVICE bool warp_unpack(const u32* words, u32 n_words, bool has_second,
+                                    Word (&values)[32], u32* stage, u32 lane) {
     Holes holes;
     const u32 n_first = holes.first.warp_read_shared(words, n_words, lane);
     if (n_first > n_words) return false;
@@ -100,7 +101,8 @@ struct Holes {
     const u32 kept = kept_of(holes.slots(), lane);
     u32 next = warp_exclusive_sum(count_ones(kept), lane);
     WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
-      values[slot] = holes.second.slots >> slot & 1 ? holes.second.bits_in_any : holes.first.bits_in_any;
+      values[slot] =
+          holes.second.slots >> slot & 1 ? holes.second.bits_in_any : holes.first.bits_in_any;
       if (kept >> slot & 1) values[slot] = staged(stage, next++);
     }
     return true;

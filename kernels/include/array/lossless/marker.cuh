@@ -15,11 +15,13 @@ WF_DEVICE Exceptions<Shape, Word> warp_find_marker(const Word (&brick)[32], Prof
                                                    u32 valid) {
   using Codes = Profile<Grid>;
   auto top_of = [](Word code) { return Codes::top(Codes::magnitude(code)); };
-  const u32 least_near = (max(profile.peak_top / Codes::binade() + 1, MARKER_BINADES) - MARKER_BINADES) *
-                         Codes::binade();
+  const u32 least_near =
+      (max(profile.peak_top / Codes::binade() + 1, MARKER_BINADES) - MARKER_BINADES) *
+      Codes::binade();
   // One slot is enough to rule out nearly every block.
   const u32 sampled = top_of(brick[0]);
-  if (least_near == 0 || __any_sync(ALL_LANES, sampled >= least_near && sampled != profile.peak_top)) {
+  if (least_near == 0 ||
+      __any_sync(ALL_LANES, sampled >= least_near && sampled != profile.peak_top)) {
     return {};
   }
 
@@ -27,8 +29,11 @@ WF_DEVICE Exceptions<Shape, Word> warp_find_marker(const Word (&brick)[32], Prof
   Word others = 0;
   WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
     const Word size = Codes::magnitude(brick[slot]);
-    if (top_of(brick[slot]) >= least_near) marker.add(slot, size | (sign_mask(brick[slot]) & Grid::SIGN));
-    else others |= size;
+    if (top_of(brick[slot]) >= least_near) {
+      marker.add(slot, size | (sign_mask(brick[slot]) & Grid::SIGN));
+    } else {
+      others |= size;
+    }
   }
   marker.slots &= valid;
   if (!marker.warp_are_shared() || __all_sync(ALL_LANES, others == 0)) return {};

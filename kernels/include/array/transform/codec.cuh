@@ -18,8 +18,11 @@ struct Codec {
   // A raw block that is larger than a stage comes straight from the array.
   static WF_DEVICE void place(const Frame& frame, u32 block_idx, const u32* stage, u32 n_words,
                               u32* to) {
-    if (WF_LIKELY(n_words <= STAGE_WORDS)) copy_words<N_THREADS, 1>(stage, to, n_words, threadIdx.x);
-    else Encoder::write_raw(Block::at(frame.params, frame.buffers.values, block_idx), to);
+    if (WF_LIKELY(n_words <= STAGE_WORDS)) {
+      copy_words<N_THREADS, 1>(stage, to, n_words, threadIdx.x);
+    } else {
+      Encoder::write_raw(Block::at(frame.params, frame.buffers.values, block_idx), to);
+    }
   }
 
   // Asking for a later block's values gains nothing: other CTAs have work to do while one waits.

@@ -72,7 +72,8 @@ struct Contents {
     if (WF_LIKELY(has_exceptions || is_wide)) return false;
     auto serves = [&](Real candidate) {
       one = setup.narrow(candidate);
-      return setup.allows(range.first, setup.widen(one)) && setup.allows(range.last, setup.widen(one));
+      return setup.allows(range.first, setup.widen(one)) &&
+             setup.allows(range.last, setup.widen(one));
     };
     return serves(setup.zero()) || serves(setup.is_extreme(range.first)  ? range.first
                                           : setup.is_extreme(range.last) ? range.last
@@ -98,7 +99,8 @@ struct Contents {
     if (known == 0) least = infinity<Real>(), greatest = -infinity<Real>();
     const auto ends = team.greatest(Word(~to_sortable(least)), to_sortable(greatest));
     // Adding 0 turns −0 into 0.
-    range = {add(from_sortable(Word(~ends.first)), Real(0)), add(from_sortable(ends.second), Real(0))};
+    range = {add(from_sortable(Word(~ends.first)), Real(0)),
+             add(from_sortable(ends.second), Real(0))};
   }
 };
 

@@ -35,7 +35,9 @@ struct Opened {
     Opened opened{Kind::Faulty};
     Span span;
     bool is_raw;
-    if (!warp_find_block<Block<Shape, Bits>>(frame, block_idx, span, is_raw, team.lane)) return opened;
+    if (!warp_find_block<Block<Shape, Bits>>(frame, block_idx, span, is_raw, team.lane)) {
+      return opened;
+    }
     frame.prefetch_after(span, team.lane);
     const u32 n_words = span.n_words, *words = frame.payload() + span.offset;
     opened = {Kind::Flat, n_words, 0, 0, words, block.origin, block.place, block.extents,

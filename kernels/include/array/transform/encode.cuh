@@ -143,7 +143,9 @@ class Attempt {
       const Word excess = to_bits(add(magnitude(error), -setup.bound));
       within = __funnelshift_l(u32(excess >> 32 * (VALUE_WORDS - 1)), within, 1);
     }
-    if (WF_UNLIKELY(decoding.has_clamp || setup.n_fills > 0)) within &= exact_enough(range, decoding, values);
+    if (WF_UNLIKELY(decoding.has_clamp || setup.n_fills > 0)) {
+      within &= exact_enough(range, decoding, values);
+    }
     return ~within;
   }
 
@@ -155,11 +157,15 @@ class Attempt {
     WF_NO_UNROLL for (u32 i = 0; i < 2 + setup.n_fills; i++) {
       const bool is_fill = i >= 2;
       const Real special = is_fill ? setup.exact[i - 2] : i == 0 ? setup.least : setup.greatest;
-      if (add(range.first, -special) > setup.bound || add(special, -range.last) > setup.bound) continue;
+      if (add(range.first, -special) > setup.bound || add(special, -range.last) > setup.bound) {
+        continue;
+      }
       const Columns results(team);
       WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
         const bool is_hit = setup.widen(decoding.value(results.at(slot).at[0])) == special;
-        if (is_fill ? is_hit : !is_hit && setup.widen(values[slot]) == special) slots &= ~(1u << slot);
+        if (is_fill ? is_hit : !is_hit && setup.widen(values[slot]) == special) {
+          slots &= ~(1u << slot);
+        }
       }
     }
     return slots;
@@ -177,7 +183,8 @@ class Attempt {
       const Real error = add(value, -setup.widen(stray));
       const f32 pitches = lesser(f32(divide(magnitude(error), decoding.pitch)), MAX_SPREAD);
       // An extreme is overshot, so that clamping makes it exact.
-      const i32 size = max(i32(add(pitches, add(0.5f, -decoding.bias))) + setup.is_extreme(value), 1);
+      const i32 size =
+          max(i32(add(pitches, add(0.5f, -decoding.bias))) + setup.is_extreme(value), 1);
       const i32 correction = error < 0 ? -size : size;
       if (!setup.allows(value, setup.widen(decoding.correct(stray, correction)))) {
         atomicOr(&team.shared.has_failed, 1);
@@ -206,7 +213,8 @@ class Attempt {
       if (found.first == 0 || n_masks == MAX_MASKS) return found.first == 0;
 
       u32 mask = 0, flips = 0;
-      for_each_in(left, [&](u32 slot, Word bits) { mask |= bits == Word(~found.second) ? slot : 0; });
+      for_each_in(left,
+                  [&](u32 slot, Word bits) { mask |= bits == Word(~found.second) ? slot : 0; });
       left &= ~mask;
       bool was_masked = false;
       WF_NO_UNROLL for (u32 slots = contents.present; slots != 0; slots &= slots - 1) {

@@ -27,6 +27,9 @@ WF_DEVICE u32 log2_of_ratio(u32 dividend, u32 divisor) {
   return k - (divisor << k > dividend);
 }
 
+// Two counts are summed at once as the halves of one word. This is a count of 1 in the high half.
+constexpr u32 HIGH_UNIT = 1 << 16;
+
 // The positions of a list. A whole block has 4,096, 32 for each thread. A block at an edge skips
 // those that it lacks.
 struct Positions {
@@ -123,7 +126,8 @@ struct Round {
   u32 first, len, n_dense;
 
   WF_DEVICE Round(u32 first, u32 list_len, u32 list_dense)
-      : first(first), len(min(list_len - first, MAX_LEN)), n_dense(max(list_dense, first) - first) {}
+      : first(first), len(min(list_len - first, MAX_LEN)),
+        n_dense(max(list_dense, first) - first) {}
 
   // How many of `n` entries from `at` on it has.
   WF_DEVICE u32 n_from(u32 at, u32 n) const { return min(max(len, at) - at, n); }

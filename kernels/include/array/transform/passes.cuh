@@ -50,7 +50,9 @@ WF_DEVICE void forward_short(const Team& team, u32 len, f32 (&slots)[32]) {
   for_each_short_vector(len, team.lane, [&](u32 frequency, const f32* weights) {
     WF_UNROLL for (u32 first = 0; first < 32; first += SIDE) {
       f32 sum = 0;
-      WF_UNROLL for (u32 i = 0; i < SIDE; i++) sum = multiply_add(weights[i], slots[first + i], sum);
+      WF_UNROLL for (u32 i = 0; i < SIDE; i++) {
+        sum = multiply_add(weights[i], slots[first + i], sum);
+      }
       rows.at(first + frequency).at[0] = sum;
     }
   });
@@ -88,14 +90,17 @@ WF_DEVICE void inverse_whole(const Rows& rows, f32 (&slots)[32]) {
   WF_UNROLL for (u32 first = 0; first < SIDE; first += 4) {
     rows.get(slots, first, first + 4);
     u32 bits = 0;
-    WF_UNROLL for (u32 i = 0; i < 4 * N_PENCILS; i++) bits |= to_bits(slots[i / 4 * SIDE + first + i % 4]);
+    WF_UNROLL for (u32 i = 0; i < 4 * N_PENCILS; i++) {
+      bits |= to_bits(slots[i / 4 * SIDE + first + i % 4]);
+    }
     if (first > 0 && !__any_sync(ALL_LANES, (bits & ~0u >> 1) != 0)) continue;
     WF_UNROLL for (u32 k = first; k < first + 4; k++) {
       WF_UNROLL for (u32 p = 0; p < N_PENCILS; p++) {
         WF_UNROLL for (u32 i = 0; i < SIDE / 2; i++) {
           f32& sum = halves[p][k % 2][i];
           const f32 coefficient = slots[p * SIDE + k];
-          sum = k < 2 ? multiply(basis(k, i), coefficient) : multiply_add(basis(k, i), coefficient, sum);
+          sum = k < 2 ? multiply(basis(k, i), coefficient)
+                      : multiply_add(basis(k, i), coefficient, sum);
         }
       }
     }

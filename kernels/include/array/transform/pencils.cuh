@@ -13,6 +13,10 @@ namespace warpfuse::transform {
 
 constexpr bool IS_CUBE = SIDE == 16;
 constexpr u32 N_AXES = IS_CUBE ? 3 : 2, N_PENCILS = 32 / SIDE;
+// The places in each of a plane's four tiles.
+constexpr u32 TILE_LEN = 32 * 32;
+// The bytes in one word from each bank of shared memory.
+constexpr u32 BANKS_BYTES = 128;
 
 // A barrier for the threads that share a tile.
 WF_DEVICE void sync_tile() { IS_CUBE ? __syncthreads() : __syncwarp(); }
@@ -22,7 +26,8 @@ struct Shape {
 
   static WF_DEVICE Position position(u32 place) {
     if constexpr (IS_CUBE) return Block::position(place);
-    else return {0, place / 2048 * 32 + place / 32 % 32, place / 1024 % 2 * 32 + place % 32};
+    else return {0, place / (2 * TILE_LEN) * 32 + place / 32 % 32,
+                 place / TILE_LEN % 2 * 32 + place % 32};
   }
 
   // The extents of a warp's tile.
@@ -51,8 +56,8 @@ struct Pencils {
 
   static WF_DEVICE constexpr u32 place(u32 thread, u32 slot) {
     if (IS_ROW) return 32 * thread + slot;
-    if (IS_CUBE) return 2 * thread + slot % 16 * 256 + slot / 16;
-    return thread / 32 * 1024 + thread % 32 + slot * 32;
+    if (IS_CUBE) return 2 * thread + slot % SIDE * (SIDE * SIDE) + slot / SIDE;
+    return thread / 32 * TILE_LEN + thread % 32 + slot * 32;
   }
 
   u8* const numbers;
@@ -67,8 +72,8 @@ struct Pencils {
   template <u32 N = 1>
   WF_DEVICE Vector<f32, N>& at(u32 slot) const {
     const u32 offset = 4 * swizzled(place(0, slot));
-    u8* first = flipped(numbers, own, offset % 128);
-    return *reinterpret_cast<Vector<f32, N>*>(first + offset / 128 * 128);
+    u8* first = flipped(numbers, own, offset % BANKS_BYTES);
+    return *reinterpret_cast<Vector<f32, N>*>(first + offset / BANKS_BYTES * BANKS_BYTES);
   }
 
   // Reads the positions from `first` up to `end` of each pencil.

@@ -86,7 +86,9 @@ class Reader {
         WF_UNROLL for (u32 i = 0; i < N; i++) {
           if (i >= n_own) break;
           const u32 low = peek(cursor.low_at + i * run.n_low_bits()) & ~(~0u << run.n_low_bits());
-          if (run.is_sparse) span += quotient(cursor) << run.gap_bits | (low & ~(~0u << run.gap_bits));
+          if (run.is_sparse) {
+            span += quotient(cursor) << run.gap_bits | (low & ~(~0u << run.gap_bits));
+          }
           const u32 high = run.has_value_quotients() ? quotient(cursor) << run.mode : 0;
           codes[i] = (high | low >> run.gap_bits) + run.is_sparse;
           offsets[i] = span++;
@@ -120,7 +122,8 @@ class Reader {
   // warps. Returns whether the round is well formed.
   template <u32 N>
   WF_DEVICE bool warp_find(Round<N> round, u32 first, Cursor& cursor) const {
-    constexpr u32 N_RUNS = Round<N>::MAX_LEN / RUN_LEN, LANE_WORDS = Round<N>::MAX_UNARY_BITS / 1024;
+    constexpr u32 N_RUNS = Round<N>::MAX_LEN / RUN_LEN;
+    constexpr u32 LANE_WORDS = Round<N>::MAX_UNARY_BITS / (32 * 32);
     auto run_of = [&](u32 run_idx, u32 bits) {
       const bool is_sparse = run_idx * RUN_LEN >= round.n_dense;
       return Run{is_sparse, is_sparse ? bits >> MODE_BITS & low_bits(GAP_BITS) : 0,
@@ -132,7 +135,7 @@ class Reader {
     const Run read = run_of(lane, bits);
     const u32 sizes = run_len * (read.n_low_bits() | read.n_quotients() << 16);
     const u32 totals = warp_sum(sizes), runs_before = warp_sum_before<N_RUNS>(sizes);
-    const u32 low_at = at + round.parameter_bits(), unary_at = low_at + totals % 65536;
+    const u32 low_at = at + round.parameter_bits(), unary_at = low_at + totals % HIGH_UNIT;
     if (__any_sync(ALL_LANES, read.mode > MAX_MODE) || unary_at > len) return false;
 
     const Run run = run_of(first / RUN_LEN, __shfl_sync(ALL_LANES, bits, first / RUN_LEN));
@@ -143,11 +146,11 @@ class Reader {
     WF_UNROLL for (u32 i = 0; i < LANE_WORDS; i++) {
       n_ones += count_ones(__funnelshift_r(own[i], own[i + 1], unary_at));
     }
-    if (warp_sum(n_ones) < totals / 65536) return false;
-    const u32 n_skipped = first < round.len ? before / 65536 : 0;
+    if (warp_sum(n_ones) < totals / HIGH_UNIT) return false;
+    const u32 n_skipped = first < round.len ? before / HIGH_UNIT : 0;
     const u32 start =
         warp_skip_ones<LANE_WORDS>(unary_at, warp_sum_before(n_ones), n_skipped);
-    cursor = {run, low_at + before % 65536, start, __brev(peek(start))};
+    cursor = {run, low_at + before % HIGH_UNIT, start, __brev(peek(start))};
     return true;
   }
 

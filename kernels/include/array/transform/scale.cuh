@@ -21,20 +21,24 @@ struct Reals<FloatGrid<Value>> {
 };
 
 template <>
-struct Reals<HalfGrid<10, 15>> {
+struct Reals<HalfGrid<F16_MANTISSA_BITS, F16_BIAS>> {
   using Real = f32;
-  static WF_DEVICE f32 greatest() { return 65504; }
+  static constexpr f32 GREATEST_F16 = 65504;
+  static WF_DEVICE f32 greatest() { return GREATEST_F16; }
   static WF_DEVICE f32 widen(u16 bits) { return from_f16(bits); }
   static WF_DEVICE u16 narrow(f32 real) { return to_f16(real); }
 };
 
+// A bf16 is the upper half of an f32.
 template <>
-struct Reals<HalfGrid<7, 127>> {
+struct Reals<HalfGrid<F32_MANTISSA_BITS - 16, F32_BIAS>> {
   using Real = f32;
   static WF_DEVICE f32 greatest() { return infinity<f32>(); }
   static WF_DEVICE f32 widen(u16 bits) { return to_float(u32(bits) << 16); }
   static WF_DEVICE u16 narrow(f32 real) {
-    return u16((to_bits(real) + 0x7fff + (to_bits(real) >> 16 & 1)) >> 16);
+    // This rounds to nearest, and a tie to even.
+    constexpr u32 UNDER_HALF = 0x7fff;
+    return u16((to_bits(real) + UNDER_HALF + (to_bits(real) >> 16 & 1)) >> 16);
   }
 };
 
@@ -109,8 +113,9 @@ struct Scale : Reals<Grid> {
     return add(Reals<Grid>::widen(typename Grid::Bits(bits)), Real(0));
   }
 
+  // Each byte of `STEPS` is a step, in sixteenths of the bound.
   WF_DEVICE Real step(u32 idx) const {
-    return multiply(bound, Real(multiply(f32(u32(STEPS >> 8 * idx) % 256), 0.0625f)));
+    return multiply(bound, Real(multiply(f32(u32(STEPS >> 8 * idx) % 256), 1.0f / 16)));
   }
 
   // What every value of an empty block decodes to.
@@ -124,7 +129,8 @@ struct Scale : Reals<Grid> {
     decoding.low = head & HEAD_CLAMP ? least : -infinity<Real>();
     decoding.high = head & HEAD_CLAMP ? greatest : infinity<Real>();
     if (head & HEAD_FLOOR) decoding.low = greater(decoding.low, Real(0));
-    decoding.pitch = multiply(bound, head & HEAD_FINE ? Real(127) / 64 : Real(127) / 128);
+    constexpr Real FINE_PITCH = Real(127) / 64, PITCH = Real(127) / 128;  // In bounds.
+    decoding.pitch = multiply(bound, head & HEAD_FINE ? FINE_PITCH : PITCH);
     decoding.bias = head & HEAD_FINE ? 0 : 0.5f;
     decoding.has_limits = head & (HEAD_CLAMP | HEAD_FLOOR);
     decoding.has_clamp = head & HEAD_CLAMP;
@@ -155,7 +161,8 @@ struct Setup : Scale<Grid> {
     if (threadIdx.x == 0) {
       settled = params.needs_survey ? scratch_of(buffers).settled : params.settled;
       const u32* extremes = reinterpret_cast<const u32*>(settled.extremes);
-      Scale<Grid>::operator=(Scale<Grid>::of(settled.bound, params.has_extremes ? extremes : nullptr));
+      Scale<Grid>::operator=(
+          Scale<Grid>::of(settled.bound, params.has_extremes ? extremes : nullptr));
       prepare(params);
     }
     __syncthreads();

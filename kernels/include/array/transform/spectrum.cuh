@@ -38,7 +38,8 @@ struct Spectrum {
 
     const f32 per_step = multiply(setup.per_steps[step_idx], power_of_two<f32>(-i32(n_doublings)));
     WF_UNROLL for (u32 quad = 0; quad < 8; quad++) {
-      reinterpret_cast<u8*>(team.shared.spare)[ranks.at[quad]] = round_quad(slots + 4 * quad, per_step);
+      reinterpret_cast<u8*>(team.shared.spare)[ranks.at[quad]] =
+          round_quad(slots + 4 * quad, per_step);
     }
     Rows(team).put(slots);
     __syncthreads();
@@ -48,13 +49,15 @@ struct Spectrum {
   // is not 0.
   static WF_DEVICE u32 non_zeros(const Team& team) {
     const auto marks = reinterpret_cast<const Vector<u32, 2>*>(team.shared.spare)[team.thread];
-    return permute_bytes(marks.at[0] | marks.at[0] >> 4, marks.at[1] | marks.at[1] >> 4, 0x6420);
+    return permute_bytes(marks.at[0] | marks.at[0] >> 4, marks.at[1] | marks.at[1] >> 4,
+                         EVEN_BYTES);
   }
 
  private:
   // Turns four coefficients into whole steps. It returns a bit for each that is not 0.
   static WF_DEVICE u8 round_quad(f32* quad, f32 per_step) {
-    f32 non_zeros = 1 << 23;  // Whole numbers that are added to this float show in its low bits.
+    // Whole numbers that are added to this float show in its low bits.
+    f32 non_zeros = 1 << F32_MANTISSA_BITS;
     WF_UNROLL for (u32 i = 0; i < 4; i++) {
       const f32 steps = multiply(quad[i], per_step), is_kept = magnitude(steps) >= DEAD_ZONE;
       quad[i] = nearest_whole(multiply(steps, is_kept));

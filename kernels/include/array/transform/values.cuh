@@ -18,7 +18,8 @@ struct Values {
 
   // The slots that are not padding.
   static WF_DEVICE u32 present(const Block& block, u32 thread) {
-    const Position first = position(thread, 0), tile = Shape::tile_extents(block.extents, thread / 32);
+    const Position first = position(thread, 0);
+    const Position tile = Shape::tile_extents(block.extents, thread / 32);
     if (!block.contains(first)) return 0;
     const u32 pencil = low_bits(IS_CUBE ? tile.z : tile.y);
     return IS_CUBE && first.x + 1 < tile.x ? pencil * 0x10001 : pencil;

@@ -46,17 +46,18 @@ class Writer {
     team.shared.marks[team.thread] = non_zeros;
     team.shared.ranks[team.thread] = u16(in_warp);
     const auto sums = team.exchange(in_warp + counts);
-    if (sums.sum() % 65536 == 0) return append(0, 2 * COUNT_WIDTH_BITS);
+    if (sums.sum() % HIGH_UNIT == 0) return append(0, 2 * COUNT_WIDTH_BITS);
 
     // The sparse entries are the non-zeros from `start` on.
-    const u32 n_dense = sums.sum() / 65536 / RUN_LEN * RUN_LEN;
+    const u32 n_dense = sums.sum() / HIGH_UNIT / RUN_LEN * RUN_LEN;
     const u32 start = WF_LIKELY(positions.is_whole) ? n_dense : positions.to_whole(n_dense);
     const u32 owner = min(start / 32, N_THREADS - 1);
     const u32 n_skipped = sums.sum(owner / 32) + team.shared.ranks[owner] +
                           count_ones(team.shared.marks[owner] & low_bits(start - 32 * owner));
     const u32 n_sparse = u16(sums.sum() - n_skipped), n_entries = n_dense + n_sparse;
     Unlisted own;
-    own.reversed = __brev(non_zeros) & __funnelshift_rc(~0u, 0, max(i32(start - 32 * team.thread), 0));
+    own.reversed =
+        __brev(non_zeros) & __funnelshift_rc(~0u, 0, max(i32(start - 32 * team.thread), 0));
     own.entry = u16(n_dense + sums.sum(team.warp % N_WARPS) + in_warp + n_own - n_skipped -
                     count_ones(own.reversed));
     append_counts(n_dense / RUN_LEN, n_sparse);
@@ -84,7 +85,7 @@ class Writer {
     WF_NO_UNROLL for (; own.entry < end; own.entry++) {
       const u32 slot = leading_zeros(own.reversed);
       *next++ = u16(32 * team.thread + slot);
-      own.reversed ^= 0x80000000u >> slot;
+      own.reversed ^= 1u << 31 >> slot;
     }
     __syncthreads();
   }
@@ -125,14 +126,15 @@ class Writer {
     }
     const auto sums = team.exchange(before + sizes);
     const u32 start = len, low_at = start + round.parameter_bits();
-    const u32 unary_at = low_at + sums.sum() % 65536, n_all_unary = sums.sum() / 65536;
+    const u32 unary_at = low_at + sums.sum() % HIGH_UNIT, n_all_unary = sums.sum() / HIGH_UNIT;
     len = n_all_unary <= round.MAX_UNARY_BITS ? unary_at + n_all_unary : max_bits + 1;
     if (first >= round.len || !fits()) return;
     if (first % RUN_LEN == 0) {
-      put(start + round.parameter_bits(first / RUN_LEN), own.run.mode | own.run.gap_bits << MODE_BITS);
+      put(start + round.parameter_bits(first / RUN_LEN),
+          own.run.mode | own.run.gap_bits << MODE_BITS);
     }
     before += sums.sum(team.warp % N_WARPS);
-    put_entries(own, low_at + before % 65536, unary_at + before / 65536, n_unary_bits);
+    put_entries(own, low_at + before % HIGH_UNIT, unary_at + before / HIGH_UNIT, n_unary_bits);
   }
 
   // Finds the gaps and the codes of the entries from number `entry` on.
@@ -173,9 +175,10 @@ class Writer {
     gap_sum = warp_sum_over<RUN_LEN / N>(gap_sum | u32(any_code > 1) << 16);
     code_sum = warp_sum_over<RUN_LEN / N>(code_sum);
     Run& run = own.run;
-    run.gap_bits = min(log2_of_ratio(gap_sum % 65536 + run_len / 2, run_len), (1u << GAP_BITS) - 1);
+    run.gap_bits =
+        min(log2_of_ratio(gap_sum % HIGH_UNIT + run_len / 2, run_len), (1u << GAP_BITS) - 1);
     run.mode = min(log2_of_ratio(code_sum + run_len / 2, run_len), MAX_MODE);
-    if (run.is_sparse) run.mode = gap_sum < 65536 ? 0 : max(run.mode, 1u);
+    if (run.is_sparse) run.mode = gap_sum < HIGH_UNIT ? 0 : max(run.mode, 1u);
   }
 
   // Atomics on the same word run one after another. So if a thread's entries fit a word, it joins
@@ -183,7 +186,8 @@ class Writer {
   template <u32 N>
   WF_DEVICE void put_entries(Entries<N> own, u32 low_at, u32 unary_at, u32 n_unary_bits) const {
     const Run run = own.run;
-    const u32 width = run.n_low_bits(), has_gap = run.is_sparse, has_value = run.has_value_quotients();
+    const u32 width = run.n_low_bits(), has_gap = run.is_sparse;
+    const u32 has_value = run.has_value_quotients();
     auto low_of = [&](u32 i) {
       const u32 gap = own.gaps[i] & ~(~0u << run.gap_bits);
       return gap | (own.codes[i] & ~(~0u << run.value_bits())) << run.gap_bits;
@@ -202,7 +206,9 @@ class Writer {
       put(low_at, low_of(0));
       put_one(unary_at, own.gaps[0] >> run.gap_bits, has_gap);
       put_one(unary_at, own.codes[0] >> run.value_bits(), has_value);
-      WF_UNROLL for (u32 i = 1; i < N; i++) own.gaps[i - 1] = own.gaps[i], own.codes[i - 1] = own.codes[i];
+      WF_UNROLL for (u32 i = 1; i < N; i++) {
+        own.gaps[i - 1] = own.gaps[i], own.codes[i - 1] = own.codes[i];
+      }
     }
   }
 

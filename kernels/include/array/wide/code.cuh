@@ -6,6 +6,8 @@
 
 namespace warpfuse::wide {
 
+constexpr u32 N_SYMBOLS = 16, LAST_SYMBOL = N_SYMBOLS - 1;
+
 struct PrefixCode {
   // The patterns of as many bits as the longest code word has. A shorter word starts several.
   static constexpr u32 N_PATTERNS = 1 << MAX_CODE_BITS;
@@ -18,16 +20,18 @@ struct PrefixCode {
   // shortened by a bit, which doubles its patterns.
   template <u32 N_VALUES>
   static WF_DEVICE PrefixCode warp_for_counts(u32 count, u32 lane) {
-    const u32 share = max(count * (N_PATTERNS - 16) / N_VALUES, 1u);
+    const u32 share = max(count * (N_PATTERNS - N_SYMBOLS) / N_VALUES, 1u);
     PrefixCode code{count == 0 ? 0 : MAX_CODE_BITS + 1 - bit_width(share)};
     WF_NO_UNROLL for (u32 n_left = N_PATTERNS - code.warp_n_patterns(); n_left != 0;) {
       // A bid is ordered by the saving, and then favours the lower symbol. Its low 7 bits are the
       // patterns that it would take.
+      constexpr u32 SYMBOL_SHIFT = MAX_CODE_BITS, SAVING_SHIFT = SYMBOL_SHIFT + 4;
       const bool can_grow = code.n_bits > 1 && code.n_patterns() <= n_left;
-      const u32 bid = (count << code.n_bits) << 11 | (~lane % 16) << 7 | code.n_patterns();
+      const u32 bid = (count << code.n_bits) << SAVING_SHIFT | (~lane % N_SYMBOLS) << SYMBOL_SHIFT |
+                      code.n_patterns();
       const u32 best = warp_max(can_grow ? bid : 0);
       code.n_bits -= bid == best;
-      n_left -= best % 128;
+      n_left -= best % N_PATTERNS;
     }
     return code;
   }
@@ -52,7 +56,9 @@ struct PrefixCode {
   WF_DEVICE u32 warp_first_pattern(u32 lane) const {
     u32 first = 0;
     WF_UNROLL for (u32 length = 1; length <= MAX_CODE_BITS; length++) {
-      const u32 earlier = length < n_bits ? 0xffff : length == n_bits ? low_bits(lane % 16) : 0;
+      const u32 earlier = length < n_bits    ? 0xffff
+                          : length == n_bits ? low_bits(lane % N_SYMBOLS)
+                                             : 0;
       const u32 symbols = __ballot_sync(ALL_LANES, n_bits == length);
       first += count_ones(symbols & earlier) * (N_PATTERNS >> length);
     }

@@ -22,13 +22,14 @@ class Codec {
   using Crew = WarpCrew;
   using Setup = Quantiser<typename Part::Grid>;
   static constexpr u32 STAGE_WORDS = WIDE_STAGE_WORDS, WORKSPACE_BYTES = 0;
-  static_assert(STAGE_WORDS == STEP_AT + 32 * 4 && STAGE_WORDS >= TABLE_AT + SymbolReader::MAX_WORDS);
+  static_assert(STAGE_WORDS == STEP_AT + 32 * 4 &&
+                STAGE_WORDS >= TABLE_AT + SymbolReader::MAX_WORDS);
 
   // It writes the block as it measures it.
   class Encoder {
    public:
-    WF_DEVICE Encoder(const Params& params, const Buffers& buffers, const Setup& setup, u32 block_idx,
-                      u32* stage) {
+    WF_DEVICE Encoder(const Params& params, const Buffers& buffers, const Setup& setup,
+                      u32 block_idx, u32* stage) {
       // Trying the parts overwrites the stage. So if they prove larger than the entropy code, a
       // second round makes that code again.
       WF_NO_UNROLL for (bool has_tried_parts = false;; has_tried_parts = true) {
@@ -52,7 +53,9 @@ class Codec {
       }
       __syncwarp();
       const Block block = Block::at(params, buffers.values, afresh(block_idx));
-      if (size == block.raw_words()) Values::warp_stage(block, buffers.is_aligned, stage, lane_idx());
+      if (size == block.raw_words()) {
+        Values::warp_stage(block, buffers.is_aligned, stage, lane_idx());
+      }
     }
 
     WF_DEVICE u32 n_words() const { return size; }
@@ -84,8 +87,10 @@ class Codec {
     if (block_idx >= frame.params.n_blocks) return;
     const bool is_aligned = frame.buffers.is_aligned;
     auto put = [](const Block& block, Position at, Bits bits) { block[at] = bits; };
-    auto put_bricks = [&](const Block&, const BlockOf<Part>& part, Position, const Bits (&brick)[32],
-                          u32 lane) { Tile<Part>::warp_store(part, is_aligned, own_stage(), brick, lane); };
+    auto put_bricks = [&](const Block&, const BlockOf<Part>& part, Position,
+                          const Bits (&brick)[32], u32 lane) {
+      Tile<Part>::warp_store(part, is_aligned, own_stage(), brick, lane);
+    };
     read(frame, frame.buffers.values, block_idx, is_aligned, put_bricks, put);
   }
 
@@ -139,12 +144,14 @@ class Codec {
         put_step(step, is_raw ? Vector::in(stage, step, lane) : Vector{});
       }
     } else if (is_raw) {
-      block.warp_for_each(lane,
-                          [&](Position at, u32 idx) { put(block, at, reinterpret_cast<Bits*>(stage)[idx]); });
+      block.warp_for_each(lane, [&](Position at, u32 idx) {
+        put(block, at, reinterpret_cast<Bits*>(stage)[idx]);
+      });
     } else if (span.n_words != 0 && (stage[span.n_words - 1] & TAIL_CODED) != 0) {
       u8* table = reinterpret_cast<u8*>(stage + TABLE_AT);
       is_valid = block.is_whole() &&
-                 warp_decode_entropy<Bits, Keys>(stage, span.n_words, table, lane, put_step, put_at);
+                 warp_decode_entropy<Bits, Keys>(stage, span.n_words, table, lane,
+                                                 put_step, put_at);
     } else {
       auto find_block = [&] { return Block::at(frame.params, array, afresh(block_idx)); };
       is_valid = Parts<Part, Shape>::warp_decode(frame, find_block, frame.payload() + span.offset,

@@ -27,7 +27,7 @@ class SymbolReader {
       entries = byte == 0 ? entry : multiply_add(entry, 1u << 8 * byte, entries);
     }
     const u32 old_bit = bit;
-    bit = __dp4a(entries & 0x0f0f0f0f, EACH_BYTE, bit);
+    bit = __dp4a(entries & LOW_NIBBLES, EACH_BYTE, bit);
     if ((bit ^ old_bit) & 32) high = low, low = ahead, ahead = *next++;
     return entries;
   }
@@ -46,15 +46,19 @@ template <class Bits, class Keys, class PutStep, class Put>
 WF_DEVICE bool warp_decode_entropy(u32* stage, u32 n_words, u8* table, u32 lane, PutStep put_step,
                                    Put put) {
   using Bytes = typename Keys::Bytes;
+  constexpr u32 LOW_BITS_MASK = 7, WIDTH_MASK = 15, LEAST_MASK = 0xfff;
   const u32 tail = warp_uniform(stage[n_words - 1]);
-  const u32 stated_low = tail >> TAIL_LOW_BITS_SHIFT & 7, width = tail >> TAIL_WIDTH_SHIFT & 15;
+  const u32 stated_low = tail >> TAIL_LOW_BITS_SHIFT & LOW_BITS_MASK;
+  const u32 width = tail >> TAIL_WIDTH_SHIFT & WIDTH_MASK;
   const u32 n_low = Keys::IS_FLOAT ? Keys::MIN_LOW : min(stated_low, Keys::MAX_LOW);
   const u32 base = tail & 0xff, streams_at = Keys::fields_end(n_low);
-  if ((tail & TAIL_RESERVED) != 0 || stated_low != n_low || base + 16 > 256u >> n_low) return false;
+  if ((tail & TAIL_RESERVED) != 0 || stated_low != n_low || base + N_SYMBOLS > 256u >> n_low) {
+    return false;
+  }
   if (streams_at + width + 3 > n_words) return false;
 
   const u32 lengths_at = n_words - 3 - width;
-  u32 n_bits = tail >> TAIL_LEAST_SHIFT & 0xfff;
+  u32 n_bits = tail >> TAIL_LEAST_SHIFT & LEAST_MASK;
   WF_NO_UNROLL for (u32 plane = 0; plane < width; plane++) {
     n_bits += (stage[lengths_at + plane] >> lane & 1) << plane;
   }
@@ -79,12 +83,14 @@ WF_DEVICE bool warp_decode_entropy(u32* stage, u32 n_words, u8* table, u32 lane,
     WF_UNROLL for (u32 i = 0; i < Keys::N_WORDS; i++) {
       // The fields replace the bits below the symbols.
       const u32 entries = reader.take_four();
-      keys[i] = Keys::MIN_LOW == 4 ? entries : ((entries & 0xf0f0f0f0) >> (4 - n_low)) + least_keys;
+      keys[i] =
+          Keys::MIN_LOW == 4 ? entries : ((entries & ~LOW_NIBBLES) >> (4 - n_low)) + least_keys;
     }
     WF_UNROLL for (u32 n_joined = 2; n_joined <= 8; n_joined *= 2) {
       const u32 field_width = 8 / n_joined, to_bit = n_low & (field_width - 1);
       if ((n_low & field_width) == 0) continue;
-      const Bytes joined = Bytes::in(stage + Keys::fields_end(n_low, field_width), step / n_joined, lane);
+      const Bytes joined =
+          Bytes::in(stage + Keys::fields_end(n_low, field_width), step / n_joined, lane);
       WF_UNROLL for (u32 i = 0; i < Keys::N_WORDS; i++) {
         const u32 moved = joined[i] >> field_width * (step % n_joined) << to_bit;
         keys[i] = select_bits(((1 << field_width) - 1) * EACH_BYTE << to_bit, moved, keys[i]);

@@ -1,6 +1,7 @@
 // Makes the entropy code of a whole wide block. The whole warp calls every function.
 //
-//   | rests | fields of low bits | 32 streams | patches | their lengths | code lengths: 2 words | tail |
+//   | rests | fields of low bits | 32 streams | patches | their lengths |
+//   | code lengths: 2 words | tail |
 //
 // A value's *symbol* is the four bits of its key above the low ones. The bits above those follow
 // from the block's *base*, but for the few floats that are far below its peak, which are *patched*.
@@ -24,7 +25,8 @@ class EntropyEncoder {
   bool is_sure = false;
 
   // Measures the block, and writes what needs no code to `stage`.
-  WF_DEVICE EntropyEncoder(const typename Values::Block& block, bool is_aligned, u32* stage, u32 lane)
+  WF_DEVICE EntropyEncoder(const typename Values::Block& block, bool is_aligned, u32* stage,
+                           u32 lane)
       : stage(stage), lane(lane) {
     Bytes keys[N_STEPS], rests[N_STEPS];
     load(block, is_aligned, keys, rests);
@@ -46,7 +48,8 @@ class EntropyEncoder {
     const u32 n_patches = write_patches(block, patched_steps);
     n_words = patches_at + n_patches + width + 3;
     // A symbol of one bit may well be worth less.
-    is_sure = evidence.is_noise && n_patches <= MAX_SURE_PATCHES && __all_sync(ALL_LANES, code.n_bits != 1);
+    is_sure = evidence.is_noise && n_patches <= MAX_SURE_PATCHES &&
+              __all_sync(ALL_LANES, code.n_bits != 1);
   }
 
   // Completes a block that is smaller than a raw one.
@@ -70,13 +73,19 @@ class EntropyEncoder {
                       Bytes (&rests)[N_STEPS]) const {
     Vector vectors[N_STEPS];
     if (WF_LIKELY(is_aligned)) {
-      WF_UNROLL for (u32 step = 0; step < N_STEPS; step++) vectors[step] = Values::load(block, step, lane);
+      WF_UNROLL for (u32 step = 0; step < N_STEPS; step++) {
+        vectors[step] = Values::load(block, step, lane);
+      }
     } else {
       Values::warp_stage(block, false, stage, lane);
-      WF_UNROLL for (u32 step = 0; step < N_STEPS; step++) vectors[step] = Vector::in(stage, step, lane);
+      WF_UNROLL for (u32 step = 0; step < N_STEPS; step++) {
+        vectors[step] = Vector::in(stage, step, lane);
+      }
       __syncwarp();
     }
-    WF_UNROLL for (u32 step = 0; step < N_STEPS; step++) Keys::split(vectors[step], keys[step], rests[step]);
+    WF_UNROLL for (u32 step = 0; step < N_STEPS; step++) {
+      Keys::split(vectors[step], keys[step], rests[step]);
+    }
   }
 
   // The greatest key in `n` vectors, or with `IS_FLIPPED` 255 less the least. It compares 16-bit
@@ -99,9 +108,11 @@ class EntropyEncoder {
     const u32 greatest = warp_max(greatest_key<false>(keys, N_STEPS));
     if constexpr (!Keys::IS_FLOAT) {
       const u32 least = 255 - warp_max(greatest_key<true>(keys, N_STEPS));
-      WF_UNROLL for (u32 n = 0; n < 4; n++) chosen_low += (greatest >> n) - (least >> n) > 15;
+      WF_UNROLL for (u32 n = 0; n < 4; n++) {
+        chosen_low += (greatest >> n) - (least >> n) > LAST_SYMBOL;
+      }
     }
-    base = max(greatest >> n_low(), 15u) - 15;
+    base = max(greatest >> n_low(), LAST_SYMBOL) - LAST_SYMBOL;
     u32 steps = 0;
     WF_UNROLL for (u32 step = 0; step < N_STEPS && Keys::IS_FLOAT; step++) {
       if (255 - greatest_key<true>(keys + step, 1) < base << n_low()) steps |= 1 << step;
@@ -132,7 +143,7 @@ class EntropyEncoder {
   WF_DEVICE void take_symbols(const Bytes (&keys)[N_STEPS]) {
     WF_UNROLL for (u32 i = 0; i < N_KEY_WORDS; i += 2) {
       const Bytes& pair = keys[i / Keys::N_WORDS];
-      symbols[i / 2] = select_bits(0x0f0f0f0f, pair[i % Keys::N_WORDS] >> n_low(),
+      symbols[i / 2] = select_bits(LOW_NIBBLES, pair[i % Keys::N_WORDS] >> n_low(),
                                    pair[i % Keys::N_WORDS + 1] << (4 - n_low()));
     }
   }
@@ -140,6 +151,7 @@ class EntropyEncoder {
   // Counts this lane's symbols, two to a word. 32 at a time are turned into four bit planes, in
   // which each symbol is one conjunction.
   WF_DEVICE void count_symbols(u32 (&counts)[8]) const {
+    constexpr u32 EVEN_PAIRS = 0x33333333, EVEN_BITS = 0x55555555;
     auto swap = [](u32& a, u32& b, u32 distance, u32 keep) {
       const u32 old_a = a;
       a = select_bits(keep, a, b << distance);
@@ -147,9 +159,9 @@ class EntropyEncoder {
     };
     WF_UNROLL for (u32 first = 0; first < N_KEY_WORDS / 2; first += 4) {
       u32 planes[4] = {symbols[first], symbols[first + 1], symbols[first + 2], symbols[first + 3]};
-      WF_UNROLL for (u32 i = 0; i < 2; i++) swap(planes[i], planes[i + 2], 2, 0x33333333);
-      WF_UNROLL for (u32 i = 0; i < 4; i += 2) swap(planes[i], planes[i + 1], 1, 0x55555555);
-      WF_UNROLL for (u32 symbol = 0; symbol < 16; symbol++) {
+      WF_UNROLL for (u32 i = 0; i < 2; i++) swap(planes[i], planes[i + 2], 2, EVEN_PAIRS);
+      WF_UNROLL for (u32 i = 0; i < 4; i += 2) swap(planes[i], planes[i + 1], 1, EVEN_BITS);
+      WF_UNROLL for (u32 symbol = 0; symbol < N_SYMBOLS; symbol++) {
         auto plane = [&](u32 bit) { return symbol >> bit & 1 ? planes[bit] : ~planes[bit]; };
         const u32 matches = (plane(0) & plane(1)) & plane(2) & plane(3);
         counts[symbol / 2] += count_ones(matches) << 16 * (symbol % 2);
@@ -172,7 +184,9 @@ class EntropyEncoder {
     // round. So the high half of the product is the sum of each count times its length.
     const u32 lengths = code.n_bits << 16 | __shfl_xor_sync(ALL_LANES, code.n_bits, 1);
     u32 sums = 0;
-    WF_UNROLL for (u32 i = 0; i < 8; i++) sums += counts[i] * __shfl_sync(ALL_LANES, lengths, 2 * i);
+    WF_UNROLL for (u32 i = 0; i < 8; i++) {
+      sums += counts[i] * __shfl_sync(ALL_LANES, lengths, 2 * i);
+    }
     n_stream_bits = sums >> 16;
     return true;
   }

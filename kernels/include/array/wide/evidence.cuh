@@ -14,17 +14,18 @@ struct Evidence {
   // The whole warp calls it. The samples are each vector's first four values, in every other step.
   template <class Whole, class Keys, class Bytes>
   static WF_DEVICE Evidence warp_of(const Bytes (&keys)[N_STEPS], const Bytes (&rests)[N_STEPS]) {
-    constexpr u32 ROW_LANES = 16 / Keys::N_WORDS;
+    constexpr u32 ROW_LANES = 16 / Keys::N_WORDS, N_SAMPLES = 32 * 4 * N_STEPS / 2;
+    constexpr u32 LOW_BITS = 0x7f * EACH_BYTE;
     u32 along_x = 0, along_y = 0, along_z = 0, distant = 0, n_others = 0, ones = 0, zeros = 0;
     WF_UNROLL for (u32 step = 0; step < N_STEPS; step += 2) {
       const u32 own = keys[step][0];
-      along_x += __vsadu4(own, permute_bytes(own, 0, 0x2301));
+      along_x += __vsadu4(own, permute_bytes(own, 0, SWAPPED_BYTES));
       if (Whole::Y > 1) along_y += __vsadu4(own, __shfl_xor_sync(ALL_LANES, own, ROW_LANES));
       if (Whole::Z > 1) along_z += __vsadu4(own, keys[step ^ 2][0]);
-      distant += __vsadu4(own, __shfl_xor_sync(ALL_LANES, keys[step ^ 14][0], 31));
+      distant += __vsadu4(own, __shfl_xor_sync(ALL_LANES, keys[step ^ (N_STEPS - 2)][0], 31));
       // Adding 0x7f carries any of a byte's low bits into its top one.
       const u32 size = (own ^ Keys::ZERO) & Keys::ZERO_BITS;
-      n_others += count_ones((((size & 0x7f7f7f7f) + 0x7f7f7f7f) | size) & 0x80808080);
+      n_others += count_ones((((size & LOW_BITS) + LOW_BITS) | size) & ~LOW_BITS);
       ones |= rests[step][0];
       zeros |= ~rests[step][0];
     }
@@ -34,8 +35,9 @@ struct Evidence {
     const u32 far = warp_sum(distant);
     auto in_any_byte = [](u32 bytes) { return bytes | bytes >> 8 | bytes >> 16 | bytes >> 24; };
     const u32 varied = in_any_byte(warp_or(ones)) & in_any_byte(warp_or(zeros));
-    const bool has_few_zeros = warp_sum(n_others) >= 1024 - MAX_SURE_ZEROS;
-    return {2 * near <= far, 4 * near >= 3 * far && has_few_zeros && (~varied & Keys::NOISY_BITS) == 0};
+    const bool has_few_zeros = warp_sum(n_others) >= N_SAMPLES - MAX_SURE_ZEROS;
+    return {2 * near <= far,
+            4 * near >= 3 * far && has_few_zeros && (~varied & Keys::NOISY_BITS) == 0};
   }
 };
 

@@ -40,8 +40,8 @@ struct Exponents : KeyLayout<Bits> {
   // A byte is its own rest.
   static WF_DEVICE void split(Vector vector, Bytes& keys, Bytes& rests) {
     WF_UNROLL for (u32 i = 0; i < Exponents::N_WORDS; i++) {
-      const u32 high = sizeof(Bits) == 1 ? vector[i] : pick(vector, i, 0x7531);
-      const u32 low = sizeof(Bits) == 1 ? vector[i] : pick(vector, i, 0x6420);
+      const u32 high = sizeof(Bits) == 1 ? vector[i] : pick(vector, i, ODD_BYTES);
+      const u32 low = sizeof(Bits) == 1 ? vector[i] : pick(vector, i, EVEN_BYTES);
       keys[i] = select_bits(EACH_BYTE, low >> 7, high << 1);
       rests[i] = sizeof(Bits) == 1 ? keys[i] : select_bits(EACH_BYTE, high >> 7, low << 1);
     }
@@ -55,8 +55,8 @@ struct Exponents : KeyLayout<Bits> {
         vector[i] = high;
       } else {
         const u32 low = select_bits(EACH_BYTE << 7, keys[i] << 7, rests[i] >> 1);
-        vector[2 * i] = permute_bytes(low, high, 0x5140);
-        vector[2 * i + 1] = permute_bytes(low, high, 0x7362);
+        vector[2 * i] = permute_bytes(low, high, INTERLEAVED_LOW);
+        vector[2 * i + 1] = permute_bytes(low, high, INTERLEAVED_HIGH);
       }
     }
     return vector;

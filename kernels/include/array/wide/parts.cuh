@@ -21,12 +21,14 @@ struct Parts {
   // Leaves the block in `stage`, and returns its size, which may be that of a raw block or a little
   // more.
   static WF_DEVICE u32 warp_encode(const Block& block, bool is_aligned,
-                                   const Quantiser<typename Part::Grid>& quantiser, u32* stage, u32 lane) {
+                                   const Quantiser<typename Part::Grid>& quantiser, u32* stage,
+                                   u32 lane) {
     u32 end = 0, own_size = 0;
     WF_NO_UNROLL for (u32 idx = 0; idx < Counts::SIZE; idx++) {
       if (!block.contains(corner(idx))) continue;
       // A part's tile needs 16-byte alignment, and is done with before its words are written.
-      const LosslessEncoder<Part> encoder(part(block, idx), is_aligned, quantiser, stage + (end + 3) / 4 * 4);
+      const LosslessEncoder<Part> encoder(part(block, idx), is_aligned, quantiser,
+                                          stage + (end + 3) / 4 * 4);
       encoder.write(stage + end);
       if (lane == idx) own_size = encoder.n_words();
       end += encoder.n_words();
@@ -41,11 +43,12 @@ struct Parts {
   //
   // A part needs all the registers, so each works out afresh where it lies, with `find_block()`.
   template <class FindBlock, class PutBricks, class Put>
-  static WF_DEVICE bool warp_decode(const Frame& frame, FindBlock find_block, const u32* words, u32 n_words,
-                                    u32* stage, PutBricks put_bricks, Put put) {
+  static WF_DEVICE bool warp_decode(const Frame& frame, FindBlock find_block, const u32* words,
+                                    u32 n_words, u32* stage, PutBricks put_bricks, Put put) {
     if (n_words != 0 && n_words < SIZES_WORDS) return false;
     const bool has_size = n_words != 0 && lane_idx() < Counts::SIZE;
-    const u32 own_size = has_size ? reinterpret_cast<u16*>(stage + n_words - SIZES_WORDS)[lane_idx()] : 0;
+    const u32 own_size =
+        has_size ? reinterpret_cast<u16*>(stage + n_words - SIZES_WORDS)[lane_idx()] : 0;
     if (n_words != 0 && warp_sum(own_size) != n_words - SIZES_WORDS) return false;
 
     WF_NO_UNROLL for (u32 idx = 0; idx < Counts::SIZE; idx++) {
@@ -67,7 +70,9 @@ struct Parts {
         continue;
       }
       Bits brick[32];
-      if (!warpfuse::warp_decode<Part>(frame.params, frame.buffers, stage, size, brick, lane)) return false;
+      if (!warpfuse::warp_decode<Part>(frame.params, frame.buffers, stage, size, brick, lane)) {
+        return false;
+      }
       __syncwarp();
       const Block same = find_block();
       put_bricks(same, part(same, idx), corner(idx), brick, afresh(lane));
@@ -86,7 +91,8 @@ struct Parts {
     const Position first = corner(idx), place = block.place, extents = block.extents;
     return {block.params,
             block.strided(first),
-            Position{place.z * Counts::Z, place.y * Counts::Y, place.x * Counts::X} + Counts::position(idx),
+            Position{place.z * Counts::Z, place.y * Counts::Y, place.x * Counts::X} +
+                Counts::position(idx),
             {min(extents.z - first.z, Each::Z), min(extents.y - first.y, Each::Y),
              min(extents.x - first.x, Each::X)}};
   }

@@ -40,7 +40,8 @@ struct Vectors {
       const Position at = Whole::position(idx);
       return at.z * block.params.strides[0] + at.y * block.params.strides[1] + at.x;
     };
-    return reinterpret_cast<uint4*>(block.origin + offset_of(lane * LEN) + offset_of(step * STEP_LEN));
+    return reinterpret_cast<uint4*>(block.origin + offset_of(lane * LEN) +
+                                    offset_of(step * STEP_LEN));
   }
 
   // This is not a streaming load. A row of 64 bytes is half a cache line, and a streaming load
@@ -78,7 +79,9 @@ struct Vectors {
     WF_NO_UNROLL for (u32 first = 0; first < Whole::SIZE; first += 32 * BATCH) {
       const Bits* from = block.strided(Whole::position(first + lane));
       Bits batch[BATCH];
-      WF_UNROLL for (u32 i = 0; i < BATCH; i++) batch[i] = from[block.offset_of(Whole::position(32 * i))];
+      WF_UNROLL for (u32 i = 0; i < BATCH; i++) {
+        batch[i] = from[block.offset_of(Whole::position(32 * i))];
+      }
       WF_UNROLL for (u32 i = 0; i < BATCH; i++) values[first + lane + 32 * i] = batch[i];
     }
   }
