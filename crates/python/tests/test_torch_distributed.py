@@ -278,6 +278,13 @@ def test_a_malformed_index_is_explained(tmp_path, fields, words):
         load({"x": torch.zeros(2)}, tmp_path)
 
 
+def test_an_array_with_fewer_axes_than_its_entry_is_explained(tmp_path):
+    write_version_1(tmp_path)
+    warpfuse.save(tmp_path / RANK_FILE, {"x": np.float32(1)})
+    with pytest.raises(dcp.CheckpointException, match="ValueError.*unlike its entry"):
+        load({"x": torch.zeros(2)}, tmp_path)
+
+
 def main(job, rank, n_ranks, folder, device):
     torch.distributed.init_process_group(
         "gloo",

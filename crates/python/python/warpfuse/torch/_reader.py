@@ -123,6 +123,11 @@ class _Batch:
     def add(self, item: ReadItem, name: str, dtype: torch.dtype) -> None:
         if name not in self._file:
             raise ValueError(f"the index names the array {name!r}, which its file lacks")
+        stored, (part, last_axes) = self._file[name], _dtypes.tensor_parts(dtype)
+        if (stored.dtype, stored.ndim) != (part, len(item.lengths) + len(last_axes)):
+            raise ValueError(
+                f"the array {name!r} holds {stored.shape} {stored.dtype}, unlike its entry"
+            )
         out = target = self._planner.resolve_tensor(item).detach()
         if target.shape != item.lengths:
             raise ValueError(
