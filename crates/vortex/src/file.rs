@@ -6,6 +6,7 @@ use arrow_schema::{Schema, SchemaRef};
 use vortex_array::dtype::{FieldMask, FieldPath};
 use vortex_array::expr::{BoundExpression, col, root};
 use vortex_array::{ArrayRef, MaskFuture};
+use vortex_fastlanes::BitPacked;
 use vortex_file::{OpenOptionsSessionExt, VortexFile};
 use vortex_io::runtime::{BlockingRuntime, current::CurrentThreadRuntime};
 use vortex_io::session::{RuntimeSession, RuntimeSessionExt};
@@ -124,7 +125,7 @@ impl File {
         if array.len() != n_rows {
             return Err(Error::Vortex(format!("a column has {} rows, not {n_rows}", array.len())));
         }
-        Ok(array)
+        aligned(array)
     }
 
     pub(crate) fn selector(&self, column_idx: usize) -> Result<&(BoundExpression, FieldPath)> {
@@ -152,6 +153,20 @@ impl Fetched {
     pub fn decode(&self) -> Result<arrow_array::ArrayRef> {
         guarded(|| arrow::decode(&self.session, self.array.clone()))
     }
+}
+
+/// Refuses packed bits that are not aligned for their type. Vortex takes the file's word for a
+/// buffer's alignment, and unpacking such bits would be undefined behaviour.
+pub(crate) fn aligned(array: ArrayRef) -> Result<ArrayRef> {
+    for node in array.depth_first_traversal() {
+        if let Some(packed) = node.as_opt::<BitPacked>() {
+            let bytes = packed.data().packed().as_host();
+            if !bytes.as_ptr().addr().is_multiple_of(node.dtype().as_ptype().byte_width()) {
+                return Err(Error::Vortex("a buffer of packed bits is not aligned".into()));
+            }
+        }
+    }
+    Ok(array)
 }
 
 /// A session that knows every encoding and layout.

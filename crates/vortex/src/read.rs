@@ -8,6 +8,7 @@ use vortex_io::runtime::BlockingRuntime;
 use warpfuse::{CodecError, Device};
 
 use crate::error::guarded;
+use crate::file::aligned;
 use crate::{Coverage, File, Result, arrow};
 
 impl File {
@@ -53,7 +54,7 @@ impl File {
         let column = |&column_idx: &usize| {
             let scan = self.inner.scan()?.with_projection(self.selector(column_idx)?.0.clone());
             let arrays = scan.with_row_range(rows.clone()).into_array_stream()?;
-            arrow::decode(self.inner.session(), self.runtime.block_on(arrays.read_all())?)
+            arrow::decode(self.inner.session(), aligned(self.runtime.block_on(arrays.read_all())?)?)
         };
         self.batch(&rows, columns, guarded(|| columns.iter().map(column).collect())?)
     }

@@ -165,6 +165,19 @@ fn a_damaged_file_gives_an_error_or_rows() -> Result<()> {
     check_damage("text", 101)
 }
 
+/// The file is valid but for two bytes. Byte 952 gives its packed buffer a byte of padding, and
+/// byte 954 asks for no alignment.
+#[test]
+fn packed_bits_that_are_not_aligned_are_refused() -> Result<()> {
+    let file = File::open(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/damaged/misaligned.vortex"))?;
+    let columns = all_columns(&file);
+    let by_trees = file.read(&Device::cpu(), 0..10, &columns, MAX_LEN).unwrap_err();
+    for error in [by_trees, file.read_by_vortex(0..10, &columns).unwrap_err()] {
+        assert_eq!(error.to_string(), "a buffer of packed bits is not aligned");
+    }
+    Ok(())
+}
+
 /// Cuts the sample short, and flips a bit in every `step`-th byte in turn.
 fn check_damage(sample: &str, step: usize) -> Result<()> {
     let (whole, damaged) = (fs::read(path(sample))?, tempfile::NamedTempFile::new()?);
