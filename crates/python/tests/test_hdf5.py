@@ -11,6 +11,7 @@ from support import assert_same_bits, assert_within, run, run_python, smooth
 h5py = pytest.importorskip("h5py")
 
 from warpfuse.hdf5 import FILTER_ID, PLUGIN_PATH, Filter
+from warpfuse.hdf5._input import fills_in_hdf5
 
 FIELD = 300 + 20 * smooth(10, 70, 90)
 NETCDF_FILL = 9.969209968386869e36
@@ -355,6 +356,19 @@ print("libcuda" in open("/proc/self/maps").read())
     variables = dict(HDF5_PLUGIN_PATH=PLUGIN_PATH, LD_LIBRARY_PATH=str(fake_driver.parent))
     env = os.environ | variables | dict(WARPFUSE_DEVICE="")
     assert run_python(source, name, env=env).strip() == "False"
+
+
+def test_only_a_scale_stops_a_tool_from_taking_the_fills(tmp_path):
+    def fills(**attributes):
+        with h5py.File(path := tmp_path / "a.h5", "w") as file:
+            file.create_dataset("d", (9,), "f4").attrs.update(attributes, missing_value=-9)
+        return fills_in_hdf5(path, ["d"])
+
+    assert fills(scale_factor=np.ones(3), add_offset="0") == [-9]
+    assert fills(scale_factor=np.bytes_(b"1.0"), add_offset=np.zeros(3)) == [-9]
+    for scale in [1, 0.5], "half":
+        with pytest.raises(ValueError, match="'d'"):
+            fills(scale_factor=scale)
 
 
 def test_a_device_that_is_not_there_is_an_error(tmp_path):

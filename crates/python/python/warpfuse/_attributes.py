@@ -12,7 +12,7 @@ PACKING = ("scale_factor", "add_offset")
 
 def fills(attributes: Mapping[Any, Any], keys: tuple[str, ...] = FILLS) -> list[float]:
     """The distinct numbers that mark missing data in the file."""
-    return list(dict.fromkeys(fill for key in keys for fill in _numbers(attributes, key)))
+    return list(dict.fromkeys(fill for key in keys for fill in numbers(attributes, key)))
 
 
 def scale_and_offset(attributes: Mapping[Any, Any]) -> tuple[float, float]:
@@ -23,12 +23,13 @@ def scale_and_offset(attributes: Mapping[Any, Any]) -> tuple[float, float]:
 def _number(attributes: Mapping[Any, Any], key: str, default: float) -> float:
     if (value := attributes.get(key)) is None:
         return default
-    if len(numbers := _numbers(attributes, key)) != 1 or np.asarray(value).dtype.kind in "SU":
+    if len(found := numbers(attributes, key)) != 1 or np.asarray(value).dtype.kind in "SU":
         raise ValueError(f"{key} must be one number, not {reprlib.repr(value)}")
-    return numbers[0]
+    return found[0]
 
 
-def _numbers(attributes: Mapping[Any, Any], key: str) -> list[float]:
+def numbers(attributes: Mapping[Any, Any], key: str) -> list[float]:
+    """All the numbers of an attribute, which may be absent."""
     if (value := attributes.get(key)) is None:
         return []
     try:

@@ -26,7 +26,14 @@ def fills_in_hdf5(path: str, names: list[str]) -> list[float]:
 
 
 def _fills(name: str, attributes: Mapping[str, Any]) -> list[float]:
-    if _attributes.scale_and_offset(attributes)[0] != 1:
+    try:
+        scales, fills = (
+            _attributes.numbers(attributes, "scale_factor"),
+            _attributes.fills(attributes),
+        )
+    except ValueError as error:
+        raise ValueError(f"cannot apply the attributes of {name!r}: {error}") from error
+    if any(scale != 1 for scale in scales):
         way = "warpfuse.xarray.to_netcdf takes it in physical units"
         raise ValueError(f"{name!r} is packed, so a bound would be in steps of its scale; {way}")
-    return _attributes.fills(attributes)
+    return fills

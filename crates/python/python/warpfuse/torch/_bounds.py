@@ -1,14 +1,15 @@
-"""Finds the rule that `bounds` gives to each dotted path of a state.
+"""Matches the patterns of `bounds` against the dotted paths of a state.
 
-Writing a file matches only an array's name there. That is not enough for a tied tensor, which has
-several paths, or for an array that was renamed because its path was taken.
+The extension matches only an array's name in the file. That is not enough for a tied tensor, which
+has several paths, or for an array that was renamed because its path was taken.
 """
 
+import re
 from collections.abc import Collection, Mapping, Sequence
+from fnmatch import translate
 from numbers import Real
 
-from .. import _native
-from .._files import Bounds, Rule, _amounts
+from .._files import Bounds, Rule
 
 EXACT = "exact"
 
@@ -20,13 +21,11 @@ class Patterns:
         if not isinstance(bounds, Mapping | None):
             raise TypeError(f"bounds must map patterns to bounds, but is {bounds!r}")
         self.bounds = dict(bounds or {})
-        for pattern in self.bounds:
-            if not isinstance(pattern, str):
-                raise TypeError(f"a pattern of bounds must be a string, not {pattern!r}")
+        self._expressions = {pattern: _compile(pattern) for pattern in self.bounds}
 
     def first(self, path: str) -> str | None:
         """The pattern that gives a path its rule."""
-        return next((it for it in self.bounds if _matching(it, [path])), None)
+        return next((it for it, regex in self._expressions.items() if regex.match(path)), None)
 
     def rule(self, path: str) -> Rule:
         return EXACT if (pattern := self.first(path)) is None else self.bounds[pattern]
@@ -44,17 +43,18 @@ class Patterns:
 
     def check_each_matches(self, paths: Collection[str]) -> None:
         """Checks the patterns as writing one file would, but against the names of all ranks."""
-        for pattern, rule in self.bounds.items():
-            if not (matches := _matching(pattern, paths)):
+        for pattern, expression in self._expressions.items():
+            if not (matches := list(filter(expression.match, paths))):
                 raise ValueError(f"the pattern {pattern!r} of bounds matches no name")
-            if rule == EXACT and all(map(_limits, map(self.rule, matches))):
+            if self.bounds[pattern] == EXACT and all(map(_limits, map(self.rule, matches))):
                 raise ValueError(f"the pattern {pattern!r} keeps nothing exact: put it first")
 
 
-def _matching(pattern: str, paths: Collection[str]) -> list[str]:
-    """The paths that the library finds to match. It takes UTF-8, so a lone surrogate becomes ?."""
-    names = [path.encode(errors="replace").decode() for path in paths]
-    return _native.names_matching(names, (pattern, _amounts(pattern, EXACT)))
+def _compile(pattern: object) -> re.Pattern[str]:
+    if not isinstance(pattern, str):
+        raise TypeError(f"a pattern of bounds must be a string, not {pattern!r}")
+    # Only `*` and `?` are wildcards.
+    return re.compile(translate(pattern.replace("[", "[[]")))
 
 
 def _limits(rule: object) -> dict[str, float]:
