@@ -71,7 +71,7 @@ pub(crate) struct Failure {
 pub(crate) fn guard(work: impl FnOnce() -> Result<()>) -> warpfuse_status {
     let work = AssertUnwindSafe(|| warpfuse::in_default_float_mode(work));
     let outcome = panic::catch_unwind(work).unwrap_or_else(|panic| {
-        let text = warpfuse::panic_text(&panic).unwrap_or("a panic");
+        let text = warpfuse::panics::text_of(&panic);
         Err(Failure::new(WARPFUSE_ERROR_INTERNAL, format!("a bug in warpfuse: {text}")))
     });
     let Err(Failure { status, message }) = outcome else { return WARPFUSE_OK };

@@ -18,7 +18,7 @@ const STREAM: &CStr = c"arrow_array_stream";
 /// Whatever `call` was changing must not be used again after that error.
 pub fn guard<T, E: From<warpfuse::Error>>(call: impl FnOnce() -> Result<T, E>) -> Result<T, E> {
     panic::catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(|payload| {
-        let text = warpfuse::panic_text(&payload).unwrap_or("no cause given");
+        let text = warpfuse::panics::text_of(&payload);
         let message =
             format!("the data is malformed, or of a kind that the Arrow library lacks: {text}");
         Err(warpfuse::Error::from(ArrowError::InvalidArgumentError(message)).into())

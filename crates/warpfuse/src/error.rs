@@ -1,6 +1,6 @@
 //! The error of every call.
 
-use std::{any::Any, io};
+use std::io;
 
 use crate::{CodecError, cuda, file::FormatError};
 
@@ -63,16 +63,6 @@ impl From<cuda::Error> for Error {
             error => Self::Cuda(error),
         }
     }
-}
-
-/// The message of a panic that [`std::panic::catch_unwind`] has caught, if it has one.
-///
-/// ```
-/// let payload = std::panic::catch_unwind(|| panic!("no room")).unwrap_err();
-/// assert_eq!(warpfuse::panic_text(&payload), Some("no room"));
-/// ```
-pub fn panic_text(payload: &Box<dyn Any + Send>) -> Option<&str> {
-    payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref().copied())
 }
 
 pub(crate) fn invalid(message: String) -> Error {

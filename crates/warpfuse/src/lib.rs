@@ -30,6 +30,8 @@ pub mod cuda;
 mod device;
 mod error;
 pub mod file;
+#[doc(hidden)]
+pub mod panics;
 pub mod query;
 #[cfg(feature = "arrow")]
 pub mod table;
@@ -40,7 +42,7 @@ pub use array::{
     StoredType, View, are_apart, predictor, value_range,
 };
 pub use device::{Device, DeviceChoice};
-pub use error::{Error, Result, panic_text};
+pub use error::{Error, Result};
 pub use half::{bf16, f16};
 pub use threads::install as with_threads;
 pub use warpfuse_cpu::in_default_float_mode;
