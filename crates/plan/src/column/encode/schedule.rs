@@ -8,7 +8,7 @@ use super::wire::{
     Frame, Input, Lookup, NODE_BYTES, Outcome, Record, Stream, Summary, TILE_CHUNKS,
 };
 use super::{Delta, Dictionary, Floats, MAX_PATCHES, Recipe, Steps, hashed_capacity, steps_of};
-use crate::column::{CHUNK_ROWS, Type, alp};
+use crate::column::{CHUNK_ROWS, LAYOUTS, Type, alp};
 
 const ALIGNMENT: u64 = 128;
 
@@ -268,11 +268,12 @@ fn shape(steps: &Steps) -> Shape {
 
 /// A stream that has these steps, and no memory yet.
 fn stream(steps: &Steps) -> Stream {
+    let id_of = |name| LAYOUTS.iter().find(|node| node.name == name).map_or(0, |node| node.id);
     let (float_node, scalars) = match steps.floats {
         None => (0, [0; 2]),
-        Some(Floats::Split { right_bits }) => (7, [right_bits, 0]),
-        Some(Floats::Decimals { e, f }) => (12, [e, f]),
-        Some(Floats::Bits) => (13, [0; 2]),
+        Some(Floats::Split { right_bits }) => (id_of("alprd"), [right_bits, 0]),
+        Some(Floats::Decimals { e, f }) => (id_of("alp"), [e, f]),
+        Some(Floats::Bits) => (id_of("cast"), [0; 2]),
     };
     let types = [
         steps.ty,
