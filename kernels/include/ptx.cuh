@@ -38,6 +38,14 @@ WF_DEVICE u32 multiply_add(u32 a, u32 b, u32 c) {
   return a;
 }
 
+// `sum`, plus `amount` if `condition` holds. Written with operators, it takes a selection as well
+// as the addition.
+WF_DEVICE u32 add_if(bool condition, u32 sum, u32 amount) {
+  asm("{ .reg .pred holds; setp.ne.u32 holds, %1, 0; @holds add.u32 %0, %0, %2; }"
+      : "+r"(sum) : "r"(u32(condition)), "r"(amount));
+  return sum;
+}
+
 // `bits` moved up by one, with the new lowest bit set if `a > b`. That bit is the carry of an
 // addition, so it takes no comparison and no selection.
 WF_DEVICE u32 shift_in_greater(u32 bits, u32 a, u32 b) {
@@ -62,7 +70,7 @@ WF_DEVICE u32 add_earlier_lane(u32 value, u32 distance) {
   return value;
 }
 
-// `__clz` of a word that is not 0, in one instruction and not two.
+// `__clz` in one instruction and not two, except that it is ~0 for 0.
 WF_DEVICE u32 leading_zeros(u32 word) {
   asm("bfind.shiftamt.u32 %0, %0;" : "+r"(word));
   return word;

@@ -1,5 +1,6 @@
 // Warp-wide reductions and scans. All 32 lanes call each one, and every lane gets the result.
 #pragma once
+#include "ptx.cuh"
 #include "types.cuh"
 
 namespace warpfuse {
@@ -84,6 +85,16 @@ WF_DEVICE T warp_exclusive_sum(T value, u32 lane) {
     if (lane / STRIDE % LANES >= distance) sum += earlier;
   }
   return sum - value;
+}
+
+// The same for the first `LANES` lanes, in fewer instructions. The others get no useful sum.
+template <u32 LANES = 32>
+WF_DEVICE u32 warp_sum_before(u32 own) {
+  u32 sum = own;
+  WF_UNROLL for (u32 distance = 1; distance < LANES; distance *= 2) {
+    sum = add_earlier_lane(sum, distance);
+  }
+  return sum - own;
 }
 
 }  // namespace warpfuse

@@ -22,6 +22,8 @@ WF_DEVICE u32 select_bits(u32 mask, u32 chosen, u32 other) {
 
 WF_DEVICE u32 multiply_add(u32 a, u32 b, u32 c) { return a * b + c; }
 
+WF_DEVICE u32 add_if(bool condition, u32 sum, u32 amount) { return sum + condition * amount; }
+
 WF_DEVICE u32 shift_in_greater(u32 bits, u32 a, u32 b) { return bits << 1 | (a > b); }
 WF_DEVICE u32 shift_in_greater(u32 bits, u64 a, u64 b) { return bits << 1 | (a > b); }
 

@@ -37,10 +37,12 @@ class BrickCodec {
     Tile<Spec>::template warp_prefetch<N_TILES>(params, buffers, batch_idx, lane_idx());
   }
 
-  static WF_DEVICE void load(const BlockOf<Spec>& block, const Buffers& buffers, Word (&brick)[32]) {
+  static WF_DEVICE void load(const BlockOf<Spec>& block, const Buffers& buffers,
+                             Word (&brick)[32]) {
     Tile<Spec>::warp_load(block, buffers.is_aligned, stage_at<Spec>(warp_idx()), brick, lane_idx());
     if (block.n_values() != 32 * 32) {
-      set_slots(brick, ~Spec::Shape::slots_within(block.extents, lane_idx()), Word(block[{0, 0, 0}]));
+      const u32 padding = ~Spec::Shape::slots_within(block.extents, lane_idx());
+      set_slots(brick, padding, Word(block[{0, 0, 0}]));
     }
   }
 
@@ -85,8 +87,11 @@ class BrickCodec {
     const u32 lane = lane_idx();
     Span span;
     bool is_raw;
-    if (!warp_find_block<BlockOf<Spec>>(frame, block_idx, span, is_raw, lane)) return Found::Nowhere;
-    if (Spec::Predictor::IS_LOSSLESS || Spec::Grid::IS_POINTWISE) frame.warp_fetch_large(span, stage, lane);
+    if (!warp_find_block<BlockOf<Spec>>(frame, block_idx, span, is_raw, lane)) {
+      return Found::Nowhere;
+    }
+    constexpr bool IS_LARGE = Spec::Predictor::IS_LOSSLESS || Spec::Grid::IS_POINTWISE;
+    if (IS_LARGE) frame.warp_fetch_large(span, stage, lane);
     else frame.warp_fetch(span, stage, lane);
     if (is_raw) return Found::InStage;
     if (warp_decode<Spec>(frame.params, frame.buffers, stage, span.n_words, brick, lane)) {

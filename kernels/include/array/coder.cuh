@@ -1,7 +1,7 @@
 // Coder policies turn a block's residuals into words. The whole warp calls every function, and
 // `words` is in shared memory. A policy has:
 //
-//   n_words, head()          the size, and the coder's bits of the block's head, which are `HEAD_BITS`
+//   n_words, head()          the size, and the coder's `HEAD_BITS` of the block's head
 //   IS_THOROUGH              whether a block is worth measuring twice
 //   warp_measure(residuals, lane)          the coder of a block; it zigzags the residuals in place
 //   warp_write(zigzagged, words, lane)

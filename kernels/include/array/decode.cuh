@@ -22,7 +22,8 @@ WF_DEVICE void decode_codes(const Params& params, const Buffers& buffers, u32 he
     auto extremes = [&] { return Extremes<Grid>::read(frame.extremes()); };
     bool needs_clamp = frame.has_extremes() && frame.has_room_for_extremes();
     if constexpr (Grid::IS_POINTWISE) {
-      Grid::of(bound, frame.stated_fraction()).decode(brick, head & HEAD_GAP ? read_words<Word>(gap) : 0);
+      const Grid grid = Grid::of(bound, frame.stated_fraction());
+      grid.decode(brick, head & HEAD_GAP ? read_words<Word>(gap) : 0);
       needs_clamp = needs_clamp && extremes().are_passed_by(brick);
     } else if constexpr (Grid::IS_FLOAT) {
       needs_clamp = needs_clamp && Grid::may_leave(extremes(), brick, bound, head & HEAD_OUTER);
@@ -46,8 +47,9 @@ WF_DEVICE bool warp_decode(const Params& params, const Buffers& buffers, u32* st
                            typename Spec::Bits (&values)[32], u32 lane) {
   using Word = typename Spec::Word;
   using Grid = typename Spec::Grid;
+  using Coder = typename Spec::Coder;
   constexpr bool IS_LOSSLESS = Spec::Predictor::IS_LOSSLESS;
-  constexpr u32 KNOWN = HEAD_COMMON | Spec::Coder::HEAD_BITS | (IS_LOSSLESS ? HEAD_LOSSLESS : 0) |
+  constexpr u32 KNOWN = HEAD_COMMON | Coder::HEAD_BITS | (IS_LOSSLESS ? HEAD_LOSSLESS : 0) |
                         (Grid::IS_POINTWISE ? HEAD_GAP : 0);
   const u32 head = n_words != 0 ? warp_uniform(stage[0]) : 0;
   const bool has_form = IS_LOSSLESS && (head & HEAD_FORM) != 0;
@@ -60,8 +62,10 @@ WF_DEVICE bool warp_decode(const Params& params, const Buffers& buffers, u32* st
   const u32 available = max(n_words, coder_at) - coder_at;
 
   Word brick[32];
-  auto coder = Spec::Coder::warp_parse(head & Spec::Coder::HEAD_BITS, stage + coder_at, available, lane);
-  if ((head & ~KNOWN) != 0 || coder.n_words > available || !Form<Grid>::is_valid(form)) return false;
+  auto coder = Coder::warp_parse(head & Coder::HEAD_BITS, stage + coder_at, available, lane);
+  if ((head & ~KNOWN) != 0 || coder.n_words > available || !Form<Grid>::is_valid(form)) {
+    return false;
+  }
   if (!coder.warp_read(stage + coder_at, brick, lane)) return false;
   if (!Spec::Predictor::warp_inverse(brick, anchor, head, lane)) return false;
   if (has_form) Form<Grid>::undo(brick, form);
@@ -75,7 +79,8 @@ WF_DEVICE bool warp_decode(const Params& params, const Buffers& buffers, u32* st
     is_valid = (~head & (HEAD_PACKED | HEAD_EXCEPTIONS | HEAD_SHARED_EXCEPTION)) == 0 &&
                Holes<Spec>::warp_unpack(rest, n_left, head & HEAD_SECOND_MASK, brick, stage, lane);
   } else if (head & HEAD_EXCEPTIONS) {
-    is_valid = Exceptions<typename Spec::Shape, Word>::warp_apply(rest, n_left, are_shared, brick, lane);
+    using Section = Exceptions<typename Spec::Shape, Word>;
+    is_valid = Section::warp_apply(rest, n_left, are_shared, brick, lane);
   }
   WF_UNROLL for (u32 slot = 0; slot < 32; slot++) values[slot] = typename Spec::Bits(brick[slot]);
   return is_valid;

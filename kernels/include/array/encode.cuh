@@ -44,8 +44,8 @@ class BlockEncoder {
       }
       coder.warp_write(brick, words + coder_at(), lane);
       if (head & HEAD_EXCEPTIONS) {
-        exceptions.warp_write(block, head & HEAD_SHARED_EXCEPTION, words + coder_at() + coder.n_words,
-                              lane);
+        exceptions.warp_write(block, head & HEAD_SHARED_EXCEPTION,
+                              words + coder_at() + coder.n_words, lane);
       }
       if (IS_LOSSLESS && (head & HEAD_SECOND_MASK)) {
         second_mask.warp_write(block, true, words + size - second_mask.warp_n_words(true), lane);
@@ -59,14 +59,23 @@ class BlockEncoder {
   WF_DEVICE BlockEncoder(const BlockOf<Spec>& block, const Quantiser<Grid>& quantiser, u32* stage)
       : block(block), quantiser(quantiser), stage(stage), lane(lane_idx()) {}
 
-  WF_DEVICE u32 valid_slots() const { return Shape::slots_within(block.extents, lane); }
+  // Without `afresh`, the compiler hoists this out of the branch, and whole blocks pay for it.
+  WF_DEVICE u32 valid_slots() const {
+    return has_padding() ? Shape::slots_within(block.extents, afresh(lane)) : ALL_SLOTS;
+  }
+
   WF_DEVICE u32 coder_at() const { return 1 + (1 + (gap != 0)) * sizeof(Word) / 4 + (form != 0); }
 
   WF_DEVICE bool has_padding() const { return block.n_values() != 32 * 32; }
 
   // Gives exceptions the codes of their neighbours, so that they cost the predictor little.
   WF_DEVICE void lend_to_exceptions() {
-    if (head & HEAD_EXCEPTIONS) warp_fill_masked<Shape>(brick, valid_slots() & ~exceptions.slots, lane);
+    // All lanes have the same `head`. Unless it is told so, the compiler guards every later
+    // shuffle against divergence.
+    head = warp_uniform(head);
+    if (head & HEAD_EXCEPTIONS) {
+      warp_fill_masked<Shape>(brick, valid_slots() & ~exceptions.slots, lane);
+    }
   }
 
   // Predicts the codes and works out the block's size. If the block `is_partial`, the residuals of
@@ -116,18 +125,16 @@ class BlockEncoder {
   // stand for missing data, as NaN or a fill does. In the second case it makes them exceptions, and
   // puts 0 in their slots.
   WF_DEVICE bool set_aside_mask() {
-    Exceptions<Shape, Word> mask;
-    const u32 valid = valid_slots();
-    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
-      bool is_plain = quantiser.plain.contains(Grid::key_of(brick[slot]));
-      if (!is_plain && (valid & 1u << slot)) mask.add(slot, brick[slot]);
-    }
-    if (!mask.warp_are_shared()) return !mask.warp_has_any();
-    const Word bits = mask.bits_in_any;
-    if (!quantiser.grid.is_far(bits) && !quantiser.is_missing(block.params, bits)) return false;
-    exceptions = mask;
+    auto is_special = [&](Word bits) { return !quantiser.plain.contains(Grid::key_of(bits)); };
+    const u32 slots = afresh(valid_slots() & slots_where(brick, is_special));
+    if (!__any_sync(ALL_LANES, slots != 0)) return true;
+    const Word marker = warp_first_of(brick, slots, lane);
+    const u32 others = slots_where(brick, [&](Word bits) { return bits != marker; });
+    if (__any_sync(ALL_LANES, (slots & others) != 0)) return false;
+    if (!quantiser.grid.is_far(marker) && !quantiser.is_missing(block.params, marker)) return false;
+    exceptions = {slots, marker, marker};
     head = HEAD_EXCEPTIONS | HEAD_SHARED_EXCEPTION;
-    set_slots(brick, mask.slots, Word(0));
+    set_slots(brick, slots, Word(0));
     return true;
   }
 

@@ -11,7 +11,8 @@ struct FloatGrid {
   using Bits = Word;
   using Key = Value;
   using Surveyed = FloatGrid;
-  static constexpr bool IS_FLOAT = true, HAS_MAGNITUDES = true, TAKES_BOUND = true, IS_POINTWISE = false;
+  static constexpr bool IS_FLOAT = true, HAS_MAGNITUDES = true, TAKES_BOUND = true;
+  static constexpr bool IS_POINTWISE = false;
   static constexpr i32 M = Float<Value>::MANTISSA_BITS, X = Float<Value>::MAX_EXPONENT;
   static constexpr i32 MANTISSA_BITS = M;
   static constexpr Word SIGN = Word(1) << (8 * sizeof(Word) - 1);

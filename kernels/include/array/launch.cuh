@@ -7,13 +7,19 @@
 //   STAGE_WORDS                the shared memory that holds one block's words
 //   WORKSPACE_BYTES            any other shared memory that it needs in a CTA
 //   Setup                      what encoding needs of the bound: `cta_prepare` and `settled`
-//   Encoder(params, buffers, setup, block_idx, stage)      with `n_words()` and `write()`
-//   place(frame, block_idx, stage, n_words, to)            moves a written block to the frame
-//   prefetch(params, buffers, tile_idx, share)             may ask for a later tile's values
-//   load(block, buffers, values)                           32 values for each thread, if it can be surveyed;
-//                                                          padding is NaN, or repeats one of them
-//   decompress(frame, block_idx, share)                    the block may be past the last
-//   decode(frame, block_idx, target)                       `target(block, position)` is a pointer, or null
+//   Encoder(params, buffers, setup, block_idx, stage)
+//                              codes a block, and has `n_words()` and `write()`
+//   place(frame, block_idx, stage, n_words, to)
+//                              moves a written block to the frame
+//   prefetch(params, buffers, tile_idx, share)
+//                              may ask for a later tile's values
+//   load(block, buffers, values)
+//                              gives a survey 32 values for each thread; padding is NaN, or repeats
+//                              one of them
+//   decompress(frame, block_idx, share)
+//                              decodes a block into the array; the block may be past the last
+//   decode(frame, block_idx, target)
+//                              decodes each value to `target(block, position)`, unless that is null
 //
 // Shared memory: | CTA_STATE_BYTES that the body lays out | workspace | stage 0 | stage 1 | …
 #pragma once

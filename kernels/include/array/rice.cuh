@@ -18,7 +18,7 @@ struct Rice {
   u32 mode;  // This lane's.
   u32 base_mode, n_mode_planes, n_unary_words;
   u32 n_words;
-  u32 groups = 0, n_unary_bits = 0;  // This lane's, when encoding.
+  u32 unary[3] = {}, n_unary_bits = 0, groups = 0;  // This lane's, when encoding.
 
   WF_DEVICE u32 head() const { return base_mode | n_mode_planes << 6 | n_unary_words << 9; }
 
@@ -47,7 +47,7 @@ struct Rice {
                 : k == 0 && count_ones(groups) <= MAX_SPARSE_GROUPS ? SPARSE
                                                                     : FULL + k;
     rice.groups = rice.mode >= FULL ? ALL_GROUPS : groups;
-    rice.n_unary_bits = 4 * count_ones(rice.groups) + sum_shifted(residuals, k);
+    rice.make_unary(residuals, k);
     rice.base_mode = min(~warp_max(lane < BRICKS ? ~rice.mode : 0), 63u);
     rice.n_mode_planes = bit_width(warp_max(rice.mode) - rice.base_mode);
     rice.n_unary_words = (warp_sum(rice.n_unary_bits) + 31) / 32;
@@ -57,9 +57,9 @@ struct Rice {
 
   WF_DEVICE void warp_write(const Word (&mapped)[32], u32* words, u32 lane) const {
     u32 next = warp_planes_at();
-    u32* unary = words + (n_words - n_unary_words);
+    u32* unary_words = words + (n_words - n_unary_words);
     if (n_mode_planes + lane < next) words[n_mode_planes + lane] = 0;
-    WF_NO_UNROLL for (u32 i = lane; i < n_unary_words; i += 32) unary[i] = 0;
+    WF_NO_UNROLL for (u32 i = lane; i < n_unary_words; i += 32) unary_words[i] = 0;
     __syncwarp();
 
     WF_NO_UNROLL for (u32 plane = 0; plane < n_mode_planes; plane++) {
@@ -68,14 +68,16 @@ struct Rice {
     }
     u32 byte_idx = warp_group_byte_idx(lane);
     if (mode == SPARSE) reinterpret_cast<u8*>(words)[byte_idx] = u8(groups);
-    to_planes(mapped, warp_max(k()), [&](u32 first, const u32 (&planes)[8]) {
+    const u32 most_planes = warp_max(k());
+    to_planes(mapped, most_planes, [&](u32 first, const u32 (&planes)[8]) {
       WF_UNROLL for (u32 i = 0; i < 8; i++) {
+        if (i % 2 == 0 && i != 0 && first + i >= most_planes) break;
         u32 stored = __ballot_sync(ALL_LANES, k() > first + i);
         if (k() > first + i) words[next + rank_in(stored, lane)] = planes[i];
         next += count_ones(stored);
       }
     });
-    warp_write_unary(mapped, unary, lane);
+    warp_write_unary(unary_words);
   }
 
   static WF_DEVICE Rice warp_parse(u32 head, const u32* words, u32 available, u32 lane) {
@@ -94,9 +96,11 @@ struct Rice {
     // One plane more than any brick has, so that what is repeated above them is zero.
     u32 next = warp_planes_at(), most_planes = warp_max(k());
     from_planes(residuals, most_planes + (most_planes != 0), [&](u32 first, u32 (&planes)[8]) {
+      WF_UNROLL for (u32 i = 0; i < 8; i++) planes[i] = 0;
       WF_UNROLL for (u32 i = 0; i < 8; i++) {
+        if (i % 2 == 0 && i != 0 && first + i >= most_planes) break;
         u32 stored = __ballot_sync(ALL_LANES, k() > first + i);
-        planes[i] = k() > first + i ? words[next + rank_in(stored, lane)] : 0;
+        if (k() > first + i) planes[i] = words[next + rank_in(stored, lane)];
         next += count_ones(stored);
       }
     });
@@ -105,20 +109,26 @@ struct Rice {
     u32 coded = mode == SPARSE  ? reinterpret_cast<const u8*>(words)[byte_idx]
                 : mode == EMPTY ? 0
                                 : ALL_GROUPS;
-    const Unary unary{words + next, n_unary_words};
-    if (!unary.warp_find(4 * count_ones(coded), start, lane)) return false;
-    u32 high = unary.at_bit(start), middle = unary.at_bit(start + 32);
-    u32 low = unary.at_bit(start + 64), seen = 0;
-    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
-      bool is_coded = coded >> slot / 4 & 1;
-      u32 quotient = is_coded ? __clz(high) : 0, n_bits = quotient + is_coded;
-      seen |= quotient;
-      high = __funnelshift_lc(middle, high, n_bits);
-      middle = __funnelshift_lc(low, middle, n_bits);
-      low = __funnelshift_lc(0, low, n_bits);
-      residuals[slot] = unzigzag(Word(residuals[slot] | Word(quotient) << k()));
+    const Unary stored{words + next, n_unary_words};
+    if (!stored.warp_find(4 * count_ones(coded), start, lane)) return false;
+    u32 high = stored.at_bit(start), middle = stored.at_bit(start + 32);
+    u32 low = stored.at_bit(start + 64), seen = 0;
+    WF_UNROLL for (u32 group = 0; group < 8; group++) {
+      // Shifts and selections share one of the two integer pipes, so this multiplies where it can.
+      const u32 is_coded = select_bits(1, coded >> group, 0);
+      const Word unit = Word(is_coded) << k();
+      WF_UNROLL for (u32 slot = 4 * group; slot < 4 * group + 4; slot++) {
+        const u32 quotient = leading_zeros(high);
+        const u32 n_bits = multiply_add(quotient, is_coded, is_coded);
+        high = __funnelshift_lc(middle, high, n_bits);
+        middle = __funnelshift_lc(low, middle, n_bits);
+        low = __funnelshift_lc(0, low, n_bits);
+        residuals[slot] = unmap(Word(residuals[slot] + quotient * unit));
+        if (slot % 4 == 3) seen |= quotient * is_coded;
+      }
     }
-    // A quotient over 31, or a brick that runs past its 96 bits, meets a word of zeros.
+    // A quotient over 31, or a brick that runs past its 96 bits, meets a word of zeros. Its
+    // quotient is then ~0, which shifts by 0 bits, so the group's last slot has that quotient too.
     return __all_sync(ALL_LANES, seen < 32);
   }
 
@@ -139,9 +149,10 @@ struct Rice {
     WF_DEVICE bool warp_find(u32 n_ones, u32& start, u32 lane) const {
       u32 in_triple = 0;
       WF_UNROLL for (u32 i = 0; i < 3; i++) in_triple += count_ones(word(3 * lane + i));
-      if (warp_sum(in_triple) != warp_sum(n_ones)) return false;
-      u32 before_triple = warp_exclusive_sum(in_triple, lane);
-      u32 to_pass = warp_exclusive_sum(n_ones, lane);
+      if (warp_sum(in_triple - n_ones) != 0) return false;
+      // Both sums fit 16 bits, so one scan makes them.
+      const u32 before = warp_sum_before(in_triple << 16 | n_ones);
+      u32 before_triple = before >> 16, to_pass = before & 0xffff;
       bool is_first = to_pass == 0;
 
       // Narrows the last one to pass down to three words, then to a word, then to a bit.
@@ -180,20 +191,33 @@ struct Rice {
     return sum;
   }
 
-  // `unary` must be zeroed.
-  WF_DEVICE void warp_write_unary(const Word (&mapped)[32], u32* unary, u32 lane) const {
-    u32 bits[5] = {};  // The lowest word is [1]; the two at the ends stay zero.
-    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
-      u32 is_coded = groups >> slot / 4 & 1, n_bits = u32(mapped[slot] >> k()) + is_coded;
-      WF_UNROLL for (u32 i = 3; i != 0; i--) {
-        bits[i] = __funnelshift_lc(bits[i - 1], bits[i], n_bits);
-      }
-      bits[1] |= is_coded;
+  // `unzigzag`, by multiplying: it is half the value, less the whole if that is odd.
+  static WF_DEVICE u32 unmap(u32 mapped) {
+    const u32 half = mapped >> 1, minus_odd = multiply_add(half, 2, -mapped);
+    return multiply_add(minus_odd, mapped, half);
+  }
+  static WF_DEVICE u64 unmap(u64 mapped) { return unzigzag(mapped); }
+
+  // Sets `unary` and its length. Codes are shifted in from the top, last slot first, so that the
+  // set bit which ends each comes with its zeros.
+  WF_DEVICE void make_unary(const Word (&mapped)[32], u32 k) {
+    WF_UNROLL for (u32 i = 0; i < 32; i++) {
+      const u32 slot = 31 - i, n_bits = u32(mapped[slot] >> k) + (groups >> slot / 4 & 1);
+      unary[2] = __funnelshift_rc(unary[2], unary[1], n_bits);
+      unary[1] = __funnelshift_rc(unary[1], unary[0], n_bits);
+      unary[0] = __funnelshift_rc(unary[0], 1, n_bits);
     }
-    u32 end = warp_exclusive_sum(n_unary_bits, lane) + n_unary_bits;
+    WF_UNROLL for (u32 i = 0; i < 3; i++) {
+      if (unary[i] != 0) n_unary_bits = 32 * i + 33 - __ffs(unary[i]);
+    }
+  }
+
+  // `words` must be zeroed.
+  WF_DEVICE void warp_write_unary(u32* words) const {
+    const u32 start = warp_sum_before(n_unary_bits);
     WF_UNROLL for (u32 i = 0; i < 4; i++) {
-      u32 part = __funnelshift_l(bits[i], bits[i + 1], -end);
-      if (part != 0) atomicOr(unary + ((end - 1) / 32 - i), part);
+      const u32 part = __funnelshift_r(i < 3 ? unary[i] : 0, i > 0 ? unary[i - 1] : 0, start);
+      if (part != 0) atomicOr(words + (start / 32 + i), part);
     }
   }
 };

@@ -1,6 +1,7 @@
 // How a warp holds a block: each of its first `Bricks::SIZE` lanes has one brick of 32 slots in
 // registers.
 #pragma once
+#include "ptx.cuh"
 #include "warp.cuh"
 
 namespace warpfuse {
@@ -10,7 +11,9 @@ constexpr u32 ALL_SLOTS = 0xffffffffu;
 struct Position {
   u32 z, y, x;
 
-  WF_DEVICE Position operator+(Position other) const { return {z + other.z, y + other.y, x + other.x}; }
+  WF_DEVICE Position operator+(Position other) const {
+    return {z + other.z, y + other.y, x + other.x};
+  }
 };
 
 template <u32 Z_, u32 Y_, u32 X_>
@@ -107,6 +110,33 @@ WF_DEVICE void set_slots(Word (&brick)[32], u32 slots, Word value) {
   WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
     if (slots & 1u << slot) brick[slot] = value;
   }
+}
+
+// The slots whose contents pass a test.
+template <class Word, class Test>
+WF_DEVICE u32 slots_where(const Word (&brick)[32], Test passes) {
+  u32 slots = 0;
+  WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
+    slots = add_if(passes(brick[slot]), slots, 1u << slot);
+  }
+  return slots;
+}
+
+// What the first of the warp's `slots` holds, by brick and then by slot.
+template <class Word>
+WF_DEVICE Word warp_first_of(const Word (&brick)[32], u32 slots, u32 lane) {
+  // Registers cannot be indexed, so each bit of the slot's number halves the candidates.
+  const u32 slot = __ffs(slots) - 1;
+  Word left[32];
+  WF_UNROLL for (u32 i = 0; i < 32; i++) left[i] = brick[i];
+  WF_UNROLL for (u32 bit = 0; bit < 5; bit++) {
+    WF_UNROLL for (u32 i = 0; i < 16; i++) {
+      const Word even = left[2 * i], odd = left[2 * i + 1];
+      left[i] = slot >> bit & 1 ? odd : even;
+    }
+  }
+  const u32 first_lane = __ffs(__ballot_sync(ALL_LANES, slots != 0)) - 1;
+  return warp_or(lane == first_lane ? left[0] : Word(0));
 }
 
 }  // namespace warpfuse

@@ -95,7 +95,8 @@ struct Tile {
                                    const Bits (&brick)[32], u32 lane) {
     static_assert(!Copies::IS_DIRECT, "only narrow values need it");
     if (block.params.n_unfolded != 0) {
-      return warp_scatter(block, stage, brick, lane, [&](Position at, Bits bits) { block[at] = bits; });
+      return warp_scatter(block, stage, brick, lane,
+                          [&](Position at, Bits bits) { block[at] = bits; });
     }
     Copies copies;
     Bits* tile = reinterpret_cast<Bits*>(stage);
@@ -157,21 +158,26 @@ struct Tile {
                                            Share share, const bool* are_clipped, u32 warp,
                                            u32 lane) {
     constexpr u32 N = Copies::N_SLABS;
-    u32 owner = warp / N * N + lane / SLAB_LANES, thread = warp % N * SLAB_LANES + lane % SLAB_LANES;
-    if (params.n_components != 1) owner = threadIdx.x % cta_warps(), thread = threadIdx.x / cta_warps();
+    u32 owner = warp / N * N + lane / SLAB_LANES;
+    u32 thread = warp % N * SLAB_LANES + lane % SLAB_LANES;
+    if (params.n_components != 1) {
+      owner = threadIdx.x % cta_warps(), thread = threadIdx.x / cta_warps();
+    }
     if (!are_clipped[owner]) return;
-    const auto block = BlockOf<Spec>::at(params, buffers.values, share.cta_idx * cta_warps() + owner);
+    const u32 block_idx = share.cta_idx * cta_warps() + owner;
+    const auto block = BlockOf<Spec>::at(params, buffers.values, block_idx);
     store_slab(block, tile_of(owner), thread / SLAB_LANES, thread % SLAB_LANES);
   }
 
   // `SLAB_LANES` threads call it.
-  static WF_DEVICE void store_slab(const BlockOf<Spec>& block, Bits* tile, u32 slab_idx, u32 thread) {
+  static WF_DEVICE void store_slab(const BlockOf<Spec>& block, Bits* tile, u32 slab_idx,
+                                   u32 thread) {
     const u32 z = slab_idx * (Whole::Z / Copies::N_SLABS);
     const auto [sz, sy, sx] = block.params.strides;
     const auto [nz, ny, nx] = block.extents;
     if (z >= nz) return;
-    Copies().tile_to_clipped(tile + Whole::idx({z, 0, 0}), block.strided({z, 0, 0}), thread, sz, sy, sx,
-                             nz - z, ny, nx);
+    Copies().tile_to_clipped(tile + Whole::idx({z, 0, 0}), block.strided({z, 0, 0}), thread,
+                             sz, sy, sx, nz - z, ny, nx);
   }
 };
 

@@ -33,10 +33,7 @@ struct TokenWriter {
       tokens[j] = padded[codes[j]];
       mine += lengths[j] = all_lengths[codes[j]];
     }
-    u32 end = mine;
-    WF_UNROLL for (u32 distance = 1; distance < 32; distance *= 2) {
-      end = add_earlier_lane(end, distance);
-    }
+    u32 end = warp_sum_before(mine) + mine;
 
     // A lane stores each word that its tokens complete, with zeros for the bytes of earlier lanes.
     // Those lanes add their bytes afterwards.

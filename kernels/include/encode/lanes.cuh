@@ -55,10 +55,7 @@ WF_DEVICE u32 transposed(u32 mask) {
 
 // Lists the rows of a mask that is in order, and gives their number.
 WF_DEVICE u32 list_rows(u32 mask, u16* list) {
-  u32 rank = count_ones(mask);
-  WF_UNROLL for (u32 distance = 1; distance < 32; distance *= 2) {
-    rank = add_earlier_lane(rank, distance);
-  }
+  const u32 rank = warp_sum_before(count_ones(mask)) + count_ones(mask);
   const u32 count = __shfl_sync(ALL_LANES, rank, 31);
   for (u16* next = list + rank; mask;) {
     const u32 bit = 31 - leading_zeros(mask);

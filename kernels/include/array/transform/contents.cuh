@@ -30,9 +30,9 @@ struct Contents {
   WF_DEVICE void find_exceptions(Team& team, const Setup<Grid>& setup,
                                  const Block<Shape, Bits>& block, const Bits (&values)[32]) {
     present = Values<Bits>::present(block, team.thread);
-    known = slots_where(values, [&](Real value) { return setup.ordinary.contains(value); });
+    known = slots_whose_value(values, [&](Real value) { return setup.ordinary.contains(value); });
     WF_NO_UNROLL for (u32 i = 0; i < setup.n_exact; i++) {
-      known &= ~slots_where(values, [&](Real value) { return value == setup.exact[i]; });
+      known &= ~slots_whose_value(values, [&](Real value) { return value == setup.exact[i]; });
     }
     find_range(team, values);
     has_exceptions = team.greatest(present & ~known, 0u).first != 0;
@@ -40,12 +40,8 @@ struct Contents {
 
   // A bit for each slot whose value passes.
   template <class Passes>
-  static WF_DEVICE u32 slots_where(const Bits (&values)[32], Passes passes) {
-    u32 slots = 0;
-    WF_UNROLL for (u32 slot = 0; slot < 32; slot++) {
-      if (passes(Reals<Grid>::widen(values[slot]))) slots |= 1u << slot;
-    }
-    return slots;
+  static WF_DEVICE u32 slots_whose_value(const Bits (&values)[32], Passes passes) {
+    return slots_where(values, [&](Bits bits) { return passes(Reals<Grid>::widen(bits)); });
   }
 
   WF_DEVICE bool has_range() const { return range.first <= range.last; }

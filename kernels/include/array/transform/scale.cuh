@@ -199,7 +199,7 @@ struct Setup : Scale<Grid> {
     const Real far = this->unit > 0 ? lesser(coarse, Reals<Grid>::greatest()) : -infinity<Real>();
     ordinary = Interval<Real>{this->least, this->greatest}.within({-far, far});
     per_unit = this->unit > 0 ? divide(Real(1), this->unit) : 0;
-    fine_below = multiply(this->unit, power_of_two<Real>(Grid::MANTISSA_BITS - FINE_MARGIN));
+    fine_below = multiply(this->unit, power_of_two<Real>(Grid::MANTISSA_BITS - i32(FINE_MARGIN)));
     per_significant = divide(1.0f, multiply(f32(multiply(this->bound, per_unit)), SIGNIFICANT));
     WF_UNROLL for (u32 idx = 0; idx < 1 << STEP_BITS; idx++) {
       steps[idx] = f32(multiply(this->step(idx), per_unit));

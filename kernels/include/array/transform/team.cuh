@@ -31,16 +31,6 @@ struct Workspace {
 };
 static_assert(sizeof(Workspace) == WORKSPACE_LEN);
 
-// The sum over the earlier lanes, which is right for the first `LANES`. The whole warp calls it.
-template <u32 LANES = 32>
-WF_DEVICE u32 warp_sum_before(u32 own) {
-  u32 sum = own;
-  WF_UNROLL for (u32 distance = 1; distance < LANES; distance *= 2) {
-    sum = add_earlier_lane(sum, distance);
-  }
-  return sum - own;
-}
-
 struct Team {
   Workspace& shared;
   // The first warp has the low frequencies and the start of each list, and so the most work. Blocks
