@@ -174,6 +174,7 @@ impl Call {
     ) -> std::result::Result<Self, E> {
         let (mut cta_ends, mut steps) = (Vec::new(), Vec::new());
         jobs.iter().flat_map(|job| job.fills(pass)).for_each(|fill| push_joined(&mut steps, fill));
+        let are_aligned = jobs.iter().all(|job| job.buffers.is_aligned != 0);
         for &kernel in pass.kernels(true) {
             let counts = jobs.iter().map(|job| job.n_blocks_for(pass, kernel));
             let mut n_blocks_left: u64 = counts.clone().map(u64::from).sum();
@@ -181,7 +182,7 @@ impl Call {
                 continue;
             }
             let most_blocks = counts.clone().max().unwrap_or(0);
-            let (cta, resident_ctas) = kernel.fit(most_blocks, geometry(kernel)?);
+            let (cta, resident_ctas) = kernel.fit(most_blocks, are_aligned, geometry(kernel)?);
             let cta_ends_at = (size_of_val(&jobs[..]) + size_of_val(&cta_ends[..])) as u64;
             let mut n_ctas = 0;
             for n_blocks in counts {

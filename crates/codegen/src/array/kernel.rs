@@ -3,7 +3,7 @@
 use std::fmt;
 
 use warpfuse_plan::transform::MAX_CODED_WORDS;
-use warpfuse_plan::{Codec, Descriptor, Quantiser, Tiling, WarpFusionSpec, wide};
+use warpfuse_plan::{Codec, Coder, Descriptor, Quantiser, Tiling, WarpFusionSpec, wide};
 
 use super::{copies::Direction, tables};
 
@@ -11,7 +11,7 @@ use super::{copies::Direction, tables};
 pub(super) const MAX_WARPS: u32 = 16;
 /// The fewest warps in any CTA. Scratch is sized for the most tiles that this allows.
 const MIN_WARPS: u32 = 2;
-/// The warps in a CTA that compresses small arrays.
+/// The warps in a CTA that compresses small arrays, and in most that decode.
 const NARROW_WARPS: u32 = 4;
 /// The neighbouring warps that store their cubes together, as `array/tile.cuh` describes. A CTA has
 /// a multiple of this many warps, unless its warps store the components of points.
@@ -54,9 +54,11 @@ pub struct Cta {
     pub shared_bytes: u32,
     /// The blocks that it works on at once, which make a *tile*.
     n_blocks: u32,
+    /// Its `n_blocks` in a launch whose arrays all have rows that are aligned to 16 bytes.
+    n_aligned_blocks: u32,
 }
 
-/// The warps in a CTA, and the CTAs that registers must leave room for on a multiprocessor.
+/// The most warps in a CTA, and the CTAs that registers must leave room for on a multiprocessor.
 pub(super) struct Tuning {
     pub n_warps: u32,
     pub resident_ctas: u32,
@@ -75,7 +77,7 @@ impl Cta {
     /// A CTA with a block and `warp_bytes` of shared memory for each warp.
     fn of_warps(n_warps: u32, warp_bytes: u32) -> Self {
         let shared_bytes = CTA_STATE_BYTES + n_warps * warp_bytes;
-        Self { n_threads: 32 * n_warps, shared_bytes, n_blocks: n_warps }
+        Self { n_threads: 32 * n_warps, shared_bytes, n_blocks: n_warps, n_aligned_blocks: n_warps }
     }
 }
 
@@ -136,11 +138,11 @@ impl Kernel {
             }
         };
         let n_threads = 32 * self.tuning(spec).n_warps;
-        Cta { n_threads, shared_bytes: CTA_STATE_BYTES + n_bytes, n_blocks: 1 }
+        Cta { n_threads, shared_bytes: CTA_STATE_BYTES + n_bytes, n_blocks: 1, n_aligned_blocks: 1 }
     }
 
-    /// A CTA with a block for each warp. It has the tuned number of warps, or as many as shared
-    /// memory has room for.
+    /// A CTA with a block for each warp. It has as many warps as are useful, within the launch
+    /// bounds and shared memory.
     fn cta_of_warps(self, spec: &WarpFusionSpec, stage_bytes: u32, shared_limit: u32) -> Cta {
         let n_stages = match self {
             Self::Settle | Self::Scan => 0,
@@ -149,27 +151,58 @@ impl Kernel {
         };
         let warp_bytes = n_stages * stage_bytes;
         let room = shared_limit.saturating_sub(CTA_STATE_BYTES).checked_div(warp_bytes);
-        let n_warps = self.tuning(spec).n_warps.min(room.unwrap_or(u32::MAX)).max(MIN_WARPS);
+        let most = self.tuning(spec).n_warps.min(room.unwrap_or(u32::MAX)).max(MIN_WARPS);
         // The warps that have the components of the same points store them together.
         let stores_points =
-            self == Self::Decompress && (2..=n_warps as usize).contains(&spec.n_components());
+            self == Self::Decompress && (2..=most as usize).contains(&spec.n_components());
         let n_together = if stores_points { spec.n_components() as u32 } else { WARPS_IN_A_TEAM };
-        Cta::of_warps(n_warps - n_warps % n_together, warp_bytes)
+        let [n_aligned_blocks, n_warps] = self
+            .useful_warps(spec)
+            .map(|n_warps| n_warps.clamp(n_together, most) / n_together * n_together);
+        Cta { n_aligned_blocks, ..Cta::of_warps(n_warps, warp_bytes) }
+    }
+
+    /// The most warps that a CTA gains from, for aligned arrays and for others.
+    ///
+    /// A decoder's warps wait for each other before they store, so fewer are mostly faster. More
+    /// join the short rows of unaligned cubes into longer runs. They also keep in step through the
+    /// long code for `tight` cubes, which then misses the instruction cache less.
+    fn useful_warps(self, spec: &WarpFusionSpec) -> [u32; 2] {
+        const ANY: u32 = u32::MAX;
+        let size = spec.dtype().size();
+        if self != Self::Decompress || size < 4 {
+            return [ANY; 2];
+        }
+        let is_cube = spec.predictor().block_shape().rank() == 3;
+        match (is_cube && size == 4 && spec.n_components() == 1, spec.coder()) {
+            (true, Coder::Tight) => [ANY; 2],
+            (true, _) => [NARROW_WARPS, ANY],
+            (false, _) => [NARROW_WARPS; 2],
+        }
     }
 
     /// The CTA for arrays of at most `n_blocks` each, and about how many of those the device holds.
     ///
     /// Compressing an array that leaves most of the device idle is a chain of waits for memory.
     /// Narrow CTAs spread it over more multiprocessors, and in a batch they hide each other's
-    /// waits.
-    pub(super) fn fit(self, n_blocks: u32, (cta, resident_ctas): (Cta, u32)) -> (Cta, u32) {
+    /// waits. A decoder may get a narrower CTA too, if every array is aligned.
+    pub(super) fn fit(
+        self,
+        n_blocks: u32,
+        are_aligned: bool,
+        (cta, resident_ctas): (Cta, u32),
+    ) -> (Cta, u32) {
         let resident_blocks = resident_ctas.saturating_mul(cta.n_blocks);
-        if self != Self::Compress || cta.n_blocks <= NARROW_WARPS || n_blocks > resident_blocks / 2
-        {
+        let n_warps = match self {
+            Self::Compress if n_blocks <= resident_blocks / 2 => NARROW_WARPS,
+            _ if are_aligned => cta.n_aligned_blocks,
+            _ => cta.n_blocks,
+        };
+        if n_warps >= cta.n_blocks {
             return (cta, resident_ctas);
         }
         let warp_bytes = (cta.shared_bytes - CTA_STATE_BYTES) / cta.n_blocks;
-        (Cta::of_warps(NARROW_WARPS, warp_bytes), resident_blocks / NARROW_WARPS)
+        (Cta::of_warps(n_warps, warp_bytes), resident_blocks / n_warps)
     }
 
     /// The CTAs for an array of `n_blocks`, on a device that holds `resident_ctas` of them at once.
@@ -215,7 +248,7 @@ impl Kernel {
                 [(4, 2), (4, 4), (4, 3)]
             }
             (Codec::Bricks(..), Self::Compress) => [(6, 2), (10, 2), (8, 2)],
-            (Codec::Bricks(..), Self::Decompress) => [(4, 4), (4, 8), (8, 4)],
+            (Codec::Bricks(..), Self::Decompress) => [(8, 2), (8, 4), (8, 4)],
             (Codec::Bricks(..), Self::Rate | Self::Pack | Self::Region) => [(4, 3), (4, 5), (4, 4)],
             (Codec::Transform(..), Self::Compress | Self::Rate | Self::Pack) => {
                 [(4, 3), (4, 5), (4, 5)]
@@ -260,5 +293,37 @@ impl fmt::Display for Kernel {
             Self::Decompress => "decompress",
             Self::Region => "region",
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_other_kernel_has_its_tuned_warps() {
+        for spec in WarpFusionSpec::defaults() {
+            for kernel in Kernel::ALL.into_iter().filter(|&kernel| kernel != Kernel::Decompress) {
+                let (cta, _) = kernel.fit(u32::MAX, true, (kernel.cta(&spec, 227 << 10), 1));
+                assert_eq!(cta.n_threads, 32 * kernel.tuning(&spec).n_warps, "{spec} {kernel}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_decoder_has_many_warps_only_where_they_pay() {
+        let warps = |spec: &str, n_components, shared_limit| {
+            let spec = spec.parse::<WarpFusionSpec>().unwrap().with_components(n_components);
+            let cta = Kernel::Decompress.cta(&spec.unwrap(), shared_limit);
+            [true, false].map(|aligned| Kernel::Decompress.fit(1, aligned, (cta, 1)).0.n_blocks)
+        };
+        assert_eq!(warps("f32/adaptive3d", 1, 64 << 10), [4, 8]);
+        assert_eq!(warps("f32/adaptive3d/tight", 1, 64 << 10), [8, 8]);
+        assert_eq!(warps("f32/adaptive2d", 1, 64 << 10), [4, 4]);
+        assert_eq!(warps("f64/adaptive3d", 1, 64 << 10), [4, 4]);
+        for (n_components, n_warps) in [(2, 4), (3, 3), (6, 6), (8, 8), (9, 4)] {
+            assert_eq!(warps("f32/adaptive3d", n_components, 64 << 10), [n_warps; 2]);
+        }
+        assert_eq!(warps("f64/adaptive1d", 8, 64 << 10), [4, 4], "eight stages do not fit");
     }
 }
