@@ -16,7 +16,7 @@ def write(results: Results, path: Path) -> None:
     for idx in (1, 2):
         draw(figure.add_subplot(1, 2, idx), results, idx)
     handles, labels = figure.axes[0].get_legend_handles_labels()
-    figure.legend(handles, labels, loc="outside lower center", ncols=6, frameon=False)
+    figure.legend(handles, labels, loc="outside lower center", ncols=4, frameon=False)
     bounds = ", ".join(bound_text(rel) for rel in sorted(results.bounds()))
     figure.suptitle(
         f"{' and '.join(sorted(results.devices))}. Means at bounds of {bounds}, from the left.\n"

@@ -57,8 +57,10 @@ def is_ours(codec: str) -> bool:
 
 
 def in_order(codecs: Iterable[str]) -> list[str]:
-    """Ours, and then the peers."""
-    return sorted(set(codecs) - {COPY}, key=lambda codec: (not is_ours(codec), codec.lower()))
+    """Ours from the fastest to the smallest, and then the peers."""
+    return sorted(
+        set(codecs) - {COPY}, key=lambda it: (not is_ours(it), it == "warpfuse max", it.lower())
+    )
 
 
 class Results:

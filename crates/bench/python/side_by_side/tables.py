@@ -6,7 +6,6 @@ from statistics import median
 from results import COPY, PICKS, Case, Results, Row, Score, in_order, is_ours, mean, total
 
 MEASURES = ("ratio", "compress", "decompress")
-N_LOSSES_NAMED = 2
 
 
 def markdown(results: Results) -> str:
@@ -44,7 +43,7 @@ def sections(results: Results) -> Iterator[str]:
     yield from section("Tables", "Table", table_rows(results))
     if lines := list(losses(results)):
         yield "### Where a peer wins"
-        yield table(["Cases", "Measure", "Lost", "Widest gaps"], lines)
+        yield table(["Cases", "Measure", "Lost", "From the widest gap"], lines)
     if results.faults:
         yield "### Failures"
         lines = [
@@ -98,8 +97,8 @@ def losses(results: Results) -> Iterator[list[str]]:
                     gap = f"{peer} {best / ours:.2f}×" if ours else f"{peer}; we have no figure"
                     gaps.append((ours / best, f"{case_text(case)} ({gap})"))
             if gaps:
-                widest = "; ".join(text for _, text in sorted(gaps)[:N_LOSSES_NAMED])
-                yield [group, measure, f"{len(gaps)} of {len(cases)}", widest]
+                each = "; ".join(text for _, text in sorted(gaps))
+                yield [group, measure, f"{len(gaps)} of {len(cases)}", each]
 
 
 def section(
