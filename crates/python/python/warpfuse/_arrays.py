@@ -16,6 +16,9 @@ from ._native import Tensor, itemsize
 ML_DTYPES = ("bfloat", "float8", "float4", "int4", "uint4")
 # PyTorch's type for two 4-bit floats in a byte.
 FLOAT4_PAIRS = "float4_e2m1fn_x2"
+# A regular expression for what may follow the name of a time, such as "[10s]". It allows no factor
+# of 0 and no divisor, since those can crash NumPy.
+TIME_UNIT = r"(\[([1-9][0-9]{0,8})?[A-Za-z]+\])?"
 # Libraries that lend their arrays as writable, though nothing may change them.
 _IMMUTABLE = frozenset({"jax", "jaxlib", "tensorflow", "pyarrow"})
 

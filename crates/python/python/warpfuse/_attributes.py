@@ -1,13 +1,23 @@
 """What the attributes of the CF conventions say of stored numbers, whichever library read them."""
 
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
 FILLS = ("_FillValue", "missing_value")
 PACKING = ("scale_factor", "add_offset")
+
+
+@contextmanager
+def interpreting(name: Hashable) -> Iterator[None]:
+    """Turns whatever a variable's malformed attributes raise into a `ValueError` that names it."""
+    try:
+        yield
+    except (ValueError, TypeError, OverflowError) as error:
+        raise ValueError(f"cannot apply the attributes of {name!r}: {error}") from error
 
 
 def fills(attributes: Mapping[Any, Any], keys: tuple[str, ...] = FILLS) -> list[float]:

@@ -17,7 +17,7 @@ from ._options import Fill
 __all__ = ["Warpfuse"]
 
 # A type with no fields or axes, such as "<f4", "int16" or "M8[10s]".
-_PLAIN_TYPE = re.compile(r"[<>|=]?(\?|[A-Za-z]\w*)(\[([1-9][0-9]{0,8})?[A-Za-z]+\])?", re.ASCII)
+_PLAIN_TYPE = re.compile(r"[<>|=]?(\?|[A-Za-z]\w*)" + _arrays.TIME_UNIT, re.ASCII)
 
 
 class Warpfuse(Codec):  # type: ignore[misc]

@@ -26,13 +26,9 @@ def fills_in_hdf5(path: str, names: list[str]) -> list[float]:
 
 
 def _fills(name: str, attributes: Mapping[str, Any]) -> list[float]:
-    try:
-        scales, fills = (
-            _attributes.numbers(attributes, "scale_factor"),
-            _attributes.fills(attributes),
-        )
-    except ValueError as error:
-        raise ValueError(f"cannot apply the attributes of {name!r}: {error}") from error
+    with _attributes.interpreting(name):
+        scales = _attributes.numbers(attributes, "scale_factor")
+        fills = _attributes.fills(attributes)
     if any(scale != 1 for scale in scales):
         way = "warpfuse.xarray.to_netcdf takes it in physical units"
         raise ValueError(f"{name!r} is packed, so a bound would be in steps of its scale; {way}")

@@ -26,10 +26,9 @@ HELD = frozenset(
 _HELD_OF_NUMPY = HELD.union(
     ["float8_e4m3", "float8_e4m3b11fnuz", "float8_e3m4", "float4_e2m1fn", "int4", "uint4"]
 )
-# NumPy's `dtype.str`, for types that are plain bytes and mean the same on every machine. A
-# time's unit is never multiplied by 0 or divided, which can crash NumPy.
+# NumPy's `dtype.str`, for types that are plain bytes and mean the same on every machine.
 _TYPE_STRING = re.compile(
-    r"[<>|]([biuf][1248]|c8|c16|[SU][1-9][0-9]{0,7}|[Mm]8(\[([1-9][0-9]{0,8})?[A-Za-z]+\])?)"
+    rf"[<>|]([biuf][1248]|c8|c16|[SU][1-9][0-9]{{0,7}}|[Mm]8{_arrays.TIME_UNIT})"
 )
 
 

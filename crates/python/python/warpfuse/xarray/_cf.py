@@ -58,15 +58,6 @@ def scale_and_offset(variable: xr.Variable) -> tuple[float, float]:
     return _attributes.scale_and_offset(variable.encoding | variable.attrs)
 
 
-@contextmanager
-def interpreting(name: Hashable) -> Iterator[None]:
-    """Turns whatever a variable's malformed attributes raise into a `ValueError` that names it."""
-    try:
-        yield
-    except (ValueError, TypeError, OverflowError) as error:
-        raise ValueError(f"cannot apply the attributes of {name!r}: {error}") from error
-
-
 def unpacked(variable: xr.Variable, numbers: Any) -> NDArray[Any]:
     """Some stored numbers in physical units, rounded as xarray rounds the variable's own."""
     keys = (*PACKING, "_Unsigned")

@@ -12,7 +12,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from .. import _arrays, _native
-from .._attributes import PACKING
+from .._attributes import PACKING, interpreting
 from .._chunks import Settings
 from .._files import Bounds
 from . import _blocks, _cf
@@ -66,7 +66,7 @@ def plan(
     bound_of, grid = bounds_by_name(dataset, bounds or {}), _cf.grid_names(dataset)
     variables, expected, masks, tasks = {}, {}, {}, {}
     for name, original in dataset.variables.items():
-        with _cf.interpreting(name):
+        with interpreting(name):
             variable = variables[name] = _cf.tidied(original)
             expected[name], returned = _cf.physical(variable), _cf.round_trip(variable)
             if original.dtype.kind == "f" or name in bound_of:
